@@ -1,0 +1,1 @@
+//! Proves or refutes the safety of shell commands, without running them.

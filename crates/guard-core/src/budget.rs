@@ -1,0 +1,107 @@
+//! The one limit that parsers, executors and solvers all answer to.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Stops checks from another thread. Clones share one flag.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Ends every check that holds this flag, as `unknown`.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Why a [`Budget`] allows no more work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Exhausted {
+    /// The deadline passed.
+    #[error("the time allowed ran out")]
+    Time,
+    /// The caller cancelled the check.
+    #[error("the check was cancelled")]
+    Cancelled,
+}
+
+/// The time left for one check. It starts to run when it is made.
+///
+/// ```
+/// use std::time::Duration;
+/// use guard_core::{Budget, Exhausted};
+///
+/// assert_eq!(Budget::default().check(), Ok(()));
+/// assert_eq!(Budget::new(Duration::ZERO).check(), Err(Exhausted::Time));
+/// ```
+#[derive(Debug)]
+pub struct Budget {
+    deadline: Instant,
+    cancel: Option<Cancel>,
+    ticks: AtomicU32,
+}
+
+impl Budget {
+    /// What a check gets unless the caller says otherwise.
+    pub const DEFAULT: Duration = Duration::from_secs(10);
+    /// Longer budgets are cut to this, so that a deadline never overflows.
+    const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
+
+    /// A budget that ends `time` from now.
+    pub fn new(time: Duration) -> Self {
+        Self { deadline: Instant::now() + time.min(Self::LONGEST), cancel: None, ticks: AtomicU32::new(0) }
+    }
+
+    /// Also ends when `cancel` is raised.
+    #[must_use]
+    pub fn cancelled_by(mut self, cancel: Cancel) -> Self {
+        self.cancel = Some(cancel);
+        self
+    }
+
+    /// A part of this budget: it ends after `time`, or with the whole if that is sooner.
+    #[must_use]
+    pub fn slice(&self, time: Duration) -> Self {
+        let part = Self::new(time);
+        Self { deadline: part.deadline.min(self.deadline), cancel: self.cancel.clone(), ..part }
+    }
+
+    /// The time until the deadline.
+    pub fn remaining(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Reads the clock and the cancel flag.
+    pub fn check(&self) -> Result<(), Exhausted> {
+        if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+            Err(Exhausted::Cancelled)
+        } else if Instant::now() >= self.deadline {
+            Err(Exhausted::Time)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// [`check`](Self::check) for inner loops: it looks once in 256 calls, and on every call once time is up.
+    #[inline]
+    pub fn tick(&self) -> Result<(), Exhausted> {
+        let ticks = self.ticks.load(Relaxed).wrapping_add(1);
+        if ticks.is_multiple_of(256) {
+            self.check()?;
+        }
+        self.ticks.store(ticks, Relaxed);
+        Ok(())
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new(Self::DEFAULT)
+    }
+}

@@ -1,0 +1,100 @@
+//! The traits that each kind of artifact implements.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Error, Report};
+
+/// The kinds of artifact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A Python function.
+    Code,
+    /// A tool definition or call.
+    Tool,
+    /// A reasoning trace.
+    Trace,
+    /// A shell command.
+    Cli,
+    /// RISC-V code.
+    Riscv,
+    /// x86-64 code.
+    X86,
+    /// EVM bytecode.
+    Evm,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Something that an AI produced. Its serde form holds all of it, and never a path.
+pub trait Artifact: Serialize + DeserializeOwned + Send + Sync {
+    /// Reads the contents of a file.
+    fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error>;
+
+    /// The text that spans point into. A binary has none.
+    fn source(&self) -> Option<Cow<'_, str>>;
+}
+
+/// What must be true of an artifact.
+pub trait Spec: Serialize + DeserializeOwned + Default + Send + Sync {
+    /// This spec, compiled.
+    type Verifier: Verifier<Spec = Self>;
+
+    /// Checks that the spec is well formed, and prepares it for any number of artifacts.
+    fn compile(self) -> Result<Self::Verifier, Error> {
+        Self::Verifier::new(self)
+    }
+}
+
+/// An input that breaks a spec. `Display` shows it to a person, on as few lines as it can.
+pub trait Counterexample: Serialize + DeserializeOwned + fmt::Display + Send + Sync {}
+
+impl<T: Serialize + DeserializeOwned + fmt::Display + Send + Sync> Counterexample for T {}
+
+/// The report type of the verifier `V`.
+pub type ReportOf<V> = Report<<V as Verifier>::Counterexample, <V as Verifier>::Details>;
+
+/// A compiled spec. It is immutable, so one can serve many artifacts on many threads.
+pub trait Verifier: Send + Sync + Sized {
+    /// The kind that it checks.
+    const KIND: Kind;
+    /// What it checks.
+    type Artifact: Artifact;
+    /// What it was compiled from.
+    type Spec: Spec;
+    /// What a refutation holds.
+    type Counterexample: Counterexample;
+    /// The report's further fields. It serialises as a map.
+    type Details: Serialize + Default + Send + Sync;
+
+    /// Compiles `spec`.
+    fn new(spec: Self::Spec) -> Result<Self, Error>;
+
+    /// The spec in effect, with whatever was taken from the surroundings filled in. It gives the same verdicts on
+    /// any machine.
+    fn spec(&self) -> &Self::Spec;
+
+    /// Decides whether `artifact` meets the spec, within the context's budget.
+    fn check(&self, artifact: &Self::Artifact, cx: &Context) -> Result<ReportOf<Self>, Error>;
+
+    /// Runs `artifact` concretely on `counterexample`, and says whether that breaks the spec.
+    fn replay(
+        &self,
+        artifact: &Self::Artifact,
+        counterexample: &Self::Counterexample,
+        cx: &Context,
+    ) -> Result<bool, Error>;
+
+    /// [`check`](Self::check) with the default budget and solver.
+    fn verify(&self, artifact: &Self::Artifact) -> Result<ReportOf<Self>, Error> {
+        self.check(artifact, &Context::default())
+    }
+}

@@ -1,0 +1,1 @@
+//! Symbolic execution of machine code, for any instruction set.

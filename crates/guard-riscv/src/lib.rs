@@ -1,0 +1,1 @@
+//! Proves or refutes specs of RISC-V assembly and binaries.

@@ -1,0 +1,97 @@
+//! Loop invariant inference, shared by every kind: prune guesses to the largest subset that is inductive.
+//!
+//! The result is only a guess that has passed a filter. The verifier still files in its ledger that each invariant
+//! holds on entry and is kept by the body.
+
+use guard_core::Context;
+
+use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms};
+
+/// One guess, stated at three points.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    /// On the state in which the loop is entered.
+    pub on_entry: Term,
+    /// On the arbitrary state at the start of a turn.
+    pub at_head: Term,
+    /// On the state at the end of that turn.
+    pub after_turn: Term,
+}
+
+/// The conditions under which a loop runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop<'a> {
+    /// What is known when the loop is entered, premises included.
+    pub entered: &'a [Term],
+    /// What is known when a turn from the arbitrary state comes back to the head, premises included.
+    pub repeated: &'a [Term],
+}
+
+/// The indices of the candidates that hold on entry and that, together, every turn keeps.
+///
+/// ```
+/// use guard_core::Context;
+/// use guard_smt::induction::{Candidate, Loop, inductive_subset};
+/// use guard_smt::{Sort, Terms};
+///
+/// // i = 0; loop { i += 1 }
+/// let mut terms = Terms::default();
+/// let (i, zero, one) = (terms.var("i", Sort::Int), terms.int(0), terms.int(1));
+/// let next = terms.add(i, one);
+/// let [on_entry, at_head, after_turn] = [zero, i, next].map(|i| terms.le(i, one));
+/// let at_most_one = Candidate { on_entry, at_head, after_turn };
+/// let [on_entry, at_head, after_turn] = [zero, i, next].map(|i| terms.le(zero, i));
+/// let not_negative = Candidate { on_entry, at_head, after_turn };
+///
+/// let always = Loop { entered: &[], repeated: &[] };
+/// assert_eq!(inductive_subset(&mut terms, always, &[at_most_one, not_negative], &Context::default()), [1]);
+/// ```
+pub fn inductive_subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], cx: &Context) -> Vec<usize> {
+    let mut kept: Vec<usize> = (0..candidates.len()).collect();
+    prune(terms, &mut kept, cx, |at| candidates[at].on_entry, |_| lp.entered.to_vec());
+    let assumed =
+        |kept: &[usize]| lp.repeated.iter().copied().chain(kept.iter().map(|&at| candidates[at].at_head)).collect();
+    prune(terms, &mut kept, cx, |at| candidates[at].after_turn, assumed);
+    kept
+}
+
+/// Drops candidates until what is `known` of the rest implies the `goal` of each.
+fn prune(
+    terms: &mut Terms,
+    kept: &mut Vec<usize>,
+    cx: &Context,
+    goal: impl Fn(usize) -> Term,
+    known: impl Fn(&[usize]) -> Vec<Term>,
+) {
+    kept.retain(|&at| goal(at) != Terms::FALSE);
+    let mut last = Model::default();
+    loop {
+        let (count, known) = (kept.len(), known(kept));
+        let mut can_fail = |terms: &mut Terms, which: &[usize]| {
+            let all = terms.all(which.iter().map(|&at| goal(at).simplified()));
+            let assertions = [&known[..], &[terms.not(all)]].concat();
+            let decision = Question::new(&assertions).near(&last).decide(terms, Effort::Quick, cx);
+            if let Decision::Possible(model) = &decision {
+                last = model.clone();
+            }
+            decision
+        };
+        match can_fail(terms, kept) {
+            Decision::Impossible => return,
+            Decision::Possible(model) => {
+                let mut eval = Evaluator::new(terms, &model);
+                // A solver's model is partial under a quantifier, so it is believed only if all that is known holds.
+                if known.iter().all(|&fact| eval.holds(fact)) {
+                    kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
+                }
+            }
+            Decision::Undecided(_) => {}
+        }
+        if kept.len() == count {
+            kept.retain(|&at| cx.budget.check().is_ok() && can_fail(terms, &[at]) == Decision::Impossible);
+        }
+        if kept.len() == count {
+            return;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Terms, the ways to decide them, and the ledger that concludes a verdict.
+//!
+//! A verifier builds [`Term`]s in a [`Terms`] arena, whose constructors simplify as they go. It files what must be
+//! impossible in a [`Ledger`], which decides each entry by the cheapest route that works: the fold, trying values,
+//! linear reasoning, then Z3.
+//!
+//! ```
+//! use guard_core::{Context, Finding, Report, Span, Verdict};
+//! use guard_smt::{Claim, Ledger, Sort, Terms};
+//!
+//! let cx = Context::default();
+//! let mut terms = Terms::new(&cx);
+//! let (x, zero) = (terms.var("x", Sort::Int), terms.int(0));
+//! let doubled = terms.add(x, x);
+//! let mut ledger = Ledger::default();
+//! ledger.must_be_impossible(terms.lt(doubled, zero), Claim::new("ensures", "2x is not negative", Span::default()));
+//!
+//! let report: Report<String> = ledger.conclude(&mut terms, &cx, |terms, model, claim| {
+//!     let x = i64::try_from(model.eval(terms, x)?.as_int()?).ok()?;
+//!     (x + x < 0).then(|| (format!("x = {x}"), vec![Finding::new("ensures", "negative", claim.span.clone())]))
+//! });
+//! assert_eq!(report.counterexample().unwrap(), "x = -1");
+//! ```
+
+mod decide;
+mod encode;
+mod eval;
+mod evidence;
+mod fold;
+pub mod induction;
+mod ledger;
+mod linear;
+mod model;
+mod print;
+mod range;
+mod reply;
+mod semantics;
+pub mod solver;
+mod term;
+mod trials;
+mod value;
+
+pub use dashu_base;
+pub use dashu_int::{IBig, UBig};
+pub use dashu_ratio::RBig;
+
+pub use decide::{Decision, Effort, Question};
+pub use eval::Evaluator;
+pub use ledger::{Claim, Ledger};
+pub use model::{Model, Table};
+pub use print::obligation;
+pub use range::Range;
+pub use term::{Function, Op, Rounding, Sort, Term, Terms};
+pub use value::{Bits, Value};

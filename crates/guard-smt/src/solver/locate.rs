@@ -1,0 +1,24 @@
+//! Where the `z3` program is.
+
+use std::env;
+use std::path::PathBuf;
+
+/// The release of the `z3-solver` wheel that `guard setup` installs.
+pub const Z3_VERSION: &str = "5.5.0.0";
+
+/// Where `guard setup` puts the program, in the user's cache.
+pub fn installed_z3() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("smtguard").join(format!("z3-{Z3_VERSION}")).join("bin").join("z3"))
+}
+
+/// The program that `GUARD_Z3` names, else the one that `guard setup` installed, else the first on `PATH`.
+///
+/// A relative entry of `PATH` is passed over, so that a checked repository cannot supply its own solver.
+pub fn find_z3() -> Option<PathBuf> {
+    if let Some(named) = env::var_os("GUARD_Z3").filter(|named| !named.is_empty()) {
+        return Some(named.into());
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("z3"));
+    installed_z3().into_iter().chain(on_path).find(|program| program.is_file())
+}

@@ -1,0 +1,32 @@
+//! The solver back ends, and finding Z3.
+
+#[cfg(feature = "linked")]
+mod linked;
+mod locate;
+#[cfg(unix)]
+mod process;
+mod protocol;
+
+use std::sync::LazyLock;
+
+use guard_core::Context;
+use guard_core::solver::Solver;
+
+#[cfg(feature = "linked")]
+pub use linked::LinkedSolver;
+pub use locate::{Z3_VERSION, find_z3, installed_z3};
+#[cfg(unix)]
+pub use process::ProcessSolver;
+
+#[cfg(feature = "linked")]
+type Shared = LinkedSolver;
+#[cfg(all(unix, not(feature = "linked")))]
+type Shared = ProcessSolver;
+#[cfg(not(any(unix, feature = "linked")))]
+compile_error!("solver processes need a Unix system: turn on the `linked` feature");
+
+/// The solver that answers for `cx`: its own, or else one that is shared and starts on first need.
+pub fn of(cx: &Context) -> &dyn Solver {
+    static SHARED: LazyLock<Shared> = LazyLock::new(Shared::default);
+    cx.solver.as_deref().unwrap_or_else(|| &*SHARED)
+}

@@ -1,0 +1,1 @@
+//! Proves or refutes the safety of tool definitions and calls.

@@ -1,0 +1,126 @@
+//! What every one-check subcommand shares: its common flags, reading files, and the exit code.
+#![allow(dead_code, reason = "each kind uses its own part of this")]
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Context as _;
+use guard_core::{json, text};
+use smtguard::{Artifact, Budget, Context, Erased, Error, Files, Response, Status, Verdict, Verifier};
+
+use crate::render::{self, Subject};
+
+/// The exit code of an error or of wrong usage.
+pub const EXIT_ERROR: u8 = 2;
+
+/// The flags of every check.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Options of every check")]
+pub struct Options {
+    /// A spec in JSON, or in TOML if the name ends in .toml. Other flags add to it
+    #[arg(long, value_name = "FILE")]
+    pub spec: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The time allowed, in milliseconds [default: 10000]
+    #[arg(long, value_name = "MS")]
+    pub budget_ms: Option<u64>,
+}
+
+impl Options {
+    /// The spec in the `--spec` file, or the empty one.
+    pub fn spec<V: Verifier>(&self) -> Result<V::Spec, Error> {
+        let Some(path) = &self.spec else { return Ok(V::Spec::default()) };
+        let parse = |text: String| {
+            let text = &text[text::unfenced(&text)];
+            let spec: serde_json::Value = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml")) {
+                toml::from_str(text).map_err(|error| match error.span() {
+                    Some(range) => Error::new(format!("{}: {}", smtguard::Span::new(text, range), error.message())),
+                    None => Error::new(error.message()),
+                })?
+            } else {
+                json::from_str(text)?
+            };
+            Files::Any.spec::<V>(&spec.to_string())
+        };
+        text::decode(read_bytes(path)?)
+            .and_then(parse)
+            .map_err(|error| Error::new(format!("{}: {error}", path.display())))
+    }
+
+    /// A context whose budget starts now.
+    pub fn context(&self) -> Context {
+        Context::within(self.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis))
+    }
+
+    /// Checks what `prepare` gives, prints the result, and returns the exit code. `name` labels the artifact.
+    pub fn run<V: Verifier + 'static>(
+        &self,
+        name: &str,
+        prepare: impl FnOnce() -> Result<(V::Artifact, V::Spec), Error>,
+    ) -> anyhow::Result<ExitCode> {
+        let (subject, response) = self.check::<V>(name, prepare);
+        self.print(&subject, &response)?;
+        Ok(exit_code(&response).into())
+    }
+
+    /// The first half of [`run`](Self::run), for a subcommand that prints more, or checks many artifacts.
+    pub fn check<V: Verifier + 'static>(
+        &self,
+        name: &str,
+        prepare: impl FnOnce() -> Result<(V::Artifact, V::Spec), Error>,
+    ) -> (Subject, Response) {
+        let (started, mut subject) = (Instant::now(), Subject::named(name));
+        let result = prepare().and_then(|(artifact, spec)| {
+            if !self.json {
+                subject.source = artifact.source().map(Into::into);
+                subject.spec = serde_json::to_value(&spec).unwrap_or_default();
+            }
+            V::new(spec)?.check(&artifact, &self.context()).map(Erased::report::<V>)
+        });
+        (subject, Response { id: None, result, elapsed: started.elapsed() })
+    }
+
+    /// The second half of [`run`](Self::run).
+    pub fn print(&self, subject: &Subject, response: &Response) -> anyhow::Result<()> {
+        match &response.result {
+            _ if self.json => writeln!(io::stdout(), "{}", serde_json::to_string(response)?)?,
+            Ok(report) => writeln!(anstream::stdout(), "{}", render::report(subject, report))?,
+            Err(error) => writeln!(anstream::stderr(), "{}", render::error(subject, error))?,
+        }
+        Ok(())
+    }
+}
+
+/// 0 for proved, 1 for refuted, 2 for an error and 3 for unknown.
+pub fn exit_code(response: &Response) -> u8 {
+    match response.result.as_ref().map(Verdict::status) {
+        Ok(Status::Proved) => 0,
+        Ok(Status::Refuted) => 1,
+        Err(_) => EXIT_ERROR,
+        Ok(Status::Unknown) => 3,
+    }
+}
+
+/// Opens `path`, or standard input for `-`.
+pub fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// The contents of `path`, or of standard input for `-`.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    let read = |source| Files::read_all(source).with_context(|| format!("cannot read {}", path.display()));
+    open(path).and_then(read).map_err(|error| Error::new(format!("{error:#}")))
+}
+
+/// The artifact in `path`, or on standard input for `-`.
+pub fn read<A: Artifact>(path: &Path) -> Result<A, Error> {
+    A::from_bytes(read_bytes(path)?)
+}

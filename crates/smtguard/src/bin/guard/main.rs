@@ -1,0 +1,65 @@
+//! The `guard` command.
+
+mod batch;
+mod check;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "code")]
+mod code;
+mod ordered;
+mod render;
+#[cfg(feature = "tool")]
+mod tool;
+#[cfg(feature = "trace")]
+mod trace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use guard_core::text::one_line;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Proves an AI's output safe before it acts, or shows the input that breaks it.
+///
+/// A check exits with 0 if proved, 1 if refuted, 2 on an error and 3 if unknown.
+#[derive(Parser)]
+#[command(name = "guard", version)]
+enum Command {
+    #[cfg(feature = "code")]
+    #[command(flatten)]
+    Code(code::Command),
+    #[cfg(feature = "tool")]
+    #[command(flatten)]
+    Tool(tool::Command),
+    #[cfg(feature = "trace")]
+    #[command(flatten)]
+    Trace(trace::Command),
+    #[cfg(feature = "cli")]
+    #[command(flatten)]
+    Cli(cli::Command),
+    /// Answer one JSON request a line with one JSON report a line
+    Batch(batch::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        #[cfg(feature = "code")]
+        Command::Code(command) => command.run(),
+        #[cfg(feature = "tool")]
+        Command::Tool(command) => command.run(),
+        #[cfg(feature = "trace")]
+        Command::Trace(command) => command.run(),
+        #[cfg(feature = "cli")]
+        Command::Cli(command) => command.run(),
+        Command::Batch(args) => args.run(),
+    };
+    result.unwrap_or_else(|error| {
+        let is_closed_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
+        if !error.downcast_ref().is_some_and(is_closed_pipe) {
+            anstream::eprintln!("error: {}", one_line(&format!("{error:#}")));
+        }
+        ExitCode::from(check::EXIT_ERROR)
+    })
+}

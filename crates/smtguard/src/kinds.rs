@@ -1,0 +1,31 @@
+//! From a kind's name to its verifier type.
+
+use guard_core::{Error, Kind, Verifier};
+
+/// Work that is written once, for any verifier.
+pub(crate) trait Task {
+    type Output;
+
+    #[allow(dead_code, reason = "a build may have no kinds")]
+    fn run<V: Verifier + 'static>(self) -> Result<Self::Output, Error>;
+}
+
+/// Runs `task` with the verifier of `kind`.
+pub(crate) fn dispatch<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
+    match kind {
+        #[cfg(feature = "cli")]
+        Kind::Cli => task.run::<guard_cli::CliVerifier>(),
+        #[cfg(feature = "code")]
+        Kind::Code => task.run::<guard_code::CodeVerifier>(),
+        #[cfg(feature = "riscv")]
+        Kind::Riscv => task.run::<guard_riscv::RiscvVerifier>(),
+        #[cfg(feature = "tool")]
+        Kind::Tool => task.run::<guard_tool::ToolVerifier>(),
+        #[cfg(feature = "trace")]
+        Kind::Trace => task.run::<guard_trace::TraceVerifier>(),
+        _ => {
+            drop(task);
+            Err(Error::new(format!("this build of smtguard cannot check the kind `{kind}`")))
+        }
+    }
+}

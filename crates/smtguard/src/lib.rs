@@ -1,0 +1,40 @@
+//! Proves an AI's output safe before it acts, or shows the input that breaks it.
+//!
+//! Each kind of artifact has a module, behind a Cargo feature of the same name. [`verify`] takes any of them, and
+//! [`Request`] is the same call in JSON.
+
+mod erased;
+mod files;
+mod kinds;
+mod request;
+
+pub use guard_core::{
+    Artifact, Assumption, AssumptionKind, Budget, Cancel, Context, Error, Finding, Kind, Outcome, Reason, ReasonKind,
+    Report, ReportOf, Span, Spec, Status, Verdict, Verifier,
+};
+pub use guard_smt::solver;
+
+#[cfg(feature = "cli")]
+pub use guard_cli as cli;
+#[cfg(feature = "code")]
+pub use guard_code as code;
+#[cfg(feature = "riscv")]
+pub use guard_riscv as riscv;
+#[cfg(feature = "tool")]
+pub use guard_tool as tool;
+#[cfg(feature = "trace")]
+pub use guard_trace as trace;
+
+pub use erased::{AnyReport, Erased};
+pub use files::Files;
+pub use request::{Request, Response, Runner};
+
+/// Decides whether `artifact` meets `spec`, with the default budget and solver.
+///
+/// To check many artifacts against one spec, or to set the budget, use [`Spec::compile`] and [`Verifier::check`].
+pub fn verify<S: Spec>(
+    artifact: &<S::Verifier as Verifier>::Artifact,
+    spec: S,
+) -> Result<ReportOf<S::Verifier>, Error> {
+    spec.compile()?.verify(artifact)
+}
