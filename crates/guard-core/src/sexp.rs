@@ -1,9 +1,11 @@
 //! The S-expressions of SMT-LIB: solver replies, and the scripts in a certificate.
 
+use std::fmt;
+
 use crate::Error;
 
 /// Lists nested deeper than this are refused.
-const DEEPEST: usize = 500;
+const DEEPEST: usize = 200;
 
 /// An atom or a list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +25,21 @@ impl<'a> Sexp<'a> {
     /// The items, if it is a list.
     pub fn list(&self) -> Option<&[Self]> {
         if let Self::List(items) = self { Some(items) } else { None }
+    }
+}
+
+impl fmt::Display for Sexp<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Atom(text) => f.write_str(text),
+            Self::List(items) => {
+                f.write_str("(")?;
+                for (at, item) in items.iter().enumerate() {
+                    write!(f, "{}{item}", if at == 0 { "" } else { " " })?;
+                }
+                f.write_str(")")
+            }
+        }
     }
 }
 

@@ -24,7 +24,8 @@ const SHORT_TIME: Duration = Duration::from_millis(400);
 pub enum Decision {
     /// They cannot.
     Impossible,
-    /// They hold in this model. It covers an array or a function only where a term outside every quantifier reads it.
+    /// They hold in this model. It covers an array or a function only where a term outside every quantifier reads it,
+    /// and it leaves out an irrational value.
     Possible(Model),
     /// No route settled it.
     Undecided(Reason),

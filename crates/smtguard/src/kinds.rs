@@ -1,5 +1,7 @@
 //! From a kind's name to its verifier type.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use guard_core::{Error, Kind, Verifier};
 
 /// Work that is written once, for any verifier.
@@ -10,8 +12,13 @@ pub(crate) trait Task {
     fn run<V: Verifier + 'static>(self) -> Result<Self::Output, Error>;
 }
 
-/// Runs `task` with the verifier of `kind`.
+/// Runs `task` with the verifier of `kind`. A fault in it fails this one task, and not its neighbours in a batch.
 pub(crate) fn dispatch<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
+    let result = panic::catch_unwind(AssertUnwindSafe(|| run(kind, task)));
+    result.unwrap_or_else(|_| Err(Error::new("smtguard has a fault here: please report this input")))
+}
+
+fn run<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
     match kind {
         #[cfg(feature = "cli")]
         Kind::Cli => task.run::<guard_cli::CliVerifier>(),

@@ -3,6 +3,7 @@
 //! Each kind of artifact has a module, behind a Cargo feature of the same name. [`verify`] takes any of them, and
 //! [`Request`] is the same call in JSON.
 
+pub mod certificate;
 mod erased;
 mod files;
 mod kinds;

@@ -1,6 +1,6 @@
 //! The JSON form of a check: one request in, one response out.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use guard_core::{Budget, Cancel, Context, Error, Kind, Span, Verifier, json};
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::certificate::Store;
 use crate::kinds::{Task, dispatch};
 use crate::{AnyReport, Erased, Files};
 
@@ -39,6 +40,30 @@ pub struct Response {
     pub result: Result<AnyReport, Error>,
     /// The wall time of the whole check, parsing included.
     pub elapsed: Duration,
+    /// The folder of the certificate, or why it could not be written, if one was due.
+    pub certificate: Option<Result<PathBuf, Error>>,
+}
+
+impl Response {
+    /// The answer to a request that could not be checked.
+    pub fn error(error: Error) -> Self {
+        Self { id: None, result: Err(error), elapsed: Duration::ZERO, certificate: None }
+    }
+
+    /// Checks `artifact`, and writes its certificate if there is a `store`. See [`Store::write`] for `number`.
+    pub fn of<V: Verifier + 'static>(
+        verifier: &V,
+        artifact: &V::Artifact,
+        mut cx: Context,
+        store: Option<&Store>,
+        number: Option<usize>,
+    ) -> Self {
+        cx.certify |= store.is_some();
+        let (started, result) = (Instant::now(), verifier.check(artifact, &cx));
+        let certificate =
+            store.zip(result.as_ref().ok()).and_then(|(store, report)| store.write(verifier, artifact, report, number));
+        Self { id: None, result: result.map(Erased::report::<V>), elapsed: started.elapsed(), certificate }
+    }
 }
 
 impl Serialize for Response {
@@ -61,6 +86,10 @@ impl Serialize for Response {
             id: Option<&'a RawValue>,
             #[serde(flatten)]
             body: Body<'a>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            certificate: Option<std::borrow::Cow<'a, str>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            certificate_error: Option<String>,
             micros: u128,
         }
         let body = match &self.result {
@@ -70,7 +99,15 @@ impl Serialize for Response {
                 Body::Error { verdict: "error", message, span, findings: [], assumptions: [] }
             }
         };
-        Flat { id: self.id.as_deref(), body, micros: self.elapsed.as_micros() }.serialize(serializer)
+        let written = self.certificate.as_ref().map(Result::as_deref);
+        let flat = Flat {
+            id: self.id.as_deref(),
+            body,
+            certificate: written.and_then(Result::ok).map(Path::to_string_lossy),
+            certificate_error: written.and_then(Result::err).map(Error::to_string),
+            micros: self.elapsed.as_micros(),
+        };
+        flat.serialize(serializer)
     }
 }
 
@@ -81,11 +118,14 @@ pub struct Runner {
     pub files: Files,
     /// Ends every check under way.
     pub cancel: Option<Cancel>,
+    /// Gets a certificate of each proof and refutation.
+    pub store: Option<Store>,
 }
 
 impl Runner {
     /// Answers the request that `line` spells. A malformed one gets an error, with its `id` if that can be read.
-    pub fn run_json(&self, line: &str) -> Response {
+    /// `number` starts the name of its certificate's folder.
+    pub fn run_json(&self, line: &str, number: Option<usize>) -> Response {
         #[derive(Deserialize)]
         struct Named {
             id: Option<Box<RawValue>>,
@@ -94,40 +134,38 @@ impl Runner {
         let is_object = line.trim_start().starts_with('{');
         let request = if is_object { json::from_str(line) } else { Err(Error::new("expected a JSON object")) };
         let response = match request {
-            Ok(request) => self.run(request),
+            Ok(request) => self.run(request, number),
             Err(error) => Response {
                 id: serde_json::from_str::<Named>(line).ok().and_then(|named| named.id).filter(|_| is_object),
-                result: Err(Error::new(format!("request: {error}"))),
-                elapsed: Duration::ZERO,
+                ..Response::error(Error::new(format!("request: {error}")))
             },
         };
         Response { elapsed: started.elapsed(), ..response }
     }
 
     /// Answers `request`.
-    pub fn run(&self, request: Request<'_>) -> Response {
+    pub fn run(&self, request: Request<'_>, number: Option<usize>) -> Response {
         let started = Instant::now();
-        let check = AssertUnwindSafe(|| dispatch(request.kind, Check { runner: self, request }));
-        let result =
-            panic::catch_unwind(check).unwrap_or_else(|_| Err(Error::new("smtguard failed: please report this")));
-        Response { id: request.id.map(RawValue::to_owned), result, elapsed: started.elapsed() }
+        let response = dispatch(request.kind, Check { runner: self, request, number }).unwrap_or_else(Response::error);
+        Response { id: request.id.map(RawValue::to_owned), elapsed: started.elapsed(), ..response }
     }
 }
 
 struct Check<'a> {
     runner: &'a Runner,
     request: Request<'a>,
+    number: Option<usize>,
 }
 
 impl Task for Check<'_> {
-    type Output = AnyReport;
+    type Output = Response;
 
-    fn run<V: Verifier + 'static>(self) -> Result<AnyReport, Error> {
-        let Self { runner, request } = self;
+    fn run<V: Verifier + 'static>(self) -> Result<Response, Error> {
+        let Self { runner, request, number } = self;
         let budget = Budget::new(request.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis));
         let cx = Context::new(runner.cancel.clone().into_iter().fold(budget, Budget::cancelled_by));
         let artifact = runner.files.artifact(request.artifact)?;
         let verifier = V::new(runner.files.spec::<V>(request.spec.map_or("{}", RawValue::get))?)?;
-        verifier.check(&artifact, &cx).map(Erased::report::<V>)
+        Ok(Response::of(&verifier, &artifact, cx, runner.store.as_ref(), number))
     }
 }

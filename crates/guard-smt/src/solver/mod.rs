@@ -1,17 +1,23 @@
 //! The solver back ends, and finding Z3.
 
+#[cfg(unix)]
+mod cvc5;
 #[cfg(feature = "linked")]
 mod linked;
 mod locate;
 #[cfg(unix)]
 mod process;
 mod protocol;
+#[cfg(unix)]
+mod worker;
 
 use std::sync::LazyLock;
 
 use guard_core::Context;
 use guard_core::solver::Solver;
 
+#[cfg(unix)]
+pub use cvc5::Cvc5;
 #[cfg(feature = "linked")]
 pub use linked::LinkedSolver;
 pub use locate::{Z3_VERSION, find_z3, installed_z3};

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use smtguard::{Error, Response, Runner};
 
@@ -17,16 +16,20 @@ pub struct Args {
     /// How many to check at once [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Write a certificate of each proof and refutation under this folder
+    #[arg(long, value_name = "DIR")]
+    certs: Option<PathBuf>,
+    /// Sign the certificates with this key, from `guard keygen`
+    #[arg(long, value_name = "FILE", requires = "certs")]
+    key: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let runner = Runner::default();
-        let answer = |_, line: io::Result<&str>| {
-            let response = line.map_or_else(
-                |error| Response { id: None, result: Err(Error::new(error.to_string())), elapsed: Duration::ZERO },
-                |line| runner.run_json(line),
-            );
+        let runner = Runner { store: check::store(self.certs.as_deref(), self.key.as_deref())?, ..Runner::default() };
+        let answer = |number, line: io::Result<&str>| {
+            let unreadable = |error: io::Error| Response::error(Error::new(error.to_string()));
+            let response = line.map_or_else(unreadable, |line| runner.run_json(line, Some(number)));
             serde_json::to_string(&response).map(|line| line + "\n")
         };
         let input = io::BufReader::new(check::open(self.file.as_deref().unwrap_or("-".as_ref()))?);

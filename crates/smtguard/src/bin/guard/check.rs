@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use guard_core::{json, text};
-use smtguard::{Artifact, Budget, Context, Erased, Error, Files, Response, Status, Verdict, Verifier};
+use smtguard::certificate::{SigningKey, Store};
+use smtguard::{Artifact, Budget, Context, Error, Files, Response, Status, Verdict, Verifier};
 
 use crate::render::{self, Subject};
 
@@ -29,6 +30,12 @@ pub struct Options {
     /// The time allowed, in milliseconds [default: 10000]
     #[arg(long, value_name = "MS")]
     pub budget_ms: Option<u64>,
+    /// Write a certificate of a proof or a refutation to a new folder under this one
+    #[arg(long, value_name = "DIR")]
+    pub emit_certificate: Option<PathBuf>,
+    /// Sign the certificate with this key, from `guard keygen`
+    #[arg(long, value_name = "FILE", requires = "emit_certificate")]
+    pub key: Option<PathBuf>,
 }
 
 impl Options {
@@ -57,6 +64,11 @@ impl Options {
         Context::within(self.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis))
     }
 
+    /// Where certificates go, if they were asked for.
+    pub fn store(&self) -> Result<Option<Store>, Error> {
+        store(self.emit_certificate.as_deref(), self.key.as_deref())
+    }
+
     /// Checks what `prepare` gives, prints the result, and returns the exit code. `name` labels the artifact.
     pub fn run<V: Verifier + 'static>(
         &self,
@@ -80,9 +92,9 @@ impl Options {
                 subject.source = artifact.source().map(Into::into);
                 subject.spec = serde_json::to_value(&spec).unwrap_or_default();
             }
-            V::new(spec)?.check(&artifact, &self.context()).map(Erased::report::<V>)
+            Ok(Response::of(&V::new(spec)?, &artifact, self.context(), self.store()?.as_ref(), None))
         });
-        (subject, Response { id: None, result, elapsed: started.elapsed() })
+        (subject, Response { elapsed: started.elapsed(), ..result.unwrap_or_else(Response::error) })
     }
 
     /// The second half of [`run`](Self::run).
@@ -92,13 +104,28 @@ impl Options {
             Ok(report) => writeln!(anstream::stdout(), "{}", render::report(subject, report))?,
             Err(error) => writeln!(anstream::stderr(), "{}", render::error(subject, error))?,
         }
+        match response.certificate.as_ref().filter(|_| !self.json) {
+            Some(Ok(folder)) => writeln!(io::stdout(), "certificate: {}", text::one_line(&folder.to_string_lossy()))?,
+            Some(Err(error)) => writeln!(anstream::stderr(), "{}", render::error(subject, error))?,
+            None => {}
+        }
         Ok(())
     }
+}
+
+/// The store in `folder`, which is made now, so that a wrong path shows before any work is done.
+pub fn store(folder: Option<&Path>, key: Option<&Path>) -> Result<Option<Store>, Error> {
+    let Some(folder) = folder else { return Ok(None) };
+    let key = key.map(SigningKey::read).transpose()?;
+    std::fs::create_dir_all(folder)
+        .map_err(|error| Error::new(format!("cannot create {}: {error}", folder.display())))?;
+    Ok(Some(Store { folder: folder.to_owned(), key }))
 }
 
 /// 0 for proved, 1 for refuted, 2 for an error and 3 for unknown.
 pub fn exit_code(response: &Response) -> u8 {
     match response.result.as_ref().map(Verdict::status) {
+        _ if matches!(response.certificate, Some(Err(_))) => EXIT_ERROR,
         Ok(Status::Proved) => 0,
         Ok(Status::Refuted) => 1,
         Err(_) => EXIT_ERROR,

@@ -1,5 +1,6 @@
 //! The `guard` command.
 
+mod audit;
 mod batch;
 mod check;
 #[cfg(feature = "cli")]
@@ -8,6 +9,7 @@ mod cli;
 mod code;
 mod ordered;
 mod render;
+mod setup;
 #[cfg(feature = "tool")]
 mod tool;
 #[cfg(feature = "trace")]
@@ -41,6 +43,12 @@ enum Command {
     Cli(cli::Command),
     /// Answer one JSON request a line with one JSON report a line
     Batch(batch::Args),
+    /// Make an Ed25519 key for signing certificates
+    Keygen(audit::Keygen),
+    /// Recheck every certificate under a folder
+    VerifyAll(audit::VerifyAll),
+    /// Install the tested release of Z3 for this user
+    Setup,
 }
 
 fn main() -> ExitCode {
@@ -54,6 +62,9 @@ fn main() -> ExitCode {
         #[cfg(feature = "cli")]
         Command::Cli(command) => command.run(),
         Command::Batch(args) => args.run(),
+        Command::Keygen(args) => args.run(),
+        Command::VerifyAll(args) => args.run(),
+        Command::Setup => setup::run(),
     };
     result.unwrap_or_else(|error| {
         let is_closed_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;

@@ -1,0 +1,102 @@
+//! `guard keygen` and `guard verify-all`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard_core::text::one_line;
+use smtguard::certificate::{Audit, Auditor, Check, PublicKey, SigningKey};
+use smtguard::solver::Cvc5;
+
+#[derive(clap::Args)]
+pub struct Keygen {
+    /// Gets the private key. The public half goes to FILE.pub. Neither is ever overwritten
+    file: PathBuf,
+}
+
+impl Keygen {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let public = SigningKey::generate()?.write(&self.file)?;
+        writeln!(io::stdout(), "private key: {}\npublic key:  {}", self.file.display(), public.display())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum SolverName {
+    Z3,
+    Cvc5,
+}
+
+#[derive(clap::Args)]
+pub struct VerifyAll {
+    /// A bundle, or a folder with bundles at any depth
+    dir: PathBuf,
+    /// Require that this public key signed every bundle
+    #[arg(long, value_name = "FILE")]
+    pubkey: Option<PathBuf>,
+    /// The solver that confirms the obligations
+    #[arg(long, default_value = "z3")]
+    solver: SolverName,
+    /// The time allowed for each obligation and each regeneration, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 60_000)]
+    budget_ms: u64,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl VerifyAll {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let auditor = Auditor {
+            key: self.pubkey.as_deref().map(PublicKey::read).transpose()?,
+            solver: (self.solver == SolverName::Cvc5).then(|| Arc::new(Cvc5) as _),
+            patience: Duration::from_millis(self.budget_ms),
+        };
+        let audits = auditor.verify_all(&self.dir)?;
+        let passed = audits.iter().all(Audit::passed);
+        if self.json {
+            let results =
+                serde_json::json!({"passed": passed, "signer_checked": auditor.key.is_some(), "bundles": audits});
+            writeln!(io::stdout(), "{results}")?;
+        } else {
+            self.tabulate(&audits, &mut io::stdout().lock())?;
+        }
+        Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn tabulate(&self, audits: &[Audit], out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "verdict  hashes  signature  regeneration  solver  replay  bundle")?;
+        for audit in audits {
+            write!(out, "{:9}", audit.verdict.map_or_else(|| "?".to_owned(), |verdict| verdict.to_string()))?;
+            for (name, check) in audit.checks() {
+                let mark = match check {
+                    Check::Passed => "ok",
+                    Check::NotAsked => "-",
+                    Check::Failed(_) => "FAILED",
+                };
+                write!(out, "{mark:0$}", name.len() + 2)?;
+            }
+            writeln!(out, "{}", one_line(&audit.bundle.to_string_lossy()))?;
+            for (name, check) in audit.checks() {
+                if let Check::Failed(why) = check {
+                    writeln!(out, "  {name}: {}", one_line(why))?;
+                }
+            }
+            if audit.lacks_only_regeneration() {
+                writeln!(
+                    out,
+                    "  Only regeneration could not be confirmed. The scripts hold, but this release does not derive \
+                     them from the artifact: another release made the bundle, or it was altered."
+                )?;
+            }
+        }
+        writeln!(out, "{} of {} bundles passed.", audits.iter().filter(|audit| audit.passed()).count(), audits.len())?;
+        if self.pubkey.is_none() {
+            writeln!(out, "The signer was not checked: give --pubkey to require a signature.")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+//! Writing certificates, and rechecking them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard_core::certificate::assertions_of;
+pub use guard_core::certificate::{Bundle, FileHash, Listed, Manifest, PublicKey, SigningKey, find_bundles};
+use guard_core::solver::{Answer, Query, Solver, Strategy};
+use guard_core::{Context, Error, Kind, ReportOf, Status, Verdict, Verifier, json};
+use serde::Serialize;
+
+use crate::kinds::{Task, dispatch};
+
+/// Where certificates go, and who signs them.
+#[derive(Clone, Debug)]
+pub struct Store {
+    /// The folder that gets a new folder for each bundle.
+    pub folder: PathBuf,
+    /// The key that signs each manifest.
+    pub key: Option<SigningKey>,
+}
+
+impl Store {
+    /// Writes the bundle of a proof or a refutation, and returns its folder. An `unknown` has none.
+    /// See [`Bundle::new`] and [`Bundle::write_in`].
+    pub fn write<V: Verifier>(
+        &self,
+        verifier: &V,
+        artifact: &V::Artifact,
+        report: &ReportOf<V>,
+        number: Option<usize>,
+    ) -> Option<Result<PathBuf, Error>> {
+        let write = || Bundle::new(verifier, artifact, report, self.key.as_ref())?.write_in(&self.folder, number);
+        (report.status() != Status::Unknown).then(write)
+    }
+}
+
+/// How one check of a bundle went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", content = "message", rename_all = "kebab-case")]
+pub enum Check {
+    /// It holds.
+    Passed,
+    /// There is nothing to check: no key was given, or a proof has no counterexample.
+    NotAsked,
+    /// It does not hold, or it could not be finished.
+    Failed(String),
+}
+
+impl From<Result<(), Error>> for Check {
+    fn from(result: Result<(), Error>) -> Self {
+        result.map_or_else(|error| Self::Failed(error.to_string()), |()| Self::Passed)
+    }
+}
+
+/// What rechecking one bundle found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Audit {
+    /// The bundle's folder.
+    pub bundle: PathBuf,
+    /// The kind that the manifest names, if it could be read.
+    pub kind: Option<Kind>,
+    /// The verdict that the manifest claims, if it could be read.
+    pub verdict: Option<Status>,
+    /// The files are exactly those that the manifest binds.
+    pub hashes: Check,
+    /// The trusted key signed the manifest.
+    pub signature: Check,
+    /// Checking the bundled artifact against the bundled spec gives these obligations and assumptions.
+    pub regeneration: Check,
+    /// A solver finds each obligation unsatisfiable.
+    pub solver: Check,
+    /// The counterexample breaks the spec.
+    pub replay: Check,
+}
+
+impl Audit {
+    /// Each check, with its name.
+    pub fn checks(&self) -> [(&'static str, &Check); 5] {
+        let Self { hashes, signature, regeneration, solver, replay, .. } = self;
+        [
+            ("hashes", hashes),
+            ("signature", signature),
+            ("regeneration", regeneration),
+            ("solver", solver),
+            ("replay", replay),
+        ]
+    }
+
+    /// Whether no check failed.
+    pub fn passed(&self) -> bool {
+        self.checks().iter().all(|(_, check)| !matches!(check, Check::Failed(_)))
+    }
+
+    /// Whether all is well but for regeneration, as with a bundle from a release that lowered the artifact otherwise.
+    pub fn lacks_only_regeneration(&self) -> bool {
+        !self.passed() && Self { regeneration: Check::Passed, ..self.clone() }.passed()
+    }
+}
+
+/// Rechecks bundles. It trusts nothing in them.
+#[derive(Clone)]
+pub struct Auditor {
+    /// The key that must have signed each bundle. Without one, the signer is not checked.
+    pub key: Option<PublicKey>,
+    /// The solver that confirms the obligations. The default is Z3.
+    pub solver: Option<Arc<dyn Solver>>,
+    /// The time allowed for each obligation, for regeneration and for the replay.
+    pub patience: Duration,
+}
+
+impl Default for Auditor {
+    fn default() -> Self {
+        Self { key: None, solver: None, patience: Duration::from_secs(60) }
+    }
+}
+
+impl Auditor {
+    /// Rechecks every bundle under `root`. It is an error if there is none.
+    pub fn verify_all(&self, root: &Path) -> Result<Vec<Audit>, Error> {
+        let folders = find_bundles(root)?;
+        if folders.is_empty() {
+            return Err(Error::new(format!("there is no certificate under {}", root.display())));
+        }
+        Ok(folders.iter().map(|folder| self.verify(folder)).collect())
+    }
+
+    /// Rechecks the bundle in `folder`. Its contents are looked at only if its hashes and signature hold.
+    pub fn verify(&self, folder: &Path) -> Audit {
+        let skipped = || Check::Failed("skipped".to_owned());
+        let mut audit = Audit {
+            bundle: folder.to_owned(),
+            kind: None,
+            verdict: None,
+            hashes: skipped(),
+            signature: skipped(),
+            regeneration: skipped(),
+            solver: skipped(),
+            replay: skipped(),
+        };
+        let bundle = match Bundle::read(folder) {
+            Ok(bundle) => bundle,
+            Err(error) => return Audit { hashes: Err(error).into(), ..audit },
+        };
+        let manifest = bundle.manifest();
+        (audit.kind, audit.verdict) = (Some(manifest.kind), Some(manifest.verdict));
+        audit.hashes = bundle.check_hashes().into();
+        audit.signature = match bundle.check_signature(self.key.as_ref()) {
+            Ok(()) if self.key.is_none() => Check::NotAsked,
+            result => result.into(),
+        };
+        if audit.hashes == Check::Passed && !matches!(audit.signature, Check::Failed(_)) {
+            let rerun = |counterexample| {
+                dispatch(manifest.kind, Rerun { bundle: &bundle, counterexample, patience: self.patience })
+            };
+            audit.solver =
+                manifest.obligations.iter().try_for_each(|listed| self.confirm(&bundle, &listed.script)).into();
+            audit.regeneration = rerun(None).into();
+            audit.replay =
+                manifest.counterexample.as_ref().map_or(Check::NotAsked, |listed| rerun(Some(listed)).into());
+        }
+        audit
+    }
+
+    fn confirm(&self, bundle: &Bundle, listed: &FileHash) -> Result<(), Error> {
+        let failed = |why: &dyn std::fmt::Display| Error::new(format!("{}: {why}", listed.file));
+        let script = assertions_of(bundle.text(listed)?).map_err(|error| failed(&error))?;
+        let mut cx = Context::within(self.patience);
+        cx.solver.clone_from(&self.solver);
+        for strategy in [Strategy::Warm, Strategy::Fresh] {
+            let budget = cx.budget.slice(if strategy == Strategy::Warm { self.patience / 20 } else { self.patience });
+            match guard_smt::solver::of(&cx).solve(&Query { script: &script, values: "", strategy }, &budget) {
+                Ok(Answer::Unsat) => return Ok(()),
+                Ok(Answer::Sat(_)) => return Err(failed(&"the solver finds it satisfiable, so its claim is false")),
+                Ok(Answer::Undecided) => {}
+                Err(reason) => return Err(failed(&reason)),
+            }
+        }
+        Err(failed(&"the solver gave no answer in the time allowed"))
+    }
+}
+
+/// Replays a bundle's counterexample if one is given, and otherwise regenerates its evidence.
+struct Rerun<'a> {
+    bundle: &'a Bundle,
+    counterexample: Option<&'a FileHash>,
+    patience: Duration,
+}
+
+impl Rerun<'_> {
+    fn parse<T: serde::de::DeserializeOwned>(&self, listed: &FileHash) -> Result<T, Error> {
+        json::from_str(self.bundle.text(listed)?).map_err(|error| Error::new(format!("{}: {error}", listed.file)))
+    }
+}
+
+impl Task for Rerun<'_> {
+    type Output = ();
+
+    fn run<V: Verifier + 'static>(self) -> Result<(), Error> {
+        let manifest = self.bundle.manifest();
+        let (artifact, verifier) = (self.parse(&manifest.artifact)?, V::new(self.parse(&manifest.spec)?)?);
+        let mut cx = Context::within(self.patience);
+        if let Some(listed) = self.counterexample {
+            let breaks = verifier.replay(&artifact, &self.parse(listed)?, &cx)?;
+            return if breaks { Ok(()) } else { Err(Error::new("the counterexample does not break the spec")) };
+        }
+        cx.witness = Some(manifest.witness.clone());
+        let report = verifier.check(&artifact, &cx.certifying())?;
+        let Some(evidence) = report.evidence.as_ref().filter(|_| report.status() == manifest.verdict) else {
+            let why = report.reason().map_or_else(String::new, |reason| format!(" ({reason})"));
+            return Err(Error::new(format!("checking the artifact again gives `{}`{why}", report.status())));
+        };
+        let same_obligations = evidence.obligations.len() == manifest.obligations.len()
+            && evidence.obligations.iter().zip(&manifest.obligations).all(|(new, listed)| {
+                let is_bundled = |script: &String| self.bundle.text(&listed.script) == Ok(script);
+                new.statement == listed.statement && new.alternatives.iter().chain([&new.script]).any(is_bundled)
+            });
+        let parts = [
+            ("obligations", same_obligations),
+            ("assumptions", report.assumptions == manifest.assumptions),
+            ("findings", report.findings() == manifest.findings),
+            ("witness values", evidence.witness == manifest.witness),
+        ];
+        match parts.into_iter().find(|(_, is_same)| !is_same) {
+            Some((part, _)) => Err(Error::new(format!("the artifact and the spec give other {part}"))),
+            None => Ok(()),
+        }
+    }
+}
