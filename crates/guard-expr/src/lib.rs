@@ -1,6 +1,7 @@
 //! The condition language: Python expressions, with exact integers, in every kind's spec.
 //!
-//! [`Condition::parse`] is the one parser. [`ops`] has Python's integer operators over terms, each with the condition
+//! [`Condition::parse`] is the one parser, and [`Condition::lower`] turns its tree into terms, with the kind's names from
+//! a [`Scope`]. [`ops`] has Python's integer operators over terms, each with the condition
 //! under which it raises.
 //!
 //! ```
@@ -13,7 +14,9 @@
 
 mod ast;
 mod lexer;
+mod lower;
 pub mod ops;
 mod parser;
 
 pub use ast::{BinaryOp, Clause, Collection, CompareOp, Condition, Expr, ExprKind, UnaryOp};
+pub use lower::{Call, Lowered, Scope, Val};

@@ -181,6 +181,14 @@ impl Terms {
         Term::at(self.push(Op::Var(symbol), Args::new(), Sort::Int, range))
     }
 
+    /// A constant that a certificate shows as a named input, and the assertion that gives the input its value.
+    pub fn pinned(&mut self, label: impl Into<String>, value: Value) -> (Term, Term) {
+        let (var, constant) = (self.var(label, value.sort()), self.constant(value));
+        let written = if self.certifying { var.id } else { constant.id };
+        let input = Term { id: constant.id, written };
+        (input, self.eq(input, constant))
+    }
+
     /// A new variable for [`for_all`](Self::for_all) or [`for_all_in`](Self::for_all_in) to bind.
     pub fn bound(&mut self, sort: Sort) -> Term {
         let id = self.nodes.len() as u32;
@@ -277,6 +285,11 @@ impl Terms {
     pub fn variables(&self, roots: &[Term]) -> Vec<Term> {
         let cone = self.cone(roots.iter().map(|root| root.id));
         cone.into_iter().filter(|&id| matches!(self.node(id).op, Op::Var(_))).map(Term::at).collect()
+    }
+
+    /// Every part of the simplified `roots`, children first.
+    pub fn parts_of(&self, roots: &[Term]) -> Vec<Term> {
+        self.cone(roots.iter().map(|root| root.id)).into_iter().map(Term::at).collect()
     }
 
     /// `roots`, with each variable in `replacements` replaced.

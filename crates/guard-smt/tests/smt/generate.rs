@@ -111,6 +111,7 @@ impl Generator {
     fn shape(&mut self, sort: Sort) -> (Op, Vec<Sort>) {
         use Op::*;
         let (word, roll) = (Sort::Bits(self.pick(&WIDTHS)), self.random.u8(..10));
+        #[allow(overlapping_range_endpoints, reason = "the arms are for different sorts")]
         match (sort, self.theory, roll) {
             (_, _, 0) => (Ite, vec![Sort::Bool, sort, sort]),
             (Sort::Bool, _, 1) => (Not, vec![sort]),
