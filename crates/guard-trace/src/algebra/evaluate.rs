@@ -1,0 +1,204 @@
+//! The values of expressions and the truth of formulas.
+
+use std::cmp::Ordering;
+
+use guard_smt::RBig;
+
+use super::{Algebra, Bindings, Calc, Poly, Stop, Value};
+use crate::expr::{Expr, Formula, Op, Rel, Var};
+
+/// The values at which variables are tried.
+const SAMPLES: [(i8, u8); 9] = [(1, 1), (2, 1), (3, 1), (7, 1), (1, 3), (-2, 1), (29, 1), (-5, 7), (0, 1)];
+
+impl Algebra<'_> {
+    /// The value of `expr`, which holds no ambiguity. A variable that is not bound stands for itself.
+    pub fn eval(&mut self, expr: &Expr, bindings: &Bindings) -> Calc {
+        let (op, args) = match expr {
+            Expr::Num(value, _) => return Ok(Value::Rational(value.clone())),
+            Expr::Var(var) => return Ok(bound(*var, bindings)),
+            Expr::Op(op, args) => (*op, args.as_slice()),
+        };
+        match (op, args) {
+            (Op::Add, _) => args.iter().try_fold(Value::ZERO, |sum, arg| {
+                let value = self.eval(arg, bindings)?;
+                self.add(&sum, &value)
+            }),
+            (Op::Mul, _) => args.iter().try_fold(Value::ONE, |product, arg| {
+                let value = self.eval(arg, bindings)?;
+                self.mul(&product, &value)
+            }),
+            (Op::Mod, [value, modulus]) => {
+                let modulus = self.eval(modulus, bindings)?.whole()?;
+                Ok(Value::Rational(self.residue(value, &modulus, bindings)?.into()))
+            }
+            (Op::Sum(index) | Op::Product(index), [first, last, body]) => {
+                let (first, last) = (self.eval(first, bindings)?.small()?, self.eval(last, bindings)?.small()?);
+                let (is_sum, mut inner) = (op == Op::Sum(index), [&[(index, Value::ZERO)], &bindings[..]].concat());
+                (first..=last).try_fold(Value::int((!is_sum).into()), |all, at| {
+                    inner[0].1 = Value::int(at);
+                    let value = self.eval(body, &inner)?;
+                    self.charge(1)?;
+                    if is_sum { self.add(&all, &value) } else { self.mul(&all, &value) }
+                })
+            }
+            (Op::Derivative(var), [body]) => {
+                let body = self.eval(body, &Vec::new())?;
+                let slope = self.derivative(&body, var)?;
+                self.substitute(&slope, bindings)
+            }
+            (_, [only]) => self.eval(only, bindings).and_then(|value| self.apply(op, &[value])),
+            _ => {
+                let values = args.iter().map(|arg| self.eval(arg, bindings)).collect::<Calc<Vec<_>>>()?;
+                self.apply(op, &values)
+            }
+        }
+    }
+
+    /// The value of `expr` with no variable bound.
+    pub fn value(&mut self, expr: &Expr) -> Calc {
+        self.eval(expr, &Vec::new())
+    }
+
+    pub fn difference(&mut self, left: &Expr, right: &Expr, bindings: &Bindings) -> Calc {
+        let (left, right) = (self.eval(left, bindings)?, self.eval(right, bindings)?);
+        self.sub(&left, &right)
+    }
+
+    pub fn substitute(&mut self, value: &Value, bindings: &Bindings) -> Calc {
+        if !self.vars(value).iter().any(|var| bindings.iter().any(|binding| binding.0 == *var)) {
+            return Ok(value.clone());
+        }
+        let parts = value.parts();
+        let (above, below) = (self.substitute_poly(&parts.0, bindings)?, self.substitute_poly(&parts.1, bindings)?);
+        self.div(&above, &below)
+    }
+
+    fn substitute_poly(&mut self, poly: &Poly, bindings: &Bindings) -> Calc {
+        poly.0.iter().try_fold(Value::ZERO, |sum, (monomial, value)| {
+            let term = monomial.iter().try_fold(Value::Rational(value.clone()), |product, &(symbol, power)| {
+                let base = match self.atom_of(symbol) {
+                    None => bound(symbol, bindings),
+                    Some(atom) => {
+                        let args = atom.args.iter().map(|a| self.substitute(a, bindings)).collect::<Calc<Vec<_>>>()?;
+                        if atom.op == Op::Ln { self.ln_of_magnitude(&args[0])? } else { self.apply(atom.op, &args)? }
+                    }
+                };
+                self.power(&base, power.into()).and_then(|factor| self.mul(&product, &factor))
+            })?;
+            self.add(&sum, &term)
+        })
+    }
+
+    fn derivative(&mut self, value: &Value, var: Var) -> Calc {
+        // Another variable may be a function of this one.
+        if self.vars(value).iter().any(|other| *other != var) {
+            return Err(Stop::Unsupported);
+        }
+        let parts = value.parts();
+        let (above, below) = (self.derivative_poly(&parts.0, var)?, self.derivative_poly(&parts.1, var)?);
+        let correction = self.mul(value, &below)?;
+        let slope = self.sub(&above, &correction)?;
+        self.div(&slope, &parts.1.clone().into())
+    }
+
+    fn derivative_poly(&mut self, poly: &Poly, var: Var) -> Calc {
+        let mut sum = Value::ZERO;
+        for symbol in poly.symbols() {
+            let inner = self.derivative_symbol(symbol, var)?;
+            for (power, coefficient) in poly.coefficients(symbol).into_iter().enumerate().skip(1) {
+                let lower = self.power(&Value::symbol(symbol), power as i64 - 1)?;
+                let outer = self.mul(&coefficient.scaled(&RBig::from(power)).into(), &lower)?;
+                sum = self.mul(&outer, &inner).and_then(|term| self.add(&sum, &term))?;
+            }
+        }
+        Ok(sum)
+    }
+
+    fn derivative_symbol(&mut self, symbol: u32, var: Var) -> Calc {
+        let Some(atom) = self.atom_of(symbol) else { return Ok(Value::ONE) };
+        let Some(arg) = atom.args.first().filter(|_| !atom.vars.is_empty()) else { return Ok(Value::ZERO) };
+        let (own, square) = (Value::symbol(symbol), self.mul(arg, arg)?);
+        let outer = match atom.op {
+            Op::Pow => {
+                let ln = self.ln_of_magnitude(arg)?;
+                let exponent = self.mul(&ln, &atom.args[1])?;
+                return self.derivative(&exponent, var).and_then(|slope| self.mul(&own, &slope));
+            }
+            Op::Root(index) => self.mul(arg, &Value::int(index.into())).and_then(|below| self.div(&own, &below))?,
+            Op::Abs => self.div(&own, arg)?,
+            Op::Ln => self.inverse(arg)?,
+            Op::Sin => self.apply(Op::Cos, &atom.args)?,
+            Op::Cos => self.apply(Op::Sin, &atom.args)?.negated(),
+            Op::Atan => self.add(&Value::ONE, &square).and_then(|below| self.inverse(&below))?,
+            _ => {
+                let below = self.sub(&Value::ONE, &square).and_then(|rest| self.root(&rest, 2))?;
+                self.div(&Value::int(if atom.op == Op::Asin { 1 } else { -1 }), &below)?
+            }
+        };
+        self.derivative(arg, var).and_then(|inner| self.mul(&outer, &inner))
+    }
+
+    /// Whether `left rel right`, if that does not depend on any variable.
+    pub fn relates(&mut self, left: &Value, rel: Rel, right: &Value) -> Calc<bool> {
+        self.compare(left, right).map(|order| rel.admits(order)).or_else(|stop| {
+            let difference = self.sub(left, right)?;
+            let unit = self.imaginary_unit(&difference).filter(|_| matches!(rel, Rel::Eq | Rel::Ne)).ok_or(stop)?;
+            let parts = difference.parts().0.coefficients(unit);
+            let is_constant = self.vars(&difference).is_empty();
+            let differs = is_constant && parts.into_iter().any(|part| self.sign(&part.into()).is_ok_and(Ordering::is_ne));
+            if differs { Ok(rel == Rel::Ne) } else { Err(stop) }
+        })
+    }
+
+    /// Whether `formula` holds, if the bindings settle that. A relation with an undefined side is false.
+    pub fn truth(&mut self, formula: &Formula, bindings: &Bindings) -> Calc<bool> {
+        match formula {
+            Formula::Same(a, b) => Ok(a == b),
+            Formula::Not(inner) => self.truth(inner, bindings).map(|holds| !holds),
+            Formula::Rel(left, rel, right) => match (self.eval(left, bindings), self.eval(right, bindings)) {
+                (Err(Stop::Undefined), _) | (_, Err(Stop::Undefined)) => Ok(false),
+                (left, right) => self.relates(&left?, *rel, &right?),
+            },
+            Formula::All(parts) | Formula::Any(parts) => {
+                let decisive = matches!(formula, Formula::Any(_));
+                let mut result = Ok(!decisive);
+                for part in parts {
+                    match self.truth(part, bindings) {
+                        Ok(holds) if holds == decisive => return Ok(decisive),
+                        Ok(_) => {}
+                        stopped => result = stopped,
+                    }
+                }
+                result
+            }
+        }
+    }
+
+    pub fn is_defined(&mut self, formula: &Formula, point: &Bindings) -> bool {
+        formula.relations().iter().all(|(left, _, right)| self.difference(left, right, point).is_ok())
+    }
+
+    pub fn is_defined_somewhere(&mut self, formula: &Formula) -> bool {
+        samples(&formula.vars()).any(|point| self.is_defined(formula, &point))
+    }
+
+    /// A point at which `formula` is defined and false.
+    pub fn falsify(&mut self, formula: &Formula) -> Option<Bindings> {
+        let vars = formula.vars();
+        samples(&vars).find(|point| self.truth(formula, point) == Ok(false) && self.is_defined(formula, point))
+    }
+}
+
+fn bound(var: Var, bindings: &Bindings) -> Value {
+    bindings.iter().find(|binding| binding.0 == var).map_or_else(|| Value::symbol(var), |binding| binding.1.clone())
+}
+
+/// Some points at which to try `vars`, the same on every run.
+pub(super) fn samples(vars: &[Var]) -> impl Iterator<Item = Bindings> + use<'_> {
+    let count = SAMPLES.len();
+    (0..count.pow(vars.len().min(2) as u32)).map(move |round| {
+        let sample = |at: usize| SAMPLES[(round + at * (1 + round / count)) % count];
+        let value = |(above, below): (i8, u8)| Value::Rational(RBig::from(above) / RBig::from(below));
+        vars.iter().enumerate().map(|(at, &var)| (var, value(sample(at)))).collect()
+    })
+}

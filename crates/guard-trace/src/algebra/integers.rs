@@ -1,0 +1,98 @@
+//! Functions of whole numbers.
+
+use guard_smt::dashu_base::{BitTest, Gcd, RemEuclid, SquareRoot, UnsignedAbs};
+use guard_smt::{IBig, RBig, UBig};
+
+use super::{Algebra, Bindings, Calc, Stop, Value};
+use crate::expr::{Expr, Op};
+
+/// Trial division stops here.
+const LARGEST_DIVISOR: u32 = 5000;
+
+impl Value {
+    pub fn whole(&self) -> Calc<IBig> {
+        self.rational().filter(|value| value.is_int()).map(|value| value.numerator().clone()).ok_or(Stop::Unsupported)
+    }
+
+    pub fn small(&self) -> Calc<i64> {
+        i32::try_from(self.whole()?).map(i64::from).map_err(|_| Stop::TooLarge)
+    }
+}
+
+impl Algebra<'_> {
+    /// Factors of a positive rational, with exponents. The last of the numerator or denominator may be composite.
+    pub(super) fn factors(&mut self, value: &RBig) -> Calc<Vec<(UBig, i64)>> {
+        let mut found = Vec::new();
+        for (mut rest, sign) in [(value.numerator().unsigned_abs(), 1), (value.denominator().clone(), -1)] {
+            for divisor in 2..LARGEST_DIVISOR {
+                if rest < UBig::from(divisor * divisor) {
+                    break;
+                }
+                self.charge(1 + rest.bit_len() / 1024)?;
+                if &rest % divisor == 0 {
+                    let count = rest.remove(&divisor.into()).unwrap_or(0);
+                    found.push((divisor.into(), sign * count as i64));
+                }
+            }
+            let root = rest.sqrt();
+            match rest {
+                _ if rest.is_one() => {}
+                _ if root.sqr() == rest => found.push((root, 2 * sign)),
+                _ => found.push((rest, sign)),
+            }
+        }
+        Ok(found)
+    }
+
+    pub(super) fn factorial(&mut self, value: &Value) -> Calc {
+        match value.small()? {
+            ..0 => Err(Stop::Undefined),
+            last => (2..=last).try_fold(Value::ONE, |product, factor| self.mul(&product, &Value::int(factor))),
+        }
+    }
+
+    pub(super) fn binomial(&mut self, top: &Value, bottom: &Value) -> Calc {
+        let count = bottom.small()?;
+        (0..count).try_fold(Value::int((count >= 0).into()), |product, at| {
+            let factor = self.sub(top, &Value::int(at))?;
+            let product = self.mul(&product, &factor)?;
+            self.div(&product, &Value::int(at + 1))
+        })
+    }
+
+    pub(super) fn gcd_or_lcm(&mut self, op: Op, a: &Value, b: &Value) -> Calc {
+        let (a, b) = (a.whole()?.unsigned_abs(), b.whole()?.unsigned_abs());
+        if a.is_zero() && b.is_zero() {
+            return Ok(Value::ZERO);
+        }
+        let gcd = (&a).gcd(&b);
+        self.number(if op == Op::Gcd { gcd } else { a * b / gcd }.into())
+    }
+
+    /// `expr` modulo `modulus`, without expanding a power.
+    pub(super) fn residue(&mut self, expr: &Expr, modulus: &IBig, bindings: &Bindings) -> Calc<IBig> {
+        if *modulus <= IBig::ZERO {
+            return Err(Stop::Unsupported);
+        }
+        self.charge(1 + (modulus.bit_len() / 256).pow(2))?;
+        let reduce = |value: IBig| IBig::from(value.rem_euclid(modulus));
+        Ok(reduce(match expr {
+            Expr::Op(Op::Neg, args) => -self.residue(&args[0], modulus, bindings)?,
+            Expr::Op(Op::Add, args) => {
+                args.iter().try_fold(IBig::ZERO, |sum, arg| Ok(sum + self.residue(arg, modulus, bindings)?))?
+            }
+            Expr::Op(Op::Mul, args) if !expr.has(|op| op == Op::Inv) => {
+                args.iter().try_fold(IBig::ONE, |all, arg| Ok(reduce(all * self.residue(arg, modulus, bindings)?)))?
+            }
+            Expr::Op(Op::Pow, args) => {
+                let base = self.residue(&args[0], modulus, bindings)?;
+                let exponent = UBig::try_from(self.eval(&args[1], bindings)?.whole()?).or(Err(Stop::Unsupported))?;
+                self.charge(exponent.bit_len() * (1 + (modulus.bit_len() / 256).pow(2)))?;
+                (0..exponent.bit_len()).rev().fold(IBig::ONE, |power, bit| {
+                    reduce(if exponent.bit(bit) { &power * &power * &base } else { &power * &power })
+                })
+            }
+            _ => self.eval(expr, bindings)?.whole()?,
+        }))
+    }
+}

@@ -1,0 +1,265 @@
+//! Exact values: rationals, and quotients of polynomials in variables and atoms such as `√2`, `π` and `sin x`.
+//!
+//! Two values whose difference reduces to zero are equal wherever both are defined. The converse fails, since atoms
+//! can be related in ways that are not known here, so only exact or interval arithmetic shows that two differ.
+
+mod evaluate;
+mod functions;
+mod integers;
+mod interval;
+mod poly;
+mod roots;
+mod show;
+mod solutions;
+
+use std::rc::Rc;
+
+use guard_core::Budget;
+use guard_smt::RBig;
+use guard_smt::dashu_base::BitTest;
+use rustc_hash::FxHashMap;
+
+use crate::expr::{Op, Var};
+pub(crate) use poly::Poly;
+pub(crate) use solutions::{Branch, Entailment};
+
+/// Symbols from here up are atoms, and those below are variables.
+const FIRST_ATOM: u32 = 1 << 30;
+/// The most bits in a number.
+const MOST_BITS: usize = 1 << 16;
+const MOST_DEGREE: u32 = 4096;
+/// The work that one statement may take, in about products of two small terms.
+const WORK: usize = 200_000;
+
+/// Why an expression has no value here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    Undefined,
+    TooLarge,
+    Unsupported,
+}
+
+pub(crate) type Calc<T = Value> = Result<T, Stop>;
+
+/// Values for some variables.
+pub(crate) type Bindings = Vec<(Var, Value)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Value {
+    Rational(RBig),
+    /// A numerator and a denominator, whose quotient is no rational.
+    Quotient(Rc<(Poly, Poly)>),
+}
+
+impl Value {
+    pub const ZERO: Self = Self::Rational(RBig::ZERO);
+    pub const ONE: Self = Self::Rational(RBig::ONE);
+
+    pub fn int(value: i64) -> Self {
+        Self::Rational(value.into())
+    }
+
+    pub fn symbol(symbol: u32) -> Self {
+        Poly::symbol(symbol).into()
+    }
+
+    pub fn rational(&self) -> Option<&RBig> {
+        if let Self::Rational(value) = self { Some(value) } else { None }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.rational().is_some_and(RBig::is_zero)
+    }
+
+    pub fn parts(&self) -> Rc<(Poly, Poly)> {
+        match self {
+            Self::Rational(value) => Rc::new((Poly::constant(value.clone()), Poly::constant(RBig::ONE))),
+            Self::Quotient(parts) => parts.clone(),
+        }
+    }
+
+    pub fn polynomial(&self) -> Option<Poly> {
+        let parts = self.parts();
+        parts.1.as_constant().map(|_| parts.0.clone())
+    }
+
+    pub fn negated(&self) -> Self {
+        match self {
+            Self::Rational(value) => Self::Rational(-value),
+            Self::Quotient(parts) => Self::Quotient(Rc::new((parts.0.scaled(&RBig::NEG_ONE), parts.1.clone()))),
+        }
+    }
+}
+
+impl From<Poly> for Value {
+    fn from(poly: Poly) -> Self {
+        poly.as_constant().map_or_else(|| Self::Quotient(Rc::new((poly, Poly::constant(RBig::ONE)))), Self::Rational)
+    }
+}
+
+/// A function's value that does not simplify.
+pub(crate) struct Atom {
+    pub op: Op,
+    pub args: Vec<Value>,
+    vars: Vec<Var>,
+    /// A power of the atom, and what it equals.
+    pub rule: Option<(u32, Poly)>,
+}
+
+/// The atoms of one check, and the work left.
+pub(crate) struct Algebra<'a> {
+    atoms: Vec<Rc<Atom>>,
+    ids: FxHashMap<(Op, Vec<Value>), u32>,
+    work: usize,
+    budget: &'a Budget,
+    /// Whether a negative number has a square root.
+    pub is_complex: bool,
+}
+
+fn bits(value: &RBig) -> usize {
+    value.numerator().bit_len() + value.denominator().bit_len()
+}
+
+impl<'a> Algebra<'a> {
+    pub fn new(budget: &'a Budget) -> Self {
+        Self { atoms: Vec::new(), ids: FxHashMap::default(), work: WORK, budget, is_complex: false }
+    }
+
+    /// Allows the work of one more statement.
+    pub fn refill(&mut self) {
+        self.work = WORK;
+    }
+
+    fn charge(&mut self, work: usize) -> Calc<()> {
+        self.work = self.work.saturating_sub(work);
+        let time = if work > 256 { self.budget.check() } else { self.budget.tick() };
+        if self.work == 0 || time.is_err() { Err(Stop::TooLarge) } else { Ok(()) }
+    }
+
+    fn number(&mut self, value: RBig) -> Calc {
+        let size = bits(&value);
+        self.charge(1 + (size / 512).pow(2))?;
+        if size > MOST_BITS { Err(Stop::TooLarge) } else { Ok(Value::Rational(value)) }
+    }
+
+    pub fn atom_of(&self, symbol: u32) -> Option<Rc<Atom>> {
+        symbol.checked_sub(FIRST_ATOM).map(|at| self.atoms[at as usize].clone())
+    }
+
+    fn atom(&mut self, op: Op, args: Vec<Value>, rule: Option<(u32, Poly)>) -> Value {
+        let key = (op, args);
+        if let Some(&symbol) = self.ids.get(&key) {
+            return Value::symbol(symbol);
+        }
+        let (symbol, vars) = (FIRST_ATOM + self.atoms.len() as u32, key.1.iter().flat_map(|a| self.vars(a)).collect());
+        self.atoms.push(Rc::new(Atom { op, args: key.1.clone(), vars, rule }));
+        self.ids.insert(key, symbol);
+        Value::symbol(symbol)
+    }
+
+    /// The variables that `value` depends on, in order.
+    pub fn vars(&self, value: &Value) -> Vec<Var> {
+        let Value::Quotient(parts) = value else { return Vec::new() };
+        let symbols = parts.0.symbols().into_iter().chain(parts.1.symbols());
+        let mut vars: Vec<Var> = symbols.flat_map(|s| self.atom_of(s).map_or(vec![s], |a| a.vars.clone())).collect();
+        vars.sort_unstable();
+        vars.dedup();
+        vars
+    }
+
+    /// The product, with every power of an atom reduced by its rule.
+    fn product(&mut self, a: &Poly, b: &Poly) -> Calc<Poly> {
+        let size = |poly: &Poly| poly.0.iter().map(|term| 1 + bits(&term.1) / 256).sum::<usize>();
+        self.charge(size(a) * size(b))?;
+        if a.degree() + b.degree() > MOST_DEGREE {
+            return Err(Stop::TooLarge);
+        }
+        let mut terms = Vec::new();
+        for (mut monomial, value) in a.times(b).0 {
+            let reducible = monomial.iter().enumerate().find_map(|(at, &(symbol, power))| {
+                Some((at, self.atom_of(symbol)?.rule.as_ref().filter(|rule| rule.0 <= power)?.clone()))
+            });
+            match reducible {
+                None => terms.push((monomial, value)),
+                Some((at, (power, equal))) => {
+                    monomial[at].1 -= power;
+                    monomial.retain(|factor| factor.1 > 0);
+                    terms.extend(self.product(&Poly(vec![(monomial, value)]), &equal)?.0);
+                }
+            }
+        }
+        Ok(Poly::from_terms(terms))
+    }
+
+    fn quotient(&mut self, mut above: Poly, mut below: Poly) -> Calc {
+        // A conjugate clears `i` or the root of a number from the denominator.
+        let is_surd = |atom: Rc<Atom>| matches!(&atom.rule, Some((2, square)) if square.as_constant().is_some());
+        while let Some(surd) = below.symbols().into_iter().find(|&symbol| self.atom_of(symbol).is_some_and(is_surd)) {
+            let conjugate = below.conjugate(surd);
+            (above, below) = (self.product(&above, &conjugate)?, self.product(&below, &conjugate)?);
+        }
+        let scale = RBig::ONE / &below.0.last().ok_or(Stop::Undefined)?.1;
+        Ok(match above.ratio_to(&below) {
+            Some(ratio) => Value::Rational(ratio),
+            None if above.0.is_empty() => Value::ZERO,
+            None => Value::Quotient(Rc::new((above.scaled(&scale), below.scaled(&scale)))),
+        })
+    }
+
+    pub fn add(&mut self, a: &Value, b: &Value) -> Calc {
+        if let (Value::Rational(a), Value::Rational(b)) = (a, b) {
+            return self.number(a + b);
+        }
+        let (a, b) = (a.parts(), b.parts());
+        if a.1 == b.1 {
+            self.charge(a.0.0.len() + b.0.0.len())?;
+            return self.quotient(a.0.plus(&b.0), a.1.clone());
+        }
+        let (above, below) = (self.product(&a.0, &b.1)?.plus(&self.product(&b.0, &a.1)?), self.product(&a.1, &b.1)?);
+        self.quotient(above, below)
+    }
+
+    pub fn sub(&mut self, a: &Value, b: &Value) -> Calc {
+        self.add(a, &b.negated())
+    }
+
+    pub fn mul(&mut self, a: &Value, b: &Value) -> Calc {
+        match (a, b) {
+            (Value::Rational(a), Value::Rational(b)) => self.number(a * b),
+            (one, other) | (other, one) if *one == Value::ONE => Ok(other.clone()),
+            _ => {
+                let (a, b) = (a.parts(), b.parts());
+                let (above, below) = (self.product(&a.0, &b.0)?, self.product(&a.1, &b.1)?);
+                self.quotient(above, below)
+            }
+        }
+    }
+
+    pub fn inverse(&mut self, value: &Value) -> Calc {
+        match value {
+            Value::Rational(value) if value.is_zero() => Err(Stop::Undefined),
+            Value::Rational(value) => Ok(Value::Rational(RBig::ONE / value)),
+            Value::Quotient(parts) => self.quotient(parts.1.clone(), parts.0.clone()),
+        }
+    }
+
+    pub fn div(&mut self, a: &Value, b: &Value) -> Calc {
+        let inverse = self.inverse(b)?;
+        self.mul(a, &inverse)
+    }
+
+    fn power(&mut self, base: &Value, exponent: i64) -> Calc {
+        let mut square = if exponent < 0 { self.inverse(base)? } else { base.clone() };
+        let (mut result, mut left) = (Value::ONE, exponent.unsigned_abs());
+        while left > 0 {
+            if left % 2 == 1 {
+                result = self.mul(&result, &square)?;
+            }
+            left /= 2;
+            if left > 0 {
+                square = self.mul(&square, &square)?;
+            }
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,324 @@
+//! Expressions and formulas, as the text writes them.
+
+use guard_smt::RBig;
+use rustc_hash::FxHashMap;
+
+/// A variable. Each reuse of a name is a new one.
+pub(crate) type Var = u32;
+
+/// The names of one check's variables.
+#[derive(Default)]
+pub(crate) struct Names {
+    ids: FxHashMap<String, Var>,
+    names: Vec<String>,
+}
+
+impl Names {
+    pub fn intern(&mut self, name: &str) -> Var {
+        self.ids.get(name).copied().unwrap_or_else(|| {
+            self.names.push(name.to_owned());
+            self.ids.insert(name.to_owned(), self.names.len() as Var - 1);
+            self.names.len() as Var - 1
+        })
+    }
+
+    /// Another variable that shows as `var` does.
+    pub fn fresh(&mut self, var: Var) -> Var {
+        self.names.push(self.name(var).to_owned());
+        self.names.len() as Var - 1
+    }
+
+    pub fn name(&self, var: Var) -> &str {
+        &self.names[var as usize]
+    }
+
+    /// Whether `var` is a phrase or a call such as `P(heads)`, and not a letter.
+    pub fn is_phrase(&self, var: Var) -> bool {
+        let name = self.name(var);
+        let (stem, index) = name.split_once('_').unwrap_or((name, ""));
+        let is_letter = stem.chars().count() == 1 || stem.strip_prefix('\\').is_some_and(|greek| !greek.contains([' ', '(']));
+        !(is_letter && index.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub(crate) enum Op {
+    Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max,
+    Ln, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Exp, Pi, E, I, Infinity,
+    Root(u32),
+    /// The operands are the first index, the last index and the body.
+    Sum(Var), Product(Var),
+    Derivative(Var),
+    /// A function that the text may define. The second variable stands for the call if it does not.
+    Call(Var, Var),
+    // A `Reading` replaces each of the rest.
+    Percent, Degrees, PlusMinus, MinusPlus, Log,
+    /// A whole number beside a fraction.
+    Mixed,
+    /// The last factor of `1/2x`.
+    AfterSlash,
+    /// A quantity, with its unit's place in the table of units.
+    Unit(u8),
+}
+
+/// One way to settle the ambiguities of an expression. Each bit departs from the usual way.
+pub(crate) type Reading = u8;
+pub(crate) const BARE_PERCENT: Reading = 1;
+pub(crate) const OTHER_ANGLE: Reading = 2;
+pub(crate) const OTHER_GROUPING: Reading = 4;
+pub(crate) const NATURAL_LOG: Reading = 8;
+pub(crate) const BASE_UNITS: Reading = 16;
+pub(crate) const LOWER_SIGN: Reading = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Expr {
+    /// A number, and how many decimal places it shows.
+    Num(RBig, u16),
+    Var(Var),
+    Op(Op, Vec<Expr>),
+}
+
+impl Op {
+    pub fn of<const N: usize>(self, args: [Expr; N]) -> Expr {
+        Expr::Op(self, args.into())
+    }
+
+    pub fn is_trigonometric(self) -> bool {
+        matches!(self, Self::Sin | Self::Cos | Self::Tan | Self::Cot | Self::Sec | Self::Csc)
+    }
+}
+
+impl Expr {
+    pub fn number(value: impl Into<RBig>) -> Self {
+        Self::Num(value.into(), 0)
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Op::Add.of([self, Op::Neg.of([other])])
+    }
+
+    pub fn over(self, other: Self) -> Self {
+        Op::Mul.of([self, Op::Inv.of([other])])
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        Op::Mul.of([self, other])
+    }
+
+    pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
+        visitor(self);
+        if let Self::Op(_, args) = self {
+            args.iter().for_each(|arg| arg.visit(visitor));
+        }
+    }
+
+    pub fn has(&self, test: impl Fn(Op) -> bool + Copy) -> bool {
+        matches!(self, Self::Op(op, args) if test(*op) || args.iter().any(|arg| arg.has(test)))
+    }
+
+    /// Adds the free variables to `found`, each once.
+    pub fn collect_vars(&self, found: &mut Vec<Var>) {
+        match self {
+            Self::Var(var) if !found.contains(var) => found.push(*var),
+            Self::Op(op, args) => {
+                let before = found.len();
+                args.iter().for_each(|arg| arg.collect_vars(found));
+                if let Op::Sum(index) | Op::Product(index) = op
+                    && let Some(at) = found[before..].iter().position(|var| var == index)
+                {
+                    found.remove(before + at);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn vars(&self) -> Vec<Var> {
+        let mut found = Vec::new();
+        self.collect_vars(&mut found);
+        found
+    }
+
+    /// How many numbers and variables are written.
+    pub fn leaves(&self) -> usize {
+        let mut count = 0;
+        self.visit(&mut |part| count += usize::from(!matches!(part, Self::Op(..))));
+        count
+    }
+
+    /// The number and its decimal places, if this is one with at most a sign and a unit.
+    pub fn literal(&self) -> Option<(RBig, u16)> {
+        match self {
+            Self::Num(value, places) => Some((value.clone(), *places)),
+            Self::Op(Op::Neg, args) => args[0].literal().map(|(value, places)| (-value, places)),
+            Self::Op(Op::Unit(_) | Op::Percent | Op::Degrees, args) => args[0].literal(),
+            _ => None,
+        }
+    }
+
+    /// The units that are written.
+    pub fn units(&self) -> Vec<u8> {
+        let mut units = Vec::new();
+        self.visit(&mut |part| units.extend(if let Self::Op(Op::Unit(unit), _) = part { Some(*unit) } else { None }));
+        units
+    }
+
+    /// Whether any number shows decimal places.
+    pub fn has_decimals(&self) -> bool {
+        match self {
+            Self::Num(_, places) => *places > 0,
+            Self::Var(_) => false,
+            Self::Op(_, args) => args.iter().any(Self::has_decimals),
+        }
+    }
+
+    /// A copy in which `change` has replaced what it wants to, from the top down.
+    pub fn rewrite(&self, change: &mut impl FnMut(&Self) -> Option<Self>) -> Self {
+        change(self).unwrap_or_else(|| match self {
+            Self::Op(op, args) => Self::Op(*op, args.iter().map(|arg| arg.rewrite(change)).collect()),
+            _ => self.clone(),
+        })
+    }
+
+    /// The bits of a reading that matter to this expression.
+    pub fn ambiguities(&self) -> Reading {
+        let Self::Op(op, args) = self else { return 0 };
+        let own = match op {
+            Op::Percent => BARE_PERCENT,
+            Op::Degrees | Op::Asin | Op::Acos | Op::Atan => OTHER_ANGLE,
+            Op::Mixed | Op::AfterSlash => OTHER_GROUPING,
+            Op::Log => NATURAL_LOG,
+            Op::Unit(_) => BASE_UNITS,
+            Op::PlusMinus | Op::MinusPlus => LOWER_SIGN,
+            _ if op.is_trigonometric() && args[0].literal().is_some() => OTHER_ANGLE,
+            _ => 0,
+        };
+        args.iter().fold(own, |all, arg| all | arg.ambiguities())
+    }
+
+    /// This expression with every ambiguity settled by `reading`.
+    pub fn read(&self, reading: Reading) -> Self {
+        let Self::Op(op, args) = self else { return self.clone() };
+        let is = |bit: Reading| reading & bit != 0;
+        let arg = |at: usize| args[at].read(reading);
+        let degree = || Op::Pi.of([]).over(Self::number(180));
+        match *op {
+            Op::Percent if !is(BARE_PERCENT) => arg(0).over(Self::number(100)),
+            Op::Degrees if is(OTHER_ANGLE) => arg(0).times(degree()),
+            Op::PlusMinus if is(LOWER_SIGN) => Op::Neg.of([arg(0)]),
+            Op::MinusPlus if !is(LOWER_SIGN) => Op::Neg.of([arg(0)]),
+            Op::AfterSlash if is(OTHER_GROUPING) => Op::Inv.of([arg(0)]),
+            Op::Unit(unit) if is(BASE_UNITS) => arg(0).times(Self::number(crate::read::units::size(unit))),
+            Op::Percent | Op::Degrees | Op::PlusMinus | Op::MinusPlus | Op::AfterSlash | Op::Unit(_) => arg(0),
+            Op::Mixed if is(OTHER_GROUPING) => arg(0).times(arg(1)),
+            Op::Mixed => Op::Add.of([arg(0), arg(1)]),
+            Op::Log if is(NATURAL_LOG) => Op::Ln.of([arg(0)]),
+            Op::Log => Op::Ln.of([arg(0)]).over(Op::Ln.of([Self::number(10)])),
+            Op::Asin | Op::Acos | Op::Atan if is(OTHER_ANGLE) => op.of([arg(0)]).over(degree()),
+            _ if op.is_trigonometric() && args[0].has(|op| op == Op::Degrees) => {
+                op.of([args[0].read(reading & !OTHER_ANGLE).times(degree())])
+            }
+            _ if op.is_trigonometric() && is(OTHER_ANGLE) && args[0].literal().is_some() => {
+                op.of([arg(0).times(degree())])
+            }
+            _ => Self::Op(*op, (0..args.len()).map(arg).collect()),
+        }
+    }
+
+    /// Every reading but for the sign of `±`, the usual one first.
+    pub fn readings(&self) -> impl Iterator<Item = Reading> + use<> {
+        let open = self.ambiguities() & !LOWER_SIGN;
+        (0..=open).filter(move |reading| reading & !open == 0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub(crate) enum Rel { Eq, Ne, Lt, Le, Gt, Ge, Approx, Congruent }
+
+impl Rel {
+    /// Whether the relation holds between sides that compare as `order`.
+    pub fn admits(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Eq | Self::Approx | Self::Congruent => order.is_eq(),
+            Self::Ne => order.is_ne(),
+            Self::Lt => order.is_lt(),
+            Self::Le => order.is_le(),
+            Self::Gt => order.is_gt(),
+            Self::Ge => order.is_ge(),
+        }
+    }
+}
+
+/// A statement about expressions that hold no ambiguity.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Formula {
+    Rel(Expr, Rel, Expr),
+    All(Vec<Formula>),
+    Any(Vec<Formula>),
+    Not(Box<Formula>),
+    /// Two texts are the same.
+    Same(String, String),
+}
+
+impl Formula {
+    pub fn equal(left: Expr, right: Expr) -> Self {
+        Self::Rel(left, Rel::Eq, right)
+    }
+
+    /// `left rel right` under `reading`, for either sign of any `±`.
+    pub fn relating(left: &Expr, rel: Rel, right: &Expr, reading: Reading) -> Self {
+        let under = |reading| Self::Rel(left.read(reading), rel, right.read(reading));
+        match (left.ambiguities() | right.ambiguities()) & LOWER_SIGN {
+            0 => under(reading),
+            _ if rel == Rel::Ne => Self::All(vec![under(reading), under(reading | LOWER_SIGN)]),
+            _ => Self::Any(vec![under(reading), under(reading | LOWER_SIGN)]),
+        }
+    }
+
+    /// The variable and the value of `x = 3`.
+    pub fn assignment(&self) -> Option<(Var, &Expr)> {
+        match self {
+            Self::Rel(Expr::Var(var), Rel::Eq, value) | Self::Rel(value, Rel::Eq, Expr::Var(var)) if value.vars().is_empty() => Some((*var, value)),
+            _ => None,
+        }
+    }
+
+    /// This formula with `var` in place of every variable.
+    pub fn renamed(&self, var: Var) -> Self {
+        self.map(&mut |side| side.rewrite(&mut |part| matches!(part, Expr::Var(_)).then_some(Expr::Var(var))))
+    }
+
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    pub fn relations(&self) -> Vec<(&Expr, Rel, &Expr)> {
+        match self {
+            Self::Rel(left, rel, right) => vec![(left, *rel, right)],
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::relations).collect(),
+            Self::Not(inner) => inner.relations(),
+            Self::Same(..) => Vec::new(),
+        }
+    }
+
+    pub fn vars(&self) -> Vec<Var> {
+        let mut found = Vec::new();
+        for (left, _, right) in self.relations() {
+            left.collect_vars(&mut found);
+            right.collect_vars(&mut found);
+        }
+        found
+    }
+
+    pub fn map(&self, change: &mut impl FnMut(&Expr) -> Expr) -> Self {
+        match self {
+            Self::Rel(left, rel, right) => Self::Rel(change(left), *rel, change(right)),
+            Self::All(parts) => Self::All(parts.iter().map(|part| part.map(change)).collect()),
+            Self::Any(parts) => Self::Any(parts.iter().map(|part| part.map(change)).collect()),
+            Self::Not(inner) => inner.map(change).negated(),
+            Self::Same(..) => self.clone(),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! What the problem and the earlier steps have established about the variables.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Claim, Judge};
+use crate::algebra::{Branch, Calc, Stop};
+use crate::expr::{Expr, Formula, Names, Op, Rel, Var};
+use crate::read::{Chain, cues};
+
+/// A group of more premises than this starts afresh.
+const MOST_PREMISES: usize = 32;
+/// A call is not replaced by a larger body than this.
+const LARGEST_BODY: usize = 256;
+
+/// Premises that share variables, and their solutions.
+#[derive(Clone)]
+pub(super) struct Group {
+    pub premises: Vec<Rc<Formula>>,
+    pub branches: Vec<Branch>,
+    pub tainted_by: Option<usize>,
+    /// Whether a premise may have been misread, or may not hold together with the rest.
+    pub is_doubtful: bool,
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self { premises: Vec::new(), branches: vec![Branch::default()], tainted_by: None, is_doubtful: false }
+    }
+}
+
+struct Function {
+    params: Vec<Var>,
+    body: Expr,
+    tainted_by: Option<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Facts {
+    /// The variable that each name now stands for, if it has been reused.
+    current: FxHashMap<Var, Var>,
+    groups: FxHashMap<Var, Rc<Group>>,
+    functions: FxHashMap<Var, Function>,
+    /// Where the trace last gives each name a value.
+    last_valued: FxHashMap<Var, usize>,
+    /// The variables that have been given a value in so many words.
+    pub valued: Vec<Var>,
+    /// The latest statement about variables, and where it is.
+    pub previous: Option<(Formula, std::ops::Range<usize>)>,
+}
+
+impl Facts {
+    pub fn foresee(&mut self, chains: &[Chain]) {
+        for chain in chains {
+            if let (Some(Expr::Var(name)), Some(last)) = (&chain.sides[0].expr, chain.sides.last()) {
+                self.last_valued.insert(*name, last.range.start);
+            }
+        }
+    }
+
+    pub fn is_solved_later(&self, names: &[Var], at: usize) -> bool {
+        names.iter().any(|name| self.last_valued.get(name).is_some_and(|&last| last >= at))
+    }
+
+    pub fn variable(&self, name: Var) -> Var {
+        self.current.get(&name).copied().unwrap_or(name)
+    }
+
+    pub fn group_of(&self, name: Var) -> Option<&Rc<Group>> {
+        self.groups.get(&self.variable(name))
+    }
+
+    /// `formula` with each name replaced by the variable that it now stands for.
+    pub fn resolve(&self, formula: &Formula) -> Formula {
+        fn resolve(facts: &Facts, expr: &Expr) -> Expr {
+            match expr {
+                Expr::Num(..) => expr.clone(),
+                Expr::Var(name) => Expr::Var(facts.variable(*name)),
+                Expr::Op(op, args) => {
+                    let op = match *op {
+                        Op::Sum(name) => Op::Sum(facts.variable(name)),
+                        Op::Product(name) => Op::Product(facts.variable(name)),
+                        Op::Derivative(name) => Op::Derivative(facts.variable(name)),
+                        op => op,
+                    };
+                    Expr::Op(op, args.iter().map(|arg| resolve(facts, arg)).collect())
+                }
+            }
+        }
+        formula.map(&mut |expr| resolve(self, expr))
+    }
+
+    /// `expr` with each call replaced by the function's body, or by a variable if there is none.
+    pub fn expand(&self, expr: &Expr) -> Expr {
+        expr.rewrite(&mut |part| {
+            let Expr::Op(Op::Call(name, written), args) = part else { return None };
+            let Some(function) = self.functions.get(name).filter(|function| function.params.len() == args.len()) else {
+                return Some(Expr::Var(*written));
+            };
+            let args: Vec<Expr> = args.iter().map(|arg| self.expand(arg)).collect();
+            if size(&function.body) * args.iter().map(size).max().unwrap_or(1) > LARGEST_BODY {
+                return Some(Expr::Var(*written));
+            }
+            Some(function.body.rewrite(&mut |part| {
+                function.params.iter().position(|param| *part == Expr::Var(*param)).map(|at| args[at].clone())
+            }))
+        })
+    }
+
+    /// Lets names stand again for the variables of `claim`, a false one that the trace has taken back.
+    pub fn restore(&mut self, claim: &Claim, names: &mut Names) {
+        for var in claim.formula.vars() {
+            let name = names.name(var).to_owned();
+            self.current.insert(names.intern(&name), var);
+            self.previous = None;
+        }
+    }
+
+    pub fn function_taint(&self, expr: &Expr) -> Option<usize> {
+        let Expr::Op(Op::Call(name, _), _) = expr else { return None };
+        self.functions.get(name)?.tainted_by
+    }
+
+    /// All that is known about the variables that `names` stand for.
+    pub fn gather(&self, names: &[Var]) -> Calc<Group> {
+        let (mut all, mut seen) = (Group::default(), Vec::<&Rc<Group>>::new());
+        for group in names.iter().filter_map(|&name| self.group_of(name)) {
+            if !seen.iter().any(|other| Rc::ptr_eq(other, group)) {
+                seen.push(group);
+                all.premises.extend(group.premises.iter().cloned());
+                all.branches = Branch::join(&all.branches, &group.branches).ok_or(Stop::Unsupported)?;
+                all.tainted_by = all.tainted_by.or(group.tainted_by);
+                all.is_doubtful |= group.is_doubtful;
+            }
+        }
+        if all.premises.len() > MOST_PREMISES { Err(Stop::Unsupported) } else { Ok(all) }
+    }
+}
+
+fn size(expr: &Expr) -> usize {
+    let mut count = 0;
+    expr.visit(&mut |_| count += 1);
+    count
+}
+
+impl Judge<'_> {
+    /// Lets each of `names` stand for a new variable.
+    pub(super) fn reuse(&mut self, names: &[Var]) {
+        for &name in names {
+            if self.facts.group_of(name).is_some() {
+                self.facts.current.insert(name, self.names.fresh(name));
+            }
+        }
+    }
+
+    /// Adds `formula`, which is over names, to the premises. If it contradicts them, its names are being reused.
+    pub(super) fn accept(&mut self, formula: &Formula, tainted_by: Option<usize>, is_doubtful: bool) {
+        let names = formula.vars();
+        for is_second_try in [false, true] {
+            let (resolved, known) = (self.facts.resolve(formula), self.facts.gather(&names));
+            let solved = known.and_then(|group| Ok(Group { branches: self.algebra.assume(group.branches, &resolved)?, ..group }));
+            match solved {
+                Ok(mut group) if !group.branches.is_empty() => {
+                    group.premises.push(Rc::new(resolved));
+                    (group.tainted_by, group.is_doubtful) = (group.tainted_by.or(tainted_by), group.is_doubtful || is_doubtful);
+                    let group = Rc::new(group);
+                    self.facts.groups.extend(group.premises.iter().flat_map(|premise| premise.vars()).map(|var| (var, group.clone())));
+                    return;
+                }
+                _ if is_second_try => {}
+                _ => self.reuse(&names),
+            }
+        }
+    }
+
+    /// Whether `formula`, which is over names, follows from the premises.
+    pub(super) fn follows(&mut self, formula: &Formula) -> bool {
+        let group = self.facts.gather(&formula.vars()).ok().filter(|group| !group.premises.is_empty());
+        group.is_some_and(|group| self.algebra.entails(&group.branches, &self.facts.resolve(formula)).always)
+    }
+
+    pub(super) fn claim(&self, group: &Group, formula: Formula) -> Claim {
+        let branches = if self.cx.certify { group.branches.clone() } else { Vec::new() };
+        Claim { premises: group.premises.clone(), formula, branches }
+    }
+
+    /// Takes `f(x) = ...` as a definition, unless it is a statement about a function that has one.
+    pub(super) fn define(&mut self, chain: &Chain) -> bool {
+        let (Some(Expr::Op(Op::Call(name, _), args)), Rel::Eq) = (&chain.sides[0].expr, chain.rels[0]) else { return false };
+        let params: Vec<Var> = args.iter().flat_map(Expr::vars).collect();
+        if !args.iter().all(|arg| matches!(arg, Expr::Var(_))) {
+            return false;
+        }
+        let body = chain.sides[1].expr.as_ref().map(|body| self.facts.expand(body));
+        let is_formula = |body: &Expr| body.vars().iter().any(|var| params.contains(var)) && body.vars().iter().all(|&var| !self.names.is_phrase(var));
+        let is_derivative = self.names.name(*name).ends_with('\'');
+        let is_known = self.facts.functions.contains_key(name);
+        let is_partial = (chain.near | chain.after) & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
+        let Some(body) = body.filter(|body| is_formula(body) && !is_partial) else { return false };
+        if is_known && (is_derivative || chain.near & cues::SETS_UP == 0) {
+            let (old, new) = (chain.sides[0].expr.as_ref().map(|call| self.facts.expand(call)), body.read(0));
+            let is_same = old.is_some_and(|old| self.holds(&Formula::equal(old.read(0), new)) == Ok(true));
+            if !is_same && !is_derivative {
+                self.facts.functions.remove(name);
+            }
+            return false;
+        }
+        let tainted_by = self.taint_in(&chain.sides[1].range);
+        if let [param] = params[..] {
+            let (mut derived, mut slope) = (self.names.name(*name).to_owned(), body.read(0));
+            for _ in 0..2 {
+                derived.push('\'');
+                let derivative = self.algebra.value(&Op::Derivative(param).of([slope]));
+                let (name, Ok(derivative)) = (self.names.intern(&derived), derivative) else { break };
+                slope = self.algebra.expression(&derivative);
+                self.facts.functions.insert(name, Function { params: params.clone(), body: slope.clone(), tainted_by });
+            }
+        }
+        self.facts.functions.insert(*name, Function { params, body, tainted_by });
+        true
+    }
+
+    /// After `x = 3 + 4 = 8`, the trace goes on with the last value.
+    pub(super) fn follow_drift(&mut self, chain: &Chain, tainted_by: Option<usize>) {
+        match (&chain.sides[0].expr, chain.sides.last().and_then(|side| side.expr.as_ref())) {
+            (Some(Expr::Var(name)), last) if chain.rels.iter().all(|rel| matches!(rel, Rel::Eq | Rel::Approx)) => {
+                self.reuse(&[*name]);
+                if let Some(last) = last {
+                    let formula = Formula::relating(&Expr::Var(*name), Rel::Eq, &self.facts.expand(last), 0);
+                    self.accept(&formula, tainted_by, tainted_by.is_none());
+                    self.facts.valued.push(self.facts.variable(*name));
+                }
+                self.facts.previous = None;
+            }
+            (Some(Expr::Op(Op::Call(name, _), _)), _) if chain.sides[1].expr.as_ref().is_some_and(|body| !body.vars().is_empty()) => drop(self.facts.functions.remove(name)),
+            _ => {}
+        }
+    }
+}

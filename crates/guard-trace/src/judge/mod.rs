@@ -1,0 +1,318 @@
+//! Marks each statement of a trace, in order.
+
+mod arithmetic;
+mod derivation;
+mod facts;
+mod identity;
+mod problem;
+mod structured;
+mod taint;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use guard_core::{Context, Reason};
+use guard_core::text::one_line;
+
+use crate::algebra::{Algebra, Bindings, Branch, Stop};
+use crate::expr::{Expr, Formula, Names, Op, Rel};
+use crate::read::{self, Chain, Join, Mode, Side, Tok, Token, cues};
+use crate::{Step, Trace};
+use derivation::Statement;
+use facts::Facts;
+use problem::Problem;
+use taint::Taint;
+
+/// A formula, and the premises under which it is claimed.
+#[derive(Clone)]
+pub(crate) struct Claim {
+    pub premises: Vec<Rc<Formula>>,
+    pub formula: Formula,
+    /// The solutions of the premises, kept for a certificate.
+    pub branches: Vec<Branch>,
+}
+
+impl From<Formula> for Claim {
+    fn from(formula: Formula) -> Self {
+        Self { premises: Vec::new(), formula, branches: Vec::new() }
+    }
+}
+
+/// A claim that is false at a point where its premises hold.
+pub(crate) struct Fault {
+    pub rule: &'static str,
+    pub claim: Claim,
+    pub point: Bindings,
+}
+
+pub(crate) enum Mark {
+    Valid(Claim),
+    /// It sets something up.
+    Premise(Option<Formula>),
+    Unread,
+    /// Why it was not decided.
+    Undecided(&'static str),
+    /// Why the solver did not decide it.
+    Unsolved(Reason),
+    Invalid(Box<Fault>),
+    /// It is false and taken back, and whether it is then put right.
+    Retracted(bool),
+}
+
+pub(crate) const TOO_LARGE: &str = "is too large to calculate";
+const AMBIGUOUS: &str = "is false as read, but may mean something else";
+
+impl From<Stop> for Mark {
+    fn from(stop: Stop) -> Self {
+        Self::Undecided(match stop {
+            Stop::Undefined => "has a side that is undefined",
+            Stop::TooLarge => TOO_LARGE,
+            Stop::Unsupported => "could not be decided",
+        })
+    }
+}
+
+impl Mark {
+    fn invalid(rule: &'static str, claim: impl Into<Claim>, point: Bindings) -> Self {
+        Self::Invalid(Box::new(Fault { rule, claim: claim.into(), point }))
+    }
+}
+
+/// One statement and its mark.
+pub(crate) struct Note {
+    pub range: Range<usize>,
+    /// A byte of the step that it belongs to.
+    pub at: usize,
+    pub mark: Mark,
+    /// A byte of the invalid step that it depends on.
+    pub tainted_by: Option<usize>,
+}
+
+pub(crate) struct Judge<'a> {
+    pub source: &'a str,
+    pub tokens: Vec<Token>,
+    pub names: Names,
+    pub algebra: Algebra<'a>,
+    pub notes: Vec<Note>,
+    pub taint: Taint,
+    cx: &'a Context,
+    facts: Facts,
+    problem: Problem,
+}
+
+impl<'a> Judge<'a> {
+    /// Marks all of `trace`, whose text is `source`, or as much as the budget allows.
+    pub fn run(trace: &Trace, source: &'a str, problem: Option<&str>, cx: &'a Context) -> Self {
+        let mut judge = Self {
+            source,
+            tokens: Vec::new(),
+            names: Names::default(),
+            algebra: Algebra::new(&cx.budget),
+            notes: Vec::new(),
+            taint: Taint::default(),
+            cx,
+            facts: Facts::default(),
+            problem: Problem::default(),
+        };
+        if let Some(problem) = problem {
+            judge.read_problem(problem);
+        }
+        match trace {
+            Trace::Text(_) => judge.free_text(0..source.len()),
+            Trace::Steps(steps) => {
+                let ranges = trace.step_ranges();
+                let mut at = 0;
+                for run in steps.chunk_by(|a, b| matches!((a, b), (Step::Text(_), Step::Text(_)))) {
+                    let range = ranges[at].start..ranges[at + run.len() - 1].end;
+                    match &run[0] {
+                        _ if cx.budget.tick().is_err() => break,
+                        Step::Text(_) => judge.free_text(range),
+                        step => judge.structured(step, range),
+                    }
+                    at += run.len();
+                }
+            }
+        }
+        judge.check_solution();
+        judge
+    }
+
+    /// The text of `range`, fit for a message.
+    pub fn quote(&self, range: &Range<usize>) -> String {
+        let text = &self.source[range.clone()];
+        let kept = &text[..text.floor_char_boundary(160)];
+        one_line(&kept.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned() + if kept == text { "" } else { "…" }
+    }
+
+    fn free_text(&mut self, range: Range<usize>) {
+        let mut tokens = read::lex(self.source, range, Mode::Prose);
+        let chains = read::chains(self.source, &tokens, &mut self.names, &self.cx.budget);
+        let is_imaginary = |expr: &Expr| expr.has(|op| op == Op::I);
+        self.algebra.is_complex |= chains.iter().flat_map(|chain| &chain.sides).flat_map(|side| &side.expr).any(is_imaginary);
+        self.facts.foresee(&chains);
+        self.note_cut_off(&tokens);
+        tokens.retain(|token| token.kind == Tok::Num || matches!(token.kind, Tok::Word(_)));
+        tokens.sort_by_key(|token| token.start);
+        self.tokens.extend(tokens);
+        let mut at = 0;
+        while at < chains.len() && self.cx.budget.tick().is_ok() {
+            self.algebra.refill();
+            let count = 1 + chains[at..].windows(2).take_while(|pair| is_alternative(&pair[0], &pair[1])).count();
+            let next = chains.get(at + count);
+            if count > 1 {
+                self.alternatives(&chains[at..at + count], next);
+            } else {
+                self.chain(&chains[at], next);
+            }
+            at += count;
+        }
+    }
+
+    /// A formula whose braces never close was cut off.
+    fn note_cut_off(&mut self, tokens: &[Token]) {
+        let mut open = Vec::new();
+        for token in tokens {
+            match token.kind {
+                Tok::Open(b'{') => open.push(token.range()),
+                Tok::Close(b'{') => drop(open.pop()),
+                _ => {}
+            }
+        }
+        let note = |range: Range<usize>| Note { at: range.start, range, mark: Mark::Unread, tainted_by: None };
+        self.notes.extend(open.pop().map(note));
+    }
+
+    fn chain(&mut self, chain: &Chain, next: Option<&Chain>) {
+        let is_definition = self.define(chain);
+        let (mut left, mut inherited, mut is_rewriting) = (0, None, false);
+        let mut has_drifted = false;
+        for (at, &rel) in chain.rels.iter().enumerate() {
+            let (a, b) = (&chain.sides[left], &chain.sides[at + 1]);
+            let link = Link { chain, left: a, rel, right: b, is_last: at + 1 == chain.rels.len(), is_rewriting };
+            let mut tainted_by = inherited.or_else(|| self.taint_in(&a.range));
+            let mark = match (&a.expr, &b.expr) {
+                _ if at == 0 && is_definition => Mark::Premise(None),
+                (Some(left), Some(right)) => {
+                    tainted_by = tainted_by.or_else(|| if left.vars().is_empty() { None } else { self.taint_in(&b.range) });
+                    self.link(&link, left, right, &mut tainted_by)
+                }
+                _ if [a, b].iter().all(|side| side.is_label || side.expr.is_some()) => {
+                    (left, is_rewriting) = (if a.expr.is_some() { left } else { at + 1 }, true);
+                    continue;
+                }
+                _ => Mark::Unread,
+            };
+            let is_exact = matches!(&mark, Mark::Valid(Claim { formula: Formula::Rel(_, Rel::Eq, _), premises, .. }) if premises.is_empty());
+            is_rewriting = rel == Rel::Eq && (is_exact || matches!(a.expr, Some(Expr::Var(_) | Expr::Op(Op::Call(..), _))));
+            has_drifted |= at > 0 && !is_exact && matches!(mark, Mark::Invalid(_) | Mark::Undecided(_) | Mark::Unread);
+            let mark = self.allow_retraction(mark, chain, next, b);
+            let note = Note { range: a.range.start..b.range.end.max(a.range.start), at: b.range.start, mark, tainted_by };
+            inherited = self.record(note, &a.range, &b.range);
+            left = if b.expr.is_none() && rel == Rel::Eq && a.expr.is_some() { left } else { at + 1 };
+        }
+        if has_drifted {
+            self.follow_drift(chain, inherited);
+        }
+    }
+
+    fn link(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
+        let is_plain = |expr: &Expr| expr.vars().is_empty() && !expr.has(|op| matches!(op, Op::Call(..)));
+        if is_plain(left) && is_plain(right) {
+            return self.arithmetic(link, left, right);
+        }
+        let (called_left, called_right) = (self.facts.expand(left), self.facts.expand(right));
+        let is_call = called_left != *left || called_right != *right;
+        if is_plain(&called_left) && is_plain(&called_right) {
+            *tainted_by = tainted_by.or(self.facts.function_taint(left));
+            return match self.arithmetic(link, &called_left, &called_right) {
+                Mark::Invalid(_) if link.chain.near & cues::SUPPOSES != 0 => Mark::Undecided(AMBIGUOUS),
+                mark => mark,
+            };
+        }
+        if link.chain.modulus.is_some() || link.rel == Rel::Congruent {
+            return Mark::Undecided("is a congruence with variables");
+        }
+        if let Some(mark) = self.identity(link, &called_left, &called_right) {
+            return mark;
+        }
+        let statement = Statement {
+            formula: Formula::relating(&called_left, link.rel, &called_right, 0),
+            chain: link.chain,
+            is_doubtful: link.is_doubtful() || is_call || link.rel == Rel::Approx || (left.ambiguities() | right.ambiguities()) & !crate::expr::LOWER_SIGN != 0,
+            is_continued: !std::ptr::eq(link.left, &link.chain.sides[0]),
+        };
+        self.derive(&statement, tainted_by)
+    }
+
+    /// Chains such as `x = 2 or x = 3`, which make one statement.
+    fn alternatives(&mut self, chains: &[Chain], next: Option<&Chain>) {
+        let (first, last) = (&chains[0], &chains[chains.len() - 1]);
+        let end = &last.sides[last.sides.len() - 1];
+        let range = first.sides[0].range.start..end.range.end;
+        let mut tainted_by = self.taint_in(&range);
+        let mut parts = Vec::new();
+        for chain in chains {
+            // The calculation in `x = 6/2 = 3` is checked by itself.
+            if chain.rels.len() > 1 && chain.rels[0] == Rel::Eq {
+                self.chain(&Chain { sides: chain.sides[1..].to_vec(), rels: chain.rels[1..].to_vec(), ..chain.clone() }, next);
+                parts.push(self.formula(&Chain { sides: chain.sides[..2].to_vec(), rels: vec![Rel::Eq], ..Chain::default() }));
+            } else {
+                parts.push(self.formula(chain));
+            }
+        }
+        let mark = match parts.into_iter().collect() {
+            Some(parts) => {
+                let is_doubtful = chains.iter().flat_map(|chain| &chain.sides).any(|side| side.is_doubtful);
+                self.derive(&Statement { formula: Formula::Any(parts), chain: first, is_doubtful, is_continued: false }, &mut tainted_by)
+            }
+            None => Mark::Unread,
+        };
+        let mark = self.allow_retraction(mark, last, next, end);
+        self.record(Note { at: range.start, range: range.clone(), mark, tainted_by }, &(0..0), &range);
+    }
+
+    /// All that `chain` says, in its usual reading.
+    fn formula(&self, chain: &Chain) -> Option<Formula> {
+        let sides: Vec<Expr> = chain.sides.iter().map(|side| Some(self.facts.expand(side.expr.as_ref()?))).collect::<Option<_>>()?;
+        let is_plain = chain.modulus.is_none() && !chain.rels.iter().any(|rel| matches!(rel, Rel::Congruent | Rel::Approx));
+        let mut links: Vec<_> = sides.windows(2).zip(&chain.rels).map(|(pair, &rel)| Formula::relating(&pair[0], rel, &pair[1], 0)).collect();
+        if links.len() == 1 { links.pop() } else { Some(Formula::All(links)) }.filter(|_| is_plain)
+    }
+}
+
+/// Two neighbouring sides of a chain.
+#[derive(Clone, Copy)]
+struct Link<'a> {
+    chain: &'a Chain,
+    left: &'a Side,
+    rel: Rel,
+    right: &'a Side,
+    is_last: bool,
+    /// Whether the chain so far gives one quantity in several forms.
+    is_rewriting: bool,
+}
+
+impl Link<'_> {
+    fn is_doubtful(&self) -> bool {
+        self.left.is_doubtful || self.right.is_doubtful
+    }
+
+    fn cues(&self) -> cues::Cues {
+        self.chain.before | self.chain.after
+    }
+}
+
+/// Whether `second` offers another possibility beside `first`.
+fn is_alternative(first: &Chain, second: &Chain) -> bool {
+    let subject = |chain: &Chain| chain.sides.iter().flat_map(|side| &side.expr).flat_map(Expr::vars).collect::<Vec<_>>();
+    let is_value = |chain: &Chain| matches!(chain.sides[0].expr, Some(Expr::Var(_))) && chain.rels[0] == Rel::Eq;
+    let is_factor = |chain: &Chain| chain.rels == [Rel::Eq] && matches!(&chain.sides[1].expr, Some(Expr::Num(value, _)) if value.is_zero());
+    match second.join {
+        Join::Or => !subject(first).is_empty() && !subject(second).is_empty(),
+        Join::And => {
+            let is_alike = (is_value(first) && is_value(second)) || (is_factor(first) && is_factor(second));
+            is_alike && subject(first).len() == 1 && subject(first) == subject(second)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,140 @@
+//! The question: its premises, and whether the trace's solution satisfies them.
+
+use std::rc::Rc;
+
+use super::facts::Group;
+use super::{Judge, Mark, Note, is_alternative};
+use crate::algebra::Branch;
+use crate::answer;
+use crate::expr::{Expr, Formula, Op, Rel, Var};
+use crate::read::{self, Mode, Tok, cues, units};
+
+#[derive(Default)]
+pub(super) struct Problem {
+    pub is_given: bool,
+    /// Its equations are all that it says, so no story rules a solution out.
+    pub is_pure: bool,
+    /// It may not want every solution.
+    pub is_open_ended: bool,
+    pub asks_to_rewrite: bool,
+    /// It may change what numerals or operators mean.
+    pub redefines: bool,
+    pub premises: Vec<Rc<Formula>>,
+    pub vars: Vec<Var>,
+    pub units: Vec<u8>,
+    /// The unknown that it asks for, if it has only one.
+    unknown: Option<Var>,
+}
+
+/// Whether a question may hold `word` and still be only its equations.
+#[rustfmt::skip]
+fn is_plain(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"solve" | b"find" | b"determine" | b"compute" | b"what" | b"for" | b"the" | b"all" | b"real" | b"equation"
+        | b"equations" | b"system" | b"inequality" | b"value" | b"values" | b"if" | b"such" | b"that" | b"with"
+        | b"satisfy" | b"satisfies" | b"satisfying" | b"given" | b"following" | b"number" | b"numbers" | b"solution"
+        | b"solutions" | b"simultaneous" | b"where" | b"which" | b"to" | b"are" | b"over" | b"reals" | b"roots"
+        | b"linear" | b"quadratic" | b"in" | b"terms" | b"suppose"
+    )
+}
+
+impl Judge<'_> {
+    pub(super) fn read_problem(&mut self, text: &str) {
+        let tokens = read::lex(text, 0..text.len(), Mode::Prose);
+        let mut problem = Problem { is_given: true, is_pure: true, is_open_ended: true, ..Problem::default() };
+        for (at, token) in tokens.iter().enumerate() {
+            let (mut buffer, next) = ([0; 16], tokens.get(at + 1).map_or(Tok::Stop, |next| next.kind));
+            match token.kind {
+                Tok::Word(cues) => {
+                    let word = cues::lowered(&text[token.range()], &mut buffer);
+                    problem.is_pure &= is_plain(word);
+                    problem.is_open_ended &= !matches!(word, b"solve" | b"all");
+                    problem.asks_to_rewrite |= at < 2 && cues & cues::REWRITES != 0;
+                    problem.redefines |= cues & cues::REDEFINES != 0 || (word == b"base" && matches!(next, Tok::Num | Tok::Edge | Tok::Minus)) || word == b"operation";
+                    problem.units.extend(units::named(word));
+                }
+                Tok::Num => {
+                    problem.redefines |= next == Tok::Under;
+                    self.taint.given.push(token.range());
+                }
+                Tok::Unknown | Tok::In => problem.is_pure = false,
+                _ => {}
+            }
+        }
+        self.taint.problem = text.to_owned();
+        if tokens.iter().any(|token| matches!(token.kind, Tok::Rel(_))) {
+            let chains = read::chains(text, &tokens, &mut self.names, &self.cx.budget);
+            for run in chains.chunk_by(is_alternative) {
+                self.algebra.refill();
+                if self.cx.budget.tick().is_err() || self.define(&run[0]) {
+                    problem.is_pure = false;
+                    continue;
+                }
+                let mut parts: Vec<Formula> = run.iter().map(|chain| self.formula(chain)).collect::<Option<_>>().unwrap_or_default();
+                let formula = if parts.len() > 1 { Some(Formula::Any(parts)) } else { parts.pop() };
+                let is_firm = run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_doubtful && !side.has_words);
+                match formula.filter(|formula| is_firm && !formula.vars().is_empty()) {
+                    Some(formula) => {
+                        self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
+                        problem.premises.push(Rc::new(formula));
+                    }
+                    None => problem.is_pure = false,
+                }
+            }
+            let outside = tokens.iter().filter(|token| !chains.iter().flat_map(|chain| &chain.sides).any(|side| side.range.contains(&(token.start as usize))));
+            let asks_more = chains.len() > 16 || outside.into_iter().any(|token| token.kind.is_operator() || matches!(token.kind, Tok::Num | Tok::Function(_) | Tok::Root(_) | Tok::Frac | Tok::Bar | Tok::Raised));
+            problem.vars = Formula::All(problem.premises.iter().map(|premise| Formula::clone(premise)).collect()).vars();
+            problem.is_pure &= problem.vars.iter().all(|&var| !self.names.is_phrase(var));
+            problem.unknown = problem.vars.first().copied().filter(|_| problem.is_pure && problem.vars.len() == 1 && !asks_more);
+            if let [only] = problem.premises.as_slice() {
+                self.facts.previous = Some((Formula::clone(only), 0..0));
+            }
+        }
+        problem.is_pure &= !problem.premises.is_empty();
+        self.problem = problem;
+    }
+
+    /// Holds the final answer, or else the last statement, against the equations of the problem.
+    pub(super) fn check_solution(&mut self) {
+        let Some(unknown) = self.problem.unknown else { return };
+        if self.notes.iter().any(|note| matches!(note.mark, Mark::Invalid(_))) {
+            return;
+        }
+        self.algebra.refill();
+        let marked = answer::marked_solution(self.source, unknown, &mut self.names);
+        let is_marked = marked.is_some();
+        let last = || {
+            let (formula, range) = self.facts.previous.clone().filter(|previous| !previous.1.is_empty())?;
+            let rest = self.tokens_in(&(range.end..self.source.len()));
+            let is_final = !rest.iter().any(|token| token.kind == Tok::Num || token.cues() & (cues::DENIES | cues::RESTRICTS) != 0);
+            let is_solved = formula.relations().iter().all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty());
+            let is_same = formula.vars().iter().all(|&var| self.names.name(var) == self.names.name(unknown));
+            (is_final && is_solved && is_same).then(|| (formula.renamed(unknown), range))
+        };
+        let Some((solution, range)) = marked.or_else(last) else { return };
+        let is_inexact = |side: &Expr| side.has(|op| op == Op::I);
+        if solution.relations().iter().any(|(left, rel, right)| *rel == Rel::Approx || is_inexact(left) || is_inexact(right)) {
+            return;
+        }
+        let equations = Formula::All(self.problem.premises.iter().map(|premise| Formula::clone(premise)).collect());
+        let directions = [(&solution, &equations), (&equations, &solution)];
+        for (premise, claim) in directions.into_iter().take(1 + usize::from(is_marked && !self.problem.is_open_ended)) {
+            let Ok(branches) = self.algebra.assume(vec![Branch::default()], premise) else { continue };
+            let entailment = self.algebra.entails(&branches, claim);
+            let group = Group { premises: vec![Rc::new(premise.clone())], branches, ..Group::default() };
+            let is_rounded = solution.relations().iter().any(|relation| relation.2.has_decimals())
+                && self.facts.gather(&[unknown]).is_ok_and(|known| known.branches.iter().any(|branch| self.is_nearly_true(&solution, &branch.bindings)));
+            let mark = match entailment.exception {
+                _ if entailment.always && !group.branches.is_empty() => Mark::Valid(self.claim(&group, claim.clone())),
+                Some(point) if !is_rounded => Mark::invalid("solution", self.claim(&group, claim.clone()), point),
+                _ => Mark::Undecided("could not be shown to solve the problem"),
+            };
+            let is_valid = matches!(mark, Mark::Valid(_));
+            self.notes.push(Note { at: range.start, range: range.clone(), mark, tainted_by: None });
+            if !is_valid {
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What the words around a statement say about it.
+
+/// A set of cues.
+pub(crate) type Cues = u16;
+
+/// It names or recalls something: "let", "given".
+pub(crate) const SETS_UP: Cues = 1;
+/// It holds only in one case: "if", "try".
+pub(crate) const SUPPOSES: Cues = 1 << 1;
+/// It follows from what came before: "so", "dividing".
+pub(crate) const DERIVES: Cues = 1 << 2;
+/// It is the same thing in another form: "expanding".
+pub(crate) const REWRITES: Cues = 1 << 3;
+/// Some solutions are ruled out: "positive", "since".
+pub(crate) const RESTRICTS: Cues = 1 << 4;
+/// It is said to be false: "impossible", "not".
+pub(crate) const DENIES: Cues = 1 << 5;
+/// The writer takes something back: "mistake".
+pub(crate) const RETRACTS: Cues = 1 << 6;
+/// The writer thinks again: "wait".
+pub(crate) const HESITATES: Cues = 1 << 7;
+/// A number may be inexact: "about".
+pub(crate) const ROUNDS: Cues = 1 << 8;
+/// The word holds an operand or an operation: "half", "million".
+pub(crate) const CARRIES: Cues = 1 << 9;
+/// The word cannot be part of a unit or a name.
+pub(crate) const BREAKS: Cues = 1 << 10;
+/// The arithmetic may not be the usual one: "modulo", "binary".
+pub(crate) const REDEFINES: Cues = 1 << 11;
+/// It turns to another equation or unknown: "similarly".
+pub(crate) const SHIFTS: Cues = 1 << 12;
+/// Values are offered as solutions.
+pub(crate) const SOLVES: Cues = 1 << 13;
+/// Values are put in for variables.
+pub(crate) const SUBSTITUTES: Cues = 1 << 14;
+
+/// Something already named is being worked out.
+pub(crate) const CALCULATES: Cues = 1 << 15;
+
+/// `word` in lower case, or nothing if it is too long to be a word that we know.
+pub(crate) fn lowered<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a [u8] {
+    let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
+    lower.copy_from_slice(word.as_bytes());
+    lower.make_ascii_lowercase();
+    lower
+}
+
+/// The cues of a word in lower case.
+#[rustfmt::skip]
+pub(crate) fn of(word: &[u8]) -> Cues {
+    match word {
+        b"let" | b"define" | b"denote" | b"given" | b"where" | b"recall" | b"know" | b"say" => SETS_UP | BREAKS,
+        b"formula" | b"set" | b"setting" | b"letting" | b"defined" | b"theorem" | b"told" | b"represent"
+        | b"represented" | b"write" | b"written" | b"using" | b"use" | b"condition" | b"want" | b"need" => SETS_UP,
+        b"if" | b"when" | b"suppose" | b"assume" | b"assuming" | b"try" | b"trying" | b"whether" | b"unless"
+        | b"consider" | b"would" => SUPPOSES | BREAKS,
+        b"case" | b"test" | b"testing" | b"guess" | b"example" | b"choose" | b"take" | b"pick" | b"option" => SUPPOSES,
+        b"for" | b"at" | b"similarly" | b"other" | b"another" | b"also" | b"second" | b"next" | b"now" | b"part"
+        | b"but" | b"however" | b"new" | b"check" | b"verify" => SHIFTS,
+        b"so" | b"thus" | b"therefore" | b"hence" | b"then" | b"get" | b"obtain" | b"becomes" | b"implies" | b"means"
+        | b"giving" | b"leaving" | b"leaves" | b"getting" => DERIVES | BREAKS,
+        b"solving" | b"solve" | b"subtract" | b"subtracting" | b"add" | b"adding" | b"divide" | b"dividing"
+        | b"multiply" | b"multiplying" | b"combine" | b"combining" | b"rearrange" | b"rearranging" | b"squaring"
+        | b"isolate" | b"isolating" | b"sides" | b"moving" => DERIVES,
+        b"substitute" | b"substituting" | b"plug" | b"plugging" => DERIVES | SUBSTITUTES,
+        b"expand" | b"expanding" | b"expands" | b"factor" | b"factoring" | b"factors" | b"factored" | b"factorise"
+        | b"factorising" | b"distribute" | b"distributing" | b"identity" | b"simplify" | b"simplifying"
+        | b"simplifies" | b"completing" => DERIVES | REWRITES,
+        b"since" | b"because" | b"must" => RESTRICTS | BREAKS,
+        b"positive" | b"negative" | b"nonnegative" | b"nonzero" | b"length" | b"integer" | b"integers" | b"larger"
+        | b"smaller" | b"largest" | b"smallest" | b"domain" | b"valid" => RESTRICTS,
+        b"reject" | b"rejected" | b"discard" | b"extraneous" | b"invalid" | b"fails" | b"exclude" => RESTRICTS | DENIES,
+        b"impossible" | b"false" | b"contradiction" | b"contradicts" | b"absurd" | b"not" | b"no" | b"cannot"
+        | b"never" | b"doesn't" | b"isn't" | b"can't" | b"don't" | b"untrue" | b"inconsistent" => DENIES | BREAKS,
+        b"wrong" | b"incorrect" | b"mistake" | b"error" | b"oops" | b"correction" | b"miscalculated" | b"misread"
+        | b"scratch" | b"typo" | b"mistakenly" | b"incorrectly" => RETRACTS | BREAKS,
+        b"wait" | b"actually" | b"hmm" | b"sorry" | b"recheck" | b"recompute" | b"recalculate" | b"redo"
+        | b"rather" | b"meant" | b"mean" => HESITATES,
+        b"about" | b"approximately" | b"approx" | b"roughly" | b"nearly" | b"around" | b"round" | b"rounded"
+        | b"rounding" | b"nearest" | b"almost" | b"whole" | b"full" | b"estimate" => ROUNDS,
+        b"half" | b"halves" | b"twice" | b"thrice" | b"double" | b"doubled" | b"triple" | b"tripled" | b"third"
+        | b"thirds" | b"fourths" | b"fifths" | b"tenths" | b"than" | b"root" | b"times" | b"hundred" | b"thousand"
+        | b"million" | b"billion" | b"trillion" | b"dozen" | b"dozens" | b"remainder" | b"less" | b"off"
+        | b"reciprocal" | b"power" | b"factorial" | b"increased" | b"decreased" | b"discount" | b"pairs" => CARRIES,
+        b"mod" | b"modulo" | b"modulus" | b"binary" | b"octal" | b"hexadecimal" | b"congruence" | b"xor" => REDEFINES,
+        b"solution" | b"solutions" | b"roots" | b"answer" => SOLVES,
+        b"which" | b"that" | b"be" | b"are" | b"was" | b"were" | b"has" | b"have" | b"had" | b"will" | b"we"
+        | b"while" | b"as" | b"by" | b"it's" | b"that's" | b"there" | b"with" => BREAKS,
+        b"calculate" | b"compute" | b"evaluate" => CALCULATES,
+        _ => 0,
+    }
+}

@@ -1,0 +1,59 @@
+//! Numerals.
+
+use guard_smt::{IBig, RBig};
+
+/// A longer numeral is not read.
+const MOST_DIGITS: usize = 10_000;
+const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+
+pub(super) fn raised_digit(c: char) -> Option<usize> {
+    RAISED.chars().position(|raised| raised == c)
+}
+
+#[rustfmt::skip]
+pub(super) fn vulgar(c: char) -> Option<(u8, u8)> {
+    Some(match c {
+        '½' => (1, 2), '⅓' => (1, 3), '⅔' => (2, 3), '¼' => (1, 4), '¾' => (3, 4), '⅕' => (1, 5), '⅖' => (2, 5),
+        '⅗' => (3, 5), '⅘' => (4, 5), '⅙' => (1, 6), '⅚' => (5, 6), '⅛' => (1, 8), '⅜' => (3, 8), '⅝' => (5, 8),
+        '⅞' => (7, 8),
+        _ => return None,
+    })
+}
+
+fn digits(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
+}
+
+/// The length of the numeral that starts `text`, with separators of thousands if `may_group`.
+pub(super) fn length(text: &str, may_group: bool) -> usize {
+    let mut end = digits(text);
+    if may_group && (1..=3).contains(&end) && !text.starts_with('0') {
+        let separators = [",\\!", ",", "{,}", "\\,", "\\ ", "\u{202f}", "\u{2009}"];
+        while let Some(rest) = separators.iter().find_map(|mark| text[end..].strip_prefix(mark)).map(|rest| {
+            if text[end..].starts_with(",\\!") { rest.trim_start_matches(' ') } else { rest }
+        }) && digits(rest) == 3
+        {
+            end = text.len() - rest.len() + 3;
+        }
+    }
+    end += text[end..].strip_prefix('.').map(digits).filter(|&count| count > 0).map_or(0, |count| count + 1);
+    let exponent = text[end..].strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['-', '+']).unwrap_or(rest));
+    exponent.filter(|rest| (1..=3).contains(&digits(rest))).map_or(end, |rest| text.len() - rest.len() + digits(rest))
+}
+
+/// The value of a numeral, and how many decimal places it shows.
+pub(crate) fn number(text: &str) -> Option<(RBig, u16)> {
+    if let Ok(small) = text.parse::<u64>() {
+        return Some((small.into(), 0));
+    }
+    if let Some((above, below)) = text.chars().next().and_then(vulgar) {
+        return Some((RBig::from(above) / RBig::from(below), 0));
+    }
+    let (text, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let digit = |c: char| c.to_digit(10).or_else(|| Some(raised_digit(c)? as u32)).and_then(|d| char::from_digit(d, 10));
+    let all: String = text.chars().filter_map(digit).take(MOST_DIGITS + 1).collect();
+    let whole: IBig = Some(all).filter(|all| all.len() <= MOST_DIGITS)?.parse().ok()?;
+    let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32 - exponent.parse::<i32>().ok()?;
+    let scale = RBig::from(IBig::from(10).pow(places.unsigned_abs() as usize));
+    Some(if places < 0 { (RBig::from(whole) * scale, 0) } else { (RBig::from(whole) / scale, places as u16) })
+}

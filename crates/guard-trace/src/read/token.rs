@@ -1,0 +1,65 @@
+//! The tokens of plain text, Markdown and LaTeX.
+
+use std::ops::Range;
+
+use super::cues::Cues;
+use crate::expr::{Op, Rel};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[rustfmt::skip]
+pub(crate) enum Tok {
+    Num, Letter, Word(Cues), Function(Op), Constant(Op),
+    /// A run of capitals or an angle, which names one quantity.
+    Name,
+    Plus, Minus, Sign(Op), Times, Slash, Divide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar, Dots, Currency,
+    /// Digits that are raised, as in `x²`.
+    Raised,
+    Frac, Root(u32), Binom, Choose, Series(Op), Overline, Pmod, Union, In,
+    Rel(Rel),
+    /// A verb that may relate two numbers.
+    Is,
+    /// A bracket, by its opening character: also `s` for a set, `f` for a floor, `c` for a ceiling, `m` for a matrix.
+    Open(u8), Close(u8),
+    Comma, Colon, And, Or, Implies,
+    /// The end of a sentence.
+    Stop,
+    /// The start or end of a stretch of LaTeX.
+    Edge,
+    Line, Row, Cell, Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Token {
+    pub kind: Tok,
+    pub start: u32,
+    pub end: u32,
+    pub in_math: bool,
+    /// Whether white space comes before it.
+    pub spaced: bool,
+}
+
+impl Token {
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn cues(&self) -> Cues {
+        match self.kind {
+            Tok::Word(cues) => cues,
+            Tok::Implies | Tok::Is => super::cues::DERIVES,
+            _ => 0,
+        }
+    }
+}
+
+impl Tok {
+    pub fn is_operator(self) -> bool {
+        use Tok::*;
+        matches!(self, Plus | Minus | Sign(_) | Times | Slash | Divide | Caret | Mod | Ratio)
+    }
+
+    /// Whether it only lays text out.
+    pub fn is_layout(self) -> bool {
+        matches!(self, Self::Edge | Self::Line | Self::Row)
+    }
+}
