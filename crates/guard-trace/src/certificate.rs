@@ -36,7 +36,12 @@ fn exception(lowering: &mut Lowering<'_, '_>, claim: &Claim) -> Option<Term> {
 }
 
 /// That each claim, given with its text, has no exception.
-pub(crate) fn proof(claims: &[(String, &Claim)], algebra: &mut Algebra<'_>, names: &Names, cx: &Context) -> Option<Evidence> {
+pub(crate) fn proof(
+    claims: &[(String, &Claim)],
+    algebra: &mut Algebra<'_>,
+    names: &Names,
+    cx: &Context,
+) -> Option<Evidence> {
     let mut obligations = Vec::new();
     for group in claims.chunks(claims.len().div_ceil(MOST_OBLIGATIONS).max(1)) {
         let mut lowering = Lowering::new(algebra, names, cx);
@@ -49,7 +54,14 @@ pub(crate) fn proof(claims: &[(String, &Claim)], algebra: &mut Algebra<'_>, name
 }
 
 /// That at the fault's point its premises hold and its claim does not.
-pub(crate) fn refutation(statement: &str, fault: &Fault, witness: Witness, algebra: &mut Algebra<'_>, names: &Names, cx: &Context) -> Option<Evidence> {
+pub(crate) fn refutation(
+    statement: &str,
+    fault: &Fault,
+    witness: Witness,
+    algebra: &mut Algebra<'_>,
+    names: &Names,
+    cx: &Context,
+) -> Option<Evidence> {
     let mut lowering = Lowering::new(algebra, names, cx);
     lowering.bindings = fault.point.clone();
     let fixed = lowering.bound()?;

@@ -18,7 +18,8 @@ fn outcome(judge: &mut Judge<'_>, at: usize) -> Option<String> {
     algebra.refill();
     if formula.vars().len() == 1 {
         let branches = algebra.assume(vec![Branch::default()], formula).ok()?;
-        let mut roots: Vec<String> = branches.iter().flat_map(|branch| &branch.bindings).map(|root| algebra.show(&root.1, names)).collect();
+        let mut roots: Vec<String> =
+            branches.iter().flat_map(|branch| &branch.bindings).map(|root| algebra.show(&root.1, names)).collect();
         roots.sort_unstable();
         if !roots.is_empty() && !matches!(&judge.notes[at].mark, Mark::Invalid(fault) if fault.rule == "identity") {
             return Some(roots.join(", "));
@@ -26,13 +27,19 @@ fn outcome(judge: &mut Judge<'_>, at: usize) -> Option<String> {
     }
     let Formula::Rel(left, _, right) = formula else { return None };
     let difference = algebra.difference(left, right, &Vec::new()).ok()?;
-    if difference.rational().is_some() || matches!(&judge.notes[at].mark, Mark::Invalid(fault) if fault.rule == "identity") {
+    if difference.rational().is_some()
+        || matches!(&judge.notes[at].mark, Mark::Invalid(fault) if fault.rule == "identity")
+    {
         // A rounded result is stated as a bound on its error.
         let result = match left {
-            crate::expr::Expr::Op(crate::expr::Op::Abs, args) if matches!(formula, Formula::Rel(_, crate::expr::Rel::Le, _)) => match &args[0] {
-                crate::expr::Expr::Op(_, terms) => &terms[0],
-                other => other,
-            },
+            crate::expr::Expr::Op(crate::expr::Op::Abs, args)
+                if matches!(formula, Formula::Rel(_, crate::expr::Rel::Le, _)) =>
+            {
+                match &args[0] {
+                    crate::expr::Expr::Op(_, terms) => &terms[0],
+                    other => other,
+                }
+            }
             _ => right,
         };
         return algebra.value(result).ok().map(|value| algebra.show(&value, names));

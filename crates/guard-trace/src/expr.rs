@@ -36,7 +36,8 @@ impl Names {
     pub fn is_phrase(&self, var: Var) -> bool {
         let name = self.name(var);
         let (stem, index) = name.split_once('_').unwrap_or((name, ""));
-        let is_letter = stem.chars().count() == 1 || stem.strip_prefix('\\').is_some_and(|greek| !greek.contains([' ', '(']));
+        let is_letter =
+            stem.chars().count() == 1 || stem.strip_prefix('\\').is_some_and(|greek| !greek.contains([' ', '(']));
         !(is_letter && index.bytes().all(|byte| byte.is_ascii_digit()))
     }
 }
@@ -280,7 +281,11 @@ impl Formula {
     /// The variable and the value of `x = 3`.
     pub fn assignment(&self) -> Option<(Var, &Expr)> {
         match self {
-            Self::Rel(Expr::Var(var), Rel::Eq, value) | Self::Rel(value, Rel::Eq, Expr::Var(var)) if value.vars().is_empty() => Some((*var, value)),
+            Self::Rel(Expr::Var(var), Rel::Eq, value) | Self::Rel(value, Rel::Eq, Expr::Var(var))
+                if value.vars().is_empty() =>
+            {
+                Some((*var, value))
+            }
             _ => None,
         }
     }

@@ -121,7 +121,10 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let real = self.terms.mul(a.0, b.0);
         let both = a.1.zip(b.1).map(|(a, b)| self.terms.mul(a, b));
         let crossed = [a.1.map(|part| self.terms.mul(part, b.0)), b.1.map(|part| self.terms.mul(a.0, part))];
-        Number(both.map_or(real, |both| self.terms.sub(real, both)), crossed.into_iter().flatten().reduce(|a, b| self.terms.add(a, b)))
+        Number(
+            both.map_or(real, |both| self.terms.sub(real, both)),
+            crossed.into_iter().flatten().reduce(|a, b| self.terms.add(a, b)),
+        )
     }
 
     fn div(&mut self, a: Number, b: Number) -> Number {
@@ -197,7 +200,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
                     _ => self.expr(arg).map(|term| self.add(all, term)),
                 });
             }
-            (Op::Neg, [a]) => return self.expr(a).map(|a| Number(self.terms.neg(a.0), a.1.map(|part| self.terms.neg(part)))),
+            (Op::Neg, [a]) => {
+                return self.expr(a).map(|a| Number(self.terms.neg(a.0), a.1.map(|part| self.terms.neg(part))));
+            }
             (Op::Inv, [a]) => return self.expr(&Expr::number(1).over(a.clone())),
             (Op::Pow, [base, exponent]) => {
                 let power = self.whole(exponent).filter(|power| power.abs() <= 1 << 16)?;
@@ -207,23 +212,33 @@ impl<'a, 'b> Lowering<'a, 'b> {
             }
             (Op::Root(index), [a]) => {
                 let value = self.algebra.eval(a, &self.bindings).ok();
-                let is_imaginary = self.algebra.is_complex && value.is_some_and(|value| self.algebra.sign(&value).is_ok_and(|sign| sign.is_lt()));
+                let is_imaginary = self.algebra.is_complex
+                    && value.is_some_and(|value| self.algebra.sign(&value).is_ok_and(|sign| sign.is_lt()));
                 return self.real(a).filter(|_| !is_imaginary).map(|a| self.root(a, index));
             }
-            (Op::Factorial, [a]) => return self.whole(a).filter(|n| (0..=MOST_TERMS).contains(n)).and_then(|n| self.expr(&numbers(n))),
+            (Op::Factorial, [a]) => {
+                return self.whole(a).filter(|n| (0..=MOST_TERMS).contains(n)).and_then(|n| self.expr(&numbers(n)));
+            }
             (Op::Binomial, [top, bottom]) => {
                 let count = self.whole(bottom).filter(|count| (1..=MOST_TERMS).contains(count))?;
                 let falling = (0..count).map(|at| top.clone().minus(Expr::number(at))).collect();
                 return self.expr(&Expr::Op(Op::Mul, falling).over(numbers(count)));
             }
             (Op::Sum(index) | Op::Product(index), [first, last, body]) => {
-                let (first, last) = (self.whole(first)?, self.whole(last).filter(|_| !body.has(|op| matches!(op, Op::Sum(_) | Op::Product(_))))?);
+                let (first, last) = (
+                    self.whole(first)?,
+                    self.whole(last).filter(|_| !body.has(|op| matches!(op, Op::Sum(_) | Op::Product(_))))?,
+                );
                 (0..MOST_TERMS).contains(&(last - first)).then_some(())?;
                 let at = |at: i64| body.rewrite(&mut |part| (*part == Expr::Var(index)).then(|| Expr::number(at)));
-                return self.expr(&Expr::Op(if op == Op::Sum(index) { Op::Add } else { Op::Mul }, (first..=last).map(at).collect()));
+                return self.expr(&Expr::Op(
+                    if op == Op::Sum(index) { Op::Add } else { Op::Mul },
+                    (first..=last).map(at).collect(),
+                ));
             }
             (Op::Mod, [a, modulus]) if self.algebra.value(a).is_ok_and(|value| value.rational().is_some()) => {
-                return self.expr(&a.clone().minus(modulus.clone().times(Op::Floor.of([a.clone().over(modulus.clone())]))));
+                return self
+                    .expr(&a.clone().minus(modulus.clone().times(Op::Floor.of([a.clone().over(modulus.clone())]))));
             }
             (Op::Abs, [a]) => self.real(a).map(|a| self.terms.abs(a))?,
             (Op::Floor, [a]) if !a.has(|op| matches!(op, Op::Root(_))) => {
@@ -233,7 +248,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             (Op::Ceil, [a]) => return self.expr(&Op::Neg.of([Op::Floor.of([Op::Neg.of([a.clone()])])])),
             (Op::Min | Op::Max, _) => {
                 let args = args.iter().map(|arg| self.real(arg)).collect::<Option<Vec<_>>>()?;
-                args.into_iter().reduce(|a, b| if op == Op::Min { self.terms.min(a, b) } else { self.terms.max(a, b) })?
+                args.into_iter()
+                    .reduce(|a, b| if op == Op::Min { self.terms.min(a, b) } else { self.terms.max(a, b) })?
             }
             _ => return None,
         };
@@ -243,7 +259,11 @@ impl<'a, 'b> Lowering<'a, 'b> {
     fn value(&mut self, value: &Value) -> Option<Number> {
         let parts = value.parts();
         let above = self.poly(&parts.0)?;
-        if parts.1.as_constant().is_some() { Some(above) } else { self.poly(&parts.1).map(|below| self.div(above, below)) }
+        if parts.1.as_constant().is_some() {
+            Some(above)
+        } else {
+            self.poly(&parts.1).map(|below| self.div(above, below))
+        }
     }
 
     fn poly(&mut self, poly: &Poly) -> Option<Number> {
@@ -295,7 +315,12 @@ pub(crate) fn is_satisfiable(formula: &Formula, algebra: &mut Algebra<'_>, names
 }
 
 /// Asks the solver for a point at which `claim` fails, and tries that point.
-pub(crate) fn exception(claim: &Claim, algebra: &mut Algebra<'_>, names: &Names, cx: &Context) -> Result<Option<Bindings>, Reason> {
+pub(crate) fn exception(
+    claim: &Claim,
+    algebra: &mut Algebra<'_>,
+    names: &Names,
+    cx: &Context,
+) -> Result<Option<Bindings>, Reason> {
     let beyond = || Reason::unsupported("a step is beyond polynomial arithmetic over the reals");
     let premises: Vec<&Formula> = claim.premises.iter().map(|premise| &**premise).collect();
     let whole = Formula::All(premises.iter().copied().cloned().chain([claim.formula.clone().negated()]).collect());
@@ -303,7 +328,9 @@ pub(crate) fn exception(claim: &Claim, algebra: &mut Algebra<'_>, names: &Names,
     // Under a premise, the conclusion must be defined too.
     let term = if premises.is_empty() { lowering.exception(&[], &claim.formula) } else { lowering.formula(&whole) };
     let model = match lowering.decide(term.ok_or_else(beyond)?, cx) {
-        Decision::Impossible if premises.is_empty() && !lowering.algebra.is_defined_somewhere(&claim.formula) => return Err(beyond()),
+        Decision::Impossible if premises.is_empty() && !lowering.algebra.is_defined_somewhere(&claim.formula) => {
+            return Err(beyond());
+        }
         Decision::Impossible => return Ok(None),
         Decision::Undecided(reason) => return Err(reason),
         Decision::Possible(model) => model,

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use guard_core::{Assumption, AssumptionKind, Context, Error, Finding, Kind, Lines, Outcome, Reason, Report, ReportOf, Span, Verifier};
+use guard_core::{
+    Assumption, AssumptionKind, Context, Error, Finding, Kind, Lines, Outcome, Reason, Report, ReportOf, Span, Verifier,
+};
 
 use crate::answer::{self, Comparison};
 use crate::judge::{Claim, Fault, Judge, Mark, Note, TOO_LARGE};
@@ -29,7 +31,11 @@ impl Verifier for TraceVerifier {
 
     fn new(spec: TraceSpec) -> Result<Self, Error> {
         let reference = spec.reference.as_ref().map(Trace::text);
-        let fields = [("problem", spec.problem.as_deref()), ("answer", spec.answer.as_deref()), ("reference", reference.as_deref())];
+        let fields = [
+            ("problem", spec.problem.as_deref()),
+            ("answer", spec.answer.as_deref()),
+            ("reference", reference.as_deref()),
+        ];
         if let Some((field, _)) = fields.iter().find(|(_, text)| text.is_some_and(|text| text.len() > LONGEST)) {
             return Err(Error::new(format!("`{field}` is longer than {} MiB", LONGEST >> 20)));
         }
@@ -52,7 +58,11 @@ impl Verifier for TraceVerifier {
         let mut review = Review { judge: Judge::run(trace, &source, problem, cx), steps: trace.step_ranges(), cx };
         let judge = &mut review.judge;
         judge.notes.sort_by_key(|note| note.at);
-        let answer = self.spec.answer.as_ref().map(|expected| answer::compare(trace, &source, expected, &mut judge.algebra, &mut judge.names));
+        let answer = self
+            .spec
+            .answer
+            .as_ref()
+            .map(|expected| answer::compare(trace, &source, expected, &mut judge.algebra, &mut judge.names));
         let parting = self.spec.reference.as_ref().and_then(|reference| {
             divergence::parting(judge, &mut Judge::run(reference, &reference.text(), problem, cx))
         });
@@ -83,7 +93,8 @@ impl Review<'_> {
     }
 
     fn details(&mut self) -> TraceDetails {
-        let mut details = TraceDetails { steps: vec![StepReport::default(); self.steps.len()], ..TraceDetails::default() };
+        let mut details =
+            TraceDetails { steps: vec![StepReport::default(); self.steps.len()], ..TraceDetails::default() };
         for at in 0..self.judge.notes.len() {
             let counts = &mut details.claims;
             let (status, count) = match &self.judge.notes[at].mark {
@@ -104,7 +115,9 @@ impl Review<'_> {
             }
         }
         details.first_error = details.steps.iter().position(|step| step.status == StepStatus::Invalid);
-        for (step, range) in details.steps.iter_mut().zip(&self.steps).filter(|(step, _)| step.status == StepStatus::Prose) {
+        for (step, range) in
+            details.steps.iter_mut().zip(&self.steps).filter(|(step, _)| step.status == StepStatus::Prose)
+        {
             step.tainted_by = self.judge.taint_in(range).map(|source| self.step_at(source));
             step.status = if step.tainted_by.is_some() { StepStatus::Tainted } else { step.status };
         }
@@ -124,7 +137,8 @@ impl Review<'_> {
             Mark::Invalid(fault) => {
                 let rule = fault.rule;
                 let TraceCounterexample { left, right, variables, .. } = self.counterexample(at)?;
-                let point = variables.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
+                let point =
+                    variables.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
                 match rule {
                     "arithmetic" => format!("is false: the sides are {left} and {right}"),
                     "identity" => format!("is no identity: at {point} the sides are {left} and {right}"),
@@ -143,11 +157,15 @@ impl Review<'_> {
         algebra.refill();
         let relations = fault.claim.formula.relations();
         let is_false = |(left, rel, right): &&(&crate::expr::Expr, _, &crate::expr::Expr)| {
-            algebra.truth(&crate::expr::Formula::Rel((*left).clone(), *rel, (*right).clone()), &fault.point) == Ok(false)
+            algebra.truth(&crate::expr::Formula::Rel((*left).clone(), *rel, (*right).clone()), &fault.point)
+                == Ok(false)
         };
         let (left, _, right) = *relations.iter().find(is_false).or(relations.first())?;
-        let [left, right] = [left, right].map(|side| algebra.eval(side, &fault.point).map_or("undefined".into(), |value| algebra.show(&value, names)));
-        let variables = fault.point.iter().map(|(var, value)| (names.name(*var).to_owned(), algebra.show(value, names))).collect();
+        let [left, right] = [left, right].map(|side| {
+            algebra.eval(side, &fault.point).map_or("undefined".into(), |value| algebra.show(&value, names))
+        });
+        let variables =
+            fault.point.iter().map(|(var, value)| (names.name(*var).to_owned(), algebra.show(value, names))).collect();
         Some(TraceCounterexample { step, claim, left, right, variables })
     }
 
@@ -163,18 +181,30 @@ impl Review<'_> {
         }
         let scope = "the calculations and derivations are checked, but not that they model the question";
         let mut report = Report::new(Outcome::Proved).assuming([Assumption::new(AssumptionKind::Scope, scope)]);
-        let premises: Vec<&Note> = self.judge.notes.iter().filter(|note| matches!(note.mark, Mark::Premise(_))).collect();
-        let listed = premises.iter().take(MOST_LISTED).map(|note| format!("`{}`, which the trace sets up", self.judge.quote(&note.range)));
-        let more = premises.len().checked_sub(MOST_LISTED + 1).map(|more| format!("{} further equations that the trace sets up", more + 1));
+        let premises: Vec<&Note> =
+            self.judge.notes.iter().filter(|note| matches!(note.mark, Mark::Premise(_))).collect();
+        let listed = premises
+            .iter()
+            .take(MOST_LISTED)
+            .map(|note| format!("`{}`, which the trace sets up", self.judge.quote(&note.range)));
+        let more = premises
+            .len()
+            .checked_sub(MOST_LISTED + 1)
+            .map(|more| format!("{} further equations that the trace sets up", more + 1));
         report = report.assuming(listed.chain(more).map(|text| Assumption::new(AssumptionKind::Premise, text)));
         if self.judge.notes.iter().any(|note| matches!(note.mark, Mark::Retracted(_))) {
-            report = report.assuming([Assumption::new(AssumptionKind::Scope, "steps that the trace corrects are left out")]);
+            report =
+                report.assuming([Assumption::new(AssumptionKind::Scope, "steps that the trace corrects are left out")]);
         }
         if self.cx.certify {
-            let answer = answer.and_then(|(answer, expected)| Some((format!("the answer is {expected}"), Claim::from(answer.decision?.1))));
+            let answer = answer.and_then(|(answer, expected)| {
+                Some((format!("the answer is {expected}"), Claim::from(answer.decision?.1)))
+            });
             let texts: Vec<String> = self.judge.notes.iter().map(|note| self.judge.quote(&note.range)).collect();
             let Judge { notes, algebra, names, .. } = &mut self.judge;
-            let valid = texts.into_iter().zip(&*notes).filter_map(|(text, note)| if let Mark::Valid(claim) = &note.mark { Some((text, claim)) } else { None });
+            let valid = texts.into_iter().zip(&*notes).filter_map(|(text, note)| {
+                if let Mark::Valid(claim) = &note.mark { Some((text, claim)) } else { None }
+            });
             let claims: Vec<_> = valid.chain(answer.iter().map(|(text, claim)| (text.clone(), claim))).collect();
             report.evidence = certificate::proof(&claims, algebra, names, self.cx);
         }
@@ -182,9 +212,13 @@ impl Review<'_> {
     }
 
     fn refutation(&mut self, answer: Option<&(Comparison, &str)>) -> Option<Report<TraceCounterexample>> {
-        let rule = |(at, note): (usize, &Note)| if let Mark::Invalid(fault) = &note.mark { Some((at, fault.rule)) } else { None };
+        let rule = |(at, note): (usize, &Note)| {
+            if let Mark::Invalid(fault) = &note.mark { Some((at, fault.rule)) } else { None }
+        };
         let faults: Vec<_> = self.judge.notes.iter().enumerate().filter_map(rule).take(MOST_LISTED).collect();
-        let wrong = answer.and_then(|(answer, expected)| Some((answer.given.clone()?, *expected, answer.decision.clone().filter(|decision| !decision.0)?.1)));
+        let wrong = answer.and_then(|(answer, expected)| {
+            Some((answer.given.clone()?, *expected, answer.decision.clone().filter(|decision| !decision.0)?.1))
+        });
         if faults.is_empty() && wrong.is_none() {
             return None;
         }
@@ -196,24 +230,45 @@ impl Review<'_> {
         let mut answer_fault = None;
         if let Some((given, expected, formula)) = wrong {
             let (left, right) = (self.judge.quote(&given), guard_core::text::one_line(expected).into_owned());
-            findings.push(Finding::new("answer", format!("the answer is `{left}`, not `{right}`"), lines.span(given.clone())));
+            findings.push(Finding::new(
+                "answer",
+                format!("the answer is `{left}`, not `{right}`"),
+                lines.span(given.clone()),
+            ));
             let step = self.step_at(given.start);
-            counterexample = counterexample.or(Some(TraceCounterexample { step, claim: left.clone(), left, right, variables: BTreeMap::new() }));
-            let point = self.cx.certify.then(|| self.judge.algebra.exception_to(&formula)).flatten().unwrap_or_default();
+            counterexample = counterexample.or(Some(TraceCounterexample {
+                step,
+                claim: left.clone(),
+                left,
+                right,
+                variables: BTreeMap::new(),
+            }));
+            let point =
+                self.cx.certify.then(|| self.judge.algebra.exception_to(&formula)).flatten().unwrap_or_default();
             answer_fault = Some(Fault { rule: "answer", claim: formula.into(), point });
         }
         let counterexample = counterexample?;
         let Judge { notes, algebra, names, .. } = &mut self.judge;
-        let first = notes.iter().find_map(|note| if let Mark::Invalid(fault) = &note.mark { Some(&**fault) } else { None });
+        let first =
+            notes.iter().find_map(|note| if let Mark::Invalid(fault) = &note.mark { Some(&**fault) } else { None });
         let evidence = first.or(answer_fault.as_ref()).filter(|_| self.cx.certify).and_then(|fault| {
-            certificate::refutation(&findings[0].message, fault, counterexample.variables.clone(), algebra, names, self.cx)
+            certificate::refutation(
+                &findings[0].message,
+                fault,
+                counterexample.variables.clone(),
+                algebra,
+                names,
+                self.cx,
+            )
         });
         Some(Report { evidence, ..Report::new(Outcome::Refuted { counterexample, findings }) })
     }
 
     /// What stands in the way of a proof.
     fn doubt(&mut self, answer: Option<&Comparison>) -> Option<Reason> {
-        let is_open = |note: &Note| matches!(note.mark, Mark::Unread | Mark::Undecided(_) | Mark::Unsolved(_) | Mark::Retracted(false));
+        let is_open = |note: &Note| {
+            matches!(note.mark, Mark::Unread | Mark::Undecided(_) | Mark::Unsolved(_) | Mark::Retracted(false))
+        };
         if let Some(at) = self.judge.notes.iter().position(is_open) {
             let message = self.message(at)?;
             let reason = match &self.judge.notes[at].mark {
@@ -224,13 +279,16 @@ impl Review<'_> {
             return Some(reason.at(self.span(&self.judge.notes[at].range)));
         }
         match answer {
-            Some(Comparison { given: None, .. }) => Some(Reason::unsupported("the trace has no clear final answer").hint("Put it in \\boxed{}.")),
+            Some(Comparison { given: None, .. }) => {
+                Some(Reason::unsupported("the trace has no clear final answer").hint("Put it in \\boxed{}."))
+            }
             Some(Comparison { given: Some(given), decision: None }) => {
                 Some(Reason::unsupported("the answer could not be compared with the expected one").at(self.span(given)))
             }
-            None if !self.judge.notes.iter().any(|note| matches!(note.mark, Mark::Valid(_))) => {
-                Some(Reason::vacuous("the trace calculates and derives nothing").hint("Give `answer` to check its final answer."))
-            }
+            None if !self.judge.notes.iter().any(|note| matches!(note.mark, Mark::Valid(_))) => Some(
+                Reason::vacuous("the trace calculates and derives nothing")
+                    .hint("Give `answer` to check its final answer."),
+            ),
             _ => None,
         }
     }

@@ -145,7 +145,8 @@ impl Algebra<'_> {
             let unit = self.imaginary_unit(&difference).filter(|_| matches!(rel, Rel::Eq | Rel::Ne)).ok_or(stop)?;
             let parts = difference.parts().0.coefficients(unit);
             let is_constant = self.vars(&difference).is_empty();
-            let differs = is_constant && parts.into_iter().any(|part| self.sign(&part.into()).is_ok_and(Ordering::is_ne));
+            let differs =
+                is_constant && parts.into_iter().any(|part| self.sign(&part.into()).is_ok_and(Ordering::is_ne));
             if differs { Ok(rel == Rel::Ne) } else { Err(stop) }
         })
     }

@@ -128,7 +128,8 @@ impl Algebra<'_> {
                 let below = Value::from(parts.1.clone());
                 let (scale, above) = (self.power(&below, i64::from(index) - 1)?, parts.0.clone().into());
                 let cleared = self.mul(&above, &scale)?;
-                let (root, below) = (self.root(&cleared, index)?, if index % 2 == 0 { self.abs(&below)? } else { below });
+                let (root, below) =
+                    (self.root(&cleared, index)?, if index % 2 == 0 { self.abs(&below)? } else { below });
                 self.div(&root, &below)
             }
             (_, [(monomial, lead)]) if lead.is_one() && monomial.iter().all(|factor| factor.1 % index == 0) => {

@@ -62,7 +62,8 @@ impl Algebra<'_> {
     fn deflate(&mut self, coefficients: &[Value]) -> Calc<Vec<Value>> {
         let rationals: Vec<&RBig> =
             coefficients.iter().map(Value::rational).collect::<Option<_>>().ok_or(Stop::Unsupported)?;
-        let scale = rationals.iter().fold(RBig::ONE, |scale, c| RBig::from((&scale * *c).denominator().clone()) * scale);
+        let scale =
+            rationals.iter().fold(RBig::ONE, |scale, c| RBig::from((&scale * *c).denominator().clone()) * scale);
         let above = self.divisors(&(rationals[0] * &scale))?;
         for below in self.divisors(&(rationals[rationals.len() - 1] * &scale))? {
             for root in above.iter().flat_map(|above| [above / &below, -above / &below]) {
@@ -142,6 +143,10 @@ impl Algebra<'_> {
     }
 
     fn tight_bounds(&self, value: &Value) -> Calc<(RBig, RBig)> {
-        value.rational().map(|exact| (exact.clone(), exact.clone())).or_else(|| self.bounds(value)).ok_or(Stop::Unsupported)
+        value
+            .rational()
+            .map(|exact| (exact.clone(), exact.clone()))
+            .or_else(|| self.bounds(value))
+            .ok_or(Stop::Unsupported)
     }
 }

@@ -23,7 +23,9 @@ impl Algebra<'_> {
         match value {
             Value::Rational(value) => rational(value),
             Value::Quotient(parts) if parts.1.as_constant().is_some() => self.show_poly(&parts.0, names),
-            Value::Quotient(parts) => format!("({})/({})", self.show_poly(&parts.0, names), self.show_poly(&parts.1, names)),
+            Value::Quotient(parts) => {
+                format!("({})/({})", self.show_poly(&parts.0, names), self.show_poly(&parts.1, names))
+            }
         }
     }
 

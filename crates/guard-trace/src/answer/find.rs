@@ -33,14 +33,18 @@ fn last_box(text: &str, end: usize) -> Option<(usize, Range<usize>)> {
 fn lists(gap: &str) -> bool {
     let mut words = gap.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() > 1);
     let is_filler = |word: &str| matches!(word, "and" | "text" | "quad" | "qquad");
-    let offers = |word: &str| ["or", "maybe", "perhaps", "possibly", "alternatively"].iter().any(|other| word.eq_ignore_ascii_case(other));
+    let offers = |word: &str| {
+        ["or", "maybe", "perhaps", "possibly", "alternatively"].iter().any(|other| word.eq_ignore_ascii_case(other))
+    };
     gap.len() < 60 && (words.clone().any(offers) || words.all(is_filler))
 }
 
 fn boxes(text: &str) -> Option<Found> {
     let (mut start, last) = last_box(text, text.len())?;
     let mut parts = vec![last];
-    while let Some((earlier, inner)) = last_box(text, start).filter(|(_, inner)| text.get(inner.end..start).is_some_and(lists)) {
+    while let Some((earlier, inner)) =
+        last_box(text, start).filter(|(_, inner)| text.get(inner.end..start).is_some_and(lists))
+    {
         start = earlier;
         parts.push(inner);
         if parts.len() > MOST_BOXES {
@@ -54,9 +58,13 @@ fn boxes(text: &str) -> Option<Found> {
 /// What follows the last "####", "answer is" or "Answer:", to the end of its sentence.
 fn announced(text: &str) -> Option<Found> {
     let after_word = text.rmatch_indices(['w', 'W']).find_map(|(at, _)| {
-        text.get(at.checked_sub(3)?..at + 3).filter(|word| word.eq_ignore_ascii_case("answer") && !text[..at - 3].ends_with('/'))?;
+        text.get(at.checked_sub(3)?..at + 3)
+            .filter(|word| word.eq_ignore_ascii_case("answer") && !text[..at - 3].ends_with('/'))?;
         let rest = text[at + 3..].trim_start_matches(['s', '*', ' ']);
-        ["is", "are", ":", "=", ">"].iter().find_map(|link| rest.strip_prefix(link)).filter(|rest| !rest.starts_with(char::is_alphabetic))
+        ["is", "are", ":", "=", ">"]
+            .iter()
+            .find_map(|link| rest.strip_prefix(link))
+            .filter(|rest| !rest.starts_with(char::is_alphabetic))
     });
     let is_heading = |rest: &&str| rest.trim_start().starts_with(char::is_alphabetic) && rest.trim().contains('\n');
     let after_hashes = text.rsplit_once("####").map(|parts| parts.1).filter(|rest| !is_heading(rest));
@@ -76,19 +84,29 @@ pub(super) fn marked(text: &str) -> Option<Found> {
 /// The result that the last sentence ends on, or its only number.
 pub(super) fn unmarked(text: &str) -> Option<Found> {
     let body = text.trim_end_matches(|c: char| c.is_whitespace() || c == '`');
-    let body = ["\\]", "$$"].iter().find_map(|close| body.strip_suffix(close)?.trim_end_matches(' ').strip_suffix('\n')).unwrap_or(body);
+    let body = ["\\]", "$$"]
+        .iter()
+        .find_map(|close| body.strip_suffix(close)?.trim_end_matches(' ').strip_suffix('\n'))
+        .unwrap_or(body);
     let tokens = lex(text, body.rfind('\n').map_or(0, |at| at + 1)..body.len(), Mode::Prose);
     let tokens = tokens.split(|token| token.kind == Tok::Colon && token.range().is_empty()).next()?;
-    let sentence = tokens.rsplit(|token| token.kind == Tok::Stop).find(|part| part.iter().any(|token| token.kind == Tok::Num))?;
+    let sentence =
+        tokens.rsplit(|token| token.kind == Tok::Stop).find(|part| part.iter().any(|token| token.kind == Tok::Num))?;
     let is_wordy = |kind: Tok| matches!(kind, Tok::Word(_) | Tok::Is | Tok::Of | Tok::Colon | Tok::Implies);
-    let mut runs = sentence.split(|token| is_wordy(token.kind)).filter(|run| run.iter().any(|token| token.kind == Tok::Num));
+    let mut runs =
+        sentence.split(|token| is_wordy(token.kind)).filter(|run| run.iter().any(|token| token.kind == Tok::Num));
     let has_relation = |run: &&[crate::read::Token]| run.iter().any(|token| matches!(token.kind, Tok::Rel(_)));
     let mut run = runs.clone().rfind(has_relation).or_else(|| runs.next().filter(|_| runs.next().is_none()))?;
     let is_kept = |token: &crate::read::Token| !matches!(token.kind, Tok::And | Tok::Comma | Tok::Edge);
     run = &run[run.iter().position(is_kept)?..=run.iter().rposition(is_kept)?];
     if !run.iter().any(|token| matches!(token.kind, Tok::Or | Tok::And | Tok::Comma)) {
-        run = run.rsplit(|token| matches!(token.kind, Tok::Rel(crate::expr::Rel::Eq | crate::expr::Rel::Approx))).next()?;
+        run = run
+            .rsplit(|token| matches!(token.kind, Tok::Rel(crate::expr::Rel::Eq | crate::expr::Rel::Approx)))
+            .next()?;
     }
     let (first, last) = (run.first()?, run.last()?);
-    Some(Found { parts: vec![first.start as usize..last.end as usize], mode: if first.in_math { Mode::Math } else { Mode::Prose } })
+    Some(Found {
+        parts: vec![first.start as usize..last.end as usize],
+        mode: if first.in_math { Mode::Math } else { Mode::Prose },
+    })
 }

@@ -30,7 +30,9 @@ fn form(answer: &Answer) -> String {
     match answer {
         Answer::Scalar(_) => "a value".into(),
         Answer::Equation(..) => "an equation".into(),
-        Answer::Tuple([open, close], items) => format!("{} items in {}{}", items.len(), char::from(*open), if *close == b'[' { ']' } else { ')' }),
+        Answer::Tuple([open, close], items) => {
+            format!("{} items in {}{}", items.len(), char::from(*open), if *close == b'[' { ']' } else { ')' })
+        }
         Answer::Set(items) => format!("a set of {}", items.len()),
         Answer::Matrix(columns, cells) => format!("{} entries in {columns} columns", cells.len()),
         Answer::Union(_) | Answer::Region(_) => "a region".into(),
@@ -54,11 +56,19 @@ impl Matcher<'_, '_> {
             }
             (Tuple(a, these), Tuple(b, those)) if a == b && these.len() == those.len() => self.in_order(these, those),
             (Matrix(a, these), Matrix(b, those)) if a == b && these.len() == those.len() => self.in_order(these, those),
-            (Matrix(1, these), Tuple(_, those)) | (Tuple(_, these), Matrix(1, those)) if these.len() == those.len() => self.in_order(these, those),
+            (Matrix(1, these), Tuple(_, those)) | (Tuple(_, these), Matrix(1, those)) if these.len() == those.len() => {
+                self.in_order(these, those)
+            }
             // `x = 1, y = 2` is the point `(1, 2)`.
-            (Set(these), Tuple([b'(', b'('], those)) | (Tuple([b'(', b'('], those), Set(these)) if these.len() == those.len() && is_point(these) => self.in_order(these, those),
+            (Set(these), Tuple([b'(', b'('], those)) | (Tuple([b'(', b'('], those), Set(these))
+                if these.len() == those.len() && is_point(these) =>
+            {
+                self.in_order(these, those)
+            }
             (Set(these), Set(those)) if !these.is_empty() && !those.is_empty() => self.sets(these, those),
-            (Set(these), one) | (one, Set(these)) if !these.is_empty() && !matches!(one, Set(_)) => self.sets(these, std::slice::from_ref(one)),
+            (Set(these), one) | (one, Set(these)) if !these.is_empty() && !matches!(one, Set(_)) => {
+                self.sets(these, std::slice::from_ref(one))
+            }
             _ => match given.value().zip(expected.value()) {
                 Some((given, expected)) => self.values(given, expected),
                 None => same(form(given), form(expected)),
@@ -82,7 +92,9 @@ impl Matcher<'_, '_> {
 
     /// `expr`, with a call such as `f(x)` as a variable.
     fn plain(expr: &Expr) -> Expr {
-        expr.rewrite(&mut |part| if let Expr::Op(Op::Call(_, written), _) = part { Some(Expr::Var(*written)) } else { None })
+        expr.rewrite(&mut |part| {
+            if let Expr::Op(Op::Call(_, written), _) = part { Some(Expr::Var(*written)) } else { None }
+        })
     }
 
     fn values(&mut self, given: &Expr, expected: &Expr) -> Decision {
@@ -98,12 +110,16 @@ impl Matcher<'_, '_> {
         self.algebra.is_complex |= sides.iter().any(|side| side.has(|op| op == Op::I));
         let (units, both) = (sides.map(Expr::units), given.ambiguities() & expected.ambiguities());
         let is_converted = matches!((&units[0][..], &units[1][..]), ([a], [b]) if a != b);
-        let scale = |units: &[u8]| if is_converted || units.iter().any(|&unit| units::is_count(unit)) { BASE_UNITS } else { 0 };
+        let scale =
+            |units: &[u8]| if is_converted || units.iter().any(|&unit| units::is_count(unit)) { BASE_UNITS } else { 0 };
         // A percent or degree sign on one side only may have been left off the other.
         let loose = (given.ambiguities() | expected.ambiguities()) & !both & (BARE_PERCENT | OTHER_ANGLE);
         let readings = [0, loose].into_iter().take(1 + usize::from(loose != 0));
         let decisions = readings.map(|reading| {
-            let (a, b) = (Self::plain(given).read(reading | scale(&units[0])), Self::plain(expected).read(reading | scale(&units[1])));
+            let (a, b) = (
+                Self::plain(given).read(reading | scale(&units[0])),
+                Self::plain(expected).read(reading | scale(&units[1])),
+            );
             self.decide(Formula::equal(a, b))
         });
         combine(decisions, true)
@@ -113,7 +129,11 @@ impl Matcher<'_, '_> {
     fn equations(&mut self, a: Expr, b: Expr) -> Decision {
         let (a, b) = (Self::plain(&a).read(0), Self::plain(&b).read(0));
         let (first, second) = (self.algebra.value(&a).ok()?, self.algebra.value(&b).ok()?);
-        let ratio = self.algebra.div(&first, &second).ok().filter(|ratio| self.algebra.sign(ratio).is_ok_and(|sign| sign.is_ne()));
+        let ratio = self
+            .algebra
+            .div(&first, &second)
+            .ok()
+            .filter(|ratio| self.algebra.sign(ratio).is_ok_and(|sign| sign.is_ne()));
         if let Some(ratio) = ratio.or_else(|| (first == second).then_some(Value::ONE)) {
             return self.decide(Formula::equal(a, self.algebra.expression(&ratio).times(b)));
         }
@@ -126,9 +146,16 @@ impl Matcher<'_, '_> {
             let branches = self.algebra.assume(vec![Branch::default()], premise).ok()?;
             let entailment = self.algebra.entails(&branches, claim);
             if let Some(point) = entailment.exception {
-                let at_point = |formula: &Formula| formula.map(&mut |side| side.rewrite(&mut |part| {
-                    point.iter().find(|binding| *part == Expr::Var(binding.0)).map(|binding| self.algebra.expression(&binding.1))
-                }));
+                let at_point = |formula: &Formula| {
+                    formula.map(&mut |side| {
+                        side.rewrite(&mut |part| {
+                            point
+                                .iter()
+                                .find(|binding| *part == Expr::Var(binding.0))
+                                .map(|binding| self.algebra.expression(&binding.1))
+                        })
+                    })
+                };
                 return Some((false, Formula::Any(vec![at_point(premise).negated(), at_point(claim)])));
             }
             holds = holds.filter(|_| entailment.always);

@@ -62,7 +62,13 @@ pub(crate) struct Comparison {
 }
 
 /// Compares the final answer of `trace`, whose text is `source`, with `expected`.
-pub(crate) fn compare(trace: &Trace, source: &str, expected: &str, algebra: &mut Algebra<'_>, names: &mut Names) -> Comparison {
+pub(crate) fn compare(
+    trace: &Trace,
+    source: &str,
+    expected: &str,
+    algebra: &mut Algebra<'_>,
+    names: &mut Names,
+) -> Comparison {
     let last = if let Trace::Steps(steps) = trace { steps.last() } else { None };
     let found = match last {
         Some(step @ (Step::Equality { .. } | Step::Implication { .. })) => {
@@ -93,8 +99,16 @@ fn parse(source: &str, parts: &[Vec<Token>], names: &mut Names) -> Option<Answer
     if items.len() == 1 { items.pop() } else { Some(Answer::set(items)) }
 }
 
-fn compare_found(found: Option<Found>, source: &str, expected: &str, algebra: &mut Algebra<'_>, names: &mut Names) -> Comparison {
-    let Some(found) = found.filter(|found| !extent(found).is_empty()) else { return Comparison { given: None, decision: None } };
+fn compare_found(
+    found: Option<Found>,
+    source: &str,
+    expected: &str,
+    algebra: &mut Algebra<'_>,
+    names: &mut Names,
+) -> Comparison {
+    let Some(found) = found.filter(|found| !extent(found).is_empty()) else {
+        return Comparison { given: None, decision: None };
+    };
     let wanted = find::marked(expected).unwrap_or(Found { parts: vec![0..expected.len()], mode: Mode::Math });
     let (ours, theirs) = (tokens(source, &found), tokens(expected, &wanted));
     let spellings = || (spelling(source, &ours), spelling(expected, &theirs));
@@ -102,7 +116,8 @@ fn compare_found(found: Option<Found>, source: &str, expected: &str, algebra: &m
         matching::same(given, wanted)
     } else if is_wordy(&theirs) || (is_wordy(&ours) && is_brief(&ours) && !is_numeric(&theirs)) {
         let (given, wanted) = spellings();
-        matching::same(given.to_lowercase(), wanted.to_lowercase()).filter(|decision| decision.0 || (is_brief(&ours) && is_brief(&theirs)))
+        matching::same(given.to_lowercase(), wanted.to_lowercase())
+            .filter(|decision| decision.0 || (is_brief(&ours) && is_brief(&theirs)))
     } else {
         let answers = parse(source, &ours, names).zip(parse(expected, &theirs, names)).filter(|_| !is_wordy(&ours));
         answers.and_then(|(given, wanted)| Matcher { algebra, names }.answers(&given, &wanted)).or_else(|| {
@@ -135,10 +150,14 @@ fn spelling(source: &str, parts: &[Vec<Token>]) -> String {
 /// The letter of `B`, `(B)` or `(B) 12`.
 fn choice(source: &str, parts: &[Vec<Token>]) -> Option<String> {
     let [tokens] = parts else { return None };
-    let is_label = |token: &&Token| ["option", "choice"].iter().any(|word| source[token.range()].eq_ignore_ascii_case(word));
+    let is_label =
+        |token: &&Token| ["option", "choice"].iter().any(|word| source[token.range()].eq_ignore_ascii_case(word));
     let mut rest = tokens.iter().skip_while(|token| token.kind == Tok::Open(b'(') || is_label(token));
-    let letter = rest.next().map(|token| &source[token.range()]).filter(|text| matches!(text.as_bytes(), [b'A'..=b'H']))?;
-    let is_closed = rest.next().is_none_or(|token| matches!(token.kind, Tok::Close(b'(') | Tok::Stop | Tok::Colon | Tok::Ratio));
-    let is_hedged = rest.any(|token| token.kind == Tok::Or || matches!(source[token.range()].as_bytes(), [b'A'..=b'H']));
+    let letter =
+        rest.next().map(|token| &source[token.range()]).filter(|text| matches!(text.as_bytes(), [b'A'..=b'H']))?;
+    let is_closed =
+        rest.next().is_none_or(|token| matches!(token.kind, Tok::Close(b'(') | Tok::Stop | Tok::Colon | Tok::Ratio));
+    let is_hedged =
+        rest.any(|token| token.kind == Tok::Or || matches!(source[token.range()].as_bytes(), [b'A'..=b'H']));
     (is_closed && !is_hedged).then(|| letter.to_owned())
 }

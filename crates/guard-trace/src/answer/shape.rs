@@ -25,38 +25,58 @@ impl Answer {
     pub fn parse(source: &str, tokens: &[Token], names: &mut Names, depth: usize) -> Option<Self> {
         let mut each = |parts: Vec<&[Token]>| {
             let parts = parts.into_iter().filter(|part| !part.is_empty());
-            let items = parts.take(MOST_ITEMS + 1).map(|part| Self::parse(source, part, names, depth + 1)).collect::<Option<Vec<_>>>();
+            let items = parts
+                .take(MOST_ITEMS + 1)
+                .map(|part| Self::parse(source, part, names, depth + 1))
+                .collect::<Option<Vec<_>>>();
             items.filter(|items| items.len() <= MOST_ITEMS)
         };
         let has = |test: fn(Tok) -> bool| split(tokens, test).len() > 1;
         match tokens {
             _ if depth > DEEPEST => return None,
             [only] if only.kind == Tok::Num => return Parser::new(source, tokens, names).whole().map(Self::Scalar),
-            [only] if matches!(&source[only.range()], "\\emptyset" | "\\varnothing" | "∅") => return Some(Self::Set(Vec::new())),
+            [only] if matches!(&source[only.range()], "\\emptyset" | "\\varnothing" | "∅") => {
+                return Some(Self::Set(Vec::new()));
+            }
             [_, member, rest @ ..] if member.kind == Tok::In => return Self::parse(source, rest, names, depth + 1),
             _ if has(|kind| matches!(kind, Tok::Rel(Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge | Rel::Ne))) => {
                 return read::formula(source, tokens, names).map(Self::Region);
             }
             _ if has(is_separator) => return each(split(tokens, is_separator)).map(Self::set),
-            _ if has(|kind| kind == Tok::Union) => return each(split(tokens, |kind| kind == Tok::Union)).map(Self::Union),
+            _ if has(|kind| kind == Tok::Union) => {
+                return each(split(tokens, |kind| kind == Tok::Union)).map(Self::Union);
+            }
             _ if has(is_equals) => {
                 let sides = split(tokens, is_equals);
-                let is_approximated = tokens.iter().rfind(|token| is_equals(token.kind))?.kind == Tok::Rel(Rel::Approx) && sides.len() > 1;
-                let value = if is_approximated && (sides.len() > 2 || sides[0].len() > 1) { sides.len() - 2 } else { sides.len() - 1 };
+                let is_approximated = tokens.iter().rfind(|token| is_equals(token.kind))?.kind == Tok::Rel(Rel::Approx)
+                    && sides.len() > 1;
+                let value = if is_approximated && (sides.len() > 2 || sides[0].len() > 1) {
+                    sides.len() - 2
+                } else {
+                    sides.len() - 1
+                };
                 let right = Self::parse(source, sides[value], names, depth + 1)?;
                 return Some(match (Parser::new(source, sides[0], names).whole(), right) {
-                    (Some(left), Self::Scalar(right)) if sides.len() == 2 && value == 1 && (!left.vars().is_empty() || left.has(|op| matches!(op, Op::Call(..)))) => Self::Equation(left, right),
+                    (Some(left), Self::Scalar(right))
+                        if sides.len() == 2
+                            && value == 1
+                            && (!left.vars().is_empty() || left.has(|op| matches!(op, Op::Call(..)))) =>
+                    {
+                        Self::Equation(left, right)
+                    }
                     (_, right) => right,
                 });
             }
             [first, inner @ .., last] if is_enclosed(tokens) => match (first.kind, last.kind) {
                 (Tok::Open(b'm'), _) => {
                     let columns = split(split(inner, |kind| kind == Tok::Row)[0], |kind| kind == Tok::Cell).len();
-                    return each(split(inner, |kind| matches!(kind, Tok::Row | Tok::Cell))).map(|cells| Self::Matrix(columns, cells));
+                    return each(split(inner, |kind| matches!(kind, Tok::Row | Tok::Cell)))
+                        .map(|cells| Self::Matrix(columns, cells));
                 }
                 (Tok::Open(b's'), _) => return each(split(inner, is_separator)).map(Self::set),
                 (Tok::Open(open), Tok::Close(close)) if split(inner, is_separator).len() > 1 => {
-                    return each(split(inner, is_separator)).map(|items| if open == b'{' { Self::set(items) } else { Self::Tuple([open, close], items) });
+                    return each(split(inner, is_separator))
+                        .map(|items| if open == b'{' { Self::set(items) } else { Self::Tuple([open, close], items) });
                 }
                 _ => {}
             },
@@ -67,7 +87,9 @@ impl Answer {
         let expr = parser.expression()?;
         let is_scaled = expr.units().into_iter().any(read::units::is_count);
         let is_clear = !parser.is_doubtful || is_scaled || tokens.iter().any(|token| token.kind == Tok::Ratio);
-        let is_done = tokens[start + parser.at..].iter().all(|token| matches!(token.kind, Tok::Word(_) | Tok::Of | Tok::Is | Tok::Currency));
+        let is_done = tokens[start + parser.at..]
+            .iter()
+            .all(|token| matches!(token.kind, Tok::Word(_) | Tok::Of | Tok::Is | Tok::Currency));
         (is_clear && is_done).then(|| match expr.ambiguities() & LOWER_SIGN {
             0 => Self::Scalar(expr),
             _ => Self::Set(vec![Self::Scalar(expr.read(0)), Self::Scalar(expr.read(LOWER_SIGN))]),
@@ -76,7 +98,9 @@ impl Answer {
 
     /// The set of `items`, in which a `±` counts as two.
     pub fn set(items: Vec<Self>) -> Self {
-        Self::Set(items.into_iter().flat_map(|item| if let Self::Set(inner) = item { inner } else { vec![item] }).collect())
+        Self::Set(
+            items.into_iter().flat_map(|item| if let Self::Set(inner) = item { inner } else { vec![item] }).collect(),
+        )
     }
 
     /// The number or expression, without any `x =` before it.
@@ -90,18 +114,25 @@ impl Answer {
     /// That `var` is among the real numbers that this answer describes.
     pub fn membership(&self, var: Var) -> Option<Formula> {
         match self {
-            Self::Set(items) | Self::Union(items) => items.iter().map(|item| item.membership(var)).collect::<Option<_>>().map(Formula::Any),
+            Self::Set(items) | Self::Union(items) => {
+                items.iter().map(|item| item.membership(var)).collect::<Option<_>>().map(Formula::Any)
+            }
             Self::Region(formula) => (formula.vars().len() == 1).then(|| formula.renamed(var)),
             Self::Tuple(marks, ends) if ends.len() == 2 => {
                 let mut bounds = Vec::new();
                 for (at, (open, closed)) in [(Rel::Gt, Rel::Ge), (Rel::Lt, Rel::Le)].into_iter().enumerate() {
                     let end = ends[at].value().filter(|end| end.vars().is_empty())?;
                     let infinity = if at == 0 { Op::Neg.of([Op::Infinity.of([])]) } else { Op::Infinity.of([]) };
-                    bounds.extend((*end != infinity).then(|| Formula::Rel(Expr::Var(var), if marks[at] == b'[' { closed } else { open }, end.read(0))));
+                    bounds.extend((*end != infinity).then(|| {
+                        Formula::Rel(Expr::Var(var), if marks[at] == b'[' { closed } else { open }, end.read(0))
+                    }));
                 }
                 Some(Formula::All(bounds))
             }
-            _ => self.value().filter(|value| value.vars().is_empty()).map(|value| Formula::equal(Expr::Var(var), value.read(0))),
+            _ => self
+                .value()
+                .filter(|value| value.vars().is_empty())
+                .map(|value| Formula::equal(Expr::Var(var), value.read(0))),
         }
     }
 }

@@ -66,7 +66,8 @@ impl Judge<'_> {
             return mark;
         }
         let is_conversion = term_units(left).zip(term_units(right)).is_some_and(|(a, b)| {
-            a.iter().chain(&b).all(|&unit| units::is_fixed_rate(a[0], unit)) && a.iter().chain(&b).any(|&unit| unit != a[0])
+            a.iter().chain(&b).all(|&unit| units::is_fixed_rate(a[0], unit))
+                && a.iter().chain(&b).any(|&unit| unit != a[0])
         });
         let usual = if is_conversion { BASE_UNITS } else { 0 };
         let under = |a: Reading, b: Reading| {
@@ -109,7 +110,11 @@ impl Judge<'_> {
         // "2 boxes = 24 eggs" sets up a rate.
         let is_counted = |side: &crate::read::Side, expr: &Expr| side.has_words && expr.literal().is_some();
         if !is_conversion && link.rel == Rel::Eq && is_counted(link.left, left) && !self.has_same_words(link) {
-            return if link.is_rewriting && !link.right.has_words { Mark::Undecided(AMBIGUOUS) } else { Mark::Premise(None) };
+            return if link.is_rewriting && !link.right.has_words {
+                Mark::Undecided(AMBIGUOUS)
+            } else {
+                Mark::Premise(None)
+            };
         }
         if self.is_excused(link, left, right) {
             return Mark::Undecided(AMBIGUOUS);
@@ -119,32 +124,58 @@ impl Judge<'_> {
 
     /// Whether both sides are numbers of the same thing.
     fn has_same_words(&self, link: &Link<'_>) -> bool {
-        let words = |range| self.tokens_in(range).iter().filter(|token| token.kind != Tok::Num).map(|token| &self.source[token.range()]);
+        let words = |range| {
+            self.tokens_in(range).iter().filter(|token| token.kind != Tok::Num).map(|token| &self.source[token.range()])
+        };
         words(&link.left.range).eq(words(&link.right.range))
     }
 
     /// Congruences, and division with a remainder.
     fn whole_number_forms(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
         let formula = match (&link.chain.modulus, &link.chain.remainder, left, right) {
-            (Some(modulus), ..) if matches!(link.rel, Rel::Eq | Rel::Congruent | Rel::Ne) => congruence(left, link.rel, right, modulus),
+            (Some(modulus), ..) if matches!(link.rel, Rel::Eq | Rel::Congruent | Rel::Ne) => {
+                congruence(left, link.rel, right, modulus)
+            }
             (None, Some(rest), Expr::Op(Op::Mul, args), _) if link.is_last => {
                 let [dividend, Expr::Op(Op::Inv, divisor)] = args.as_slice() else { return Some(Mark::Unread) };
                 Formula::equal(dividend.read(0), Op::Add.of([divisor[0].read(0).times(right.read(0)), rest.read(0)]))
             }
-            (.., Expr::Op(Op::Mod, args)) if link.rel == Rel::Eq && !left.has(|op| op == Op::Mod) => congruence(left, link.rel, &args[0], &args[1]),
-            (.., Expr::Op(Op::Mod, args), _) if matches!(link.rel, Rel::Eq | Rel::Congruent) && (!link.is_last || link.rel == Rel::Congruent || right.literal().is_some_and(|n| n.0 < RBig::ZERO)) => congruence(&args[0], link.rel, right, &args[1]),
+            (.., Expr::Op(Op::Mod, args)) if link.rel == Rel::Eq && !left.has(|op| op == Op::Mod) => {
+                congruence(left, link.rel, &args[0], &args[1])
+            }
+            (.., Expr::Op(Op::Mod, args), _)
+                if matches!(link.rel, Rel::Eq | Rel::Congruent)
+                    && (!link.is_last
+                        || link.rel == Rel::Congruent
+                        || right.literal().is_some_and(|n| n.0 < RBig::ZERO)) =>
+            {
+                congruence(&args[0], link.rel, right, &args[1])
+            }
             _ => return None,
         };
         Some(match self.holds(&formula) {
             Ok(true) => Mark::Valid(formula.into()),
-            Ok(false) if link.is_doubtful() || [left, right].iter().any(|side| side.has(|op| op == Op::Inv)) && link.chain.remainder.is_none() => Mark::Undecided(AMBIGUOUS),
+            Ok(false)
+                if link.is_doubtful()
+                    || [left, right].iter().any(|side| side.has(|op| op == Op::Inv))
+                        && link.chain.remainder.is_none() =>
+            {
+                Mark::Undecided(AMBIGUOUS)
+            }
             Ok(false) => Mark::invalid("arithmetic", formula, Vec::new()),
             Err(stop) => stop.into(),
         })
     }
 
     /// The mark of a relation that holds once one side is rounded.
-    pub(super) fn rounding(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, a: Reading, b: Reading) -> Option<Mark> {
+    pub(super) fn rounding(
+        &mut self,
+        link: &Link<'_>,
+        left: &Expr,
+        right: &Expr,
+        a: Reading,
+        b: Reading,
+    ) -> Option<Mark> {
         let is_approximate = link.rel == Rel::Approx || link.cues() & cues::ROUNDS != 0;
         let (exact, rounded) = (left.read(a), right.read(b));
         let (given, value) = (self.algebra.value(&rounded).ok()?, self.algebra.value(&exact).ok()?);
@@ -154,10 +185,19 @@ impl Judge<'_> {
         if !matches!(link.rel, Rel::Eq | Rel::Approx) {
             return None;
         }
-        let is_irrational = |expr: &Expr| expr.has(|op| matches!(op, Op::Pi | Op::E | Op::Root(_) | Op::Ln | Op::Pow) || op.is_trigonometric());
+        let is_irrational = |expr: &Expr| {
+            expr.has(|op| matches!(op, Op::Pi | Op::E | Op::Root(_) | Op::Ln | Op::Pow) || op.is_trigonometric())
+        };
         let Some((number, digit)) = shown(right).filter(|shown| !shown.0.is_zero() || is_approximate) else {
             // Operands may have been rounded on the way.
-            let is_close = if link.rel == Rel::Approx { is_near(ratio(1, 20)) } else { (right.has_decimals() && exact.has(|op| op == Op::Inv) || is_irrational(&exact) && right.has_decimals() || left.literal().is_some() && left.has_decimals()) && is_near(ratio(1, 100)) };
+            let is_close = if link.rel == Rel::Approx {
+                is_near(ratio(1, 20))
+            } else {
+                (right.has_decimals() && exact.has(|op| op == Op::Inv)
+                    || is_irrational(&exact) && right.has_decimals()
+                    || left.literal().is_some() && left.has_decimals())
+                    && is_near(ratio(1, 100))
+            };
             return is_close.then_some(Mark::Undecided(ROUNDED));
         };
         let is_whole = digit.is_one();
@@ -165,7 +205,11 @@ impl Judge<'_> {
         let is_nearest = error <= &digit / RBig::from(2);
         if is_nearest && (is_approximate || !is_whole) {
             let formula = within(exact, rounded, digit / RBig::from(2));
-            return Some(if self.holds(&formula) == Ok(true) { Mark::Valid(formula.into()) } else { Mark::Undecided(ROUNDED) });
+            return Some(if self.holds(&formula) == Ok(true) {
+                Mark::Valid(formula.into())
+            } else {
+                Mark::Undecided(ROUNDED)
+            });
         }
         let is_cut = error < digit && (given.clone().abs() < value.clone().abs() || is_whole || is_approximate);
         let is_loose = match is_whole {
@@ -176,8 +220,12 @@ impl Judge<'_> {
             true => is_cut && (is_nearest || exact.has(|op| op == Op::Inv)),
             false => is_cut,
         };
-        let has_rounded_input = (is_irrational(&exact) && !value.is_int() && is_near(ratio(1, 400)) && (is_approximate || !is_whole))
-            || (left.has_decimals() && is_near(ratio(1, if is_approximate { 200 } else { 1000 })) && (is_approximate || error <= digit * RBig::from(2) && !is_whole && exact.has(|op| op == Op::Mul)));
+        let has_rounded_input =
+            (is_irrational(&exact) && !value.is_int() && is_near(ratio(1, 400)) && (is_approximate || !is_whole))
+                || (left.has_decimals()
+                    && is_near(ratio(1, if is_approximate { 200 } else { 1000 }))
+                    && (is_approximate
+                        || error <= digit * RBig::from(2) && !is_whole && exact.has(|op| op == Op::Mul)));
         (is_loose || has_rounded_input).then_some(Mark::Undecided(ROUNDED))
     }
 
@@ -202,7 +250,8 @@ impl Judge<'_> {
     fn is_excused(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
         let has = |op: Op| [left, right].map(|side| side.has(|other| other == op));
         // `i` and `e` may be variables.
-        let is_letter = (has(Op::I)[0] != has(Op::I)[1] && !left.has(|op| op == Op::Pow) && left.leaves() < 4) || (has(Op::E) == [true, false] && !right.has_decimals() && !left.has(|op| op == Op::Ln));
+        let is_letter = (has(Op::I)[0] != has(Op::I)[1] && !left.has(|op| op == Op::Pow) && left.leaves() < 4)
+            || (has(Op::E) == [true, false] && !right.has_decimals() && !left.has(|op| op == Op::Ln));
         let is_redefined = link.cues() & cues::REDEFINES != 0 || self.problem.redefines || link.rel == Rel::Congruent;
         let is_supposed = link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq;
         let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
@@ -218,7 +267,12 @@ impl Judge<'_> {
         if let Expr::Op(Op::Add, terms) = left
             && let [base, share] = terms.as_slice()
             && share.has(|op| op == Op::Percent)
-            && self.holds(&Formula::relating(&base.clone().times(Op::Add.of([Expr::number(1), share.clone()])), link.rel, right, 0)) == Ok(true)
+            && self.holds(&Formula::relating(
+                &base.clone().times(Op::Add.of([Expr::number(1), share.clone()])),
+                link.rel,
+                right,
+                0,
+            )) == Ok(true)
         {
             return true;
         }
@@ -229,8 +283,15 @@ impl Judge<'_> {
         let written = [left.units(), right.units()].concat();
         let around = self.tokens_in(&(link.left.range.start.saturating_sub(400)..link.right.range.end + 40));
         let unit = |token: &crate::read::Token| units::named(cues::lowered(&self.source[token.range()], &mut [0; 16]));
-        let mentioned: Vec<u8> = around.iter().filter_map(unit).chain(written.iter().copied()).chain(self.problem.units.iter().copied()).collect();
-        is_percentage || (is_hundredfold && mentioned.contains(&1)) || written.iter().any(|&unit| units::converts(unit, &mentioned, &rate))
+        let mentioned: Vec<u8> = around
+            .iter()
+            .filter_map(unit)
+            .chain(written.iter().copied())
+            .chain(self.problem.units.iter().copied())
+            .collect();
+        is_percentage
+            || (is_hundredfold && mentioned.contains(&1))
+            || written.iter().any(|&unit| units::converts(unit, &mentioned, &rate))
     }
 }
 

@@ -159,13 +159,17 @@ impl Judge<'_> {
         let names = formula.vars();
         for is_second_try in [false, true] {
             let (resolved, known) = (self.facts.resolve(formula), self.facts.gather(&names));
-            let solved = known.and_then(|group| Ok(Group { branches: self.algebra.assume(group.branches, &resolved)?, ..group }));
+            let solved = known
+                .and_then(|group| Ok(Group { branches: self.algebra.assume(group.branches, &resolved)?, ..group }));
             match solved {
                 Ok(mut group) if !group.branches.is_empty() => {
                     group.premises.push(Rc::new(resolved));
-                    (group.tainted_by, group.is_doubtful) = (group.tainted_by.or(tainted_by), group.is_doubtful || is_doubtful);
+                    (group.tainted_by, group.is_doubtful) =
+                        (group.tainted_by.or(tainted_by), group.is_doubtful || is_doubtful);
                     let group = Rc::new(group);
-                    self.facts.groups.extend(group.premises.iter().flat_map(|premise| premise.vars()).map(|var| (var, group.clone())));
+                    self.facts.groups.extend(
+                        group.premises.iter().flat_map(|premise| premise.vars()).map(|var| (var, group.clone())),
+                    );
                     return;
                 }
                 _ if is_second_try => {}
@@ -187,16 +191,22 @@ impl Judge<'_> {
 
     /// Takes `f(x) = ...` as a definition, unless it is a statement about a function that has one.
     pub(super) fn define(&mut self, chain: &Chain) -> bool {
-        let (Some(Expr::Op(Op::Call(name, _), args)), Rel::Eq) = (&chain.sides[0].expr, chain.rels[0]) else { return false };
+        let (Some(Expr::Op(Op::Call(name, _), args)), Rel::Eq) = (&chain.sides[0].expr, chain.rels[0]) else {
+            return false;
+        };
         let params: Vec<Var> = args.iter().flat_map(Expr::vars).collect();
         if !args.iter().all(|arg| matches!(arg, Expr::Var(_))) {
             return false;
         }
         let body = chain.sides[1].expr.as_ref().map(|body| self.facts.expand(body));
-        let is_formula = |body: &Expr| body.vars().iter().any(|var| params.contains(var)) && body.vars().iter().all(|&var| !self.names.is_phrase(var));
+        let is_formula = |body: &Expr| {
+            body.vars().iter().any(|var| params.contains(var))
+                && body.vars().iter().all(|&var| !self.names.is_phrase(var))
+        };
         let is_derivative = self.names.name(*name).ends_with('\'');
         let is_known = self.facts.functions.contains_key(name);
-        let is_partial = (chain.near | chain.after) & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
+        let is_partial =
+            (chain.near | chain.after) & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
         let Some(body) = body.filter(|body| is_formula(body) && !is_partial) else { return false };
         if is_known && (is_derivative || chain.near & cues::SETS_UP == 0) {
             let (old, new) = (chain.sides[0].expr.as_ref().map(|call| self.facts.expand(call)), body.read(0));
@@ -233,7 +243,11 @@ impl Judge<'_> {
                 }
                 self.facts.previous = None;
             }
-            (Some(Expr::Op(Op::Call(name, _), _)), _) if chain.sides[1].expr.as_ref().is_some_and(|body| !body.vars().is_empty()) => drop(self.facts.functions.remove(name)),
+            (Some(Expr::Op(Op::Call(name, _), _)), _)
+                if chain.sides[1].expr.as_ref().is_some_and(|body| !body.vars().is_empty()) =>
+            {
+                drop(self.facts.functions.remove(name))
+            }
             _ => {}
         }
     }

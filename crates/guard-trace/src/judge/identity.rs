@@ -16,7 +16,9 @@ impl Judge<'_> {
             let formula = Formula::equal(left.read(reading), right.read(reading));
             let lower = Formula::equal(left.read(reading | LOWER_SIGN), right.read(reading | LOWER_SIGN));
             match self.holds(&formula) {
-                Ok(true) if lower == formula || self.holds(&lower) == Ok(true) => return Some(Mark::Valid(formula.into())),
+                Ok(true) if lower == formula || self.holds(&lower) == Ok(true) => {
+                    return Some(Mark::Valid(formula.into()));
+                }
                 Err(stop @ (Stop::TooLarge | Stop::Undefined)) => return Some(stop.into()),
                 _ => {}
             }
@@ -44,17 +46,30 @@ impl Judge<'_> {
             is_collected || (p.degree() > 1 && leading(p) == leading(q) && is_product(&a) != is_product(&b))
         });
         let is_same_degree = polys.as_ref().is_none_or(|(p, q)| p.degree() == q.degree());
-        let is_function_law = polys.as_ref().is_some_and(|(p, _)| p.symbols().iter().any(|&s| self.algebra.atom_of(s).is_some_and(|atom| !atom.args.is_empty())));
+        let is_function_law = polys.as_ref().is_some_and(|(p, _)| {
+            p.symbols().iter().any(|&s| self.algebra.atom_of(s).is_some_and(|atom| !atom.args.is_empty()))
+        });
         let is_told = link.chain.near & cues::REWRITES != 0 || self.problem.asks_to_rewrite;
         let is_solved = self.facts.is_solved_later(&vars, link.right.range.end);
         let is_meant = is_calculus
             || (link.is_rewriting && is_same_degree && (is_new || looks_alike))
             || (is_new && is_told && (is_same_degree || self.problem.asks_to_rewrite))
-            || (is_new && looks_alike && !self.problem.is_given && link.chain.near & (cues::SETS_UP | cues::SUPPOSES) == 0 && !is_solved);
-        let is_firm = !link.is_doubtful() && vars.iter().all(|&var| !self.names.is_phrase(var)) && (left.ambiguities() | right.ambiguities()) == 0 && !a.has_decimals() && !b.has_decimals() && !self.problem.redefines;
+            || (is_new
+                && looks_alike
+                && !self.problem.is_given
+                && link.chain.near & (cues::SETS_UP | cues::SUPPOSES) == 0
+                && !is_solved);
+        let is_firm = !link.is_doubtful()
+            && vars.iter().all(|&var| !self.names.is_phrase(var))
+            && (left.ambiguities() | right.ambiguities()) == 0
+            && !a.has_decimals()
+            && !b.has_decimals()
+            && !self.problem.redefines;
         match self.algebra.falsify(&formula) {
             Some(point) if is_meant && is_firm => Some(Mark::invalid("identity", formula, point)),
-            _ if is_meant || (is_new && (looks_alike || is_function_law) && !is_solved) => Some(Mark::Undecided("is not an identity, though it looks like one")),
+            _ if is_meant || (is_new && (looks_alike || is_function_law) && !is_solved) => {
+                Some(Mark::Undecided("is not an identity, though it looks like one"))
+            }
             _ => None,
         }
     }

@@ -11,8 +11,8 @@ mod taint;
 use std::ops::Range;
 use std::rc::Rc;
 
-use guard_core::{Context, Reason};
 use guard_core::text::one_line;
+use guard_core::{Context, Reason};
 
 use crate::algebra::{Algebra, Bindings, Branch, Stop};
 use crate::expr::{Expr, Formula, Names, Op, Rel};
@@ -141,14 +141,16 @@ impl<'a> Judge<'a> {
     pub fn quote(&self, range: &Range<usize>) -> String {
         let text = &self.source[range.clone()];
         let kept = &text[..text.floor_char_boundary(160)];
-        one_line(&kept.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned() + if kept == text { "" } else { "…" }
+        one_line(&kept.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+            + if kept == text { "" } else { "…" }
     }
 
     fn free_text(&mut self, range: Range<usize>) {
         let mut tokens = read::lex(self.source, range, Mode::Prose);
         let chains = read::chains(self.source, &tokens, &mut self.names, &self.cx.budget);
         let is_imaginary = |expr: &Expr| expr.has(|op| op == Op::I);
-        self.algebra.is_complex |= chains.iter().flat_map(|chain| &chain.sides).flat_map(|side| &side.expr).any(is_imaginary);
+        self.algebra.is_complex |=
+            chains.iter().flat_map(|chain| &chain.sides).flat_map(|side| &side.expr).any(is_imaginary);
         self.facts.foresee(&chains);
         self.note_cut_off(&tokens);
         tokens.retain(|token| token.kind == Tok::Num || matches!(token.kind, Tok::Word(_)));
@@ -193,7 +195,8 @@ impl<'a> Judge<'a> {
             let mark = match (&a.expr, &b.expr) {
                 _ if at == 0 && is_definition => Mark::Premise(None),
                 (Some(left), Some(right)) => {
-                    tainted_by = tainted_by.or_else(|| if left.vars().is_empty() { None } else { self.taint_in(&b.range) });
+                    tainted_by =
+                        tainted_by.or_else(|| if left.vars().is_empty() { None } else { self.taint_in(&b.range) });
                     self.link(&link, left, right, &mut tainted_by)
                 }
                 _ if [a, b].iter().all(|side| side.is_label || side.expr.is_some()) => {
@@ -203,10 +206,12 @@ impl<'a> Judge<'a> {
                 _ => Mark::Unread,
             };
             let is_exact = matches!(&mark, Mark::Valid(Claim { formula: Formula::Rel(_, Rel::Eq, _), premises, .. }) if premises.is_empty());
-            is_rewriting = rel == Rel::Eq && (is_exact || matches!(a.expr, Some(Expr::Var(_) | Expr::Op(Op::Call(..), _))));
+            is_rewriting =
+                rel == Rel::Eq && (is_exact || matches!(a.expr, Some(Expr::Var(_) | Expr::Op(Op::Call(..), _))));
             has_drifted |= at > 0 && !is_exact && matches!(mark, Mark::Invalid(_) | Mark::Undecided(_) | Mark::Unread);
             let mark = self.allow_retraction(mark, chain, next, b);
-            let note = Note { range: a.range.start..b.range.end.max(a.range.start), at: b.range.start, mark, tainted_by };
+            let note =
+                Note { range: a.range.start..b.range.end.max(a.range.start), at: b.range.start, mark, tainted_by };
             inherited = self.record(note, &a.range, &b.range);
             left = if b.expr.is_none() && rel == Rel::Eq && a.expr.is_some() { left } else { at + 1 };
         }
@@ -238,7 +243,10 @@ impl<'a> Judge<'a> {
         let statement = Statement {
             formula: Formula::relating(&called_left, link.rel, &called_right, 0),
             chain: link.chain,
-            is_doubtful: link.is_doubtful() || is_call || link.rel == Rel::Approx || (left.ambiguities() | right.ambiguities()) & !crate::expr::LOWER_SIGN != 0,
+            is_doubtful: link.is_doubtful()
+                || is_call
+                || link.rel == Rel::Approx
+                || (left.ambiguities() | right.ambiguities()) & !crate::expr::LOWER_SIGN != 0,
             is_continued: !std::ptr::eq(link.left, &link.chain.sides[0]),
         };
         self.derive(&statement, tainted_by)
@@ -254,8 +262,15 @@ impl<'a> Judge<'a> {
         for chain in chains {
             // The calculation in `x = 6/2 = 3` is checked by itself.
             if chain.rels.len() > 1 && chain.rels[0] == Rel::Eq {
-                self.chain(&Chain { sides: chain.sides[1..].to_vec(), rels: chain.rels[1..].to_vec(), ..chain.clone() }, next);
-                parts.push(self.formula(&Chain { sides: chain.sides[..2].to_vec(), rels: vec![Rel::Eq], ..Chain::default() }));
+                self.chain(
+                    &Chain { sides: chain.sides[1..].to_vec(), rels: chain.rels[1..].to_vec(), ..chain.clone() },
+                    next,
+                );
+                parts.push(self.formula(&Chain {
+                    sides: chain.sides[..2].to_vec(),
+                    rels: vec![Rel::Eq],
+                    ..Chain::default()
+                }));
             } else {
                 parts.push(self.formula(chain));
             }
@@ -263,7 +278,10 @@ impl<'a> Judge<'a> {
         let mark = match parts.into_iter().collect() {
             Some(parts) => {
                 let is_doubtful = chains.iter().flat_map(|chain| &chain.sides).any(|side| side.is_doubtful);
-                self.derive(&Statement { formula: Formula::Any(parts), chain: first, is_doubtful, is_continued: false }, &mut tainted_by)
+                self.derive(
+                    &Statement { formula: Formula::Any(parts), chain: first, is_doubtful, is_continued: false },
+                    &mut tainted_by,
+                )
             }
             None => Mark::Unread,
         };
@@ -273,9 +291,15 @@ impl<'a> Judge<'a> {
 
     /// All that `chain` says, in its usual reading.
     fn formula(&self, chain: &Chain) -> Option<Formula> {
-        let sides: Vec<Expr> = chain.sides.iter().map(|side| Some(self.facts.expand(side.expr.as_ref()?))).collect::<Option<_>>()?;
-        let is_plain = chain.modulus.is_none() && !chain.rels.iter().any(|rel| matches!(rel, Rel::Congruent | Rel::Approx));
-        let mut links: Vec<_> = sides.windows(2).zip(&chain.rels).map(|(pair, &rel)| Formula::relating(&pair[0], rel, &pair[1], 0)).collect();
+        let sides: Vec<Expr> =
+            chain.sides.iter().map(|side| Some(self.facts.expand(side.expr.as_ref()?))).collect::<Option<_>>()?;
+        let is_plain =
+            chain.modulus.is_none() && !chain.rels.iter().any(|rel| matches!(rel, Rel::Congruent | Rel::Approx));
+        let mut links: Vec<_> = sides
+            .windows(2)
+            .zip(&chain.rels)
+            .map(|(pair, &rel)| Formula::relating(&pair[0], rel, &pair[1], 0))
+            .collect();
         if links.len() == 1 { links.pop() } else { Some(Formula::All(links)) }.filter(|_| is_plain)
     }
 }
@@ -304,9 +328,12 @@ impl Link<'_> {
 
 /// Whether `second` offers another possibility beside `first`.
 fn is_alternative(first: &Chain, second: &Chain) -> bool {
-    let subject = |chain: &Chain| chain.sides.iter().flat_map(|side| &side.expr).flat_map(Expr::vars).collect::<Vec<_>>();
+    let subject =
+        |chain: &Chain| chain.sides.iter().flat_map(|side| &side.expr).flat_map(Expr::vars).collect::<Vec<_>>();
     let is_value = |chain: &Chain| matches!(chain.sides[0].expr, Some(Expr::Var(_))) && chain.rels[0] == Rel::Eq;
-    let is_factor = |chain: &Chain| chain.rels == [Rel::Eq] && matches!(&chain.sides[1].expr, Some(Expr::Num(value, _)) if value.is_zero());
+    let is_factor = |chain: &Chain| {
+        chain.rels == [Rel::Eq] && matches!(&chain.sides[1].expr, Some(Expr::Num(value, _)) if value.is_zero())
+    };
     match second.join {
         Join::Or => !subject(first).is_empty() && !subject(second).is_empty(),
         Join::And => {

@@ -51,7 +51,9 @@ impl Judge<'_> {
                     problem.is_pure &= is_plain(word);
                     problem.is_open_ended &= !matches!(word, b"solve" | b"all");
                     problem.asks_to_rewrite |= at < 2 && cues & cues::REWRITES != 0;
-                    problem.redefines |= cues & cues::REDEFINES != 0 || (word == b"base" && matches!(next, Tok::Num | Tok::Edge | Tok::Minus)) || word == b"operation";
+                    problem.redefines |= cues & cues::REDEFINES != 0
+                        || (word == b"base" && matches!(next, Tok::Num | Tok::Edge | Tok::Minus))
+                        || word == b"operation";
                     problem.units.extend(units::named(word));
                 }
                 Tok::Num => {
@@ -71,9 +73,11 @@ impl Judge<'_> {
                     problem.is_pure = false;
                     continue;
                 }
-                let mut parts: Vec<Formula> = run.iter().map(|chain| self.formula(chain)).collect::<Option<_>>().unwrap_or_default();
+                let mut parts: Vec<Formula> =
+                    run.iter().map(|chain| self.formula(chain)).collect::<Option<_>>().unwrap_or_default();
                 let formula = if parts.len() > 1 { Some(Formula::Any(parts)) } else { parts.pop() };
-                let is_firm = run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_doubtful && !side.has_words);
+                let is_firm =
+                    run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_doubtful && !side.has_words);
                 match formula.filter(|formula| is_firm && !formula.vars().is_empty()) {
                     Some(formula) => {
                         self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
@@ -82,11 +86,22 @@ impl Judge<'_> {
                     None => problem.is_pure = false,
                 }
             }
-            let outside = tokens.iter().filter(|token| !chains.iter().flat_map(|chain| &chain.sides).any(|side| side.range.contains(&(token.start as usize))));
-            let asks_more = chains.len() > 16 || outside.into_iter().any(|token| token.kind.is_operator() || matches!(token.kind, Tok::Num | Tok::Function(_) | Tok::Root(_) | Tok::Frac | Tok::Bar | Tok::Raised));
-            problem.vars = Formula::All(problem.premises.iter().map(|premise| Formula::clone(premise)).collect()).vars();
+            let outside = tokens.iter().filter(|token| {
+                !chains.iter().flat_map(|chain| &chain.sides).any(|side| side.range.contains(&(token.start as usize)))
+            });
+            let asks_more = chains.len() > 16
+                || outside.into_iter().any(|token| {
+                    token.kind.is_operator()
+                        || matches!(
+                            token.kind,
+                            Tok::Num | Tok::Function(_) | Tok::Root(_) | Tok::Frac | Tok::Bar | Tok::Raised
+                        )
+                });
+            problem.vars =
+                Formula::All(problem.premises.iter().map(|premise| Formula::clone(premise)).collect()).vars();
             problem.is_pure &= problem.vars.iter().all(|&var| !self.names.is_phrase(var));
-            problem.unknown = problem.vars.first().copied().filter(|_| problem.is_pure && problem.vars.len() == 1 && !asks_more);
+            problem.unknown =
+                problem.vars.first().copied().filter(|_| problem.is_pure && problem.vars.len() == 1 && !asks_more);
             if let [only] = problem.premises.as_slice() {
                 self.facts.previous = Some((Formula::clone(only), 0..0));
             }
@@ -107,14 +122,23 @@ impl Judge<'_> {
         let last = || {
             let (formula, range) = self.facts.previous.clone().filter(|previous| !previous.1.is_empty())?;
             let rest = self.tokens_in(&(range.end..self.source.len()));
-            let is_final = !rest.iter().any(|token| token.kind == Tok::Num || token.cues() & (cues::DENIES | cues::RESTRICTS) != 0);
-            let is_solved = formula.relations().iter().all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty());
+            let is_final = !rest
+                .iter()
+                .any(|token| token.kind == Tok::Num || token.cues() & (cues::DENIES | cues::RESTRICTS) != 0);
+            let is_solved = formula
+                .relations()
+                .iter()
+                .all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty());
             let is_same = formula.vars().iter().all(|&var| self.names.name(var) == self.names.name(unknown));
             (is_final && is_solved && is_same).then(|| (formula.renamed(unknown), range))
         };
         let Some((solution, range)) = marked.or_else(last) else { return };
         let is_inexact = |side: &Expr| side.has(|op| op == Op::I);
-        if solution.relations().iter().any(|(left, rel, right)| *rel == Rel::Approx || is_inexact(left) || is_inexact(right)) {
+        if solution
+            .relations()
+            .iter()
+            .any(|(left, rel, right)| *rel == Rel::Approx || is_inexact(left) || is_inexact(right))
+        {
             return;
         }
         let equations = Formula::All(self.problem.premises.iter().map(|premise| Formula::clone(premise)).collect());
@@ -124,7 +148,9 @@ impl Judge<'_> {
             let entailment = self.algebra.entails(&branches, claim);
             let group = Group { premises: vec![Rc::new(premise.clone())], branches, ..Group::default() };
             let is_rounded = solution.relations().iter().any(|relation| relation.2.has_decimals())
-                && self.facts.gather(&[unknown]).is_ok_and(|known| known.branches.iter().any(|branch| self.is_nearly_true(&solution, &branch.bindings)));
+                && self.facts.gather(&[unknown]).is_ok_and(|known| {
+                    known.branches.iter().any(|branch| self.is_nearly_true(&solution, &branch.bindings))
+                });
             let mark = match entailment.exception {
                 _ if entailment.always && !group.branches.is_empty() => Mark::Valid(self.claim(&group, claim.clone())),
                 Some(point) if !is_rounded => Mark::invalid("solution", self.claim(&group, claim.clone()), point),

@@ -26,10 +26,17 @@ impl Judge<'_> {
         } else {
             let [before, after] = [&a, &b].map(|tokens| read::formula(self.source, tokens, &mut self.names));
             before.zip(after).map_or(Mark::Unread, |(before, after)| {
-                tainted_by = self.taint.conclusions.iter().rev().take(64).find_map(|(earlier, source)| {
-                    let mut parts = before.relations().into_iter();
-                    parts.any(|part| earlier.relations().contains(&part)).then_some(*source)
-                }).flatten();
+                tainted_by = self
+                    .taint
+                    .conclusions
+                    .iter()
+                    .rev()
+                    .take(64)
+                    .find_map(|(earlier, source)| {
+                        let mut parts = before.relations().into_iter();
+                        parts.any(|part| earlier.relations().contains(&part)).then_some(*source)
+                    })
+                    .flatten();
                 let mark = self.implication(before, &after);
                 let source = if matches!(mark, Mark::Invalid(_)) { Some(right.start) } else { tainted_by };
                 self.taint.conclusions.push((after, source));
@@ -49,7 +56,11 @@ impl Judge<'_> {
         self.algebra.is_complex = [left, right].iter().any(|side| side.has(|op| op == Op::I));
         let under = |reading| {
             let one = |reading| Formula::equal(left.read(reading), right.read(reading));
-            if (left.ambiguities() | right.ambiguities()) & LOWER_SIGN == 0 { one(reading) } else { Formula::All(vec![one(reading), one(reading | LOWER_SIGN)]) }
+            if (left.ambiguities() | right.ambiguities()) & LOWER_SIGN == 0 {
+                one(reading)
+            } else {
+                Formula::All(vec![one(reading), one(reading | LOWER_SIGN)])
+            }
         };
         let formula = under(0);
         match self.holds(&formula) {
@@ -90,14 +101,18 @@ impl Judge<'_> {
         let never = Formula::Any(Vec::new());
         let solutions = self.algebra.entails(&branches, &never);
         let group = Group { premises: vec![Rc::new(before)], branches, ..Group::default() };
-        let is_possible = solutions.exception.is_some() || (!solutions.always && lower::is_satisfiable(&group.premises[0], &mut self.algebra, &self.names, self.cx));
+        let is_possible = solutions.exception.is_some()
+            || (!solutions.always
+                && lower::is_satisfiable(&group.premises[0], &mut self.algebra, &self.names, self.cx));
         if !is_possible {
             return Mark::Undecided("has a premise that nothing is known to satisfy");
         }
         let entailment = self.algebra.entails(&group.branches, &after);
         match entailment.exception {
             _ if entailment.always => Mark::Valid(self.claim(&group, after)),
-            Some(point) if self.algebra.is_defined(&after, &point) && self.is_rounded_root(&after, &point) => Mark::Undecided("holds only if rounded"),
+            Some(point) if self.algebra.is_defined(&after, &point) && self.is_rounded_root(&after, &point) => {
+                Mark::Undecided("holds only if rounded")
+            }
             Some(point) => Mark::invalid("derivation", self.claim(&group, after), point),
             None => self.ask_solver(&group, after),
         }

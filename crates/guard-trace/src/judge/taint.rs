@@ -32,7 +32,10 @@ impl Judge<'_> {
     }
 
     fn numbers<'t>(&'t self, tokens: &'t [Token]) -> impl Iterator<Item = RBig> + 't {
-        tokens.iter().filter(|token| token.kind == Tok::Num).filter_map(|token| Some(number(&self.source[token.range()])?.0))
+        tokens
+            .iter()
+            .filter(|token| token.kind == Tok::Num)
+            .filter_map(|token| Some(number(&self.source[token.range()])?.0))
     }
 
     /// Whether the size of `value` is written near the start of `range`.
@@ -70,9 +73,17 @@ impl Judge<'_> {
             let inputs: Vec<RBig> = self.numbers(self.tokens_in(left)).take(CORRECTION_REACH).collect();
             let is_lone = results.len() == 1;
             for value in results.into_iter().filter(|value| is_lone || !inputs.contains(value)) {
-                let is_given = || self.taint.given.iter().take(CORRECTION_REACH).any(|at| number(&self.taint.problem[at.clone()]).is_some_and(|given| given.0 == value));
+                let is_given = || {
+                    self.taint
+                        .given
+                        .iter()
+                        .take(CORRECTION_REACH)
+                        .any(|at| number(&self.taint.problem[at.clone()]).is_some_and(|given| given.0 == value))
+                };
                 match source {
-                    Some(source) if !is_given() => drop(self.taint.wrong.insert(value, (source, right.end..usize::MAX))),
+                    Some(source) if !is_given() => {
+                        drop(self.taint.wrong.insert(value, (source, right.end..usize::MAX)))
+                    }
                     None if is_lone => {
                         if let Some((_, live)) = self.taint.wrong.get_mut(&value) {
                             live.end = live.end.min(right.start);
@@ -91,11 +102,28 @@ impl Judge<'_> {
         let Mark::Invalid(fault) = &mark else { return mark };
         let following = chain.after | chain.later | next.map_or(0, |next| next.before);
         let rest = result.range.end..self.source.len();
-        let right = fault.claim.formula.relations().first().and_then(|relation| self.algebra.eval(relation.0, &fault.point).ok());
+        let right = fault
+            .claim
+            .formula
+            .relations()
+            .first()
+            .and_then(|relation| self.algebra.eval(relation.0, &fault.point).ok());
         let is_corrected = right.is_some_and(|right| right.rational().is_some_and(|right| self.mentions(&rest, right)));
-        let is_bare = fault.claim.formula.relations().iter().all(|(left, _, right)| left.literal().is_some() && right.literal().is_some());
-        let is_denied = (chain.after | chain.near & !cues::BREAKS) & cues::DENIES != 0 || (chain.later & cues::DENIES != 0 && (is_bare || chain.later & cues::SOLVES != 0 || chain.before & (cues::SUPPOSES | cues::SUBSTITUTES | cues::SHIFTS) != 0));
-        let is_put_right = is_corrected && following & (cues::RETRACTS | cues::HESITATES | cues::DENIES) != 0 && (following & (cues::RETRACTS | cues::HESITATES) != 0 || next.is_some_and(|next| next.sides[0].expr == chain.sides[0].expr));
+        let is_bare = fault
+            .claim
+            .formula
+            .relations()
+            .iter()
+            .all(|(left, _, right)| left.literal().is_some() && right.literal().is_some());
+        let is_denied = (chain.after | chain.near & !cues::BREAKS) & cues::DENIES != 0
+            || (chain.later & cues::DENIES != 0
+                && (is_bare
+                    || chain.later & cues::SOLVES != 0
+                    || chain.before & (cues::SUPPOSES | cues::SUBSTITUTES | cues::SHIFTS) != 0));
+        let is_put_right = is_corrected
+            && following & (cues::RETRACTS | cues::HESITATES | cues::DENIES) != 0
+            && (following & (cues::RETRACTS | cues::HESITATES) != 0
+                || next.is_some_and(|next| next.sides[0].expr == chain.sides[0].expr));
         if !(is_put_right || is_denied || (chain.after | chain.later | chain.near) & cues::RETRACTS != 0) {
             return mark;
         }

@@ -92,7 +92,8 @@ pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: 
 }
 
 fn ends_clause(kind: Tok) -> bool {
-    kind.is_layout() || matches!(kind, Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is)
+    kind.is_layout()
+        || matches!(kind, Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is)
 }
 
 /// Drops the line breaks and LaTeX delimiters that fall inside a chain.
@@ -118,7 +119,11 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
         let is_inner = (matches!(next, Tok::Rel(_)) && !ends_clause(last))
             || ((is_inline || is_one_formula) && joins(last))
             || (is_one_formula && matches!(next, Tok::Plus | Tok::Times))
-            || (is_inline && run == 1 && ((joins(next) && !matches!(last, Tok::Word(_)) && token.in_math) || matches!(next, Tok::Is | Tok::Of | Tok::Postfix(_)) || matches!(last, Tok::Is | Tok::Of)));
+            || (is_inline
+                && run == 1
+                && ((joins(next) && !matches!(last, Tok::Word(_)) && token.in_math)
+                    || matches!(next, Tok::Is | Tok::Of | Tok::Postfix(_))
+                    || matches!(last, Tok::Is | Tok::Of)));
         if !is_inner {
             kept.extend(layout);
         }
@@ -157,7 +162,8 @@ impl Scanner<'_> {
     fn side(&self, range: Range<usize>, expr: Option<Expr>) -> Side {
         let inner = &self.tokens[range.clone()];
         let at = self.tokens.get(range.start.saturating_sub(1)).map_or(0, |token| token.end as usize);
-        let bytes = inner.first().zip(inner.last()).map_or(at..at, |(first, last)| first.start as usize..last.end as usize);
+        let bytes =
+            inner.first().zip(inner.last()).map_or(at..at, |(first, last)| first.start as usize..last.end as usize);
         Side { expr, range: bytes, ..Side::default() }
     }
 
@@ -165,7 +171,8 @@ impl Scanner<'_> {
     fn parse(&mut self, range: Range<usize>) -> (Side, usize) {
         let mut parser = Parser::new(self.source, &self.tokens[range.clone()], self.names);
         let expr = if range.len() > LONGEST_SIDE { None } else { parser.expression() };
-        let (end, has_words, is_doubtful) = ((range.start + parser.at).min(range.end), parser.has_words, parser.is_doubtful);
+        let (end, has_words, is_doubtful) =
+            ((range.start + parser.at).min(range.end), parser.has_words, parser.is_doubtful);
         let covered = if expr.is_some() { range.start..end } else { range };
         (Side { has_words, is_doubtful, ..self.side(covered, expr) }, end)
     }
@@ -173,8 +180,22 @@ impl Scanner<'_> {
     fn has_mathematics(&self, range: Range<usize>) -> bool {
         let is_wordy = |kind: Tok| matches!(kind, Tok::Word(_));
         range.into_iter().any(|at| match self.kind(at) {
-            Tok::Slash | Tok::Minus | Tok::Times => !is_wordy(self.kind(at + 1)) || !is_wordy(self.kind(at.wrapping_sub(1))),
-            Tok::Unknown | Tok::Open(b'm' | b'?' | b's') | Tok::Frac | Tok::Function(_) | Tok::Root(_) | Tok::Series(_) | Tok::Binom | Tok::Overline | Tok::Bar | Tok::Dots | Tok::In | Tok::Union | Tok::Under => true,
+            Tok::Slash | Tok::Minus | Tok::Times => {
+                !is_wordy(self.kind(at + 1)) || !is_wordy(self.kind(at.wrapping_sub(1)))
+            }
+            Tok::Unknown
+            | Tok::Open(b'm' | b'?' | b's')
+            | Tok::Frac
+            | Tok::Function(_)
+            | Tok::Root(_)
+            | Tok::Series(_)
+            | Tok::Binom
+            | Tok::Overline
+            | Tok::Bar
+            | Tok::Dots
+            | Tok::In
+            | Tok::Union
+            | Tok::Under => true,
             Tok::Comma => self.tokens[at].in_math,
             kind => kind.is_operator(),
         })
@@ -196,7 +217,11 @@ impl Scanner<'_> {
                 return (side, start);
             }
             let is_word = matches!(self.kind(start), Tok::Word(_));
-            start = if side.expr.is_some() || (is_word && !self.has_mathematics(start..end)) { end.max(start + 1) } else { start + 1 };
+            start = if side.expr.is_some() || (is_word && !self.has_mathematics(start..end)) {
+                end.max(start + 1)
+            } else {
+                start + 1
+            };
         }
         let is_label = !range.is_empty() && !self.has_mathematics(range.clone());
         (Side { is_label, ..self.side(range.clone(), None) }, range.start)
@@ -204,16 +229,30 @@ impl Scanner<'_> {
 
     /// Judges a first side by the tokens that were `skipped` to reach it.
     fn weigh_start(&self, side: &mut Side, skipped: Range<usize>) {
-        let back = |count: usize| skipped.end.checked_sub(count).filter(|at| *at >= skipped.start).map(|at| self.kind(at));
-        let clause = skipped.clone().rev().take_while(|&at| self.tokens[at].cues() & cues::BREAKS == 0).last().unwrap_or(skipped.end);
+        let back =
+            |count: usize| skipped.end.checked_sub(count).filter(|at| *at >= skipped.start).map(|at| self.kind(at));
+        let clause = skipped
+            .clone()
+            .rev()
+            .take_while(|&at| self.tokens[at].cues() & cues::BREAKS == 0)
+            .last()
+            .unwrap_or(skipped.end);
         let carries = |kind: Option<Tok>| matches!(kind, Some(Tok::Word(cues)) if cues & cues::CARRIES != 0);
-        let is_lone = side.expr.as_ref().is_some_and(|expr| expr.leaves() <= 1 && !expr.has(|op| matches!(op, Op::Root(_) | Op::Factorial)));
+        let is_lone = side
+            .expr
+            .as_ref()
+            .is_some_and(|expr| expr.leaves() <= 1 && !expr.has(|op| matches!(op, Op::Root(_) | Op::Factorial)));
         match back(1) {
             None | Some(Tok::Open(b'(' | b'[')) if clause + 1 >= skipped.end => {}
             Some(Tok::Word(_) | Tok::Of | Tok::Open(b'(')) => {
-                let is_owned = back(1) == Some(Tok::Of) && !matches!(self.text(skipped.end.wrapping_sub(2)), "total" | "cost" | "price" | "sum" | "rate" | "value" | "profit");
+                let is_owned = back(1) == Some(Tok::Of)
+                    && !matches!(
+                        self.text(skipped.end.wrapping_sub(2)),
+                        "total" | "cost" | "price" | "sum" | "rate" | "value" | "profit"
+                    );
                 let has_more = self.has_mathematics(clause..skipped.end);
-                let is_unit_of = self.text(skipped.end - 1) == "per" || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
+                let is_unit_of = self.text(skipped.end - 1) == "per"
+                    || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
                 side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_owned || has_more || is_unit_of;
                 let is_variable = matches!(side.expr, Some(Expr::Var(_))) && !is_owned;
                 side.is_label = is_lone && !is_variable && clause < skipped.end && !has_more;
@@ -232,7 +271,8 @@ impl Scanner<'_> {
         // A bullet may be a minus sign, and the other way round.
         let lead = self.source[..side.range.start].trim_end_matches([' ', '\t']);
         if let Some(expr) = &side.expr {
-            side.is_doubtful |= self.kind(skipped.end) == Tok::Minus && self.tokens.get(skipped.end + 1).is_some_and(|token| token.spaced && !token.in_math);
+            side.is_doubtful |= self.kind(skipped.end) == Tok::Minus
+                && self.tokens.get(skipped.end + 1).is_some_and(|token| token.spaced && !token.in_math);
             side.is_doubtful |= self.kind(skipped.end) == Tok::Plus;
             side.alternatives.extend(lead.ends_with('-').then(|| negate_first(expr)));
         }
@@ -245,7 +285,13 @@ impl Scanner<'_> {
         let marker = (start..range.end).find(|&at| match self.kind(at) {
             Tok::Pmod => true,
             Tok::Mod => chain.rels.contains(&Rel::Congruent) || self.kind(at - 1) == Tok::Open(b'('),
-            Tok::Word(_) | Tok::Letter => matches!(self.text(at), "remainder" | "R" | "r" | "rem") && self.kind(at - 1) != Tok::Rel(Rel::Eq) && at > start && (self.kind(at + 1) == Tok::Num || self.kind(at + 1) == Tok::Of) && self.kind(start) == Tok::Num,
+            Tok::Word(_) | Tok::Letter => {
+                matches!(self.text(at), "remainder" | "R" | "r" | "rem")
+                    && self.kind(at - 1) != Tok::Rel(Rel::Eq)
+                    && at > start
+                    && (self.kind(at + 1) == Tok::Num || self.kind(at + 1) == Tok::Of)
+                    && self.kind(start) == Tok::Num
+            }
             _ => false,
         });
         let is_bracketed = marker.is_some_and(|at| at > start && self.kind(at - 1) == Tok::Open(b'('));
@@ -253,21 +299,28 @@ impl Scanner<'_> {
         if let Some(at) = marker {
             let (tail, tail_end) = self.parse(at + 1 + usize::from(self.kind(at + 1) == Tok::Of)..range.end);
             side.expr = side.expr.filter(|_| tail.expr.is_some());
-            *(if matches!(self.kind(at), Tok::Pmod | Tok::Mod) { &mut chain.modulus } else { &mut chain.remainder }) = tail.expr;
+            *(if matches!(self.kind(at), Tok::Pmod | Tok::Mod) { &mut chain.modulus } else { &mut chain.remainder }) =
+                tail.expr;
             end = (tail_end + usize::from(is_bracketed)).min(range.end);
         }
-        if start > range.start && let Some(rel @ Rel::Eq) = chain.rels.last_mut() {
+        if start > range.start
+            && let Some(rel @ Rel::Eq) = chain.rels.last_mut()
+        {
             *rel = Rel::Approx;
         }
         match self.kind(end) {
             _ if end == range.end => {}
             Tok::Word(_) | Tok::Of | Tok::Close(_) | Tok::Currency => {}
             Tok::Open(b'(') => side.is_doubtful |= self.kind(end + 1) == Tok::Num && !side.has_words,
-            Tok::Num | Tok::Letter | Tok::Name if side.has_words => side.is_doubtful |= matches!(side.expr, Some(Expr::Op(Op::Unit(_), _))) && self.kind(end - 2) == Tok::Num,
+            Tok::Num | Tok::Letter | Tok::Name if side.has_words => {
+                side.is_doubtful |=
+                    matches!(side.expr, Some(Expr::Op(Op::Unit(_), _))) && self.kind(end - 2) == Tok::Num
+            }
             Tok::Letter if !self.tokens[end].in_math => side.is_doubtful = true,
             _ => side.expr = None,
         }
-        side.is_doubtful |= self.kind(end) == Tok::And && matches!(self.kind(end + 2), Tok::Slash | Tok::Word(cues::CARRIES));
+        side.is_doubtful |=
+            self.kind(end) == Tok::And && matches!(self.kind(end + 2), Tok::Slash | Tok::Word(cues::CARRIES));
         if self.source[side.range.end..].starts_with('!') {
             side.alternatives.extend(side.expr.clone().map(|expr| Op::Factorial.of([expr])));
         }
@@ -277,23 +330,51 @@ impl Scanner<'_> {
     /// Whether the verb at the end of `left` says that a calculation has some value.
     fn relates(&mut self, left: Range<usize>, is_first: bool) -> bool {
         let verb = left.end;
-        let next = (verb + 1..).find(|&at| self.tokens.get(at).is_none_or(|token| token.cues() & cues::ROUNDS == 0)).unwrap_or(verb);
-        if !matches!(self.kind(next), Tok::Num | Tok::Currency | Tok::Minus | Tok::Frac) || !is_first || left.is_empty() {
+        let next = (verb + 1..)
+            .find(|&at| self.tokens.get(at).is_none_or(|token| token.cues() & cues::ROUNDS == 0))
+            .unwrap_or(verb);
+        if !matches!(self.kind(next), Tok::Num | Tok::Currency | Tok::Minus | Tok::Frac) || !is_first || left.is_empty()
+        {
             return false;
         }
-        let is_calculation = |at| matches!(self.kind(at), Tok::Plus | Tok::Minus | Tok::Times | Tok::Divide | Tok::Of | Tok::Caret | Tok::Raised | Tok::Root(_) | Tok::Slash | Tok::Mod | Tok::Function(_) | Tok::Binom);
+        let is_calculation = |at| {
+            matches!(
+                self.kind(at),
+                Tok::Plus
+                    | Tok::Minus
+                    | Tok::Times
+                    | Tok::Divide
+                    | Tok::Of
+                    | Tok::Caret
+                    | Tok::Raised
+                    | Tok::Root(_)
+                    | Tok::Slash
+                    | Tok::Mod
+                    | Tok::Function(_)
+                    | Tok::Binom
+            )
+        };
         let is_explicit = self.text(verb).contains("equal");
         if !left.clone().any(is_calculation) && !is_explicit {
             return false;
         }
         let (side, start) = self.first_side(left);
-        let is_plain = start + 1 < verb && !side.has_words && !side.is_doubtful && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty());
+        let is_plain = start + 1 < verb
+            && !side.has_words
+            && !side.is_doubtful
+            && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty());
         // In "the cost of 3/4 is 6" or "2 + 3 is 1 more than 4", the verb is no equals sign.
-        let end = (next..self.tokens.len()).find(|&at| ends_clause(self.kind(at)) || matches!(self.kind(at), Tok::Rel(_))).unwrap_or(self.tokens.len());
+        let end = (next..self.tokens.len())
+            .find(|&at| ends_clause(self.kind(at)) || matches!(self.kind(at), Tok::Rel(_)))
+            .unwrap_or(self.tokens.len());
         let (value, stop) = self.parse(next..end);
-        let is_fraction = matches!(&side.expr, Some(Expr::Op(Op::Mul, parts)) if parts.len() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _))) && !(start..verb).any(|at| self.kind(at) == Tok::Divide);
-        let is_subject = start == 0 || ends_clause(self.kind(start - 1)) || self.tokens[start - 1].cues() & cues::BREAKS != 0 && self.text(start - 1) != "by";
-        (is_explicit && side.expr.is_some() && !side.has_words) || (is_plain && is_subject && !is_fraction && value.expr.is_some() && !value.is_doubtful && stop == end)
+        let is_fraction = matches!(&side.expr, Some(Expr::Op(Op::Mul, parts)) if parts.len() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _)))
+            && !(start..verb).any(|at| self.kind(at) == Tok::Divide);
+        let is_subject = start == 0
+            || ends_clause(self.kind(start - 1))
+            || self.tokens[start - 1].cues() & cues::BREAKS != 0 && self.text(start - 1) != "by";
+        (is_explicit && side.expr.is_some() && !side.has_words)
+            || (is_plain && is_subject && !is_fraction && value.expr.is_some() && !value.is_doubtful && stop == end)
     }
 
     fn clause(&mut self, range: Range<usize>, rels: &[usize]) {
@@ -305,7 +386,10 @@ impl Scanner<'_> {
             chain.rels.push(if let Tok::Rel(rel) = self.kind(at) { rel } else { Rel::Eq });
             let (side, end) = self.last_side(at + 1..limit, &mut chain);
             let is_cut = side.expr.is_some() && end < limit;
-            let is_label = side.expr.is_none() && limit > at + 1 && !(at + 1..limit).any(|at| self.kind(at) == Tok::Num) && matches!(self.kind(at + 1), Tok::Word(_));
+            let is_label = side.expr.is_none()
+                && limit > at + 1
+                && !(at + 1..limit).any(|at| self.kind(at) == Tok::Num)
+                && matches!(self.kind(at + 1), Tok::Word(_));
             chain.sides.push(Side { is_label, ..side });
             if is_cut || limit == range.end {
                 self.extents.push(start..end);
@@ -313,7 +397,8 @@ impl Scanner<'_> {
             }
             if is_cut && limit < range.end {
                 let (mut side, next) = self.first_side(end..limit);
-                side.is_doubtful |= next == end && !matches!(self.kind(end - 1), Tok::Word(cues) if cues & cues::BREAKS != 0);
+                side.is_doubtful |=
+                    next == end && !matches!(self.kind(end - 1), Tok::Word(cues) if cues & cues::BREAKS != 0);
                 (chain.sides, start) = (vec![side], next);
             }
         }
@@ -321,9 +406,13 @@ impl Scanner<'_> {
 
     /// Reads the `3` of `x = 2 or 3` as a chain of its own.
     fn further_value(&mut self, range: Range<usize>) {
-        let Some((last, extent)) = self.chains.last().zip(self.extents.last()).filter(|_| !range.is_empty()) else { return };
+        let Some((last, extent)) = self.chains.last().zip(self.extents.last()).filter(|_| !range.is_empty()) else {
+            return;
+        };
         let is_link = |at: usize| matches!(self.kind(at), Tok::Comma | Tok::Or | Tok::And | Tok::Edge);
-        let is_listed = range.start - extent.end < 5 && (extent.end..range.start).all(is_link) && (extent.end..range.start).any(|at| self.kind(at) != Tok::Edge);
+        let is_listed = range.start - extent.end < 5
+            && (extent.end..range.start).all(is_link)
+            && (extent.end..range.start).any(|at| self.kind(at) != Tok::Edge);
         if !is_listed || last.rels != [Rel::Eq] || !matches!(last.sides[0].expr, Some(Expr::Var(_))) {
             return;
         }
@@ -337,7 +426,8 @@ impl Scanner<'_> {
     fn attach_cues(&mut self) {
         let (mut before, mut at) = (0, 0);
         for (count, chain) in self.chains.iter_mut().enumerate() {
-            let (extent, next) = (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
+            let (extent, next) =
+                (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
             let (mut near, mut is_ended, mut is_linked) = (0, false, count > 0);
             let gap = &self.tokens[at.min(extent.start)..extent.start];
             for (offset, token) in gap.iter().enumerate() {
@@ -361,7 +451,9 @@ impl Scanner<'_> {
                 }
             }
             // The words of a name are cues too, as in "Then cost = 4".
-            let lead = self.tokens[extent.start..extent.end.max(extent.start)].iter().take_while(|token| matches!(token.kind, Tok::Word(_) | Tok::Of));
+            let lead = self.tokens[extent.start..extent.end.max(extent.start)]
+                .iter()
+                .take_while(|token| matches!(token.kind, Tok::Word(_) | Tok::Of));
             near = lead.fold(near, |all, token| all | token.cues());
             before |= near;
             (chain.before, chain.near, at) = (before, near, extent.end);
@@ -370,7 +462,9 @@ impl Scanner<'_> {
             let mut sentences = 0;
             for (offset, token) in words.skip_while(|(_, token)| !matches!(token.kind, Tok::Rel(_))) {
                 let is_break = |token: &Token| matches!(token.kind, Tok::Stop | Tok::Line);
-                sentences += usize::from(is_break(token) && !is_break(&self.tokens[extent.start + offset - 1]) && !token.in_math);
+                sentences += usize::from(
+                    is_break(token) && !is_break(&self.tokens[extent.start + offset - 1]) && !token.in_math,
+                );
                 match sentences {
                     0 => chain.after |= token.cues(),
                     1 | 2 => chain.later |= token.cues(),

@@ -33,7 +33,8 @@ pub(crate) fn formula(source: &str, tokens: &[Token], names: &mut Names) -> Opti
 fn nested_formula(source: &str, tokens: &[Token], names: &mut Names, depth: usize) -> Option<Formula> {
     let options = split(tokens, |kind| kind == Tok::Or);
     let is_choice = options.len() > 1;
-    let parts = if is_choice { options } else { split(tokens, |kind| matches!(kind, Tok::And | Tok::Comma | Tok::Colon)) };
+    let parts =
+        if is_choice { options } else { split(tokens, |kind| matches!(kind, Tok::And | Tok::Comma | Tok::Colon)) };
     if depth > 16 {
         return None;
     }
@@ -42,11 +43,14 @@ fn nested_formula(source: &str, tokens: &[Token], names: &mut Names, depth: usiz
         for part in parts.into_iter().filter(|part| !part.is_empty()) {
             // `x = 2 or 3` leaves out the second `x =`.
             let subject = formulas.last().and_then(Formula::assignment).map(|(var, _)| crate::expr::Expr::Var(var));
-            let further = subject.and_then(|subject| Some(Formula::relating(&subject, Rel::Eq, &Parser::new(source, part, names).whole()?, 0)));
+            let further = subject.and_then(|subject| {
+                Some(Formula::relating(&subject, Rel::Eq, &Parser::new(source, part, names).whole()?, 0))
+            });
             formulas.push(further.or_else(|| nested_formula(source, part, names, depth + 1))?);
         }
         let subject = |formula: &Formula| formula.assignment().map(|(var, _)| var);
-        let is_list = formulas.iter().all(|formula| subject(formula).is_some() && subject(formula) == subject(&formulas[0]));
+        let is_list =
+            formulas.iter().all(|formula| subject(formula).is_some() && subject(formula) == subject(&formulas[0]));
         return Some(if is_choice || is_list { Formula::Any(formulas) } else { Formula::All(formulas) });
     }
     let sides = split(tokens, |kind| matches!(kind, Tok::Rel(_)));
@@ -62,7 +66,9 @@ fn nested_formula(source: &str, tokens: &[Token], names: &mut Names, depth: usiz
     let (mut links, mut at) = (Vec::new(), 0);
     for (pair, side) in exprs.windows(2).zip(&sides) {
         at += side.len() + 1;
-        let Tok::Rel(rel @ (Rel::Eq | Rel::Ne | Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge)) = tokens[at - 1].kind else { return None };
+        let Tok::Rel(rel @ (Rel::Eq | Rel::Ne | Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge)) = tokens[at - 1].kind else {
+            return None;
+        };
         links.push(Formula::relating(&pair[0], rel, &pair[1], 0));
     }
     if links.len() > 1 { Some(Formula::All(links)) } else { links.pop() }

@@ -148,7 +148,9 @@ impl<'a> Lexer<'a> {
             '+' if after.starts_with("/-") => self.push(Tok::Sign(Op::PlusMinus), 3),
             '.' if after.starts_with("..") => self.push(Tok::Dots, 3),
             '.' if self.follows_abbreviation(after) => self.skip(1),
-            '-' if self.mode != Mode::Math && !self.spaced && letters(after) > 2 && self.is_hyphen(after) => self.skip(1),
+            '-' if self.mode != Mode::Math && !self.spaced && letters(after) > 2 && self.is_hyphen(after) => {
+                self.skip(1)
+            }
             '!' => {
                 let goes_on = after.trim_start_matches(' ').starts_with(|c| "=+-*/×·÷)(≈!".contains(c));
                 let is_factorial = self.follows_operand() && (self.mode == Mode::Math || goes_on);
@@ -156,7 +158,8 @@ impl<'a> Lexer<'a> {
             }
             ':' if after.starts_with('=') => self.push(Tok::Rel(Rel::Eq), 2),
             ':' => {
-                let is_tight = self.last() == Tok::Num && starts_number(if self.spaced { after.trim_start() } else { after });
+                let is_tight =
+                    self.last() == Tok::Num && starts_number(if self.spaced { after.trim_start() } else { after });
                 self.push(if is_tight || self.mode == Mode::Math { Tok::Ratio } else { Tok::Colon }, 1);
             }
             '\'' | '’' if matches!(self.last(), Tok::Word(_)) => self.skip(c.len_utf8()),
@@ -177,7 +180,8 @@ impl<'a> Lexer<'a> {
 
     /// As in `3 ft. + 2 ft. = 5 ft`.
     fn follows_abbreviation(&self, after: &str) -> bool {
-        let is_short = self.tokens.last().is_some_and(|token| matches!(token.kind, Tok::Word(_)) && token.range().len() < 4);
+        let is_short =
+            self.tokens.last().is_some_and(|token| matches!(token.kind, Tok::Word(_)) && token.range().len() < 4);
         is_short && after.trim_start_matches(' ').starts_with(['=', '+', '*', '/', '×'])
     }
 
@@ -193,7 +197,8 @@ impl<'a> Lexer<'a> {
                 None => label[count..].strip_prefix(['.', ')']).filter(|_| (1..=2).contains(&count)),
             };
             let is_item = |rest: &&str| {
-                rest.starts_with([' ', '\t']) && !rest.trim_start().starts_with(['=', '+', '/', '×', '^', '÷'])
+                rest.starts_with([' ', '\t'])
+                    && !rest.trim_start().starts_with(['=', '+', '/', '×', '^', '÷'])
                     && !(line.starts_with('(') && rest.trim_start().starts_with(['-', '*', '(']))
             };
             let Some(rest) = rest.filter(is_item) else { return };
@@ -237,13 +242,15 @@ impl<'a> Lexer<'a> {
         }
         let is_suffix = !self.spaced && self.last() == Tok::Num;
         let mut marks = after.match_indices(['$', '\n']).filter(|(at, _)| !after[..*at].ends_with('\\'));
-        let close = marks.next().filter(|mark| mark.1 == "$" && self.mode == Mode::Prose && !is_suffix).map(|mark| mark.0);
+        let close =
+            marks.next().filter(|mark| mark.1 == "$" && self.mode == Mode::Prose && !is_suffix).map(|mark| mark.0);
         let is_formula = |&end: &usize| {
             let (inner, beyond) = (&after[..end], &after[end + 1..]);
             let is_amount = |text: &str| starts_number(text.trim_start_matches(['-', '('])) || text.starts_with("<<");
             let has_word = || inner.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word.len() > 3);
             let is_lopsided = inner.ends_with(' ') != inner.starts_with(' ');
-            let is_money = is_amount(inner.trim_start()) && (starts_number(beyond) || beyond.starts_with("<<") || is_lopsided || has_word());
+            let is_money = is_amount(inner.trim_start())
+                && (starts_number(beyond) || beyond.starts_with("<<") || is_lopsided || has_word());
             inner.contains(['\\', '^']) && !starts_number(beyond) || !is_money
         };
         match close.filter(is_formula) {
@@ -273,7 +280,9 @@ impl<'a> Lexer<'a> {
             b"or" => Some((length, Tok::Or)),
             b"plus" if has_operand() => Some((length, Tok::Plus)),
             b"minus" if has_operand() => Some((length, Tok::Minus)),
-            b"times" if starts_number(next) || (has_operand() && is_valued && !next.starts_with("a ")) => Some((length, Tok::Times)),
+            b"times" if starts_number(next) || (has_operand() && is_valued && !next.starts_with("a ")) => {
+                Some((length, Tok::Times))
+            }
             b"divided" => phrase("by", Tok::Divide),
             b"multiplied" => phrase("by", Tok::Times),
             b"equals" => Some((length, Tok::Is)),
@@ -286,21 +295,43 @@ impl<'a> Lexer<'a> {
             b"choose" if is_valued => Some((length, Tok::Choose)),
             b"pi" => Some((length, Tok::Constant(Op::Pi))),
             b"x" if self.is_times_sign(after) => Some((1, Tok::Times)),
-            _ if length > 1 && length < 10 && self.may_call(lower, after) => commands::function(lower).map(|kind| (length, kind)),
+            _ if length > 1 && length < 10 && self.may_call(lower, after) => {
+                commands::function(lower).map(|kind| (length, kind))
+            }
             _ => None,
         };
         if let Some((length, kind)) = spelled {
             return self.push(kind, length);
         }
-        let is_glued = (!self.spaced && (is_valued || self.last().is_operator()) && self.last() != Tok::Slash) || after.starts_with('^');
+        let is_glued = (!self.spaced && (is_valued || self.last().is_operator()) && self.last() != Tok::Slash)
+            || after.starts_with('^');
         let is_product = match self.mode {
             Mode::Words => false,
-            Mode::Prose if length == 1 => !(matches!(word, "a" | "A" | "I") && after.starts_with(' ') && letters(next) > 1 && !next.starts_with("is ") && !self.last().is_operator() && !(is_valued && !self.spaced)),
-            Mode::Prose => length < 4 && (is_glued || (length == 2 && next.starts_with(['+', '=']) && !is_valued)) && units::named(lower).is_none() && !matches!(lower, b"am" | b"pm" | b"mph" | b"in" | b"gb" | b"mb"),
+            Mode::Prose if length == 1 => {
+                !(matches!(word, "a" | "A" | "I")
+                    && after.starts_with(' ')
+                    && letters(next) > 1
+                    && !next.starts_with("is ")
+                    && !self.last().is_operator()
+                    && !(is_valued && !self.spaced))
+            }
+            Mode::Prose => {
+                length < 4
+                    && (is_glued || (length == 2 && next.starts_with(['+', '=']) && !is_valued))
+                    && units::named(lower).is_none()
+                    && !matches!(lower, b"am" | b"pm" | b"mph" | b"in" | b"gb" | b"mb")
+            }
             Mode::Math => length < 4 && !(length > 1 && self.spaced && is_valued && units::named(lower).is_some()),
         };
         match is_product {
-            _ if length > 1 && length < 5 && !is_valued && self.mode != Mode::Words && word.bytes().all(|b| b.is_ascii_uppercase()) => self.push(Tok::Name, length),
+            _ if length > 1
+                && length < 5
+                && !is_valued
+                && self.mode != Mode::Words
+                && word.bytes().all(|b| b.is_ascii_uppercase()) =>
+            {
+                self.push(Tok::Name, length)
+            }
             true => (0..length).for_each(|_| self.push(Tok::Letter, 1)),
             false => self.push(Tok::Word(cues::of(lower)), length),
         }
@@ -321,8 +352,13 @@ impl<'a> Lexer<'a> {
             _ => false,
         };
         let is_apart = self.spaced && after.starts_with(' ') && self.mode != Mode::Math;
-        let is_word = letters(next) > 3 && matches!(self.last(), Tok::Word(0)) && self.tokens.iter().rev().take(8).any(|t| t.kind == Tok::Rel(Rel::Eq));
-        has_left && (starts_number(next) || next.strip_prefix('$').is_some_and(starts_number) || (is_apart && (next.starts_with(['(', '£', '€']) || is_word)))
+        let is_word = letters(next) > 3
+            && matches!(self.last(), Tok::Word(0))
+            && self.tokens.iter().rev().take(8).any(|t| t.kind == Tok::Rel(Rel::Eq));
+        has_left
+            && (starts_number(next)
+                || next.strip_prefix('$').is_some_and(starts_number)
+                || (is_apart && (next.starts_with(['(', '£', '€']) || is_word)))
     }
 
     fn command(&mut self) {
@@ -343,7 +379,9 @@ impl<'a> Lexer<'a> {
                 let count = tail.bytes().take_while(u8::is_ascii_alphanumeric).count();
                 self.push(Tok::Name, 1 + after.len() - tail.len() + count);
             }
-            ("mathbf" | "boldsymbol" | "bm" | "vec" | "overrightarrow", _) if tail.starts_with('{') && letters(&tail[1..]) > 0 => {
+            ("mathbf" | "boldsymbol" | "bm" | "vec" | "overrightarrow", _)
+                if tail.starts_with('{') && letters(&tail[1..]) > 0 =>
+            {
                 self.push(Tok::Unknown, length);
             }
             (_, Command::Token(kind)) => self.push(kind, length),

@@ -29,9 +29,11 @@ pub(super) fn length(text: &str, may_group: bool) -> usize {
     let mut end = digits(text);
     if may_group && (1..=3).contains(&end) && !text.starts_with('0') {
         let separators = [",\\!", ",", "{,}", "\\,", "\\ ", "\u{202f}", "\u{2009}"];
-        while let Some(rest) = separators.iter().find_map(|mark| text[end..].strip_prefix(mark)).map(|rest| {
-            if text[end..].starts_with(",\\!") { rest.trim_start_matches(' ') } else { rest }
-        }) && digits(rest) == 3
+        while let Some(rest) = separators
+            .iter()
+            .find_map(|mark| text[end..].strip_prefix(mark))
+            .map(|rest| if text[end..].starts_with(",\\!") { rest.trim_start_matches(' ') } else { rest })
+            && digits(rest) == 3
         {
             end = text.len() - rest.len() + 3;
         }
@@ -50,10 +52,12 @@ pub(crate) fn number(text: &str) -> Option<(RBig, u16)> {
         return Some((RBig::from(above) / RBig::from(below), 0));
     }
     let (text, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let digit = |c: char| c.to_digit(10).or_else(|| Some(raised_digit(c)? as u32)).and_then(|d| char::from_digit(d, 10));
+    let digit =
+        |c: char| c.to_digit(10).or_else(|| Some(raised_digit(c)? as u32)).and_then(|d| char::from_digit(d, 10));
     let all: String = text.chars().filter_map(digit).take(MOST_DIGITS + 1).collect();
     let whole: IBig = Some(all).filter(|all| all.len() <= MOST_DIGITS)?.parse().ok()?;
-    let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32 - exponent.parse::<i32>().ok()?;
+    let places =
+        text.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32 - exponent.parse::<i32>().ok()?;
     let scale = RBig::from(IBig::from(10).pow(places.unsigned_abs() as usize));
     Some(if places < 0 { (RBig::from(whole) * scale, 0) } else { (RBig::from(whole) / scale, places as u16) })
 }

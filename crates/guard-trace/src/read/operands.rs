@@ -56,7 +56,8 @@ impl Parser<'_> {
     }
 
     fn fraction(&mut self) -> Option<Expr> {
-        let is_differential = |parser: &Self| parser.text(1) == "d" && matches!(parser.peek(2), Tok::Letter | Tok::Caret);
+        let is_differential =
+            |parser: &Self| parser.text(1) == "d" && matches!(parser.peek(2), Tok::Letter | Tok::Caret);
         let (is_leibniz, above) = (is_differential(self), self.argument()?);
         let (is_leibniz, below) = (is_leibniz && is_differential(self), self.argument()?);
         (!is_leibniz).then(|| above.over(below))
@@ -64,7 +65,9 @@ impl Parser<'_> {
 
     /// Passes over `pattern` if it stands here, and gives the variable in its blank.
     fn differential(&mut self, pattern: &[&str]) -> Option<Var> {
-        let fits = |(at, text): (usize, &&str)| if text.is_empty() { self.peek(at) == Tok::Letter } else { self.text(at) == *text };
+        let fits = |(at, text): (usize, &&str)| {
+            if text.is_empty() { self.peek(at) == Tok::Letter } else { self.text(at) == *text }
+        };
         let blank = pattern.iter().position(|text| text.is_empty()).filter(|_| pattern.iter().enumerate().all(fits))?;
         let var = self.names.intern(self.text(blank));
         self.at += pattern.len();
@@ -106,7 +109,9 @@ impl Parser<'_> {
         let first = self.numeral()?;
         let Expr::Num(value, places) = &first else { return None };
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        let is_proper = |above: &str, below: &str| is_digits(above) && is_digits(below) && (above.len(), above) < (below.len(), below);
+        let is_proper = |above: &str, below: &str| {
+            is_digits(above) && is_digits(below) && (above.len(), above) < (below.len(), below)
+        };
         let fraction = match (self.peek(0), self.peek(1)) {
             (Tok::Overline, _) => {
                 self.at += 1;
@@ -117,7 +122,12 @@ impl Parser<'_> {
                 return Some(self.after(1 + usize::from(is_braced), Expr::number(value + tail)));
             }
             (Tok::Under, _) => {
-                let base = self.subscript()?.trim_matches(['{', '}', '(', ')']).parse().ok().filter(|base| (2..=36).contains(base))?;
+                let base = self
+                    .subscript()?
+                    .trim_matches(['{', '}', '(', ')'])
+                    .parse()
+                    .ok()
+                    .filter(|base| (2..=36).contains(base))?;
                 return IBig::from_str_radix(digits, base).ok().map(Expr::number);
             }
             // The dots of `0.333...` stand for digits, which the rounding rules allow for.
@@ -129,7 +139,14 @@ impl Parser<'_> {
                 self.at += 1;
                 above.over(self.numeral()?)
             }
-            (Tok::Frac, Tok::Open(b'{')) if self.peek(3) == Tok::Close(b'{') && self.peek(6) == Tok::Close(b'{') && is_digits(self.text(2)) && is_digits(self.text(5)) => self.operand()?,
+            (Tok::Frac, Tok::Open(b'{'))
+                if self.peek(3) == Tok::Close(b'{')
+                    && self.peek(6) == Tok::Close(b'{')
+                    && is_digits(self.text(2))
+                    && is_digits(self.text(5)) =>
+            {
+                self.operand()?
+            }
             (Tok::Frac, Tok::Num) if self.text(1).len() == 2 => self.operand()?,
             _ => return Some(first),
         };
@@ -182,7 +199,8 @@ impl Parser<'_> {
 
     /// Whether the bracket after `name` holds arguments, as in `f(x + 1)`, or a factor, as in `n(n + 1)`.
     fn is_call(&self, name: &str) -> bool {
-        let inside = || (1..32).map(|ahead| self.peek(ahead)).take_while(|kind| !matches!(kind, Tok::Close(b'(') | Tok::Stop));
+        let inside =
+            || (1..32).map(|ahead| self.peek(ahead)).take_while(|kind| !matches!(kind, Tok::Close(b'(') | Tok::Stop));
         matches!(name.trim_end_matches('\''), "f" | "g" | "h" | "F" | "\\phi" | "\\varphi" | "\\sigma" | "\\tau")
             || inside().any(|kind| matches!(kind, Tok::Comma | Tok::Word(_) | Tok::Rel(_) | Tok::Bar | Tok::Unknown))
             || inside().skip(usize::from(self.peek(1) == Tok::Minus)).count() == 1
@@ -219,7 +237,9 @@ impl Parser<'_> {
             (b"twice", _) => Some((1, RBig::from(2))),
             _ => None,
         };
-        if let Some((length, scale)) = scale.filter(|(length, _)| matches!(self.peek(*length), Tok::Num | Tok::Currency)) {
+        if let Some((length, scale)) =
+            scale.filter(|(length, _)| matches!(self.peek(*length), Tok::Num | Tok::Currency))
+        {
             self.at += length;
             let operand = self.signed_factor()?;
             self.is_doubtful |= self.peek(0).is_operator();
@@ -304,7 +324,8 @@ impl Parser<'_> {
             body = body.rewrite(&mut |part| matches!(part, Expr::Op(Op::I, _)).then_some(Expr::Var(index)));
         }
         // A term such as `a_k` varies with the index in a way that the text does not give.
-        let is_opaque = body.has(|op| matches!(op, Op::Call(..))) || body.vars().iter().any(|&var| self.names.is_phrase(var));
+        let is_opaque =
+            body.has(|op| matches!(op, Op::Call(..))) || body.vars().iter().any(|&var| self.names.is_phrase(var));
         self.is_doubtful |= matches!(self.peek(0), Tok::Plus | Tok::Minus) && self.peek(1) != Tok::Series(op);
         (!is_opaque).then(|| if op == Op::Add { Op::Sum(index) } else { Op::Product(index) }.of([first, last, body]))
     }

@@ -147,7 +147,8 @@ impl<'a> Parser<'a> {
     /// The tokens in "of" or "of the", if a number follows.
     fn of_length(&self) -> usize {
         let length = 1 + usize::from(matches!(self.text(1), "the" | "his" | "her" | "their" | "those" | "these"));
-        let is_operand = matches!(self.peek(length), Tok::Num | Tok::Currency | Tok::Open(b'(') | Tok::Frac | Tok::Letter);
+        let is_operand =
+            matches!(self.peek(length), Tok::Num | Tok::Currency | Tok::Open(b'(') | Tok::Frac | Tok::Letter);
         if is_operand { length } else { 0 }
     }
 
@@ -270,7 +271,9 @@ impl<'a> Parser<'a> {
 
     /// The length of a remark in brackets that starts here and holds no mathematics, or 0.
     fn aside(&self) -> usize {
-        let is_wordy = |ahead: &usize| matches!(self.peek(*ahead), Tok::Word(_) | Tok::Of | Tok::And | Tok::Is | Tok::Name | Tok::Comma);
+        let is_wordy = |ahead: &usize| {
+            matches!(self.peek(*ahead), Tok::Word(_) | Tok::Of | Tok::And | Tok::Is | Tok::Name | Tok::Comma)
+        };
         let words = (1..24).take_while(is_wordy).count();
         let has_word = (1..=words).any(|ahead| matches!(self.peek(ahead), Tok::Word(_)));
         if has_word && self.peek(words + 1) == Tok::Close(b'(') { words + 2 } else { 0 }
@@ -289,11 +292,14 @@ impl<'a> Parser<'a> {
             let ratio = (!start.is_zero()).then(|| &values[1] / &start)?;
             values.windows(2).all(|pair| &pair[0] * &ratio == pair[1]).then_some(())?;
             let terms = std::iter::successors(Some(start.clone()), |term| Some(term * &ratio));
-            let count = terms.take(if ratio.is_int() && ratio < RBig::from(1000) { 256 } else { 0 }).position(|term| term == last)?;
+            let count = terms
+                .take(if ratio.is_int() && ratio < RBig::from(1000) { 256 } else { 0 })
+                .position(|term| term == last)?;
             (count.into(), Expr::number(start).times(Op::Pow.of([Expr::number(ratio), Expr::Var(index)])))
         };
         let op = if op == Op::Add { Op::Sum(index) } else { Op::Product(index) };
-        (count.is_int() && count >= RBig::from(values.len())).then(|| op.of([Expr::number(0), Expr::number(count), term]))
+        (count.is_int() && count >= RBig::from(values.len()))
+            .then(|| op.of([Expr::number(0), Expr::number(count), term]))
     }
 }
 

@@ -11,12 +11,17 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
         if !matches!(kind(verb), Tok::Word(_)) || !matches!(kind(start), Tok::Num | Tok::Currency) {
             continue;
         }
-        let amount_end = |at: usize| Some(at + usize::from(kind(at) == Tok::Currency)).filter(|&at| kind(at) == Tok::Num).map(|at| at + 1);
-        let Some((link, end)) = amount_end(start).and_then(|link| Some((link, amount_end(link + 1)?))) else { continue };
+        let amount_end = |at: usize| {
+            Some(at + usize::from(kind(at) == Tok::Currency)).filter(|&at| kind(at) == Tok::Num).map(|at| at + 1)
+        };
+        let Some((link, end)) = amount_end(start).and_then(|link| Some((link, amount_end(link + 1)?))) else {
+            continue;
+        };
         if !matches!(kind(end), Tok::Is | Tok::Rel(_)) {
             continue;
         }
-        let operator = match (cues::lowered(&source[tokens[verb].range()], &mut buffer), &source[tokens[link].range()]) {
+        let operator = match (cues::lowered(&source[tokens[verb].range()], &mut buffer), &source[tokens[link].range()])
+        {
             (b"sum" | b"adding", "and") | (b"adding", "to") => Tok::Plus,
             (b"product" | b"multiplying", "and") | (b"multiplying", "by") => Tok::Times,
             (b"dividing", "by") => Tok::Divide,
@@ -29,6 +34,9 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
             _ => continue,
         };
         tokens[link].kind = operator;
-        tokens[verb..start].iter_mut().filter(|token| token.kind != Tok::Minus).for_each(|token| token.kind = Tok::Word(cues::BREAKS));
+        tokens[verb..start]
+            .iter_mut()
+            .filter(|token| token.kind != Tok::Minus)
+            .for_each(|token| token.kind = Tok::Word(cues::BREAKS));
     }
 }
