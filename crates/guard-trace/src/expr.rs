@@ -28,6 +28,11 @@ impl Names {
         self.names.len() as Var - 1
     }
 
+    /// Whether `var` is what its name first stood for.
+    pub fn is_first_use(&self, var: Var) -> bool {
+        self.ids.get(self.name(var)) == Some(&var)
+    }
+
     pub fn name(&self, var: Var) -> &str {
         &self.names[var as usize]
     }
@@ -48,6 +53,8 @@ pub(crate) enum Op {
     Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max,
     Ln, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Exp, Pi, E, I, Infinity,
     Root(u32),
+    /// A point, or a matrix with this many columns.
+    Tuple(usize),
     /// The operands are the first index, the last index and the body.
     Sum(Var), Product(Var),
     Derivative(Var),

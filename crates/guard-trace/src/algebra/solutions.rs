@@ -17,7 +17,7 @@ pub(crate) struct Branch {
 }
 
 /// How a claim stands to some solutions.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Entailment {
     /// Every solution satisfies it.
     pub always: bool,

@@ -6,7 +6,7 @@ use guard_smt::{IBig, RBig};
 use super::{AMBIGUOUS, Judge, Link, Mark};
 use crate::algebra::{Calc, Value};
 use crate::expr::{BARE_PERCENT, BASE_UNITS, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_GROUPING, Op, Reading, Rel};
-use crate::read::{Tok, cues, units};
+use crate::read::{Side, Tok, Token, cues, units};
 
 const ROUNDED: &str = "holds only if loosely rounded";
 
@@ -46,6 +46,11 @@ fn shown(expr: &Expr) -> Option<(RBig, RBig)> {
         return shown(digits).map(|(value, digit)| (value * &scale, digit * scale));
     }
     expr.literal().map(|(value, places)| (value, RBig::ONE / RBig::from(IBig::from(10).pow(places.into()))))
+}
+
+/// Whether `value` needs no more decimal places than `result` shows.
+fn is_decimal_at(value: &RBig, result: &Expr) -> bool {
+    shown(result).is_some_and(|(_, digit)| (value / digit).is_int())
 }
 
 fn within(left: Expr, right: Expr, distance: RBig) -> Formula {
@@ -108,7 +113,12 @@ impl Judge<'_> {
             return stop.into();
         }
         // "2 boxes = 24 eggs" sets up a rate.
-        let is_counted = |side: &crate::read::Side, expr: &Expr| side.has_words && expr.literal().is_some();
+        let is_counted = |side: &Side, expr: &Expr| {
+            side.has_words && (expr.literal().is_some() || expr.leaves() == 2 && term_units(expr).is_some())
+        };
+        if is_conversion && self.is_map_scale(left, right) {
+            return Mark::Premise(None);
+        }
         if !is_conversion && link.rel == Rel::Eq && is_counted(link.left, left) && !self.has_same_words(link) {
             return if link.is_rewriting && !link.right.has_words {
                 Mark::Undecided(AMBIGUOUS)
@@ -120,6 +130,13 @@ impl Judge<'_> {
             return Mark::Undecided(AMBIGUOUS);
         }
         Mark::invalid("arithmetic", plain, Vec::new())
+    }
+
+    /// As in "1 cm = 5 km".
+    fn is_map_scale(&mut self, left: &Expr, right: &Expr) -> bool {
+        let is_length = matches!(left, Expr::Op(Op::Unit(unit), _) if units::is_length(*unit));
+        let stretched = left.read(BASE_UNITS).times(Expr::number(11));
+        is_length && self.holds(&Formula::Rel(stretched, Rel::Lt, right.read(BASE_UNITS))) == Ok(true)
     }
 
     /// Whether both sides are numbers of the same thing.
@@ -217,16 +234,24 @@ impl Judge<'_> {
                 let zeros = number.to_string().bytes().rev().take_while(|&byte| byte == b'0').count();
                 is_cut || (error <= RBig::from(IBig::from(10).pow(zeros)) / RBig::from(2) && is_near(ratio(1, 4)))
             }
-            true => is_cut && (is_nearest || exact.has(|op| op == Op::Inv)),
+            true => is_cut && (is_nearest || (exact.has(|op| op == Op::Inv) && value.clone().abs() > RBig::ONE)),
             false => is_cut,
         };
-        let has_rounded_input =
-            (is_irrational(&exact) && !value.is_int() && is_near(ratio(1, 400)) && (is_approximate || !is_whole))
-                || (left.has_decimals()
-                    && is_near(ratio(1, if is_approximate { 200 } else { 1000 }))
-                    && (is_approximate
-                        || error <= digit * RBig::from(2) && !is_whole && exact.has(|op| op == Op::Mul)));
-        (is_loose || has_rounded_input).then_some(Mark::Undecided(ROUNDED))
+        // Earlier rounding may have grown on the way, and "about" claims no more than a few digits.
+        let is_slightly_off = if is_approximate {
+            exact.has(|op| !matches!(op, Op::Add | Op::Neg)) && is_near(ratio(1, 300))
+        } else if is_irrational(&exact) && !value.is_int() {
+            !is_whole && is_near(ratio(1, 400))
+        } else {
+            let is_product = left.has_decimals() && exact.has(|op| op == Op::Mul);
+            is_product
+                && !is_whole
+                && error < digit * RBig::from(2)
+                && !error.is_zero()
+                && is_near(ratio(1, 1000))
+                && !is_decimal_at(&value, right)
+        };
+        (is_loose || is_slightly_off).then_some(Mark::Undecided(ROUNDED))
     }
 
     fn midpoint(&self, value: &Value) -> Option<RBig> {
@@ -234,7 +259,14 @@ impl Judge<'_> {
     }
 
     fn running_total(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
-        if link.is_last || left.literal().is_some() {
+        let is_bracketed = |side: &Side| {
+            self.source[side.range.clone()].starts_with('(') && self.source[side.range.clone()].ends_with(')')
+        };
+        let last = |side: &Side| self.tokens_in(&side.range).last().map(|token| &self.source[token.range()]);
+        // In `3 + 4 + 2 = 9 + 2` the last term is carried along, not added again.
+        let is_simplifying = (is_bracketed(link.left) && is_bracketed(link.right))
+            || (left.leaves() > 2 && last(link.left) == last(link.right));
+        if link.is_last || left.literal().is_some() || is_simplifying {
             return None;
         }
         leading_parts(right).iter().find_map(|part| {
@@ -255,6 +287,20 @@ impl Judge<'_> {
         let is_redefined = link.cues() & cues::REDEFINES != 0 || self.problem.redefines || link.rel == Rel::Congruent;
         let is_supposed = link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq;
         let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
+        // "120% = 48" says what a share comes to.
+        let is_amount = |share: &Expr, amount: &Expr| {
+            share.has(|op| op == Op::Percent)
+                && !share.has(|op| op == Op::Mul)
+                && !amount.has(|op| op == Op::Percent)
+                && amount.literal().is_some_and(|n| n.0 > RBig::ONE)
+        };
+        let is_whole_share = |share: &Expr| {
+            matches!(share, Expr::Op(Op::Add, terms) if terms.iter().all(|term| term.has(|op| op == Op::Percent)))
+                || share.leaves() == 1
+        };
+        if [(left, right), (right, left)].iter().any(|(a, b)| is_amount(a, b) && is_whole_share(a)) {
+            return true;
+        }
         if link.is_doubtful() || is_letter || is_redefined || is_supposed || has_one_sign {
             return true;
         }
@@ -282,7 +328,7 @@ impl Judge<'_> {
         let is_percentage = rate == ratio(1, 100) && (left.has(|op| op == Op::Percent) && multiplies_by_hundred(left));
         let written = [left.units(), right.units()].concat();
         let around = self.tokens_in(&(link.left.range.start.saturating_sub(400)..link.right.range.end + 40));
-        let unit = |token: &crate::read::Token| units::named(cues::lowered(&self.source[token.range()], &mut [0; 16]));
+        let unit = |token: &Token| units::named(cues::lowered(&self.source[token.range()], &mut [0; 16]));
         let mentioned: Vec<u8> = around
             .iter()
             .filter_map(unit)

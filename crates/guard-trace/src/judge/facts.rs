@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Judge};
 use crate::algebra::{Branch, Calc, Stop};
@@ -30,6 +30,15 @@ impl Default for Group {
     }
 }
 
+impl Group {
+    /// Whether the premises leave only finitely many solutions.
+    pub fn is_solved(&self) -> bool {
+        let is_fixed = |branch: &Branch, var: Var| branch.bindings.iter().any(|binding| binding.0 == var);
+        let mut vars = self.premises.iter().flat_map(|premise| premise.vars()).peekable();
+        vars.peek().is_some() && vars.all(|var| self.branches.iter().all(|branch| is_fixed(branch, var)))
+    }
+}
+
 struct Function {
     params: Vec<Var>,
     body: Expr,
@@ -45,7 +54,9 @@ pub(super) struct Facts {
     /// Where the trace last gives each name a value.
     last_valued: FxHashMap<Var, usize>,
     /// The variables that have been given a value in so many words.
-    pub valued: Vec<Var>,
+    pub valued: FxHashSet<Var>,
+    /// The names that have been given to a point or a matrix.
+    pub points: FxHashSet<Var>,
     /// The latest statement about variables, and where it is.
     pub previous: Option<(Formula, std::ops::Range<usize>)>,
 }
@@ -239,7 +250,7 @@ impl Judge<'_> {
                 if let Some(last) = last {
                     let formula = Formula::relating(&Expr::Var(*name), Rel::Eq, &self.facts.expand(last), 0);
                     self.accept(&formula, tainted_by, tainted_by.is_none());
-                    self.facts.valued.push(self.facts.variable(*name));
+                    self.facts.valued.insert(self.facts.variable(*name));
                 }
                 self.facts.previous = None;
             }

@@ -39,7 +39,7 @@ impl Judge<'_> {
         }
         let values = self.algebra.value(&a).ok().zip(self.algebra.value(&b).ok());
         let polys = values.and_then(|(a, b)| a.polynomial().zip(b.polynomial()));
-        let is_new = vars.iter().all(|&var| self.facts.group_of(var).is_none());
+        let is_new = vars.iter().all(|&var| self.facts.group_of(var).is_none() && !self.problem.vars.contains(&var));
         let is_product = |expr: &Expr| matches!(expr, Expr::Op(Op::Mul | Op::Pow, _)) && expr.has(|op| op == Op::Add);
         let looks_alike = polys.as_ref().is_some_and(|(p, q)| {
             let is_collected = p.0.len() == 1 && q.0.len() == 1 && p.0[0].0 == q.0[0].0;
@@ -60,7 +60,7 @@ impl Judge<'_> {
                 && link.chain.near & (cues::SETS_UP | cues::SUPPOSES) == 0
                 && !is_solved);
         let is_firm = !link.is_doubtful()
-            && vars.iter().all(|&var| !self.names.is_phrase(var))
+            && vars.iter().all(|&var| !self.names.is_phrase(var) && self.names.name(var) != "e")
             && (left.ambiguities() | right.ambiguities()) == 0
             && !a.has_decimals()
             && !b.has_decimals()

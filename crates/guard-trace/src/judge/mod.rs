@@ -3,6 +3,7 @@
 mod arithmetic;
 mod derivation;
 mod facts;
+mod faults;
 mod identity;
 mod problem;
 mod structured;
@@ -221,6 +222,9 @@ impl<'a> Judge<'a> {
     }
 
     fn link(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
+        if [left, right].iter().any(|side| side.has(|op| matches!(op, Op::Tuple(_)))) {
+            return self.entrywise(link, left, right, tainted_by);
+        }
         let is_plain = |expr: &Expr| expr.vars().is_empty() && !expr.has(|op| matches!(op, Op::Call(..)));
         if is_plain(left) && is_plain(right) {
             return self.arithmetic(link, left, right);
@@ -250,6 +254,30 @@ impl<'a> Judge<'a> {
             is_continued: !std::ptr::eq(link.left, &link.chain.sides[0]),
         };
         self.derive(&statement, tainted_by)
+    }
+
+    /// An equality of points or matrices.
+    fn entrywise(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
+        let (Some(these), Some(those), Rel::Eq) = (entries(left), entries(right), link.rel) else {
+            let is_naming = matches!((left, right), (Expr::Var(_), Expr::Op(Op::Tuple(_), _))) && link.rel == Rel::Eq;
+            let is_new = matches!(left, Expr::Var(name) if self.facts.points.insert(*name));
+            return if is_naming && is_new { Mark::Premise(None) } else { Stop::Unsupported.into() };
+        };
+        if these.0 != those.0 || these.1.len() != those.1.len() {
+            return Stop::Unsupported.into();
+        }
+        let (mut all, mut mark) = (Vec::new(), None);
+        for (a, b) in these.1.iter().zip(&those.1) {
+            match self.link(&Link { is_last: true, is_rewriting: false, ..*link }, a, b, tainted_by) {
+                Mark::Valid(claim) if claim.premises.is_empty() => all.push(claim.formula),
+                Mark::Valid(_) | Mark::Premise(_) => mark = mark.or(Some(Mark::Premise(None))),
+                Mark::Invalid(fault) if fault.rule == "arithmetic" && !link.chain.sides[0].is_label => {
+                    return Mark::Invalid(fault);
+                }
+                _ => mark = Some(Stop::Unsupported.into()),
+            }
+        }
+        mark.unwrap_or(Mark::Valid(Formula::All(all).into()))
     }
 
     /// Chains such as `x = 2 or x = 3`, which make one statement.
@@ -323,6 +351,33 @@ impl Link<'_> {
 
     fn cues(&self) -> cues::Cues {
         self.chain.before | self.chain.after
+    }
+}
+
+/// The columns and the entries of a sum of multiples of points or matrices.
+fn entries(expr: &Expr) -> Option<(usize, Vec<Expr>)> {
+    let Expr::Op(op, args) = expr else { return None };
+    match op {
+        Op::Tuple(columns) => Some((*columns, args.clone())),
+        Op::Add | Op::Neg => {
+            let parts = args.iter().map(entries).collect::<Option<Vec<_>>>()?;
+            let (columns, count) = (parts[0].0, parts[0].1.len());
+            let entry = |at: usize| Expr::Op(*op, parts.iter().map(|part| part.1[at].clone()).collect());
+            parts
+                .iter()
+                .all(|part| (part.0, part.1.len()) == (columns, count))
+                .then(|| (columns, (0..count).map(entry).collect()))
+        }
+        Op::Mul
+            if args.len() == 2
+                && args[0].leaves() < 8
+                && args[0].vars().is_empty()
+                && !args[0].has(|op| matches!(op, Op::Tuple(_))) =>
+        {
+            entries(&args[1])
+                .map(|(columns, all)| (columns, all.into_iter().map(|entry| args[0].clone().times(entry)).collect()))
+        }
+        _ => None,
     }
 }
 

@@ -133,15 +133,15 @@ impl Judge<'_> {
             (is_final && is_solved && is_same).then(|| (formula.renamed(unknown), range))
         };
         let Some((solution, range)) = marked.or_else(last) else { return };
-        let is_inexact = |side: &Expr| side.has(|op| op == Op::I);
-        if solution
-            .relations()
+        let is_inexact = |side: &Expr| side.has(|op| op == Op::I || op.is_trigonometric());
+        let equations = Formula::All(self.problem.premises.iter().map(|premise| Formula::clone(premise)).collect());
+        if [solution.relations(), equations.relations()]
+            .concat()
             .iter()
             .any(|(left, rel, right)| *rel == Rel::Approx || is_inexact(left) || is_inexact(right))
         {
             return;
         }
-        let equations = Formula::All(self.problem.premises.iter().map(|premise| Formula::clone(premise)).collect());
         let directions = [(&solution, &equations), (&equations, &solution)];
         for (premise, claim) in directions.into_iter().take(1 + usize::from(is_marked && !self.problem.is_open_ended)) {
             let Ok(branches) = self.algebra.assume(vec![Branch::default()], premise) else { continue };

@@ -370,11 +370,16 @@ impl Scanner<'_> {
         let (value, stop) = self.parse(next..end);
         let is_fraction = matches!(&side.expr, Some(Expr::Op(Op::Mul, parts)) if parts.len() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _)))
             && !(start..verb).any(|at| self.kind(at) == Tok::Divide);
-        let is_subject = start == 0
-            || ends_clause(self.kind(start - 1))
-            || self.tokens[start - 1].cues() & cues::BREAKS != 0 && self.text(start - 1) != "by";
-        (is_explicit && side.expr.is_some() && !side.has_words)
-            || (is_plain && is_subject && !is_fraction && value.expr.is_some() && !value.is_doubtful && stop == end)
+        let lead = (0..start).rfind(|&at| self.kind(at) != Tok::Edge);
+        let is_subject = lead.is_none_or(|at| match self.kind(at) {
+            Tok::Word(cues) => cues & cues::BREAKS != 0 && !matches!(self.text(at), "by" | "as" | "with"),
+            kind => matches!(kind, Tok::Stop | Tok::Line | Tok::Colon | Tok::Comma),
+        });
+        let is_value = value.expr.is_some() && !value.is_doubtful && stop == end;
+        let is_qualified = self.kind(end) == Tok::Edge
+            && matches!(self.text(end + 1), "raised" | "times" | "more" | "less" | "multiplied");
+        (is_explicit && side.expr.is_some() && !side.has_words && !(is_fraction && value.has_words))
+            || (is_plain && is_subject && !is_fraction && is_value && !is_qualified)
     }
 
     fn clause(&mut self, range: Range<usize>, rels: &[usize]) {
@@ -384,7 +389,16 @@ impl Scanner<'_> {
         for (count, &at) in rels.iter().enumerate() {
             let limit = rels.get(count + 1).copied().unwrap_or(range.end);
             chain.rels.push(if let Tok::Rel(rel) = self.kind(at) { rel } else { Rel::Eq });
-            let (side, end) = self.last_side(at + 1..limit, &mut chain);
+            let (mut side, end) = self.last_side(at + 1..limit, &mut chain);
+            // `0 = y + 4 -4 = y` is two lines that have run together.
+            let is_sign = |pair: &[Token]| {
+                pair[1].kind == Tok::Minus
+                    && pair[1].spaced
+                    && !pair[2].spaced
+                    && !pair[1].in_math
+                    && matches!(pair[0].kind, Tok::Num | Tok::Letter)
+            };
+            side.is_doubtful |= limit < range.end && self.tokens[at + 1..limit].windows(3).any(is_sign);
             let is_cut = side.expr.is_some() && end < limit;
             let is_label = side.expr.is_none()
                 && limit > at + 1

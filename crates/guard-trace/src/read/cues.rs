@@ -1,7 +1,7 @@
 //! What the words around a statement say about it.
 
 /// A set of cues.
-pub(crate) type Cues = u16;
+pub(crate) type Cues = u32;
 
 /// It names or recalls something: "let", "given".
 pub(crate) const SETS_UP: Cues = 1;
@@ -37,6 +37,11 @@ pub(crate) const SUBSTITUTES: Cues = 1 << 14;
 /// Something already named is being worked out.
 pub(crate) const CALCULATES: Cues = 1 << 15;
 
+/// It names an operation on an equation: "subtracting".
+pub(crate) const MANIPULATES: Cues = 1 << 16;
+/// It leaves the equation in hand: "the other".
+pub(crate) const SWITCHES: Cues = 1 << 17;
+
 /// `word` in lower case, or nothing if it is too long to be a word that we know.
 pub(crate) fn lowered<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a [u8] {
     let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
@@ -55,17 +60,18 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         b"if" | b"when" | b"suppose" | b"assume" | b"assuming" | b"try" | b"trying" | b"whether" | b"unless"
         | b"consider" | b"would" => SUPPOSES | BREAKS,
         b"case" | b"test" | b"testing" | b"guess" | b"example" | b"choose" | b"take" | b"pick" | b"option" => SUPPOSES,
-        b"for" | b"at" | b"similarly" | b"other" | b"another" | b"also" | b"second" | b"next" | b"now" | b"part"
-        | b"but" | b"however" | b"new" | b"check" | b"verify" => SHIFTS,
+        b"for" | b"at" | b"next" | b"now" | b"check" | b"verify" => SHIFTS,
+        b"similarly" | b"other" | b"another" | b"also" | b"second" | b"part" | b"but" | b"however" | b"new"
+        | b"convert" | b"converting" => SHIFTS | SWITCHES,
         b"so" | b"thus" | b"therefore" | b"hence" | b"then" | b"get" | b"obtain" | b"becomes" | b"implies" | b"means"
         | b"giving" | b"leaving" | b"leaves" | b"getting" => DERIVES | BREAKS,
         b"solving" | b"solve" | b"subtract" | b"subtracting" | b"add" | b"adding" | b"divide" | b"dividing"
         | b"multiply" | b"multiplying" | b"combine" | b"combining" | b"rearrange" | b"rearranging" | b"squaring"
-        | b"isolate" | b"isolating" | b"sides" | b"moving" => DERIVES,
-        b"substitute" | b"substituting" | b"plug" | b"plugging" => DERIVES | SUBSTITUTES,
+        | b"isolate" | b"isolating" | b"sides" | b"moving" => DERIVES | MANIPULATES,
+        b"substitute" | b"substituting" | b"plug" | b"plugging" => DERIVES | MANIPULATES | SUBSTITUTES,
         b"expand" | b"expanding" | b"expands" | b"factor" | b"factoring" | b"factors" | b"factored" | b"factorise"
         | b"factorising" | b"distribute" | b"distributing" | b"identity" | b"simplify" | b"simplifying"
-        | b"simplifies" | b"completing" => DERIVES | REWRITES,
+        | b"simplifies" | b"completing" => DERIVES | MANIPULATES | REWRITES,
         b"since" | b"because" | b"must" => RESTRICTS | BREAKS,
         b"positive" | b"negative" | b"nonnegative" | b"nonzero" | b"length" | b"integer" | b"integers" | b"larger"
         | b"smaller" | b"largest" | b"smallest" | b"domain" | b"valid" => RESTRICTS,

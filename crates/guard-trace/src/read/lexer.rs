@@ -151,6 +151,7 @@ impl<'a> Lexer<'a> {
             '-' if self.mode != Mode::Math && !self.spaced && letters(after) > 2 && self.is_hyphen(after) => {
                 self.skip(1)
             }
+            '!' if !self.follows_operand() && starts_number(after) => self.push(Tok::Unknown, 1),
             '!' => {
                 let goes_on = after.trim_start_matches(' ').starts_with(|c| "=+-*/×·÷)(≈!".contains(c));
                 let is_factorial = self.follows_operand() && (self.mode == Mode::Math || goes_on);
@@ -310,7 +311,7 @@ impl<'a> Lexer<'a> {
             Mode::Prose if length == 1 => {
                 !(matches!(word, "a" | "A" | "I")
                     && after.starts_with(' ')
-                    && letters(next) > 1
+                    && (letters(next) > 1 || starts_number(next) || next.starts_with(['$', '\\']))
                     && !next.starts_with("is ")
                     && !self.last().is_operator()
                     && !(is_valued && !self.spaced))
@@ -375,6 +376,7 @@ impl<'a> Lexer<'a> {
             (")" | "]", _) => self.edge(Mode::Prose, 2),
             ("left" | "right", _) if tail.starts_with('.') => self.skip(after.len() - tail.len() + 2),
             ("not", _) if tail.starts_with('=') => self.push(Tok::Rel(Rel::Ne), after.len() - tail.len() + 2),
+            ("not", _) if tail.starts_with("\\equiv") => self.push(Tok::Rel(Rel::Ne), after.len() - tail.len() + 7),
             ("angle" | "triangle", _) => {
                 let count = tail.bytes().take_while(u8::is_ascii_alphanumeric).count();
                 self.push(Tok::Name, 1 + after.len() - tail.len() + count);

@@ -24,17 +24,19 @@ fn digits(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_digit).count()
 }
 
+/// What follows a separator of thousands, if three digits do.
+fn next_group(text: &str) -> Option<&str> {
+    let separators = [",\\! ", ",\\!", ",", "{,}", "\\,", "\\ ", "\u{202f}", "\u{2009}"];
+    // After a plain space, only a leading zero shows that the digits are no number of their own.
+    let spaced = [" ", ", "].iter().filter_map(|mark| text.strip_prefix(mark)).filter(|rest| rest.starts_with('0'));
+    separators.iter().filter_map(|mark| text.strip_prefix(mark)).chain(spaced).find(|rest| digits(rest) == 3)
+}
+
 /// The length of the numeral that starts `text`, with separators of thousands if `may_group`.
 pub(super) fn length(text: &str, may_group: bool) -> usize {
     let mut end = digits(text);
     if may_group && (1..=3).contains(&end) && !text.starts_with('0') {
-        let separators = [",\\!", ",", "{,}", "\\,", "\\ ", "\u{202f}", "\u{2009}"];
-        while let Some(rest) = separators
-            .iter()
-            .find_map(|mark| text[end..].strip_prefix(mark))
-            .map(|rest| if text[end..].starts_with(",\\!") { rest.trim_start_matches(' ') } else { rest })
-            && digits(rest) == 3
-        {
+        while let Some(rest) = next_group(&text[end..]) {
             end = text.len() - rest.len() + 3;
         }
     }

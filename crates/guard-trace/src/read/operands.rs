@@ -20,6 +20,9 @@ impl Parser<'_> {
                 let outer = std::mem::take(&mut self.in_bars);
                 let inner = self.expression()?;
                 self.in_bars = outer;
+                if mark == b'(' && self.peek(0) == Tok::Comma {
+                    return self.tuple(inner, mark);
+                }
                 self.eat(Tok::Close(mark))?;
                 Some(match mark {
                     b'f' => Op::Floor.of([inner]),
@@ -27,6 +30,7 @@ impl Parser<'_> {
                     _ => inner,
                 })
             }
+            Tok::Open(b'm') => self.expression().and_then(|first| self.tuple(first, b'm')),
             Tok::Bar => {
                 let outer = std::mem::replace(&mut self.in_bars, true);
                 let inner = self.expression()?;
@@ -53,6 +57,19 @@ impl Parser<'_> {
             Tok::Series(op) => self.series(op),
             _ => None,
         }
+    }
+
+    /// The rest of a point or a matrix, after its `first` entry.
+    fn tuple(&mut self, first: Expr, mark: u8) -> Option<Expr> {
+        let (mut entries, mut columns) = (vec![first], None);
+        while let separator @ (Tok::Comma | Tok::Cell | Tok::Row) = self.peek(0) {
+            self.at += 1;
+            columns = columns.or((separator == Tok::Row).then_some(entries.len()));
+            if self.peek(0) != Tok::Close(mark) {
+                entries.push(self.expression()?);
+            }
+        }
+        self.eat(Tok::Close(mark)).map(|()| Expr::Op(Op::Tuple(columns.unwrap_or(1)), entries))
     }
 
     fn fraction(&mut self) -> Option<Expr> {

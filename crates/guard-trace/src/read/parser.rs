@@ -160,7 +160,7 @@ impl<'a> Parser<'a> {
         match (last.kind, next.kind) {
             (Tok::Word(_), _) => false,
             (_, Tok::Open(b'(' | b'[')) => is_close || matches!(last.kind, Tok::Close(_)),
-            (_, Tok::Letter | Tok::Name | Tok::Open(b'f' | b'c' | b'{')) => is_close,
+            (_, Tok::Letter | Tok::Name | Tok::Open(b'f' | b'c' | b'{' | b'm')) => is_close,
             (_, Tok::Constant(_) | Tok::Function(_) | Tok::Frac | Tok::Root(_) | Tok::Binom | Tok::Series(_)) => true,
             (_, Tok::Bar) => !self.in_bars && is_close,
             (Tok::Close(_) | Tok::Postfix(Op::Factorial), Tok::Num) => is_close,
@@ -229,7 +229,11 @@ impl<'a> Parser<'a> {
         while self.at - start < LONGEST_UNIT {
             let is_word = |ahead: usize| match self.peek(ahead) {
                 Tok::Word(cues) => cues & cues::BREAKS == 0,
-                Tok::Letter if self.at + ahead > start => !self.tokens[self.at + ahead].in_math,
+                Tok::Letter if self.at + ahead > start => {
+                    let is_named =
+                        self.text(ahead).starts_with(|c: char| c.is_ascii_uppercase() || "amgshl".contains(c));
+                    is_named && !self.tokens[self.at + ahead].in_math
+                }
                 Tok::Letter => {
                     let is_apart = self.is_spaced(0) && !self.tokens[start].in_math;
                     is_number && is_apart && matches!(self.text(0), "m" | "g" | "s" | "h" | "L" | "l")

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cues::Cues;
+use super::cues::{self, Cues};
 use crate::expr::{Op, Rel};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,8 @@ impl Token {
     pub fn cues(&self) -> Cues {
         match self.kind {
             Tok::Word(cues) => cues,
-            Tok::Implies | Tok::Is => super::cues::DERIVES,
+            Tok::Implies => cues::DERIVES | cues::MANIPULATES,
+            Tok::Is => cues::DERIVES,
             _ => 0,
         }
     }

@@ -59,3 +59,7 @@ pub(crate) fn converts(unit: u8, others: &[u8], ratio: &RBig) -> bool {
 pub(crate) fn is_count(unit: u8) -> bool {
     UNITS[usize::from(unit)].0 == Count
 }
+
+pub(crate) fn is_length(unit: u8) -> bool {
+    matches!(UNITS[usize::from(unit)].0, Metric | Imperial)
+}

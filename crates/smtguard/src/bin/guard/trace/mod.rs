@@ -1,27 +1,64 @@
 //! `guard trace`.
 
+mod dataset;
+mod listing;
+mod summary;
+
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use smtguard::trace::TraceVerifier;
+use smtguard::trace::{Trace, TraceDetails, TraceVerifier};
 
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check the mathematics in a reasoning trace
-    Trace {
-        /// The file to check, or - for standard input
-        artifact: PathBuf,
-        #[command(flatten)]
-        options: Options,
-    },
+    /// Check the mathematics in a reasoning trace, or in each record of a data set
+    Trace(Box<Args>),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A solution, a JSON list of steps, or a .jsonl data set; - for standard input
+    artifact: PathBuf,
+    /// The question. Its equations are premises
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    problem: Option<String>,
+    /// The expected final answer, compared by value
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    answer: Option<String>,
+    /// Another solution, to show where the two part
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+    #[command(flatten)]
+    dataset: dataset::Args,
+    #[command(flatten)]
+    options: Options,
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self::Trace { artifact, options } = self;
-        let prepare = || Ok((check::read(&artifact)?, options.spec::<TraceVerifier>()?));
-        options.run::<TraceVerifier>(&artifact.to_string_lossy(), prepare)
+        let Self::Trace(args) = self;
+        let spec = || {
+            let mut spec = args.options.spec::<TraceVerifier>()?;
+            spec.problem = args.problem.clone().or(spec.problem);
+            spec.answer = args.answer.clone().or(spec.answer);
+            spec.reference = args.reference.as_deref().map(check::read).transpose()?.or(spec.reference);
+            Ok(spec)
+        };
+        if args.dataset.is_wanted_for(&args.artifact) {
+            return args.dataset.run(&args.artifact, &spec()?, &args.options);
+        }
+        let mut trace = None;
+        let (subject, response) = args.options.check::<TraceVerifier>(&args.artifact.to_string_lossy(), || {
+            Ok((trace.insert(check::read::<Trace>(&args.artifact)?).clone(), spec()?))
+        });
+        let details = response.result.as_ref().ok().and_then(|report| report.details.downcast_ref::<TraceDetails>());
+        if let Some((trace, details)) = trace.zip(details).filter(|_| !args.options.json) {
+            writeln!(anstream::stdout(), "{}", listing::steps(&trace, details))?;
+        }
+        args.options.print(&subject, &response)?;
+        Ok(check::exit_code(&response).into())
     }
 }
