@@ -297,6 +297,31 @@ impl Formula {
         }
     }
 
+    /// What its variables must satisfy for every side to have a value.
+    pub fn domain(&self) -> Vec<Self> {
+        let mut conditions = Vec::new();
+        for side in self.relations().into_iter().flat_map(|(left, _, right)| [left, right]) {
+            side.visit(&mut |part| {
+                let Expr::Op(op, args) = part else { return };
+                let (operand, rel) = match (op, args.as_slice()) {
+                    (Op::Inv, [below]) => (below.clone(), Rel::Ne),
+                    (Op::Root(index), [of]) if index % 2 == 0 => (of.clone(), Rel::Ge),
+                    (Op::Ln, [of]) => (of.clone(), Rel::Gt),
+                    (Op::Tan | Op::Sec, [angle]) => (Op::Cos.of([angle.clone()]), Rel::Ne),
+                    (Op::Cot | Op::Csc, [angle]) => (Op::Sin.of([angle.clone()]), Rel::Ne),
+                    (Op::Pow, [base, power]) => match power.literal() {
+                        Some((power, _)) if power.is_int() && power > RBig::ZERO => return,
+                        Some((power, _)) if power.is_int() => (base.clone(), Rel::Ne),
+                        _ => (base.clone(), Rel::Gt),
+                    },
+                    _ => return,
+                };
+                conditions.extend((!operand.vars().is_empty()).then(|| Self::Rel(operand, rel, Expr::number(0))));
+            });
+        }
+        conditions
+    }
+
     /// This formula with `var` in place of every variable.
     pub fn renamed(&self, var: Var) -> Self {
         self.map(&mut |side| side.rewrite(&mut |part| matches!(part, Expr::Var(_)).then_some(Expr::Var(var))))

@@ -162,10 +162,13 @@ impl Review<'_> {
         };
         let (left, _, right) = *relations.iter().find(is_false).or(relations.first())?;
         let [left, right] = [left, right].map(|side| {
-            algebra.eval(side, &fault.point).map_or("undefined".into(), |value| algebra.show(&value, names))
+            algebra.eval(side, &fault.point).map_or("undefined".into(), |value| algebra.show_briefly(&value, names))
         });
-        let variables =
-            fault.point.iter().map(|(var, value)| (names.name(*var).to_owned(), algebra.show(value, names))).collect();
+        let variables = fault
+            .point
+            .iter()
+            .map(|(var, value)| (names.name(*var).to_owned(), algebra.show_briefly(value, names)))
+            .collect();
         Some(TraceCounterexample { step, claim, left, right, variables })
     }
 

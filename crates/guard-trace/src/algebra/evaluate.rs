@@ -7,6 +7,8 @@ use guard_smt::RBig;
 use super::{Algebra, Bindings, Calc, Poly, Stop, Value};
 use crate::expr::{Expr, Formula, Op, Rel, Var};
 
+/// A longer sum is not added term by term.
+const LONGEST_SUM: u32 = 5000;
 /// The values at which variables are tried.
 const SAMPLES: [(i8, u8); 9] = [(1, 1), (2, 1), (3, 1), (7, 1), (1, 3), (-2, 1), (29, 1), (-5, 7), (0, 1)];
 
@@ -31,6 +33,9 @@ impl Algebra<'_> {
                 let modulus = self.eval(modulus, bindings)?.whole()?;
                 Ok(Value::Rational(self.residue(value, &modulus, bindings)?.into()))
             }
+            (Op::Sum(index), [first, last, body]) if self.is_long(first, last, bindings) => {
+                self.polynomial_sum(index, [first, last, body], bindings)
+            }
             (Op::Sum(index) | Op::Product(index), [first, last, body]) => {
                 let (first, last) = (self.eval(first, bindings)?.small()?, self.eval(last, bindings)?.small()?);
                 let (is_sum, mut inner) = (op == Op::Sum(index), [&[(index, Value::ZERO)], &bindings[..]].concat());
@@ -52,6 +57,31 @@ impl Algebra<'_> {
                 self.apply(op, &values)
             }
         }
+    }
+
+    fn is_long(&mut self, first: &Expr, last: &Expr, bindings: &Bindings) -> bool {
+        self.difference(last, first, bindings)
+            .is_ok_and(|span| span.rational().is_none_or(|span| span.is_int() && *span > RBig::from(LONGEST_SUM)))
+    }
+
+    /// The sum of a polynomial in `index`, by Newton's forward differences.
+    fn polynomial_sum(&mut self, index: Var, [first, last, body]: [&Expr; 3], bindings: &Bindings) -> Calc {
+        let body = self.eval(body, &[&[(index, Value::symbol(index))], &bindings[..]].concat())?;
+        let coefficients = body.polynomial().ok_or(Stop::Unsupported)?.coefficients(index);
+        if coefficients.iter().any(|coefficient| self.vars(&coefficient.clone().into()).contains(&index)) {
+            return Err(Stop::Unsupported);
+        }
+        let (start, span) = (self.eval(first, bindings)?, self.difference(last, first, bindings)?);
+        let mut row = (0..coefficients.len() as i64)
+            .map(|step| self.add(&start, &Value::int(step)).and_then(|at| self.substitute(&body, &vec![(index, at)])))
+            .collect::<Calc<Vec<_>>>()?;
+        let (count, mut sum) = (self.add(&span, &Value::ONE)?, Value::ZERO);
+        for order in 1..=coefficients.len() as i64 {
+            let term = self.binomial(&count, &Value::int(order)).and_then(|ways| self.mul(&ways, &row[0]))?;
+            sum = self.add(&sum, &term)?;
+            row = row.windows(2).map(|pair| self.sub(&pair[1], &pair[0])).collect::<Calc<_>>()?;
+        }
+        Ok(sum)
     }
 
     /// The value of `expr` with no variable bound.

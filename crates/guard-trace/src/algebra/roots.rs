@@ -3,7 +3,7 @@
 use guard_smt::dashu_base::UnsignedAbs;
 use guard_smt::{IBig, RBig};
 
-use super::{Algebra, Bindings, Calc, Poly, Stop, Value};
+use super::{Algebra, Atom, Bindings, Calc, Poly, Stop, Value};
 use crate::expr::{Expr, Formula, Op, Var};
 
 const MOST_DIVISORS: usize = 96;
@@ -14,11 +14,42 @@ impl Algebra<'_> {
     pub(super) fn zeros(&mut self, poly: &Poly, var: Var) -> Calc<Vec<Value>> {
         let is_variable = |symbol: &u32| self.atom_of(*symbol).is_some_and(|atom| !atom.vars.is_empty());
         if let Some(symbol) = poly.symbols().into_iter().rfind(is_variable) {
-            let atom = self.atom_of(symbol).filter(|atom| matches!(atom.op, Op::Abs | Op::Root(2)));
-            atom.ok_or(Stop::Unsupported)?;
-            let norm = self.product(poly, &poly.conjugate(symbol))?;
-            return self.zeros(&norm, var);
+            let atom = self.atom_of(symbol).ok_or(Stop::Unsupported)?;
+            if matches!(atom.op, Op::Abs | Op::Root(2)) {
+                let norm = self.product(poly, &poly.conjugate(symbol))?;
+                return self.zeros(&norm, var);
+            }
+            let mut zeros = Vec::new();
+            for root in self.roots_in(poly, symbol)? {
+                for level in self.inverted(&atom, &root)? {
+                    zeros.extend(self.zeros(&level.parts().0, var)?);
+                }
+            }
+            return Ok(zeros);
         }
+        self.roots_in(poly, var)
+    }
+
+    /// Values of which one is zero wherever `atom` equals `level`.
+    fn inverted(&mut self, atom: &Atom, level: &Value) -> Calc<Vec<Value>> {
+        let (inner, targets) = match (atom.op, atom.args.as_slice()) {
+            (Op::Ln, [inner]) => {
+                (inner, self.apply(Op::Exp, std::slice::from_ref(level)).map(|size| vec![size.negated(), size])?)
+            }
+            (Op::Pow, [base, inner]) if self.sign(base)?.is_gt() => {
+                if self.sign(level)?.is_le() {
+                    return Ok(Vec::new());
+                }
+                let (above, below) = (self.ln_of_magnitude(level)?, self.ln_of_magnitude(base)?);
+                (inner, vec![self.div(&above, &below)?])
+            }
+            _ => return Err(Stop::Unsupported),
+        };
+        targets.iter().map(|target| self.sub(inner, target)).collect()
+    }
+
+    /// The roots of a polynomial in the one symbol `var`.
+    fn roots_in(&mut self, poly: &Poly, var: u32) -> Calc<Vec<Value>> {
         let coefficients: Vec<Value> = poly.coefficients(var).into_iter().map(Value::from).collect();
         let is_real = |value: &Value| self.vars(value).is_empty() && self.imaginary_unit(value).is_none();
         if poly.0.is_empty() || coefficients.len() > MOST_DEGREE || !coefficients.iter().all(is_real) {
@@ -37,7 +68,7 @@ impl Algebra<'_> {
                 let twice = self.mul(a, &Value::int(-2))?;
                 let (middle, product) = (self.div(b, &twice)?, self.div(c, a)?);
                 let spread = self.mul(&middle, &middle).and_then(|square| self.sub(&square, &product))?;
-                if self.sign(&spread)?.is_lt() {
+                if self.sign(&spread)?.is_lt() && !self.is_complex {
                     return Ok(Vec::new());
                 }
                 let spread = self.root(&spread, 2)?;

@@ -18,7 +18,14 @@ fn rational(value: &RBig) -> String {
 }
 
 impl Algebra<'_> {
-    /// `value` exactly, in a form that the reader accepts.
+    /// `value` for a person: exactly, unless it is a constant that takes long to write.
+    pub fn show_briefly(&self, value: &Value, names: &Names) -> String {
+        let exact = self.show(value, names);
+        let estimate = self.estimate(value).filter(|_| exact.len() > 32 && value.rational().is_none());
+        estimate.map_or(exact, |estimate| format!("about {}", estimate as f32))
+    }
+
+    /// `value` exactly.
     pub fn show(&self, value: &Value, names: &Names) -> String {
         match value {
             Value::Rational(value) => rational(value),
@@ -38,7 +45,7 @@ impl Algebra<'_> {
             });
             coefficient.into_iter().chain(factors).collect::<Vec<_>>().join("*")
         });
-        terms.collect::<Vec<_>>().join(" + ").replace("+ -", "- ")
+        terms.collect::<Vec<_>>().join(" + ").replace("+ -", "- ").replace("- 1*", "- ").replace("-1*", "-")
     }
 
     pub fn show_symbol(&self, symbol: u32, names: &Names) -> String {

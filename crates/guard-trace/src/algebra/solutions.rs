@@ -21,6 +21,8 @@ pub(crate) struct Branch {
 pub(crate) struct Entailment {
     /// Every solution satisfies it.
     pub always: bool,
+    /// Every solution at which it is defined satisfies it.
+    pub where_defined: bool,
     /// No solution does.
     pub never: bool,
     /// A solution that does not.
@@ -85,7 +87,7 @@ impl Algebra<'_> {
         }
         let [var] = vars[..] else { return None };
         let mut roots = Vec::new();
-        for root in self.zeros(poly, var).ok().filter(|_| !self.is_complex)? {
+        for root in self.zeros(poly, var).ok().filter(|_| !self.is_complex || poly.degree() == 2)? {
             if !roots.contains(&root) {
                 roots.push(root);
             }
@@ -110,10 +112,11 @@ impl Algebra<'_> {
 
     /// How `claim` stands to the solutions in `branches`.
     pub fn entails(&mut self, branches: &[Branch], claim: &Formula) -> Entailment {
-        let mut all = Entailment { always: true, never: true, exception: None };
+        let mut all = Entailment { always: true, where_defined: true, never: true, exception: None };
         for branch in branches {
             let one = self.entails_in(branch, claim);
             all.always &= one.always;
+            all.where_defined &= one.where_defined;
             all.never &= one.never;
             all.exception = all.exception.or(one.exception);
         }
@@ -127,8 +130,9 @@ impl Algebra<'_> {
 
     fn entails_in(&mut self, branch: &Branch, claim: &Formula) -> Entailment {
         let truth = self.truth(claim, &branch.bindings);
-        if truth == Ok(true) || self.restates(branch, claim) {
-            return Entailment { always: true, never: false, exception: None };
+        let where_defined = truth == Ok(true) || self.restates(branch, claim);
+        if where_defined && self.stays_defined(branch, claim) {
+            return Entailment { always: true, where_defined, never: false, exception: None };
         }
         let formulas: Vec<&Formula> = branch.open.iter().chain(&branch.solved).chain([claim]).collect();
         let mut free: Vec<Var> = formulas.iter().flat_map(|formula| formula.vars()).collect();
@@ -136,7 +140,7 @@ impl Algebra<'_> {
         free.sort_unstable();
         free.dedup();
         let covering = match free[..] {
-            [var] => self.test_points(&formulas, var, &branch.bindings).ok(),
+            [var] if !self.is_complex => self.test_points(&formulas, var, &branch.bindings).ok(),
             _ => None,
         };
         let mut is_complete = covering.is_some();
@@ -157,7 +161,36 @@ impl Algebra<'_> {
             }
         }
         let never = truth == Ok(false) || (is_complete && !holds_somewhere);
-        Entailment { always: is_complete && exception.is_none(), never, exception }
+        let always = is_complete && exception.is_none();
+        Entailment { always, where_defined: where_defined || always, never, exception }
+    }
+
+    /// Whether `claim` divides by, and takes roots and logarithms of, only what is known to allow that.
+    fn stays_defined(&mut self, branch: &Branch, claim: &Formula) -> bool {
+        let needed = claim.domain();
+        let known: Vec<Formula> = if needed.is_empty() {
+            Vec::new()
+        } else {
+            branch.open.iter().chain(&branch.solved).flat_map(Formula::domain).collect()
+        };
+        let narrowed = Branch { open: [&branch.open[..], &known].concat(), ..branch.clone() };
+        needed.iter().all(|condition| {
+            known.contains(condition)
+                || self.truth(condition, &branch.bindings) == Ok(true)
+                || self.restates(&narrowed, condition)
+        })
+    }
+
+    /// `branches` with their open equations solved, now that roots may be complex.
+    pub fn settle(&mut self, branches: &[Branch]) -> Vec<Branch> {
+        let mut all = Vec::new();
+        for branch in branches {
+            all.extend(
+                self.narrow(Branch { open: Vec::new(), ..branch.clone() }, &Formula::All(branch.open.clone()))
+                    .unwrap_or_else(|_| vec![branch.clone()]),
+            );
+        }
+        all
     }
 
     /// The truth of `claim` at the solution whose free variables are at `point`, if there is such a solution.

@@ -105,6 +105,10 @@ pub(super) fn unmarked(text: &str) -> Option<Found> {
             .next()?;
     }
     let (first, last) = (run.first()?, run.last()?);
+    let lead = text[..first.start as usize].trim_end_matches([' ', '$', '\\', '(']);
+    if ["than", "not", "least", "most"].iter().any(|word| lead.ends_with(word)) {
+        return None;
+    }
     Some(Found {
         parts: vec![first.start as usize..last.end as usize],
         mode: if first.in_math { Mode::Math } else { Mode::Prose },

@@ -73,6 +73,9 @@ impl Answer {
                     return each(split(inner, |kind| matches!(kind, Tok::Row | Tok::Cell)))
                         .map(|cells| Self::Matrix(columns, cells));
                 }
+                (Tok::Open(b's'), _) if inner.iter().any(|token| token.kind == Tok::Open(b's')) => {
+                    return each(split(inner, is_separator)).map(Self::Set);
+                }
                 (Tok::Open(b's'), _) => return each(split(inner, is_separator)).map(Self::set),
                 (Tok::Open(open), Tok::Close(close)) if split(inner, is_separator).len() > 1 => {
                     return each(split(inner, is_separator))

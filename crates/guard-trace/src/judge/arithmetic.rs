@@ -284,7 +284,9 @@ impl Judge<'_> {
         // `i` and `e` may be variables.
         let is_letter = (has(Op::I)[0] != has(Op::I)[1] && !left.has(|op| op == Op::Pow) && left.leaves() < 4)
             || (has(Op::E) == [true, false] && !right.has_decimals() && !left.has(|op| op == Op::Ln));
-        let is_redefined = link.cues() & cues::REDEFINES != 0 || self.problem.redefines || link.rel == Rel::Congruent;
+        let is_redefined = link.cues() & cues::REDEFINES != 0
+            || link.rel == Rel::Congruent
+            || (self.problem.redefines && !(left.leaves() > 4 && has(Op::Pow)[0] && has(Op::Add) == [true, true]));
         let is_supposed = link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq;
         let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
         // "120% = 48" says what a share comes to.
@@ -305,7 +307,8 @@ impl Judge<'_> {
             return true;
         }
         let lefts = || [left].into_iter().chain(&link.left.alternatives);
-        let mut pairs = lefts().flat_map(|a| [right].into_iter().chain(&link.right.alternatives).map(move |b| (a, b)));
+        let mut pairs =
+            lefts().flat_map(|a| [right].into_iter().chain(&link.right.alternatives).map(move |b| (a, b))).skip(1);
         if pairs.any(|(a, b)| self.holds(&Formula::relating(a, link.rel, b, 0)) == Ok(true)) {
             return true;
         }
@@ -337,7 +340,7 @@ impl Judge<'_> {
             .collect();
         is_percentage
             || (is_hundredfold && mentioned.contains(&1))
-            || written.iter().any(|&unit| units::converts(unit, &mentioned, &rate))
+            || (!rate.is_one() && written.iter().any(|&unit| units::converts(unit, &mentioned, &rate)))
     }
 }
 

@@ -20,7 +20,8 @@ pub(super) struct Statement<'a> {
 impl Statement<'_> {
     /// Whether any of `cues` leads up to it.
     pub fn has(&self, cues: cues::Cues) -> bool {
-        self.chain.near & cues != 0
+        let is_listed = self.chain.join == Join::And && self.chain.near == 0 && self.formula.assignment().is_some();
+        (self.chain.near | if is_listed { self.chain.before & cues::DERIVES } else { 0 }) & cues != 0
     }
 
     fn is_supposed(&self) -> bool {
@@ -40,7 +41,10 @@ impl Statement<'_> {
 impl Judge<'_> {
     pub(super) fn derive(&mut self, statement: &Statement<'_>, tainted_by: &mut Option<usize>) -> Mark {
         let (formula, names) = (&statement.formula, statement.formula.vars());
-        let group = self.facts.gather(&names).unwrap_or_default();
+        let mut group = self.facts.gather(&names).unwrap_or_default();
+        if self.algebra.is_complex {
+            group.branches = self.algebra.settle(&group.branches);
+        }
         let resolved = self.facts.resolve(formula);
         let is_new = names.iter().any(|&name| self.facts.group_of(name).is_none());
         let entailment = match formula {
@@ -52,12 +56,26 @@ impl Judge<'_> {
             _ => self.algebra.entails(&group.branches, &resolved),
         };
         let is_free = statement.is_chosen()
-            || (!self.problem.is_pure && self.problem.premises.iter().any(|premise| **premise == *formula));
-        let may_be_faulted = !statement.is_doubtful && !is_free && (!is_new || group.premises.is_empty());
+            || (!self.problem.is_pure
+                && self
+                    .problem
+                    .premises
+                    .iter()
+                    .any(|premise| formula.relations().iter().all(|part| premise.relations().contains(part))));
+        let may_be_faulted = !statement.is_doubtful
+            && (entailment.always || !entailment.where_defined)
+            && !is_free
+            && (!is_new || group.premises.is_empty());
         let mark = match may_be_faulted.then(|| self.fault(statement, &group, &resolved, &entailment)).flatten() {
             Some(mark) => mark,
-            None if entailment.always => Mark::Valid(self.claim(&group, resolved)),
+            None if entailment.always && entailment.never && !is_free => {
+                Mark::Undecided("follows only because nothing real satisfies the equations before it")
+            }
+            None if entailment.always && !entailment.never => Mark::Valid(self.claim(&group, resolved)),
             None if is_free => Mark::Premise(Some(resolved)),
+            None if entailment.where_defined => {
+                Mark::Undecided("follows only where it is defined, and may divide by zero")
+            }
             None => self.set_up_or_doubt(statement, &group, resolved, is_new, entailment.never),
         };
         if !(is_free && entailment.never) {
@@ -71,7 +89,7 @@ impl Judge<'_> {
                 _ => {}
             }
             let source = if is_invalid { Some(chain.sides[1].range.start) } else { *tainted_by };
-            let is_loose = matches!(mark, Mark::Undecided(_)) && !is_new;
+            let is_loose = matches!(mark, Mark::Undecided(_)) && !is_new && !entailment.where_defined;
             self.accept(formula, source, statement.is_doubtful || is_loose);
         }
         let valued = formula.assignment().map(|(name, _)| self.facts.variable(name));
@@ -125,7 +143,7 @@ impl Judge<'_> {
                 return Mark::Premise(Some(formula));
             }
         }
-        let previous = self.previous_about(&vars);
+        let previous = self.previous_about(&vars).filter(|_| !statement.is_continued);
         let is_rearranged = previous.as_ref().is_some_and(|previous| {
             let is_isolated = |formula: &Formula| matches!(formula, Formula::Rel(Expr::Var(_), ..));
             statement.has(cues::DERIVES)

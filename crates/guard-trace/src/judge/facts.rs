@@ -51,8 +51,8 @@ pub(super) struct Facts {
     current: FxHashMap<Var, Var>,
     groups: FxHashMap<Var, Rc<Group>>,
     functions: FxHashMap<Var, Function>,
-    /// Where the trace last gives each name a value.
-    last_valued: FxHashMap<Var, usize>,
+    /// Where the last chain with each name starts.
+    last_used: FxHashMap<Var, usize>,
     /// The variables that have been given a value in so many words.
     pub valued: FxHashSet<Var>,
     /// The names that have been given to a point or a matrix.
@@ -64,14 +64,13 @@ pub(super) struct Facts {
 impl Facts {
     pub fn foresee(&mut self, chains: &[Chain]) {
         for chain in chains {
-            if let (Some(Expr::Var(name)), Some(last)) = (&chain.sides[0].expr, chain.sides.last()) {
-                self.last_valued.insert(*name, last.range.start);
-            }
+            let names = chain.sides.iter().flat_map(|side| &side.expr).flat_map(Expr::vars);
+            self.last_used.extend(names.map(|name| (name, chain.sides[0].range.start)));
         }
     }
 
-    pub fn is_solved_later(&self, names: &[Var], at: usize) -> bool {
-        names.iter().any(|name| self.last_valued.get(name).is_some_and(|&last| last >= at))
+    pub fn is_used_later(&self, names: &[Var], at: usize) -> bool {
+        names.iter().any(|name| self.last_used.get(name).is_some_and(|&last| last >= at))
     }
 
     pub fn variable(&self, name: Var) -> Var {
@@ -216,8 +215,7 @@ impl Judge<'_> {
         };
         let is_derivative = self.names.name(*name).ends_with('\'');
         let is_known = self.facts.functions.contains_key(name);
-        let is_partial =
-            (chain.near | chain.after) & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
+        let is_partial = chain.after & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
         let Some(body) = body.filter(|body| is_formula(body) && !is_partial) else { return false };
         if is_known && (is_derivative || chain.near & cues::SETS_UP == 0) {
             let (old, new) = (chain.sides[0].expr.as_ref().map(|call| self.facts.expand(call)), body.read(0));

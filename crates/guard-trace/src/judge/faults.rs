@@ -13,6 +13,15 @@ fn is_equation(formula: &Formula) -> bool {
     formula.relations().iter().all(|relation| relation.1 == Rel::Eq)
 }
 
+/// Whether `part` is the first operands of `whole`, as when a long product is taken a piece at a time.
+fn is_first_part(part: &Expr, whole: &Expr) -> bool {
+    matches!((part, whole), (Expr::Op(a, first), Expr::Op(b, all)) if a == b && all.starts_with(first))
+}
+
+fn is_isolated(formula: &Formula) -> bool {
+    formula.relations().iter().all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty())
+}
+
 /// A statement that has an exception, and its surroundings.
 struct Suspect<'a> {
     statement: &'a Statement<'a>,
@@ -58,8 +67,10 @@ impl Judge<'_> {
         let is_from_problem = self.problem.is_pure
             && group.premises.len() == self.problem.premises.len()
             && vars.iter().all(|var| self.problem.vars.contains(var));
-        let is_shifted =
-            statement.has(cues::SWITCHES) || (statement.has(cues::SHIFTS) && !statement.has(cues::DERIVES));
+        // "The second equation" of a system is among the premises.
+        let is_system = statement.has(cues::MANIPULATES) && group.premises.len() > 1 && is_equation(formula);
+        let is_shifted = (statement.has(cues::SWITCHES) && !is_system)
+            || (statement.has(cues::SHIFTS) && !statement.has(cues::DERIVES));
         if self.problem.redefines || (is_shifted && !is_from_problem && !statement.is_continued) {
             return None;
         }
@@ -72,6 +83,9 @@ impl Judge<'_> {
             return Some(mark);
         }
         let point = entailment.exception.as_ref().filter(|point| !self.is_nearly_true(formula, point))?;
+        if point.iter().any(|(_, value)| self.algebra.imaginary_unit(value).is_some()) && previous.is_none() {
+            return None;
+        }
         let local = previous.as_ref().and_then(|previous| self.algebra.assume(vec![Branch::default()], previous).ok());
         let locally = local.map(|branches| self.algebra.entails(&branches, formula));
         let suspect =
@@ -101,14 +115,19 @@ impl Judge<'_> {
             !self.tokens_in(&(previous.1.end..start)).iter().any(|token| token.kind == Tok::Num)
         });
         let is_meant = match (previous.and_then(Formula::assignment), formula.assignment(), formula) {
-            (Some((_, old)), Some((_, new)), _) if old.leaves() > new.leaves() && is_adjacent => {
+            (Some((_, old)), Some((_, new)), _)
+                if old.leaves() > new.leaves() && is_adjacent && !is_first_part(new, old) =>
+            {
                 statement.chain.join != Join::And || statement.has(cues::DERIVES)
             }
             (_, Some(_), _) => self.is_miscopied(statement, group),
             (old, None, Formula::Rel(left, Rel::Eq, right)) if right.vars().is_empty() => {
                 let is_filled_in = right.leaves() >= left.leaves() && left.leaves() > 1;
                 let is_named = statement.is_continued && formula.vars().iter().all(|&var| self.names.is_first_use(var));
+                let is_asked = self.problem.vars.len() == group.premises.len()
+                    && formula.vars().iter().all(|var| self.problem.vars.contains(var));
                 is_named
+                    || (is_asked && is_filled_in)
                     || (statement.has(cues::DERIVES)
                         && (is_filled_in || (old.is_some() && is_adjacent && group.premises.len() == 1)))
             }
@@ -134,18 +153,24 @@ impl Judge<'_> {
                     is_equation(previous)
                         && self.is_polynomial(previous, 8)
                         && self.is_polynomial(formula, 8)
-                        && ((statement.has(cues::DERIVES) && self.echoes(previous, formula))
-                            || (is_told && self.is_linear(previous) && formula.vars().len() > 1))
+                        && ((chain.before & cues::DERIVES != 0
+                            && chain.join != Join::And
+                            && self.echoes(previous, formula))
+                            || (is_told
+                                && self.is_linear(previous) == self.is_linear(formula)
+                                && formula.vars().len() > 1))
                 });
                 let is_all_known = group.premises.iter().all(|premise| is_equation(premise));
                 is_all_known
                     && !group.is_doubtful
                     && ((is_from_problem && (statement.has(cues::DERIVES) || previous.is_some()))
-                        || (is_slip && group.premises.len() == 1))
+                        || (is_slip && group.premises.len() <= 2))
             }
             (false, _) => {
                 let is_linear = group.premises.iter().all(|premise| !is_equation(premise) && self.is_linear(premise));
-                let is_step = previous.is_some() && group.premises.len() == 1 && chain.join != Join::And;
+                let is_step = previous.is_some_and(|previous| !is_isolated(previous))
+                    && group.premises.len() == 1
+                    && chain.join != Join::And;
                 (is_from_problem
                     && (is_linear
                         || !self.is_taken_up_later(point, chain)
@@ -256,7 +281,9 @@ fn contradicts(suspect: &Suspect<'_>) -> bool {
     if suspect.locally.as_ref().is_some_and(|local| !local.never) {
         return false;
     }
-    let is_local = suspect.locally.is_some() && (statement.chain.join != Join::And || statement.has(cues::DERIVES));
+    // After a solution, an equation with no word of derivation starts on something else.
+    let is_next_step = statement.chain.join != Join::And && !previous.is_some_and(is_isolated);
+    let is_local = suspect.locally.is_some() && (is_next_step || statement.has(cues::DERIVES));
     if !is_equation(formula) || !group.premises.iter().all(|premise| is_equation(premise)) {
         let is_alike = previous.is_some_and(|previous| is_equation(previous) == is_equation(formula));
         let is_case = statement.chain.before & cues::SUPPOSES != 0 || statement.chain.rels.len() > 1;
@@ -264,5 +291,5 @@ fn contradicts(suspect: &Suspect<'_>) -> bool {
     }
     let is_periodic =
         formula.vars().len() > 1 && formula.relations().iter().any(|relation| relation.2.has(|op| op == Op::Pi));
-    is_from_problem || is_local || (!group.is_doubtful && statement.has(cues::DERIVES) && !is_periodic)
+    !is_periodic && (is_from_problem || is_local || (!group.is_doubtful && statement.has(cues::DERIVES)))
 }

@@ -16,7 +16,7 @@ use guard_core::text::one_line;
 use guard_core::{Context, Reason};
 
 use crate::algebra::{Algebra, Bindings, Branch, Stop};
-use crate::expr::{Expr, Formula, Names, Op, Rel};
+use crate::expr::{Expr, Formula, Names, Op, Rel, Var};
 use crate::read::{self, Chain, Join, Mode, Side, Tok, Token, cues};
 use crate::{Step, Trace};
 use derivation::Statement;
@@ -162,6 +162,8 @@ impl<'a> Judge<'a> {
             self.algebra.refill();
             let count = 1 + chains[at..].windows(2).take_while(|pair| is_alternative(&pair[0], &pair[1])).count();
             let next = chains.get(at + count);
+            let is_valued = |name: &Var| self.facts.valued.contains(&self.facts.variable(*name));
+            self.reuse(&chains[at].introduced.iter().copied().filter(is_valued).collect::<Vec<_>>());
             if count > 1 {
                 self.alternatives(&chains[at..at + count], next);
             } else {

@@ -148,11 +148,13 @@ impl Judge<'_> {
             let entailment = self.algebra.entails(&branches, claim);
             let group = Group { premises: vec![Rc::new(premise.clone())], branches, ..Group::default() };
             let is_rounded = solution.relations().iter().any(|relation| relation.2.has_decimals())
-                && self.facts.gather(&[unknown]).is_ok_and(|known| {
-                    known.branches.iter().any(|branch| self.is_nearly_true(&solution, &branch.bindings))
-                });
+                && self
+                    .algebra
+                    .assume(vec![Branch::default()], &equations)
+                    .is_ok_and(|known| known.iter().any(|branch| self.is_nearly_true(&solution, &branch.bindings)));
             let mark = match entailment.exception {
                 _ if entailment.always && !group.branches.is_empty() => Mark::Valid(self.claim(&group, claim.clone())),
+                _ if is_rounded && !is_marked => return,
                 Some(point) if !is_rounded => Mark::invalid("solution", self.claim(&group, claim.clone()), point),
                 _ => Mark::Undecided("could not be shown to solve the problem"),
             };

@@ -5,8 +5,9 @@ use std::ops::Range;
 use guard_core::Budget;
 
 use super::cues::{self, Cues};
-use super::{Parser, Tok, Token, verbal};
-use crate::expr::{Expr, Names, Op, Rel};
+use super::verbal::{self, Verb};
+use super::{Parser, Tok, Token};
+use crate::expr::{Expr, Names, Op, Rel, Var};
 
 /// A side of more tokens than this is not read.
 const LONGEST_SIDE: usize = 4096;
@@ -48,6 +49,8 @@ pub(crate) struct Chain {
     /// The 2 of "9 remainder 2".
     pub remainder: Option<Expr>,
     pub join: Join,
+    /// The names that the words before it introduce, as in "let x be".
+    pub introduced: Vec<Var>,
     /// The cues of its sentence so far.
     pub before: Cues,
     /// The cues since the chain before, within its sentence.
@@ -58,26 +61,34 @@ pub(crate) struct Chain {
     pub later: Cues,
 }
 
-struct Scanner<'a> {
-    source: &'a str,
-    tokens: &'a [Token],
-    names: &'a mut Names,
-    chains: Vec<Chain>,
+pub(super) struct Scanner<'a> {
+    pub source: &'a str,
+    pub tokens: &'a [Token],
+    pub names: &'a mut Names,
+    pub chains: Vec<Chain>,
+    /// How the clause in hand reads, if a verb is its first relation.
+    verb: Option<Verb>,
     /// The tokens that each chain covers.
-    extents: Vec<Range<usize>>,
+    pub extents: Vec<Range<usize>>,
 }
 
 /// The chains in `tokens`, in order.
 pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: &Budget) -> Vec<Chain> {
     let mut tokens = without_inner_layout(tokens);
     verbal::rewrite(source, &mut tokens);
-    let mut scanner = Scanner { source, tokens: &tokens, names, chains: Vec::new(), extents: Vec::new() };
+    let mut scanner = Scanner { source, tokens: &tokens, names, chains: Vec::new(), extents: Vec::new(), verb: None };
     let (mut start, mut rels, mut at) = (0, Vec::new(), 0);
     while at <= tokens.len() && budget.tick().is_ok() {
         match tokens.get(at).map_or(Tok::Stop, |token| token.kind) {
             Tok::Open(_) => at = scanner.inner_end(at).unwrap_or(at),
             Tok::Rel(_) => rels.push(at),
-            Tok::Is if scanner.relates(rels.last().map_or(start, |rel| rel + 1)..at, rels.is_empty()) => rels.push(at),
+            Tok::Is | Tok::Becomes | Tok::Implies
+                if rels.is_empty()
+                    && let Some(verb) = scanner.verb(start..at) =>
+            {
+                rels.push(at);
+                scanner.verb = Some(verb);
+            }
             kind if ends_clause(kind) => {
                 scanner.clause(start..at, &rels);
                 rels.clear();
@@ -91,9 +102,12 @@ pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: 
     scanner.chains
 }
 
-fn ends_clause(kind: Tok) -> bool {
+pub(super) fn ends_clause(kind: Tok) -> bool {
     kind.is_layout()
-        || matches!(kind, Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is)
+        || matches!(
+            kind,
+            Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is | Tok::Becomes
+        )
 }
 
 /// Drops the line breaks and LaTeX delimiters that fall inside a chain.
@@ -116,14 +130,18 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
         let is_inline = layout.iter().all(|token| token.kind == Tok::Edge);
         let is_one_formula = layout.iter().all(|token| token.in_math && token.kind != Tok::Edge);
         let joins = |kind: Tok| matches!(kind, Tok::Rel(_)) || kind.is_operator();
+        // A dash between two formulas is the bullet of a list.
+        let is_bullet = (next == Tok::Minus && kind(tokens.get(at + run + 1)) == Tok::Edge)
+            || (last == Tok::Minus && kept.last().is_some_and(|dash| !dash.in_math));
+        let is_inline = is_inline && !is_bullet;
         let is_inner = (matches!(next, Tok::Rel(_)) && !ends_clause(last))
             || ((is_inline || is_one_formula) && joins(last))
             || (is_one_formula && matches!(next, Tok::Plus | Tok::Times))
             || (is_inline
                 && run == 1
                 && ((joins(next) && !matches!(last, Tok::Word(_)) && token.in_math)
-                    || matches!(next, Tok::Is | Tok::Of | Tok::Postfix(_))
-                    || matches!(last, Tok::Is | Tok::Of)));
+                    || matches!(next, Tok::Is | Tok::Becomes | Tok::Of | Tok::Postfix(_))
+                    || matches!(last, Tok::Is | Tok::Becomes | Tok::Of)));
         if !is_inner {
             kept.extend(layout);
         }
@@ -133,11 +151,11 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
 }
 
 impl Scanner<'_> {
-    fn kind(&self, at: usize) -> Tok {
+    pub fn kind(&self, at: usize) -> Tok {
         self.tokens.get(at).map_or(Tok::Stop, |token| token.kind)
     }
 
-    fn text(&self, at: usize) -> &str {
+    pub fn text(&self, at: usize) -> &str {
         self.tokens.get(at).map_or("", |token| &self.source[token.range()])
     }
 
@@ -168,7 +186,7 @@ impl Scanner<'_> {
     }
 
     /// The expression that starts `range`, and where reading stopped.
-    fn parse(&mut self, range: Range<usize>) -> (Side, usize) {
+    pub fn parse(&mut self, range: Range<usize>) -> (Side, usize) {
         let mut parser = Parser::new(self.source, &self.tokens[range.clone()], self.names);
         let expr = if range.len() > LONGEST_SIDE { None } else { parser.expression() };
         let (end, has_words, is_doubtful) =
@@ -202,7 +220,7 @@ impl Scanner<'_> {
     }
 
     /// The side that ends `range`, and where it starts.
-    fn first_side(&mut self, range: Range<usize>) -> (Side, usize) {
+    pub fn first_side(&mut self, range: Range<usize>) -> (Side, usize) {
         let mut start = range.start;
         for _ in 0..MOST_STARTS {
             while start < range.end && matches!(self.kind(start), Tok::Word(cues) if cues & cues::BREAKS != 0) {
@@ -255,6 +273,11 @@ impl Scanner<'_> {
                     || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
                 side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_owned || has_more || is_unit_of;
                 let is_variable = matches!(side.expr, Some(Expr::Var(_))) && !is_owned;
+                let is_function = |at: usize| {
+                    matches!(self.text(at), "square" | "cube" | "log" | "sine" | "cosine")
+                        || carries(Some(self.kind(at)))
+                };
+                let has_more = has_more || (is_owned && !side.has_words && is_function(skipped.end.wrapping_sub(2)));
                 side.is_label = is_lone && !is_variable && clause < skipped.end && !has_more;
                 if is_lone && has_more {
                     side.expr = None;
@@ -327,64 +350,13 @@ impl Scanner<'_> {
         (side, end)
     }
 
-    /// Whether the verb at the end of `left` says that a calculation has some value.
-    fn relates(&mut self, left: Range<usize>, is_first: bool) -> bool {
-        let verb = left.end;
-        let next = (verb + 1..)
-            .find(|&at| self.tokens.get(at).is_none_or(|token| token.cues() & cues::ROUNDS == 0))
-            .unwrap_or(verb);
-        if !matches!(self.kind(next), Tok::Num | Tok::Currency | Tok::Minus | Tok::Frac) || !is_first || left.is_empty()
-        {
-            return false;
-        }
-        let is_calculation = |at| {
-            matches!(
-                self.kind(at),
-                Tok::Plus
-                    | Tok::Minus
-                    | Tok::Times
-                    | Tok::Divide
-                    | Tok::Of
-                    | Tok::Caret
-                    | Tok::Raised
-                    | Tok::Root(_)
-                    | Tok::Slash
-                    | Tok::Mod
-                    | Tok::Function(_)
-                    | Tok::Binom
-            )
-        };
-        let is_explicit = self.text(verb).contains("equal");
-        if !left.clone().any(is_calculation) && !is_explicit {
-            return false;
-        }
-        let (side, start) = self.first_side(left);
-        let is_plain = start + 1 < verb
-            && !side.has_words
-            && !side.is_doubtful
-            && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty());
-        // In "the cost of 3/4 is 6" or "2 + 3 is 1 more than 4", the verb is no equals sign.
-        let end = (next..self.tokens.len())
-            .find(|&at| ends_clause(self.kind(at)) || matches!(self.kind(at), Tok::Rel(_)))
-            .unwrap_or(self.tokens.len());
-        let (value, stop) = self.parse(next..end);
-        let is_fraction = matches!(&side.expr, Some(Expr::Op(Op::Mul, parts)) if parts.len() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _)))
-            && !(start..verb).any(|at| self.kind(at) == Tok::Divide);
-        let lead = (0..start).rfind(|&at| self.kind(at) != Tok::Edge);
-        let is_subject = lead.is_none_or(|at| match self.kind(at) {
-            Tok::Word(cues) => cues & cues::BREAKS != 0 && !matches!(self.text(at), "by" | "as" | "with"),
-            kind => matches!(kind, Tok::Stop | Tok::Line | Tok::Colon | Tok::Comma),
-        });
-        let is_value = value.expr.is_some() && !value.is_doubtful && stop == end;
-        let is_qualified = self.kind(end) == Tok::Edge
-            && matches!(self.text(end + 1), "raised" | "times" | "more" | "less" | "multiplied");
-        (is_explicit && side.expr.is_some() && !side.has_words && !(is_fraction && value.has_words))
-            || (is_plain && is_subject && !is_fraction && is_value && !is_qualified)
-    }
-
     fn clause(&mut self, range: Range<usize>, rels: &[usize]) {
-        let Some(&first) = rels.first() else { return self.further_value(range) };
-        let (side, mut start) = self.first_side(range.start..first);
+        let Some(&first) = rels.first() else {
+            self.further_value(range.clone());
+            return self.aside(range);
+        };
+        let (mut side, mut start) = self.first_side(range.start..first);
+        side.is_doubtful |= self.verb.take() == Some(Verb::Loose);
         let mut chain = Chain { sides: vec![side], ..Chain::default() };
         for (count, &at) in rels.iter().enumerate() {
             let limit = rels.get(count + 1).copied().unwrap_or(range.end);
@@ -434,57 +406,6 @@ impl Scanner<'_> {
         if end == range.end && !side.has_words && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty()) {
             self.chains.push(Chain { sides: vec![subject, side], rels: vec![Rel::Eq], ..Chain::default() });
             self.extents.push(range);
-        }
-    }
-
-    fn attach_cues(&mut self) {
-        let (mut before, mut at) = (0, 0);
-        for (count, chain) in self.chains.iter_mut().enumerate() {
-            let (extent, next) =
-                (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
-            let (mut near, mut is_ended, mut is_linked) = (0, false, count > 0);
-            let gap = &self.tokens[at.min(extent.start)..extent.start];
-            for (offset, token) in gap.iter().enumerate() {
-                match token.kind {
-                    Tok::Stop | Tok::Line | Tok::Row => {
-                        (is_ended, is_linked) = (true, is_linked && token.in_math);
-                        before = near;
-                    }
-                    Tok::Word(_) | Tok::Is | Tok::Implies => {
-                        // A sentence that leads in to a displayed formula lends its cues to it.
-                        if std::mem::take(&mut is_ended) && !(offset > 0 && token.in_math) {
-                            (before, near) = (0, 0);
-                        }
-                        (before, near) = (before | token.cues(), near | token.cues());
-                        is_linked &= token.kind == Tok::Implies;
-                        chain.join = if token.kind == Tok::Implies { Join::Implies } else { chain.join };
-                    }
-                    Tok::Or => chain.join = Join::Or,
-                    Tok::And | Tok::Comma if chain.join == Join::Apart => chain.join = Join::And,
-                    _ => {}
-                }
-            }
-            // The words of a name are cues too, as in "Then cost = 4".
-            let lead = self.tokens[extent.start..extent.end.max(extent.start)]
-                .iter()
-                .take_while(|token| matches!(token.kind, Tok::Word(_) | Tok::Of));
-            near = lead.fold(near, |all, token| all | token.cues());
-            before |= near;
-            (chain.before, chain.near, at) = (before, near, extent.end);
-            chain.join = if is_linked { chain.join } else { Join::Apart };
-            let words = self.tokens[extent.start..next.max(extent.start)].iter().enumerate();
-            let mut sentences = 0;
-            for (offset, token) in words.skip_while(|(_, token)| !matches!(token.kind, Tok::Rel(_))) {
-                let is_break = |token: &Token| matches!(token.kind, Tok::Stop | Tok::Line);
-                sentences += usize::from(
-                    is_break(token) && !is_break(&self.tokens[extent.start + offset - 1]) && !token.in_math,
-                );
-                match sentences {
-                    0 => chain.after |= token.cues(),
-                    1 | 2 => chain.later |= token.cues(),
-                    _ => break,
-                }
-            }
         }
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn command(name: &str) -> Command {
         "lt" => Tok::Rel(Rel::Lt), "gt" => Tok::Rel(Rel::Gt), "ne" | "neq" => Tok::Rel(Rel::Ne),
         "approx" | "simeq" => Tok::Rel(Rel::Approx), "equiv" => Tok::Rel(Rel::Congruent),
         "pi" => Tok::Constant(Op::Pi), "infty" => Tok::Constant(Op::Infinity),
-        "binom" | "dbinom" | "tbinom" => Tok::Binom, "choose" => Tok::Choose,
+        "binom" | "dbinom" | "tbinom" => Tok::Binom, "choose" => Tok::Infix(Op::Binomial),
         "sum" => Tok::Series(Op::Add), "prod" => Tok::Series(Op::Mul), "overline" | "bar" => Tok::Overline,
         "pmod" => Tok::Pmod, "mod" | "bmod" => Tok::Mod, "cup" => Tok::Union, "in" => Tok::In,
         "circ" | "degree" => Tok::Postfix(Op::Degrees), "%" => Tok::Postfix(Op::Percent), "$" | "pounds" => Tok::Currency,

@@ -23,6 +23,7 @@ struct Lexer<'a> {
     /// For each open brace that makes no token, the mode to go back to.
     braces: Vec<Option<Mode>>,
     matrices: usize,
+    is_table_row: bool,
     /// Where the `$` that closes the current formula is.
     closing_dollar: Option<usize>,
     tokens: Vec<Token>,
@@ -39,6 +40,7 @@ pub(crate) fn lex(source: &str, range: Range<usize>, mode: Mode) -> Vec<Token> {
         spaced: true,
         braces: Vec::new(),
         matrices: 0,
+        is_table_row: false,
         closing_dollar: None,
         tokens: Vec::with_capacity(range.len() / 3 + 4),
         annotations: Vec::new(),
@@ -83,6 +85,10 @@ impl<'a> Lexer<'a> {
         self.mode = mode;
     }
 
+    fn follows_sign(&self) -> bool {
+        matches!(self.last(), Tok::Rel(_) | Tok::Plus | Tok::Minus)
+    }
+
     fn follows_operand(&self) -> bool {
         matches!(self.last(), Tok::Num | Tok::Letter | Tok::Close(_) | Tok::Raised | Tok::Postfix(_) | Tok::Constant(_))
     }
@@ -111,6 +117,13 @@ impl<'a> Lexer<'a> {
                 Some(mode) => (self.mode, self.at) = (mode, self.at + 1),
                 None => self.push(Tok::Close(b'{'), 1),
             },
+            '|' if self.is_table_row && self.mode == Mode::Prose => self.push(Tok::Colon, 1),
+            '%' if self.follows_operand()
+                && starts_number(after.strip_prefix(if self.spaced { " " } else { "" }).unwrap_or("")) =>
+            {
+                self.push(Tok::Mod, 1)
+            }
+            '/' if after.starts_with('/') && self.follows_operand() => self.push(Tok::FloorDivide, 2),
             '&' if self.matrices > 0 => self.push(Tok::Cell, 1),
             '~' if self.mode == Mode::Prose && starts_number(after.trim_start_matches([' ', '$'])) => {
                 if self.last() == Tok::Rel(Rel::Eq) {
@@ -188,6 +201,8 @@ impl<'a> Lexer<'a> {
 
     /// Passes over the bullets, item numbers and heading marks that start a line.
     fn skip_markers(&mut self) {
+        self.is_table_row = self.rest().starts_with("| ")
+            && self.rest().lines().next().is_some_and(|line| line.trim_end().ends_with(" |"));
         while self.mode == Mode::Prose {
             let line = self.rest().trim_start_matches([' ', '\t']);
             let label = line.strip_prefix('(').unwrap_or(line);
@@ -273,7 +288,11 @@ impl<'a> Lexer<'a> {
         let mut buffer = [0; 16];
         let lower = cues::lowered(word, &mut buffer);
         let next = after.trim_start_matches(' ');
-        let phrase = |tail: &str, kind| next.starts_with(tail).then(|| (rest.len() - next.len() + tail.len(), kind));
+        let phrase = |tail: &str, kind| {
+            next.strip_prefix(tail)
+                .filter(|beyond| letters(beyond) == 0)
+                .map(|_| (rest.len() - next.len() + tail.len(), kind))
+        };
         let is_valued = self.follows_operand();
         let has_operand = || starts_number(next) || next.starts_with(['$', '(', '\\']) || letters(next) == 1;
         let spelled = match lower {
@@ -289,11 +308,14 @@ impl<'a> Lexer<'a> {
             b"equals" => Some((length, Tok::Is)),
             b"is" => phrase("equal to", Tok::Is).or(Some((length, Tok::Is))),
             b"gives" | b"yields" | b"makes" => phrase("us", Tok::Is).or(Some((length, Tok::Is))),
+            b"simplifies" | b"reduces" | b"evaluates" | b"expands" | b"comes" => phrase("to", Tok::Becomes),
+            b"factors" => phrase("as", Tok::Becomes).or(phrase("into", Tok::Becomes)),
+            b"results" => phrase("in", Tok::Is),
             b"of" => Some((length, Tok::Of)),
             b"percent" if is_valued => Some((length, Tok::Postfix(Op::Percent))),
             b"degrees" if is_valued => Some((length, Tok::Postfix(Op::Degrees))),
             b"mod" | b"modulo" if has_operand() || next.starts_with('}') => Some((length, Tok::Mod)),
-            b"choose" if is_valued => Some((length, Tok::Choose)),
+            b"choose" if is_valued => Some((length, Tok::Infix(Op::Binomial))),
             b"pi" => Some((length, Tok::Constant(Op::Pi))),
             b"x" if self.is_times_sign(after) => Some((1, Tok::Times)),
             _ if length > 1 && length < 10 && self.may_call(lower, after) => {
@@ -318,7 +340,11 @@ impl<'a> Lexer<'a> {
             }
             Mode::Prose => {
                 length < 4
-                    && (is_glued || (length == 2 && next.starts_with(['+', '=']) && !is_valued))
+                    && (is_glued
+                        || (length == 2
+                            && !is_valued
+                            && (next.starts_with(['+', '='])
+                                || (self.follows_sign() && letters(next) == 0 && cues::of(lower) == 0))))
                     && units::named(lower).is_none()
                     && !matches!(lower, b"am" | b"pm" | b"mph" | b"in" | b"gb" | b"mb")
             }

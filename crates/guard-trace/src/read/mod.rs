@@ -2,6 +2,7 @@
 
 mod chains;
 mod commands;
+mod context;
 pub(crate) mod cues;
 mod formulas;
 mod lexer;

@@ -220,7 +220,8 @@ impl Parser<'_> {
             || (1..32).map(|ahead| self.peek(ahead)).take_while(|kind| !matches!(kind, Tok::Close(b'(') | Tok::Stop));
         matches!(name.trim_end_matches('\''), "f" | "g" | "h" | "F" | "\\phi" | "\\varphi" | "\\sigma" | "\\tau")
             || inside().any(|kind| matches!(kind, Tok::Comma | Tok::Word(_) | Tok::Rel(_) | Tok::Bar | Tok::Unknown))
-            || inside().skip(usize::from(self.peek(1) == Tok::Minus)).count() == 1
+            || (inside().skip(usize::from(self.peek(1) == Tok::Minus)).count() == 1
+                && !matches!(name, "x" | "z" | "b" | "c" | "k"))
             || name.starts_with(['P', 'Q'])
     }
 

@@ -65,17 +65,20 @@ impl<'a> Parser<'a> {
     /// The longest expression that starts here.
     pub fn expression(&mut self) -> Option<Expr> {
         let left = self.sum()?;
-        let combine: fn(Expr, Expr) -> Expr = match self.peek(0) {
-            Tok::Mod => |a, b| Op::Mod.of([a, b]),
-            Tok::Choose => |a, b| Op::Binomial.of([a, b]),
-            Tok::Ratio => Expr::over,
+        let op = match self.peek(0) {
+            Tok::Mod => Some(Op::Mod),
+            Tok::Infix(op) => Some(op),
+            Tok::Ratio => None,
             _ => return Some(left),
         };
         self.is_doubtful |= self.peek(0) == Tok::Ratio || matches!(left, Expr::Op(Op::Add, _));
         self.at += 1;
         let right = self.sum()?;
         self.is_doubtful |= matches!(right, Expr::Op(Op::Add, _));
-        Some(combine(left, right))
+        Some(match op {
+            Some(op) => op.of([left, right]),
+            None => left.over(right),
+        })
     }
 
     fn sum(&mut self) -> Option<Expr> {
@@ -115,6 +118,11 @@ impl<'a> Parser<'a> {
                     let is_loose = operator == Tok::Divide || (operator == Tok::Slash && self.is_spaced(0));
                     let factor = if is_loose { self.divisor()? } else { self.signed_factor()? };
                     if operator == Tok::Times { factor } else { Op::Inv.of([factor]) }
+                }
+                Tok::FloorDivide if !factors[0].has(|op| op == Op::Floor) => {
+                    self.at += 1;
+                    factors = vec![Op::Floor.of([Expr::Op(Op::Mul, factors).over(self.signed_factor()?)])];
+                    continue;
                 }
                 Tok::Of if is_share(&factors) && self.of_length() > 0 => {
                     self.at += self.of_length();
@@ -244,6 +252,7 @@ impl<'a> Parser<'a> {
             let length = match self.peek(0) {
                 Tok::Currency if !is_begun && !self.is_spaced(0) => 1,
                 _ if is_word(0) => 1,
+                Tok::Of if !is_begun && self.of_length() > 0 => 0,
                 Tok::Of | Tok::Slash if is_word(1) && (is_begun || self.peek(1) != Tok::Letter) => 1,
                 Tok::Raised | Tok::Name if is_begun => 1,
                 Tok::Caret if is_begun && self.peek(1) == Tok::Num => 2,

@@ -11,13 +11,15 @@ pub(crate) enum Tok {
     Num, Letter, Word(Cues), Function(Op), Constant(Op),
     /// A run of capitals or an angle, which names one quantity.
     Name,
-    Plus, Minus, Sign(Op), Times, Slash, Divide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar, Dots, Currency,
+    Plus, Minus, Sign(Op), Times, Slash, Divide, FloorDivide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar, Dots, Currency,
     /// Digits that are raised, as in `x²`.
     Raised,
-    Frac, Root(u32), Binom, Choose, Series(Op), Overline, Pmod, Union, In,
+    Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Pmod, Union, In,
     Rel(Rel),
     /// A verb that may relate two numbers.
     Is,
+    /// A verb that gives another form of something: "simplifies to".
+    Becomes,
     /// A bracket, by its opening character: also `s` for a set, `f` for a floor, `c` for a ceiling, `m` for a matrix.
     Open(u8), Close(u8),
     Comma, Colon, And, Or, Implies,
@@ -47,6 +49,7 @@ impl Token {
         match self.kind {
             Tok::Word(cues) => cues,
             Tok::Implies => cues::DERIVES | cues::MANIPULATES,
+            Tok::Becomes => cues::DERIVES | cues::MANIPULATES | cues::REWRITES,
             Tok::Is => cues::DERIVES,
             _ => 0,
         }
@@ -56,7 +59,7 @@ impl Token {
 impl Tok {
     pub fn is_operator(self) -> bool {
         use Tok::*;
-        matches!(self, Plus | Minus | Sign(_) | Times | Slash | Divide | Caret | Mod | Ratio)
+        matches!(self, Plus | Minus | Sign(_) | Times | Slash | Divide | FloorDivide | Caret | Mod | Ratio)
     }
 
     /// Whether it only lays text out.

@@ -1,42 +1,203 @@
 //! Calculations that are put in words.
 
-use super::{Tok, Token, cues};
+use std::ops::Range;
 
-/// Rewrites "the sum of 3 and 4" and "subtracting 3 from 5 gives" with operators.
+use super::chains::{Chain, Scanner, ends_clause};
+use super::{Tok, Token, cues};
+use crate::expr::{Expr, Op, Rel};
+
+/// How surely a verb such as "is" stands for an equals sign.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verb {
+    Plain,
+    /// As in "the last digit of 2^10 is 4".
+    Loose,
+}
+
+#[rustfmt::skip]
+fn is_number_word(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"one" | b"two" | b"three" | b"four" | b"five" | b"six" | b"seven" | b"eight" | b"nine" | b"ten" | b"eleven"
+        | b"twelve" | b"fifteen" | b"twenty" | b"thirty" | b"forty" | b"fifty" | b"sixty" | b"hundred"
+    )
+}
+
+/// Rewrites "the sum of 3 and 4" and "the square root of 9" with symbols, and marks what has none as unread.
 pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
-    let mut buffer = [0; 16];
+    let (mut buffer, mut other) = ([0; 16], [0; 16]);
     for verb in 0..tokens.len() {
         let kind = |at: usize| tokens.get(at).map_or(Tok::Stop, |token| token.kind);
+        let text = |at: usize| tokens.get(at).map_or("", |token| &source[token.range()]);
+        if matches!(text(verb), "times" | "plus" | "minus")
+            && [verb.wrapping_sub(1), verb + 1].iter().all(|&at| is_number_word(cues::lowered(text(at), &mut buffer)))
+        {
+            if matches!(kind(verb + 2), Tok::Is | Tok::Rel(_)) {
+                (tokens[verb].kind, tokens[verb + 1].kind, tokens[verb + 2].kind) =
+                    (Tok::Unknown, Tok::Unknown, Tok::Rel(Rel::Eq));
+            }
+            continue;
+        }
         let start = verb + 1 + usize::from(kind(verb + 1) == Tok::Of);
-        if !matches!(kind(verb), Tok::Word(_)) || !matches!(kind(start), Tok::Num | Tok::Currency) {
+        if !matches!(kind(verb), Tok::Word(_) | Tok::Name) || !matches!(kind(start), Tok::Num | Tok::Currency) {
             continue;
         }
         let amount_end = |at: usize| {
             Some(at + usize::from(kind(at) == Tok::Currency)).filter(|&at| kind(at) == Tok::Num).map(|at| at + 1)
         };
-        let Some((link, end)) = amount_end(start).and_then(|link| Some((link, amount_end(link + 1)?))) else {
-            continue;
-        };
-        if !matches!(kind(end), Tok::Is | Tok::Rel(_)) {
+        let (word, Some(link)) = (cues::lowered(text(verb), &mut buffer), amount_end(start)) else { continue };
+        let ends = |at: usize| matches!(kind(at), Tok::Is | Tok::Rel(_));
+        if word == b"root"
+            && ends(link)
+            && start > verb + 1
+            && let Some(index) =
+                ["square", "cube"].iter().position(|name| text(verb.wrapping_sub(1)).eq_ignore_ascii_case(name))
+        {
+            (tokens[verb].kind, tokens[verb + 1].kind) = (Tok::Word(cues::BREAKS), Tok::Root(index as u32 + 2));
             continue;
         }
-        let operator = match (cues::lowered(&source[tokens[verb].range()], &mut buffer), &source[tokens[link].range()])
-        {
-            (b"sum" | b"adding", "and") | (b"adding", "to") => Tok::Plus,
-            (b"product" | b"multiplying", "and") | (b"multiplying", "by") => Tok::Times,
-            (b"dividing", "by") => Tok::Divide,
-            (b"subtracting", "from") => {
+        if !amount_end(link + 1).is_some_and(ends) {
+            continue;
+        }
+        tokens[link].kind = match (word, cues::lowered(text(link), &mut other)) {
+            (b"sum" | b"adding", b"and") | (b"adding", b"to") => Tok::Plus,
+            (b"product" | b"multiplying", b"and") | (b"multiplying", b"by") => Tok::Times,
+            (b"dividing", b"by") => Tok::Divide,
+            (b"gcd" | b"gcf" | b"hcf", b"and") => Tok::Infix(Op::Gcd),
+            (b"lcm", b"and") => Tok::Infix(Op::Lcm),
+            (b"subtracting", b"from") => {
                 // Read `a from b` as `-a + b`.
-                tokens[verb].kind = Tok::Minus;
-                tokens[start].spaced = false;
+                (tokens[verb].kind, tokens[start].spaced) = (Tok::Minus, false);
                 Tok::Plus
             }
             _ => continue,
         };
-        tokens[link].kind = operator;
         tokens[verb..start]
             .iter_mut()
             .filter(|token| token.kind != Tok::Minus)
             .for_each(|token| token.kind = Tok::Word(cues::BREAKS));
+    }
+}
+
+/// Whether `expr` does more than write a number or a fraction.
+fn calculates(expr: &Expr) -> bool {
+    let is_fraction = matches!(expr, Expr::Op(Op::Mul, parts) if parts.len() == 2 && expr.leaves() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _)));
+    !is_fraction
+        && expr.has(|op| {
+            !matches!(
+                op,
+                Op::Neg
+                    | Op::Unit(_)
+                    | Op::Percent
+                    | Op::Degrees
+                    | Op::Mixed
+                    | Op::Tuple(_)
+                    | Op::Call(..)
+                    | Op::Pi
+                    | Op::I
+            )
+        })
+}
+
+impl Scanner<'_> {
+    /// Whether the verb or arrow at the end of `left` gives the value of a calculation.
+    pub fn verb(&mut self, left: Range<usize>) -> Option<Verb> {
+        let (verb, is_rewriting) = (left.end, self.kind(left.end) == Tok::Becomes);
+        let next = (verb + 1..self.tokens.len()).find(|&at| self.tokens[at].cues() & cues::ROUNDS == 0)?;
+        let is_value = matches!(self.kind(next), Tok::Num | Tok::Currency | Tok::Minus | Tok::Frac | Tok::Root(_));
+        if !(is_value || is_rewriting) || left.is_empty() {
+            return None;
+        }
+        if left.len() == 1 && self.text(left.start) == "which" {
+            self.relative(left.start, next);
+            return None;
+        }
+        let (side, start) = self.first_side(left.end.saturating_sub(64).max(left.start)..verb);
+        let (expr, end) = (side.expr.as_ref()?, self.clause_end(next));
+        let (value, stop) = self.parse(next..end);
+        let is_divided = (start..verb)
+            .any(|at| self.kind(at) == Tok::Divide || self.kind(at) == Tok::Slash && self.tokens[at].spaced);
+        let is_explicit = self.text(verb).contains("equal");
+        let is_converted = (is_rewriting || is_explicit)
+            && expr.leaves() > 1
+            && !value.has_words
+            && value
+                .expr
+                .as_ref()
+                .is_some_and(|value| value.leaves() < 3 && !(value.has_decimals() && value.leaves() > 1));
+        let is_symbolic = !expr.vars().is_empty();
+        if is_symbolic && is_explicit && !side.has_words && !side.is_doubtful {
+            return Some(Verb::Plain);
+        }
+        if !(calculates(expr) || is_divided || is_converted)
+            || (is_symbolic && !is_rewriting)
+            || value.expr.is_none()
+            || (is_symbolic && matches!(self.kind(end), Tok::Rel(_)))
+        {
+            return None;
+        }
+        let lead = (0..start).rfind(|&at| self.kind(at) != Tok::Edge);
+        let is_subject = lead.is_none_or(|at| match self.kind(at) {
+            Tok::Word(cues) => {
+                (cues & cues::BREAKS != 0 && !matches!(self.text(at), "by" | "as" | "with")) || is_explicit
+            }
+            kind => matches!(kind, Tok::Stop | Tok::Line | Tok::Colon | Tok::Comma),
+        });
+        let is_qualified = self.kind(end) == Tok::Edge
+            && matches!(self.text(end + 1), "raised" | "times" | "more" | "less" | "multiplied");
+        let is_plain = is_subject
+            && (is_explicit || !side.has_words)
+            && stop == end
+            && !is_qualified
+            && self.kind(verb) != Tok::Implies;
+        Some(if is_plain { Verb::Plain } else { Verb::Loose })
+    }
+
+    fn clause_end(&self, from: usize) -> usize {
+        let ends = |at: &usize| ends_clause(self.kind(*at)) || matches!(self.kind(*at), Tok::Rel(_));
+        (from..self.tokens.len()).take(256).find(ends).unwrap_or(self.tokens.len().min(from + 256))
+    }
+
+    /// Reads "6 × 7, which is 42".
+    fn relative(&mut self, which: usize, value: usize) {
+        let Some(end) = (0..which).rfind(|&at| !matches!(self.kind(at), Tok::Comma | Tok::Edge)).map(|at| at + 1)
+        else {
+            return;
+        };
+        let start = (0..end).rev().take(64).take_while(|&at| !ends_clause(self.kind(at))).last().unwrap_or(end);
+        if !matches!(self.kind(self.clause_end(value)), Tok::Rel(_)) {
+            self.loosely_equal(start..end, value..self.clause_end(value), true);
+        }
+    }
+
+    /// Reads "15 (7 + 8)" in a clause that has no relation.
+    pub fn aside(&mut self, range: Range<usize>) {
+        let tokens = self.tokens;
+        for open in range
+            .clone()
+            .skip(1)
+            .filter(|&at| tokens[at].kind == Tok::Open(b'(') && tokens[at].spaced && !tokens[at].in_math)
+        {
+            let value = (range.start..open).rev().take(3).find(|&at| !matches!(self.kind(at), Tok::Word(_)));
+            let is_lone = |at: &usize| self.kind(*at) == Tok::Num && !self.kind(at.wrapping_sub(1)).is_operator();
+            let close = (open..range.end).take(32).find(|&at| self.kind(at) == Tok::Close(b'('));
+            if let Some((value, close)) = value.filter(is_lone).zip(close) {
+                self.loosely_equal(value..open, open + 1..close, false);
+            }
+        }
+    }
+
+    /// Files a doubtful equality, if both sides are constants and the one named is a calculation.
+    fn loosely_equal(&mut self, left: Range<usize>, right: Range<usize>, is_left_calculated: bool) {
+        if self.extents.last().is_some_and(|extent| extent.end > left.start) {
+            return;
+        }
+        let ((mut first, start), (second, end)) = (self.first_side(left), self.parse(right));
+        let Some((a, b)) = first.expr.as_ref().zip(second.expr.as_ref()) else { return };
+        if calculates(if is_left_calculated { a } else { b }) && a.vars().is_empty() && b.vars().is_empty() {
+            (first.is_doubtful, first.has_words) = (true, false);
+            self.chains.push(Chain { sides: vec![first, second], rels: vec![Rel::Eq], ..Chain::default() });
+            self.extents.push(start..end);
+        }
     }
 }

@@ -1,0 +1,72 @@
+//! Gives each chain the cues of the words around it.
+
+use super::chains::{Join, Scanner};
+use super::{Tok, Token, cues};
+
+impl Scanner<'_> {
+    pub fn attach_cues(&mut self) {
+        let (mut before, mut at) = (0, 0);
+        for (count, chain) in self.chains.iter_mut().enumerate() {
+            let (extent, next) =
+                (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
+            let (mut near, mut is_ended, mut is_linked) = (0, false, count > 0);
+            let gap = &self.tokens[at.min(extent.start)..extent.start];
+            let mut plain = gap.iter().filter(|token| token.kind != Tok::Edge);
+            while plain.any(|token| token.cues() & cues::SETS_UP != 0) {
+                let mut ahead = plain.clone().map(|token| (token.kind, &self.source[token.range()]));
+                if let (Some((Tok::Letter, name)), Some((_, "be" | "denote" | "represent"))) =
+                    (ahead.next(), ahead.next())
+                {
+                    chain.introduced.push(self.names.intern(name));
+                }
+            }
+            for (offset, token) in gap.iter().enumerate() {
+                match token.kind {
+                    Tok::Stop | Tok::Line | Tok::Row => {
+                        (is_ended, is_linked) = (true, is_linked && token.in_math);
+                        before = near;
+                    }
+                    Tok::Word(_) | Tok::Is | Tok::Becomes | Tok::Implies => {
+                        // A sentence that leads in to a displayed formula lends its cues to it.
+                        if std::mem::take(&mut is_ended) && !(offset > 0 && token.in_math) {
+                            (before, near) = (0, 0);
+                        }
+                        (before, near) = (before | token.cues(), near | token.cues());
+                        is_linked &= token.kind == Tok::Implies;
+                        chain.join = if token.kind == Tok::Implies { Join::Implies } else { chain.join };
+                    }
+                    Tok::Or => chain.join = Join::Or,
+                    Tok::And | Tok::Comma if chain.join == Join::Apart => chain.join = Join::And,
+                    _ => {}
+                }
+            }
+            // The words of a name are cues too, as in "Then cost = 4".
+            let lead = self.tokens[extent.start..extent.end.max(extent.start)]
+                .iter()
+                .take_while(|token| matches!(token.kind, Tok::Word(_) | Tok::Of));
+            near = lead.fold(near, |all, token| all | token.cues());
+            near |= self.tokens[extent.start..extent.end.max(extent.start)]
+                .iter()
+                .find(|token| token.kind == Tok::Becomes)
+                .map_or(0, Token::cues);
+            before |= near;
+            (chain.before, chain.near, at) = (before, near, extent.end);
+            chain.join = if is_linked { chain.join } else { Join::Apart };
+            let words = self.tokens[extent.start..next.max(extent.start)].iter().enumerate();
+            let mut sentences = 0;
+            for (offset, token) in
+                words.skip_while(|(_, token)| !matches!(token.kind, Tok::Rel(_) | Tok::Is | Tok::Becomes))
+            {
+                let is_break = |token: &Token| matches!(token.kind, Tok::Stop | Tok::Line);
+                sentences += usize::from(
+                    is_break(token) && !is_break(&self.tokens[extent.start + offset - 1]) && !token.in_math,
+                );
+                match sentences {
+                    0 => chain.after |= token.cues(),
+                    1 | 2 => chain.later |= token.cues(),
+                    _ => break,
+                }
+            }
+        }
+    }
+}
