@@ -1,0 +1,211 @@
+//! The TOML policy files of the user and of a project.
+//!
+//! Each kind owns one top-level table, which it describes with a [`Section`]. The project's file comes with the
+//! repository, so until the user trusts that exact text, only the part of it that tightens the policy counts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use guard_core::{Error, Span, text};
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use toml::de::DeTable;
+
+/// The name of a project's policy file.
+pub const PROJECT_FILE: &str = ".smtguard.toml";
+/// The name of the user's policy file, in [`user_folder`].
+pub const USER_FILE: &str = "policy.toml";
+/// The tables that a policy file may have.
+pub const TABLES: [&str; 3] = ["cli", "hook", "tool"];
+/// In [`user_folder`], the text of each project file as it was when the user trusted it.
+const TRUST_FILE: &str = "trusted.toml";
+
+/// One top-level table of a policy file.
+pub trait Section: DeserializeOwned + Default {
+    /// The table's name, one of [`TABLES`].
+    const TABLE: &'static str;
+
+    /// Lays `later` over this.
+    fn merge(&mut self, later: Self);
+
+    /// Keeps only what can make a check stricter.
+    #[must_use]
+    fn tightening(self) -> Self;
+}
+
+/// The folder of the user's settings: `smtguard` in `$XDG_CONFIG_HOME`, or else in `~/.config`.
+pub fn user_folder() -> Option<PathBuf> {
+    let configured = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(configured.or_else(|| Some(env::home_dir()?.join(".config")))?.join("smtguard"))
+}
+
+/// One policy file.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Whether it may loosen the policy.
+    pub is_trusted: bool,
+    text: String,
+}
+
+impl Layer {
+    /// This file's table `S`, whole, whether or not the file is trusted.
+    pub fn section<S: Section>(&self) -> Result<S, Error> {
+        let text = &self.text[text::unfenced(&self.text)];
+        let fault = |message: &str, range: Option<std::ops::Range<usize>>| {
+            let place = range.map(|range| format!("{}: ", Span::new(text, range))).unwrap_or_default();
+            Error::new(format!("{}: {place}{message}", self.path.display()))
+        };
+        let mut section = S::default();
+        for (name, table) in DeTable::parse(text).map_err(|error| fault(error.message(), error.span()))?.into_inner() {
+            if name.get_ref() == S::TABLE {
+                section = S::deserialize(table.into_deserializer()).map_err(|e| fault(e.message(), e.span()))?;
+            } else if !TABLES.contains(&name.get_ref().as_ref()) {
+                let message = format!("unknown table `{}`, expected one of {}", name.get_ref(), TABLES.join(", "));
+                return Err(fault(&message, Some(name.span())));
+            }
+        }
+        Ok(section)
+    }
+}
+
+/// The policy files that apply, the weakest first.
+#[derive(Clone, Debug, Default)]
+pub struct Layers(Vec<Layer>);
+
+impl Layers {
+    /// Reads the user's file, and the project file nearest to the folder `project`: in it, or above it.
+    pub fn discover(project: &Path) -> Result<Self, Error> {
+        Self::discover_in(user_folder().as_deref(), project)
+    }
+
+    /// [`discover`](Self::discover), with the user's settings in the folder `user`.
+    pub fn discover_in(user: Option<&Path>, project: &Path) -> Result<Self, Error> {
+        let mut layers = Vec::new();
+        if let Some(path) = user.map(|folder| folder.join(USER_FILE)) {
+            layers.extend(read(&path)?.map(|text| Layer { path, is_trusted: true, text }));
+        }
+        if let Some((path, text)) = project_file(project)? {
+            let trusted = user.map(trusted_texts).transpose()?.unwrap_or_default();
+            layers.push(Layer { is_trusted: trusted.get(&path) == Some(&text), path, text });
+        }
+        Ok(Self(layers))
+    }
+
+    /// Adds the file at `path`, which the user named and so trusts.
+    pub fn with_file(mut self, path: &Path) -> Result<Self, Error> {
+        let text = read(path)?.ok_or_else(|| Error::new(format!("{}: there is no such file", path.display())))?;
+        self.0.push(Layer { path: path.to_owned(), is_trusted: true, text });
+        Ok(self)
+    }
+
+    /// The files that were found.
+    pub fn files(&self) -> &[Layer] {
+        &self.0
+    }
+
+    /// The table `S` of all the files, merged.
+    pub fn section<S: Section>(&self) -> Result<S, Error> {
+        self.0.iter().try_fold(S::default(), |mut merged, layer| {
+            let section: S = layer.section()?;
+            merged.merge(if layer.is_trusted { section } else { section.tightening() });
+            Ok(merged)
+        })
+    }
+}
+
+/// Records in the folder `user` whether the project file of `project` is trusted as it now reads. Returns its path.
+pub fn set_trust(user: &Path, project: &Path, is_trusted: bool) -> Result<PathBuf, Error> {
+    let missing = || Error::new(format!("there is no {PROJECT_FILE} in or above {}", project.display()));
+    let (path, text) = project_file(project)?.ok_or_else(missing)?;
+    let mut trusted = trusted_texts(user)?;
+    trusted.remove(&path);
+    trusted.extend(is_trusted.then(|| (path.clone(), text)));
+    let record = user.join(TRUST_FILE);
+    let text = toml::to_string(&trusted).map_err(|error| in_file(&record, error))?;
+    fs::create_dir_all(user).and_then(|()| fs::write(&record, text)).map_err(|error| in_file(&record, error))?;
+    Ok(path)
+}
+
+fn project_file(project: &Path) -> Result<Option<(PathBuf, String)>, Error> {
+    let project = fs::canonicalize(project).unwrap_or_else(|_| project.to_owned());
+    for path in project.ancestors().map(|folder| folder.join(PROJECT_FILE)) {
+        if let Some(text) = read(&path)? {
+            return Ok(Some((path, text)));
+        }
+    }
+    Ok(None)
+}
+
+fn trusted_texts(user: &Path) -> Result<BTreeMap<PathBuf, String>, Error> {
+    let path = user.join(TRUST_FILE);
+    toml::from_str(&read(&path)?.unwrap_or_default()).map_err(|error| in_file(&path, error.message()))
+}
+
+/// The text at `path`, if there is any. A repository could make it a link to a pipe or a device, which never ends.
+fn read(path: &Path) -> Result<Option<String>, Error> {
+    const LARGEST: u64 = 1 << 20;
+    match fs::metadata(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Ok(file) if !file.is_file() || file.len() > LARGEST => Err(in_file(path, "not a plain file of up to 1 MiB")),
+        _ => {
+            let bytes = fs::read(path).map_err(|error| in_file(path, error))?;
+            text::decode(bytes).map(Some).map_err(|error| in_file(path, error))
+        }
+    }
+}
+
+fn in_file(path: &Path, error: impl std::fmt::Display) -> Error {
+    Error::new(format!("{}: {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Lists {
+        allow: Vec<String>,
+        deny: Vec<String>,
+    }
+
+    impl Section for Lists {
+        const TABLE: &'static str = "tool";
+
+        fn merge(&mut self, later: Self) {
+            self.allow.extend(later.allow);
+            self.deny.extend(later.deny);
+        }
+
+        fn tightening(self) -> Self {
+            Self { allow: Vec::new(), ..self }
+        }
+    }
+
+    #[test]
+    fn a_project_file_loosens_only_while_its_text_is_trusted() {
+        let (user, project) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let (user, project) = (user.path(), project.path());
+        let lists = || Layers::discover_in(Some(user), &project.join("src")).unwrap().section::<Lists>().unwrap();
+        fs::write(user.join(USER_FILE), "[tool]\r\nallow = ['a']\r\n").unwrap();
+        fs::write(project.join(PROJECT_FILE), "[tool]\nallow = ['b']\ndeny = ['c']").unwrap();
+        assert_eq!(lists(), Lists { allow: vec!["a".into()], deny: vec!["c".into()] });
+
+        set_trust(user, project, true).unwrap();
+        assert_eq!(lists().allow, ["a", "b"]);
+
+        fs::write(project.join(PROJECT_FILE), "[tool]\nallow = ['b', 'd']").unwrap();
+        assert_eq!(lists().allow, ["a"]);
+    }
+
+    #[test]
+    fn a_misspelt_name_is_an_error_with_its_line() {
+        for (text, cause) in [("\n[tools]", "unknown table `tools`"), ("[tool]\nalow = []", "unknown field `alow`")] {
+            let layer = Layer { path: "p.toml".into(), is_trusted: true, text: text.into() };
+            let message = layer.section::<Lists>().unwrap_err().message;
+            assert!(message.starts_with("p.toml: line 2") && message.contains(cause), "{message}");
+        }
+    }
+}
