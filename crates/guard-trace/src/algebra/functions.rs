@@ -23,8 +23,8 @@ impl Algebra<'_> {
     /// `op` of `args`.
     pub fn apply(&mut self, op: Op, args: &[Value]) -> Calc {
         match (op, args) {
-            (Op::Pi | Op::E, []) => Ok(self.atom(op, Vec::new(), None)),
-            (Op::I, []) => Ok(self.atom(op, Vec::new(), Some((2, Poly::constant(RBig::NEG_ONE))))),
+            (Op::Pi | Op::E, []) => self.atom(op, Vec::new(), None),
+            (Op::I, []) => self.atom(op, Vec::new(), Some((2, Poly::constant(RBig::NEG_ONE)))),
             (Op::Neg, [a]) => Ok(a.negated()),
             (Op::Inv, [a]) => self.inverse(a),
             (Op::Pow, [base, exponent]) => self.raise(base, exponent),
@@ -82,7 +82,7 @@ impl Algebra<'_> {
             let Some((_, lead)) = poly.0.last().filter(|_| poly.as_constant().is_none()) else { return Ok(Value::ONE) };
             let monic = poly.scaled(&(RBig::ONE / lead));
             let square = self.product(&monic, &monic)?;
-            Ok(self.atom(Op::Abs, vec![monic.into()], Some((2, square))))
+            self.atom(Op::Abs, vec![monic.into()], Some((2, square)))
         };
         let (above, below) = (magnitude(&parts.0)?, magnitude(&parts.1)?);
         let lead = self.abs(&Value::Rational(parts.0.0.last().ok_or(Stop::Unsupported)?.1.clone()))?;
@@ -120,7 +120,7 @@ impl Algebra<'_> {
                     (power, index) = (power / common, index / common);
                 }
                 let rule = Some((index as u32, Poly::constant(base.clone())));
-                let surd = self.atom(Op::Root(index as u32), vec![Value::Rational(base)], rule);
+                let surd = self.atom(Op::Root(index as u32), vec![Value::Rational(base)], rule)?;
                 let (surd, all) = (self.power(&surd, power)?, self.mul(&all, &whole)?);
                 self.mul(&all, &surd)
             }),
@@ -139,7 +139,7 @@ impl Algebra<'_> {
             (_, [.., (_, lead)]) => {
                 let scale = self.abs(&Value::Rational(lead.clone()))?;
                 if scale == Value::ONE {
-                    return Ok(self.atom(Op::Root(index), vec![value.clone()], Some((index, parts.0.clone()))));
+                    return self.atom(Op::Root(index), vec![value.clone()], Some((index, parts.0.clone())));
                 }
                 let rest = self.div(value, &scale)?;
                 let (scale, rest) = (self.root(&scale, index)?, self.root(&rest, index)?);
@@ -160,7 +160,7 @@ impl Algebra<'_> {
         }
         let (is_positive, terms) = (self.sign(base) == Ok(Ordering::Greater), self.real(exponent)?.polynomial());
         let Some(terms) = terms.filter(|_| is_positive && exponent.rational().is_none()) else {
-            return Ok(self.atom(Op::Pow, vec![self.real(base)?.clone(), exponent.clone()], None));
+            return self.atom(Op::Pow, vec![self.real(base)?.clone(), exponent.clone()], None);
         };
         let bases = match base.rational() {
             Some(base) => self.factors(base)?.into_iter().map(|(p, n)| (Value::Rational(p.into()), n)).collect(),
@@ -173,7 +173,7 @@ impl Algebra<'_> {
             let unit = match logarithm {
                 _ if monomial.is_empty() => base.clone(),
                 Some(atom) if atom.vars.is_empty() => atom.args[0].clone(),
-                _ => self.atom(Op::Pow, vec![base.clone(), rest], None),
+                _ => self.atom(Op::Pow, vec![base.clone(), rest], None)?,
             };
             let factor = self.raise(&unit, &Value::Rational(value * RBig::from(*count)))?;
             result = self.mul(&result, &factor)?;
@@ -200,7 +200,7 @@ impl Algebra<'_> {
         let factors: Vec<(Value, i64)> = match (value, self.lone_atom(value)) {
             (Value::Rational(value), _) => {
                 return self.factors(value)?.into_iter().try_fold(Value::ZERO, |sum, (prime, count)| {
-                    let ln = self.atom(Op::Ln, vec![Value::Rational(prime.into())], None);
+                    let ln = self.atom(Op::Ln, vec![Value::Rational(prime.into())], None)?;
                     self.mul(&ln, &Value::int(count)).and_then(|part| self.add(&sum, &part))
                 });
             }
@@ -219,7 +219,7 @@ impl Algebra<'_> {
             _ if parts.0.0.len() == 1 && parts.0.degree() > 1 => {
                 monomial.iter().map(|&(symbol, power)| (Value::symbol(symbol), power.into())).collect()
             }
-            _ => return Ok(self.atom(Op::Ln, vec![value.clone()], None)),
+            _ => return self.atom(Op::Ln, vec![value.clone()], None),
         };
         factors.iter().try_fold(Value::ZERO, |sum, (factor, count)| {
             let ln = self.ln_of_magnitude(factor)?;
@@ -228,10 +228,10 @@ impl Algebra<'_> {
     }
 
     fn sin_cos_atoms(&mut self, angle: Value) -> Calc<(Value, Value)> {
-        let cos = self.atom(Op::Cos, vec![angle.clone()], None);
+        let cos = self.atom(Op::Cos, vec![angle.clone()], None)?;
         let square = self.mul(&cos, &cos)?;
         let rule = self.sub(&Value::ONE, &square)?.polynomial().map(|rest| (2, rest));
-        Ok((self.atom(Op::Sin, vec![angle], rule), cos))
+        Ok((self.atom(Op::Sin, vec![angle], rule)?, cos))
     }
 
     fn rotate(&mut self, a: &(Value, Value), b: &(Value, Value)) -> Calc<(Value, Value)> {
@@ -293,6 +293,6 @@ impl Algebra<'_> {
                 return Ok(angle);
             }
         }
-        Ok(self.atom(op, vec![self.real(value)?.clone()], None))
+        self.atom(op, vec![self.real(value)?.clone()], None)
     }
 }

@@ -27,9 +27,13 @@ pub(crate) use solutions::{Branch, Entailment};
 const FIRST_ATOM: u32 = 1 << 30;
 /// The most bits in a number.
 const MOST_BITS: usize = 1 << 16;
+/// The most symbols inside an atom, counted through the atoms among them.
+const LARGEST_ATOM: usize = 256;
 const MOST_DEGREE: u32 = 4096;
-/// The work that one statement may take, in about products of two small terms.
+/// The work that one statement may take, in operations on small numbers, and that of one product of terms.
 const WORK: usize = 200_000;
+
+const TERM_WORK: usize = 4;
 
 /// Why an expression has no value here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +106,7 @@ pub(crate) struct Atom {
     pub op: Op,
     pub args: Vec<Value>,
     vars: Vec<Var>,
+    size: usize,
     /// A power of the atom, and what it equals.
     pub rule: Option<(u32, Poly)>,
 }
@@ -146,15 +151,26 @@ impl<'a> Algebra<'a> {
         symbol.checked_sub(FIRST_ATOM).map(|at| self.atoms[at as usize].clone())
     }
 
-    fn atom(&mut self, op: Op, args: Vec<Value>, rule: Option<(u32, Poly)>) -> Value {
+    fn atom(&mut self, op: Op, args: Vec<Value>, rule: Option<(u32, Poly)>) -> Calc {
         let key = (op, args);
         if let Some(&symbol) = self.ids.get(&key) {
-            return Value::symbol(symbol);
+            return Ok(Value::symbol(symbol));
+        }
+        let size = 1 + key.1.iter().map(|arg| self.size(arg)).sum::<usize>();
+        if size > LARGEST_ATOM {
+            return Err(Stop::TooLarge);
         }
         let (symbol, vars) = (FIRST_ATOM + self.atoms.len() as u32, key.1.iter().flat_map(|a| self.vars(a)).collect());
-        self.atoms.push(Rc::new(Atom { op, args: key.1.clone(), vars, rule }));
+        self.atoms.push(Rc::new(Atom { op, args: key.1.clone(), vars, size, rule }));
         self.ids.insert(key, symbol);
-        Value::symbol(symbol)
+        Ok(Value::symbol(symbol))
+    }
+
+    /// How many symbols it takes to write `value` out.
+    fn size(&self, value: &Value) -> usize {
+        let Value::Quotient(parts) = value else { return 0 };
+        let factors = parts.0.0.iter().chain(&parts.1.0).flat_map(|term| &term.0);
+        factors.map(|factor| self.atom_of(factor.0).map_or(1, |atom| atom.size)).sum()
     }
 
     /// The variables that `value` depends on, in order.
@@ -170,7 +186,10 @@ impl<'a> Algebra<'a> {
     /// The product, with every power of an atom reduced by its rule.
     fn product(&mut self, a: &Poly, b: &Poly) -> Calc<Poly> {
         let size = |poly: &Poly| poly.0.iter().map(|term| 1 + bits(&term.1) / 256).sum::<usize>();
-        self.charge(size(a) * size(b))?;
+        self.charge(TERM_WORK * size(a) * size(b))?;
+        if let Some(factor) = b.as_constant().filter(|factor| !factor.is_zero()) {
+            return Ok(a.scaled(&factor));
+        }
         if a.degree() + b.degree() > MOST_DEGREE {
             return Err(Stop::TooLarge);
         }
@@ -192,6 +211,9 @@ impl<'a> Algebra<'a> {
     }
 
     fn quotient(&mut self, mut above: Poly, mut below: Poly) -> Calc {
+        if below.as_constant().is_some_and(|below| below.is_one()) {
+            return Ok(above.into());
+        }
         // A conjugate clears `i` or the root of a number from the denominator.
         let is_surd = |atom: Rc<Atom>| matches!(&atom.rule, Some((2, square)) if square.as_constant().is_some());
         while let Some(surd) = below.symbols().into_iter().find(|&symbol| self.atom_of(symbol).is_some_and(is_surd)) {
@@ -207,8 +229,10 @@ impl<'a> Algebra<'a> {
     }
 
     pub fn add(&mut self, a: &Value, b: &Value) -> Calc {
-        if let (Value::Rational(a), Value::Rational(b)) = (a, b) {
-            return self.number(a + b);
+        match (a, b) {
+            (Value::Rational(a), Value::Rational(b)) => return self.number(poly::add(a, b)),
+            (zero, other) | (other, zero) if zero.is_zero() => return Ok(other.clone()),
+            _ => {}
         }
         let (a, b) = (a.parts(), b.parts());
         if a.1 == b.1 {
@@ -225,7 +249,7 @@ impl<'a> Algebra<'a> {
 
     pub fn mul(&mut self, a: &Value, b: &Value) -> Calc {
         match (a, b) {
-            (Value::Rational(a), Value::Rational(b)) => self.number(a * b),
+            (Value::Rational(a), Value::Rational(b)) => self.number(poly::multiply(a, b)),
             (one, other) | (other, one) if *one == Value::ONE => Ok(other.clone()),
             _ => {
                 let (a, b) = (a.parts(), b.parts());

@@ -24,7 +24,7 @@ impl Poly {
         terms.dedup_by(|next, kept| {
             let is_like = next.0 == kept.0;
             if is_like {
-                kept.1 += &next.1;
+                kept.1 = add(&kept.1, &next.1);
             }
             is_like
         });
@@ -46,18 +46,20 @@ impl Poly {
 
     /// Multiplies by `factor`, which is not zero.
     pub fn scaled(&self, factor: &RBig) -> Self {
-        Self(self.0.iter().map(|(monomial, value)| (monomial.clone(), value * factor)).collect())
+        Self(self.0.iter().map(|(monomial, value)| (monomial.clone(), multiply(value, factor))).collect())
     }
 
     pub fn times(&self, other: &Self) -> Self {
-        let products = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (product(&a.0, &b.0), &a.1 * &b.1)));
+        let products =
+            self.0.iter().flat_map(|a| other.0.iter().map(move |b| (product(&a.0, &b.0), multiply(&a.1, &b.1))));
         Self::from_terms(products.collect())
     }
 
     /// The number by which `other` must be multiplied to give this.
     pub fn ratio_to(&self, other: &Self) -> Option<RBig> {
+        self.0.iter().map(|term| &term.0).eq(other.0.iter().map(|term| &term.0)).then_some(())?;
         let ratio = &self.0.first()?.1 / &other.0.first()?.1;
-        (self.0.len() == other.0.len() && *self == other.scaled(&ratio)).then_some(ratio)
+        (*self == other.scaled(&ratio)).then_some(ratio)
     }
 
     /// Each symbol that occurs, in order.
@@ -88,6 +90,16 @@ impl Poly {
         let is_odd = |monomial: &Monomial| monomial.iter().any(|&(other, power)| other == symbol && power % 2 == 1);
         Self(self.0.iter().map(|(m, value)| (m.clone(), if is_odd(m) { -value } else { value.clone() })).collect())
     }
+}
+
+/// The product. Whole numbers, the usual case, need no common divisor sought.
+pub(super) fn multiply(a: &RBig, b: &RBig) -> RBig {
+    if a.is_int() && b.is_int() { (a.numerator() * b.numerator()).into() } else { a * b }
+}
+
+/// The sum, likewise.
+pub(super) fn add(a: &RBig, b: &RBig) -> RBig {
+    if a.is_int() && b.is_int() { (a.numerator() + b.numerator()).into() } else { a + b }
 }
 
 fn product(a: &Monomial, b: &Monomial) -> Monomial {

@@ -92,7 +92,7 @@ pub(super) fn unmarked(text: &str) -> Option<Found> {
     let tokens = tokens.split(|token| token.kind == Tok::Colon && token.range().is_empty()).next()?;
     let sentence =
         tokens.rsplit(|token| token.kind == Tok::Stop).find(|part| part.iter().any(|token| token.kind == Tok::Num))?;
-    let is_wordy = |kind: Tok| matches!(kind, Tok::Word(_) | Tok::Is | Tok::Of | Tok::Colon | Tok::Implies);
+    let is_wordy = |kind: Tok| matches!(kind, Tok::Word(_) | Tok::Is(_) | Tok::Of | Tok::Colon | Tok::Implies);
     let mut runs =
         sentence.split(|token| is_wordy(token.kind)).filter(|run| run.iter().any(|token| token.kind == Tok::Num));
     let has_relation = |run: &&[crate::read::Token]| run.iter().any(|token| matches!(token.kind, Tok::Rel(_)));

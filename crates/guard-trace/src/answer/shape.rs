@@ -92,7 +92,7 @@ impl Answer {
         let is_clear = !parser.is_doubtful || is_scaled || tokens.iter().any(|token| token.kind == Tok::Ratio);
         let is_done = tokens[start + parser.at..]
             .iter()
-            .all(|token| matches!(token.kind, Tok::Word(_) | Tok::Of | Tok::Is | Tok::Currency));
+            .all(|token| matches!(token.kind, Tok::Word(_) | Tok::Of | Tok::Is(_) | Tok::Currency));
         (is_clear && is_done).then(|| match expr.ambiguities() & LOWER_SIGN {
             0 => Self::Scalar(expr),
             _ => Self::Set(vec![Self::Scalar(expr.read(0)), Self::Scalar(expr.read(LOWER_SIGN))]),

@@ -114,7 +114,9 @@ impl Judge<'_> {
         }
         // "2 boxes = 24 eggs" sets up a rate.
         let is_counted = |side: &Side, expr: &Expr| {
-            side.has_words && (expr.literal().is_some() || expr.leaves() == 2 && term_units(expr).is_some())
+            side.has_words
+                && (expr.literal().is_some()
+                    || matches!(expr, Expr::Op(Op::Unit(_), _)) && expr.leaves() == 2 && !expr.has(|op| op == Op::Add))
         };
         if is_conversion && self.is_map_scale(left, right) {
             return Mark::Premise(None);
@@ -215,7 +217,8 @@ impl Judge<'_> {
                     || left.literal().is_some() && left.has_decimals())
                     && is_near(ratio(1, 100))
             };
-            return is_close.then_some(Mark::Undecided(ROUNDED));
+            let has_rounded_factor = left.has_decimals() && exact.has(|op| op == Op::Mul) && is_near(ratio(1, 2000));
+            return (is_close || has_rounded_factor).then_some(Mark::Undecided(ROUNDED));
         };
         let is_whole = digit.is_one();
         let digit = if number.is_zero() { digit } else { digit * (&given / &number).abs() };

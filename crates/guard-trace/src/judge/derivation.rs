@@ -3,7 +3,7 @@
 use super::facts::Group;
 use super::{AMBIGUOUS, Judge, Mark};
 use crate::algebra::Entailment;
-use crate::expr::{Expr, Formula, Rel};
+use crate::expr::{Expr, Formula, Op, Rel};
 use crate::read::{Chain, Join, cues};
 
 const UNFOUNDED: &str = "does not follow from the equations before it";
@@ -72,6 +72,14 @@ impl Judge<'_> {
                 Mark::Undecided("follows only because nothing real satisfies the equations before it")
             }
             None if entailment.always && !entailment.never => Mark::Valid(self.claim(&group, resolved)),
+            None if is_free
+                && entailment.never
+                && !statement.is_supposed()
+                && self.problem.is_pure
+                && formula.assignment().is_none() =>
+            {
+                Mark::Undecided(UNFOUNDED)
+            }
             None if is_free => Mark::Premise(Some(resolved)),
             None if entailment.where_defined => {
                 Mark::Undecided("follows only where it is defined, and may divide by zero")
@@ -103,8 +111,8 @@ impl Judge<'_> {
             }
             _ => formula,
         };
-        self.facts.previous =
-            (!statement.is_doubtful).then(|| (self.facts.resolve(latest), chain.sides[0].range.start..last.range.end));
+        self.facts.previous = Some((self.facts.resolve(latest), chain.sides[0].range.start..last.range.end));
+        self.facts.is_previous_doubtful = statement.is_doubtful;
         mark
     }
 
@@ -120,7 +128,11 @@ impl Judge<'_> {
         let vars = formula.vars();
         if vars.iter().any(|&var| self.names.is_phrase(var)) {
             // In "Monday - 3 + 4 = 8" the word may be a heading.
-            let is_heading = matches!(&formula, Formula::Rel(left, _, right) if left.leaves() > 2 && vars.len() == 1 && right.literal().is_some());
+            let is_mixed = |side: &Expr| side.leaves() > side.vars().len() && side.has(|op| op == Op::Neg);
+            let is_heading = formula.relations().iter().any(|(left, _, right)| {
+                (is_mixed(left) && left.leaves() > 2 && right.vars().is_empty() && right.leaves() == 1)
+                    || (is_mixed(right) && left.vars().is_empty())
+            });
             if is_heading && is_new {
                 return Mark::Undecided(AMBIGUOUS);
             }
@@ -128,12 +140,9 @@ impl Judge<'_> {
                 self.names.name(var).starts_with(|c: char| c.is_ascii_lowercase())
                     && !self.names.name(var).contains(['(', '_'])
             });
+            let is_unfinished = |previous: Formula| previous.assignment().is_some_and(|(_, value)| value.leaves() > 1);
             let is_renamed = formula.assignment().is_some()
-                && self
-                    .facts
-                    .previous
-                    .as_ref()
-                    .is_none_or(|previous| previous.0.vars() != vars || previous.0.assignment().is_some());
+                && !(contradicts && self.previous_about(&vars).is_some_and(is_unfinished));
             if is_wordy
                 && (is_renamed
                     || !contradicts && !statement.has(cues::MANIPULATES)

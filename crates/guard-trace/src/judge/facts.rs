@@ -57,6 +57,8 @@ pub(super) struct Facts {
     pub valued: FxHashSet<Var>,
     /// The names that have been given to a point or a matrix.
     pub points: FxHashSet<Var>,
+    /// Whether the latest statement may have been misread.
+    pub is_previous_doubtful: bool,
     /// The latest statement about variables, and where it is.
     pub previous: Option<(Formula, std::ops::Range<usize>)>,
 }

@@ -63,7 +63,8 @@ impl Judge<'_> {
         entailment: &Entailment,
     ) -> Option<Mark> {
         let vars = formula.vars();
-        let previous = self.previous_about(&vars).filter(|_| !statement.is_continued);
+        let previous =
+            self.previous_about(&vars).filter(|_| !statement.is_continued && !self.facts.is_previous_doubtful);
         let is_from_problem = self.problem.is_pure
             && group.premises.len() == self.problem.premises.len()
             && vars.iter().all(|var| self.problem.vars.contains(var));
@@ -122,8 +123,9 @@ impl Judge<'_> {
             }
             (_, Some(_), _) => self.is_miscopied(statement, group),
             (old, None, Formula::Rel(left, Rel::Eq, right)) if right.vars().is_empty() => {
-                let is_filled_in = right.leaves() >= left.leaves() && left.leaves() > 1;
-                let is_named = statement.is_continued && formula.vars().iter().all(|&var| self.names.is_first_use(var));
+                let is_unchanged = formula.vars().iter().all(|&var| self.names.is_first_use(var));
+                let is_filled_in = is_unchanged && right.leaves() >= left.leaves() && left.leaves() > 1;
+                let is_named = statement.is_continued && is_unchanged;
                 let is_asked = self.problem.vars.len() == group.premises.len()
                     && formula.vars().iter().all(|var| self.problem.vars.contains(var));
                 is_named

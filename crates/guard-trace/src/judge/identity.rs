@@ -53,6 +53,7 @@ impl Judge<'_> {
                 .is_some_and(|(p, q)| p.0.len() == 1 && q.0.len() == 1 && (p.0[0].0 == q.0[0].0 || a.leaves() > 3));
         let is_off_by_constant =
             polys.as_ref().is_some_and(|(p, q)| p.plus(&q.scaled(&RBig::NEG_ONE)).as_constant().is_some());
+        let is_only_at_zero = polys.as_ref().is_some_and(|(p, q)| p.plus(&q.scaled(&RBig::NEG_ONE)).0.len() == 1);
         let looks_alike = is_collected
             || polys
                 .as_ref()
@@ -84,7 +85,7 @@ impl Judge<'_> {
                 && self.algebra.falsify(&formula.clone().negated()).is_some());
         match self.algebra.falsify(&formula) {
             Some(point) if is_meant && is_firm => Some(Mark::invalid("identity", formula, point)),
-            _ if is_meant || (is_unprompted && !is_solved && !is_off_by_constant) => {
+            _ if is_meant || (is_unprompted && (!is_solved || is_only_at_zero) && !is_off_by_constant) => {
                 Some(Mark::Undecided("is not an identity, though it looks like one"))
             }
             _ => None,

@@ -16,7 +16,7 @@ use guard_core::text::one_line;
 use guard_core::{Context, Reason};
 
 use crate::algebra::{Algebra, Bindings, Branch, Stop};
-use crate::expr::{Expr, Formula, Names, Op, Rel, Var};
+use crate::expr::{BASE_UNITS, Expr, Formula, LOWER_SIGN, Names, Op, Rel, Var};
 use crate::read::{self, Chain, Join, Mode, Side, Tok, Token, cues};
 use crate::{Step, Trace};
 use derivation::Statement;
@@ -246,13 +246,13 @@ impl<'a> Judge<'a> {
         if let Some(mark) = self.identity(link, &called_left, &called_right) {
             return mark;
         }
+        let units = [left.units(), right.units()].concat();
+        let is_ambiguous = (left.ambiguities() | right.ambiguities()) & !(LOWER_SIGN | BASE_UNITS) != 0
+            || units.iter().any(|&unit| unit != read::units::DOLLAR);
         let statement = Statement {
             formula: Formula::relating(&called_left, link.rel, &called_right, 0),
             chain: link.chain,
-            is_doubtful: link.is_doubtful()
-                || is_call
-                || link.rel == Rel::Approx
-                || (left.ambiguities() | right.ambiguities()) & !crate::expr::LOWER_SIGN != 0,
+            is_doubtful: link.is_doubtful() || is_call || link.rel == Rel::Approx || is_ambiguous,
             is_continued: !std::ptr::eq(link.left, &link.chain.sides[0]),
         };
         self.derive(&statement, tainted_by)

@@ -48,7 +48,7 @@ impl Judge<'_> {
             match token.kind {
                 Tok::Word(cues) => {
                     let word = cues::lowered(&text[token.range()], &mut buffer);
-                    problem.is_pure &= is_plain(word);
+                    problem.is_pure &= is_plain(word) && !(word == b"number" && next == Tok::Of);
                     problem.is_open_ended &= !matches!(word, b"solve" | b"all");
                     problem.asks_to_rewrite |= at < 2 && cues & cues::REWRITES != 0;
                     problem.redefines |= cues & cues::REDEFINES != 0
@@ -120,7 +120,11 @@ impl Judge<'_> {
         let marked = answer::marked_solution(self.source, unknown, &mut self.names);
         let is_marked = marked.is_some();
         let last = || {
-            let (formula, range) = self.facts.previous.clone().filter(|previous| !previous.1.is_empty())?;
+            let (formula, range) = self
+                .facts
+                .previous
+                .clone()
+                .filter(|previous| !previous.1.is_empty() && !self.facts.is_previous_doubtful)?;
             let rest = self.tokens_in(&(range.end..self.source.len()));
             let is_final = !rest
                 .iter()

@@ -101,7 +101,7 @@ impl Judge<'_> {
     pub(super) fn allow_retraction(&mut self, mark: Mark, chain: &Chain, next: Option<&Chain>, result: &Side) -> Mark {
         let Mark::Invalid(fault) = &mark else { return mark };
         let following = chain.after | chain.later | next.map_or(0, |next| next.before);
-        let rest = result.range.end..self.source.len();
+        let rest = result.range.end..next.map_or(self.source.len(), |next| next.sides[next.rels.len()].range.end);
         let right = fault
             .claim
             .formula
@@ -115,7 +115,9 @@ impl Judge<'_> {
             .relations()
             .iter()
             .all(|(left, _, right)| left.literal().is_some() && right.literal().is_some());
-        let is_denied = (chain.after | chain.near & !cues::BREAKS) & cues::DENIES != 0
+        // In "35 miles not counting the detour", the denial is of something else.
+        let is_denied = (chain.after & cues::DENIES != 0 && !result.has_words)
+            || (chain.near & cues::DENIES != 0 && (is_bare || !fault.point.is_empty()))
             || (chain.later & cues::DENIES != 0
                 && (is_bare
                     || chain.later & cues::SOLVES != 0

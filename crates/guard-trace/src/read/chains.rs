@@ -6,7 +6,7 @@ use guard_core::Budget;
 
 use super::cues::{self, Cues};
 use super::verbal::{self, Verb};
-use super::{Parser, Tok, Token};
+use super::{Parser, Tok, Token, units};
 use crate::expr::{Expr, Names, Op, Rel, Var};
 
 /// A side of more tokens than this is not read.
@@ -82,7 +82,7 @@ pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: 
         match tokens.get(at).map_or(Tok::Stop, |token| token.kind) {
             Tok::Open(_) => at = scanner.inner_end(at).unwrap_or(at),
             Tok::Rel(_) => rels.push(at),
-            Tok::Is | Tok::Becomes | Tok::Implies
+            Tok::Is(_) | Tok::Becomes | Tok::Implies
                 if rels.is_empty()
                     && let Some(verb) = scanner.verb(start..at) =>
             {
@@ -106,7 +106,7 @@ pub(super) fn ends_clause(kind: Tok) -> bool {
     kind.is_layout()
         || matches!(
             kind,
-            Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is | Tok::Becomes
+            Tok::Stop | Tok::Comma | Tok::Colon | Tok::And | Tok::Or | Tok::Implies | Tok::Is(_) | Tok::Becomes
         )
 }
 
@@ -131,7 +131,7 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
         let is_one_formula = layout.iter().all(|token| token.in_math && token.kind != Tok::Edge);
         let joins = |kind: Tok| matches!(kind, Tok::Rel(_)) || kind.is_operator();
         // A dash between two formulas is the bullet of a list.
-        let is_bullet = (next == Tok::Minus && kind(tokens.get(at + run + 1)) == Tok::Edge)
+        let is_bullet = (next == Tok::Minus && matches!(kind(tokens.get(at + run + 1)), Tok::Edge | Tok::Word(_)))
             || (last == Tok::Minus && kept.last().is_some_and(|dash| !dash.in_math));
         let is_inline = is_inline && !is_bullet;
         let is_inner = (matches!(next, Tok::Rel(_)) && !ends_clause(last))
@@ -140,8 +140,8 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
             || (is_inline
                 && run == 1
                 && ((joins(next) && !matches!(last, Tok::Word(_)) && token.in_math)
-                    || matches!(next, Tok::Is | Tok::Becomes | Tok::Of | Tok::Postfix(_))
-                    || matches!(last, Tok::Is | Tok::Becomes | Tok::Of)));
+                    || matches!(next, Tok::Is(_) | Tok::Becomes | Tok::Of | Tok::Postfix(_))
+                    || matches!(last, Tok::Is(_) | Tok::Becomes | Tok::Of)));
         if !is_inner {
             kept.extend(layout);
         }
@@ -241,7 +241,8 @@ impl Scanner<'_> {
                 start + 1
             };
         }
-        let is_label = !range.is_empty() && !self.has_mathematics(range.clone());
+        let has_word = range.clone().any(|at| matches!(self.kind(at), Tok::Word(_) | Tok::Name | Tok::Letter));
+        let is_label = has_word && !self.has_mathematics(range.clone());
         (Side { is_label, ..self.side(range.clone(), None) }, range.start)
     }
 
@@ -263,21 +264,35 @@ impl Scanner<'_> {
         match back(1) {
             None | Some(Tok::Open(b'(' | b'[')) if clause + 1 >= skipped.end => {}
             Some(Tok::Word(_) | Tok::Of | Tok::Open(b'(')) => {
-                let is_owned = back(1) == Some(Tok::Of)
-                    && !matches!(
-                        self.text(skipped.end.wrapping_sub(2)),
-                        "total" | "cost" | "price" | "sum" | "rate" | "value" | "profit"
-                    );
+                let is_owned = back(1) == Some(Tok::Of);
+                let is_function = |at: usize| {
+                    carries(Some(self.kind(at)))
+                        || matches!(
+                            self.text(at),
+                            "square"
+                                | "cube"
+                                | "log"
+                                | "sine"
+                                | "cosine"
+                                | "average"
+                                | "mean"
+                                | "value"
+                                | "inverse"
+                                | "digit"
+                                | "digits"
+                                | "floor"
+                                | "ceiling"
+                        )
+                };
+                let is_argument =
+                    is_owned && (is_function(skipped.end.wrapping_sub(2)) || !matches!(back(2), Some(Tok::Word(_))));
                 let has_more = self.has_mathematics(clause..skipped.end);
                 let is_unit_of = self.text(skipped.end - 1) == "per"
                     || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
-                side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_owned || has_more || is_unit_of;
+                side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_argument || has_more || is_unit_of;
                 let is_variable = matches!(side.expr, Some(Expr::Var(_))) && !is_owned;
-                let is_function = |at: usize| {
-                    matches!(self.text(at), "square" | "cube" | "log" | "sine" | "cosine")
-                        || carries(Some(self.kind(at)))
-                };
-                let has_more = has_more || (is_owned && !side.has_words && is_function(skipped.end.wrapping_sub(2)));
+                let has_more =
+                    has_more || (is_argument && !side.has_words && self.text(skipped.end.wrapping_sub(2)) != "value");
                 side.is_label = is_lone && !is_variable && clause < skipped.end && !has_more;
                 if is_lone && has_more {
                     side.expr = None;
@@ -336,8 +351,9 @@ impl Scanner<'_> {
             Tok::Word(_) | Tok::Of | Tok::Close(_) | Tok::Currency => {}
             Tok::Open(b'(') => side.is_doubtful |= self.kind(end + 1) == Tok::Num && !side.has_words,
             Tok::Num | Tok::Letter | Tok::Name if side.has_words => {
-                side.is_doubtful |=
-                    matches!(side.expr, Some(Expr::Op(Op::Unit(_), _))) && self.kind(end - 2) == Tok::Num
+                side.is_doubtful |= matches!(side.expr, Some(Expr::Op(Op::Unit(_), _)))
+                    && self.kind(end - 2) == Tok::Num
+                    && units::named(self.text(end - 1).as_bytes()).is_some()
             }
             Tok::Letter if !self.tokens[end].in_math => side.is_doubtful = true,
             _ => side.expr = None,

@@ -35,7 +35,7 @@ pub(super) fn command(name: &str) -> Command {
     Command::Token(match name {
         "frac" | "dfrac" | "tfrac" | "cfrac" => Tok::Frac,
         "times" | "cdot" | "ast" => Tok::Times,
-        "left" | "right" | "," | ";" | ":" | "!" | " " | "displaystyle" | "big" | "Big" | "bigg" | "Bigg" | "bigl"
+         "," | ";" | ":" | "!" | " " | "displaystyle" | "big" | "Big" | "bigg" | "Bigg" | "bigl"
         | "bigr" | "Bigl" | "Bigr" | "limits" | "nonumber" | "notag" | "checkmark" | "textstyle" => return Command::Space,
         "text" | "textbf" | "textit" | "textrm" | "mbox" | "mathrm" | "operatorname" => return Command::Text,
         "boxed" | "fbox" | "mathbf" | "boldsymbol" | "underline" | "bm" => return Command::Style,

@@ -26,7 +26,7 @@ impl Scanner<'_> {
                         (is_ended, is_linked) = (true, is_linked && token.in_math);
                         before = near;
                     }
-                    Tok::Word(_) | Tok::Is | Tok::Becomes | Tok::Implies => {
+                    Tok::Word(_) | Tok::Is(_) | Tok::Becomes | Tok::Implies => {
                         // A sentence that leads in to a displayed formula lends its cues to it.
                         if std::mem::take(&mut is_ended) && !(offset > 0 && token.in_math) {
                             (before, near) = (0, 0);
@@ -55,7 +55,7 @@ impl Scanner<'_> {
             let words = self.tokens[extent.start..next.max(extent.start)].iter().enumerate();
             let mut sentences = 0;
             for (offset, token) in
-                words.skip_while(|(_, token)| !matches!(token.kind, Tok::Rel(_) | Tok::Is | Tok::Becomes))
+                words.skip_while(|(_, token)| !matches!(token.kind, Tok::Rel(_) | Tok::Is(_) | Tok::Becomes))
             {
                 let is_break = |token: &Token| matches!(token.kind, Tok::Stop | Tok::Line);
                 sentences += usize::from(

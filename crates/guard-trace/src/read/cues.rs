@@ -81,7 +81,7 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         b"wrong" | b"incorrect" | b"mistake" | b"error" | b"oops" | b"correction" | b"miscalculated" | b"misread"
         | b"scratch" | b"typo" | b"mistakenly" | b"incorrectly" => RETRACTS | BREAKS,
         b"wait" | b"actually" | b"hmm" | b"sorry" | b"recheck" | b"recompute" | b"recalculate" | b"redo"
-        | b"rather" | b"meant" | b"mean" => HESITATES,
+        | b"rather" | b"meant" => HESITATES,
         b"about" | b"approximately" | b"approx" | b"roughly" | b"nearly" | b"around" | b"round" | b"rounded"
         | b"rounding" | b"nearest" | b"almost" | b"whole" | b"full" | b"estimate" => ROUNDS,
         b"half" | b"halves" | b"twice" | b"thrice" | b"double" | b"doubled" | b"triple" | b"tripled" | b"third"

@@ -161,9 +161,7 @@ impl<'a> Lexer<'a> {
             '+' if after.starts_with("/-") => self.push(Tok::Sign(Op::PlusMinus), 3),
             '.' if after.starts_with("..") => self.push(Tok::Dots, 3),
             '.' if self.follows_abbreviation(after) => self.skip(1),
-            '-' if self.mode != Mode::Math && !self.spaced && letters(after) > 2 && self.is_hyphen(after) => {
-                self.skip(1)
-            }
+            '-' if self.mode != Mode::Math && !self.spaced && self.is_hyphen(after) => self.skip(1),
             '!' if !self.follows_operand() && starts_number(after) => self.push(Tok::Unknown, 1),
             '!' => {
                 let goes_on = after.trim_start_matches(' ').starts_with(|c| "=+-*/×·÷)(≈!".contains(c));
@@ -188,7 +186,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn is_hyphen(&self, after: &str) -> bool {
-        commands::function(&after.as_bytes()[..letters(after)]).is_none()
+        letters(after) > if matches!(self.last(), Tok::Word(_)) { 1 } else { 2 }
+            && commands::function(&after.as_bytes()[..letters(after)]).is_none()
             && matches!(self.last(), Tok::Num | Tok::Word(_) | Tok::Letter)
     }
 
@@ -305,12 +304,14 @@ impl<'a> Lexer<'a> {
             }
             b"divided" => phrase("by", Tok::Divide),
             b"multiplied" => phrase("by", Tok::Times),
-            b"equals" => Some((length, Tok::Is)),
-            b"is" => phrase("equal to", Tok::Is).or(Some((length, Tok::Is))),
-            b"gives" | b"yields" | b"makes" => phrase("us", Tok::Is).or(Some((length, Tok::Is))),
+            b"equals" => Some((length, Tok::Is(0))),
+            b"is" => phrase("equal to", Tok::Is(0)).or(Some((length, Tok::Is(0)))),
+            b"gives" | b"yields" | b"makes" => {
+                phrase("us", Tok::Is(cues::DERIVES)).or(Some((length, Tok::Is(cues::DERIVES))))
+            }
             b"simplifies" | b"reduces" | b"evaluates" | b"expands" | b"comes" => phrase("to", Tok::Becomes),
             b"factors" => phrase("as", Tok::Becomes).or(phrase("into", Tok::Becomes)),
-            b"results" => phrase("in", Tok::Is),
+            b"results" => phrase("in", Tok::Is(0)),
             b"of" => Some((length, Tok::Of)),
             b"percent" if is_valued => Some((length, Tok::Postfix(Op::Percent))),
             b"degrees" if is_valued => Some((length, Tok::Postfix(Op::Degrees))),
@@ -401,6 +402,7 @@ impl<'a> Lexer<'a> {
             ("(" | "[", _) => self.edge(Mode::Math, 2),
             (")" | "]", _) => self.edge(Mode::Prose, 2),
             ("left" | "right", _) if tail.starts_with('.') => self.skip(after.len() - tail.len() + 2),
+            ("left" | "right", _) => self.at += length,
             ("not", _) if tail.starts_with('=') => self.push(Tok::Rel(Rel::Ne), after.len() - tail.len() + 2),
             ("not", _) if tail.starts_with("\\equiv") => self.push(Tok::Rel(Rel::Ne), after.len() - tail.len() + 7),
             ("angle" | "triangle", _) => {

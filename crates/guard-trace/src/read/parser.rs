@@ -257,13 +257,20 @@ impl<'a> Parser<'a> {
                 Tok::Raised | Tok::Name if is_begun => 1,
                 Tok::Caret if is_begun && self.peek(1) == Tok::Num => 2,
                 Tok::Caret if is_begun && self.peek(1) == Tok::Open(b'{') && self.peek(3) == Tok::Close(b'{') => 4,
-                Tok::Open(b'(') => self.aside(),
+                Tok::Open(b'(') if self.is_spaced(0) && self.tokens[start - 1].kind != Tok::Close(b'(') || is_begun => {
+                    self.aside()
+                }
                 _ => 0,
             };
             if length == 0 {
                 break;
             }
             let mut buffer = [0; 16];
+            let is_followed_by_number = |parser: &Self| {
+                (1..4).any(|ahead| {
+                    matches!(parser.peek(ahead), Tok::Num | Tok::Rel(_)) && parser.peek(ahead - 1) != Tok::Stop
+                })
+            };
             let word = cues::lowered(self.text(0), &mut buffer);
             match word {
                 b"squared" | b"cubed" if !is_begun => {
@@ -272,7 +279,10 @@ impl<'a> Parser<'a> {
                 _ if !is_begun => unit = units::named(word),
                 _ => {}
             }
-            self.is_doubtful |= length == 1 && self.tokens[self.at].cues() & cues::CARRIES != 0 && word != b"times";
+            self.is_doubtful |= length == 1
+                && self.tokens[self.at].cues() & cues::CARRIES != 0
+                && (is_followed_by_number(self)
+                    || !matches!(word, b"times" | b"root" | b"than" | b"less" | b"off" | b"pairs" | b"discount"));
             self.at += length;
         }
         self.has_words |= self.at > start;
@@ -285,7 +295,7 @@ impl<'a> Parser<'a> {
     /// The length of a remark in brackets that starts here and holds no mathematics, or 0.
     fn aside(&self) -> usize {
         let is_wordy = |ahead: &usize| {
-            matches!(self.peek(*ahead), Tok::Word(_) | Tok::Of | Tok::And | Tok::Is | Tok::Name | Tok::Comma)
+            matches!(self.peek(*ahead), Tok::Word(_) | Tok::Of | Tok::And | Tok::Is(_) | Tok::Name | Tok::Comma)
         };
         let words = (1..24).take_while(is_wordy).count();
         let has_word = (1..=words).any(|ahead| matches!(self.peek(ahead), Tok::Word(_)));

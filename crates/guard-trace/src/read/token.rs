@@ -17,7 +17,7 @@ pub(crate) enum Tok {
     Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Pmod, Union, In,
     Rel(Rel),
     /// A verb that may relate two numbers.
-    Is,
+    Is(Cues),
     /// A verb that gives another form of something: "simplifies to".
     Becomes,
     /// A bracket, by its opening character: also `s` for a set, `f` for a floor, `c` for a ceiling, `m` for a matrix.
@@ -47,10 +47,10 @@ impl Token {
 
     pub fn cues(&self) -> Cues {
         match self.kind {
-            Tok::Word(cues) => cues,
+            Tok::Word(cues) | Tok::Is(cues) => cues,
             Tok::Implies => cues::DERIVES | cues::MANIPULATES,
             Tok::Becomes => cues::DERIVES | cues::MANIPULATES | cues::REWRITES,
-            Tok::Is => cues::DERIVES,
+
             _ => 0,
         }
     }

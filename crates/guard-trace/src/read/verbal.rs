@@ -29,24 +29,26 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
     for verb in 0..tokens.len() {
         let kind = |at: usize| tokens.get(at).map_or(Tok::Stop, |token| token.kind);
         let text = |at: usize| tokens.get(at).map_or("", |token| &source[token.range()]);
-        if matches!(text(verb), "times" | "plus" | "minus")
+        if !matches!(kind(verb), Tok::Word(_) | Tok::Name) {
+            continue;
+        }
+        if matches!(kind(verb + 2), Tok::Is(_) | Tok::Rel(_))
+            && matches!(text(verb), "times" | "plus" | "minus")
             && [verb.wrapping_sub(1), verb + 1].iter().all(|&at| is_number_word(cues::lowered(text(at), &mut buffer)))
         {
-            if matches!(kind(verb + 2), Tok::Is | Tok::Rel(_)) {
-                (tokens[verb].kind, tokens[verb + 1].kind, tokens[verb + 2].kind) =
-                    (Tok::Unknown, Tok::Unknown, Tok::Rel(Rel::Eq));
-            }
+            (tokens[verb].kind, tokens[verb + 1].kind, tokens[verb + 2].kind) =
+                (Tok::Unknown, Tok::Unknown, Tok::Rel(Rel::Eq));
             continue;
         }
         let start = verb + 1 + usize::from(kind(verb + 1) == Tok::Of);
-        if !matches!(kind(verb), Tok::Word(_) | Tok::Name) || !matches!(kind(start), Tok::Num | Tok::Currency) {
+        if !matches!(kind(start), Tok::Num | Tok::Currency) {
             continue;
         }
         let amount_end = |at: usize| {
             Some(at + usize::from(kind(at) == Tok::Currency)).filter(|&at| kind(at) == Tok::Num).map(|at| at + 1)
         };
         let (word, Some(link)) = (cues::lowered(text(verb), &mut buffer), amount_end(start)) else { continue };
-        let ends = |at: usize| matches!(kind(at), Tok::Is | Tok::Rel(_));
+        let ends = |at: usize| matches!(kind(at), Tok::Is(_) | Tok::Rel(_));
         if word == b"root"
             && ends(link)
             && start > verb + 1
