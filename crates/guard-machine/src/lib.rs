@@ -1,1 +1,30 @@
 //! Symbolic execution of machine code, for any instruction set.
+//!
+//! An instruction set implements [`Isa`]: decoding, and each instruction's effect on a [`Cpu`]. This crate does the
+//! rest: loading, memory, paths, loops, the Linux process, the spec and the counterexample. Applications use
+//! `guard-riscv` or `guard-x86`, which name [`MachineVerifier`] and [`MachineSpec`] for their own instruction set.
+
+mod artifact;
+mod counterexample;
+mod cpu;
+mod elf;
+mod explore;
+mod image;
+mod isa;
+mod linux;
+mod memory;
+mod question;
+mod run;
+mod spec;
+mod state;
+mod verifier;
+mod word;
+
+pub use artifact::{Code, Hex};
+pub use counterexample::{MachineCounterexample, SyscallResult};
+pub use cpu::{Cpu, Stop};
+pub use image::{Image, Segment};
+pub use isa::{Control, Flow, Isa, Layout, Register, Relocation, Syscall};
+pub use spec::{Contract, MachineSpec, Process};
+pub use verifier::MachineVerifier;
+pub use word::{Alu, Word};

@@ -36,11 +36,13 @@ impl<'a> Trials<'a> {
 
     /// A model in which every goal holds, if at most `moves` moves find one.
     pub fn search(&mut self, goals: &[u32], moves: usize) -> Option<Model> {
-        let most_work = self.eval.work + 2_000 + moves * 400;
+        let mut most_work = 2_000 + moves * 400;
         for made in 0..=moves {
             let Some(&goal) = goals.iter().find(|&&goal| self.eval.truth(goal) != Some(true)) else {
                 return Some(self.eval.model().clone());
             };
+            // However large the question, it gets a few moves.
+            most_work += if made == 0 { 5 * self.eval.work } else { 0 };
             if made == moves || self.eval.work > most_work {
                 break;
             }

@@ -35,6 +35,11 @@ impl Term {
         Self::at(self.id)
     }
 
+    /// Whether this variable was made before `other`.
+    pub fn is_older_than(self, other: Self) -> bool {
+        self.id < other.id
+    }
+
     /// Whether both were also written the same way, so that one can stand for the other in a certificate.
     pub fn is_identical(self, other: Self) -> bool {
         self.written == other.written

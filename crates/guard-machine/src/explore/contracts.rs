@@ -1,0 +1,124 @@
+//! A proved contract in place of a function's body.
+
+use guard_core::{AssumptionKind, Reason};
+use guard_smt::{Sort, Terms};
+
+use super::Explorer;
+use crate::memory::Bounds;
+use crate::question::{Conditions, View};
+use crate::run::Breach;
+use crate::state::State;
+use crate::{Isa, Stop, Word};
+
+/// A function that has a contract.
+#[derive(Clone)]
+pub(crate) struct Callee<'a> {
+    pub name: &'a str,
+    pub address: u64,
+    pub conditions: &'a Conditions,
+    /// What its proof showed. Without that, its preconditions are checked and its body is run.
+    pub summary: Option<Summary>,
+}
+
+/// What a function plainly does, besides what its contract says.
+#[derive(Clone, Debug)]
+pub(crate) struct Summary {
+    /// For each register, the constant that the function adds to it, if that is all.
+    pub moves: Vec<Option<u64>>,
+    /// For each register, whether a register that the function changes may be computed from it.
+    pub is_passed_on: Vec<bool>,
+    pub frame_depth: u64,
+    pub writes_memory: bool,
+    pub accesses_memory: bool,
+}
+
+impl<I: Isa> Explorer<'_, '_, '_, I> {
+    /// Checks the preconditions of `callee` as `state` enters it. Then, if it can, it makes `state` the state after the
+    /// call, and says so.
+    pub(super) fn call_by_contract(&mut self, state: &mut State, callee: &Callee<'_>) -> Result<bool, Stop> {
+        let (isa, conditions) = (self.program.isa, callee.conditions);
+        let malformed = |error: guard_core::Error| Stop::from(Reason::unsupported(error.to_string()));
+        for condition in &conditions.requires {
+            let fails = View::on_entry(self.run, isa, state).fails(condition).map_err(malformed)?;
+            self.run.breach_if(state, fails, Breach::Precondition(format!("`{}` of `{}`", condition.text, callee.name)));
+        }
+        let Some(summary) = callee.summary.as_ref().filter(|_| !self.run.is_replay) else { return Ok(false) };
+        let bounds = View::on_entry(self.run, isa, state).bounds(conditions).map_err(malformed)?;
+        if !self.can_stand_in(state, summary, bounds.as_ref()) {
+            return Ok(false);
+        }
+        let mut before = state.clone();
+        if let Some(bounds) = &bounds {
+            self.touch(state, bounds, summary.writes_memory)?;
+        }
+        let stack = self.run.layout.stack;
+        let depth = self.run.alu.sub(state.registers[stack], self.run.entry_stack).known().unwrap_or(0);
+        // The callee's own frame is left holding anything.
+        for offset in (1..=summary.frame_depth.div_ceil(8)).map(|slot| depth.wrapping_sub(8 * slot)) {
+            let (offset, anything) = (Word::new(self.run.layout.bits, offset), self.run.alu.fresh("what a callee left", 64));
+            state.frame.store(&mut self.run.alu, offset, anything);
+        }
+        for ((register, about), moved) in state.registers.iter_mut().zip(self.run.layout.registers).zip(&summary.moves) {
+            *register = match moved {
+                Some(0) => *register,
+                Some(by) => self.run.alu.offset(*register, by.cast_signed()),
+                None => self.run.alu.fresh(format!("{} after {}", about.name, callee.name), about.width),
+            };
+        }
+        let is_called = self.run.paths.condition(state.path);
+        for condition in &conditions.ensures {
+            let fails = View::on_exit(self.run, isa, &mut before, state).fails(condition).map_err(malformed)?;
+            let holds = self.run.alu.terms.not(fails);
+            self.run.assume(state, holds);
+        }
+        if self.run.is_reachable(&mut before) {
+            let message = format!("the contract of `{}` admits no result for any call from here", callee.name);
+            let returns = self.run.alu.terms.and(is_called, self.run.paths.condition(state.path));
+            self.run.needed.push((returns, Reason::vacuous(message).at(self.program.image.span(state.pc))));
+        }
+        self.run.note(AssumptionKind::Contract, format!("`{}` was proved against its contract, which stands in for it", callee.name));
+        Ok(true)
+    }
+
+    /// The summary says nothing of the caller's frame, nor of where a pointer into it goes.
+    fn can_stand_in(&mut self, state: &State, summary: &Summary, bounds: Option<&Bounds>) -> bool {
+        let stack = self.run.layout.stack;
+        let depth = self.run.alu.sub(state.registers[stack], self.run.entry_stack);
+        let mut is_lent = |at: usize| (summary.is_passed_on[at] || (summary.accesses_memory && at != stack)) && self.run.is_from_stack(state.registers[at]);
+        let lends_frame = (0..state.registers.len()).any(&mut is_lent) || (summary.accesses_memory && self.run.has_leaked_frame);
+        let ends = bounds.iter().flat_map(|bounds| bounds.writable.iter().flatten());
+        let writes_frame = ends.into_iter().any(|&end| self.run.is_term_from_stack(end));
+        let is_described = bounds.is_some() || !(summary.writes_memory || (summary.accesses_memory && self.run.bounds.is_some()));
+        depth.known().is_some() && state.frame.is_absolute() && is_described && !writes_frame && !lends_frame
+    }
+
+    /// The callee may access any byte of its ranges, and change any that is writable.
+    fn touch(&mut self, state: &mut State, bounds: &Bounds, does_write: bool) -> Result<(), Stop> {
+        let bits = self.run.layout.bits;
+        let within = |terms: &mut Terms, address, ranges: &[[guard_smt::Term; 2]]| {
+            let address = terms.unsigned(address);
+            let inside: Vec<_> = ranges.iter().map(|&[start, end]| [terms.le(start, address), terms.lt(address, end)]).collect();
+            let inside: Vec<_> = inside.into_iter().map(|both| terms.all(both)).collect();
+            terms.any(inside)
+        };
+        for (ranges, is_write) in [(&bounds.readable, false), (&bounds.writable, does_write)] {
+            let (address, mut inside): (Word, _) = (self.run.alu.fresh("an address that a callee uses", bits), state.clone());
+            let term = self.run.alu.term(address);
+            let is_inside = within(&mut self.run.alu.terms, term, ranges);
+            self.run.assume(&mut inside, is_inside);
+            self.run.check_access(&inside, address, 1, is_write)?;
+        }
+        if let Some(old) = state.memory.joined(&mut self.run.alu, bits).filter(|_| does_write) {
+            let (space, new) = self.run.fresh_space("memory after a call");
+            let terms = &mut self.run.alu.terms;
+            let address = terms.bound(Sort::Bits(bits));
+            let (before, after) = (terms.select(old, address), terms.select(new, address));
+            let either = [within(terms, address, &bounds.writable), terms.eq(before, after)];
+            let either = terms.any(either);
+            let is_kept = terms.for_all(address, either);
+            state.memory = space;
+            self.run.assume(state, is_kept);
+        }
+        Ok(())
+    }
+}

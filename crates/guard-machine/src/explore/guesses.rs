@@ -1,0 +1,93 @@
+//! Guesses at a machine loop's invariant.
+
+use guard_smt::{Op, Sort, Term, Terms};
+
+/// More guesses than this cost more time than they are likely to repay.
+const MOST_GUESSES: usize = 160;
+
+/// What a trial run of a loop's body showed.
+pub(super) struct Sketch<'a> {
+    /// The head's variables and their values on entry. The first is the count of turns.
+    pub first: &'a [(Term, Term)],
+    /// What is known on entry.
+    pub entered: &'a [Term],
+    /// The conditions under which a turn comes back to the head.
+    pub continues: &'a [Term],
+    /// Whether a variable keeps its value from turn to turn.
+    pub is_fixed: &'a dyn Fn(Term) -> bool,
+}
+
+impl Sketch<'_> {
+    /// Whether `term` is a function of the head's variables and of what the loop never changes.
+    fn is_settled(&self, terms: &Terms, term: Term) -> bool {
+        terms.variables(&[term]).into_iter().all(|var| (self.is_fixed)(var) || self.first.iter().any(|pair| pair.0 == var))
+    }
+
+    fn varies(&self, terms: &Terms, term: Term) -> bool {
+        terms.variables(&[term]).iter().any(|var| self.first.iter().any(|pair| pair.0 == *var))
+    }
+}
+
+pub(super) fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
+    let (count, zero) = sketch.first[0];
+    let (bits, given) = (terms.width(count), terms.variables(sketch.entered));
+    let (mut pairs, mut limits) = (Vec::new(), Vec::new());
+    for part in terms.parts_of(sketch.continues) {
+        let (Op::Eq | Op::BvUlt | Op::BvSlt, &[a, b]) = (terms.op(part), terms.args(part).as_slice()) else { continue };
+        if terms.width(a) == 0 || !sketch.varies(terms, part) || !sketch.is_settled(terms, part) {
+            continue;
+        }
+        pairs.push((a, b));
+        // If the two sides close in on each other at a constant rate, the count at which they meet is a limit.
+        let [a, b] = [a, b].map(|side| match terms.op(side) {
+            Op::ZeroExtend(_) | Op::SignExtend(_) => terms.args(side)[0],
+            _ => side,
+        });
+        let width = terms.width(a).min(terms.width(b));
+        let (a, b, one) = (terms.resize_unsigned(a, width), terms.resize_unsigned(b, width), terms.bits(bits, 1u8));
+        let gap = terms.bv_sub(b, a);
+        let [start, second] = [zero, one].map(|turns| terms.substitute(&[gap], &[(count, turns)])[0]);
+        let (closing, opening) = (terms.bv_sub(start, second), terms.bv_sub(second, start));
+        for (distance, rate) in [(start, closing), (terms.neg(start), opening)] {
+            if terms.as_u64(rate).is_some_and(|rate| (1..=4096).contains(&rate)) && !sketch.varies(terms, distance) {
+                let limit = terms.bv_udiv(distance, rate);
+                limits.push(terms.resize_unsigned(limit, bits));
+            }
+        }
+    }
+    limits.extend(given.into_iter().filter(|&var| terms.width(var) == bits).take(6));
+    pairs.extend(limits.iter().map(|&limit| (count, limit)));
+    for &(var, start) in sketch.first[1..].iter().filter(|pair| terms.width(pair.0) > 0).collect::<Vec<_>>() {
+        let moved = terms.resize_unsigned(count, terms.width(var));
+        pairs.extend([(var, start), (var, terms.zero_like(var)), (var, moved)]);
+    }
+
+    let mut guesses = Vec::new();
+    for (a, b) in pairs {
+        let mut orders = vec![terms.bv_ule(a, b), terms.bv_ult(a, b)];
+        if a != count {
+            orders.extend([terms.bv_ule(b, a), terms.bv_ult(b, a), terms.bv_sle(a, b), terms.bv_sle(b, a)]);
+            orders.extend([terms.bv_slt(a, b), terms.bv_slt(b, a), terms.ne(a, b)]);
+        }
+        for guess in orders.into_iter().map(Term::simplified) {
+            if terms.as_bool(guess).is_none() && !guesses.contains(&guess) && guesses.len() < MOST_GUESSES {
+                guesses.push(guess);
+            }
+        }
+    }
+    guesses
+}
+
+/// That every earlier turn came back to the head, as far as that depends on memory and on the count alone.
+pub(super) fn history(terms: &mut Terms, sketch: &Sketch<'_>) -> Option<Term> {
+    let count = sketch.first[0].0;
+    let is_usable = |&condition: &Term| {
+        let vars = terms.variables(&[condition]);
+        vars.iter().any(|&var| matches!(terms.sort(var), Sort::Array(_))) && vars.iter().all(|&var| var == count || (sketch.is_fixed)(var))
+    };
+    let conditions: Vec<Term> = sketch.continues.iter().copied().filter(is_usable).collect();
+    let (continued, earlier) = (terms.all(conditions).simplified(), terms.bound(terms.sort(count)));
+    let (continued, is_earlier) = (terms.substitute(&[continued], &[(count, earlier)])[0], terms.bv_ult(earlier, count));
+    let body = terms.implies(is_earlier, continued);
+    (body != Terms::TRUE).then(|| terms.for_all(earlier, body))
+}

@@ -1,0 +1,280 @@
+//! Loops of any length, by induction.
+//!
+//! The body is first run on trial, to learn what a turn changes. Those places get new variables, or a closed form in
+//! the number of turns, and guesses about them are pruned to an invariant. Then the body is run once more from that
+//! arbitrary turn, and the ledger gets the obligations of the induction.
+
+use guard_core::{AssumptionKind, Exhausted, Reason};
+use guard_smt::induction::{Candidate, Loop, inductive_subset};
+use guard_smt::{Decision, Effort, Op, Term, Terms};
+
+use super::guesses::{self, Sketch};
+use super::{Body, Explorer, Queue};
+use crate::run::{Goal, Run};
+use crate::state::State;
+use crate::{Isa, Word};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Register(usize),
+    /// An offset in the frame, and a size.
+    Slot(u64, u8),
+}
+
+/// What is kept of a place that a turn changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Shape {
+    /// It is this extension of a narrower value.
+    extension: Option<(Op, u32)>,
+    /// It points into the stack.
+    is_from_stack: bool,
+    /// Each turn adds this to it.
+    step: Option<u64>,
+}
+
+/// What a turn changes.
+#[derive(Clone, Default, PartialEq)]
+struct Changes {
+    places: Vec<(Place, Shape)>,
+    memory: bool,
+    whole_frame: bool,
+}
+
+/// The state at the start of an arbitrary turn.
+struct Head {
+    state: State,
+    /// The number of turns so far.
+    count: Word,
+    /// Each place's variable, unless it has a closed form.
+    vars: Vec<Option<Word>>,
+}
+
+impl<I: Isa> Explorer<'_, '_, '_, I> {
+    /// Runs the loop whose head `entry` has reached, and gives the states that leave it.
+    pub(super) fn summarise(&mut self, mut entry: State) -> Result<Vec<(State, Option<u64>)>, Exhausted> {
+        let mut changes = Changes::default();
+        for round in 0.. {
+            let mut head = self.generalise(&mut entry, &changes);
+            let Some(mut back) = self.try_body(&head.state)? else { break };
+            let wider = self.widen(&changes, &mut entry, &mut head.state, &mut back);
+            if wider == changes || round == 12 {
+                self.find_steps(&mut changes, &head, &mut back);
+                break;
+            }
+            changes = wider;
+        }
+        let mut head = self.generalise(&mut entry, &changes);
+        let (invariant, on_entry) = match self.try_body(&head.state)? {
+            Some(mut back) => self.infer(&changes, &mut entry, &head, &mut back),
+            None => (Terms::TRUE, Terms::TRUE),
+        };
+        let fails = self.run.alu.terms.not(on_entry);
+        self.run.file(&entry, fails, Goal::Relied("a loop's invariant holds on entry"));
+
+        self.run.assume(&mut head.state, invariant);
+        head.state.turns.1 = head.state.path;
+        let body = self.run_body(head.state.clone())?;
+        if let Some(mut back) = self.run.merge_all(body.repeats) {
+            self.file_induction(&changes, &mut entry, &mut head, &mut back, invariant);
+        }
+        Ok(body.exits)
+    }
+
+    fn run_body(&mut self, head: State) -> Result<Body, Exhausted> {
+        let (order, depth) = (self.program.order(self.function(&head)), head.calls.len());
+        let body = Body { order, head: head.pc, depth, repeats: Vec::new(), exits: Vec::new() };
+        let mut queue = Queue { waiting: Vec::new(), body: Some(body) };
+        self.advance(&mut queue, head)?;
+        self.drain(&mut queue)?;
+        queue.body.ok_or(Exhausted::Cancelled)
+    }
+
+    /// The state that comes back to the head, from a run of the body that leaves no trace.
+    fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
+        let run = &*self.run;
+        let sizes = [run.entries.len(), run.needed.len(), run.assumptions.len(), run.accesses.len(), self.found.ends.len()];
+        let body = self.run_body(head.clone())?;
+        self.run.entries.truncate(sizes[0]);
+        self.run.needed.truncate(sizes[1]);
+        self.run.assumptions.truncate(sizes[2]);
+        self.run.accesses.truncate(sizes[3]);
+        self.found.ends.truncate(sizes[4]);
+        Ok(self.run.merge_all(body.repeats))
+    }
+
+    fn value(&mut self, state: &mut State, place: Place) -> Word {
+        match place {
+            Place::Register(register) => state.registers[register],
+            Place::Slot(offset, size) => {
+                state.frame.load(&mut self.run.alu, Word::new(self.run.layout.bits, offset), size, &mut |_| 0)
+            }
+        }
+    }
+
+    /// The part of `value` that a shape leaves open.
+    fn open_part(&mut self, value: Word, shape: Shape) -> Word {
+        match shape.extension {
+            Some((_, width)) => self.run.alu.field(value, 0, width),
+            None if shape.is_from_stack => self.run.alu.sub(value, self.run.entry_stack),
+            None => value,
+        }
+    }
+
+    fn whole(&mut self, part: Word, shape: Shape, width: u32) -> Word {
+        match shape.extension {
+            Some((Op::SignExtend(_), _)) => self.run.alu.sext(part, width),
+            Some(_) => self.run.alu.zext(part, width),
+            None if shape.is_from_stack => self.run.alu.add(self.run.entry_stack, part),
+            None => part,
+        }
+    }
+
+    /// What a place with a constant step holds after `count` turns.
+    fn closed_form(&mut self, start: Word, shape: Shape, step: u64, count: Word) -> Word {
+        let (part, alu) = (self.open_part(start, shape), &mut self.run.alu);
+        let count = alu.zext(count, part.width());
+        let moved = alu.mul(count, Word::new(part.width(), step));
+        let part = alu.add(part, moved);
+        self.whole(part, shape, start.width())
+    }
+
+    fn generalise(&mut self, entry: &mut State, changes: &Changes) -> Head {
+        let (bits, mut state, mut vars) = (self.run.layout.bits, entry.clone(), Vec::new());
+        let count = self.run.alu.fresh("turns", bits);
+        if changes.memory {
+            state.memory = self.run.fresh_space("memory in a loop").0;
+        }
+        if changes.whole_frame {
+            state.frame = self.run.fresh_space("the frame in a loop").0;
+        }
+        for &(place, shape) in &changes.places {
+            let start = self.value(entry, place);
+            let width = shape.extension.map_or(start.width(), |(_, width)| width);
+            let var = shape.step.is_none().then(|| self.run.alu.fresh("a value in a loop", width));
+            let value = match var {
+                Some(var) => self.whole(var, shape, start.width()),
+                None => self.closed_form(start, shape, shape.step.unwrap_or(0), count),
+            };
+            match place {
+                Place::Register(register) => state.registers[register] = value,
+                Place::Slot(offset, _) => state.frame.store(&mut self.run.alu, Word::new(bits, offset), value),
+            }
+            vars.push(var);
+        }
+        Head { state, count, vars }
+    }
+
+    /// `changes`, with whatever else the turn from `head` to `back` changes.
+    fn widen(&mut self, changes: &Changes, entry: &mut State, head: &mut State, back: &mut State) -> Changes {
+        let mut wider = changes.clone();
+        wider.memory |= !head.memory.is_same(&back.memory);
+        let slots = head.frame.differences(&back.frame).filter(|_| head.frame.is_absolute() && back.frame.is_absolute());
+        wider.whole_frame |= slots.is_none() && !head.frame.is_same(&back.frame);
+        let registers = (0..head.registers.len()).filter(|&at| head.registers[at] != back.registers[at]).map(Place::Register);
+        let slots = slots.into_iter().flatten().map(|(offset, size)| Place::Slot(offset, size));
+        for place in registers.chain(slots).collect::<Vec<_>>() {
+            let (start, end) = (self.value(entry, place), self.value(back, place));
+            let is_from_stack = self.run.is_from_stack(start) || self.run.is_from_stack(end);
+            let known = wider.places.iter().position(|known| known.0 == place);
+            let seen = end.written().map(|term| (self.run.alu.terms.op(term), term)).and_then(|(op, term)| {
+                let (Op::ZeroExtend(extra) | Op::SignExtend(extra)) = op else { return None };
+                Some((op, self.run.alu.terms.width(term) - extra))
+            });
+            let is_pointer = is_from_stack && start.width() == self.run.layout.bits;
+            let before = known.map(|at| wider.places[at].1);
+            let mut shape = Shape {
+                extension: before.map_or(seen, |before| before.extension).filter(|_| !is_from_stack),
+                is_from_stack: is_pointer || before.is_some_and(|before| before.is_from_stack),
+                step: None,
+            };
+            self.run.has_leaked_frame |= is_from_stack && !is_pointer && start.width() > 0;
+            for value in [start, end] {
+                let part = self.open_part(value, shape);
+                if self.whole(part, shape, value.width()) != value {
+                    shape.extension = None;
+                }
+            }
+            match known {
+                Some(at) => wider.places[at].1 = shape,
+                None => wider.places.push((place, shape)),
+            }
+        }
+        wider
+    }
+
+    fn find_steps(&mut self, changes: &mut Changes, head: &Head, back: &mut State) {
+        for ((place, shape), var) in changes.places.iter_mut().zip(&head.vars) {
+            if let Some(var) = var.filter(|var| var.width() > 0) {
+                let end = self.value(back, *place);
+                let end = self.open_part(end, *shape);
+                shape.step = self.run.alu.sub(end, var).known();
+            }
+        }
+    }
+
+    /// The head's variables, each with its value in `state` after `count` turns.
+    fn bindings(&mut self, changes: &Changes, head: &Head, state: &mut State, count: Word) -> Vec<(Term, Term)> {
+        let mut bindings = vec![(head.count, count)];
+        for (&(place, shape), var) in changes.places.iter().zip(&head.vars) {
+            let value = self.value(state, place);
+            bindings.extend(var.map(|var| (var, self.open_part(value, shape))));
+        }
+        bindings.into_iter().map(|(var, value)| (self.run.alu.term(var), self.run.alu.term(value))).collect()
+    }
+
+    /// An invariant on the head's variables, and the same on entry.
+    fn infer(&mut self, changes: &Changes, entry: &mut State, head: &Head, back: &mut State) -> (Term, Term) {
+        let next = self.run.alu.offset(head.count, 1);
+        let (first, after) = (self.bindings(changes, head, entry, next.like(0)), self.bindings(changes, head, back, next));
+        let (entered, repeated) = (self.run.facts(entry, &[]), self.run.facts(back, &[]));
+        // Every variable that stands for something in a turn is newer than the count.
+        let (count, continues) = (first[0].0, self.run.paths.since(back.path, head.state.path));
+        let sketch = Sketch { first: &first, entered: &entered, continues: &continues, is_fixed: &|var| var.is_older_than(count) };
+        let terms = &mut self.run.alu.terms;
+        let guesses = guesses::about(terms, &sketch);
+        let (on_entry, after_turn) = (terms.substitute(&guesses, &first), terms.substitute(&guesses, &after));
+        let candidates: Vec<Candidate> =
+            (0..guesses.len()).map(|at| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] }).collect();
+        let kept = inductive_subset(terms, Loop { entered: &entered, repeated: &repeated }, &candidates, self.run.cx);
+        let history = self.plan.is_quantified.then(|| guesses::history(terms, &sketch)).flatten();
+        let invariant = terms.all(kept.into_iter().map(|at| guesses[at]).chain(history));
+        (invariant, terms.substitute(&[invariant], &first)[0])
+    }
+
+    fn file_induction(&mut self, changes: &Changes, entry: &mut State, head: &mut Head, back: &mut State, invariant: Term) {
+        let mut expected = changes.clone();
+        expected.places.iter_mut().for_each(|(_, shape)| shape.step = None);
+        let is_covered = self.widen(&expected, entry, &mut head.state, back) == expected;
+        // A new variable or array does not show that a pointer in it leads into the frame.
+        let holds_pointers = |run: &mut Run<'_>, state: &State| state.frame.cells.terms().into_iter().any(|cell| run.is_term_from_stack(cell.1));
+        let forgets_pointers = self.run.has_leaked_frame || (changes.whole_frame && [&*entry, &*back].into_iter().any(|state| holds_pointers(self.run, state)));
+        if !is_covered || forgets_pointers {
+            self.run.cut(back, Reason::bound("no invariant describes what this loop changes").hint("Bound its count in `requires`."));
+        }
+
+        let next = self.run.alu.offset(head.count, 1);
+        let after = self.bindings(changes, head, back, next);
+        let mut is_kept = self.run.alu.terms.substitute(&[invariant], &after)[0];
+        for &(place, shape) in &changes.places {
+            let Some(step) = shape.step else { continue };
+            let (start, end) = (self.value(entry, place), self.value(back, place));
+            let predicted = self.closed_form(start, shape, step, next);
+            let is_right = self.run.alu.eq(end, predicted);
+            let is_right = self.run.alu.term(is_right);
+            is_kept = self.run.alu.terms.and(is_kept, is_right);
+        }
+        let fails = self.run.alu.terms.not(is_kept);
+        self.run.file(back, fails, Goal::Relied("a turn keeps its loop's invariant"));
+
+        // A loop that never ended would take its count all the way round.
+        let wraps = self.run.alu.is_zero(next);
+        let wraps = self.run.alu.term(wraps);
+        if self.run.decide(back, &[wraps], Effort::Quick) == Decision::Impossible {
+            self.run.file(back, wraps, Goal::Relied("a loop ends"));
+        } else if self.plan.must_terminate {
+            self.run.cut(back, Reason::bound("this loop could not be shown to end").hint("Bound its count in `requires`."));
+        } else {
+            self.run.note(AssumptionKind::Termination, format!("the loop at {} ends", self.program.image.describe(entry.pc)));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Making one state of two, and parting one by the value of a word.
+
+use std::rc::Rc;
+
+use guard_core::Reason;
+use guard_smt::{Op, Term};
+
+use crate::Word;
+use crate::run::{Breach, Run};
+use crate::state::State;
+
+/// A word that must be known is followed for at most this many values.
+const MOST_VALUES: usize = 300;
+
+impl State {
+    pub(crate) fn can_merge(&self, other: &Self) -> bool {
+        let kernels_fit = self.kernel.as_ref().zip(other.kernel.as_ref()).is_none_or(|(a, b)| a.can_merge(b));
+        (self.pc, self.mark, &self.calls) == (other.pc, other.mark, &other.calls)
+            && kernels_fit
+            && self.pins.is_empty()
+            && other.pins.is_empty()
+    }
+}
+
+impl Run<'_> {
+    /// Makes `state` cover `other` too. No input leads to both.
+    pub(crate) fn merge(&mut self, state: &mut State, other: State) {
+        let Self { alu, image, initial, .. } = self;
+        let is_settled = (state.turns.1 == state.path) && (other.turns.1 == other.path);
+        let (path, is_first) = self.paths.join(&mut alu.terms, state.path, other.path);
+        let is_first = alu.word(is_first);
+        for (this, that) in state.registers.iter_mut().zip(other.registers) {
+            if !this.is_identical(that) {
+                *this = alu.ite(is_first, *this, that);
+            }
+        }
+        let (bits, initial) = (self.layout.bits, &mut |at| initial.byte(image, at));
+        state.memory.merge(other.memory, alu, is_first, bits, initial);
+        state.frame.merge(other.frame, alu, is_first, bits, initial);
+        if let (Some(this), Some(that)) = (&mut state.kernel, &other.kernel)
+            && !Rc::ptr_eq(this, that)
+        {
+            Rc::make_mut(this).merge(that, alu, is_first);
+        }
+        state.turns = (state.turns.0.max(other.turns.0), if is_settled { path } else { state.turns.1 });
+        state.path = path;
+    }
+
+    pub(crate) fn merge_all(&mut self, states: Vec<State>) -> Option<State> {
+        states.into_iter().reduce(|mut all, one| {
+            self.merge(&mut all, one);
+            all
+        })
+    }
+
+    /// One state for each value of `word`, in each of which the instruction runs again.
+    pub(crate) fn split(&mut self, state: &State, word: Word) -> Vec<State> {
+        // Other words are often computed from the same length or index, so that is what is made known.
+        let whole = self.alu.term(word);
+        let terms = &self.alu.terms;
+        let inner = |&term: &Term| match (terms.op(term), terms.args(term).as_slice()) {
+            (Op::ZeroExtend(_) | Op::SignExtend(_), &[inner]) => Some(inner),
+            (Op::BvAdd | Op::BvMul, &[inner, constant]) | (Op::BvSub, &[constant, inner]) => terms.value(constant).map(|_| inner),
+            _ => None,
+        };
+        let source = std::iter::successors(Some(whole), inner).last().unwrap_or(whole);
+        let (values, are_all) = self.values(state, self.alu.word(source), MOST_VALUES);
+        if !are_all {
+            self.may_crash(state, word);
+            let message = format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
+            self.cut(state, Reason::bound(message).hint("Lower `stdin_max`."));
+        }
+        let mut parts = Vec::with_capacity(values.len());
+        for value in values {
+            let (mut part, constant) = (state.clone(), self.alu.terms.bits(self.alu.terms.width(source), value));
+            let is_this = self.alu.terms.eq(source, constant);
+            self.assume(&mut part, is_this);
+            if self.is_reachable(&mut part) {
+                let known = self.substitute(&mut part, whole, (source, constant));
+                part.pins.extend(self.alu.terms.as_u64(known).map(|known| (word, known)));
+                part.mark = if state.kernel.is_some() { value.wrapping_add(1) } else { 0 };
+                parts.push(part);
+            }
+        }
+        parts
+    }
+
+    /// Replaces a term throughout `state`, and gives what `also` becomes.
+    fn substitute(&mut self, state: &mut State, also: Term, replacement: (Term, Term)) -> Term {
+        let stored = state.memory.cells.terms();
+        let held = state.registers.iter().filter_map(|register| register.written());
+        let old: Vec<Term> = held.chain(stored.iter().map(|cell| cell.1)).chain([also]).collect();
+        let mut new = self.alu.terms.substitute(&old, &[replacement]).into_iter();
+        for (register, term) in state.registers.iter_mut().filter(|register| register.written().is_some()).zip(&mut new) {
+            *register = self.alu.word(term);
+        }
+        for ((offset, old), term) in stored.into_iter().zip(&mut new) {
+            if old != term {
+                state.memory.cells.replace(&self.alu, offset, term);
+            }
+        }
+        new.next().unwrap_or(also)
+    }
+
+    /// The input may steer `address` in a process. A wild value is worth a replay, which decides whether it crashes.
+    pub(crate) fn may_crash(&mut self, state: &State, address: Word) {
+        if state.kernel.is_some() {
+            let above_the_first_page = self.alu.offset(address, -4096);
+            let is_wild = self.alu.slt(above_the_first_page, address.like(0));
+            let is_wild = self.alu.term(is_wild);
+            self.breach_if(state, is_wild, Breach::Fault("an address that the input chooses"));
+        }
+    }
+}

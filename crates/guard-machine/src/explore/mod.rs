@@ -1,0 +1,241 @@
+//! Running every path of a function or a process, merging those that meet.
+
+mod contracts;
+mod guesses;
+mod loops;
+mod merge;
+mod program;
+mod step;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use guard_core::{Exhausted, Reason};
+use guard_smt::Terms;
+
+pub(crate) use contracts::{Callee, Summary};
+pub(crate) use program::Program;
+use program::{Order, Rank};
+
+use crate::linux::Parked;
+use crate::run::Run;
+use crate::state::State;
+use crate::{Isa, Word};
+
+/// A certificate shows how known values were computed for this many instructions.
+const RECORDED_STEPS: u64 = 1000;
+/// Up to this turn of a loop, every turn is checked for being reachable. After it, only some are.
+const CAREFUL_TURNS: u32 = 40;
+
+/// How one attempt treats loops and calls.
+#[derive(Clone, Default)]
+pub(crate) struct Plan<'a> {
+    /// The most turns that depend on something unknown, on any one path.
+    pub turns: u32,
+    /// The most instructions, on all paths together.
+    pub steps: u64,
+    /// The heads of the loops that get an invariant.
+    pub summarised: Vec<u64>,
+    /// Whether an invariant may speak of every earlier turn.
+    pub is_quantified: bool,
+    /// Whether a loop that is not shown to end spoils the proof.
+    pub must_terminate: bool,
+    pub forbidden: &'a [String],
+    pub callees: &'a [Callee<'a>],
+}
+
+/// What an exploration found, besides what it filed in the run.
+#[derive(Default)]
+pub(crate) struct Explored {
+    /// The states that return to the caller, or exit.
+    pub ends: Vec<State>,
+    /// Whether a bound cut some path.
+    pub was_bounded: bool,
+    /// The heads of the loops in which that happened.
+    pub unfinished: Vec<u64>,
+    /// In a replay, the addresses of the last instructions.
+    pub trail: VecDeque<u64>,
+    pub steps: u64,
+}
+
+/// A state that waits for its turn.
+struct Waiting {
+    state: State,
+    /// The instruction that it came from, in the same function.
+    source: Option<u64>,
+    rank: Rank,
+}
+
+/// A loop whose body is being run once, from an arbitrary turn.
+struct Body {
+    order: Rc<Order>,
+    head: u64,
+    depth: usize,
+    repeats: Vec<State>,
+    exits: Vec<(State, Option<u64>)>,
+}
+
+/// The states of one exploration, or of one loop's body.
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<Waiting>,
+    body: Option<Body>,
+}
+
+pub(crate) struct Explorer<'e, 'r, 'p, I: Isa> {
+    run: &'e mut Run<'r>,
+    program: &'e mut Program<'p, I>,
+    plan: &'e Plan<'e>,
+    entry: u64,
+    /// Where the outermost function returns to.
+    caller: Option<Word>,
+    parked: Parked,
+    found: Explored,
+    /// Whether a function's order has changed since the waiting states were ranked.
+    is_reordered: bool,
+}
+
+/// Runs every path from `start`.
+pub(crate) fn explore<I: Isa>(
+    run: &mut Run<'_>,
+    program: &mut Program<'_, I>,
+    plan: &Plan<'_>,
+    start: State,
+    caller: Option<Word>,
+) -> Result<Explored, Exhausted> {
+    let (parked, found) = Default::default();
+    let mut explorer = Explorer { run, program, plan, entry: start.pc, caller, parked, found, is_reordered: false };
+    let mut independent = vec![start];
+    loop {
+        // Each result of a system call runs alone, up to the next one. There the states merge.
+        for state in independent.drain(..) {
+            let mut queue = Queue::default();
+            explorer.enqueue(&mut queue, state, None);
+            explorer.drain(&mut queue)?;
+        }
+        let Some(state) = explorer.parked.next() else { return Ok(explorer.found) };
+        independent = explorer.run.transfer(state);
+    }
+}
+
+impl<I: Isa> Explorer<'_, '_, '_, I> {
+    fn function(&self, state: &State) -> u64 {
+        state.calls.last().map_or(self.entry, |frame| frame.function)
+    }
+
+    fn rank(&mut self, state: &State, source: Option<u64>) -> Rank {
+        let (mut rank, mut function) = (Rank::new(), self.entry);
+        for frame in &state.calls {
+            self.program.order(function).extend_rank(&mut rank, frame.site, None);
+            function = frame.function;
+        }
+        self.program.order(function).extend_rank(&mut rank, state.pc, source);
+        rank
+    }
+
+    /// Lets `state` wait, as part of another that waits at the same place if there is one.
+    fn enqueue(&mut self, queue: &mut Queue, state: State, source: Option<u64>) {
+        if let Some(body) = queue.body.as_mut().filter(|body| state.calls.len() <= body.depth) {
+            if state.calls.len() < body.depth || !body.order.is_in_loop(state.pc, body.head) {
+                return body.exits.push((state, source));
+            } else if state.pc == body.head {
+                return body.repeats.push(state);
+            }
+        }
+        if queue.waiting.is_empty() {
+            return queue.waiting.push(Waiting { state, source, rank: Rank::new() });
+        }
+        let is_reordered = std::mem::take(&mut self.is_reordered);
+        for other in queue.waiting.iter_mut().filter(|other| is_reordered || other.rank.is_empty()) {
+            other.rank = self.rank(&other.state, other.source);
+        }
+        let rank = self.rank(&state, source);
+        match queue.waiting.iter_mut().find(|other| other.rank == rank && other.state.can_merge(&state)) {
+            Some(other) => self.run.merge(&mut other.state, state),
+            None => queue.waiting.push(Waiting { state, source, rank }),
+        }
+    }
+
+    fn drain(&mut self, queue: &mut Queue) -> Result<(), Exhausted> {
+        while let Some(first) = (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank) {
+            let Waiting { state, .. } = queue.waiting.swap_remove(first);
+            if self.plan.summarised.contains(&state.pc) {
+                for (exit, source) in self.summarise(state)? {
+                    self.enqueue(queue, exit, source);
+                }
+            } else {
+                self.advance(queue, state)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `state` for as long as no other could be ahead of it.
+    fn advance(&mut self, queue: &mut Queue, mut state: State) -> Result<(), Exhausted> {
+        let is_alone = queue.waiting.is_empty() && queue.body.is_none() && self.plan.summarised.is_empty();
+        loop {
+            self.run.cx.budget.tick()?;
+            self.found.steps += 1;
+            self.run.alu.is_recording &= self.found.steps < RECORDED_STEPS;
+            if self.found.steps > self.plan.steps {
+                self.overrun(&state, format!("the code runs for more than {} instructions", self.plan.steps));
+                return Ok(());
+            }
+            let (from, depth) = (state.pc, state.calls.len());
+            let mut forks = Vec::new();
+            let goes_on = self.step(&mut state, &mut forks);
+            let source = |state: &State| (state.calls.len() == depth).then_some(from);
+            if goes_on && is_alone && forks.is_empty() {
+                continue;
+            }
+            for state in goes_on.then_some(state).into_iter().chain(forks) {
+                let source = source(&state);
+                self.enqueue(queue, state, source);
+            }
+            return Ok(());
+        }
+    }
+
+    /// `state` goes round a loop or a recursion. It says whether the state goes on.
+    #[inline]
+    fn turn(&mut self, state: &mut State) -> bool {
+        if state.path == state.turns.1 {
+            return true;
+        }
+        let turns = state.turns.0 + 1;
+        state.turns = (turns, state.path);
+        let is_checked = state.kernel.is_none() && (turns <= CAREFUL_TURNS || turns.is_multiple_of(32) || turns > self.plan.turns);
+        if is_checked && !self.run.is_reachable(state) {
+            return false;
+        }
+        if turns > self.plan.turns {
+            self.overrun(state, format!("a loop or a recursion can take more than {} turns", self.plan.turns));
+        }
+        turns <= self.plan.turns
+    }
+
+    fn overrun(&mut self, state: &State, message: String) {
+        let sites = state.calls.iter().map(|frame| frame.site).chain([state.pc]);
+        let functions = [self.entry].into_iter().chain(state.calls.iter().map(|frame| frame.function));
+        for (function, site) in functions.zip(sites).take(16).collect::<Vec<_>>().into_iter().rev() {
+            let order = self.program.order(function);
+            if let Some(head) = order.heads(site).rfind(|head| !self.plan.summarised.contains(head)) {
+                self.found.unfinished.push(head);
+                break;
+            }
+        }
+        self.found.was_bounded = true;
+        self.run.cut(state, Reason::bound(message).hint("Bound its count in `requires`."));
+    }
+
+    /// `state` on the side of a branch where `condition` holds, unless nothing leads there.
+    fn narrowed(&mut self, mut state: State, condition: guard_smt::Term) -> Option<State> {
+        if condition == Terms::FALSE {
+            self.run.rely(&state, condition, "a branch is never taken");
+            return None;
+        }
+        self.run.assume(&mut state, condition);
+        // A path through the C library that nothing takes would soon meet what is not modelled.
+        (state.kernel.is_none() || self.run.is_reachable(&mut state)).then_some(state)
+    }
+}

@@ -1,0 +1,213 @@
+//! One instruction on one path.
+
+use std::rc::Rc;
+
+use guard_core::Reason;
+use guard_smt::Terms;
+
+use super::Explorer;
+use crate::linux::Called;
+use crate::memory::last_address;
+use crate::run::Breach;
+use crate::state::{Frame, State};
+use crate::{Cpu, Flow, Isa, Stop, Word};
+
+/// A computed jump is followed if it has at most this many targets.
+const MOST_TARGETS: usize = 512;
+const DEEPEST_CALLS: usize = 4096;
+/// A counterexample shows this many instructions.
+const TRAIL: usize = 24;
+
+impl<I: Isa> Explorer<'_, '_, '_, I> {
+    /// Says whether `state` goes on. Any other states that it becomes are put in `forks`.
+    #[inline]
+    pub(super) fn step(&mut self, state: &mut State, forks: &mut Vec<State>) -> bool {
+        let Some((instruction, length)) = self.program.fetch(state.pc) else { return self.leave_the_code(state) };
+        if self.run.is_replay {
+            // A replay ends at the first thing that goes wrong.
+            if !self.run.entries.is_empty() {
+                return false;
+            }
+            self.found.trail.drain(..self.found.trail.len().saturating_sub(TRAIL - 1));
+            self.found.trail.push_back(state.pc);
+        }
+        if !self.plan.forbidden.is_empty() && self.is_forbidden(state, &instruction) {
+            return false;
+        }
+        let (isa, bits) = (self.program.isa, self.run.layout.bits);
+        let next = state.pc.wrapping_add(length.into()) & last_address(bits);
+        let flow = isa.execute(&instruction, &mut Cpu { run: self.run, state, next });
+        let goes_on = flow.and_then(|flow| match flow {
+            Flow::Next => Ok(self.go(state, next)),
+            Flow::Branch(flag, target) => Ok(self.branch(state, flag, [next, target], forks)),
+            Flow::Syscall => self.system_call(state, next),
+            Flow::Jump(target) if isa.control(&instruction, state.pc).target.is_some() => {
+                Ok(self.go(state, target.known().unwrap_or(next)))
+            }
+            Flow::Return(target) if state.kernel.is_none() => Ok(self.go_back(state, target)),
+            Flow::Jump(target) | Flow::Return(target) => self.transfer(state, target, None, forks),
+            Flow::Call(target) => self.transfer(state, target, Some(next), forks),
+        });
+        match goes_on {
+            Ok(goes_on) => {
+                state.pins.clear();
+                return goes_on;
+            }
+            Err(Stop::Split(word)) => forks.extend(self.run.split(state, word)),
+            Err(Stop::Fault(cause)) => self.run.breach_if(state, Terms::TRUE, Breach::Fault(cause)),
+            Err(Stop::Cut(reason)) => self.run.cut(state, *reason),
+        }
+        false
+    }
+
+    #[cold]
+    fn leave_the_code(&mut self, state: &State) -> bool {
+        let image = self.program.image;
+        if image.end == Some(state.pc) {
+            self.found.ends.push(state.clone());
+        } else if let Some(name) = image.undefined_at(state.pc) {
+            let caller = State { pc: state.calls.last().map_or(state.pc, |frame| frame.site), ..state.clone() };
+            let reason = Reason::opaque(format!("the code calls `{name}`, which the artifact does not define"));
+            self.run.cut(&caller, reason.hint("Link it in."));
+        } else if state.kernel.is_some() && image.segment(state.pc).is_none_or(|segment| !segment.is_code) {
+            self.run.breach_if(state, Terms::TRUE, Breach::Fault("a jump to memory that is not code"));
+        } else {
+            let what = if image.code(state.pc).is_some() { "an instruction that is not modelled" } else { "no code" };
+            self.run.cut(state, Reason::unsupported(format!("there is {what} at {}", image.describe(state.pc))));
+        }
+        false
+    }
+
+    fn is_forbidden(&mut self, state: &State, instruction: &I::Instruction) -> bool {
+        let isa = self.program.isa;
+        let named = self.plan.forbidden.iter().position(|name| isa.is_named(instruction, name));
+        if let Some(at) = named {
+            self.run.breach_if(state, Terms::TRUE, Breach::Forbidden(at));
+        } else if self.run.alu.is_recording && self.found.steps <= 16 {
+            // The certificate lists what does run, which is all that there is to say when nothing forbidden is near.
+            let (shown, terms) = (isa.show(instruction, state.pc), &mut self.run.alu.terms);
+            let mnemonic = terms.text(shown.split(' ').next().unwrap_or_default());
+            let names: Vec<_> = self.plan.forbidden.iter().map(|name| terms.text(name)).collect();
+            let matches: Vec<_> = names.into_iter().map(|name| terms.eq(mnemonic, name)).collect();
+            let is_any = terms.any(matches);
+            if is_any == Terms::FALSE {
+                self.run.rely(state, is_any, "an instruction that runs is not a forbidden one");
+            }
+        }
+        named.is_some()
+    }
+
+    /// Every cycle has a jump that does not go forward, so those are where turns are counted.
+    #[inline]
+    fn go(&mut self, state: &mut State, target: u64) -> bool {
+        let goes_on = target > state.pc || self.turn(state);
+        state.pc = target;
+        goes_on
+    }
+
+    #[inline]
+    fn branch(&mut self, state: &mut State, flag: Word, targets: [u64; 2], forks: &mut Vec<State>) -> bool {
+        if let (Some(taken), None) = (flag.known(), flag.written()) {
+            return self.go(state, targets[taken as usize]);
+        }
+        let taken = self.run.alu.term(flag);
+        for (condition, target) in [(self.run.alu.terms.not(taken), targets[0]), (taken, targets[1])] {
+            if let Some(mut side) = self.narrowed(state.clone(), condition)
+                && self.go(&mut side, target)
+            {
+                forks.push(side);
+            }
+        }
+        false
+    }
+
+    /// A function's return, which must go to its caller.
+    fn go_back(&mut self, state: &mut State, target: Word) -> bool {
+        let expected = state.calls.last().map(|frame| Word::new(target.width(), frame.returns_to)).or(self.caller);
+        let is_right = self.run.alu.eq(target, expected.unwrap_or(target));
+        let is_right = self.run.alu.term(is_right);
+        let is_wrong = self.run.alu.terms.not(is_right);
+        self.run.breach_if(state, is_wrong, Breach::Return);
+        self.run.assume(state, is_right);
+        match state.calls.pop() {
+            _ if is_right == Terms::FALSE => return false,
+            Some(frame) => state.pc = frame.returns_to,
+            None => {
+                self.found.ends.push(state.clone());
+                return false;
+            }
+        }
+        true
+    }
+
+    /// A computed jump, or a call that `returns_to` the next instruction.
+    fn transfer(&mut self, state: &mut State, target: Word, returns_to: Option<u64>, forks: &mut Vec<State>) -> Result<bool, Stop> {
+        if returns_to.is_none() && self.caller == Some(target) {
+            self.found.ends.push(state.clone());
+            return Ok(false);
+        }
+        if let Some(target) = target.known() {
+            return self.arrive(state, target, returns_to);
+        }
+        let is_table = state.kernel.is_some() || self.run.mentions_constants(target);
+        let (targets, are_all) = if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };
+        if !are_all {
+            self.run.may_crash(state, target);
+            return Err(Reason::opaque("the code jumps to an address that comes from its input").into());
+        }
+        for address in targets {
+            let is_this = self.run.alu.eq(target, Word::new(target.width(), address));
+            let is_this = self.run.alu.term(is_this);
+            if let Some(mut side) = self.narrowed(state.clone(), is_this)
+                && self.arrive(&mut side, address, returns_to)?
+            {
+                forks.push(side);
+            }
+        }
+        Ok(false)
+    }
+
+    fn arrive(&mut self, state: &mut State, target: u64, returns_to: Option<u64>) -> Result<bool, Stop> {
+        if let Some(kernel) = state.kernel.as_mut().filter(|kernel| kernel.main == Some(target)) {
+            Rc::make_mut(kernel).is_starting = false;
+        }
+        let Some(returns_to) = returns_to else {
+            // A process may unwind several calls at once, with `longjmp`.
+            let reach = if state.kernel.is_some() { 0 } else { state.calls.len().saturating_sub(1) };
+            if let Some(depth) = state.calls[reach..].iter().rposition(|frame| frame.returns_to == target) {
+                state.calls.truncate(reach + depth);
+                state.pc = target;
+                return Ok(true);
+            }
+            self.is_reordered |= self.program.note_jump(self.function(state), state.pc, target);
+            return Ok(self.go(state, target));
+        };
+        if let Some(callee) = self.plan.callees.iter().find(|callee| callee.address == target)
+            && self.call_by_contract(state, callee)?
+        {
+            state.pc = returns_to;
+            return Ok(true);
+        }
+        if state.calls.len() == DEEPEST_CALLS {
+            return Err(Reason::bound(format!("calls nest more than {DEEPEST_CALLS} deep")).into());
+        }
+        let is_recursive = state.path != state.turns.1 && state.calls.iter().any(|frame| frame.function == target);
+        let goes_on = !is_recursive || self.turn(state);
+        state.calls.push(Frame { function: target, site: state.pc, returns_to });
+        state.pc = target;
+        Ok(goes_on)
+    }
+
+    fn system_call(&mut self, state: &mut State, next: u64) -> Result<bool, Stop> {
+        if state.kernel.is_none() {
+            let reason = Reason::unsupported("a system call is modelled only in a whole process");
+            return Err(reason.hint("Give `process`, or forbid the call.").into());
+        }
+        match self.run.system_call(self.program.isa, state)? {
+            Called::Returned => state.pc = next,
+            Called::Exited => self.found.ends.push(state.clone()),
+            Called::Waits(transfer) => self.parked.add(self.run, state.clone(), transfer, next),
+        }
+        Ok(state.pc == next)
+    }
+}

@@ -1,0 +1,158 @@
+//! What an instruction set supplies.
+
+use guard_core::{Error, Kind};
+
+use crate::{Alu, Cpu, Image, Stop, Word};
+
+/// One register, or one flag.
+#[derive(Clone, Copy, Debug)]
+pub struct Register {
+    /// Its name in a counterexample.
+    pub name: &'static str,
+    /// Its width, which is 0 for a flag.
+    pub width: u32,
+    /// Whether it starts at zero in every run. Every other register starts arbitrary.
+    pub starts_clear: bool,
+}
+
+/// The registers, and the roles that the calling conventions give them. Each role is an index into `registers`.
+#[derive(Debug)]
+pub struct Layout {
+    /// The width of an address.
+    pub bits: u32,
+    /// Every register.
+    pub registers: &'static [Register],
+    /// The stack pointer.
+    pub stack: usize,
+    /// The register that holds the return address on entry. Without one, that is on top of the stack.
+    pub link: Option<usize>,
+    /// The register that holds a function's result, and a system call's.
+    pub result: usize,
+    /// A system call's number, then its arguments.
+    pub syscall: [usize; 7],
+    /// The register that `arch_prctl` points at thread-local storage.
+    pub thread: Option<usize>,
+    /// Where `st_mode` is in `struct stat`.
+    pub stat_mode: u64,
+    /// The bits of a return address that a return ignores.
+    pub ignored_bits: i64,
+    /// The CPU that a process finds itself on.
+    pub cpu: &'static str,
+}
+
+/// Where an instruction sends control.
+#[derive(Clone, Copy, Debug)]
+pub enum Flow {
+    /// To the next instruction.
+    Next,
+    /// To the address if the flag is set, else to the next instruction.
+    Branch(Word, u64),
+    /// To the address.
+    Jump(Word),
+    /// To the address, with the next instruction as the place to return to.
+    Call(Word),
+    /// To the address, which must be the caller's.
+    Return(Word),
+    /// Into the kernel.
+    Syscall,
+}
+
+/// Where an instruction can send control within its function, as far as its encoding says.
+#[derive(Clone, Copy, Debug)]
+pub struct Control {
+    /// Whether the next instruction can follow. It can after a call.
+    pub continues: bool,
+    /// The address that it can jump to.
+    pub target: Option<u64>,
+}
+
+/// The system calls that are modelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Syscall {
+    Read,
+    Write,
+    Writev,
+    Exit,
+    Brk,
+    Mmap,
+    Munmap,
+    Mprotect,
+    Fstat,
+    Fstatat,
+    Ioctl,
+    Lseek,
+    Getpid,
+    Sigprocmask,
+    Tgkill,
+    ArchPrctl,
+    Clone,
+    /// One that the C library makes before `main`, and can do without.
+    StartUp,
+}
+
+/// One place in an object file that needs an address.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    /// The ELF relocation type.
+    pub kind: u32,
+    /// The address to change.
+    pub place: u64,
+    /// The symbol's address.
+    pub symbol: u64,
+    /// What to add to it.
+    pub addend: i64,
+    /// The address of a constant that holds the symbol's address.
+    pub slot: u64,
+}
+
+/// An instruction set.
+pub trait Isa: Sized + Send + Sync + 'static {
+    /// The kind that it is checked as.
+    const KIND: Kind;
+    /// Its `e_machine` in an ELF header.
+    const ELF_MACHINE: u16;
+    /// The dynamic relocation types that store a load address plus the addend, and a symbol's address.
+    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]);
+    /// A decoded instruction.
+    type Instruction: Copy;
+
+    /// The variant with addresses of `bits` bits, or the default one.
+    fn new(bits: Option<u32>) -> Result<Self, Error>;
+
+    /// Its registers and conventions.
+    fn layout(&self) -> &'static Layout;
+
+    /// Assembles `text`.
+    fn assemble(&self, text: &str) -> Result<Image, Error>;
+
+    /// Applies `relocations` to a section's `bytes`, which lie at `start`. It fails with a type that it does not know.
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32>;
+
+    /// The instruction that `bytes`, which lie at `address`, start with, and its length.
+    fn decode(&self, bytes: &[u8], address: u64) -> Option<(Self::Instruction, u8)>;
+
+    /// Where `instruction` can go next.
+    fn control(&self, instruction: &Self::Instruction, address: u64) -> Control;
+
+    /// Runs `instruction`. It may be run again after a [`Stop`], so it changes nothing before its last memory access.
+    fn execute(&self, instruction: &Self::Instruction, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop>;
+
+    /// The instruction as assembly text, which starts with its mnemonic.
+    fn show(&self, instruction: &Self::Instruction, address: u64) -> String;
+
+    /// Whether `name`, in lower case, is a mnemonic that `forbid` may hold.
+    fn is_mnemonic(name: &str) -> bool;
+
+    /// Whether `forbid` means this instruction by `name`, which is a mnemonic or `privileged`.
+    fn is_named(&self, instruction: &Self::Instruction, name: &str) -> bool;
+
+    /// The register that a condition means by `name`, and the lowest bit and the width of the part that it means.
+    fn register(&self, name: &str) -> Option<(usize, u32, u32)>;
+
+    /// Works out the registers that are derived from others, on entry.
+    fn derive(&self, _alu: &mut Alu, _registers: &mut [Word]) {}
+
+    /// The Linux system call with this number.
+    fn syscall(&self, number: u64) -> Option<Syscall>;
+}

@@ -1,0 +1,130 @@
+//! A static Linux process: how it starts, and what the kernel holds for it.
+
+mod calls;
+mod streams;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use guard_core::{AssumptionKind, Reason};
+
+pub(crate) use calls::Called;
+pub(crate) use streams::{Parked, Script};
+
+use crate::elf::PAGE;
+use crate::run::Run;
+use crate::state::State;
+use crate::{Alu, Word};
+
+const STACK_SIZE: u64 = 8 << 20;
+/// The bytes behind AT_RANDOM, from which the C library makes its stack canary.
+const RANDOM: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xd1b5_4a32_d192_ed03];
+
+/// What the kernel holds for one path.
+#[derive(Clone, Debug)]
+pub(crate) struct Kernel {
+    mappings: Mappings,
+    pub main: Option<u64>,
+    /// Whether the C library is still starting.
+    pub is_starting: bool,
+    /// The number of bytes consumed from standard input, and whether its end has been seen.
+    pub consumed: usize,
+    is_at_end: bool,
+    /// The calls in a row that have moved nothing.
+    idle_calls: u32,
+    /// The bytes written to standard output and to standard error.
+    pub output: [Vec<Word>; 2],
+    pub exit_code: Option<Word>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Mappings {
+    /// Each range, and whether it is writable. `None` unmaps it. Where two overlap, the later one counts.
+    ranges: Vec<(Range<u64>, Option<bool>)>,
+    heap: Range<u64>,
+    /// The next anonymous mapping ends here.
+    next_end: u64,
+}
+
+impl Kernel {
+    #[inline]
+    pub fn allows(&self, address: u64, size: u64, is_write: bool) -> bool {
+        let allows_page = |page: u64| {
+            let (at, heap) = (page * PAGE, &self.mappings.heap);
+            match self.mappings.ranges.iter().rfind(|(range, _)| range.start < at + PAGE && at < range.end) {
+                Some((_, access)) => access.is_some_and(|is_writable| is_writable || !is_write),
+                None => heap.contains(&at),
+            }
+        };
+        size == 0 || address.checked_add(size + PAGE).is_some_and(|_| (address / PAGE..=(address + size - 1) / PAGE).all(allows_page))
+    }
+
+    /// How far input and output have come. It never goes back.
+    fn progress(&self) -> usize {
+        self.consumed + usize::from(self.is_at_end) + self.output[0].len() + self.output[1].len()
+    }
+
+    pub fn can_merge(&self, other: &Self) -> bool {
+        let shape = |kernel: &Self| (kernel.is_starting, kernel.consumed, kernel.is_at_end, kernel.output.each_ref().map(Vec::len));
+        shape(self) == shape(other) && self.mappings == other.mappings
+    }
+
+    pub fn merge(&mut self, other: &Self, alu: &mut Alu, is_first: Word) {
+        self.idle_calls = self.idle_calls.max(other.idle_calls);
+        for (this, &that) in self.output.iter_mut().flatten().zip(other.output.iter().flatten()) {
+            if *this != that {
+                *this = alu.ite(is_first, *this, that);
+            }
+        }
+    }
+}
+
+impl Run<'_> {
+    /// The state in which the kernel starts the image.
+    pub(crate) fn launch(&mut self) -> Result<State, Reason> {
+        let (image, layout) = (self.image, self.layout);
+        let launch = image.launch.unwrap_or(Err("the artifact is not an executable"));
+        let launch = launch.map_err(|why| Reason::unsupported(why).hint("Build it with `-static -no-pie`."))?;
+        let top: u64 = if layout.bits == 64 { 0x3f_ffff_f000 } else { 0x7fff_f000 };
+        let registers = layout.registers.iter().map(|register| Word::new(register.width, 0u8)).collect();
+        let mut state = State::new(image.start, registers);
+        self.alu.is_recording = false;
+
+        let (name, random) = (top - 16, top - 32);
+        for (at, bytes) in [(name, u64::from_le_bytes(*b"program\0")), (random, RANDOM[0]), (random + 8, RANDOM[1])] {
+            self.write(&mut state, Word::new(layout.bits, at), Word::new(64, bytes));
+        }
+        let arguments = [1, name, 0, 0];
+        // AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_RANDOM and AT_NULL.
+        let auxiliary = [3, launch.headers, 4, launch.header_size, 5, launch.header_count, 6, PAGE, 25, random, 0, 0];
+        let stack = top - 256;
+        for (value, at) in arguments.into_iter().chain(auxiliary).zip((stack..).step_by(layout.bits as usize / 8)) {
+            self.write(&mut state, Word::new(layout.bits, at), Word::new(layout.bits, value));
+        }
+        state.registers[layout.stack] = Word::new(layout.bits, stack);
+
+        let segments = image.segments.iter().rev().map(|segment| (segment.range.clone(), Some(segment.is_writable)));
+        let ranges = segments.chain([(top - STACK_SIZE..top, Some(true))]).collect();
+        state.kernel = Some(Rc::new(Kernel {
+            mappings: Mappings { ranges, heap: launch.heap..launch.heap, next_end: top - 2 * STACK_SIZE },
+            main: image.symbol("main").ok(),
+            is_starting: true,
+            consumed: 0,
+            is_at_end: false,
+            idle_calls: 0,
+            output: Default::default(),
+            exit_code: None,
+        }));
+        self.note(AssumptionKind::Environment, format!("the CPU is {}", layout.cpu));
+        for message in [
+            "the process starts at fixed addresses, with fixed AT_RANDOM bytes, one argument and no environment",
+            "its standard streams are pipes, and system calls that only the C library's start-up makes give ENOSYS",
+            "no signal comes, SIGPIPE included",
+        ] {
+            self.note(AssumptionKind::Environment, message);
+        }
+        self.note(AssumptionKind::Resources, "the kernel gives the process the memory that it asks for");
+        self.note(AssumptionKind::Scope, "the verdict covers this one way of launching the process, and trusts smtguard's executor");
+        Ok(state)
+    }
+}

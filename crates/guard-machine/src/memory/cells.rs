@@ -1,0 +1,132 @@
+//! Bytes at known offsets, in pages that states share until one writes.
+
+use std::rc::Rc;
+
+use guard_smt::Term;
+use rustc_hash::FxHashMap;
+
+use crate::{Alu, Word};
+
+const PAGE: u64 = 64;
+
+/// One byte of a stored word. It remembers the word's size and its own place in it, so that words merge whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Cell {
+    /// The whole word, unless that is a bare constant.
+    term: Option<Term>,
+    byte: u8,
+    at: u8,
+    /// 0 if nothing was stored here.
+    size: u8,
+}
+
+type Page = [Cell; PAGE as usize];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cells {
+    pages: Rc<FxHashMap<u64, Rc<Page>>>,
+}
+
+impl Cells {
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    fn cell(&self, offset: u64) -> Cell {
+        self.pages.get(&(offset / PAGE)).map_or_else(Cell::default, |page| page[(offset % PAGE) as usize])
+    }
+
+    /// The word at `offset`, if it is all bare constants or was stored as it is asked for.
+    #[inline]
+    pub fn whole(&self, alu: &Alu, offset: u64, size: u8) -> Option<Word> {
+        let start = (offset % PAGE) as usize;
+        let cells = self.pages.get(&(offset / PAGE))?.get(start..start + usize::from(size))?;
+        let Some(term) = cells[0].term else {
+            let join = |above: u128, cell: &Cell| (cell.size != 0 && cell.term.is_none()).then(|| above << 8 | u128::from(cell.byte));
+            return Some(Word::new(8 * u32::from(size), cells.iter().rev().try_fold(0, join)?));
+        };
+        let is_as_stored = cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.at, cell.size) == (Some(term), at, size));
+        is_as_stored.then(|| alu.word(term))
+    }
+
+    pub fn byte(&self, alu: &mut Alu, offset: u64) -> Option<Word> {
+        let cell = Some(self.cell(offset)).filter(|cell| cell.size != 0)?;
+        Some(cell.term.map_or(Word::new(8, cell.byte), |term| alu.field(alu.word(term), 8 * u32::from(cell.at), 8)))
+    }
+
+    /// Stores a word of at most 8 bytes. Offsets wrap at `last`, which is all ones.
+    #[inline]
+    pub fn store(&mut self, offset: u64, word: Word, last: u64) {
+        let (size, bytes, term) = ((word.width() / 8) as u8, word.known().unwrap_or(0).to_le_bytes(), word.written());
+        let (pages, mut at) = (Rc::make_mut(&mut self.pages), 0);
+        while at < size {
+            let place = offset.wrapping_add(at.into()) & last;
+            let page = Rc::make_mut(pages.entry(place / PAGE).or_insert_with(|| Rc::new([Cell::default(); PAGE as usize])));
+            for cell in page[(place % PAGE) as usize..].iter_mut().take((size - at).into()) {
+                *cell = Cell { term, byte: bytes[usize::from(at)], at, size };
+                at += 1;
+            }
+        }
+    }
+
+    /// Forgets each byte whose offset is `unwanted`.
+    pub fn forget(&mut self, unwanted: impl Fn(u64) -> bool) {
+        for offset in self.offsets().into_iter().filter(|&offset| unwanted(offset)) {
+            if let Some(page) = Rc::make_mut(&mut self.pages).get_mut(&(offset / PAGE)) {
+                Rc::make_mut(page)[(offset % PAGE) as usize] = Cell::default();
+            }
+        }
+    }
+
+    /// The offset of every stored byte, in order.
+    pub fn offsets(&self) -> Vec<u64> {
+        let words = self.differences(&Self::default());
+        words.into_iter().flat_map(|(offset, size)| (0..u64::from(size)).map(move |at| offset + at)).collect()
+    }
+
+    /// The offset and size of each word in which the two may differ, in order.
+    pub fn differences(&self, other: &Self) -> Vec<(u64, u8)> {
+        if Rc::ptr_eq(&self.pages, &other.pages) {
+            return Vec::new();
+        }
+        let differs = |(number, page): &(&u64, &Rc<Page>)| other.pages.get(number).is_none_or(|twin| !Rc::ptr_eq(page, twin));
+        let mut numbers: Vec<u64> = self.pages.iter().filter(differs).map(|page| *page.0).collect();
+        numbers.extend(other.pages.keys().filter(|number| !self.pages.contains_key(number)));
+        numbers.sort_unstable();
+        let (mut words, blank) = (Vec::new(), [Cell::default(); PAGE as usize]);
+        for number in numbers {
+            let [this, that] = [self, other].map(|cells| cells.pages.get(&number).map_or(&blank, |page| page));
+            let mut start = 0;
+            while start < this.len() {
+                let size_in = |page: &Page| {
+                    let size = usize::from(page[start].size);
+                    let cells = page.get(start..start + size).unwrap_or_default();
+                    cells.iter().zip(0..).take_while(|(cell, at)| (cell.at, usize::from(cell.size)) == (*at, size)).count()
+                };
+                let size = size_in(this).max(size_in(that)).max(1);
+                let content = |cell: &Cell| (cell.size != 0, cell.byte, cell.term.map(|term| (term, cell.at)));
+                if (start..start + size).any(|at| content(&this[at]) != content(&that[at])) {
+                    words.push((number * PAGE + start as u64, size as u8));
+                }
+                start += size;
+            }
+        }
+        words
+    }
+
+    /// Each term that is stored, in order of offset.
+    pub fn terms(&self) -> Vec<(u64, Term)> {
+        let cells = self.pages.iter().flat_map(|(number, page)| (0..PAGE).map(move |at| (number * PAGE + at, page[at as usize])));
+        let mut terms: Vec<_> = cells.filter_map(|(offset, cell)| Some((offset, cell.term?))).collect();
+        terms.sort_unstable_by_key(|stored| stored.0);
+        terms
+    }
+
+    /// Puts `term` in place of the word that the byte at `offset` is part of, for that byte.
+    pub fn replace(&mut self, alu: &Alu, offset: u64, term: Term) {
+        if let Some(page) = Rc::make_mut(&mut self.pages).get_mut(&(offset / PAGE)) {
+            let (cell, word) = (&mut Rc::make_mut(page)[(offset % PAGE) as usize], alu.word(term));
+            (cell.term, cell.byte) = (word.written(), word.known().unwrap_or(0).to_le_bytes()[usize::from(cell.at)]);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Memory: which space an address belongs to, and what a load or a store does there.
+//!
+//! A function has two spaces. Its stack frame is addressed by offset from the entry stack pointer, and all other memory
+//! by address. An address that was not computed from the stack pointer is assumed to lie outside the frame. A process
+//! and a replay have one flat space.
+
+mod bounds;
+mod cells;
+mod space;
+
+use guard_smt::{Op, Term};
+
+pub(crate) use bounds::{Bounds, FRAME_SLACK};
+pub(crate) use cells::Cells;
+pub(crate) use space::{Space, last_address, split};
+
+use crate::run::Run;
+use crate::state::State;
+use crate::{Stop, Word};
+
+/// Offsets this far below the entry stack pointer are kept in the frame's space.
+const DEEPEST_FRAME: i64 = 8 << 20;
+/// A load from constant data at an unknown address is tabulated if it has at most this many possible addresses.
+const LARGEST_TABLE: usize = 1024;
+
+/// Where an address lies.
+enum Place {
+    Frame(Word),
+    Elsewhere,
+    /// In the frame at this offset, if the flag is set.
+    Either(Word, Word),
+}
+
+impl Run<'_> {
+    /// Whether `word` was computed from the entry stack pointer.
+    pub(crate) fn is_from_stack(&mut self, word: Word) -> bool {
+        word.written().is_some_and(|term| self.is_term_from_stack(term))
+    }
+
+    pub(crate) fn is_term_from_stack(&mut self, term: Term) -> bool {
+        let Some(stack) = self.entry_stack.written() else { return false };
+        let terms = &self.alu.terms;
+        let mut pending = vec![term];
+        while let Some(&top) = pending.last() {
+            let args = terms.args(top);
+            // What is read from memory comes from what was stored, and not from the address.
+            let sources = match terms.op(top) {
+                Op::Select => &args[..1],
+                Op::Store => &[args[0], args[2]][..],
+                Op::Ite => &args[1..],
+                _ => &args[..],
+            };
+            let before = pending.len();
+            pending.extend(sources.iter().filter(|source| !self.from_stack.contains_key(source)));
+            if pending.len() == before {
+                let is_from_stack = top == stack || sources.iter().any(|source| self.from_stack[source]);
+                self.from_stack.insert(top, is_from_stack);
+                pending.pop();
+            }
+        }
+        self.from_stack[&term]
+    }
+
+    fn place(&mut self, state: &State, address: Word, size: u8) -> Place {
+        if state.frame.array.is_none() || !self.is_from_stack(address) {
+            return Place::Elsewhere;
+        }
+        let offset = self.alu.sub(address, self.entry_stack);
+        let above_floor = self.alu.offset(offset, DEEPEST_FRAME);
+        let inside = self.alu.ult(above_floor, address.like(DEEPEST_FRAME + self.frame_top() + 1 - i64::from(size)));
+        let outside = self.alu.not(inside);
+        match (inside.known(), offset.known()) {
+            (Some(1), Some(_)) => {
+                let depth = self.alu.sub(offset.like(0), offset).known().filter(|&depth| depth <= DEEPEST_FRAME as u64);
+                self.frame_depth = self.frame_depth.max(depth.unwrap_or(0));
+                Place::Frame(offset)
+            }
+            (_, Some(above)) if (self.frame_top() as u64..1 << 30).contains(&above) => Place::Elsewhere,
+            _ if self.is_ruled_out(state, outside) => {
+                self.frame_depth = self.frame_depth.max(FRAME_SLACK as u64);
+                Place::Frame(offset)
+            }
+            (Some(_), _) if size == 1 => Place::Elsewhere,
+            _ => Place::Either(inside, offset),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn load(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
+        let address = state.resolve(address);
+        let Some(known) = address.known() else { return self.load_unknown(state, address, size) };
+        self.check_access(state, address, size, false)?;
+        let is_constant = |at: u64| self.image.constant(at).is_some();
+        if state.memory.array.is_some() && (is_constant(known) || is_constant(known.wrapping_add(u64::from(size) - 1))) {
+            return Ok(self.read_bytes(state, address, size));
+        }
+        Ok(self.read_space(state, address, size))
+    }
+
+    fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
+        let is_flat = state.memory.array.is_none();
+        let is_table = self.mentions_constants(address) && !self.is_from_stack(address);
+        let (candidates, are_all) = if is_table { self.values(state, address, LARGEST_TABLE) } else { (Vec::new(), false) };
+        let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());
+        let table: Vec<u64> = candidates.iter().copied().filter(is_constant).collect();
+        let is_complete = are_all && table.len() == candidates.len() && !table.is_empty();
+        if is_flat && !is_complete {
+            return Err(Stop::Split(address));
+        }
+        if !is_flat {
+            self.check_access(state, address, size, false)?;
+        }
+        let mut value = if is_complete { None } else { Some(self.read(state, address, size)) };
+        for at in table {
+            let at = Word::new(address.width(), at);
+            let (entry, is_here) = (self.read_bytes(state, at, size), self.alu.eq(address, at));
+            value = Some(value.map_or(entry, |other| self.alu.ite(is_here, entry, other)));
+        }
+        Ok(value.unwrap_or(Word::new(8 * u32::from(size), 0u8)))
+    }
+
+    /// Whether `address` looks like an index into the image's constant data.
+    pub(crate) fn mentions_constants(&mut self, address: Word) -> bool {
+        let term = self.alu.term(address);
+        let terms = &self.alu.terms;
+        let (mut pending, mut fuel) = (vec![term], 200);
+        while let Some(part) = pending.pop().filter(|_| fuel > 0) {
+            fuel -= 1;
+            match (terms.op(part), terms.as_u64(part)) {
+                // A compiler may fold a small negative index into the address.
+                (_, Some(at)) if [at, at.wrapping_add(256)].iter().any(|&at| self.image.constant(at).is_some()) => return true,
+                (Op::Select, _) => {}
+                (Op::Ite, _) => pending.extend(&terms.args(part)[1..]),
+                _ => pending.extend(terms.args(part)),
+            }
+        }
+        false
+    }
+
+    /// Reads memory as a condition does: nothing is checked, and nothing can go wrong.
+    pub(crate) fn read(&mut self, state: &mut State, address: Word, size: u8) -> Word {
+        match self.place(state, address, size) {
+            Place::Frame(offset) => state.frame.load(&mut self.alu, offset, size, &mut |_| 0),
+            _ if size > 1 && address.known().is_some() => self.read_bytes(state, address, size),
+            Place::Elsewhere => match address.known().and_then(|at| self.image.constant(at)) {
+                Some(byte) => Word::new(8, byte),
+                None => self.read_space(state, address, size),
+            },
+            Place::Either(..) if size > 1 => self.read_bytes(state, address, size),
+            Place::Either(inside, offset) => {
+                let framed = state.frame.load(&mut self.alu, offset, 1, &mut |_| 0);
+                let other = self.read_space(state, address, 1);
+                self.alu.ite(inside, framed, other)
+            }
+        }
+    }
+
+    fn read_bytes(&mut self, state: &mut State, address: Word, size: u8) -> Word {
+        let mut bytes = [address; 8];
+        for (at, byte) in (0..).zip(&mut bytes[..size.into()]) {
+            let address = self.alu.offset(address, at);
+            *byte = self.read(state, address, 1);
+        }
+        self.alu.lanes(size.into(), |_, at| bytes[at as usize])
+    }
+
+    #[inline]
+    fn read_space(&mut self, state: &mut State, address: Word, size: u8) -> Word {
+        self.uses_memory = true;
+        let Self { alu, image, initial, .. } = self;
+        state.memory.load(alu, address, size, &mut |at| initial.byte(image, at))
+    }
+
+    #[inline]
+    pub(crate) fn store(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
+        let (address, size) = (state.resolve(address), (word.width() / 8) as u8);
+        if state.memory.array.is_none() && address.known().is_none() {
+            return Err(Stop::Split(address));
+        }
+        self.check_access(state, address, size, true)?;
+        self.write(state, address, word);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, state: &mut State, address: Word, word: Word) {
+        let place = self.place(state, address, (word.width() / 8) as u8);
+        if state.frame.array.is_some() && self.is_from_stack(word) {
+            let is_slot = matches!(place, Place::Frame(offset) if offset.known().is_some());
+            self.has_leaked_frame |= !is_slot;
+        }
+        self.uses_memory |= !matches!(place, Place::Frame(_));
+        match place {
+            Place::Frame(offset) => state.frame.store(&mut self.alu, offset, word),
+            Place::Elsewhere => state.memory.store(&mut self.alu, address, word),
+            Place::Either(..) if word.width() > 8 => {
+                for at in 0..word.width() / 8 {
+                    let (address, byte) = (self.alu.offset(address, at.into()), self.alu.field(word, 8 * at, 8));
+                    self.write(state, address, byte);
+                }
+            }
+            Place::Either(inside, offset) => {
+                let (framed, other) = (state.frame.load(&mut self.alu, offset, 1, &mut |_| 0), self.read_space(state, address, 1));
+                let (framed, other) = (self.alu.ite(inside, word, framed), self.alu.ite(inside, other, word));
+                state.frame.store(&mut self.alu, offset, framed);
+                state.memory.store(&mut self.alu, address, other);
+            }
+        }
+    }
+
+    /// A new array of bytes, about which nothing is known.
+    pub(crate) fn fresh_space(&mut self, label: &str) -> (Space, Term) {
+        let sort = self.alu.terms.array_sort(guard_smt::Sort::Bits(self.layout.bits), guard_smt::Sort::Bits(8));
+        let array = self.alu.terms.var(label, sort);
+        (Space::over(array), array)
+    }
+}

@@ -1,0 +1,180 @@
+//! Conditions on machine states: their names, and their lowering.
+
+use guard_core::{Error, Reason};
+use guard_expr::{Call, Condition, Expr, ExprKind, Lowered, Scope, Val};
+use guard_smt::{Term, Terms};
+
+use crate::memory::Bounds;
+use crate::run::{Goal, Run};
+use crate::state::State;
+use crate::{Contract, Isa, Word};
+
+type Ranges = Vec<[Condition; 2]>;
+
+/// The parsed conditions of a spec or of a contract.
+#[derive(Clone, Debug)]
+pub(crate) struct Conditions {
+    pub requires: Vec<Condition>,
+    pub ensures: Vec<Condition>,
+    /// The readable and the writable ranges, if either was given.
+    pub ranges: Option<[Ranges; 2]>,
+}
+
+impl Conditions {
+    /// `prefix` leads each field's name in a message.
+    pub fn parse(texts: &Contract, prefix: &str) -> Result<Self, Error> {
+        let ranges = |ranges: &Option<Vec<[String; 2]>>, field: &str| {
+            let parse = |at: usize, end: usize, text: &str| Condition::parse(text, format!("{prefix}{field}[{at}][{end}]"));
+            let ranges = ranges.iter().flatten().enumerate();
+            ranges.map(|(at, [start, end])| Ok([parse(at, 0, start)?, parse(at, 1, end)?])).collect::<Result<Ranges, Error>>()
+        };
+        let both = [ranges(&texts.readable, "readable")?, ranges(&texts.writable, "writable")?];
+        Ok(Self {
+            requires: Condition::parse_all(&texts.requires, &format!("{prefix}requires"))?,
+            ensures: Condition::parse_all(&texts.ensures, &format!("{prefix}ensures"))?,
+            ranges: (texts.readable.is_some() || texts.writable.is_some()).then_some(both),
+        })
+    }
+}
+
+/// What a condition sees.
+pub(crate) struct View<'v, 'r, I> {
+    run: &'v mut Run<'r>,
+    isa: &'v I,
+    entry: &'v mut State,
+    /// Absent for a condition on entry.
+    exit: Option<&'v mut State>,
+    /// The names that were read on exit, and their values.
+    pub seen: Vec<(String, Val)>,
+}
+
+impl<'v, 'r, I: Isa> View<'v, 'r, I> {
+    pub fn on_entry(run: &'v mut Run<'r>, isa: &'v I, entry: &'v mut State) -> Self {
+        Self { run, isa, entry, exit: None, seen: Vec::new() }
+    }
+
+    pub fn on_exit(run: &'v mut Run<'r>, isa: &'v I, entry: &'v mut State, exit: &'v mut State) -> Self {
+        Self { exit: Some(exit), ..Self::on_entry(run, isa, entry) }
+    }
+
+    fn file_gaps(&mut self, lowered: &Lowered) {
+        for (gap, reason) in &lowered.gaps {
+            self.run.file(self.exit.as_deref().unwrap_or(self.entry), *gap, Goal::Cut(reason.clone()));
+        }
+    }
+
+    /// When `condition` is false or raises.
+    pub fn fails(&mut self, condition: &Condition) -> Result<Term, Error> {
+        let lowered = condition.lower(self)?;
+        self.file_gaps(&lowered);
+        Ok(lowered.fails(self.terms()))
+    }
+
+    /// When the precondition `condition` admits an input. One that can raise gives no proof.
+    pub fn admits(&mut self, condition: &Condition) -> Result<Term, Error> {
+        let lowered = condition.lower(self)?;
+        self.file_doubts(&lowered, condition);
+        let terms = self.terms();
+        let doubtful = [lowered.unmodelled(terms), lowered.raises, lowered.value];
+        Ok(terms.any(doubtful))
+    }
+
+    fn file_doubts(&mut self, lowered: &Lowered, condition: &Condition) {
+        self.file_gaps(lowered);
+        if !lowered.raises.is_identical(Terms::FALSE) {
+            let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
+            let reason = reason.at(condition.span(&condition.expr)).hint("Rule that case out in an earlier precondition.");
+            self.run.file(self.entry, lowered.raises, Goal::Cut(reason));
+        }
+    }
+
+    pub fn bounds(&mut self, conditions: &Conditions) -> Result<Option<Bounds>, Error> {
+        let Some([readable, writable]) = &conditions.ranges else { return Ok(None) };
+        let mut end = |end: &Condition| {
+            let lowered = end.lower_integer(self)?;
+            self.file_doubts(&lowered, end);
+            Ok::<_, Error>(lowered.value)
+        };
+        let mut lower = |ranges: &Ranges| ranges.iter().map(|range| Ok([end(&range[0])?, end(&range[1])?])).collect::<Result<_, Error>>();
+        Ok(Some(Bounds { readable: lower(readable)?, writable: lower(writable)? }))
+    }
+
+    fn process_name(&mut self, name: &str, old: bool) -> Result<Val, String> {
+        let kernel = self.exit.as_ref().filter(|_| !old).and_then(|exit| exit.kernel.clone());
+        let kernel = kernel.ok_or("a process has values only at its exit, in `ensures`")?;
+        let Run { alu, script, .. } = &mut *self.run;
+        let bytes = match name {
+            "exit_code" => {
+                let code = alu.term(kernel.exit_code.unwrap_or(Word::new(8, 0u8)));
+                return Ok(Val::Int(alu.terms.unsigned(code)));
+            }
+            "stdin" => &script.stdin[..kernel.consumed],
+            "stdout" => &kernel.output[0],
+            "stderr" => &kernel.output[1],
+            _ => return Err(format!("`{name}` is not defined: a process has `exit_code`, `stdin`, `stdout` and `stderr`")),
+        };
+        Ok(Val::Bytes(bytes.iter().map(|&byte| alu.term(byte)).collect()))
+    }
+
+    /// The width of the first register in `expr`.
+    fn width_in(&self, expr: &Expr) -> Option<u32> {
+        match &expr.kind {
+            ExprKind::Name(name) => self.isa.register(&name.to_ascii_lowercase()).map(|(_, _, width)| width),
+            ExprKind::Unary(_, inner) => self.width_in(inner),
+            ExprKind::Binary(_, a, b) => self.width_in(a).or_else(|| self.width_in(b)),
+            ExprKind::Call(callee, args, _) => match &callee.kind {
+                ExprKind::Name(name) if matches!(name.as_str(), "i32" | "u32") => Some(32),
+                ExprKind::Name(name) if matches!(name.as_str(), "i64" | "u64") || name.starts_with("mem") => Some(64),
+                _ => args.iter().find_map(|arg| self.width_in(arg)),
+            },
+            _ => None,
+        }
+    }
+}
+
+impl<I: Isa> Scope for View<'_, '_, I> {
+    fn terms(&mut self) -> &mut Terms {
+        &mut self.run.alu.terms
+    }
+
+    fn name(&mut self, name: &str, old: bool) -> Result<Val, String> {
+        if self.entry.kernel.is_some() {
+            return self.process_name(name, old);
+        }
+        let (register, low, width) = self.isa.register(&name.to_ascii_lowercase()).ok_or_else(|| format!("`{name}` is not a register"))?;
+        let now = self.exit.as_deref().filter(|_| !old);
+        let (word, is_on_exit) = (now.unwrap_or(self.entry).registers[register], now.is_some());
+        self.run.registers_read |= (1 << register) & if is_on_exit { !self.run.registers_written } else { u128::MAX };
+        let word = self.run.alu.field(word, low, width);
+        let term = self.run.alu.term(word);
+        let value = if width == 0 { Val::Bool(term) } else { Val::Int(self.terms().signed(term)) };
+        if is_on_exit && self.run.is_replay {
+            self.seen.push((name.to_owned(), value.clone()));
+        }
+        Ok(value)
+    }
+
+    fn call(&mut self, call: Call<'_>) -> Result<Val, String> {
+        let bits = self.run.layout.bits;
+        let (width, is_signed, size) = match call.name {
+            "u" => (call.written.first().and_then(|arg| self.width_in(arg)).unwrap_or(bits).max(1), false, None),
+            "u32" | "i32" => (32, call.name == "i32", None),
+            "u64" | "i64" => (64, call.name == "i64", None),
+            "mem8" | "mem16" | "mem32" | "mem64" if self.entry.kernel.is_none() => {
+                (bits, false, call.name[3..].parse::<u8>().ok().map(|bits| bits / 8))
+            }
+            other => return Err(format!("`{other}` is not a function of this spec")),
+        };
+        let argument = if let [only] = call.args { only.integer(self.terms()) } else { None };
+        let argument = argument.ok_or_else(|| format!("`{}` takes one integer", call.name))?;
+        let mut term = self.terms().wrap(argument, width);
+        if let Some(size) = size {
+            let (address, state) = (self.run.alu.word(term), self.exit.as_deref_mut().filter(|_| !call.old).unwrap_or(self.entry));
+            // A replay's memory is flat, so an address under a very long quantifier stays open.
+            let is_open = state.memory.array.is_none() && address.known().is_none();
+            let word = if is_open { self.run.undefined(8 * u32::from(size)) } else { self.run.read(state, address, size) };
+            term = self.run.alu.term(word);
+        }
+        Ok(Val::Int(if is_signed { self.terms().signed(term) } else { self.terms().unsigned(term) }))
+    }
+}

@@ -1,0 +1,136 @@
+//! From an attempt to a verdict.
+
+use guard_core::{AssumptionKind, Context, Reason, Span, Verdict};
+use guard_smt::{Claim, Effort, Ledger, Term, Terms};
+
+use super::attempt::Attempt;
+use super::{MachineReport, Problem};
+use crate::explore::Summary;
+use crate::memory::FRAME_SLACK;
+use crate::run::{Breach, Entry, Goal, Run};
+use crate::{Isa, Word};
+
+/// A counterexample's stack pointer, unless the spec wants another.
+const USUAL_STACK: u64 = 0x7fff_0000;
+
+impl<I: Isa> Problem<'_, '_, I> {
+    pub(super) fn span(&self, (address, is_second): (u64, bool)) -> Span {
+        match self.second.filter(|_| is_second) {
+            Some((second, _)) => second.image.span(address).in_field("equivalent_to"),
+            None => self.first.image.span(address),
+        }
+    }
+
+    /// The rule that `breach` breaks, and what holds if it cannot happen.
+    pub(super) fn claim(&self, breach: &Breach) -> (&'static str, String) {
+        match breach {
+            Breach::Ensures(at) => ("ensures", format!("`{}` holds at the end", self.conditions.ensures[*at].text)),
+            Breach::Differs(place) => ("equivalent_to", format!("both artifacts leave the same {place}")),
+            Breach::Forbidden(at) => ("forbid", format!("this use of `{}` is unreachable", self.forbidden[*at])),
+            Breach::Access { is_write: true, .. } => ("writable", "this write stays in writable memory".to_owned()),
+            Breach::Access { .. } => ("readable", "this read stays in readable memory".to_owned()),
+            Breach::Fault(cause) => ("fault", format!("this never happens here: {cause}")),
+            Breach::Return => ("return", "this returns to its caller".to_owned()),
+            Breach::Precondition(condition) => ("contracts", format!("this call meets {condition}")),
+        }
+    }
+
+    pub(super) fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> (MachineReport, Option<Summary>) {
+        let summary = self.wants_summary.then(|| summarise(&mut attempt));
+        let (run, mut ledger) = (&mut attempt.run, Ledger::default());
+        run.premises.iter().for_each(|&premise| ledger.assume(premise));
+        let is_apart = if self.process.is_none() { place_frame(run, &mut ledger) } else { Terms::TRUE };
+        if is_apart != Terms::TRUE {
+            let reason = Reason::vacuous("the preconditions put an argument in the stack frame").hint("Check `requires`.");
+            ledger.must_be_possible(is_apart, reason);
+        }
+        for (condition, reason) in std::mem::take(&mut run.needed) {
+            ledger.must_be_possible(condition, reason);
+        }
+        for Entry { condition, goal, place } in std::mem::take(&mut run.entries) {
+            let (rule, statement) = match goal {
+                Goal::Spec(breach) => self.claim(&breach),
+                Goal::Relied(what) => ("executor", what.to_owned()),
+                Goal::Cut(reason) => {
+                    ledger.unknown_if_possible(condition, if reason.span.is_some() { reason } else { reason.at(self.span(place)) });
+                    continue;
+                }
+            };
+            ledger.must_be_impossible(condition, Claim::new(rule, statement, self.span(place)));
+        }
+        let (mut terms, assumptions) = (std::mem::take(&mut run.alu.terms), std::mem::take(&mut run.assumptions));
+        let replay = |terms: &Terms, model: &_, _: &_| self.replay_model(&attempt, terms, model, cx);
+        let report = ledger.conclude_with(&mut terms, effort, cx, replay).assuming(assumptions);
+        let summary = summary.filter(|_| report.is_proved());
+        (report, summary)
+    }
+}
+
+/// Assumes that the frame neither wraps nor overlaps the image, and gives the condition that it is clear of the
+/// accesses outside it too.
+fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
+    let (stack, top) = (run.entry_stack, run.frame_top());
+    let is_used = run.frame_depth > 0 || top > 0;
+    if !is_used && run.accesses.is_empty() {
+        return Terms::TRUE;
+    }
+    // Whether the `size` bytes at `address` miss a frame that is `depth` deep.
+    let misses = |run: &mut Run<'_>, address: Word, size: i64, depth: i64| {
+        let (offset, alu) = (run.alu.sub(address, stack), &mut run.alu);
+        let from_below = alu.offset(offset, depth + size - 1);
+        let overlaps = alu.ult(from_below, stack.like(depth + size - 1 + top));
+        let misses = alu.not(overlaps);
+        alu.term(misses)
+    };
+    let apart = |run: &mut Run<'_>, depth: i64| {
+        run.accesses.clone().into_iter().fold(Terms::TRUE, |all, (is_made, address, size)| {
+            let misses = misses(run, address, size.into(), depth);
+            let is_clear = run.alu.terms.implies(is_made, misses);
+            run.alu.terms.and(all, is_clear)
+        })
+    };
+    let (depth, is_usual) = (run.frame_depth.cast_signed(), run.alu.eq(stack, Word::new(stack.width(), USUAL_STACK)));
+    ledger.prefer(apart(run, depth + FRAME_SLACK));
+    ledger.prefer(run.alu.term(is_usual));
+    if !is_used {
+        return Terms::TRUE;
+    }
+    let ends = [run.alu.ult(stack, stack.like(depth)), run.alu.ult(stack.like(-1 - top), stack)];
+    for wraps in ends {
+        let fits = run.alu.not(wraps);
+        ledger.assume(run.alu.term(fits));
+    }
+    let ranges = run.image.segments.iter().map(|segment| &segment.range);
+    if let Some((start, end)) = ranges.clone().map(|range| range.start).min().zip(ranges.map(|range| range.end).max()) {
+        ledger.prefer(misses(run, Word::new(stack.width(), start), (end - start).cast_signed(), depth));
+    }
+    run.note(AssumptionKind::NoAliasing, "the stack frame does not wrap, and does not overlap the image or what the arguments point to");
+    apart(run, depth)
+}
+
+fn summarise(Attempt { run, start, ends, .. }: &mut Attempt<'_>) -> Summary {
+    let mut results = Vec::new();
+    let mut moved = |(at, &before): (usize, &Word)| {
+        let mut moves = ends.iter().map(|end| match before.width() {
+            0 => (end.registers[at] == before).then_some(0),
+            _ => run.alu.sub(end.registers[at], before).known(),
+        });
+        let first = moves.next().flatten();
+        let by = first.filter(|_| moves.all(|other| other == first));
+        // A flag is no pointer.
+        results.extend(ends.iter().filter(|_| by.is_none() && before.width() > 0).filter_map(|end| end.registers[at].written()));
+        by
+    };
+    let moves = start.registers.iter().enumerate().map(&mut moved).collect();
+    let sources = run.alu.terms.variables(&results);
+    // A loop's variables hide where their values came from.
+    let is_hidden = sources.iter().any(|&source| start.frame.array.is_some_and(|last| last.is_older_than(source)));
+    let is_source = |(at, word): (usize, &Word)| (is_hidden && at != run.layout.stack) || word.written().is_some_and(|term| sources.contains(&term));
+    Summary {
+        moves,
+        is_passed_on: start.registers.iter().enumerate().map(is_source).collect(),
+        frame_depth: run.frame_depth,
+        writes_memory: ends.iter().any(|end| !end.memory.is_same(&start.memory)),
+        accesses_memory: run.uses_memory,
+    }
+}

@@ -1,0 +1,137 @@
+//! Running one input, with the same semantics and every value known.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use guard_core::{Context, Error, Finding};
+use guard_smt::{Bits, Decision, Effort, Evaluator, Model, Question, Terms, Value};
+
+use super::Problem;
+use super::attempt::{Attempt, Input};
+use crate::run::{Breach, Entry, Goal};
+use crate::{Hex, Isa, MachineCounterexample, Word};
+
+/// A replay gives up after this many instructions.
+const MOST_STEPS: u64 = 20_000_000;
+
+impl<I: Isa> Problem<'_, '_, I> {
+    /// Runs `act` on the input that `model` gives to the variables of `attempt`.
+    fn with_input<T>(attempt: &Attempt<'_>, terms: &Terms, model: &Model, act: impl FnOnce(Input<'_>) -> T) -> T {
+        let (run, start, eval) = (&attempt.run, &attempt.start, RefCell::new(Evaluator::new(terms, model)));
+        let value = |word: &Word| {
+            let value = word.written().and_then(|term| eval.borrow_mut().eval(term));
+            value.and_then(|value| value.as_u64().or(value.as_bool().map(u64::from))).or(word.known()).unwrap_or(0)
+        };
+        let registers: Vec<u64> = start.registers.iter().map(value).collect();
+        let stdin: Vec<u8> = run.script.stdin.iter().map(|byte| value(byte) as u8).collect();
+        let (bits, stack, caller) = (run.layout.bits, registers[run.layout.stack], attempt.caller.as_ref().map_or(0, value));
+        let memory = |address: u64| {
+            let offset = Word::new(bits, address.wrapping_sub(stack)).known_signed().unwrap_or(0);
+            let (array, index) = match offset {
+                0.. if offset < run.frame_top() => return caller.to_le_bytes()[offset as usize],
+                ..0 if offset.unsigned_abs() <= run.frame_depth => (start.frame.array, offset.cast_unsigned()),
+                _ => (start.memory.array, address),
+            };
+            let element = array.and_then(|array| eval.borrow_mut().element(array, Value::Bits(Bits::new(bits, index))));
+            element.and_then(|byte| byte.as_u64()).unwrap_or(0) as u8
+        };
+        let results = run.script.results_in(&mut eval.borrow_mut());
+        act(Input::Given { registers: &registers, memory: &memory, stdin: &stdin, results: &results })
+    }
+
+    pub(super) fn replay_model(&self, attempt: &Attempt<'_>, terms: &Terms, model: &Model, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
+        Self::with_input(attempt, terms, model, |input| self.replay(input, cx))
+    }
+
+    /// Whether a run on some input that the preconditions admit is seen to end.
+    pub(super) fn ends_on_some_input(&self, attempt: &Attempt<'_>, cx: &Context) -> bool {
+        let terms = &attempt.run.alu.terms;
+        let Decision::Possible(model) = Question::new(&attempt.run.premises).decide(terms, Effort::Quick, cx) else { return false };
+        let ends = |input: Input<'_>| self.run_admitted(input, cx).is_some_and(|replayed| !replayed.ends.is_empty());
+        Self::with_input(attempt, terms, &model, ends)
+    }
+
+    /// Whether `counterexample` breaks the spec.
+    pub fn is_broken_by(&self, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
+        let layout = self.isa.layout();
+        let mut registers = vec![0; layout.registers.len()];
+        for (name, value) in &counterexample.registers {
+            let found = layout.registers.iter().position(|register| register.name == name).zip(value.parse::<i64>().ok());
+            let (at, value) = found.ok_or_else(|| Error::new(format!("`{name}` = `{value}` does not give a register an integer")))?;
+            registers[at] = value.cast_unsigned();
+        }
+        let mut bytes = BTreeMap::new();
+        for (address, stored) in &counterexample.memory {
+            let start = address.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+            let start = start.ok_or_else(|| Error::new(format!("`{address}` is not a hexadecimal address")))?;
+            bytes.extend((0..).map(|at| start.wrapping_add(at)).zip(stored.0.iter().copied()));
+        }
+        let (memory, stdin) = (|address| bytes.get(&address).copied().unwrap_or(0), counterexample.stdin.clone().unwrap_or_default());
+        let input = Input::Given { registers: &registers, memory: &memory, stdin: &stdin.0, results: &counterexample.syscalls };
+        Ok(self.replay(input, cx).is_some())
+    }
+
+    fn run_admitted<'a>(&'a self, input: Input<'a>, cx: &'a Context) -> Option<Attempt<'a>> {
+        let replayed = self.attempt(&self.plan(u32::MAX, MOST_STEPS), input, cx).ok()?;
+        replayed.run.premises.iter().all(|&premise| premise == Terms::TRUE).then_some(replayed)
+    }
+
+    fn replay(&self, input: Input<'_>, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
+        let (Attempt { run, start, ends, trail, mut result, .. }, Input::Given { stdin, results, .. }) = (self.run_admitted(input, cx)?, input) else {
+            return None;
+        };
+        let mut findings: Vec<Finding> = Vec::new();
+        for entry in run.entries.iter().filter(|entry| entry.condition == Terms::TRUE) {
+            findings.extend(self.finding(entry).filter(|finding| !findings.contains(finding)));
+        }
+        findings.first()?;
+
+        let is_read = |at: usize| run.registers_read & (1 << at) != 0 || (at == run.layout.stack && run.entry_stack.known() != Some(0));
+        let registers = (run.layout.registers.iter().zip(&start.registers).enumerate())
+            .filter(|(at, (register, _))| self.process.is_none() && !register.starts_clear && is_read(*at))
+            .map(|(_, (register, value))| (register.name.to_owned(), value.known_signed().unwrap_or(0).to_string()));
+        let mut memory: Vec<(u64, Vec<u8>)> = Vec::new();
+        for (&address, &byte) in &run.initial.read {
+            match memory.last_mut().filter(|(start, bytes)| start + bytes.len() as u64 == address) {
+                Some((_, bytes)) => bytes.push(byte),
+                None => memory.push((address, vec![byte])),
+            }
+        }
+        if let Some(kernel) = ends.first().and_then(|end| end.kernel.as_ref()) {
+            let text = |bytes: &Vec<Word>| bytes.iter().map(|byte| byte.known().unwrap_or(0) as u8).collect::<Vec<u8>>();
+            let streams = ["stdout", "stderr"].into_iter().zip(&kernel.output).filter(|(_, bytes)| !bytes.is_empty());
+            result.extend(streams.map(|(name, bytes)| (name.to_owned(), format!("b\"{}\"", text(bytes).escape_ascii()))));
+            result.extend(kernel.exit_code.and_then(Word::known).map(|code| ("exit_code".to_owned(), code.to_string())));
+        }
+        let consumed: i64 = results.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20)).sum();
+        let (image, mut program) = (self.first.image, self.first.program.borrow_mut());
+        let mut show = |at: u64| Some(format!("{}: {}", image.describe(at), self.isa.show(&program.fetch(at)?.0, at)));
+        let counterexample = MachineCounterexample {
+            function: None,
+            registers: registers.collect(),
+            memory: memory.into_iter().map(|(start, bytes)| (format!("{start:#x}"), Hex(bytes))).collect(),
+            stdin: self.process.map(|_| Hex(stdin.iter().copied().take(consumed as usize).collect())),
+            syscalls: results.to_vec(),
+            result,
+            path: trail.into_iter().filter_map(&mut show).collect(),
+        };
+        Some((counterexample, findings))
+    }
+
+    fn finding(&self, entry: &Entry) -> Option<Finding> {
+        let Goal::Spec(breach) = &entry.goal else { return None };
+        let message = match breach {
+            Breach::Ensures(at) => format!("`{}` fails at the end", self.conditions.ensures[*at].text),
+            Breach::Differs(place) => format!("the two artifacts disagree on {place}"),
+            Breach::Forbidden(at) => format!("an instruction is reached that `{}` forbids", self.forbidden[*at]),
+            Breach::Access { is_write, size, address } => {
+                let (access, rule) = if *is_write { ("write", "writable") } else { ("read", "readable") };
+                format!("a {size}-byte {access} at {:#x} leaves the {rule} memory", address.known()?)
+            }
+            Breach::Fault(cause) => format!("the program crashes: {cause}"),
+            Breach::Return => "this returns to somewhere other than its caller".to_owned(),
+            Breach::Precondition(condition) => format!("this call does not meet {condition}"),
+        };
+        Some(Finding::new(self.claim(breach).0, message, self.span(entry.place)))
+    }
+}

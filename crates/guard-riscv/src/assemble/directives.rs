@@ -1,0 +1,95 @@
+//! Sections, symbols and data.
+
+use guard_machine::Image;
+
+use super::lexer::unescape;
+use super::{Assembler, Section};
+
+/// These say nothing about what the code does.
+const IGNORED: [&str; 16] = [
+    ".globl", ".global", ".local", ".weak", ".hidden", ".protected", ".extern", ".type", ".size", ".file", ".loc", ".ident",
+    ".option", ".attribute", ".addrsig", ".addrsig_sym",
+];
+const NOP: [u8; 4] = [0x13, 0, 0, 0];
+const SHORT_NOP: [u8; 2] = [1, 0];
+
+impl<'a> Assembler<'a> {
+    pub(super) fn directive(&mut self, name: &str, operands: &[&'a str]) -> Result<(), String> {
+        match (name, operands) {
+            (".text" | ".data" | ".bss" | ".rodata", []) => self.section = section(name, None),
+            (".section", [name, rest @ ..]) => self.section = section(name.trim_matches('"'), rest.first().copied()),
+            _ if self.section == Section::Discarded || IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
+            ("=" | ".equ" | ".set" | ".equiv", [symbol, value]) => {
+                let value = self.value(value)?;
+                self.now.symbols.insert(symbol, value);
+            }
+            (".byte", _) => self.numbers(operands, 1)?,
+            (".half" | ".short" | ".2byte", _) => self.numbers(operands, 2)?,
+            (".word" | ".long" | ".int" | ".4byte", _) => self.numbers(operands, 4)?,
+            (".dword" | ".quad" | ".8byte", _) => self.numbers(operands, 8)?,
+            (".ascii" | ".asciz" | ".string", _) => {
+                for operand in operands {
+                    let inside = operand.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                    self.emit(&unescape(inside.ok_or("a string belongs here, in double quotes")?));
+                    self.emit(if name == ".ascii" { &[] } else { &[0] });
+                }
+            }
+            (".zero" | ".space" | ".skip", [count, fill @ ..]) if fill.len() < 2 => {
+                let (count, fill) = (self.value(count)?, fill.first().map_or(Ok(0), |fill| self.value(fill))?);
+                self.repeat(&[fill as u8], count)?;
+            }
+            (".align" | ".p2align" | ".balign", [amount, rest @ ..]) if rest.len() < 2 => {
+                let amount = self.value(amount)?;
+                let bytes = if name == ".balign" { amount.max(1) } else { 1 << amount.clamp(0, 30) };
+                let fill = rest.first().map(|fill| self.value(fill)).transpose()?;
+                self.align(bytes, fill)?;
+            }
+            (".comm" | ".lcomm", [symbol, size, ..]) => {
+                let (size, outer) = (self.value(size)?, std::mem::replace(&mut self.section, Section::Data));
+                let reserved = self.align(16, None).and_then(|()| self.label(symbol)).and_then(|()| self.repeat(&[0], size));
+                self.section = outer;
+                reserved?;
+            }
+            _ => return Err(format!("the directive `{name}` is not supported, or not with {} operands", operands.len())),
+        }
+        Ok(())
+    }
+
+    fn numbers(&mut self, operands: &[&'a str], size: usize) -> Result<(), String> {
+        self.may_be_external = size >= 4;
+        operands.iter().try_for_each(|operand| self.value(operand).map(|value| self.emit(&value.to_le_bytes()[..size])))
+    }
+
+    fn repeat(&mut self, bytes: &[u8], count: i64) -> Result<(), String> {
+        let room = (Image::LARGEST as usize / 4).saturating_sub(self.sections[self.section as usize].len());
+        let count = usize::try_from(count).ok().filter(|&count| count <= room / bytes.len());
+        self.emit(&bytes.repeat(count.ok_or_else(|| format!("a section may have at most {} MiB", Image::LARGEST >> 22))?));
+        Ok(())
+    }
+
+    fn align(&mut self, bytes: i64, fill: Option<i64>) -> Result<(), String> {
+        let gap = (-self.address()).rem_euclid(bytes);
+        match fill {
+            None if self.section == Section::Text => {
+                self.repeat(&[0], gap % 2)?;
+                self.repeat(&SHORT_NOP, gap % 4 / 2)?;
+                self.repeat(&NOP, gap / 4)
+            }
+            fill => self.repeat(&[fill.unwrap_or(0) as u8], gap),
+        }
+    }
+}
+
+fn section(name: &str, flags: Option<&str>) -> Section {
+    let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    match flags {
+        _ if is(&[".data.rel.ro"]) => Section::Constants,
+        Some(flags) if flags.contains('w') => Section::Data,
+        Some(flags) if flags.contains('x') => Section::Text,
+        Some(flags) if flags.contains('a') => Section::Constants,
+        _ if is(&[".text", ".init"]) => Section::Text,
+        _ if is(&[".rodata", ".srodata"]) => Section::Constants,
+        _ if is(&[".debug", ".note", ".comment"]) => Section::Discarded,
+        _ => Section::Data,
+    }
+}

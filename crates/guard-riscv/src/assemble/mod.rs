@@ -1,0 +1,148 @@
+//! An assembler for GNU syntax. It makes the bytes that the decoder reads, so text and binaries have one semantics.
+
+mod directives;
+mod expression;
+mod instructions;
+mod lexer;
+
+use guard_core::{Error, Lines, text};
+use guard_machine::{Image, Segment};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::lexer::Statement;
+
+/// The sizes of statements must settle within this many passes.
+const MOST_PASSES: usize = 12;
+const LONGEST_TEXT: usize = 16 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    Text,
+    Constants,
+    Data,
+    /// Debugging information and the like, which is not loaded.
+    Discarded,
+}
+
+const STARTS: [u64; 4] = [Image::CODE, Image::CODE + Image::LARGEST / 2, Image::DATA, 0];
+
+/// What a pass learns, and a forward reference in the next one uses.
+#[derive(Default, PartialEq)]
+struct Knowledge<'a> {
+    symbols: FxHashMap<&'a str, i64>,
+    /// The addresses of the labels `1:`, `2:` and so on.
+    numbered: FxHashMap<&'a str, Vec<i64>>,
+    /// The distance of each `%pcrel_hi`, by its address.
+    distances: FxHashMap<i64, i64>,
+}
+
+struct Assembler<'a> {
+    xlen: u32,
+    image: Image,
+    sections: [Vec<u8>; 4],
+    section: Section,
+    now: Knowledge<'a>,
+    before: Knowledge<'a>,
+    is_first_pass: bool,
+    /// Whether this pass used anything from the one before.
+    is_provisional: bool,
+    /// Whether the operand that is being read may be a symbol of another file.
+    may_be_external: bool,
+    undefined: FxHashMap<&'a str, i64>,
+    /// The index of the current statement, and those of the branches that need a jump to reach their target.
+    index: usize,
+    far: FxHashSet<usize>,
+}
+
+pub(crate) fn assemble(source: &str, xlen: u32) -> Result<Image, Error> {
+    if source.len() > LONGEST_TEXT {
+        return Err(Error::new(format!("assembly text may have at most {} MiB", LONGEST_TEXT >> 20)));
+    }
+    let (statements, lines) = (lexer::statements(source, text::unfenced(source)), Lines::new(source));
+    let (image, sections, now, before, undefined, far) = Default::default();
+    let mut assembler = Assembler {
+        xlen,
+        image,
+        sections,
+        section: Section::Text,
+        now,
+        before,
+        is_first_pass: true,
+        is_provisional: false,
+        may_be_external: false,
+        undefined,
+        index: 0,
+        far,
+    };
+    for _ in 0..MOST_PASSES {
+        let far = assembler.far.len();
+        let outcome = assembler.pass(&statements);
+        let is_settled = !assembler.is_first_pass && assembler.now == assembler.before;
+        if (is_settled || !assembler.is_provisional) && assembler.far.len() == far {
+            let places = outcome.map_err(|(at, message)| Error::new(message).at(lines.span(statements[at].range.clone())))?;
+            assembler.image.lines = places.into_iter().map(|(address, at)| (address, lines.span(statements[at].range.clone()))).collect();
+            return assembler.finish(&statements);
+        }
+        (assembler.before, assembler.is_first_pass) = (std::mem::take(&mut assembler.now), false);
+    }
+    Err(Error::new("the addresses of the labels do not settle: a size depends on itself"))
+}
+
+impl<'a> Assembler<'a> {
+    fn address(&self) -> i64 {
+        (STARTS[self.section as usize] + self.sections[self.section as usize].len() as u64).cast_signed()
+    }
+
+    fn emit(&mut self, bytes: &[u8]) {
+        self.sections[self.section as usize].extend_from_slice(bytes);
+    }
+
+    /// The address of each statement in the text section, or the first that is wrong. An error may be due to a forward
+    /// reference that is not settled yet, so the pass goes on.
+    fn pass(&mut self, statements: &[Statement<'a>]) -> Result<Vec<(u64, usize)>, (usize, String)> {
+        self.sections.iter_mut().for_each(Vec::clear);
+        (self.section, self.is_provisional) = (Section::Text, false);
+        let (mut places, mut failure) = (Vec::with_capacity(statements.len()), None);
+        for (index, statement) in statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label) {
+            (self.index, self.may_be_external) = (index, false);
+            let (address, name) = (self.address(), statement.name.to_ascii_lowercase());
+            let outcome = if statement.is_label {
+                self.label(statement.name)
+            } else if name.starts_with(['.', '=']) {
+                self.directive(&name, &statement.operands)
+            } else {
+                self.instruction(&name, &statement.operands).inspect_err(|_| self.emit(&[0; 4]))
+            };
+            failure = failure.or(outcome.err().map(|message| (index, message)));
+            if self.section == Section::Text && self.address() > address && address >= Image::CODE.cast_signed() {
+                places.push((address.cast_unsigned(), index));
+            }
+        }
+        failure.map_or(Ok(places), Err)
+    }
+
+    fn label(&mut self, name: &'a str) -> Result<(), String> {
+        let address = self.address();
+        if name.bytes().all(|digit| digit.is_ascii_digit()) {
+            self.now.numbered.entry(name).or_default().push(address);
+        } else if self.now.symbols.insert(name, address).is_some() {
+            return Err(format!("`{name}` is defined twice"));
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, statements: &[Statement<'a>]) -> Result<Image, Error> {
+        let [text, constants, data, _] = self.sections;
+        if text.is_empty() {
+            return Err(Error::new("the artifact has no instructions"));
+        }
+        (self.image.start, self.image.end) = (Image::CODE, Some(Image::CODE + text.len() as u64));
+        let segments = [(text, false, true), (constants, false, false), (data, true, false)].into_iter().zip(STARTS);
+        let segments = segments.map(|((bytes, is_writable, is_code), start)| Segment::new(start, bytes, is_writable, is_code));
+        self.image.segments = segments.filter(|segment| !segment.range.is_empty()).collect();
+        let labels = statements.iter().filter(|statement| statement.is_label);
+        let labels = labels.filter_map(|label| Some((label.name.to_owned(), self.now.symbols.get(label.name)?.cast_unsigned())));
+        self.image.symbols = labels.collect();
+        Ok(self.image)
+    }
+}

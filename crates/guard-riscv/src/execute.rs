@@ -1,0 +1,199 @@
+//! What each instruction does.
+
+use guard_core::Reason;
+use guard_machine::{Alu, Cpu, Flow, Stop, Word};
+
+use crate::instruction::Instruction;
+use crate::registers::{FLOAT, IS_RESERVED, RA, RESERVED};
+use crate::table::{Action, Binary, Comparison, Operand};
+
+#[inline]
+pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop> {
+    let Instruction { row, registers: [rd, rs1, rs2], immediate, .. } = *instruction;
+    let constant = |value: i64| Word::signed(xlen, value);
+    let (here, next) = (cpu.pc().cast_signed(), constant(cpu.next.cast_signed()));
+    let first = if matches!(row.action, Action::FromFloat(_) | Action::System) { constant(0) } else { cpu.get(rs1.into()) };
+    let second = if row.format.operands.contains(&Operand::Rs2) { cpu.get(rs2.into()) } else { constant(immediate) };
+    let mut flow = Flow::Next;
+    let result = match row.action {
+        Action::Full(op) => compute(cpu, op, first, second),
+        Action::Word(op) => {
+            let (a, b) = (cpu.field(first, 0, 32), cpu.field(second, 0, 32));
+            let result = compute(cpu, op, a, b);
+            cpu.sext(result, xlen)
+        }
+        Action::Unsigned(op) => {
+            let a = compute(cpu, Binary::Zext(32), first, first);
+            compute(cpu, op, a, second)
+        }
+        Action::Lui | Action::Auipc => {
+            let upper = i64::from((immediate << 12) as i32);
+            constant(if row.action == Action::Lui { upper } else { here.wrapping_add(upper) })
+        }
+        Action::Jal => {
+            let target = constant(here.wrapping_add(immediate));
+            flow = if rd == RA { Flow::Call(target) } else { Flow::Jump(target) };
+            next
+        }
+        Action::Jalr => {
+            let target = cpu.offset(first, immediate);
+            let target = cpu.and(target, constant(-2));
+            flow = match (rd, rs1, immediate) {
+                (RA, ..) => Flow::Call(target),
+                (0, RA, 0) => Flow::Return(target),
+                _ => Flow::Jump(target),
+            };
+            next
+        }
+        Action::Branch(comparison, taken_if) => {
+            let holds = match comparison {
+                Comparison::Equal => cpu.eq(first, second),
+                Comparison::Less => cpu.slt(first, second),
+                Comparison::Below => cpu.ult(first, second),
+            };
+            let target = constant(here.wrapping_add(immediate)).known().unwrap_or(0);
+            return Ok(Flow::Branch(if taken_if { holds } else { cpu.not(holds) }, target));
+        }
+        Action::Load(width) | Action::LoadUnsigned(width) | Action::FloatLoad(width) => {
+            let address = cpu.offset(first, immediate);
+            let loaded = cpu.load(address, width.into())?;
+            match row.action {
+                Action::Load(_) => cpu.sext(loaded, xlen),
+                Action::LoadUnsigned(_) => cpu.zext(loaded, xlen),
+                _ => return Ok(set_float(cpu, rd, loaded)),
+            }
+        }
+        Action::Store(width) | Action::FloatStore(width) => {
+            let value = if row.action == Action::Store(width) { second } else { cpu.get(FLOAT + usize::from(rs2)) };
+            let (address, value) = (cpu.offset(first, immediate), cpu.field(value, 0, width.into()));
+            return cpu.store(address, value).map(|()| flow);
+        }
+        Action::FromFloat(width) => {
+            let value = cpu.get(FLOAT + usize::from(rs1));
+            let value = cpu.field(value, 0, width.into());
+            cpu.sext(value, xlen)
+        }
+        Action::ToFloat(width) => {
+            let value = cpu.field(first, 0, width.into());
+            return Ok(set_float(cpu, rd, value));
+        }
+        Action::Reserve(width) | Action::StoreConditional(width) | Action::Atomic(_, width) => {
+            let result = atomic(cpu, row.action, first, second, width.into())?;
+            cpu.sext(result, xlen)
+        }
+        Action::Fence => return Ok(flow),
+        Action::Ecall => return Ok(Flow::Syscall),
+        Action::Ebreak => return Err(Stop::Fault("a breakpoint trap")),
+        Action::Illegal => return Err(Stop::Fault("an illegal instruction")),
+        Action::System => return Err(Reason::unsupported(format!("`{}` is not modelled", row.name)).into()),
+    };
+    if rd != 0 {
+        cpu.set(rd.into(), result);
+    }
+    Ok(flow)
+}
+
+/// A single-precision value fills the rest of its register with ones.
+fn set_float(cpu: &mut Cpu<'_, '_>, register: u8, value: Word) -> Flow {
+    let boxed = if value.width() == 32 { cpu.concat(value.like(-1), value) } else { value };
+    cpu.set(FLOAT + usize::from(register), boxed);
+    Flow::Next
+}
+
+fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, width: u32) -> Result<Word, Stop> {
+    cpu.assuming("no other hart runs, so `sc` succeeds when its `lr` reserved the same address");
+    let low = cpu.and(address, address.like(i64::from(width / 8 - 1)));
+    let is_misaligned = cpu.ne(low, low.like(0));
+    cpu.fault_if(is_misaligned, "a misaligned atomic access")?;
+    let (old, operand) = (cpu.load(address, width)?, cpu.field(operand, 0, width));
+    match action {
+        Action::Atomic(op, _) => {
+            let new = compute(cpu, op, old, operand);
+            cpu.store(address, new).map(|()| old)
+        }
+        Action::Reserve(_) => {
+            cpu.set(IS_RESERVED, Word::flag(true));
+            cpu.set(RESERVED, address);
+            Ok(old)
+        }
+        _ => {
+            let (is_reserved, reserved) = (cpu.get(IS_RESERVED), cpu.get(RESERVED));
+            let is_here = cpu.eq(reserved, address);
+            let succeeds = cpu.and(is_reserved, is_here);
+            let new = cpu.ite(succeeds, operand, old);
+            cpu.store(address, new)?;
+            cpu.set(IS_RESERVED, Word::flag(false));
+            Ok(cpu.ite(succeeds, old.like(0), old.like(1)))
+        }
+    }
+}
+
+#[inline]
+fn compute(alu: &mut Alu, op: Binary, a: Word, b: Word) -> Word {
+    let width = a.width();
+    match op {
+        Binary::Add => alu.add(a, b),
+        Binary::Sub => alu.sub(a, b),
+        Binary::And => alu.and(a, b),
+        Binary::Or => alu.or(a, b),
+        Binary::Xor => alu.xor(a, b),
+        Binary::Andn | Binary::Orn | Binary::Xnor => {
+            let b = alu.not(b);
+            match op {
+                Binary::Andn => alu.and(a, b),
+                Binary::Orn => alu.or(a, b),
+                _ => alu.xor(a, b),
+            }
+        }
+        Binary::Sll | Binary::Srl | Binary::Sra | Binary::Rol | Binary::Ror => {
+            let limit = i64::from(width - 1);
+            let count = if b.known().is_some_and(|count| count <= limit as u64) { b } else { alu.and(b, b.like(limit)) };
+            match op {
+                Binary::Sll => alu.shl(a, count),
+                Binary::Srl => alu.lshr(a, count),
+                Binary::Sra => alu.ashr(a, count),
+                Binary::Rol => alu.rotate_left(a, count),
+                _ => alu.rotate_right(a, count),
+            }
+        }
+        Binary::Slt | Binary::Sltu | Binary::Min | Binary::Max | Binary::Minu | Binary::Maxu => {
+            let is_less = if matches!(op, Binary::Slt | Binary::Min | Binary::Max) { alu.slt(a, b) } else { alu.ult(a, b) };
+            match op {
+                Binary::Slt | Binary::Sltu => alu.count(is_less, width),
+                Binary::Min | Binary::Minu => alu.ite(is_less, a, b),
+                _ => alu.ite(is_less, b, a),
+            }
+        }
+        Binary::Mul => alu.mul(a, b),
+        Binary::Mulh | Binary::Mulhsu | Binary::Mulhu => {
+            let a = if op == Binary::Mulhu { alu.zext(a, 2 * width) } else { alu.sext(a, 2 * width) };
+            let b = if op == Binary::Mulh { alu.sext(b, 2 * width) } else { alu.zext(b, 2 * width) };
+            let product = alu.mul(a, b);
+            alu.field(product, width, width)
+        }
+        Binary::Div => {
+            let (by_zero, quotient) = (alu.is_zero(b), alu.sdiv(a, b));
+            alu.ite(by_zero, a.like(-1), quotient)
+        }
+        Binary::Divu => alu.udiv(a, b),
+        Binary::Rem => alu.srem(a, b),
+        Binary::Remu => alu.urem(a, b),
+        Binary::ShiftAdd(count) => {
+            let shifted = alu.shl(a, a.like(count.into()));
+            alu.add(shifted, b)
+        }
+        Binary::Second => b,
+        Binary::Clz | Binary::Ctz => alu.zeros(a, op == Binary::Clz),
+        Binary::Cpop => alu.ones(a),
+        Binary::Sext(bits) | Binary::Zext(bits) => {
+            let low = alu.field(a, 0, bits.into());
+            if op == Binary::Sext(bits) { alu.sext(low, width) } else { alu.zext(low, width) }
+        }
+        Binary::OrcB => alu.lanes(width / 8, |alu, at| {
+            let byte = alu.field(a, 8 * at, 8);
+            let is_zero = alu.is_zero(byte);
+            alu.ite(is_zero, byte.like(0), byte.like(-1))
+        }),
+        Binary::Rev8 => alu.swap_bytes(a),
+    }
+}

@@ -1,0 +1,116 @@
+//! RISC-V as an instruction set of `guard-machine`.
+
+use guard_core::{Error, Kind};
+use guard_machine::{Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall};
+
+use crate::compressed::SHORTS;
+use crate::instruction::Instruction;
+use crate::pseudo::PSEUDOS;
+use crate::registers::{self, FLOAT, RA, RV32, RV64};
+use crate::table::{Action, TABLE};
+use crate::{assemble, execute, relocate};
+
+/// RV32 or RV64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Riscv {
+    xlen: u32,
+}
+
+impl Isa for Riscv {
+    const KIND: Kind = Kind::Riscv;
+    const ELF_MACHINE: u16 = 243;
+    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]) = (3, &[1, 2, 5]);
+    type Instruction = Instruction;
+
+    fn new(bits: Option<u32>) -> Result<Self, Error> {
+        match bits.unwrap_or(32) {
+            xlen @ (32 | 64) => Ok(Self { xlen }),
+            other => Err(Error::new(format!("`xlen` must be 32 or 64, not {other}"))),
+        }
+    }
+
+    fn layout(&self) -> &'static Layout {
+        if self.xlen == 32 { &RV32 } else { &RV64 }
+    }
+
+    fn assemble(&self, text: &str) -> Result<Image, Error> {
+        assemble::assemble(text, self.xlen)
+    }
+
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+        relocate::relocate(bytes, start, relocations)
+    }
+
+    fn decode(&self, bytes: &[u8], _: u64) -> Option<(Instruction, u8)> {
+        Instruction::decode(bytes, self.xlen)
+    }
+
+    fn control(&self, instruction: &Instruction, address: u64) -> Control {
+        let target = Some(address.wrapping_add_signed(instruction.immediate));
+        match instruction.row.action {
+            Action::Jal | Action::Jalr if instruction.registers[0] == RA => Control { continues: true, target: None },
+            Action::Jal => Control { continues: false, target },
+            Action::Branch(..) => Control { continues: true, target },
+            Action::Jalr | Action::Ebreak | Action::Illegal => Control { continues: false, target: None },
+            _ => Control { continues: true, target: None },
+        }
+    }
+
+    #[inline]
+    fn execute(&self, instruction: &Instruction, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop> {
+        execute::execute(instruction, self.xlen, cpu)
+    }
+
+    fn show(&self, instruction: &Instruction, address: u64) -> String {
+        let (name, operands) = instruction.spellings(address).next().unwrap_or_default();
+        format!("{name} {}", operands.join(", ")).trim_end().to_owned()
+    }
+
+    fn is_mnemonic(name: &str) -> bool {
+        let pseudos = PSEUDOS.iter().filter(|pseudo| pseudo.can_be_recognised()).map(|pseudo| pseudo.name);
+        TABLE.iter().map(|row| row.name).chain(SHORTS.iter().map(|short| short.name)).chain(pseudos).any(|known| known == name)
+    }
+
+    fn is_named(&self, instruction: &Instruction, name: &str) -> bool {
+        let Instruction { row, short, .. } = instruction;
+        match name {
+            "privileged" => matches!(row.action, Action::Ecall | Action::Ebreak | Action::System | Action::Illegal),
+            _ if row.name == name || short.is_some_and(|short| short.name == name) => true,
+            _ => {
+                PSEUDOS.iter().any(|pseudo| pseudo.name == name && pseudo.base == row.name)
+                    && instruction.spellings(0).any(|spelling| spelling.0 == name)
+            }
+        }
+    }
+
+    fn register(&self, name: &str) -> Option<(usize, u32, u32)> {
+        let integer = registers::integer(name).map(|number| (number.into(), 0, self.xlen));
+        integer.or_else(|| registers::float(name).map(|number| (FLOAT + usize::from(number), 0, 64)))
+    }
+
+    fn syscall(&self, number: u64) -> Option<Syscall> {
+        Some(match number {
+            29 => Syscall::Ioctl,
+            63 => Syscall::Read,
+            64 => Syscall::Write,
+            66 => Syscall::Writev,
+            // RV32 has other calls, or none, under these three numbers.
+            62 if self.xlen == 64 => Syscall::Lseek,
+            79 if self.xlen == 64 => Syscall::Fstatat,
+            80 if self.xlen == 64 => Syscall::Fstat,
+            93 | 94 => Syscall::Exit,
+            131 => Syscall::Tgkill,
+            135 => Syscall::Sigprocmask,
+            172 | 178 => Syscall::Getpid,
+            214 => Syscall::Brk,
+            215 => Syscall::Munmap,
+            220 | 435 => Syscall::Clone,
+            222 => Syscall::Mmap,
+            226 => Syscall::Mprotect,
+            // readlinkat, set_tid_address, set_robust_list, clock_gettime, uname, riscv_hwprobe, prlimit64, getrandom
+            // and rseq.
+            78 | 96 | 99 | 113 | 160 | 258 | 261 | 278 | 293 => Syscall::StartUp,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! The registers and their names.
+
+use guard_machine::{Layout, Register};
+
+pub(crate) const INTEGERS: [&str; 32] = [
+    "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "s2",
+    "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6",
+];
+pub(crate) const FLOATS: [&str; 32] = [
+    "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "fs0", "fs1", "fa0", "fa1", "fa2", "fa3", "fa4", "fa5", "fa6",
+    "fa7", "fs2", "fs3", "fs4", "fs5", "fs6", "fs7", "fs8", "fs9", "fs10", "fs11", "ft8", "ft9", "ft10", "ft11",
+];
+
+pub(crate) const RA: u8 = 1;
+/// The index of the first floating-point register.
+pub(crate) const FLOAT: usize = 32;
+/// Whether `lr` has made a reservation, and at which address.
+pub(crate) const IS_RESERVED: usize = 64;
+pub(crate) const RESERVED: usize = 65;
+
+const fn registers(xlen: u32) -> [Register; 66] {
+    let mut all = [Register { name: "reservation", width: xlen, starts_clear: true }; 66];
+    all[IS_RESERVED].width = 0;
+    let mut at = 0;
+    while at < 32 {
+        all[at] = Register { name: INTEGERS[at], width: xlen, starts_clear: at == 0 };
+        all[FLOAT + at] = Register { name: FLOATS[at], width: 64, starts_clear: false };
+        at += 1;
+    }
+    all
+}
+
+pub(crate) const RV32: Layout = Layout {
+    bits: 32,
+    registers: &registers(32),
+    stack: 2,
+    link: Some(1),
+    result: 10,
+    syscall: [17, 10, 11, 12, 13, 14, 15],
+    thread: None,
+    stat_mode: 16,
+    ignored_bits: 1,
+    cpu: "one RISC-V hart that allows misaligned loads and stores",
+};
+pub(crate) const RV64: Layout = Layout { bits: 64, registers: &registers(64), ..RV32 };
+
+fn find(name: &str, names: &[&str; 32], prefix: [char; 2]) -> Option<u8> {
+    let numbered = name.strip_prefix(prefix).filter(|digits| *digits == "0" || !digits.starts_with(['0', '+']));
+    let numbered = numbered.and_then(|digits| digits.parse().ok()).filter(|&number| number < 32);
+    numbered.or_else(|| names.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|at| at as u8))
+}
+
+pub(crate) fn integer(name: &str) -> Option<u8> {
+    find(name, &INTEGERS, ['x', 'X']).or_else(|| name.eq_ignore_ascii_case("fp").then_some(8))
+}
+
+pub(crate) fn float(name: &str) -> Option<u8> {
+    find(name, &FLOATS, ['f', 'F'])
+}
+
+#[rustfmt::skip]
+const CSRS: [(&str, u16); 44] = [
+    ("fflags", 0x001), ("frm", 0x002), ("fcsr", 0x003), ("cycle", 0xc00), ("time", 0xc01), ("instret", 0xc02),
+    ("cycleh", 0xc80), ("timeh", 0xc81), ("instreth", 0xc82), ("sstatus", 0x100), ("sie", 0x104), ("stvec", 0x105),
+    ("scounteren", 0x106), ("sscratch", 0x140), ("sepc", 0x141), ("scause", 0x142), ("stval", 0x143), ("sip", 0x144),
+    ("satp", 0x180), ("mstatus", 0x300), ("misa", 0x301), ("medeleg", 0x302), ("mideleg", 0x303), ("mie", 0x304),
+    ("mtvec", 0x305), ("mcounteren", 0x306), ("mscratch", 0x340), ("mepc", 0x341), ("mcause", 0x342), ("mtval", 0x343),
+    ("mip", 0x344), ("pmpcfg0", 0x3a0), ("pmpcfg1", 0x3a1), ("pmpaddr0", 0x3b0), ("pmpaddr1", 0x3b1), ("mcycle", 0xb00),
+    ("minstret", 0xb02), ("mvendorid", 0xf11), ("marchid", 0xf12), ("mimpid", 0xf13), ("mhartid", 0xf14),
+    ("dcsr", 0x7b0), ("dpc", 0x7b1), ("mcountinhibit", 0x320),
+];
+
+pub(crate) fn csr_number(name: &str) -> Option<i64> {
+    CSRS.iter().find(|csr| csr.0.eq_ignore_ascii_case(name)).map(|csr| csr.1.into())
+}
+
+pub(crate) fn csr_name(number: i64) -> Option<&'static str> {
+    CSRS.iter().find(|csr| i64::from(csr.1) == number).map(|csr| csr.0)
+}

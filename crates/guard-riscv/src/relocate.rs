@@ -1,0 +1,55 @@
+//! The relocations of RISC-V object files.
+
+use guard_machine::Relocation;
+use rustc_hash::FxHashMap;
+
+use crate::fields::{self, Immediate, high_and_low};
+
+const GOT_HI20: u32 = 20;
+const PCREL_HI20: u32 = 23;
+
+pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+    let distance = |relocation: &Relocation| {
+        let target = if relocation.kind == GOT_HI20 { relocation.slot } else { relocation.symbol };
+        target.wrapping_add_signed(relocation.addend).wrapping_sub(relocation.place).cast_signed()
+    };
+    // The low part of a distance names the instruction that holds the high part.
+    let highs = relocations.iter().filter(|relocation| matches!(relocation.kind, GOT_HI20 | PCREL_HI20));
+    let highs: FxHashMap<u64, i64> = highs.map(|relocation| (relocation.place, distance(relocation))).collect();
+    for relocation in relocations {
+        let (kind, at) = (relocation.kind, (relocation.place - start) as usize);
+        let (value, relative) = (relocation.symbol.wrapping_add_signed(relocation.addend).cast_signed(), distance(relocation));
+        let mut change = |at: usize, size: usize, new: &dyn Fn(u64) -> Option<u64>| {
+            let (place, mut old) = (bytes.get_mut(at..at + size)?, [0; 8]);
+            old[..size].copy_from_slice(place);
+            place.copy_from_slice(&new(u64::from_le_bytes(old))?.to_le_bytes()[..size]);
+            Some(())
+        };
+        let mut set = |at: usize, size: usize, field: Immediate, value: i64| {
+            change(at, size, &|old| Some(old & !u64::from(field.scatter(-1)) | u64::from(field.write(value)?)))
+        };
+        let low_of_high = || highs.get(&relocation.symbol).map(|high| high_and_low(high.wrapping_add(relocation.addend)).1);
+        let done = match kind {
+            // NONE, and the hints ALIGN and RELAX.
+            0 | 43 | 51 => Some(()),
+            1 | 2 => change(at, 4 * kind as usize, &|_| Some(value.cast_unsigned())),
+            16 => set(at, 4, fields::B, relative),
+            17 => set(at, 4, fields::J, relative),
+            18 | 19 => set(at, 4, fields::U, high_and_low(relative).0).and(set(at + 4, 4, fields::I, high_and_low(relative).1)),
+            GOT_HI20 | PCREL_HI20 => set(at, 4, fields::U, high_and_low(relative).0),
+            24 => low_of_high().and_then(|low| set(at, 4, fields::I, low)),
+            25 => low_of_high().and_then(|low| set(at, 4, fields::S, low)),
+            26 => set(at, 4, fields::U, high_and_low(value).0),
+            27 => set(at, 4, fields::I, high_and_low(value).1),
+            28 => set(at, 4, fields::S, high_and_low(value).1),
+            33..=36 => change(at, 1 << (kind - 33), &|old| Some(old.wrapping_add_signed(value))),
+            37..=40 => change(at, 1 << (kind - 37), &|old| Some(old.wrapping_sub(value.cast_unsigned()))),
+            44 => set(at, 2, fields::C_B, relative),
+            45 => set(at, 2, fields::C_J, relative),
+            57 => change(at, 4, &|_| Some(relative.cast_unsigned())),
+            _ => None,
+        };
+        done.ok_or(kind)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! `guard riscv` and `guard x86`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use guard_machine::{Code, Isa, MachineVerifier, Process};
+use smtguard::Error;
+
+use crate::check::{self, Options};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An ELF file, assembly text (RISC-V only), or - for standard input
+    artifact: PathBuf,
+    /// Read ARTIFACT and the file of --equivalent-to as hexadecimal bytes
+    #[arg(long)]
+    hex: bool,
+    /// The register width of RISC-V text or bytes: 32 or 64 [default: 32]
+    #[arg(long, value_name = "BITS")]
+    xlen: Option<u32>,
+    /// The symbol or label to start at
+    #[arg(long, value_name = "SYMBOL")]
+    entry: Option<String>,
+    /// A condition that holds on entry
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    requires: Vec<String>,
+    /// A condition that must hold at the end
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    ensures: Vec<String>,
+    /// A mnemonic that must be unreachable, or `privileged`
+    #[arg(long, value_name = "MNEMONIC", value_delimiter = ',')]
+    forbid: Vec<String>,
+    /// A range that may be read, without END
+    #[arg(long, num_args = 2, value_names = ["START", "END"])]
+    readable: Vec<String>,
+    /// A range that may be read and written, without END
+    #[arg(long, num_args = 2, value_names = ["START", "END"])]
+    writable: Vec<String>,
+    /// Code that must give the same results
+    #[arg(long, value_name = "FILE")]
+    equivalent_to: Option<PathBuf>,
+    /// A register, or `memory`, on which the two must agree
+    #[arg(long, value_name = "PLACE", value_delimiter = ',')]
+    observe: Vec<String>,
+    /// Run a static executable as a process, on every input of up to this many bytes
+    #[arg(long, value_name = "N")]
+    stdin_max: Option<usize>,
+    /// Demand a proof that every run ends
+    #[arg(long)]
+    terminates: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Args {
+    pub fn run<I: Isa>(self) -> anyhow::Result<ExitCode> {
+        self.options.run::<MachineVerifier<I>>(&self.artifact.to_string_lossy(), || {
+            let mut spec = self.options.spec::<MachineVerifier<I>>()?;
+            spec.xlen = self.xlen.or(spec.xlen);
+            spec.entry = self.entry.clone().or(spec.entry);
+            spec.requires.extend_from_slice(&self.requires);
+            spec.ensures.extend_from_slice(&self.ensures);
+            spec.forbid.extend_from_slice(&self.forbid);
+            spec = self.readable.chunks(2).fold(spec, |spec, range| spec.readable(&range[0], &range[1]));
+            spec = self.writable.chunks(2).fold(spec, |spec, range| spec.writable(&range[0], &range[1]));
+            spec = self.observe.iter().fold(spec, |spec, place| spec.observe(place));
+            spec.equivalent_to = self.equivalent_to.as_deref().map(|path| self.read(path)).transpose()?.or(spec.equivalent_to);
+            spec.process = self.stdin_max.map(|stdin_max| Process { stdin_max }).or(spec.process);
+            spec.terminates |= self.terminates;
+            Ok((self.read(&self.artifact)?, spec))
+        })
+    }
+
+    fn read(&self, path: &Path) -> Result<Code, Error> {
+        match check::read(path)? {
+            Code::Assembly(text) if self.hex => Ok(Code::Binary { hex: text[guard_core::text::unfenced(&text)].parse()? }),
+            code => Ok(code),
+        }
+    }
+}
