@@ -52,10 +52,13 @@ impl fmt::Display for MachineCounterexample {
             };
             values.iter().map(shown).collect::<Vec<_>>().join(", ")
         };
-        let calls: Vec<String> = self.syscalls.iter().map(|call| format!("{} gives {}", call.call, call.result)).collect();
+        let calls: Vec<String> =
+            self.syscalls.iter().map(|call| format!("{} gives {}", call.call, call.result)).collect();
         let called = self.function.as_ref().map_or_else(String::new, |name| format!("`{name}` with "));
         let mut lines = vec![called + &assignments(&self.registers)];
-        lines.extend(self.memory.iter().map(|(address, bytes)| format!("memory at {address} = {}", hex::encode(&bytes.0))));
+        lines.extend(
+            self.memory.iter().map(|(address, bytes)| format!("memory at {address} = {}", hex::encode(&bytes.0))),
+        );
         lines.extend(self.stdin.iter().map(|stdin| format!("stdin = b\"{}\"", stdin.0.escape_ascii())));
         lines.push(calls.join(", "));
         lines.extend((!self.result.is_empty()).then(|| format!("ends with {}", assignments(&self.result))));

@@ -55,10 +55,16 @@ pub(crate) fn load<I: Isa>(data: &[u8], xlen: Option<u32>, as_process: bool) -> 
     image.map(|image| (isa, image)).map_err(|failure| failure.0)
 }
 
-fn load_class<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, data: &[u8], as_process: bool) -> Result<Image, Failure> {
+fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
+    isa: &I,
+    data: &[u8],
+    as_process: bool,
+) -> Result<Image, Failure> {
     let file = ElfFile::<E>::parse(data)?;
     if file.elf_header().e_machine(Little) != I::ELF_MACHINE {
-        return Err(Error::new(format!("the ELF file is for {:?}, and not for {}", file.architecture(), I::KIND)).into());
+        return Err(
+            Error::new(format!("the ELF file is for {:?}, and not for {}", file.architecture(), I::KIND)).into()
+        );
     }
     match file.elf_header().e_type(Little) {
         elf::ET_REL => link(isa, &file),
@@ -69,7 +75,11 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, data: &[u8], as_p
 }
 
 /// Maps the segments of a linked file as Linux does, in whole pages.
-fn map<I: Isa, E: FileHeader<Endian = Little>>(file: &ElfFile<'_, E>, bias: u64, as_process: bool) -> Result<Image, Failure> {
+fn map<I: Isa, E: FileHeader<Endian = Little>>(
+    file: &ElfFile<'_, E>,
+    bias: u64,
+    as_process: bool,
+) -> Result<Image, Failure> {
     let (header, data) = (file.elf_header(), file.data());
     let mut image = Image { start: file.entry().wrapping_add(bias), ..Image::default() };
     let (table, mut headers, mut refusal): (u64, _, _) = (header.e_phoff(Little).into(), None, None);
@@ -116,7 +126,11 @@ fn is_address<'d>(symbol: &impl ObjectSymbol<'d>) -> bool {
 }
 
 /// For a function, the tables that start-up fills in and nothing changes later become constant data.
-fn bind<I: Isa, E: FileHeader<Endian = Little>>(file: &ElfFile<'_, E>, bias: u64, image: &mut Image) -> Result<(), Failure> {
+fn bind<I: Isa, E: FileHeader<Endian = Little>>(
+    file: &ElfFile<'_, E>,
+    bias: u64,
+    image: &mut Image,
+) -> Result<(), Failure> {
     let mut tables = Vec::new();
     // In a static executable, `.data.rel.ro` also holds variables that the C library sets as it starts.
     let is_dynamic = file.dynamic_symbols().next().is_some();
@@ -154,7 +168,8 @@ fn bind<I: Isa, E: FileHeader<Endian = Little>>(file: &ElfFile<'_, E>, bias: u64
 /// Gives an object file's sections addresses, and applies its relocations.
 fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) -> Result<Image, Failure> {
     // The code and constants, then the writable data.
-    let mut areas = [Segment::new(Image::CODE, Vec::new(), false, true), Segment::new(Image::DATA, Vec::new(), true, false)];
+    let mut areas =
+        [Segment::new(Image::CODE, Vec::new(), false, true), Segment::new(Image::DATA, Vec::new(), true, false)];
     let mut reserve = |is_writable: bool, size: u64, align: u64, bytes: &[u8]| {
         let area = &mut areas[usize::from(is_writable)];
         let start = area.range.end.checked_next_multiple_of(align.clamp(1, PAGE))?;
@@ -171,12 +186,14 @@ fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) 
         let has = |flag: u32| sh_flags & u64::from(flag) != 0;
         if has(elf::SHF_ALLOC) && !has(elf::SHF_TLS) && section.name()? != ".eh_frame" {
             let is_writable = has(elf::SHF_WRITE) && !section.name()?.starts_with(".data.rel.ro");
-            let address = reserve(is_writable, section.size(), section.align(), section.data()?).ok_or_else(Image::too_large)?;
+            let address =
+                reserve(is_writable, section.size(), section.align(), section.data()?).ok_or_else(Image::too_large)?;
             placed.insert(section.index(), (address, is_writable));
             start = start.or((has(elf::SHF_EXECINSTR) && section.size() > 0).then_some(address));
         }
     }
-    let mut image = Image { start: start.ok_or_else(|| Error::new("the artifact has no instructions"))?, ..Image::default() };
+    let mut image =
+        Image { start: start.ok_or_else(|| Error::new("the artifact has no instructions"))?, ..Image::default() };
     let mut addresses = vec![0];
     for symbol in file.symbols() {
         let section = symbol.section_index().and_then(|index| placed.get(&index));
@@ -202,7 +219,8 @@ fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) 
         let relocation = |(offset, relocation): (u64, object::Relocation)| {
             let index = if let RelocationTarget::Symbol(index) = relocation.target() { index.0 } else { 0 };
             let RelocationFlags::Elf { r_type: kind } = relocation.flags() else { return None };
-            let (place, slot) = (base + Some(offset).filter(|&offset| offset < section.size())?, slots + 8 * index as u64);
+            let (place, slot) =
+                (base + Some(offset).filter(|&offset| offset < section.size())?, slots + 8 * index as u64);
             Some(Relocation { kind, place, symbol: *addresses.get(index)?, addend: relocation.addend(), slot })
         };
         let relocations: Option<Vec<Relocation>> = section.relocations().map(relocation).collect();

@@ -119,7 +119,8 @@ impl Image {
     /// `address` as a symbol and an offset.
     pub(crate) fn describe(&self, address: u64) -> String {
         let start = self.segment(address).map_or(address, |segment| segment.range.start);
-        let before = self.symbols.iter().filter(|(name, at)| (start..=address).contains(at) && !name.starts_with(['.', '$']));
+        let before =
+            self.symbols.iter().filter(|(name, at)| (start..=address).contains(at) && !name.starts_with(['.', '$']));
         match before.max_by_key(|symbol| symbol.1) {
             Some((name, at)) if *at == address => name.clone(),
             Some((name, at)) => format!("{name}+{:#x}", address - at),

@@ -22,7 +22,11 @@ pub(crate) enum Breach {
     Differs(String),
     /// An instruction is reached that this entry of `forbid` names.
     Forbidden(usize),
-    Access { is_write: bool, size: u8, address: Word },
+    Access {
+        is_write: bool,
+        size: u8,
+        address: Word,
+    },
     Fault(&'static str),
     /// A return goes somewhere other than to the caller.
     Return,
@@ -210,7 +214,8 @@ impl<'a> Run<'a> {
         let term = self.alu.term(word);
         let (mut values, mut others) = (self.plain_values(term, 6).filter(|values| values.len() <= most), Terms::TRUE);
         // Many values that a range allows may be ruled out by the path, and each costs a case.
-        values = values.filter(|values| values.len() <= 2 || values.iter().all(|&at| self.image.constant(at).is_some()));
+        values =
+            values.filter(|values| values.len() <= 2 || values.iter().all(|&at| self.image.constant(at).is_some()));
         let (mut found, mut is_complete) = (values.clone().unwrap_or_default(), values.is_some());
         let mut example = state.clone();
         while !is_complete && found.len() <= most {
@@ -234,7 +239,8 @@ impl<'a> Run<'a> {
             return (Vec::new(), false);
         }
         if self.alu.terms.is_certifying() {
-            let differences: Vec<Word> = found.iter().map(|&value| self.alu.ne(word, Word::new(word.width(), value))).collect();
+            let differences: Vec<Word> =
+                found.iter().map(|&value| self.alu.ne(word, Word::new(word.width(), value))).collect();
             let is_other = differences.into_iter().fold(Word::flag(true), |all, differs| self.alu.and(all, differs));
             let is_other = self.alu.term(is_other);
             self.rely(state, is_other, "an address or a count has no values but those that were followed");
@@ -252,7 +258,10 @@ impl<'a> Run<'a> {
         };
         let by_shape = match terms.op(term) {
             _ if depth == 0 || terms.width(term) > 64 => None,
-            Op::Ite => self.plain_values(args[1], depth - 1).zip(self.plain_values(args[2], depth - 1)).map(|(a, b)| [a, b].concat()),
+            Op::Ite => self
+                .plain_values(args[1], depth - 1)
+                .zip(self.plain_values(args[2], depth - 1))
+                .map(|(a, b)| [a, b].concat()),
             Op::BvAdd => with_constant(u64::wrapping_add),
             Op::BvMul => with_constant(u64::wrapping_mul),
             _ => None,

@@ -42,12 +42,14 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
                 Some("`process` goes only with `ensures` and `forbid`".to_owned())
             }
             Some(process) if process.stdin_max > MOST_STDIN => Some(format!("`stdin_max` may be at most {MOST_STDIN}")),
-            _ => (spec.observe.is_some() && spec.equivalent_to.is_none()).then(|| "`observe` needs `equivalent_to`".to_owned()),
+            _ => (spec.observe.is_some() && spec.equivalent_to.is_none())
+                .then(|| "`observe` needs `equivalent_to`".to_owned()),
         };
         if let Some(complaint) = complaint {
             return Err(Error::new(complaint));
         }
-        let contracts = spec.contracts.iter().map(|(name, contract)| Conditions::parse(contract, &format!("contracts.{name}.")));
+        let contracts =
+            spec.contracts.iter().map(|(name, contract)| Conditions::parse(contract, &format!("contracts.{name}.")));
         Ok(Self { contracts: contracts.collect::<Result<_, _>>()?, spec, conditions, forbidden })
     }
 
@@ -58,8 +60,14 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
     fn check(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
         self.with_problem(artifact, |problem| {
             let is_compared = problem.second.is_some_and(|(_, observed)| !observed.is_empty());
-            let has_goal = !self.conditions.ensures.is_empty() || !self.forbidden.is_empty() || self.conditions.ranges.is_some();
-            if !(has_goal || is_compared || problem.process.is_some() || problem.must_terminate || !problem.callees.is_empty()) {
+            let has_goal =
+                !self.conditions.ensures.is_empty() || !self.forbidden.is_empty() || self.conditions.ranges.is_some();
+            if !(has_goal
+                || is_compared
+                || problem.process.is_some()
+                || problem.must_terminate
+                || !problem.callees.is_empty())
+            {
                 return Ok(Report::unknown(asks_nothing()));
             }
             if problem.callees.is_empty() { Ok(problem.decide(cx)?.0) } else { check_modularly(&problem, cx) }
@@ -79,7 +87,11 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
 
 impl<I: Isa> MachineVerifier<I> {
     /// Loads the artifacts, and gives `act` the question about them.
-    fn with_problem<T>(&self, artifact: &Code, act: impl FnOnce(Problem<'_, '_, I>) -> Result<T, Error>) -> Result<T, Error> {
+    fn with_problem<T>(
+        &self,
+        artifact: &Code,
+        act: impl FnOnce(Problem<'_, '_, I>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let spec = &self.spec;
         let in_second = |error: Error| match error.span {
             Some(span) => Error::new(error.message).at(span.in_field("equivalent_to")),
@@ -89,16 +101,19 @@ impl<I: Isa> MachineVerifier<I> {
         let other = spec.equivalent_to.as_ref().map(|code| Image::load::<I>(code, Some(isa.layout().bits), false));
         let other = other.transpose().map_err(in_second)?;
         let subject = |image| Subject::new(&isa, image, spec.entry.as_deref());
-        let (first, second) = (subject(&image)?, other.as_ref().map(|other| subject(&other.1)).transpose().map_err(in_second)?);
+        let (first, second) =
+            (subject(&image)?, other.as_ref().map(|other| subject(&other.1)).transpose().map_err(in_second)?);
 
         let usual = || vec![isa.layout().registers[isa.layout().result].name.to_owned(), "memory".to_owned()];
-        let observed = spec.observe.as_ref().map(|names| names.iter().map(|name| name.trim().to_ascii_lowercase()).collect());
+        let observed =
+            spec.observe.as_ref().map(|names| names.iter().map(|name| name.trim().to_ascii_lowercase()).collect());
         let observed: Vec<String> = observed.or_else(|| second.as_ref().map(|_| usual())).unwrap_or_default();
         if let Some(name) = observed.iter().find(|name| *name != "memory" && isa.register(name).is_none()) {
             return Err(Error::new(format!("observe: `{name}` is not a register, nor `memory`")));
         }
         let callees = spec.contracts.keys().zip(&self.contracts);
-        let callees = callees.map(|(name, conditions)| Ok(Callee { name, address: image.symbol(name)?, conditions, summary: None }));
+        let callees = callees
+            .map(|(name, conditions)| Ok(Callee { name, address: image.symbol(name)?, conditions, summary: None }));
         act(Problem {
             isa: &isa,
             first: &first,
@@ -142,6 +157,7 @@ fn check_modularly<I: Isa>(problem: &Problem<'_, '_, I>, cx: &Context) -> Result
     if !report.is_proved() {
         return Ok(report);
     }
-    report.evidence = report.evidence.map(|own| Evidence { obligations: [obligations, own.obligations].concat(), ..own });
+    report.evidence =
+        report.evidence.map(|own| Evidence { obligations: [obligations, own.obligations].concat(), ..own });
     Ok(report.assuming(assumptions))
 }

@@ -113,7 +113,11 @@ impl Short {
             At(at) => u32::from(register) << at,
             Near(at) => u32::from(register & 7) << at,
         };
-        self.registers.into_iter().zip(registers).map(place).fold(self.immediate.scatter(immediate), |all, bits| all | bits)
+        self.registers
+            .into_iter()
+            .zip(registers)
+            .map(place)
+            .fold(self.immediate.scatter(immediate), |all, bits| all | bits)
     }
 
     /// The bits of `instruction` in this form, if it has one.

@@ -12,7 +12,8 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
     let Instruction { row, registers: [rd, rs1, rs2], immediate, .. } = *instruction;
     let constant = |value: i64| Word::signed(xlen, value);
     let (here, next) = (cpu.pc().cast_signed(), constant(cpu.next.cast_signed()));
-    let first = if matches!(row.action, Action::FromFloat(_) | Action::System) { constant(0) } else { cpu.get(rs1.into()) };
+    let first =
+        if matches!(row.action, Action::FromFloat(_) | Action::System) { constant(0) } else { cpu.get(rs1.into()) };
     let second = if row.format.operands.contains(&Operand::Rs2) { cpu.get(rs2.into()) } else { constant(immediate) };
     let mut flow = Flow::Next;
     let result = match row.action {
@@ -147,7 +148,8 @@ fn compute(alu: &mut Alu, op: Binary, a: Word, b: Word) -> Word {
         }
         Binary::Sll | Binary::Srl | Binary::Sra | Binary::Rol | Binary::Ror => {
             let limit = i64::from(width - 1);
-            let count = if b.known().is_some_and(|count| count <= limit as u64) { b } else { alu.and(b, b.like(limit)) };
+            let count =
+                if b.known().is_some_and(|count| count <= limit as u64) { b } else { alu.and(b, b.like(limit)) };
             match op {
                 Binary::Sll => alu.shl(a, count),
                 Binary::Srl => alu.lshr(a, count),
@@ -157,7 +159,8 @@ fn compute(alu: &mut Alu, op: Binary, a: Word, b: Word) -> Word {
             }
         }
         Binary::Slt | Binary::Sltu | Binary::Min | Binary::Max | Binary::Minu | Binary::Maxu => {
-            let is_less = if matches!(op, Binary::Slt | Binary::Min | Binary::Max) { alu.slt(a, b) } else { alu.ult(a, b) };
+            let is_less =
+                if matches!(op, Binary::Slt | Binary::Min | Binary::Max) { alu.slt(a, b) } else { alu.ult(a, b) };
             match op {
                 Binary::Slt | Binary::Sltu => alu.count(is_less, width),
                 Binary::Min | Binary::Minu => alu.ite(is_less, a, b),

@@ -42,7 +42,10 @@ pub(crate) const C_J: Immediate =
 
 impl Immediate {
     pub fn read(self, instruction: u32) -> i64 {
-        let value = self.runs.iter().fold(0, |value, &(at, low, length)| value | (i64::from(instruction >> at) & ((1 << length) - 1)) << low);
+        let value = self
+            .runs
+            .iter()
+            .fold(0, |value, &(at, low, length)| value | (i64::from(instruction >> at) & ((1 << length) - 1)) << low);
         match self.runs.last() {
             Some(&(_, low, length)) if self.is_signed => value << (64 - low - length) >> (64 - low - length),
             _ => value,

@@ -25,7 +25,8 @@ impl Instruction {
             return Some((compressed::decode(low.into(), xlen)?, 2));
         }
         let bits = u32::from_le_bytes(*bytes.first_chunk()?);
-        let row = table::rows(xlen).find(|row| (bits ^ row.bits) & 0x7f == 0 && bits & row.format.mask() == row.bits)?;
+        let row =
+            table::rows(xlen).find(|row| (bits ^ row.bits) & 0x7f == 0 && bits & row.format.mask() == row.bits)?;
         let mut registers = [0; 3];
         for at in row.format.operands.iter().filter_map(|operand| operand.register()) {
             registers[at] = (bits >> PLACES[at] & 31) as u8;
@@ -35,12 +36,14 @@ impl Instruction {
 
     /// Its 32 bits, if its immediate fits.
     pub(crate) fn encode(&self) -> Option<u32> {
-        let registers = self.registers.into_iter().zip(PLACES).fold(0, |all, (register, at)| all | u32::from(register) << at);
+        let registers =
+            self.registers.into_iter().zip(PLACES).fold(0, |all, (register, at)| all | u32::from(register) << at);
         Some(self.row.bits | registers | self.row.format.immediate.write(self.immediate)?)
     }
 
     fn operands(&self, address: u64) -> Vec<String> {
-        let (immediate, number) = (self.immediate, |operand: Operand| usize::from(self.registers[operand.register().unwrap_or(0)]));
+        let (immediate, number) =
+            (self.immediate, |operand: Operand| usize::from(self.registers[operand.register().unwrap_or(0)]));
         let show = |&operand: &Operand| match operand {
             Operand::Rd | Operand::Rs1 | Operand::Rs2 => INTEGERS[number(operand)].to_owned(),
             Operand::FloatRd | Operand::FloatRs1 | Operand::FloatRs2 => FLOATS[number(operand)].to_owned(),

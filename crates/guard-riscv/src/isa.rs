@@ -68,7 +68,12 @@ impl Isa for Riscv {
 
     fn is_mnemonic(name: &str) -> bool {
         let pseudos = PSEUDOS.iter().filter(|pseudo| pseudo.can_be_recognised()).map(|pseudo| pseudo.name);
-        TABLE.iter().map(|row| row.name).chain(SHORTS.iter().map(|short| short.name)).chain(pseudos).any(|known| known == name)
+        TABLE
+            .iter()
+            .map(|row| row.name)
+            .chain(SHORTS.iter().map(|short| short.name))
+            .chain(pseudos)
+            .any(|known| known == name)
     }
 
     fn is_named(&self, instruction: &Instruction, name: &str) -> bool {

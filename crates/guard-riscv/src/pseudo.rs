@@ -72,7 +72,8 @@ fn parameter(operand: &str) -> Option<usize> {
 /// `template` with `given` for its parameters, if their number is right.
 pub(crate) fn fill<'a>(template: &[&'a str], given: &[&'a str]) -> Option<Vec<&'a str>> {
     let count = template.iter().filter_map(|operand| parameter(operand)).max().map_or(0, |last| last + 1);
-    (count == given.len()).then(|| template.iter().map(|operand| parameter(operand).map_or(*operand, |at| given[at])).collect())
+    (count == given.len())
+        .then(|| template.iter().map(|operand| parameter(operand).map_or(*operand, |at| given[at])).collect())
 }
 
 impl Pseudo {

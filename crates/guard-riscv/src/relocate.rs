@@ -18,7 +18,8 @@ pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation])
     let highs: FxHashMap<u64, i64> = highs.map(|relocation| (relocation.place, distance(relocation))).collect();
     for relocation in relocations {
         let (kind, at) = (relocation.kind, (relocation.place - start) as usize);
-        let (value, relative) = (relocation.symbol.wrapping_add_signed(relocation.addend).cast_signed(), distance(relocation));
+        let (value, relative) =
+            (relocation.symbol.wrapping_add_signed(relocation.addend).cast_signed(), distance(relocation));
         let mut change = |at: usize, size: usize, new: &dyn Fn(u64) -> Option<u64>| {
             let (place, mut old) = (bytes.get_mut(at..at + size)?, [0; 8]);
             old[..size].copy_from_slice(place);
@@ -28,14 +29,17 @@ pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation])
         let mut set = |at: usize, size: usize, field: Immediate, value: i64| {
             change(at, size, &|old| Some(old & !u64::from(field.scatter(-1)) | u64::from(field.write(value)?)))
         };
-        let low_of_high = || highs.get(&relocation.symbol).map(|high| high_and_low(high.wrapping_add(relocation.addend)).1);
+        let low_of_high =
+            || highs.get(&relocation.symbol).map(|high| high_and_low(high.wrapping_add(relocation.addend)).1);
         let done = match kind {
             // NONE, and the hints ALIGN and RELAX.
             0 | 43 | 51 => Some(()),
             1 | 2 => change(at, 4 * kind as usize, &|_| Some(value.cast_unsigned())),
             16 => set(at, 4, fields::B, relative),
             17 => set(at, 4, fields::J, relative),
-            18 | 19 => set(at, 4, fields::U, high_and_low(relative).0).and(set(at + 4, 4, fields::I, high_and_low(relative).1)),
+            18 | 19 => {
+                set(at, 4, fields::U, high_and_low(relative).0).and(set(at + 4, 4, fields::I, high_and_low(relative).1))
+            }
             GOT_HI20 | PCREL_HI20 => set(at, 4, fields::U, high_and_low(relative).0),
             24 => low_of_high().and_then(|low| set(at, 4, fields::I, low)),
             25 => low_of_high().and_then(|low| set(at, 4, fields::S, low)),

@@ -40,7 +40,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let malformed = |error: guard_core::Error| Stop::from(Reason::unsupported(error.to_string()));
         for condition in &conditions.requires {
             let fails = View::on_entry(self.run, isa, state).fails(condition).map_err(malformed)?;
-            self.run.breach_if(state, fails, Breach::Precondition(format!("`{}` of `{}`", condition.text, callee.name)));
+            self.run.breach_if(
+                state,
+                fails,
+                Breach::Precondition(format!("`{}` of `{}`", condition.text, callee.name)),
+            );
         }
         let Some(summary) = callee.summary.as_ref().filter(|_| !self.run.is_replay) else { return Ok(false) };
         let bounds = View::on_entry(self.run, isa, state).bounds(conditions).map_err(malformed)?;
@@ -55,10 +59,12 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let depth = self.run.alu.sub(state.registers[stack], self.run.entry_stack).known().unwrap_or(0);
         // The callee's own frame is left holding anything.
         for offset in (1..=summary.frame_depth.div_ceil(8)).map(|slot| depth.wrapping_sub(8 * slot)) {
-            let (offset, anything) = (Word::new(self.run.layout.bits, offset), self.run.alu.fresh("what a callee left", 64));
+            let (offset, anything) =
+                (Word::new(self.run.layout.bits, offset), self.run.alu.fresh("what a callee left", 64));
             state.frame.store(&mut self.run.alu, offset, anything);
         }
-        for ((register, about), moved) in state.registers.iter_mut().zip(self.run.layout.registers).zip(&summary.moves) {
+        for ((register, about), moved) in state.registers.iter_mut().zip(self.run.layout.registers).zip(&summary.moves)
+        {
             *register = match moved {
                 Some(0) => *register,
                 Some(by) => self.run.alu.offset(*register, by.cast_signed()),
@@ -76,7 +82,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let returns = self.run.alu.terms.and(is_called, self.run.paths.condition(state.path));
             self.run.needed.push((returns, Reason::vacuous(message).at(self.program.image.span(state.pc))));
         }
-        self.run.note(AssumptionKind::Contract, format!("`{}` was proved against its contract, which stands in for it", callee.name));
+        self.run.note(
+            AssumptionKind::Contract,
+            format!("`{}` was proved against its contract, which stands in for it", callee.name),
+        );
         Ok(true)
     }
 
@@ -84,11 +93,16 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn can_stand_in(&mut self, state: &State, summary: &Summary, bounds: Option<&Bounds>) -> bool {
         let stack = self.run.layout.stack;
         let depth = self.run.alu.sub(state.registers[stack], self.run.entry_stack);
-        let mut is_lent = |at: usize| (summary.is_passed_on[at] || (summary.accesses_memory && at != stack)) && self.run.is_from_stack(state.registers[at]);
-        let lends_frame = (0..state.registers.len()).any(&mut is_lent) || (summary.accesses_memory && self.run.has_leaked_frame);
+        let mut is_lent = |at: usize| {
+            (summary.is_passed_on[at] || (summary.accesses_memory && at != stack))
+                && self.run.is_from_stack(state.registers[at])
+        };
+        let lends_frame =
+            (0..state.registers.len()).any(&mut is_lent) || (summary.accesses_memory && self.run.has_leaked_frame);
         let ends = bounds.iter().flat_map(|bounds| bounds.writable.iter().flatten());
         let writes_frame = ends.into_iter().any(|&end| self.run.is_term_from_stack(end));
-        let is_described = bounds.is_some() || !(summary.writes_memory || (summary.accesses_memory && self.run.bounds.is_some()));
+        let is_described =
+            bounds.is_some() || !(summary.writes_memory || (summary.accesses_memory && self.run.bounds.is_some()));
         depth.known().is_some() && state.frame.is_absolute() && is_described && !writes_frame && !lends_frame
     }
 
@@ -97,12 +111,14 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let bits = self.run.layout.bits;
         let within = |terms: &mut Terms, address, ranges: &[[guard_smt::Term; 2]]| {
             let address = terms.unsigned(address);
-            let inside: Vec<_> = ranges.iter().map(|&[start, end]| [terms.le(start, address), terms.lt(address, end)]).collect();
+            let inside: Vec<_> =
+                ranges.iter().map(|&[start, end]| [terms.le(start, address), terms.lt(address, end)]).collect();
             let inside: Vec<_> = inside.into_iter().map(|both| terms.all(both)).collect();
             terms.any(inside)
         };
         for (ranges, is_write) in [(&bounds.readable, false), (&bounds.writable, does_write)] {
-            let (address, mut inside): (Word, _) = (self.run.alu.fresh("an address that a callee uses", bits), state.clone());
+            let (address, mut inside): (Word, _) =
+                (self.run.alu.fresh("an address that a callee uses", bits), state.clone());
             let term = self.run.alu.term(address);
             let is_inside = within(&mut self.run.alu.terms, term, ranges);
             self.run.assume(&mut inside, is_inside);

@@ -20,7 +20,10 @@ pub(super) struct Sketch<'a> {
 impl Sketch<'_> {
     /// Whether `term` is a function of the head's variables and of what the loop never changes.
     fn is_settled(&self, terms: &Terms, term: Term) -> bool {
-        terms.variables(&[term]).into_iter().all(|var| (self.is_fixed)(var) || self.first.iter().any(|pair| pair.0 == var))
+        terms
+            .variables(&[term])
+            .into_iter()
+            .all(|var| (self.is_fixed)(var) || self.first.iter().any(|pair| pair.0 == var))
     }
 
     fn varies(&self, terms: &Terms, term: Term) -> bool {
@@ -83,11 +86,13 @@ pub(super) fn history(terms: &mut Terms, sketch: &Sketch<'_>) -> Option<Term> {
     let count = sketch.first[0].0;
     let is_usable = |&condition: &Term| {
         let vars = terms.variables(&[condition]);
-        vars.iter().any(|&var| matches!(terms.sort(var), Sort::Array(_))) && vars.iter().all(|&var| var == count || (sketch.is_fixed)(var))
+        vars.iter().any(|&var| matches!(terms.sort(var), Sort::Array(_)))
+            && vars.iter().all(|&var| var == count || (sketch.is_fixed)(var))
     };
     let conditions: Vec<Term> = sketch.continues.iter().copied().filter(is_usable).collect();
     let (continued, earlier) = (terms.all(conditions).simplified(), terms.bound(terms.sort(count)));
-    let (continued, is_earlier) = (terms.substitute(&[continued], &[(count, earlier)])[0], terms.bv_ult(earlier, count));
+    let (continued, is_earlier) =
+        (terms.substitute(&[continued], &[(count, earlier)])[0], terms.bv_ult(earlier, count));
     let body = terms.implies(is_earlier, continued);
     (body != Terms::TRUE).then(|| terms.for_all(earlier, body))
 }

@@ -92,7 +92,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     /// The state that comes back to the head, from a run of the body that leaves no trace.
     fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
         let run = &*self.run;
-        let sizes = [run.entries.len(), run.needed.len(), run.assumptions.len(), run.accesses.len(), self.found.ends.len()];
+        let sizes =
+            [run.entries.len(), run.needed.len(), run.assumptions.len(), run.accesses.len(), self.found.ends.len()];
         let body = self.run_body(head.clone())?;
         self.run.entries.truncate(sizes[0]);
         self.run.needed.truncate(sizes[1]);
@@ -168,9 +169,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn widen(&mut self, changes: &Changes, entry: &mut State, head: &mut State, back: &mut State) -> Changes {
         let mut wider = changes.clone();
         wider.memory |= !head.memory.is_same(&back.memory);
-        let slots = head.frame.differences(&back.frame).filter(|_| head.frame.is_absolute() && back.frame.is_absolute());
+        let slots =
+            head.frame.differences(&back.frame).filter(|_| head.frame.is_absolute() && back.frame.is_absolute());
         wider.whole_frame |= slots.is_none() && !head.frame.is_same(&back.frame);
-        let registers = (0..head.registers.len()).filter(|&at| head.registers[at] != back.registers[at]).map(Place::Register);
+        let registers =
+            (0..head.registers.len()).filter(|&at| head.registers[at] != back.registers[at]).map(Place::Register);
         let slots = slots.into_iter().flatten().map(|(offset, size)| Place::Slot(offset, size));
         for place in registers.chain(slots).collect::<Vec<_>>() {
             let (start, end) = (self.value(entry, place), self.value(back, place));
@@ -225,31 +228,51 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     /// An invariant on the head's variables, and the same on entry.
     fn infer(&mut self, changes: &Changes, entry: &mut State, head: &Head, back: &mut State) -> (Term, Term) {
         let next = self.run.alu.offset(head.count, 1);
-        let (first, after) = (self.bindings(changes, head, entry, next.like(0)), self.bindings(changes, head, back, next));
+        let (first, after) =
+            (self.bindings(changes, head, entry, next.like(0)), self.bindings(changes, head, back, next));
         let (entered, repeated) = (self.run.facts(entry, &[]), self.run.facts(back, &[]));
         // Every variable that stands for something in a turn is newer than the count.
         let (count, continues) = (first[0].0, self.run.paths.since(back.path, head.state.path));
-        let sketch = Sketch { first: &first, entered: &entered, continues: &continues, is_fixed: &|var| var.is_older_than(count) };
+        let sketch = Sketch {
+            first: &first,
+            entered: &entered,
+            continues: &continues,
+            is_fixed: &|var| var.is_older_than(count),
+        };
         let terms = &mut self.run.alu.terms;
         let guesses = guesses::about(terms, &sketch);
         let (on_entry, after_turn) = (terms.substitute(&guesses, &first), terms.substitute(&guesses, &after));
-        let candidates: Vec<Candidate> =
-            (0..guesses.len()).map(|at| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] }).collect();
+        let candidates: Vec<Candidate> = (0..guesses.len())
+            .map(|at| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] })
+            .collect();
         let kept = inductive_subset(terms, Loop { entered: &entered, repeated: &repeated }, &candidates, self.run.cx);
         let history = self.plan.is_quantified.then(|| guesses::history(terms, &sketch)).flatten();
         let invariant = terms.all(kept.into_iter().map(|at| guesses[at]).chain(history));
         (invariant, terms.substitute(&[invariant], &first)[0])
     }
 
-    fn file_induction(&mut self, changes: &Changes, entry: &mut State, head: &mut Head, back: &mut State, invariant: Term) {
+    fn file_induction(
+        &mut self,
+        changes: &Changes,
+        entry: &mut State,
+        head: &mut Head,
+        back: &mut State,
+        invariant: Term,
+    ) {
         let mut expected = changes.clone();
         expected.places.iter_mut().for_each(|(_, shape)| shape.step = None);
         let is_covered = self.widen(&expected, entry, &mut head.state, back) == expected;
         // A new variable or array does not show that a pointer in it leads into the frame.
-        let holds_pointers = |run: &mut Run<'_>, state: &State| state.frame.cells.terms().into_iter().any(|cell| run.is_term_from_stack(cell.1));
-        let forgets_pointers = self.run.has_leaked_frame || (changes.whole_frame && [&*entry, &*back].into_iter().any(|state| holds_pointers(self.run, state)));
+        let holds_pointers = |run: &mut Run<'_>, state: &State| {
+            state.frame.cells.terms().into_iter().any(|cell| run.is_term_from_stack(cell.1))
+        };
+        let forgets_pointers = self.run.has_leaked_frame
+            || (changes.whole_frame && [&*entry, &*back].into_iter().any(|state| holds_pointers(self.run, state)));
         if !is_covered || forgets_pointers {
-            self.run.cut(back, Reason::bound("no invariant describes what this loop changes").hint("Bound its count in `requires`."));
+            self.run.cut(
+                back,
+                Reason::bound("no invariant describes what this loop changes").hint("Bound its count in `requires`."),
+            );
         }
 
         let next = self.run.alu.offset(head.count, 1);
@@ -272,9 +295,13 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if self.run.decide(back, &[wraps], Effort::Quick) == Decision::Impossible {
             self.run.file(back, wraps, Goal::Relied("a loop ends"));
         } else if self.plan.must_terminate {
-            self.run.cut(back, Reason::bound("this loop could not be shown to end").hint("Bound its count in `requires`."));
+            self.run
+                .cut(back, Reason::bound("this loop could not be shown to end").hint("Bound its count in `requires`."));
         } else {
-            self.run.note(AssumptionKind::Termination, format!("the loop at {} ends", self.program.image.describe(entry.pc)));
+            self.run.note(
+                AssumptionKind::Termination,
+                format!("the loop at {} ends", self.program.image.describe(entry.pc)),
+            );
         }
     }
 }

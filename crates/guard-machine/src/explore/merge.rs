@@ -60,14 +60,17 @@ impl Run<'_> {
         let terms = &self.alu.terms;
         let inner = |&term: &Term| match (terms.op(term), terms.args(term).as_slice()) {
             (Op::ZeroExtend(_) | Op::SignExtend(_), &[inner]) => Some(inner),
-            (Op::BvAdd | Op::BvMul, &[inner, constant]) | (Op::BvSub, &[constant, inner]) => terms.value(constant).map(|_| inner),
+            (Op::BvAdd | Op::BvMul, &[inner, constant]) | (Op::BvSub, &[constant, inner]) => {
+                terms.value(constant).map(|_| inner)
+            }
             _ => None,
         };
         let source = std::iter::successors(Some(whole), inner).last().unwrap_or(whole);
         let (values, are_all) = self.values(state, self.alu.word(source), MOST_VALUES);
         if !are_all {
             self.may_crash(state, word);
-            let message = format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
+            let message =
+                format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
             self.cut(state, Reason::bound(message).hint("Lower `stdin_max`."));
         }
         let mut parts = Vec::with_capacity(values.len());
@@ -91,7 +94,8 @@ impl Run<'_> {
         let held = state.registers.iter().filter_map(|register| register.written());
         let old: Vec<Term> = held.chain(stored.iter().map(|cell| cell.1)).chain([also]).collect();
         let mut new = self.alu.terms.substitute(&old, &[replacement]).into_iter();
-        for (register, term) in state.registers.iter_mut().filter(|register| register.written().is_some()).zip(&mut new) {
+        for (register, term) in state.registers.iter_mut().filter(|register| register.written().is_some()).zip(&mut new)
+        {
             *register = self.alu.word(term);
         }
         for ((offset, old), term) in stored.into_iter().zip(&mut new) {

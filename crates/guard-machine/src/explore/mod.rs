@@ -204,7 +204,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         let turns = state.turns.0 + 1;
         state.turns = (turns, state.path);
-        let is_checked = state.kernel.is_none() && (turns <= CAREFUL_TURNS || turns.is_multiple_of(32) || turns > self.plan.turns);
+        let is_checked =
+            state.kernel.is_none() && (turns <= CAREFUL_TURNS || turns.is_multiple_of(32) || turns > self.plan.turns);
         if is_checked && !self.run.is_reachable(state) {
             return false;
         }

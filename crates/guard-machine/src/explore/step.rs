@@ -141,7 +141,13 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     /// A computed jump, or a call that `returns_to` the next instruction.
-    fn transfer(&mut self, state: &mut State, target: Word, returns_to: Option<u64>, forks: &mut Vec<State>) -> Result<bool, Stop> {
+    fn transfer(
+        &mut self,
+        state: &mut State,
+        target: Word,
+        returns_to: Option<u64>,
+        forks: &mut Vec<State>,
+    ) -> Result<bool, Stop> {
         if returns_to.is_none() && self.caller == Some(target) {
             self.found.ends.push(state.clone());
             return Ok(false);
@@ -150,7 +156,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             return self.arrive(state, target, returns_to);
         }
         let is_table = state.kernel.is_some() || self.run.mentions_constants(target);
-        let (targets, are_all) = if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };
+        let (targets, are_all) =
+            if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };
         if !are_all {
             self.run.may_crash(state, target);
             return Err(Reason::opaque("the code jumps to an address that comes from its input").into());

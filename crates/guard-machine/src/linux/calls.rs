@@ -115,7 +115,8 @@ impl Cpu<'_, '_> {
             3 => Some(true),
             _ => return Err(unsupported("mapping memory with this protection")),
         };
-        if size == 0 || size > MOST_MEMORY || !start.is_multiple_of(PAGE) || self.kernel().mappings.ranges.len() > 1000 {
+        if size == 0 || size > MOST_MEMORY || !start.is_multiple_of(PAGE) || self.kernel().mappings.ranges.len() > 1000
+        {
             return Err(unsupported("a mapping of this size or at this address"));
         }
         let size = size.next_multiple_of(PAGE);
@@ -123,13 +124,18 @@ impl Cpu<'_, '_> {
             // MAP_PRIVATE and MAP_ANONYMOUS. An address is never used twice, so the new pages hold zeros.
             let is_plain = self.argument(4)? as u32 == 0x22;
             let mappings = &mut self.kernel().mappings;
-            let start = mappings.next_end.checked_sub(size).filter(|&start| is_plain && start > mappings.heap.start + MOST_MEMORY);
+            let start = mappings
+                .next_end
+                .checked_sub(size)
+                .filter(|&start| is_plain && start > mappings.heap.start + MOST_MEMORY);
             let start = start.ok_or_else(|| unsupported("this kind of mapping"))?;
             mappings.ranges.push((start..start + size, access));
             mappings.next_end = start;
             return Ok(start.cast_signed());
         }
-        let is_constant = |segment: &crate::Segment| !segment.is_writable && segment.range.start < start.saturating_add(size) && start < segment.range.end;
+        let is_constant = |segment: &crate::Segment| {
+            !segment.is_writable && segment.range.start < start.saturating_add(size) && start < segment.range.end
+        };
         if !self.kernel().allows(start, size, false) || self.run.image.segments.iter().any(is_constant) {
             return Err(unsupported("changing the mapping of the code, or of memory that is not readable,"));
         }
@@ -143,8 +149,12 @@ impl Cpu<'_, '_> {
         const BLOCK_SIZE_OFFSET: u64 = 56;
         let (start, layout) = (self.argument(at)?, self.run.layout);
         for offset in (0..128).step_by(4) {
-            let value = [(layout.stat_mode, PIPE_MODE), (BLOCK_SIZE_OFFSET, PAGE)].into_iter().find(|field| field.0 == offset);
-            self.store(Word::new(layout.bits, start.wrapping_add(offset)), Word::new(32, value.map_or(0, |field| field.1)))?;
+            let value =
+                [(layout.stat_mode, PIPE_MODE), (BLOCK_SIZE_OFFSET, PAGE)].into_iter().find(|field| field.0 == offset);
+            self.store(
+                Word::new(layout.bits, start.wrapping_add(offset)),
+                Word::new(32, value.map_or(0, |field| field.1)),
+            )?;
         }
         Ok(0)
     }

@@ -56,7 +56,10 @@ impl Kernel {
                 None => heap.contains(&at),
             }
         };
-        size == 0 || address.checked_add(size + PAGE).is_some_and(|_| (address / PAGE..=(address + size - 1) / PAGE).all(allows_page))
+        size == 0
+            || address
+                .checked_add(size + PAGE)
+                .is_some_and(|_| (address / PAGE..=(address + size - 1) / PAGE).all(allows_page))
     }
 
     /// How far input and output have come. It never goes back.
@@ -65,7 +68,9 @@ impl Kernel {
     }
 
     pub fn can_merge(&self, other: &Self) -> bool {
-        let shape = |kernel: &Self| (kernel.is_starting, kernel.consumed, kernel.is_at_end, kernel.output.each_ref().map(Vec::len));
+        let shape = |kernel: &Self| {
+            (kernel.is_starting, kernel.consumed, kernel.is_at_end, kernel.output.each_ref().map(Vec::len))
+        };
         shape(self) == shape(other) && self.mappings == other.mappings
     }
 
@@ -124,7 +129,10 @@ impl Run<'_> {
             self.note(AssumptionKind::Environment, message);
         }
         self.note(AssumptionKind::Resources, "the kernel gives the process the memory that it asks for");
-        self.note(AssumptionKind::Scope, "the verdict covers this one way of launching the process, and trusts smtguard's executor");
+        self.note(
+            AssumptionKind::Scope,
+            "the verdict covers this one way of launching the process, and trusts smtguard's executor",
+        );
         Ok(state)
     }
 }

@@ -99,7 +99,8 @@ impl Cpu<'_, '_> {
                 let word = self.load(Word::new(bits, start.wrapping_add(at * u64::from(bits / 8))), bits)?;
                 self.known(word)
             };
-            buffers = (0..count.min(1024)).map(|at| Ok((field(2 * at)?, field(2 * at + 1)?))).collect::<Result<_, Stop>>()?;
+            buffers =
+                (0..count.min(1024)).map(|at| Ok((field(2 * at)?, field(2 * at + 1)?))).collect::<Result<_, Stop>>()?;
         }
         Ok(Transfer { stream, buffers })
     }
@@ -145,10 +146,15 @@ impl Run<'_> {
             let (mut after, is_this) = (moved.clone(), self.alu.term(is_this));
             self.assume(&mut after, is_this);
             if let Some(var) = count.written() {
-                Rc::make_mut(&mut after.example).set(&self.alu.terms, var, Value::Bits(Bits::wrapping(16, &result.into())));
+                Rc::make_mut(&mut after.example).set(
+                    &self.alu.terms,
+                    var,
+                    Value::Bits(Bits::wrapping(16, &result.into())),
+                );
             }
             let errno = self.alu.zext(errno, bits);
-            after.registers[self.layout.result] = if result < 0 { self.alu.sub(errno.like(0), errno) } else { Word::signed(bits, result) };
+            after.registers[self.layout.result] =
+                if result < 0 { self.alu.sub(errno.like(0), errno) } else { Word::signed(bits, result) };
             if let Some(kernel) = after.kernel.as_mut().map(Rc::make_mut) {
                 kernel.is_starting = false;
                 kernel.is_at_end |= stream == 0 && result == 0 && asked > 0;
@@ -165,7 +171,8 @@ impl Run<'_> {
         if self.is_replay {
             // Past the end of its script a replay sees every call fail, which is one of the things that can happen.
             let given = self.script.results.pop();
-            let (result, errno) = given.map_or((-1, None), |given| (given.result.clamp(-2, i16::MAX.into()), given.errno));
+            let (result, errno) =
+                given.map_or((-1, None), |given| (given.result.clamp(-2, i16::MAX.into()), given.errno));
             let errno = errno.filter(|errno| (1..=256).contains(errno) && i64::from(*errno) != EINTR);
             return (Word::signed(16, result), Word::new(16, errno.unwrap_or(EIO)));
         }

@@ -50,11 +50,14 @@ impl Run<'_> {
             let (_, offset) = super::split(&mut self.alu, address);
             self.uses_globals |= self.image.segment(offset).is_some_and(|segment| segment.is_writable);
             if let Some(name) = self.image.undefined_at(offset) {
-                return Err(Reason::opaque(format!("the code uses `{name}`, which the artifact does not define")).into());
+                return Err(
+                    Reason::opaque(format!("the code uses `{name}`, which the artifact does not define")).into()
+                );
             }
         }
         if self.is_replay {
-            let [top, at, now] = [self.entry_stack, address, state.registers[self.layout.stack]].map(|word| word.known().unwrap_or(0));
+            let [top, at, now] =
+                [self.entry_stack, address, state.registers[self.layout.stack]].map(|word| word.known().unwrap_or(0));
             if (now.min(top).saturating_sub(FRAME_SLACK as u64)..top).contains(&at) {
                 self.frame_depth = self.frame_depth.max(top - at);
             }
@@ -74,7 +77,8 @@ impl Run<'_> {
         let mut allowed = Terms::FALSE;
         if self.is_replay || self.is_from_stack(address) {
             let alu = &mut self.alu;
-            let (offset, depth) = (alu.sub(address, self.entry_stack), alu.sub(state.registers[self.layout.stack], self.entry_stack));
+            let (offset, depth) =
+                (alu.sub(address, self.entry_stack), alu.sub(state.registers[self.layout.stack], self.entry_stack));
             let is_pushed = alu.slt(depth, depth.like(0));
             let depth = alu.ite(is_pushed, depth, depth.like(0));
             let floor = alu.offset(depth, -FRAME_SLACK);
@@ -93,7 +97,9 @@ impl Run<'_> {
         }
         if !is_write && (self.is_replay || self.mentions_constants(address)) {
             let constants = self.image.segments.iter().filter(|segment| !segment.is_writable);
-            ranges.extend(constants.map(|segment| [segment.range.start, segment.range.end].map(|end| self.alu.terms.int(end))));
+            ranges.extend(
+                constants.map(|segment| [segment.range.start, segment.range.end].map(|end| self.alu.terms.int(end))),
+            );
         }
         // An access may straddle two ranges that touch, so with several of them each byte is looked at.
         let (pieces, length) = if ranges.len() > 1 { (size, 1) } else { (1, size) };

@@ -42,10 +42,13 @@ impl Cells {
         let start = (offset % PAGE) as usize;
         let cells = self.pages.get(&(offset / PAGE))?.get(start..start + usize::from(size))?;
         let Some(term) = cells[0].term else {
-            let join = |above: u128, cell: &Cell| (cell.size != 0 && cell.term.is_none()).then(|| above << 8 | u128::from(cell.byte));
+            let join = |above: u128, cell: &Cell| {
+                (cell.size != 0 && cell.term.is_none()).then(|| above << 8 | u128::from(cell.byte))
+            };
             return Some(Word::new(8 * u32::from(size), cells.iter().rev().try_fold(0, join)?));
         };
-        let is_as_stored = cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.at, cell.size) == (Some(term), at, size));
+        let is_as_stored =
+            cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.at, cell.size) == (Some(term), at, size));
         is_as_stored.then(|| alu.word(term))
     }
 
@@ -61,7 +64,8 @@ impl Cells {
         let (pages, mut at) = (Rc::make_mut(&mut self.pages), 0);
         while at < size {
             let place = offset.wrapping_add(at.into()) & last;
-            let page = Rc::make_mut(pages.entry(place / PAGE).or_insert_with(|| Rc::new([Cell::default(); PAGE as usize])));
+            let page =
+                Rc::make_mut(pages.entry(place / PAGE).or_insert_with(|| Rc::new([Cell::default(); PAGE as usize])));
             for cell in page[(place % PAGE) as usize..].iter_mut().take((size - at).into()) {
                 *cell = Cell { term, byte: bytes[usize::from(at)], at, size };
                 at += 1;
@@ -89,7 +93,8 @@ impl Cells {
         if Rc::ptr_eq(&self.pages, &other.pages) {
             return Vec::new();
         }
-        let differs = |(number, page): &(&u64, &Rc<Page>)| other.pages.get(number).is_none_or(|twin| !Rc::ptr_eq(page, twin));
+        let differs =
+            |(number, page): &(&u64, &Rc<Page>)| other.pages.get(number).is_none_or(|twin| !Rc::ptr_eq(page, twin));
         let mut numbers: Vec<u64> = self.pages.iter().filter(differs).map(|page| *page.0).collect();
         numbers.extend(other.pages.keys().filter(|number| !self.pages.contains_key(number)));
         numbers.sort_unstable();
@@ -101,7 +106,11 @@ impl Cells {
                 let size_in = |page: &Page| {
                     let size = usize::from(page[start].size);
                     let cells = page.get(start..start + size).unwrap_or_default();
-                    cells.iter().zip(0..).take_while(|(cell, at)| (cell.at, usize::from(cell.size)) == (*at, size)).count()
+                    cells
+                        .iter()
+                        .zip(0..)
+                        .take_while(|(cell, at)| (cell.at, usize::from(cell.size)) == (*at, size))
+                        .count()
                 };
                 let size = size_in(this).max(size_in(that)).max(1);
                 let content = |cell: &Cell| (cell.size != 0, cell.byte, cell.term.map(|term| (term, cell.at)));
@@ -116,7 +125,10 @@ impl Cells {
 
     /// Each term that is stored, in order of offset.
     pub fn terms(&self) -> Vec<(u64, Term)> {
-        let cells = self.pages.iter().flat_map(|(number, page)| (0..PAGE).map(move |at| (number * PAGE + at, page[at as usize])));
+        let cells = self
+            .pages
+            .iter()
+            .flat_map(|(number, page)| (0..PAGE).map(move |at| (number * PAGE + at, page[at as usize])));
         let mut terms: Vec<_> = cells.filter_map(|(offset, cell)| Some((offset, cell.term?))).collect();
         terms.sort_unstable_by_key(|stored| stored.0);
         terms

@@ -91,7 +91,8 @@ impl Run<'_> {
         let Some(known) = address.known() else { return self.load_unknown(state, address, size) };
         self.check_access(state, address, size, false)?;
         let is_constant = |at: u64| self.image.constant(at).is_some();
-        if state.memory.array.is_some() && (is_constant(known) || is_constant(known.wrapping_add(u64::from(size) - 1))) {
+        if state.memory.array.is_some() && (is_constant(known) || is_constant(known.wrapping_add(u64::from(size) - 1)))
+        {
             return Ok(self.read_bytes(state, address, size));
         }
         Ok(self.read_space(state, address, size))
@@ -100,7 +101,8 @@ impl Run<'_> {
     fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let is_flat = state.memory.array.is_none();
         let is_table = self.mentions_constants(address) && !self.is_from_stack(address);
-        let (candidates, are_all) = if is_table { self.values(state, address, LARGEST_TABLE) } else { (Vec::new(), false) };
+        let (candidates, are_all) =
+            if is_table { self.values(state, address, LARGEST_TABLE) } else { (Vec::new(), false) };
         let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());
         let table: Vec<u64> = candidates.iter().copied().filter(is_constant).collect();
         let is_complete = are_all && table.len() == candidates.len() && !table.is_empty();
@@ -128,7 +130,9 @@ impl Run<'_> {
             fuel -= 1;
             match (terms.op(part), terms.as_u64(part)) {
                 // A compiler may fold a small negative index into the address.
-                (_, Some(at)) if [at, at.wrapping_add(256)].iter().any(|&at| self.image.constant(at).is_some()) => return true,
+                (_, Some(at)) if [at, at.wrapping_add(256)].iter().any(|&at| self.image.constant(at).is_some()) => {
+                    return true;
+                }
                 (Op::Select, _) => {}
                 (Op::Ite, _) => pending.extend(&terms.args(part)[1..]),
                 _ => pending.extend(terms.args(part)),
@@ -200,7 +204,8 @@ impl Run<'_> {
                 }
             }
             Place::Either(inside, offset) => {
-                let (framed, other) = (state.frame.load(&mut self.alu, offset, 1, &mut |_| 0), self.read_space(state, address, 1));
+                let (framed, other) =
+                    (state.frame.load(&mut self.alu, offset, 1, &mut |_| 0), self.read_space(state, address, 1));
                 let (framed, other) = (self.alu.ite(inside, word, framed), self.alu.ite(inside, other, word));
                 state.frame.store(&mut self.alu, offset, framed);
                 state.memory.store(&mut self.alu, address, other);

@@ -82,7 +82,8 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             self.compare(&mut run, found.ends.clone(), others, observed, &mut result);
         }
         if self.second.is_some() || !self.conditions.ensures.is_empty() {
-            let reason = Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
+            let reason =
+                Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
             run.needed.push((ends_normally, reason));
         }
         let Explored { ends, was_bounded, unfinished, trail, .. } = found;
@@ -111,7 +112,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         self.isa.derive(&mut run.alu, &mut state.registers);
         run.entry_stack = state.registers[layout.stack];
         match input {
-            Input::Any => (state.memory, state.frame) = (run.fresh_space("memory").0, run.fresh_space("the stack frame").0),
+            Input::Any => {
+                (state.memory, state.frame) = (run.fresh_space("memory").0, run.fresh_space("the stack frame").0)
+            }
             Input::Given { memory, .. } => run.initial.given = Some(memory),
         }
         let caller = match layout.link {
@@ -123,7 +126,11 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 caller
             }
         };
-        let placement = if self.first.image.launch.is_none() { Image::PLACEMENT } else { "nothing changes the code or its constants" };
+        let placement = if self.first.image.launch.is_none() {
+            Image::PLACEMENT
+        } else {
+            "nothing changes the code or its constants"
+        };
         run.note(AssumptionKind::Environment, placement);
         Ok((state, Some(run.alu.and(caller, caller.like(!layout.ignored_bits)))))
     }
@@ -132,7 +139,12 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.alu.terms.any(states.iter().map(|state| run.paths.condition(state.path)))
     }
 
-    fn check_ensures(&self, run: &mut Run<'_>, start: &mut State, ends: &mut [State]) -> Result<BTreeMap<String, String>, Error> {
+    fn check_ensures(
+        &self,
+        run: &mut Run<'_>,
+        start: &mut State,
+        ends: &mut [State],
+    ) -> Result<BTreeMap<String, String>, Error> {
         let mut result = BTreeMap::new();
         for (at, condition) in self.conditions.ensures.iter().enumerate() {
             let filed = run.entries.len();
@@ -144,9 +156,18 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             for end in ends.iter_mut() {
                 let mut view = View::on_exit(run, self.isa, start, end);
                 let (fails, seen) = (view.fails(condition)?, view.seen);
-                let value = |value: Val| value.integer(&mut run.alu.terms).and_then(|term| run.alu.terms.as_int(term).map(ToString::to_string));
+                let value = |value: Val| {
+                    value
+                        .integer(&mut run.alu.terms)
+                        .and_then(|term| run.alu.terms.as_int(term).map(ToString::to_string))
+                };
                 let (names, values): (Vec<String>, Vec<Val>) = seen.into_iter().unzip();
-                result.extend(names.into_iter().zip(values.into_iter().map(value)).filter_map(|(name, value)| Some((name, value?))));
+                result.extend(
+                    names
+                        .into_iter()
+                        .zip(values.into_iter().map(value))
+                        .filter_map(|(name, value)| Some((name, value?))),
+                );
                 if self.process.is_none() {
                     run.breach_if(end, fails, Breach::Ensures(at));
                 } else {
@@ -156,7 +177,11 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             }
             // A process has thousands of ends, which make one obligation.
             if let Some(end) = ends.first().filter(|_| !anywhere.is_identical(Terms::FALSE)) {
-                run.entries.push(Entry { condition: anywhere, goal: Goal::Spec(Breach::Ensures(at)), place: (end.pc, false) });
+                run.entries.push(Entry {
+                    condition: anywhere,
+                    goal: Goal::Spec(Breach::Ensures(at)),
+                    place: (end.pc, false),
+                });
             }
         }
         Ok(result)
@@ -177,31 +202,45 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let (bounds, written) = (run.bounds.take(), std::mem::take(&mut run.registers_written));
         (run.image, run.is_second) = (second.image, true);
         let plan = Plan { forbidden: &[], callees: &[], ..plan.clone() };
-        let other = explore(run, &mut second.program.borrow_mut(), &plan, State { pc: second.entry, ..start.clone() }, caller)?;
+        let other =
+            explore(run, &mut second.program.borrow_mut(), &plan, State { pc: second.entry, ..start.clone() }, caller)?;
         (run.image, run.is_second, run.bounds) = (self.first.image, false, bounds);
         run.registers_written &= written;
         found.was_bounded |= other.was_bounded;
         found.unfinished.extend(other.unfinished);
 
         let globals = |image: &Image| {
-            let is_global = |symbol: &&(String, u64)| !symbol.0.starts_with('.') && image.segment(symbol.1).is_some_and(|at| at.is_writable);
+            let is_global = |symbol: &&(String, u64)| {
+                !symbol.0.starts_with('.') && image.segment(symbol.1).is_some_and(|at| at.is_writable)
+            };
             image.symbols.iter().filter(is_global).cloned().collect::<BTreeMap<_, _>>()
         };
         if run.uses_globals && globals(self.first.image) != globals(second.image) {
-            let reason = Reason::unsupported("the two artifacts use global variables, and keep them at different addresses");
+            let reason =
+                Reason::unsupported("the two artifacts use global variables, and keep them at different addresses");
             return Err(Failure::Unknown(reason.hint("Build both with `-fno-toplevel-reorder`.")));
         }
         Ok(other.ends)
     }
 
-    fn compare(&self, run: &mut Run<'_>, firsts: Vec<State>, seconds: Vec<State>, observed: &[String], result: &mut BTreeMap<String, String>) {
+    fn compare(
+        &self,
+        run: &mut Run<'_>,
+        firsts: Vec<State>,
+        seconds: Vec<State>,
+        observed: &[String],
+        result: &mut BTreeMap<String, String>,
+    ) {
         let (Some(mut first), Some(mut second)) = (run.merge_all(firsts), run.merge_all(seconds)) else { return };
         run.assume(&mut first, run.paths.condition(second.path));
         for name in observed {
             let mut places = Vec::new();
             if let Some((register, low, width)) = self.isa.register(name) {
                 run.registers_read |= (1 << register) & !run.registers_written;
-                places.push((name.clone(), [&first, &second].map(|state| run.alu.field(state.registers[register], low, width))));
+                places.push((
+                    name.clone(),
+                    [&first, &second].map(|state| run.alu.field(state.registers[register], low, width)),
+                ));
             } else {
                 for address in Self::written_addresses(run, &first, &second) {
                     let label = format!("mem8({:#x})", address.known().unwrap_or(0));
@@ -224,7 +263,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     fn written_addresses(run: &mut Run<'_>, first: &State, second: &State) -> Vec<Word> {
         let bits = run.layout.bits;
         if !run.is_replay {
-            return (!first.memory.is_same(&second.memory)).then(|| run.alu.fresh("an address", bits)).into_iter().collect();
+            return (!first.memory.is_same(&second.memory))
+                .then(|| run.alu.fresh("an address", bits))
+                .into_iter()
+                .collect();
         }
         let top = run.entry_stack.known().unwrap_or(0);
         let frame = top - run.frame_depth..top.saturating_add_signed(run.frame_top());

@@ -24,9 +24,12 @@ impl Conditions {
     /// `prefix` leads each field's name in a message.
     pub fn parse(texts: &Contract, prefix: &str) -> Result<Self, Error> {
         let ranges = |ranges: &Option<Vec<[String; 2]>>, field: &str| {
-            let parse = |at: usize, end: usize, text: &str| Condition::parse(text, format!("{prefix}{field}[{at}][{end}]"));
+            let parse =
+                |at: usize, end: usize, text: &str| Condition::parse(text, format!("{prefix}{field}[{at}][{end}]"));
             let ranges = ranges.iter().flatten().enumerate();
-            ranges.map(|(at, [start, end])| Ok([parse(at, 0, start)?, parse(at, 1, end)?])).collect::<Result<Ranges, Error>>()
+            ranges
+                .map(|(at, [start, end])| Ok([parse(at, 0, start)?, parse(at, 1, end)?]))
+                .collect::<Result<Ranges, Error>>()
         };
         let both = [ranges(&texts.readable, "readable")?, ranges(&texts.writable, "writable")?];
         Ok(Self {
@@ -83,7 +86,8 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
         self.file_gaps(lowered);
         if !lowered.raises.is_identical(Terms::FALSE) {
             let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
-            let reason = reason.at(condition.span(&condition.expr)).hint("Rule that case out in an earlier precondition.");
+            let reason =
+                reason.at(condition.span(&condition.expr)).hint("Rule that case out in an earlier precondition.");
             self.run.file(self.entry, lowered.raises, Goal::Cut(reason));
         }
     }
@@ -95,7 +99,9 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
             self.file_doubts(&lowered, end);
             Ok::<_, Error>(lowered.value)
         };
-        let mut lower = |ranges: &Ranges| ranges.iter().map(|range| Ok([end(&range[0])?, end(&range[1])?])).collect::<Result<_, Error>>();
+        let mut lower = |ranges: &Ranges| {
+            ranges.iter().map(|range| Ok([end(&range[0])?, end(&range[1])?])).collect::<Result<_, Error>>()
+        };
         Ok(Some(Bounds { readable: lower(readable)?, writable: lower(writable)? }))
     }
 
@@ -111,7 +117,11 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
             "stdin" => &script.stdin[..kernel.consumed],
             "stdout" => &kernel.output[0],
             "stderr" => &kernel.output[1],
-            _ => return Err(format!("`{name}` is not defined: a process has `exit_code`, `stdin`, `stdout` and `stderr`")),
+            _ => {
+                return Err(format!(
+                    "`{name}` is not defined: a process has `exit_code`, `stdin`, `stdout` and `stderr`"
+                ));
+            }
         };
         Ok(Val::Bytes(bytes.iter().map(|&byte| alu.term(byte)).collect()))
     }
@@ -141,7 +151,8 @@ impl<I: Isa> Scope for View<'_, '_, I> {
         if self.entry.kernel.is_some() {
             return self.process_name(name, old);
         }
-        let (register, low, width) = self.isa.register(&name.to_ascii_lowercase()).ok_or_else(|| format!("`{name}` is not a register"))?;
+        let (register, low, width) =
+            self.isa.register(&name.to_ascii_lowercase()).ok_or_else(|| format!("`{name}` is not a register"))?;
         let now = self.exit.as_deref().filter(|_| !old);
         let (word, is_on_exit) = (now.unwrap_or(self.entry).registers[register], now.is_some());
         self.run.registers_read |= (1 << register) & if is_on_exit { !self.run.registers_written } else { u128::MAX };
@@ -169,10 +180,12 @@ impl<I: Isa> Scope for View<'_, '_, I> {
         let argument = argument.ok_or_else(|| format!("`{}` takes one integer", call.name))?;
         let mut term = self.terms().wrap(argument, width);
         if let Some(size) = size {
-            let (address, state) = (self.run.alu.word(term), self.exit.as_deref_mut().filter(|_| !call.old).unwrap_or(self.entry));
+            let (address, state) =
+                (self.run.alu.word(term), self.exit.as_deref_mut().filter(|_| !call.old).unwrap_or(self.entry));
             // A replay's memory is flat, so an address under a very long quantifier stays open.
             let is_open = state.memory.array.is_none() && address.known().is_none();
-            let word = if is_open { self.run.undefined(8 * u32::from(size)) } else { self.run.read(state, address, size) };
+            let word =
+                if is_open { self.run.undefined(8 * u32::from(size)) } else { self.run.read(state, address, size) };
             term = self.run.alu.term(word);
         }
         Ok(Val::Int(if is_signed { self.terms().signed(term) } else { self.terms().unsigned(term) }))

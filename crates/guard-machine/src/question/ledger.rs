@@ -35,13 +35,19 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
     }
 
-    pub(super) fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> (MachineReport, Option<Summary>) {
+    pub(super) fn conclude(
+        &self,
+        mut attempt: Attempt<'_>,
+        effort: Effort,
+        cx: &Context,
+    ) -> (MachineReport, Option<Summary>) {
         let summary = self.wants_summary.then(|| summarise(&mut attempt));
         let (run, mut ledger) = (&mut attempt.run, Ledger::default());
         run.premises.iter().for_each(|&premise| ledger.assume(premise));
         let is_apart = if self.process.is_none() { place_frame(run, &mut ledger) } else { Terms::TRUE };
         if is_apart != Terms::TRUE {
-            let reason = Reason::vacuous("the preconditions put an argument in the stack frame").hint("Check `requires`.");
+            let reason =
+                Reason::vacuous("the preconditions put an argument in the stack frame").hint("Check `requires`.");
             ledger.must_be_possible(is_apart, reason);
         }
         for (condition, reason) in std::mem::take(&mut run.needed) {
@@ -52,7 +58,10 @@ impl<I: Isa> Problem<'_, '_, I> {
                 Goal::Spec(breach) => self.claim(&breach),
                 Goal::Relied(what) => ("executor", what.to_owned()),
                 Goal::Cut(reason) => {
-                    ledger.unknown_if_possible(condition, if reason.span.is_some() { reason } else { reason.at(self.span(place)) });
+                    ledger.unknown_if_possible(
+                        condition,
+                        if reason.span.is_some() { reason } else { reason.at(self.span(place)) },
+                    );
                     continue;
                 }
             };
@@ -104,7 +113,10 @@ fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
     if let Some((start, end)) = ranges.clone().map(|range| range.start).min().zip(ranges.map(|range| range.end).max()) {
         ledger.prefer(misses(run, Word::new(stack.width(), start), (end - start).cast_signed(), depth));
     }
-    run.note(AssumptionKind::NoAliasing, "the stack frame does not wrap, and does not overlap the image or what the arguments point to");
+    run.note(
+        AssumptionKind::NoAliasing,
+        "the stack frame does not wrap, and does not overlap the image or what the arguments point to",
+    );
     apart(run, depth)
 }
 
@@ -118,14 +130,18 @@ fn summarise(Attempt { run, start, ends, .. }: &mut Attempt<'_>) -> Summary {
         let first = moves.next().flatten();
         let by = first.filter(|_| moves.all(|other| other == first));
         // A flag is no pointer.
-        results.extend(ends.iter().filter(|_| by.is_none() && before.width() > 0).filter_map(|end| end.registers[at].written()));
+        results.extend(
+            ends.iter().filter(|_| by.is_none() && before.width() > 0).filter_map(|end| end.registers[at].written()),
+        );
         by
     };
     let moves = start.registers.iter().enumerate().map(&mut moved).collect();
     let sources = run.alu.terms.variables(&results);
     // A loop's variables hide where their values came from.
     let is_hidden = sources.iter().any(|&source| start.frame.array.is_some_and(|last| last.is_older_than(source)));
-    let is_source = |(at, word): (usize, &Word)| (is_hidden && at != run.layout.stack) || word.written().is_some_and(|term| sources.contains(&term));
+    let is_source = |(at, word): (usize, &Word)| {
+        (is_hidden && at != run.layout.stack) || word.written().is_some_and(|term| sources.contains(&term))
+    };
     Summary {
         moves,
         is_passed_on: start.registers.iter().enumerate().map(is_source).collect(),

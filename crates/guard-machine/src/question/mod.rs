@@ -99,11 +99,17 @@ impl<I: Isa> Problem<'_, '_, I> {
         let deep = self.attempt(&self.plan(DEEP_TURNS, u64::MAX), Input::Any, cx);
         let deep = deep.map(|deep| self.conclude(deep, Effort::Full, cx));
         let is_out_of_time = match &deep {
-            Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => reason.kind == ReasonKind::Budget,
+            Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => {
+                reason.kind == ReasonKind::Budget
+            }
             _ => false,
         };
         // The loop that no attempt finished says more than the clock does.
-        if is_out_of_time && decided.0.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound) { Ok(decided) } else { deep }
+        if is_out_of_time && decided.0.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound) {
+            Ok(decided)
+        } else {
+            deep
+        }
     }
 
     fn can_end(attempt: &Attempt<'_>, cx: &Context) -> bool {
@@ -116,5 +122,6 @@ impl<I: Isa> Problem<'_, '_, I> {
 }
 
 pub(crate) fn asks_nothing() -> Reason {
-    Reason::vacuous("the spec asks nothing").hint("Give `ensures`, `forbid`, `readable`, `writable`, `equivalent_to` or `process`.")
+    Reason::vacuous("the spec asks nothing")
+        .hint("Give `ensures`, `forbid`, `readable`, `writable`, `equivalent_to` or `process`.")
 }

@@ -24,7 +24,8 @@ impl<I: Isa> Problem<'_, '_, I> {
         };
         let registers: Vec<u64> = start.registers.iter().map(value).collect();
         let stdin: Vec<u8> = run.script.stdin.iter().map(|byte| value(byte) as u8).collect();
-        let (bits, stack, caller) = (run.layout.bits, registers[run.layout.stack], attempt.caller.as_ref().map_or(0, value));
+        let (bits, stack, caller) =
+            (run.layout.bits, registers[run.layout.stack], attempt.caller.as_ref().map_or(0, value));
         let memory = |address: u64| {
             let offset = Word::new(bits, address.wrapping_sub(stack)).known_signed().unwrap_or(0);
             let (array, index) = match offset {
@@ -39,14 +40,22 @@ impl<I: Isa> Problem<'_, '_, I> {
         act(Input::Given { registers: &registers, memory: &memory, stdin: &stdin, results: &results })
     }
 
-    pub(super) fn replay_model(&self, attempt: &Attempt<'_>, terms: &Terms, model: &Model, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
+    pub(super) fn replay_model(
+        &self,
+        attempt: &Attempt<'_>,
+        terms: &Terms,
+        model: &Model,
+        cx: &Context,
+    ) -> Option<(MachineCounterexample, Vec<Finding>)> {
         Self::with_input(attempt, terms, model, |input| self.replay(input, cx))
     }
 
     /// Whether a run on some input that the preconditions admit is seen to end.
     pub(super) fn ends_on_some_input(&self, attempt: &Attempt<'_>, cx: &Context) -> bool {
         let terms = &attempt.run.alu.terms;
-        let Decision::Possible(model) = Question::new(&attempt.run.premises).decide(terms, Effort::Quick, cx) else { return false };
+        let Decision::Possible(model) = Question::new(&attempt.run.premises).decide(terms, Effort::Quick, cx) else {
+            return false;
+        };
         let ends = |input: Input<'_>| self.run_admitted(input, cx).is_some_and(|replayed| !replayed.ends.is_empty());
         Self::with_input(attempt, terms, &model, ends)
     }
@@ -56,8 +65,10 @@ impl<I: Isa> Problem<'_, '_, I> {
         let layout = self.isa.layout();
         let mut registers = vec![0; layout.registers.len()];
         for (name, value) in &counterexample.registers {
-            let found = layout.registers.iter().position(|register| register.name == name).zip(value.parse::<i64>().ok());
-            let (at, value) = found.ok_or_else(|| Error::new(format!("`{name}` = `{value}` does not give a register an integer")))?;
+            let found =
+                layout.registers.iter().position(|register| register.name == name).zip(value.parse::<i64>().ok());
+            let (at, value) =
+                found.ok_or_else(|| Error::new(format!("`{name}` = `{value}` does not give a register an integer")))?;
             registers[at] = value.cast_unsigned();
         }
         let mut bytes = BTreeMap::new();
@@ -66,8 +77,10 @@ impl<I: Isa> Problem<'_, '_, I> {
             let start = start.ok_or_else(|| Error::new(format!("`{address}` is not a hexadecimal address")))?;
             bytes.extend((0..).map(|at| start.wrapping_add(at)).zip(stored.0.iter().copied()));
         }
-        let (memory, stdin) = (|address| bytes.get(&address).copied().unwrap_or(0), counterexample.stdin.clone().unwrap_or_default());
-        let input = Input::Given { registers: &registers, memory: &memory, stdin: &stdin.0, results: &counterexample.syscalls };
+        let (memory, stdin) =
+            (|address| bytes.get(&address).copied().unwrap_or(0), counterexample.stdin.clone().unwrap_or_default());
+        let input =
+            Input::Given { registers: &registers, memory: &memory, stdin: &stdin.0, results: &counterexample.syscalls };
         Ok(self.replay(input, cx).is_some())
     }
 
@@ -77,7 +90,9 @@ impl<I: Isa> Problem<'_, '_, I> {
     }
 
     fn replay(&self, input: Input<'_>, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
-        let (Attempt { run, start, ends, trail, mut result, .. }, Input::Given { stdin, results, .. }) = (self.run_admitted(input, cx)?, input) else {
+        let (Attempt { run, start, ends, trail, mut result, .. }, Input::Given { stdin, results, .. }) =
+            (self.run_admitted(input, cx)?, input)
+        else {
             return None;
         };
         let mut findings: Vec<Finding> = Vec::new();
@@ -86,7 +101,9 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
         findings.first()?;
 
-        let is_read = |at: usize| run.registers_read & (1 << at) != 0 || (at == run.layout.stack && run.entry_stack.known() != Some(0));
+        let is_read = |at: usize| {
+            run.registers_read & (1 << at) != 0 || (at == run.layout.stack && run.entry_stack.known() != Some(0))
+        };
         let registers = (run.layout.registers.iter().zip(&start.registers).enumerate())
             .filter(|(at, (register, _))| self.process.is_none() && !register.starts_clear && is_read(*at))
             .map(|(_, (register, value))| (register.name.to_owned(), value.known_signed().unwrap_or(0).to_string()));
@@ -98,12 +115,16 @@ impl<I: Isa> Problem<'_, '_, I> {
             }
         }
         if let Some(kernel) = ends.first().and_then(|end| end.kernel.as_ref()) {
-            let text = |bytes: &Vec<Word>| bytes.iter().map(|byte| byte.known().unwrap_or(0) as u8).collect::<Vec<u8>>();
+            let text =
+                |bytes: &Vec<Word>| bytes.iter().map(|byte| byte.known().unwrap_or(0) as u8).collect::<Vec<u8>>();
             let streams = ["stdout", "stderr"].into_iter().zip(&kernel.output).filter(|(_, bytes)| !bytes.is_empty());
-            result.extend(streams.map(|(name, bytes)| (name.to_owned(), format!("b\"{}\"", text(bytes).escape_ascii()))));
-            result.extend(kernel.exit_code.and_then(Word::known).map(|code| ("exit_code".to_owned(), code.to_string())));
+            result
+                .extend(streams.map(|(name, bytes)| (name.to_owned(), format!("b\"{}\"", text(bytes).escape_ascii()))));
+            result
+                .extend(kernel.exit_code.and_then(Word::known).map(|code| ("exit_code".to_owned(), code.to_string())));
         }
-        let consumed: i64 = results.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20)).sum();
+        let consumed: i64 =
+            results.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20)).sum();
         let (image, mut program) = (self.first.image, self.first.program.borrow_mut());
         let mut show = |at: u64| Some(format!("{}: {}", image.describe(at), self.isa.show(&program.fetch(at)?.0, at)));
         let counterexample = MachineCounterexample {

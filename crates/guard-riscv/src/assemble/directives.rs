@@ -7,8 +7,22 @@ use super::{Assembler, Section};
 
 /// These say nothing about what the code does.
 const IGNORED: [&str; 16] = [
-    ".globl", ".global", ".local", ".weak", ".hidden", ".protected", ".extern", ".type", ".size", ".file", ".loc", ".ident",
-    ".option", ".attribute", ".addrsig", ".addrsig_sym",
+    ".globl",
+    ".global",
+    ".local",
+    ".weak",
+    ".hidden",
+    ".protected",
+    ".extern",
+    ".type",
+    ".size",
+    ".file",
+    ".loc",
+    ".ident",
+    ".option",
+    ".attribute",
+    ".addrsig",
+    ".addrsig_sym",
 ];
 const NOP: [u8; 4] = [0x13, 0, 0, 0];
 const SHORT_NOP: [u8; 2] = [1, 0];
@@ -46,11 +60,14 @@ impl<'a> Assembler<'a> {
             }
             (".comm" | ".lcomm", [symbol, size, ..]) => {
                 let (size, outer) = (self.value(size)?, std::mem::replace(&mut self.section, Section::Data));
-                let reserved = self.align(16, None).and_then(|()| self.label(symbol)).and_then(|()| self.repeat(&[0], size));
+                let reserved =
+                    self.align(16, None).and_then(|()| self.label(symbol)).and_then(|()| self.repeat(&[0], size));
                 self.section = outer;
                 reserved?;
             }
-            _ => return Err(format!("the directive `{name}` is not supported, or not with {} operands", operands.len())),
+            _ => {
+                return Err(format!("the directive `{name}` is not supported, or not with {} operands", operands.len()));
+            }
         }
         Ok(())
     }
@@ -63,7 +80,9 @@ impl<'a> Assembler<'a> {
     fn repeat(&mut self, bytes: &[u8], count: i64) -> Result<(), String> {
         let room = (Image::LARGEST as usize / 4).saturating_sub(self.sections[self.section as usize].len());
         let count = usize::try_from(count).ok().filter(|&count| count <= room / bytes.len());
-        self.emit(&bytes.repeat(count.ok_or_else(|| format!("a section may have at most {} MiB", Image::LARGEST >> 22))?));
+        self.emit(
+            &bytes.repeat(count.ok_or_else(|| format!("a section may have at most {} MiB", Image::LARGEST >> 22))?),
+        );
         Ok(())
     }
 

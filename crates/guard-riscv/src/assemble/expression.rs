@@ -20,7 +20,9 @@ impl<'a> Assembler<'a> {
         let mut left = self.operand(rest, depth)?;
         loop {
             *rest = rest.trim_start();
-            let Some(&(symbol, level)) = OPERATORS.iter().find(|(symbol, level)| rest.starts_with(symbol) && *level > least) else {
+            let Some(&(symbol, level)) =
+                OPERATORS.iter().find(|(symbol, level)| rest.starts_with(symbol) && *level > least)
+            else {
                 return Ok(left);
             };
             *rest = &rest[symbol.len()..];
@@ -61,7 +63,9 @@ impl<'a> Assembler<'a> {
                 inner
             }
             '\'' => {
-                let (literal, after) = body.split_at_checked(if body.starts_with('\\') { 2 } else { 1 }).ok_or("this is not one character")?;
+                let (literal, after) = body
+                    .split_at_checked(if body.starts_with('\\') { 2 } else { 1 })
+                    .ok_or("this is not one character")?;
                 *rest = after.strip_prefix('\'').unwrap_or(after);
                 unescape(literal)[0].into()
             }
@@ -97,7 +101,9 @@ impl<'a> Assembler<'a> {
     }
 
     fn number(&mut self, word: &'a str) -> Result<i64, String> {
-        if let Some(label) = word.strip_suffix(['b', 'f']).filter(|label| label.bytes().all(|digit| digit.is_ascii_digit())) {
+        if let Some(label) =
+            word.strip_suffix(['b', 'f']).filter(|label| label.bytes().all(|digit| digit.is_ascii_digit()))
+        {
             let passed = self.now.numbered.get(label).map_or(&[][..], Vec::as_slice);
             let found = match word.ends_with('b') {
                 true => passed.last().copied(),
@@ -123,7 +129,9 @@ impl<'a> Assembler<'a> {
         match self.before.symbols.get(name) {
             Some(&value) => Ok(value),
             None if self.is_first_pass => Ok(self.address()),
-            None if registers::integer(name).is_some() => Err(format!("a number or a label belongs here, not the register `{name}`")),
+            None if registers::integer(name).is_some() => {
+                Err(format!("a number or a label belongs here, not the register `{name}`"))
+            }
             None if name.starts_with(".L") || !self.may_be_external => Err(format!("`{name}` is not defined")),
             None => Ok(*self.undefined.entry(name).or_insert_with(|| self.image.undefined_address(name).cast_signed())),
         }

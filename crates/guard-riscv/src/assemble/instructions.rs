@@ -32,7 +32,11 @@ impl<'a> Assembler<'a> {
                     return Err(format!("{value:#x} does not fit a 32-bit register: set `xlen` to 64"));
                 }
                 let rd = integer(rd)?;
-                if high_and_low(value).1 == value { self.put("addi", [rd, 0, 0], value) } else { self.load_constant(rd, value) }
+                if high_and_low(value).1 == value {
+                    self.put("addi", [rd, 0, 0], value)
+                } else {
+                    self.load_constant(rd, value)
+                }
             }
             ("la" | "lla", [rd, symbol], _) => self.far_pair(integer(rd)?, symbol, "addi", [integer(rd)?, 0]),
             ("call", [symbol], _) => self.far_pair(RA, symbol, "jalr", [RA, 0]),
@@ -42,7 +46,9 @@ impl<'a> Assembler<'a> {
             (_, [rd, symbol], Some(Action::Load(_) | Action::LoadUnsigned(_))) if !symbol.ends_with(')') => {
                 self.far_pair(integer(rd)?, symbol, name, [integer(rd)?, 0])
             }
-            (_, [rs2, symbol, scratch], Some(Action::Store(_))) => self.far_pair(integer(scratch)?, symbol, name, [0, integer(rs2)?]),
+            (_, [rs2, symbol, scratch], Some(Action::Store(_))) => {
+                self.far_pair(integer(scratch)?, symbol, name, [0, integer(rs2)?])
+            }
             ("jalr", [rd, rs1, offset], _) => {
                 let offset = self.value(offset)?;
                 self.put("jalr", [integer(rd)?, integer(rs1)?, 0], offset)
@@ -58,24 +64,40 @@ impl<'a> Assembler<'a> {
     /// A pseudo-instruction from the table, a 16-bit form, an ordered atomic, or a mistake.
     fn other(&mut self, name: &str, operands: &[&'a str]) -> Result<(), String> {
         let mut pseudos = PSEUDOS.iter().filter(|pseudo| pseudo.name == name);
-        if let Some((base, operands)) = pseudos.find_map(|pseudo| Some((pseudo.base, fill(pseudo.operands, operands)?))) {
+        if let Some((base, operands)) = pseudos.find_map(|pseudo| Some((pseudo.base, fill(pseudo.operands, operands)?)))
+        {
             return self.instruction(base, &operands);
         }
-        if let Some((short, operands)) = shorts(self.xlen).find(|short| short.name == name).and_then(|short| Some((short, fill(short.long.1, operands)?))) {
+        if let Some((short, operands)) = shorts(self.xlen)
+            .find(|short| short.name == name)
+            .and_then(|short| Some((short, fill(short.long.1, operands)?)))
+        {
             let long = self.parse(self.row(short.long.0)?, &operands)?;
             let bits = short.encode(&long, self.xlen);
             self.emit(&bits.unwrap_or(0).to_le_bytes()[..2]);
             return bits.map(drop).ok_or_else(|| format!("`{name}` cannot take these operands"));
         }
         for (suffix, order) in [(".aqrl", 3), (".aq", 2), (".rl", 1)] {
-            if let Some(row) = name.strip_suffix(suffix).and_then(|base| table::named(base, self.xlen)).filter(|row| row.format.is_ordered()) {
+            if let Some(row) = name
+                .strip_suffix(suffix)
+                .and_then(|base| table::named(base, self.xlen))
+                .filter(|row| row.format.is_ordered())
+            {
                 return self.plain(row, operands, order << 25);
             }
         }
-        let known = TABLE.iter().map(|row| row.name).chain(PSEUDOS.iter().map(|pseudo| pseudo.name)).chain(SHORTS.iter().map(|short| short.name));
+        let known = TABLE
+            .iter()
+            .map(|row| row.name)
+            .chain(PSEUDOS.iter().map(|pseudo| pseudo.name))
+            .chain(SHORTS.iter().map(|short| short.name));
         if known.chain(["la", "lla", "call", "tail"]).any(|known| known == name) {
             let is_elsewhere = TABLE.iter().any(|row| row.name == name) && table::named(name, self.xlen).is_none();
-            return Err(if is_elsewhere { self.row(name).err().unwrap_or_default() } else { wrong_count(name, operands) });
+            return Err(if is_elsewhere {
+                self.row(name).err().unwrap_or_default()
+            } else {
+                wrong_count(name, operands)
+            });
         }
         if name.starts_with(['f', 'v']) && (name.contains('.') || name.starts_with("vset")) {
             self.emit(&UNMODELLED.to_le_bytes());
@@ -110,8 +132,10 @@ impl<'a> Assembler<'a> {
                     (number.ok_or("the number must be from 0 to 31")?, None)
                 }
                 Operand::Memory => {
-                    let bare = registers::integer(text).filter(|_| row.action == Action::Jalr).map(|register| ("0", register));
-                    let (offset, register) = memory(text).or(bare).ok_or_else(|| format!("`{text}` is not of the form offset(register)"))?;
+                    let bare =
+                        registers::integer(text).filter(|_| row.action == Action::Jalr).map(|register| ("0", register));
+                    let (offset, register) =
+                        memory(text).or(bare).ok_or_else(|| format!("`{text}` is not of the form offset(register)"))?;
                     (register, Some(self.value(offset)?))
                 }
                 Operand::Target => (0, Some(self.value(text)?.wrapping_sub(self.address()))),
@@ -126,11 +150,16 @@ impl<'a> Assembler<'a> {
 
     fn plain(&mut self, row: &'static Row, operands: &[&'a str], order: u32) -> Result<(), String> {
         // GNU `as` reads `add a0, a0, 1` as `addi`.
-        let has_number = matches!(row.format.operands, [_, _, Operand::Rs1 | Operand::Rs2]) && operands.get(2).is_some_and(|last| integer(last).is_err());
+        let has_number = matches!(row.format.operands, [_, _, Operand::Rs1 | Operand::Rs2])
+            && operands.get(2).is_some_and(|last| integer(last).is_err());
         let with_i = |at: usize| table::named(&[&row.name[..at], "i", &row.name[at..]].concat(), self.xlen);
-        let twin = has_number.then(|| with_i(row.name.len()).or_else(|| with_i(row.name.strip_suffix(['w', 'u'])?.len()))).flatten();
+        let twin = has_number
+            .then(|| with_i(row.name.len()).or_else(|| with_i(row.name.strip_suffix(['w', 'u'])?.len())))
+            .flatten();
         let instruction = self.parse(twin.unwrap_or(row), operands)?;
-        if matches!(row.action, Action::Branch(..)) && (instruction.encode().is_none() || self.far.contains(&self.index)) {
+        if matches!(row.action, Action::Branch(..))
+            && (instruction.encode().is_none() || self.far.contains(&self.index))
+        {
             // The opposite branch skips a jump. Flipping bit 12 gives the opposite.
             self.far.insert(self.index);
             self.write(&Instruction { immediate: 8, ..instruction }, 1 << 12)?;
@@ -142,7 +171,10 @@ impl<'a> Assembler<'a> {
     fn write(&mut self, instruction: &Instruction, flipped: u32) -> Result<(), String> {
         let bits = instruction.encode().ok_or_else(|| {
             let (least, most) = instruction.row.format.immediate.limits();
-            format!("{} is out of range for `{}`, which takes {least} to {most}", instruction.immediate, instruction.row.name)
+            format!(
+                "{} is out of range for `{}`, which takes {least} to {most}",
+                instruction.immediate, instruction.row.name
+            )
         })?;
         self.emit(&(bits ^ flipped).to_le_bytes());
         Ok(())
@@ -181,11 +213,16 @@ impl<'a> Assembler<'a> {
     }
 
     fn fence(&mut self, name: &str, operands: &[&str]) -> Result<(), String> {
-        let set = |text: &&str| text.chars().try_fold(0, |bits, letter| Some(bits | 8 >> "iorw".find(letter.to_ascii_lowercase())?));
+        let set = |text: &&str| {
+            text.chars().try_fold(0, |bits, letter| Some(bits | 8 >> "iorw".find(letter.to_ascii_lowercase())?))
+        };
         let order: u32 = match (name, operands) {
             ("fence.tso", _) => 0x833,
             ("pause", _) => 0x010,
-            (_, [before, after]) => set(before).zip(set(after)).map(|(before, after): (u32, u32)| before << 4 | after).ok_or("a fence takes letters of `iorw`")?,
+            (_, [before, after]) => set(before)
+                .zip(set(after))
+                .map(|(before, after): (u32, u32)| before << 4 | after)
+                .ok_or("a fence takes letters of `iorw`")?,
             _ => 0x0ff,
         };
         self.emit(&(order << 20 | 0x0f).to_le_bytes());

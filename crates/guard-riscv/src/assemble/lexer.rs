@@ -48,7 +48,9 @@ pub(super) fn statements(text: &str, range: Range<usize>) -> Vec<Statement<'_>> 
                 statements.extend(statement(text, &pieces));
                 pieces.splice(.., [None]);
             }
-            '#' | '/' if first == '#' || rest.starts_with("//") => length = rest.find(['\n', '\r']).unwrap_or(rest.len()),
+            '#' | '/' if first == '#' || rest.starts_with("//") => {
+                length = rest.find(['\n', '\r']).unwrap_or(rest.len())
+            }
             '/' if rest.starts_with("/*") => length = rest.find("*/").map_or(rest.len(), |end| end + 2),
             ',' => pieces.push(None),
             ':' if matches!(&pieces[..], [Some(label)] if text[label.clone()].chars().all(is_symbol_part)) => {
@@ -85,12 +87,18 @@ pub(super) fn unescape(text: &str) -> Vec<u8> {
     while let Some((&first, after)) = rest.split_first() {
         let number = |digits: &[u8], radix: u32, most: usize| {
             let digits = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-            digits.fold((0u8, 0), |(value, count), digit| (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), count + 1))
+            digits.fold((0u8, 0), |(value, count), digit| {
+                (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), count + 1)
+            })
         };
         let (byte, used) = match (first, after) {
             (b'\\', [b'0'..=b'7', ..]) => number(after, 8, 3),
-            (b'\\', [b'x' | b'X', digits @ ..]) => (number(digits, 16, usize::MAX).0, number(digits, 16, usize::MAX).1 + 1),
-            (b'\\', [letter, ..]) => (b"bfnrtv".iter().position(|known| known == letter).map_or(*letter, |at| b"\x08\x0c\n\r\t\x0b"[at]), 1),
+            (b'\\', [b'x' | b'X', digits @ ..]) => {
+                (number(digits, 16, usize::MAX).0, number(digits, 16, usize::MAX).1 + 1)
+            }
+            (b'\\', [letter, ..]) => {
+                (b"bfnrtv".iter().position(|known| known == letter).map_or(*letter, |at| b"\x08\x0c\n\r\t\x0b"[at]), 1)
+            }
             _ => (first, 0),
         };
         bytes.push(byte);

@@ -79,8 +79,10 @@ pub(crate) fn assemble(source: &str, xlen: u32) -> Result<Image, Error> {
         let outcome = assembler.pass(&statements);
         let is_settled = !assembler.is_first_pass && assembler.now == assembler.before;
         if (is_settled || !assembler.is_provisional) && assembler.far.len() == far {
-            let places = outcome.map_err(|(at, message)| Error::new(message).at(lines.span(statements[at].range.clone())))?;
-            assembler.image.lines = places.into_iter().map(|(address, at)| (address, lines.span(statements[at].range.clone()))).collect();
+            let places =
+                outcome.map_err(|(at, message)| Error::new(message).at(lines.span(statements[at].range.clone())))?;
+            assembler.image.lines =
+                places.into_iter().map(|(address, at)| (address, lines.span(statements[at].range.clone()))).collect();
             return assembler.finish(&statements);
         }
         (assembler.before, assembler.is_first_pass) = (std::mem::take(&mut assembler.now), false);
@@ -103,7 +105,9 @@ impl<'a> Assembler<'a> {
         self.sections.iter_mut().for_each(Vec::clear);
         (self.section, self.is_provisional) = (Section::Text, false);
         let (mut places, mut failure) = (Vec::with_capacity(statements.len()), None);
-        for (index, statement) in statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label) {
+        for (index, statement) in
+            statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label)
+        {
             (self.index, self.may_be_external) = (index, false);
             let (address, name) = (self.address(), statement.name.to_ascii_lowercase());
             let outcome = if statement.is_label {
@@ -138,10 +142,12 @@ impl<'a> Assembler<'a> {
         }
         (self.image.start, self.image.end) = (Image::CODE, Some(Image::CODE + text.len() as u64));
         let segments = [(text, false, true), (constants, false, false), (data, true, false)].into_iter().zip(STARTS);
-        let segments = segments.map(|((bytes, is_writable, is_code), start)| Segment::new(start, bytes, is_writable, is_code));
+        let segments =
+            segments.map(|((bytes, is_writable, is_code), start)| Segment::new(start, bytes, is_writable, is_code));
         self.image.segments = segments.filter(|segment| !segment.range.is_empty()).collect();
         let labels = statements.iter().filter(|statement| statement.is_label);
-        let labels = labels.filter_map(|label| Some((label.name.to_owned(), self.now.symbols.get(label.name)?.cast_unsigned())));
+        let labels =
+            labels.filter_map(|label| Some((label.name.to_owned(), self.now.symbols.get(label.name)?.cast_unsigned())));
         self.image.symbols = labels.collect();
         Ok(self.image)
     }

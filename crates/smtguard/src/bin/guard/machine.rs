@@ -64,7 +64,8 @@ impl Args {
             spec = self.readable.chunks(2).fold(spec, |spec, range| spec.readable(&range[0], &range[1]));
             spec = self.writable.chunks(2).fold(spec, |spec, range| spec.writable(&range[0], &range[1]));
             spec = self.observe.iter().fold(spec, |spec, place| spec.observe(place));
-            spec.equivalent_to = self.equivalent_to.as_deref().map(|path| self.read(path)).transpose()?.or(spec.equivalent_to);
+            spec.equivalent_to =
+                self.equivalent_to.as_deref().map(|path| self.read(path)).transpose()?.or(spec.equivalent_to);
             spec.process = self.stdin_max.map(|stdin_max| Process { stdin_max }).or(spec.process);
             spec.terminates |= self.terminates;
             Ok((self.read(&self.artifact)?, spec))
@@ -73,7 +74,9 @@ impl Args {
 
     fn read(&self, path: &Path) -> Result<Code, Error> {
         match check::read(path)? {
-            Code::Assembly(text) if self.hex => Ok(Code::Binary { hex: text[guard_core::text::unfenced(&text)].parse()? }),
+            Code::Assembly(text) if self.hex => {
+                Ok(Code::Binary { hex: text[guard_core::text::unfenced(&text)].parse()? })
+            }
             code => Ok(code),
         }
     }

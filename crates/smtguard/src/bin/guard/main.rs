@@ -7,6 +7,8 @@ mod check;
 mod cli;
 #[cfg(feature = "code")]
 mod code;
+#[cfg(feature = "riscv")]
+mod machine;
 mod ordered;
 mod render;
 mod setup;
@@ -41,6 +43,9 @@ enum Command {
     #[cfg(feature = "cli")]
     #[command(flatten)]
     Cli(cli::Command),
+    /// Check RISC-V assembly or a binary
+    #[cfg(feature = "riscv")]
+    Riscv(machine::Args),
     /// Answer one JSON request a line with one JSON report a line
     Batch(batch::Args),
     /// Make an Ed25519 key for signing certificates
@@ -61,6 +66,8 @@ fn main() -> ExitCode {
         Command::Trace(command) => command.run(),
         #[cfg(feature = "cli")]
         Command::Cli(command) => command.run(),
+        #[cfg(feature = "riscv")]
+        Command::Riscv(args) => args.run::<smtguard::riscv::Riscv>(),
         Command::Batch(args) => args.run(),
         Command::Keygen(args) => args.run(),
         Command::VerifyAll(args) => args.run(),
