@@ -42,6 +42,11 @@ impl State {
         Self { pc, registers, memory, frame, calls, path, example, turns, mark, pins, kernel }
     }
 
+    /// Whether it has begun its instruction already, and was parted in order to run that again.
+    pub fn is_resuming(&self) -> bool {
+        !self.pins.is_empty()
+    }
+
     #[inline]
     pub fn resolve(&self, word: Word) -> Word {
         self.pins.iter().find(|pin| pin.0 == word).map_or(word, |pin| Word::new(word.width(), pin.1))

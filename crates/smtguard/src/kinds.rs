@@ -30,6 +30,8 @@ fn run<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
         Kind::Tool => task.run::<guard_tool::ToolVerifier>(),
         #[cfg(feature = "trace")]
         Kind::Trace => task.run::<guard_trace::TraceVerifier>(),
+        #[cfg(feature = "x86")]
+        Kind::X86 => task.run::<guard_x86::X86Verifier>(),
         _ => {
             drop(task);
             Err(Error::new(format!("this build of smtguard cannot check the kind `{kind}`")))

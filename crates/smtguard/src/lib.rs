@@ -25,6 +25,8 @@ pub use guard_riscv as riscv;
 pub use guard_tool as tool;
 #[cfg(feature = "trace")]
 pub use guard_trace as trace;
+#[cfg(feature = "x86")]
+pub use guard_x86 as x86;
 
 pub use erased::{AnyReport, Erased};
 pub use files::Files;

@@ -17,8 +17,8 @@ impl State {
         let kernels_fit = self.kernel.as_ref().zip(other.kernel.as_ref()).is_none_or(|(a, b)| a.can_merge(b));
         (self.pc, self.mark, &self.calls) == (other.pc, other.mark, &other.calls)
             && kernels_fit
-            && self.pins.is_empty()
-            && other.pins.is_empty()
+            && !self.is_resuming()
+            && !other.is_resuming()
     }
 }
 
@@ -80,7 +80,11 @@ impl Run<'_> {
             self.assume(&mut part, is_this);
             if self.is_reachable(&mut part) {
                 let known = self.substitute(&mut part, whole, (source, constant));
-                part.pins.extend(self.alu.terms.as_u64(known).map(|known| (word, known)));
+                let Some(known) = self.alu.terms.as_u64(known) else {
+                    self.cut(&part, Reason::unsupported("an address or a count here is wider than 64 bits"));
+                    continue;
+                };
+                part.pins.push((word, known));
                 part.mark = if state.kernel.is_some() { value.wrapping_add(1) } else { 0 };
                 parts.push(part);
             }

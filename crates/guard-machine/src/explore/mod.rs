@@ -135,7 +135,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// Lets `state` wait, as part of another that waits at the same place if there is one.
     fn enqueue(&mut self, queue: &mut Queue, state: State, source: Option<u64>) {
-        if let Some(body) = queue.body.as_mut().filter(|body| state.calls.len() <= body.depth) {
+        if let Some(body) = queue.body.as_mut().filter(|body| state.calls.len() <= body.depth && !state.is_resuming()) {
             if state.calls.len() < body.depth || !body.order.is_in_loop(state.pc, body.head) {
                 return body.exits.push((state, source));
             } else if state.pc == body.head {
@@ -159,7 +159,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn drain(&mut self, queue: &mut Queue) -> Result<(), Exhausted> {
         while let Some(first) = (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank) {
             let Waiting { state, .. } = queue.waiting.swap_remove(first);
-            if self.plan.summarised.contains(&state.pc) {
+            if self.plan.summarised.contains(&state.pc) && !state.is_resuming() {
                 for (exit, source) in self.summarise(state)? {
                     self.enqueue(queue, exit, source);
                 }

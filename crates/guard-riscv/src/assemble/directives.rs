@@ -66,7 +66,10 @@ impl<'a> Assembler<'a> {
                 reserved?;
             }
             _ => {
-                return Err(format!("the directive `{name}` is not supported, or not with {} operands", operands.len()));
+                return Err(format!(
+                    "the directive `{name}` is not supported, or not with {} operands",
+                    operands.len()
+                ));
             }
         }
         Ok(())

@@ -74,7 +74,7 @@ impl Terms {
             (FALSE, _) => (Op::And, true, no),
             (_, TRUE) => (Op::Or, true, yes),
             (_, FALSE) => (Op::And, false, yes),
-            _ => return None,
+            _ => return self.choose_narrower(condition, yes, no),
         };
         let condition = if negate { self.make(Op::Not, [condition]) } else { condition };
         Some(self.make(op, [condition, other]))

@@ -115,15 +115,10 @@ impl Terms {
         self.compare_narrower(Op::BvUlt, a, b)
     }
 
-    /// Extending both sides by the same rule keeps their order.
-    fn compare_narrower(&mut self, less: Op, a: u32, b: u32) -> Option<u32> {
+    /// The extension that makes both `a` and `b`, of which one may be a constant, and what it makes them from.
+    fn narrower(&mut self, a: u32, b: u32) -> Option<(Op, [u32; 2])> {
         let extended = if self.is_const(a) { b } else { a };
-        let extension = self.node(extended).op;
-        let less = match extension {
-            Op::ZeroExtend(_) => Op::BvUlt,
-            Op::SignExtend(_) => less,
-            _ => return None,
-        };
+        let extension @ (Op::ZeroExtend(_) | Op::SignExtend(_)) = self.node(extended).op else { return None };
         let top = self.width_at(self.node(extended).args[0]) - 1;
         let mut narrow = |id: u32| {
             if !self.is_const(id) {
@@ -132,8 +127,19 @@ impl Terms {
             let inner = self.make(Op::Extract(top, 0), [id]);
             (self.make(extension, [inner]) == id).then_some(inner)
         };
-        let (x, y) = (narrow(a)?, narrow(b)?);
-        Some(self.make(less, [x, y]))
+        Some((extension, [narrow(a)?, narrow(b)?]))
+    }
+
+    /// Extending both sides by the same rule keeps their order.
+    fn compare_narrower(&mut self, less: Op, a: u32, b: u32) -> Option<u32> {
+        let (extension, pair) = self.narrower(a, b)?;
+        Some(self.make(if let Op::ZeroExtend(_) = extension { Op::BvUlt } else { less }, pair))
+    }
+
+    pub(super) fn choose_narrower(&mut self, condition: u32, yes: u32, no: u32) -> Option<u32> {
+        let (extension, [yes, no]) = self.narrower(yes, no)?;
+        let chosen = self.make(Op::Ite, [condition, yes, no]);
+        Some(self.make(extension, [chosen]))
     }
 
     fn fold_concat(&mut self, high: u32, low: u32) -> Option<u32> {

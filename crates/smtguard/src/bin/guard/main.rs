@@ -7,7 +7,7 @@ mod check;
 mod cli;
 #[cfg(feature = "code")]
 mod code;
-#[cfg(feature = "riscv")]
+#[cfg(any(feature = "riscv", feature = "x86"))]
 mod machine;
 mod ordered;
 mod render;
@@ -46,6 +46,9 @@ enum Command {
     /// Check RISC-V assembly or a binary
     #[cfg(feature = "riscv")]
     Riscv(machine::Args),
+    /// Check an x86-64 function or process
+    #[cfg(feature = "x86")]
+    X86(machine::Args),
     /// Answer one JSON request a line with one JSON report a line
     Batch(batch::Args),
     /// Make an Ed25519 key for signing certificates
@@ -68,6 +71,8 @@ fn main() -> ExitCode {
         Command::Cli(command) => command.run(),
         #[cfg(feature = "riscv")]
         Command::Riscv(args) => args.run::<smtguard::riscv::Riscv>(),
+        #[cfg(feature = "x86")]
+        Command::X86(args) => args.run::<smtguard::x86::X86>(),
         Command::Batch(args) => args.run(),
         Command::Keygen(args) => args.run(),
         Command::VerifyAll(args) => args.run(),

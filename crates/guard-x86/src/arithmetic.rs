@@ -1,0 +1,149 @@
+//! Addition, subtraction, logic, multiplication and division.
+
+use guard_machine::{Stop, Word};
+use iced_x86::Mnemonic;
+
+use crate::flags::Flags;
+use crate::operands::Step;
+use crate::registers::{CF, RAX, RDX};
+
+const DIVIDE_ERROR: &str = "a divide error";
+
+impl Step<'_, '_, '_> {
+    pub fn sum(&mut self, a: Word, b: Word, carry: Option<Word>) -> (Word, Flags) {
+        let mut result = self.add(a, b);
+        let mut carries = self.ult(result, a);
+        if let Some(carry) = carry {
+            let (one, is_full) = (self.count(carry, a.width()), self.eq(result, a.like(-1)));
+            let carries_on = self.and(carry, is_full);
+            (result, carries) = (self.add(result, one), self.or(carries, carries_on));
+        }
+        let [sign_a, sign_b, sign] = [a, b, result].map(|value| self.sign(value));
+        let (unlike_a, unlike_b) = (self.xor(sign, sign_a), self.xor(sign, sign_b));
+        (
+            result,
+            Flags { carry: Some(carries), overflow: Some(self.and(unlike_a, unlike_b)), ..self.describing(result) },
+        )
+    }
+
+    pub fn difference(&mut self, a: Word, b: Word, borrow: Option<Word>) -> (Word, Flags) {
+        let (mut result, mut below, mut less) = (self.sub(a, b), self.ult(a, b), self.slt(a, b));
+        if let Some(borrow) = borrow {
+            let (one, is_equal) = (self.count(borrow, a.width()), self.eq(a, b));
+            let tips = self.and(borrow, is_equal);
+            (result, below, less) = (self.sub(result, one), self.or(below, tips), self.or(less, tips));
+        }
+        let (sign, flags) = (self.sign(result), self.describing(result));
+        let zero = if borrow.is_none() { Some(self.eq(a, b)) } else { flags.zero };
+        (result, Flags { carry: Some(below), overflow: Some(self.xor(sign, less)), less: Some(less), zero, ..flags })
+    }
+
+    /// The instructions that compute their first operand from itself and their second.
+    pub fn combine(&mut self) -> Result<(), Stop> {
+        use Mnemonic::*;
+        let mnemonic = self.instruction.mnemonic();
+        let (a, b) =
+            if matches!(mnemonic, Inc | Dec | Neg) { self.read(0).map(|a| (a, a.like(1)))? } else { self.pair()? };
+        let carry = matches!(mnemonic, Adc | Sbb | Inc | Dec).then(|| self.get(CF));
+        let (result, flags) = match mnemonic {
+            Add | Adc | Xadd => self.sum(a, b, carry),
+            Sub | Sbb | Cmp => self.difference(a, b, carry),
+            Neg => self.difference(a.like(0), a, None),
+            Inc | Dec => {
+                let (result, flags) = if mnemonic == Inc { self.sum(a, b, None) } else { self.difference(a, b, None) };
+                (result, Flags { carry, ..flags })
+            }
+            _ => {
+                let result = match mnemonic {
+                    Or => self.or(a, b),
+                    Xor => self.xor(a, b),
+                    _ => self.and(a, b),
+                };
+                (result, self.describing(result))
+            }
+        };
+        match mnemonic {
+            Cmp | Test => {}
+            Xadd => self.exchange(result, a)?,
+            _ => self.write(0, result)?,
+        }
+        self.set_flags(flags);
+        Ok(())
+    }
+
+    /// Writes both operands. Memory goes first, since its address may use the register. Otherwise the first goes last.
+    pub fn exchange(&mut self, first: Word, second: Word) -> Result<(), Stop> {
+        let order = if self.is_memory(0) { [(0, first), (1, second)] } else { [(1, second), (0, first)] };
+        order.into_iter().try_for_each(|(operand, value)| self.write(operand, value))
+    }
+
+    pub fn compare_and_exchange(&mut self) -> Result<(), Stop> {
+        let (old, new) = self.pair()?;
+        let expected = self.low(RAX, old.width());
+        let (flags, is_same) = (self.difference(expected, old, None).1, self.eq(expected, old));
+        self.write_if(is_same, new, old)?;
+        let differs = self.not(is_same);
+        self.set_part_if(differs, RAX, 0, old);
+        self.set_flags(flags);
+        Ok(())
+    }
+
+    fn widened(&mut self, value: Word, is_signed: bool) -> Word {
+        if is_signed { self.sext(value, 2 * value.width()) } else { self.zext(value, 2 * value.width()) }
+    }
+
+    /// Puts a result of two halves in `ah` and `al`, or in `rdx` and `rax`.
+    fn set_halves(&mut self, high: Word, low: Word) {
+        self.set_part(RAX, 0, low);
+        if low.width() == 8 { self.set_part(RAX, 8, high) } else { self.set_part(RDX, 0, high) }
+    }
+
+    pub fn multiply(&mut self, is_signed: bool) -> Result<(), Stop> {
+        let (count, width) = (self.instruction.op_count(), self.width(0));
+        let (a, b) = match count {
+            1 => (self.low(RAX, width), self.read(0)?),
+            _ => (self.read(count - 2)?, self.read_low(count - 1, width)?),
+        };
+        let (low, wide_a, wide_b) = (self.mul(a, b), self.widened(a, is_signed), self.widened(b, is_signed));
+        let (exact, kept) = (self.mul(wide_a, wide_b), self.widened(low, is_signed));
+        if count == 1 {
+            let high = self.field(exact, width, width);
+            self.set_halves(high, low);
+        } else {
+            self.write(0, low)?;
+        }
+        let overflow = Some(self.ne(exact, kept));
+        self.set_flags(Flags { carry: overflow, overflow, ..Flags::default() });
+        Ok(())
+    }
+
+    pub fn divide(&mut self, is_signed: bool) -> Result<(), Stop> {
+        let divisor = self.read(0)?;
+        let (width, whole) = (divisor.width(), self.get(RAX));
+        let (low, high) =
+            (self.low(RAX, width), if width == 8 { self.field(whole, 8, 8) } else { self.low(RDX, width) });
+        let by_zero = self.is_zero(divisor);
+        self.fault_if(by_zero, DIVIDE_ERROR)?;
+        // Compilers only ever extend the low half, and then the division needs no more bits than that has.
+        let extension = if is_signed { self.ashr(low, low.like(i64::from(width - 1))) } else { low.like(0) };
+        let (a, b) =
+            if high == extension { (low, divisor) } else { (self.concat(high, low), self.widened(divisor, is_signed)) };
+        let (quotient, remainder) =
+            if is_signed { (self.sdiv(a, b), self.srem(a, b)) } else { (self.udiv(a, b), self.urem(a, b)) };
+        let kept = self.field(quotient, 0, width);
+        let overflows = if a.width() > width {
+            let restored = self.widened(kept, is_signed);
+            self.ne(restored, quotient)
+        } else if is_signed {
+            let (is_least, by_minus_one) = (self.eq(a, Word::new(width, 1u64 << (width - 1))), self.eq(b, b.like(-1)));
+            self.and(is_least, by_minus_one)
+        } else {
+            Word::flag(false)
+        };
+        self.fault_if(overflows, DIVIDE_ERROR)?;
+        let remainder = self.field(remainder, 0, width);
+        self.set_halves(remainder, kept);
+        self.set_flags(Flags::default());
+        Ok(())
+    }
+}

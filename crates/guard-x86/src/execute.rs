@@ -1,0 +1,177 @@
+//! Which semantics each instruction has, and those of moves, the stack, control and the CPU itself.
+
+use guard_machine::{Flow, Stop, Word};
+use iced_x86::Mnemonic::*;
+use iced_x86::{Code, ConditionCode, EncodingKind};
+
+use crate::operands::Step;
+use crate::registers::{CF, DF, R11, RAX, RBP, RBX, RCX, RDX, RSP};
+
+impl Step<'_, '_, '_> {
+    pub fn execute(&mut self) -> Result<Flow, Stop> {
+        let instruction = self.instruction;
+        match instruction.mnemonic() {
+            _ if instruction.is_string_instruction() => return self.string(),
+            Mov | Movnti | Movzx => {
+                let value = self.read_low(1, self.width(0))?;
+                self.write(0, value)?;
+            }
+            Movsx | Movsxd => {
+                let (value, width) = (self.read(1)?, self.width(0));
+                let value = self.sext(value, width);
+                self.write(0, value)?;
+            }
+            Lea => {
+                let (address, width) = (self.offset_in_segment()?, self.width(0));
+                let address = self.field(address, 0, width);
+                self.write(0, address)?;
+            }
+            Xchg => self.pair().and_then(|(first, second)| self.exchange(second, first))?,
+            Not => {
+                let value = self.read(0)?;
+                let value = self.not(value);
+                self.write(0, value)?;
+            }
+            Bswap | Movbe if instruction.code() != Code::Bswap_r16 => {
+                let value = self.read(instruction.op_count() - 1)?;
+                let value = self.swap_bytes(value);
+                self.write(0, value)?;
+            }
+            Add | Adc | Sub | Sbb | Cmp | And | Or | Xor | Test | Inc | Dec | Neg | Xadd => self.combine()?,
+            Cmpxchg => self.compare_and_exchange()?,
+            mnemonic @ (Mul | Imul) => self.multiply(mnemonic == Imul)?,
+            mnemonic @ (Div | Idiv) => self.divide(mnemonic == Idiv)?,
+            Shl | Sal | Shr | Sar | Shld | Shrd => self.shift()?,
+            mnemonic @ (Rol | Ror) => self.rotate(mnemonic == Rol)?,
+            Shlx | Shrx | Sarx | Rorx => self.plain_shift()?,
+            Andn | Blsr | Blsi | Blsmsk => self.lowest_bit()?,
+            Bt | Bts | Btr | Btc => self.test_bit()?,
+            Bsf | Bsr | Tzcnt | Lzcnt | Popcnt => self.count_bits()?,
+            mnemonic @ (Cbw | Cwde | Cdqe | Cwd | Cdq | Cqo) => {
+                let width = [(Cbw, 8), (Cwde, 16), (Cwd, 16), (Cdqe, 32), (Cdq, 32)]
+                    .into_iter()
+                    .find(|known| known.0 == mnemonic);
+                let value = self.low(RAX, width.map_or(64, |known| known.1));
+                let (register, extended) = match mnemonic {
+                    Cbw | Cwde | Cdqe => (RAX, self.sext(value, 2 * value.width())),
+                    _ => (RDX, self.ashr(value, value.like(i64::from(value.width() - 1)))),
+                };
+                self.set_part(register, 0, extended);
+            }
+            mnemonic @ (Clc | Stc) => self.set(CF, Word::flag(mnemonic == Stc)),
+            mnemonic @ (Cld | Std) => self.set(DF, Word::flag(mnemonic == Std)),
+            Cmc => {
+                let carry = self.get(CF);
+                let flipped = self.not(carry);
+                self.set(CF, flipped);
+            }
+            Nop | Endbr64 | Pause | Lfence | Sfence | Mfence => {}
+            Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw => {}
+            // Without a shadow stack this does nothing.
+            Rdsspq if self.is_process() => {}
+            Cpuid if self.is_process() => self.identify()?,
+            Rdtsc => {
+                for register in [RAX, RDX] {
+                    let half = self.undefined(32);
+                    self.set_part(register, 0, half);
+                }
+            }
+            Ud0 | Ud1 | Ud2 => return Err(Stop::Fault("an undefined instruction")),
+            Int3 => return Err(Stop::Fault("a breakpoint trap")),
+            Hlt if self.is_process() => return Err(Stop::Fault("a privileged instruction")),
+            Push | Pop | Leave | Call | Ret | Jmp | Jrcxz | Loop | Syscall => return self.transfer(),
+            _ if instruction.is_jcc_short_or_near() => {
+                return Ok(Flow::Branch(self.condition(), instruction.near_branch_target()));
+            }
+            _ if instruction.encoding() != EncodingKind::Legacy => return Err(self.unmodelled()),
+            Loope | Loopne => return Err(self.unmodelled()),
+            _ if instruction.condition_code() != ConditionCode::None => {
+                let holds = self.condition();
+                let value = match instruction.op_count() {
+                    1 => self.count(holds, 8),
+                    _ => self.pair().map(|(old, new)| self.ite(holds, new, old))?,
+                };
+                self.write(0, value)?;
+            }
+            _ => self.vector()?,
+        }
+        Ok(Flow::Next)
+    }
+
+    fn push(&mut self, value: Word) -> Result<(), Stop> {
+        let top = self.get(RSP);
+        let top = self.offset(top, -8);
+        self.store(top, value).map(|()| self.set(RSP, top))
+    }
+
+    /// Loads the word that `register` points to, and puts the stack pointer `size` bytes above it.
+    fn pop(&mut self, register: usize, size: i32) -> Result<Word, Stop> {
+        let top = self.get(register);
+        let (value, above) = (self.load(top, 64)?, self.offset(top, size.into()));
+        self.set(RSP, above);
+        Ok(value)
+    }
+
+    /// The stack and control, in their 64-bit forms only.
+    fn transfer(&mut self) -> Result<Flow, Stop> {
+        let instruction = self.instruction;
+        Ok(match instruction.code() {
+            Code::Push_r64 | Code::Push_rm64 | Code::Pushq_imm8 | Code::Pushq_imm32 => {
+                self.read(0).and_then(|value| self.push(value))?;
+                Flow::Next
+            }
+            Code::Pop_r64 | Code::Pop_rm64 if !self.is_memory(0) => {
+                self.pop(RSP, 8).and_then(|value| self.write(0, value))?;
+                Flow::Next
+            }
+            Code::Leaveq => {
+                self.pop(RBP, 8).map(|saved| self.set(RBP, saved))?;
+                Flow::Next
+            }
+            Code::Call_rel32_64 | Code::Call_rm64 => {
+                let target = self.read(0)?;
+                self.push(Word::new(64, self.next))?;
+                Flow::Call(target)
+            }
+            Code::Retnq | Code::Retnq_imm16 => Flow::Return(self.pop(RSP, instruction.stack_pointer_increment())?),
+            Code::Jmp_rel8_64 | Code::Jmp_rel32_64 | Code::Jmp_rm64 => Flow::Jump(self.read(0)?),
+            Code::Jrcxz_rel8_64 => {
+                let count = self.get(RCX);
+                Flow::Branch(self.is_zero(count), instruction.near_branch_target())
+            }
+            Code::Loop_rel8_64_RCX => {
+                let left = self.count_down();
+                Flow::Branch(self.ne(left, left.like(0)), instruction.near_branch_target())
+            }
+            Code::Syscall => {
+                let (next, saved_flags) = (Word::new(64, self.next), self.undefined(64));
+                self.set(RCX, next);
+                self.set(R11, saved_flags);
+                Flow::Syscall
+            }
+            _ => return Err(self.unmodelled()),
+        })
+    }
+
+    /// The CPU profile: the baseline of x86-64, from no known vendor.
+    fn identify(&mut self) -> Result<(), Stop> {
+        // FPU, TSC, CX8, CMOV, MMX, FXSR, SSE and SSE2.
+        const FEATURES: u32 = 1 | 1 << 4 | 1 << 8 | 1 << 15 | 0b1111 << 23;
+        // SYSCALL, NX and long mode.
+        const EXTENDED_FEATURES: u32 = 1 << 11 | 1 << 20 | 1 << 29;
+        let leaf = self.low(RAX, 32);
+        let [first, second, third] = [b"smtg", b"uard", b" x86"].map(|part| u32::from_le_bytes(*part));
+        let values = match self.known(leaf)? {
+            0 => [1, first, third, second],
+            1 => [0x600, 0, 0, FEATURES],
+            0x8000_0000 => [0x8000_0001, 0, 0, 0],
+            0x8000_0001 => [0, 0, 0, EXTENDED_FEATURES],
+            _ => [0; 4],
+        };
+        [RAX, RBX, RCX, RDX]
+            .into_iter()
+            .zip(values)
+            .for_each(|(register, value)| self.set(register, Word::new(64, value)));
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! x86-64 as an instruction set of `guard-machine`.
+
+use guard_core::{Error, Kind};
+use guard_machine::{Alu, Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall, Word};
+use iced_x86::{Decoder, DecoderOptions, FastFormatter, FlowControl, Instruction, Mnemonic};
+
+use crate::operands::Step;
+use crate::registers::{self, LAYOUT, LESS, OF, SF};
+use crate::relocate;
+
+/// Other names for a mnemonic or for a condition code, and the names that the decoder uses.
+#[rustfmt::skip]
+const SYNONYMS: [(&str, &str); 18] = [
+    ("z", "e"), ("nz", "ne"), ("c", "b"), ("nc", "ae"), ("nae", "b"), ("nb", "ae"), ("na", "be"), ("nbe", "a"),
+    ("nge", "l"), ("nl", "ge"), ("ng", "le"), ("nle", "g"), ("pe", "p"), ("po", "np"),
+    ("sal", "shl"), ("movabs", "mov"), ("retq", "ret"), ("callq", "call"),
+];
+
+/// x86-64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct X86;
+
+/// Whether `name`, in lower case, means `mnemonic`.
+fn means(name: &str, mnemonic: Mnemonic) -> bool {
+    let own = format!("{:?}", if mnemonic == Mnemonic::Sal { Mnemonic::Shl } else { mnemonic }).to_ascii_lowercase();
+    let is_synonym = |stem: &str| {
+        let endings = name.strip_prefix(stem).zip(own.strip_prefix(stem));
+        endings.is_some_and(|endings| SYNONYMS.contains(&endings))
+    };
+    own == name || ["", "j", "set", "cmov"].into_iter().any(is_synonym)
+}
+
+pub(crate) fn show(instruction: &Instruction) -> String {
+    let (mut formatter, mut text) = (FastFormatter::new(), String::new());
+    formatter.options_mut().set_space_after_operand_separator(true);
+    formatter.options_mut().set_use_hex_prefix(true);
+    formatter.options_mut().set_uppercase_hex(false);
+    formatter.format(instruction, &mut text);
+    text
+}
+
+impl Isa for X86 {
+    const KIND: Kind = Kind::X86;
+    const ELF_MACHINE: u16 = 62;
+    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]) = (8, &[1, 6, 7]);
+    type Instruction = Instruction;
+
+    fn new(bits: Option<u32>) -> Result<Self, Error> {
+        if bits.is_none_or(|bits| bits == 64) {
+            Ok(Self)
+        } else {
+            Err(Error::new("only 64-bit x86 code can be checked"))
+        }
+    }
+
+    fn layout(&self) -> &'static Layout {
+        &LAYOUT
+    }
+
+    fn assemble(&self, _: &str) -> Result<Image, Error> {
+        Err(Error::new("x86 code must be an ELF file or hexadecimal bytes: assemble the text first"))
+    }
+
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+        relocate::relocate(bytes, start, relocations)
+    }
+
+    fn decode(&self, bytes: &[u8], address: u64) -> Option<(Instruction, u8)> {
+        let instruction = Decoder::try_with_ip(64, bytes, address, DecoderOptions::NONE).ok()?.decode();
+        (!instruction.is_invalid()).then(|| (instruction, instruction.len() as u8))
+    }
+
+    fn control(&self, instruction: &Instruction, address: u64) -> Control {
+        let target = Some(instruction.near_branch_target());
+        match instruction.flow_control() {
+            _ if instruction.is_string_instruction()
+                && (instruction.has_rep_prefix() || instruction.has_repne_prefix()) =>
+            {
+                Control { continues: true, target: Some(address) }
+            }
+            FlowControl::UnconditionalBranch => Control { continues: false, target },
+            FlowControl::ConditionalBranch => Control { continues: true, target },
+            FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall => {
+                Control { continues: true, target: None }
+            }
+            _ => Control { continues: false, target: None },
+        }
+    }
+
+    #[inline]
+    fn execute(&self, instruction: &Instruction, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop> {
+        Step { cpu, instruction }.execute()
+    }
+
+    fn show(&self, instruction: &Instruction, _: u64) -> String {
+        show(instruction)
+    }
+
+    fn is_mnemonic(name: &str) -> bool {
+        Mnemonic::values().skip(1).any(|mnemonic| means(name, mnemonic))
+    }
+
+    fn is_named(&self, instruction: &Instruction, name: &str) -> bool {
+        use Mnemonic::*;
+        let mnemonic = instruction.mnemonic();
+        if name != "privileged" {
+            return means(name, mnemonic);
+        }
+        let is_trap = matches!(instruction.flow_control(), FlowControl::Interrupt | FlowControl::Exception);
+        let is_system =
+            matches!(mnemonic, Syscall | Sysenter | Iret | Iretd | Iretq | Rdtsc | Rdtscp | Rdpmc | Xgetbv | Vmcall);
+        is_trap || is_system || matches!(mnemonic, Sgdt | Sidt | Sldt | Smsw | Str) || instruction.is_privileged()
+    }
+
+    fn register(&self, name: &str) -> Option<(usize, u32, u32)> {
+        registers::named(name)
+    }
+
+    fn derive(&self, alu: &mut Alu, registers: &mut [Word]) {
+        registers[LESS] = alu.xor(registers[SF], registers[OF]);
+    }
+
+    fn syscall(&self, number: u64) -> Option<Syscall> {
+        Some(match number {
+            0 => Syscall::Read,
+            1 => Syscall::Write,
+            5 => Syscall::Fstat,
+            8 => Syscall::Lseek,
+            9 => Syscall::Mmap,
+            10 => Syscall::Mprotect,
+            11 => Syscall::Munmap,
+            12 => Syscall::Brk,
+            14 => Syscall::Sigprocmask,
+            16 => Syscall::Ioctl,
+            20 => Syscall::Writev,
+            39 | 186 => Syscall::Getpid,
+            56..=58 | 435 => Syscall::Clone,
+            60 | 231 => Syscall::Exit,
+            158 => Syscall::ArchPrctl,
+            234 => Syscall::Tgkill,
+            262 => Syscall::Fstatat,
+            // uname, readlink, set_tid_address, clock_gettime, readlinkat, set_robust_list, prlimit64, getrandom and rseq.
+            63 | 89 | 218 | 228 | 267 | 273 | 302 | 318 | 334 => Syscall::StartUp,
+            _ => return None,
+        })
+    }
+}
