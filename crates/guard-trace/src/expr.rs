@@ -50,7 +50,7 @@ impl Names {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub(crate) enum Op {
-    Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max,
+    Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max, Conjugate,
     Ln, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Exp, Pi, E, I, Infinity,
     Root(u32),
     /// A point, or a matrix with this many columns.

@@ -160,6 +160,7 @@ impl Algebra<'_> {
             Op::Sin => self.apply(Op::Cos, &atom.args)?,
             Op::Cos => self.apply(Op::Sin, &atom.args)?.negated(),
             Op::Atan => self.add(&Value::ONE, &square).and_then(|below| self.inverse(&below))?,
+            Op::Factorial => return Err(Stop::Unsupported),
             _ => {
                 let below = self.sub(&Value::ONE, &square).and_then(|rest| self.root(&rest, 2))?;
                 self.div(&Value::int(if atom.op == Op::Asin { 1 } else { -1 }), &below)?

@@ -30,6 +30,10 @@ impl Algebra<'_> {
             (Op::Pow, [base, exponent]) => self.raise(base, exponent),
             (Op::Exp, [a]) => self.apply(Op::E, &[]).and_then(|e| self.raise(&e, a)),
             (Op::Root(index), [a]) => self.root(a, index),
+            (Op::Conjugate, [a]) if self.vars(a).is_empty() => match self.imaginary_unit(a) {
+                Some(unit) => self.quotient(a.parts().0.conjugate(unit), a.parts().1.clone()),
+                None => Ok(a.clone()),
+            },
             (Op::Abs, [a]) => self.abs(a),
             (Op::Floor, [a]) => self.floor(a),
             (Op::Ceil, [a]) => Ok(self.floor(&a.negated())?.negated()),
@@ -158,6 +162,19 @@ impl Algebra<'_> {
                 _ => {}
             }
         }
+        let e = self.apply(Op::E, &[])?;
+        if let Some((unit, poly)) = self.imaginary_unit(exponent).zip(exponent.polynomial()).filter(|_| *base == e) {
+            let [real, angle] = <[Poly; 2]>::try_from(poly.coefficients(unit)).or(Err(Stop::Unsupported))?;
+            let ((sin, cos), size) = (self.sin_cos(&angle.into())?, self.raise(base, &real.into())?);
+            let turn = self.mul(&sin, &Value::symbol(unit)).and_then(|imaginary| self.add(&cos, &imaginary))?;
+            return self.mul(&size, &turn);
+        }
+        if exponent.polynomial().is_none() && base.rational().is_some() {
+            let natural = self.ln(base).and_then(|ln| self.mul(&ln, exponent));
+            if let Some(natural) = natural.ok().filter(|natural| natural.polynomial().is_some()) {
+                return self.raise(&e, &natural);
+            }
+        }
         let (is_positive, terms) = (self.sign(base) == Ok(Ordering::Greater), self.real(exponent)?.polynomial());
         let Some(terms) = terms.filter(|_| is_positive && exponent.rational().is_none()) else {
             return self.atom(Op::Pow, vec![self.real(base)?.clone(), exponent.clone()], None);
@@ -168,7 +185,7 @@ impl Algebra<'_> {
         };
         let mut result = Value::ONE;
         for ((base, count), (monomial, value)) in bases.iter().flat_map(|base| terms.0.iter().map(move |t| (base, t))) {
-            let (rest, is_e) = (term(monomial, RBig::ONE), *base == self.apply(Op::E, &[])?);
+            let (rest, is_e) = (term(monomial, RBig::ONE), *base == e);
             let logarithm = self.lone_atom(&rest).filter(|atom| is_e && atom.op == Op::Ln);
             let unit = match logarithm {
                 _ if monomial.is_empty() => base.clone(),

@@ -6,6 +6,8 @@ use guard_smt::{IBig, RBig, UBig};
 use super::{Algebra, Bindings, Calc, Stop, Value};
 use crate::expr::{Expr, Op};
 
+/// `(n + k)!` is related to `n!` up to this `k`.
+const LARGEST_SHIFT: i64 = 8;
 /// Trial division stops here.
 const LARGEST_DIVISOR: u32 = 5000;
 
@@ -45,13 +47,40 @@ impl Algebra<'_> {
     }
 
     pub(super) fn factorial(&mut self, value: &Value) -> Calc {
+        if !self.vars(value).is_empty() {
+            return self.symbolic_factorial(value);
+        }
         match value.small()? {
             ..0 => Err(Stop::Undefined),
             last => (2..=last).try_fold(Value::ONE, |product, factor| self.mul(&product, &Value::int(factor))),
         }
     }
 
+    /// `(n + 2)!` as `n! (n + 1)(n + 2)`.
+    fn symbolic_factorial(&mut self, value: &Value) -> Calc {
+        let poly = value.polynomial().ok_or(Stop::Unsupported)?;
+        let shift = poly
+            .0
+            .iter()
+            .find(|term| term.0.is_empty())
+            .map_or(Ok(0), |term| Value::Rational(term.1.clone()).small())?;
+        if shift.abs() > LARGEST_SHIFT {
+            return self.atom(Op::Factorial, vec![value.clone()], None);
+        }
+        let base = self.sub(value, &Value::int(shift))?;
+        let whole = self.atom(Op::Factorial, vec![base.clone()], None)?;
+        (shift.min(0) + 1..=shift.max(0)).try_fold(whole, |all, step| {
+            let factor = self.add(&base, &Value::int(step))?;
+            if shift > 0 { self.mul(&all, &factor) } else { self.div(&all, &factor) }
+        })
+    }
+
     pub(super) fn binomial(&mut self, top: &Value, bottom: &Value) -> Calc {
+        if !self.vars(bottom).is_empty() {
+            let rest = self.sub(top, bottom)?;
+            let (all, chosen, rest) = (self.factorial(top)?, self.factorial(bottom)?, self.factorial(&rest)?);
+            return self.mul(&chosen, &rest).and_then(|below| self.div(&all, &below));
+        }
         let count = bottom.small()?;
         (0..count).try_fold(Value::int((count >= 0).into()), |product, at| {
             let factor = self.sub(top, &Value::int(at))?;

@@ -193,8 +193,12 @@ impl<'a> Algebra<'a> {
         if a.degree() + b.degree() > MOST_DEGREE {
             return Err(Stop::TooLarge);
         }
+        self.reduced(a.times(b))
+    }
+
+    fn reduced(&mut self, poly: Poly) -> Calc<Poly> {
         let mut terms = Vec::new();
-        for (mut monomial, value) in a.times(b).0 {
+        for (mut monomial, value) in poly.0 {
             let reducible = monomial.iter().enumerate().find_map(|(at, &(symbol, power))| {
                 Some((at, self.atom_of(symbol)?.rule.as_ref().filter(|rule| rule.0 <= power)?.clone()))
             });
@@ -203,7 +207,8 @@ impl<'a> Algebra<'a> {
                 Some((at, (power, equal))) => {
                     monomial[at].1 -= power;
                     monomial.retain(|factor| factor.1 > 0);
-                    terms.extend(self.product(&Poly(vec![(monomial, value)]), &equal)?.0);
+                    self.charge(TERM_WORK * equal.0.len())?;
+                    terms.extend(self.reduced(Poly(vec![(monomial, value)]).times(&equal))?.0);
                 }
             }
         }
@@ -219,6 +224,13 @@ impl<'a> Algebra<'a> {
         while let Some(surd) = below.symbols().into_iter().find(|&symbol| self.atom_of(symbol).is_some_and(is_surd)) {
             let conjugate = below.conjugate(surd);
             (above, below) = (self.product(&above, &conjugate)?, self.product(&below, &conjugate)?);
+        }
+        // A symbol that divides every term cancels.
+        if let [(factors, _)] = below.0.clone().as_slice() {
+            for &(symbol, power) in factors {
+                let common = above.least_power(symbol).min(power);
+                (above, below) = (above.divided(symbol, common), below.divided(symbol, common));
+            }
         }
         let scale = RBig::ONE / &below.0.last().ok_or(Stop::Undefined)?.1;
         Ok(match above.ratio_to(&below) {

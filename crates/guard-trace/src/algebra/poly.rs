@@ -85,6 +85,24 @@ impl Poly {
         groups.into_iter().map(Self::from_terms).collect()
     }
 
+    /// The highest power of `symbol` that divides every term.
+    pub fn least_power(&self, symbol: u32) -> u32 {
+        self.0
+            .iter()
+            .map(|term| term.0.iter().find(|factor| factor.0 == symbol).map_or(0, |factor| factor.1))
+            .min()
+            .unwrap_or(0)
+    }
+
+    /// The quotient by a power of `symbol` that divides every term.
+    pub fn divided(mut self, symbol: u32, power: u32) -> Self {
+        for (monomial, _) in &mut self.0 {
+            monomial.iter_mut().filter(|factor| factor.0 == symbol).for_each(|factor| factor.1 -= power);
+            monomial.retain(|factor| factor.1 > 0);
+        }
+        Self::from_terms(self.0)
+    }
+
     /// This polynomial with `symbol` negated.
     pub fn conjugate(&self, symbol: u32) -> Self {
         let is_odd = |monomial: &Monomial| monomial.iter().any(|&(other, power)| other == symbol && power % 2 == 1);

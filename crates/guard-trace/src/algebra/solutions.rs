@@ -54,7 +54,12 @@ impl Algebra<'_> {
 
     fn narrow(&mut self, mut branch: Branch, formula: &Formula) -> Calc<Vec<Branch>> {
         match (formula, self.truth(formula, &branch.bindings)) {
-            (_, Ok(holds)) => return Ok(holds.then_some(branch).into_iter().collect()),
+            (_, Ok(false)) => return Ok(Vec::new()),
+            (_, Ok(true)) => {
+                // `x/x = 1` still rules out zero.
+                branch.solved.extend((!formula.domain().is_empty()).then(|| formula.clone()));
+                return Ok(vec![branch]);
+            }
             (_, Err(Stop::TooLarge)) => return Err(Stop::TooLarge),
             (Formula::All(parts), _) => return parts.iter().try_fold(vec![branch], |all, part| self.assume(all, part)),
             (Formula::Any(parts), _) => {

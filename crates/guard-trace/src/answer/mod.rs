@@ -80,10 +80,19 @@ pub(crate) fn compare(
     compare_found(found, source, expected, algebra, names)
 }
 
-/// What the marked answer says of `unknown`, and where.
-pub(crate) fn marked_solution(source: &str, unknown: Var, names: &mut Names) -> Option<(Formula, Range<usize>)> {
+/// What the marked answer says of `unknowns`, and where.
+pub(crate) fn marked_solution(source: &str, unknowns: &[Var], names: &mut Names) -> Option<(Formula, Range<usize>)> {
     let found = find::marked(source)?;
-    Some((parse(source, &tokens(source, &found), names)?.membership(unknown)?, extent(&found)))
+    let formula = match (parse(source, &tokens(source, &found), names)?, unknowns) {
+        (answer, [unknown]) => answer.membership(*unknown)?,
+        (Answer::Tuple(_, values), _)
+            if values.len() == unknowns.len() && values.iter().all(|value| matches!(value, Answer::Scalar(_))) =>
+        {
+            Formula::All(values.iter().zip(unknowns).map(|(value, var)| value.membership(*var)).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    };
+    Some((formula, extent(&found)))
 }
 
 fn extent(found: &Found) -> Range<usize> {
@@ -153,11 +162,13 @@ fn choice(source: &str, parts: &[Vec<Token>]) -> Option<String> {
     let is_label =
         |token: &&Token| ["option", "choice"].iter().any(|word| source[token.range()].eq_ignore_ascii_case(word));
     let mut rest = tokens.iter().skip_while(|token| token.kind == Tok::Open(b'(') || is_label(token));
-    let letter =
-        rest.next().map(|token| &source[token.range()]).filter(|text| matches!(text.as_bytes(), [b'A'..=b'H']))?;
+    let letter = rest.next().map(|token| &source[token.range()]).filter(|text| match text.as_bytes() {
+        [b'a'..=b'h'] => tokens.len() == 1,
+        other => matches!(other, [b'A'..=b'H']),
+    })?;
     let is_closed =
         rest.next().is_none_or(|token| matches!(token.kind, Tok::Close(b'(') | Tok::Stop | Tok::Colon | Tok::Ratio));
     let is_hedged =
         rest.any(|token| token.kind == Tok::Or || matches!(source[token.range()].as_bytes(), [b'A'..=b'H']));
-    (is_closed && !is_hedged).then(|| letter.to_owned())
+    (is_closed && !is_hedged).then(|| letter.to_ascii_uppercase())
 }

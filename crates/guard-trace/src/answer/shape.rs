@@ -38,6 +38,14 @@ impl Answer {
             [only] if matches!(&source[only.range()], "\\emptyset" | "\\varnothing" | "∅") => {
                 return Some(Self::Set(Vec::new()));
             }
+            [font, _, letter, _] if &source[font.range()] == "\\mathbb" && &source[letter.range()] == "R" => {
+                let infinity = || Op::Infinity.of([]);
+                return Some(Self::Tuple(
+                    *b"((",
+                    vec![Self::Scalar(Op::Neg.of([infinity()])), Self::Scalar(infinity())],
+                ));
+            }
+            _ if let Some(end) = remark(tokens) => return Self::parse(source, &tokens[..end], names, depth + 1),
             [_, member, rest @ ..] if member.kind == Tok::In => return Self::parse(source, rest, names, depth + 1),
             _ if has(|kind| matches!(kind, Tok::Rel(Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge | Rel::Ne))) => {
                 return read::formula(source, tokens, names).map(Self::Region);
@@ -138,6 +146,20 @@ impl Answer {
                 .map(|value| Formula::equal(Expr::Var(var), value.read(0))),
         }
     }
+}
+
+/// Where a remark starts, as in "72 clips in April and May" or "72, because 48 + 24 = 72".
+fn remark(tokens: &[Token]) -> Option<usize> {
+    let number = tokens.iter().position(|token| token.kind == Tok::Num)?;
+    let last = tokens
+        .iter()
+        .rposition(|token| matches!(token.kind, Tok::Num | Tok::Letter | Tok::Or | Tok::Constant(_) | Tok::Close(_)))?;
+    (number..tokens.len() - 1).find(|&at| {
+        let is_pause = matches!(tokens[at].kind, Tok::Comma | Tok::And | Tok::Colon);
+        let is_reason =
+            |token: &Token| token.cues() & (cues::RESTRICTS | cues::BREAKS) == cues::RESTRICTS | cues::BREAKS;
+        is_reason(&tokens[at]) || (is_pause && (at > last || is_reason(&tokens[at + 1])))
+    })
 }
 
 fn is_separator(kind: Tok) -> bool {

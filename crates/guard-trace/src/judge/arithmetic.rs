@@ -237,12 +237,17 @@ impl Judge<'_> {
                 let zeros = number.to_string().bytes().rev().take_while(|&byte| byte == b'0').count();
                 is_cut || (error <= RBig::from(IBig::from(10).pow(zeros)) / RBig::from(2) && is_near(ratio(1, 4)))
             }
-            true => is_cut && (is_nearest || (exact.has(|op| op == Op::Inv) && value.clone().abs() > RBig::ONE)),
+            true => {
+                is_cut
+                    && ((is_nearest && (error < ratio(1, 2) || given > value))
+                        || (exact.has(|op| op == Op::Inv) && value.clone().abs() > RBig::ONE))
+            }
             false => is_cut,
         };
         // Earlier rounding may have grown on the way, and "about" claims no more than a few digits.
         let is_slightly_off = if is_approximate {
-            exact.has(|op| !matches!(op, Op::Add | Op::Neg)) && is_near(ratio(1, 300))
+            let is_estimated = exact.has(|op| op == Op::Ln || op.is_trigonometric());
+            exact.has(|op| !matches!(op, Op::Add | Op::Neg)) && is_near(ratio(1, if is_estimated { 100 } else { 300 }))
         } else if is_irrational(&exact) && !value.is_int() {
             !is_whole && is_near(ratio(1, 400))
         } else {
@@ -290,7 +295,7 @@ impl Judge<'_> {
         let is_redefined = link.cues() & cues::REDEFINES != 0
             || link.rel == Rel::Congruent
             || (self.problem.redefines && !(left.leaves() > 4 && has(Op::Pow)[0] && has(Op::Add) == [true, true]));
-        let is_supposed = link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq;
+        let is_supposed = link.left.is_supposed || (link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq);
         let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
         // "120% = 48" says what a share comes to.
         let is_amount = |share: &Expr, amount: &Expr| {
@@ -307,6 +312,23 @@ impl Judge<'_> {
             return true;
         }
         if link.is_doubtful() || is_letter || is_redefined || is_supposed || has_one_sign {
+            return true;
+        }
+        if self
+            .problem
+            .moduli
+            .clone()
+            .iter()
+            .any(|modulus| self.holds(&congruence(left, link.rel, right, modulus)) == Ok(true))
+        {
+            return true;
+        }
+        // An inverse function may be taken on another branch.
+        let inverses = [(Op::Asin, Op::Sin), (Op::Acos, Op::Cos), (Op::Atan, Op::Tan)];
+        if let Expr::Op(op, args) = left
+            && let Some((_, forward)) = inverses.iter().find(|pair| pair.0 == *op)
+            && self.holds(&Formula::relating(&forward.of([right.clone()]), Rel::Eq, &args[0], 0)) == Ok(true)
+        {
             return true;
         }
         let lefts = || [left].into_iter().chain(&link.left.alternatives);

@@ -26,7 +26,10 @@ impl Statement<'_> {
 
     fn is_supposed(&self) -> bool {
         let is_listed = self.chain.join == Join::And && self.chain.near == 0;
-        !self.is_continued && (self.has(cues::SUPPOSES) || (is_listed && self.chain.before & cues::SUPPOSES != 0))
+        !self.is_continued
+            && (self.has(cues::SUPPOSES)
+                || self.chain.join == Join::Or
+                || (is_listed && self.chain.before & cues::SUPPOSES != 0))
     }
 
     /// Whether the writer states it by choice, and not as a consequence.
@@ -103,13 +106,15 @@ impl Judge<'_> {
         let valued = formula.assignment().map(|(name, _)| self.facts.variable(name));
         self.facts.valued.extend(valued);
         let last = &chain.sides[chain.rels.len()];
+        let is_range = chain.rels.len() > 1 && !chain.rels.contains(&Rel::Eq);
+        let whole = is_range.then(|| self.formula(chain)).flatten();
         let latest = match (formula.assignment(), &last.expr) {
             (Some((name, _)), Some(value))
                 if chain.rels.len() > 1 && !statement.is_continued && value.vars().is_empty() =>
             {
                 &Formula::relating(&Expr::Var(name), Rel::Eq, &self.facts.expand(value), 0)
             }
-            _ => formula,
+            _ => whole.as_ref().unwrap_or(formula),
         };
         self.facts.previous = Some((self.facts.resolve(latest), chain.sides[0].range.start..last.range.end));
         self.facts.is_previous_doubtful = statement.is_doubtful;
@@ -161,6 +166,18 @@ impl Judge<'_> {
         });
         let is_meant_to_follow =
             (statement.has(cues::MANIPULATES) && !statement.is_continued) || is_rearranged || group.is_solved();
+        // A law of trigonometry that is stated and never solved is meant for every value.
+        let is_law = formula
+            .relations()
+            .iter()
+            .any(|relation| relation.0.has(|op| op == Op::Add) && relation.0.has(Op::is_trigonometric));
+        if is_law
+            && is_new
+            && !self.problem.is_given
+            && !self.facts.is_used_later(&statement.formula.vars(), statement.chain.sides[1].range.start)
+        {
+            return Mark::Undecided(super::identity::DOUBTED);
+        }
         let is_set_up = is_new || statement.has(cues::RESTRICTS) || !is_meant_to_follow;
         if is_set_up && !contradicts { Mark::Premise(Some(formula)) } else { Mark::Undecided(UNFOUNDED) }
     }

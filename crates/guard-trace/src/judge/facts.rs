@@ -51,6 +51,8 @@ pub(super) struct Facts {
     current: FxHashMap<Var, Var>,
     groups: FxHashMap<Var, Rc<Group>>,
     functions: FxHashMap<Var, Function>,
+    /// The latest `y = ...` for each name, which `dy/dx` is the slope of.
+    curves: FxHashMap<Var, Expr>,
     /// Where the last chain with each name starts.
     last_used: FxHashMap<Var, usize>,
     /// The variables that have been given a value in so many words.
@@ -106,6 +108,11 @@ impl Facts {
     /// `expr` with each call replaced by the function's body, or by a variable if there is none.
     pub fn expand(&self, expr: &Expr) -> Expr {
         expr.rewrite(&mut |part| {
+            if let Expr::Op(op @ Op::Derivative(_), args) = part
+                && let [Expr::Var(curve)] = args[..]
+            {
+                return self.curves.get(&curve).map(|body| op.of([body.clone()]));
+            }
             let Expr::Op(Op::Call(name, written), args) = part else { return None };
             let Some(function) = self.functions.get(name).filter(|function| function.params.len() == args.len()) else {
                 return Some(Expr::Var(*written));
@@ -203,6 +210,13 @@ impl Judge<'_> {
 
     /// Takes `f(x) = ...` as a definition, unless it is a statement about a function that has one.
     pub(super) fn define(&mut self, chain: &Chain) -> bool {
+        if let (Some(Expr::Var(name)), Rel::Eq, Some(body)) =
+            (&chain.sides[0].expr, chain.rels[0], &chain.sides[1].expr)
+            && !body.vars().is_empty()
+            && !body.has(|op| matches!(op, Op::Derivative(_)))
+        {
+            self.facts.curves.insert(*name, self.facts.expand(body));
+        }
         let (Some(Expr::Op(Op::Call(name, _), args)), Rel::Eq) = (&chain.sides[0].expr, chain.rels[0]) else {
             return false;
         };

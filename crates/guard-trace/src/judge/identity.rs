@@ -7,6 +7,8 @@ use crate::algebra::{Poly, Stop};
 use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel};
 use crate::read::cues;
 
+pub(super) const DOUBTED: &str = "looks like an identity, and was not shown to be one";
+
 impl Judge<'_> {
     /// The mark of a true identity, or of a false one. An equation that constrains its variables has none.
     pub(super) fn identity(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
@@ -86,7 +88,7 @@ impl Judge<'_> {
         match self.algebra.falsify(&formula) {
             Some(point) if is_meant && is_firm => Some(Mark::invalid("identity", formula, point)),
             _ if is_meant || (is_unprompted && (!is_solved || is_only_at_zero) && !is_off_by_constant) => {
-                Some(Mark::Undecided("is not an identity, though it looks like one"))
+                Some(Mark::Undecided(DOUBTED))
             }
             _ => None,
         }

@@ -22,8 +22,9 @@ pub(super) struct Problem {
     pub premises: Vec<Rc<Formula>>,
     pub vars: Vec<Var>,
     pub units: Vec<u8>,
-    /// The unknown that it asks for, if it has only one.
-    unknown: Option<Var>,
+    pub moduli: Vec<Expr>,
+    /// The unknowns that it asks for, in the order of their names.
+    unknowns: Vec<Var>,
 }
 
 /// Whether a question may hold `word` and still be only its equations.
@@ -43,6 +44,7 @@ impl Judge<'_> {
     pub(super) fn read_problem(&mut self, text: &str) {
         let tokens = read::lex(text, 0..text.len(), Mode::Prose);
         let mut problem = Problem { is_given: true, is_pure: true, is_open_ended: true, ..Problem::default() };
+        let mut is_defining = false;
         for (at, token) in tokens.iter().enumerate() {
             let (mut buffer, next) = ([0; 16], tokens.get(at + 1).map_or(Tok::Stop, |next| next.kind));
             match token.kind {
@@ -54,12 +56,27 @@ impl Judge<'_> {
                     problem.redefines |= cues & cues::REDEFINES != 0
                         || (word == b"base" && matches!(next, Tok::Num | Tok::Edge | Tok::Minus))
                         || word == b"operation";
+                    is_defining |= word.starts_with(b"define");
                     problem.units.extend(units::named(word));
                 }
                 Tok::Num => {
                     problem.redefines |= next == Tok::Under;
                     self.taint.given.push(token.range());
                 }
+                Tok::Mod | Tok::Pmod => {
+                    let modulus = tokens[at..]
+                        .iter()
+                        .take(3)
+                        .find(|token| token.kind == Tok::Num)
+                        .filter(|_| problem.moduli.len() < 8);
+                    problem.moduli.extend(
+                        modulus
+                            .and_then(|token| read::number(&text[token.range()]))
+                            .map(|(value, _)| Expr::number(value)),
+                    );
+                    problem.is_pure = false;
+                }
+                Tok::Times => problem.redefines |= is_defining && next == Tok::Letter,
                 Tok::Unknown | Tok::In => problem.is_pure = false,
                 _ => {}
             }
@@ -100,8 +117,10 @@ impl Judge<'_> {
             problem.vars =
                 Formula::All(problem.premises.iter().map(|premise| Formula::clone(premise)).collect()).vars();
             problem.is_pure &= problem.vars.iter().all(|&var| !self.names.is_phrase(var));
-            problem.unknown =
-                problem.vars.first().copied().filter(|_| problem.is_pure && problem.vars.len() == 1 && !asks_more);
+            if problem.is_pure && !asks_more && (problem.vars.len() == 1 || !problem.is_open_ended) {
+                problem.unknowns = problem.vars.clone();
+                problem.unknowns.sort_by_key(|&var| self.names.name(var));
+            }
             if let [only] = problem.premises.as_slice() {
                 self.facts.previous = Some((Formula::clone(only), 0..0));
             }
@@ -112,12 +131,13 @@ impl Judge<'_> {
 
     /// Holds the final answer, or else the last statement, against the equations of the problem.
     pub(super) fn check_solution(&mut self) {
-        let Some(unknown) = self.problem.unknown else { return };
+        let unknowns = self.problem.unknowns.clone();
+        let Some(&unknown) = unknowns.first() else { return };
         if self.notes.iter().any(|note| matches!(note.mark, Mark::Invalid(_))) {
             return;
         }
         self.algebra.refill();
-        let marked = answer::marked_solution(self.source, unknown, &mut self.names);
+        let marked = answer::marked_solution(self.source, &unknowns, &mut self.names);
         let is_marked = marked.is_some();
         let last = || {
             let (formula, range) = self
@@ -129,12 +149,11 @@ impl Judge<'_> {
             let is_final = !rest
                 .iter()
                 .any(|token| token.kind == Tok::Num || token.cues() & (cues::DENIES | cues::RESTRICTS) != 0);
-            let is_solved = formula
-                .relations()
-                .iter()
-                .all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty());
+            let is_solved = formula.relations().iter().all(|(left, _, right)| {
+                [(left, right), (right, left)].iter().any(|(a, b)| matches!(a, Expr::Var(_)) && b.vars().is_empty())
+            });
             let is_same = formula.vars().iter().all(|&var| self.names.name(var) == self.names.name(unknown));
-            (is_final && is_solved && is_same).then(|| (formula.renamed(unknown), range))
+            (is_final && is_solved && is_same && unknowns.len() == 1).then(|| (formula.renamed(unknown), range))
         };
         let Some((solution, range)) = marked.or_else(last) else { return };
         let is_inexact = |side: &Expr| side.has(|op| op == Op::I || op.is_trigonometric());
@@ -147,7 +166,10 @@ impl Judge<'_> {
             return;
         }
         let directions = [(&solution, &equations), (&equations, &solution)];
-        for (premise, claim) in directions.into_iter().take(1 + usize::from(is_marked && !self.problem.is_open_ended)) {
+        for (premise, claim) in directions
+            .into_iter()
+            .take(1 + usize::from(is_marked && !self.problem.is_open_ended && unknowns.len() == 1))
+        {
             let Ok(branches) = self.algebra.assume(vec![Branch::default()], premise) else { continue };
             let entailment = self.algebra.entails(&branches, claim);
             let group = Group { premises: vec![Rc::new(premise.clone())], branches, ..Group::default() };

@@ -108,6 +108,10 @@ impl Judge<'_> {
             .relations()
             .first()
             .and_then(|relation| self.algebra.eval(relation.0, &fault.point).ok());
+        // The correction comes next, or where the same calculation is done again.
+        let (after, calculation) = (&self.source[rest.start..], &self.source[chain.sides[0].range.clone()]);
+        let again = after[..after.floor_char_boundary(2000)].find(calculation).filter(|_| calculation.len() > 2);
+        let rest = rest.start..rest.end.max(again.map_or(0, |at| rest.start + at + calculation.len() + 24));
         let is_corrected = right.is_some_and(|right| right.rational().is_some_and(|right| self.mentions(&rest, right)));
         let is_bare = fault
             .claim

@@ -26,6 +26,8 @@ pub(crate) struct Side {
     pub is_label: bool,
     /// It holds words that were passed over as units.
     pub has_words: bool,
+    /// It comes straight after "if" or "suppose".
+    pub is_supposed: bool,
     /// It may well mean something else, so it cannot be refuted.
     pub is_doubtful: bool,
 }
@@ -141,7 +143,7 @@ fn without_inner_layout(tokens: &[Token]) -> Vec<Token> {
                 && run == 1
                 && ((joins(next) && !matches!(last, Tok::Word(_)) && token.in_math)
                     || matches!(next, Tok::Is(_) | Tok::Becomes | Tok::Of | Tok::Postfix(_))
-                    || matches!(last, Tok::Is(_) | Tok::Becomes | Tok::Of)));
+                    || matches!(last, Tok::Is(_) | Tok::Becomes | Tok::Of | Tok::Slope)));
         if !is_inner {
             kept.extend(layout);
         }
@@ -261,6 +263,9 @@ impl Scanner<'_> {
             .expr
             .as_ref()
             .is_some_and(|expr| expr.leaves() <= 1 && !expr.has(|op| matches!(op, Op::Root(_) | Op::Factorial)));
+        let follows =
+            |words: &[&str]| words.iter().any(|word| self.text(skipped.end.wrapping_sub(1)).eq_ignore_ascii_case(word));
+        side.is_supposed = follows(&["if", "whether", "suppose", "assume"]);
         match back(1) {
             None | Some(Tok::Open(b'(' | b'[')) if clause + 1 >= skipped.end => {}
             Some(Tok::Word(_) | Tok::Of | Tok::Open(b'(')) => {
@@ -287,7 +292,7 @@ impl Scanner<'_> {
                 let is_argument =
                     is_owned && (is_function(skipped.end.wrapping_sub(2)) || !matches!(back(2), Some(Tok::Word(_))));
                 let has_more = self.has_mathematics(clause..skipped.end);
-                let is_unit_of = self.text(skipped.end - 1) == "per"
+                let is_unit_of = follows(&["per", "pages", "chapters", "ages"])
                     || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
                 side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_argument || has_more || is_unit_of;
                 let is_variable = matches!(side.expr, Some(Expr::Var(_))) && !is_owned;
@@ -349,6 +354,7 @@ impl Scanner<'_> {
         match self.kind(end) {
             _ if end == range.end => {}
             Tok::Word(_) | Tok::Of | Tok::Close(_) | Tok::Currency => {}
+            Tok::Dots if self.kind(end + 1) == Tok::Open(b'(') => {}
             Tok::Open(b'(') => side.is_doubtful |= self.kind(end + 1) == Tok::Num && !side.has_words,
             Tok::Num | Tok::Letter | Tok::Name if side.has_words => {
                 side.is_doubtful |= matches!(side.expr, Some(Expr::Op(Op::Unit(_), _)))
@@ -360,7 +366,12 @@ impl Scanner<'_> {
         }
         side.is_doubtful |=
             self.kind(end) == Tok::And && matches!(self.kind(end + 2), Tok::Slash | Tok::Word(cues::CARRIES));
-        if self.source[side.range.end..].starts_with('!') {
+        // It may be a question, or have a decimal comma.
+        let rest = &self.source[side.range.end..];
+        let has_comma = rest.strip_prefix(',').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let is_constant = chain.sides[0].expr.as_ref().is_some_and(|first| first.vars().is_empty());
+        side.is_doubtful |= is_constant && (has_comma || rest.starts_with('?'));
+        if rest.starts_with('!') {
             side.alternatives.extend(side.expr.clone().map(|expr| Op::Factorial.of([expr])));
         }
         (side, end)
@@ -372,7 +383,7 @@ impl Scanner<'_> {
             return self.aside(range);
         };
         let (mut side, mut start) = self.first_side(range.start..first);
-        side.is_doubtful |= self.verb.take() == Some(Verb::Loose);
+        side.is_doubtful |= self.verb.take() == Some(Verb::Loose) || self.continues_list(&side, start);
         let mut chain = Chain { sides: vec![side], ..Chain::default() };
         for (count, &at) in rels.iter().enumerate() {
             let limit = rels.get(count + 1).copied().unwrap_or(range.end);
@@ -404,6 +415,17 @@ impl Scanner<'_> {
                 (chain.sides, start) = (vec![side], next);
             }
         }
+    }
+
+    /// Whether the side at `start` is the end of "4, 6 and 8", or of the decimal "1,5".
+    fn continues_list(&self, side: &Side, start: usize) -> bool {
+        let is_listed = matches!(self.kind(start.wrapping_sub(1)), Tok::Comma | Tok::And)
+            && self.kind(start.wrapping_sub(2)) == Tok::Num
+            && self.kind(start) == Tok::Num;
+        let is_lone = side.expr.as_ref().is_some_and(|expr| expr.literal().is_some());
+        is_listed
+            && self.extents.last().is_none_or(|extent| extent.end + 1 != start)
+            && (is_lone || !self.tokens[start].spaced)
     }
 
     /// Reads the `3` of `x = 2 or 3` as a chain of its own.

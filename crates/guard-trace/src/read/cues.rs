@@ -58,7 +58,7 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         b"formula" | b"set" | b"setting" | b"letting" | b"defined" | b"theorem" | b"told" | b"represent"
         | b"represented" | b"write" | b"written" | b"using" | b"use" | b"condition" | b"want" | b"need" => SETS_UP,
         b"if" | b"when" | b"suppose" | b"assume" | b"assuming" | b"try" | b"trying" | b"whether" | b"unless"
-        | b"consider" | b"would" => SUPPOSES | BREAKS,
+        | b"consider" | b"would" | b"either" => SUPPOSES | BREAKS,
         b"case" | b"test" | b"testing" | b"guess" | b"example" | b"choose" | b"take" | b"pick" | b"option" => SUPPOSES,
         b"for" | b"at" | b"next" | b"now" | b"check" | b"verify" => SHIFTS,
         b"similarly" | b"other" | b"another" | b"also" | b"second" | b"part" | b"but" | b"however" | b"new"
@@ -87,7 +87,8 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         b"half" | b"halves" | b"twice" | b"thrice" | b"double" | b"doubled" | b"triple" | b"tripled" | b"third"
         | b"thirds" | b"fourths" | b"fifths" | b"tenths" | b"than" | b"root" | b"times" | b"hundred" | b"thousand"
         | b"million" | b"billion" | b"trillion" | b"dozen" | b"dozens" | b"remainder" | b"less" | b"off"
-        | b"reciprocal" | b"power" | b"factorial" | b"increased" | b"decreased" | b"discount" | b"pairs" => CARRIES,
+        | b"reciprocal" | b"power" | b"factorial" | b"increased" | b"decreased" | b"discount" | b"pairs"
+        | b"am" | b"pm" | b"o'clock" => CARRIES,
         b"mod" | b"modulo" | b"modulus" | b"binary" | b"octal" | b"hexadecimal" | b"congruence" | b"xor" => REDEFINES,
         b"solution" | b"solutions" | b"roots" | b"answer" => SOLVES,
         b"which" | b"that" | b"be" | b"are" | b"was" | b"were" | b"has" | b"have" | b"had" | b"will" | b"we"

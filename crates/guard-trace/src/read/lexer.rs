@@ -235,7 +235,7 @@ impl<'a> Lexer<'a> {
         let rest = self.rest();
         let mut length = numbers::length(rest, true);
         let is_pair = matches!(self.last(), Tok::Open(b'(' | b'[' | b's') | Tok::Comma)
-            && rest[length..].starts_with([')', ']'])
+            && [")", "]", "\\}", "\\right"].iter().any(|close| rest[length..].starts_with(close))
             && !rest[..length].contains(",0");
         if is_pair {
             length = numbers::length(rest, false);
@@ -312,6 +312,8 @@ impl<'a> Lexer<'a> {
             b"simplifies" | b"reduces" | b"evaluates" | b"expands" | b"comes" => phrase("to", Tok::Becomes),
             b"factors" => phrase("as", Tok::Becomes).or(phrase("into", Tok::Becomes)),
             b"results" => phrase("in", Tok::Is(0)),
+            b"error" | b"mistake" if self.text[..self.at].ends_with(" no ") => Some((length, Tok::Word(0))),
+            b"derivative" => phrase("of", Tok::Slope),
             b"of" => Some((length, Tok::Of)),
             b"percent" if is_valued => Some((length, Tok::Postfix(Op::Percent))),
             b"degrees" if is_valued => Some((length, Tok::Postfix(Op::Degrees))),

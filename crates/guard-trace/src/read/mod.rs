@@ -9,6 +9,7 @@ mod lexer;
 mod numbers;
 mod operands;
 mod parser;
+mod progression;
 mod token;
 pub(crate) mod units;
 mod verbal;

@@ -41,6 +41,14 @@ impl Parser<'_> {
                 Some(var) => self.derivative(var),
                 None => self.fraction(),
             },
+            Tok::Slope => {
+                let body = self.expression()?;
+                let [var] = body.vars()[..] else { return None };
+                Some(Op::Derivative(var).of([body]))
+            }
+            Tok::Overline => {
+                self.argument().filter(|number| number.has(|op| op == Op::I)).map(|number| Op::Conjugate.of([number]))
+            }
             Tok::Binom => Some(Op::Binomial.of([self.argument()?, self.argument()?])),
             Tok::Root(mut index) => {
                 let is_latex = self.source[self.tokens[self.at - 1].range()].starts_with('\\');
@@ -73,6 +81,12 @@ impl Parser<'_> {
     }
 
     fn fraction(&mut self) -> Option<Expr> {
+        let curve = self.text(2);
+        if self.peek(2) == Tok::Letter
+            && let Some(var) = self.differential(&["{", "d", curve, "}", "{", "d", "", "}"])
+        {
+            return Some(Op::Derivative(var).of([Expr::Var(self.names.intern(curve))]));
+        }
         let is_differential =
             |parser: &Self| parser.text(1) == "d" && matches!(parser.peek(2), Tok::Letter | Tok::Caret);
         let (is_leibniz, above) = (is_differential(self), self.argument()?);
@@ -93,8 +107,7 @@ impl Parser<'_> {
 
     fn derivative(&mut self, var: Var) -> Option<Expr> {
         let body = self.nested(Self::factor)?;
-        // It is unclear how far the operator reaches over a product.
-        self.is_doubtful |= self.is_juxtaposed();
+
         let mut factors = vec![body];
         while self.is_juxtaposed() {
             factors.push(self.factor()?);

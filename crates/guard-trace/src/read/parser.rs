@@ -92,7 +92,7 @@ impl<'a> Parser<'a> {
             if sign == Tok::Plus && self.eat(Tok::Dots).is_some() {
                 self.eat(Tok::Plus)?;
                 let last = self.product()?;
-                terms = vec![self.progression(Op::Add, &terms, &last)?];
+                terms = vec![self.progression(Op::Sum, &terms, &last)?];
             } else {
                 terms.push(signed(sign, self.product()?));
             }
@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
                     self.at += 2;
                     self.eat(Tok::Times)?;
                     let last = self.signed_factor()?;
-                    factors = vec![self.progression(Op::Mul, &factors, &last)?];
+                    factors = vec![self.progression(Op::Product, &factors, &last)?];
                     continue;
                 }
                 Tok::Times | Tok::Slash | Tok::Divide => {
@@ -300,29 +300,6 @@ impl<'a> Parser<'a> {
         let words = (1..24).take_while(is_wordy).count();
         let has_word = (1..=words).any(|ahead| matches!(self.peek(ahead), Tok::Word(_)));
         if has_word && self.peek(words + 1) == Tok::Close(b'(') { words + 2 } else { 0 }
-    }
-
-    /// The sum or product of the arithmetic or geometric progression that starts with `first` and ends in `last`.
-    fn progression(&mut self, op: Op, first: &[Expr], last: &Expr) -> Option<Expr> {
-        let values: Vec<RBig> = first.iter().map(|term| Some(term.literal()?.0)).collect::<Option<_>>()?;
-        let (start, step, last) = (values[0].clone(), values.get(1)? - &values[0], last.literal()?.0);
-        let index = self.names.intern("#");
-        let (count, term) = if !step.is_zero() && values.windows(2).all(|pair| &pair[1] - &pair[0] == step) {
-            self.is_doubtful |= values.len() < 3;
-            let term = Op::Add.of([Expr::number(start.clone()), Expr::number(step.clone()).times(Expr::Var(index))]);
-            ((last - start) / step, term)
-        } else {
-            let ratio = (!start.is_zero()).then(|| &values[1] / &start)?;
-            values.windows(2).all(|pair| &pair[0] * &ratio == pair[1]).then_some(())?;
-            let terms = std::iter::successors(Some(start.clone()), |term| Some(term * &ratio));
-            let count = terms
-                .take(if ratio.is_int() && ratio < RBig::from(1000) { 256 } else { 0 })
-                .position(|term| term == last)?;
-            (count.into(), Expr::number(start).times(Op::Pow.of([Expr::number(ratio), Expr::Var(index)])))
-        };
-        let op = if op == Op::Add { Op::Sum(index) } else { Op::Product(index) };
-        (count.is_int() && count >= RBig::from(values.len()))
-            .then(|| op.of([Expr::number(0), Expr::number(count), term]))
     }
 }
 

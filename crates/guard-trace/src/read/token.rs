@@ -14,7 +14,7 @@ pub(crate) enum Tok {
     Plus, Minus, Sign(Op), Times, Slash, Divide, FloorDivide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar, Dots, Currency,
     /// Digits that are raised, as in `x²`.
     Raised,
-    Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Pmod, Union, In,
+    Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Slope, Pmod, Union, In,
     Rel(Rel),
     /// A verb that may relate two numbers.
     Is(Cues),

@@ -107,6 +107,7 @@ impl Scanner<'_> {
         let (verb, is_rewriting) = (left.end, self.kind(left.end) == Tok::Becomes);
         let next = (verb + 1..self.tokens.len()).find(|&at| self.tokens[at].cues() & cues::ROUNDS == 0)?;
         let is_value = matches!(self.kind(next), Tok::Num | Tok::Currency | Tok::Minus | Tok::Frac | Tok::Root(_));
+        let is_rewriting = is_rewriting || left.clone().rev().take(64).any(|at| self.kind(at) == Tok::Slope);
         if !(is_value || is_rewriting) || left.is_empty() {
             return None;
         }
@@ -141,7 +142,9 @@ impl Scanner<'_> {
         let lead = (0..start).rfind(|&at| self.kind(at) != Tok::Edge);
         let is_subject = lead.is_none_or(|at| match self.kind(at) {
             Tok::Word(cues) => {
-                (cues & cues::BREAKS != 0 && !matches!(self.text(at), "by" | "as" | "with")) || is_explicit
+                (cues & cues::BREAKS != 0 && !matches!(self.text(at), "by" | "as" | "with"))
+                    || is_explicit
+                    || self.kind(start) == Tok::Slope
             }
             kind => matches!(kind, Tok::Stop | Tok::Line | Tok::Colon | Tok::Comma),
         });
