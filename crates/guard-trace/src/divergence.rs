@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::algebra::Branch;
-use crate::expr::Formula;
+use crate::algebra::{Branch, Value};
+use crate::expr::{Expr, Formula, Op, Rel};
 use crate::judge::{Judge, Mark};
 
 /// What a statement arrives at, in a form that its wording does not change.
@@ -32,20 +32,16 @@ fn outcome(judge: &mut Judge<'_>, at: usize) -> Option<String> {
     {
         // A rounded result is stated as a bound on its error.
         let result = match left {
-            crate::expr::Expr::Op(crate::expr::Op::Abs, args)
-                if matches!(formula, Formula::Rel(_, crate::expr::Rel::Le, _)) =>
-            {
-                match &args[0] {
-                    crate::expr::Expr::Op(_, terms) => &terms[0],
-                    other => other,
-                }
-            }
+            Expr::Op(Op::Abs, args) if matches!(formula, Formula::Rel(_, Rel::Le, _)) => match &args[0] {
+                Expr::Op(_, terms) => &terms[0],
+                other => other,
+            },
             _ => right,
         };
         return algebra.value(result).ok().map(|value| algebra.show(&value, names));
     }
     let scale = difference.parts().0.0.first()?.1.clone();
-    let monic = algebra.div(&difference, &crate::algebra::Value::Rational(scale)).ok()?;
+    let monic = algebra.div(&difference, &Value::Rational(scale)).ok()?;
     let shown = algebra.show(&monic, names).replace("- ", "+ -");
     let mut terms: Vec<&str> = shown.split(" + ").collect();
     terms.sort_unstable();

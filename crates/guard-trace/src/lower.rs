@@ -149,7 +149,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     fn root(&mut self, of: Term, index: u32) -> Number {
         let zero = self.terms.real(0);
-        let exists = if index % 2 == 0 { self.terms.le(zero, of) } else { self.terms.bool(true) };
+        let exists = if index.is_multiple_of(2) { self.terms.le(zero, of) } else { self.terms.bool(true) };
         self.conditions.push(exists);
         if let Some(&(.., root)) = self.roots.iter().find(|root| root.0.is_identical(of) && root.1 == index) {
             return Number(root, None);
@@ -157,7 +157,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let root = self.terms.var("a root", Sort::Real);
         let power = self.power(Number(root, None), index.into()).0;
         let mut holds = vec![self.terms.eq(power, of)];
-        holds.extend((index % 2 == 0).then(|| self.terms.le(zero, root)));
+        holds.extend(index.is_multiple_of(2).then(|| self.terms.le(zero, root)));
         let holds = self.terms.all(holds);
         self.definitions.push(self.terms.implies(exists, holds));
         self.roots.push((of, index, root));

@@ -8,6 +8,7 @@ use guard_core::{
 };
 
 use crate::answer::{self, Comparison};
+use crate::expr::{Expr, Formula};
 use crate::judge::{Claim, Fault, Judge, Mark, Note, TOO_LARGE};
 use crate::{StepReport, StepStatus, Trace, TraceCounterexample, TraceDetails, TraceSpec, certificate, divergence};
 
@@ -156,9 +157,8 @@ impl Review<'_> {
         let Mark::Invalid(fault) = &notes[at].mark else { return None };
         algebra.refill();
         let relations = fault.claim.formula.relations();
-        let is_false = |(left, rel, right): &&(&crate::expr::Expr, _, &crate::expr::Expr)| {
-            algebra.truth(&crate::expr::Formula::Rel((*left).clone(), *rel, (*right).clone()), &fault.point)
-                == Ok(false)
+        let is_false = |(left, rel, right): &&(&Expr, _, &Expr)| {
+            algebra.truth(&Formula::Rel((*left).clone(), *rel, (*right).clone()), &fault.point) == Ok(false)
         };
         let (left, _, right) = *relations.iter().find(is_false).or(relations.first())?;
         let [left, right] = [left, right].map(|side| {

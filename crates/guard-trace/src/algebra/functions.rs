@@ -133,12 +133,12 @@ impl Algebra<'_> {
                 let (scale, above) = (self.power(&below, i64::from(index) - 1)?, parts.0.clone().into());
                 let cleared = self.mul(&above, &scale)?;
                 let (root, below) =
-                    (self.root(&cleared, index)?, if index % 2 == 0 { self.abs(&below)? } else { below });
+                    (self.root(&cleared, index)?, if index.is_multiple_of(2) { self.abs(&below)? } else { below });
                 self.div(&root, &below)
             }
             (_, [(monomial, lead)]) if lead.is_one() && monomial.iter().all(|factor| factor.1 % index == 0) => {
                 let root = term(&monomial.iter().map(|&(symbol, power)| (symbol, power / index)).collect(), RBig::ONE);
-                if index % 2 == 0 { self.abs(&root) } else { Ok(root) }
+                if index.is_multiple_of(2) { self.abs(&root) } else { Ok(root) }
             }
             (_, [.., (_, lead)]) => {
                 let scale = self.abs(&Value::Rational(lead.clone()))?;

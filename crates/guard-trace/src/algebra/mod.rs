@@ -20,7 +20,7 @@ use guard_smt::dashu_base::BitTest;
 use rustc_hash::FxHashMap;
 
 use crate::expr::{Op, Var};
-pub(crate) use poly::Poly;
+pub(crate) use poly::{Monomial, Poly};
 pub(crate) use solutions::{Branch, Entailment};
 
 /// Symbols from here up are atoms, and those below are variables.

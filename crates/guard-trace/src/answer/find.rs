@@ -13,6 +13,12 @@ pub(super) struct Found {
     pub mode: Mode,
 }
 
+impl Found {
+    pub fn one(part: Range<usize>, mode: Mode) -> Self {
+        Self { parts: vec![part], mode }
+    }
+}
+
 /// The last box that starts before `end`: where it starts, and what it holds.
 fn last_box(text: &str, end: usize) -> Option<(usize, Range<usize>)> {
     let (start, name) = ["\\boxed", "\\fbox"].into_iter().find_map(|name| Some((text[..end].rfind(name)?, name)))?;
@@ -48,7 +54,7 @@ fn boxes(text: &str) -> Option<Found> {
         start = earlier;
         parts.push(inner);
         if parts.len() > MOST_BOXES {
-            return Some(Found { parts: vec![start..start], mode: Mode::Math });
+            return Some(Found::one(start..start, Mode::Math));
         }
     }
     parts.reverse();
@@ -73,7 +79,7 @@ fn announced(text: &str) -> Option<Found> {
     let start = text.len() - rest.len();
     let tokens = lex(text, start..start + rest.floor_char_boundary(4096), Mode::Prose);
     let end = tokens.iter().find(|token| token.kind == Tok::Stop || (token.kind == Tok::Line && !token.in_math));
-    Some(Found { parts: vec![start..end.map_or(text.len(), |token| token.start as usize)], mode: Mode::Prose })
+    Some(Found::one(start..end.map_or(text.len(), |token| token.start as usize), Mode::Prose))
 }
 
 /// The answer that the text marks as such.
@@ -109,8 +115,5 @@ pub(super) fn unmarked(text: &str) -> Option<Found> {
     if ["than", "not", "least", "most"].iter().any(|word| lead.ends_with(word)) {
         return None;
     }
-    Some(Found {
-        parts: vec![first.start as usize..last.end as usize],
-        mode: if first.in_math { Mode::Math } else { Mode::Prose },
-    })
+    Some(Found::one(first.start as usize..last.end as usize, if first.in_math { Mode::Math } else { Mode::Prose }))
 }

@@ -32,7 +32,7 @@ pub enum AnswerMatch {
 
 /// Compares the final answer of `solution` with `expected`, and skips the steps.
 ///
-/// It starts no solver and sets no timer: a work counter bounds it, so any thread may call it.
+/// It uses no solver and no signal, so any thread may call it. A work counter bounds it.
 ///
 /// ```
 /// use guard_trace::{AnswerMatch, check_answer};
@@ -72,7 +72,7 @@ pub(crate) fn compare(
     let last = if let Trace::Steps(steps) = trace { steps.last() } else { None };
     let found = match last {
         Some(step @ (Step::Equality { .. } | Step::Implication { .. })) => {
-            Some(Found { parts: vec![source.len() - step.parts()[2].len()..source.len()], mode: Mode::Math })
+            Some(Found::one(source.len() - step.parts()[2].len()..source.len(), Mode::Math))
         }
         _ => find::marked(source).or_else(|| find::unmarked(source)),
     };
@@ -118,7 +118,7 @@ fn compare_found(
     let Some(found) = found.filter(|found| !extent(found).is_empty()) else {
         return Comparison { given: None, decision: None };
     };
-    let wanted = find::marked(expected).unwrap_or(Found { parts: vec![0..expected.len()], mode: Mode::Math });
+    let wanted = find::marked(expected).unwrap_or(Found::one(0..expected.len(), Mode::Math));
     let (ours, theirs) = (tokens(source, &found), tokens(expected, &wanted));
     let spellings = || (spelling(source, &ours), spelling(expected, &theirs));
     let decision = if let Some((given, wanted)) = choice(source, &ours).zip(choice(expected, &theirs)) {

@@ -1,18 +1,11 @@
 //! Relations between constants, under each way in which people write them.
 
-use guard_smt::dashu_base::Abs;
-use guard_smt::{IBig, RBig};
+use guard_smt::RBig;
 
 use super::{AMBIGUOUS, Judge, Link, Mark};
-use crate::algebra::{Calc, Value};
+use crate::algebra::Calc;
 use crate::expr::{BARE_PERCENT, BASE_UNITS, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_GROUPING, Op, Reading, Rel};
-use crate::read::{Side, Tok, Token, cues, units};
-
-const ROUNDED: &str = "holds only if loosely rounded";
-
-fn ratio(above: u32, below: u32) -> RBig {
-    RBig::from(above) / RBig::from(below)
-}
+use crate::read::{Side, Tok, units};
 
 /// The unit of each term, if `expr` is a sum of quantities.
 fn term_units(expr: &Expr) -> Option<Vec<u8>> {
@@ -34,27 +27,28 @@ fn leading_parts(expr: &Expr) -> Vec<Expr> {
     }
 }
 
-/// The number that `expr` shows and the size of its last digit, if it is one that may have been rounded.
-fn shown(expr: &Expr) -> Option<(RBig, RBig)> {
-    if let Expr::Op(Op::Mul, args) = expr
-        && let [digits, Expr::Op(Op::Pow, power)] = args.as_slice()
-        && power[0] == Expr::number(10)
-    {
-        let exponent = i16::try_from(power[1].literal()?.0.trunc()).ok()?;
-        let scale = RBig::from(IBig::from(10).pow(exponent.unsigned_abs().into()));
-        let scale = if exponent < 0 { RBig::ONE / scale } else { scale };
-        return shown(digits).map(|(value, digit)| (value * &scale, digit * scale));
-    }
-    expr.literal().map(|(value, places)| (value, RBig::ONE / RBig::from(IBig::from(10).pow(places.into()))))
+/// Whether the sides are sums of quantities in several units that convert at a fixed rate.
+fn is_conversion(left: &Expr, right: &Expr) -> bool {
+    let Some(all) = term_units(left).zip(term_units(right)).map(|(a, b)| [a, b].concat()) else { return false };
+    all.iter().all(|&unit| units::is_fixed_rate(all[0], unit)) && all.iter().any(|&unit| unit != all[0])
 }
 
-/// Whether `value` needs no more decimal places than `result` shows.
-fn is_decimal_at(value: &RBig, result: &Expr) -> bool {
-    shown(result).is_some_and(|(_, digit)| (value / digit).is_int())
+/// Whether anyone would mean the sides under these readings together.
+fn is_plausible(left: &Expr, right: &Expr, [a, b]: [Reading; 2]) -> bool {
+    let shared = left.ambiguities() & right.ambiguities() & (BASE_UNITS | NATURAL_LOG);
+    let is_share = a & BARE_PERCENT != 0 && left.has(|op| op == Op::Mul) && !multiplies_by_hundred(left);
+    // Only a number word, such as "million", converts into a side that has no unit.
+    let is_one_sided =
+        (a ^ b) & BASE_UNITS != 0 && ![left.units(), right.units()].concat().into_iter().all(units::is_count);
+    (a ^ b) & shared == 0 && !is_share && !is_one_sided
 }
 
-fn within(left: Expr, right: Expr, distance: RBig) -> Formula {
-    Formula::Rel(Op::Abs.of([left.minus(right)]), Rel::Le, Expr::number(distance))
+/// Whether these readings are too unusual to call a relation valid.
+fn is_strained(left: &Expr, right: &Expr, [a, b]: [Reading; 2]) -> bool {
+    let is_mixed_product =
+        (a | b) & OTHER_GROUPING != 0 && [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
+    let is_stray_percent = b & !a & BARE_PERCENT != 0 && !multiplies_by_hundred(left) && !left.has(|op| op == Op::Add);
+    is_mixed_product || is_stray_percent
 }
 
 impl Judge<'_> {
@@ -70,75 +64,55 @@ impl Judge<'_> {
         if let Some(mark) = self.whole_number_forms(link, left, right) {
             return mark;
         }
-        let is_conversion = term_units(left).zip(term_units(right)).is_some_and(|(a, b)| {
-            a.iter().chain(&b).all(|&unit| units::is_fixed_rate(a[0], unit))
-                && a.iter().chain(&b).any(|&unit| unit != a[0])
-        });
-        let usual = if is_conversion { BASE_UNITS } else { 0 };
-        let under = |a: Reading, b: Reading| {
+        let usual = if is_conversion(left, right) { BASE_UNITS } else { 0 };
+        let under = |[a, b]: [Reading; 2]| {
             let one = |sign| Formula::Rel(left.read(a | sign), link.rel, right.read(b | sign));
-            let has_sign = |expr: &Expr| expr.ambiguities() & LOWER_SIGN != 0;
-            if has_sign(left) && has_sign(right) { Formula::All(vec![one(0), one(LOWER_SIGN)]) } else { one(0) }
+            let has_signs = left.ambiguities() & right.ambiguities() & LOWER_SIGN != 0;
+            if has_signs { Formula::All(vec![one(0), one(LOWER_SIGN)]) } else { one(0) }
         };
-        let plain = under(usual, usual);
+        let plain = under([usual; 2]);
         let truth = self.holds(&plain);
         if truth == Ok(true) {
             return Mark::Valid(plain.into());
         }
         let mut excuse = None;
-        for (a, b) in left.readings().flat_map(|a| right.readings().map(move |b| (a, b))) {
-            let shared = left.ambiguities() & right.ambiguities() & (BASE_UNITS | NATURAL_LOG);
-            let is_share = a & BARE_PERCENT != 0 && left.has(|op| op == Op::Mul) && !multiplies_by_hundred(left);
-            if (a ^ b) & shared != 0 || is_share || (is_conversion && a & BASE_UNITS == 0) {
-                continue;
-            }
-            let formula = under(a, b);
+        let pairs = left.readings().flat_map(|a| right.readings().map(move |b| [a, b]));
+        for readings in pairs.filter(|&readings| readings[0] & usual == usual && is_plausible(left, right, readings)) {
+            let formula = under(readings);
             let found = match self.holds(&formula) {
                 Ok(true) => Some(Mark::Valid(formula.into())),
-                _ => self.rounding(link, left, right, a, b),
+                _ => self.rounding(link, left, right, readings),
             };
-            let has_mixed = [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
-            let is_strained = ((a | b) & OTHER_GROUPING != 0 && has_mixed)
-                || (b & !a & BARE_PERCENT != 0 && !multiplies_by_hundred(left) && !left.has(|op| op == Op::Add));
             match found {
-                Some(Mark::Valid(_)) if is_strained => excuse = Some(Mark::Undecided(AMBIGUOUS)),
+                Some(Mark::Valid(_)) if is_strained(left, right, readings) => excuse = Some(Mark::Undecided(AMBIGUOUS)),
                 Some(valid @ Mark::Valid(_)) => return valid,
                 other => excuse = excuse.or(other),
             }
         }
-        if let Some(mark) = self.running_total(link, left, right).or(excuse) {
-            return mark;
+        match self.running_total(link, left, right).or(excuse).or(truth.err().map(Mark::from)) {
+            Some(mark) => mark,
+            None if let Some(mark) = self.rate(link, left, right) => mark,
+            None if self.is_excused(link, left, right) => Mark::Undecided(AMBIGUOUS),
+            None => Mark::invalid("arithmetic", plain, Vec::new()),
         }
-        if let Err(stop) = truth {
-            return stop.into();
-        }
-        // "2 boxes = 24 eggs" sets up a rate.
-        let is_counted = |side: &Side, expr: &Expr| {
-            side.has_words
-                && (expr.literal().is_some()
-                    || matches!(expr, Expr::Op(Op::Unit(_), _)) && expr.leaves() == 2 && !expr.has(|op| op == Op::Add))
-        };
-        if is_conversion && self.is_map_scale(left, right) {
-            return Mark::Premise(None);
-        }
-        if !is_conversion && link.rel == Rel::Eq && is_counted(link.left, left) && !self.has_same_words(link) {
-            return if link.is_rewriting && !link.right.has_words {
-                Mark::Undecided(AMBIGUOUS)
-            } else {
-                Mark::Premise(None)
-            };
-        }
-        if self.is_excused(link, left, right) {
-            return Mark::Undecided(AMBIGUOUS);
-        }
-        Mark::invalid("arithmetic", plain, Vec::new())
     }
 
-    /// As in "1 cm = 5 km".
-    fn is_map_scale(&mut self, left: &Expr, right: &Expr) -> bool {
-        let is_length = matches!(left, Expr::Op(Op::Unit(unit), _) if units::is_length(*unit));
-        let stretched = left.read(BASE_UNITS).times(Expr::number(11));
-        is_length && self.holds(&Formula::Rel(stretched, Rel::Lt, right.read(BASE_UNITS))) == Ok(true)
+    /// The mark of "2 boxes = 24 eggs" or "1 cm = 5 km", which set up a rate.
+    fn rate(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
+        if is_conversion(left, right) {
+            let is_length = matches!(left, Expr::Op(Op::Unit(unit), _) if units::is_length(*unit));
+            let is_scale = Formula::Rel(left.read(BASE_UNITS).times(Expr::number(11)), Rel::Lt, right.read(BASE_UNITS));
+            return (is_length && self.holds(&is_scale) == Ok(true)).then_some(Mark::Premise(None));
+        }
+        let is_fraction =
+            matches!(left, Expr::Op(Op::Unit(_), _)) && left.leaves() == 2 && !left.has(|op| op == Op::Add);
+        let is_counted = link.left.has_words && (left.literal().is_some() || is_fraction);
+        let is_result = link.is_rewriting && !link.right.has_words;
+        (link.rel == Rel::Eq && is_counted && !self.has_same_words(link)).then_some(if is_result {
+            Mark::Undecided(AMBIGUOUS)
+        } else {
+            Mark::Premise(None)
+        })
     }
 
     /// Whether both sides are numbers of the same thing.
@@ -157,7 +131,12 @@ impl Judge<'_> {
             }
             (None, Some(rest), Expr::Op(Op::Mul, args), _) if link.is_last => {
                 let [dividend, Expr::Op(Op::Inv, divisor)] = args.as_slice() else { return Some(Mark::Unread) };
-                Formula::equal(dividend.read(0), Op::Add.of([divisor[0].read(0).times(right.read(0)), rest.read(0)]))
+                let (divisor, rest) = (divisor[0].read(0), rest.read(0));
+                let whole = Op::Add.of([divisor.clone().times(right.read(0)), rest.clone()]);
+                Formula::All(vec![
+                    Formula::equal(dividend.read(0), whole),
+                    Formula::Rel(rest, Rel::Lt, Op::Abs.of([divisor])),
+                ])
             }
             (.., Expr::Op(Op::Mod, args)) if link.rel == Rel::Eq && !left.has(|op| op == Op::Mod) => {
                 congruence(left, link.rel, &args[0], &args[1])
@@ -186,86 +165,6 @@ impl Judge<'_> {
         })
     }
 
-    /// The mark of a relation that holds once one side is rounded.
-    pub(super) fn rounding(
-        &mut self,
-        link: &Link<'_>,
-        left: &Expr,
-        right: &Expr,
-        a: Reading,
-        b: Reading,
-    ) -> Option<Mark> {
-        let is_approximate = link.rel == Rel::Approx || link.cues() & cues::ROUNDS != 0;
-        let (exact, rounded) = (left.read(a), right.read(b));
-        let (given, value) = (self.algebra.value(&rounded).ok()?, self.algebra.value(&exact).ok()?);
-        let (given, value) = (self.midpoint(&given)?, self.midpoint(&value)?);
-        let error = (&given - &value).abs();
-        let is_near = |share: RBig| error <= value.clone().abs() * share;
-        if !matches!(link.rel, Rel::Eq | Rel::Approx) {
-            return None;
-        }
-        let is_irrational = |expr: &Expr| {
-            expr.has(|op| matches!(op, Op::Pi | Op::E | Op::Root(_) | Op::Ln | Op::Pow) || op.is_trigonometric())
-        };
-        let Some((number, digit)) = shown(right).filter(|shown| !shown.0.is_zero() || is_approximate) else {
-            // Operands may have been rounded on the way.
-            let is_close = if link.rel == Rel::Approx {
-                is_near(ratio(1, 20))
-            } else {
-                (right.has_decimals() && exact.has(|op| op == Op::Inv)
-                    || is_irrational(&exact) && right.has_decimals()
-                    || left.literal().is_some() && left.has_decimals())
-                    && is_near(ratio(1, 100))
-            };
-            let has_rounded_factor = left.has_decimals() && exact.has(|op| op == Op::Mul) && is_near(ratio(1, 2000));
-            return (is_close || has_rounded_factor).then_some(Mark::Undecided(ROUNDED));
-        };
-        let is_whole = digit.is_one();
-        let digit = if number.is_zero() { digit } else { digit * (&given / &number).abs() };
-        let is_nearest = error <= &digit / RBig::from(2);
-        if is_nearest && (is_approximate || !is_whole) {
-            let formula = within(exact, rounded, digit / RBig::from(2));
-            return Some(if self.holds(&formula) == Ok(true) {
-                Mark::Valid(formula.into())
-            } else {
-                Mark::Undecided(ROUNDED)
-            });
-        }
-        let is_cut = error < digit && (given.clone().abs() < value.clone().abs() || is_whole || is_approximate);
-        let is_loose = match is_whole {
-            true if is_approximate => {
-                let zeros = number.to_string().bytes().rev().take_while(|&byte| byte == b'0').count();
-                is_cut || (error <= RBig::from(IBig::from(10).pow(zeros)) / RBig::from(2) && is_near(ratio(1, 4)))
-            }
-            true => {
-                is_cut
-                    && ((is_nearest && (error < ratio(1, 2) || given > value))
-                        || (exact.has(|op| op == Op::Inv) && value.clone().abs() > RBig::ONE))
-            }
-            false => is_cut,
-        };
-        // Earlier rounding may have grown on the way, and "about" claims no more than a few digits.
-        let is_slightly_off = if is_approximate {
-            let is_estimated = exact.has(|op| op == Op::Ln || op.is_trigonometric());
-            exact.has(|op| !matches!(op, Op::Add | Op::Neg)) && is_near(ratio(1, if is_estimated { 100 } else { 300 }))
-        } else if is_irrational(&exact) && !value.is_int() {
-            !is_whole && is_near(ratio(1, 400))
-        } else {
-            let is_product = left.has_decimals() && exact.has(|op| op == Op::Mul);
-            is_product
-                && !is_whole
-                && error < digit * RBig::from(2)
-                && !error.is_zero()
-                && is_near(ratio(1, 1000))
-                && !is_decimal_at(&value, right)
-        };
-        (is_loose || is_slightly_off).then_some(Mark::Undecided(ROUNDED))
-    }
-
-    fn midpoint(&self, value: &Value) -> Option<RBig> {
-        value.rational().cloned().or_else(|| self.algebra.bounds(value).map(|(low, high)| (low + high) / RBig::from(2)))
-    }
-
     fn running_total(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
         let is_bracketed = |side: &Side| {
             self.source[side.range.clone()].starts_with('(') && self.source[side.range.clone()].ends_with(')')
@@ -282,98 +181,17 @@ impl Judge<'_> {
             if self.holds(&formula) == Ok(true) {
                 return Some(Mark::Valid(formula.into()));
             }
-            self.rounding(link, left, part, 0, 0).filter(|mark| matches!(mark, Mark::Valid(_)))
+            self.rounding(link, left, part, [0, 0]).filter(|mark| matches!(mark, Mark::Valid(_)))
         })
     }
-
-    /// Whether some looser reading of a false relation may be what was meant.
-    fn is_excused(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
-        let has = |op: Op| [left, right].map(|side| side.has(|other| other == op));
-        // `i` and `e` may be variables.
-        let is_letter = (has(Op::I)[0] != has(Op::I)[1] && !left.has(|op| op == Op::Pow) && left.leaves() < 4)
-            || (has(Op::E) == [true, false] && !right.has_decimals() && !left.has(|op| op == Op::Ln));
-        let is_redefined = link.cues() & cues::REDEFINES != 0
-            || link.rel == Rel::Congruent
-            || (self.problem.redefines && !(left.leaves() > 4 && has(Op::Pow)[0] && has(Op::Add) == [true, true]));
-        let is_supposed = link.left.is_supposed || (link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq);
-        let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
-        // "120% = 48" says what a share comes to.
-        let is_amount = |share: &Expr, amount: &Expr| {
-            share.has(|op| op == Op::Percent)
-                && !share.has(|op| op == Op::Mul)
-                && !amount.has(|op| op == Op::Percent)
-                && amount.literal().is_some_and(|n| n.0 > RBig::ONE)
-        };
-        let is_whole_share = |share: &Expr| {
-            matches!(share, Expr::Op(Op::Add, terms) if terms.iter().all(|term| term.has(|op| op == Op::Percent)))
-                || share.leaves() == 1
-        };
-        if [(left, right), (right, left)].iter().any(|(a, b)| is_amount(a, b) && is_whole_share(a)) {
-            return true;
-        }
-        if link.is_doubtful() || is_letter || is_redefined || is_supposed || has_one_sign {
-            return true;
-        }
-        if self
-            .problem
-            .moduli
-            .clone()
-            .iter()
-            .any(|modulus| self.holds(&congruence(left, link.rel, right, modulus)) == Ok(true))
-        {
-            return true;
-        }
-        // An inverse function may be taken on another branch.
-        let inverses = [(Op::Asin, Op::Sin), (Op::Acos, Op::Cos), (Op::Atan, Op::Tan)];
-        if let Expr::Op(op, args) = left
-            && let Some((_, forward)) = inverses.iter().find(|pair| pair.0 == *op)
-            && self.holds(&Formula::relating(&forward.of([right.clone()]), Rel::Eq, &args[0], 0)) == Ok(true)
-        {
-            return true;
-        }
-        let lefts = || [left].into_iter().chain(&link.left.alternatives);
-        let mut pairs =
-            lefts().flat_map(|a| [right].into_iter().chain(&link.right.alternatives).map(move |b| (a, b))).skip(1);
-        if pairs.any(|(a, b)| self.holds(&Formula::relating(a, link.rel, b, 0)) == Ok(true)) {
-            return true;
-        }
-        // "$80 + 25% = $100" adds a share of the first term.
-        if let Expr::Op(Op::Add, terms) = left
-            && let [base, share] = terms.as_slice()
-            && share.has(|op| op == Op::Percent)
-            && self.holds(&Formula::relating(
-                &base.clone().times(Op::Add.of([Expr::number(1), share.clone()])),
-                link.rel,
-                right,
-                0,
-            )) == Ok(true)
-        {
-            return true;
-        }
-        // The result may be in another unit than the operands, or a percentage without its sign.
-        let Ok(Value::Rational(rate)) = self.algebra.value(&left.read(0).over(right.read(0))) else { return false };
-        let is_hundredfold = rate == RBig::from(100) || rate == ratio(1, 100);
-        let is_percentage = rate == ratio(1, 100) && (left.has(|op| op == Op::Percent) && multiplies_by_hundred(left));
-        let written = [left.units(), right.units()].concat();
-        let around = self.tokens_in(&(link.left.range.start.saturating_sub(400)..link.right.range.end + 40));
-        let unit = |token: &Token| units::named(cues::lowered(&self.source[token.range()], &mut [0; 16]));
-        let mentioned: Vec<u8> = around
-            .iter()
-            .filter_map(unit)
-            .chain(written.iter().copied())
-            .chain(self.problem.units.iter().copied())
-            .collect();
-        is_percentage
-            || (is_hundredfold && mentioned.contains(&1))
-            || (!rate.is_one() && written.iter().any(|&unit| units::converts(unit, &mentioned, &rate)))
-    }
 }
 
-fn multiplies_by_hundred(expr: &Expr) -> bool {
-    matches!(expr, Expr::Op(Op::Mul, args) if args.iter().any(|arg| arg.literal().is_some_and(|n| n.0 == RBig::from(100))))
+pub(super) fn multiplies_by_hundred(expr: &Expr) -> bool {
+    let is_hundred = |factor: &Expr| factor.literal().is_some_and(|(value, _)| value == RBig::from(100));
+    matches!(expr, Expr::Op(Op::Mul, factors) if factors.iter().any(is_hundred))
 }
 
-fn congruence(left: &Expr, rel: Rel, right: &Expr, modulus: &Expr) -> Formula {
+pub(super) fn congruence(left: &Expr, rel: Rel, right: &Expr, modulus: &Expr) -> Formula {
     let residue = |side: &Expr| Op::Mod.of([side.read(0), modulus.read(0)]);
     Formula::Rel(residue(left), if rel == Rel::Ne { rel } else { Rel::Eq }, residue(right))
 }

@@ -4,7 +4,7 @@ use super::facts::Group;
 use super::{AMBIGUOUS, Judge, Mark};
 use crate::algebra::Entailment;
 use crate::expr::{Expr, Formula, Op, Rel};
-use crate::read::{Chain, Join, cues};
+use crate::read::{Chain, Join, Tok, Token, cues};
 
 const UNFOUNDED: &str = "does not follow from the equations before it";
 
@@ -58,6 +58,13 @@ impl Judge<'_> {
             }
             _ => self.algebra.entails(&group.branches, &resolved),
         };
+        if formula.assignment().is_some() && !entailment.always && !is_new && self.is_rejected(statement.chain) {
+            return if entailment.never {
+                Mark::Valid(self.claim(&group, resolved.negated()))
+            } else {
+                Mark::Premise(None)
+            };
+        }
         let is_free = statement.is_chosen()
             || (!self.problem.is_pure
                 && self
@@ -119,6 +126,19 @@ impl Judge<'_> {
         self.facts.previous = Some((self.facts.resolve(latest), chain.sides[0].range.start..last.range.end));
         self.facts.is_previous_doubtful = statement.is_doubtful;
         mark
+    }
+
+    /// Whether the words next to `chain` throw its value out: "we reject x = 1", "x = 1 is extraneous".
+    fn is_rejected(&self, chain: &Chain) -> bool {
+        let (start, value) = (chain.sides[0].range.start, chain.sides[1].range.start);
+        let rejects = |token: &&Token| token.cues() & cues::REJECTS != 0;
+        let is_announced = self
+            .tokens_in(&(start.saturating_sub(12)..start))
+            .last()
+            .filter(rejects)
+            .is_some_and(|word| !self.source[word.end as usize..start].contains([',', '.', '\n']));
+        let word = self.tokens_in(&(value..value + 24)).iter().find(|token| token.kind != Tok::Num).filter(rejects);
+        is_announced || word.is_some_and(|word| !self.source[value..word.start as usize].contains([',', ';', '\n']))
     }
 
     /// The mark of a statement that does not follow, and is not plainly meant to.

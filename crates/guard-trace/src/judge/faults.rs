@@ -257,15 +257,23 @@ impl Judge<'_> {
 
     /// The mark of a list of roots, one of which does not solve the equation before it.
     fn false_root(&mut self, equation: &Formula, roots: &Formula) -> Option<Mark> {
-        let (Formula::Rel(left, Rel::Eq, _), Formula::Any(_)) = (equation, roots) else { return None };
-        if matches!(left, Expr::Var(_))
+        let size = |formula: &Formula| formula.relations().iter().map(|relation| relation.2.leaves()).sum::<usize>();
+        let is_unfinished = match equation {
+            Formula::Rel(left, Rel::Eq, _) => !matches!(left, Expr::Var(_)),
+            Formula::Any(_) => is_isolated(equation) && is_equation(equation) && size(equation) > size(roots),
+            _ => false,
+        };
+        if !is_unfinished
+            || !matches!(roots, Formula::Any(_))
             || equation.vars().len() > 1
             || !is_equation(roots)
             || roots.relations().iter().any(|r| r.0.has_decimals() || r.2.has_decimals())
         {
             return None;
         }
-        let has_candidates = |expr: &Expr| expr.has(|op| matches!(op, Op::Root(_) | Op::Abs | Op::Inv | Op::Ln));
+        let has_candidates = |expr: &Expr| {
+            !expr.vars().is_empty() && expr.has(|op| matches!(op, Op::Root(_) | Op::Abs | Op::Inv | Op::Ln))
+        };
         if equation.relations().iter().any(|(left, _, right)| has_candidates(left) || has_candidates(right)) {
             return None;
         }
@@ -284,7 +292,11 @@ fn contradicts(suspect: &Suspect<'_>) -> bool {
         return false;
     }
     // After a solution, an equation with no word of derivation starts on something else.
-    let is_next_step = statement.chain.join != Join::And && !previous.is_some_and(is_isolated);
+    let is_another_curve = matches!(
+        (previous, formula),
+        (Some(Formula::Rel(Expr::Var(a), _, old)), Formula::Rel(Expr::Var(b), _, new)) if a == b && old.leaves() <= new.leaves()
+    );
+    let is_next_step = statement.chain.join != Join::And && !previous.is_some_and(is_isolated) && !is_another_curve;
     let is_local = suspect.locally.is_some() && (is_next_step || statement.has(cues::DERIVES));
     if !is_equation(formula) || !group.premises.iter().all(|premise| is_equation(premise)) {
         let is_alike = previous.is_some_and(|previous| is_equation(previous) == is_equation(formula));

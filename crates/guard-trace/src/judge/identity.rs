@@ -3,100 +3,133 @@
 use guard_smt::RBig;
 
 use super::{Judge, Link, Mark};
-use crate::algebra::{Poly, Stop};
-use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel};
+use crate::algebra::{Monomial, Poly, Stop};
+use crate::expr::{Expr, Formula, LOWER_SIGN, NATURAL_LOG, Op, Rel, Var};
 use crate::read::cues;
 
 pub(super) const DOUBTED: &str = "looks like an identity, and was not shown to be one";
 
-impl Judge<'_> {
-    /// The mark of a true identity, or of a false one. An equation that constrains its variables has none.
-    pub(super) fn identity(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
-        let is_calculus = left.has(|op| matches!(op, Op::Derivative(_)))
-            || (left.has(|op| matches!(op, Op::Sum(_))) && !right.vars().is_empty() && left.vars() == right.vars());
-        if link.rel != Rel::Eq || (matches!(left, Expr::Var(_)) && right.vars().is_empty()) {
-            return None;
-        }
-        for reading in left.readings().flat_map(|a| right.readings().map(move |b| a | b)) {
-            let formula = Formula::equal(left.read(reading), right.read(reading));
-            let lower = Formula::equal(left.read(reading | LOWER_SIGN), right.read(reading | LOWER_SIGN));
-            match self.holds(&formula) {
-                Ok(true) if lower == formula || self.holds(&lower) == Ok(true) => {
-                    return Some(Mark::Valid(formula.into()));
-                }
-                Err(stop @ (Stop::TooLarge | Stop::Undefined)) => return Some(stop.into()),
-                _ => {}
-            }
-        }
-        let (a, b) = (left.read(0), right.read(0));
-        let sorted = |expr: &Expr| {
-            let mut vars = expr.vars();
-            vars.sort_unstable();
-            vars
-        };
-        let vars = sorted(&a);
-        // `f'(x) = ...` is about every `x`, once `f` is known.
-        let is_calculus = is_calculus
-            || matches!(&link.left.expr, Some(Expr::Op(Op::Call(name, _), args)) if self.names.name(*name).ends_with('\'') && matches!(args[..], [Expr::Var(_)]) && sorted(&b) == args[0].vars() && vars.iter().all(|var| args[0] == Expr::Var(*var)));
-        if !is_calculus && (vars != sorted(&b) || matches!(a, Expr::Var(_))) {
-            return None;
-        }
-        let formula = Formula::equal(a.clone(), b.clone());
-        if !is_calculus && self.follows(&formula) {
-            return None;
-        }
-        let values = self.algebra.value(&a).ok().zip(self.algebra.value(&b).ok());
-        let polys = values.and_then(|(a, b)| a.polynomial().zip(b.polynomial()));
-        let is_new = vars.iter().all(|&var| self.facts.group_of(var).is_none() && !self.problem.vars.contains(&var));
-        let is_product = |expr: &Expr| matches!(expr, Expr::Op(Op::Mul | Op::Pow, _)) && expr.has(|op| op == Op::Add);
-        let is_collected = a.leaves() > 2
-            && polys
-                .as_ref()
-                .is_some_and(|(p, q)| p.0.len() == 1 && q.0.len() == 1 && (p.0[0].0 == q.0[0].0 || a.leaves() > 3));
-        let is_off_by_constant =
-            polys.as_ref().is_some_and(|(p, q)| p.plus(&q.scaled(&RBig::NEG_ONE)).as_constant().is_some());
-        let is_only_at_zero = polys.as_ref().is_some_and(|(p, q)| p.plus(&q.scaled(&RBig::NEG_ONE)).0.len() == 1);
-        let looks_alike = is_collected
-            || polys
-                .as_ref()
-                .is_some_and(|(p, q)| p.degree() > 1 && leading(p) == leading(q) && is_product(&a) != is_product(&b));
-        let is_same_degree = polys.as_ref().is_none_or(|(p, q)| p.degree() == q.degree());
-        let is_function_law = polys.as_ref().is_some_and(|(p, _)| {
-            p.symbols().iter().any(|&s| self.algebra.atom_of(s).is_some_and(|atom| !atom.args.is_empty()))
-        });
-        let is_told = link.chain.near & cues::REWRITES != 0 || self.problem.asks_to_rewrite;
-        let is_solved = self.facts.is_used_later(&vars, link.right.range.end);
-        let is_later_link = !std::ptr::eq(link.left, &link.chain.sides[0]);
-        let is_unprompted = is_new && link.chain.near & (cues::SETS_UP | cues::SUPPOSES) == 0;
-        let is_meant = is_calculus
-            || (link.is_rewriting && is_same_degree && (is_new || looks_alike || is_told))
-            || (is_later_link && is_off_by_constant)
-            || (is_new && is_told && (is_same_degree || self.problem.asks_to_rewrite))
-            || (is_unprompted && is_collected && a.has(|op| op == Op::Add))
-            || (is_unprompted && (looks_alike || is_function_law) && !self.problem.is_given && !is_solved);
-        let is_firm = !link.is_doubtful()
-            && vars.iter().all(|&var| !self.names.is_phrase(var) && self.names.name(var) != "e")
-            && (left.ambiguities() | right.ambiguities()) == 0
-            && !a.has_decimals()
-            && !b.has_decimals()
-            && !self.problem.redefines;
-        // The problem may fix the sign of what is under a root.
-        let is_firm = is_firm
-            && !(self.problem.is_given
-                && [&a, &b].iter().any(|side| side.has(|op| matches!(op, Op::Root(_) | Op::Abs)))
-                && self.algebra.falsify(&formula.clone().negated()).is_some());
-        match self.algebra.falsify(&formula) {
-            Some(point) if is_meant && is_firm => Some(Mark::invalid("identity", formula, point)),
-            _ if is_meant || (is_unprompted && (!is_solved || is_only_at_zero) && !is_off_by_constant) => {
-                Some(Mark::Undecided(DOUBTED))
-            }
-            _ => None,
-        }
-    }
+/// How the sides of an equality resemble each other. An equation to be solved seldom has these traits.
+#[derive(Default)]
+struct Likeness {
+    /// Several terms or factors become one: `3x + 4x = 8x`.
+    is_collected: bool,
+    /// A product faces a sum with its leading terms: `(x + 3)^2 = x^2 + 9`.
+    is_expanded: bool,
+    /// It is about a function: `sin 2x = 2 sin x`.
+    is_law: bool,
+    differs_in_degree: bool,
+    differs_by_constant: bool,
+    differs_by_one_term: bool,
 }
 
 /// The terms of the highest degree.
-fn leading(poly: &Poly) -> Poly {
+fn leading(poly: &Poly) -> Vec<&(Monomial, RBig)> {
     let degree = poly.degree();
-    Poly(poly.0.iter().filter(|term| term.0.iter().map(|factor| factor.1).sum::<u32>() == degree).cloned().collect())
+    poly.0.iter().filter(|term| term.0.iter().map(|factor| factor.1).sum::<u32>() == degree).collect()
+}
+
+fn sorted_vars(expr: &Expr) -> Vec<Var> {
+    let mut vars = expr.vars();
+    vars.sort_unstable();
+    vars
+}
+
+impl Judge<'_> {
+    /// The mark of a true identity, or of a false one. An equation that constrains its variables has none.
+    pub(super) fn identity(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
+        if link.rel != Rel::Eq || (matches!(left, Expr::Var(_)) && right.vars().is_empty()) {
+            return None;
+        }
+        if let Some(mark) = self.true_identity(left, right) {
+            return Some(mark);
+        }
+        let (a, b, vars) = (left.read(0), right.read(0), sorted_vars(left));
+        let formula = Formula::equal(a.clone(), b.clone());
+        let is_calculus = self.is_calculus(link, &a, &b);
+        if !is_calculus && (vars != sorted_vars(&b) || matches!(a, Expr::Var(_)) || self.follows(&formula)) {
+            return None;
+        }
+        let like = self.likeness(&a, &b).unwrap_or_default();
+        let looks_alike = like.is_collected || like.is_expanded;
+        let is_new = vars.iter().all(|&var| self.facts.group_of(var).is_none() && !self.problem.vars.contains(&var));
+        let is_unprompted = is_new && link.chain.near & (cues::SETS_UP | cues::SUPPOSES) == 0;
+        let is_told = link.chain.near & cues::REWRITES != 0 || self.problem.asks_to_rewrite;
+        let is_solved = self.facts.is_used_later(&vars, link.right.range.end);
+        let is_meant = is_calculus
+            || (link.is_rewriting && !like.differs_in_degree && (is_new || looks_alike || is_told))
+            || (link.is_continued() && like.differs_by_constant)
+            || (is_new && is_told && (!like.differs_in_degree || self.problem.asks_to_rewrite))
+            || (is_unprompted && like.is_collected && a.has(|op| op == Op::Add))
+            || (is_unprompted && (looks_alike || like.is_law) && !self.problem.is_given && !is_solved);
+        let is_firm = is_meant && self.is_read_firmly(link, [left, right], &formula);
+        match is_firm.then(|| self.algebra.falsify(&formula)).flatten() {
+            Some(point) => Some(Mark::invalid("identity", formula, point)),
+            None => {
+                let is_suspect = is_unprompted && (!is_solved || like.differs_by_one_term) && !like.differs_by_constant;
+                (is_meant || is_suspect).then_some(Mark::Undecided(DOUBTED))
+            }
+        }
+    }
+
+    fn true_identity(&mut self, left: &Expr, right: &Expr) -> Option<Mark> {
+        left.readings().flat_map(|a| right.readings().map(move |b| a | b)).find_map(|reading| {
+            let [upper, lower] =
+                [0, LOWER_SIGN].map(|sign| Formula::equal(left.read(reading | sign), right.read(reading | sign)));
+            match self.holds(&upper) {
+                Ok(true) if lower == upper || self.holds(&lower) == Ok(true) => Some(Mark::Valid(upper.into())),
+                Err(stop @ (Stop::TooLarge | Stop::Undefined)) => Some(stop.into()),
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether it gives a derivative or a sum in closed form, which is always about every value.
+    fn is_calculus(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
+        let is_derived_function = match &link.left.expr {
+            Some(Expr::Op(Op::Call(name, _), args)) if let [Expr::Var(var)] = args[..] => {
+                self.names.name(*name).ends_with('\'')
+                    && right.vars() == [var]
+                    && left.vars().iter().all(|&other| other == var)
+            }
+            _ => false,
+        };
+        let is_closed_form = left.has(|op| matches!(op, Op::Sum(_))) && left.vars() == right.vars();
+        is_derived_function || is_closed_form || left.has(|op| matches!(op, Op::Derivative(_)))
+    }
+
+    fn likeness(&mut self, left: &Expr, right: &Expr) -> Option<Likeness> {
+        let mut numerator = |side: &Expr| {
+            let parts = self.algebra.value(side).ok()?.parts();
+            self.algebra.vars(&parts.1.clone().into()).is_empty().then(|| parts.0.clone())
+        };
+        let (p, q) = (numerator(left)?, numerator(right)?);
+        let is_product = |expr: &Expr| matches!(expr, Expr::Op(Op::Mul | Op::Pow, _)) && expr.has(|op| op == Op::Add);
+        let is_function = |symbol: u32| self.algebra.atom_of(symbol).is_some_and(|atom| !atom.args.is_empty());
+        let difference = p.plus(&q.scaled(&RBig::NEG_ONE));
+        Some(Likeness {
+            is_collected: matches!((&p.0[..], &q.0[..]), ([a], [b]) if left.leaves() > if a.0 == b.0 { 2 } else { 3 }),
+            is_expanded: p.degree() > 1 && leading(&p) == leading(&q) && is_product(left) != is_product(right),
+            is_law: p.symbols().into_iter().any(is_function),
+            differs_in_degree: p.degree() != q.degree(),
+            differs_by_constant: difference.as_constant().is_some(),
+            differs_by_one_term: difference.0.len() == 1,
+        })
+    }
+
+    /// Whether a point at which `formula` fails leaves no doubt that the text is wrong.
+    fn is_read_firmly(&mut self, link: &Link<'_>, sides: [&Expr; 2], formula: &Formula) -> bool {
+        let is_letter = |var: Var| !self.names.is_phrase(var) && self.names.name(var) != "e";
+        let is_exact = |side: &&Expr| side.ambiguities() & !NATURAL_LOG == 0 && !side.has_decimals();
+        if link.is_doubtful()
+            || self.problem.redefines
+            || !formula.vars().into_iter().all(is_letter)
+            || !sides.iter().all(is_exact)
+        {
+            return false;
+        }
+        // The problem may fix the sign of what is under a root.
+        let has_root = sides.iter().any(|side| side.has(|op| matches!(op, Op::Root(_) | Op::Abs)));
+        !(self.problem.is_given && has_root && self.algebra.falsify(&formula.clone().negated()).is_some())
+    }
 }

@@ -2,10 +2,12 @@
 
 mod arithmetic;
 mod derivation;
+mod excuses;
 mod facts;
 mod faults;
 mod identity;
 mod problem;
+mod rounding;
 mod structured;
 mod taint;
 
@@ -74,6 +76,11 @@ impl From<Stop> for Mark {
 }
 
 impl Mark {
+    /// Whether it is that of an equality which holds with no premise and no rounding.
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Valid(Claim { formula: Formula::Rel(_, Rel::Eq, _), premises, .. }) if premises.is_empty())
+    }
+
     fn invalid(rule: &'static str, claim: impl Into<Claim>, point: Bindings) -> Self {
         Self::Invalid(Box::new(Fault { rule, claim: claim.into(), point }))
     }
@@ -208,7 +215,7 @@ impl<'a> Judge<'a> {
                 }
                 _ => Mark::Unread,
             };
-            let is_exact = matches!(&mark, Mark::Valid(Claim { formula: Formula::Rel(_, Rel::Eq, _), premises, .. }) if premises.is_empty());
+            let is_exact = mark.is_exact();
             is_rewriting =
                 rel == Rel::Eq && (is_exact || matches!(a.expr, Some(Expr::Var(_) | Expr::Op(Op::Call(..), _))));
             has_drifted |= at > 0 && !is_exact && matches!(mark, Mark::Invalid(_) | Mark::Undecided(_) | Mark::Unread);
@@ -253,7 +260,7 @@ impl<'a> Judge<'a> {
             formula: Formula::relating(&called_left, link.rel, &called_right, 0),
             chain: link.chain,
             is_doubtful: link.is_doubtful() || is_call || link.rel == Rel::Approx || is_ambiguous,
-            is_continued: !std::ptr::eq(link.left, &link.chain.sides[0]),
+            is_continued: link.is_continued(),
         };
         self.derive(&statement, tainted_by)
     }
@@ -315,6 +322,9 @@ impl<'a> Judge<'a> {
             }
             None => Mark::Unread,
         };
+        if let Some((_, written)) = &mut self.facts.previous {
+            written.end = range.end;
+        }
         let mark = self.allow_retraction(mark, last, next, end);
         self.record(Note { at: range.start, range: range.clone(), mark, tainted_by }, &(0..0), &range);
     }
@@ -349,6 +359,11 @@ struct Link<'a> {
 impl Link<'_> {
     fn is_doubtful(&self) -> bool {
         self.left.is_doubtful || self.right.is_doubtful
+    }
+
+    /// Whether it is a later link of its chain.
+    fn is_continued(&self) -> bool {
+        !std::ptr::eq(self.left, &self.chain.sides[0])
     }
 
     fn cues(&self) -> cues::Cues {

@@ -36,7 +36,8 @@ fn is_plain(word: &[u8]) -> bool {
         | b"equations" | b"system" | b"inequality" | b"value" | b"values" | b"if" | b"such" | b"that" | b"with"
         | b"satisfy" | b"satisfies" | b"satisfying" | b"given" | b"following" | b"number" | b"numbers" | b"solution"
         | b"solutions" | b"simultaneous" | b"where" | b"which" | b"to" | b"are" | b"over" | b"reals" | b"roots"
-        | b"linear" | b"quadratic" | b"in" | b"terms" | b"suppose"
+        | b"linear" | b"quadratic" | b"in" | b"terms" | b"suppose" | b"please" | b"show" | b"your" | b"work"
+        | b"step" | b"by" | b"this" | b"exactly"
     )
 }
 

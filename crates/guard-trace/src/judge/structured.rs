@@ -22,7 +22,10 @@ impl Judge<'_> {
         let mark = if matches!(step, Step::Equality { .. }) {
             tainted_by = self.taint_in(&left);
             let [a, b] = [&a, &b].map(|tokens| self.exactly(tokens));
-            a.zip(b).map_or(Mark::Unread, |(a, b)| self.equality(&a, &b))
+            a.zip(b).map_or(Mark::Unread, |(a, b)| {
+                let mark = self.equality(&a, &b);
+                self.given_problem(mark)
+            })
         } else {
             let [before, after] = [&a, &b].map(|tokens| read::formula(self.source, tokens, &mut self.names));
             before.zip(after).map_or(Mark::Unread, |(before, after)| {
@@ -38,12 +41,31 @@ impl Judge<'_> {
                     })
                     .flatten();
                 let mark = self.implication(before, &after);
+                let mark = self.given_problem(mark);
                 let source = if matches!(mark, Mark::Invalid(_)) { Some(right.start) } else { tainted_by };
                 self.taint.conclusions.push((after, source));
                 mark
             })
         };
         self.record(Note { at: right.start, range, mark, tainted_by }, &left, &right);
+    }
+
+    /// `mark`, unless it is that of a false claim which the problem's equations make true.
+    fn given_problem(&mut self, mark: Mark) -> Mark {
+        let Mark::Invalid(fault) = &mark else { return mark };
+        let claim = self.facts.resolve(&fault.claim.formula);
+        let names: Vec<_> =
+            fault.claim.premises.iter().flat_map(|premise| premise.vars()).chain(fault.claim.formula.vars()).collect();
+        let Some(mut group) = self.facts.gather(&names).ok().filter(|group| !group.premises.is_empty()) else {
+            return mark;
+        };
+        for premise in &fault.claim.premises {
+            let premise = self.facts.resolve(premise);
+            group.branches = self.algebra.assume(group.branches, &premise).unwrap_or_default();
+            group.premises.push(Rc::new(premise));
+        }
+        let entailment = self.algebra.entails(&group.branches, &claim);
+        if entailment.always && !entailment.never { Mark::Valid(self.claim(&group, claim)) } else { mark }
     }
 
     fn exactly(&mut self, tokens: &[Token]) -> Option<Expr> {

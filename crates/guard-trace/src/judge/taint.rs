@@ -82,7 +82,7 @@ impl Judge<'_> {
                 };
                 match source {
                     Some(source) if !is_given() => {
-                        drop(self.taint.wrong.insert(value, (source, right.end..usize::MAX)))
+                        self.taint.wrong.insert(value, (source, right.end..usize::MAX));
                     }
                     None if is_lone => {
                         if let Some((_, live)) = self.taint.wrong.get_mut(&value) {

@@ -42,6 +42,9 @@ pub(crate) const MANIPULATES: Cues = 1 << 16;
 /// It leaves the equation in hand: "the other".
 pub(crate) const SWITCHES: Cues = 1 << 17;
 
+/// A value is thrown out: "extraneous".
+pub(crate) const REJECTS: Cues = 1 << 18;
+
 /// `word` in lower case, or nothing if it is too long to be a word that we know.
 pub(crate) fn lowered<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a [u8] {
     let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
@@ -75,7 +78,9 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         b"since" | b"because" | b"must" => RESTRICTS | BREAKS,
         b"positive" | b"negative" | b"nonnegative" | b"nonzero" | b"length" | b"integer" | b"integers" | b"larger"
         | b"smaller" | b"largest" | b"smallest" | b"domain" | b"valid" => RESTRICTS,
-        b"reject" | b"rejected" | b"discard" | b"extraneous" | b"invalid" | b"fails" | b"exclude" => RESTRICTS | DENIES,
+        b"reject" | b"rejected" | b"discard" | b"extraneous" | b"invalid" | b"fails" | b"exclude" => {
+            RESTRICTS | DENIES | REJECTS
+        }
         b"impossible" | b"false" | b"contradiction" | b"contradicts" | b"absurd" | b"not" | b"no" | b"cannot"
         | b"never" | b"doesn't" | b"isn't" | b"can't" | b"don't" | b"untrue" | b"inconsistent" => DENIES | BREAKS,
         b"wrong" | b"incorrect" | b"mistake" | b"error" | b"oops" | b"correction" | b"miscalculated" | b"misread"

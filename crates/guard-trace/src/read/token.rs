@@ -11,7 +11,8 @@ pub(crate) enum Tok {
     Num, Letter, Word(Cues), Function(Op), Constant(Op),
     /// A run of capitals or an angle, which names one quantity.
     Name,
-    Plus, Minus, Sign(Op), Times, Slash, Divide, FloorDivide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar, Dots, Currency,
+    Plus, Minus, Sign(Op), Times, Slash, Divide, FloorDivide, Of, Mod, Ratio, Caret, Under, Prime, Postfix(Op), Bar,
+    Dots, Currency,
     /// Digits that are raised, as in `x²`.
     Raised,
     Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Slope, Pmod, Union, In,

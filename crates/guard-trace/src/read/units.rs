@@ -18,12 +18,13 @@ const UNITS: [(Dimension, u32); 36] = [
 ];
 
 pub(crate) const DOLLAR: u8 = 0;
+pub(crate) const CENT: u8 = 1;
 
 /// The place in the table of the unit that a word in lower case names.
 #[rustfmt::skip]
 pub(crate) fn named(word: &[u8]) -> Option<u8> {
     Some(match word.strip_suffix(b"s").filter(|stem| stem.len() > 1).unwrap_or(word) {
-        b"dollar" => DOLLAR, b"cent" | b"penny" | b"pennie" => 1, b"second" | b"sec" | b"s" => 2,
+        b"dollar" => DOLLAR, b"cent" | b"penny" | b"pennie" => CENT, b"second" | b"sec" | b"s" => 2,
         b"minute" | b"min" => 3, b"hour" | b"hr" | b"h" => 4, b"day" => 5, b"week" => 6, b"month" => 7, b"year" => 8,
         b"mm" | b"millimeter" | b"millimetre" => 9, b"cm" | b"centimeter" | b"centimetre" => 10,
         b"m" | b"meter" | b"metre" => 11, b"km" | b"kilometer" | b"kilometre" => 12, b"inch" | b"inche" => 13,

@@ -83,7 +83,8 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
 
 /// Whether `expr` does more than write a number or a fraction.
 fn calculates(expr: &Expr) -> bool {
-    let is_fraction = matches!(expr, Expr::Op(Op::Mul, parts) if parts.len() == 2 && expr.leaves() == 2 && matches!(parts[1], Expr::Op(Op::Inv, _)));
+    let is_fraction = expr.leaves() == 2
+        && matches!(expr, Expr::Op(Op::Mul, parts) if matches!(parts[..], [_, Expr::Op(Op::Inv, _)]));
     !is_fraction
         && expr.has(|op| {
             !matches!(

@@ -40,8 +40,9 @@ fn a_spent_budget_proves_nothing() {
 
 #[test]
 fn any_soup_of_tokens_gets_a_report_for_each_line() {
-    let pieces = r"1 2 0 3.5 1,000 .5 x y f i e d = = = < ≈ ≡ + - * / ^ _ ! % ( ) [ ] { } | , . : $ \( \) \[ \] \\ & ± ½ ² √ π é
-        \frac \sqrt \boxed{ \text{ \sum \pmod \overline \binom \log \sin \cdots \begin{pmatrix} \end{pmatrix} \{ \} \cup \infty
+    let pieces = r"1 2 0 3.5 1,000 .5 x y f i e d = = = < ≈ ≡ + - * / ^ _ ! % ( ) [ ] { } | , . : $ \( \) \[ \] \\ 
+        & ± ½ ² √ π é \frac \sqrt \boxed{ \text{ \sum \pmod \overline \binom \log \sin \cdots
+        \begin{pmatrix} \end{pmatrix} \{ \} \cup \infty
         << >> and or is of so let mod remainder which times the answer #### hours half // ' => simplifies to";
     let pieces: Vec<&str> = pieces.split_whitespace().chain([" ", " ", " ", " ", "\n"]).collect();
     let mut rng = fastrand::Rng::with_seed(1);

@@ -122,6 +122,13 @@ fn files_as_people_save_them_read_alike() {
 }
 
 #[test]
+fn the_problem_is_a_premise_of_structured_steps() {
+    let trace = || Trace::from_iter([Step::implication("x^2 = 9", "x = 3"), Step::equality("2x + 1", "7")]);
+    assert_eq!(statuses(trace()), [Invalid, Invalid]);
+    assert!(check(trace(), TraceSpec::default().problem("Suppose x - 3 = 0.")).is_proved());
+}
+
+#[test]
 fn json_round_trips() {
     let trace = Trace::from_iter([Step::Text("a".into()), Step::equality("1", "1"), Step::implication("x=1", "x>0")]);
     let spec = TraceSpec::default().problem("p").answer("1").reference(trace);
