@@ -66,6 +66,8 @@ impl Trace {
     /// The text that spans point into: for a list, its steps one under another.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
+            // Some files end their lines with a carriage return alone.
+            Self::Text(text) if !text.contains('\n') && text.contains('\r') => text.replace('\r', "\n").into(),
             Self::Text(text) => Cow::Borrowed(text),
             Self::Steps(steps) => steps.iter().map(|step| step.parts().concat()).collect::<Vec<_>>().join("\n").into(),
         }
@@ -79,7 +81,7 @@ impl Trace {
             start - length - 1..start - 1
         };
         match self {
-            Self::Text(text) => text.split_terminator('\n').map(|line| next(line.len())).collect(),
+            Self::Text(_) => self.text().split_terminator('\n').map(|line| next(line.len())).collect(),
             Self::Steps(steps) => steps.iter().map(|step| next(step.parts().map(str::len).iter().sum())).collect(),
         }
     }

@@ -339,7 +339,7 @@ impl<'a> Lexer<'a> {
                     && (letters(next) > 1 || starts_number(next) || next.starts_with(['$', '\\']))
                     && !next.starts_with("is ")
                     && !self.last().is_operator()
-                    && !(is_valued && !self.spaced))
+                    && (!is_valued || self.spaced))
             }
             Mode::Prose => {
                 length < 4

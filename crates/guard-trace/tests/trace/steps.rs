@@ -113,8 +113,12 @@ fn a_counterexample_replays_and_an_altered_one_does_not() {
 #[test]
 fn files_as_people_save_them_read_alike() {
     let read = |text: &str| Trace::from_bytes(text.into()).unwrap();
-    for text in ["3 + 4 = 7\n7 * 2 = 15", "\u{feff}3 + 4 = 7\r\n7 * 2 = 15\r\n", "\t3\t+ 4 = 7  \n7\u{a0}*\u{a0}2 = 15"]
-    {
+    for text in [
+        "3 + 4 = 7\n7 * 2 = 15",
+        "3 + 4 = 7\r7 * 2 = 15",
+        "\u{feff}3 + 4 = 7\r\n7 * 2 = 15\r\n",
+        "\t3\t+ 4 = 7  \n7\u{a0}*\u{a0}2 = 15",
+    ] {
         assert_eq!(statuses(read(text)), [Valid, Invalid], "{text:?}");
     }
     assert_eq!(statuses(read("```json\n[{\"expression\": \"0.1 + 0.2\", \"value\": 0.3}]\n```")), [Valid]);
