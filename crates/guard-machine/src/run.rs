@@ -99,6 +99,8 @@ pub(crate) struct Run<'a> {
     pub accesses: Vec<(Term, Word, u8)>,
     /// Whether a pointer into the frame was stored anywhere but in a known slot of the frame.
     pub has_leaked_frame: bool,
+    /// Whether a process has been seen to crash, which ends the exploration.
+    pub has_crashed: bool,
     pub uses_globals: bool,
     /// Whether anything is accessed besides the frame and the constants.
     pub uses_memory: bool,
@@ -129,6 +131,7 @@ impl<'a> Run<'a> {
             frame_depth: 0,
             accesses: Vec::new(),
             has_leaked_frame: false,
+            has_crashed: false,
             uses_globals: false,
             uses_memory: false,
             from_stack: FxHashMap::default(),

@@ -7,6 +7,9 @@ use guard_core::{Context, Finding, Outcome, Reason, Report, Span};
 use crate::encode::Encoding;
 use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms, evidence};
 
+/// Up to this many entries are each put to the solver, even once a proof is out of reach.
+const FEW_ENTRIES: usize = 6;
+
 /// What an obligation establishes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
@@ -167,12 +170,17 @@ impl<C, R: FnMut(&Terms, &Model, &Claim) -> Option<(C, Vec<Finding>)>> Audit<'_,
             None => question.is_plainly_impossible(audit.terms).then_some(Decision::Impossible),
         })?;
         self.sift(&mut open, |audit, _, question| question.try_harder(audit.terms, 1).map(Decision::Possible))?;
-        if self.effort >= Effort::Quick {
-            self.ask_together(&mut open)?;
-            self.ask_each(&mut open, Effort::Quick)?;
-        }
-        if self.effort == Effort::Full {
-            self.ask_each(&mut open, Effort::Full)?;
+        for effort in
+            [Effort::Quick, Effort::Full].into_iter().filter(|&effort| effort <= self.effort).collect::<Vec<_>>()
+        {
+            // With no proof to be had, all that matters is whether any of many entries has a model.
+            let is_search = self.doubt.is_some() && open.len() > FEW_ENTRIES;
+            if effort == Effort::Quick || is_search {
+                self.ask_together(&mut open, effort)?;
+            }
+            if self.doubt.is_none() || open.len() <= FEW_ENTRIES {
+                self.ask_each(&mut open, effort)?;
+            }
         }
         match self.doubt.take() {
             Some(reason) => Err(End::Unknown(reason)),
@@ -217,16 +225,26 @@ impl<C, R: FnMut(&Terms, &Model, &Claim) -> Option<(C, Vec<Finding>)>> Audit<'_,
         Ok(())
     }
 
-    /// One round trip often settles every entry.
-    fn ask_together(&mut self, open: &mut Vec<usize>) -> Result<(), End<C>> {
+    /// One round trip often settles every entry, or finds a model of one.
+    fn ask_together(&mut self, open: &mut Vec<usize>, effort: Effort) -> Result<(), End<C>> {
+        let entries = &self.ledger.entries;
+        open.retain(|&at| entries[at].cut.is_none() || self.doubt.is_none());
         if open.len() < 2 {
             return Ok(());
         }
-        let any = self.terms.any(open.iter().map(|&at| self.ledger.entries[at].condition.simplified()));
+        let any = self.terms.any(open.iter().map(|&at| entries[at].condition.simplified()));
         let assertions = self.with_premises(&[any]);
-        let question = Question::new(&assertions).probing(&self.ledger.probes);
-        if let (Decision::Impossible, encoding) = question.solve(self.terms, Effort::Quick, Effort::Quick, self.cx) {
-            open.drain(..).for_each(|at| self.ledger.entries[at].encoding = Some(encoding));
+        match Question::new(&assertions).probing(&self.ledger.probes).solve(self.terms, effort, effort, self.cx) {
+            (Decision::Impossible, encoding) => {
+                open.drain(..).for_each(|at| self.ledger.entries[at].encoding = Some(encoding));
+            }
+            (Decision::Possible(model), _) => {
+                let mut eval = Evaluator::new(self.terms, &model);
+                if let Some(place) = open.iter().position(|&at| eval.holds(entries[at].condition)) {
+                    self.possible(open.remove(place), model)?;
+                }
+            }
+            (Decision::Undecided(_), _) => {}
         }
         Ok(())
     }

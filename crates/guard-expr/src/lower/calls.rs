@@ -226,15 +226,35 @@ impl<'a> Lowering<'a> {
             })
         };
         let source = self.value(&clause.source)?;
-        if let (&Val::Range(start, stop), None) = (&source, self.items(&source)) {
-            return self.for_all(start, stop, is_lazy, body);
-        }
-        self.known_items(&source).into_iter().try_fold(Terms::TRUE, |so_far, (is_real, item)| {
+        let items = match (&source, self.items(&source)) {
+            (&Val::Range(start, stop), None) => match self.short_range(start, stop) {
+                Some(items) => items,
+                None => return self.for_all(start, stop, is_lazy, body),
+            },
+            _ => self.known_items(&source),
+        };
+        items.into_iter().try_fold(Terms::TRUE, |so_far, (is_real, item)| {
             let is_reached = if is_lazy { self.terms().and(so_far, is_real) } else { is_real };
             let here = self.when(is_reached, |this| body(this, item))?;
             let here = self.terms().implies(is_real, here);
             Ok(self.terms().and(so_far, here))
         })
+    }
+
+    /// The numbers that may be in a range that is known to be short, each with the condition that it is.
+    fn short_range(&mut self, start: Term, stop: Term) -> Option<Vec<(Term, Val)>> {
+        let item = |terms: &mut Terms, offset: u8| {
+            let offset = terms.int(offset);
+            let number = terms.add(start, offset);
+            (terms.lt(number, stop), Val::Int(number))
+        };
+        let (count, is_longer) = [4, 8, 16, 32, 64].into_iter().find_map(|count| {
+            let is_longer = item(self.terms(), count).0;
+            let here = self.scope.terms().and(self.guard, is_longer);
+            self.scope.rules_out(here).then_some((count, is_longer))
+        })?;
+        self.gap_if(is_longer, "a longer range");
+        Some((0..count).map(|offset| item(self.terms(), offset)).collect())
     }
 
     fn for_all(

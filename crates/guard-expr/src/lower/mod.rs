@@ -53,6 +53,11 @@ pub trait Scope {
     fn length(&mut self, _object: u32) -> Option<Term> {
         None
     }
+
+    /// Whether `condition` is plainly never true. A quantifier that this bounds is written out, which solvers prefer.
+    fn rules_out(&mut self, _condition: Term) -> bool {
+        false
+    }
 }
 
 /// A condition, or an integer expression, as terms.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Op, Term};
+use guard_smt::{Decision, Effort, Op, Term};
 
 use crate::Word;
 use crate::run::{Breach, Run};
@@ -68,7 +68,6 @@ impl Run<'_> {
         let source = std::iter::successors(Some(whole), inner).last().unwrap_or(whole);
         let (values, are_all) = self.values(state, self.alu.word(source), MOST_VALUES);
         if !are_all {
-            self.may_crash(state, word);
             let message =
                 format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
             self.cut(state, Reason::bound(message).hint("Lower `stdin_max`."));
@@ -110,13 +109,26 @@ impl Run<'_> {
         new.next().unwrap_or(also)
     }
 
-    /// The input may steer `address` in a process. A wild value is worth a replay, which decides whether it crashes.
-    pub(crate) fn may_crash(&mut self, state: &State, address: Word) {
-        if state.kernel.is_some() {
-            let above_the_first_page = self.alu.offset(address, -4096);
-            let is_wild = self.alu.slt(above_the_first_page, address.like(0));
-            let is_wild = self.alu.term(is_wild);
-            self.breach_if(state, is_wild, Breach::Fault("an address that the input chooses"));
+    /// Whether the input of a process can make `address` one that is never mapped. If so, that is filed as a crash.
+    pub(crate) fn can_be_wild(&mut self, state: &State, address: Word) -> bool {
+        if state.kernel.is_none() || address.width() != self.layout.bits {
+            return false;
         }
+        let above_the_first_page = self.alu.offset(address, -4096);
+        let is_wild = self.alu.ult(address.like(i64::MAX >> (64 - address.width().min(48))), above_the_first_page);
+        let is_wild = self.alu.term(is_wild);
+        self.crash_if(state, is_wild, Breach::Fault("an address that the input chooses"))
+    }
+
+    /// Files `breach` if some input of a process is seen to cause it, and says so. Then no more needs to be explored.
+    pub(crate) fn crash_if(&mut self, state: &State, condition: Term, breach: Breach) -> bool {
+        let is_seen = state.kernel.is_some()
+            && !self.is_replay
+            && matches!(self.decide(state, &[condition], Effort::Cheap), Decision::Possible(_));
+        if is_seen {
+            self.breach_if(state, condition, breach);
+            self.has_crashed = true;
+        }
+        is_seen
     }
 }

@@ -109,9 +109,13 @@ pub(crate) fn explore<I: Isa>(
     loop {
         // Each result of a system call runs alone, up to the next one. There the states merge.
         for state in independent.drain(..) {
-            let mut queue = Queue::default();
+            let (mut queue, root) = (Queue::default(), State::new(state.pc, Vec::new()));
             explorer.enqueue(&mut queue, state, None);
             explorer.drain(&mut queue)?;
+            if explorer.run.has_crashed {
+                explorer.run.cut(&root, Reason::opaque("a crash was found that the replay did not confirm"));
+                return Ok(explorer.found);
+            }
         }
         let Some(state) = explorer.parked.next() else { return Ok(explorer.found) };
         independent = explorer.run.transfer(state);
@@ -157,7 +161,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn drain(&mut self, queue: &mut Queue) -> Result<(), Exhausted> {
-        while let Some(first) = (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank) {
+        while let Some(first) =
+            (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank).filter(|_| !self.run.has_crashed)
+        {
             let Waiting { state, .. } = queue.waiting.swap_remove(first);
             if self.plan.summarised.contains(&state.pc) && !state.is_resuming() {
                 for (exit, source) in self.summarise(state)? {

@@ -54,10 +54,16 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 return goes_on;
             }
             Err(Stop::Split(word)) => forks.extend(self.run.split(state, word)),
-            Err(Stop::Fault(cause)) => self.run.breach_if(state, Terms::TRUE, Breach::Fault(cause)),
+            Err(Stop::Fault(cause)) => self.fault(state, cause),
             Err(Stop::Cut(reason)) => self.run.cut(state, *reason),
         }
         false
+    }
+
+    fn fault(&mut self, state: &State, cause: &'static str) {
+        if !self.run.crash_if(state, Terms::TRUE, Breach::Fault(cause)) {
+            self.run.breach_if(state, Terms::TRUE, Breach::Fault(cause));
+        }
     }
 
     #[cold]
@@ -70,7 +76,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let reason = Reason::opaque(format!("the code calls `{name}`, which the artifact does not define"));
             self.run.cut(&caller, reason.hint("Link it in."));
         } else if state.kernel.is_some() && image.segment(state.pc).is_none_or(|segment| !segment.is_code) {
-            self.run.breach_if(state, Terms::TRUE, Breach::Fault("a jump to memory that is not code"));
+            self.fault(state, "a jump to memory that is not code");
         } else {
             let what = if image.code(state.pc).is_some() { "an instruction that is not modelled" } else { "no code" };
             self.run.cut(state, Reason::unsupported(format!("there is {what} at {}", image.describe(state.pc))));
@@ -155,11 +161,14 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if let Some(target) = target.known() {
             return self.arrive(state, target, returns_to);
         }
-        let is_table = state.kernel.is_some() || self.run.mentions_constants(target);
+        let is_table = if state.kernel.is_some() {
+            !self.run.can_be_wild(state, target)
+        } else {
+            self.run.mentions_constants(target)
+        };
         let (targets, are_all) =
             if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };
         if !are_all {
-            self.run.may_crash(state, target);
             return Err(Reason::opaque("the code jumps to an address that comes from its input").into());
         }
         for address in targets {

@@ -46,6 +46,10 @@ impl Run<'_> {
             }
             Syscall::Brk => cpu.move_break()?,
             call @ (Syscall::Mmap | Syscall::Munmap | Syscall::Mprotect) => cpu.map(call)?,
+            Syscall::Mremap => {
+                cpu.assuming("`mremap` gives ENOSYS, so `realloc` copies");
+                ENOSYS
+            }
             Syscall::Fstat if is_standard(&cpu)? => cpu.describe_pipe(2)?,
             Syscall::Fstatat if is_standard(&cpu)? && cpu.argument(4)? as u32 == 0x1000 => cpu.describe_pipe(3)?,
             // TCGETS, which is how the C library asks whether a stream is a terminal.
@@ -54,6 +58,12 @@ impl Run<'_> {
             Syscall::Getpid => {
                 cpu.assuming("the process id is 1000");
                 PID
+            }
+            // No signal comes, so only a handler for a crash could matter. SIGKILL and SIGSTOP take none.
+            Syscall::Sigaction
+                if matches!(cpu.argument(1)?, 1..=3 | 10 | 12..=18 | 20..=64) && cpu.argument(3)? == 0 =>
+            {
+                0
             }
             Syscall::Sigprocmask => {
                 if let old @ 1.. = cpu.argument(3)? {
@@ -121,8 +131,8 @@ impl Cpu<'_, '_> {
         }
         let size = size.next_multiple_of(PAGE);
         if call == Syscall::Mmap {
-            // MAP_PRIVATE and MAP_ANONYMOUS. An address is never used twice, so the new pages hold zeros.
-            let is_plain = self.argument(4)? as u32 == 0x22;
+            // MAP_PRIVATE and MAP_ANONYMOUS, and perhaps MAP_STACK. An address is never used twice, so the new pages hold zeros.
+            let is_plain = self.argument(4)? as u32 & !0x2_0000 == 0x22;
             let mappings = &mut self.kernel().mappings;
             let start = mappings
                 .next_end
@@ -136,10 +146,17 @@ impl Cpu<'_, '_> {
         let is_constant = |segment: &crate::Segment| {
             !segment.is_writable && segment.range.start < start.saturating_add(size) && start < segment.range.end
         };
-        if !self.kernel().allows(start, size, false) || self.run.image.segments.iter().any(is_constant) {
+        let mappings = &self.kernel().mappings;
+        // A guard page has no access, and is still mapped.
+        let is_guarded = |(range, _): &(std::ops::Range<u64>, _)| range.start == mappings.next_end && range.start <= start && start.saturating_add(size) <= range.end;
+        let is_latest = mappings.ranges.last().is_some_and(is_guarded) && call == Syscall::Mprotect;
+        if !(is_latest || self.kernel().allows(start, size, false)) || self.run.image.segments.iter().any(is_constant) {
             return Err(unsupported("changing the mapping of the code, or of memory that is not readable,"));
         }
-        self.kernel().mappings.ranges.push((start..start + size, access));
+        let mappings = &mut self.kernel().mappings;
+        mappings.ranges.push((start..start + size, access));
+        // What was unmapped must not pass for the latest mapping.
+        mappings.next_end -= if call == Syscall::Munmap { PAGE } else { 0 };
         Ok(0)
     }
 

@@ -8,6 +8,7 @@ mod bounds;
 mod cells;
 mod space;
 
+use guard_core::Reason;
 use guard_smt::{Op, Term};
 
 pub(crate) use bounds::{Bounds, FRAME_SLACK};
@@ -107,7 +108,7 @@ impl Run<'_> {
         let table: Vec<u64> = candidates.iter().copied().filter(is_constant).collect();
         let is_complete = are_all && table.len() == candidates.len() && !table.is_empty();
         if is_flat && !is_complete {
-            return Err(Stop::Split(address));
+            return Err(self.need_to_know(state, address));
         }
         if !is_flat {
             self.check_access(state, address, size, false)?;
@@ -119,6 +120,14 @@ impl Run<'_> {
             value = Some(value.map_or(entry, |other| self.alu.ite(is_here, entry, other)));
         }
         Ok(value.unwrap_or(Word::new(8 * u32::from(size), 0u8)))
+    }
+
+    /// A flat space takes only known addresses.
+    fn need_to_know(&mut self, state: &State, address: Word) -> Stop {
+        match self.can_be_wild(state, address) {
+            true => Reason::opaque("the input chooses this address").into(),
+            false => Stop::Split(address),
+        }
     }
 
     /// Whether `address` looks like an index into the image's constant data.
@@ -179,7 +188,7 @@ impl Run<'_> {
     pub(crate) fn store(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
         let (address, size) = (state.resolve(address), (word.width() / 8) as u8);
         if state.memory.array.is_none() && address.known().is_none() {
-            return Err(Stop::Split(address));
+            return Err(self.need_to_know(state, address));
         }
         self.check_access(state, address, size, true)?;
         self.write(state, address, word);

@@ -12,6 +12,8 @@ use crate::run::{Breach, Entry, Goal, Run};
 use crate::state::State;
 use crate::{Image, Isa, SyscallResult, Word};
 
+const FEW_ENDS: usize = 12;
+
 pub(super) enum Failure {
     Malformed(Error),
     Unknown(Reason),
@@ -74,7 +76,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
 
         let mut found = explore(&mut run, &mut self.first.program.borrow_mut(), plan, start.clone(), caller)?;
         let mut result = self.check_ensures(&mut run, &mut start, &mut found.ends)?;
-        let mut ends_normally = Self::any_path(&mut run, &found.ends);
+        // Each end of a process has been seen to be reachable, so a few of its thousands are enough.
+        let shown = if self.process.is_some() { found.ends.len().min(FEW_ENDS) } else { found.ends.len() };
+        let mut ends_normally = Self::any_path(&mut run, &found.ends[..shown]);
         if let Some((second, observed)) = self.second {
             let others = self.run_second(&mut run, second, plan, &start, caller, &mut found)?;
             let both = Self::any_path(&mut run, &others);
@@ -168,14 +172,14 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                         .zip(values.into_iter().map(value))
                         .filter_map(|(name, value)| Some((name, value?))),
                 );
-                if self.process.is_none() {
+                if run.entries.len() < filed + FEW_ENDS {
                     run.breach_if(end, fails, Breach::Ensures(at));
                 } else {
                     let here = run.alu.terms.and(run.paths.condition(end.path), fails);
                     anywhere = run.alu.terms.or(anywhere, here);
                 }
             }
-            // A process has thousands of ends, which make one obligation.
+            // The remaining ends make one obligation.
             if let Some(end) = ends.first().filter(|_| !anywhere.is_identical(Terms::FALSE)) {
                 run.entries.push(Entry {
                     condition: anywhere,

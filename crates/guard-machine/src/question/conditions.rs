@@ -2,7 +2,7 @@
 
 use guard_core::{Error, Reason};
 use guard_expr::{Call, Condition, Expr, ExprKind, Lowered, Scope, Val};
-use guard_smt::{Term, Terms};
+use guard_smt::{Question, Term, Terms};
 
 use crate::memory::Bounds;
 use crate::run::{Goal, Run};
@@ -163,6 +163,10 @@ impl<I: Isa> Scope for View<'_, '_, I> {
             self.seen.push((name.to_owned(), value.clone()));
         }
         Ok(value)
+    }
+
+    fn rules_out(&mut self, condition: Term) -> bool {
+        Question::new(&[&self.run.premises[..], &[condition]].concat()).is_plainly_impossible(&self.run.alu.terms)
     }
 
     fn call(&mut self, call: Call<'_>) -> Result<Val, String> {

@@ -37,12 +37,19 @@ impl Encoding {
         let is_arithmetic = nodes().any(|node| match node.op {
             Op::BvUdiv | Op::BvUrem | Op::BvSdiv | Op::BvSrem => true,
             Op::IntDiv | Op::Mod => terms.whole_at(node.args[1]).is_none_or(|by| !by.into_parts().1.is_power_of_two()),
-            Op::BvMul | Op::Mul => !node.args.iter().any(is_shift),
-            Op::BvAdd | Op::BvSub => matches!(node.sort, Sort::Bits(160..)),
+            Op::BvMul | Op::Mul => node.args.iter().any(|&arg| terms.is_const(arg) && !is_shift(&arg)),
             _ => false,
         });
+        let is_wide =
+            nodes().any(|node| matches!((node.op, node.sort), (Op::BvAdd | Op::BvSub | Op::BvMul, Sort::Bits(160..))));
+        let is_bitwise = nodes()
+            .any(|node| matches!(node.op, Op::BvAnd | Op::BvOr | Op::BvXor | Op::BvShl | Op::BvLshr | Op::BvAshr));
         let bits = if is_mixed { Self::Widened } else { Self::Plain };
-        if is_arithmetic { smallvec![Self::Integers, bits] } else { smallvec![bits, Self::Integers] }
+        if is_wide || (is_arithmetic && !is_bitwise) {
+            smallvec![Self::Integers, bits]
+        } else {
+            smallvec![bits, Self::Integers]
+        }
     }
 
     /// Restates the nodes `cone`, children first, in a new arena. It fails on what the encoding cannot hold.

@@ -14,14 +14,16 @@ use self::system::{Relation, System};
 use crate::{Op, Sort, Terms};
 
 /// The work allowed. Spending all of it takes about as long as one round trip to the solver.
-const FUEL: i32 = 2_500;
+const FUEL: i32 = 4_000;
+/// A solver takes far longer over bit-vectors and floats, so a question that has them gets this much more.
+const MORE_FUEL: i32 = 40_000;
 /// Terms nested deeper than this are left to the solver.
 const DEEPEST: u32 = 100;
 
 /// Whether the nodes `assertions` are shown not to hold together.
 pub(crate) fn is_impossible(terms: &Terms, assertions: &[u32]) -> bool {
     let goals = assertions.iter().rev().map(|&id| (id, true)).collect();
-    let mut search = Search { terms, fuel: FUEL + 20 * assertions.len() as i32, depth: 0 };
+    let mut search = Search { terms, fuel: FUEL + 20 * assertions.len() as i32, reserve: MORE_FUEL, depth: 0 };
     search.refute(Case { goals, ..Case::default() }, 0)
 }
 
@@ -55,6 +57,7 @@ enum Split {
 struct Search<'a> {
     terms: &'a Terms,
     fuel: i32,
+    reserve: i32,
     depth: u32,
 }
 

@@ -22,6 +22,9 @@ impl Search<'_> {
             _ => return Ok(None),
         };
         let (a, b, signed) = (node.args[0], node.args[1], node.op != Op::BvUlt);
+        if matches!(self.terms.node(a).sort, Sort::Bits(_) | Sort::Float) {
+            self.fuel += std::mem::take(&mut self.reserve);
+        }
         let difference = match (self.terms.node(a).sort, node.op) {
             (Sort::Bits(width), Op::Eq) => {
                 let difference = self.form(case, a, signed)?.minus(&self.form(case, b, signed)?);

@@ -1,0 +1,8 @@
+//! The assembler against GNU `as`, the semantics against QEMU, and the executor on compiled code.
+
+mod assembler;
+mod compiled;
+mod generate;
+mod semantics;
+mod specs;
+mod tools;

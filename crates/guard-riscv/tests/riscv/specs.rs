@@ -1,0 +1,154 @@
+//! What the executor may and may not conclude, on assembly text.
+
+use guard_core::{AssumptionKind, Context, ReasonKind, ReportOf, Spec, Status, Verdict, Verifier};
+use guard_riscv::{Contract, RiscvSpec, RiscvVerifier};
+
+fn check(text: &str, spec: RiscvSpec) -> ReportOf<RiscvVerifier> {
+    let verifier = spec.compile().unwrap();
+    let report = verifier.verify(&text.into()).unwrap();
+    if let Some(counterexample) = report.counterexample() {
+        assert!(verifier.replay(&text.into(), counterexample, &Context::default()).unwrap());
+    }
+    report
+}
+
+fn rule(report: &ReportOf<RiscvVerifier>) -> &str {
+    report.findings().first().map_or_else(|| panic!("{:?}", report.outcome), |finding| &finding.rule)
+}
+
+fn assumes(report: &ReportOf<RiscvVerifier>, kind: AssumptionKind) -> bool {
+    assert!(report.is_proved(), "{:?}", report.outcome);
+    report.assumptions.iter().any(|assumption| assumption.kind == kind)
+}
+
+#[test]
+fn thirty_branches_in_a_row_are_merged() {
+    let text: String = (0..30).map(|bit| format!("slli t0, a1, {bit}\n bgez t0, 1f\n addi a0, a0, 1\n1:\n")).collect();
+    assert!(check(&format!("li a0, 0\n{text}"), RiscvSpec::new().ensures("0 <= a0 <= 30")).is_proved());
+    assert_eq!(rule(&check(&format!("li a0, 0\n{text}"), RiscvSpec::new().ensures("a0 < 30"))), "ensures");
+}
+
+#[test]
+fn a_smashed_return_address_is_found() {
+    let text = "addi sp, sp, -16\n sw ra, 12(sp)\n andi a0, a0, MASK\n add t0, sp, a0\n sb a1, 0(t0)\n lw ra, 12(sp)\n addi sp, sp, 16\n ret";
+    let spec = RiscvSpec::new().ensures("sp == old(sp)");
+    assert!(check(&text.replace("MASK", "7"), spec.clone()).is_proved());
+    assert_eq!(rule(&check(&text.replace("MASK", "15"), spec)), "return");
+}
+
+#[test]
+fn a_pointer_into_the_frame_still_aliases_it_after_a_trip_through_memory() {
+    let text = "addi sp, sp, -16\n sw zero, 0(sp)\n sw sp, 0(a0)\n lw t0, 0(a0)\n li t1, 1\n sw t1, 0(t0)\n lw a0, 0(sp)\n addi sp, sp, 16";
+    assert!(check(text, RiscvSpec::new().ensures("a0 == 1")).is_proved());
+}
+
+#[test]
+fn an_argument_that_must_point_into_the_frame_makes_the_question_empty() {
+    let spec = RiscvSpec::new().requires("a0 == sp - 4").ensures("a1 == 0");
+    let report = check("sw zero, -4(sp)\n sw a1, 0(a0)\n lw a1, -4(sp)", spec);
+    assert_eq!(report.reason().unwrap().kind, ReasonKind::Vacuous);
+}
+
+#[test]
+fn a_loop_that_never_ends_proves_no_postcondition() {
+    assert_eq!(
+        check("1: addi a0, a0, 2\n bnez a1, 1b", RiscvSpec::new().requires("a1 == 1").ensures("a0 == 5")).status(),
+        Status::Unknown
+    );
+}
+
+#[test]
+fn termination_is_proved_assumed_or_demanded() {
+    let (counted, doubtful) =
+        ("1: beqz a0, 2f\n addi a0, a0, -1\n j 1b\n2:", "1: beqz a0, 2f\n addi a0, a0, -2\n j 1b\n2:");
+    let spec = RiscvSpec::new().ensures("a0 == 0");
+    assert!(!assumes(&check(counted, spec.clone().terminates()), AssumptionKind::Termination));
+    assert!(assumes(&check(doubtful, spec.clone()), AssumptionKind::Termination));
+    assert_eq!(check(doubtful, spec.terminates()).status(), Status::Unknown);
+}
+
+#[test]
+fn an_invariant_does_not_hide_what_a_late_turn_does() {
+    let spec = RiscvSpec::new().requires("0 <= a0");
+    let late_store = "li t0, 0\n li t2, 70000\n sw zero, 0(a1)\n1: bge t0, a0, 3f\n bne t0, t2, 2f\n sw t2, 0(a1)\n2: addi t0, t0, 1\n j 1b\n3: lw a0, 0(a1)";
+    assert!(!check(late_store, spec.clone().ensures("a0 == 0")).is_proved());
+    let late_pointer = "sw zero, -4(sp)\n li t0, 0\n li t2, 70000\n1: bge t0, a0, 3f\n sw t2, 0(a1)\n bne t0, t2, 2f\n addi a1, sp, -4\n2: addi t0, t0, 1\n j 1b\n3: lw a0, -4(sp)";
+    assert!(!check(late_pointer, spec.ensures("a0 == 0")).is_proved());
+}
+
+#[test]
+fn nested_loops_are_memory_safe_for_every_size() {
+    let text = "li t0, 0\n1: bgeu t0, a1, 4f\n li t1, 0\n2: bgeu t1, a1, 3f\n add t2, a0, t1\n sb t0, 0(t2)\n addi t1, t1, 1\n j 2b\n3: addi t0, t0, 1\n j 1b\n4:";
+    let spec = RiscvSpec::new().requires("0 <= a0 and 0 <= a1");
+    assert!(check(text, spec.clone().writable("a0", "a0 + a1")).is_proved());
+    assert_eq!(rule(&check(text, spec.writable("a0", "a0 + a1 - 1"))), "writable");
+}
+
+#[test]
+fn a_condition_that_can_raise_is_never_proved() {
+    assert_eq!(rule(&check("nop", RiscvSpec::new().ensures("a0 // a1 == a0 // a1"))), "ensures");
+    assert_eq!(
+        check("nop", RiscvSpec::new().requires("a0 // a1 > 0").requires("a1 > 0").ensures("a0 > 0")).status(),
+        Status::Unknown
+    );
+    assert!(check("nop", RiscvSpec::new().requires("a1 > 0").requires("a0 // a1 > 0").ensures("a0 > 0")).is_proved());
+}
+
+#[test]
+fn what_is_not_modelled_is_unknown_only_where_it_is_reached() {
+    let text = "beqz a0, 1f\n fadd.s fa0, fa0, fa1\n1: ret";
+    assert_eq!(check(text, RiscvSpec::new().ensures("a0 == a0")).reason().unwrap().span.as_ref().unwrap().line, 2);
+    assert!(check(text, RiscvSpec::new().requires("a0 == 0").ensures("a0 == 0")).is_proved());
+}
+
+#[test]
+fn a_pseudo_instruction_can_be_forbidden_and_a_misspelt_one_cannot() {
+    assert_eq!(rule(&check("csrrw zero, mtvec, a0", RiscvSpec::new().forbid("CSRW"))), "forbid");
+    assert!(RiscvSpec::new().forbid("ecal").compile().is_err());
+}
+
+const CALLER: &str =
+    "f: addi sp, sp, -16\n sw ra, 12(sp)\n andi a0, a0, MASK\n call double\n lw ra, 12(sp)\n addi sp, sp, 16\n ret
+double: li t0, 0\n1: beqz a0, 2f\n addi t0, t0, 2\n addi a0, a0, -1\n j 1b\n2: mv a0, t0\n ret";
+
+fn with_contract(mask: &str, ensures: &str) -> ReportOf<RiscvVerifier> {
+    let contract =
+        Contract { requires: vec!["0 <= a0 <= 1000".into()], ensures: vec![ensures.into()], ..Contract::default() };
+    check(
+        &CALLER.replace("MASK", mask),
+        RiscvSpec::new().ensures("a0 <= 510 and s0 == old(s0)").contract("double", contract),
+    )
+}
+
+#[test]
+fn a_proved_contract_stands_in_for_the_body() {
+    assert!(assumes(&with_contract("255", "a0 == 2 * old(a0)"), AssumptionKind::Contract));
+}
+
+#[test]
+fn a_call_must_meet_the_contract_and_the_body_must_keep_it() {
+    assert_eq!(rule(&with_contract("-2", "a0 == 2 * old(a0)")), "contracts");
+    assert_eq!(with_contract("255", "a0 == 0").counterexample().unwrap().function.as_deref(), Some("double"));
+}
+
+#[test]
+fn a_contract_that_admits_nothing_proves_nothing_and_a_weak_one_falls_back_on_the_body() {
+    let empty = Contract { requires: vec!["a0 != a0".into()], ensures: vec!["False".into()], ..Contract::default() };
+    let report = check(&CALLER.replace("MASK", "255"), RiscvSpec::new().ensures("a0 == 1").contract("double", empty));
+    assert_eq!(report.reason().unwrap().kind, ReasonKind::Vacuous);
+    assert!(!assumes(&with_contract("255", "a0 >= 0"), AssumptionKind::Contract));
+}
+
+#[test]
+fn a_callee_changes_only_what_its_contract_lets_it_write() {
+    let text = "f: mv t2, ra\n sw zero, 4(a0)\n call set\n lw a1, 4(a0)\n lw a2, 0(a0)\n jr t2\nset: li t0, 7\n sw t0, 0(a0)\n ret";
+    let contract = Contract {
+        requires: vec!["0 <= a0".into()],
+        ensures: vec!["mem32(a0) == 7".into()],
+        writable: Some(vec![["a0".into(), "a0 + 4".into()]]),
+        ..Contract::default()
+    };
+    let spec = RiscvSpec::new().requires("0 <= a0").contract("set", contract);
+    assert!(assumes(&check(text, spec.clone().ensures("a1 == 0 and a2 == 7")), AssumptionKind::Contract));
+    assert_eq!(rule(&check(text, spec.writable("a0 + 4", "a0 + 8"))), "writable");
+}

@@ -1,0 +1,6 @@
+//! The semantics against the CPU, and whole processes against their native runs.
+
+mod generate;
+mod processes;
+mod semantics;
+mod tools;

@@ -1,0 +1,144 @@
+//! Static glibc programs, from their entry to their exit.
+
+use guard_core::{Context, Outcome, ReportOf, Spec, Verdict, Verifier};
+use guard_x86::{Hex, MachineCounterexample, SyscallResult, X86Spec, X86Verifier};
+
+use crate::tools::{Built, build};
+
+const HEADERS: &str = "#include <ctype.h>\n#include <pthread.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n";
+
+fn program(source: &str, level: &str) -> Option<Built> {
+    build("in.c", &format!("{HEADERS}{source}"), &[level, "-static", "-no-pie", "-w", "-U_FORTIFY_SOURCE"])
+}
+
+fn check(built: &Built, stdin_max: usize, ensures: &str) -> ReportOf<X86Verifier> {
+    let verifier = X86Spec::new().process(stdin_max).ensures(ensures).compile().unwrap();
+    verifier.check(&built.code(), &Context::within(std::time::Duration::from_secs(120))).unwrap()
+}
+
+const REPORT: &str = r#"
+    static int ascending(const void *a, const void *b) { return *(const char *)a - *(const char *)b; }
+    int main(void) {
+        char *line = malloc(200000), *end, copy[64] = "";
+        if (!fgets(line, 40, stdin)) return 9;
+        long number = strtol(line, &end, 10);
+        strcat(strcpy(copy, end), strchr(line, 'x') ? "+x" : "-");
+        qsort(copy, strlen(copy), 1, ascending);
+        line = realloc(line, 50);
+        printf("%ld %#lx [%-30s] %c %d\n", number / 7, number, copy, toupper(*end), memcmp(line, "12", 2) > 0);
+        free(line);
+        return number & 63;
+    }"#;
+
+#[test]
+fn a_concrete_run_gives_what_the_native_one_gives() {
+    let random = &mut fastrand::Rng::with_seed(3);
+    for built in ["-O0", "-O2"].into_iter().filter_map(|level| program(REPORT, level)) {
+        for _ in 0..4 {
+            let word: String = (0..random.usize(1..20)).map(|_| random.lowercase()).collect();
+            let stdin = format!("{}{word}\n", random.i32(..)).into_bytes();
+            let native = built.run(&stdin);
+            let call =
+                |call: &str, bytes: &[u8]| SyscallResult { call: call.into(), result: bytes.len() as i64, errno: None };
+            let syscalls = vec![call("read", &stdin), call("write", &native.stdout)];
+            let input = MachineCounterexample { stdin: Some(Hex(stdin)), syscalls, ..Default::default() };
+            let outcome = format!(
+                "(exit_code, stdout) == ({}, b\"{}\")",
+                native.status.code().unwrap(),
+                native.stdout.escape_ascii()
+            );
+            for (condition, breaks) in [(format!("not {outcome}"), true), (outcome, false)] {
+                let verifier = X86Spec::new().process(64).ensures(&condition).compile().unwrap();
+                assert_eq!(verifier.replay(&built.code(), &input, &Context::default()).unwrap(), breaks, "{condition}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_example_is_proved_and_the_input_for_its_twin_flips_the_real_flag() {
+    let source = include_str!("../../../../examples/x86/guestbook.c");
+    let Some(safe) = program(source, "-O2") else { return };
+    assert_eq!(check(&safe, 64, "b'owner' not in stdout").outcome, Outcome::Proved);
+    let twin = program(&format!("#define LIMIT 48\n{source}"), "-O2").unwrap();
+    let report = check(&twin, 64, "b'owner' not in stdout");
+    assert_eq!(twin.run(&report.counterexample().unwrap().stdin.as_ref().unwrap().0).stdout, b"welcome, owner\n");
+}
+
+#[test]
+fn a_loop_over_64_unknown_bytes_does_not_explode() {
+    let source = "int main(void) { char text[64]; int n = read(0, text, 64), digits = 0;
+        for (int i = 0; i < n; i++) if (text[i] >= '0' && text[i] <= '9') digits++;
+        return digits; }";
+    for built in ["-O0", "-O2"].into_iter().filter_map(|level| program(source, level)) {
+        assert_eq!(check(&built, 64, "exit_code <= len(stdin)").outcome, Outcome::Proved);
+        let report = check(&built, 64, "exit_code != 3");
+        assert_eq!(built.run(&report.counterexample().unwrap().stdin.as_ref().unwrap().0).status.code(), Some(3));
+    }
+}
+
+#[test]
+fn string_functions_run_on_unknown_bytes() {
+    let source = "int main(void) { char *name = calloc(1, 16), line[32];
+        if (read(0, name, 12) < 0) return 1;
+        size_t size = strlen(name);
+        memcpy(line, name, size); line[size] = '!';
+        return write(1, line, size + 1) != size + 1; }";
+    let Some(built) = program(source, "-O2") else { return };
+    assert_eq!(
+        check(&built, 16, "implies(exit_code == 0, stdout.endswith(b'!') and 0 not in stdout)").outcome,
+        Outcome::Proved
+    );
+}
+
+#[test]
+fn a_crash_refutes_and_is_real() {
+    for source in [
+        "int main(void) { char c = 0; read(0, &c, 1); if (c == 'q') abort(); return 0; }",
+        "int main(void) { int *volatile p = malloc(4); char c = 0; read(0, &c, 1); if (c == 7) p = 0; return *p; }",
+        "int main(void) { volatile int by = 1; read(0, (void *)&by, 1); return 100 / by; }",
+        "int main(void) { char *volatile p = malloc(9), c = 0; read(0, &c, 1); free(p); if (c) free(p); return 0; }",
+        "int main(void) { char name[8]; read(0, name, 64); return 0; }",
+    ] {
+        let Some(built) = program(source, "-O1") else { return };
+        let report = check(&built, 64, "True");
+        assert_eq!(
+            report.findings().first().map(|finding| &*finding.rule),
+            Some("fault"),
+            "{source}: {:?}",
+            report.outcome
+        );
+        assert_eq!(
+            built.run(&report.counterexample().unwrap().stdin.as_ref().unwrap().0).status.code(),
+            None,
+            "{source}"
+        );
+    }
+}
+
+#[test]
+fn a_short_write_is_one_of_the_things_that_happen() {
+    let Some(built) = program("int main(void) { return write(1, \"done\", 4) < 0; }", "-O2") else { return };
+    let report = check(&built, 0, "implies(exit_code == 0, stdout == b'done')");
+    assert!((1..4).contains(&report.counterexample().unwrap().syscalls[0].result));
+}
+
+#[test]
+fn a_thread_or_another_system_call_is_unknown() {
+    for (source, cause) in [
+        (
+            "void *f(void *p) { return p; } int main(void) { pthread_t t; return pthread_create(&t, 0, f, 0); }",
+            "single-threaded",
+        ),
+        ("int main(void) { return unlink(\"/nonexistent\") == 0; }", "system call 87"),
+        ("int main(void) { char link[9]; return readlink(\"/\", link, 9) > 0; }", "system call 89"),
+    ] {
+        let Some(built) = program(source, "-O2") else { return };
+        let report = check(&built, 0, "exit_code == 0");
+        assert!(
+            report.reason().is_some_and(|reason| reason.to_string().contains(cause)),
+            "{source}: {:?}",
+            report.outcome
+        );
+    }
+}
