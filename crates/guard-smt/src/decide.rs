@@ -12,7 +12,7 @@ use crate::{Evaluator, Model, Op, Sort, Term, Terms, Value, linear, reply, solve
 
 pub(crate) const GAVE_UP: &str = "the solver could not decide the question";
 /// Moves of the search for values before linear reasoning, and after it.
-const FIRST_MOVES: usize = 8;
+const FIRST_MOVES: usize = 5;
 const MORE_MOVES: usize = 40;
 /// A warm try ends by Z3's own work count. This only catches one that does not count its work.
 const WARM_TIME: Duration = Duration::from_millis(500);
@@ -87,9 +87,7 @@ impl<'a> Question<'a> {
 
     /// Decides the question with at most `effort`.
     pub fn decide(self, terms: &Terms, effort: Effort, cx: &Context) -> Decision {
-        let cheap = self.try_values(terms, FIRST_MOVES, 0).map(Decision::Possible);
-        let cheap = cheap.or_else(|| self.is_plainly_impossible(terms).then_some(Decision::Impossible));
-        cheap.or_else(|| self.try_harder(terms, 1).map(Decision::Possible)).unwrap_or_else(|| match effort {
+        self.glance(terms).or_else(|| self.reason(terms)).unwrap_or_else(|| match effort {
             Effort::Cheap => Decision::Undecided(Reason::solver("the question needs a solver")),
             _ => self.solve(terms, Effort::Quick, effort, cx).0,
         })
@@ -97,11 +95,23 @@ impl<'a> Question<'a> {
 
     /// Whether the fold or linear reasoning shows that the assertions cannot all hold.
     pub fn is_plainly_impossible(self, terms: &Terms) -> bool {
-        self.assertions.contains(&Terms::FALSE) || linear::is_impossible(terms, &self.ids())
+        self.is_refuted_with(terms, linear::FULL)
     }
 
-    pub(crate) fn try_first(self, terms: &Terms) -> Option<Model> {
-        self.try_values(terms, FIRST_MOVES, 0)
+    fn is_refuted_with(self, terms: &Terms, fuel: i32) -> bool {
+        self.assertions.contains(&Terms::FALSE) || linear::is_impossible(terms, &self.ids(), fuel)
+    }
+
+    /// A little of each cheap route.
+    pub(crate) fn glance(self, terms: &Terms) -> Option<Decision> {
+        let found = self.try_values(terms, FIRST_MOVES, 0).map(Decision::Possible);
+        found.or_else(|| self.is_refuted_with(terms, linear::GLANCE).then_some(Decision::Impossible))
+    }
+
+    /// All that the cheap routes can do.
+    pub(crate) fn reason(self, terms: &Terms) -> Option<Decision> {
+        let found = self.try_harder(terms, 1).map(Decision::Possible);
+        found.or_else(|| self.is_plainly_impossible(terms).then_some(Decision::Impossible))
     }
 
     pub(crate) fn try_harder(self, terms: &Terms, seed: u64) -> Option<Model> {

@@ -9,6 +9,7 @@ use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms, evidence}
 
 /// Up to this many entries are each put to the solver, even once a proof is out of reach.
 const FEW_ENTRIES: usize = 6;
+const MANY_ENTRIES: usize = 40;
 
 /// What an obligation establishes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,11 +166,10 @@ impl<C, R: FnMut(&Terms, &Model, &Claim) -> Option<(C, Vec<Finding>)>> Audit<'_,
 
         let mut open: Vec<usize> = (0..self.ledger.entries.len()).collect();
         open.retain(|&at| self.ledger.entries[at].condition != Terms::FALSE);
-        self.sift(&mut open, |audit, _, question| match question.try_first(audit.terms) {
-            Some(model) => Some(Decision::Possible(model)),
-            None => question.is_plainly_impossible(audit.terms).then_some(Decision::Impossible),
-        })?;
-        self.sift(&mut open, |audit, _, question| question.try_harder(audit.terms, 1).map(Decision::Possible))?;
+        self.sift(&mut open, |audit, _, question| question.glance(audit.terms))?;
+        // Many entries that a glance leaves open are cheaper as one question to the solver.
+        let mut tries = 0..MANY_ENTRIES;
+        self.sift(&mut open, |audit, _, question| tries.next().and_then(|_| question.reason(audit.terms)))?;
         for effort in
             [Effort::Quick, Effort::Full].into_iter().filter(|&effort| effort <= self.effort).collect::<Vec<_>>()
         {

@@ -148,7 +148,9 @@ impl Cpu<'_, '_> {
         };
         let mappings = &self.kernel().mappings;
         // A guard page has no access, and is still mapped.
-        let is_guarded = |(range, _): &(std::ops::Range<u64>, _)| range.start == mappings.next_end && range.start <= start && start.saturating_add(size) <= range.end;
+        let is_guarded = |(range, _): &(std::ops::Range<u64>, _)| {
+            range.start == mappings.next_end && range.start <= start && start.saturating_add(size) <= range.end
+        };
         let is_latest = mappings.ranges.last().is_some_and(is_guarded) && call == Syscall::Mprotect;
         if !(is_latest || self.kernel().allows(start, size, false)) || self.run.image.segments.iter().any(is_constant) {
             return Err(unsupported("changing the mapping of the code, or of memory that is not readable,"));

@@ -1,6 +1,7 @@
 //! Rules for connectives, choices and equality.
 
 use dashu_int::IBig;
+use smallvec::SmallVec;
 
 use super::{FALSE, TRUE};
 use crate::{Op, Sort, Terms};
@@ -9,7 +10,8 @@ impl Terms {
     pub(super) fn fold_logic(&mut self, op: Op, args: &[u32]) -> Option<u32> {
         match (op, args) {
             (Op::Not, &[a]) => self.parts(a, Op::Not).map(|[inner]| inner),
-            (Op::And | Op::Or, &[a, b]) => self.fold_connective(op, a, b),
+            (Op::And, &[a, b]) => self.fold_connective(op, a, b),
+            (Op::Or, &[a, b]) => self.fold_connective(op, a, b).or_else(|| self.fold_alternatives(a, b)),
             (Op::Ite, &[condition, yes, no]) => self.fold_choice(condition, yes, no),
             (Op::Eq, &[a, b]) => self.fold_equality(a, b),
             (Op::ForAll, &[bound, body]) => (!self.free_in(body).contains(&bound)).then_some(body),
@@ -51,6 +53,39 @@ impl Terms {
             .into_iter()
             .find(|&(shared, this, twin, that)| shared == twin && self.are_opposite(this, that))
             .map(|(shared, ..)| shared)
+    }
+
+    fn fold_alternatives(&mut self, a: u32, b: u32) -> Option<u32> {
+        for (less, equal) in [(a, b), (b, a)] {
+            if let (op @ (Op::Lt | Op::BvUlt | Op::BvSlt), &[x, y]) =
+                (self.node(less).op, self.node(less).args.as_slice())
+                && self.node(equal).op == Op::Eq
+                && self.make(Op::Eq, [x, y]) == equal
+            {
+                let greater = self.make(op, [y, x]);
+                return Some(self.make(Op::Not, [greater]));
+            }
+        }
+        // Several paths that have all met again.
+        let (mut atoms, mut fuel) = (SmallVec::new(), 24);
+        let (a, b) = (self.truth_table(a, &mut atoms, &mut fuel)?, self.truth_table(b, &mut atoms, &mut fuel)?);
+        (a | b == u64::MAX).then_some(TRUE)
+    }
+
+    /// The truth of `id` under each of the 64 assignments to at most six `atoms`.
+    fn truth_table(&self, id: u32, atoms: &mut SmallVec<[u32; 6]>, fuel: &mut u32) -> Option<u64> {
+        *fuel = fuel.checked_sub(1)?;
+        Some(match (self.node(id).op, self.node(id).args.as_slice()) {
+            (Op::Not, &[a]) => !self.truth_table(a, atoms, fuel)?,
+            (Op::And, &[a, b]) => self.truth_table(a, atoms, fuel)? & self.truth_table(b, atoms, fuel)?,
+            (Op::Or, &[a, b]) => self.truth_table(a, atoms, fuel)? | self.truth_table(b, atoms, fuel)?,
+            _ => {
+                let at = atoms.iter().position(|&atom| atom == id).unwrap_or(atoms.len());
+                let column = (at < 6).then(|| u64::MAX / ((1 << (1 << at)) + 1))?;
+                atoms.extend((at == atoms.len()).then_some(id));
+                column
+            }
+        })
     }
 
     fn fold_choice(&mut self, condition: u32, yes: u32, no: u32) -> Option<u32> {

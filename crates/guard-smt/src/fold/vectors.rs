@@ -5,7 +5,7 @@ use dashu_int::{IBig, UBig};
 
 use super::arithmetic::ordered;
 use crate::range::power;
-use crate::{Op, Sort, Term, Terms};
+use crate::{Op, Sort, Term, Terms, Value};
 
 impl Terms {
     pub(super) fn fold_vector(&mut self, op: Op, args: &[u32]) -> Option<u32> {
@@ -65,6 +65,21 @@ impl Terms {
         for (whole, other) in [(a, b), (b, a)] {
             if let Some([x, y]) = self.parts(whole, op).filter(|inner: &[u32; 2]| inner.contains(&other)) {
                 return Some(if op == Op::BvXor { x ^ y ^ other } else { whole });
+            }
+        }
+        // A mask that a condition chooses, as in branchless code.
+        for (choice, other) in [(a, b), (b, a)] {
+            let is_plain = |id: u32| {
+                self.value_at(id)
+                    .and_then(Value::as_bits)
+                    .is_some_and(|bits| bits.is_ones() || bits.unsigned().is_zero())
+            };
+            if let Some([condition, yes, no]) = self.parts(choice, Op::Ite)
+                && (is_plain(yes) || is_plain(no))
+                && self.node(other).op != Op::Ite
+            {
+                let (yes, no) = (self.make(op, [yes, other]), self.make(op, [no, other]));
+                return Some(self.make(Op::Ite, [condition, yes, no]));
             }
         }
         let mask = self.value_at(b)?.as_bits()?.clone();
@@ -204,6 +219,16 @@ impl Terms {
             (Op::SignExtend(_), Op::SignExtend(more)) => Some(self.make(Op::SignExtend(extra + more), [inner?])),
             (Op::SignExtend(_), _) if self.signed_range(a).is_non_negative() => {
                 Some(self.make(Op::ZeroExtend(extra), [a]))
+            }
+            // The sign of a word, spread over every bit.
+            (Op::SignExtend(_), Op::Extract(high, low)) if high == low && high + 1 == self.width_at(inner?) => {
+                let (zero, sort) = (self.zero_like(Term::at(inner?)).id, Sort::Bits(extra + 1));
+                let parts = [
+                    self.make(Op::BvSlt, [inner?, zero]),
+                    self.whole(sort, IBig::NEG_ONE),
+                    self.whole(sort, IBig::ZERO),
+                ];
+                Some(self.make(Op::Ite, parts))
             }
             // Cutting off bits that were zero, and putting them back.
             (Op::ZeroExtend(_), Op::Extract(high, 0)) => inner.filter(|&word| {

@@ -13,17 +13,20 @@ use self::form::Form;
 use self::system::{Relation, System};
 use crate::{Op, Sort, Terms};
 
-/// The work allowed. Spending all of it takes about as long as one round trip to the solver.
-const FUEL: i32 = 4_000;
-/// A solver takes far longer over bit-vectors and floats, so a question that has them gets this much more.
-const MORE_FUEL: i32 = 40_000;
+/// The work of a first try, which costs about as much as a search for values.
+pub(crate) const GLANCE: i32 = 500;
+/// The work of a full try, which costs about as much as a round trip to the solver.
+pub(crate) const FULL: i32 = 4_000;
+/// A solver takes far longer over bit-vectors and floats, so a full try on them gets this much more.
+const RESERVE: i32 = 16_000;
 /// Terms nested deeper than this are left to the solver.
 const DEEPEST: u32 = 100;
 
 /// Whether the nodes `assertions` are shown not to hold together.
-pub(crate) fn is_impossible(terms: &Terms, assertions: &[u32]) -> bool {
+pub(crate) fn is_impossible(terms: &Terms, assertions: &[u32], fuel: i32) -> bool {
     let goals = assertions.iter().rev().map(|&id| (id, true)).collect();
-    let mut search = Search { terms, fuel: FUEL + 20 * assertions.len() as i32, reserve: MORE_FUEL, depth: 0 };
+    let reserve = if fuel >= FULL { RESERVE } else { 0 };
+    let mut search = Search { terms, fuel: fuel + 20 * assertions.len() as i32, reserve, depth: 0 };
     search.refute(Case { goals, ..Case::default() }, 0)
 }
 
@@ -48,8 +51,6 @@ struct Case {
 enum Split {
     /// It depends on this node's truth value, or on whether this float is NaN.
     Node(u32),
-    /// It depends on the value of this unknown, which has few.
-    Unknown(u32),
     /// It is too deep.
     Never,
 }
@@ -83,7 +84,6 @@ impl Search<'_> {
                     }
                 }
             }
-            (Some(Split::Unknown(unknown)), _) => case.system.split(&mut other.system, unknown),
             (_, Some(form)) => {
                 other.system.add(form.negated(), Relation::Positive);
                 case.system.add(form, Relation::Positive);

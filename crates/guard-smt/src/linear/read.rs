@@ -127,21 +127,14 @@ impl Search<'_> {
         }))
     }
 
-    /// A bitwise operation is linear when one operand is all zeros or all ones, or is a mask of the top bits.
+    /// A bitwise operation is linear when one operand is a known mask with one run of ones.
     fn bitwise(&mut self, case: &mut Case, op: Op, pair: [u32; 2], signed: bool) -> Result<Option<Form>, Split> {
         for (value, mask) in [(pair[0], pair[1]), (pair[1], pair[0])] {
-            let is_choice = self.terms.node(mask).op == Op::Ite;
-            if !(is_choice || self.terms.is_const(mask) || self.terms.signed_range(mask).signed_width() == Some(1)) {
+            if !(self.terms.node(mask).op == Op::Ite || self.terms.is_const(mask)) {
                 continue;
             }
             let mask = self.reading(case, mask, true)?;
-            let Some(mask) = case.system.fixed(&mask) else {
-                let is_open = |unknown: &u32| case.system.fixed(&Form::unknown(*unknown)).is_none();
-                match mask.parts.iter().map(|part| part.0).filter(is_open).collect::<Vec<_>>().as_slice() {
-                    &[only] if !is_choice => return Err(Split::Unknown(only)),
-                    _ => continue,
-                }
-            };
+            let Some(mask) = case.system.fixed(&mask) else { continue };
             let value = self.form(case, value, signed)?;
             // The ones of the mask are bits `low` up to `high`, or up to the top.
             let common = match mask.trailing_zeros().map(|low| (low, &mask >> low)) {
