@@ -83,12 +83,12 @@ pub(crate) fn refutation(
 fn encoded(terms: &Terms, statement: String, assertions: &[Term], settled: Option<Encoding>) -> Option<Obligation> {
     let written: Vec<u32> = assertions.iter().map(|assertion| assertion.written).collect();
     let cone = terms.cone(written.iter().copied());
-    let mut encodings = Encoding::candidates(terms, &cone);
-    let mut scripts = Vec::new();
-    encodings.sort_by_key(|&encoding| (encoding == Encoding::Integers) != (settled == Some(Encoding::Integers)));
-    if settled.is_none() {
-        encodings = Encoding::candidates(terms, &cone);
-    }
+    // What is left after folding shows best where the difficulty lies.
+    let is_open = !assertions.contains(&Terms::FALSE);
+    let judged = if is_open { terms.cone(assertions.iter().map(|assertion| assertion.id)) } else { cone.clone() };
+    let favourite = settled.unwrap_or_else(|| Encoding::candidates(terms, &judged)[0]);
+    let (mut encodings, mut scripts) = (Encoding::candidates(terms, &cone), Vec::new());
+    encodings.sort_by_key(|&encoding| (encoding == Encoding::Integers) != (favourite == Encoding::Integers));
     for encoding in encodings {
         let (script, is_exact) = match encoding.apply(terms, &cone, true) {
             Some(new) => {

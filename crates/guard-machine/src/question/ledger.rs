@@ -104,8 +104,14 @@ fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
     if !is_used {
         return Terms::TRUE;
     }
-    let ends = [run.alu.ult(stack, stack.like(depth)), run.alu.ult(stack.like(-1 - top), stack)];
-    for wraps in ends {
+    // Conditions read the stack pointer as signed, so popping a return address must not wrap that way either.
+    let greatest = i64::MAX >> (64 - stack.width());
+    let ends = [
+        run.alu.ult(stack, stack.like(depth)),
+        run.alu.ult(stack.like(-1 - top), stack),
+        run.alu.slt(stack.like(greatest - top), stack),
+    ];
+    for wraps in ends.into_iter().take(if top == 0 { 1 } else { 3 }) {
         let fits = run.alu.not(wraps);
         ledger.assume(run.alu.term(fits));
     }

@@ -36,7 +36,7 @@ pub(super) fn encode(old: &Terms, cone: &[u32], new: &mut Encoded) -> Option<()>
                 None => new.copy(old, id, |sort| sort)?,
             },
             (Op::Eq | Op::Lt | Op::Le, [a, b]) => compare(&mut new.terms, node.op, a.bits, b.bits),
-            (Op::Wrap(width), [a]) => new.terms.resize_signed(a.bits, width),
+            (Op::Wrap(width), [a]) => fit(&mut new.terms, a.bits, width),
             (Op::ForAllIn, _) if words.contains_key(&node.args[0]) => {
                 let [bound, start, end] = [0, 1, 2].map(|at| new.image(node.args[at]));
                 let (from, below) = match operands.as_slice() {
@@ -57,9 +57,15 @@ pub(super) fn encode(old: &Terms, cone: &[u32], new: &mut Encoded) -> Option<()>
     Some(())
 }
 
+/// `bits` at `width`. A constant stays a constant in a certificate too.
+fn fit(terms: &mut Terms, bits: Term, width: u32) -> Term {
+    let fitted = terms.resize_signed(bits, width);
+    if terms.is_const(bits.written) { fitted.simplified() } else { fitted }
+}
+
 fn compare(terms: &mut Terms, op: Op, a: Term, b: Term) -> Term {
     let width = terms.width(a).max(terms.width(b));
-    let (a, b) = (terms.resize_signed(a, width), terms.resize_signed(b, width));
+    let (a, b) = (fit(terms, a, width), fit(terms, b, width));
     match op {
         Op::Eq => terms.eq(a, b),
         Op::Lt => terms.bv_slt(a, b),
@@ -94,14 +100,14 @@ fn word(old: &Terms, id: u32, operands: &[&Word], counter: Option<&Range>, new: 
             new.lemmas.extend([terms.bv_sle(low, var), terms.bv_sle(var, high)]);
             var
         }
-        (Op::Signed, _) => terms.resize_signed(first?, width),
+        (Op::Signed, _) => fit(terms, first?, width),
         (Op::Unsigned, _) => terms.resize_unsigned(first?, width),
         (Op::IntDiv | Op::Mod, [a, b]) => {
             let (quotient, remainder) = divide(terms, a, b);
-            terms.resize_signed(if node.op == Op::Mod { remainder } else { quotient }, width)
+            fit(terms, if node.op == Op::Mod { remainder } else { quotient }, width)
         }
         (op, [a, b]) => {
-            let (a, b) = (terms.resize_signed(a.bits, width), terms.resize_signed(b.bits, width));
+            let (a, b) = (fit(terms, a.bits, width), fit(terms, b.bits, width));
             match op {
                 Op::Add => terms.bv_add(a, b),
                 Op::Sub => terms.bv_sub(a, b),
@@ -117,7 +123,7 @@ fn word(old: &Terms, id: u32, operands: &[&Word], counter: Option<&Range>, new: 
 /// The Euclidean quotient and remainder.
 fn divide(terms: &mut Terms, dividend: &Word, divisor: &Word) -> (Term, Term) {
     let width = terms.width(dividend.bits).max(terms.width(divisor.bits)) + 1;
-    let (a, b) = (terms.resize_signed(dividend.bits, width), terms.resize_signed(divisor.bits, width));
+    let (a, b) = (fit(terms, dividend.bits, width), fit(terms, divisor.bits, width));
     let (zero, one) = (terms.bits(width, 0u8), terms.bits(width, 1u8));
     let power = terms.value(b).and_then(Value::as_bits).filter(|b| !b.is_negative() && b.unsigned().is_power_of_two());
     if let Some(shift) = power.and_then(|power| power.unsigned().trailing_zeros()) {
