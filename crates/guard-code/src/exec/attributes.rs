@@ -1,0 +1,268 @@
+//! Attributes, and the making of instances.
+
+use std::rc::Rc;
+
+use guard_smt::Term;
+
+use super::{Args, Callable, Data, Exec, Flow, Map, Mode, Seq, Val, field};
+use crate::logic::TRUE;
+use crate::program::{Class, Kind, Role, Style, has_attribute};
+use crate::syntax::{ExprKind, Name, StmtKind};
+
+const MISSING: &str = "an attribute does not exist";
+
+impl Exec<'_> {
+    /// The class of an instance of one of the program's classes.
+    pub fn class_of(&self, value: &Val) -> Option<Rc<Class>> {
+        match value {
+            Val::Tuple(_, class) => class.clone(),
+            Val::Member(class, _) => Some(class.clone()),
+            Val::Ref(object) => if let Data::Object(class, _) = &self.object(object.id)?.data { Some(class.clone()) } else { None },
+            _ => None,
+        }
+    }
+
+    /// The path of the built-in type of `value`, which is of one kind.
+    pub fn type_name(&self, value: &Val) -> &'static str {
+        match value {
+            Val::None => "NoneType",
+            Val::Bool(_) => "bool",
+            Val::Int(_) => "int",
+            Val::Float(_) => "float",
+            Val::Str(_) => "str",
+            Val::Tuple(..) => "tuple",
+            Val::Range(_) => "range",
+            _ => self.kind(value).map_or("object", Kind::name),
+        }
+    }
+
+    /// The value of an enum's member.
+    pub fn member_value(t: &crate::logic::Logic, class: &Class, position: Term) -> Val {
+        let literal = |kind: &ExprKind| match kind {
+            ExprKind::Int(value) => Val::Int(t.int(value.clone())),
+            ExprKind::Str(text) => Val::Str(t.text(text)),
+            _ => Val::None,
+        };
+        Seq::of(t, class.members.iter().map(|member| literal(&member.1.kind)).collect()).get(t, position)
+    }
+
+    pub fn attribute(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
+        self.split(owner, |this, owner| this.attribute_of_one(owner, name))
+    }
+
+    fn attribute_of_one(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
+        let t = self.t;
+        match (owner.as_callable(), self.class_of(owner)) {
+            (Some(Callable::Path(path)), _) => self.imported(&format!("{path}.{name}")),
+            (Some(Callable::Super(class, instance)), _) => match class.base.as_ref().and_then(|base| base.find(name).map(|_| base)) {
+                Some(base) => self.class_member(base, name, Some(instance)),
+                None if name == "__init__" && class.fields.is_empty() => Ok(Val::Callable(Rc::new(Callable::Method(instance.clone(), name.clone())))),
+                None => self.unsupported("this use of `super`"),
+            },
+            _ if name.starts_with("__") && !self.calls.last().is_some_and(|call| call.class.is_some() && !name.ends_with("__")) => {
+                match name.as_str() {
+                    "__name__" if owner.as_callable().is_some() => Ok(Val::Str(t.var("a name", guard_smt::Sort::Str))),
+                    _ => self.unsupported(format_args!("`{name}`")),
+                }
+            }
+            (Some(Callable::Class(class)), _) => match class.members.iter().position(|member| member.0 == *name) {
+                Some(at) => Ok(Val::Member(class.clone(), t.int(at))),
+                None if class.find(name).is_some() => self.class_member(class, name, None),
+                None if matches!(class.style, Style::Enum { .. }) && name.starts_with(char::is_uppercase) => self.raise("AttributeError", MISSING),
+                None => self.unsupported(format_args!("`{name}` of a class")),
+            },
+            (Some(_), _) => self.unsupported("an attribute of a function"),
+            (_, Some(class)) => self.instance_attribute(owner, &class, name),
+            _ if !has_attribute(self.type_name(owner), name) => self.raise("AttributeError", MISSING),
+            _ => match (owner, name.as_str()) {
+                (Val::Range(ends), "start" | "stop" | "step") => Ok(Val::Int(ends[["start", "stop"].iter().take_while(|end| **end != name).count()])),
+                (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => self.unsupported(format_args!("`{name}`")),
+                _ => Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone())))),
+            },
+        }
+    }
+
+    fn instance_attribute(&mut self, owner: &Val, class: &Rc<Class>, name: &Name) -> Flow<Val> {
+        let t = self.t;
+        let own = match owner {
+            Val::Tuple(items, _) => class.fields.iter().position(|field| field.name == *name).map(|at| items.get(t, t.int(at))),
+            Val::Member(_, at) if name == "value" && class.find(name).is_none() => Some(Self::member_value(t, class, *at)),
+            Val::Member(_, at) if name == "name" && class.find(name).is_none() => {
+                Some(Seq::of(t, class.members.iter().map(|member| Val::Str(t.text(&member.0))).collect()).get(t, *at))
+            }
+            Val::Member(..) => class.members.iter().position(|member| member.0 == *name).map(|at| Val::Member(class.clone(), t.int(at))),
+            Val::Ref(object) => if let Data::Object(_, fields) = self.data(object) { Some(field(&fields, name).clone()) } else { None },
+            _ => None,
+        };
+        let own = own.unwrap_or(Val::Unbound);
+        let missing = own.alternatives().into_iter().find(|(_, value)| matches!(value, Val::Unbound));
+        let Some((is_missing, _)) = missing else { return Ok(own) };
+        self.fork(is_missing, |this, is_missing| match class.style {
+            _ if !is_missing => this.bound(own.clone(), "AttributeError", MISSING),
+            _ if class.find(name).is_some() => this.class_member(class, name, Some(owner)),
+            Style::Data { .. } => this.raise("AttributeError", MISSING),
+            // An instance that was passed in may have got more attributes since it was made.
+            Style::Plain if this.mode == Mode::Concrete => this.raise("AttributeError", MISSING),
+            Style::NamedTuple | Style::Enum { is_mixed: true } => Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone())))),
+            _ => this.unsupported(format_args!("the attribute `{name}`")),
+        })
+    }
+
+    /// The member `name` of `class`, as seen through `instance` or else through the class.
+    pub fn class_member(&mut self, class: &Rc<Class>, name: &str, instance: Option<&Val>) -> Flow<Val> {
+        let Some((definer, stmt)) = class.find(name) else { return self.raise("AttributeError", MISSING) };
+        let def = match &stmt.kind {
+            StmtKind::Function(def) => def,
+            StmtKind::Assign(_, value) | StmtKind::Declare(_, _, Some(value)) => {
+                return match self.class_constant(definer, value)? {
+                    Val::Callable(_) | Val::Ref(_) => self.unsupported("a class attribute that is an object"),
+                    value => Ok(value),
+                };
+            }
+            _ => return self.unsupported("this member"),
+        };
+        let function = self.method(definer, def)?;
+        let decorated = self.program.decorated(def);
+        let first = match (decorated.role, instance) {
+            _ if decorated.unknown.is_some() => return self.unsupported("a method with this decorator"),
+            (Role::Property, Some(instance)) => return self.call(&function, [instance.clone()].into()),
+            (Role::Property, None) => return self.unsupported("a property of a class"),
+            (Role::OfClass, _) => Val::class(instance.and_then(|instance| self.class_of(instance)).unwrap_or_else(|| class.clone())),
+            (Role::Method, Some(instance)) => instance.clone(),
+            (Role::Static | Role::Method, _) => return Ok(function),
+        };
+        let Val::Callable(function) = function else { return self.unsupported("this member") };
+        Ok(Val::Callable(Rc::new(Callable::Bound(first, function))))
+    }
+
+    /// The function that `def` makes in the body of `class`.
+    pub fn method(&mut self, class: &Rc<Class>, def: &std::sync::Arc<crate::syntax::Function>) -> Flow<Val> {
+        self.constant(def.at.origin, def.at.start, &def.name, |this| this.closure(def, Some(class.clone())))
+    }
+
+    /// Calls the special method `name`, if `owner` is an instance of a class that has it.
+    pub fn special(&mut self, owner: &Val, name: &str, args: Args) -> Option<Flow<Val>> {
+        let class = self.class_of(owner).filter(|class| class.find(name).is_some())?;
+        Some(self.class_member(&class, name, Some(owner)).and_then(|method| self.call(&method, args)))
+    }
+
+    pub fn set_attribute(&mut self, owner: &Val, name: &Name, value: &Val) -> Flow<()> {
+        let set = |this: &mut Self, owner: &Val| match (owner, this.class_of(owner)) {
+            (Val::Ref(_), Some(class)) if class.is_frozen() => this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to"),
+            (Val::Ref(object), Some(class)) => {
+                let is_field = class.fields.iter().any(|field| field.name == *name);
+                let is_method = class.find(name).is_some_and(|(_, stmt)| matches!(stmt.kind, StmtKind::Function(_)));
+                let has_slots = class.def.iter().flat_map(|def| &def.decorators).any(|decorator| this.program.text(decorator.at).contains("slots"));
+                let is_private = name.starts_with("__") && (name.ends_with("__") || class.base.is_some() || this.calls.last().is_none_or(|call| call.class.is_none()));
+                if is_method || is_private || (has_slots && !is_field) {
+                    return this.unsupported(format_args!("assigning to `{name}`"));
+                }
+                this.mutate(object, |data| set_field(data, name, value.clone())).map(|()| Val::None)
+            }
+            (Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Tuple(..), _) => this.raise("AttributeError", "an attribute cannot be set"),
+            _ => this.unsupported("assigning to this attribute"),
+        };
+        self.split(owner, set).map(drop)
+    }
+
+    /// `object.__init__` or `BaseException.__init__`.
+    pub fn initialise(&mut self, instance: &Val, args: Args) -> Flow<Val> {
+        match (instance, self.class_of(instance).map(|class| class.style)) {
+            (Val::Ref(object), Some(Style::Exception)) if args.keywords.is_empty() => {
+                let args = args.positional.into_iter().map(|arg| self.storable(arg)).collect::<Flow<_>>()?;
+                let args = Val::tuple(self.t, args);
+                self.mutate(object, |data| set_field(data, &Name::new_static("args"), args)).map(|()| Val::None)
+            }
+            _ if args.positional.is_empty() && args.keywords.is_empty() => Ok(Val::None),
+            (_, Some(Style::Plain)) => self.raise("TypeError", "the class takes no arguments"),
+            _ => self.unsupported("these arguments"),
+        }
+    }
+
+    pub fn super_of_caller(&mut self) -> Flow<Val> {
+        let call = self.calls.last().and_then(|call| Some((call.class.clone()?, self.frame(call.frame).first()?.clone())));
+        match call.filter(|(_, instance)| self.class_of(instance).is_some()) {
+            Some((class, instance)) => Ok(Val::Callable(Rc::new(Callable::Super(class, instance)))),
+            None => self.unsupported("this use of `super`"),
+        }
+    }
+
+    pub(super) fn instantiate(&mut self, class: &Rc<Class>, args: Args) -> Flow<Val> {
+        let t = self.t;
+        match (class.style, &args.positional[..]) {
+            (Style::Plain | Style::Exception, _) => {
+                // These make subclasses or check their arguments.
+                let is_particular = |class: &Rc<Class>| class.def.is_none() && (class.name.contains("Group") || class.name.contains("codeError") || class.name.contains("SlateError") || class.name.contains("JSON") || matches!(class.name.as_str(), "OSError" | "SyntaxError" if args.positional.len() > 1));
+                if class.lineage().any(is_particular) {
+                    return self.unsupported(format_args!("making a `{}`", class.name));
+                }
+                let fields = (class.style == Style::Exception).then(|| (Name::new_static("args"), Val::tuple(t, args.positional.clone())));
+                let instance = self.allocate(Data::Object(class.clone(), fields.into_iter().collect()));
+                let returned = self.special(&instance, "__init__", args.clone()).unwrap_or_else(|| self.initialise(&instance, args))?;
+                let is_none = self.compare(crate::syntax::CompareOp::Is, &returned, &Val::None)?;
+                self.raise_if(t.not(is_none), "TypeError", "`__init__` returns a value")?;
+                Ok(instance)
+            }
+            (Style::Enum { .. }, [value]) if args.keywords.is_empty() => {
+                let mut cases = Vec::new();
+                for at in (0..class.members.len()).map(|at| t.int(at)) {
+                    let member = Val::Member(class.clone(), at);
+                    cases.push((t.or(self.equal(&Self::member_value(t, class, at), value)?, self.equal(&member, value)?), member));
+                }
+                self.raise_if(t.not(t.any(cases.iter().map(|case| case.0))), "ValueError", "no member of the enum has the value")?;
+                Ok(Val::choice(t, cases.into_iter()))
+            }
+            (Style::TypedDict, []) => {
+                let mut map = Map::empty(t);
+                args.keywords.iter().for_each(|(name, value)| map.insert(t, TRUE, &Val::Str(t.text(name)), value));
+                Ok(self.allocate(Data::Map(Kind::Dict, map)))
+            }
+            (Style::Enum { .. } | Style::TypedDict, _) => self.unsupported("these arguments"),
+            (Style::Data { .. } | Style::NamedTuple, _) => {
+                let values = self.field_values(class, args)?;
+                self.record(class, values)
+            }
+        }
+    }
+
+    /// A new dataclass or named tuple with a value for each field.
+    pub fn record(&mut self, class: &Rc<Class>, values: Vec<Val>) -> Flow<Val> {
+        if class.style == Style::NamedTuple {
+            return Ok(Val::Tuple(Seq::of(self.t, values), Some(class.clone())));
+        }
+        let fields = class.fields.iter().map(|field| field.name.clone()).zip(values).collect();
+        let instance = self.allocate(Data::Object(class.clone(), fields));
+        self.special(&instance, "__post_init__", Args::default()).transpose()?;
+        Ok(instance)
+    }
+
+    fn field_values(&mut self, class: &Rc<Class>, mut args: Args) -> Flow<Vec<Val>> {
+        let mut positional = std::mem::take(&mut args.positional).into_iter();
+        let is_keyword_only = matches!(class.style, Style::Data { is_keyword_only: true, .. });
+        let mut values = Vec::new();
+        for field in &class.fields {
+            let given = if is_keyword_only { None } else { positional.next() };
+            values.push(match (given.or_else(|| args.take(&field.name)), &field.default) {
+                (Some(value), _) => value,
+                (None, Some(default)) => {
+                    let default = self.class_constant(class, default)?;
+                    if field.is_factory { self.call(&default, Args::default())? } else { default }
+                }
+                (None, None) => return self.raise("TypeError", "a field has no value"),
+            });
+        }
+        if positional.next().is_some() || !args.keywords.is_empty() {
+            return self.raise("TypeError", "the arguments do not fit the class's fields");
+        }
+        Ok(values)
+    }
+}
+
+fn set_field(data: &mut Data, name: &Name, value: Val) {
+    if let Data::Object(_, fields) = data {
+        match fields.iter_mut().find(|field| field.0 == *name) {
+            Some(field) => field.1 = value,
+            None => fields.push((name.clone(), value)),
+        }
+    }
+}

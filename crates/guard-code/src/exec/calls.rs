@@ -1,0 +1,269 @@
+//! Calls of the program's own functions.
+
+use std::rc::Rc;
+
+use guard_core::ReasonKind;
+use guard_smt::Term;
+
+use super::heap::CONSTANTS;
+use super::{Callable, Closure, Data, Exec, Exit, Flow, Halt, Heap, Jump, Map, Mode, Val};
+use crate::logic::{FALSE, TRUE};
+use crate::program::{Class, Global, Kind, LOADED};
+use crate::syntax::{At, Expr, ExprKind, Name, Passing, deeper};
+
+/// Python raises `RecursionError` at this depth, less that of the caller.
+pub const RECURSION_LIMIT: usize = 1_000;
+/// The depth that is safe from any ordinary caller.
+pub const SAFE_DEPTH: usize = 900;
+/// A function with a contract is checked once for all calls when it has been inlined this often.
+const MOST_INLINED: u32 = 48;
+
+/// One call under way.
+pub(super) struct Activation {
+    pub function: At,
+    pub frame: usize,
+    pub class: Option<Rc<Class>>,
+    /// The heap as the call found it, if a contract may ask.
+    pub entry: Option<Heap>,
+    /// The condition under which it was entered.
+    context: Term,
+}
+
+#[derive(Clone, Default)]
+pub struct Args {
+    pub positional: Vec<Val>,
+    pub keywords: Vec<(Name, Val)>,
+}
+
+impl<const N: usize> From<[Val; N]> for Args {
+    fn from(positional: [Val; N]) -> Self {
+        Self { positional: positional.into(), keywords: Vec::new() }
+    }
+}
+
+impl Args {
+    /// Takes out the keyword argument `name`.
+    pub fn take(&mut self, name: &str) -> Option<Val> {
+        self.keywords.iter().position(|keyword| keyword.0 == name).map(|at| self.keywords.remove(at).1)
+    }
+}
+
+impl Exec<'_> {
+    pub(super) fn call_expression(&mut self, callee: &Expr, args: &[Expr], keywords: &[(Name, Expr)]) -> Flow<Val> {
+        if let Some(name @ ("implies" | "old")) = callee.name().map(Name::as_str)
+            && let Some(value) = self.special_form(name, callee, args)
+        {
+            return value;
+        }
+        let callee = self.eval(callee)?;
+        let is_builtin = matches!(callee.as_callable(), Some(Callable::Path(_) | Callable::Method(..)));
+        let positional = if args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_))) {
+            let spread = self.spread(args)?;
+            spread.exactly(self.t).map_or_else(|| self.unsupported("`*` on a sequence of unknown length"), |args| Ok(args.to_vec()))?
+        } else {
+            args.iter().map(|arg| if is_builtin { self.eval_lazy(arg) } else { self.eval(arg) }).collect::<Flow<_>>()?
+        };
+        let keywords = keywords.iter().map(|(name, value)| Ok((name.clone(), self.eval(value)?))).collect::<Flow<_>>()?;
+        self.call(&callee, Args { positional, keywords })
+    }
+
+    /// `implies(a, b)` or `old(e)`, where the text is a condition.
+    fn special_form(&mut self, name: &str, callee: &Expr, args: &[Expr]) -> Option<Flow<Val>> {
+        let (t, origin) = (self.t, callee.at.origin);
+        let is_free = |name: &Name| matches!(origin, crate::syntax::Origin::Spec(_)) || matches!(self.program.global(origin, name, LOADED), Global::Undefined);
+        let entry = self.entry.clone().filter(|_| callee.name().is_some_and(is_free))?;
+        match (name, args) {
+            ("implies", [_, _]) => {
+                let mut part = |this: &mut Self, at: usize| this.condition(&args[at]).map(|holds| if at == 0 { t.not(holds) } else { holds });
+                Some(self.connected(2, false, &mut part).map(Val::Bool))
+            }
+            ("old", [inner]) => {
+                let now = self.state.heap.clone();
+                self.state.heap.restore(&entry);
+                let value = self.eval(inner).map(|value| self.copied(&[value]).remove(0));
+                self.state.heap.restore(&now);
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn call(&mut self, callee: &Val, mut args: Args) -> Flow<Val> {
+        let Val::Callable(callable) = callee else {
+            return self.split(callee, |this, callee| match callee {
+                Val::Callable(_) => this.call(callee, args.clone()),
+                _ => this.raise("TypeError", "what is called is not a function"),
+            });
+        };
+        match &**callable {
+            Callable::Function(closure) => self.call_function(closure, args),
+            Callable::Bound(first, function) => {
+                args.positional.insert(0, first.clone());
+                self.call(&Val::Callable(function.clone()), args)
+            }
+            Callable::Method(owner, name) => self.call_method(owner, name, args),
+            Callable::Path(path) => self.call_builtin(path, args),
+            Callable::Class(class) => self.instantiate(class, args),
+            Callable::Super(..) => self.raise("TypeError", "what is called is not a function"),
+        }
+    }
+
+    /// The value of each parameter, or `None` if the arguments do not fit.
+    fn bind(&mut self, closure: &Closure, args: Args) -> Flow<Option<Vec<Val>>> {
+        let (t, params) = (self.t, &closure.def.params);
+        let mut values: Vec<Option<Val>> = vec![None; params.len()];
+        let slot = |passing: Passing| params.iter().position(|param| param.passing == passing);
+        let mut positional = args.positional.into_iter();
+        let places = params.iter().take_while(|param| matches!(param.passing, Passing::Position | Passing::Either)).count();
+        values.iter_mut().take(places).for_each(|value| *value = positional.next());
+        match slot(Passing::Rest) {
+            Some(rest) => values[rest] = Some(Val::tuple(t, positional.collect())),
+            None if positional.next().is_some() => return Ok(None),
+            None => {}
+        }
+        let mut others = slot(Passing::Keywords).map(|_| Map::empty(t));
+        for (name, value) in args.keywords {
+            let is_named = |param: &crate::syntax::Param| param.name == name && matches!(param.passing, Passing::Either | Passing::Keyword);
+            match (params.iter().position(is_named), &mut others) {
+                (Some(at), _) if values[at].is_none() => values[at] = Some(value),
+                (None, Some(others)) => others.insert(t, TRUE, &Val::Str(t.text(&name)), &value),
+                _ => return Ok(None),
+            }
+        }
+        if let Some((at, others)) = slot(Passing::Keywords).zip(others) {
+            values[at] = Some(self.allocate(Data::Map(Kind::Dict, others)));
+        }
+        let given = values.into_iter().zip(&closure.defaults).map(|(value, default)| value.or_else(|| default.clone()));
+        given.map(|value| value.map(|value| self.storable(value)).transpose()).collect()
+    }
+
+    fn call_function(&mut self, closure: &Closure, args: Args) -> Flow<Val> {
+        let Some(values) = self.bind(closure, args)? else {
+            return self.raise("TypeError", "the arguments do not fit the function's parameters");
+        };
+        self.call_with(closure, values)
+    }
+
+    /// Calls a function with a value for each of its parameters.
+    pub fn call_with(&mut self, closure: &Closure, values: Vec<Val>) -> Flow<Val> {
+        let (t, def) = (self.t, &closure.def);
+        let decorated = self.program.decorated(def);
+        if let Some(decorator) = decorated.unknown {
+            self.at = decorator.at;
+            return self.unsupported("this decorator");
+        }
+        let key = if decorated.is_cached { self.cache_key(closure, &values)? } else { None };
+        if let Some(known) = key.as_ref().and_then(|key| self.cache.get(key)) {
+            return Ok(known.clone());
+        }
+        if self.is_summarised(closure, !decorated.post.is_empty())? {
+            return self.call_summary(closure, values);
+        }
+        self.check_preconditions(closure, &decorated.pre, &values)?;
+        let entry = (!decorated.post.is_empty() || decorated.is_cached).then(|| self.state.heap.clone());
+        let (value, path) = self.nested(TRUE, |this| {
+            let returns = this.run_body(closure, values.clone());
+            this.join_returns(returns)
+        });
+        self.state.path = t.and(self.state.path, path);
+        let value = value?;
+        self.assume(TRUE)?;
+        if let Some(entry) = entry {
+            self.check_postconditions(closure, &decorated.post, &values, &value, &entry)?;
+            // A cache changes nothing if the function is pure and no caller can change its result.
+            if decorated.is_cached {
+                let mut leaves = super::Leaves::default();
+                let _ = value.rewritten(&mut leaves);
+                let is_impure = self.state.heap.changes(&entry).next().is_some() || !leaves.objects.is_empty();
+                self.unsupported_if(t.bool(is_impure), "a cache on a function that makes or changes objects")?;
+                self.cache.extend(key.map(|key| (key, value.clone())));
+            }
+        }
+        Ok(value)
+    }
+
+    /// What a concrete run files the result of a cached function under.
+    fn cache_key(&mut self, closure: &Closure, values: &[Val]) -> Flow<Option<(At, Vec<Term>)>> {
+        for value in values {
+            self.key(value)?;
+        }
+        let is_plain = |value: &Val| matches!(value, Val::Int(_) | Val::Str(_));
+        let mut terms: Vec<Term> = values.iter().filter(|value| is_plain(value)).filter_map(Val::term).collect();
+        let is_kept = self.mode == Mode::Concrete && terms.len() == values.len();
+        terms.extend(closure.scope.as_ref().map(|scope| self.t.int(scope.frame)));
+        Ok(is_kept.then_some((closure.def.at, terms)))
+    }
+
+    /// Decides between inlining a call and using a summary, and keeps recursion within bounds.
+    fn is_summarised(&mut self, closure: &Closure, has_contract: bool) -> Flow<bool> {
+        let function = closure.def.at;
+        if self.mode == Mode::Abstract && self.plan.summarised.contains_key(&function) {
+            return Ok(true);
+        }
+        match self.calls.len() {
+            RECURSION_LIMIT.. if self.mode == Mode::Concrete => return self.raise("RecursionError", "the calls nest too deeply"),
+            SAFE_DEPTH.. if self.mode != Mode::Concrete => self.too_far_if(TRUE)?,
+            _ => {}
+        }
+        if self.mode == Mode::Concrete {
+            return Ok(false);
+        }
+        // A recursive call that nothing unknown led to is followed like any other call.
+        let (path, own) = (self.whole_path(), self.calls.iter().filter(|call| call.function == function));
+        let contexts: Vec<Term> = own.map(|call| call.context).chain([path]).collect();
+        let depth = contexts.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        let inlined = self.inlined.entry(function).or_default();
+        *inlined += 1;
+        match self.mode {
+            Mode::Abstract if depth > 0 || contexts.len() > 64 || (has_contract && *inlined > MOST_INLINED && closure.scope.is_none()) => {
+                self.plan.summarised.entry(function).or_default();
+                self.stop_all(Halt::Replan)
+            }
+            Mode::Unrolled(_) if depth > 0 && self.excludes(TRUE) => self.die(),
+            Mode::Unrolled(most) if depth > most => self.too_far_if(TRUE).map(|()| false),
+            _ => Ok(false),
+        }
+    }
+
+    /// Runs a function's body, and gives the paths on which it returns.
+    pub fn run_body(&mut self, closure: &Closure, mut values: Vec<Val>) -> Vec<Exit> {
+        let (def, mark) = (&closure.def, self.exits.len());
+        values.resize(def.locals.len(), Val::Unbound);
+        let scope = self.open(def.locals.clone(), values, closure.scope.clone(), Some(def.clone()));
+        let (frame, context) = (scope.frame, self.whole_path());
+        let entry = (self.mode != Mode::Concrete).then(|| self.state.heap.clone());
+        self.calls.push(Activation { function: def.at, frame, class: closure.class.clone(), entry, context });
+        let outer = (self.entry.take(), std::mem::take(&mut self.handling));
+        let _ = deeper(|| self.within(Some(scope), |this| this.block(&def.body))).and_then(|()| self.leave::<()>(Jump::Return(Val::None, def.at)));
+        (self.entry, self.handling) = outer;
+        self.calls.pop();
+        self.state.heap = Heap::default();
+        if !def.usage.captures && frame < CONSTANTS {
+            self.exits[mark..].iter_mut().for_each(|exit| *exit.state.heap.slot(frame) = None);
+            self.next_object -= usize::from(self.next_object == frame + 1);
+        }
+        self.take_exits(mark, |jump| matches!(jump, Jump::Return(..)))
+    }
+
+    pub fn join_returns(&mut self, returns: Vec<Exit>) -> Flow<Val> {
+        let end = |Exit { jump, state }| (state.path, state, if let Jump::Return(value, _) = jump { value } else { Val::None });
+        self.join(returns.into_iter().map(end).collect())
+    }
+
+    /// Runs `work`, and gives up wherever it raises. It has no effect on any object.
+    pub fn without_effects<T>(&mut self, what: &'static str, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (before, mark) = (self.state.heap.clone(), self.exits.len());
+        let result = work(self);
+        let raised = self.exits.drain(mark..).fold(FALSE, |any, exit| self.t.or(any, exit.state.path));
+        let path = std::mem::replace(&mut self.state.path, raised);
+        if raised != FALSE {
+            self.owe(TRUE, |this| super::Breach::Unknown(this.stop(ReasonKind::Unsupported, format!("an exception in {what} is not modelled"), None)));
+        }
+        self.state.path = path;
+        let result = result?;
+        if self.state.heap.has_mutations(&before) {
+            return self.unsupported(format_args!("a side effect in {what}"));
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,122 @@
+//! Running conditions: the spec's, and those that a source states.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_smt::Term;
+
+use super::{Args, Breach, Closure, Exec, Flow, Heap, Jump, Scope, Val};
+use crate::logic::{FALSE, TRUE};
+use crate::program::Contract;
+use crate::syntax::{Name, Passing};
+
+/// What came of running a condition.
+pub struct Verdict {
+    /// When it is true.
+    pub holds: Term,
+    /// When it raises an exception.
+    pub raises: Term,
+    /// When it ends either way, and was not given up.
+    pub ends: Term,
+    /// The name of one exception that it may raise.
+    pub exception: Option<Name>,
+}
+
+impl Exec<'_> {
+    /// Runs a condition, with `entry` as the heap that `old` sees. The state stays as it was.
+    pub fn judge(&mut self, entry: &Heap, condition: impl FnOnce(&mut Self) -> Flow<Term>) -> Verdict {
+        let (t, before, context, mark) = (self.t, self.state.clone(), self.context, self.exits.len());
+        let outer = (self.entry.replace(entry.clone()), std::mem::take(&mut self.guarded), self.at);
+        (self.context, self.state.path) = (self.whole_path(), TRUE);
+        let truth = condition(self);
+        let path = if truth.is_ok() { self.state.path } else { FALSE };
+        let raised = self.exits.split_off(mark);
+        (self.state, self.context, (self.entry, self.guarded, self.at)) = (before, context, outer);
+        let raises = t.any(raised.iter().map(|exit| exit.state.path));
+        let exception = raised.into_iter().find_map(|exit| match exit.jump {
+            Jump::Raise(raised) if exit.state.path != FALSE => Some(raised.class.name.clone()),
+            _ => None,
+        });
+        Verdict { holds: t.and(path, truth.unwrap_or(FALSE)), raises, ends: t.or(path, raises), exception }
+    }
+
+    /// A scope with the parameters, and with the result under each of its names.
+    pub fn contract_scope(&mut self, closure: &Closure, values: &[Val], result: Option<&Val>) -> Rc<Scope> {
+        let (params, results) = (closure.def.params.iter().map(|param| param.name.clone()), ["result", "__return__", "_"]);
+        let results = results.iter().filter_map(|name| Some((Name::new_static(name), result?.clone())));
+        let (names, values): (Vec<Name>, Vec<Val>) = results.chain(params.zip(values.iter().cloned())).unzip();
+        self.open(Arc::from(names), values, closure.scope.clone(), None)
+    }
+
+    /// Runs one contract of `closure` on its arguments and, for a postcondition, its result.
+    pub fn contract(&mut self, closure: &Closure, contract: Contract<'_>, values: &[Val], result: Option<&Val>, entry: &Heap) -> Verdict {
+        self.judge(entry, |this| {
+            let (scope, expr) = (this.contract_scope(closure, values, result), contract.expr());
+            this.at = expr.at;
+            let mut args = Args::default();
+            match contract {
+                Contract::Stated(_) => return this.within(Some(scope), |this| this.condition(expr)),
+                Contract::OfResult(_) => args.positional.extend(result.cloned()),
+                Contract::InOrder(_, lambda) if lambda.params.len() == 1 && lambda.params[0].name == "_" => {
+                    let fields = scope.names.iter().cloned().zip(this.frame(scope.frame).iter().cloned()).collect();
+                    args.positional.extend(this.program.exception("Exception").map(|class| this.allocate(super::Data::Object(class, fields))));
+                }
+                Contract::InOrder(..) => {
+                    for (param, value) in closure.def.params.iter().zip(values) {
+                        match param.passing {
+                            Passing::Position | Passing::Either => args.positional.push(value.clone()),
+                            Passing::Keyword => args.keywords.push((param.name.clone(), value.clone())),
+                            Passing::Rest | Passing::Keywords => return this.unsupported("a contract on `*args`"),
+                        }
+                    }
+                    args.keywords.extend(result.map(|result| (Name::new_static("result"), result.clone())));
+                }
+                Contract::ByName(_, lambda) => {
+                    for param in &lambda.params {
+                        let Some(slot) = scope.names.iter().position(|name| *name == param.name) else {
+                            return this.unsupported(format_args!("`{}` in a contract", param.name));
+                        };
+                        args.keywords.push((param.name.clone(), this.frame(scope.frame)[slot].clone()));
+                    }
+                }
+            }
+            let lambda = this.within(closure.scope.clone(), |this| this.eval(expr))?;
+            let value = this.call(&lambda, args)?;
+            this.truth(&value)
+        })
+    }
+
+    /// Files that a condition must hold here. `text` says which, for a person.
+    pub fn demand(&mut self, verdict: &Verdict, rule: &'static str, at: crate::syntax::At, text: impl Fn(&Self) -> String) {
+        let broken = self.t.and_not(verdict.ends, verdict.holds);
+        self.owe(broken, |this| {
+            let text = text(this);
+            let failure = match &verdict.exception {
+                Some(name) if verdict.raises == TRUE => format!("{text} raises {name}"),
+                _ => format!("{text} is false"),
+            };
+            Breach::Violation { rule, claim: format!("{text} holds"), failure, at }
+        });
+    }
+
+    pub fn demand_contract(&mut self, verdict: &Verdict, contract: Contract<'_>, rule: &'static str, closure: &Closure) {
+        let at = contract.expr().at;
+        self.demand(verdict, rule, at, |this| format!("the {rule} `{}` of `{}`", this.program.text(at), closure.def.name));
+    }
+
+    pub fn check_preconditions(&mut self, closure: &Closure, contracts: &[Contract<'_>], values: &[Val]) -> Flow<()> {
+        contracts.iter().try_for_each(|&contract| {
+            let verdict = self.contract(closure, contract, values, None, &self.state.heap.clone());
+            self.demand_contract(&verdict, contract, "precondition", closure);
+            self.assume(verdict.holds)
+        })
+    }
+
+    pub fn check_postconditions(&mut self, closure: &Closure, contracts: &[Contract<'_>], values: &[Val], result: &Val, entry: &Heap) -> Flow<()> {
+        contracts.iter().try_for_each(|&contract| {
+            let verdict = self.contract(closure, contract, values, Some(result), entry);
+            self.demand_contract(&verdict, contract, "postcondition", closure);
+            self.assume(verdict.holds)
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! Objects and their identity.
+//!
+//! The lists in a list of unknown length are one family: a single entry whose contents depend on parameters.
+
+use std::rc::Rc;
+
+use guard_core::ReasonKind;
+use guard_smt::Term;
+use rustc_hash::FxHashMap;
+
+use super::{Data, Exec, Flow, Map, Mode, Ref, Rewriter, Seq, Substituting, Val};
+use crate::logic::{Logic, Substitution};
+use crate::program::{Kind, LOADED};
+use crate::syntax::deeper;
+
+/// The objects of modules are numbered from here.
+pub const CONSTANTS: usize = 1 << 40;
+
+#[derive(Clone)]
+pub struct Object {
+    pub params: Vec<Term>,
+    pub data: Data,
+}
+
+/// The objects on one path. Copies share what has not changed.
+#[derive(Clone, Default)]
+pub struct Heap(Rc<Vec<Option<Rc<Object>>>>);
+
+impl Heap {
+    pub(super) fn get(&self, id: usize) -> Option<&Rc<Object>> {
+        self.0.get(id)?.as_ref()
+    }
+
+    pub(super) fn slot(&mut self, id: usize) -> &mut Option<Rc<Object>> {
+        let objects = Rc::make_mut(&mut self.0);
+        if objects.len() <= id {
+            objects.resize(id + 1, None);
+        }
+        &mut objects[id]
+    }
+
+    pub(super) fn merge(&self, t: &Logic, condition: Term, other: &Self) -> Self {
+        if Rc::ptr_eq(&self.0, &other.0) {
+            return self.clone();
+        }
+        let merged = |id: usize| match (self.get(id), other.get(id)) {
+            (Some(a), Some(b)) if !Rc::ptr_eq(a, b) => {
+                Some(Rc::new(Object { params: a.params.clone(), data: a.data.merge(t, condition, &b.data) }))
+            }
+            (a, b) => a.or(b).cloned(),
+        };
+        Self(Rc::new((0..self.0.len().max(other.0.len())).map(merged).collect()))
+    }
+
+    /// The objects that are not what they were in `before`, each as it was and as it is.
+    pub(super) fn changes<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = (usize, &'a Object, &'a Object)> {
+        let both = before.0.iter().zip(self.0.iter()).enumerate();
+        both.filter_map(|(id, (old, new))| old.as_ref().zip(new.as_ref()).filter(|(old, new)| !Rc::ptr_eq(old, new)).map(|(old, new)| (id, &**old, &**new)))
+    }
+
+    /// Whether anything but a variable has changed since `before`.
+    pub fn has_mutations(&self, before: &Self) -> bool {
+        self.changes(before).any(|(_, old, _)| !matches!(old.data, Data::Frame(_)))
+    }
+
+    /// Puts back every object of `earlier` as it was there.
+    pub fn restore(&mut self, earlier: &Self) {
+        for (id, object) in earlier.0.iter().enumerate().filter(|(_, object)| object.is_some()) {
+            self.slot(id).clone_from(object);
+        }
+    }
+}
+
+/// Copies objects, so that they keep their contents when the originals are restored.
+struct Copying<'e, 'a> {
+    exec: &'e mut Exec<'a>,
+    copies: FxHashMap<usize, usize>,
+}
+
+impl Rewriter for Copying<'_, '_> {
+    fn object(&mut self, object: Ref) -> Ref {
+        if let Some(&id) = self.copies.get(&object.id) {
+            return Ref { id, ..object };
+        }
+        let Some(original) = self.exec.state.heap.get(object.id).cloned() else { return object };
+        let id = self.exec.allocate_family(original.params.clone(), original.data.clone(), true).id;
+        self.copies.insert(object.id, id);
+        let data = deeper(|| original.data.rewritten(self));
+        self.exec.replace(id, data);
+        Ref { id, ..object }
+    }
+}
+
+impl Exec<'_> {
+    pub(super) fn object(&self, id: usize) -> Option<&Rc<Object>> {
+        id.checked_sub(CONSTANTS).map_or_else(|| self.state.heap.get(id), |at| self.constants.get(at))
+    }
+
+    pub(super) fn object_mut(&mut self, id: usize) -> Option<&mut Object> {
+        let object = match id.checked_sub(CONSTANTS) {
+            Some(at) => self.constants.get_mut(at),
+            None => self.state.heap.slot(id).as_mut(),
+        };
+        object.map(Rc::make_mut)
+    }
+
+    /// Replaces the contents of a whole family.
+    pub(super) fn replace(&mut self, id: usize, data: Data) {
+        if let Some(object) = self.object_mut(id) {
+            object.data = data;
+        }
+    }
+
+    pub(super) fn allocate_family(&mut self, params: Vec<Term>, data: Data, is_copy: bool) -> Ref {
+        let (args, object) = (params.clone(), Rc::new(Object { params, data }));
+        if self.moment != LOADED {
+            self.constants.push(object);
+            return Ref { id: CONSTANTS + self.constants.len() - 1, args };
+        }
+        *self.state.heap.slot(self.next_object) = Some(object);
+        self.copies.extend(is_copy.then_some(self.next_object));
+        self.next_object += 1;
+        Ref { id: self.next_object - 1, args }
+    }
+
+    pub fn allocate(&mut self, data: Data) -> Val {
+        Val::Ref(self.allocate_family(Vec::new(), data, false))
+    }
+
+    pub fn list(&mut self, items: Seq) -> Val {
+        self.allocate(Data::Sequence(Kind::List, items))
+    }
+
+    /// The contents of `object`.
+    pub fn data(&self, object: &Ref) -> Data {
+        self.watched.update(|watched| watched.map(|(id, was_read)| (id, was_read || id == object.id)));
+        match self.object(object.id) {
+            Some(found) if found.params.is_empty() => found.data.clone(),
+            Some(family) => {
+                let member = Substitution::of(self.t, family.params.iter().copied().zip(object.args.iter().copied()));
+                family.data.rewritten(&mut Substituting::new(self.t, &member))
+            }
+            None => Data::Frame(Vec::new()),
+        }
+    }
+
+    /// The sort of container that `value` is.
+    pub fn kind(&self, value: &Val) -> Option<Kind> {
+        let Val::Ref(object) = value else { return None };
+        if let Data::Sequence(kind, _) | Data::Map(kind, _) = self.object(object.id)?.data { Some(kind) } else { None }
+    }
+
+    /// The items of a tuple, a list or a deque.
+    pub fn items(&self, value: &Val) -> Option<Seq> {
+        match value {
+            Val::Tuple(items, _) => Some(items.clone()),
+            Val::Ref(object) => if let Data::Sequence(_, items) = self.data(object) { Some(items) } else { None },
+            _ => None,
+        }
+    }
+
+    /// The entries of a dict or a set, or of the dict behind a view.
+    pub fn entries(&self, value: &Val) -> Option<Map> {
+        let (Val::Ref(object) | Val::View(_, object)) = value else { return None };
+        if let Data::Map(_, map) = self.data(object) { Some(map) } else { None }
+    }
+
+    /// Changes the contents of `object`.
+    pub fn mutate(&mut self, object: &Ref, change: impl FnOnce(&mut Data)) -> Flow<()> {
+        if object.id >= CONSTANTS && self.mode != Mode::Concrete {
+            let message = "this changes an object that outlives the call, so earlier calls matter";
+            return self.give_up(self.stop(ReasonKind::Opaque, message, Some("Pass the object as an argument.")));
+        }
+        let (t, member) = (self.t, (!object.args.is_empty()).then(|| self.data(object)));
+        let Some(family) = self.object_mut(object.id) else { return self.unsupported("this object") };
+        match member {
+            None => change(&mut family.data),
+            Some(mut member) => {
+                change(&mut member);
+                let is_member = object.is(t, &Ref { id: object.id, args: family.params.clone() });
+                family.data = member.merge(t, is_member, &family.data);
+            }
+        }
+        self.log.changes_copy |= self.copies.contains(&object.id);
+        Ok(())
+    }
+
+    pub fn mutate_items(&mut self, object: &Ref, change: impl FnOnce(&mut Seq)) -> Flow<Val> {
+        self.mutate(object, |data| if let Data::Sequence(_, items) = data { change(items) })?;
+        Ok(Val::None)
+    }
+
+    pub fn mutate_entries(&mut self, object: &Ref, change: impl FnOnce(&mut Map)) -> Flow<Val> {
+        self.mutate(object, |data| if let Data::Map(_, map) = data { change(map) })?;
+        Ok(Val::None)
+    }
+
+    /// `values` with every object in them copied.
+    pub fn copied(&mut self, values: &[Val]) -> Vec<Val> {
+        let mut copying = Copying { exec: self, copies: FxHashMap::default() };
+        values.iter().map(|value| value.rewritten(&mut copying)).collect()
+    }
+}

@@ -1,0 +1,307 @@
+//! Iterables, as a count and an item at each position.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_smt::{Sort, Term};
+
+use super::{Callable, Data, Exec, Flow, Heap, Mode, Ref, Scope, Seq, Step, Stream, Val, View};
+use crate::logic::{Aggregate, FALSE, TRUE};
+use crate::program::{Kind, Style};
+use crate::syntax::{Clause, Comprehension, Expr, deeper};
+
+/// Whether a consumer can tell the order of its items.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Matters,
+    Any,
+}
+
+pub enum Source {
+    /// A string, a tuple, a range, or a list as it is at each turn.
+    Items(Val),
+    /// A dict, with the keys that it had at the start.
+    Entries(View, Ref, Seq),
+    /// A set, with its members as they are kept and, if that can be said, as Python yields them.
+    Members(Ref, Seq, Option<Seq>),
+    /// A deque, with the items that it had at the start.
+    Deque(Val, Seq),
+    /// What was worked out ahead of time, and the heap at that time.
+    Snapshot(Seq, Heap),
+    Enumerate(Rc<Source>, Term),
+    Zip(Vec<Rc<Source>>),
+    /// A source that has no filter, and its count at the start.
+    Reversed(Rc<Source>, Term),
+    Map(Val, Rc<Source>),
+    Filter(Val, Rc<Source>),
+    /// A comprehension, the source of its first clause, and its variables.
+    Generator(Arc<Comprehension>, Rc<Source>, Rc<Scope>),
+}
+
+impl Source {
+    fn inner(&self) -> &[Rc<Source>] {
+        match self {
+            Self::Zip(all) => all,
+            Self::Enumerate(inner, _) | Self::Reversed(inner, _) | Self::Map(_, inner) | Self::Filter(_, inner) | Self::Generator(_, inner, _) => {
+                std::slice::from_ref(inner)
+            }
+            _ => &[],
+        }
+    }
+
+    /// Whether it or a source that it draws on passes `test`.
+    pub fn has(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
+        test(self) || self.inner().iter().any(|inner| inner.has(test))
+    }
+
+    /// Whether each position yields exactly one item.
+    pub fn is_regular(&self) -> bool {
+        !self.has(&mut |source| match source {
+            Self::Generator(of, ..) => of.clauses.len() > 1 || !of.clauses[0].filters.is_empty(),
+            _ => matches!(source, Self::Filter(..)),
+        })
+    }
+
+    /// Whether yielding an item runs any of the program.
+    pub fn is_computed(&self) -> bool {
+        self.has(&mut |source| matches!(source, Self::Generator(..) | Self::Map(..) | Self::Filter(..)))
+    }
+}
+
+impl Exec<'_> {
+    /// `iter(value)`.
+    pub fn source(&mut self, value: &Val) -> Flow<Rc<Source>> {
+        let t = self.t;
+        Ok(Rc::new(match value {
+            Val::Iter(source) => return Ok(source.clone()),
+            Val::Str(_) | Val::Tuple(..) | Val::Range(_) => Source::Items(value.clone()),
+            Val::Ref(object) | Val::View(_, object) => match self.data(object) {
+                Data::Sequence(Kind::Deque, items) => Source::Deque(value.clone(), items),
+                Data::Sequence(..) => Source::Items(value.clone()),
+                Data::Map(kind, map) if kind.is_set() => Source::Members(object.clone(), map.keys.clone(), self.set_order(&map.keys)),
+                Data::Map(_, map) => Source::Entries(if let Val::View(view, _) = value { *view } else { View::Keys }, object.clone(), map.keys),
+                Data::Object(class, _) if class.find("__getitem__").is_some() => return self.unsupported("iterating through `__getitem__`"),
+                _ => return self.raise("TypeError", "the value is not iterable"),
+            },
+            Val::Callable(callable) => match &**callable {
+                Callable::Class(class) if matches!(class.style, Style::Enum { .. }) => {
+                    Source::Items(Val::tuple(t, (0..class.members.len()).map(|at| Val::Member(class.clone(), t.int(at))).collect()))
+                }
+                _ => return self.raise("TypeError", "the value is not iterable"),
+            },
+            Val::Member(class, _) if class.style == (Style::Enum { is_mixed: true }) => return self.source(&super::compare::plain(t, value)),
+            Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Member(..) => return self.raise("TypeError", "the value is not iterable"),
+            _ => {
+                let mut kinds = Vec::new();
+                let iterable = self.split(value, |this, value| this.source(value).map(|source| kinds.push(source)).map(|()| value.clone()))?;
+                match &kinds[..] {
+                    [only] => return Ok(only.clone()),
+                    _ if kinds.iter().all(|source| matches!(&**source, Source::Items(_))) => Source::Items(iterable),
+                    _ => {
+                        let items = self.split(&iterable, |this, value| this.listed(value).map(|items| Val::Tuple(items, None)))?;
+                        Source::Snapshot(self.items(&items).unwrap_or_else(|| Seq::of(t, Vec::new())), self.state.heap.clone())
+                    }
+                }
+            }
+        }))
+    }
+
+    /// A set yields its members in any order. CPython's is known here only for the integers below 8.
+    fn set_order(&mut self, members: &Seq) -> Option<Seq> {
+        let t = self.t;
+        if members.most().into_iter().chain(t.most(members.len)).any(|most| most <= 1) {
+            return Some(members.clone());
+        }
+        if self.mode == Mode::Concrete {
+            let small = |member: &Val| t.as_i64(member.integer(t)?).filter(|value| (0..8).contains(value)).map(|value| (value, member.clone()));
+            let mut all: Vec<(i64, Val)> = members.exactly(t)?.iter().map(small).collect::<Option<_>>()?;
+            all.sort_by_key(|member| member.0);
+            return Some(Seq::of(t, all.into_iter().map(|member| member.1).collect()));
+        }
+        let var = t.index_var();
+        let ranks = t.body(var, t.unknown("the order of a set", &[var], Sort::Int));
+        Some(Seq::build(t, members.len, members.most(), |at| members.get(t, t.aggregate(Aggregate::Sorted, &[ranks, members.len, at]))))
+    }
+
+    pub(super) fn generator(&mut self, of: &Arc<Comprehension>) -> Flow<Source> {
+        let first = self.iterable(&of.clauses[0].source)?;
+        let values = vec![Val::Opaque("a comprehension's variable out of its turn".into()); of.locals.len()];
+        Ok(Source::Generator(of.clone(), first, self.open(of.locals.clone(), values, self.scope.clone(), None)))
+    }
+
+    pub(super) fn iterable(&mut self, expr: &Expr) -> Flow<Rc<Source>> {
+        let value = self.eval_lazy(expr)?;
+        let outer = self.move_to(expr.at);
+        let source = self.source(&value);
+        self.at = outer;
+        source
+    }
+
+    /// The items of `source`, worked out now.
+    pub fn snapshot(&mut self, source: &Source) -> Flow<Rc<Source>> {
+        let items = self.without_effects("an iterator inside another", |this| this.collect(source))?;
+        Ok(Rc::new(Source::Snapshot(items, self.state.heap.clone())))
+    }
+
+    /// The number of items in a range, or something below 1 if it has none.
+    pub fn span(&self, &[start, stop, step]: &[Term; 3]) -> Term {
+        let t = self.t;
+        let steps = |gap: Term, stride: Term| t.int_div(t.add(gap, t.plus(stride, -1)), stride);
+        match t.is_positive(step) {
+            upward if upward == TRUE => steps(t.sub(stop, start), step),
+            upward => t.ite(upward, steps(t.sub(stop, start), step), steps(t.sub(start, stop), t.neg(step))),
+        }
+    }
+
+    /// The number of positions, which may be negative for none, and the most that it can be.
+    pub fn extent(&mut self, source: &Source) -> Flow<(Term, Option<usize>)> {
+        let t = self.t;
+        Ok(match source {
+            Source::Items(Val::Str(text)) => (t.str_len(*text), crate::library::most_characters(t, *text)),
+            Source::Items(Val::Range(ends)) => (self.span(ends), None),
+            Source::Items(value) if let Some(items) = self.items(value) => (items.len, items.most()),
+            Source::Items(value @ Val::Union(_)) => {
+                let mut most = Some(0);
+                let count = self.split(value, |this, value| {
+                    let (count, own) = this.extent(&Source::Items(value.clone()))?;
+                    most = most.zip(own).map(|(a, b)| a.max(b));
+                    Ok(Val::Int(count))
+                })?;
+                (count.term().unwrap_or_else(|| t.int(0)), most)
+            }
+            Source::Items(_) => return self.unsupported("iterating over this"),
+            Source::Entries(_, object, keys) | Source::Members(object, keys, _) => {
+                let now = self.entries(&Val::Ref(object.clone())).map_or_else(|| keys.clone(), |map| map.keys);
+                if !now.is_same(keys) {
+                    self.raise_if(t.ne(now.len, keys.len), "RuntimeError", "a dict or set changes size during iteration")?;
+                    let (now, then) = (Val::Tuple(now, None), Val::Tuple(keys.clone(), None));
+                    let is_unchanged = self.equal(&now, &then)?;
+                    self.unsupported_if(t.not(is_unchanged), "changing the keys of a dict or set during iteration")?;
+                }
+                (keys.len, keys.most())
+            }
+            Source::Deque(deque, items) => {
+                let is_unchanged = self.items(deque).is_some_and(|now| now.is_same(items));
+                self.unsupported_if(t.bool(!is_unchanged), "changing a deque during iteration")?;
+                (items.len, items.most())
+            }
+            Source::Snapshot(items, heap) => {
+                self.unsupported_if(t.bool(self.state.heap.has_mutations(heap)), "changing an object during this iteration")?;
+                (items.len, items.most())
+            }
+            Source::Reversed(inner, count) => {
+                let (now, most) = self.extent(inner)?;
+                self.unsupported_if(t.ne(now, *count), "resizing a list during `reversed`")?;
+                (*count, most)
+            }
+            Source::Zip(all) => {
+                let extents = all.iter().map(|inner| self.extent(inner)).collect::<Flow<Vec<_>>>()?;
+                let most = extents.iter().filter_map(|(count, most)| most.or(t.most(*count))).min();
+                (extents.iter().map(|extent| extent.0).reduce(|a, b| t.min(a, b)).unwrap_or_else(|| t.int(0)), most)
+            }
+            _ => deeper(|| self.extent(&source.inner()[0]))?,
+        })
+    }
+
+    /// The item at `position` of a regular source.
+    pub fn item(&mut self, source: &Source, position: Term, order: Order) -> Flow<Val> {
+        let t = self.t;
+        Ok(match source {
+            Source::Items(Val::Str(text)) => Val::Str(t.char_at(*text, position)),
+            Source::Items(Val::Range(ends)) => Val::Int(t.add(ends[0], t.mul(position, ends[2]))),
+            Source::Items(value) if let Some(items) = self.items(value) => items.get(t, position),
+            Source::Items(value) => self.split(value, |this, value| this.item(&Source::Items(value.clone()), position, order))?,
+            Source::Entries(View::Keys, _, keys) => keys.get(t, position),
+            Source::Entries(view, object, keys) => {
+                let value = self.entries(&Val::Ref(object.clone())).map_or(Val::Absent, |map| map.values.get(t, position));
+                if *view == View::Items { Val::tuple(t, vec![keys.get(t, position), value]) } else { value }
+            }
+            Source::Members(_, members, _) if order == Order::Any => members.get(t, position),
+            Source::Members(_, _, Some(members)) => members.get(t, position),
+            Source::Members(..) => return self.unsupported("the order of a set"),
+            Source::Deque(_, items) | Source::Snapshot(items, _) => items.get(t, position),
+            Source::Enumerate(inner, start) => Val::tuple(t, vec![Val::Int(t.add(*start, position)), self.item(inner, position, Order::Matters)?]),
+            Source::Zip(all) => Val::tuple(t, all.iter().map(|inner| self.item(inner, position, Order::Matters)).collect::<Flow<_>>()?),
+            Source::Reversed(inner, count) => self.item(inner, t.sub(t.plus(*count, -1), position), order)?,
+            Source::Map(function, inner) => {
+                let item = self.item(inner, position, order)?;
+                self.call(function, [item].into()).and_then(|value| self.storable(value))?
+            }
+            Source::Generator(of, inner, scope) => {
+                let item = self.item(inner, position, order)?;
+                self.within(Some(scope.clone()), |this| this.assign(&of.clauses[0].target, item).and_then(|()| this.eval(&of.element)))?
+            }
+            Source::Filter(..) => return self.unsupported("`filter` here"),
+        })
+    }
+
+    /// Hands `each` whatever `source` yields at `position`.
+    pub fn visit(&mut self, source: &Source, position: Term, order: Order, each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>) -> Flow<Step> {
+        match source {
+            Source::Map(function, inner) => self.visit(inner, position, order, &mut |this, item| {
+                let value = this.call(function, [item].into()).and_then(|value| this.storable(value))?;
+                each(this, value)
+            }),
+            Source::Filter(function, inner) => self.visit(inner, position, order, &mut |this, item| {
+                let verdict = if matches!(function, Val::None) { item.clone() } else { this.call(function, [item.clone()].into())? };
+                let is_kept = this.truth(&verdict)?;
+                this.step_if(is_kept, |this| each(this, item.clone()))
+            }),
+            Source::Generator(of, inner, scope) => {
+                let outer = self.scope.clone();
+                self.visit(inner, position, order, &mut |this, item| {
+                    let mut element = |this: &mut Self| this.eval(&of.element).and_then(|value| this.within(outer.clone(), |this| each(this, value)));
+                    this.within(Some(scope.clone()), |this| this.clauses(&of.clauses, item, order, &mut element))
+                })
+            }
+            _ => self.item(source, position, order).and_then(|item| each(self, item)),
+        }
+    }
+
+    /// Binds `item` in the first of `clauses`, and runs `element` for each binding of the rest.
+    fn clauses(&mut self, clauses: &[Clause], item: Val, order: Order, element: &mut dyn FnMut(&mut Self) -> Flow<Step>) -> Flow<Step> {
+        let Some((clause, rest)) = clauses.split_first() else { return element(self) };
+        self.assign(&clause.target, item)?;
+        let is_kept = self.connected(clause.filters.len(), true, &mut |this, at| this.condition(&clause.filters[at]))?;
+        self.step_if(is_kept, |this| {
+            let Some(next) = rest.first() else { return element(this) };
+            let source = this.iterable(&next.source)?;
+            deeper(|| this.sweep(&source, order, &mut |this, item| this.clauses(rest, item, order, element)))
+        })
+    }
+
+    fn step_if(&mut self, condition: Term, work: impl FnMut(&mut Self) -> Flow<Step>) -> Flow<Step> {
+        Ok(self.when(condition, work)?.map_or(Step::stopping(FALSE), |step| step.only_if(self.t, condition)))
+    }
+
+    /// Every item of `source`, each changed by `change`.
+    pub fn stream(&mut self, source: &Source, order: Order, mut change: impl FnMut(&mut Self, Val) -> Flow<Val>) -> Flow<Stream> {
+        Ok(self.sweep(source, order, &mut |this, item| Ok(Step::yielding(change(this, item)?)))?.out)
+    }
+
+    pub fn collect(&mut self, source: &Source) -> Flow<Seq> {
+        self.collect_in(source, Order::Matters)
+    }
+
+    pub fn collect_in(&mut self, source: &Source, order: Order) -> Flow<Seq> {
+        match source {
+            Source::Items(value) if let Some(items) = self.items(value) => Ok(items),
+            Source::Entries(View::Keys, _, keys) => Ok(keys.clone()),
+            Source::Members(_, members, _) if order == Order::Any => Ok(members.clone()),
+            _ => Ok(self.stream(source, order, |_, item| Ok(item))?.into_seq(self.t)),
+        }
+    }
+
+    /// The items of any iterable.
+    pub fn listed(&mut self, value: &Val) -> Flow<Seq> {
+        match self.items(value) {
+            Some(items) => Ok(items),
+            None => self.source(value).and_then(|source| self.collect(&source)),
+        }
+    }
+
+    /// Whether any item of `source` passes `test`. None after the first is looked at.
+    pub fn search(&mut self, source: &Source, mut test: impl FnMut(&mut Self, Val) -> Flow<Term>) -> Flow<Term> {
+        Ok(self.sweep(source, Order::Any, &mut |this, item| Ok(Step::stopping(test(this, item)?)))?.stop)
+    }
+}

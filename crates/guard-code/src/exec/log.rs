@@ -1,0 +1,132 @@
+//! What one run leaves behind for the ledger and for invariant inference.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use guard_core::{Assumption, ReasonKind};
+use guard_smt::Term;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Val;
+use crate::logic::{Substitution, Symbol};
+use crate::program::Type;
+use crate::syntax::{At, Name};
+
+/// Why a run gave up on a path.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub kind: ReasonKind,
+    pub message: Cow<'static, str>,
+    pub hint: Option<&'static str>,
+    pub at: At,
+}
+
+/// What follows if a duty is broken.
+#[derive(Clone)]
+pub enum Breach {
+    /// The spec is violated.
+    Violation {
+        rule: &'static str,
+        /// What holds if it is not, and what a finding says if it is.
+        claim: String,
+        failure: String,
+        at: At,
+    },
+    /// There is no verdict.
+    Unknown(Stop),
+}
+
+/// Something that must not happen: `broken` on the path `path`.
+#[derive(Clone)]
+pub struct Duty {
+    pub path: Term,
+    pub broken: Term,
+    pub breach: Breach,
+}
+
+/// A point on `path`, and the values that a predicate's symbols have there.
+#[derive(Clone)]
+pub struct Point {
+    pub path: Term,
+    pub values: Substitution,
+    /// Whether it lies in the loop or the function that the predicate is about.
+    pub is_inside: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    /// The state at the head of a loop.
+    Loop,
+    /// The arguments of every call of a function.
+    Arguments,
+    /// The arguments and the result of every call.
+    Result,
+}
+
+/// A sequence as formulas.
+#[derive(Clone)]
+pub struct Listed {
+    pub len: Term,
+    pub var: Term,
+    /// The item at `var`.
+    pub item: Val,
+}
+
+/// What the candidates for an invariant may talk about.
+#[derive(Clone, Default)]
+pub struct Vocabulary {
+    /// Numbers, lengths, truth values and strings.
+    pub scalars: Vec<Term>,
+    pub lists: Vec<Listed>,
+    /// For each dict or set, a sample key and whether the map has it.
+    pub members: Vec<(Val, Term)>,
+}
+
+/// An invariant that is still to be found: a formula in some symbols that stand for any of many states.
+#[derive(Clone)]
+pub struct Predicate {
+    pub subject: Subject,
+    pub at: At,
+    /// Its own symbols. It may also mention any earlier one.
+    pub symbols: Range<Symbol>,
+    /// Where it is taken for granted. Each path is a placeholder that the run's paths mention.
+    pub assumed: Vec<Point>,
+    /// Where it must hold.
+    pub owed: Vec<Point>,
+    /// The number of turns so far, or the depth of the recursion.
+    pub counter: Term,
+    /// When the loop goes on.
+    pub guard: Term,
+    pub changing: Vocabulary,
+    pub fixed: Vocabulary,
+    /// The candidates that the source states.
+    pub written: Vec<Term>,
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub duties: Vec<Duty>,
+    pub predicates: Vec<Predicate>,
+    /// Where copies that are taken to be distinct objects are really one. It matters only if one is changed.
+    pub aliases: Vec<(Term, At)>,
+    pub changes_copy: bool,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// The types of a function's arguments and result, so far as they have been seen.
+#[derive(Clone, Default, PartialEq)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub result: Option<Type>,
+}
+
+/// What earlier attempts at a run have shown to be needed.
+#[derive(Clone, Default)]
+pub struct Plan {
+    /// Variables that are read after a loop has bound them.
+    pub live: FxHashSet<Name>,
+    /// Functions that are checked once for all calls.
+    pub summarised: FxHashMap<At, Signature>,
+    /// Whether it matters which exception such a function raises, if any.
+    pub is_strict: bool,
+}

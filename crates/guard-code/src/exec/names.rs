@@ -1,0 +1,194 @@
+//! Variables: scopes, and the values of a module's own names.
+
+use std::mem;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_core::{AssumptionKind, ReasonKind};
+
+use super::heap::CONSTANTS;
+use super::{Callable, Closure, Data, Exec, Flow, Halt, Leaves, Mode, Val};
+use crate::logic::{FALSE, TRUE};
+use crate::program::{Class, Global, LOADED};
+use crate::syntax::{Expr, Function, Name, Origin, Stmt, StmtKind, deeper};
+
+pub struct Scope {
+    pub names: Arc<[Name]>,
+    /// The object that holds the values.
+    pub frame: usize,
+    pub parent: Option<Rc<Scope>>,
+    pub function: Option<Arc<Function>>,
+}
+
+/// Nothing but its first value is known of a module's variable that functions assign.
+const REASSIGNED: u32 = LOADED - 1;
+
+impl Exec<'_> {
+    /// A new scope inside `parent`.
+    pub fn open(&mut self, names: Arc<[Name]>, values: Vec<Val>, parent: Option<Rc<Scope>>, function: Option<Arc<Function>>) -> Rc<Scope> {
+        let frame = self.allocate_family(Vec::new(), Data::Frame(values), false).id;
+        Rc::new(Scope { names, frame, parent, function })
+    }
+
+    pub fn within<T>(&mut self, scope: Option<Rc<Scope>>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = mem::replace(&mut self.scope, scope);
+        let result = work(self);
+        self.scope = outer;
+        result
+    }
+
+    /// The frame and the slot of a variable that is not the module's.
+    pub(super) fn variable(&self, name: &Name) -> Option<(usize, usize)> {
+        let mut scope = self.scope.as_deref()?;
+        loop {
+            if let Some(slot) = scope.names.iter().position(|known| known == name) {
+                return Some((scope.frame, slot));
+            }
+            if scope.function.as_ref().is_some_and(|function| function.usage.globals.contains(name)) {
+                return None;
+            }
+            scope = scope.parent.as_deref()?;
+        }
+    }
+
+    pub(super) fn frame(&self, id: usize) -> &[Val] {
+        if let Some(Data::Frame(values)) = self.object(id).map(|object| &object.data) { values } else { &[] }
+    }
+
+    pub fn load(&mut self, name: &Name, origin: Origin) -> Flow<Val> {
+        let Some((frame, slot)) = self.variable(name) else { return self.global(name, origin) };
+        let Some(value) = self.frame(frame).get(slot).cloned() else { return self.unsupported("this closure") };
+        if !matches!(value, Val::Union(_) | Val::Unbound | Val::Stale) {
+            return Ok(value);
+        }
+        if value.alternatives().iter().any(|(_, value)| matches!(value, Val::Stale)) {
+            let is_new = self.plan.live.insert(name.clone());
+            return if is_new { self.stop_all(Halt::Replan) } else { self.unsupported("this variable") };
+        }
+        let is_own = self.calls.last().is_none_or(|call| call.frame == frame);
+        self.bound(value, if is_own { "UnboundLocalError" } else { "NameError" }, "a variable is read before it has a value")
+    }
+
+    /// `value`, after raising `class` where it is unbound.
+    pub(super) fn bound(&mut self, value: Val, class: &str, cause: &'static str) -> Flow<Val> {
+        let (missing, present): (Vec<_>, Vec<_>) = value.alternatives().into_iter().partition(|(_, value)| matches!(value, Val::Unbound));
+        let Some(&(is_missing, _)) = missing.first() else { return Ok(value) };
+        self.raise_if(is_missing, class, cause)?;
+        Ok(Val::choice(self.t, present.into_iter()))
+    }
+
+    pub fn store(&mut self, name: &Name, origin: Origin, value: Val) -> Flow<()> {
+        let place = self.variable(name);
+        if place.is_none_or(|(frame, _)| frame >= CONSTANTS) && self.mode != Mode::Concrete {
+            return self.opaque(name, "it outlives the call, which assigns it");
+        }
+        match place {
+            Some((frame, slot)) => {
+                if let Some(Data::Frame(values)) = self.object_mut(frame).map(|object| &mut object.data) {
+                    values[slot] = value;
+                }
+            }
+            None if self.moment != LOADED || matches!(value, Val::Unbound) => return self.unsupported("this change to a module"),
+            None => drop(self.globals.insert((origin, REASSIGNED, name.clone()), value)),
+        }
+        Ok(())
+    }
+
+    fn opaque<T>(&mut self, name: &Name, why: &str) -> Flow<T> {
+        let hint = Some("Make it a constant, or pass it as an argument.");
+        self.give_up(self.stop(ReasonKind::Opaque, format!("the value of `{name}` is not known: {why}"), hint))
+    }
+
+    fn global(&mut self, name: &Name, origin: Origin) -> Flow<Val> {
+        match self.program.global(origin, name, self.moment) {
+            Global::Path(path) => self.imported(&path),
+            Global::Opaque(why) => self.opaque(name, why),
+            Global::Undefined => self.raise("NameError", "a name is not defined"),
+            Global::Class(def) => self.program.class(def).map(Val::class).or_else(|what| self.unsupported(what)),
+            Global::Function(def) => self.constant(def.at.origin, def.at.start, name, |this| this.closure(def, None)),
+            Global::Value(stmt) => self.module_variable(name, stmt),
+        }
+    }
+
+    fn module_variable(&mut self, name: &Name, stmt: &Stmt) -> Flow<Val> {
+        let (origin, module) = (stmt.at.origin, self.program.module(stmt.at.origin));
+        if module.is_rebound(name) && (self.mode != Mode::Concrete || self.moment != LOADED || module.is_disturbed(name)) {
+            return self.opaque(name, "a function assigns it");
+        }
+        if let Some(value) = self.globals.get(&(origin, REASSIGNED, name.clone())) {
+            return Ok(value.clone());
+        }
+        let (targets, value) = match &stmt.kind {
+            StmtKind::Assign(targets, value) => (&targets[..], value),
+            StmtKind::Declare(_, _, Some(value)) => (&[][..], value),
+            _ => return self.unsupported("this statement"),
+        };
+        let mut value = self.constant(origin, stmt.at.start, &Name::default(), |this| this.eval(value))?;
+        if !targets.iter().all(|target| target.name().is_some()) {
+            let mut names = Vec::new();
+            targets.iter().for_each(|target| target.bound_names(&mut names));
+            let whole = value;
+            value = self.constant(origin, stmt.at.start, name, |this| {
+                let scope = this.open(names.iter().cloned().collect(), vec![Val::Unbound; names.len()], None, None);
+                this.within(Some(scope), |this| {
+                    targets.iter().try_for_each(|target| this.assign(target, whole.clone()))?;
+                    this.load(name, origin)
+                })
+            })?;
+        }
+        if value.term().is_none() {
+            let mut leaves = Leaves::default();
+            let _ = value.rewritten(&mut leaves);
+            let is_first_call = self.mode == Mode::Concrete && self.moment == LOADED;
+            if !leaves.objects.is_empty() && (module.is_disturbed(name) || (module.is_mutated(name) && !is_first_call)) {
+                return self.opaque(name, "the module may change it");
+            }
+        }
+        self.grant(AssumptionKind::Environment, "module constants keep their values");
+        Ok(value)
+    }
+
+    /// The value that `work` gives when the top-level statement at byte `moment` runs. It is worked out once.
+    pub(super) fn constant(&mut self, origin: Origin, moment: u32, name: &Name, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+        let key = (origin, moment, name.clone());
+        if let Some(value) = self.globals.get(&key) {
+            return Ok(value.clone());
+        }
+        let (before, duties) = (self.checkpoint(), self.log.duties.len());
+        let outer = (self.mode, self.moment, self.context, self.at, mem::take(&mut self.calls));
+        (self.mode, self.moment, self.context, self.state.path) = (Mode::Concrete, moment, TRUE, TRUE);
+        let value = deeper(|| self.within(None, work));
+        (self.mode, self.moment, self.context, self.at, self.calls) = outer;
+        let failure = self.log.duties[duties..].iter().find(|duty| duty.broken != FALSE).map(|duty| duty.breach.clone());
+        self.roll_back(&before);
+        match (value, failure) {
+            (Ok(value), None) => Ok(self.globals.entry(key).or_insert(value).clone()),
+            (_, Some(super::Breach::Unknown(stop))) => self.give_up(stop),
+            _ => self.unsupported("a module whose top level raises an exception"),
+        }
+    }
+
+    /// The value of `expr` in the body of `class`.
+    pub(super) fn class_constant(&mut self, class: &Rc<Class>, expr: &Expr) -> Flow<Val> {
+        self.constant(expr.at.origin, expr.at.start, &Name::default(), |this| {
+            let names = class.names();
+            let values = vec![Val::Opaque("one member of a class in the value of another".into()); names.len()];
+            let scope = this.open(names, values, None, None);
+            this.within(Some(scope), |this| this.eval(expr))
+        })
+    }
+
+    /// The function that `def` makes here.
+    pub fn closure(&mut self, def: &Arc<Function>, class: Option<Rc<Class>>) -> Flow<Val> {
+        let mut defaults = Vec::with_capacity(def.params.len());
+        for param in &def.params {
+            defaults.push(match (&param.default, &class) {
+                (Some(default), Some(class)) => Some(self.class_constant(class, default)?),
+                (Some(default), None) => Some(self.eval(default)?),
+                (None, _) => None,
+            });
+        }
+        let closure = Closure { def: def.clone(), scope: self.scope.clone(), defaults, class };
+        Ok(Val::Callable(Rc::new(Callable::Function(closure))))
+    }
+}

@@ -1,0 +1,95 @@
+//! Which operation an operator is, for the kinds of its operands.
+
+use guard_smt::Sort;
+
+use crate::exec::compare::plain;
+use crate::exec::{Callable, Data, Exec, Flow, Val};
+use crate::program::Kind;
+use crate::syntax::{BinaryOp, UnaryOp};
+
+const MISMATCH: &str = "an operator does not take operands of these types";
+
+impl Exec<'_> {
+    pub fn unary(&mut self, op: UnaryOp, operand: &Val) -> Flow<Val> {
+        let t = self.t;
+        self.split(operand, |this, operand| match (op, plain(t, operand).integer(t), operand) {
+            (UnaryOp::Neg, Some(value), _) => Ok(Val::Int(t.neg(value))),
+            (UnaryOp::Invert, Some(value), _) => Ok(Val::Int(guard_expr::ops::invert(&mut t.terms_mut(), value))),
+            (_, Some(value), _) => Ok(Val::Int(value)),
+            (UnaryOp::Neg, _, Val::Float(value)) => Ok(Val::Float(if t.sort(*value) == Sort::Real { t.neg(*value) } else { t.fp_neg(*value) })),
+            (UnaryOp::Pos, _, Val::Float(_)) => Ok(operand.clone()),
+            _ if this.kind(operand) == Some(Kind::Counter) => this.unsupported("arithmetic on a `Counter`"),
+            _ => this.raise("TypeError", MISMATCH),
+        })
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
+        if let (Val::Int(a), Val::Int(b)) = (a, b) {
+            return self.integer_operation(op, *a, *b);
+        }
+        if let (Val::Str(_), BinaryOp::Mod) = (a, op) {
+            return self.percent_format(a, b);
+        }
+        self.split(a, |this, a| this.split(b, |this, b| this.operation(op, &plain(this.t, a), &plain(this.t, b))))
+    }
+
+    fn operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
+        let t = self.t;
+        let is_number = |value: &Val| matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_));
+        let is_set_operator = matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Sub);
+        match (op, a, b) {
+            (BinaryOp::And, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.and(*a, *b))),
+            (BinaryOp::Or, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.or(*a, *b))),
+            (BinaryOp::Xor, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.ne(*a, *b))),
+            _ if let Some((a, b)) = a.integer(t).zip(b.integer(t)) => self.integer_operation(op, a, b),
+            (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr, ..) if is_number(a) && is_number(b) => self.raise("TypeError", MISMATCH),
+            _ if is_number(a) && is_number(b) => self.float_operation(op, a, b).map(Val::Float),
+            (BinaryOp::Add, Val::Str(a), Val::Str(b)) => Ok(Val::Str(t.str_concat(*a, *b))),
+            (BinaryOp::Mod, Val::Str(_), _) => self.percent_format(a, b),
+            (BinaryOp::Mul, Val::Str(text), count) | (BinaryOp::Mul, count, Val::Str(text)) if let Some(count) = count.integer(t) => {
+                self.repeated_text(*text, count).map(Val::Str)
+            }
+            (BinaryOp::Add, ..) if let Some((x, y)) = self.items(a).zip(self.items(b)).filter(|_| self.kind(a) == self.kind(b)) => {
+                self.tick_for(x.most().unwrap_or(0) + y.most().unwrap_or(0))?;
+                Ok(self.like(a, x.concat(t, &y)))
+            }
+            (BinaryOp::Mul, ..) if let Some((items, count)) = self.items(a).zip(b.integer(t)) => self.repeated(&items, count).map(|items| self.like(a, items)),
+            (BinaryOp::Mul, ..) if self.items(b).is_some() && a.integer(t).is_some() => self.operation(op, b, a),
+            _ if is_set_operator && self.as_set(a).is_some() && self.as_set(b).is_some() => self.set_operation(op, a, b),
+            (BinaryOp::Or, ..) if [a, b].iter().all(|value| self.kind(value) == Some(Kind::Dict)) => {
+                let merged = self.copy(a)?;
+                self.update(&merged, b).map(|_| merged)
+            }
+            // A union of classes serves only `isinstance`, to which a tuple is the same.
+            (BinaryOp::Or, ..) if self.is_class(a) || self.is_class(b) => {
+                let class = |value: &Val| if matches!(value, Val::None) { Val::path("NoneType") } else { value.clone() };
+                Ok(Val::tuple(t, vec![class(a), class(b)]))
+            }
+            _ if [a, b].iter().any(|value| matches!(value, Val::View(..) | Val::Callable(_)) || matches!(self.kind(value), Some(Kind::Counter | Kind::Defaulting(_)))) => {
+                self.unsupported("this operator on these operands")
+            }
+            _ => self.raise("TypeError", MISMATCH),
+        }
+    }
+
+    fn is_class(&self, value: &Val) -> bool {
+        matches!(value.as_callable(), Some(Callable::Path(_) | Callable::Class(_)))
+    }
+
+    /// `a op= b`, for operands that are each of one kind.
+    pub fn in_place(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
+        let (Val::Ref(object), Some(kind)) = (a, self.kind(a)) else { return self.binary(op, a, b) };
+        match (kind, op) {
+            (Kind::FrozenSet, _) => return self.binary(op, a, b),
+            (Kind::List | Kind::Deque, BinaryOp::Add) => self.extend(object, b)?,
+            (Kind::Dict | Kind::Defaulting(_), BinaryOp::Or) => self.update(a, b)?,
+            (Kind::Set, _) if matches!(b, Val::View(..)) => return self.unsupported("this operator on these operands"),
+            _ => {
+                let Val::Ref(result) = self.binary(op, a, b)? else { return self.unsupported("this operator on these operands") };
+                let contents: Data = self.data(&result);
+                self.mutate(object, |data| *data = contents).map(|()| Val::None)?
+            }
+        };
+        Ok(a.clone())
+    }
+}

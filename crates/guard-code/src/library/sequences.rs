@@ -1,0 +1,274 @@
+//! Subscripts, slices, and the methods of lists, deques and tuples.
+
+use std::rc::Rc;
+
+use guard_smt::Term;
+
+use crate::exec::compare::plain;
+use crate::exec::{Args, Callable, Data, Exec, Flow, LONGEST, Mode, Ref, Seq, Source, Val};
+use crate::logic::{FALSE, TRUE};
+use crate::program::{Kind, Style};
+
+const OUT_OF_RANGE: &str = "an index is out of range";
+
+/// The positions that a slice takes.
+pub(super) struct Stride {
+    pub start: Term,
+    pub step: Term,
+    pub len: Term,
+}
+
+impl Exec<'_> {
+    /// A tuple, list or deque like `model`, with `items`.
+    pub fn like(&mut self, model: &Val, items: Seq) -> Val {
+        match self.kind(model) {
+            Some(kind) => self.allocate(Data::Sequence(kind, items)),
+            None => Val::Tuple(items, None),
+        }
+    }
+
+    /// `len(value)`, for a value of one kind.
+    pub fn len(&mut self, value: &Val) -> Flow<Term> {
+        let t = self.t;
+        match &plain(t, value) {
+            Val::Str(text) => Ok(t.str_len(*text)),
+            Val::Range(ends) => {
+                self.raise_if(t.lt(t.int(i64::MAX), self.span(ends)), "OverflowError", "a range is too long for `len`")?;
+                Ok(t.natural(self.span(ends)))
+            }
+            _ if let Some(len) = self.special(value, "__len__", Args::default()) => {
+                let Val::Int(len) = len? else { return self.unsupported("such a result of `__len__`") };
+                self.unsupported_if(t.not(t.between(t.int(0), len, t.int(i64::MAX))), "such a result of `__len__`").map(|()| len)
+            }
+            _ if let Some(items) = self.items(value).or_else(|| Some(self.entries(value)?.keys)) => Ok(items.len),
+            _ => match value.as_callable() {
+                Some(Callable::Class(class)) if matches!(class.style, Style::Enum { .. }) => Ok(t.int(class.members.len())),
+                _ => self.raise("TypeError", "the value has no length"),
+            },
+        }
+    }
+
+    /// An argument that must be an integer.
+    pub fn index(&mut self, value: &Val) -> Flow<Term> {
+        let t = self.t;
+        let index = self.split(value, |this, value| plain(t, value).integer(t).map_or_else(|| this.raise("TypeError", "an integer is needed"), |index| Ok(Val::Int(index))))?;
+        Ok(index.term().unwrap_or_else(|| t.int(0)))
+    }
+
+    /// `index`, counted from the start even if it was given from the end.
+    fn normalised(&self, index: Term, len: Term) -> Term {
+        let is_negative = self.t.is_negative(index);
+        if is_negative != TRUE && self.excludes(is_negative) { index } else { self.t.ite(is_negative, self.t.add(index, len), index) }
+    }
+
+    fn position(&mut self, index: &Val, len: Term) -> Flow<Term> {
+        let (t, index) = (self.t, self.index(index)?);
+        self.raise_if(t.or(t.le(len, index), t.lt(index, t.neg(len))), "IndexError", OUT_OF_RANGE)?;
+        Ok(self.normalised(index, len))
+    }
+
+    pub fn subscript(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
+        let t = self.t;
+        self.split(owner, |this, owner| match &plain(t, owner) {
+            Val::Str(text) => this.position(index, t.str_len(*text)).map(|at| Val::Str(t.char_at(*text, at))),
+            Val::Range(ends) => this.position(index, t.natural(this.span(ends))).map(|at| Val::Int(t.add(ends[0], t.mul(at, ends[2])))),
+            _ if let Some(items) = this.items(owner) => this.position(index, items.len).map(|at| items.get(t, at)),
+            Val::Ref(object) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => this.look_up(object, index),
+            Val::Callable(callable) => match &**callable {
+                Callable::Class(class) if matches!(class.style, Style::Enum { .. }) => {
+                    let names = Seq::of(t, class.members.iter().map(|member| Val::Str(t.text(&member.0))).collect());
+                    let (has, at) = crate::exec::Map { keys: names.clone(), values: names, index: None }.find(t, &this.key(index)?);
+                    this.raise_if(t.not(has), "KeyError", "no member of the enum has the name").map(|()| Val::Member(class.clone(), at))
+                }
+                _ => this.unsupported("a subscript of a class"),
+            },
+            _ => this.special(owner, "__getitem__", [index.clone()].into()).unwrap_or_else(|| this.raise("TypeError", "the value has no items")),
+        })
+    }
+
+    pub fn set_item(&mut self, owner: &Val, index: &Val, value: &Val) -> Flow<()> {
+        let t = self.t;
+        let set = |this: &mut Self, owner: &Val| match (owner, this.items(owner)) {
+            (Val::Ref(object), Some(items)) => {
+                let at = this.position(index, items.len)?;
+                drop(items);
+                this.mutate_items(object, |items| items.set(t, TRUE, at, value))
+            }
+            (Val::Ref(object), _) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => this.insert(object, index, value),
+            _ => this.raise("TypeError", "the value's items cannot be assigned"),
+        };
+        self.split(owner, set).map(drop)
+    }
+
+    pub fn delete_item(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
+        match (owner, self.kind(owner)) {
+            (Val::Ref(object), Some(Kind::List | Kind::Deque)) => self.pop(object, index),
+            (Val::Ref(object), Some(kind)) if !kind.is_set() => self.pop_key(object, index, (kind == Kind::Counter).then_some(&Val::None)),
+            _ => self.raise("TypeError", "the value's items cannot be deleted"),
+        }
+    }
+
+    /// What `[start:stop:step]` takes from `len` items.
+    pub(super) fn stride(&mut self, len: Term, bounds: &[Val]) -> Flow<Stride> {
+        let t = self.t;
+        let mut given = [None; 3];
+        for (given, bound) in given.iter_mut().zip(bounds).filter(|(_, bound)| !matches!(bound, Val::None)) {
+            *given = Some(self.index(bound)?);
+        }
+        let step = given[2].unwrap_or_else(|| t.int(1));
+        self.raise_if(t.is_zero(step), "ValueError", "the step of a slice is zero")?;
+        let is_upward = t.is_positive(step);
+        let (low, high) = (t.ite(is_upward, t.int(0), t.int(-1)), t.ite(is_upward, len, t.plus(len, -1)));
+        let clamped = |bound: Term| {
+            let at = self.normalised(bound, len);
+            let below = if self.excludes(t.lt(high, at)) { at } else { t.min(at, high) };
+            if at == bound && t.is_negative(bound) != TRUE { below } else { t.max(below, low) }
+        };
+        let start = given[0].map_or_else(|| t.ite(is_upward, low, high), clamped);
+        let stop = given[1].map_or_else(|| t.ite(is_upward, high, low), clamped);
+        let span = self.span(&[start, stop, step]);
+        Ok(Stride { start, step, len: if self.excludes(t.is_negative(span)) { span } else { t.natural(span) } })
+    }
+
+    pub fn slice(&mut self, owner: &Val, bounds: &[Val]) -> Flow<Val> {
+        let t = self.t;
+        match (&plain(t, owner), self.items(owner).filter(|_| self.kind(owner) != Some(Kind::Deque))) {
+            (Val::Str(text), _) => self.stride(t.str_len(*text), bounds).map(|stride| Val::Str(super::text::strided(t, *text, &stride))),
+            (Val::Range(ends), _) => {
+                let Stride { start, step, len } = self.stride(t.natural(self.span(ends)), bounds)?;
+                let (first, step) = (t.add(ends[0], t.mul(start, ends[2])), t.mul(step, ends[2]));
+                Ok(Val::Range(Rc::new([first, t.add(first, t.mul(len, step)), step])))
+            }
+            (_, Some(items)) => {
+                let Stride { start, step, len } = self.stride(items.len, bounds)?;
+                self.tick_for(items.most().unwrap_or(0))?;
+                Ok(self.like(owner, items.strided(t, start, step, len)))
+            }
+            (Val::Ref(_) | Val::Callable(_), _) if !matches!(self.kind(owner), Some(Kind::Deque | Kind::Set)) => self.unsupported("a slice of this"),
+            _ => self.raise("TypeError", "the value cannot be sliced"),
+        }
+    }
+
+    pub fn set_slice(&mut self, owner: &Val, bounds: &[Val], value: &Val) -> Flow<Val> {
+        let t = self.t;
+        let (Val::Ref(object), Some(Kind::List), Val::None) = (owner, self.kind(owner), &bounds[2]) else {
+            return if matches!(owner, Val::Ref(_)) { self.unsupported("assigning to this slice") } else { self.raise("TypeError", "the value's items cannot be assigned") };
+        };
+        let (new, len) = (self.listed(value)?, self.len(owner)?);
+        let stride = self.stride(len, bounds)?;
+        let is_whole = stride.len == len;
+        self.mutate_items(object, |items| *items = if is_whole { new } else { items.without(t, stride.start, stride.len).spliced(t, stride.start, &new) })
+    }
+
+    /// `items * count`.
+    pub fn repeated(&mut self, items: &Seq, count: Term) -> Flow<Seq> {
+        let t = self.t;
+        let len = t.mul(items.len, t.natural(count));
+        self.grant(guard_core::AssumptionKind::Resources, "memory does not run out");
+        let most = match self.mode {
+            Mode::Abstract if t.most(len).is_some_and(|most| most > 256) => {
+                let var = t.index_var();
+                return Ok(Seq::rule(len, var, items.get(t, t.modulo(var, items.len))));
+            }
+            Mode::Concrete if t.most(len).is_none_or(|most| most > LONGEST) => return self.too_far_if(TRUE).and_then(|()| self.die()),
+            _ => t.most(len),
+        };
+        self.tick_for(most.unwrap_or(0).min(LONGEST))?;
+        Ok(Seq::build(t, len, most, |at| items.get(t, t.modulo(at, items.len))))
+    }
+
+    pub fn extend(&mut self, object: &Ref, more: &Val) -> Flow<Val> {
+        let (t, source) = (self.t, self.source(more)?);
+        // Python appends each item as it comes, which the iterator could see, or stop halfway by raising.
+        let more = match source.is_computed() {
+            true => self.unobserved(object, |this| this.collect(&source))?,
+            false => self.collect(&source)?,
+        };
+        self.tick_for(more.most().unwrap_or(0))?;
+        self.mutate_items(object, |items| match more.exactly(t) {
+            Some(more) => more.iter().for_each(|item| items.push(t, TRUE, item)),
+            None => *items = items.concat(t, &more),
+        })
+    }
+
+    fn pop(&mut self, object: &Ref, index: &Val) -> Flow<Val> {
+        let t = self.t;
+        let Data::Sequence(_, items) = self.data(object) else { return self.unsupported("this `pop`") };
+        let (at, last) = (self.position(index, items.len)?, t.plus(items.len, -1));
+        let (item, most) = (items.get(t, at), items.most().filter(|_| at != last));
+        drop(items);
+        self.tick_for(most.unwrap_or(0))?;
+        self.mutate_items(object, |items| if at == last { items.truncate(t, last) } else { *items = items.without(t, at, t.int(1)) })?;
+        Ok(item)
+    }
+
+    /// The first position of `wanted`.
+    fn find_item(&mut self, items: &Seq, wanted: &Val) -> Flow<Term> {
+        let (found, at) = self.first(items.len, items.most(), |this, at| this.same_item(&items.get(this.t, at), wanted))?;
+        self.raise_if(self.t.not(found), "ValueError", "the value is not in the sequence")?;
+        Ok(at)
+    }
+
+    pub(super) fn sequence_method(&mut self, owner: &Val, name: &str, mut args: Args) -> Flow<Val> {
+        let (t, kind) = (self.t, self.kind(owner));
+        if let (Val::Ref(object), "sort", Some(Kind::List), []) = (owner, name, kind, &args.positional[..]) {
+            let items = self.listed(owner)?;
+            let sorted = self.unobserved(object, |this| this.sorted(items, &mut args))?;
+            return self.mutate_items(object, |items| *items = sorted);
+        }
+        let items = |this: &Self| this.items(owner).unwrap_or_else(|| Seq::of(t, Vec::new()));
+        let int = |value: i64| Val::Int(t.int(value));
+        match (name, owner, &args.positional[..]) {
+            _ if !args.keywords.is_empty() => self.unsupported("these keyword arguments"),
+            ("index", _, [wanted]) => self.find_item(&items(self), wanted).map(Val::Int),
+            ("count", _, [wanted]) => {
+                let source = Source::Items(Val::Tuple(items(self), None));
+                self.total(&source, int(0), |this, item| this.same_item(&item, wanted).map(Val::Bool))
+            }
+            ("copy", Val::Ref(_), []) => self.copy(owner),
+            ("extend", Val::Ref(object), [more]) => self.extend(object, more),
+            ("append", Val::Ref(object), [item]) => self.storable(item.clone()).and_then(|item| self.mutate_items(object, |items| items.push(t, TRUE, &item))),
+            ("pop", Val::Ref(object), []) => self.pop(object, &int(-1)),
+            ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => self.pop(object, index),
+            ("popleft", Val::Ref(object), []) => self.pop(object, &int(0)),
+            ("appendleft", _, [item]) => self.sequence_method(owner, "insert", [int(0), item.clone()].into()),
+            ("insert", Val::Ref(object), [index, item]) => {
+                let (index, item, known) = (self.index(index)?, self.storable(item.clone())?, items(self));
+                let at = t.natural(t.min(self.normalised(index, known.len), known.len));
+                self.tick_for(known.most().unwrap_or(0))?;
+                let most = known.most().map(|most| most + 1);
+                let with = |k: Term| known.get(t, k).merge(t, t.lt(k, at), &item.merge(t, t.eq(k, at), &known.get(t, t.plus(k, -1))));
+                self.mutate_items(object, |items| *items = Seq::build(t, t.plus(known.len, 1), most, with))
+            }
+            ("remove", Val::Ref(object), [wanted]) => {
+                let at = self.find_item(&items(self), wanted)?;
+                self.mutate_items(object, |items| *items = items.without(t, at, t.int(1)))
+            }
+            ("reverse", Val::Ref(object), []) => self.mutate_items(object, |items| *items = items.reversed(t)),
+            ("clear", Val::Ref(object), []) => self.mutate_items(object, |items| *items = Seq::of(t, Vec::new())),
+            _ => self.unsupported(format_args!("this call of `{}.{name}`", self.type_name(owner))),
+        }
+    }
+
+    /// Runs `work`, which comes while Python has `object` half changed, and gives up if it could tell.
+    pub(super) fn unobserved<T>(&mut self, object: &Ref, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (mark, outer) = (self.exits.len(), self.watched.replace(Some((object.id, false))));
+        let result = work(self);
+        let was_read = self.watched.replace(outer).is_some_and(|watched| watched.1);
+        let is_caught = self.guarded > 0 && self.exits[mark..].iter().any(|exit| exit.state.path != FALSE);
+        if was_read || is_caught {
+            let raised = self.t.any(self.exits.drain(mark..).map(|exit| exit.state.path));
+            self.state.path = self.t.or(self.state.path, raised);
+            return self.unsupported("looking at a container while it is being filled or sorted");
+        }
+        result
+    }
+
+    /// A shallow copy of a container.
+    pub fn copy(&mut self, value: &Val) -> Flow<Val> {
+        match value {
+            Val::Ref(object) => Ok(self.allocate(self.data(object))),
+            _ => Ok(value.clone()),
+        }
+    }
+}

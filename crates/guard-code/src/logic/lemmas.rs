@@ -1,0 +1,167 @@
+//! What is true of each aggregate, and of a chain of comparisons. Each lemma holds for every body and count.
+
+use guard_smt::{Op, Sort, Term};
+
+use super::ground::Grounding;
+use super::{Aggregate, Depth, Logic};
+
+impl Logic {
+    /// `a < b` in a sort with a total order.
+    pub fn precedes(&self, a: Term, b: Term) -> Term {
+        if self.sort(a) == Sort::Str { self.str_lt(a, b) } else { self.lt(a, b) }
+    }
+
+    /// An integer times an integer or a real.
+    pub fn times(&self, count: Term, value: Term) -> Term {
+        self.mul(if self.sort(value) == Sort::Real { self.to_real(count) } else { count }, value)
+    }
+}
+
+impl Grounding<'_> {
+    /// If each value is ordered before the next, it is ordered before every later one.
+    pub(super) fn chain(&mut self, quantifier: Term) {
+        let t = self.t;
+        let (earlier, later) = (t.index_var(), t.index_var());
+        let (count, body) = t.instance(quantifier, earlier);
+        for link in t.conjuncts(body) {
+            let is_weak = t.op(link) == Op::Not;
+            let comparison = if is_weak { t.args(link)[0] } else { link };
+            let (op @ (Op::Lt | Op::StrLt), &[a, b]) = (t.op(comparison), &t.args(comparison)[..]) else { continue };
+            for (this, next, is_first) in [(a, b, true), (b, a, false)] {
+                if this == next || t.with(this, earlier, t.plus(earlier, 1)) != next {
+                    continue;
+                }
+                let far = t.with(this, earlier, later);
+                let compared = t.apply(op, &if is_first { [this, far] } else { [far, this] });
+                let ordered = t.for_all(earlier, later, if is_weak { t.not(compared) } else { compared });
+                self.lemma(t.implies(quantifier, t.for_all(later, t.plus(count, 1), ordered)), 1);
+            }
+        }
+    }
+
+    /// Adds the lemmas of aggregate number `at`, alone and beside each earlier one.
+    pub(super) fn explain(&mut self, at: usize) {
+        let t = self.t;
+        let (aggregate, this, generation) = self.aggregates[at];
+        let args = t.args(this);
+        let (body, count) = (args[0], args[1]);
+        let value = |position: Term| t.body_at(body, position);
+        let earlier: Vec<Term> =
+            self.aggregates[..at].iter().map(|other| other.1).filter(|&other| t.op(other) == t.op(this)).take(12).collect();
+        match aggregate {
+            Aggregate::Body => {}
+            Aggregate::Sum | Aggregate::Product | Aggregate::Join => {
+                let one = || if t.sort(this) == Sort::Int { t.int(1) } else { t.to_real(t.int(1)) };
+                let (op, unit) = match aggregate {
+                    Aggregate::Sum => (Op::Add, t.zero_like(this)),
+                    Aggregate::Product => (Op::Mul, one()),
+                    _ => (Op::StrConcat, t.zero_like(this)),
+                };
+                self.lemma(t.or(t.is_positive(count), t.eq(this, unit)), generation);
+                if generation == 0 || (generation == 1 && self.depth == Depth::Deep) {
+                    let last = t.plus(count, -1);
+                    let unfolded = t.apply(op, &[t.aggregate(aggregate, &[body, last]), value(last)]);
+                    self.lemma(t.implies(t.is_positive(count), t.eq(this, unfolded)), generation + 1);
+                }
+                if aggregate == Aggregate::Sum {
+                    self.bound_sum(this, generation, &earlier);
+                }
+                if aggregate == Aggregate::Join && generation == 0 {
+                    let var = t.index_var();
+                    self.lemma(t.eq(t.str_len(this), t.aggregate_of(Aggregate::Sum, var, count, t.str_len(value(var)))), 0);
+                }
+                if aggregate == Aggregate::Product && generation == 0 {
+                    self.lemma(t.implies(t.every(count, |k| t.is_positive(value(k))), t.is_positive(this)), 0);
+                }
+                for other in earlier.into_iter().filter(|&other| t.args(other)[0] != body) {
+                    let differs = t.remembered((this, other, "a position at which two bodies differ"), Sort::Int);
+                    let apart = t.and(t.is_index(differs, count), t.ne(value(differs), t.body_at(t.args(other)[0], differs)));
+                    self.lemma(t.any([t.ne(count, t.args(other)[1]), t.eq(this, other), apart]), generation.min(1));
+                }
+            }
+            Aggregate::First => {
+                let found = t.implies(t.lt(this, count), value(this));
+                let none_before = t.every(this, |k| t.not(value(k)));
+                self.lemma(t.all([t.between(t.int(0), this, t.natural(count)), found, none_before]), generation);
+            }
+            Aggregate::Greatest | Aggregate::Least => {
+                let beats = |a, b| if aggregate == Aggregate::Least { t.precedes(a, b) } else { t.precedes(b, a) };
+                let unbeaten = t.every(count, |k| {
+                    t.ite(t.lt(k, this), beats(value(this), value(k)), t.not(beats(value(k), value(this))))
+                });
+                self.lemma(t.implies(t.is_positive(count), t.and(t.is_index(this, count), unbeaten)), generation);
+            }
+            Aggregate::Nth => {
+                let ones = |count: Term| t.aggregate(Aggregate::Sum, &[body, count]);
+                let exists = |nth: Term| t.is_index(t.args(nth)[2], ones(t.args(nth)[1]));
+                let is_one = |position: Term| t.eq(value(position), t.int(1));
+                self.lemma(t.implies(exists(this), t.and(t.is_index(this, count), is_one(this))), generation);
+                self.lemma(t.implies(exists(this), t.eq(ones(this), args[2])), generation + 1);
+                let is_reached = t.every(count, |k| {
+                    let nth = t.aggregate(Aggregate::Nth, &[body, count, ones(k)]);
+                    t.implies(is_one(k), t.and(t.is_index(ones(k), ones(count)), t.eq(nth, k)))
+                });
+                self.lemma(is_reached, generation + 1);
+                for other in earlier.into_iter().filter(|&other| t.args(other)[0] == body) {
+                    let (mine, theirs) = (args[2], t.args(other)[2]);
+                    let in_step = t.and(t.eq(t.lt(mine, theirs), t.lt(this, other)), t.eq(t.eq(mine, theirs), t.eq(this, other)));
+                    self.lemma(t.implies(t.and(exists(this), exists(other)), in_step), generation + 1);
+                }
+            }
+            Aggregate::Sorted => {
+                let rank = |position: Term| t.aggregate(Aggregate::Rank, &[body, count, position]);
+                let is_inside = |sorted: Term| t.is_index(t.args(sorted)[2], count);
+                self.lemma(t.implies(is_inside(this), t.is_index(this, count)), generation);
+                self.lemma(t.implies(is_inside(this), t.eq(rank(this), args[2])), generation + 1);
+                let is_placed = t.every(count, |k| {
+                    t.and(t.is_index(rank(k), count), t.eq(t.aggregate(Aggregate::Sorted, &[body, count, rank(k)]), k))
+                });
+                self.lemma(is_placed, generation + 1);
+                for other in earlier.into_iter().filter(|&other| t.args(other)[..2] == args[..2]) {
+                    for (a, b) in [(this, other), (other, this)] {
+                        let is_before = t.all([is_inside(a), is_inside(b), t.lt(t.args(a)[2], t.args(b)[2])]);
+                        let is_tie = t.and(t.eq(value(a), value(b)), t.lt(a, b));
+                        self.lemma(t.implies(is_before, t.or(t.precedes(value(a), value(b)), is_tie)), generation + 1);
+                    }
+                }
+            }
+            Aggregate::Rank => {}
+        }
+    }
+
+    /// A sum lies between its count times its least value and its count times its greatest.
+    fn bound_sum(&mut self, this: Term, generation: u32, earlier: &[Term]) {
+        let t = self.t;
+        let args = t.args(this);
+        let (body, count, zero) = (args[0], t.natural(args[1]), t.zero_like(this));
+        let value = |position: Term| t.body_at(body, position);
+        let range = t.range(value(t.index_var()));
+        let others = earlier.iter().filter(|&&other| t.args(other)[0] == body);
+        for (other, from) in others.map(|&other| (other, t.natural(t.args(other)[1]))).chain([(zero, t.int(0))]) {
+            let (gained, steps) = (t.sub(this, other), t.sub(count, from));
+            for (end, is_low) in [(&range.low, true), (&range.high, false)] {
+                let Some(end) = end else { continue };
+                let extreme = t.mul(steps, t.int(end.clone()));
+                let (less, more) = if is_low { (extreme, gained) } else { (gained, extreme) };
+                self.lemma(t.ite(t.is_negative(steps), t.le(more, less), t.le(less, more)), generation);
+            }
+        }
+        if generation > 0 {
+            return;
+        }
+        let [least, greatest] =
+            ["the position of the least value", "the position of the greatest value"].map(|label| t.remembered((this, this, label), Sort::Int));
+        let one = if t.sort(this) == Sort::Int { t.int(1) } else { t.to_real(t.int(1)) };
+        let mut facts = vec![t.is_index(least, count), t.is_index(greatest, count)];
+        for bound in [zero, one].into_iter().chain(self.bounds.iter().copied().filter(|&bound| t.sort(bound) == t.sort(this))) {
+            facts.push(t.implies(t.le(bound, value(least)), t.le(t.times(count, bound), this)));
+            facts.push(t.implies(t.le(value(greatest), bound), t.le(this, t.times(count, bound))));
+        }
+        facts.push(t.implies(t.is_positive(value(least)), t.is_positive(this)));
+        facts.push(t.implies(t.le(zero, value(least)), t.every(count, |k| t.le(value(k), this))));
+        if self.depth == Depth::Deep {
+            facts.push(t.between(t.times(count, value(least)), this, t.times(count, value(greatest))));
+        }
+        self.lemma(t.implies(t.is_positive(count), t.all(facts)), 0);
+    }
+}

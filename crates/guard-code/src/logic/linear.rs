@@ -1,0 +1,84 @@
+//! Integer terms as sums of multiples.
+
+use guard_smt::{IBig, Op, Sort, Term};
+
+use super::Logic;
+
+/// `constant` plus each term times its coefficient.
+#[derive(Clone, Default)]
+pub struct Linear {
+    pub parts: Vec<(Term, IBig)>,
+    pub constant: IBig,
+}
+
+impl Linear {
+    /// Takes `term` out of the sum, and gives its coefficient.
+    pub fn remove(&mut self, term: Term) -> IBig {
+        self.parts.iter().position(|part| part.0 == term).map_or(IBig::ZERO, |at| self.parts.remove(at).1)
+    }
+
+    /// Whether both are the same sum, in any order.
+    pub fn equals(&self, other: &Self) -> bool {
+        self.constant == other.constant
+            && self.parts.len() == other.parts.len()
+            && self.parts.iter().all(|part| other.parts.contains(part))
+    }
+}
+
+impl Logic {
+    pub fn linear(&self, term: Term) -> Linear {
+        let (mut sum, mut pending, mut fuel) = (Linear::default(), vec![(term, IBig::ONE)], 256u32);
+        while let Some((term, factor)) = pending.pop() {
+            fuel = fuel.saturating_sub(1);
+            match (self.op(term), &self.args(term)[..], self.as_int(term)) {
+                (_, _, Some(value)) => sum.constant += value * factor,
+                (Op::Add, &[a, b], _) if fuel > 0 => pending.extend([(b, factor.clone()), (a, factor)]),
+                (Op::Sub, &[a, b], _) if fuel > 0 => pending.extend([(b, -&factor), (a, factor)]),
+                (Op::Mul, &[a, b], _) if self.is_constant(b) => pending.push((a, factor * self.as_int(b).unwrap_or_default())),
+                _ => match sum.parts.iter_mut().find(|part| part.0 == term) {
+                    Some(part) => part.1 += factor,
+                    None => sum.parts.push((term, factor)),
+                },
+            }
+        }
+        sum.parts.retain(|part| !part.1.is_zero());
+        sum
+    }
+
+    pub fn sum(&self, sum: &Linear) -> Term {
+        let (added, taken): (Vec<_>, Vec<_>) = sum.parts.iter().partition(|part| part.1 > IBig::ZERO);
+        let total = added.iter().fold(self.int(0), |total, (term, by)| self.add(total, self.mul(*term, self.int(by.clone()))));
+        let total = taken.iter().fold(total, |total, (term, by)| self.sub(total, self.mul(*term, self.int(-by))));
+        self.add(total, self.int(sum.constant.clone())).simplified()
+    }
+
+    /// `a - b`, with what they share cancelled, in each branch of a choice too.
+    pub fn difference(&self, a: Term, b: Term) -> Term {
+        self.difference_within(a, b, &mut 24)
+    }
+
+    fn difference_within(&self, a: Term, b: Term, fuel: &mut u32) -> Term {
+        if self.sort(a) != Sort::Int {
+            return self.sub(a, b);
+        }
+        let mut sum = self.linear(self.sub(a, b));
+        let shared = self.linear(b).parts;
+        let holds_shared = |choice: Term| {
+            let mut found = false;
+            self.walk(&[choice], |part| {
+                found |= shared.iter().any(|shared| shared.0 == part);
+                !found && matches!(self.op(part), Op::Ite | Op::Add | Op::Sub)
+            });
+            found
+        };
+        let is_choice = |part: &&(Term, IBig)| part.1 == IBig::ONE && self.op(part.0) == Op::Ite && holds_shared(part.0);
+        let Some(choice) = sum.parts.iter().find(is_choice).map(|part| part.0).filter(|_| *fuel > 0) else {
+            return self.sum(&sum);
+        };
+        *fuel -= 1;
+        sum.remove(choice);
+        let (args, rest) = (self.args(choice), self.add(self.sum(&sum), b));
+        let [yes, no] = [args[1], args[2]].map(|branch| self.difference_within(self.add(branch, rest), b, fuel));
+        self.ite(args[0], yes, no)
+    }
+}

@@ -1,0 +1,258 @@
+//! The classes that are modelled: plain ones, dataclasses, named tuples, typed dicts, enums and exceptions.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_smt::IBig;
+
+use super::{Global, LOADED, Program, names};
+use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper};
+
+/// The special methods that a class may define. Any other could change what an operator does.
+const HARMLESS: [&str; 8] =
+    ["__init__", "__post_init__", "__repr__", "__str__", "__doc__", "__len__", "__getitem__", "__contains__"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    Data { is_frozen: bool, is_ordered: bool, is_keyword_only: bool },
+    NamedTuple,
+    TypedDict,
+    /// With `is_mixed`, a member is also its `int` or `str` value.
+    Enum { is_mixed: bool },
+    Exception,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: Name,
+    pub annotation: Expr,
+    pub default: Option<Expr>,
+    /// Whether the default is called to make each value.
+    pub is_factory: bool,
+}
+
+#[derive(Debug)]
+pub struct Class {
+    pub name: Name,
+    pub style: Style,
+    pub base: Option<Rc<Class>>,
+    /// A built-in exception has none.
+    pub def: Option<Arc<ClassDef>>,
+    pub fields: Vec<Field>,
+    /// An enum's members, with their literal values.
+    pub members: Vec<(Name, Expr)>,
+}
+
+impl PartialEq for Class {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// The name that a statement of a class body binds.
+fn bound(stmt: &Stmt) -> Option<&Name> {
+    match &stmt.kind {
+        StmtKind::Function(function) => Some(&function.name),
+        StmtKind::Declare(name, _, Some(_)) => Some(name),
+        StmtKind::Assign(targets, _) if targets.len() == 1 => targets[0].name(),
+        _ => None,
+    }
+}
+
+impl Class {
+    /// This class, then its bases.
+    pub fn lineage(self: &Rc<Self>) -> impl Iterator<Item = &Rc<Self>> {
+        std::iter::successors(Some(self), |class| class.base.as_ref())
+    }
+
+    pub fn is_within(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        self.lineage().any(|class| class == other)
+    }
+
+    /// The statement that binds `name` in this class or a base, and that class.
+    pub fn find<'a>(self: &'a Rc<Self>, name: &str) -> Option<(&'a Rc<Self>, &'a Stmt)> {
+        self.lineage().find_map(|class| {
+            Some((class, class.def.as_ref()?.body.iter().rfind(|stmt| bound(stmt).is_some_and(|bound| bound == name))?))
+        })
+    }
+
+    /// The names that its own body binds.
+    pub fn names(&self) -> Arc<[Name]> {
+        self.def.iter().flat_map(|def| &def.body).filter_map(bound).cloned().collect()
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        matches!(self.style, Style::Data { is_frozen: true, .. })
+    }
+}
+
+impl Program<'_> {
+    /// The built-in exception `name`.
+    pub fn exception(&self, name: &str) -> Option<Rc<Class>> {
+        let (name, base) = names::exception(name)?;
+        let known = self.exceptions.borrow().iter().find(|class| class.name == name).cloned();
+        known.or_else(|| {
+            let (name, base, fields, members) = (Name::new_static(name), self.exception(base), Vec::new(), Vec::new());
+            let class = Rc::new(Class { name, style: Style::Exception, base, def: None, fields, members });
+            self.exceptions.borrow_mut().push(class.clone());
+            Some(class)
+        })
+    }
+
+    /// The class that a module-level expression names.
+    pub fn class_named(&self, expr: &Expr) -> Option<Rc<Class>> {
+        match expr.name().map(|name| self.global(expr.at.origin, name, LOADED)) {
+            Some(Global::Class(def)) => self.class(def).ok(),
+            _ => self.exception(&self.path(expr)?),
+        }
+    }
+
+    /// The class that `def` makes, or what about it is not modelled.
+    pub fn class(&self, def: &Arc<ClassDef>) -> Result<Rc<Class>, &'static str> {
+        // The reference's copy of a class is the artifact's class, since both functions get the same arguments.
+        if def.at.origin == Origin::Reference
+            && let Some(Global::Class(own)) = self.artifact.global(&def.name, LOADED)
+        {
+            let is_copy = self.text(own.at).lines().map(str::trim_end).eq(self.text(def.at).lines().map(str::trim_end));
+            return if is_copy { self.class(own) } else { Err("a class that the two sources define differently") };
+        }
+        if let Some(known) = self.classes.borrow().get(&def.at) {
+            return known.clone();
+        }
+        self.classes.borrow_mut().insert(def.at, Err("a class that inherits from itself"));
+        let class = deeper(|| self.read_class(def)).map(Rc::new);
+        self.classes.borrow_mut().insert(def.at, class.clone());
+        class
+    }
+
+    fn read_class(&self, def: &Arc<ClassDef>) -> Result<Class, &'static str> {
+        let paths: Vec<Name> = def.bases.iter().map(|base| self.path(base).unwrap_or_default()).collect();
+        let (mut style, base) = match paths.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
+            _ if def.has_keywords => return Err("a class with keyword arguments"),
+            [] | ["object"] => (Style::Plain, None),
+            ["typing.NamedTuple"] => (Style::NamedTuple, None),
+            ["typing.TypedDict" | "typing_extensions.TypedDict"] => (Style::TypedDict, None),
+            ["enum.Enum"] => (Style::Enum { is_mixed: false }, None),
+            ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
+            [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
+                Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
+                Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => (Style::Plain, Some(base)),
+                _ => return Err("a class with this base"),
+            },
+            _ => return Err("a class with several bases"),
+        };
+        for decorator in &def.decorators {
+            style = self.decorated_style(decorator, style).ok_or("a class with this decorator")?;
+        }
+        let fields = base.as_ref().map_or_else(Vec::new, |base| base.fields.clone());
+        let mut class = Class { name: def.name.clone(), style, base, def: Some(def.clone()), fields, members: Vec::new() };
+        if style == Style::Plain && !class.fields.is_empty() {
+            return Err("a plain class that inherits from a dataclass");
+        }
+        let is_textual = paths.iter().any(|path| matches!(path.as_str(), "str" | "enum.StrEnum"));
+        def.body.iter().try_for_each(|stmt| self.read_member(&mut class, stmt, is_textual))?;
+        Ok(class)
+    }
+
+    fn decorated_style(&self, decorator: &Expr, style: Style) -> Option<Style> {
+        let (callee, keywords) = match &decorator.kind {
+            ExprKind::Call(callee, args, keywords) if args.is_empty() => (&**callee, &keywords[..]),
+            _ => (decorator, &[][..]),
+        };
+        let is_set = |option: &str| keywords.iter().any(|(name, value)| name == option && matches!(value.kind, ExprKind::Bool(true)));
+        let is_known = |(name, value): &(Name, Expr)| {
+            matches!(
+                (name.as_str(), &value.kind),
+                ("frozen" | "order" | "kw_only" | "slots" | "repr", ExprKind::Bool(_)) | ("eq" | "init", ExprKind::Bool(true))
+            )
+        };
+        match self.path(callee)?.as_str() {
+            "enum.unique" | "typing.final" => Some(style),
+            "dataclasses.dataclass" if style == Style::Plain && keywords.iter().all(is_known) => {
+                Some(Style::Data { is_frozen: is_set("frozen"), is_ordered: is_set("order"), is_keyword_only: is_set("kw_only") })
+            }
+            _ => None,
+        }
+    }
+
+    fn read_member(&self, class: &mut Class, stmt: &Stmt, is_textual: bool) -> Result<(), &'static str> {
+        if let Some(name) = bound(stmt) {
+            let is_special = name.starts_with('_') && name.ends_with('_') && name.len() > 2;
+            let is_allowed = match class.style {
+                Style::Plain | Style::Exception => HARMLESS.contains(&name.as_str()),
+                Style::Data { .. } => HARMLESS[1..].contains(&name.as_str()),
+                _ => HARMLESS[2..5].contains(&name.as_str()),
+            };
+            if is_special && !is_allowed {
+                return Err("a class with special methods");
+            }
+        }
+        let has_fields = matches!(class.style, Style::Data { .. } | Style::NamedTuple | Style::TypedDict);
+        match (&stmt.kind, bound(stmt)) {
+            (StmtKind::Declare(name, annotation, default), _) if has_fields => {
+                let text = self.text(annotation.at);
+                if ["InitVar", "KW_ONLY", "NotRequired"].iter().any(|marker| text.contains(marker)) {
+                    return Err("a class with such a field");
+                }
+                if !text.contains("ClassVar") {
+                    let field = self.field(name, annotation, default.as_ref()).ok_or("a field with these options")?;
+                    match class.fields.iter_mut().find(|known| known.name == *name) {
+                        Some(_) if default.is_none() => return Err("a field that is declared twice"),
+                        Some(known) => *known = field,
+                        None => class.fields.push(field),
+                    }
+                }
+            }
+            (StmtKind::Assign(_, value) | StmtKind::Declare(_, _, Some(value)), Some(name))
+                if matches!(class.style, Style::Enum { .. }) =>
+            {
+                let value = self.member_value(class, name, value, is_textual).ok_or("an enum with such values")?;
+                class.members.push((name.clone(), value));
+            }
+            (_, Some(name)) if class.fields.iter().any(|field| field.name == *name) => return Err("a member that hides a field"),
+            (StmtKind::Pass | StmtKind::Declare(..) | StmtKind::Expr(Expr { kind: ExprKind::Ellipsis, .. }), _) | (_, Some(_)) => {}
+            _ => return Err("a class with this statement in its body"),
+        }
+        Ok(())
+    }
+
+    fn field(&self, name: &Name, annotation: &Expr, default: Option<&Expr>) -> Option<Field> {
+        let mut field = Field { name: name.clone(), annotation: annotation.clone(), default: default.cloned(), is_factory: false };
+        if let Some(Expr { kind: ExprKind::Call(callee, _, options), .. }) = default
+            && self.path(callee).is_some_and(|path| path == "dataclasses.field")
+        {
+            field.default = None;
+            for (option, value) in options {
+                match option.as_str() {
+                    "default" | "default_factory" => (field.default, field.is_factory) = (Some(value.clone()), option != "default"),
+                    "repr" | "metadata" => {}
+                    _ => return None,
+                }
+            }
+        }
+        Some(field)
+    }
+
+    /// A literal that no earlier member has, for one that did would be an alias.
+    fn member_value(&self, class: &Class, name: &Name, value: &Expr, is_textual: bool) -> Option<Expr> {
+        let numbers = || class.members.iter().filter_map(|member| if let ExprKind::Int(n) = &member.1.kind { Some(n) } else { None });
+        let kind = match &value.kind {
+            ExprKind::Call(callee, ..) if self.path(callee)? == "enum.auto" => match self.path(class.def.as_ref()?.bases.first()?)?.as_str() {
+                "enum.StrEnum" => ExprKind::Str(name.to_lowercase().into()),
+                _ if numbers().max() != numbers().next_back() => return None,
+                _ => ExprKind::Int(numbers().max().map_or(IBig::ONE, |last| last + 1)),
+            },
+            ExprKind::Unary(UnaryOp::Neg, inner) => if let ExprKind::Int(n) = &inner.kind { ExprKind::Int(-n) } else { return None },
+            literal @ (ExprKind::Int(_) | ExprKind::Str(_)) => literal.clone(),
+            _ => return None,
+        };
+        let is_taken = class.members.iter().any(|(_, known)| match (&known.kind, &kind) {
+            (ExprKind::Int(a), ExprKind::Int(b)) => a == b,
+            (ExprKind::Str(a), ExprKind::Str(b)) => a == b,
+            _ => false,
+        });
+        let is_converted = class.style == Style::Enum { is_mixed: true } && is_textual != matches!(kind, ExprKind::Str(_));
+        (!is_taken && !is_converted && !name.starts_with('_')).then_some(Expr { kind, at: value.at })
+    }
+}

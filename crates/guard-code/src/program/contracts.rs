@@ -1,0 +1,90 @@
+//! What a function's decorators and docstring say about it.
+
+use std::sync::Arc;
+
+use super::Program;
+use crate::syntax::{Expr, ExprKind, Function};
+
+/// How a function in a class gets its first argument.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Method,
+    Static,
+    OfClass,
+    Property,
+}
+
+/// One condition that a source states.
+#[derive(Clone, Copy)]
+pub enum Contract<'a> {
+    /// An expression over the parameters.
+    Stated(&'a Expr),
+    /// A lambda that takes parameters and `result` by name.
+    ByName(&'a Expr, &'a Arc<Function>),
+    /// A lambda that takes the function's own parameters in order, and then `result`.
+    InOrder(&'a Expr, &'a Arc<Function>),
+    /// A lambda of the result alone.
+    OfResult(&'a Expr),
+}
+
+impl<'a> Contract<'a> {
+    pub fn expr(self) -> &'a Expr {
+        let (Self::Stated(expr) | Self::ByName(expr, _) | Self::InOrder(expr, _) | Self::OfResult(expr)) = self;
+        expr
+    }
+}
+
+#[derive(Default)]
+pub struct Decorated<'a> {
+    pub pre: Vec<Contract<'a>>,
+    pub post: Vec<Contract<'a>>,
+    pub raises: Vec<&'a Expr>,
+    pub role: Role,
+    pub is_cached: bool,
+    /// A decorator that is not modelled, and so may do anything.
+    pub unknown: Option<&'a Expr>,
+}
+
+impl Program<'_> {
+    pub fn decorated<'f>(&self, function: &'f Function) -> Decorated<'f> {
+        let mut found = Decorated::default();
+        found.pre.extend(function.docstring.pre.iter().map(Contract::Stated));
+        found.post.extend(function.docstring.post.iter().map(Contract::Stated));
+        found.raises.extend(&function.docstring.raises);
+        // The decorator nearest to the function is checked first by icontract, and last by deal.
+        for decorator in function.decorators.iter().rev() {
+            if self.decorator(decorator, &mut found).is_none() {
+                found.unknown = Some(decorator);
+            }
+        }
+        found
+    }
+
+    fn decorator<'f>(&self, decorator: &'f Expr, found: &mut Decorated<'f>) -> Option<()> {
+        let (callee, args, keywords) = match &decorator.kind {
+            ExprKind::Call(callee, args, keywords) => (&**callee, &args[..], &keywords[..]),
+            _ => (decorator, &[][..], &[][..]),
+        };
+        let lambda = || {
+            let is_plain = keywords.iter().all(|(name, _)| matches!(name.as_str(), "description" | "message" | "condition"));
+            let expr = args.first().or_else(|| keywords.iter().find(|keyword| keyword.0 == "condition").map(|keyword| &keyword.1))?;
+            if let (ExprKind::Lambda(lambda), true) = (&expr.kind, is_plain) { Some((expr, lambda)) } else { None }
+        };
+        match self.path(callee)?.as_str() {
+            "icontract.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
+            "icontract.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
+            "deal.pre" | "deal.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?),
+            "deal.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?),
+            "deal.post" => found.post.push(Contract::OfResult(lambda()?.0)),
+            "deal.raises" => found.raises.extend(args),
+            "staticmethod" => found.role = Role::Static,
+            "classmethod" => found.role = Role::OfClass,
+            "property" => found.role = Role::Property,
+            "functools.cache" | "functools.lru_cache" => found.is_cached = true,
+            "deal.safe" | "deal.pure" | "deal.has" | "typing.final" | "typing.override" | "typing.no_type_check" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+}

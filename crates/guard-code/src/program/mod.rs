@@ -1,0 +1,81 @@
+//! What the names of a module stand for, found without running it.
+
+mod classes;
+mod contracts;
+mod module;
+mod names;
+mod types;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+pub use classes::{Class, Style};
+pub use contracts::{Contract, Role};
+pub use module::{Defined, Global, Module};
+pub use names::{has_attribute, is_builtin};
+use rustc_hash::FxHashMap;
+pub use types::{Kind, Type};
+
+use crate::syntax::{At, Expr, ExprKind, Name, Origin};
+
+/// The moment after a module's last statement.
+pub const LOADED: u32 = u32::MAX;
+
+static PRELUDE: LazyLock<Option<Module>> = LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude).ok());
+
+/// The artifact, and the reference if there is one.
+pub struct Program<'a> {
+    pub artifact: &'a Module,
+    pub reference: Option<&'a Module>,
+    classes: RefCell<FxHashMap<At, Result<Rc<Class>, &'static str>>>,
+    exceptions: RefCell<Vec<Rc<Class>>>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(artifact: &'a Module, reference: Option<&'a Module>) -> Self {
+        Self { artifact, reference, classes: RefCell::default(), exceptions: RefCell::default() }
+    }
+
+    pub fn module(&self, origin: Origin) -> &'a Module {
+        match origin {
+            Origin::Reference => self.reference,
+            Origin::Prelude => PRELUDE.as_ref(),
+            Origin::Artifact | Origin::Spec(_) => None,
+        }
+        .unwrap_or(self.artifact)
+    }
+
+    /// What `name` means in `origin`, just before the top-level statement that starts at byte `moment`.
+    pub fn global(&self, origin: Origin, name: &Name, moment: u32) -> Global<'a> {
+        let builtin = || is_builtin(name).then(|| Global::Path(name.clone()));
+        let found = match origin {
+            Origin::Artifact | Origin::Prelude => self.module(origin).global(name, moment).or_else(builtin),
+            // The artifact is not trusted, so it cannot change what a spec means by `abs` or `math`.
+            Origin::Spec(_) if name == "math" => Some(Global::Path(name.clone())),
+            Origin::Spec(_) => builtin().or_else(|| self.artifact.global(name, LOADED)),
+            Origin::Reference => {
+                let shared = || self.artifact.global(name, LOADED).filter(|found| matches!(found, Global::Class(_)));
+                self.module(origin).global(name, moment).or_else(builtin).or_else(shared)
+            }
+        };
+        found.unwrap_or(Global::Undefined)
+    }
+
+    /// The dotted path of the builtin or import that a module-level expression names.
+    pub fn path(&self, expr: &Expr) -> Option<Name> {
+        match &expr.kind {
+            ExprKind::Name(name) => match self.global(expr.at.origin, name, LOADED) {
+                Global::Path(path) => Some(path),
+                _ => None,
+            },
+            ExprKind::Attribute(owner, name) => Some(Name::new(format!("{}.{name}", self.path(owner)?))),
+            _ => None,
+        }
+    }
+
+    /// The source text of a node of the artifact or the reference.
+    pub fn text(&self, at: At) -> &'a str {
+        self.module(at.origin).source.get(at.start as usize..at.end as usize).unwrap_or_default()
+    }
+}

@@ -1,0 +1,309 @@
+//! Types: what an annotation admits, and the shape of a value that a loop changes.
+
+use std::rc::Rc;
+
+use guard_expr::Condition;
+use guard_smt::Value;
+
+use super::{Class, Global, LOADED, Program, Style};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Passing, StmtKind, UnaryOp, lower_condition};
+
+/// The most parts that one annotation is unfolded into.
+const MOST_PARTS: u32 = 400;
+/// A class that holds itself is unfolded this often.
+const UNFOLDINGS: usize = 3;
+
+/// The sorts of container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    List,
+    Deque,
+    Dict,
+    Counter,
+    /// A `defaultdict`, with the builtin that makes its values.
+    Defaulting(&'static str),
+    Set,
+    FrozenSet,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::List => "list",
+            Self::Deque => "collections.deque",
+            Self::Dict => "dict",
+            Self::Counter => "collections.Counter",
+            Self::Defaulting(_) => "collections.defaultdict",
+            Self::Set => "set",
+            Self::FrozenSet => "frozenset",
+        }
+    }
+
+    pub fn is_set(self) -> bool {
+        matches!(self, Self::Set | Self::FrozenSet)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// No value: the items of an empty list.
+    Never,
+    None,
+    Bool,
+    Int,
+    Float,
+    Str,
+    Literal(Value),
+    /// A tuple of a fixed length, which may be a named one.
+    Tuple(Vec<Type>, Option<Rc<Class>>),
+    /// A tuple of any length.
+    Tuples(Box<Type>),
+    Sequence(Kind, Box<Type>),
+    /// The values of a set are `None`.
+    Map(Kind, Box<Type>, Box<Type>),
+    /// A dict with just these keys.
+    Keyed(Vec<(Name, Type)>),
+    Object(Rc<Class>, Vec<(Name, Type)>),
+    Enum(Rc<Class>),
+    Range,
+    Union(Vec<Type>),
+    /// Anything at all.
+    Any,
+    /// Something that is not modelled, and a phrase for it.
+    Opaque(Rc<str>),
+    /// The absence of a variable's value.
+    Unbound,
+    /// A value that an earlier turn of a loop left, and that nothing is expected to read.
+    Stale,
+    /// A member of this family of objects, which takes this many indices.
+    Member(usize, usize),
+}
+
+impl Type {
+    /// The least type that covers both.
+    #[must_use]
+    pub fn join(self, other: Self) -> Self {
+        let mut all = self.alternatives().to_vec();
+        for new in other.alternatives() {
+            match all.iter().enumerate().find_map(|(at, known)| Some((at, known.join_alike(new)?))) {
+                Some((at, joined)) => all[at] = joined,
+                None => all.push(new.clone()),
+            }
+        }
+        if all.len() <= 1 { all.pop().unwrap_or(Self::Never) } else { Self::Union(all) }
+    }
+
+    pub fn alternatives(&self) -> &[Self] {
+        match self {
+            Self::Never => &[],
+            Self::Union(all) => all,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Whether a union would have one alternative for both.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        self.join_alike(other).is_some()
+    }
+
+    fn join_alike(&self, other: &Self) -> Option<Self> {
+        let both = |a: &Self, b: &Self| a.clone().join(b.clone());
+        let items = |of: &[Self]| of.iter().cloned().fold(Self::Never, Self::join);
+        Some(match (self, other) {
+            _ if self == other => self.clone(),
+            (Self::Opaque(_), Self::Opaque(_)) => self.clone(),
+            (Self::Literal(Value::Float(_)), Self::Float) | (Self::Float, Self::Literal(Value::Float(_))) => Self::Float,
+            (Self::Tuple(a, class), Self::Tuple(b, other)) if class == other && a.len() == b.len() => {
+                Self::Tuple(a.iter().zip(b).map(|(a, b)| both(a, b)).collect(), class.clone())
+            }
+            (Self::Literal(Value::Float(_)), Self::Literal(Value::Float(_))) => Self::Float,
+            (Self::Tuple(a, None), Self::Tuple(b, None)) => Self::Tuples(items(a).join(items(b)).into()),
+            (Self::Tuple(a, None), Self::Tuples(b)) | (Self::Tuples(b), Self::Tuple(a, None)) => Self::Tuples(both(b, &items(a)).into()),
+            (Self::Tuples(a), Self::Tuples(b)) => Self::Tuples(both(a, b).into()),
+            (Self::Sequence(kind, a), Self::Sequence(other, b)) if kind == other => Self::Sequence(*kind, both(a, b).into()),
+            (Self::Map(kind, key, value), Self::Map(other, other_key, other_value)) if kind == other => {
+                Self::Map(*kind, both(key, other_key).into(), both(value, other_value).into())
+            }
+            (Self::Object(class, a), Self::Object(other, b)) if class == other && a.iter().map(|f| &f.0).eq(b.iter().map(|f| &f.0)) => {
+                Self::Object(class.clone(), a.iter().zip(b).map(|(a, b)| (a.0.clone(), both(&a.1, &b.1))).collect())
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether this type or a part of it passes `test`.
+    pub fn has(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Tuple(parts, _) | Self::Union(parts) => parts.iter().any(|part| part.has(test)),
+                Self::Tuples(item) | Self::Sequence(_, item) => item.has(test),
+                Self::Map(_, key, value) => key.has(test) || value.has(test),
+                Self::Keyed(fields) | Self::Object(_, fields) => fields.iter().any(|field| field.1.has(test)),
+                _ => false,
+            }
+    }
+
+    pub fn is_mutable(&self) -> bool {
+        self.has(&|part| match part {
+            Self::Map(kind, ..) => *kind != Kind::FrozenSet,
+            Self::Object(class, _) => !class.is_frozen(),
+            _ => matches!(part, Self::Sequence(..) | Self::Keyed(_)),
+        })
+    }
+}
+
+/// The work of reading one annotation.
+struct Reading<'p, 'a> {
+    program: &'p Program<'a>,
+    /// The classes that are being unfolded.
+    open: Vec<Rc<Class>>,
+    parts: u32,
+    narrowed: bool,
+}
+
+impl Program<'_> {
+    /// The type that `annotation` admits, and whether an abstract type in it was read as a list, dict or set.
+    pub fn annotated(&self, annotation: &Expr) -> (Type, bool) {
+        let mut reading = Reading { program: self, open: Vec::new(), parts: 0, narrowed: false };
+        (reading.read(annotation), reading.narrowed)
+    }
+
+    /// The type of the instances of `class`.
+    pub fn instances(&self, class: &Rc<Class>) -> Type {
+        Reading { program: self, open: Vec::new(), parts: 0, narrowed: false }.instances(class).unwrap_or_else(|| Type::Opaque(format!("an instance of `{}`", class.name).into()))
+    }
+}
+
+impl Reading<'_, '_> {
+    fn read(&mut self, annotation: &Expr) -> Type {
+        self.parts += 1;
+        let known = (self.parts < MOST_PARTS).then(|| crate::syntax::deeper(|| self.known(annotation))).flatten();
+        known.unwrap_or_else(|| {
+            let head = if let ExprKind::Index(head, _) = &annotation.kind { head } else { annotation };
+            let name = match &head.kind {
+                ExprKind::Name(name) | ExprKind::Attribute(_, name) => format!("a value of type `{name}`"),
+                _ => "a value of this type".to_owned(),
+            };
+            Type::Opaque(name.into())
+        })
+    }
+
+    fn known(&mut self, annotation: &Expr) -> Option<Type> {
+        let (head, args) = match &annotation.kind {
+            ExprKind::None => return Some(Type::None),
+            ExprKind::Str(text) => {
+                let quoted = Condition::parse(&crate::syntax::spelled_without_dots(text), "").ok()?;
+                return Some(self.read(&lower_condition(&quoted, annotation.at.origin, annotation.at.start + 1, &mut Vec::new())));
+            }
+            ExprKind::Binary(BinaryOp::Or, a, b) => return Some(union([self.read(a), self.read(b)])),
+            ExprKind::Call(callee, args, _) => {
+                return match (self.program.path(callee)?.as_str(), &args[..]) {
+                    ("typing.NewType", [_, base]) => Some(self.read(base)),
+                    ("typing.TypeVar", [_]) => Some(Type::Any),
+                    _ => None,
+                };
+            }
+            ExprKind::Index(head, index) => match &index.kind {
+                ExprKind::Display(Collection::Tuple, args) if args.is_empty() => return Some(Type::Tuple(Vec::new(), None)),
+                ExprKind::Display(Collection::Tuple, args) => (&**head, &args[..]),
+                _ => (&**head, std::slice::from_ref(&**index)),
+            },
+            _ => (annotation, &[][..]),
+        };
+        let path = match head.name().map(|name| (name, self.program.global(head.at.origin, name, LOADED))) {
+            Some((_, Global::Class(def))) if args.is_empty() => return self.instances(&self.program.class(def).ok()?),
+            Some((_, Global::Value(stmt))) if args.is_empty() => {
+                let (StmtKind::Assign(_, alias) | StmtKind::Declare(_, _, Some(alias))) = &stmt.kind else { return None };
+                return Some(self.read(alias));
+            }
+            Some((name, Global::Undefined)) if name.len() == 1 => return Some(Type::Any),
+            // A snippet often leaves out its `typing` imports.
+            Some((name, Global::Undefined)) => name.clone(),
+            _ => self.program.path(head)?,
+        };
+        let modules = ["typing.", "typing_extensions.", "collections.abc.", "collections."];
+        self.generic(modules.iter().find_map(|module| path.strip_prefix(module)).unwrap_or(&path), args)
+    }
+
+    fn generic(&mut self, name: &str, args: &[Expr]) -> Option<Type> {
+        self.narrowed |= name.ends_with("Sequence") || name.ends_with("Mapping") || matches!(name, "Iterable" | "Collection" | "AbstractSet");
+        let mut arg = |at: usize| Box::new(args.get(at).map_or(Type::Any, |arg| self.read(arg)));
+        Some(match (name, args) {
+            ("int", []) => Type::Int,
+            ("bool", []) => Type::Bool,
+            ("float", []) => Type::Float,
+            ("str" | "Text" | "LiteralString", []) => Type::Str,
+            ("Any" | "object", []) => Type::Any,
+            ("list" | "List" | "Sequence" | "MutableSequence" | "Iterable" | "Collection", _) => Type::Sequence(Kind::List, arg(0)),
+            ("deque" | "Deque", _) => Type::Sequence(Kind::Deque, arg(0)),
+            ("dict" | "Dict" | "Mapping" | "MutableMapping", _) => Type::Map(Kind::Dict, arg(0), arg(1)),
+            ("set" | "Set" | "AbstractSet", _) => Type::Map(Kind::Set, arg(0), Type::None.into()),
+            ("frozenset" | "FrozenSet", _) => Type::Map(Kind::FrozenSet, arg(0), Type::None.into()),
+            ("tuple" | "Tuple", [] | [_, Expr { kind: ExprKind::Ellipsis, .. }]) => Type::Tuples(arg(0)),
+            ("tuple" | "Tuple", _) => Type::Tuple((0..args.len()).map(|at| *arg(at)).collect(), None),
+            ("Optional", [_]) => union([Type::None, *arg(0)]),
+            ("Union", [_, ..]) => union((0..args.len()).map(|at| *arg(at))),
+            ("Annotated" | "Final" | "Required" | "ReadOnly", [_, ..]) => *arg(0),
+            ("Literal", [_, ..]) => union(args.iter().map(literal).collect::<Option<Vec<_>>>()?),
+            _ => return None,
+        })
+    }
+
+    fn instances(&mut self, class: &Rc<Class>) -> Option<Type> {
+        if self.open.iter().filter(|open| *open == class).count() >= UNFOLDINGS {
+            return None;
+        }
+        self.open.push(class.clone());
+        let fields: Option<Vec<(Name, Type)>> = match class.style {
+            Style::Plain => self.constructor_params(class),
+            _ => Some(class.fields.iter().map(|field| (field.name.clone(), self.read(&field.annotation))).collect()),
+        };
+        self.open.pop();
+        Some(match class.style {
+            Style::Plain | Style::Data { .. } => Type::Object(class.clone(), fields?),
+            Style::NamedTuple => Type::Tuple(fields?.into_iter().map(|field| field.1).collect(), Some(class.clone())),
+            Style::TypedDict => Type::Keyed(fields?),
+            Style::Enum { .. } if !class.members.is_empty() => Type::Enum(class.clone()),
+            Style::Enum { .. } | Style::Exception => return None,
+        })
+    }
+
+    /// The fields of a plain class whose `__init__` does nothing but store each parameter under its own name.
+    fn constructor_params(&mut self, class: &Rc<Class>) -> Option<Vec<(Name, Type)>> {
+        let Some((_, init)) = class.find("__init__") else { return Some(Vec::new()) };
+        let StmtKind::Function(init) = &init.kind else { return None };
+        let (this, params) = init.params.split_first()?;
+        let mut stored = Vec::new();
+        for stmt in init.body.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Pass)) {
+            let StmtKind::Assign(targets, value) = &stmt.kind else { return None };
+            let [Expr { kind: ExprKind::Attribute(owner, field), .. }] = &targets[..] else { return None };
+            stored.push((owner.name()? == &this.name && value.name()? == field).then_some(field)?);
+        }
+        let is_stored = |param: &crate::syntax::Param| param.passing == Passing::Either && stored.contains(&&param.name);
+        if stored.len() != params.len() || !params.iter().all(is_stored) || !init.decorators.is_empty() {
+            return None;
+        }
+        params.iter().map(|param| Some((param.name.clone(), self.read(param.annotation.as_ref()?)))).collect()
+    }
+}
+
+/// The alternatives of an annotation stay apart: `list[int] | list[str]` has no mixed lists.
+fn union(parts: impl IntoIterator<Item = Type>) -> Type {
+    let mut all: Vec<Type> = Vec::new();
+    for part in parts {
+        let new: Vec<Type> = part.alternatives().iter().filter(|new| !all.contains(new)).cloned().collect();
+        all.extend(new);
+    }
+    if all.len() == 1 { all.remove(0) } else { Type::Union(all) }
+}
+
+fn literal(expr: &Expr) -> Option<Type> {
+    Some(Type::Literal(match &expr.kind {
+        ExprKind::None => return Some(Type::None),
+        ExprKind::Bool(value) => Value::Bool(*value),
+        ExprKind::Int(value) => Value::Int(value.clone()),
+        ExprKind::Str(text) => Value::text(text),
+        ExprKind::Unary(UnaryOp::Neg, inner) => if let ExprKind::Int(value) = &inner.kind { Value::Int(-value) } else { return None },
+        _ => return None,
+    }))
+}

@@ -1,0 +1,94 @@
+//! The artifact: the text of a Python module.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use guard_core::{Artifact, Error, Lines, Span, text};
+use serde::{Deserialize, Serialize};
+
+use crate::program::Module;
+use crate::syntax::Origin;
+
+/// Python source, which may stand in a Markdown fence. It is parsed once, when first needed, and never run.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Source {
+    text: Arc<str>,
+    #[serde(skip)]
+    module: Arc<OnceLock<Result<Module, Error>>>,
+}
+
+/// A function or a method that a [`Source`] defines at its top level.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Definition {
+    /// What [`CodeSpec::function`](crate::CodeSpec::function) calls it.
+    pub name: String,
+    /// The place of its name.
+    pub span: Span,
+    /// Whether each parameter has a type, as a check needs.
+    pub is_annotated: bool,
+}
+
+impl Source {
+    /// The text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn parse_as(&self, origin: Origin) -> Result<Module, Error> {
+        Module::parse(self.text.clone(), origin)
+    }
+
+    pub(crate) fn module(&self) -> Result<&Module, Error> {
+        self.module.get_or_init(|| self.parse_as(Origin::Artifact)).as_ref().map_err(Error::clone)
+    }
+
+    /// Everything that can be checked, in order.
+    ///
+    /// ```
+    /// let source = guard_code::Source::from("def one(x): ...\nclass Pair:\n    def two(self, y: int): ...\n");
+    /// let found: Vec<_> = source.functions()?.into_iter().map(|found| (found.name, found.is_annotated)).collect();
+    /// assert_eq!(found, [("one".into(), false), ("Pair.two".into(), true)]);
+    /// # Ok::<(), guard_core::Error>(())
+    /// ```
+    pub fn functions(&self) -> Result<Vec<Definition>, Error> {
+        let lines = Lines::new(&self.text);
+        let definition = |found: crate::program::Defined<'_>| {
+            let function = found.function;
+            let is_static = function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
+            let is_annotated = function.params.iter().skip((found.class.is_some() && !is_static).into()).all(|param| param.annotation.is_some());
+            Definition { name: found.name, span: lines.span(function.at.start as usize..function.at.end as usize), is_annotated }
+        };
+        Ok(self.module()?.functions().into_iter().map(definition).collect())
+    }
+}
+
+impl<T: Into<Arc<str>>> From<T> for Source {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), module: Arc::default() }
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.text).finish()
+    }
+}
+
+impl Artifact for Source {
+    fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
+        text::decode(bytes).map(Self::from)
+    }
+
+    fn source(&self) -> Option<Cow<'_, str>> {
+        Some(Cow::Borrowed(&self.text))
+    }
+}

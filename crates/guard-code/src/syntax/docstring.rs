@@ -1,0 +1,78 @@
+//! Contracts in docstrings (PEP 316) and in `# invariant:` comments.
+
+use std::ops::Range;
+
+use guard_expr::Condition;
+
+use super::{At, Collection, Contracts, Expr, ExprKind, Origin, lower_condition};
+
+/// The lines of `source[range]`, each with the byte at which it starts.
+fn lines(source: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    source[range.clone()].split_inclusive(['\n', '\r']).scan(range.start, |next, line| {
+        *next += line.len();
+        Some((*next - line.len(), line.trim_end()))
+    })
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// The condition in `source[range]`. One that does not parse stops the check where it is used.
+fn condition(source: &str, range: Range<usize>, origin: Origin) -> Expr {
+    let (start, text) = (range.start + indent(&source[range.clone()]), source[range].trim());
+    match Condition::parse(&text.replace(['\n', '\r'], " "), "") {
+        Ok(parsed) => lower_condition(&parsed, origin, start as u32, &mut Vec::new()),
+        Err(_) => Expr {
+            kind: ExprKind::Unsupported("a contract that is not a Python expression"),
+            at: At { origin, start: start as u32, end: (start + text.len()) as u32 },
+        },
+    }
+}
+
+/// The `# invariant:` comments among the lines `source[range]`.
+pub fn invariants(source: &str, range: Range<usize>, origin: Origin) -> Vec<Expr> {
+    let stated = |(start, line): (usize, &str)| {
+        let (label, text) = line.split_once('#')?.1.split_once(':')?;
+        let end = start + line.len();
+        label.trim().eq_ignore_ascii_case("invariant").then(|| condition(source, end - text.len()..end, origin))
+    };
+    lines(source, range).filter_map(stated).collect()
+}
+
+/// The contracts in the docstring whose text is `source[range]`.
+pub fn contracts(source: &str, range: Range<usize>, origin: Origin) -> Contracts {
+    let mut contracts = Contracts::default();
+    let mut lines = lines(source, range).filter(|(_, line)| !line.is_empty()).peekable();
+    while let Some((start, line)) = lines.next() {
+        let Some((label, rest)) = line.trim_start().split_once(':') else { continue };
+        // `post[xs]:` also lists what may change, which makes no difference here.
+        let list = match label.split('[').next().unwrap_or(label).trim_end() {
+            "pre" => &mut contracts.pre,
+            "post" => &mut contracts.post,
+            "raises" => &mut contracts.raises,
+            _ => continue,
+        };
+        let (end, rest) = (start + line.len(), rest.trim_start_matches(':'));
+        let mut entries: Vec<Range<usize>> = (!rest.is_empty()).then_some(end - rest.len()..end).into_iter().collect();
+        let is_open = |entry: &Range<usize>| {
+            let count = |brackets: [char; 3]| source[entry.clone()].matches(brackets).count();
+            count(['(', '[', '{']) > count([')', ']', '}']) && entry.len() < 4096
+        };
+        while let Some(&(start, next)) = lines.peek() {
+            match entries.last_mut() {
+                Some(entry) if is_open(entry) => entry.end = start + next.len(),
+                _ if rest.is_empty() && indent(next) > indent(line) => entries.push(start..start + next.len()),
+                _ => break,
+            }
+            lines.next();
+        }
+        list.extend(entries.into_iter().map(|entry| condition(source, entry, origin)));
+    }
+    let classes = |listed: Expr| match listed.kind {
+        ExprKind::Display(Collection::Tuple, classes) => classes,
+        _ => vec![listed],
+    };
+    contracts.raises = contracts.raises.into_iter().flat_map(classes).collect();
+    contracts
+}

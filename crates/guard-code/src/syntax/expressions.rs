@@ -1,0 +1,298 @@
+//! The parser's expressions as ours.
+
+use std::sync::Arc;
+
+use guard_smt::IBig;
+use rustpython_ruff_python_ast as py;
+
+use super::parse::Lowering;
+use super::{At, BinaryOp, Clause, Collection, CompareOp, Comprehension, Expr, ExprKind, Stmt, StmtKind, UnaryOp, deeper};
+
+/// The methods of built-in containers that change them.
+const MUTATORS: [&str; 21] = [
+    "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "extendleft", "insert",
+    "intersection_update", "pop", "popitem", "popleft", "remove", "reverse", "rotate", "setdefault", "sort",
+    "subtract", "symmetric_difference_update", "update",
+];
+
+pub(super) fn binary(op: py::Operator) -> Option<BinaryOp> {
+    Some(match op {
+        py::Operator::Add => BinaryOp::Add,
+        py::Operator::Sub => BinaryOp::Sub,
+        py::Operator::Mult => BinaryOp::Mul,
+        py::Operator::Div => BinaryOp::Div,
+        py::Operator::Mod => BinaryOp::Mod,
+        py::Operator::Pow => BinaryOp::Pow,
+        py::Operator::LShift => BinaryOp::Shl,
+        py::Operator::RShift => BinaryOp::Shr,
+        py::Operator::BitOr => BinaryOp::Or,
+        py::Operator::BitXor => BinaryOp::Xor,
+        py::Operator::BitAnd => BinaryOp::And,
+        py::Operator::FloorDiv => BinaryOp::FloorDiv,
+        py::Operator::MatMult => return None,
+    })
+}
+
+fn comparison(op: py::CmpOp) -> CompareOp {
+    match op {
+        py::CmpOp::Eq => CompareOp::Eq,
+        py::CmpOp::NotEq => CompareOp::Ne,
+        py::CmpOp::Lt => CompareOp::Lt,
+        py::CmpOp::LtE => CompareOp::Le,
+        py::CmpOp::Gt => CompareOp::Gt,
+        py::CmpOp::GtE => CompareOp::Ge,
+        py::CmpOp::Is => CompareOp::Is,
+        py::CmpOp::IsNot => CompareOp::IsNot,
+        py::CmpOp::In => CompareOp::In,
+        py::CmpOp::NotIn => CompareOp::NotIn,
+    }
+}
+
+fn number(number: &py::Number) -> ExprKind {
+    let large = |text: String| {
+        let digits = (text.len() <= 4_300).then(|| text.replace('_', "").to_ascii_lowercase())?;
+        Some(IBig::from_str_with_radix_prefix(&digits).ok()?.0)
+    };
+    match number {
+        py::Number::Int(value) => (value.as_u64().map(IBig::from).or_else(|| large(value.to_string())))
+            .map_or(ExprKind::Unsupported("so long a number"), ExprKind::Int),
+        py::Number::Float(value) => ExprKind::Float(*value),
+        py::Number::Complex { .. } => ExprKind::Unsupported("a complex number"),
+    }
+}
+
+/// The name at the bottom of a chain of attributes and subscripts.
+pub(super) fn root(mut expr: &py::Expr) -> Option<py::name::Name> {
+    loop {
+        expr = match expr {
+            py::Expr::Name(name) => return Some(name.id.clone()),
+            py::Expr::Attribute(attribute) => &attribute.value,
+            py::Expr::Subscript(subscript) => &subscript.value,
+            py::Expr::Call(call) => &call.func,
+            _ => return None,
+        };
+    }
+}
+
+impl Lowering<'_> {
+    pub fn expr(&mut self, expr: &py::Expr) -> Expr {
+        let at = self.at(expr);
+        Expr { kind: deeper(|| self.kind(expr, at)), at }
+    }
+
+    pub fn exprs(&mut self, exprs: &[py::Expr]) -> Vec<Expr> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    pub fn optional(&mut self, expr: Option<&py::Expr>) -> Option<Expr> {
+        expr.map(|expr| self.expr(expr))
+    }
+
+    pub fn or_none(&mut self, expr: Option<&py::Expr>, at: At) -> Expr {
+        self.optional(expr).unwrap_or(Expr { kind: ExprKind::None, at })
+    }
+
+    fn boxed(&mut self, expr: &py::Expr) -> Box<Expr> {
+        Box::new(self.expr(expr))
+    }
+
+    /// Something that is not modelled. Its `parts` still bind and mention names.
+    pub fn unsupported<'e>(&mut self, what: &'static str, parts: impl IntoIterator<Item = &'e py::Expr>) -> ExprKind {
+        parts.into_iter().for_each(|part| drop(self.expr(part)));
+        ExprKind::Unsupported(what)
+    }
+
+    pub fn note_mutation(&mut self, of: &py::Expr) {
+        self.usage.mutates = true;
+        self.usage.mutated.extend(root(of));
+    }
+
+    fn kind(&mut self, expr: &py::Expr, at: At) -> ExprKind {
+        match expr {
+            py::Expr::NoneLiteral(_) => ExprKind::None,
+            py::Expr::EllipsisLiteral(_) => ExprKind::Ellipsis,
+            py::Expr::BooleanLiteral(literal) => ExprKind::Bool(literal.value),
+            py::Expr::NumberLiteral(literal) => number(&literal.value),
+            py::Expr::StringLiteral(literal) => self.text(literal.value.to_str(), at),
+            py::Expr::Name(name) => {
+                let list = if name.ctx.is_load() { &mut self.usage.mentioned } else { &mut self.usage.bound };
+                list.push(name.id.clone());
+                ExprKind::Name(name.id.clone())
+            }
+            py::Expr::Named(named) => match self.expr(&named.target).kind {
+                ExprKind::Name(name) => ExprKind::Named(name, self.boxed(&named.value)),
+                _ => ExprKind::Unsupported("this assignment"),
+            },
+            py::Expr::BoolOp(both) if both.op.is_and() => ExprKind::And(self.exprs(&both.values)),
+            py::Expr::BoolOp(either) => ExprKind::Or(self.exprs(&either.values)),
+            py::Expr::BinOp(operation) => match binary(operation.op) {
+                Some(op) => ExprKind::Binary(op, self.boxed(&operation.left), self.boxed(&operation.right)),
+                None => self.unsupported("the `@` operator", [&*operation.left, &operation.right]),
+            },
+            py::Expr::UnaryOp(operation) => {
+                let op = match operation.op {
+                    py::UnaryOp::Invert => UnaryOp::Invert,
+                    py::UnaryOp::Not => UnaryOp::Not,
+                    py::UnaryOp::UAdd => UnaryOp::Pos,
+                    py::UnaryOp::USub => UnaryOp::Neg,
+                };
+                ExprKind::Unary(op, self.boxed(&operation.operand))
+            }
+            py::Expr::Compare(chain) => {
+                let rest = chain.ops.iter().zip(&chain.comparators);
+                ExprKind::Compare(self.boxed(&chain.left), rest.map(|(op, next)| (comparison(*op), self.expr(next))).collect())
+            }
+            py::Expr::If(choice) => {
+                ExprKind::If(Box::new([&choice.test, &choice.body, &choice.orelse].map(|part| self.expr(part))))
+            }
+            py::Expr::Lambda(lambda) => {
+                let body = |this: &mut Self| vec![Stmt { kind: StmtKind::Return(this.expr(&lambda.body)), at }];
+                let name = py::name::Name::new_static("<lambda>");
+                ExprKind::Lambda(Arc::new(self.function(name, lambda.parameters.as_deref(), at, body)))
+            }
+            py::Expr::Tuple(tuple) => ExprKind::Display(Collection::Tuple, self.exprs(&tuple.elts)),
+            py::Expr::List(list) => ExprKind::Display(Collection::List, self.exprs(&list.elts)),
+            py::Expr::Set(set) => ExprKind::Display(Collection::Set, self.exprs(&set.elts)),
+            py::Expr::Dict(dict) => {
+                let item = |item: &py::DictItem| self.entry(item.key.as_ref(), &item.value);
+                ExprKind::Display(Collection::Dict, dict.items.iter().map(item).collect())
+            }
+            py::Expr::ListComp(of) => self.comprehension(Collection::List, None, &of.elt, &of.generators),
+            py::Expr::SetComp(of) => self.comprehension(Collection::Set, None, &of.elt, &of.generators),
+            py::Expr::DictComp(of) => self.comprehension(Collection::Dict, Some(&of.key), &of.value, &of.generators),
+            py::Expr::Generator(of) => self.comprehension(Collection::Tuple, None, &of.elt, &of.generators),
+            py::Expr::Call(call) => self.call(call),
+            py::Expr::Attribute(attribute) => {
+                if attribute.ctx.is_load() {
+                    self.usage.attributes.push(attribute.attr.id.clone());
+                } else {
+                    self.usage.mutates = true;
+                    self.usage.patched.extend(root(&attribute.value));
+                }
+                ExprKind::Attribute(self.boxed(&attribute.value), attribute.attr.id.clone())
+            }
+            py::Expr::Subscript(subscript) => {
+                if !subscript.ctx.is_load() {
+                    self.note_mutation(&subscript.value);
+                }
+                let owner = self.boxed(&subscript.value);
+                let py::Expr::Slice(slice) = &*subscript.slice else {
+                    return ExprKind::Index(owner, self.boxed(&subscript.slice));
+                };
+                let bounds = [&slice.lower, &slice.upper, &slice.step].map(|end| self.or_none(end.as_deref(), at));
+                ExprKind::Slice(owner, Box::new(bounds))
+            }
+            py::Expr::Starred(starred) => ExprKind::Starred(self.boxed(&starred.value)),
+            py::Expr::FString(string) => {
+                let piece = |part: &py::FStringPart| match part {
+                    py::FStringPart::Literal(literal) => Expr { kind: self.text(&literal.value, at), at },
+                    py::FStringPart::FString(string) => self.joined(&string.elements, at),
+                };
+                ExprKind::Joined(string.value.iter().map(piece).collect())
+            }
+            py::Expr::Yield(_) | py::Expr::YieldFrom(_) => {
+                self.refuse_unless(self.in_function, "`yield` outside a function", at);
+                self.yields = Some(at);
+                let value = expr.as_yield_expr().and_then(|inner| inner.value.as_deref());
+                self.unsupported("`yield`", value.or(expr.as_yield_from_expr().map(|inner| &*inner.value)))
+            }
+            py::Expr::Await(inner) => self.unsupported("`await`", [&*inner.value]),
+            py::Expr::BytesLiteral(_) => ExprKind::Unsupported("`bytes`"),
+            py::Expr::TString(_) => ExprKind::Unsupported("a template string"),
+            py::Expr::Slice(_) | py::Expr::IpyEscapeCommand(_) => ExprKind::Unsupported("this expression"),
+        }
+    }
+
+    /// The parser turns an escaped surrogate into U+FFFD.
+    fn text(&self, text: &str, at: At) -> ExprKind {
+        let written = || self.source[at.start as usize..at.end as usize].to_ascii_lowercase();
+        if text.contains('\u{fffd}') && ["\\ud", "\\u0000d"].iter().any(|escape| written().contains(escape)) {
+            return ExprKind::Unsupported("a surrogate in a string");
+        }
+        if text.contains('\r') && written().contains('\r') {
+            // Python reads every line break of a source as `\n`, and the parser keeps them as they were saved.
+            return match written().contains("\\r") {
+                true => ExprKind::Unsupported("`\\r` in a string that has CRLF line breaks"),
+                false => ExprKind::Str(text.replace("\r\n", "\n").replace('\r', "\n").into()),
+            };
+        }
+        ExprKind::Str(text.into())
+    }
+
+    fn entry(&mut self, key: Option<&py::Expr>, value: &py::Expr) -> Expr {
+        let kind = match key {
+            Some(key) => ExprKind::Display(Collection::Tuple, vec![self.expr(key), self.expr(value)]),
+            None => ExprKind::Starred(self.boxed(value)),
+        };
+        Expr { kind, at: self.at(value) }
+    }
+
+    fn call(&mut self, call: &py::ExprCall) -> ExprKind {
+        self.usage.calls = true;
+        if let py::Expr::Attribute(method) = &*call.func
+            && MUTATORS.contains(&method.attr.as_str())
+        {
+            self.note_mutation(&method.value);
+        }
+        let (callee, args) = (self.boxed(&call.func), self.exprs(&call.arguments.args));
+        let keyword = |keyword: &py::Keyword| (keyword.arg.clone(), self.expr(&keyword.value));
+        let keywords: Vec<_> = call.arguments.keywords.iter().map(keyword).collect();
+        let named = keywords.into_iter().map(|(name, value)| Some((name?.id, value))).collect::<Option<_>>();
+        named.map_or(ExprKind::Unsupported("`**` in a call"), |keywords| ExprKind::Call(callee, args, keywords))
+    }
+
+    fn comprehension(
+        &mut self,
+        collection: Collection,
+        key: Option<&py::Expr>,
+        value: &py::Expr,
+        generators: &[py::Comprehension],
+    ) -> ExprKind {
+        let clause = |clause: &py::Comprehension| {
+            let bound = self.usage.bound.len();
+            let target = self.expr(&clause.target);
+            self.usage.bound.truncate(bound);
+            Clause { target, source: self.expr(&clause.iter), filters: self.exprs(&clause.ifs) }
+        };
+        let clauses = generators.iter().map(clause).collect();
+        let element = if key.is_some() { self.entry(key, value) } else { self.expr(value) };
+        if generators.iter().any(|clause| clause.is_async) {
+            return ExprKind::Unsupported("`async for`");
+        }
+        ExprKind::Comprehension(Arc::new(Comprehension::new(collection, element, clauses)))
+    }
+
+    fn joined(&mut self, elements: &py::InterpolatedStringElements, at: At) -> Expr {
+        let mut pieces = Vec::new();
+        for element in elements {
+            let kind = match element {
+                py::InterpolatedStringElement::Literal(literal) => self.text(&literal.value, at),
+                py::InterpolatedStringElement::Interpolation(field) => {
+                    let value = self.boxed(&field.expression);
+                    let format = match &field.format_spec {
+                        Some(format) => self.joined(&format.elements, at),
+                        None => Expr { kind: ExprKind::Str("".into()), at },
+                    };
+                    let mut is_repr = field.conversion.is_repr();
+                    if let Some(debug) = &field.debug_text {
+                        let written = &self.source[value.at.start as usize..value.at.end as usize];
+                        let label = format!("{}{written}{}", debug.leading, debug.trailing);
+                        pieces.push(Expr { kind: ExprKind::Str(label.into()), at });
+                        is_repr |= field.conversion.is_none() && field.format_spec.is_none();
+                    }
+                    match field.conversion {
+                        py::ConversionFlag::Ascii => ExprKind::Unsupported("`!a`"),
+                        py::ConversionFlag::Str if field.format_spec.is_some() => {
+                            let plain = Box::new(Expr { kind: ExprKind::Str("".into()), at });
+                            let text = Expr { kind: ExprKind::Formatted(value, false, plain), at };
+                            ExprKind::Formatted(Box::new(text), false, Box::new(format))
+                        }
+                        _ => ExprKind::Formatted(value, is_repr, Box::new(format)),
+                    }
+                }
+            };
+            pieces.push(Expr { kind, at: self.at(element) });
+        }
+        Expr { kind: ExprKind::Joined(pieces), at }
+    }
+}

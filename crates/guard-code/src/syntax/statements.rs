@@ -1,0 +1,276 @@
+//! The parser's statements, functions and patterns as ours.
+
+use std::mem;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use rustpython_ruff_python_ast as py;
+
+use super::expressions::binary;
+use super::parse::Lowering;
+use super::{
+    At, Block, Case, ClassDef, CompareOp, Expr, ExprKind, Function, Handler, Loop, Name, Param, Passing, Pattern, Stmt,
+    StmtKind, Try, deeper, docstring,
+};
+
+impl Lowering<'_> {
+    pub fn stmt(&mut self, stmt: &py::Stmt) -> Stmt {
+        let at = self.at(stmt);
+        Stmt { kind: deeper(|| self.statement(stmt, at)), at }
+    }
+
+    fn block(&mut self, block: &[py::Stmt]) -> Block {
+        block.iter().map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    fn bind(&mut self, name: Option<&py::Identifier>) -> Option<Name> {
+        self.usage.bound.extend(name.map(|name| name.id.clone()));
+        name.map(|name| name.id.clone())
+    }
+
+    fn statement(&mut self, stmt: &py::Stmt, at: At) -> StmtKind {
+        match stmt {
+            py::Stmt::Pass(_) => StmtKind::Pass,
+            py::Stmt::Break(_) | py::Stmt::Continue(_) => {
+                self.refuse_unless(self.in_loop, "`break` or `continue` outside a loop", at);
+                if stmt.is_break_stmt() { StmtKind::Break } else { StmtKind::Continue }
+            }
+            py::Stmt::Expr(statement) if statement.value.is_string_literal_expr() => StmtKind::Pass,
+            py::Stmt::Expr(statement) => StmtKind::Expr(self.expr(&statement.value)),
+            py::Stmt::Return(statement) => {
+                self.refuse_unless(self.in_function, "`return` outside a function", at);
+                StmtKind::Return(self.or_none(statement.value.as_deref(), at))
+            }
+            py::Stmt::Assign(assign) => StmtKind::Assign(self.exprs(&assign.targets), self.expr(&assign.value)),
+            py::Stmt::AnnAssign(assign) => match (self.expr(&assign.target), self.optional(assign.value.as_deref())) {
+                (Expr { kind: ExprKind::Name(name), .. }, value) => {
+                    StmtKind::Declare(name, self.annotation(&assign.annotation), value)
+                }
+                (target, Some(value)) => StmtKind::Assign(vec![target], value),
+                _ => StmtKind::Unsupported("an annotation of an attribute or an item"),
+            },
+            py::Stmt::TypeAlias(alias) => StmtKind::Assign(vec![self.expr(&alias.name)], self.annotation(&alias.value)),
+            py::Stmt::AugAssign(assign) => {
+                self.note_mutation(&assign.target);
+                let (target, value) = (self.expr(&assign.target), self.expr(&assign.value));
+                binary(assign.op).map_or(StmtKind::Unsupported("the `@` operator"), |op| StmtKind::Update(target, op, value))
+            }
+            py::Stmt::Delete(delete) => StmtKind::Delete(self.exprs(&delete.targets)),
+            py::Stmt::If(choice) => {
+                let (mut arms, mut otherwise) = (vec![(self.expr(&choice.test), self.block(&choice.body))], Vec::new());
+                for clause in &choice.elif_else_clauses {
+                    match &clause.test {
+                        Some(test) => arms.push((self.expr(test), self.block(&clause.body))),
+                        None => otherwise = self.block(&clause.body),
+                    }
+                }
+                StmtKind::If(arms, otherwise)
+            }
+            py::Stmt::While(of) => self.repetition(None, &of.test, &of.body, &of.orelse),
+            py::Stmt::For(of) => {
+                let lowered = self.repetition(Some(&of.target), &of.iter, &of.body, &of.orelse);
+                if of.is_async { StmtKind::Unsupported("`async for`") } else { lowered }
+            }
+            py::Stmt::Match(of) => {
+                let case = |case: &py::MatchCase| Case {
+                    pattern: self.pattern(&case.pattern),
+                    guard: self.optional(case.guard.as_deref()),
+                    body: self.block(&case.body),
+                };
+                let cases = of.cases.iter().map(case).collect();
+                StmtKind::Match(self.expr(&of.subject), cases)
+            }
+            py::Stmt::Raise(of) => StmtKind::Raise(self.optional(of.exc.as_deref()), self.optional(of.cause.as_deref())),
+            py::Stmt::Assert(of) => StmtKind::Assert(self.expr(&of.test), self.optional(of.msg.as_deref())),
+            py::Stmt::Try(of) => {
+                let body = self.block(&of.body);
+                let handler = |py::ExceptHandler::ExceptHandler(handler): &py::ExceptHandler| Handler {
+                    class: self.optional(handler.type_.as_deref()),
+                    name: self.bind(handler.name.as_ref()),
+                    body: self.block(&handler.body),
+                };
+                let handlers = of.handlers.iter().map(handler).collect();
+                let lowered = Try { body, handlers, otherwise: self.block(&of.orelse), finally: self.block(&of.finalbody) };
+                if of.is_star { StmtKind::Unsupported("`except*`") } else { StmtKind::Try(Box::new(lowered)) }
+            }
+            py::Stmt::With(of) => {
+                for item in &of.items {
+                    self.unsupported("", [&item.context_expr].into_iter().chain(item.optional_vars.as_deref()));
+                }
+                self.block(&of.body);
+                StmtKind::Unsupported("`with`")
+            }
+            py::Stmt::Import(import) => self.import(&import.names, |alias| {
+                let package = Name::new(alias.name.split('.').next().unwrap_or_default());
+                (package.clone(), if alias.asname.is_some() { alias.name.id.clone() } else { package })
+            }),
+            py::Stmt::ImportFrom(import) => {
+                let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
+                self.import(&import.names, |alias| match alias.name.as_str() {
+                    "*" => (alias.name.id.clone(), Name::new(&module)),
+                    name => (alias.name.id.clone(), Name::new(format!("{module}.{name}"))),
+                })
+            }
+            py::Stmt::Global(global) => {
+                self.usage.globals.extend(global.names.iter().map(|name| name.id.clone()));
+                StmtKind::Pass
+            }
+            py::Stmt::Nonlocal(nonlocal) => {
+                self.refuse_unless(self.in_function, "`nonlocal` outside a function", at);
+                self.nonlocals.extend(nonlocal.names.iter().map(|name| name.id.clone()));
+                StmtKind::Pass
+            }
+            py::Stmt::FunctionDef(def) => StmtKind::Function(Arc::new(self.definition(def))),
+            py::Stmt::ClassDef(def) => StmtKind::Class(Arc::new(self.class(def, at))),
+            py::Stmt::IpyEscapeCommand(_) => StmtKind::Unsupported("a notebook command"),
+        }
+    }
+
+    /// An annotation is never run, so it mentions and calls nothing.
+    fn annotation(&mut self, annotation: &py::Expr) -> Expr {
+        let usage = mem::take(&mut self.usage);
+        let lowered = self.expr(annotation);
+        self.usage = usage;
+        lowered
+    }
+
+    fn import(&mut self, aliases: &[py::Alias], bind: impl Fn(&py::Alias) -> (Name, Name)) -> StmtKind {
+        let entry = |alias: &py::Alias| {
+            let (name, path) = bind(alias);
+            let name = alias.asname.as_ref().map_or(name, |name| name.id.clone());
+            self.usage.bound.push(name.clone());
+            (name, path)
+        };
+        StmtKind::Import(aliases.iter().map(entry).collect())
+    }
+
+    fn repetition(&mut self, target: Option<&py::Expr>, head: &py::Expr, body: &[py::Stmt], otherwise: &[py::Stmt]) -> StmtKind {
+        let (target, head) = (self.optional(target), self.expr(head));
+        let outer = mem::replace(&mut self.in_loop, true);
+        let body = self.block(body);
+        self.in_loop = outer;
+        let comments = head.at.end as usize..body.first().map_or(head.at.end, |first| first.at.start) as usize;
+        let invariants = docstring::invariants(self.source, comments, self.origin);
+        StmtKind::Loop(Box::new(Loop { target, head, body, otherwise: self.block(otherwise), invariants }))
+    }
+
+    fn decorators(&mut self, decorators: &[py::Decorator]) -> Vec<Expr> {
+        decorators.iter().map(|decorator| self.expr(&decorator.expression)).collect()
+    }
+
+    fn class(&mut self, def: &py::StmtClassDef, at: At) -> ClassDef {
+        let (bound, outer) = (self.usage.bound.len(), (mem::take(&mut self.in_function), mem::take(&mut self.in_loop)));
+        let body = self.block(&def.body);
+        self.usage.bound.truncate(bound);
+        (self.in_function, self.in_loop) = outer;
+        self.bind(Some(&def.name));
+        let (bases, decorators) = (self.exprs(def.bases()), self.decorators(&def.decorator_list));
+        ClassDef { name: def.name.id.clone(), bases, has_keywords: !def.keywords().is_empty(), decorators, body, at }
+    }
+
+    fn definition(&mut self, def: &py::StmtFunctionDef) -> Function {
+        let at = self.at(&def.name);
+        self.bind(Some(&def.name));
+        let mut function = self.function(def.name.id.clone(), Some(&def.parameters), at, |this| this.block(&def.body));
+        function.decorators = self.decorators(&def.decorator_list);
+        function.returns = def.returns.as_deref().map(|returns| self.annotation(returns));
+        if def.is_async {
+            function.body = vec![Stmt { kind: StmtKind::Unsupported("`async def`"), at }];
+        }
+        let first = def.body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
+        if let Some(text) = first.and_then(|literal| literal.as_single_part_string()) {
+            let text = self.at(&text.content_range());
+            function.docstring = docstring::contracts(self.source, text.start as usize..text.end as usize, self.origin);
+        }
+        function
+    }
+
+    fn params(&mut self, of: &py::Parameters) -> Vec<Param> {
+        let listed = [(&of.posonlyargs, Passing::Position), (&of.args, Passing::Either), (&of.kwonlyargs, Passing::Keyword)];
+        let listed = listed.into_iter().flat_map(|(params, passing)| {
+            params.iter().map(move |param| (&param.parameter, param.default.as_deref(), passing))
+        });
+        let starred = [(&of.vararg, Passing::Rest), (&of.kwarg, Passing::Keywords)];
+        let starred = starred.into_iter().filter_map(|(param, passing)| Some((param.as_deref()?, None, passing)));
+        let param = |(param, default, passing): (&py::Parameter, _, _)| Param {
+            name: param.name.id.clone(),
+            passing,
+            annotation: param.annotation().map(|annotation| self.annotation(annotation)),
+            default: self.optional(default),
+            at: self.at(param),
+        };
+        listed.chain(starred).map(param).collect()
+    }
+
+    pub fn function(
+        &mut self,
+        name: Name,
+        params: Option<&py::Parameters>,
+        at: At,
+        body: impl FnOnce(&mut Self) -> Block,
+    ) -> Function {
+        let params = params.map_or_else(Vec::new, |params| self.params(params));
+        let flags = (mem::replace(&mut self.in_function, true), mem::take(&mut self.in_loop));
+        let outer = (mem::take(&mut self.usage), mem::take(&mut self.nonlocals), self.yields.take());
+        let mut body = body(self);
+        (self.in_function, self.in_loop) = flags;
+        let (mut usage, nonlocals) = (mem::replace(&mut self.usage, outer.0), mem::replace(&mut self.nonlocals, outer.1));
+        if let Some(at) = mem::replace(&mut self.yields, outer.2) {
+            body = vec![Stmt { kind: StmtKind::Unsupported("a generator function"), at }];
+        }
+
+        let mut seen = FxHashSet::default();
+        params.iter().for_each(|param| self.refuse_unless(seen.insert(&param.name), "a duplicate parameter", param.at));
+        let is_local = |name: &&Name| !usage.globals.contains(name) && !nonlocals.contains(name);
+        let assigned = usage.bound.iter().filter(is_local).filter(|name| seen.insert(name));
+        let locals: Arc<[Name]> = params.iter().map(|param| &param.name).chain(assigned).cloned().collect();
+        for names in [&mut usage.mentioned, &mut usage.mutated, &mut usage.patched] {
+            names.retain(|name| !seen.contains(name));
+        }
+        let outer = &mut self.usage;
+        outer.mentioned.extend_from_slice(&usage.mentioned);
+        outer.attributes.extend_from_slice(&usage.attributes);
+        outer.mutated.extend_from_slice(&usage.mutated);
+        outer.patched.extend_from_slice(&usage.patched);
+        outer.rebound.extend(usage.rebound.iter().chain(&usage.globals).cloned());
+        outer.mutates |= usage.mutates;
+        outer.captures = true;
+        Function { name, params, body, locals, usage, at, ..Function::default() }
+    }
+
+    fn patterns(&mut self, patterns: &[py::Pattern]) -> Vec<Pattern> {
+        patterns.iter().map(|pattern| deeper(|| self.pattern(pattern))).collect()
+    }
+
+    fn pattern(&mut self, pattern: &py::Pattern) -> Pattern {
+        let at = self.at(pattern);
+        match pattern {
+            py::Pattern::MatchValue(of) => Pattern::Value(CompareOp::Eq, self.expr(&of.value)),
+            py::Pattern::MatchSingleton(of) => {
+                let kind = match of.value {
+                    py::Singleton::None => ExprKind::None,
+                    other => ExprKind::Bool(other == py::Singleton::True),
+                };
+                Pattern::Value(CompareOp::Is, Expr { kind, at })
+            }
+            py::Pattern::MatchSequence(of) => Pattern::Sequence(self.patterns(&of.patterns)),
+            py::Pattern::MatchStar(of) => Pattern::Star(self.bind(of.name.as_ref())),
+            py::Pattern::MatchOr(of) => Pattern::Or(self.patterns(&of.patterns)),
+            py::Pattern::MatchAs(of) => {
+                Pattern::As(of.pattern.as_ref().map(|inner| Box::new(self.pattern(inner))), self.bind(of.name.as_ref()))
+            }
+            py::Pattern::MatchMapping(of) => {
+                let entries = self.exprs(&of.keys).into_iter().zip(self.patterns(&of.patterns)).collect();
+                match self.bind(of.rest.as_ref()) {
+                    Some(_) => Pattern::Value(CompareOp::Eq, Expr { kind: ExprKind::Unsupported("`**` in a pattern"), at }),
+                    None => Pattern::Mapping(entries),
+                }
+            }
+            py::Pattern::MatchClass(of) => {
+                let keyword = |keyword: &py::PatternKeyword| (keyword.attr.id.clone(), self.pattern(&keyword.pattern));
+                let keywords = of.arguments.keywords.iter().map(keyword).collect();
+                Pattern::Class(self.expr(&of.cls), self.patterns(&of.arguments.patterns), keywords)
+            }
+        }
+    }
+}
