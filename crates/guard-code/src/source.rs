@@ -57,9 +57,18 @@ impl Source {
         let lines = Lines::new(&self.text);
         let definition = |found: crate::program::Defined<'_>| {
             let function = found.function;
-            let is_static = function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
-            let is_annotated = function.params.iter().skip((found.class.is_some() && !is_static).into()).all(|param| param.annotation.is_some());
-            Definition { name: found.name, span: lines.span(function.at.start as usize..function.at.end as usize), is_annotated }
+            let is_static =
+                function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
+            let is_annotated = function
+                .params
+                .iter()
+                .skip((found.class.is_some() && !is_static).into())
+                .all(|param| param.annotation.is_some());
+            Definition {
+                name: found.name,
+                span: lines.span(function.at.start as usize..function.at.end as usize),
+                is_annotated,
+            }
         };
         Ok(self.module()?.functions().into_iter().map(definition).collect())
     }

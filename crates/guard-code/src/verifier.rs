@@ -63,9 +63,14 @@ impl CodeVerifier {
     }
 
     /// Gives `answer` the question that this spec asks of `source`, and names the function.
-    fn ask<T>(&self, source: &Source, answer: impl FnOnce(Result<Task<'_>, Reason>) -> T) -> Result<(T, String), Error> {
+    fn ask<T>(
+        &self,
+        source: &Source,
+        answer: impl FnOnce(Result<Task<'_>, Reason>) -> T,
+    ) -> Result<(T, String), Error> {
         let program = Program::new(source.module()?, self.reference.as_ref());
-        let mentioned: Vec<&Name> = self.requires.iter().chain(&self.ensures).flat_map(|stated| &stated.free).map(|free| &free.0).collect();
+        let mentioned: Vec<&Name> =
+            self.requires.iter().chain(&self.ensures).flat_map(|stated| &stated.free).map(|free| &free.0).collect();
         let defined = select(program.artifact, self.spec.function.as_deref(), &mentioned)?;
         Ok((answer(Task::new(self, &program, &defined)?), defined.name))
     }
@@ -86,9 +91,19 @@ impl Verifier for CodeVerifier {
             texts.push((condition.field, condition.text));
             Ok(Stated { text: text.clone(), expr, free })
         };
-        let mut list = |all: &[String], field: &str| all.iter().enumerate().map(|(at, text)| state(text, format!("{field}[{at}]"))).collect::<Result<Vec<_>, Error>>();
-        let (requires, ensures, raises) = (list(&spec.requires, "requires")?, list(&spec.ensures, "ensures")?, list(&spec.raises, "raises")?);
-        let types = spec.types.iter().map(|(name, text)| Ok((name.clone(), state(&spelled_without_dots(text), format!("types.{name}"))?))).collect::<Result<_, Error>>()?;
+        let mut list = |all: &[String], field: &str| {
+            all.iter()
+                .enumerate()
+                .map(|(at, text)| state(text, format!("{field}[{at}]")))
+                .collect::<Result<Vec<_>, Error>>()
+        };
+        let (requires, ensures, raises) =
+            (list(&spec.requires, "requires")?, list(&spec.ensures, "ensures")?, list(&spec.raises, "raises")?);
+        let types = spec
+            .types
+            .iter()
+            .map(|(name, text)| Ok((name.clone(), state(&spelled_without_dots(text), format!("types.{name}"))?)))
+            .collect::<Result<_, Error>>()?;
         let reference = spec.equivalent_to.as_ref().map(|source| source.parse_as(Origin::Reference)).transpose()?;
         Ok(Self { spec, requires, ensures, raises, types, reference, texts })
     }
@@ -103,7 +118,10 @@ impl Verifier for CodeVerifier {
     }
 
     fn replay(&self, source: &Source, counterexample: &CodeCounterexample, cx: &Context) -> Result<bool, Error> {
-        let breaks = |task: Task<'_>| task.parse_inputs(&counterexample.inputs, cx).is_some_and(|inputs| matches!(task.trial(&inputs, PATIENT, cx), Trial::Refuted(_)));
+        let breaks = |task: Task<'_>| {
+            task.parse_inputs(&counterexample.inputs, cx)
+                .is_some_and(|inputs| matches!(task.trial(&inputs, PATIENT, cx), Trial::Refuted(_)))
+        };
         Ok(self.ask(source, |task| task.is_ok_and(breaks))?.0)
     }
 }

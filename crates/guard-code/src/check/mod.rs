@@ -44,22 +44,32 @@ struct Search<'a> {
 
 impl Task<'_> {
     pub fn decide(&self, cx: &Context) -> Report<CodeCounterexample> {
-        let recorded = cx.witness.as_ref().and_then(|texts| self.parse_inputs(texts, cx)).map(|inputs| self.trial(&inputs, PATIENT, cx));
+        let recorded = cx
+            .witness
+            .as_ref()
+            .and_then(|texts| self.parse_inputs(texts, cx))
+            .map(|inputs| self.trial(&inputs, PATIENT, cx));
         let found = if let Some(Trial::Refuted(found)) = recorded {
             found
         } else {
-            let mut search = Search { task: self, cx, inputs: None, is_admitted: false, has_returned: false, doubt: None };
+            let mut search =
+                Search { task: self, cx, inputs: None, is_admitted: false, has_returned: false, doubt: None };
             let verdict = search.run().break_value();
-            let Report { outcome, assumptions, evidence, .. } = verdict.unwrap_or_else(|| Report::unknown(search.reason()));
+            let Report { outcome, assumptions, evidence, .. } =
+                verdict.unwrap_or_else(|| Report::unknown(search.reason()));
             match outcome {
                 Outcome::Refuted { counterexample, .. } => self.shrunk(counterexample, cx),
                 Outcome::Unknown(reason) => return Report::unknown(reason),
-                Outcome::Proved => return Report { evidence, ..Report::new(Outcome::Proved) }.assuming(self.assumptions.iter().cloned().chain(assumptions)),
+                Outcome::Proved => {
+                    return Report { evidence, ..Report::new(Outcome::Proved) }
+                        .assuming(self.assumptions.iter().cloned().chain(assumptions));
+                }
             }
         };
         let evidence = cx.certify.then(|| self.evidence(&found.inputs, cx)).flatten();
         let outcome = Outcome::Refuted { counterexample: self.counterexample(&found.inputs), findings: found.findings };
-        Report { evidence, ..Report::new(outcome) }.assuming(self.assumptions.iter().filter(|known| known.kind == AssumptionKind::RealFloats).cloned())
+        Report { evidence, ..Report::new(outcome) }
+            .assuming(self.assumptions.iter().filter(|known| known.kind == AssumptionKind::RealFloats).cloned())
     }
 }
 
@@ -109,7 +119,9 @@ impl Search<'_> {
 
     /// Whether the function seems to reach something that is not modelled.
     fn is_hopeless(&self) -> bool {
-        self.doubt.as_ref().is_some_and(|doubt| doubt.kind == ReasonKind::Unsupported || (doubt.kind == ReasonKind::Opaque && doubt.hint.is_some()))
+        self.doubt.as_ref().is_some_and(|doubt| {
+            doubt.kind == ReasonKind::Unsupported || (doubt.kind == ReasonKind::Opaque && doubt.hint.is_some())
+        })
     }
 
     /// A context with one part in `parts` of the time that is left.
@@ -129,7 +141,9 @@ impl Search<'_> {
         match self.task.trial(inputs, fuel, cx) {
             Trial::Excluded => {}
             Trial::Admitted(returns) => (self.is_admitted, self.has_returned) = (true, self.has_returned || returns),
-            Trial::Refuted(counterexample) => return Break(Report::new(Outcome::Refuted { counterexample, findings: Vec::new() })),
+            Trial::Refuted(counterexample) => {
+                return Break(Report::new(Outcome::Refuted { counterexample, findings: Vec::new() }));
+            }
         }
         Continue(())
     }
@@ -140,7 +154,12 @@ impl Search<'_> {
             let inputs = self.inputs.get_or_insert_with(|| {
                 let own = &task.program.artifact.source;
                 let from = own.floor_char_boundary((task.target.function.at.start as usize).saturating_sub(2_000));
-                let texts = task.verifier.texts.iter().map(|text| &*text.1).chain(task.program.reference.map(|module| &*module.source));
+                let texts = task
+                    .verifier
+                    .texts
+                    .iter()
+                    .map(|text| &*text.1)
+                    .chain(task.program.reference.map(|module| &*module.source));
                 Inputs::new(texts.chain([&own[from..own.floor_char_boundary(from + 6_000)]]), task.verifier.is_real())
             });
             let Some(inputs) = inputs.next(&task.types) else { break };
@@ -157,7 +176,8 @@ impl Search<'_> {
         match report.outcome {
             Outcome::Unknown(reason) if reason.kind == ReasonKind::Vacuous => Break(Report::unknown(reason)),
             Outcome::Unknown(reason) => {
-                let is_vaguer = reason.kind == ReasonKind::Budget && self.doubt.as_ref().is_some_and(|known| known.kind != ReasonKind::Solver);
+                let is_vaguer = reason.kind == ReasonKind::Budget
+                    && self.doubt.as_ref().is_some_and(|known| known.kind != ReasonKind::Solver);
                 if attempt.run.exec.mode == Mode::Abstract && !is_vaguer {
                     self.doubt = Some(reason);
                 }
@@ -166,7 +186,8 @@ impl Search<'_> {
             // Terms that only approximate the preconditions cannot show that any input meets them.
             Outcome::Proved if !attempt.run.is_exact() && !self.is_admitted && attempt.run.admitted != TRUE => {
                 self.find_admitted(attempt)?;
-                let reason = Reason::vacuous("no input that satisfies the preconditions was found").hint("Check `requires`.");
+                let reason =
+                    Reason::vacuous("no input that satisfies the preconditions was found").hint("Check `requires`.");
                 Break(if self.is_admitted { report } else { Report::unknown(reason) })
             }
             _ => Break(report),
@@ -183,7 +204,8 @@ impl Search<'_> {
                 (_, 0) => self.try_inputs(500)?,
                 _ => {
                     let run = self.task.explore(&t, Mode::Unrolled(most), cx).ok();
-                    let found = run.as_ref().and_then(|run| Attempt::new(self.task, run, Breadth::Likely, cx).witness(cx));
+                    let found =
+                        run.as_ref().and_then(|run| Attempt::new(self.task, run, Breadth::Likely, cx).witness(cx));
                     found.into_iter().try_for_each(|inputs| self.try_input(&inputs, BRIEF, cx))?;
                 }
             }
@@ -193,7 +215,11 @@ impl Search<'_> {
 
     /// Follows loops and sequences `most` steps. That is a proof only if nothing can go further.
     fn unroll(&mut self, most: usize, effort: Effort) -> Stage {
-        let cx = self.cx.slice((self.cx.budget.remaining() / 3).min(Duration::from_secs(if effort == Effort::Full { 3 } else { 1 })));
+        let cx = self.cx.slice((self.cx.budget.remaining() / 3).min(Duration::from_secs(if effort == Effort::Full {
+            3
+        } else {
+            1
+        })));
         let t = Logic::new(Terms::new(&cx));
         let Ok(run) = self.task.explore(&t, Mode::Unrolled(most), &cx) else { return Continue(()) };
         self.prove(&Attempt::new(self.task, &run, Breadth::Likely, &cx), Depth::Shallow, effort, &cx)
@@ -204,12 +230,17 @@ impl Search<'_> {
         let (task, cx) = (self.task, self.share(2));
         let is_known = !task.types.iter().any(|of| of.has(&|part| matches!(part, Type::Any | Type::Opaque(_))));
         let Some((count, nth)) = run.enumeration(MOST_CASES).filter(|_| is_known) else { return Continue(()) };
-        let (t, mut ledger, mut assumptions, mut is_meaningful) = (Logic::new(Terms::new(&cx)), Ledger::default(), Vec::new(), false);
+        let (t, mut ledger, mut assumptions, mut is_meaningful) =
+            (Logic::new(Terms::new(&cx)), Ledger::default(), Vec::new(), false);
         for number in 0..count {
             let Some(inputs) = nth(number).filter(|_| cx.budget.check().is_ok()) else { return Continue(()) };
             let mut exec = Exec::new(&t, task.program, &cx.budget, Mode::Unrolled(0), task.verifier.is_real());
-            let values: Flow<Vec<_>> = inputs.iter().map(|input| input.build(&mut exec, "", &mut |_, value| t.constant(value.clone()))).collect();
-            let returned = values.and_then(|values| task.admit(&mut exec, &values).and_then(|()| task.run(&mut exec, &values)));
+            let values: Flow<Vec<_>> = inputs
+                .iter()
+                .map(|input| input.build(&mut exec, "", &mut |_, value| t.constant(value.clone())))
+                .collect();
+            let returned =
+                values.and_then(|values| task.admit(&mut exec, &values).and_then(|()| task.run(&mut exec, &values)));
             is_meaningful |= returned.is_ok_and(|returned| returned == TRUE || !task.has_postconditions());
             if exec.halt.is_some() || exec.log.duties.iter().any(|duty| t.and(duty.path, duty.broken) != FALSE) {
                 return self.try_input(&inputs, PATIENT, self.cx);
@@ -219,6 +250,10 @@ impl Search<'_> {
             assumptions.extend(new);
         }
         let report = ledger.conclude(&mut t.terms_mut(), &cx, |_, _, _| None);
-        if is_meaningful && matches!(report.outcome, Outcome::Proved) { Break(report.assuming(assumptions)) } else { Continue(()) }
+        if is_meaningful && matches!(report.outcome, Outcome::Proved) {
+            Break(report.assuming(assumptions))
+        } else {
+            Continue(())
+        }
     }
 }

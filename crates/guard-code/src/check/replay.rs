@@ -41,14 +41,21 @@ impl Task<'_> {
     fn run_concretely(&self, exec: &mut Exec<'_>, inputs: &[Sample], pins: &mut Vec<Term>) -> Option<Flow<Term>> {
         let t = exec.t;
         let mut pin = |label: &str, value: &Value| {
-            if !t.terms().is_certifying() || value.as_str().is_some_and(|codes| codes.iter().any(|&code| code >= 0x3_0000)) {
+            if !t.terms().is_certifying()
+                || value.as_str().is_some_and(|codes| codes.iter().any(|&code| code >= 0x3_0000))
+            {
                 return t.constant(value.clone());
             }
             let (input, pinned) = t.terms_mut().pinned(label, value.clone());
             pins.push(pinned);
             input
         };
-        let values = inputs.iter().zip(&self.names).map(|(input, name)| input.build(exec, name, &mut pin)).collect::<Flow<Vec<_>>>().ok()?;
+        let values = inputs
+            .iter()
+            .zip(&self.names)
+            .map(|(input, name)| input.build(exec, name, &mut pin))
+            .collect::<Flow<Vec<_>>>()
+            .ok()?;
         self.admit(exec, &values).ok().filter(|()| exec.state.path == TRUE)?;
         Some(self.run(exec, &values))
     }
@@ -58,9 +65,13 @@ impl Task<'_> {
         let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
         exec.fuel = fuel;
         let fits = inputs.len() == self.types.len() && inputs.iter().zip(&self.types).all(|(input, of)| input.fits(of));
-        let Some(returned) = fits.then(|| self.run_concretely(&mut exec, inputs, &mut Vec::new())).flatten() else { return Trial::Excluded };
+        let Some(returned) = fits.then(|| self.run_concretely(&mut exec, inputs, &mut Vec::new())).flatten() else {
+            return Trial::Excluded;
+        };
         let finding = |duty: &Duty| match &duty.breach {
-            Breach::Violation { rule, failure, at, .. } if duty.path == TRUE && duty.broken == TRUE => Some(Finding::new(*rule, failure, self.span(*at))),
+            Breach::Violation { rule, failure, at, .. } if duty.path == TRUE && duty.broken == TRUE => {
+                Some(Finding::new(*rule, failure, self.span(*at)))
+            }
             _ => None,
         };
         let findings: Vec<Finding> = exec.log.duties.iter().filter_map(finding).collect();
@@ -79,7 +90,9 @@ impl Task<'_> {
                     break;
                 }
                 effort -= 1;
-                if let Trial::Refuted(found) = self.trial(&inputs, 2 * best.steps + 1_000, cx) && found.findings[0].rule == best.findings[0].rule {
+                if let Trial::Refuted(found) = self.trial(&inputs, 2 * best.steps + 1_000, cx)
+                    && found.findings[0].rule == best.findings[0].rule
+                {
                     best = found;
                     continue 'simpler;
                 }
@@ -120,7 +133,12 @@ impl Task<'_> {
         let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
         let scope = exec.open(["deque".into()].into(), vec![Val::path("collections.deque")], None, None);
         let input = |name: &Name| {
-            let expr = lower_condition(&Condition::parse(texts.get(name.as_str())?, "").ok()?, Origin::Spec(u32::MAX), 0, &mut Vec::new());
+            let expr = lower_condition(
+                &Condition::parse(texts.get(name.as_str())?, "").ok()?,
+                Origin::Spec(u32::MAX),
+                0,
+                &mut Vec::new(),
+            );
             let value = exec.within(Some(scope.clone()), |exec| exec.eval(&expr)).ok()?;
             Sample::read(&exec, &value, &Model::default())
         };
@@ -141,13 +159,16 @@ impl Task<'_> {
         let mut breaks = t.and(duty.path, duty.broken);
         if breaks.is_identical(TRUE) {
             // Nothing that the run computed bears on it, so all that is left to state is that it happens.
-            let (count, pinned) = t.terms_mut().pinned("the number of ways in which this run breaks the spec", Value::Int(1.into()));
+            let (count, pinned) =
+                t.terms_mut().pinned("the number of ways in which this run breaks the spec", Value::Int(1.into()));
             assertions.push(pinned);
             breaks = t.is_positive(count);
         }
         assertions.push(t.not(breaks));
         let counterexample = self.counterexample(inputs);
-        let obligation = guard_smt::obligation(&t.terms(), &format!("in the call {}, {failure}", counterexample.call), &assertions).ok()?;
+        let obligation =
+            guard_smt::obligation(&t.terms(), &format!("in the call {}, {failure}", counterexample.call), &assertions)
+                .ok()?;
         Some(Evidence { obligations: vec![obligation], witness: counterexample.inputs })
     }
 }

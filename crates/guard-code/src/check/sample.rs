@@ -46,7 +46,9 @@ impl Sample {
     /// A named tuple, or else a plain one.
     pub fn tuple(items: Vec<Self>, class: Option<&Rc<Class>>) -> Self {
         match class {
-            Some(class) => Self::Object(class.clone(), class.fields.iter().map(|field| field.name.clone()).zip(items).collect()),
+            Some(class) => {
+                Self::Object(class.clone(), class.fields.iter().map(|field| field.name.clone()).zip(items).collect())
+            }
             None => Self::Tuple(items),
         }
     }
@@ -58,18 +60,36 @@ impl Sample {
             (_, Type::Any) | (Self::None, Type::None) => true,
             (_, Type::Union(all)) => all.iter().any(|of| self.fits(of)),
             (Self::Scalar(value), Type::Literal(only)) => value == only,
-            (Self::Scalar(value), _) => matches!((value, of), (Value::Bool(_), Type::Bool) | (Value::Int(_), Type::Int) | (Value::Float(_) | Value::Real(_), Type::Float) | (Value::Str(_), Type::Str)),
-            (Self::Tuple(items), Type::Tuple(parts, None)) => items.len() == parts.len() && items.iter().zip(parts).all(|(item, of)| item.fits(of)),
+            (Self::Scalar(value), _) => matches!(
+                (value, of),
+                (Value::Bool(_), Type::Bool)
+                    | (Value::Int(_), Type::Int)
+                    | (Value::Float(_) | Value::Real(_), Type::Float)
+                    | (Value::Str(_), Type::Str)
+            ),
+            (Self::Tuple(items), Type::Tuple(parts, None)) => {
+                items.len() == parts.len() && items.iter().zip(parts).all(|(item, of)| item.fits(of))
+            }
             (Self::Tuple(items), Type::Tuples(item)) => all_fit(items, item),
             (Self::Sequence(kind, items), Type::Sequence(wanted, item)) => kind == wanted && all_fit(items, item),
-            (Self::Map(kind, entries), Type::Map(wanted, key, value)) => kind == wanted && entries.iter().all(|entry| entry.0.fits(key) && entry.1.fits(value)),
+            (Self::Map(kind, entries), Type::Map(wanted, key, value)) => {
+                kind == wanted && entries.iter().all(|entry| entry.0.fits(key) && entry.1.fits(value))
+            }
             (Self::Map(Kind::Dict, entries), Type::Keyed(fields)) => {
-                entries.len() == fields.len() && entries.iter().zip(fields).all(|(entry, of)| entry.0 == Self::Scalar(Value::text(&of.0)) && entry.1.fits(&of.1))
+                entries.len() == fields.len()
+                    && entries
+                        .iter()
+                        .zip(fields)
+                        .all(|(entry, of)| entry.0 == Self::Scalar(Value::text(&of.0)) && entry.1.fits(&of.1))
             }
             (Self::Object(class, own), Type::Object(wanted, fields)) => {
-                class == wanted && own.len() == fields.len() && own.iter().all(|own| fields.iter().any(|of| own.0 == of.0 && own.1.fits(&of.1)))
+                class == wanted
+                    && own.len() == fields.len()
+                    && own.iter().all(|own| fields.iter().any(|of| own.0 == of.0 && own.1.fits(&of.1)))
             }
-            (Self::Object(class, own), Type::Tuple(parts, Some(wanted))) => class == wanted && own.iter().zip(parts).all(|(own, of)| own.1.fits(of)),
+            (Self::Object(class, own), Type::Tuple(parts, Some(wanted))) => {
+                class == wanted && own.iter().zip(parts).all(|(own, of)| own.1.fits(of))
+            }
             (Self::Member(class, _), Type::Enum(wanted)) => class == wanted,
             _ => false,
         }
@@ -79,7 +99,8 @@ impl Sample {
     pub fn build(&self, exec: &mut Exec<'_>, label: &str, pin: &mut dyn FnMut(&str, &Value) -> Term) -> Flow<Val> {
         let t = exec.t;
         let mut all = |exec: &mut Exec<'_>, items: &mut dyn Iterator<Item = &Self>| -> Flow<Vec<Val>> {
-            let label = |at: usize| if t.terms().is_certifying() { format!("part {at} of {label}") } else { String::new() };
+            let label =
+                |at: usize| if t.terms().is_certifying() { format!("part {at} of {label}") } else { String::new() };
             items.enumerate().map(|(at, item)| item.build(exec, &label(at), pin)).collect()
         };
         Ok(match self {
@@ -87,7 +108,9 @@ impl Sample {
             Self::Scalar(value) => Val::scalar(t, pin(label, value)),
             Self::Member(class, at) => Val::Member(class.clone(), t.int(*at)),
             Self::Tuple(items) => Val::tuple(t, all(exec, &mut items.iter())?),
-            Self::Sequence(kind, items) => all(exec, &mut items.iter()).map(|items| exec.allocate(Data::Sequence(*kind, Seq::of(t, items))))?,
+            Self::Sequence(kind, items) => {
+                all(exec, &mut items.iter()).map(|items| exec.allocate(Data::Sequence(*kind, Seq::of(t, items))))?
+            }
             Self::Map(kind, entries) => {
                 let mut map = Map::empty(t);
                 for entry in all(exec, &mut entries.iter().flat_map(|entry| [&entry.0, &entry.1]))?.chunks(2) {
@@ -96,7 +119,11 @@ impl Sample {
                 exec.allocate(Data::Map(*kind, map))
             }
             Self::Object(class, fields) => {
-                let keywords = fields.iter().map(|field| field.0.clone()).zip(all(exec, &mut fields.iter().map(|field| &field.1))?).collect();
+                let keywords = fields
+                    .iter()
+                    .map(|field| field.0.clone())
+                    .zip(all(exec, &mut fields.iter().map(|field| &field.1))?)
+                    .collect();
                 exec.call(&Val::class(class.clone()), Args { positional: Vec::new(), keywords })?
             }
         })
@@ -113,7 +140,8 @@ impl Sample {
         let eval = |term: Term| t.value(term).or_else(|| model.eval(&t.terms(), term));
         let count = |term: Term| usize::try_from(eval(term)?.as_int()?).ok().filter(|&count| count <= LONGEST);
         let mut read = |value: &Val| Self::read_within(exec, value, model, fuel, depth);
-        let mut items = |items: &Seq| (0..count(items.len)?).map(|at| read(&items.get(t, t.int(at)))).collect::<Option<Vec<_>>>();
+        let mut items =
+            |items: &Seq| (0..count(items.len)?).map(|at| read(&items.get(t, t.int(at)))).collect::<Option<Vec<_>>>();
         Some(match value {
             Val::None => Self::None,
             Val::Opaque(_) => Self::int(0),
@@ -125,14 +153,18 @@ impl Sample {
                 Data::Sequence(kind, own) => Self::Sequence(kind, items(&own)?),
                 Data::Map(kind, map) => {
                     // A model says nothing of the keys that its question did not look at, and these may repeat.
-                    let is_entry = |at: usize| map.index.is_none() || count(map.find(t, &map.keys.get(t, t.int(at))).1) == Some(at);
-                    let mut entries: Vec<_> = items(&map.keys)?.into_iter().zip(items(&map.values)?).enumerate().take(200).collect();
+                    let is_entry = |at: usize| {
+                        map.index.is_none() || count(map.find(t, &map.keys.get(t, t.int(at))).1) == Some(at)
+                    };
+                    let mut entries: Vec<_> =
+                        items(&map.keys)?.into_iter().zip(items(&map.values)?).enumerate().take(200).collect();
                     entries.sort_by_cached_key(|entry| !is_entry(entry.0));
                     Self::map(kind, entries.into_iter().map(|entry| entry.1))
                 }
-                Data::Object(class, fields) if class.style != Style::Exception => {
-                    Self::Object(class, fields.iter().map(|(name, value)| Some((name.clone(), read(value)?))).collect::<Option<_>>()?)
-                }
+                Data::Object(class, fields) if class.style != Style::Exception => Self::Object(
+                    class,
+                    fields.iter().map(|(name, value)| Some((name.clone(), read(value)?))).collect::<Option<_>>()?,
+                ),
                 _ => return None,
             },
             _ => return None,
@@ -142,7 +174,11 @@ impl Sample {
 
 fn real(value: &RBig) -> String {
     let nearest = value.to_f64().value();
-    if decimal(nearest).as_ref() == Some(value) { float_repr(nearest) } else { format!("{} / {}", value.numerator(), value.denominator()) }
+    if decimal(nearest).as_ref() == Some(value) {
+        float_repr(nearest)
+    } else {
+        format!("{} / {}", value.numerator(), value.denominator())
+    }
 }
 
 /// A Python expression.
@@ -153,11 +189,13 @@ impl fmt::Display for Sample {
         match self {
             Self::None => f.write_str("None"),
             Self::Scalar(Value::Bool(value)) => f.write_str(if *value { "True" } else { "False" }),
-            Self::Scalar(Value::Int(value)) => match value.trailing_zeros().filter(|&zeros| zeros > 64 && i64::try_from(value >> zeros).is_ok()) {
-                Some(zeros) if value >> zeros == IBig::ONE => write!(f, "2**{zeros}"),
-                Some(zeros) => write!(f, "{} * 2**{zeros}", value >> zeros),
-                None => write!(f, "{value}"),
-            },
+            Self::Scalar(Value::Int(value)) => {
+                match value.trailing_zeros().filter(|&zeros| zeros > 64 && i64::try_from(value >> zeros).is_ok()) {
+                    Some(zeros) if value >> zeros == IBig::ONE => write!(f, "2**{zeros}"),
+                    Some(zeros) => write!(f, "{} * 2**{zeros}", value >> zeros),
+                    None => write!(f, "{value}"),
+                }
+            }
             Self::Scalar(Value::Real(value)) => f.write_str(&real(value)),
             Self::Scalar(Value::Str(codes)) => f.write_str(&text_repr(codes)),
             Self::Scalar(value) => match value.as_float().unwrap_or_default() {
@@ -166,16 +204,33 @@ impl fmt::Display for Sample {
             },
             Self::Tuple(items) => write!(f, "({}{})", all(items), if items.len() == 1 { "," } else { "" }),
             Self::Sequence(Kind::Deque, items) => write!(f, "deque([{}])", all(items)),
-            Self::Sequence(_, items) if items.len() > 8 && matches!(items[0], Self::Scalar(_)) && items.iter().all(|item| *item == items[0]) => write!(f, "[{}] * {}", items[0], items.len()),
+            Self::Sequence(_, items)
+                if items.len() > 8
+                    && matches!(items[0], Self::Scalar(_))
+                    && items.iter().all(|item| *item == items[0]) =>
+            {
+                write!(f, "[{}] * {}", items[0], items.len())
+            }
             Self::Sequence(_, items) => write!(f, "[{}]", all(items)),
-            Self::Map(kind, entries) if kind.is_set() => match (kind, listed(&mut entries.iter().map(|entry| entry.0.to_string()))) {
-                (_, members) if members.is_empty() => write!(f, "{}()", kind.name()),
-                (Kind::Set, members) => write!(f, "{{{members}}}"),
-                (_, members) => write!(f, "frozenset({{{members}}})"),
-            },
-            Self::Map(_, entries) => write!(f, "{{{}}}", listed(&mut entries.iter().map(|(key, value)| format!("{key}: {value}")))),
-            Self::Object(class, fields) => write!(f, "{}({})", class.name, listed(&mut fields.iter().map(|(name, value)| format!("{name}={value}")))),
-            Self::Member(class, at) => write!(f, "{}.{}", class.name, class.members.get(*at).map_or("", |member| &member.0)),
+            Self::Map(kind, entries) if kind.is_set() => {
+                match (kind, listed(&mut entries.iter().map(|entry| entry.0.to_string()))) {
+                    (_, members) if members.is_empty() => write!(f, "{}()", kind.name()),
+                    (Kind::Set, members) => write!(f, "{{{members}}}"),
+                    (_, members) => write!(f, "frozenset({{{members}}})"),
+                }
+            }
+            Self::Map(_, entries) => {
+                write!(f, "{{{}}}", listed(&mut entries.iter().map(|(key, value)| format!("{key}: {value}"))))
+            }
+            Self::Object(class, fields) => write!(
+                f,
+                "{}({})",
+                class.name,
+                listed(&mut fields.iter().map(|(name, value)| format!("{name}={value}")))
+            ),
+            Self::Member(class, at) => {
+                write!(f, "{}.{}", class.name, class.members.get(*at).map_or("", |member| &member.0))
+            }
         }
     }
 }

@@ -40,7 +40,10 @@ fn narrowed(t: &Logic, premise: Term, unknowns: &Unknowns) -> Vec<(usize, Range)
             (_, None, Some(value), false) => (a, Some(value.clone()), Some(value)),
             _ => continue,
         };
-        let Some(number) = unknowns.terms.iter().position(|&unknown| unknown == var && matches!(t.op(var), Op::Var(_))) else { continue };
+        let Some(number) = unknowns.terms.iter().position(|&unknown| unknown == var && matches!(t.op(var), Op::Var(_)))
+        else {
+            continue;
+        };
         let at = ranges.iter().position(|known| known.0 == number).unwrap_or_else(|| {
             ranges.push((number, t.range(var)));
             ranges.len() - 1
@@ -53,11 +56,19 @@ fn narrowed(t: &Logic, premise: Term, unknowns: &Unknowns) -> Vec<(usize, Range)
 }
 
 impl Task<'_> {
-    fn start<'r>(&'r self, t: &'r Logic, mode: Mode, plan: &Plan, ranges: Vec<(usize, Range)>, cx: &'r Context) -> Run<'r> {
+    fn start<'r>(
+        &'r self,
+        t: &'r Logic,
+        mode: Mode,
+        plan: &Plan,
+        ranges: Vec<(usize, Range)>,
+        cx: &'r Context,
+    ) -> Run<'r> {
         let mut exec = Exec::new(t, self.program, &cx.budget, mode, self.verifier.is_real());
         let mut unknowns = Unknowns::default();
         (exec.plan, unknowns.ranges) = (plan.clone(), ranges);
-        let inputs: Vec<Val> = self.names.iter().zip(&self.types).map(|(name, of)| exec.fresh(of, name, &[], &mut unknowns)).collect();
+        let inputs: Vec<Val> =
+            self.names.iter().zip(&self.types).map(|(name, of)| exec.fresh(of, name, &[], &mut unknowns)).collect();
         let entry = exec.state.heap.clone();
         let _ = self.admit(&mut exec, &inputs);
         Run { admitted: exec.state.path, exec, inputs, entry, unknowns, returned: FALSE }
@@ -69,7 +80,8 @@ impl Task<'_> {
         for _ in 0..MOST_PLANS {
             let mut run = self.start(t, mode, &plan, Vec::new(), cx);
             // Bounds on the variables themselves let terms fold. They would hide a precondition that raises.
-            let is_clean = run.exec.log.duties.is_empty() && run.exec.log.predicates.is_empty() && run.exec.halt.is_none();
+            let is_clean =
+                run.exec.log.duties.is_empty() && run.exec.log.predicates.is_empty() && run.exec.halt.is_none();
             let ranges = narrowed(t, run.admitted, &run.unknowns);
             if is_clean && !ranges.is_empty() {
                 run = self.start(t, mode, &plan, ranges, cx);
@@ -122,7 +134,12 @@ impl Run<'_> {
     /// Whether it does arithmetic on IEEE floats, on which solvers are slow.
     pub fn has_floats(&self) -> bool {
         let t = self.exec.t;
-        let is_slow = |part: Term| matches!(t.op(part), Op::FpAdd | Op::FpSub | Op::FpMul | Op::FpDiv | Op::FpSqrt | Op::FpToReal | Op::FpToSigned(_));
+        let is_slow = |part: Term| {
+            matches!(
+                t.op(part),
+                Op::FpAdd | Op::FpSub | Op::FpMul | Op::FpDiv | Op::FpSqrt | Op::FpToReal | Op::FpToSigned(_)
+            )
+        };
         t.has_floats.get() && self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_slow))
     }
 
@@ -135,15 +152,22 @@ impl Run<'_> {
         let t = self.exec.t;
         let values = |&unknown: &Term| match (t.op(unknown), t.sort(unknown), t.range(unknown)) {
             (Op::Var(_), Sort::Bool, _) => Some((unknown, None, 2)),
-            (Op::Var(_), Sort::Int, Range { low: Some(low), high: Some(high) }) => Some((unknown, Some(low.clone()), usize::try_from(high - low + IBig::ONE).ok()?)),
+            (Op::Var(_), Sort::Int, Range { low: Some(low), high: Some(high) }) => {
+                Some((unknown, Some(low.clone()), usize::try_from(high - low + IBig::ONE).ok()?))
+            }
             _ => None,
         };
         let digits: Vec<(Term, Option<IBig>, usize)> = self.unknowns.terms.iter().map(values).collect::<Option<_>>()?;
-        let count = digits.iter().try_fold(1usize, |count, digit| count.checked_mul(digit.2)).filter(|&count| count <= most)?;
+        let count =
+            digits.iter().try_fold(1usize, |count, digit| count.checked_mul(digit.2)).filter(|&count| count <= most)?;
         Some((count, move |mut number: usize| {
             let mut model = Model::default();
             for (unknown, low, base) in &digits {
-                model.set(&t.terms(), *unknown, low.as_ref().map_or(Value::Bool(number % 2 == 1), |low| Value::Int(low + number % base)));
+                model.set(
+                    &t.terms(),
+                    *unknown,
+                    low.as_ref().map_or(Value::Bool(number % 2 == 1), |low| Value::Int(low + number % base)),
+                );
                 number /= base;
             }
             self.sample(&model)
@@ -153,9 +177,14 @@ impl Run<'_> {
     /// Conditions that keep a model's sequences short, the most important first.
     fn preferences(&self) -> Vec<Term> {
         let t = self.exec.t;
-        let is_length = |&unknown: &Term| matches!(t.op(unknown), Op::Var(_)) && t.range(unknown).high == Some(i64::MAX.into());
+        let is_length =
+            |&unknown: &Term| matches!(t.op(unknown), Op::Var(_)) && t.range(unknown).high == Some(i64::MAX.into());
         let lengths: Vec<Term> = self.unknowns.terms.iter().copied().filter(is_length).collect();
-        [2_000, 8].into_iter().filter(|_| !lengths.is_empty()).map(|most| t.all(lengths.iter().map(|&len| t.le(len, t.int(most))))).collect()
+        [2_000, 8]
+            .into_iter()
+            .filter(|_| !lengths.is_empty())
+            .map(|most| t.all(lengths.iter().map(|&len| t.le(len, t.int(most)))))
+            .collect()
     }
 }
 
@@ -181,7 +210,8 @@ impl<'r> Attempt<'r> {
         let (t, run) = (self.run.exec.t, self.run);
         let (wanted, preferences) = (self.grounded(run.admitted, Depth::Shallow, cx), run.preferences());
         (0..=preferences.len()).rev().find_map(|count| {
-            let decision = Question::new(&[&[wanted], &preferences[..count]].concat()).decide(&t.terms(), Effort::Quick, cx);
+            let decision =
+                Question::new(&[&[wanted], &preferences[..count]].concat()).decide(&t.terms(), Effort::Quick, cx);
             if let Decision::Possible(model) = decision { run.sample(&model) } else { None }
         })
     }
@@ -194,10 +224,14 @@ impl<'r> Attempt<'r> {
             ledger.assume(run.exec.premise);
         }
         if !has_returned && !(run.is_exact() && run.admitted == run.exec.premise) {
-            ledger.must_be_possible(ground(run.admitted), Reason::vacuous("no input satisfies the preconditions").hint("Check `requires`."));
+            ledger.must_be_possible(
+                ground(run.admitted),
+                Reason::vacuous("no input satisfies the preconditions").hint("Check `requires`."),
+            );
         }
         if !has_returned && run.returned != TRUE && task.has_postconditions() {
-            let reason = Reason::vacuous(format!("`{}` never returns, so its postconditions say nothing", task.target.name));
+            let reason =
+                Reason::vacuous(format!("`{}` never returns, so its postconditions say nothing", task.target.name));
             ledger.must_be_possible(ground(run.returned), reason.at(task.span(task.target.function.at)));
         }
         run.preferences().into_iter().for_each(|preference| ledger.prefer(preference));
@@ -205,7 +239,9 @@ impl<'r> Attempt<'r> {
             task.file(&mut ledger, ground(t.and(duty.path, duty.broken)), &duty.breach);
         }
         for &(aliased, at) in log.aliases.iter().filter(|_| log.changes_copy) {
-            let reason = Reason::unsupported("changing an object that a loop or a recursive call has put in two places is not modelled");
+            let reason = Reason::unsupported(
+                "changing an object that a loop or a recursive call has put in two places is not modelled",
+            );
             ledger.unknown_if_possible(ground(aliased.simplified()), reason.at(task.span(at)));
         }
         let mut assumptions = log.assumptions.clone();
@@ -221,11 +257,18 @@ impl<'r> Attempt<'r> {
             let inputs = run.sample(model).filter(|inputs| !tried.contains(inputs))?;
             let trial = task.trial(&inputs, if run.is_exact() { PATIENT } else { PATIENT / 16 }, cx);
             tried.push(inputs);
-            if let Trial::Refuted(found) = trial { Some(found.findings.clone()).map(|findings| (found, findings)) } else { None }
+            if let Trial::Refuted(found) = trial {
+                Some(found.findings.clone()).map(|findings| (found, findings))
+            } else {
+                None
+            }
         });
         match report.outcome {
-            Outcome::Unknown(reason) if reason.kind == ReasonKind::Opaque && reason.hint.is_none() && !log.predicates.is_empty() => {
-                let hint = "State what each turn keeps true in an `# invariant:` comment, as the first line in the loop.";
+            Outcome::Unknown(reason)
+                if reason.kind == ReasonKind::Opaque && reason.hint.is_none() && !log.predicates.is_empty() =>
+            {
+                let hint =
+                    "State what each turn keeps true in an `# invariant:` comment, as the first line in the loop.";
                 Report::unknown(Reason { kind: ReasonKind::Bound, ..reason }.hint(hint))
             }
             Outcome::Proved => report.assuming(assumptions),
@@ -241,28 +284,44 @@ impl<'r> Attempt<'r> {
             let claim = match (predicate.subject, is_inside) {
                 (Subject::Loop, false) => format!("the invariant of the loop on line {} holds on entry", span.line),
                 (Subject::Loop, true) => format!("each turn of the loop on line {} keeps its invariant", span.line),
-                (Subject::Arguments, _) => format!("each call of the function on line {} meets what was inferred of its arguments", span.line),
-                (Subject::Result, _) => format!("the function on line {} returns what was inferred of its result", span.line),
+                (Subject::Arguments, _) => {
+                    format!("each call of the function on line {} meets what was inferred of its arguments", span.line)
+                }
+                (Subject::Result, _) => {
+                    format!("the function on line {} returns what was inferred of its result", span.line)
+                }
             };
             ledger.must_be_impossible(ground(fails), Claim::new("invariant", claim, span));
         }
         for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&self.endings) {
             let (span, is_loop) = (task.span(predicate.at), predicate.subject == Subject::Loop);
-            let what = format!("the {} on line {}", if is_loop { "loop" } else { "recursion of the function" }, span.line);
+            let what =
+                format!("the {} on line {}", if is_loop { "loop" } else { "recursion of the function" }, span.line);
             match ending {
-                Ending::Proved(fails) | Ending::Deep(fails) => ledger.must_be_impossible(ground(*fails), Claim::new("terminates", format!("{what} ends"), span)),
+                Ending::Proved(fails) | Ending::Deep(fails) => {
+                    ledger.must_be_impossible(ground(*fails), Claim::new("terminates", format!("{what} ends"), span))
+                }
                 Ending::Unknown if !is_loop => {
-                    let reason = Reason::bound(format!("could not show that {what} stays within Python's limit")).at(span);
+                    let reason =
+                        Reason::bound(format!("could not show that {what} stays within Python's limit")).at(span);
                     ledger.unknown_if_possible(TRUE, reason.hint("Bound its depth with `requires`."));
                 }
                 Ending::Unknown if task.verifier.spec.terminates => {
                     let reason = Reason::bound(format!("could not show that {what} ends")).at(span);
-                    ledger.unknown_if_possible(TRUE, reason.hint("State a bound that it keeps in an `# invariant:` comment."));
+                    ledger.unknown_if_possible(
+                        TRUE,
+                        reason.hint("State a bound that it keeps in an `# invariant:` comment."),
+                    );
                 }
-                Ending::Unknown => assumptions.push(Assumption::new(AssumptionKind::Termination, format!("{what} ends"))),
+                Ending::Unknown => {
+                    assumptions.push(Assumption::new(AssumptionKind::Termination, format!("{what} ends")))
+                }
             }
             if matches!(ending, Ending::Deep(_)) {
-                assumptions.push(Assumption::new(AssumptionKind::Resources, format!("{what}, whose argument shrinks by a factor, stays within Python's limit")));
+                assumptions.push(Assumption::new(
+                    AssumptionKind::Resources,
+                    format!("{what}, whose argument shrinks by a factor, stays within Python's limit"),
+                ));
             }
         }
     }

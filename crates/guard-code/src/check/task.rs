@@ -38,22 +38,42 @@ pub struct Task<'a> {
 /// The function `wanted`, or else the only one that neither another nor the spec calls.
 pub fn select<'m>(module: &'m Module, wanted: Option<&str>, in_spec: &[&Name]) -> Result<Defined<'m>, Error> {
     let mut all = module.functions();
-    let listed = |all: &[Defined<'_>]| all.iter().take(20).map(|found| format!("`{}`", found.name)).collect::<Vec<_>>().join(", ");
+    let listed = |all: &[Defined<'_>]| {
+        all.iter().take(20).map(|found| format!("`{}`", found.name)).collect::<Vec<_>>().join(", ")
+    };
     match wanted {
         _ if all.is_empty() => return Err(Error::new("the source defines no function")),
         Some(wanted) if all.iter().any(|found| found.name == wanted) => all.retain(|found| found.name == wanted),
-        Some(wanted) if all.iter().any(|found| found.function.name == wanted) => all.retain(|found| found.function.name == wanted),
-        Some(wanted) => return Err(Error::new(format!("`function`: the source has no `{wanted}`, only {}", listed(&all)))),
+        Some(wanted) if all.iter().any(|found| found.function.name == wanted) => {
+            all.retain(|found| found.function.name == wanted)
+        }
+        Some(wanted) => {
+            return Err(Error::new(format!("`function`: the source has no `{wanted}`, only {}", listed(&all))));
+        }
         None if all.len() == 1 => {}
         None => {
             let has_plain = all.iter().any(|found| found.class.is_none());
             let mut used: rustc_hash::FxHashSet<&Name> = rustc_hash::FxHashSet::default();
             for Defined { function, .. } in &all {
-                let decorators = function.decorators.iter().filter_map(|decorator| if let ExprKind::Call(callee, ..) = &decorator.kind { callee.name() } else { decorator.name() });
+                let decorators = function.decorators.iter().filter_map(|decorator| {
+                    if let ExprKind::Call(callee, ..) = &decorator.kind { callee.name() } else { decorator.name() }
+                });
                 let attributes = function.usage.attributes.iter().filter(|_| !has_plain);
-                used.extend(function.usage.mentioned.iter().chain(attributes).filter(|&name| *name != function.name).chain(decorators));
+                used.extend(
+                    function
+                        .usage
+                        .mentioned
+                        .iter()
+                        .chain(attributes)
+                        .filter(|&name| *name != function.name)
+                        .chain(decorators),
+                );
             }
-            all.retain(|found| !used.contains(&found.function.name) && found.class.is_none() == has_plain && !found.function.name.starts_with("__"));
+            all.retain(|found| {
+                !used.contains(&found.function.name)
+                    && found.class.is_none() == has_plain
+                    && !found.function.name.starts_with("__")
+            });
             let helpers: Vec<&Name> = module.mentioned_in_constants().chain(in_spec.iter().copied()).collect();
             if all.iter().filter(|found| !helpers.contains(&&found.function.name)).count() == 1 {
                 all.retain(|found| !helpers.contains(&&found.function.name));
@@ -62,22 +82,45 @@ pub fn select<'m>(module: &'m Module, wanted: Option<&str>, in_spec: &[&Name]) -
     }
     match all.len() {
         1 => Ok(all.remove(0)),
-        0 => Err(Error::new(format!("each function calls another, so set `function` to one of {}", listed(&module.functions())))),
+        0 => Err(Error::new(format!(
+            "each function calls another, so set `function` to one of {}",
+            listed(&module.functions())
+        ))),
         _ => Err(Error::new(format!("the source has several functions, so set `function` to one of {}", listed(&all)))),
     }
 }
 
 impl<'a> Task<'a> {
     /// The question, or why it has no answer.
-    pub fn new(verifier: &'a CodeVerifier, program: &'a Program<'a>, defined: &Defined<'_>) -> Result<Result<Self, Reason>, Error> {
+    pub fn new(
+        verifier: &'a CodeVerifier,
+        program: &'a Program<'a>,
+        defined: &Defined<'_>,
+    ) -> Result<Result<Self, Reason>, Error> {
         let lines = Lines::new(&program.artifact.source);
         let target = match Self::target(program, defined) {
             Ok(target) => target,
-            Err(what) => return Ok(Err(Reason::unsupported(format!("{what} is not modelled")).at(lines.span(range(defined.function.at))))),
+            Err(what) => {
+                return Ok(Err(
+                    Reason::unsupported(format!("{what} is not modelled")).at(lines.span(range(defined.function.at)))
+                ));
+            }
         };
-        let is_specified = !(verifier.requires.is_empty() && verifier.ensures.is_empty() && verifier.reference.is_none());
+        let is_specified =
+            !(verifier.requires.is_empty() && verifier.ensures.is_empty() && verifier.reference.is_none());
         let (names, types, allowed, assumptions) = Default::default();
-        let mut task = Self { verifier, program, target, reference: None, names, types, allowed, is_specified, assumptions, lines };
+        let mut task = Self {
+            verifier,
+            program,
+            target,
+            reference: None,
+            names,
+            types,
+            allowed,
+            is_specified,
+            assumptions,
+            lines,
+        };
         let untyped = task.read_inputs()?;
         task.check_names()?;
         task.read_allowed()?;
@@ -87,14 +130,18 @@ impl<'a> Task<'a> {
 
     fn target(program: &Program<'_>, defined: &Defined<'_>) -> Result<Target, &'static str> {
         let class = defined.class.map(|def| program.class(def)).transpose()?;
-        let takes_class = class.is_some() && !defined.function.params.is_empty() && program.decorated(defined.function).role == Role::OfClass;
+        let takes_class = class.is_some()
+            && !defined.function.params.is_empty()
+            && program.decorated(defined.function).role == Role::OfClass;
         Ok(Target { name: defined.name.clone(), function: defined.function.clone(), class, takes_class })
     }
 
     /// Finds the type of each parameter. It gives the reason if one has none.
     fn read_inputs(&mut self) -> Result<Option<Reason>, Error> {
         let (program, function, mut untyped) = (self.program, self.target.function.clone(), None);
-        if let Some((name, _)) = self.verifier.types.iter().find(|(name, _)| !function.params.iter().any(|param| param.name == **name)) {
+        if let Some((name, _)) =
+            self.verifier.types.iter().find(|(name, _)| !function.params.iter().any(|param| param.name == **name))
+        {
             return Err(Error::new(format!("`types`: `{}` has no parameter `{name}`", self.target.name)));
         }
         let is_method = self.target.class.is_some() && program.decorated(&function).role != Role::Static;
@@ -104,7 +151,8 @@ impl<'a> Task<'a> {
                 (_, Some(class)) if at == 0 && is_method => (program.instances(class), false),
                 (Some(annotation), _) => program.annotated(annotation),
                 (None, _) => {
-                    let reason = Reason::unsupported(format!("the parameter `{}` has no type", param.name)).at(self.span(param.at));
+                    let reason = Reason::unsupported(format!("the parameter `{}` has no type", param.name))
+                        .at(self.span(param.at));
                     untyped.get_or_insert(reason.hint("Annotate it, or give its type in `types`."));
                     (Type::Any, false)
                 }
@@ -113,13 +161,18 @@ impl<'a> Task<'a> {
                 (Passing::Rest, _) => Type::Tuples(of.into()),
                 (Passing::Keywords, _) => Type::Map(Kind::Dict, Type::Str.into(), of.into()),
                 // `x: int = None` is a common way to write `int | None`.
-                (_, Some(ExprKind::None)) if given.is_none() && of != Type::Any && !of.alternatives().contains(&Type::None) => {
+                (_, Some(ExprKind::None))
+                    if given.is_none() && of != Type::Any && !of.alternatives().contains(&Type::None) =>
+                {
                     Type::Union([&[Type::None], of.alternatives()].concat())
                 }
                 _ => of,
             };
             if is_narrowed {
-                self.assume(AssumptionKind::Scope, "an argument of an abstract type, such as `Sequence`, is a list, dict or set");
+                self.assume(
+                    AssumptionKind::Scope,
+                    "an argument of an abstract type, such as `Sequence`, is a list, dict or set",
+                );
             }
             if of.has(&|part| matches!(part, Type::Object(class, fields) if class.find("__post_init__").is_some() || (class.style == Style::Plain && !fields.is_empty()))) {
                 self.assume(AssumptionKind::Scope, "an argument's fields are those that its constructor gives it");
@@ -147,13 +200,34 @@ impl<'a> Task<'a> {
         let verifier = self.verifier;
         let check = |stated: &Stated, own: &[&str]| {
             let is_unknown = |(name, at): &&(Name, At)| {
-                !own.contains(&name.as_str()) && !self.names.contains(name) && matches!(self.program.global(at.origin, name, LOADED), Global::Undefined)
+                !own.contains(&name.as_str())
+                    && !self.names.contains(name)
+                    && matches!(self.program.global(at.origin, name, LOADED), Global::Undefined)
             };
-            stated.free.iter().find(is_unknown).map_or(Ok(()), |(name, at)| Err(Error::new(format!("unknown name `{name}`")).at(self.span(*at))))
+            stated
+                .free
+                .iter()
+                .find(is_unknown)
+                .map_or(Ok(()), |(name, at)| Err(Error::new(format!("unknown name `{name}`")).at(self.span(*at))))
         };
         verifier.requires.iter().try_for_each(|stated| check(stated, &["implies", "old"]))?;
         verifier.ensures.iter().try_for_each(|stated| check(stated, &["implies", "old", "result", "__return__"]))?;
-        let typing = ["Optional", "Union", "List", "Dict", "Set", "FrozenSet", "Tuple", "Sequence", "Mapping", "Iterable", "Literal", "Any", "deque", "Deque"];
+        let typing = [
+            "Optional",
+            "Union",
+            "List",
+            "Dict",
+            "Set",
+            "FrozenSet",
+            "Tuple",
+            "Sequence",
+            "Mapping",
+            "Iterable",
+            "Literal",
+            "Any",
+            "deque",
+            "Deque",
+        ];
         verifier.types.iter().try_for_each(|given| check(&given.1, &typing))
     }
 
@@ -161,11 +235,16 @@ impl<'a> Task<'a> {
         let program = self.program;
         for stated in &self.verifier.raises {
             let named = || program.exception(&format!("dataclasses.{}", stated.expr.name()?));
-            let class = program.class_named(&stated.expr).or_else(named).filter(|class| class.style == Style::Exception);
-            self.allowed.push(class.ok_or_else(|| Error::new(format!("unknown exception `{}`", stated.text)).at(self.span(stated.expr.at)))?);
+            let class =
+                program.class_named(&stated.expr).or_else(named).filter(|class| class.style == Style::Exception);
+            self.allowed.push(class.ok_or_else(|| {
+                Error::new(format!("unknown exception `{}`", stated.text)).at(self.span(stated.expr.at))
+            })?);
         }
         if !self.is_specified && self.allowed.is_empty() {
-            self.allowed.extend(program.decorated(&self.target.function).raises.iter().filter_map(|class| program.class_named(class)));
+            self.allowed.extend(
+                program.decorated(&self.target.function).raises.iter().filter_map(|class| program.class_named(class)),
+            );
             if !self.allowed.is_empty() {
                 self.assume(AssumptionKind::Contract, "the exceptions that the source declares may escape");
             }
@@ -175,14 +254,32 @@ impl<'a> Task<'a> {
 
     fn read_reference(&mut self) -> Result<Option<Reason>, Error> {
         let Some(module) = self.program.reference else { return Ok(None) };
-        let in_field = |error: Error| Error::new(format!("`equivalent_to`: {}", error.message.replace("set `function` to", "give the checked function's name to")));
-        let namesake = module.functions().iter().any(|found| found.name == self.target.name).then_some(&*self.target.name);
+        let in_field = |error: Error| {
+            Error::new(format!(
+                "`equivalent_to`: {}",
+                error.message.replace("set `function` to", "give the checked function's name to")
+            ))
+        };
+        let namesake =
+            module.functions().iter().any(|found| found.name == self.target.name).then_some(&*self.target.name);
         let defined = select(module, namesake, &[]).map_err(in_field)?;
         let reference = match Self::target(self.program, &defined) {
             Ok(reference) => reference,
-            Err(what) => return Ok(Some(Reason::unsupported(format!("{what} is not modelled")).at(self.span(defined.function.at)))),
+            Err(what) => {
+                return Ok(Some(
+                    Reason::unsupported(format!("{what} is not modelled")).at(self.span(defined.function.at)),
+                ));
+            }
         };
-        let passing = |target: &Target| target.function.params.iter().skip(target.takes_class.into()).map(|param| matches!(param.passing, Passing::Rest | Passing::Keywords)).collect::<Vec<_>>();
+        let passing = |target: &Target| {
+            target
+                .function
+                .params
+                .iter()
+                .skip(target.takes_class.into())
+                .map(|param| matches!(param.passing, Passing::Rest | Passing::Keywords))
+                .collect::<Vec<_>>()
+        };
         if passing(&reference) != passing(&self.target) {
             let message = format!("`{}` does not take the same parameters as `{}`", reference.name, self.target.name);
             return Err(Error::new(message).at(self.span(reference.function.at)));
@@ -196,7 +293,11 @@ impl<'a> Task<'a> {
             Origin::Artifact => self.lines.span(range(at)),
             Origin::Prelude => self.span(self.target.function.at),
             Origin::Reference => Span::new(&self.program.module(at.origin).source, range(at)).in_field("equivalent_to"),
-            Origin::Spec(number) => self.verifier.texts.get(number as usize).map_or_else(Span::default, |(field, text)| Span::new(text, range(at)).in_field(field)),
+            Origin::Spec(number) => self
+                .verifier
+                .texts
+                .get(number as usize)
+                .map_or_else(Span::default, |(field, text)| Span::new(text, range(at)).in_field(field)),
         }
     }
 

@@ -10,9 +10,33 @@ use crate::syntax::Name;
 
 const FLOATS: [f64; 20] = {
     let (max, inf) = (f64::MAX, f64::INFINITY);
-    [0.0, 1.0, -1.0, 0.5, 0.1, 0.2, 0.3, 1.5, 2.5, 3.0, 100.0, -0.0, 1e16, 1e200, 5e-324, max, -max, inf, -inf, f64::NAN]
+    [
+        0.0,
+        1.0,
+        -1.0,
+        0.5,
+        0.1,
+        0.2,
+        0.3,
+        1.5,
+        2.5,
+        3.0,
+        100.0,
+        -0.0,
+        1e16,
+        1e200,
+        5e-324,
+        max,
+        -max,
+        inf,
+        -inf,
+        f64::NAN,
+    ]
 };
-const TEXTS: [&str; 24] = ["a", "b", "a", "b", " ", "A", "0", "1", "-", ".", ",", "/", "_", "(", ")", "z", "Z", "9", "\n", "ß", "²", "İ", "٣", "é"];
+const TEXTS: [&str; 24] = [
+    "a", "b", "a", "b", " ", "A", "0", "1", "-", ".", ",", "/", "_", "(", ")", "z", "Z", "9", "\n", "ß", "²", "İ", "٣",
+    "é",
+];
 
 /// A deterministic source of inputs, which favours the constants in a program.
 pub struct Inputs {
@@ -32,12 +56,21 @@ impl Inputs {
         let (numbers, floats, texts, recent) = Default::default();
         let mut inputs = Self { random: Rng::with_seed(1), numbers, floats, texts, is_real, count: 0, recent };
         for line in sources.flat_map(str::lines).take(400) {
-            for word in line.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_')).filter(|word| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit())) {
+            for word in line
+                .split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_'))
+                .filter(|word| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit()))
+            {
                 let word = word.replace('_', "");
                 inputs.numbers.extend(IBig::from_str_with_radix_prefix(&word).ok().map(|number| number.0));
                 inputs.floats.extend(word.parse::<f64>());
             }
-            inputs.texts.extend(line.split(['"', '\'']).skip(1).step_by(2).filter(|text| (1..32).contains(&text.len())).map(|text| text.replace("\\n", "\n")));
+            inputs.texts.extend(
+                line.split(['"', '\''])
+                    .skip(1)
+                    .step_by(2)
+                    .filter(|text| (1..32).contains(&text.len()))
+                    .map(|text| text.replace("\\n", "\n")),
+            );
         }
         inputs
     }
@@ -67,14 +100,21 @@ impl Inputs {
 
     fn text(&mut self) -> String {
         let mut text = String::new();
-        let known = if self.count < 20 { 9 } else if self.count.is_multiple_of(4) { TEXTS.len() } else { 19 };
+        let known = if self.count < 20 {
+            9
+        } else if self.count.is_multiple_of(4) {
+            TEXTS.len()
+        } else {
+            19
+        };
         for _ in 0..self.random.usize(..3 + (self.count / 16).min(4)) {
             let own = self.random.choice(&self.texts).cloned().filter(|_| self.chance(2));
             let mut piece = own.unwrap_or_else(|| TEXTS[self.random.usize(..known)].to_owned());
             if self.chance(6) {
                 piece = self.random.choice(piece.chars().collect::<Vec<_>>()).into_iter().collect();
             }
-            let at = if self.chance(3) { text.floor_char_boundary(self.random.usize(..=text.len())) } else { text.len() };
+            let at =
+                if self.chance(3) { text.floor_char_boundary(self.random.usize(..=text.len())) } else { text.len() };
             text.insert_str(at, &piece);
         }
         text
@@ -87,17 +127,24 @@ impl Inputs {
         let count = self.random.usize(..3 + (self.count / 8).min(4) / (depth + 1));
         let mut items: Vec<Sample> = (0..count).filter_map(|_| self.sample(of, depth + 1)).collect();
         if self.chance(3) {
-            items.sort_by_key(|item| if let Sample::Scalar(Value::Int(value)) = item { Some(value.clone()) } else { None });
+            items.sort_by_key(
+                |item| if let Sample::Scalar(Value::Int(value)) = item { Some(value.clone()) } else { None },
+            );
         }
         Some(items)
     }
 
     fn sample(&mut self, of: &Type, depth: usize) -> Option<Sample> {
         let is_scalar = matches!(of, Type::Int | Type::Float | Type::Str);
-        if is_scalar && self.chance(5) && let Some(again) = self.random.choice(&self.recent).filter(|again| again.fits(of)) {
+        if is_scalar
+            && self.chance(5)
+            && let Some(again) = self.random.choice(&self.recent).filter(|again| again.fits(of))
+        {
             return Some(again.clone());
         }
-        let fields = |this: &mut Self, fields: &[(Name, Type)]| fields.iter().map(|(name, of)| Some((name.clone(), this.sample(of, depth)?))).collect::<Option<Vec<_>>>();
+        let fields = |this: &mut Self, fields: &[(Name, Type)]| {
+            fields.iter().map(|(name, of)| Some((name.clone(), this.sample(of, depth)?))).collect::<Option<Vec<_>>>()
+        };
         let sample = match of {
             Type::None => Sample::None,
             Type::Literal(value) => Sample::Scalar(value.clone()),
@@ -112,18 +159,33 @@ impl Inputs {
                     2 => f64::from(self.random.i16(-100..1_000)) / 100.0,
                     _ => FLOATS[self.random.usize(..if self.count.is_multiple_of(2) { 11 } else { FLOATS.len() })],
                 };
-                Sample::Scalar(if self.is_real { Value::real(decimal(value).unwrap_or_default()) } else { Value::float(value) })
+                Sample::Scalar(if self.is_real {
+                    Value::real(decimal(value).unwrap_or_default())
+                } else {
+                    Value::float(value)
+                })
             }
             Type::Enum(class) => Sample::Member(class.clone(), self.random.usize(..class.members.len().max(1))),
             Type::Union(all) => {
                 let first = self.random.usize(..all.len().max(1));
                 all.iter().cycle().skip(first).take(all.len()).find_map(|of| self.sample(of, depth))?
             }
-            Type::Tuple(parts, class) => Sample::tuple(parts.iter().map(|of| self.sample(of, depth)).collect::<Option<_>>()?, class.as_ref()),
+            Type::Tuple(parts, class) => {
+                Sample::tuple(parts.iter().map(|of| self.sample(of, depth)).collect::<Option<_>>()?, class.as_ref())
+            }
             Type::Tuples(item) => Sample::Tuple(self.items(item, depth)?),
             Type::Sequence(kind, item) => Sample::Sequence(*kind, self.items(item, depth)?),
-            Type::Map(kind, key, value) => Sample::map(*kind, self.items(key, depth + 1)?.into_iter().filter_map(|key| Some((key, self.sample(value, depth + 1)?)))),
-            Type::Keyed(own) => Sample::Map(Kind::Dict, fields(self, own)?.into_iter().map(|(name, value)| (Sample::Scalar(Value::text(&name)), value)).collect()),
+            Type::Map(kind, key, value) => Sample::map(
+                *kind,
+                self.items(key, depth + 1)?.into_iter().filter_map(|key| Some((key, self.sample(value, depth + 1)?))),
+            ),
+            Type::Keyed(own) => Sample::Map(
+                Kind::Dict,
+                fields(self, own)?
+                    .into_iter()
+                    .map(|(name, value)| (Sample::Scalar(Value::text(&name)), value))
+                    .collect(),
+            ),
             Type::Object(class, own) => Sample::Object(class.clone(), fields(self, own)?),
             _ => return None,
         };
@@ -154,7 +216,9 @@ pub fn simpler(inputs: &[Sample]) -> Vec<Vec<Sample>> {
 
 fn simpler_than(sample: &Sample) -> Vec<Sample> {
     let mut all: Vec<Sample> = match sample {
-        Sample::Scalar(Value::Int(value)) if !(IBig::from(-9)..=9.into()).contains(value) => [IBig::ZERO, value.signum(), value / 16, value / 2].map(Sample::int).into(),
+        Sample::Scalar(Value::Int(value)) if !(IBig::from(-9)..=9.into()).contains(value) => {
+            [IBig::ZERO, value.signum(), value / 16, value / 2].map(Sample::int).into()
+        }
         Sample::Scalar(Value::Float(bits)) if f64::from_bits(*bits).is_finite() && sample.to_string().len() > 6 => {
             let rounded = |digits: usize| format!("{:.digits$e}", f64::from_bits(*bits)).parse().unwrap_or_default();
             [0.0, 1.0, rounded(0), rounded(1), rounded(3)].map(|value| Sample::Scalar(Value::float(value))).into()
@@ -164,13 +228,19 @@ fn simpler_than(sample: &Sample) -> Vec<Sample> {
             fewer(codes, true, plainer).into_iter().map(|codes| Sample::Scalar(Value::Str(codes.into()))).collect()
         }
         Sample::Tuple(items) => fewer(items, true, simpler_than).into_iter().map(Sample::Tuple).collect(),
-        Sample::Sequence(kind, items) => fewer(items, true, simpler_than).into_iter().map(|items| Sample::Sequence(*kind, items)).collect(),
+        Sample::Sequence(kind, items) => {
+            fewer(items, true, simpler_than).into_iter().map(|items| Sample::Sequence(*kind, items)).collect()
+        }
         Sample::Map(kind, entries) => {
-            let entry = |(key, value): &(Sample, Sample)| simpler_than(value).into_iter().map(|value| (key.clone(), value)).collect();
+            let entry = |(key, value): &(Sample, Sample)| {
+                simpler_than(value).into_iter().map(|value| (key.clone(), value)).collect()
+            };
             fewer(entries, true, entry).into_iter().map(|entries| Sample::Map(*kind, entries)).collect()
         }
         Sample::Object(class, fields) => {
-            let field = |(name, value): &(Name, Sample)| simpler_than(value).into_iter().map(|value| (name.clone(), value)).collect();
+            let field = |(name, value): &(Name, Sample)| {
+                simpler_than(value).into_iter().map(|value| (name.clone(), value)).collect()
+            };
             fewer(fields, false, field).into_iter().map(|fields| Sample::Object(class.clone(), fields)).collect()
         }
         _ => Vec::new(),

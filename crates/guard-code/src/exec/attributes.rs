@@ -17,7 +17,13 @@ impl Exec<'_> {
         match value {
             Val::Tuple(_, class) => class.clone(),
             Val::Member(class, _) => Some(class.clone()),
-            Val::Ref(object) => if let Data::Object(class, _) = &self.object(object.id)?.data { Some(class.clone()) } else { None },
+            Val::Ref(object) => {
+                if let Data::Object(class, _) = &self.object(object.id)?.data {
+                    Some(class.clone())
+                } else {
+                    None
+                }
+            }
             _ => None,
         }
     }
@@ -54,12 +60,18 @@ impl Exec<'_> {
         let t = self.t;
         match (owner.as_callable(), self.class_of(owner)) {
             (Some(Callable::Path(path)), _) => self.imported(&format!("{path}.{name}")),
-            (Some(Callable::Super(class, instance)), _) => match class.base.as_ref().and_then(|base| base.find(name).map(|_| base)) {
-                Some(base) => self.class_member(base, name, Some(instance)),
-                None if name == "__init__" && class.fields.is_empty() => Ok(Val::Callable(Rc::new(Callable::Method(instance.clone(), name.clone())))),
-                None => self.unsupported("this use of `super`"),
-            },
-            _ if name.starts_with("__") && !self.calls.last().is_some_and(|call| call.class.is_some() && !name.ends_with("__")) => {
+            (Some(Callable::Super(class, instance)), _) => {
+                match class.base.as_ref().and_then(|base| base.find(name).map(|_| base)) {
+                    Some(base) => self.class_member(base, name, Some(instance)),
+                    None if name == "__init__" && class.fields.is_empty() => {
+                        Ok(Val::Callable(Rc::new(Callable::Method(instance.clone(), name.clone()))))
+                    }
+                    None => self.unsupported("this use of `super`"),
+                }
+            }
+            _ if name.starts_with("__")
+                && !self.calls.last().is_some_and(|call| call.class.is_some() && !name.ends_with("__")) =>
+            {
                 match name.as_str() {
                     "__name__" if owner.as_callable().is_some() => Ok(Val::Str(t.var("a name", guard_smt::Sort::Str))),
                     _ => self.unsupported(format_args!("`{name}`")),
@@ -68,15 +80,21 @@ impl Exec<'_> {
             (Some(Callable::Class(class)), _) => match class.members.iter().position(|member| member.0 == *name) {
                 Some(at) => Ok(Val::Member(class.clone(), t.int(at))),
                 None if class.find(name).is_some() => self.class_member(class, name, None),
-                None if matches!(class.style, Style::Enum { .. }) && name.starts_with(char::is_uppercase) => self.raise("AttributeError", MISSING),
+                None if matches!(class.style, Style::Enum { .. }) && name.starts_with(char::is_uppercase) => {
+                    self.raise("AttributeError", MISSING)
+                }
                 None => self.unsupported(format_args!("`{name}` of a class")),
             },
             (Some(_), _) => self.unsupported("an attribute of a function"),
             (_, Some(class)) => self.instance_attribute(owner, &class, name),
             _ if !has_attribute(self.type_name(owner), name) => self.raise("AttributeError", MISSING),
             _ => match (owner, name.as_str()) {
-                (Val::Range(ends), "start" | "stop" | "step") => Ok(Val::Int(ends[["start", "stop"].iter().take_while(|end| **end != name).count()])),
-                (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => self.unsupported(format_args!("`{name}`")),
+                (Val::Range(ends), "start" | "stop" | "step") => {
+                    Ok(Val::Int(ends[["start", "stop"].iter().take_while(|end| **end != name).count()]))
+                }
+                (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => {
+                    self.unsupported(format_args!("`{name}`"))
+                }
                 _ => Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone())))),
             },
         }
@@ -85,13 +103,27 @@ impl Exec<'_> {
     fn instance_attribute(&mut self, owner: &Val, class: &Rc<Class>, name: &Name) -> Flow<Val> {
         let t = self.t;
         let own = match owner {
-            Val::Tuple(items, _) => class.fields.iter().position(|field| field.name == *name).map(|at| items.get(t, t.int(at))),
-            Val::Member(_, at) if name == "value" && class.find(name).is_none() => Some(Self::member_value(t, class, *at)),
+            Val::Tuple(items, _) => {
+                class.fields.iter().position(|field| field.name == *name).map(|at| items.get(t, t.int(at)))
+            }
+            Val::Member(_, at) if name == "value" && class.find(name).is_none() => {
+                Some(Self::member_value(t, class, *at))
+            }
             Val::Member(_, at) if name == "name" && class.find(name).is_none() => {
                 Some(Seq::of(t, class.members.iter().map(|member| Val::Str(t.text(&member.0))).collect()).get(t, *at))
             }
-            Val::Member(..) => class.members.iter().position(|member| member.0 == *name).map(|at| Val::Member(class.clone(), t.int(at))),
-            Val::Ref(object) => if let Data::Object(_, fields) = self.data(object) { Some(field(&fields, name).clone()) } else { None },
+            Val::Member(..) => class
+                .members
+                .iter()
+                .position(|member| member.0 == *name)
+                .map(|at| Val::Member(class.clone(), t.int(at))),
+            Val::Ref(object) => {
+                if let Data::Object(_, fields) = self.data(object) {
+                    Some(field(&fields, name).clone())
+                } else {
+                    None
+                }
+            }
             _ => None,
         };
         let own = own.unwrap_or(Val::Unbound);
@@ -103,7 +135,9 @@ impl Exec<'_> {
             Style::Data { .. } => this.raise("AttributeError", MISSING),
             // An instance that was passed in may have got more attributes since it was made.
             Style::Plain if this.mode == Mode::Concrete => this.raise("AttributeError", MISSING),
-            Style::NamedTuple | Style::Enum { is_mixed: true } => Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone())))),
+            Style::NamedTuple | Style::Enum { is_mixed: true } => {
+                Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone()))))
+            }
             _ => this.unsupported(format_args!("the attribute `{name}`")),
         })
     }
@@ -127,7 +161,9 @@ impl Exec<'_> {
             _ if decorated.unknown.is_some() => return self.unsupported("a method with this decorator"),
             (Role::Property, Some(instance)) => return self.call(&function, [instance.clone()].into()),
             (Role::Property, None) => return self.unsupported("a property of a class"),
-            (Role::OfClass, _) => Val::class(instance.and_then(|instance| self.class_of(instance)).unwrap_or_else(|| class.clone())),
+            (Role::OfClass, _) => {
+                Val::class(instance.and_then(|instance| self.class_of(instance)).unwrap_or_else(|| class.clone()))
+            }
             (Role::Method, Some(instance)) => instance.clone(),
             (Role::Static | Role::Method, _) => return Ok(function),
         };
@@ -148,18 +184,29 @@ impl Exec<'_> {
 
     pub fn set_attribute(&mut self, owner: &Val, name: &Name, value: &Val) -> Flow<()> {
         let set = |this: &mut Self, owner: &Val| match (owner, this.class_of(owner)) {
-            (Val::Ref(_), Some(class)) if class.is_frozen() => this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to"),
+            (Val::Ref(_), Some(class)) if class.is_frozen() => {
+                this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to")
+            }
             (Val::Ref(object), Some(class)) => {
                 let is_field = class.fields.iter().any(|field| field.name == *name);
                 let is_method = class.find(name).is_some_and(|(_, stmt)| matches!(stmt.kind, StmtKind::Function(_)));
-                let has_slots = class.def.iter().flat_map(|def| &def.decorators).any(|decorator| this.program.text(decorator.at).contains("slots"));
-                let is_private = name.starts_with("__") && (name.ends_with("__") || class.base.is_some() || this.calls.last().is_none_or(|call| call.class.is_none()));
+                let has_slots = class
+                    .def
+                    .iter()
+                    .flat_map(|def| &def.decorators)
+                    .any(|decorator| this.program.text(decorator.at).contains("slots"));
+                let is_private = name.starts_with("__")
+                    && (name.ends_with("__")
+                        || class.base.is_some()
+                        || this.calls.last().is_none_or(|call| call.class.is_none()));
                 if is_method || is_private || (has_slots && !is_field) {
                     return this.unsupported(format_args!("assigning to `{name}`"));
                 }
                 this.mutate(object, |data| set_field(data, name, value.clone())).map(|()| Val::None)
             }
-            (Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Tuple(..), _) => this.raise("AttributeError", "an attribute cannot be set"),
+            (Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Tuple(..), _) => {
+                this.raise("AttributeError", "an attribute cannot be set")
+            }
             _ => this.unsupported("assigning to this attribute"),
         };
         self.split(owner, set).map(drop)
@@ -180,7 +227,8 @@ impl Exec<'_> {
     }
 
     pub fn super_of_caller(&mut self) -> Flow<Val> {
-        let call = self.calls.last().and_then(|call| Some((call.class.clone()?, self.frame(call.frame).first()?.clone())));
+        let call =
+            self.calls.last().and_then(|call| Some((call.class.clone()?, self.frame(call.frame).first()?.clone())));
         match call.filter(|(_, instance)| self.class_of(instance).is_some()) {
             Some((class, instance)) => Ok(Val::Callable(Rc::new(Callable::Super(class, instance)))),
             None => self.unsupported("this use of `super`"),
@@ -192,13 +240,23 @@ impl Exec<'_> {
         match (class.style, &args.positional[..]) {
             (Style::Plain | Style::Exception, _) => {
                 // These make subclasses or check their arguments.
-                let is_particular = |class: &Rc<Class>| class.def.is_none() && (class.name.contains("Group") || class.name.contains("codeError") || class.name.contains("SlateError") || class.name.contains("JSON") || matches!(class.name.as_str(), "OSError" | "SyntaxError" if args.positional.len() > 1));
+                let is_particular = |class: &Rc<Class>| {
+                    class.def.is_none()
+                        && (class.name.contains("Group")
+                            || class.name.contains("codeError")
+                            || class.name.contains("SlateError")
+                            || class.name.contains("JSON")
+                            || matches!(class.name.as_str(), "OSError" | "SyntaxError" if args.positional.len() > 1))
+                };
                 if class.lineage().any(is_particular) {
                     return self.unsupported(format_args!("making a `{}`", class.name));
                 }
-                let fields = (class.style == Style::Exception).then(|| (Name::new_static("args"), Val::tuple(t, args.positional.clone())));
+                let fields = (class.style == Style::Exception)
+                    .then(|| (Name::new_static("args"), Val::tuple(t, args.positional.clone())));
                 let instance = self.allocate(Data::Object(class.clone(), fields.into_iter().collect()));
-                let returned = self.special(&instance, "__init__", args.clone()).unwrap_or_else(|| self.initialise(&instance, args))?;
+                let returned = self
+                    .special(&instance, "__init__", args.clone())
+                    .unwrap_or_else(|| self.initialise(&instance, args))?;
                 let is_none = self.compare(crate::syntax::CompareOp::Is, &returned, &Val::None)?;
                 self.raise_if(t.not(is_none), "TypeError", "`__init__` returns a value")?;
                 Ok(instance)
@@ -207,9 +265,16 @@ impl Exec<'_> {
                 let mut cases = Vec::new();
                 for at in (0..class.members.len()).map(|at| t.int(at)) {
                     let member = Val::Member(class.clone(), at);
-                    cases.push((t.or(self.equal(&Self::member_value(t, class, at), value)?, self.equal(&member, value)?), member));
+                    cases.push((
+                        t.or(self.equal(&Self::member_value(t, class, at), value)?, self.equal(&member, value)?),
+                        member,
+                    ));
                 }
-                self.raise_if(t.not(t.any(cases.iter().map(|case| case.0))), "ValueError", "no member of the enum has the value")?;
+                self.raise_if(
+                    t.not(t.any(cases.iter().map(|case| case.0))),
+                    "ValueError",
+                    "no member of the enum has the value",
+                )?;
                 Ok(Val::choice(t, cases.into_iter()))
             }
             (Style::TypedDict, []) => {

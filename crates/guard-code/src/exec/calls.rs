@@ -59,22 +59,30 @@ impl Exec<'_> {
         let is_builtin = matches!(callee.as_callable(), Some(Callable::Path(_) | Callable::Method(..)));
         let positional = if args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_))) {
             let spread = self.spread(args)?;
-            spread.exactly(self.t).map_or_else(|| self.unsupported("`*` on a sequence of unknown length"), |args| Ok(args.to_vec()))?
+            spread
+                .exactly(self.t)
+                .map_or_else(|| self.unsupported("`*` on a sequence of unknown length"), |args| Ok(args.to_vec()))?
         } else {
             args.iter().map(|arg| if is_builtin { self.eval_lazy(arg) } else { self.eval(arg) }).collect::<Flow<_>>()?
         };
-        let keywords = keywords.iter().map(|(name, value)| Ok((name.clone(), self.eval(value)?))).collect::<Flow<_>>()?;
+        let keywords =
+            keywords.iter().map(|(name, value)| Ok((name.clone(), self.eval(value)?))).collect::<Flow<_>>()?;
         self.call(&callee, Args { positional, keywords })
     }
 
     /// `implies(a, b)` or `old(e)`, where the text is a condition.
     fn special_form(&mut self, name: &str, callee: &Expr, args: &[Expr]) -> Option<Flow<Val>> {
         let (t, origin) = (self.t, callee.at.origin);
-        let is_free = |name: &Name| matches!(origin, crate::syntax::Origin::Spec(_)) || matches!(self.program.global(origin, name, LOADED), Global::Undefined);
+        let is_free = |name: &Name| {
+            matches!(origin, crate::syntax::Origin::Spec(_))
+                || matches!(self.program.global(origin, name, LOADED), Global::Undefined)
+        };
         let entry = self.entry.clone().filter(|_| callee.name().is_some_and(is_free))?;
         match (name, args) {
             ("implies", [_, _]) => {
-                let mut part = |this: &mut Self, at: usize| this.condition(&args[at]).map(|holds| if at == 0 { t.not(holds) } else { holds });
+                let mut part = |this: &mut Self, at: usize| {
+                    this.condition(&args[at]).map(|holds| if at == 0 { t.not(holds) } else { holds })
+                };
                 Some(self.connected(2, false, &mut part).map(Val::Bool))
             }
             ("old", [inner]) => {
@@ -114,7 +122,8 @@ impl Exec<'_> {
         let mut values: Vec<Option<Val>> = vec![None; params.len()];
         let slot = |passing: Passing| params.iter().position(|param| param.passing == passing);
         let mut positional = args.positional.into_iter();
-        let places = params.iter().take_while(|param| matches!(param.passing, Passing::Position | Passing::Either)).count();
+        let places =
+            params.iter().take_while(|param| matches!(param.passing, Passing::Position | Passing::Either)).count();
         values.iter_mut().take(places).for_each(|value| *value = positional.next());
         match slot(Passing::Rest) {
             Some(rest) => values[rest] = Some(Val::tuple(t, positional.collect())),
@@ -123,7 +132,9 @@ impl Exec<'_> {
         }
         let mut others = slot(Passing::Keywords).map(|_| Map::empty(t));
         for (name, value) in args.keywords {
-            let is_named = |param: &crate::syntax::Param| param.name == name && matches!(param.passing, Passing::Either | Passing::Keyword);
+            let is_named = |param: &crate::syntax::Param| {
+                param.name == name && matches!(param.passing, Passing::Either | Passing::Keyword)
+            };
             match (params.iter().position(is_named), &mut others) {
                 (Some(at), _) if values[at].is_none() => values[at] = Some(value),
                 (None, Some(others)) => others.insert(t, TRUE, &Val::Str(t.text(&name)), &value),
@@ -201,7 +212,9 @@ impl Exec<'_> {
             return Ok(true);
         }
         match self.calls.len() {
-            RECURSION_LIMIT.. if self.mode == Mode::Concrete => return self.raise("RecursionError", "the calls nest too deeply"),
+            RECURSION_LIMIT.. if self.mode == Mode::Concrete => {
+                return self.raise("RecursionError", "the calls nest too deeply");
+            }
             SAFE_DEPTH.. if self.mode != Mode::Concrete => self.too_far_if(TRUE)?,
             _ => {}
         }
@@ -215,7 +228,11 @@ impl Exec<'_> {
         let inlined = self.inlined.entry(function).or_default();
         *inlined += 1;
         match self.mode {
-            Mode::Abstract if depth > 0 || contexts.len() > 64 || (has_contract && *inlined > MOST_INLINED && closure.scope.is_none()) => {
+            Mode::Abstract
+                if depth > 0
+                    || contexts.len() > 64
+                    || (has_contract && *inlined > MOST_INLINED && closure.scope.is_none()) =>
+            {
                 self.plan.summarised.entry(function).or_default();
                 self.stop_all(Halt::Replan)
             }
@@ -234,7 +251,8 @@ impl Exec<'_> {
         let entry = (self.mode != Mode::Concrete).then(|| self.state.heap.clone());
         self.calls.push(Activation { function: def.at, frame, class: closure.class.clone(), entry, context });
         let outer = (self.entry.take(), std::mem::take(&mut self.handling));
-        let _ = deeper(|| self.within(Some(scope), |this| this.block(&def.body))).and_then(|()| self.leave::<()>(Jump::Return(Val::None, def.at)));
+        let _ = deeper(|| self.within(Some(scope), |this| this.block(&def.body)))
+            .and_then(|()| self.leave::<()>(Jump::Return(Val::None, def.at)));
         (self.entry, self.handling) = outer;
         self.calls.pop();
         self.state.heap = Heap::default();
@@ -246,7 +264,9 @@ impl Exec<'_> {
     }
 
     pub fn join_returns(&mut self, returns: Vec<Exit>) -> Flow<Val> {
-        let end = |Exit { jump, state }| (state.path, state, if let Jump::Return(value, _) = jump { value } else { Val::None });
+        let end = |Exit { jump, state }| {
+            (state.path, state, if let Jump::Return(value, _) = jump { value } else { Val::None })
+        };
         self.join(returns.into_iter().map(end).collect())
     }
 
@@ -257,7 +277,13 @@ impl Exec<'_> {
         let raised = self.exits.drain(mark..).fold(FALSE, |any, exit| self.t.or(any, exit.state.path));
         let path = std::mem::replace(&mut self.state.path, raised);
         if raised != FALSE {
-            self.owe(TRUE, |this| super::Breach::Unknown(this.stop(ReasonKind::Unsupported, format!("an exception in {what} is not modelled"), None)));
+            self.owe(TRUE, |this| {
+                super::Breach::Unknown(this.stop(
+                    ReasonKind::Unsupported,
+                    format!("an exception in {what} is not modelled"),
+                    None,
+                ))
+            });
         }
         self.state.path = path;
         let result = result?;

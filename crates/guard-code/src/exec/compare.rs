@@ -33,9 +33,13 @@ pub fn equal_keys(t: &Logic, a: &Val, b: &Val) -> Term {
     match (a, b) {
         (Val::Str(a), Val::Str(b)) | (Val::Bool(a), Val::Bool(b)) => t.eq(*a, *b),
         (Val::None, Val::None) => TRUE,
-        (Val::Union(all), other) | (other, Val::Union(all)) => t.any(all.iter().map(|(when, value)| t.and(*when, equal_keys(t, value, other)))),
+        (Val::Union(all), other) | (other, Val::Union(all)) => {
+            t.any(all.iter().map(|(when, value)| t.and(*when, equal_keys(t, value, other))))
+        }
         (Val::Member(class, a), Val::Member(other, b)) if class == other => t.eq(*a, *b),
-        (member @ Val::Member(class, _), other) | (other, member @ Val::Member(class, _)) if class.style == (Style::Enum { is_mixed: true }) => {
+        (member @ Val::Member(class, _), other) | (other, member @ Val::Member(class, _))
+            if class.style == (Style::Enum { is_mixed: true }) =>
+        {
             equal_keys(t, &plain(t, member), other)
         }
         (Val::Tuple(a, _), Val::Tuple(b, _)) => {
@@ -114,39 +118,65 @@ impl Exec<'_> {
             (Val::Float(x), Val::Float(y)) if depth > 0 && t.sort(*x) == Sort::Float => {
                 let are_nan = t.and(t.fp_is_nan(*x), t.fp_is_nan(*y));
                 let is_one = how == Likeness::Result || (x == y && is_given(t, *x));
-                let is_one = if is_one || are_nan == FALSE { TRUE } else { t.var("whether two NaNs are one object", Sort::Bool) };
+                let is_one = if is_one || are_nan == FALSE {
+                    TRUE
+                } else {
+                    t.var("whether two NaNs are one object", Sort::Bool)
+                };
                 if x == y && is_one == TRUE { TRUE } else { t.or(t.fp_eq(*x, *y), t.and(are_nan, is_one)) }
             }
             (Val::Tuple(a, _), Val::Tuple(b, _)) => self.alike_items(a, b, how, depth)?,
             (Val::Range(x), Val::Range(y)) => {
                 let (len, other) = (t.natural(self.span(x)), t.natural(self.span(y)));
-                t.all([t.eq(len, other), t.or(t.is_zero(len), t.eq(x[0], y[0])), t.or(t.le(len, t.int(1)), t.eq(x[2], y[2]))])
+                t.all([
+                    t.eq(len, other),
+                    t.or(t.is_zero(len), t.eq(x[0], y[0])),
+                    t.or(t.le(len, t.int(1)), t.eq(x[2], y[2])),
+                ])
             }
             (Val::Callable(x), Val::Callable(y)) => match (&**x, &**y) {
-                (Callable::Path(_) | Callable::Class(_), Callable::Path(_) | Callable::Class(_)) => t.bool(a.is_same(b)),
+                (Callable::Path(_) | Callable::Class(_), Callable::Path(_) | Callable::Class(_)) => {
+                    t.bool(a.is_same(b))
+                }
                 _ => return self.unsupported("comparing functions"),
             },
-            (Val::View(View::Keys, _), _) | (_, Val::View(View::Keys, _)) if let Some((a, b)) = self.as_set(a).zip(self.as_set(b)) => {
+            (Val::View(View::Keys, _), _) | (_, Val::View(View::Keys, _))
+                if let Some((a, b)) = self.as_set(a).zip(self.as_set(b)) =>
+            {
                 t.and(t.eq(a.keys.len, b.keys.len), self.is_subset(&a, &b)?)
             }
-            (Val::View(..) | Val::Iter(_), _) | (_, Val::View(..) | Val::Iter(_)) => return self.unsupported("comparing this view"),
+            (Val::View(..) | Val::Iter(_), _) | (_, Val::View(..) | Val::Iter(_)) => {
+                return self.unsupported("comparing this view");
+            }
             (Val::Ref(x), Val::Ref(y)) if x == y && (depth > 0 || self.kind(a).is_some()) => TRUE,
             (Val::Ref(x), Val::Ref(y)) => match (self.data(x), self.data(y)) {
-                (Data::Sequence(kind, a), Data::Sequence(other, b)) if kind == other => self.alike_items(&a, &b, how, depth)?,
+                (Data::Sequence(kind, a), Data::Sequence(other, b)) if kind == other => {
+                    self.alike_items(&a, &b, how, depth)?
+                }
                 (Data::Map(Kind::Counter, _), Data::Map(Kind::Counter, _)) => self.alike_counts(a, b)?,
-                (Data::Map(kind, a), Data::Map(other, b)) if kind.is_set() == other.is_set() => self.alike_entries(&a, &b, how, depth)?,
-                (Data::Object(class, a), Data::Object(other, b)) if class == other && (matches!(class.style, Style::Data { .. }) || how == Likeness::Result) => {
+                (Data::Map(kind, a), Data::Map(other, b)) if kind.is_set() == other.is_set() => {
+                    self.alike_entries(&a, &b, how, depth)?
+                }
+                (Data::Object(class, a), Data::Object(other, b))
+                    if class == other && (matches!(class.style, Style::Data { .. }) || how == Likeness::Result) =>
+                {
                     let names: Vec<_> = match how {
                         Likeness::Equal => class.fields.iter().map(|field| &field.name).collect(),
                         Likeness::Result => a.iter().chain(&b).map(|field| &field.0).collect(),
                     };
                     // Since Python 3.13 a field that is NaN differs from itself.
-                    let nested = |value: &Val| if how == Likeness::Equal && matches!(value, Val::Float(_)) { 0 } else { depth + 1 };
+                    let nested = |value: &Val| {
+                        if how == Likeness::Equal && matches!(value, Val::Float(_)) { 0 } else { depth + 1 }
+                    };
                     self.connected(names.len(), true, &mut |this, at| {
                         let (a, b) = (field(&a, names[at]), field(&b, names[at]));
                         let same = this.alike(a, b, how, depth + 1)?;
                         let strictly = if nested(a) == 0 { this.equal(a, b)? } else { same };
-                        Ok(if strictly == same { same } else { t.or(strictly, t.and(same, t.var("whether NaN fields are equal", Sort::Bool))) })
+                        Ok(if strictly == same {
+                            same
+                        } else {
+                            t.or(strictly, t.and(same, t.var("whether NaN fields are equal", Sort::Bool)))
+                        })
                     })?
                 }
                 (Data::Object(..), Data::Object(..)) => self.identical(a, b)?,
@@ -155,7 +185,8 @@ impl Exec<'_> {
             _ if how == Likeness::Result && std::mem::discriminant(a) != std::mem::discriminant(b) => {
                 let (mine, theirs) = (self.type_name(a), self.type_name(b));
                 self.give_up_if(equal_keys(t, a, b), |this| {
-                    let message = format!("the functions may give equal values of different types, `{mine}` and `{theirs}`");
+                    let message =
+                        format!("the functions may give equal values of different types, `{mine}` and `{theirs}`");
                     this.stop(guard_core::ReasonKind::Unsupported, message, Some("Make both give the same type."))
                 })?;
                 FALSE
@@ -170,7 +201,9 @@ impl Exec<'_> {
         if a.is_same(b) {
             return Ok(TRUE);
         }
-        let same = self.when(same_len, |this| this.every(len, most, |this, at| this.alike(&a.get(t, at), &b.get(t, at), how, depth + 1)))?;
+        let same = self.when(same_len, |this| {
+            this.every(len, most, |this, at| this.alike(&a.get(t, at), &b.get(t, at), how, depth + 1))
+        })?;
         Ok(t.and(same_len, same.unwrap_or(FALSE)))
     }
 
@@ -183,7 +216,8 @@ impl Exec<'_> {
         let mut is_included = |a: &Map, b: &Map| {
             self.every(a.keys.len, a.keys.most(), |this, at| {
                 let (has, place) = b.find(t, &a.keys.get(t, at));
-                let same = this.when(has, |this| this.alike(&a.values.get(t, at), &b.values.get(t, place), how, depth + 1))?;
+                let same =
+                    this.when(has, |this| this.alike(&a.values.get(t, at), &b.values.get(t, place), how, depth + 1))?;
                 Ok(t.and(has, same.unwrap_or(FALSE)))
             })
         };
@@ -204,7 +238,8 @@ impl Exec<'_> {
 
     /// The members of a set, or the keys behind `keys()`.
     pub fn as_set(&self, value: &Val) -> Option<Map> {
-        self.entries(value).filter(|_| matches!(value, Val::View(View::Keys, _)) || self.kind(value).is_some_and(Kind::is_set))
+        self.entries(value)
+            .filter(|_| matches!(value, Val::View(View::Keys, _)) || self.kind(value).is_some_and(Kind::is_set))
     }
 
     pub fn is_subset(&mut self, a: &Map, b: &Map) -> Flow<Term> {
@@ -219,7 +254,10 @@ impl Exec<'_> {
             (Val::Member(class, a), Val::Member(other, b)) => t.and(t.bool(class == other), t.eq(*a, *b)),
             (Val::Callable(_), Val::Callable(_)) => self.equal(a, b)?,
             (Val::Ref(x), Val::Ref(y)) => {
-                let is_unsure = |value: &Val| self.kind(value) == Some(Kind::FrozenSet) || self.class_of(value).is_some_and(|class| class.is_frozen());
+                let is_unsure = |value: &Val| {
+                    self.kind(value) == Some(Kind::FrozenSet)
+                        || self.class_of(value).is_some_and(|class| class.is_frozen())
+                };
                 let is_copy = self.copies.contains(&x.id) || self.copies.contains(&y.id);
                 let is_unsure = is_copy || (is_unsure(a) && self.mode != super::Mode::Concrete);
                 self.unsupported_if(if is_unsure { t.not(x.is(t, y)) } else { FALSE }, "the identity of this object")?;
@@ -246,14 +284,22 @@ impl Exec<'_> {
         }
         let fields = |value: &Val| {
             let (Val::Ref(object), Some(class)) = (value, self.class_of(value)) else { return None };
-            let (Data::Object(_, values), Style::Data { is_ordered: true, .. }) = (self.data(object), class.style) else { return None };
+            let (Data::Object(_, values), Style::Data { is_ordered: true, .. }) = (self.data(object), class.style)
+            else {
+                return None;
+            };
             Some(Seq::of(t, class.fields.iter().map(|own| field(&values, &own.name).clone()).collect()))
         };
         let records = fields(a).zip(fields(b)).filter(|_| self.class_of(a) == self.class_of(b));
         match (a, b, records.or_else(|| self.items(a).zip(self.items(b)).filter(|_| self.kind(a) == self.kind(b)))) {
             (Val::Str(a), Val::Str(b), _) => Ok(crate::library::compare_texts(t, op, *a, *b)),
             (_, _, Some((a, b))) => deeper(|| self.ordered_items(op, &a, &b)),
-            _ if [a, b].iter().any(|value| matches!(value, Val::View(..)) || self.kind(value) == Some(Kind::Counter)) => self.unsupported("this comparison"),
+            _ if [a, b]
+                .iter()
+                .any(|value| matches!(value, Val::View(..)) || self.kind(value) == Some(Kind::Counter)) =>
+            {
+                self.unsupported("this comparison")
+            }
             _ => self.raise("TypeError", "the values have no order between them"),
         }
     }
@@ -262,7 +308,8 @@ impl Exec<'_> {
         let (t, most) = (self.t, a.most().into_iter().chain(b.most()).min());
         let differ = |this: &mut Self, at| this.same_item(&a.get(t, at), &b.get(t, at)).map(|same| t.not(same));
         let by_len = if op == CompareOp::Lt { t.lt(a.len, b.len) } else { t.le(a.len, b.len) };
-        let Some(len) = a.exactly(t).zip(b.exactly(t)).map(|(a, b)| a.len().min(b.len())).filter(|&len| len <= 16) else {
+        let Some(len) = a.exactly(t).zip(b.exactly(t)).map(|(a, b)| a.len().min(b.len())).filter(|&len| len <= 16)
+        else {
             let (found, at) = self.first(t.min(a.len, b.len), most, differ)?;
             let by_item = self.when(found, |this| this.compare(op, &a.get(t, at), &b.get(t, at)))?;
             return Ok(t.ite(found, by_item.unwrap_or(FALSE), by_len));
@@ -286,14 +333,22 @@ impl Exec<'_> {
             }),
             Val::Range(ends) if let Some(value) = item.integer(t) => {
                 let [start, stop, step] = **ends;
-                let is_inside = t.ite(t.is_positive(step), t.and(t.le(start, value), t.lt(value, stop)), t.and(t.lt(stop, value), t.le(value, start)));
+                let is_inside = t.ite(
+                    t.is_positive(step),
+                    t.and(t.le(start, value), t.lt(value, stop)),
+                    t.and(t.lt(stop, value), t.le(value, start)),
+                );
                 Ok(t.and(is_inside, t.is_zero(t.modulo(t.sub(value, start), step))))
             }
-            Val::Ref(_) | Val::View(View::Keys, _) if let Some(map) = this.entries(container) => Ok(map.find(t, &this.key(item)?).0),
+            Val::Ref(_) | Val::View(View::Keys, _) if let Some(map) = this.entries(container) => {
+                Ok(map.find(t, &this.key(item)?).0)
+            }
             Val::Callable(_) if !matches!(item, Val::Member(..)) => this.unsupported("`in` on a class"),
             _ => match this.special(container, "__contains__", Args::from([item.clone()])) {
                 Some(answer) => this.truth(&answer?),
-                None => this.source(container).and_then(|source| this.search(&source, |this, found| this.same_item(&found, item))),
+                None => this
+                    .source(container)
+                    .and_then(|source| this.search(&source, |this, found| this.same_item(&found, item))),
             },
         })
     }
@@ -307,12 +362,28 @@ impl Exec<'_> {
         self.test(value, |this, value| {
             let own = this.type_name(&plain(t, value));
             Ok(t.bool(match classes.as_callable() {
-                Some(Callable::Class(class)) if class.style != Style::TypedDict => this.class_of(value).is_some_and(|own| own.is_within(class)),
+                Some(Callable::Class(class)) if class.style != Style::TypedDict => {
+                    this.class_of(value).is_some_and(|own| own.is_within(class))
+                }
                 Some(Callable::Path(path)) => match path.as_str() {
                     "object" => true,
                     "int" => matches!(own, "int" | "bool"),
                     "dict" => matches!(own, "dict" | "collections.Counter" | "collections.defaultdict"),
-                    "NoneType" | "bool" | "float" | "str" | "tuple" | "range" | "list" | "set" | "frozenset" | "bytes" | "bytearray" | "complex" | "collections.deque" | "collections.Counter" | "collections.defaultdict" => own == path,
+                    "NoneType"
+                    | "bool"
+                    | "float"
+                    | "str"
+                    | "tuple"
+                    | "range"
+                    | "list"
+                    | "set"
+                    | "frozenset"
+                    | "bytes"
+                    | "bytearray"
+                    | "complex"
+                    | "collections.deque"
+                    | "collections.Counter"
+                    | "collections.defaultdict" => own == path,
                     _ => return this.unsupported(format_args!("`isinstance` with `{path}`")),
                 },
                 _ => return this.unsupported("`isinstance` with this class"),

@@ -42,14 +42,22 @@ impl Exec<'_> {
 
     /// A scope with the parameters, and with the result under each of its names.
     pub fn contract_scope(&mut self, closure: &Closure, values: &[Val], result: Option<&Val>) -> Rc<Scope> {
-        let (params, results) = (closure.def.params.iter().map(|param| param.name.clone()), ["result", "__return__", "_"]);
+        let (params, results) =
+            (closure.def.params.iter().map(|param| param.name.clone()), ["result", "__return__", "_"]);
         let results = results.iter().filter_map(|name| Some((Name::new_static(name), result?.clone())));
         let (names, values): (Vec<Name>, Vec<Val>) = results.chain(params.zip(values.iter().cloned())).unzip();
         self.open(Arc::from(names), values, closure.scope.clone(), None)
     }
 
     /// Runs one contract of `closure` on its arguments and, for a postcondition, its result.
-    pub fn contract(&mut self, closure: &Closure, contract: Contract<'_>, values: &[Val], result: Option<&Val>, entry: &Heap) -> Verdict {
+    pub fn contract(
+        &mut self,
+        closure: &Closure,
+        contract: Contract<'_>,
+        values: &[Val],
+        result: Option<&Val>,
+        entry: &Heap,
+    ) -> Verdict {
         self.judge(entry, |this| {
             let (scope, expr) = (this.contract_scope(closure, values, result), contract.expr());
             this.at = expr.at;
@@ -59,7 +67,11 @@ impl Exec<'_> {
                 Contract::OfResult(_) => args.positional.extend(result.cloned()),
                 Contract::InOrder(_, lambda) if lambda.params.len() == 1 && lambda.params[0].name == "_" => {
                     let fields = scope.names.iter().cloned().zip(this.frame(scope.frame).iter().cloned()).collect();
-                    args.positional.extend(this.program.exception("Exception").map(|class| this.allocate(super::Data::Object(class, fields))));
+                    args.positional.extend(
+                        this.program
+                            .exception("Exception")
+                            .map(|class| this.allocate(super::Data::Object(class, fields))),
+                    );
                 }
                 Contract::InOrder(..) => {
                     for (param, value) in closure.def.params.iter().zip(values) {
@@ -87,7 +99,13 @@ impl Exec<'_> {
     }
 
     /// Files that a condition must hold here. `text` says which, for a person.
-    pub fn demand(&mut self, verdict: &Verdict, rule: &'static str, at: crate::syntax::At, text: impl Fn(&Self) -> String) {
+    pub fn demand(
+        &mut self,
+        verdict: &Verdict,
+        rule: &'static str,
+        at: crate::syntax::At,
+        text: impl Fn(&Self) -> String,
+    ) {
         let broken = self.t.and_not(verdict.ends, verdict.holds);
         self.owe(broken, |this| {
             let text = text(this);
@@ -99,9 +117,17 @@ impl Exec<'_> {
         });
     }
 
-    pub fn demand_contract(&mut self, verdict: &Verdict, contract: Contract<'_>, rule: &'static str, closure: &Closure) {
+    pub fn demand_contract(
+        &mut self,
+        verdict: &Verdict,
+        contract: Contract<'_>,
+        rule: &'static str,
+        closure: &Closure,
+    ) {
         let at = contract.expr().at;
-        self.demand(verdict, rule, at, |this| format!("the {rule} `{}` of `{}`", this.program.text(at), closure.def.name));
+        self.demand(verdict, rule, at, |this| {
+            format!("the {rule} `{}` of `{}`", this.program.text(at), closure.def.name)
+        });
     }
 
     pub fn check_preconditions(&mut self, closure: &Closure, contracts: &[Contract<'_>], values: &[Val]) -> Flow<()> {
@@ -112,7 +138,14 @@ impl Exec<'_> {
         })
     }
 
-    pub fn check_postconditions(&mut self, closure: &Closure, contracts: &[Contract<'_>], values: &[Val], result: &Val, entry: &Heap) -> Flow<()> {
+    pub fn check_postconditions(
+        &mut self,
+        closure: &Closure,
+        contracts: &[Contract<'_>],
+        values: &[Val],
+        result: &Val,
+        entry: &Heap,
+    ) -> Flow<()> {
         contracts.iter().try_for_each(|&contract| {
             let verdict = self.contract(closure, contract, values, Some(result), entry);
             self.demand_contract(&verdict, contract, "postcondition", closure);

@@ -56,7 +56,12 @@ impl Exec<'_> {
     }
 
     /// Whether all, or any, of `count` conditions hold. Each is run only if the earlier ones leave that open.
-    pub fn connected(&mut self, count: usize, is_and: bool, part: &mut dyn FnMut(&mut Self, usize) -> Flow<Term>) -> Flow<Term> {
+    pub fn connected(
+        &mut self,
+        count: usize,
+        is_and: bool,
+        part: &mut dyn FnMut(&mut Self, usize) -> Flow<Term>,
+    ) -> Flow<Term> {
         let t = self.t;
         let mut so_far = t.bool(is_and);
         for at in 0..count {
@@ -158,7 +163,9 @@ impl Exec<'_> {
             _ if holds != deciding => deeper(|| this.first_deciding(rest, deciding)),
             Val::Bool(_) => Ok(Val::Bool(this.t.bool(deciding))),
             // `None` is never true.
-            Val::Union(all) if deciding => Ok(Val::choice(this.t, all.iter().filter(|(_, value)| !matches!(value, Val::None)).cloned())),
+            Val::Union(all) if deciding => {
+                Ok(Val::choice(this.t, all.iter().filter(|(_, value)| !matches!(value, Val::None)).cloned()))
+            }
             _ => Ok(value.clone()),
         })
     }
@@ -210,7 +217,9 @@ impl Exec<'_> {
                         ExprKind::Starred(other) => {
                             let other = self.eval(other)?;
                             self.split(&other, |this, other| match this.kind(other) {
-                                Some(kind) if !kind.is_set() && this.entries(other).is_some() => this.update(&dict, other),
+                                Some(kind) if !kind.is_set() && this.entries(other).is_some() => {
+                                    this.update(&dict, other)
+                                }
                                 _ => this.raise("TypeError", "`**` needs a mapping"),
                             })?;
                         }

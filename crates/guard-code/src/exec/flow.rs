@@ -131,7 +131,8 @@ impl Exec<'_> {
     /// Whether the path plainly rules `condition` out.
     pub fn excludes(&self, condition: Term) -> bool {
         let known = [self.premise, self.context, self.state.path, condition];
-        condition == FALSE || (self.mode != Mode::Concrete && Question::new(&known).is_plainly_impossible(&self.t.terms()))
+        condition == FALSE
+            || (self.mode != Mode::Concrete && Question::new(&known).is_plainly_impossible(&self.t.terms()))
     }
 
     /// Files that `broken` must not hold here.
@@ -179,7 +180,9 @@ impl Exec<'_> {
     /// Gives up where `condition` holds, because a run that follows everything one by one has gone far enough.
     pub fn too_far_if(&mut self, condition: Term) -> Flow<()> {
         let hint = Some("Add an `# invariant:` comment, or bound the input with `requires`.");
-        self.give_up_if(condition, |this| this.stop(ReasonKind::Bound, "this can go on for longer than was followed", hint))
+        self.give_up_if(condition, |this| {
+            this.stop(ReasonKind::Bound, "this can go on for longer than was followed", hint)
+        })
     }
 
     /// A concrete run cannot follow what depends on a value that Python leaves open.
@@ -199,7 +202,9 @@ impl Exec<'_> {
     pub fn raise_if(&mut self, condition: Term, class: &str, cause: &'static str) -> Flow<()> {
         self.require_known(condition)?;
         let path = self.t.and(self.state.path, condition);
-        if (path != FALSE || (self.guarded == 0 && self.is_recording(path))) && let Some(class) = self.program.exception(class) {
+        if (path != FALSE || (self.guarded == 0 && self.is_recording(path)))
+            && let Some(class) = self.program.exception(class)
+        {
             let jump = Jump::Raise(Raised { class, value: None, cause, at: self.at });
             self.exits.push(Exit { jump, state: State { path, heap: self.state.heap.clone() } });
         }
@@ -243,7 +248,10 @@ impl Exec<'_> {
         let Some((_, mut state, mut value)) = ends.pop().filter(|_| self.halt.is_none()) else { return self.die() };
         for (condition, other, other_value) in ends.into_iter().rev() {
             self.tick()?;
-            state = State { path: self.t.or(other.path, state.path), heap: other.heap.merge(self.t, condition, &state.heap) };
+            state = State {
+                path: self.t.or(other.path, state.path),
+                heap: other.heap.merge(self.t, condition, &state.heap),
+            };
             value = other_value.merge(self.t, condition, &value);
         }
         self.state = state;
@@ -331,7 +339,8 @@ impl Exec<'_> {
 
     pub(super) fn checkpoint(&self) -> Checkpoint {
         let log = &self.log;
-        let lengths = [self.exits.len(), log.duties.len(), log.predicates.len(), log.aliases.len(), self.summaries.len()];
+        let lengths =
+            [self.exits.len(), log.duties.len(), log.predicates.len(), log.aliases.len(), self.summaries.len()];
         let calls = log.predicates.iter().map(|known| (known.assumed.len(), known.owed.len())).collect();
         Checkpoint { state: self.state.clone(), lengths, calls }
     }

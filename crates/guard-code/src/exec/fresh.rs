@@ -51,7 +51,8 @@ impl Unknowns {
 
     fn integer(&mut self, t: &Logic, label: &str, args: &[Term], range: Range) -> Term {
         if args.is_empty() {
-            let range = self.ranges.iter().find(|known| known.0 == self.terms.len()).map_or(range, |known| known.1.clone());
+            let range =
+                self.ranges.iter().find(|known| known.0 == self.terms.len()).map_or(range, |known| known.1.clone());
             self.terms.push(t.int_var_in(label, range));
             return self.terms[self.terms.len() - 1];
         }
@@ -72,7 +73,13 @@ impl Unknowns {
     }
 
     pub(super) fn matching(&self, born: usize) -> Matching<'_> {
-        Matching { unknowns: self.terms.iter(), born, positions: Vec::new(), values: Substitution::default(), occurrences: Vec::new() }
+        Matching {
+            unknowns: self.terms.iter(),
+            born,
+            positions: Vec::new(),
+            values: Substitution::default(),
+            occurrences: Vec::new(),
+        }
     }
 }
 
@@ -91,12 +98,24 @@ impl Matching<'_> {
     pub fn aliased(&self, t: &Logic) -> Term {
         let mut any = FALSE;
         for (at, first) in self.occurrences.iter().enumerate() {
-            for (offset, second) in self.occurrences[at..].iter().enumerate().filter(|(_, second)| second.object.id == first.object.id) {
+            for (offset, second) in
+                self.occurrences[at..].iter().enumerate().filter(|(_, second)| second.object.id == first.object.id)
+            {
                 let others: Vec<Term> = second.positions.iter().map(|_| t.var("a position", Sort::Int)).collect();
                 let renamed = Substitution::of(t, second.positions.iter().copied().zip(others.iter().copied()));
-                let object = Ref { id: second.object.id, args: second.object.args.iter().map(|&arg| t.substitute(arg, &renamed)).collect() };
-                let is_elsewhere = if offset > 0 { TRUE } else { t.any(first.positions.iter().zip(&others).map(|(&a, &b)| t.ne(a, b))) };
-                any = t.or(any, t.all([is_elsewhere, first.when, t.substitute(second.when, &renamed), first.object.is(t, &object)]));
+                let object = Ref {
+                    id: second.object.id,
+                    args: second.object.args.iter().map(|&arg| t.substitute(arg, &renamed)).collect(),
+                };
+                let is_elsewhere = if offset > 0 {
+                    TRUE
+                } else {
+                    t.any(first.positions.iter().zip(&others).map(|(&a, &b)| t.ne(a, b)))
+                };
+                any = t.or(
+                    any,
+                    t.all([is_elsewhere, first.when, t.substitute(second.when, &renamed), first.object.is(t, &object)]),
+                );
             }
         }
         any
@@ -105,7 +124,10 @@ impl Matching<'_> {
 
 /// Whether equal keys of this type are made of equal terms.
 fn is_indexable(key: &Type) -> bool {
-    !key.has(&|part| !matches!(part, Type::Int | Type::Str | Type::Bool | Type::Enum(_) | Type::Tuple(..)) || matches!(part, Type::Tuple(parts, _) if parts.is_empty()))
+    !key.has(&|part| {
+        !matches!(part, Type::Int | Type::Str | Type::Bool | Type::Enum(_) | Type::Tuple(..))
+            || matches!(part, Type::Tuple(parts, _) if parts.is_empty())
+    })
 }
 
 impl Exec<'_> {
@@ -124,9 +146,13 @@ impl Exec<'_> {
             Type::Int => Val::Int(made.integer(t, label, args, Range::ALL)),
             Type::Float => Val::Float(made.add(t, label, args, if self.is_real { Sort::Real } else { Sort::Float })),
             Type::Str => Val::Str(made.add(t, label, args, Sort::Str)),
-            Type::Enum(class) => Val::Member(class.clone(), made.integer(t, label, args, Range::new(0, class.members.len() - 1))),
+            Type::Enum(class) => {
+                Val::Member(class.clone(), made.integer(t, label, args, Range::new(0, class.members.len() - 1)))
+            }
             Type::Range => Val::Range(Rc::new([(); 3].map(|()| made.add(t, label, args, Sort::Int)))),
-            Type::Member(id, count) => Val::Ref(Ref { id: *id, args: (0..*count).map(|_| made.add(t, label, args, Sort::Int)).collect() }),
+            Type::Member(id, count) => {
+                Val::Ref(Ref { id: *id, args: (0..*count).map(|_| made.add(t, label, args, Sort::Int)).collect() })
+            }
             Type::Tuple(parts, class) => {
                 let part = |(at, part)| deeper(|| self.fresh(part, &format!("{label}[{at}]"), args, made));
                 Val::Tuple(Seq::of(t, parts.iter().enumerate().map(part).collect()), class.clone())
@@ -137,7 +163,11 @@ impl Exec<'_> {
             }
             Type::Union(all) => {
                 let mut case = |(at, alternative)| {
-                    let is_chosen = if at + 1 < all.len() { made.add(t, &format!("{label} is of its kind number {at}"), args, Sort::Bool) } else { TRUE };
+                    let is_chosen = if at + 1 < all.len() {
+                        made.add(t, &format!("{label} is of its kind number {at}"), args, Sort::Bool)
+                    } else {
+                        TRUE
+                    };
                     (is_chosen, self.fresh(alternative, label, args, made))
                 };
                 Val::choice(t, all.iter().enumerate().map(&mut case).collect::<Vec<_>>().into_iter())
@@ -149,7 +179,14 @@ impl Exec<'_> {
         }
     }
 
-    pub(super) fn fresh_items(&mut self, item: &Type, len: Term, label: &str, args: &[Term], made: &mut Unknowns) -> Seq {
+    pub(super) fn fresh_items(
+        &mut self,
+        item: &Type,
+        len: Term,
+        label: &str,
+        args: &[Term],
+        made: &mut Unknowns,
+    ) -> Seq {
         let var = made.add(self.t, "a position", &[], Sort::Int);
         Seq::rule(len, var, self.fresh(item, &format!("{label}[_]"), &[args, &[var]].concat(), made))
     }
@@ -157,7 +194,10 @@ impl Exec<'_> {
     pub(super) fn fresh_data(&mut self, of: &Type, label: &str, args: &[Term], made: &mut Unknowns) -> Data {
         let t = self.t;
         let mut fields = |this: &mut Self, fields: &[(crate::syntax::Name, Type)]| -> Vec<_> {
-            fields.iter().map(|(name, of)| (name.clone(), this.fresh(of, &format!("{label}.{name}"), args, made))).collect()
+            fields
+                .iter()
+                .map(|(name, of)| (name.clone(), this.fresh(of, &format!("{label}.{name}"), args, made)))
+                .collect()
         };
         match of {
             Type::Object(class, own) => Data::Object(class.clone(), fields(self, own)),
@@ -175,7 +215,8 @@ impl Exec<'_> {
                 let first_key = made.terms.len();
                 let keys = self.fresh_items(key, len, &format!("the keys of {label}"), args, made);
                 let values = self.fresh_items(value, len, &format!("the values of {label}"), args, made);
-                let index = is_indexable(key).then(|| Rc::new(self.fresh_index(key, &keys, first_key, label, args, made)));
+                let index =
+                    is_indexable(key).then(|| Rc::new(self.fresh_index(key, &keys, first_key, label, args, made)));
                 Data::Map(*kind, Map { keys, values, index })
             }
             _ => Data::Frame(Vec::new()),
@@ -183,14 +224,25 @@ impl Exec<'_> {
     }
 
     /// The position of each key is a function of the key, which also says that no key occurs twice.
-    fn fresh_index(&mut self, of: &Type, keys: &Seq, first_key: usize, label: &str, args: &[Term], made: &mut Unknowns) -> Index {
+    fn fresh_index(
+        &mut self,
+        of: &Type,
+        keys: &Seq,
+        first_key: usize,
+        label: &str,
+        args: &[Term],
+        made: &mut Unknowns,
+    ) -> Index {
         let t = self.t;
         let (var, first_unknown) = (made.terms[first_key], made.terms[first_key + 1]);
         let (key, mut pairs) = (self.fresh(of, "a key", &[], made), Vec::new());
         align(t, &key, &keys.get(t, var), &mut pairs);
         let params: Vec<Term> = args.iter().copied().chain(pairs.iter().map(|pair| pair.0)).collect();
         let at = made.add(t, &format!("the position of a key in {label}"), &params, Sort::Int);
-        t.axiom(first_unknown, t.implies(t.is_index(var, keys.len), t.eq(t.substitute(at, &Substitution::of(t, pairs)), var)));
+        t.axiom(
+            first_unknown,
+            t.implies(t.is_index(var, keys.len), t.eq(t.substitute(at, &Substitution::of(t, pairs)), var)),
+        );
         Index { has: t.and(t.is_index(at, keys.len), super::compare::equal_keys(t, &keys.get(t, at), &key)), key, at }
     }
 
@@ -217,15 +269,24 @@ impl Exec<'_> {
             Val::Bool(_) => Type::Bool,
             Val::Int(_) => Type::Int,
             Val::Str(_) => Type::Str,
-            Val::Float(term) => self.t.as_f64(*term).filter(|value| value.is_infinite()).map_or(Type::Float, |value| Type::Literal(Value::float(value))),
+            Val::Float(term) => self
+                .t
+                .as_f64(*term)
+                .filter(|value| value.is_infinite())
+                .map_or(Type::Float, |value| Type::Literal(Value::float(value))),
             Val::Member(class, _) => Type::Enum(class.clone()),
             Val::Range(_) => Type::Range,
             Val::Opaque(what) => Type::Opaque(what.clone()),
             Val::Union(all) => self.shape_of_all(all.iter().map(|alternative| &alternative.1), born, depth),
-            Val::Ref(object) if object.id < born || object.id >= super::heap::CONSTANTS => Type::Member(object.id, object.args.len()),
+            Val::Ref(object) if object.id < born || object.id >= super::heap::CONSTANTS => {
+                Type::Member(object.id, object.args.len())
+            }
             Val::Tuple(..) | Val::Ref(_) if depth == 0 => opaque("so deep a structure"),
             Val::Tuple(items, class) => match items.exactly(self.t) {
-                Some(items) => Type::Tuple(items.iter().map(|item| self.shape_within(item, born, depth - 1)).collect(), class.clone()),
+                Some(items) => Type::Tuple(
+                    items.iter().map(|item| self.shape_within(item, born, depth - 1)).collect(),
+                    class.clone(),
+                ),
                 None => Type::Tuples(self.shape_of_all(items.shapes(), born, depth - 1).into()),
             },
             Val::Ref(object) => self.shape_of_data(&self.data(object), born, depth - 1),
@@ -238,9 +299,10 @@ impl Exec<'_> {
         match data {
             Data::Sequence(kind, items) => Type::Sequence(*kind, of(items)),
             Data::Map(kind, map) => Type::Map(*kind, of(&map.keys), of(&map.values)),
-            Data::Object(class, fields) => {
-                Type::Object(class.clone(), fields.iter().map(|(name, value)| (name.clone(), self.shape_within(value, born, depth))).collect())
-            }
+            Data::Object(class, fields) => Type::Object(
+                class.clone(),
+                fields.iter().map(|(name, value)| (name.clone(), self.shape_within(value, born, depth))).collect(),
+            ),
             Data::Frame(_) => Type::Never,
         }
     }
@@ -254,11 +316,18 @@ impl Exec<'_> {
         match of {
             Type::Bool | Type::Int | Type::Float | Type::Str => matching.set(t, value.term()),
             Type::Enum(_) => matching.set(t, if let Val::Member(_, at) = value { Some(*at) } else { None }),
-            Type::Range => (0..3).for_each(|at| matching.set(t, if let Val::Range(ends) = value { Some(ends[at]) } else { None })),
-            Type::Member(_, count) => (0..*count).for_each(|at| matching.set(t, if let Val::Ref(object) = value { Some(object.args[at]) } else { None })),
+            Type::Range => {
+                (0..3).for_each(|at| matching.set(t, if let Val::Range(ends) = value { Some(ends[at]) } else { None }))
+            }
+            Type::Member(_, count) => (0..*count).for_each(|at| {
+                matching.set(t, if let Val::Ref(object) = value { Some(object.args[at]) } else { None })
+            }),
             Type::Tuple(parts, _) => {
                 let items = self.items(value).unwrap_or_else(|| Seq::of(t, Vec::new()));
-                parts.iter().enumerate().for_each(|(at, part)| self.relate(part, &items.get(t, t.int(at)), when, matching));
+                parts
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, part)| self.relate(part, &items.get(t, t.int(at)), when, matching));
             }
             Type::Tuples(item) => {
                 let items = self.items(value).unwrap_or_else(|| Seq::of(t, Vec::new()));
@@ -281,7 +350,11 @@ impl Exec<'_> {
                     let Val::Ref(object) = value else { continue };
                     let data = self.data(&object);
                     merged = Some(merged.map_or_else(|| data.clone(), |rest| data.merge(t, is_this, &rest)));
-                    matching.occurrences.push(Occurrence { when: t.and(when, is_this), object, positions: matching.positions.clone() });
+                    matching.occurrences.push(Occurrence {
+                        when: t.and(when, is_this),
+                        object,
+                        positions: matching.positions.clone(),
+                    });
                 }
                 deeper(|| self.relate_data(of, merged.as_ref(), when, matching));
             }
@@ -301,7 +374,12 @@ impl Exec<'_> {
         match of {
             Type::Object(_, fields) => {
                 for (name, of) in fields {
-                    self.relate(of, if let Some(Data::Object(_, values)) = data { field(values, name) } else { &Val::Absent }, when, matching);
+                    self.relate(
+                        of,
+                        if let Some(Data::Object(_, values)) = data { field(values, name) } else { &Val::Absent },
+                        when,
+                        matching,
+                    );
                 }
             }
             Type::Sequence(_, item) => {
@@ -327,7 +405,9 @@ impl Exec<'_> {
 /// The sample key of an index, from its variables.
 fn sample_key(t: &Logic, of: &Type, matching: &mut Matching<'_>) -> Val {
     match of {
-        Type::Tuple(parts, class) => Val::Tuple(Seq::of(t, parts.iter().map(|part| sample_key(t, part, matching)).collect()), class.clone()),
+        Type::Tuple(parts, class) => {
+            Val::Tuple(Seq::of(t, parts.iter().map(|part| sample_key(t, part, matching)).collect()), class.clone())
+        }
         Type::Enum(class) => Val::Member(class.clone(), matching.next()),
         _ => Val::scalar(t, matching.next()),
     }

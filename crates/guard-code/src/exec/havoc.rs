@@ -29,10 +29,14 @@ pub(super) struct Changed {
 /// The parts in which two versions of an object differ.
 fn differences(old: &Object, new: &Object) -> Vec<Part> {
     match (&old.data, &new.data) {
-        (Data::Frame(old), Data::Frame(new)) => (0..old.len()).filter(|&at| !old[at].is_same(&new[at])).map(Part::Variable).collect(),
-        (Data::Object(_, old), Data::Object(_, new)) => {
-            new.iter().filter(|(name, value)| !field(old, name).is_same(value)).map(|field| Part::Field(field.0.clone())).collect()
+        (Data::Frame(old), Data::Frame(new)) => {
+            (0..old.len()).filter(|&at| !old[at].is_same(&new[at])).map(Part::Variable).collect()
         }
+        (Data::Object(_, old), Data::Object(_, new)) => new
+            .iter()
+            .filter(|(name, value)| !field(old, name).is_same(value))
+            .map(|field| Part::Field(field.0.clone()))
+            .collect(),
         (Data::Map(_, old), Data::Map(_, new)) if old.keys.is_same(&new.keys) => vec![Part::Values],
         _ => vec![Part::Whole],
     }
@@ -49,7 +53,10 @@ fn value_of<'d>(data: &'d Data, part: &Part) -> Option<&'d Val> {
 impl Exec<'_> {
     fn variable_name(&self, id: usize, part: &Part) -> Option<&Name> {
         let Part::Variable(at) = part else { return None };
-        std::iter::successors(self.scope.as_deref(), |scope| scope.parent.as_deref()).find(|scope| scope.frame == id)?.names.get(*at)
+        std::iter::successors(self.scope.as_deref(), |scope| scope.parent.as_deref())
+            .find(|scope| scope.frame == id)?
+            .names
+            .get(*at)
     }
 
     fn shape_of_part(&self, data: &Data, part: &Part, born: usize) -> Type {
@@ -74,7 +81,8 @@ impl Exec<'_> {
                 let at = changed.iter().position(|known| known.id == id && known.part == part).unwrap_or_else(|| {
                     let of = self.shape_of_part(&first.data, &part, born);
                     let is_unset = of.alternatives().iter().any(|of| matches!(of, Type::Unbound | Type::Stale));
-                    let is_stale = is_unset && self.variable_name(id, &part).is_some_and(|name| !self.plan.live.contains(name));
+                    let is_stale =
+                        is_unset && self.variable_name(id, &part).is_some_and(|name| !self.plan.live.contains(name));
                     changed.push(Changed { id, part: part.clone(), of: if is_stale { Type::Stale } else { of } });
                     grew = true;
                     changed.len() - 1
@@ -91,15 +99,20 @@ impl Exec<'_> {
     /// Makes each of `changed` arbitrary.
     pub(super) fn havoc(&mut self, changed: &[Changed], made: &mut Unknowns) {
         for Changed { id, part, of } in changed {
-            let Some(Object { params, mut data }) = self.object(*id).map(|object| Object::clone(object)) else { continue };
-            let label = format!("{} at the head of a loop", self.variable_name(*id, part).map_or("an object", Name::as_str));
+            let Some(Object { params, mut data }) = self.object(*id).map(|object| Object::clone(object)) else {
+                continue;
+            };
+            let label =
+                format!("{} at the head of a loop", self.variable_name(*id, part).map_or("an object", Name::as_str));
             match (&mut data, part) {
                 (Data::Frame(values), Part::Variable(at)) => values[*at] = self.fresh(of, &label, &params, made),
                 (Data::Object(_, fields), Part::Field(name)) => {
                     fields.retain(|field| field.0 != *name);
                     fields.push((name.clone(), self.fresh(of, &label, &params, made)));
                 }
-                (Data::Map(_, map), Part::Values) => map.values = self.fresh_items(of, map.keys.len, &label, &params, made),
+                (Data::Map(_, map), Part::Values) => {
+                    map.values = self.fresh_items(of, map.keys.len, &label, &params, made)
+                }
                 _ => data = self.fresh_data(of, &label, &params, made),
             }
             self.replace(*id, data);
@@ -124,7 +137,11 @@ impl Exec<'_> {
     pub(super) fn vocabulary(&self, values: &[Val], since: Symbol) -> [Vocabulary; 2] {
         let (t, mut all) = (self.t, Vocabulary::default());
         let scopes = std::iter::successors(self.scope.as_deref(), |scope| scope.parent.as_deref());
-        values.iter().chain(scopes.flat_map(|scope| self.frame(scope.frame))).take(64).for_each(|value| self.describe(value, 3, &mut all));
+        values
+            .iter()
+            .chain(scopes.flat_map(|scope| self.frame(scope.frame)))
+            .take(64)
+            .for_each(|value| self.describe(value, 3, &mut all));
         let mut parts = [Vocabulary::default(), Vocabulary::default()];
         for scalar in all.scalars {
             let part = &mut parts[usize::from(!t.mentions_since(scalar, since))].scalars;
@@ -135,7 +152,8 @@ impl Exec<'_> {
         for list in all.lists {
             let mut leaves = super::Leaves { terms: vec![list.len], ..Default::default() };
             let _ = list.item.rewritten(&mut leaves);
-            let changes = |&term: &Term| t.mentions(term, |symbol| symbol >= since && Some(symbol) != t.symbol(list.var));
+            let changes =
+                |&term: &Term| t.mentions(term, |symbol| symbol >= since && Some(symbol) != t.symbol(list.var));
             let is_fixed = !leaves.terms.iter().any(changes);
             parts[usize::from(is_fixed)].lists.push(list);
         }
@@ -164,7 +182,8 @@ impl Exec<'_> {
             }
             _ if depth == 0 => {}
             Val::Union(alternatives) => {
-                let lists = alternatives.iter().filter_map(|(when, value)| Some((*when, Val::Tuple(self.items(value)?, None))));
+                let lists =
+                    alternatives.iter().filter_map(|(when, value)| Some((*when, Val::Tuple(self.items(value)?, None))));
                 self.describe(&Val::choice(t, lists), depth - 1, all);
                 for (when, value) in alternatives.iter() {
                     all.scalars.extend(Some(*when).filter(|&when| t.sort(when) == Sort::Bool));

@@ -55,7 +55,12 @@ impl Heap {
     /// The objects that are not what they were in `before`, each as it was and as it is.
     pub(super) fn changes<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = (usize, &'a Object, &'a Object)> {
         let both = before.0.iter().zip(self.0.iter()).enumerate();
-        both.filter_map(|(id, (old, new))| old.as_ref().zip(new.as_ref()).filter(|(old, new)| !Rc::ptr_eq(old, new)).map(|(old, new)| (id, &**old, &**new)))
+        both.filter_map(|(id, (old, new))| {
+            old.as_ref()
+                .zip(new.as_ref())
+                .filter(|(old, new)| !Rc::ptr_eq(old, new))
+                .map(|(old, new)| (id, &**old, &**new))
+        })
     }
 
     /// Whether anything but a variable has changed since `before`.
@@ -154,7 +159,13 @@ impl Exec<'_> {
     pub fn items(&self, value: &Val) -> Option<Seq> {
         match value {
             Val::Tuple(items, _) => Some(items.clone()),
-            Val::Ref(object) => if let Data::Sequence(_, items) = self.data(object) { Some(items) } else { None },
+            Val::Ref(object) => {
+                if let Data::Sequence(_, items) = self.data(object) {
+                    Some(items)
+                } else {
+                    None
+                }
+            }
             _ => None,
         }
     }
@@ -186,12 +197,20 @@ impl Exec<'_> {
     }
 
     pub fn mutate_items(&mut self, object: &Ref, change: impl FnOnce(&mut Seq)) -> Flow<Val> {
-        self.mutate(object, |data| if let Data::Sequence(_, items) = data { change(items) })?;
+        self.mutate(object, |data| {
+            if let Data::Sequence(_, items) = data {
+                change(items)
+            }
+        })?;
         Ok(Val::None)
     }
 
     pub fn mutate_entries(&mut self, object: &Ref, change: impl FnOnce(&mut Map)) -> Flow<Val> {
-        self.mutate(object, |data| if let Data::Map(_, map) = data { change(map) })?;
+        self.mutate(object, |data| {
+            if let Data::Map(_, map) = data {
+                change(map)
+            }
+        })?;
         Ok(Val::None)
     }
 

@@ -42,9 +42,11 @@ impl Source {
     fn inner(&self) -> &[Rc<Source>] {
         match self {
             Self::Zip(all) => all,
-            Self::Enumerate(inner, _) | Self::Reversed(inner, _) | Self::Map(_, inner) | Self::Filter(_, inner) | Self::Generator(_, inner, _) => {
-                std::slice::from_ref(inner)
-            }
+            Self::Enumerate(inner, _)
+            | Self::Reversed(inner, _)
+            | Self::Map(_, inner)
+            | Self::Filter(_, inner)
+            | Self::Generator(_, inner, _) => std::slice::from_ref(inner),
             _ => &[],
         }
     }
@@ -78,28 +80,47 @@ impl Exec<'_> {
             Val::Ref(object) | Val::View(_, object) => match self.data(object) {
                 Data::Sequence(Kind::Deque, items) => Source::Deque(value.clone(), items),
                 Data::Sequence(..) => Source::Items(value.clone()),
-                Data::Map(kind, map) if kind.is_set() => Source::Members(object.clone(), map.keys.clone(), self.set_order(&map.keys)),
-                Data::Map(_, map) => Source::Entries(if let Val::View(view, _) = value { *view } else { View::Keys }, object.clone(), map.keys),
-                Data::Object(class, _) if class.find("__getitem__").is_some() => return self.unsupported("iterating through `__getitem__`"),
-                _ => return self.raise("TypeError", "the value is not iterable"),
-            },
-            Val::Callable(callable) => match &**callable {
-                Callable::Class(class) if matches!(class.style, Style::Enum { .. }) => {
-                    Source::Items(Val::tuple(t, (0..class.members.len()).map(|at| Val::Member(class.clone(), t.int(at))).collect()))
+                Data::Map(kind, map) if kind.is_set() => {
+                    Source::Members(object.clone(), map.keys.clone(), self.set_order(&map.keys))
+                }
+                Data::Map(_, map) => Source::Entries(
+                    if let Val::View(view, _) = value { *view } else { View::Keys },
+                    object.clone(),
+                    map.keys,
+                ),
+                Data::Object(class, _) if class.find("__getitem__").is_some() => {
+                    return self.unsupported("iterating through `__getitem__`");
                 }
                 _ => return self.raise("TypeError", "the value is not iterable"),
             },
-            Val::Member(class, _) if class.style == (Style::Enum { is_mixed: true }) => return self.source(&super::compare::plain(t, value)),
-            Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Member(..) => return self.raise("TypeError", "the value is not iterable"),
+            Val::Callable(callable) => match &**callable {
+                Callable::Class(class) if matches!(class.style, Style::Enum { .. }) => Source::Items(Val::tuple(
+                    t,
+                    (0..class.members.len()).map(|at| Val::Member(class.clone(), t.int(at))).collect(),
+                )),
+                _ => return self.raise("TypeError", "the value is not iterable"),
+            },
+            Val::Member(class, _) if class.style == (Style::Enum { is_mixed: true }) => {
+                return self.source(&super::compare::plain(t, value));
+            }
+            Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Member(..) => {
+                return self.raise("TypeError", "the value is not iterable");
+            }
             _ => {
                 let mut kinds = Vec::new();
-                let iterable = self.split(value, |this, value| this.source(value).map(|source| kinds.push(source)).map(|()| value.clone()))?;
+                let iterable = self.split(value, |this, value| {
+                    this.source(value).map(|source| kinds.push(source)).map(|()| value.clone())
+                })?;
                 match &kinds[..] {
                     [only] => return Ok(only.clone()),
                     _ if kinds.iter().all(|source| matches!(&**source, Source::Items(_))) => Source::Items(iterable),
                     _ => {
-                        let items = self.split(&iterable, |this, value| this.listed(value).map(|items| Val::Tuple(items, None)))?;
-                        Source::Snapshot(self.items(&items).unwrap_or_else(|| Seq::of(t, Vec::new())), self.state.heap.clone())
+                        let items = self
+                            .split(&iterable, |this, value| this.listed(value).map(|items| Val::Tuple(items, None)))?;
+                        Source::Snapshot(
+                            self.items(&items).unwrap_or_else(|| Seq::of(t, Vec::new())),
+                            self.state.heap.clone(),
+                        )
                     }
                 }
             }
@@ -113,14 +134,18 @@ impl Exec<'_> {
             return Some(members.clone());
         }
         if self.mode == Mode::Concrete {
-            let small = |member: &Val| t.as_i64(member.integer(t)?).filter(|value| (0..8).contains(value)).map(|value| (value, member.clone()));
+            let small = |member: &Val| {
+                t.as_i64(member.integer(t)?).filter(|value| (0..8).contains(value)).map(|value| (value, member.clone()))
+            };
             let mut all: Vec<(i64, Val)> = members.exactly(t)?.iter().map(small).collect::<Option<_>>()?;
             all.sort_by_key(|member| member.0);
             return Some(Seq::of(t, all.into_iter().map(|member| member.1).collect()));
         }
         let var = t.index_var();
         let ranks = t.body(var, t.unknown("the order of a set", &[var], Sort::Int));
-        Some(Seq::build(t, members.len, members.most(), |at| members.get(t, t.aggregate(Aggregate::Sorted, &[ranks, members.len, at]))))
+        Some(Seq::build(t, members.len, members.most(), |at| {
+            members.get(t, t.aggregate(Aggregate::Sorted, &[ranks, members.len, at]))
+        }))
     }
 
     pub(super) fn generator(&mut self, of: &Arc<Comprehension>) -> Flow<Source> {
@@ -173,7 +198,11 @@ impl Exec<'_> {
             Source::Entries(_, object, keys) | Source::Members(object, keys, _) => {
                 let now = self.entries(&Val::Ref(object.clone())).map_or_else(|| keys.clone(), |map| map.keys);
                 if !now.is_same(keys) {
-                    self.raise_if(t.ne(now.len, keys.len), "RuntimeError", "a dict or set changes size during iteration")?;
+                    self.raise_if(
+                        t.ne(now.len, keys.len),
+                        "RuntimeError",
+                        "a dict or set changes size during iteration",
+                    )?;
                     let (now, then) = (Val::Tuple(now, None), Val::Tuple(keys.clone(), None));
                     let is_unchanged = self.equal(&now, &then)?;
                     self.unsupported_if(t.not(is_unchanged), "changing the keys of a dict or set during iteration")?;
@@ -186,7 +215,10 @@ impl Exec<'_> {
                 (items.len, items.most())
             }
             Source::Snapshot(items, heap) => {
-                self.unsupported_if(t.bool(self.state.heap.has_mutations(heap)), "changing an object during this iteration")?;
+                self.unsupported_if(
+                    t.bool(self.state.heap.has_mutations(heap)),
+                    "changing an object during this iteration",
+                )?;
                 (items.len, items.most())
             }
             Source::Reversed(inner, count) => {
@@ -210,18 +242,25 @@ impl Exec<'_> {
             Source::Items(Val::Str(text)) => Val::Str(t.char_at(*text, position)),
             Source::Items(Val::Range(ends)) => Val::Int(t.add(ends[0], t.mul(position, ends[2]))),
             Source::Items(value) if let Some(items) = self.items(value) => items.get(t, position),
-            Source::Items(value) => self.split(value, |this, value| this.item(&Source::Items(value.clone()), position, order))?,
+            Source::Items(value) => {
+                self.split(value, |this, value| this.item(&Source::Items(value.clone()), position, order))?
+            }
             Source::Entries(View::Keys, _, keys) => keys.get(t, position),
             Source::Entries(view, object, keys) => {
-                let value = self.entries(&Val::Ref(object.clone())).map_or(Val::Absent, |map| map.values.get(t, position));
+                let value =
+                    self.entries(&Val::Ref(object.clone())).map_or(Val::Absent, |map| map.values.get(t, position));
                 if *view == View::Items { Val::tuple(t, vec![keys.get(t, position), value]) } else { value }
             }
             Source::Members(_, members, _) if order == Order::Any => members.get(t, position),
             Source::Members(_, _, Some(members)) => members.get(t, position),
             Source::Members(..) => return self.unsupported("the order of a set"),
             Source::Deque(_, items) | Source::Snapshot(items, _) => items.get(t, position),
-            Source::Enumerate(inner, start) => Val::tuple(t, vec![Val::Int(t.add(*start, position)), self.item(inner, position, Order::Matters)?]),
-            Source::Zip(all) => Val::tuple(t, all.iter().map(|inner| self.item(inner, position, Order::Matters)).collect::<Flow<_>>()?),
+            Source::Enumerate(inner, start) => {
+                Val::tuple(t, vec![Val::Int(t.add(*start, position)), self.item(inner, position, Order::Matters)?])
+            }
+            Source::Zip(all) => {
+                Val::tuple(t, all.iter().map(|inner| self.item(inner, position, Order::Matters)).collect::<Flow<_>>()?)
+            }
             Source::Reversed(inner, count) => self.item(inner, t.sub(t.plus(*count, -1), position), order)?,
             Source::Map(function, inner) => {
                 let item = self.item(inner, position, order)?;
@@ -229,28 +268,42 @@ impl Exec<'_> {
             }
             Source::Generator(of, inner, scope) => {
                 let item = self.item(inner, position, order)?;
-                self.within(Some(scope.clone()), |this| this.assign(&of.clauses[0].target, item).and_then(|()| this.eval(&of.element)))?
+                self.within(Some(scope.clone()), |this| {
+                    this.assign(&of.clauses[0].target, item).and_then(|()| this.eval(&of.element))
+                })?
             }
             Source::Filter(..) => return self.unsupported("`filter` here"),
         })
     }
 
     /// Hands `each` whatever `source` yields at `position`.
-    pub fn visit(&mut self, source: &Source, position: Term, order: Order, each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>) -> Flow<Step> {
+    pub fn visit(
+        &mut self,
+        source: &Source,
+        position: Term,
+        order: Order,
+        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>,
+    ) -> Flow<Step> {
         match source {
             Source::Map(function, inner) => self.visit(inner, position, order, &mut |this, item| {
                 let value = this.call(function, [item].into()).and_then(|value| this.storable(value))?;
                 each(this, value)
             }),
             Source::Filter(function, inner) => self.visit(inner, position, order, &mut |this, item| {
-                let verdict = if matches!(function, Val::None) { item.clone() } else { this.call(function, [item.clone()].into())? };
+                let verdict = if matches!(function, Val::None) {
+                    item.clone()
+                } else {
+                    this.call(function, [item.clone()].into())?
+                };
                 let is_kept = this.truth(&verdict)?;
                 this.step_if(is_kept, |this| each(this, item.clone()))
             }),
             Source::Generator(of, inner, scope) => {
                 let outer = self.scope.clone();
                 self.visit(inner, position, order, &mut |this, item| {
-                    let mut element = |this: &mut Self| this.eval(&of.element).and_then(|value| this.within(outer.clone(), |this| each(this, value)));
+                    let mut element = |this: &mut Self| {
+                        this.eval(&of.element).and_then(|value| this.within(outer.clone(), |this| each(this, value)))
+                    };
                     this.within(Some(scope.clone()), |this| this.clauses(&of.clauses, item, order, &mut element))
                 })
             }
@@ -259,10 +312,17 @@ impl Exec<'_> {
     }
 
     /// Binds `item` in the first of `clauses`, and runs `element` for each binding of the rest.
-    fn clauses(&mut self, clauses: &[Clause], item: Val, order: Order, element: &mut dyn FnMut(&mut Self) -> Flow<Step>) -> Flow<Step> {
+    fn clauses(
+        &mut self,
+        clauses: &[Clause],
+        item: Val,
+        order: Order,
+        element: &mut dyn FnMut(&mut Self) -> Flow<Step>,
+    ) -> Flow<Step> {
         let Some((clause, rest)) = clauses.split_first() else { return element(self) };
         self.assign(&clause.target, item)?;
-        let is_kept = self.connected(clause.filters.len(), true, &mut |this, at| this.condition(&clause.filters[at]))?;
+        let is_kept =
+            self.connected(clause.filters.len(), true, &mut |this, at| this.condition(&clause.filters[at]))?;
         self.step_if(is_kept, |this| {
             let Some(next) = rest.first() else { return element(this) };
             let source = this.iterable(&next.source)?;
@@ -275,7 +335,12 @@ impl Exec<'_> {
     }
 
     /// Every item of `source`, each changed by `change`.
-    pub fn stream(&mut self, source: &Source, order: Order, mut change: impl FnMut(&mut Self, Val) -> Flow<Val>) -> Flow<Stream> {
+    pub fn stream(
+        &mut self,
+        source: &Source,
+        order: Order,
+        mut change: impl FnMut(&mut Self, Val) -> Flow<Val>,
+    ) -> Flow<Stream> {
         Ok(self.sweep(source, order, &mut |this, item| Ok(Step::yielding(change(this, item)?)))?.out)
     }
 

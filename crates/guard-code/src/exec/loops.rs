@@ -3,7 +3,9 @@
 use guard_core::ReasonKind;
 use guard_smt::{Sort, Term};
 
-use super::{Breach, Exec, Flow, Jump, Mode, Order, Point, Predicate, Source, State, Step, Subject, Unknowns, Val, few};
+use super::{
+    Breach, Exec, Flow, Jump, Mode, Order, Point, Predicate, Source, State, Step, Subject, Unknowns, Val, few,
+};
 use crate::logic::{FALSE, Substitution, TRUE};
 use crate::syntax::Loop;
 
@@ -29,7 +31,8 @@ impl Exec<'_> {
         let source = def.target.as_ref().map(|_| self.iterable(&def.head)).transpose()?;
         let (mark, depth) = (self.exits.len(), self.iterating.len());
         if let Some(source) = &source {
-            let is_nested = source.has(&mut |source| matches!(source, Source::Generator(of, ..) if of.clauses.len() > 1));
+            let is_nested =
+                source.has(&mut |source| matches!(source, Source::Generator(of, ..) if of.clauses.len() > 1));
             let is_early = source.has(&mut |source| matches!(source, Source::Snapshot(..))) && self.is_lazy(&def.head);
             self.unsupported_if(self.t.bool(is_nested || is_early), "a loop over such a generator")?;
             source.has(&mut |source| {
@@ -73,7 +76,9 @@ impl Exec<'_> {
     fn unroll(&mut self, running: &mut Running<'_>) -> Flow<()> {
         let (t, size, mut uncertain, mut path) = (self.t, self.t.terms().size(), 0, self.state.path);
         let is_few = match running.source {
-            Some(source) if self.mode != Mode::Concrete => self.extent(source).map(|(count, most)| few(t, count, most))?,
+            Some(source) if self.mode != Mode::Concrete => {
+                self.extent(source).map(|(count, most)| few(t, count, most))?
+            }
             _ => None,
         };
         if self.mode == Mode::Abstract && running.source.is_some() && is_few.is_none_or(|few| few > SHORT) {
@@ -82,12 +87,17 @@ impl Exec<'_> {
         for turn in 0.. {
             self.tick()?;
             let guard = self.guard(running, t.int(turn))?;
-            let is_endless = running.source.is_none() && matches!(running.def.head.kind, crate::syntax::ExprKind::Bool(_) | crate::syntax::ExprKind::Int(_));
+            let is_endless = running.source.is_none()
+                && matches!(running.def.head.kind, crate::syntax::ExprKind::Bool(_) | crate::syntax::ExprKind::Int(_));
             let is_certain = t.is_constant(guard) && !(is_endless && self.state.path != path);
             uncertain += usize::from(!is_certain && is_few.is_none_or(|few| turn >= few));
             path = self.state.path;
             match self.mode {
-                Mode::Abstract if guard != FALSE && (uncertain > 0 || turn > SHORT || t.terms().size() > size + SHORT_TERMS) => break,
+                Mode::Abstract
+                    if guard != FALSE && (uncertain > 0 || turn > SHORT || t.terms().size() > size + SHORT_TERMS) =>
+                {
+                    break;
+                }
                 Mode::Unrolled(_) if !is_certain && turn > 0 && self.excludes(guard) => self.assume(t.not(guard))?,
                 Mode::Unrolled(most) if uncertain > most || turn > MOST_TURNS => self.too_far_if(guard)?,
                 _ => {
@@ -119,14 +129,19 @@ impl Exec<'_> {
             this.rejoin(continues.into_iter().map(|exit| exit.state))
         };
         let Some(source) = running.source else { return body(self, None) };
-        let mut each = |this: &mut Self, item| this.within(scope.clone(), |this| body(this, Some(item))).map(|()| Step::stopping(FALSE));
+        let mut each = |this: &mut Self, item| {
+            this.within(scope.clone(), |this| body(this, Some(item))).map(|()| Step::stopping(FALSE))
+        };
         self.visit(source, turn, Order::Matters, &mut each).map(drop)
     }
 
     /// When each invariant that the source states holds, after `prepare`.
     fn stated(&mut self, def: &Loop, prepare: impl Fn(&mut Self) -> Flow<()>) -> Vec<Term> {
         let entry = self.calls.last().and_then(|call| call.entry.clone()).unwrap_or_default();
-        def.invariants.iter().map(|stated| self.judge(&entry, |this| prepare(this).and_then(|()| this.condition(stated))).holds).collect()
+        def.invariants
+            .iter()
+            .map(|stated| self.judge(&entry, |this| prepare(this).and_then(|()| this.condition(stated))).holds)
+            .collect()
     }
 
     fn check_invariants(&mut self, def: &Loop) {
@@ -158,21 +173,40 @@ impl Exec<'_> {
 
             let at = self.log.predicates.len();
             let mut iterated = Vec::new();
-            running.source.inspect(|source| _ = source.has(&mut |source| {
-                iterated.extend(match source {
-                    Source::Items(value) => Some(value.clone()),
-                    Source::Entries(_, object, _) | Source::Members(object, ..) => Some(Val::Ref(object.clone())),
-                    _ => None,
-                });
-                false
-            }));
+            running.source.inspect(|source| {
+                _ = source.has(&mut |source| {
+                    iterated.extend(match source {
+                        Source::Items(value) => Some(value.clone()),
+                        Source::Entries(_, object, _) | Source::Members(object, ..) => Some(Val::Ref(object.clone())),
+                        _ => None,
+                    });
+                    false
+                })
+            });
             let [changing, fixed] = self.vocabulary(&iterated, since);
             let assumed = vec![Point { path: holds, values: Substitution::default(), is_inside: true }];
             let (owed, written) = (Vec::new(), Vec::new());
             let subject = Subject::Loop;
-            self.log.predicates.push(Predicate { subject, at: place, symbols, assumed, owed, counter, guard: FALSE, changing, fixed, written });
-            let next_item = |this: &mut Self| match def.target.as_ref().zip(running.source.filter(|source| !source.is_computed())) {
-                Some((target, source)) => this.item(source, counter, Order::Matters).and_then(|item| this.assign(target, item)),
+            self.log.predicates.push(Predicate {
+                subject,
+                at: place,
+                symbols,
+                assumed,
+                owed,
+                counter,
+                guard: FALSE,
+                changing,
+                fixed,
+                written,
+            });
+            let next_item = |this: &mut Self| match def
+                .target
+                .as_ref()
+                .zip(running.source.filter(|source| !source.is_computed()))
+            {
+                Some((target, source)) => {
+                    this.item(source, counter, Order::Matters).and_then(|item| this.assign(target, item))
+                }
                 None => Ok(()),
             };
             self.log.predicates[at].written = self.stated(def, next_item);
@@ -190,7 +224,9 @@ impl Exec<'_> {
             }
 
             let again = repeats.is_ok().then(|| (self.whole_path(), self.state.heap.clone(), t.plus(counter, 1), true));
-            for (path, heap, turns, is_inside) in [(entered, start.state.heap.clone(), t.int(0), false)].into_iter().chain(again) {
+            for (path, heap, turns, is_inside) in
+                [(entered, start.state.heap.clone(), t.int(0), false)].into_iter().chain(again)
+            {
                 let mut matching = made.matching(born);
                 self.state.heap = heap;
                 self.relate_state(&changed, &mut matching);

@@ -25,7 +25,13 @@ const REASSIGNED: u32 = LOADED - 1;
 
 impl Exec<'_> {
     /// A new scope inside `parent`.
-    pub fn open(&mut self, names: Arc<[Name]>, values: Vec<Val>, parent: Option<Rc<Scope>>, function: Option<Arc<Function>>) -> Rc<Scope> {
+    pub fn open(
+        &mut self,
+        names: Arc<[Name]>,
+        values: Vec<Val>,
+        parent: Option<Rc<Scope>>,
+        function: Option<Arc<Function>>,
+    ) -> Rc<Scope> {
         let frame = self.allocate_family(Vec::new(), Data::Frame(values), false).id;
         Rc::new(Scope { names, frame, parent, function })
     }
@@ -66,12 +72,17 @@ impl Exec<'_> {
             return if is_new { self.stop_all(Halt::Replan) } else { self.unsupported("this variable") };
         }
         let is_own = self.calls.last().is_none_or(|call| call.frame == frame);
-        self.bound(value, if is_own { "UnboundLocalError" } else { "NameError" }, "a variable is read before it has a value")
+        self.bound(
+            value,
+            if is_own { "UnboundLocalError" } else { "NameError" },
+            "a variable is read before it has a value",
+        )
     }
 
     /// `value`, after raising `class` where it is unbound.
     pub(super) fn bound(&mut self, value: Val, class: &str, cause: &'static str) -> Flow<Val> {
-        let (missing, present): (Vec<_>, Vec<_>) = value.alternatives().into_iter().partition(|(_, value)| matches!(value, Val::Unbound));
+        let (missing, present): (Vec<_>, Vec<_>) =
+            value.alternatives().into_iter().partition(|(_, value)| matches!(value, Val::Unbound));
         let Some(&(is_missing, _)) = missing.first() else { return Ok(value) };
         self.raise_if(is_missing, class, cause)?;
         Ok(Val::choice(self.t, present.into_iter()))
@@ -88,7 +99,9 @@ impl Exec<'_> {
                     values[slot] = value;
                 }
             }
-            None if self.moment != LOADED || matches!(value, Val::Unbound) => return self.unsupported("this change to a module"),
+            None if self.moment != LOADED || matches!(value, Val::Unbound) => {
+                return self.unsupported("this change to a module");
+            }
             None => drop(self.globals.insert((origin, REASSIGNED, name.clone()), value)),
         }
         Ok(())
@@ -112,7 +125,9 @@ impl Exec<'_> {
 
     fn module_variable(&mut self, name: &Name, stmt: &Stmt) -> Flow<Val> {
         let (origin, module) = (stmt.at.origin, self.program.module(stmt.at.origin));
-        if module.is_rebound(name) && (self.mode != Mode::Concrete || self.moment != LOADED || module.is_disturbed(name)) {
+        if module.is_rebound(name)
+            && (self.mode != Mode::Concrete || self.moment != LOADED || module.is_disturbed(name))
+        {
             return self.opaque(name, "a function assigns it");
         }
         if let Some(value) = self.globals.get(&(origin, REASSIGNED, name.clone())) {
@@ -140,7 +155,8 @@ impl Exec<'_> {
             let mut leaves = Leaves::default();
             let _ = value.rewritten(&mut leaves);
             let is_first_call = self.mode == Mode::Concrete && self.moment == LOADED;
-            if !leaves.objects.is_empty() && (module.is_disturbed(name) || (module.is_mutated(name) && !is_first_call)) {
+            if !leaves.objects.is_empty() && (module.is_disturbed(name) || (module.is_mutated(name) && !is_first_call))
+            {
                 return self.opaque(name, "the module may change it");
             }
         }
@@ -149,7 +165,13 @@ impl Exec<'_> {
     }
 
     /// The value that `work` gives when the top-level statement at byte `moment` runs. It is worked out once.
-    pub(super) fn constant(&mut self, origin: Origin, moment: u32, name: &Name, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn constant(
+        &mut self,
+        origin: Origin,
+        moment: u32,
+        name: &Name,
+        work: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
         let key = (origin, moment, name.clone());
         if let Some(value) = self.globals.get(&key) {
             return Ok(value.clone());
@@ -159,7 +181,8 @@ impl Exec<'_> {
         (self.mode, self.moment, self.context, self.state.path) = (Mode::Concrete, moment, TRUE, TRUE);
         let value = deeper(|| self.within(None, work));
         (self.mode, self.moment, self.context, self.at, self.calls) = outer;
-        let failure = self.log.duties[duties..].iter().find(|duty| duty.broken != FALSE).map(|duty| duty.breach.clone());
+        let failure =
+            self.log.duties[duties..].iter().find(|duty| duty.broken != FALSE).map(|duty| duty.breach.clone());
         self.roll_back(&before);
         match (value, failure) {
             (Ok(value), None) => Ok(self.globals.entry(key).or_insert(value).clone()),

@@ -177,7 +177,8 @@ impl Seq {
         }
         let len = t.ite(condition, self.len, other.len);
         if let (Items::Slots(a), Items::Slots(b)) = (&self.items, &other.items) {
-            let slot = |at: usize| a.get(at).unwrap_or(&Val::Absent).merge(t, condition, b.get(at).unwrap_or(&Val::Absent));
+            let slot =
+                |at: usize| a.get(at).unwrap_or(&Val::Absent).merge(t, condition, b.get(at).unwrap_or(&Val::Absent));
             return Self { len, items: Items::Slots(Rc::new((0..a.len().max(b.len())).map(slot).collect())) };
         }
         let var = t.index_var();
@@ -265,7 +266,10 @@ impl Map {
             let is_key = super::compare::equal_keys(t, known, key);
             if is_key != FALSE {
                 let is_here = t.and(t.lt(t.int(at), self.keys.len), is_key);
-                found = (t.or(found.0, is_here), if found.0 == FALSE { t.int(at) } else { t.ite(is_here, t.int(at), found.1) });
+                found = (
+                    t.or(found.0, is_here),
+                    if found.0 == FALSE { t.int(at) } else { t.ite(is_here, t.int(at), found.1) },
+                );
             }
         }
         found
@@ -277,7 +281,11 @@ impl Map {
         let is_new = t.and_not(when, has);
         if let Some(index) = &mut self.index {
             let is_added = t.and(is_new, super::compare::equal_keys(t, &index.key, key));
-            *index = Rc::new(Index { key: index.key.clone(), has: t.or(index.has, is_added), at: t.ite(is_added, self.keys.len, index.at) });
+            *index = Rc::new(Index {
+                key: index.key.clone(),
+                has: t.or(index.has, is_added),
+                at: t.ite(is_added, self.keys.len, index.at),
+            });
         }
         if has != FALSE {
             self.values.set(t, t.and(when, has), at, value);
@@ -301,9 +309,17 @@ impl Map {
     pub fn merge(&self, t: &Logic, condition: Term, other: &Self) -> Self {
         let index = self.index.as_ref().or(other.index.as_ref()).map(|index| {
             let ((has, at), (other_has, other_at)) = (self.find(t, &index.key), other.find(t, &index.key));
-            Rc::new(Index { key: index.key.clone(), has: t.ite(condition, has, other_has), at: t.ite(condition, at, other_at) })
+            Rc::new(Index {
+                key: index.key.clone(),
+                has: t.ite(condition, has, other_has),
+                at: t.ite(condition, at, other_at),
+            })
         });
-        Self { keys: self.keys.merge(t, condition, &other.keys), values: self.values.merge(t, condition, &other.values), index }
+        Self {
+            keys: self.keys.merge(t, condition, &other.keys),
+            values: self.values.merge(t, condition, &other.values),
+            index,
+        }
     }
 
     #[must_use]

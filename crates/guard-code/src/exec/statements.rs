@@ -35,7 +35,9 @@ impl Exec<'_> {
                 let value = if is_unpacked { self.eval_lazy(value)? } else { self.eval(value)? };
                 targets.iter().try_for_each(|target| self.assign(target, value.clone()))
             }
-            StmtKind::Declare(name, _, Some(value)) => self.eval(value).and_then(|value| self.store(name, origin, value)),
+            StmtKind::Declare(name, _, Some(value)) => {
+                self.eval(value).and_then(|value| self.store(name, origin, value))
+            }
             StmtKind::Update(target, op, value) => self.update_target(target, *op, value),
             StmtKind::Delete(targets) => targets.iter().try_for_each(|target| self.delete(target)),
             StmtKind::If(arms, otherwise) => self.choose(arms, otherwise),
@@ -49,9 +51,18 @@ impl Exec<'_> {
                 let exception = self.eval(exception)?;
                 if let Some(cause) = cause {
                     let cause = self.eval(cause)?;
-                    self.split(&cause, |this, cause| if matches!(cause, Val::None) { Ok(Val::None) } else { this.exception(cause).map(|_| Val::None) })?;
+                    self.split(&cause, |this, cause| {
+                        if matches!(cause, Val::None) {
+                            Ok(Val::None)
+                        } else {
+                            this.exception(cause).map(|_| Val::None)
+                        }
+                    })?;
                 }
-                self.split(&exception, |this, exception| this.exception(exception).and_then(|raised| this.leave(Jump::Raise(raised)))).map(drop)
+                self.split(&exception, |this, exception| {
+                    this.exception(exception).and_then(|raised| this.leave(Jump::Raise(raised)))
+                })
+                .map(drop)
             }
             StmtKind::Assert(test, message) => {
                 let fails = self.t.not(self.condition(test)?);
@@ -77,7 +88,8 @@ impl Exec<'_> {
     fn choose(&mut self, arms: &[(Expr, Block)], otherwise: &[Stmt]) -> Flow<()> {
         let Some(((test, body), rest)) = arms.split_first() else { return self.block(otherwise) };
         let condition = self.condition(test)?;
-        let branch = |this: &mut Self, holds| if holds { this.block(body) } else { deeper(|| this.choose(rest, otherwise)) };
+        let branch =
+            |this: &mut Self, holds| if holds { this.block(body) } else { deeper(|| this.choose(rest, otherwise)) };
         self.fork(condition, |this, holds| branch(this, holds).map(|()| Val::None)).map(drop)
     }
 
@@ -85,14 +97,17 @@ impl Exec<'_> {
         let outer = self.move_to(target.at);
         let result = match &target.kind {
             ExprKind::Name(name) => self.store(name, target.at.origin, value),
-            ExprKind::Attribute(owner, name) => self.eval(owner).and_then(|owner| self.set_attribute(&owner, name, &value)),
+            ExprKind::Attribute(owner, name) => {
+                self.eval(owner).and_then(|owner| self.set_attribute(&owner, name, &value))
+            }
             ExprKind::Index(owner, index) => {
                 let (owner, index) = (self.eval(owner)?, self.eval(index)?);
                 self.set_item(&owner, &index, &value)
             }
             ExprKind::Slice(owner, bounds) => {
                 let operands = self.slice_operands(owner, bounds)?;
-                self.split_all(&operands, &mut |this, operands| this.set_slice(&operands[0], &operands[1..], &value)).map(drop)
+                self.split_all(&operands, &mut |this, operands| this.set_slice(&operands[0], &operands[1..], &value))
+                    .map(drop)
             }
             ExprKind::Display(_, targets) => {
                 let star = targets.iter().position(|target| matches!(target.kind, ExprKind::Starred(_)));
@@ -117,7 +132,9 @@ impl Exec<'_> {
     pub(super) fn unpacked(&mut self, items: &super::Seq, count: usize, star: Option<usize>) -> Vec<Val> {
         let t = self.t;
         let part = |at: usize| match star {
-            Some(star) if at == star => self.list(items.strided(t, t.int(at), t.int(1), t.sub(items.len, t.int(count - 1)))),
+            Some(star) if at == star => {
+                self.list(items.strided(t, t.int(at), t.int(1), t.sub(items.len, t.int(count - 1))))
+            }
             Some(star) if at > star => items.get(t, t.sub(items.len, t.int(count - at))),
             _ => items.get(t, t.int(at)),
         };
@@ -170,7 +187,9 @@ impl Exec<'_> {
             }
             (_, Some(Callable::Path(path))) => return self.unsupported(format_args!("`{path}`")),
             (Val::Ref(object), _) => {
-                if let Data::Object(class, _) = self.data(object) && class.style == Style::Exception {
+                if let Data::Object(class, _) = self.data(object)
+                    && class.style == Style::Exception
+                {
                     return Ok(Raised { class, value: Some(value.clone()), cause: "", at: self.at });
                 }
             }
@@ -218,7 +237,9 @@ impl Exec<'_> {
         for exit in exits.into_iter().filter(|exit| exit.state.path != FALSE) {
             let path = exit.state.path;
             let merged = |group: &Exit| match (&group.jump, &exit.jump) {
-                (Jump::Raise(a), Jump::Raise(b)) if a.class == b.class && a.value.is_none() && b.value.is_none() => Some(group.jump.clone()),
+                (Jump::Raise(a), Jump::Raise(b)) if a.class == b.class && a.value.is_none() && b.value.is_none() => {
+                    Some(group.jump.clone())
+                }
                 (Jump::Return(a, at), Jump::Return(b, _)) => Some(Jump::Return(b.merge(t, path, a), *at)),
                 (Jump::Break, Jump::Break) | (Jump::Continue, Jump::Continue) => Some(group.jump.clone()),
                 _ => None,
@@ -261,7 +282,8 @@ impl Exec<'_> {
         let (mark, origin) = (self.exits.len(), self.at.origin);
         if let Some(name) = &handler.name {
             let args = [("args".into(), Val::Opaque("the message of a built-in exception".into()))];
-            let value = raised.value.clone().unwrap_or_else(|| self.allocate(Data::Object(raised.class.clone(), args.into())));
+            let value =
+                raised.value.clone().unwrap_or_else(|| self.allocate(Data::Object(raised.class.clone(), args.into())));
             self.store(name, origin, value)?;
         }
         self.handling.push(raised);

@@ -56,8 +56,10 @@ impl Exec<'_> {
 
         let mut matching = summary.params.matching(0);
         signature.params.iter().zip(&values).for_each(|(of, value)| self.relate(of, value, TRUE, &mut matching));
-        let caller = self.summaries.iter().rfind(|summary| summary.is_open).map_or_else(|| t.int(0), |caller| caller.depth);
-        let inlined = self.calls.iter().rev().take_while(|call| !self.plan.summarised.contains_key(&call.function)).count();
+        let caller =
+            self.summaries.iter().rfind(|summary| summary.is_open).map_or_else(|| t.int(0), |caller| caller.depth);
+        let inlined =
+            self.calls.iter().rev().take_while(|call| !self.plan.summarised.contains_key(&call.function)).count();
         matching.values.replace(t, summary.depth, t.add(caller, t.int(inlined + 1)));
         self.copies.extend(matching.occurrences.iter().map(|occurrence| occurrence.object.id));
         let (path, is_inside) = (self.whole_path(), summary.is_open);
@@ -69,7 +71,11 @@ impl Exec<'_> {
         returned.values = matching.values;
         self.relate(of, &result, TRUE, &mut returned);
         let holds = t.var("a call has returned", Sort::Bool);
-        self.log.predicates[summary.predicate + 1].assumed.push(Point { path: holds, values: returned.values, is_inside });
+        self.log.predicates[summary.predicate + 1].assumed.push(Point {
+            path: holds,
+            values: returned.values,
+            is_inside,
+        });
         self.assume(holds)?;
         for &contract in &decorated.post {
             let verdict = self.contract(closure, contract, &values, Some(&result), &self.state.heap.clone());
@@ -78,7 +84,12 @@ impl Exec<'_> {
         Ok(result)
     }
 
-    fn summarise(&mut self, closure: &Closure, key: (At, Option<usize>), signature: &super::log::Signature) -> Flow<Summary> {
+    fn summarise(
+        &mut self,
+        closure: &Closure,
+        key: (At, Option<usize>),
+        signature: &super::log::Signature,
+    ) -> Flow<Summary> {
         let (t, def, outer, heap) = (self.t, &closure.def, self.state.clone(), self.state.heap.clone());
         let (since, mut params, mut result) = (t.next_symbol(), Unknowns::copies(), Unknowns::copies());
         let depth = t.int_var_in("the depth of a call", Range::at_least(0));
@@ -91,10 +102,24 @@ impl Exec<'_> {
         let predicate = self.log.predicates.len();
         let assumed = vec![Point { path: holds, values: Substitution::default(), is_inside: true }];
         let all = [&values[..], &[returned]].concat();
-        for (subject, end, assumed, described, from) in [(Subject::Arguments, first_result, assumed, &values, since), (Subject::Result, end, Vec::new(), &all, first_result)] {
+        for (subject, end, assumed, described, from) in [
+            (Subject::Arguments, first_result, assumed, &values, since),
+            (Subject::Result, end, Vec::new(), &all, first_result),
+        ] {
             let [changing, fixed] = self.within(closure.scope.clone(), |this| this.vocabulary(described, from));
             let (owed, written, guard) = (Vec::new(), Vec::new(), TRUE);
-            self.log.predicates.push(Predicate { subject, at: def.at, symbols: since..end, assumed, owed, counter: depth, guard, changing, fixed, written });
+            self.log.predicates.push(Predicate {
+                subject,
+                at: def.at,
+                symbols: since..end,
+                assumed,
+                owed,
+                counter: depth,
+                guard,
+                changing,
+                fixed,
+                written,
+            });
         }
         let at = self.summaries.len();
         self.summaries.push(Summary { key, heap, predicate, params, result, depth, is_open: true });
@@ -107,7 +132,12 @@ impl Exec<'_> {
             if self.plan.is_strict || !self.allowed.iter().any(|allowed| raised.class.is_within(allowed)) {
                 self.state = State { path: exit.state.path, heap: Heap::default() };
                 let message = format!("could not show that no {} is raised in a recursive call", raised.class.name);
-                self.owe(TRUE, |this| Breach::Unknown(super::Stop { at: raised.at, ..this.stop(ReasonKind::Bound, message, Some("State a contract for the function.")) }));
+                self.owe(TRUE, |this| {
+                    Breach::Unknown(super::Stop {
+                        at: raised.at,
+                        ..this.stop(ReasonKind::Bound, message, Some("State a contract for the function."))
+                    })
+                });
             }
         }
         (self.state, self.context) = (outer, context.0);
@@ -118,7 +148,8 @@ impl Exec<'_> {
 
     /// Runs the body of summary number `at` on its arbitrary arguments.
     fn check_once(&mut self, closure: &Closure, values: &[Val], at: usize) -> Flow<()> {
-        let (t, decorated, entry, born) = (self.t, self.program.decorated(&closure.def), self.state.heap.clone(), self.next_object);
+        let (t, decorated, entry, born) =
+            (self.t, self.program.decorated(&closure.def), self.state.heap.clone(), self.next_object);
         for &contract in &decorated.pre {
             let verdict = self.contract(closure, contract, values, None, &entry);
             self.assume(verdict.holds)?;
@@ -135,7 +166,11 @@ impl Exec<'_> {
         let summary = self.summaries[at].clone();
         let mut matching = summary.result.matching(0);
         self.relate(&of, &result, TRUE, &mut matching);
-        let is_older = matching.occurrences.iter().filter(|found| found.object.id < born).fold(FALSE, |any, found| t.or(any, found.when));
+        let is_older = matching
+            .occurrences
+            .iter()
+            .filter(|found| found.object.id < born)
+            .fold(FALSE, |any, found| t.or(any, found.when));
         self.copies.extend(matching.occurrences.iter().map(|found| found.object.id).filter(|&id| id < born));
         let path = self.whole_path();
         self.log.aliases.push((t.and(path, t.or(is_older, matching.aliased(t))), closure.def.at));

@@ -6,7 +6,9 @@ use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
 use super::heap::CONSTANTS;
-use super::{Callable, Data, Exec, Flow, Heap, Leaves, Mode, Order, Ref, Rewriter, Seq, Source, Substituting, Unknowns, Val, few};
+use super::{
+    Callable, Data, Exec, Flow, Heap, Leaves, Mode, Order, Ref, Rewriter, Seq, Source, Substituting, Unknowns, Val, few,
+};
 use crate::logic::{Aggregate, FALSE, Logic, TRUE};
 use crate::program::Type;
 use crate::syntax::deeper;
@@ -53,7 +55,9 @@ impl Step {
 impl Stream {
     pub fn into_seq(self, t: &Logic) -> Seq {
         match self {
-            Self::Few(all) if all.iter().all(|entry| entry.0 == TRUE) => Seq::of(t, all.into_iter().map(|entry| entry.1).collect()),
+            Self::Few(all) if all.iter().all(|entry| entry.0 == TRUE) => {
+                Seq::of(t, all.into_iter().map(|entry| entry.1).collect())
+            }
             Self::Few(all) => {
                 let mut items = Seq::of(t, Vec::new());
                 all.iter().for_each(|(when, value)| items.push(t, *when, value));
@@ -72,7 +76,9 @@ impl Stream {
     pub fn first(self, t: &Logic) -> Val {
         match self {
             Self::Few(all) => Val::choice(t, all.into_iter()),
-            Self::Many { count, var, keep, value } => Seq::rule(count, var, value).get(t, t.aggregate_of(Aggregate::First, var, count, keep)),
+            Self::Many { count, var, keep, value } => {
+                Seq::rule(count, var, value).get(t, t.aggregate_of(Aggregate::First, var, count, keep))
+            }
         }
     }
 
@@ -110,7 +116,8 @@ impl Rewriter for Generalising<'_, '_> {
         let Some(original) = self.heap.get(object.id).filter(|_| object.id >= self.born) else { return object };
         let id = self.families.get(&object.id).copied().unwrap_or_else(|| {
             let params = [&[self.var], &original.params[..]].concat();
-            let id = self.exec.allocate_family(params, Data::Frame(Vec::new()), self.exec.copies.contains(&object.id)).id;
+            let id =
+                self.exec.allocate_family(params, Data::Frame(Vec::new()), self.exec.copies.contains(&object.id)).id;
             self.families.insert(object.id, id);
             let data = deeper(|| original.data.rewritten(self));
             self.exec.replace(id, data);
@@ -131,23 +138,42 @@ type Extent<'x, 'a> = &'x mut dyn FnMut(&mut Exec<'a>) -> Flow<(Term, Option<usi
 
 impl<'a> Exec<'a> {
     /// Runs `each` on the items of `source` until it says to stop.
-    pub fn sweep(&mut self, source: &Source, order: Order, each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>) -> Flow<Step> {
+    pub fn sweep(
+        &mut self,
+        source: &Source,
+        order: Order,
+        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>,
+    ) -> Flow<Step> {
         let is_unordered = source.has(&mut |source| matches!(source, Source::Members(_, members, _) if members.most().is_none_or(|most| most > 1)));
         let mut run = |this: &mut Self, stops: bool| {
             this.positions(&mut |this| this.extent(source), stops, &mut |this, at| this.visit(source, at, order, each))
         };
         // Python's order may differ from ours, which is harmless only if no member can raise or change anything.
-        if is_unordered && order == Order::Any { self.without_effects("a pass over a set", |this| run(this, false)) } else { run(self, true) }
+        if is_unordered && order == Order::Any {
+            self.without_effects("a pass over a set", |this| run(this, false))
+        } else {
+            run(self, true)
+        }
     }
 
     /// Whether `holds` is true at each position below `count`, which is at most `most`.
-    pub fn every(&mut self, count: Term, most: Option<usize>, mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>) -> Flow<Term> {
+    pub fn every(
+        &mut self,
+        count: Term,
+        most: Option<usize>,
+        mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>,
+    ) -> Flow<Term> {
         let mut fails = |this: &mut Self, at| holds(this, at).map(|holds| Step::stopping(this.t.not(holds)));
         Ok(self.t.not(self.positions(&mut |_| Ok((count, most)), true, &mut fails)?.stop))
     }
 
     /// Whether `holds` is true at a position below `count`, and if so the first.
-    pub fn first(&mut self, count: Term, most: Option<usize>, mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>) -> Flow<(Term, Term)> {
+    pub fn first(
+        &mut self,
+        count: Term,
+        most: Option<usize>,
+        mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>,
+    ) -> Flow<(Term, Term)> {
         let mut finds = |this: &mut Self, at| holds(this, at).map(|holds| Step::finding(holds, Val::Int(at)));
         let step = self.positions(&mut |_| Ok((count, most)), true, &mut finds)?;
         Ok((step.stop, step.out.first(self.t).term().unwrap_or(count)))
@@ -164,7 +190,12 @@ impl<'a> Exec<'a> {
         }
     }
 
-    fn positions(&mut self, extent: Extent<'_, 'a>, stops: bool, each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>) -> Flow<Step> {
+    fn positions(
+        &mut self,
+        extent: Extent<'_, 'a>,
+        stops: bool,
+        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>,
+    ) -> Flow<Step> {
         let (t, (mut count, most)) = (self.t, extent(self)?);
         let Some(mut end) = self.one_by_one(count, most)? else { return self.any_position(count, stops, each) };
         let (mut all, mut at) = (Step::stopping(FALSE), 0);
@@ -180,7 +211,9 @@ impl<'a> Exec<'a> {
             at += 1;
             let goes_on = t.not(if stops { all.stop } else { FALSE });
             if let Some((now, most)) = self.when(goes_on, &mut *extent)?.filter(|now| now.0 != count) {
-                let Some(few) = self.one_by_one(now, most)? else { return self.unsupported("a list that grows while it is read") };
+                let Some(few) = self.one_by_one(now, most)? else {
+                    return self.unsupported("a list that grows while it is read");
+                };
                 (count, end) = (now, few);
             }
         }
@@ -204,7 +237,12 @@ impl<'a> Exec<'a> {
     }
 
     /// Runs `each` once, at an unknown position, and states the result of every position.
-    fn any_position(&mut self, count: Term, stops: bool, each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>) -> Flow<Step> {
+    fn any_position(
+        &mut self,
+        count: Term,
+        stops: bool,
+        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>,
+    ) -> Flow<Step> {
         let (t, start, mark, born) = (self.t, self.checkpoint(), self.exits.len(), self.next_object);
         let (position, since) = (t.index_var(), t.next_symbol());
         let (step, mut ok) = self.nested(t.lt(position, count), |this| each(this, position));
@@ -225,7 +263,9 @@ impl<'a> Exec<'a> {
             ok = TRUE;
         }
         let (keep, value, several) = match step.out {
-            Stream::Few(mut all) if all.len() <= 1 => all.pop().map_or((FALSE, Val::Absent, None), |(keep, value)| (keep, value, None)),
+            Stream::Few(mut all) if all.len() <= 1 => {
+                all.pop().map_or((FALSE, Val::Absent, None), |(keep, value)| (keep, value, None))
+            }
             several => (FALSE, Val::Absent, Some(several)),
         };
 
@@ -242,7 +282,8 @@ impl<'a> Exec<'a> {
         let mut general = t.depending_on(var, since, &leaves.terms, &leaves.binders);
         general.replace(t, position, var);
         let terms = Substituting::new(t, &general);
-        let mut generalising = Generalising { exec: self, heap: &after, born, var, terms, families: FxHashMap::default() };
+        let mut generalising =
+            Generalising { exec: self, heap: &after, born, var, terms, families: FxHashMap::default() };
         let [ok, stop, keep] = [ok, step.stop, keep].map(|term| generalising.term(term));
         let value = value.rewritten(&mut generalising);
 
@@ -250,7 +291,9 @@ impl<'a> Exec<'a> {
         let is_whole = completes(goes_on);
         if stops && stop != FALSE && ok != TRUE {
             let end = t.aggregate_of(Aggregate::First, var, count, t.not(goes_on));
-            self.exits[mark..].iter_mut().for_each(|exit| exit.state.path = t.and(exit.state.path, t.eq(position, end)));
+            self.exits[mark..]
+                .iter_mut()
+                .for_each(|exit| exit.state.path = t.and(exit.state.path, t.eq(position, end)));
             self.assume(t.or(is_whole, t.with(ok, var, end)))?;
         } else {
             self.assume(completes(ok))?;
@@ -271,8 +314,15 @@ impl<'a> Exec<'a> {
         if shape.is_mutable() {
             self.log.aliases.push((self.whole_path(), self.at));
         }
-        let items = self.fresh(&Type::Tuples(shape.into()), "the items of a nested comprehension", &[], &mut Unknowns::copies());
-        let (Val::Tuple(items, _), var) = (items, self.t.index_var()) else { return self.unsupported("this comprehension") };
+        let items = self.fresh(
+            &Type::Tuples(shape.into()),
+            "the items of a nested comprehension",
+            &[],
+            &mut Unknowns::copies(),
+        );
+        let (Val::Tuple(items, _), var) = (items, self.t.index_var()) else {
+            return self.unsupported("this comprehension");
+        };
         Ok(Stream::Many { count: items.len, var, keep: TRUE, value: items.get(self.t, var) })
     }
 }

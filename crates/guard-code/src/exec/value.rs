@@ -105,7 +105,11 @@ impl Val {
 
     /// The term of a `bool`, `int`, `float` or `str`.
     pub fn term(&self) -> Option<Term> {
-        if let Self::Bool(term) | Self::Int(term) | Self::Float(term) | Self::Str(term) = self { Some(*term) } else { None }
+        if let Self::Bool(term) | Self::Int(term) | Self::Float(term) | Self::Str(term) = self {
+            Some(*term)
+        } else {
+            None
+        }
     }
 
     /// The term of a value that is known to be a `bool`.
@@ -165,7 +169,8 @@ impl Val {
         if let Some(merged) = self.merge_alike(t, condition, other) {
             return merged;
         }
-        let mut all: Vec<_> = self.alternatives().into_iter().map(|(when, value)| (t.and(condition, when), value)).collect();
+        let mut all: Vec<_> =
+            self.alternatives().into_iter().map(|(when, value)| (t.and(condition, when), value)).collect();
         let mine = self.alternatives();
         for (when, value) in other.alternatives() {
             match mine.iter().enumerate().find_map(|(at, own)| Some((at, own.1.merge_alike(t, condition, &value)?))) {
@@ -199,7 +204,9 @@ impl Val {
             (Self::Int(a), Self::Int(b)) => Self::Int(either(a, b)),
             (Self::Float(a), Self::Float(b)) => Self::Float(either(a, b)),
             (Self::Str(a), Self::Str(b)) => Self::Str(either(a, b)),
-            (Self::Member(class, a), Self::Member(other, b)) if class == other => Self::Member(class.clone(), either(a, b)),
+            (Self::Member(class, a), Self::Member(other, b)) if class == other => {
+                Self::Member(class.clone(), either(a, b))
+            }
             (Self::Range(a), Self::Range(b)) => Self::Range(Rc::new([0, 1, 2].map(|at| either(&a[at], &b[at])))),
             (Self::Tuple(a, class), Self::Tuple(b, other)) if class == other => {
                 Self::Tuple(deeper(|| a.merge(t, condition, b)), class.clone())
@@ -224,7 +231,9 @@ impl Val {
             Self::Range(ends) => Self::Range(Rc::new(ends.map(|end| by.term(end)))),
             Self::Ref(object) => Self::Ref(object.rewritten(by)),
             Self::View(view, object) => Self::View(*view, object.rewritten(by)),
-            Self::Union(all) => Self::union(all.iter().map(|(when, value)| (by.term(*when), value.rewritten(by))).collect()),
+            Self::Union(all) => {
+                Self::union(all.iter().map(|(when, value)| (by.term(*when), value.rewritten(by))).collect())
+            }
             Self::Callable(callable) => by.callable(callable),
             Self::None | Self::Iter(_) | Self::Absent | Self::Unbound | Self::Stale | Self::Opaque(_) => self.clone(),
         }
@@ -331,10 +340,13 @@ impl Data {
         match (self, other) {
             (Self::Sequence(kind, a), Self::Sequence(_, b)) => Self::Sequence(*kind, a.merge(t, condition, b)),
             (Self::Map(kind, a), Self::Map(_, b)) => Self::Map(*kind, a.merge(t, condition, b)),
-            (Self::Frame(a), Self::Frame(b)) => Self::Frame(a.iter().zip(b).map(|(a, b)| a.merge(t, condition, b)).collect()),
+            (Self::Frame(a), Self::Frame(b)) => {
+                Self::Frame(a.iter().zip(b).map(|(a, b)| a.merge(t, condition, b)).collect())
+            }
             (Self::Object(class, a), Self::Object(_, b)) => {
                 let names = a.iter().chain(b.iter().filter(|new| !a.iter().any(|known| known.0 == new.0)));
-                let merged = |(name, _): &(Name, Val)| (name.clone(), field(a, name).merge(t, condition, field(b, name)));
+                let merged =
+                    |(name, _): &(Name, Val)| (name.clone(), field(a, name).merge(t, condition, field(b, name)));
                 Self::Object(class.clone(), names.map(merged).collect())
             }
             _ => self.clone(),
@@ -346,9 +358,10 @@ impl Data {
         match self {
             Self::Sequence(kind, items) => Self::Sequence(*kind, items.rewritten(by)),
             Self::Map(kind, map) => Self::Map(*kind, map.rewritten(by)),
-            Self::Object(class, fields) => {
-                Self::Object(class.clone(), fields.iter().map(|(name, value)| (name.clone(), value.rewritten(by))).collect())
-            }
+            Self::Object(class, fields) => Self::Object(
+                class.clone(),
+                fields.iter().map(|(name, value)| (name.clone(), value.rewritten(by))).collect(),
+            ),
             Self::Frame(values) => Self::Frame(values.iter().map(|value| value.rewritten(by)).collect()),
         }
     }

@@ -32,18 +32,30 @@ fn generalisations(t: &Logic, predicate: &Predicate) -> Vec<Substitution> {
     for (low, high) in gaps(t, predicate.guard).into_iter().take(4) {
         // When the loop ends the gap is zero, which can be solved for any of its parts.
         let gap = t.linear(t.sub(high, low));
-        for (part, factor) in gap.parts.iter().filter(|part| part.0 != predicate.counter && (part.1 == IBig::ONE || part.1 == IBig::NEG_ONE)) {
+        for (part, factor) in gap
+            .parts
+            .iter()
+            .filter(|part| part.0 != predicate.counter && (part.1 == IBig::ONE || part.1 == IBig::NEG_ONE))
+        {
             let mut rest = gap.clone();
             rest.remove(*part);
             let value = t.sum(&t.linear(t.mul(t.sum(&rest), t.int(-factor))));
             if !predicate.is_fixed(t, value) {
                 let mut parts = vec![*part];
                 t.walk(&[*part], |inner| {
-                    parts.extend(Some(inner).filter(|&inner| matches!(t.op(inner), Op::Var(_) | Op::StrLen) && t.sort(inner) == Sort::Int));
+                    parts.extend(
+                        Some(inner).filter(|&inner| {
+                            matches!(t.op(inner), Op::Var(_) | Op::StrLen) && t.sort(inner) == Sort::Int
+                        }),
+                    );
                     t.op(inner) == Op::Ite
                 });
                 all.push(Substitution::of(t, parts.into_iter().map(|part| (part, value))));
-            } else if let Some(first) = predicate.entry().map(|entry| t.substitute(*part, &entry.values)).filter(|&first| matches!(t.op(first), Op::Var(_))) {
+            } else if let Some(first) = predicate
+                .entry()
+                .map(|entry| t.substitute(*part, &entry.values))
+                .filter(|&first| matches!(t.op(first), Op::Var(_)))
+            {
                 // A count that runs down has done as much as it has lost.
                 all.push(Substitution::of(t, [(first, t.add(t.sub(first, *part), value))]));
             }
@@ -61,7 +73,13 @@ fn from_call(t: &Logic, predicate: &Predicate, call: &Point) -> Substitution {
             let actual = t.substitute(own, &call.values);
             match t.op(actual) {
                 Op::Const(_) => {}
-                Op::Apply(symbol) if !t.is_fixed(symbol) && matches!(t.op(own), Op::Apply(_)) && t.args(own)[..] == t.args(actual)[..] => back.define(t, actual, own),
+                Op::Apply(symbol)
+                    if !t.is_fixed(symbol)
+                        && matches!(t.op(own), Op::Apply(_))
+                        && t.args(own)[..] == t.args(actual)[..] =>
+                {
+                    back.define(t, actual, own)
+                }
                 _ => back.replace(t, actual, own),
             }
         }
@@ -73,7 +91,9 @@ fn from_call(t: &Logic, predicate: &Predicate, call: &Point) -> Substitution {
 fn pieces(t: &Logic, goal: Term) -> Vec<Term> {
     let parts = |conjunct: Term| match (t.op(conjunct), &t.args(conjunct)[..]) {
         (Op::Ite, &[condition, yes, no]) => vec![t.implies(condition, yes), t.or(condition, no)],
-        (Op::Eq, &[a, b]) if t.sort(a) == Sort::Bool && t.has_binder(conjunct) => vec![t.implies(a, b), t.implies(b, a)],
+        (Op::Eq, &[a, b]) if t.sort(a) == Sort::Bool && t.has_binder(conjunct) => {
+            vec![t.implies(a, b), t.implies(b, a)]
+        }
         _ => vec![conjunct],
     };
     t.conjuncts(goal).into_iter().flat_map(parts).collect()
@@ -107,7 +127,9 @@ fn suggested(t: &Logic, predicate: &Predicate, path: Term, goal: Term, breadth: 
 
 /// For each predicate, the guesses that the run's duties and the other predicates suggest.
 pub(super) fn suggestions(t: &Logic, log: &Log, premise: Term, breadth: Breadth, budget: &Budget) -> Vec<Vec<Term>> {
-    let stated = log.duties.iter().filter(|duty| duty.broken != FALSE && (duty.broken != TRUE || matches!(duty.breach, Breach::Violation { .. })));
+    let stated = log.duties.iter().filter(|duty| {
+        duty.broken != FALSE && (duty.broken != TRUE || matches!(duty.breach, Breach::Violation { .. }))
+    });
     let mut goals: Vec<(Term, Term)> = stated.map(|duty| (duty.path, t.not(duty.broken))).collect();
     // Exceptions come first in the log, and postconditions say more.
     goals.sort_by_key(|goal| goal.1 == FALSE);
@@ -122,16 +144,28 @@ pub(super) fn suggestions(t: &Logic, log: &Log, premise: Term, breadth: Breadth,
                 let back = from_call(t, predicate, call);
                 t.conjuncts(t.and(premise, call.path)).into_iter().map(|known| t.substitute(known, &back)).collect()
             }),
-            _ => goals.iter().filter(is_reached).take(40).flat_map(|&(path, goal)| suggested(t, predicate, path, goal, breadth)).collect(),
+            _ => goals
+                .iter()
+                .filter(is_reached)
+                .take(40)
+                .flat_map(|&(path, goal)| suggested(t, predicate, path, goal, breadth))
+                .collect(),
         };
         for guess in guesses {
             if all[at].len() < MOST && predicate.admits(t, guess) && !all[at].contains(&guess) {
                 all[at].push(guess);
             }
         }
-        for point in predicate.owed.iter().filter(|point| point.is_inside == is_inward && predicate.subject == Subject::Loop && log.predicates.len() > 1) {
+        for point in predicate.owed.iter().filter(|point| {
+            point.is_inside == is_inward && predicate.subject == Subject::Loop && log.predicates.len() > 1
+        }) {
             let wanted = predicate.written.iter().chain(&all[at]).take(8);
-            goals.splice(0..0, wanted.map(|&guess| (point.path, t.substitute(guess, &point.values))).filter(|goal| !t.is_constant(goal.1)));
+            goals.splice(
+                0..0,
+                wanted
+                    .map(|&guess| (point.path, t.substitute(guess, &point.values)))
+                    .filter(|goal| !t.is_constant(goal.1)),
+            );
         }
     }
     all

@@ -63,7 +63,9 @@ impl<'a> Invariants<'a> {
         if predicates.is_empty() {
             return found;
         }
-        for (at, (predicate, suggested)) in predicates.iter().zip(goals::suggestions(t, log, premise, breadth, &cx.budget)).enumerate() {
+        for (at, (predicate, suggested)) in
+            predicates.iter().zip(goals::suggestions(t, log, premise, breadth, &cx.budget)).enumerate()
+        {
             found.placeholders.extend(predicate.assumed.iter().enumerate().map(|(point, own)| (own.path, (at, point))));
             let mut guesses: Vec<Term> = predicate.written.iter().flat_map(|&written| t.conjuncts(written)).collect();
             guesses.extend(templates::guesses(t, predicate, &suggested, premise, breadth, &cx.budget));
@@ -90,10 +92,18 @@ impl<'a> Invariants<'a> {
             cx.budget.check().ok()?;
             let (for_owed, for_assumed) = done.split_at_mut(predicate.owed.len());
             let at_each = |points: &[Point], done: &mut [FxHashMap<Term, Term>]| -> Vec<Term> {
-                points.iter().zip(done).map(|(point, done)| t.substitute_with(guess.simplified(), &point.values, done)).collect()
+                points
+                    .iter()
+                    .zip(done)
+                    .map(|(point, done)| t.substitute_with(guess.simplified(), &point.values, done))
+                    .collect()
             };
             let owed = Some(at_each(&predicate.owed, for_owed)).filter(|owed| !owed.contains(&FALSE))?;
-            Some(Candidate { assumed: at_each(&predicate.assumed, for_assumed), owed, is_quantified: t.has_binder(guess) })
+            Some(Candidate {
+                assumed: at_each(&predicate.assumed, for_assumed),
+                owed,
+                is_quantified: t.has_binder(guess),
+            })
         };
         guesses.iter().filter_map(candidate).collect()
     }
@@ -118,8 +128,14 @@ impl<'a> Invariants<'a> {
         for (predicate, kept) in self.predicates.iter().zip(&self.kept) {
             for (at, point) in predicate.owed.iter().enumerate() {
                 let (quantified, plain): (Vec<_>, Vec<_>) = kept.iter().partition(|candidate| candidate.is_quantified);
-                let goals = [t.all(plain.iter().map(|candidate| candidate.owed[at]))].into_iter().chain(quantified.iter().map(|candidate| candidate.owed[at]));
-                all.extend(goals.filter(|&goal| goal != TRUE).map(|goal| (predicate, point.is_inside, t.and_not(point.path, goal))));
+                let goals = [t.all(plain.iter().map(|candidate| candidate.owed[at]))]
+                    .into_iter()
+                    .chain(quantified.iter().map(|candidate| candidate.owed[at]));
+                all.extend(
+                    goals
+                        .filter(|&goal| goal != TRUE)
+                        .map(|goal| (predicate, point.is_inside, t.and_not(point.path, goal))),
+                );
             }
         }
         all
@@ -127,7 +143,11 @@ impl<'a> Invariants<'a> {
 
     fn is_impossible(&self, condition: Term, cx: &Context) -> bool {
         condition == FALSE || {
-            let grounded = self.t.ground(&[&[self.premise, condition], &self.facts(condition)[..]].concat(), Depth::Shallow, &cx.budget);
+            let grounded = self.t.ground(
+                &[&[self.premise, condition], &self.facts(condition)[..]].concat(),
+                Depth::Shallow,
+                &cx.budget,
+            );
             Question::new(&grounded).decide(&self.t.terms(), Effort::Quick, cx) == Decision::Impossible
         }
     }
@@ -143,7 +163,8 @@ impl<'a> Invariants<'a> {
                 is_settled &= predicate.subject == Subject::Loop || self.kept[at].len() == count;
                 let mut next = 0;
                 while let Some(candidate) = self.kept[at].get(next) {
-                    let holds = |goal: Term| cx.budget.check().is_ok() && self.is_impossible(t.and_not(owed.path, goal), cx);
+                    let holds =
+                        |goal: Term| cx.budget.check().is_ok() && self.is_impossible(t.and_not(owed.path, goal), cx);
                     if candidate.is_quantified && !holds(candidate.owed[point]) {
                         self.kept[at].remove(next);
                         is_settled &= predicate.subject == Subject::Loop && !owed.is_inside;
@@ -162,10 +183,13 @@ impl<'a> Invariants<'a> {
     fn prune_plain(&mut self, at: usize, point: usize, cx: &Context) {
         let (t, predicate) = (self.t, &self.predicates[at]);
         let (path, is_inside) = (predicate.owed[point].path, predicate.owed[point].is_inside);
-        let (plain, quantified): (Vec<_>, Vec<_>) = std::mem::take(&mut self.kept[at]).into_iter().partition(|candidate| !candidate.is_quantified);
+        let (plain, quantified): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.kept[at]).into_iter().partition(|candidate| !candidate.is_quantified);
         self.kept[at] = quantified;
         let head = |candidate: &Candidate| match predicate.subject {
-            Subject::Result => t.all(predicate.assumed.iter().zip(&candidate.assumed).map(|(own, &holds)| t.implies(own.path, holds))),
+            Subject::Result => {
+                t.all(predicate.assumed.iter().zip(&candidate.assumed).map(|(own, &holds)| t.implies(own.path, holds)))
+            }
             _ if is_inside => candidate.assumed[0],
             _ => TRUE,
         };
@@ -173,8 +197,19 @@ impl<'a> Invariants<'a> {
         let assertions: Vec<Term> = stated.chain([self.premise, path]).chain(self.facts(path)).collect();
         let grounded = t.ground(&assertions, Depth::Shallow, &cx.budget);
         let (stated, known) = grounded.split_at(2 * plain.len());
-        let candidates: Vec<_> = stated.chunks(2).map(|pair| induction::Candidate { on_entry: TRUE, at_head: pair[0], after_turn: t.not(pair[1]) }).collect();
-        let kept = induction::inductive_subset(&mut t.terms_mut(), Loop { entered: &[FALSE], repeated: known }, &candidates, cx);
-        self.kept[at].splice(0..0, plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)).map(|(_, candidate)| candidate));
+        let candidates: Vec<_> = stated
+            .chunks(2)
+            .map(|pair| induction::Candidate { on_entry: TRUE, at_head: pair[0], after_turn: t.not(pair[1]) })
+            .collect();
+        let kept = induction::inductive_subset(
+            &mut t.terms_mut(),
+            Loop { entered: &[FALSE], repeated: known },
+            &candidates,
+            cx,
+        );
+        self.kept[at].splice(
+            0..0,
+            plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)).map(|(_, candidate)| candidate),
+        );
     }
 }

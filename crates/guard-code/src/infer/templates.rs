@@ -23,8 +23,16 @@ struct Guessing<'a> {
     guesses: Vec<Term>,
 }
 
-pub(super) fn guesses(t: &Logic, predicate: &Predicate, suggested: &[Term], premise: Term, breadth: Breadth, budget: &Budget) -> Vec<Term> {
-    let mut guessing = Guessing { t, predicate, breadth, turns: predicate.counter, closed: Vec::new(), guesses: Vec::new() };
+pub(super) fn guesses(
+    t: &Logic,
+    predicate: &Predicate,
+    suggested: &[Term],
+    premise: Term,
+    breadth: Breadth,
+    budget: &Budget,
+) -> Vec<Term> {
+    let mut guessing =
+        Guessing { t, predicate, breadth, turns: predicate.counter, closed: Vec::new(), guesses: Vec::new() };
     if budget.check().is_err() {
         return Vec::new();
     }
@@ -38,7 +46,13 @@ pub(super) fn guesses(t: &Logic, predicate: &Predicate, suggested: &[Term], prem
     guessing.bounds(&changing, &landmarks);
     guessing.flags(&changing, from);
     if breadth == Breadth::Wide {
-        predicate.changing.lists.iter().take(4).take_while(|_| budget.check().is_ok()).for_each(|list| guessing.contents(list, &changing, &landmarks));
+        predicate
+            .changing
+            .lists
+            .iter()
+            .take(4)
+            .take_while(|_| budget.check().is_ok())
+            .for_each(|list| guessing.contents(list, &changing, &landmarks));
         guessing.searches(&changing);
     }
     guessing.guesses
@@ -83,8 +97,11 @@ impl<'a> Guessing<'a> {
     fn closed_forms(&mut self, changing: &[Term]) {
         let (t, turns, counter) = (self.t, self.turns, self.predicate.counter);
         let is_number = |&term: &Term| matches!(t.sort(term), Sort::Int | Sort::Real);
-        let steps_of = |term: Term| self.repeats().map(|point| t.difference(t.substitute(term, &point.values), term)).collect::<Vec<Term>>();
-        let mut open: Vec<(Term, Vec<Term>)> = changing.iter().copied().filter(is_number).map(|term| (term, steps_of(term))).collect();
+        let steps_of = |term: Term| {
+            self.repeats().map(|point| t.difference(t.substitute(term, &point.values), term)).collect::<Vec<Term>>()
+        };
+        let mut open: Vec<(Term, Vec<Term>)> =
+            changing.iter().copied().filter(is_number).map(|term| (term, steps_of(term))).collect();
         open.retain(|(term, steps)| {
             let is_steady = steps.len() == 1 && self.is_fixed(steps[0]);
             if is_steady {
@@ -95,28 +112,52 @@ impl<'a> Guessing<'a> {
         self.guesses.extend(self.closed.iter().map(|&(term, value)| t.eq(term, value)));
 
         for (term, steps) in &open {
-            let (gain, leaves) = (t.sub(*term, self.first(*term)), steps.iter().flat_map(|&step| branches(t, step)).collect::<Vec<_>>());
+            let (gain, leaves) =
+                (t.sub(*term, self.first(*term)), steps.iter().flat_map(|&step| branches(t, step)).collect::<Vec<_>>());
             let ranges: Vec<_> = leaves.iter().map(|&leaf| t.range(leaf)).collect();
-            let low = ranges.iter().map(|range| range.low.clone()).collect::<Option<Vec<IBig>>>().and_then(|all| all.into_iter().min());
-            let high = ranges.iter().map(|range| range.high.clone()).collect::<Option<Vec<IBig>>>().and_then(|all| all.into_iter().max());
+            let low = ranges
+                .iter()
+                .map(|range| range.low.clone())
+                .collect::<Option<Vec<IBig>>>()
+                .and_then(|all| all.into_iter().min());
+            let high = ranges
+                .iter()
+                .map(|range| range.high.clone())
+                .collect::<Option<Vec<IBig>>>()
+                .and_then(|all| all.into_iter().max());
             let mut rates: Vec<Term> = low.into_iter().chain(high).map(|rate| t.int(rate)).collect();
             rates.extend(leaves.iter().copied().filter(|&leaf| self.is_fixed(leaf)).take(2));
             rates.extend((t.sort(*term) == Sort::Int).then(|| [t.int(1), t.int(-1)]).into_iter().flatten());
-            self.guesses.extend(rates.into_iter().map(|rate| t.times(turns, rate)).flat_map(|total| [t.le(total, gain), t.le(gain, total)]));
-            if let [step] = steps[..] && self.predicate.subject == Subject::Loop {
+            self.guesses.extend(
+                rates
+                    .into_iter()
+                    .map(|rate| t.times(turns, rate))
+                    .flat_map(|total| [t.le(total, gain), t.le(gain, total)]),
+            );
+            if let [step] = steps[..]
+                && self.predicate.subject == Subject::Loop
+            {
                 self.accumulation(*term, step);
             }
         }
-        let counts: Vec<Term> = open.iter().map(|entry| entry.0).filter(|&term| t.sort(term) == Sort::Int).take(5).collect();
+        let counts: Vec<Term> =
+            open.iter().map(|entry| entry.0).filter(|&term| t.sort(term) == Sort::Int).take(5).collect();
         let mut totals: Vec<Term> = pairs(&counts).flat_map(|(a, b)| [t.add(a, b), t.sub(a, b)]).collect();
         totals.extend(counts.iter().copied().reduce(|a, b| t.add(a, b)).filter(|_| counts.len() > 2));
         for gain in totals.into_iter().map(|total| t.sub(total, self.first(total))).collect::<Vec<_>>() {
             self.guesses.extend([t.is_zero(gain), t.le(turns, gain), t.le(gain, turns), t.le(gain, t.neg(turns))]);
         }
         for term in changing.iter().copied().filter(|&term| !self.is_closed(term)).collect::<Vec<_>>() {
-            let last = self.repeats().next().and_then(|point| self.at_turn(t.substitute(term, &point.values), t.plus(counter, -1)));
+            let last = self
+                .repeats()
+                .next()
+                .and_then(|point| self.at_turn(t.substitute(term, &point.values), t.plus(counter, -1)));
             let (is_first, unchanged) = (t.is_zero(turns), t.eq(term, self.first(term)));
-            self.guesses.extend([t.implies(is_first, unchanged), unchanged].into_iter().chain(last.map(|last| t.or(is_first, t.eq(term, last)))));
+            self.guesses.extend(
+                [t.implies(is_first, unchanged), unchanged]
+                    .into_iter()
+                    .chain(last.map(|last| t.or(is_first, t.eq(term, last)))),
+            );
         }
     }
 
@@ -124,12 +165,14 @@ impl<'a> Guessing<'a> {
     fn accumulation(&mut self, term: Term, step: Term) {
         let (t, counter, var, first) = (self.t, self.predicate.counter, self.t.index_var(), self.first(term));
         if let Some(each) = self.at_turn(step, var) {
-            let is_polynomial = !t.has(each, |part| !matches!(t.op(part), Op::Const(_) | Op::Var(_) | Op::Add | Op::Sub | Op::Mul));
+            let is_polynomial =
+                !t.has(each, |part| !matches!(t.op(part), Op::Const(_) | Op::Var(_) | Op::Add | Op::Sub | Op::Mul));
             if is_polynomial && t.sort(term) == Sort::Int {
                 // Newton's series, up to the cubes.
                 let [a, b, c, d] = [0, 1, 2, 3].map(|turn| t.with(each, var, t.int(turn)));
                 let triple = |term: Term| t.mul(term, t.int(3));
-                let differences = [a, t.sub(b, a), t.sub(t.add(c, a), t.add(b, b)), t.sub(t.add(d, triple(b)), t.add(a, triple(c)))];
+                let differences =
+                    [a, t.sub(b, a), t.sub(t.add(c, a), t.add(b, b)), t.sub(t.add(d, triple(b)), t.add(a, triple(c)))];
                 let (mut falling, mut total) = (t.int(1), t.int(0));
                 for (order, (difference, weight)) in differences.into_iter().zip([24, 12, 4, 1]).enumerate() {
                     falling = t.mul(falling, t.plus(counter, -(order as i64)));
@@ -142,8 +185,11 @@ impl<'a> Guessing<'a> {
             }
         }
         let next = self.repeats().next().map_or(term, |point| t.substitute(term, &point.values));
-        let factor = (t.op(next) == Op::Mul).then(|| t.args(next).iter().copied().find(|&factor| factor != term)).flatten();
-        if let Some(factor) = factor.filter(|_| self.breadth == Breadth::Wide) && let Some(each) = self.at_turn(factor, var) {
+        let factor =
+            (t.op(next) == Op::Mul).then(|| t.args(next).iter().copied().find(|&factor| factor != term)).flatten();
+        if let Some(factor) = factor.filter(|_| self.breadth == Breadth::Wide)
+            && let Some(each) = self.at_turn(factor, var)
+        {
             let mut products = vec![t.aggregate_of(Aggregate::Product, var, counter, each)];
             products.extend((self.is_fixed(factor) && t.sort(each) == Sort::Int).then(|| t.power(each, counter)));
             self.guesses.extend(products.into_iter().map(|product| t.eq(term, t.mul(first, product))));
@@ -169,11 +215,16 @@ impl<'a> Guessing<'a> {
     /// The fixed quantities that are worth comparing with.
     fn landmarks(&self, suggested: &[Term], premise: Term) -> Vec<Term> {
         let (t, predicate) = (self.t, self.predicate);
-        let mut all: Vec<Term> = gaps(t, predicate.guard).into_iter().flat_map(|gap| [gap.0, gap.1]).filter(|&side| self.is_fixed(side)).collect();
+        let mut all: Vec<Term> = gaps(t, predicate.guard)
+            .into_iter()
+            .flat_map(|gap| [gap.0, gap.1])
+            .filter(|&side| self.is_fixed(side))
+            .collect();
         all.extend(&predicate.fixed.scalars);
         let mut constants = Vec::new();
         t.walk(&[suggested, &[premise]].concat(), |part| {
-            let sides = if matches!(t.op(part), Op::Lt | Op::FpLt | Op::FpLe) { t.args(part).to_vec() } else { Vec::new() };
+            let sides =
+                if matches!(t.op(part), Op::Lt | Op::FpLt | Op::FpLe) { t.args(part).to_vec() } else { Vec::new() };
             constants.extend(sides.into_iter().filter(|&side| t.is_constant(side)));
             constants.len() < 5
         });
@@ -197,7 +248,13 @@ impl<'a> Guessing<'a> {
             }
             match t.sort(term) {
                 _ if is_closed => {}
-                Sort::Int => self.guesses.extend([t.le(t.int(-1), term), t.le(term, counter), t.lt(term, counter), t.le(counter, term), t.ne(term, zero)]),
+                Sort::Int => self.guesses.extend([
+                    t.le(t.int(-1), term),
+                    t.le(term, counter),
+                    t.lt(term, counter),
+                    t.le(counter, term),
+                    t.ne(term, zero),
+                ]),
                 Sort::Float => self.guesses.extend([t.not(t.fp_is_nan(term)), t.is_finite(term)]),
                 _ => {}
             }
@@ -205,10 +262,15 @@ impl<'a> Guessing<'a> {
         let is_related = |&(a, b): &(Term, Term)| t.sort(a) == t.sort(b) && !(self.is_closed(a) && self.is_closed(b));
         for (a, b) in pairs(&numbers).filter(is_related).flat_map(|(a, b)| [(a, b), (b, a)]).collect::<Vec<_>>() {
             self.guesses.push(t.related(CompareOp::Le, a, b));
-            self.guesses.extend((t.sort(a) == Sort::Int).then(|| [t.lt(a, b), t.le(a, t.plus(b, 1))]).into_iter().flatten());
+            self.guesses
+                .extend((t.sort(a) == Sort::Int).then(|| [t.lt(a, b), t.le(a, t.plus(b, 1))]).into_iter().flatten());
         }
         for (low, high) in gaps(t, self.predicate.guard) {
-            self.guesses.extend([t.le(low, high), t.le(low, t.plus(high, 1)), t.or(t.is_zero(self.turns), t.le(low, high))]);
+            self.guesses.extend([
+                t.le(low, high),
+                t.le(low, t.plus(high, 1)),
+                t.or(t.is_zero(self.turns), t.le(low, high)),
+            ]);
         }
         let texts = changing.iter().copied().filter(|&term| t.sort(term) == Sort::Str && self.breadth == Breadth::Wide);
         self.guesses.extend(texts.map(|text| t.prefix_of(self.first(text), text)).collect::<Vec<_>>());
@@ -217,8 +279,15 @@ impl<'a> Guessing<'a> {
     /// Guesses about truth values, and the bounds from number `from` on under each.
     fn flags(&mut self, changing: &[Term], from: usize) {
         let (t, is_first) = (self.t, self.t.is_zero(self.turns));
-        let bounds: Vec<Term> = self.guesses[from..].iter().copied().take(if self.breadth == Breadth::Wide { 150 } else { 0 }).collect();
-        let flags: Vec<Term> = changing.iter().copied().filter(|&term| t.sort(term) == Sort::Bool).take(4).flat_map(|flag| [flag, t.not(flag)]).collect();
+        let bounds: Vec<Term> =
+            self.guesses[from..].iter().copied().take(if self.breadth == Breadth::Wide { 150 } else { 0 }).collect();
+        let flags: Vec<Term> = changing
+            .iter()
+            .copied()
+            .filter(|&term| t.sort(term) == Sort::Bool)
+            .take(4)
+            .flat_map(|flag| [flag, t.not(flag)])
+            .collect();
         self.guesses.extend(flags.iter().flat_map(|&flag| [flag, t.or(is_first, flag)]));
         let mut unless = vec![is_first];
         unless.extend(flags.iter().filter(|&&flag| self.first(flag) == TRUE).take(2));
@@ -241,17 +310,29 @@ impl<'a> Guessing<'a> {
         };
         for item in parts {
             let list = &Listed { item: Val::scalar(t, item), ..list.clone() };
-            let (at, was) = (|position: Term| t.with(item, list.var, position), |position: Term| t.with(self.first(item), list.var, position));
-            let mut every = |count: Term, holds: &dyn Fn(Term, Term) -> Term| found.extend(self.every(list, count, holds));
+            let (at, was) = (
+                |position: Term| t.with(item, list.var, position),
+                |position: Term| t.with(self.first(item), list.var, position),
+            );
+            let mut every =
+                |count: Term, holds: &dyn Fn(Term, Term) -> Term| found.extend(self.every(list, count, holds));
             every(t.min(len, self.first(len)), &|position, item| t.eq(item, was(position)));
             // What each turn writes, at the end or at a position that moves with the turns.
-            let moving = self.closed.iter().map(|known| known.0).filter(|&term| t.sort(term) == Sort::Int).chain([counter, t.plus(counter, 1)]);
+            let moving = self
+                .closed
+                .iter()
+                .map(|known| known.0)
+                .filter(|&term| t.sort(term) == Sort::Int)
+                .chain([counter, t.plus(counter, 1)]);
             for (place, point) in moving.take(4).filter_map(|place| Some((place, self.repeats().next()?))) {
                 let mut untouched = Substitution::default();
                 if matches!(t.op(item), Op::Apply(_)) && t.args(item)[..] == [list.var] {
                     untouched.define(t, item, self.first(item));
                 }
-                let (var, new) = (t.index_var(), t.substitute(t.with(t.substitute(item, &point.values), list.var, place), &untouched));
+                let (var, new) = (
+                    t.index_var(),
+                    t.substitute(t.with(t.substitute(item, &point.values), list.var, place), &untouched),
+                );
                 if let Some((place, new)) = self.at_turn(place, var).zip(self.at_turn(new, var)) {
                     every(counter, &|turn, _| t.eq(at(t.with(place, var, turn)), t.with(new, var, turn)));
                 }
@@ -265,7 +346,12 @@ impl<'a> Guessing<'a> {
                     every(len, &|_, item| t.not(item));
                 }
                 Sort::Int | Sort::Real => {
-                    let others = changing.iter().chain(landmarks).copied().filter(|&other| t.sort(other) == t.sort(item) && other != len).take(5);
+                    let others = changing
+                        .iter()
+                        .chain(landmarks)
+                        .copied()
+                        .filter(|&other| t.sort(other) == t.sort(item) && other != len)
+                        .take(5);
                     for other in others.chain([t.zero_like(item)]) {
                         every(len, &|_, item| t.le(other, item));
                         every(len, &|_, item| if t.is_constant(other) { t.lt(other, item) } else { t.le(item, other) });
@@ -287,7 +373,8 @@ impl<'a> Guessing<'a> {
     fn searches(&mut self, changing: &[Term]) {
         let (t, predicate) = (self.t, self.predicate);
         let fixed = predicate.fixed.lists.len().min(3);
-        let lists = || predicate.fixed.lists.iter().take(fixed).chain(predicate.changing.lists.iter().take(4)).enumerate();
+        let lists =
+            || predicate.fixed.lists.iter().take(fixed).chain(predicate.changing.lists.iter().take(4)).enumerate();
         let occurs = |list: &Listed, wanted: Term| {
             list.item.term().filter(|&item| t.sort(item) == t.sort(wanted))?;
             Some(t.not(self.every(list, list.len, |_, item| t.ne(item, wanted))?))
@@ -296,11 +383,22 @@ impl<'a> Guessing<'a> {
         for (number, list) in lists() {
             let Some(item) = list.item.term() else { continue };
             let seen = if number < fixed { t.min(list.len, predicate.counter) } else { list.len };
-            let is_best = |&&best: &&Term| number < fixed && t.sort(best) == t.sort(item) && matches!(t.sort(best), Sort::Int | Sort::Real) && !self.is_closed(best);
+            let is_best = |&&best: &&Term| {
+                number < fixed
+                    && t.sort(best) == t.sort(item)
+                    && matches!(t.sort(best), Sort::Int | Sort::Real)
+                    && !self.is_closed(best)
+            };
             for &best in changing.iter().filter(is_best).take(3) {
-                found.extend([self.every(list, seen, |_, item| t.le(item, best)), self.every(list, seen, |_, item| t.le(best, item)), occurs(list, best)]);
+                found.extend([
+                    self.every(list, seen, |_, item| t.le(item, best)),
+                    self.every(list, seen, |_, item| t.le(best, item)),
+                    occurs(list, best),
+                ]);
             }
-            for (_, within) in lists().filter(|&(other, within)| other != number && other.max(number) >= fixed && occurs(within, item).is_some()) {
+            for (_, within) in lists().filter(|&(other, within)| {
+                other != number && other.max(number) >= fixed && occurs(within, item).is_some()
+            }) {
                 found.push(self.every(list, seen, |_, item| occurs(within, item).unwrap_or(TRUE)));
             }
             for (key, has) in &predicate.changing.members {

@@ -33,15 +33,20 @@ impl Invariants<'_> {
         }
 
         let compared = gaps(t, predicate.guard).into_iter().chain(turns.iter().flat_map(|turn| gaps(t, turn.path)));
-        let mut measures: Vec<Term> = compared.map(|(low, high)| t.sub(high, low)).filter(|&gap| predicate.admits(t, gap)).take(8).collect();
-        let integers = |all: &[Term]| all.iter().copied().filter(|&term| t.sort(term) == Sort::Int).take(4).collect::<Vec<Term>>();
+        let mut measures: Vec<Term> =
+            compared.map(|(low, high)| t.sub(high, low)).filter(|&gap| predicate.admits(t, gap)).take(8).collect();
+        let integers =
+            |all: &[Term]| all.iter().copied().filter(|&term| t.sort(term) == Sort::Int).take(4).collect::<Vec<Term>>();
         let (changing, limits) = (integers(&predicate.changing.scalars), integers(&predicate.fixed.scalars));
-        let sums = [&measures[..measures.len().min(2)], &changing].map(|all| all.iter().copied().reduce(|a, b| t.add(a, b)));
+        let sums =
+            [&measures[..measures.len().min(2)], &changing].map(|all| all.iter().copied().reduce(|a, b| t.add(a, b)));
         measures.extend(sums.into_iter().flatten().chain(changing.iter().map(|&term| t.abs(term))));
         measures.extend(changing.iter().flat_map(|&term| limits.iter().map(move |&limit| t.sub(limit, term))));
         for measure in measures.into_iter().take_while(|_| cx.budget.check().is_ok()) {
             let after: Vec<Term> = turns.iter().map(|turn| t.substitute(measure, &turn.values)).collect();
-            let on_a_turn = |holds: &dyn Fn(Term) -> Term| t.any(turns.iter().zip(&after).map(|(turn, &after)| t.and(turn.path, holds(after))));
+            let on_a_turn = |holds: &dyn Fn(Term) -> Term| {
+                t.any(turns.iter().zip(&after).map(|(turn, &after)| t.and(turn.path, holds(after))))
+            };
             let fails = on_a_turn(&|after| t.not(t.and(t.le(t.int(-1), measure), t.lt(after, measure))));
             if !self.is_impossible(fails, cx) {
                 continue;
@@ -50,9 +55,13 @@ impl Invariants<'_> {
                 return Ending::Proved(fails);
             }
             // A recursion that only counts down is as deep as its argument is large.
-            let is_steady = |&after: &Term| branches(t, t.difference(after, measure)).iter().any(|&step| predicate.is_fixed(t, step));
+            let is_steady = |&after: &Term| {
+                branches(t, t.difference(after, measure)).iter().any(|&step| predicate.is_fixed(t, step))
+            };
             let is_euclid = after.iter().all(|&after| t.has(after, |part| t.op(part) == Op::Mod));
-            let is_slow = on_a_turn(&|after| t.and(t.lt(t.int(64), measure), t.lt(t.mul(measure, t.int(3)), t.mul(after, t.int(4)))));
+            let is_slow = on_a_turn(&|after| {
+                t.and(t.lt(t.int(64), measure), t.lt(t.mul(measure, t.int(3)), t.mul(after, t.int(4))))
+            });
             let shrinks = !after.iter().any(is_steady) && (is_euclid || self.is_impossible(is_slow, cx));
             return if shrinks { Ending::Deep(fails) } else { Ending::Unknown };
         }

@@ -16,8 +16,11 @@ const BUILTINS: &str = "abs all any bin bool bytearray bytes chr complex dict di
 
 /// Each module that is modelled, and the functions in it that are.
 const MODULES: [(&str, &str); 15] = [
-    ("math", "acos asin ceil comb copysign cos degrees exp fabs factorial floor gcd hypot isclose isfinite isinf isnan \
-        isqrt lcm log log10 log2 pow prod radians sin sqrt tanh trunc"),
+    (
+        "math",
+        "acos asin ceil comb copysign cos degrees exp fabs factorial floor gcd hypot isclose isfinite isinf isnan \
+        isqrt lcm log log10 log2 pow prod radians sin sqrt tanh trunc",
+    ),
     ("collections", "Counter defaultdict deque"),
     ("dataclasses", "replace"),
     ("typing", "cast assert_never"),
@@ -54,7 +57,11 @@ impl Exec<'_> {
     pub fn imported(&mut self, path: &str) -> Flow<Val> {
         let (t, (module, name)) = (self.t, path.rsplit_once('.').unwrap_or(("", path)));
         let is_modelled = match module {
-            "" => matches!(name, "len" | "abs" | "min" | "max" | "range") || lists(BUILTINS, name) || MODULES.iter().any(|known| known.0 == name),
+            "" => {
+                matches!(name, "len" | "abs" | "min" | "max" | "range")
+                    || lists(BUILTINS, name)
+                    || MODULES.iter().any(|known| known.0 == name)
+            }
             "str" => crate::program::has_attribute("str", name) && name != "maketrans" && !name.starts_with('_'),
             _ => MODULES.iter().any(|known| known.0 == module && lists(known.1, name)),
         };
@@ -81,11 +88,15 @@ impl Exec<'_> {
     /// Calls the prelude's function `name`.
     pub(super) fn call_prelude(&mut self, name: &str, args: Vec<Val>) -> Flow<Val> {
         let function = self.within(None, |this| this.load(&Name::new(name), Origin::Prelude))?;
-        let Some(Callable::Function(closure)) = function.as_callable() else { return self.unsupported(format_args!("`{name}`")) };
+        let Some(Callable::Function(closure)) = function.as_callable() else {
+            return self.unsupported(format_args!("`{name}`"));
+        };
         let most = closure.def.params.len();
         self.unsupported_if(self.t.bool(args.len() > most), format_args!("`{name}` with these arguments"))?;
         let mut listed = |arg: Val| match &arg {
-            Val::Iter(source) => self.without_effects("an iterator", |this| this.collect(source)).map(|items| Val::Tuple(items, None)),
+            Val::Iter(source) => {
+                self.without_effects("an iterator", |this| this.collect(source)).map(|items| Val::Tuple(items, None))
+            }
             _ => Ok(arg),
         };
         let positional = args.into_iter().map(&mut listed).collect::<Flow<_>>()?;
@@ -113,7 +124,9 @@ impl Exec<'_> {
             "print" => return self.print(args),
             "logging.getLogger" => return Ok(Val::path("logging.Logger")),
             // A fault in formatting a record is printed, and not raised.
-            _ if module.starts_with("logging") && !args.positional.is_empty() => return self.print(Args { positional: args.positional, keywords: Vec::new() }),
+            _ if module.starts_with("logging") && !args.positional.is_empty() => {
+                return self.print(Args { positional: args.positional, keywords: Vec::new() });
+            }
             "enumerate" | "sum" | "math.prod" => "start",
             "round" => "ndigits",
             "int" => "base",
@@ -137,18 +150,28 @@ impl Exec<'_> {
             ("dict", given @ ([] | [_])) => {
                 let dict = given.first().map_or_else(|| Ok(None), |given| self.dict_of(given).map(Some))?;
                 let dict = dict.unwrap_or_else(|| self.allocate(Data::Map(Kind::Dict, Map::empty(t))));
-                args.keywords.iter().try_for_each(|(key, value)| self.set_item(&dict, &Val::Str(t.text(key)), value)).map(|()| dict)
+                args.keywords
+                    .iter()
+                    .try_for_each(|(key, value)| self.set_item(&dict, &Val::Str(t.text(key)), value))
+                    .map(|()| dict)
             }
             ("dataclasses.replace", [record]) => self.split(record, |this, record| {
-                let Some(class) = this.class_of(record).filter(|class| matches!(class.style, Style::Data { .. })) else { return this.unsupported("this `replace`") };
+                let Some(class) = this.class_of(record).filter(|class| matches!(class.style, Style::Data { .. }))
+                else {
+                    return this.unsupported("this `replace`");
+                };
                 let mut changed = Args { positional: Vec::new(), keywords: args.keywords.clone() };
-                for field in class.fields.iter().filter(|field| !args.keywords.iter().any(|keyword| keyword.0 == field.name)) {
+                for field in
+                    class.fields.iter().filter(|field| !args.keywords.iter().any(|keyword| keyword.0 == field.name))
+                {
                     changed.keywords.push((field.name.clone(), this.attribute(record, &field.name)?));
                 }
                 this.call(&Val::class(class), changed)
             }),
             (_, [owner, rest @ ..]) if module == "str" => self.split(owner, |this, owner| match plain(t, owner) {
-                Val::Str(text) => this.text_method(text, member, Args { positional: rest.to_vec(), keywords: args.keywords.clone() }),
+                Val::Str(text) => {
+                    this.text_method(text, member, Args { positional: rest.to_vec(), keywords: args.keywords.clone() })
+                }
                 _ => this.raise("TypeError", "a string is needed"),
             }),
             _ if !args.keywords.is_empty() => self.unsupported(format_args!("`{name}` with these keyword arguments")),
@@ -157,29 +180,46 @@ impl Exec<'_> {
             ("isinstance", [value, classes]) => self.is_instance(value, classes).map(Val::Bool),
             ("next", [items, default @ ..]) if default.len() <= 1 => self.next(items, default.first()),
             ("bisect.bisect", all) => self.call_prelude("bisect_right", all.to_vec()),
-            (_, all) if matches!(module, "bisect" | "heapq" | "functools" | "operator" | "dict" | "itertools") => self.library(module, member, all),
+            (_, all) if matches!(module, "bisect" | "heapq" | "functools" | "operator" | "dict" | "itertools") => {
+                self.library(module, member, all)
+            }
             (_, all) => self.split_all(all, &mut |this, all| this.builtin(name, all)),
         }
     }
 
     fn library(&mut self, module: &str, name: &str, args: &[Val]) -> Flow<Val> {
         let is_short = matches!(name, "chain" | "product") && args.len() < 2;
-        let is_odd_heap = name.starts_with("heap") && args.first().is_none_or(|heap| self.kind(heap) != Some(Kind::List));
+        let is_odd_heap =
+            name.starts_with("heap") && args.first().is_none_or(|heap| self.kind(heap) != Some(Kind::List));
         self.unsupported_if(self.t.bool(is_short || is_odd_heap), format_args!("`{name}` with these arguments"))?;
         if module != "itertools" {
             return self.call_prelude(name, args.to_vec());
         }
         let made = self.without_effects("an iterator", |this| this.call_prelude(name, args.to_vec()))?;
         let (items, reads_at_once) = (self.listed(&made)?, matches!(name, "combinations" | "product"));
-        Ok(Val::Iter(Rc::new(if reads_at_once { Source::Items(Val::Tuple(items, None)) } else { Source::Snapshot(items, self.state.heap.clone()) })))
+        Ok(Val::Iter(Rc::new(if reads_at_once {
+            Source::Items(Val::Tuple(items, None))
+        } else {
+            Source::Snapshot(items, self.state.heap.clone())
+        })))
     }
 
     fn print(&mut self, mut args: Args) -> Flow<Val> {
         let is_text = |value: Option<Val>| matches!(value, None | Some(Val::None | Val::Str(_)));
-        let is_stream = |value: Option<Val>| value.is_none_or(|file| matches!(&file, Val::Opaque(path) if matches!(&**path, "`sys.stdout`" | "`sys.stderr`")));
+        let is_stream = |value: Option<Val>| {
+            value.is_none_or(
+                |file| matches!(&file, Val::Opaque(path) if matches!(&**path, "`sys.stdout`" | "`sys.stderr`")),
+            )
+        };
         let is_plain = is_text(args.take("sep")) && is_text(args.take("end")) && is_stream(args.take("file"));
-        self.unsupported_if(self.t.bool(!is_plain || args.keywords.iter().any(|keyword| keyword.0 != "flush")), "`print` with these arguments")?;
-        args.positional.iter().filter(|arg| arg.term().is_none()).try_for_each(|arg| self.shown(arg, false).map(drop))?;
+        self.unsupported_if(
+            self.t.bool(!is_plain || args.keywords.iter().any(|keyword| keyword.0 != "flush")),
+            "`print` with these arguments",
+        )?;
+        args.positional
+            .iter()
+            .filter(|arg| arg.term().is_none())
+            .try_for_each(|arg| self.shown(arg, false).map(drop))?;
         Ok(Val::None)
     }
 
@@ -204,10 +244,20 @@ impl Exec<'_> {
 
     fn next(&mut self, items: &Val, default: Option<&Val>) -> Flow<Val> {
         let (t, Val::Iter(source)) = (self.t, items) else {
-            return self.split(items, |this, items| if matches!(items, Val::Iter(_)) { this.next(items, default) } else { this.raise("TypeError", "the value is not an iterator") });
+            return self.split(items, |this, items| {
+                if matches!(items, Val::Iter(_)) {
+                    this.next(items, default)
+                } else {
+                    this.raise("TypeError", "the value is not an iterator")
+                }
+            });
         };
         let step = self.sweep(source, Order::Matters, &mut |_, item| Ok(Step::finding(TRUE, item)))?;
-        self.raise_if(if default.is_some() { FALSE } else { t.not(step.stop) }, "StopIteration", "the iterator is empty")?;
+        self.raise_if(
+            if default.is_some() { FALSE } else { t.not(step.stop) },
+            "StopIteration",
+            "the iterator is empty",
+        )?;
         Ok(step.out.first(t).merge(t, step.stop, default.unwrap_or(&Val::Absent)))
     }
 
@@ -215,18 +265,33 @@ impl Exec<'_> {
     fn builtin(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
         let (t, iterator) = (self.t, |source: Source| Val::Iter(Rc::new(source)));
         let nothing = [Val::tuple(t, Vec::new())];
-        let args = if args.is_empty() && (name.starts_with("collections.") && !name.ends_with("dict") || matches!(name, "list" | "tuple" | "set" | "frozenset" | "bool")) { &nothing[..] } else { args };
+        let args = if args.is_empty()
+            && (name.starts_with("collections.") && !name.ends_with("dict")
+                || matches!(name, "list" | "tuple" | "set" | "frozenset" | "bool"))
+        {
+            &nothing[..]
+        } else {
+            args
+        };
         Ok(match (name, args) {
             ("len", [value]) => Val::Int(self.len(value)?),
             ("bool", [value]) => Val::Bool(self.truth(value)?),
             ("range", [_] | [_, _] | [_, _, _]) => {
                 let ends = args.iter().map(|arg| self.index(arg)).collect::<Flow<Vec<Term>>>()?;
-                let ends = if let [stop] = ends[..] { [t.int(0), stop, t.int(1)] } else { [ends[0], ends[1], ends.get(2).copied().unwrap_or_else(|| t.int(1))] };
+                let ends = if let [stop] = ends[..] {
+                    [t.int(0), stop, t.int(1)]
+                } else {
+                    [ends[0], ends[1], ends.get(2).copied().unwrap_or_else(|| t.int(1))]
+                };
                 self.raise_if(t.is_zero(ends[2]), "ValueError", "the step of a range is zero")?;
                 Val::Range(Rc::new(ends))
             }
-            ("any", [items]) => Val::Bool(self.source(items).and_then(|items| self.search(&items, |this, item| this.truth(&item)))?),
-            ("all", [items]) => Val::Bool(t.not(self.source(items).and_then(|items| self.search(&items, |this, item| Ok(t.not(this.truth(&item)?))))?)),
+            ("any", [items]) => {
+                Val::Bool(self.source(items).and_then(|items| self.search(&items, |this, item| this.truth(&item)))?)
+            }
+            ("all", [items]) => Val::Bool(t.not(
+                self.source(items).and_then(|items| self.search(&items, |this, item| Ok(t.not(this.truth(&item)?))))?,
+            )),
             ("sum", [_, Val::Str(_)]) => return self.raise("TypeError", "`sum` does not add strings"),
             ("sum" | "math.prod", [items] | [items, _]) => {
                 let start = args.get(1).cloned().unwrap_or_else(|| Val::Int(t.int(i8::from(name != "sum"))));
@@ -236,16 +301,29 @@ impl Exec<'_> {
             }
             ("list", [items]) => self.listed(items).map(|items| self.list(items))?,
             ("tuple", [items]) => Val::Tuple(self.listed(items)?, None),
-            ("collections.deque", [items]) => self.listed(items).map(|items| self.allocate(Data::Sequence(Kind::Deque, items)))?,
-            ("set" | "frozenset", [items]) => self.source(items).and_then(|items| self.new_set(if name == "set" { Kind::Set } else { Kind::FrozenSet }, &items))?,
+            ("collections.deque", [items]) => {
+                self.listed(items).map(|items| self.allocate(Data::Sequence(Kind::Deque, items)))?
+            }
+            ("set" | "frozenset", [items]) => self
+                .source(items)
+                .and_then(|items| self.new_set(if name == "set" { Kind::Set } else { Kind::FrozenSet }, &items))?,
             ("collections.Counter", [items]) if !matches!(items, Val::None) => self.counter_of(items)?,
-            ("collections.defaultdict", [factory]) if let Some(factory) = ["int", "float", "str", "bool", "list", "set", "dict"].into_iter().find(|known| factory.is_same(&Val::path(known))) => {
+            ("collections.defaultdict", [factory])
+                if let Some(factory) = ["int", "float", "str", "bool", "list", "set", "dict"]
+                    .into_iter()
+                    .find(|known| factory.is_same(&Val::path(known))) =>
+            {
                 self.allocate(Data::Map(Kind::Defaulting(factory), Map::empty(t)))
             }
             ("copy.copy", [value]) => self.copy(value)?,
             ("iter", [items]) => Val::Iter(self.source(items)?),
-            ("enumerate", [items] | [items, _]) => iterator(Source::Enumerate(self.regular(items)?, args.get(1).map_or_else(|| Ok(t.int(0)), |start| self.index(start))?)),
-            ("reversed", [items]) if matches!(items, Val::Iter(_)) || self.kind(items).is_some_and(Kind::is_set) => return self.raise("TypeError", "the value cannot be reversed"),
+            ("enumerate", [items] | [items, _]) => iterator(Source::Enumerate(
+                self.regular(items)?,
+                args.get(1).map_or_else(|| Ok(t.int(0)), |start| self.index(start))?,
+            )),
+            ("reversed", [items]) if matches!(items, Val::Iter(_)) || self.kind(items).is_some_and(Kind::is_set) => {
+                return self.raise("TypeError", "the value cannot be reversed");
+            }
             ("reversed", [items]) => {
                 let source = self.source(items)?;
                 iterator(Source::Reversed(source.clone(), self.extent(&source)?.0))
@@ -260,7 +338,9 @@ impl Exec<'_> {
             },
             ("str", []) => Val::Str(t.text("")),
             ("str" | "repr", [value]) => self.shown(value, name == "repr")?,
-            ("format", [value] | [value, _]) => self.formatted(value, &args.get(1).cloned().unwrap_or_else(|| Val::Str(t.text(""))))?,
+            ("format", [value] | [value, _]) => {
+                self.formatted(value, &args.get(1).cloned().unwrap_or_else(|| Val::Str(t.text(""))))?
+            }
             ("bin" | "oct" | "hex", [value]) => {
                 let (value, letter) = (Val::Int(self.index(value)?), if name == "hex" { "x" } else { &name[..1] });
                 self.formatted(&value, &Val::Str(t.text(&format!("#{letter}"))))?
@@ -279,7 +359,9 @@ impl Exec<'_> {
             ("int", &[Val::Str(text), Val::Int(base)]) => self.parse_integer(text, base).map(Val::Int),
             ("float", &[Val::Str(text)]) => self.parse_float(text).map(Val::Float),
             ("float", [value]) => self.to_float(value).map(Val::Float),
-            ("ord", [_]) | ("int", [Val::None | Val::Tuple(..) | Val::Ref(_) | Val::Member(..)]) => self.raise("TypeError", "the value cannot be converted"),
+            ("ord", [_]) | ("int", [Val::None | Val::Tuple(..) | Val::Ref(_) | Val::Member(..)]) => {
+                self.raise("TypeError", "the value cannot be converted")
+            }
             _ => self.numeric(name, args).unwrap_or_else(|| self.unsupported(format_args!("this call of `{name}`"))),
         }
     }

@@ -11,8 +11,18 @@ use crate::logic::{Logic, TRUE};
 pub const FIRST_HIGH_CODE: u32 = 0x2_0000;
 const LAST_CODE: u32 = 0x10_FFFF;
 const ARABIC_DIGITS: std::ops::RangeInclusive<u32> = 0x660..=0x669;
-const SPACES: [(u32, u32); 10] =
-    [(9, 13), (28, 32), (0x85, 0x85), (0xa0, 0xa0), (0x1680, 0x1680), (0x2000, 0x200a), (0x2028, 0x2029), (0x202f, 0x202f), (0x205f, 0x205f), (0x3000, 0x3000)];
+const SPACES: [(u32, u32); 10] = [
+    (9, 13),
+    (28, 32),
+    (0x85, 0x85),
+    (0xa0, 0xa0),
+    (0x1680, 0x1680),
+    (0x2000, 0x200a),
+    (0x2028, 0x2029),
+    (0x202f, 0x202f),
+    (0x205f, 0x205f),
+    (0x3000, 0x3000),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Class {
@@ -26,7 +36,9 @@ pub(super) enum Class {
 
 /// The character, if every version of Unicode that Python and Rust use says the same of it.
 pub(super) fn settled(code: u32) -> Option<char> {
-    let is_settled = matches!(code, 0..0x180 | 0x391..=0x3a9 | 0x3b1..=0x3c9 | 0x400..0x460 | 0xfb00..=0xfb06) || ARABIC_DIGITS.contains(&code) || is_space(code);
+    let is_settled = matches!(code, 0..0x180 | 0x391..=0x3a9 | 0x3b1..=0x3c9 | 0x400..0x460 | 0xfb00..=0xfb06)
+        || ARABIC_DIGITS.contains(&code)
+        || is_space(code);
     char::from_u32(code).filter(|_| is_settled)
 }
 
@@ -83,7 +95,9 @@ impl Logic {
     /// The code of a string of one character, and -1 for any other.
     pub(super) fn code(&self, text: Term) -> Term {
         match (self.op(text), &self.args(text)[..]) {
-            (Op::Ite, &[condition, a, b]) if most_characters(self, text).is_some() => self.ite(condition, self.code(a), self.code(b)),
+            (Op::Ite, &[condition, a, b]) if most_characters(self, text).is_some() => {
+                self.ite(condition, self.code(a), self.code(b))
+            }
             (Op::FromCode, &[code]) => self.ite(self.is_index(code, self.int(0x3_0000)), code, self.int(-1)),
             _ => self.to_code(text),
         }
@@ -112,7 +126,9 @@ impl Logic {
         t.abstracted(&format!("whether a character is {class:?}"), &[code], Sort::Bool, |args, is_in| {
             let also = |other: Class| t.beyond_ascii(other, args[0]);
             let related = match class {
-                Class::Decimal => t.and_not(also(Class::Digit), t.any([Class::Alpha, Class::Upper, Class::Lower].map(also))),
+                Class::Decimal => {
+                    t.and_not(also(Class::Digit), t.any([Class::Alpha, Class::Upper, Class::Lower].map(also)))
+                }
                 Class::Digit => t.and_not(also(Class::Numeric), also(Class::Alpha)),
                 Class::Upper => t.not(also(Class::Lower)),
                 Class::Alpha | Class::Lower | Class::Numeric => TRUE,
@@ -146,7 +162,12 @@ impl Logic {
             let gone = if name == "upper" { (97, 122) } else { (65, 90) };
             let has_none = t.every(t.str_len(new), |at| t.not(t.in_ranges(t.code_at(new, at), &[gone])));
             let has_none = if matches!(name, "lower" | "upper") { has_none } else { TRUE };
-            t.all([t.between(len, t.str_len(new), t.mul(len, t.int(3))), t.implies(is_ascii, exactly), is_final, has_none])
+            t.all([
+                t.between(len, t.str_len(new), t.mul(len, t.int(3))),
+                t.implies(is_ascii, exactly),
+                is_final,
+                has_none,
+            ])
         });
         match most_characters(t, text) {
             Some(1) => t.ite(t.lt(t.code(text), t.int(128)), t.str_from_code(ascii(text, t.int(0))), any),
@@ -182,7 +203,9 @@ impl Exec<'_> {
         if t.is_constant(code) {
             return Ok(code);
         }
-        let high = t.abstracted("the code of a high character", &[code], Sort::Int, |_, high| t.between(t.int(FIRST_HIGH_CODE), high, t.int(LAST_CODE)));
+        let high = t.abstracted("the code of a high character", &[code], Sort::Int, |_, high| {
+            t.between(t.int(FIRST_HIGH_CODE), high, t.int(LAST_CODE))
+        });
         Ok(t.ite(t.lt(code, t.int(FIRST_HIGH_CODE)), code, high))
     }
 
@@ -190,10 +213,14 @@ impl Exec<'_> {
         let t = self.t;
         self.unsupported_if(t.lt(t.int(i32::MAX), t.abs(code)), "`chr` of so large a number")?;
         self.raise_if(t.not(t.is_index(code, t.int(LAST_CODE + 1))), "ValueError", "no character has the code")?;
-        if let Some(code) = t.as_i64(code).filter(|&code| self.mode == crate::exec::Mode::Concrete || code < FIRST_HIGH_CODE.into()) {
+        if let Some(code) =
+            t.as_i64(code).filter(|&code| self.mode == crate::exec::Mode::Concrete || code < FIRST_HIGH_CODE.into())
+        {
             return Ok(t.codes(&[code as u32]));
         }
-        let high = t.abstracted("a high character's stand-in", &[code], Sort::Int, |_, high| t.between(t.int(FIRST_HIGH_CODE), high, t.int(0x2_FFFF)));
+        let high = t.abstracted("a high character's stand-in", &[code], Sort::Int, |_, high| {
+            t.between(t.int(FIRST_HIGH_CODE), high, t.int(0x2_FFFF))
+        });
         Ok(t.str_from_code(t.ite(t.lt(code, t.int(FIRST_HIGH_CODE)), code, high)))
     }
 
@@ -206,14 +233,25 @@ impl Exec<'_> {
             "isascii" => return Some(every(&|code| t.lt(code, t.int(128)))),
             "isspace" => return Some(every(&|code| t.is_space(code)).map(|all| t.and(t.is_positive(len), all))),
             "isupper" | "islower" => {
-                let (own, other) = if name == "isupper" { (Class::Upper, Class::Lower) } else { (Class::Lower, Class::Upper) };
+                let (own, other) =
+                    if name == "isupper" { (Class::Upper, Class::Lower) } else { (Class::Lower, Class::Upper) };
                 // A title-case letter is neither, and spoils both.
                 let is_title = |code: Term| match t.as_i64(code).and_then(|code| settled(u32::try_from(code).ok()?)) {
                     Some(_) => t.bool(false),
-                    None => t.and_not(t.and(t.le(t.int(0x1c5), code), t.abstracted("whether a character is Title", &[code], Sort::Bool, |_, _| TRUE)), t.is_in(own, code)),
+                    None => t.and_not(
+                        t.and(
+                            t.le(t.int(0x1c5), code),
+                            t.abstracted("whether a character is Title", &[code], Sort::Bool, |_, _| TRUE),
+                        ),
+                        t.is_in(own, code),
+                    ),
                 };
                 let has_no_other = every(&|code| t.not(t.or(t.is_in(other, code), is_title(code))));
-                return Some(has_no_other.and_then(|has_no_other| Ok(t.and_not(has_no_other, every(&|code| t.not(t.is_in(own, code)))?))));
+                return Some(
+                    has_no_other.and_then(|has_no_other| {
+                        Ok(t.and_not(has_no_other, every(&|code| t.not(t.is_in(own, code)))?))
+                    }),
+                );
             }
             "isalpha" => &[Class::Alpha],
             "isalnum" => &[Class::Alpha, Class::Numeric],
@@ -222,6 +260,9 @@ impl Exec<'_> {
             "isnumeric" => &[Class::Numeric],
             _ => return None,
         };
-        Some(every(&|code| t.any(classes.iter().map(|&class| t.is_in(class, code)))).map(|all| t.and(t.is_positive(len), all)))
+        Some(
+            every(&|code| t.any(classes.iter().map(|&class| t.is_in(class, code))))
+                .map(|all| t.and(t.is_positive(len), all)),
+        )
     }
 }

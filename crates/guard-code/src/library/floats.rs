@@ -52,11 +52,18 @@ impl Logic {
     /// The float that an integer equals, if the integer is a constant or was made from floats.
     fn as_whole_float(&self, integer: Term, fuel: u32) -> Option<Term> {
         match (self.op(integer), &self.args(integer)[..]) {
-            (Op::Const(_), _) => self.as_i64(integer).filter(|value| value.unsigned_abs() <= EXACT as u64).map(|value| self.ieee(value as f64)),
-            (Op::Ite, &[_, word, _]) if self.op(word) == Op::Signed && matches!(self.op(self.args(word)[0]), Op::FpToSigned(_)) => {
+            (Op::Const(_), _) => self
+                .as_i64(integer)
+                .filter(|value| value.unsigned_abs() <= EXACT as u64)
+                .map(|value| self.ieee(value as f64)),
+            (Op::Ite, &[_, word, _])
+                if self.op(word) == Op::Signed && matches!(self.op(self.args(word)[0]), Op::FpToSigned(_)) =>
+            {
                 Some(self.args(self.args(word)[0])[0])
             }
-            (Op::Ite, &[condition, a, b]) if fuel > 0 => Some(self.ite(condition, self.as_whole_float(a, fuel - 1)?, self.as_whole_float(b, fuel - 1)?)),
+            (Op::Ite, &[condition, a, b]) if fuel > 0 => {
+                Some(self.ite(condition, self.as_whole_float(a, fuel - 1)?, self.as_whole_float(b, fuel - 1)?))
+            }
             _ => None,
         }
     }
@@ -87,7 +94,10 @@ impl Logic {
             let marks = [0.0, 1.0, -1.0, 100.0, 1e9, -1e9, 1e19, -1e19, f64::MAX, -f64::MAX].into_iter();
             let keeps_order = |mark: f64| {
                 let (exact, mark) = (t.fp_to_real(t.ieee(mark)), t.ieee(mark));
-                t.and(t.implies(t.le(exact, args[0]), t.fp_le(mark, float)), t.implies(t.le(args[0], exact), t.fp_le(float, mark)))
+                t.and(
+                    t.implies(t.le(exact, args[0]), t.fp_le(mark, float)),
+                    t.implies(t.le(args[0], exact), t.fp_le(float, mark)),
+                )
             };
             let fits = t.lt(t.abs(args[0]), t.to_real(t.int(overflowing())));
             t.all(marks.map(keeps_order).chain([t.not(t.fp_is_nan(float)), t.eq(fits, t.is_finite(float))]))
@@ -114,16 +124,25 @@ impl Logic {
         }
         let limit = (1u64 << 62) as f64;
         let large = t.abstracted("a large float as an integer", &[whole], Sort::Int, |args, integer| {
-            let sign = t.ite(t.fp_is_negative(args[0]), t.le(integer, t.int(-(1i64 << 62))), t.le(t.int(1i64 << 62), integer));
+            let sign =
+                t.ite(t.fp_is_negative(args[0]), t.le(integer, t.int(-(1i64 << 62))), t.le(t.int(1i64 << 62), integer));
             t.and(sign, t.lt(t.abs(integer), t.int(overflowing())))
         });
         t.ite(t.fp_lt(t.fp_abs(whole), t.ieee(limit)), t.signed(t.apply(Op::FpToSigned(64), &[whole])), large)
     }
 
     /// A function of floats: `exact` on constants, and else whatever `facts` allows.
-    pub fn float_function(&self, name: &str, args: &[Term], exact: impl FnOnce(&[f64]) -> Option<f64>, facts: impl FnOnce(&[Term], Term) -> Term) -> Term {
+    pub fn float_function(
+        &self,
+        name: &str,
+        args: &[Term],
+        exact: impl FnOnce(&[f64]) -> Option<f64>,
+        facts: impl FnOnce(&[Term], Term) -> Term,
+    ) -> Term {
         let constants: Option<Vec<f64>> = args.iter().map(|&arg| self.as_f64(arg)).collect();
-        constants.and_then(|constants| exact(&constants)).map_or_else(|| self.abstracted(name, args, Sort::Float, facts), |value| self.ieee(value))
+        constants
+            .and_then(|constants| exact(&constants))
+            .map_or_else(|| self.abstracted(name, args, Sort::Float, facts), |value| self.ieee(value))
     }
 }
 
@@ -143,7 +162,8 @@ pub fn compare_numbers(t: &Logic, op: CompareOp, a: &Val, b: &Val) -> Option<Ter
                 });
                 found
             };
-            let floats = (t.has_floats.get() && (has_float(a) || has_float(b))).then(|| as_float(a).zip(as_float(b))).flatten();
+            let floats =
+                (t.has_floats.get() && (has_float(a) || has_float(b))).then(|| as_float(a).zip(as_float(b))).flatten();
             let (a, b) = floats.unwrap_or((a, b));
             return Some(t.related(op, a, b));
         }
@@ -153,7 +173,9 @@ pub fn compare_numbers(t: &Logic, op: CompareOp, a: &Val, b: &Val) -> Option<Ter
         (_, Sort::Int) => (b, a),
         _ => return Some(t.related(op, a, b)),
     };
-    let in_order = |for_integer: Term, for_float: Term| if integer == a { t.related(op, for_integer, for_float) } else { t.related(op, for_float, for_integer) };
+    let in_order = |for_integer: Term, for_float: Term| {
+        if integer == a { t.related(op, for_integer, for_float) } else { t.related(op, for_float, for_integer) }
+    };
     if let Some(exact) = as_float(integer) {
         return Some(in_order(exact, float));
     }
@@ -176,7 +198,16 @@ fn floored_division(a: f64, b: f64) -> (f64, f64) {
         (rest, quotient) = (rest + b, quotient - 1.0);
     }
     let floor = quotient.floor();
-    (if quotient == 0.0 { 0f64.copysign(a / b) } else if quotient - floor > 0.5 { floor + 1.0 } else { floor }, rest)
+    (
+        if quotient == 0.0 {
+            0f64.copysign(a / b)
+        } else if quotient - floor > 0.5 {
+            floor + 1.0
+        } else {
+            floor
+        },
+        rest,
+    )
 }
 
 impl Exec<'_> {
@@ -199,9 +230,14 @@ impl Exec<'_> {
             (Val::Float(term), _) => Ok(*term),
             (_, Some(integer)) if self.is_real => Ok(t.to_real(integer)),
             (_, Some(integer)) => {
-                if t.word_width(integer).is_none() && (t.is_constant(integer) || t.as_whole_float(integer, 4).is_none()) {
+                if t.word_width(integer).is_none() && (t.is_constant(integer) || t.as_whole_float(integer, 4).is_none())
+                {
                     self.bound_lengths(integer)?;
-                    self.raise_if(t.le(t.int(overflowing()), t.abs(integer)), "OverflowError", "an int is too large for a float")?;
+                    self.raise_if(
+                        t.le(t.int(overflowing()), t.abs(integer)),
+                        "OverflowError",
+                        "an int is too large for a float",
+                    )?;
                 }
                 Ok(t.nearest(integer))
             }
@@ -258,7 +294,11 @@ impl Exec<'_> {
         let (t, x, y) = (self.t, self.to_float(a)?, self.to_float(b)?);
         let is_zero = |term: Term| t.related(CompareOp::Eq, term, t.zero_like(term));
         if matches!(op, BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Mod) {
-            self.raise_if(b.integer(t).map_or_else(|| is_zero(y), |divisor| t.is_zero(divisor)), "ZeroDivisionError", BY_ZERO)?;
+            self.raise_if(
+                b.integer(t).map_or_else(|| is_zero(y), |divisor| t.is_zero(divisor)),
+                "ZeroDivisionError",
+                BY_ZERO,
+            )?;
         }
         let by = |on_reals: Op, on_floats: Op| t.apply(if t.is_real(x) { on_reals } else { on_floats }, &[x, y]);
         Ok(match op {
@@ -268,18 +308,36 @@ impl Exec<'_> {
             BinaryOp::Div => by(Op::Div, Op::FpDiv),
             BinaryOp::FloorDiv if self.is_real => t.to_real(t.floor(t.div(x, y))),
             BinaryOp::Mod if self.is_real => t.sub(x, t.mul(y, t.to_real(t.floor(t.div(x, y))))),
-            BinaryOp::FloorDiv => t.float_function("//", &[x, y], |of| Some(floored_division(of[0], of[1]).0), |of, quotient| {
-                let is_tame = t.and(t.fp_between(0.0, of[0], f64::MAX), t.fp_between(1.0, of[1], f64::MAX));
-                t.implies(is_tame, t.fp_between(0.0, quotient, f64::MAX))
-            }),
-            BinaryOp::Mod => t.float_function("%", &[x, y], |of| Some(floored_division(of[0], of[1]).1), |of, rest| {
-                let (zero, is_tame) = (t.ieee(0.0), t.and(t.is_finite(of[0]), t.fp_lt(t.ieee(0.0), of[1])));
-                let is_below = t.ite(t.fp_le(zero, of[0]), t.and(t.fp_lt(rest, of[1]), t.fp_le(rest, of[0])), t.fp_le(rest, of[1]));
-                let is_same = t.implies(t.and(t.fp_le(zero, of[0]), t.fp_lt(of[0], of[1])), t.fp_eq(rest, of[0]));
-                t.implies(is_tame, t.all([t.fp_le(zero, rest), is_below, is_same]))
-            }),
+            BinaryOp::FloorDiv => t.float_function(
+                "//",
+                &[x, y],
+                |of| Some(floored_division(of[0], of[1]).0),
+                |of, quotient| {
+                    let is_tame = t.and(t.fp_between(0.0, of[0], f64::MAX), t.fp_between(1.0, of[1], f64::MAX));
+                    t.implies(is_tame, t.fp_between(0.0, quotient, f64::MAX))
+                },
+            ),
+            BinaryOp::Mod => t.float_function(
+                "%",
+                &[x, y],
+                |of| Some(floored_division(of[0], of[1]).1),
+                |of, rest| {
+                    let (zero, is_tame) = (t.ieee(0.0), t.and(t.is_finite(of[0]), t.fp_lt(t.ieee(0.0), of[1])));
+                    let is_below = t.ite(
+                        t.fp_le(zero, of[0]),
+                        t.and(t.fp_lt(rest, of[1]), t.fp_le(rest, of[0])),
+                        t.fp_le(rest, of[1]),
+                    );
+                    let is_same = t.implies(t.and(t.fp_le(zero, of[0]), t.fp_lt(of[0], of[1])), t.fp_eq(rest, of[0]));
+                    t.implies(is_tame, t.all([t.fp_le(zero, rest), is_below, is_same]))
+                },
+            ),
             _ => {
-                self.raise_if(t.and(is_zero(x), t.and(t.related(CompareOp::Lt, y, t.zero_like(y)), t.is_finite(y))), "ZeroDivisionError", "zero has no negative power")?;
+                self.raise_if(
+                    t.and(is_zero(x), t.and(t.related(CompareOp::Lt, y, t.zero_like(y)), t.is_finite(y))),
+                    "ZeroDivisionError",
+                    "zero has no negative power",
+                )?;
                 if self.is_real { self.real_power(x, y)? } else { self.float_power(x, y)? }
             }
         })
@@ -293,12 +351,27 @@ impl Exec<'_> {
             return Ok(self.real_root(base));
         }
         let one = t.to_real(t.int(1));
-        let Some(count) = constant.filter(RBig::is_int).and_then(|value| i16::try_from(value.numerator()).ok()).filter(|count| count.abs() <= 64 || t.is_constant(base)) else {
-            self.unsupported_if(t.and(t.is_negative(base), t.ne(exponent, t.to_real(t.floor(exponent)))), "a complex number")?;
+        let Some(count) = constant
+            .filter(RBig::is_int)
+            .and_then(|value| i16::try_from(value.numerator()).ok())
+            .filter(|count| count.abs() <= 64 || t.is_constant(base))
+        else {
+            self.unsupported_if(
+                t.and(t.is_negative(base), t.ne(exponent, t.to_real(t.floor(exponent)))),
+                "a complex number",
+            )?;
             return Ok(t.abstracted("a real power", &[base, exponent], Sort::Real, |of, power| {
                 let at_least_one = t.implies(t.and_not(t.le(one, of[0]), t.is_negative(of[1])), t.le(one, power));
-                let at_most_one = t.implies(t.and_not(t.between(t.zero_like(one), of[0], one), t.is_negative(of[1])), t.between(t.zero_like(one), power, one));
-                t.all([t.implies(t.is_positive(of[0]), t.is_positive(power)), t.implies(t.is_zero(of[1]), t.eq(power, one)), at_least_one, at_most_one])
+                let at_most_one = t.implies(
+                    t.and_not(t.between(t.zero_like(one), of[0], one), t.is_negative(of[1])),
+                    t.between(t.zero_like(one), power, one),
+                );
+                t.all([
+                    t.implies(t.is_positive(of[0]), t.is_positive(power)),
+                    t.implies(t.is_zero(of[1]), t.eq(power, one)),
+                    at_least_one,
+                    at_most_one,
+                ])
             }));
         };
         let power = (0..count.unsigned_abs()).fold(one, |power, _| t.mul(power, base));
@@ -309,11 +382,14 @@ impl Exec<'_> {
     pub fn real_root(&self, of: Term) -> Term {
         let t = self.t;
         let exact = t.value(of).and_then(|value| value.as_real().cloned()).map(|value| {
-            let [above, below] = [value.numerator().clone(), value.denominator().clone().into()].map(|part| t.to_real(t.isqrt(t.int(part))));
+            let [above, below] = [value.numerator().clone(), value.denominator().clone().into()]
+                .map(|part| t.to_real(t.isqrt(t.int(part))));
             t.div(above, below)
         });
         exact.filter(|&root| t.mul(root, root) == of).unwrap_or_else(|| {
-            t.abstracted("a square root", &[of], Sort::Real, |of, root| t.or(t.is_negative(of[0]), t.and_not(t.eq(t.mul(root, root), of[0]), t.is_negative(root))))
+            t.abstracted("a square root", &[of], Sort::Real, |of, root| {
+                t.or(t.is_negative(of[0]), t.and_not(t.eq(t.mul(root, root), of[0]), t.is_negative(root)))
+            })
         })
     }
 
@@ -321,41 +397,63 @@ impl Exec<'_> {
     fn float_power(&mut self, base: Term, exponent: Term) -> Flow<Term> {
         let (t, zero) = (self.t, self.t.ieee(0.0));
         let is_whole = |of: Term| t.fp_eq(t.apply(Op::FpRound(Rounding::Zero), &[of]), of);
-        let is_complex = t.all([t.fp_lt(base, zero), t.is_finite(base), t.is_finite(exponent), t.not(is_whole(exponent))]);
+        let is_complex =
+            t.all([t.fp_lt(base, zero), t.is_finite(base), t.is_finite(exponent), t.not(is_whole(exponent))]);
         self.unsupported_if(is_complex, "a complex number")?;
-        let power = t.float_function("a float power", &[base, exponent], |of| Some(of[0].powf(of[1])), |of, power| {
-            let (size, is_even) = (t.fp_abs(of[0]), t.or(t.fp_eq(of[1], t.ieee(2.0)), t.fp_eq(of[1], t.ieee(4.0))));
-            let is_number = t.not(t.or(t.fp_is_nan(of[0]), t.fp_is_nan(of[1])));
-            let fits = |most: f64, highest: f64, limit: f64| {
-                let is_defined = t.or(t.fp_le(zero, of[0]), is_whole(of[1]));
-                t.implies(t.all([is_defined, t.fp_le(size, t.ieee(most)), t.fp_between(0.0, of[1], highest)]), t.fp_le(t.fp_abs(power), t.ieee(limit)))
-            };
-            t.all([
-                t.implies(t.and(is_number, t.or(is_even, t.fp_le(zero, of[0]))), t.or(t.fp_le(zero, power), t.fp_lt(of[1], zero))),
-                t.implies(t.and(t.fp_le(t.ieee(1.0), of[0]), t.fp_le(zero, of[1])), t.fp_le(t.ieee(1.0), power)),
-                t.implies(t.and(t.fp_le(t.ieee(1e-100), size), t.fp_between(0.0, of[1], 3.0)), t.not(t.fp_lt(t.fp_abs(power), t.ieee(1e-301)))),
-                fits(1.0, f64::MAX, 1.0),
-                fits(2.0, 1000.0, 1.1e301),
-                fits(1e20, 10.0, 1.1e200),
-                fits(1e150, 2.0, 1.1e300),
-                fits(f64::MAX, 1.0, f64::MAX),
-            ])
-        });
-        self.raise_if(t.all([t.fp_is_infinite(power), t.is_finite(base), t.is_finite(exponent)]), "OverflowError", "a power is too large for a float")?;
+        let power = t.float_function(
+            "a float power",
+            &[base, exponent],
+            |of| Some(of[0].powf(of[1])),
+            |of, power| {
+                let (size, is_even) = (t.fp_abs(of[0]), t.or(t.fp_eq(of[1], t.ieee(2.0)), t.fp_eq(of[1], t.ieee(4.0))));
+                let is_number = t.not(t.or(t.fp_is_nan(of[0]), t.fp_is_nan(of[1])));
+                let fits = |most: f64, highest: f64, limit: f64| {
+                    let is_defined = t.or(t.fp_le(zero, of[0]), is_whole(of[1]));
+                    t.implies(
+                        t.all([is_defined, t.fp_le(size, t.ieee(most)), t.fp_between(0.0, of[1], highest)]),
+                        t.fp_le(t.fp_abs(power), t.ieee(limit)),
+                    )
+                };
+                t.all([
+                    t.implies(
+                        t.and(is_number, t.or(is_even, t.fp_le(zero, of[0]))),
+                        t.or(t.fp_le(zero, power), t.fp_lt(of[1], zero)),
+                    ),
+                    t.implies(t.and(t.fp_le(t.ieee(1.0), of[0]), t.fp_le(zero, of[1])), t.fp_le(t.ieee(1.0), power)),
+                    t.implies(
+                        t.and(t.fp_le(t.ieee(1e-100), size), t.fp_between(0.0, of[1], 3.0)),
+                        t.not(t.fp_lt(t.fp_abs(power), t.ieee(1e-301))),
+                    ),
+                    fits(1.0, f64::MAX, 1.0),
+                    fits(2.0, 1000.0, 1.1e301),
+                    fits(1e20, 10.0, 1.1e200),
+                    fits(1e150, 2.0, 1.1e300),
+                    fits(f64::MAX, 1.0, f64::MAX),
+                ])
+            },
+        );
+        self.raise_if(
+            t.all([t.fp_is_infinite(power), t.is_finite(base), t.is_finite(exponent)]),
+            "OverflowError",
+            "a power is too large for a float",
+        )?;
         Ok(power)
     }
 
     /// `round(value, digits)`.
     pub fn round_float(&mut self, value: Term, digits: Term) -> Flow<Val> {
         let t = self.t;
-        let Some(digits) = t.as_i64(digits).and_then(|digits| usize::try_from(digits).ok()).filter(|&digits| digits < 300) else {
+        let Some(digits) =
+            t.as_i64(digits).and_then(|digits| usize::try_from(digits).ok()).filter(|&digits| digits < 300)
+        else {
             return self.unsupported("rounding a float to these digits");
         };
         if self.is_real {
             let scale = t.to_real(t.int(IBig::from(10).pow(digits)));
             return Ok(Val::Float(t.div(t.to_real(t.whole(t.mul(value, scale), Rounding::Even)), scale)));
         }
-        let exact = |of: &[f64]| if of[0].is_finite() { format!("{:.digits$}", of[0]).parse().ok() } else { Some(of[0]) };
+        let exact =
+            |of: &[f64]| if of[0].is_finite() { format!("{:.digits$}", of[0]).parse().ok() } else { Some(of[0]) };
         Ok(Val::Float(t.float_function(&format!("round to {digits} digits"), &[value], exact, |of, rounded| {
             let [down, up] = [Rounding::Down, Rounding::Up].map(|rounding| t.apply(Op::FpRound(rounding), &[of[0]]));
             t.ite(t.fp_is_nan(of[0]), t.fp_is_nan(rounded), t.and(t.fp_le(down, rounded), t.fp_le(rounded, up)))

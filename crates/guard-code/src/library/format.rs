@@ -36,14 +36,16 @@ impl Format {
         if next("0").is_some() {
             (format.fill, format.align) = (format.fill.or(Some('0')), format.align.or(Some('=')));
         }
-        let number = |next: &mut dyn FnMut(&str) -> Option<char>| std::iter::from_fn(|| next("0123456789")).collect::<String>();
+        let number =
+            |next: &mut dyn FnMut(&str) -> Option<char>| std::iter::from_fn(|| next("0123456789")).collect::<String>();
         format.width = format!("0{}", number(&mut next)).parse().ok().filter(|&width| width <= 256)?;
         format.grouping = next(",_");
         if next(".").is_some() {
             format.precision = Some(number(&mut next).parse().ok().filter(|&precision| precision <= 256)?);
         }
         format.letter = next("sdbxXof%");
-        let is_odd = format.grouping.is_some() && (format.align == Some('=') || !matches!(format.letter, None | Some('d' | 'f' | '%')));
+        let is_odd = format.grouping.is_some()
+            && (format.align == Some('=') || !matches!(format.letter, None | Some('d' | 'f' | '%')));
         (chars.next().is_none() && !is_odd).then_some(format)
     }
 }
@@ -56,7 +58,10 @@ impl Exec<'_> {
     /// A number's digits: `exact` if it is a constant, and else any that are not empty.
     fn spelled(&self, name: &str, number: Term, exact: Option<String>) -> Term {
         let t = self.t;
-        exact.map_or_else(|| t.abstracted(name, &[number], Sort::Str, |_, text| t.is_positive(t.str_len(text))), |text| t.text(&text))
+        exact.map_or_else(
+            || t.abstracted(name, &[number], Sort::Str, |_, text| t.is_positive(t.str_len(text))),
+            |text| t.text(&text),
+        )
     }
 
     /// The decimal digits of an integer's magnitude.
@@ -79,16 +84,34 @@ impl Exec<'_> {
         self.split(value, |this, value| {
             let own = (!is_repr).then(|| this.special(value, "__str__", Args::default())).flatten();
             let is_exception = this.class_of(value).is_some_and(|class| class.style == Style::Exception);
-            let inherited = |this: &mut Self| (is_repr || !(is_exception || matches!(value, Val::Member(..)))).then(|| this.special(value, "__repr__", Args::default())).flatten();
+            let inherited = |this: &mut Self| {
+                (is_repr || !(is_exception || matches!(value, Val::Member(..))))
+                    .then(|| this.special(value, "__repr__", Args::default()))
+                    .flatten()
+            };
             if let Some(text) = own.or_else(|| inherited(this)) {
-                return this.split(&text?, |this, text| if matches!(text, Val::Str(_)) { Ok(text.clone()) } else { this.raise("TypeError", "a string is needed") });
+                return this.split(&text?, |this, text| {
+                    if matches!(text, Val::Str(_)) {
+                        Ok(text.clone())
+                    } else {
+                        this.raise("TypeError", "a string is needed")
+                    }
+                });
             }
             Ok(Val::Str(match *value {
                 Val::None => t.text("None"),
                 Val::Bool(truth) => t.ite(truth, t.text("True"), t.text("False")),
-                Val::Int(number) => t.str_concat(t.ite(t.is_negative(number), t.text("-"), t.text("")), this.decimal_digits(number)?),
+                Val::Int(number) => {
+                    t.str_concat(t.ite(t.is_negative(number), t.text("-"), t.text("")), this.decimal_digits(number)?)
+                }
                 Val::Float(number) => this.spelled("a float as text", number, t.as_f64(number).map(float_repr)),
-                Val::Str(text) if is_repr => this.spelled("repr", text, t.as_codes(text).filter(|codes| codes.iter().all(|&code| code < 128)).map(|codes| text_repr(&codes))),
+                Val::Str(text) if is_repr => this.spelled(
+                    "repr",
+                    text,
+                    t.as_codes(text)
+                        .filter(|codes| codes.iter().all(|&code| code < 128))
+                        .map(|codes| text_repr(&codes)),
+                ),
                 Val::Str(text) => text,
                 _ if depth == 0 => return this.unsupported("so deep a value as text"),
                 _ => return deeper(|| this.shown_whole(value, is_repr, depth - 1)),
@@ -118,14 +141,19 @@ impl Exec<'_> {
         };
         let mut texts = Vec::new();
         for items in &parts {
-            self.every(items.len, items.most(), |this, at| this.shown_within(&items.get(t, at), true, depth).map(|text| texts.extend(text.term())).map(|()| TRUE))?;
+            self.every(items.len, items.most(), |this, at| {
+                this.shown_within(&items.get(t, at), true, depth).map(|text| texts.extend(text.term())).map(|()| TRUE)
+            })?;
         }
         let brackets = match (value, parts.first().and_then(|items| items.exactly(t))) {
             (Val::Tuple(_, None), Some(items)) => ["(", if items.len() == 1 { ",)" } else { ")" }],
             (_, Some(items)) if self.kind(value) == Some(Kind::List) && items.len() == texts.len() => ["[", "]"],
             _ => return Ok(self.some_text()),
         };
-        let inner = texts.into_iter().reduce(|all, text| t.str_concat(t.str_concat(all, t.text(", ")), text)).unwrap_or_else(|| t.text(""));
+        let inner = texts
+            .into_iter()
+            .reduce(|all, text| t.str_concat(t.str_concat(all, t.text(", ")), text))
+            .unwrap_or_else(|| t.text(""));
         Ok(Val::Str(t.str_concat(t.str_concat(t.text(brackets[0]), inner), t.text(brackets[1]))))
     }
 
@@ -141,35 +169,65 @@ impl Exec<'_> {
 
     fn laid_out(&mut self, value: &Val, format: &Format) -> Flow<Term> {
         let (t, empty) = (self.t, self.t.text(""));
-        let group = |digits: String| format.grouping.map_or_else(|| digits.clone(), |separator| grouped(&digits, separator));
+        let group =
+            |digits: String| format.grouping.map_or_else(|| digits.clone(), |separator| grouped(&digits, separator));
         let name = format!("a number in the format {:?}", (format.letter, format.precision, format.grouping));
         let (is_negative, digits) = match (value, value.integer(t), format.letter, format.precision) {
-            (&Val::Str(text), _, None | Some('s'), _) if format.sign.or(format.grouping).is_none() && !format.has_prefix && format.align != Some('=') => {
+            (&Val::Str(text), _, None | Some('s'), _)
+                if format.sign.or(format.grouping).is_none() && !format.has_prefix && format.align != Some('=') =>
+            {
                 (FALSE, format.precision.map_or(text, |most| t.substr(text, t.int(0), t.int(most))))
             }
-            (_, Some(number), None | Some('d'), None) if format.grouping.is_none() => (t.is_negative(number), self.decimal_digits(number)?),
+            (_, Some(number), None | Some('d'), None) if format.grouping.is_none() => {
+                (t.is_negative(number), self.decimal_digits(number)?)
+            }
             (_, Some(number), None | Some('d' | 'b' | 'o' | 'x' | 'X'), None) => {
-                let (size, base) = (t.abs(number), [('b', 2), ('o', 8), ('x', 16), ('X', 16)].iter().find(|known| Some(known.0) == format.letter).map_or(10, |known| known.1));
+                let (size, base) = (
+                    t.abs(number),
+                    [('b', 2), ('o', 8), ('x', 16), ('X', 16)]
+                        .iter()
+                        .find(|known| Some(known.0) == format.letter)
+                        .map_or(10, |known| known.1),
+                );
                 if base == 10 {
                     self.decimal_digits(number)?;
                 }
                 let exact = t.as_int(size).map(|size| group(size.in_radix(base).to_string()));
-                (t.is_negative(number), self.spelled(&name, size, exact.map(|text| if format.letter == Some('X') { text.to_uppercase() } else { text })))
+                (
+                    t.is_negative(number),
+                    self.spelled(
+                        &name,
+                        size,
+                        exact.map(|text| if format.letter == Some('X') { text.to_uppercase() } else { text }),
+                    ),
+                )
             }
-            (Val::Float(_) | Val::Int(_) | Val::Bool(_), _, Some(letter @ ('f' | '%')), precision) if !format.has_prefix => {
+            (Val::Float(_) | Val::Int(_) | Val::Bool(_), _, Some(letter @ ('f' | '%')), precision)
+                if !format.has_prefix =>
+            {
                 let (number, precision) = (self.to_float(value)?, precision.unwrap_or(6));
                 let (scale, unit) = if letter == '%' { (100.0, "%") } else { (1.0, "") };
-                let exact = t.as_f64(number).map(|number| group(format!("{:.precision$}", number.abs() * scale).to_lowercase()) + unit);
-                (if self.is_real { t.is_negative(number) } else { t.fp_is_negative(number) }, self.spelled(&name, number, exact))
+                let exact = t
+                    .as_f64(number)
+                    .map(|number| group(format!("{:.precision$}", number.abs() * scale).to_lowercase()) + unit);
+                (
+                    if self.is_real { t.is_negative(number) } else { t.fp_is_negative(number) },
+                    self.spelled(&name, number, exact),
+                )
             }
-            (Val::Float(_), _, Some('d' | 'b' | 'o' | 'x' | 'X' | 's'), _) | (Val::Str(_), _, Some('d' | 'f' | '%' | 'x'), _) | (Val::Int(_), _, Some('s'), _) => {
+            (Val::Float(_), _, Some('d' | 'b' | 'o' | 'x' | 'X' | 's'), _)
+            | (Val::Str(_), _, Some('d' | 'f' | '%' | 'x'), _)
+            | (Val::Int(_), _, Some('s'), _) => {
                 return self.raise("ValueError", "the format does not suit the value");
             }
             (Val::None, ..) => return self.raise("TypeError", "the value takes no format"),
             _ => return self.unsupported("this format"),
         };
         let positive = format.sign.filter(|&sign| sign != '-').map_or(empty, |sign| t.codes(&[sign.into()]));
-        let prefix = format.letter.filter(|letter| format.has_prefix && *letter != 'd').map_or(empty, |letter| t.codes(&['0'.into(), letter.into()]));
+        let prefix = format
+            .letter
+            .filter(|letter| format.has_prefix && *letter != 'd')
+            .map_or(empty, |letter| t.codes(&['0'.into(), letter.into()]));
         let lead = t.str_concat(t.ite(is_negative, t.text("-"), positive), prefix);
         if format.width == 0 {
             return Ok(t.str_concat(lead, digits));
@@ -189,7 +247,9 @@ impl Exec<'_> {
     /// `template.format(...)`.
     pub(super) fn brace_format(&mut self, template: Term, args: Args) -> Flow<Val> {
         let t = self.t;
-        let Some(template) = t.as_string(template) else { return self.unsupported("a template that is not a constant") };
+        let Some(template) = t.as_string(template) else {
+            return self.unsupported("a template that is not a constant");
+        };
         let (mut rest, mut text, mut counted, mut is_numbered) = (&template[..], t.text(""), 0, false);
         while let Some(at) = rest.find(['{', '}']) {
             text = t.str_concat(text, t.text(&rest[..at]));
@@ -197,13 +257,25 @@ impl Exec<'_> {
                 (text, rest) = (t.str_concat(text, t.text(&rest[at..=at])), &rest[at + 2..]);
                 continue;
             }
-            let Some((inner, after)) = rest[at..].strip_prefix('{').and_then(|open| open.split_once('}')) else { return self.unsupported("this template") };
+            let Some((inner, after)) = rest[at..].strip_prefix('{').and_then(|open| open.split_once('}')) else {
+                return self.unsupported("this template");
+            };
             let (name, format) = inner.split_once(':').unwrap_or((inner, ""));
-            (counted, is_numbered) = (counted + usize::from(name.is_empty()), is_numbered || name.starts_with(|c: char| c.is_ascii_digit()));
+            (counted, is_numbered) =
+                (counted + usize::from(name.is_empty()), is_numbered || name.starts_with(|c: char| c.is_ascii_digit()));
             let value = match if name.is_empty() { Ok(counted - 1) } else { name.parse::<usize>() } {
-                _ if (is_numbered && counted > 0) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => return self.unsupported("this template"),
-                Ok(place) => args.positional.get(place).cloned().map_or_else(|| self.raise("IndexError", "the template needs more arguments"), Ok)?,
-                Err(_) => args.clone().take(name).map_or_else(|| self.raise("KeyError", "the template names a missing argument"), Ok)?,
+                _ if (is_numbered && counted > 0) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
+                    return self.unsupported("this template");
+                }
+                Ok(place) => args
+                    .positional
+                    .get(place)
+                    .cloned()
+                    .map_or_else(|| self.raise("IndexError", "the template needs more arguments"), Ok)?,
+                Err(_) => args
+                    .clone()
+                    .take(name)
+                    .map_or_else(|| self.raise("KeyError", "the template names a missing argument"), Ok)?,
             };
             let piece = self.formatted(&value, &Val::Str(t.text(format)))?;
             (text, rest) = (t.str_concat(text, piece.term().unwrap_or(text)), after);
@@ -214,30 +286,44 @@ impl Exec<'_> {
     /// `template % values`.
     pub(super) fn percent_format(&mut self, template: &Val, values: &Val) -> Flow<Val> {
         let t = self.t;
-        let Some(template) = template.term().and_then(|template| t.as_string(template)) else { return self.unsupported("a template that is not a constant") };
+        let Some(template) = template.term().and_then(|template| t.as_string(template)) else {
+            return self.unsupported("a template that is not a constant");
+        };
         self.split(values, |this, values| {
             let values = match values {
                 Val::Tuple(items, _) => items.exactly(t).map(<[Val]>::to_vec),
-                _ => (!matches!(values, Val::Ref(_) | Val::Range(_)) || template.replace("%%", "").contains('%')).then(|| vec![values.clone()]),
+                _ => (!matches!(values, Val::Ref(_) | Val::Range(_)) || template.replace("%%", "").contains('%'))
+                    .then(|| vec![values.clone()]),
             };
-            let Some(mut values) = values.map(Vec::into_iter) else { return this.unsupported("formatting these values") };
+            let Some(mut values) = values.map(Vec::into_iter) else {
+                return this.unsupported("formatting these values");
+            };
             let (mut rest, mut text) = (&template[..], t.text(""));
             while let Some((before, after)) = rest.split_once('%') {
                 let end = after.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(after.len());
                 let (size, letter) = (&after[..end], after[end..].chars().next());
-                let mut next = |this: &mut Self| values.next().map_or_else(|| this.raise("TypeError", "the template needs more arguments"), Ok);
+                let mut next = |this: &mut Self| {
+                    values.next().map_or_else(|| this.raise("TypeError", "the template needs more arguments"), Ok)
+                };
                 let piece = match letter {
                     Some('%') if size.is_empty() => Val::Str(t.text("%")),
-                    Some(letter @ ('s' | 'r')) if size.is_empty() => next(this).and_then(|value| this.shown(&value, letter == 'r'))?,
+                    Some(letter @ ('s' | 'r')) if size.is_empty() => {
+                        next(this).and_then(|value| this.shown(&value, letter == 'r'))?
+                    }
                     Some(letter @ ('d' | 'x' | 'f')) => match next(this)? {
-                        value @ (Val::Int(_) | Val::Bool(_)) => this.formatted(&value, &Val::Str(t.text(&format!("{size}{letter}"))))?,
-                        value @ Val::Float(_) if letter == 'f' => this.formatted(&value, &Val::Str(t.text(&format!("{size}f"))))?,
+                        value @ (Val::Int(_) | Val::Bool(_)) => {
+                            this.formatted(&value, &Val::Str(t.text(&format!("{size}{letter}"))))?
+                        }
+                        value @ Val::Float(_) if letter == 'f' => {
+                            this.formatted(&value, &Val::Str(t.text(&format!("{size}f"))))?
+                        }
                         Val::None | Val::Str(_) => return this.raise("TypeError", "a number is needed"),
                         _ => return this.unsupported("formatting this value"),
                     },
                     _ => return this.unsupported("this template"),
                 };
-                (text, rest) = (t.str_concat(t.str_concat(text, t.text(before)), piece.term().unwrap_or(text)), &after[end + 1..]);
+                (text, rest) =
+                    (t.str_concat(t.str_concat(text, t.text(before)), piece.term().unwrap_or(text)), &after[end + 1..]);
             }
             this.raise_if(t.bool(values.next().is_some()), "TypeError", "the template needs fewer arguments")?;
             Ok(Val::Str(t.str_concat(text, t.text(rest))))
@@ -252,23 +338,34 @@ impl Exec<'_> {
             Some(exact) => (t.bool(exact.is_some()), t.int(exact.unwrap_or_default())),
             None if base == 10 && most_characters(t, text) == Some(1) => {
                 let code = t.code(text);
-                let foreign = t.modulo(t.abstracted("the value of a digit", &[code], Sort::Int, |_, _| TRUE), t.int(10));
+                let foreign =
+                    t.modulo(t.abstracted("the value of a digit", &[code], Sort::Int, |_, _| TRUE), t.int(10));
                 (t.is_in(Class::Decimal, code), t.ite(t.lt(code, t.int(128)), t.plus(code, -48), foreign))
             }
             None => {
                 self.grant(AssumptionKind::Resources, DIGIT_LIMIT);
                 let plainly = |text: Term| if base == 10 { t.str_to_int(text) } else { t.int(-1) };
-                let negated = |text: Term| t.ite(t.prefix_of(t.text("-"), text), plainly(t.substr(text, t.int(1), t.str_len(text))), t.int(-1));
+                let negated = |text: Term| {
+                    t.ite(t.prefix_of(t.text("-"), text), plainly(t.substr(text, t.int(1), t.str_len(text))), t.int(-1))
+                };
                 let value = t.abstracted(&format!("int in base {base}"), &[text], Sort::Int, |of, value| {
-                    let by_form = [(plainly(of[0]), value), (negated(of[0]), t.neg(value))].map(|(known, value)| t.or(t.is_negative(known), t.eq(value, known)));
+                    let by_form = [(plainly(of[0]), value), (negated(of[0]), t.neg(value))]
+                        .map(|(known, value)| t.or(t.is_negative(known), t.eq(value, known)));
                     t.all([by_form[0], by_form[1], t.implies(t.is_negative(value), t.contains(of[0], t.text("-")))])
                 });
-                let is_valid = t.abstracted(&format!("whether a text is an int in base {base}"), &[text], Sort::Bool, |of, is_valid| {
-                    let (len, is_digit) = (t.str_len(of[0]), |at: Term| t.is_in(Class::Decimal, t.code_at(of[0], at)));
-                    let are_digits = t.all([t.bool(base >= 10), t.is_positive(len), t.every(len, is_digit)]);
-                    let is_plain = t.any([are_digits, t.le(t.int(0), plainly(of[0])), t.le(t.int(0), negated(of[0]))]);
-                    t.and(t.implies(is_plain, is_valid), t.implies(is_valid, t.is_positive(len)))
-                });
+                let is_valid = t.abstracted(
+                    &format!("whether a text is an int in base {base}"),
+                    &[text],
+                    Sort::Bool,
+                    |of, is_valid| {
+                        let (len, is_digit) =
+                            (t.str_len(of[0]), |at: Term| t.is_in(Class::Decimal, t.code_at(of[0], at)));
+                        let are_digits = t.all([t.bool(base >= 10), t.is_positive(len), t.every(len, is_digit)]);
+                        let is_plain =
+                            t.any([are_digits, t.le(t.int(0), plainly(of[0])), t.le(t.int(0), negated(of[0]))]);
+                        t.and(t.implies(is_plain, is_valid), t.implies(is_valid, t.is_positive(len)))
+                    },
+                );
                 (is_valid, value)
             }
         };
@@ -282,9 +379,16 @@ impl Exec<'_> {
             Some(Some(value)) => self.float(value),
             Some(None) => self.raise("ValueError", cause),
             None => {
-                let is_valid = t.abstracted("whether a text is a float", &[text], Sort::Bool, |of, is_valid| t.implies(is_valid, t.is_positive(t.str_len(of[0]))));
+                let is_valid = t.abstracted("whether a text is a float", &[text], Sort::Bool, |of, is_valid| {
+                    t.implies(is_valid, t.is_positive(t.str_len(of[0])))
+                });
                 self.raise_if(t.not(is_valid), "ValueError", cause)?;
-                Ok(t.abstracted("float of a text", &[text], if self.is_real { Sort::Real } else { Sort::Float }, |_, _| TRUE))
+                Ok(t.abstracted(
+                    "float of a text",
+                    &[text],
+                    if self.is_real { Sort::Real } else { Sort::Float },
+                    |_, _| TRUE,
+                ))
             }
         }
     }

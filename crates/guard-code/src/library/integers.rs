@@ -19,7 +19,10 @@ impl Logic {
             let (base, exponent, one) = (args[0], args[1], t.int(1));
             let unfolded = t.ite(t.is_zero(exponent), one, t.mul(base, t.power(base, t.plus(exponent, -1))));
             let grows = t.implies(t.lt(one, base), t.lt(exponent, power));
-            let signs = [t.implies(t.is_positive(base), t.is_positive(power)), t.implies(t.is_zero(base), t.le(t.int(0), power))];
+            let signs = [
+                t.implies(t.is_positive(base), t.is_positive(power)),
+                t.implies(t.is_zero(base), t.le(t.int(0), power)),
+            ];
             t.or(t.is_negative(exponent), t.all([t.eq(power, unfolded), grows, signs[0], signs[1]]))
         })
     }
@@ -29,7 +32,11 @@ impl Logic {
         t.abstracted("&", &[t.min(a, b), t.max(a, b)], Sort::Int, |args, both| {
             let (low, high, zero) = (args[0], args[1], t.int(0));
             let parity = |value: Term| t.modulo(value, t.int(2));
-            let by_sign = t.ite(t.is_negative(low), t.between(t.plus(t.add(low, high), 1), both, t.ite(t.is_negative(high), low, high)), t.le(both, low));
+            let by_sign = t.ite(
+                t.is_negative(low),
+                t.between(t.plus(t.add(low, high), 1), both, t.ite(t.is_negative(high), low, high)),
+                t.le(both, low),
+            );
             let facts = [
                 by_sign,
                 t.or(t.is_negative(high), t.le(zero, both)),
@@ -49,40 +56,73 @@ impl Logic {
             _ => t.abstracted("^", &[t.min(a, b), t.max(a, b)], Sort::Int, |args, differing| {
                 let (a, b) = (args[0], args[1]);
                 let undone = [t.eq(t.bitwise(op, differing, a), b), t.eq(t.bitwise(op, differing, b), a)];
-                t.implies(t.le(a, b), t.all([t.eq(differing, t.sub(either(a, b), t.bit_and(a, b))), undone[0], undone[1]]))
+                t.implies(
+                    t.le(a, b),
+                    t.all([t.eq(differing, t.sub(either(a, b), t.bit_and(a, b))), undone[0], undone[1]]),
+                )
             }),
         }
     }
 
     /// A function of integers: `exact` on constants, and else whatever `facts` allows.
-    fn integer_function(&self, name: &str, args: &[Term], exact: impl FnOnce(&[IBig]) -> Option<IBig>, facts: impl FnOnce(&[Term], Term) -> Term) -> Term {
+    fn integer_function(
+        &self,
+        name: &str,
+        args: &[Term],
+        exact: impl FnOnce(&[IBig]) -> Option<IBig>,
+        facts: impl FnOnce(&[Term], Term) -> Term,
+    ) -> Term {
         let constants: Option<Vec<IBig>> = args.iter().map(|&arg| self.as_int(arg)).collect();
-        constants.and_then(|constants| exact(&constants)).map_or_else(|| self.abstracted(name, args, Sort::Int, facts), |value| self.int(value))
+        constants
+            .and_then(|constants| exact(&constants))
+            .map_or_else(|| self.abstracted(name, args, Sort::Int, facts), |value| self.int(value))
     }
 
     pub fn gcd(&self, a: Term, b: Term) -> Term {
         let t = self;
-        let exact = |of: &[IBig]| Some(if of.iter().all(IBig::is_zero) { IBig::ZERO } else { (&of[0]).gcd_ext(&of[1]).0.into() });
+        let exact = |of: &[IBig]| {
+            Some(if of.iter().all(IBig::is_zero) { IBig::ZERO } else { (&of[0]).gcd_ext(&of[1]).0.into() })
+        };
         t.integer_function("gcd", &[t.abs(a), t.abs(b)], exact, |args, divisor| {
-            let divides = |of: Term| t.or(t.is_zero(of), t.and(t.between(t.int(1), divisor, of), t.is_zero(t.modulo(of, divisor))));
-            let by_euclid = t.eq(divisor, t.ite(t.is_zero(args[1]), args[0], t.gcd(args[1], t.modulo(args[0], args[1]))));
-            t.any([t.is_negative(args[0]), t.is_negative(args[1]), t.all([t.le(t.int(0), divisor), divides(args[0]), divides(args[1]), by_euclid])])
+            let divides = |of: Term| {
+                t.or(t.is_zero(of), t.and(t.between(t.int(1), divisor, of), t.is_zero(t.modulo(of, divisor))))
+            };
+            let by_euclid =
+                t.eq(divisor, t.ite(t.is_zero(args[1]), args[0], t.gcd(args[1], t.modulo(args[0], args[1]))));
+            t.any([
+                t.is_negative(args[0]),
+                t.is_negative(args[1]),
+                t.all([t.le(t.int(0), divisor), divides(args[0]), divides(args[1]), by_euclid]),
+            ])
         })
     }
 
     /// For an argument that is not negative.
     pub fn isqrt(&self, of: Term) -> Term {
         let t = self;
-        t.integer_function("isqrt", &[of], |of| Some((&of[0]).unsigned_abs().sqrt().into()), |args, root| {
-            let next = t.plus(root, 1);
-            t.or(t.is_negative(args[0]), t.all([t.between(t.int(0), root, args[0]), t.le(t.mul(root, root), args[0]), t.lt(args[0], t.mul(next, next))]))
-        })
+        t.integer_function(
+            "isqrt",
+            &[of],
+            |of| Some((&of[0]).unsigned_abs().sqrt().into()),
+            |args, root| {
+                let next = t.plus(root, 1);
+                t.or(
+                    t.is_negative(args[0]),
+                    t.all([
+                        t.between(t.int(0), root, args[0]),
+                        t.le(t.mul(root, root), args[0]),
+                        t.lt(args[0], t.mul(next, next)),
+                    ]),
+                )
+            },
+        )
     }
 
     /// For an argument that is not negative.
     pub fn factorial(&self, of: Term) -> Term {
         let t = self;
-        let exact = |of: &[IBig]| Some((1..=u16::try_from(&of[0]).ok().filter(|&of| of <= 5_000)?).map(IBig::from).product());
+        let exact =
+            |of: &[IBig]| Some((1..=u16::try_from(&of[0]).ok().filter(|&of| of <= 5_000)?).map(IBig::from).product());
         t.integer_function("factorial", &[of], exact, |args, product| {
             let unfolded = t.ite(t.is_positive(args[0]), t.mul(args[0], t.factorial(t.plus(args[0], -1))), t.int(1));
             t.all([t.eq(product, unfolded), t.is_positive(product), t.le(args[0], product)])
@@ -96,23 +136,42 @@ impl Logic {
             let count = u16::try_from(&of[1]).ok().filter(|&count| count <= 2_000 && of[0].bit_len() <= 64)?;
             Some((0..count).fold(IBig::ONE, |ways, taken| ways * (&of[0] - taken) / (taken + 1)))
         };
-        t.integer_function("comb", &[from, count], exact, |args, ways| t.ite(t.le(args[1], args[0]), t.is_positive(ways), t.is_zero(ways)))
+        t.integer_function("comb", &[from, count], exact, |args, ways| {
+            t.ite(t.le(args[1], args[0]), t.is_positive(ways), t.is_zero(ways))
+        })
     }
 
     pub fn bit_length(&self, of: Term) -> Term {
         let t = self;
-        t.integer_function("bit_length", &[t.abs(of)], |of| Some(of[0].bit_len().into()), |args, bits| {
-            let thresholds = [0, 1, 2, 3, 4, 7, 8, 16, 31, 32, 63, 64].map(|width: usize| t.eq(t.le(bits, t.int(width)), t.lt(args[0], t.int(IBig::ONE << width))));
-            let is_tight = t.and(t.lt(args[0], t.power(t.int(2), bits)), t.or(t.is_zero(bits), t.le(t.power(t.int(2), t.plus(bits, -1)), args[0])));
-            t.or(t.is_negative(args[0]), t.all([t.le(t.int(0), bits), is_tight].into_iter().chain(thresholds)))
-        })
+        t.integer_function(
+            "bit_length",
+            &[t.abs(of)],
+            |of| Some(of[0].bit_len().into()),
+            |args, bits| {
+                let thresholds = [0, 1, 2, 3, 4, 7, 8, 16, 31, 32, 63, 64]
+                    .map(|width: usize| t.eq(t.le(bits, t.int(width)), t.lt(args[0], t.int(IBig::ONE << width))));
+                let is_tight = t.and(
+                    t.lt(args[0], t.power(t.int(2), bits)),
+                    t.or(t.is_zero(bits), t.le(t.power(t.int(2), t.plus(bits, -1)), args[0])),
+                );
+                t.or(t.is_negative(args[0]), t.all([t.le(t.int(0), bits), is_tight].into_iter().chain(thresholds)))
+            },
+        )
     }
 
     pub fn bit_count(&self, of: Term) -> Term {
         let t = self;
-        t.integer_function("bit_count", &[t.abs(of)], |of| Some((&of[0]).unsigned_abs().count_ones().into()), |args, ones| {
-            t.or(t.is_negative(args[0]), t.and(t.between(t.int(0), ones, t.bit_length(args[0])), t.eq(t.is_zero(ones), t.is_zero(args[0]))))
-        })
+        t.integer_function(
+            "bit_count",
+            &[t.abs(of)],
+            |of| Some((&of[0]).unsigned_abs().count_ones().into()),
+            |args, ones| {
+                t.or(
+                    t.is_negative(args[0]),
+                    t.and(t.between(t.int(0), ones, t.bit_length(args[0])), t.eq(t.is_zero(ones), t.is_zero(args[0]))),
+                )
+            },
+        )
     }
 }
 
@@ -120,7 +179,8 @@ impl Exec<'_> {
     pub fn integer_operation(&mut self, op: BinaryOp, a: Term, b: Term) -> Flow<Val> {
         let t = self.t;
         // Comparing with a constant is all that most programs do with a large power, and cases serve that badly.
-        let is_open = self.mode == Mode::Abstract && !t.is_constant(b) && t.most(b).is_none_or(|most| most > MOST_CASES);
+        let is_open =
+            self.mode == Mode::Abstract && !t.is_constant(b) && t.most(b).is_none_or(|most| most > MOST_CASES);
         match op {
             BinaryOp::Div => return self.true_division(a, b).map(Val::Float),
             BinaryOp::Pow if t.is_negative(b) != FALSE && !self.excludes(t.is_negative(b)) => {
@@ -132,9 +192,13 @@ impl Exec<'_> {
             BinaryOp::Pow if is_open => return Ok(Val::Int(t.power(a, b))),
             BinaryOp::Shl | BinaryOp::Shr if is_open => {
                 self.raise_if(t.is_negative(b), "ValueError", "a shift count is negative")?;
-                return Ok(Val::Int(t.apply(if op == BinaryOp::Shl { Op::Mul } else { Op::IntDiv }, &[a, t.power(t.int(2), b)])));
+                return Ok(Val::Int(
+                    t.apply(if op == BinaryOp::Shl { Op::Mul } else { Op::IntDiv }, &[a, t.power(t.int(2), b)]),
+                ));
             }
-            BinaryOp::FloorDiv | BinaryOp::Mod if !t.range(b).is_non_negative() && !t.is_constant(b) && self.excludes(t.is_negative(b)) => {
+            BinaryOp::FloorDiv | BinaryOp::Mod
+                if !t.range(b).is_non_negative() && !t.is_constant(b) && self.excludes(t.is_negative(b)) =>
+            {
                 self.raise_if(t.is_zero(b), "ZeroDivisionError", "division by zero")?;
                 return Ok(Val::Int(if op == BinaryOp::Mod { t.modulo(a, b) } else { t.int_div(a, b) }));
             }
@@ -142,11 +206,23 @@ impl Exec<'_> {
         }
         let checked = ops::integer(&mut t.terms_mut(), op, a, b);
         match op {
-            BinaryOp::Shl | BinaryOp::Shr => self.raise_if(checked.raises, "ValueError", "a shift count is negative")?,
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if let Some((x, y)) = t.as_int(a).zip(t.as_int(b)).filter(|_| checked.unmodelled != FALSE) => {
-                return Ok(Val::Int(t.int(if op == BinaryOp::And { x & y } else if op == BinaryOp::Or { x | y } else { x ^ y })));
+            BinaryOp::Shl | BinaryOp::Shr => {
+                self.raise_if(checked.raises, "ValueError", "a shift count is negative")?
             }
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if self.mode == Mode::Abstract && !self.excludes(checked.unmodelled) => {
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor
+                if let Some((x, y)) = t.as_int(a).zip(t.as_int(b)).filter(|_| checked.unmodelled != FALSE) =>
+            {
+                return Ok(Val::Int(t.int(if op == BinaryOp::And {
+                    x & y
+                } else if op == BinaryOp::Or {
+                    x | y
+                } else {
+                    x ^ y
+                })));
+            }
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor
+                if self.mode == Mode::Abstract && !self.excludes(checked.unmodelled) =>
+            {
                 return Ok(Val::Int(t.bitwise(op, a, b)));
             }
             _ => self.raise_if(checked.raises, "ZeroDivisionError", "division by zero")?,
@@ -166,7 +242,9 @@ impl Exec<'_> {
         };
         let exponent: UBig = exponent.unsigned_abs();
         self.tick_for(exponent.bit_len() * (1 + size.bit_len() / 64))?;
-        let step = |power: IBig, bit: usize| &power * &power % &size * if exponent.bit(bit) { base.clone() } else { IBig::ONE } % &size;
+        let step = |power: IBig, bit: usize| {
+            &power * &power % &size * if exponent.bit(bit) { base.clone() } else { IBig::ONE } % &size
+        };
         self.integer_operation(BinaryOp::Mod, t.int((0..exponent.bit_len()).rev().fold(IBig::ONE, step)), modulus)
     }
 
@@ -176,10 +254,13 @@ impl Exec<'_> {
         if t.is_negative(digits) == FALSE {
             return Ok(Val::Int(value));
         }
-        let Some(digits) = t.as_i64(digits).filter(|digits| *digits > -400) else { return self.unsupported("rounding to these digits") };
+        let Some(digits) = t.as_i64(digits).filter(|digits| *digits > -400) else {
+            return self.unsupported("rounding to these digits");
+        };
         let unit = t.int(IBig::from(10).pow(digits.unsigned_abs() as usize));
         let (units, twice_rest) = (t.int_div(value, unit), t.mul(t.modulo(value, unit), t.int(2)));
-        let is_up = t.or(t.lt(unit, twice_rest), t.and_not(t.eq(unit, twice_rest), t.is_zero(t.modulo(units, t.int(2)))));
+        let is_up =
+            t.or(t.lt(unit, twice_rest), t.and_not(t.eq(unit, twice_rest), t.is_zero(t.modulo(units, t.int(2)))));
         self.assume(TRUE).map(|()| Val::Int(t.mul(t.add(units, t.bool_to_int(is_up)), unit)))
     }
 }

@@ -20,8 +20,14 @@ impl Exec<'_> {
             match value {
                 Val::Float(term) if !t.is_real(*term) => this.unsupported_if(t.fp_is_nan(*term), "NaN as a key")?,
                 Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Member(..) => {}
-                Val::Tuple(items, _) => drop(this.every(items.len, items.most(), |this, at| deeper(|| this.key(&items.get(t, at))).map(|_| TRUE))?),
-                _ if this.kind(value).is_some_and(|kind| kind != Kind::FrozenSet) && this.kind(value) != Some(Kind::Set) => {
+                Val::Tuple(items, _) => {
+                    drop(this.every(items.len, items.most(), |this, at| {
+                        deeper(|| this.key(&items.get(t, at))).map(|_| TRUE)
+                    })?)
+                }
+                _ if this.kind(value).is_some_and(|kind| kind != Kind::FrozenSet)
+                    && this.kind(value) != Some(Kind::Set) =>
+                {
                     return this.raise("TypeError", "a key is not hashable");
                 }
                 _ => return this.unsupported("such a key"),
@@ -38,7 +44,10 @@ impl Exec<'_> {
     fn entry(&mut self, object: &Ref, key: &Val) -> Flow<(Term, Term, Val)> {
         let (key, map) = (self.key(key)?, self.map(object).1);
         self.tick_for(map.keys.most().unwrap_or(0))?;
-        self.unsupported_if(self.t.bool(map.keys.shapes().first().is_some_and(|key| matches!(key, Val::Opaque(_) | Val::Ref(_)))), "such a key")?;
+        self.unsupported_if(
+            self.t.bool(map.keys.shapes().first().is_some_and(|key| matches!(key, Val::Opaque(_) | Val::Ref(_)))),
+            "such a key",
+        )?;
         let (has, at) = map.find(self.t, &key);
         Ok((has, at, map.values.get(self.t, at)))
     }
@@ -48,7 +57,9 @@ impl Exec<'_> {
         let (has, _, value) = self.entry(object, key)?;
         match self.kind(&Val::Ref(object.clone())) {
             Some(Kind::Counter) => Ok(value.merge(self.t, has, &Val::Int(self.t.int(0)))),
-            Some(Kind::Defaulting(factory)) => self.call_builtin(factory, Args::default()).and_then(|made| self.set_default(object, key, &made)),
+            Some(Kind::Defaulting(factory)) => {
+                self.call_builtin(factory, Args::default()).and_then(|made| self.set_default(object, key, &made))
+            }
             _ => self.raise_if(self.t.not(has), "KeyError", NO_KEY).map(|()| value),
         }
     }
@@ -80,7 +91,8 @@ impl Exec<'_> {
     /// The map of a stream of pairs, in which a later value replaces an earlier one.
     fn tabulated(&mut self, pairs: Stream) -> Flow<Map> {
         let t = self.t;
-        let part = |pair: &Val, at: i64| if let Val::Tuple(pair, _) = pair { pair.get(t, t.int(at)) } else { Val::Absent };
+        let part =
+            |pair: &Val, at: i64| if let Val::Tuple(pair, _) = pair { pair.get(t, t.int(at)) } else { Val::Absent };
         let (count, var, keep, pair) = match pairs {
             Stream::Many { count, var, keep, value } => (count, var, keep, value),
             Stream::Few(all) => {
@@ -107,8 +119,12 @@ impl Exec<'_> {
         let from_end = |back: Term| t.sub(t.plus(count, -1), back);
         let last = from_end(t.aggregate_of(Aggregate::First, back, count, has_key(from_end(back), &key)));
         let value = part(&part(&all.get(t, last), 1), 1);
-        let [keys, values] = [key.clone(), value].map(|value| Stream::Many { count, var, keep: is_first, value }.into_seq(t));
-        let sample = matches!(key, Val::Int(_) | Val::Str(_)).then(|| key.term()).flatten().map(|key| Val::scalar(t, t.var("a key", t.sort(key))));
+        let [keys, values] =
+            [key.clone(), value].map(|value| Stream::Many { count, var, keep: is_first, value }.into_seq(t));
+        let sample = matches!(key, Val::Int(_) | Val::Str(_))
+            .then(|| key.term())
+            .flatten()
+            .map(|key| Val::scalar(t, t.var("a key", t.sort(key))));
         let index = sample.map(|key| {
             let at = t.aggregate(Aggregate::Sum, &[t.body(var, t.bool_to_int(is_first)), first_of(&key)]);
             Rc::new(Index { has: t.lt(first_of(&key), count), at, key })
@@ -120,7 +136,9 @@ impl Exec<'_> {
         if let Source::Members(object, ..) = source {
             return Ok(self.allocate(Data::Map(kind, self.map(object).1)));
         }
-        let pairs = self.stream(source, Order::Any, |this, item| this.key(&item).map(|key| Val::tuple(this.t, vec![key, Val::None])))?;
+        let pairs = self.stream(source, Order::Any, |this, item| {
+            this.key(&item).map(|key| Val::tuple(this.t, vec![key, Val::None]))
+        })?;
         self.tabulated(pairs).map(|map| self.allocate(Data::Map(kind, map)))
     }
 
@@ -137,9 +155,11 @@ impl Exec<'_> {
 
     /// `dict(value)`.
     pub(super) fn dict_of(&mut self, value: &Val) -> Flow<Val> {
-        self.split(value, |this, value| match this.entries(value).filter(|_| this.kind(value).is_some_and(|kind| !kind.is_set())) {
-            Some(map) => Ok(this.allocate(Data::Map(Kind::Dict, map))),
-            None => this.source(value).and_then(|source| this.new_dict(&source)),
+        self.split(value, |this, value| {
+            match this.entries(value).filter(|_| this.kind(value).is_some_and(|kind| !kind.is_set())) {
+                Some(map) => Ok(this.allocate(Data::Map(Kind::Dict, map))),
+                None => this.source(value).and_then(|source| this.new_dict(&source)),
+            }
         })
     }
 
@@ -152,7 +172,8 @@ impl Exec<'_> {
         let items = Source::Items(Val::Tuple(self.listed(items)?, None));
         let pairs = self.stream(&items, Order::Matters, |this, item| {
             let key = this.key(&item)?;
-            let count = this.total(&items, Val::Int(t.int(0)), |_, other| Ok(Val::Bool(equal_keys(t, &other, &key))))?;
+            let count =
+                this.total(&items, Val::Int(t.int(0)), |_, other| Ok(Val::Bool(equal_keys(t, &other, &key))))?;
             Ok(Val::tuple(t, vec![key, count]))
         })?;
         self.tabulated(pairs).map(|map| self.allocate(Data::Map(Kind::Counter, map)))
@@ -179,7 +200,11 @@ impl Exec<'_> {
         });
         let index = added.index.as_ref().map(|index| {
             let (has, at) = a.find(t, &index.key);
-            Rc::new(Index { key: index.key.clone(), has: t.or(has, index.has), at: t.ite(has, at, t.add(a.keys.len, index.at)) })
+            Rc::new(Index {
+                key: index.key.clone(),
+                has: t.or(has, index.has),
+                at: t.ite(has, at, t.add(a.keys.len, index.at)),
+            })
         });
         Ok(Map { keys: a.keys.concat(t, &added.keys), values: replaced.concat(t, &added.values), index })
     }
@@ -199,7 +224,8 @@ impl Exec<'_> {
         }
         let (var, count) = (t.index_var(), map.keys.len);
         let keep = wanted(&map.keys.get(t, var));
-        let [keys, values] = [&map.keys, &map.values].map(|all| Stream::Many { count, var, keep, value: all.get(t, var) }.into_seq(t));
+        let [keys, values] =
+            [&map.keys, &map.values].map(|all| Stream::Many { count, var, keep, value: all.get(t, var) }.into_seq(t));
         let index = map.index.as_ref().map(|index| {
             let at = t.aggregate(Aggregate::Sum, &[t.body(var, t.bool_to_int(keep)), index.at]);
             Rc::new(Index { key: index.key.clone(), has: t.and(index.has, wanted(&index.key)), at })
@@ -210,7 +236,11 @@ impl Exec<'_> {
     /// `dict.update(other)`.
     pub fn update(&mut self, dict: &Val, other: &Val) -> Flow<Val> {
         let Val::Ref(object) = dict else { return self.unsupported("this `update`") };
-        let other = if matches!(other, Val::Iter(_)) { self.unobserved(object, |this| this.dict_of(other))? } else { self.dict_of(other)? };
+        let other = if matches!(other, Val::Iter(_)) {
+            self.unobserved(object, |this| this.dict_of(other))?
+        } else {
+            self.dict_of(other)?
+        };
         let Some(other) = self.entries(&other) else { return self.unsupported("this `update`") };
         let merged = self.overlaid(&self.map(object).1, &other)?;
         self.mutate_entries(object, |map| *map = merged)
@@ -219,7 +249,9 @@ impl Exec<'_> {
     /// `|`, `&`, `-` or `^` on sets or keys.
     pub(super) fn set_operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
         let (t, kind) = (self.t, self.kind(a).unwrap_or(Kind::Set));
-        let Some((mut a, mut b)) = self.as_set(a).zip(self.as_set(b)) else { return self.unsupported("this operation") };
+        let Some((mut a, mut b)) = self.as_set(a).zip(self.as_set(b)) else {
+            return self.unsupported("this operation");
+        };
         (a.values, b.values) = (a.values.mapped(t, |_| Val::None), b.values.mapped(t, |_| Val::None));
         let mut without = |a: &Map, b: &Map| self.filtered(a, |key| t.not(b.find(t, key).0));
         let map = match op {
@@ -254,7 +286,9 @@ impl Exec<'_> {
                 self.mutate_entries(object, |map| map.remove(t, TRUE, last))?;
                 Ok(Val::tuple(t, vec![map.keys.get(t, last), map.values.get(t, last)]))
             }
-            ("most_common", [] | [_]) if self.kind(&owner) == Some(Kind::Counter) => self.call_prelude("most_common", [&[owner], args].concat()),
+            ("most_common", [] | [_]) if self.kind(&owner) == Some(Kind::Counter) => {
+                self.call_prelude("most_common", [&[owner], args].concat())
+            }
             _ => self.unsupported(format_args!("this call of `dict.{name}`")),
         }
     }
@@ -270,7 +304,11 @@ impl Exec<'_> {
         };
         let as_set = |this: &mut Self, other: &Val| {
             let source = this.source(other)?;
-            if source.is_computed() { this.unobserved(object, |this| this.new_set(Kind::Set, &source)) } else { this.new_set(Kind::Set, &source) }
+            if source.is_computed() {
+                this.unobserved(object, |this| this.new_set(Kind::Set, &source))
+            } else {
+                this.new_set(Kind::Set, &source)
+            }
         };
         match (name, args, op) {
             ("add", [member], _) => self.insert(object, member, &Val::None),
@@ -280,18 +318,34 @@ impl Exec<'_> {
             ("pop", [], _) => {
                 let map = self.map(object).1;
                 self.raise_if(t.is_zero(map.keys.len), "KeyError", "the set is empty")?;
-                let at = if t.most(map.keys.len) == Some(1) { t.int(0) } else { t.var("the member that a set gives up", Sort::Int) };
+                let at = if t.most(map.keys.len) == Some(1) {
+                    t.int(0)
+                } else {
+                    t.var("the member that a set gives up", Sort::Int)
+                };
                 self.assume(t.is_index(at, map.keys.len))?;
                 self.mutate_entries(object, |map| map.remove(t, TRUE, at)).map(|_| map.keys.get(t, at))
             }
             ("issubset" | "issuperset", [other], _) => {
                 let other = as_set(self, other)?;
-                self.compare(if name == "issubset" { crate::syntax::CompareOp::Le } else { crate::syntax::CompareOp::Ge }, &owner, &other).map(Val::Bool)
+                self.compare(
+                    if name == "issubset" { crate::syntax::CompareOp::Le } else { crate::syntax::CompareOp::Ge },
+                    &owner,
+                    &other,
+                )
+                .map(Val::Bool)
             }
-            ("isdisjoint", [other], _) => self.source(other).and_then(|other| self.search(&other, |this, item| this.contains(&owner, &item))).map(|meet| Val::Bool(t.not(meet))),
+            ("isdisjoint", [other], _) => self
+                .source(other)
+                .and_then(|other| self.search(&other, |this, item| this.contains(&owner, &item)))
+                .map(|meet| Val::Bool(t.not(meet))),
             (_, [other], Some(op)) => {
                 let other = as_set(self, other)?;
-                if name.ends_with("update") { self.in_place(op, &owner, &other).map(|_| Val::None) } else { self.set_operation(op, &owner, &other) }
+                if name.ends_with("update") {
+                    self.in_place(op, &owner, &other).map(|_| Val::None)
+                } else {
+                    self.set_operation(op, &owner, &other)
+                }
             }
             _ => self.unsupported(format_args!("this call of `set.{name}`")),
         }

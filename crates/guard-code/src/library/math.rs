@@ -41,18 +41,23 @@ impl Exec<'_> {
             ("abs", _, Some(&[value])) => Ok(Val::Int(t.abs(value))),
             ("abs", &[Val::Float(value)], _) => Ok(Val::Float(self.magnitude(value))),
             ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", _, Some(&[value])) => Ok(Val::Int(value)),
-            ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", &[Val::Float(value)], _) => self.to_integer(value, rounding),
+            ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", &[Val::Float(value)], _) => {
+                self.to_integer(value, rounding)
+            }
             ("round", [value, Val::None], _) => return self.numeric(name, std::slice::from_ref(value)),
             ("round", _, Some(&[value, digits])) => self.round_integer(value, digits),
             ("round", &[Val::Float(value), Val::Int(digits)], _) => self.round_float(value, digits),
-            ("abs" | "round" | "math.floor" | "math.ceil" | "math.trunc", [_], _) | ("round", [Val::None | Val::Str(_), _], _) => {
-                self.raise("TypeError", "a number is needed")
-            }
+            ("abs" | "round" | "math.floor" | "math.ceil" | "math.trunc", [_], _)
+            | ("round", [Val::None | Val::Str(_), _], _) => self.raise("TypeError", "a number is needed"),
             ("divmod", [Val::Str(_), _], _) => self.raise("TypeError", "a number is needed"),
-            ("divmod", [a, b], _) => self.binary(BinaryOp::FloorDiv, a, b).and_then(|quotient| Ok(Val::tuple(t, vec![quotient, self.binary(BinaryOp::Mod, a, b)?]))),
+            ("divmod", [a, b], _) => self
+                .binary(BinaryOp::FloorDiv, a, b)
+                .and_then(|quotient| Ok(Val::tuple(t, vec![quotient, self.binary(BinaryOp::Mod, a, b)?]))),
             ("pow", [a, b], _) => self.binary(BinaryOp::Pow, a, b),
             ("pow", _, Some(&[base, exponent, modulus])) => self.modular_power(base, exponent, modulus),
-            ("math.gcd", _, Some(all)) => Ok(Val::Int(all.iter().map(|&of| t.abs(of)).reduce(|a, b| t.gcd(a, b)).unwrap_or_else(|| t.int(0)))),
+            ("math.gcd", _, Some(all)) => {
+                Ok(Val::Int(all.iter().map(|&of| t.abs(of)).reduce(|a, b| t.gcd(a, b)).unwrap_or_else(|| t.int(0))))
+            }
             ("math.lcm", _, Some(&[a, b])) => Ok(Val::Int(t.mul(t.int_div(t.abs(a), t.gcd(a, b)), t.abs(b)))),
             ("math.isqrt" | "math.factorial", _, Some(&[_])) | ("math.comb", _, Some(&[_, _])) => {
                 let all = integers.unwrap_or_default();
@@ -69,7 +74,8 @@ impl Exec<'_> {
                 let name = name.strip_prefix("math.")?;
                 // Python takes the logarithm of an integer of any size.
                 let is_large = |of: Term| t.le(t.int(guard_smt::IBig::ONE << 1023), t.abs(of));
-                let is_large = t.any(integers.iter().flatten().filter(|_| name.starts_with("log")).map(|&of| is_large(of)));
+                let is_large =
+                    t.any(integers.iter().flatten().filter(|_| name.starts_with("log")).map(|&of| is_large(of)));
                 self.unsupported_if(is_large, "the logarithm of so large a number")
                     .and_then(|()| args.iter().map(|arg| self.to_float(arg)).collect::<Flow<Vec<Term>>>())
                     .and_then(|floats| self.on_floats(name, &floats))
@@ -94,7 +100,9 @@ impl Exec<'_> {
                 self.raise_if(is_below_zero(of), "ValueError", DOMAIN)?;
                 Val::Float(if self.is_real { self.real_root(of) } else { t.fp_sqrt(of) })
             }
-            ("copysign", &[size, sign]) if self.is_real => Val::Float(t.ite(is_below_zero(sign), t.neg(t.abs(size)), t.abs(size))),
+            ("copysign", &[size, sign]) if self.is_real => {
+                Val::Float(t.ite(is_below_zero(sign), t.neg(t.abs(size)), t.abs(size)))
+            }
             ("copysign", &[size, sign]) => {
                 self.unsupported_if(t.fp_is_nan(sign), "the sign of NaN")?;
                 Val::Float(t.ite(t.fp_is_negative(sign), t.fp_neg(t.fp_abs(size)), t.fp_abs(size)))
@@ -110,15 +118,22 @@ impl Exec<'_> {
                 self.binary(BinaryOp::Pow, &Val::Float(base), &Val::Float(exponent))?
             }
             ("hypot", &[a, b]) if self.is_real => Val::Float(self.real_root(t.add(t.mul(a, a), t.mul(b, b)))),
-            ("hypot", &[_, _]) => Val::Float(t.float_function("hypot", args, |_| None, |of, length| {
-                let are_numbers = t.not(t.or(t.fp_is_nan(of[0]), t.fp_is_nan(of[1])));
-                t.implies(are_numbers, t.and(t.fp_le(t.fp_abs(of[0]), length), t.fp_le(t.fp_abs(of[1]), length)))
-            })),
+            ("hypot", &[_, _]) => Val::Float(t.float_function(
+                "hypot",
+                args,
+                |_| None,
+                |of, length| {
+                    let are_numbers = t.not(t.or(t.fp_is_nan(of[0]), t.fp_is_nan(of[1])));
+                    t.implies(are_numbers, t.and(t.fp_le(t.fp_abs(of[0]), length), t.fp_le(t.fp_abs(of[1]), length)))
+                },
+            )),
             ("log", &[of, base]) => {
                 let (above, below) = (self.on_floats(name, &[of])?, self.on_floats(name, &[base])?);
                 self.binary(BinaryOp::Div, &above, &below)?
             }
-            (_, &[of]) if let Some(function) = INEXACT.iter().find(|known| known.0 == name) => Val::Float(self.inexact(function, of)?),
+            (_, &[of]) if let Some(function) = INEXACT.iter().find(|known| known.0 == name) => {
+                Val::Float(self.inexact(function, of)?)
+            }
             _ => return self.unsupported(format_args!("this call of `math.{name}`")),
         })
     }
@@ -129,18 +144,31 @@ impl Exec<'_> {
         let at_most = |a: Term, b: Term| t.related(CompareOp::Le, a, b);
         let within = |of: Term, [low, high]: [f64; 2]| match is_real {
             true if low == 5e-324 => t.is_positive(of),
-            true => t.and(if low > -1e300 { at_most(constant(low), of) } else { TRUE }, if high < 1e300 { at_most(of, constant(high)) } else { TRUE }),
+            true => t.and(
+                if low > -1e300 { at_most(constant(low), of) } else { TRUE },
+                if high < 1e300 { at_most(of, constant(high)) } else { TRUE },
+            ),
             false => t.and(at_most(constant(low), of), at_most(of, constant(high))),
         };
         let is_nan = |of: Term| if is_real { FALSE } else { t.fp_is_nan(of) };
         self.raise_if(t.not(t.or(within(of, domain), is_nan(of))), "ValueError", DOMAIN)?;
         let facts = |args: &[Term], value: Term| {
             let (of, zero, one) = (args[0], constant(0.0), constant(1.0));
-            let keeps_order = |from: Term, to: Term| t.and(t.implies(at_most(from, of), at_most(to, value)), t.implies(at_most(of, from), at_most(value, to)));
+            let keeps_order = |from: Term, to: Term| {
+                t.and(
+                    t.implies(at_most(from, of), at_most(to, value)),
+                    t.implies(at_most(of, from), at_most(value, to)),
+                )
+            };
             let more = match name {
                 "exp" if is_real => t.and(t.is_positive(value), keeps_order(zero, one)),
-                "exp" => t.and(keeps_order(zero, one), t.implies(at_most(of, constant(709.0)), at_most(value, constant(8.3e307)))),
-                _ if name.starts_with("log") => t.and(keeps_order(one, zero), t.implies(t.is_finite(of), t.is_finite(value))),
+                "exp" => t.and(
+                    keeps_order(zero, one),
+                    t.implies(at_most(of, constant(709.0)), at_most(value, constant(8.3e307))),
+                ),
+                _ if name.starts_with("log") => {
+                    t.and(keeps_order(one, zero), t.implies(t.is_finite(of), t.is_finite(value)))
+                }
                 _ => TRUE,
             };
             let in_range = if is_real && name.starts_with("log") { TRUE } else { within(value, range) };
@@ -150,7 +178,11 @@ impl Exec<'_> {
             return Ok(t.abstracted(name, &[of], Sort::Real, facts));
         }
         let value = t.float_function(name, &[of], |of| Some(exact(of[0])), facts);
-        self.raise_if(t.and(t.is_finite(of), t.fp_is_infinite(value)), "OverflowError", "a result is too large for a float")?;
+        self.raise_if(
+            t.and(t.is_finite(of), t.fp_is_infinite(value)),
+            "OverflowError",
+            "a result is too large for a float",
+        )?;
         Ok(value)
     }
 
@@ -159,14 +191,28 @@ impl Exec<'_> {
         let t = self.t;
         let relative = args.take("rel_tol").map_or_else(|| self.float(1e-9).map(Val::Float), Ok)?;
         let absolute = args.take("abs_tol").unwrap_or_else(|| Val::Int(t.int(0)));
-        let ([a, b], []) = (&args.positional[..], &args.keywords[..]) else { return self.unsupported("these arguments") };
+        let ([a, b], []) = (&args.positional[..], &args.keywords[..]) else {
+            return self.unsupported("these arguments");
+        };
         self.split_all(&[a.clone(), b.clone(), relative, absolute], &mut |this, all| {
             let all = all.iter().map(|arg| this.to_float(arg)).collect::<Flow<Vec<Term>>>()?;
             let (sub, mul) = if this.is_real { (Op::Sub, Op::Mul) } else { (Op::FpSub, Op::FpMul) };
-            this.raise_if(t.any(all[2..].iter().map(|&of| t.related(CompareOp::Lt, of, t.zero_like(of)))), "ValueError", "a tolerance is negative")?;
+            this.raise_if(
+                t.any(all[2..].iter().map(|&of| t.related(CompareOp::Lt, of, t.zero_like(of)))),
+                "ValueError",
+                "a tolerance is negative",
+            )?;
             let gap = this.magnitude(t.apply(sub, &[all[1], all[0]]));
-            let allowed = [this.magnitude(t.apply(mul, &[all[2], all[0]])), this.magnitude(t.apply(mul, &[all[2], all[1]])), all[3]];
-            let is_near = t.all([t.is_finite(all[0]), t.is_finite(all[1]), t.any(allowed.map(|allowed| t.related(CompareOp::Le, gap, allowed)))]);
+            let allowed = [
+                this.magnitude(t.apply(mul, &[all[2], all[0]])),
+                this.magnitude(t.apply(mul, &[all[2], all[1]])),
+                all[3],
+            ];
+            let is_near = t.all([
+                t.is_finite(all[0]),
+                t.is_finite(all[1]),
+                t.any(allowed.map(|allowed| t.related(CompareOp::Le, gap, allowed))),
+            ]);
             Ok(Val::Bool(t.or(t.related(CompareOp::Eq, all[0], all[1]), is_near)))
         })
     }
@@ -178,7 +224,9 @@ impl Exec<'_> {
             ("bit_length", _, Some(of), []) => Val::Int(t.bit_length(of)),
             ("bit_count", _, Some(of), []) => Val::Int(t.bit_count(of)),
             ("is_integer", &Val::Float(of), _, []) if self.is_real => Val::Bool(t.eq(of, t.to_real(t.floor(of)))),
-            ("is_integer", &Val::Float(of), _, []) => Val::Bool(t.and(t.is_finite(of), t.fp_eq(of, t.apply(Op::FpRound(Rounding::Zero), &[of])))),
+            ("is_integer", &Val::Float(of), _, []) => {
+                Val::Bool(t.and(t.is_finite(of), t.fp_eq(of, t.apply(Op::FpRound(Rounding::Zero), &[of]))))
+            }
             _ => return self.unsupported(format_args!("`{}.{name}`", self.type_name(owner))),
         })
     }

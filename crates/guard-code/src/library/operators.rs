@@ -16,7 +16,9 @@ impl Exec<'_> {
             (UnaryOp::Neg, Some(value), _) => Ok(Val::Int(t.neg(value))),
             (UnaryOp::Invert, Some(value), _) => Ok(Val::Int(guard_expr::ops::invert(&mut t.terms_mut(), value))),
             (_, Some(value), _) => Ok(Val::Int(value)),
-            (UnaryOp::Neg, _, Val::Float(value)) => Ok(Val::Float(if t.sort(*value) == Sort::Real { t.neg(*value) } else { t.fp_neg(*value) })),
+            (UnaryOp::Neg, _, Val::Float(value)) => {
+                Ok(Val::Float(if t.sort(*value) == Sort::Real { t.neg(*value) } else { t.fp_neg(*value) }))
+            }
             (UnaryOp::Pos, _, Val::Float(_)) => Ok(operand.clone()),
             _ if this.kind(operand) == Some(Kind::Counter) => this.unsupported("arithmetic on a `Counter`"),
             _ => this.raise("TypeError", MISMATCH),
@@ -42,30 +44,47 @@ impl Exec<'_> {
             (BinaryOp::Or, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.or(*a, *b))),
             (BinaryOp::Xor, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.ne(*a, *b))),
             _ if let Some((a, b)) = a.integer(t).zip(b.integer(t)) => self.integer_operation(op, a, b),
-            (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr, ..) if is_number(a) && is_number(b) => self.raise("TypeError", MISMATCH),
+            (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr, ..)
+                if is_number(a) && is_number(b) =>
+            {
+                self.raise("TypeError", MISMATCH)
+            }
             _ if is_number(a) && is_number(b) => self.float_operation(op, a, b).map(Val::Float),
             (BinaryOp::Add, Val::Str(a), Val::Str(b)) => Ok(Val::Str(t.str_concat(*a, *b))),
             (BinaryOp::Mod, Val::Str(_), _) => self.percent_format(a, b),
-            (BinaryOp::Mul, Val::Str(text), count) | (BinaryOp::Mul, count, Val::Str(text)) if let Some(count) = count.integer(t) => {
+            (BinaryOp::Mul, Val::Str(text), count) | (BinaryOp::Mul, count, Val::Str(text))
+                if let Some(count) = count.integer(t) =>
+            {
                 self.repeated_text(*text, count).map(Val::Str)
             }
-            (BinaryOp::Add, ..) if let Some((x, y)) = self.items(a).zip(self.items(b)).filter(|_| self.kind(a) == self.kind(b)) => {
+            (BinaryOp::Add, ..)
+                if let Some((x, y)) = self.items(a).zip(self.items(b)).filter(|_| self.kind(a) == self.kind(b)) =>
+            {
                 self.tick_for(x.most().unwrap_or(0) + y.most().unwrap_or(0))?;
                 Ok(self.like(a, x.concat(t, &y)))
             }
-            (BinaryOp::Mul, ..) if let Some((items, count)) = self.items(a).zip(b.integer(t)) => self.repeated(&items, count).map(|items| self.like(a, items)),
+            (BinaryOp::Mul, ..) if let Some((items, count)) = self.items(a).zip(b.integer(t)) => {
+                self.repeated(&items, count).map(|items| self.like(a, items))
+            }
             (BinaryOp::Mul, ..) if self.items(b).is_some() && a.integer(t).is_some() => self.operation(op, b, a),
-            _ if is_set_operator && self.as_set(a).is_some() && self.as_set(b).is_some() => self.set_operation(op, a, b),
+            _ if is_set_operator && self.as_set(a).is_some() && self.as_set(b).is_some() => {
+                self.set_operation(op, a, b)
+            }
             (BinaryOp::Or, ..) if [a, b].iter().all(|value| self.kind(value) == Some(Kind::Dict)) => {
                 let merged = self.copy(a)?;
                 self.update(&merged, b).map(|_| merged)
             }
             // A union of classes serves only `isinstance`, to which a tuple is the same.
             (BinaryOp::Or, ..) if self.is_class(a) || self.is_class(b) => {
-                let class = |value: &Val| if matches!(value, Val::None) { Val::path("NoneType") } else { value.clone() };
+                let class =
+                    |value: &Val| if matches!(value, Val::None) { Val::path("NoneType") } else { value.clone() };
                 Ok(Val::tuple(t, vec![class(a), class(b)]))
             }
-            _ if [a, b].iter().any(|value| matches!(value, Val::View(..) | Val::Callable(_)) || matches!(self.kind(value), Some(Kind::Counter | Kind::Defaulting(_)))) => {
+            _ if [a, b].iter().any(|value| {
+                matches!(value, Val::View(..) | Val::Callable(_))
+                    || matches!(self.kind(value), Some(Kind::Counter | Kind::Defaulting(_)))
+            }) =>
+            {
                 self.unsupported("this operator on these operands")
             }
             _ => self.raise("TypeError", MISMATCH),
@@ -85,7 +104,9 @@ impl Exec<'_> {
             (Kind::Dict | Kind::Defaulting(_), BinaryOp::Or) => self.update(a, b)?,
             (Kind::Set, _) if matches!(b, Val::View(..)) => return self.unsupported("this operator on these operands"),
             _ => {
-                let Val::Ref(result) = self.binary(op, a, b)? else { return self.unsupported("this operator on these operands") };
+                let Val::Ref(result) = self.binary(op, a, b)? else {
+                    return self.unsupported("this operator on these operands");
+                };
                 let contents: Data = self.data(&result);
                 self.mutate(object, |data| *data = contents).map(|()| Val::None)?
             }

@@ -41,37 +41,53 @@ impl Exec<'_> {
     /// The sum or the product of `start` and a stream.
     pub(super) fn folded(&mut self, op: BinaryOp, stream: Stream, start: Val) -> Flow<Val> {
         let t = self.t;
-        let (count, var, keep, value) = match stream {
-            Stream::Many { count, var, keep, value } => (count, var, keep, value),
-            Stream::Few(all) => {
-                let mut total = start.clone();
-                for (when, value) in &all {
-                    total = self.fork(*when, |this, is_there| if is_there { this.binary(op, &total, value) } else { Ok(total.clone()) })?;
+        let (count, var, keep, value) =
+            match stream {
+                Stream::Many { count, var, keep, value } => (count, var, keep, value),
+                Stream::Few(all) => {
+                    let mut total = start.clone();
+                    for (when, value) in &all {
+                        total = self.fork(*when, |this, is_there| {
+                            if is_there { this.binary(op, &total, value) } else { Ok(total.clone()) }
+                        })?;
+                    }
+                    return Ok(if op == BinaryOp::Add { self.versioned_sum(total, &start, &all) } else { total });
                 }
-                return Ok(if op == BinaryOp::Add { self.versioned_sum(total, &start, &all) } else { total });
-            }
-        };
-        let (aggregate, unit) = if op == BinaryOp::Add { (Aggregate::Sum, t.int(0)) } else { (Aggregate::Product, t.int(1)) };
+            };
+        let (aggregate, unit) =
+            if op == BinaryOp::Add { (Aggregate::Sum, t.int(0)) } else { (Aggregate::Product, t.int(1)) };
         let is_empty = t.for_all(var, count, t.not(keep));
         // Whatever is not a number raises, unless the filter drops it.
-        let (numbers, others): (Vec<_>, Vec<_>) = value.alternatives().into_iter().partition(|(_, value)| value.integer(t).is_some() || matches!(value, Val::Float(_)));
+        let (numbers, others): (Vec<_>, Vec<_>) = value
+            .alternatives()
+            .into_iter()
+            .partition(|(_, value)| value.integer(t).is_some() || matches!(value, Val::Float(_)));
         let is_other = t.and(keep, t.any(others.iter().map(|other| other.0)));
         self.unsupported_if(t.not(t.for_all(var, count, t.not(is_other))), "a sum of unknown length over such values")?;
         let as_term = |value: &Val| value.integer(t).or(value.term()).unwrap_or(unit);
         let is_exact = numbers.iter().all(|(_, value)| value.integer(t).is_some());
         let as_real = |term: Term| if is_exact || t.is_real(term) { term } else { t.to_real(term) };
         if is_exact || (self.is_real && numbers.len() == 1) {
-            let body = numbers.iter().fold(as_real(unit), |rest, (when, value)| t.ite(t.and(keep, *when), as_real(as_term(value)), rest));
+            let body = numbers
+                .iter()
+                .fold(as_real(unit), |rest, (when, value)| t.ite(t.and(keep, *when), as_real(as_term(value)), rest));
             let total = Val::scalar(t, t.aggregate_of(aggregate, var, count, body));
             let total = if is_exact { total } else { Val::Int(unit).merge(t, is_empty, &total) };
             return self.binary(op, &start, &total);
         }
-        let [(_, Val::Float(item))] = numbers[..] else { return self.unsupported("a sum of unknown length over both `int` and `float`") };
+        let [(_, Val::Float(item))] = numbers[..] else {
+            return self.unsupported("a sum of unknown length over both `int` and `float`");
+        };
         // How floats are summed depends on the version of Python. Each keeps the sign of terms that cannot overflow.
         let total = t.var("a sum of floats", Sort::Float);
-        let all_within = |low: f64, high: f64| t.for_all(var, count, t.implies(keep, t.and(t.fp_le(t.ieee(low), item), t.fp_le(item, t.ieee(high)))));
+        let all_within = |low: f64, high: f64| {
+            t.for_all(var, count, t.implies(keep, t.and(t.fp_le(t.ieee(low), item), t.fp_le(item, t.ieee(high)))))
+        };
         if op == BinaryOp::Add {
-            self.assume(t.and(t.implies(all_within(0.0, f64::INFINITY), t.fp_le(t.ieee(0.0), total)), t.implies(all_within(-1e280, 1e280), t.fp_le(t.fp_abs(total), t.ieee(1e300)))))?;
+            self.assume(t.and(
+                t.implies(all_within(0.0, f64::INFINITY), t.fp_le(t.ieee(0.0), total)),
+                t.implies(all_within(-1e280, 1e280), t.fp_le(t.fp_abs(total), t.ieee(1e300))),
+            ))?;
         }
         self.unsupported_if(t.bool(start.term() != Some(unit)), "a sum of floats with a start")?;
         Ok(start.merge(t, is_empty, &Val::Float(total)))
@@ -81,17 +97,35 @@ impl Exec<'_> {
     fn versioned_sum(&mut self, total: Val, start: &Val, all: &[(Term, Val)]) -> Val {
         let (t, mut leaves) = (self.t, Leaves::default());
         let _ = total.rewritten(&mut leaves);
-        if all.len() + usize::from(start.term() != Some(t.int(0))) <= 2 || !leaves.terms.iter().any(|&term| t.sort(term) == Sort::Float) {
+        if all.len() + usize::from(start.term() != Some(t.int(0))) <= 2
+            || !leaves.terms.iter().any(|&term| t.sort(term) == Sort::Float)
+        {
             return total;
         }
-        let constant = |value: &Val| value.term().and_then(|term| t.as_f64(term).or_else(|| t.as_i64(term).filter(|value| value.abs() < 1 << 40).map(|value| value as f64)));
-        let constants: Option<Vec<f64>> = [start].into_iter().chain(all.iter().map(|entry| &entry.1)).map(constant).collect();
-        if constants.is_some_and(|all| total.term() == Some(t.ieee(compensated(&all)))) && all.iter().all(|entry| entry.0 == TRUE) {
+        let constant = |value: &Val| {
+            value.term().and_then(|term| {
+                t.as_f64(term)
+                    .or_else(|| t.as_i64(term).filter(|value| value.abs() < 1 << 40).map(|value| value as f64))
+            })
+        };
+        let constants: Option<Vec<f64>> =
+            [start].into_iter().chain(all.iter().map(|entry| &entry.1)).map(constant).collect();
+        if constants.is_some_and(|all| total.term() == Some(t.ieee(compensated(&all))))
+            && all.iter().all(|entry| entry.0 == TRUE)
+        {
             return total;
         }
-        let is_short = t.not(t.any(all.iter().skip(if start.term() == Some(t.int(0)) { 2 } else { 1 }).map(|entry| entry.0)));
+        let is_short =
+            t.not(t.any(all.iter().skip(if start.term() == Some(t.int(0)) { 2 } else { 1 }).map(|entry| entry.0)));
         let unsure = total.alternatives().into_iter().map(|(when, value)| match value {
-            Val::Float(naive) => (when, Val::Float(t.ite(t.or(is_short, t.not(t.is_finite(naive))), naive, t.var("a sum of floats", Sort::Float)))),
+            Val::Float(naive) => (
+                when,
+                Val::Float(t.ite(
+                    t.or(is_short, t.not(t.is_finite(naive))),
+                    naive,
+                    t.var("a sum of floats", Sort::Float),
+                )),
+            ),
             other => (when, other),
         });
         Val::choice(t, unsure.collect::<Vec<_>>().into_iter())
@@ -114,11 +148,17 @@ impl Exec<'_> {
         let items = match &args.positional[..] {
             _ if !args.keywords.is_empty() => return self.raise("TypeError", "a keyword argument is not expected"),
             &[Val::Int(a), Val::Int(b)] if key.is_none() && default.is_none() => {
-                let is_second = if is_max { self.is_less(&Val::Int(a), &Val::Int(b))? } else { self.is_less(&Val::Int(b), &Val::Int(a))? };
+                let is_second = if is_max {
+                    self.is_less(&Val::Int(a), &Val::Int(b))?
+                } else {
+                    self.is_less(&Val::Int(b), &Val::Int(a))?
+                };
                 return Ok(Val::Int(t.ite(is_second, b, a)));
             }
             [only] => self.source(only).and_then(|source| self.comparable(&source, key.is_some()))?,
-            [_, _, ..] if default.is_none() => Seq::of(t, args.positional.iter().map(|arg| self.storable(arg.clone())).collect::<Flow<_>>()?),
+            [_, _, ..] if default.is_none() => {
+                Seq::of(t, args.positional.iter().map(|arg| self.storable(arg.clone())).collect::<Flow<_>>()?)
+            }
             _ => return self.raise("TypeError", "the arguments do not fit"),
         };
         let (keys, is_empty) = (self.keyed(&items, key)?, t.is_zero(items.len));
@@ -135,25 +175,36 @@ impl Exec<'_> {
             return self.collect(source);
         }
         let items = self.collect_in(source, Order::Any)?;
-        let is_plain = |item: &Val| matches!(item, Val::Int(_) | Val::Str(_) | Val::Tuple(..) | Val::Absent) && has_nan(self.t, item) == FALSE;
+        let is_plain = |item: &Val| {
+            matches!(item, Val::Int(_) | Val::Str(_) | Val::Tuple(..) | Val::Absent) && has_nan(self.t, item) == FALSE
+        };
         if items.shapes().iter().all(is_plain) { Ok(items) } else { self.collect(source) }
     }
 
     fn best(&mut self, is_max: bool, items: &Seq, keys: &Seq) -> Flow<Val> {
         let t = self.t;
-        let beats = |this: &mut Self, new: &Val, old: &Val| if is_max { this.is_less(old, new) } else { this.is_less(new, old) };
+        let beats = |this: &mut Self, new: &Val, old: &Val| {
+            if is_max { this.is_less(old, new) } else { this.is_less(new, old) }
+        };
         if let Some(most) = self.one_by_one(items.len, items.most())? {
             let (mut best, mut best_key) = (items.get(t, t.int(0)), keys.get(t, t.int(0)));
             for at in (1..most).map(|at| t.int(at)) {
                 let (key, is_there) = (keys.get(t, at), t.lt(at, items.len));
-                let wins = t.and(is_there, self.when(is_there, |this| this.tick().and_then(|()| beats(this, &key, &best_key)))?.unwrap_or(FALSE));
+                let wins = t.and(
+                    is_there,
+                    self.when(is_there, |this| this.tick().and_then(|()| beats(this, &key, &best_key)))?
+                        .unwrap_or(FALSE),
+                );
                 (best, best_key) = (items.get(t, at).merge(t, wins, &best), key.merge(t, wins, &best_key));
             }
             return Ok(best);
         }
         let var = t.index_var();
         if let Some(rank) = rank(t, &keys.get(t, var)) {
-            return Ok(items.get(t, t.aggregate_of(if is_max { Aggregate::Greatest } else { Aggregate::Least }, var, items.len, rank)));
+            return Ok(items.get(
+                t,
+                t.aggregate_of(if is_max { Aggregate::Greatest } else { Aggregate::Least }, var, items.len, rank),
+            ));
         }
         let at = t.var("the position of the best item", Sort::Int);
         self.assume(t.is_index(at, items.len))?;
@@ -172,13 +223,19 @@ impl Exec<'_> {
     fn is_ordered(&self, keys: &Seq) -> Term {
         let (t, mut leaves) = (self.t, Leaves::default());
         let _ = keys.rewritten(&mut leaves);
-        if leaves.objects.is_empty() && leaves.binders.len() <= 1 { t.every(keys.len, |at| t.not(has_nan(t, &keys.get(t, at)))) } else { FALSE }
+        if leaves.objects.is_empty() && leaves.binders.len() <= 1 {
+            t.every(keys.len, |at| t.not(has_nan(t, &keys.get(t, at))))
+        } else {
+            FALSE
+        }
     }
 
     /// Whether `holds` is true at every position, each of which is looked at.
     fn positions_hold(&mut self, count: Term, mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>) -> Flow<Term> {
         let (t, positions) = (self.t, Val::Range([self.t.int(0), count, self.t.int(1)].into()));
-        let all = self.stream(&Source::Items(positions), Order::Matters, |this, at| holds(this, at.term().unwrap_or(count)).map(Val::Bool))?;
+        let all = self.stream(&Source::Items(positions), Order::Matters, |this, at| {
+            holds(this, at.term().unwrap_or(count)).map(Val::Bool)
+        })?;
         Ok(match all {
             Stream::Few(all) => t.all(all.iter().map(|(when, holds)| t.implies(*when, holds.condition()))),
             Stream::Many { count, var, value, .. } => t.for_all(var, count, value.condition()),
@@ -189,9 +246,14 @@ impl Exec<'_> {
         let (t, key, reverse) = (self.t, args.take("key"), args.take("reverse"));
         self.unsupported_if(t.bool(!args.keywords.is_empty()), "these keyword arguments")?;
         let keys = self.keyed(&items, key)?;
-        let is_reversed = reverse.map_or(Ok(FALSE), |reverse| self.index(&reverse).map(|reverse| t.not(t.is_zero(reverse))))?;
+        let is_reversed =
+            reverse.map_or(Ok(FALSE), |reverse| self.index(&reverse).map(|reverse| t.not(t.is_zero(reverse))))?;
         let sorted = self.fork(is_reversed, |this, is_reversed| {
-            let sorted = if is_reversed { this.ascending(&items.reversed(t), &keys.reversed(t))?.reversed(t) } else { this.ascending(&items, &keys)? };
+            let sorted = if is_reversed {
+                this.ascending(&items.reversed(t), &keys.reversed(t))?.reversed(t)
+            } else {
+                this.ascending(&items, &keys)?
+            };
             Ok(Val::Tuple(sorted, None))
         })?;
         self.listed(&sorted)
@@ -201,15 +263,18 @@ impl Exec<'_> {
     fn ascending(&mut self, items: &Seq, keys: &Seq) -> Flow<Seq> {
         let (t, len) = (self.t, items.len);
         if let Some(most) = self.one_by_one(len, items.most())? {
-            let mut pairs: Vec<[Val; 2]> = (0..most).map(|at| [keys.get(t, t.int(at)), items.get(t, t.int(at))]).collect();
-            let has_nan = t.any(pairs.iter().enumerate().map(|(at, pair)| t.and(t.lt(t.int(at), len), has_nan(t, &pair[0]))));
+            let mut pairs: Vec<[Val; 2]> =
+                (0..most).map(|at| [keys.get(t, t.int(at)), items.get(t, t.int(at))]).collect();
+            let has_nan =
+                t.any(pairs.iter().enumerate().map(|(at, pair)| t.and(t.lt(t.int(at), len), has_nan(t, &pair[0]))));
             self.unsupported_if(t.and(has_nan, t.lt(t.int(2), len)), "sorting NaN")?;
             for next in 1..most {
                 let mut moves = t.lt(t.int(next), len);
                 for at in (1..=next).rev() {
                     self.tick()?;
                     let (earlier, later) = (pairs[at - 1].clone(), pairs[at].clone());
-                    moves = t.and(moves, self.when(moves, |this| this.is_less(&later[0], &earlier[0]))?.unwrap_or(FALSE));
+                    moves =
+                        t.and(moves, self.when(moves, |this| this.is_less(&later[0], &earlier[0]))?.unwrap_or(FALSE));
                     if moves == FALSE {
                         break;
                     }
@@ -228,7 +293,10 @@ impl Exec<'_> {
         if rank.is_none() {
             let is_ascending = self.without_effects("comparing the items of a sequence", |this| {
                 this.positions_hold(len, |this, later| {
-                    this.positions_hold(later, |this, earlier| this.is_less(&keys.get(t, place(later)), &keys.get(t, place(earlier))).map(|is_less| t.not(is_less)))
+                    this.positions_hold(later, |this, earlier| {
+                        this.is_less(&keys.get(t, place(later)), &keys.get(t, place(earlier)))
+                            .map(|is_less| t.not(is_less))
+                    })
                 })
             })?;
             let is_ordered = self.is_ordered(keys);

@@ -33,16 +33,23 @@ impl Exec<'_> {
         match &plain(t, value) {
             Val::Str(text) => Ok(t.str_len(*text)),
             Val::Range(ends) => {
-                self.raise_if(t.lt(t.int(i64::MAX), self.span(ends)), "OverflowError", "a range is too long for `len`")?;
+                self.raise_if(
+                    t.lt(t.int(i64::MAX), self.span(ends)),
+                    "OverflowError",
+                    "a range is too long for `len`",
+                )?;
                 Ok(t.natural(self.span(ends)))
             }
             _ if let Some(len) = self.special(value, "__len__", Args::default()) => {
                 let Val::Int(len) = len? else { return self.unsupported("such a result of `__len__`") };
-                self.unsupported_if(t.not(t.between(t.int(0), len, t.int(i64::MAX))), "such a result of `__len__`").map(|()| len)
+                self.unsupported_if(t.not(t.between(t.int(0), len, t.int(i64::MAX))), "such a result of `__len__`")
+                    .map(|()| len)
             }
             _ if let Some(items) = self.items(value).or_else(|| Some(self.entries(value)?.keys)) => Ok(items.len),
             _ => match value.as_callable() {
-                Some(Callable::Class(class)) if matches!(class.style, Style::Enum { .. }) => Ok(t.int(class.members.len())),
+                Some(Callable::Class(class)) if matches!(class.style, Style::Enum { .. }) => {
+                    Ok(t.int(class.members.len()))
+                }
                 _ => self.raise("TypeError", "the value has no length"),
             },
         }
@@ -51,14 +58,22 @@ impl Exec<'_> {
     /// An argument that must be an integer.
     pub fn index(&mut self, value: &Val) -> Flow<Term> {
         let t = self.t;
-        let index = self.split(value, |this, value| plain(t, value).integer(t).map_or_else(|| this.raise("TypeError", "an integer is needed"), |index| Ok(Val::Int(index))))?;
+        let index = self.split(value, |this, value| {
+            plain(t, value)
+                .integer(t)
+                .map_or_else(|| this.raise("TypeError", "an integer is needed"), |index| Ok(Val::Int(index)))
+        })?;
         Ok(index.term().unwrap_or_else(|| t.int(0)))
     }
 
     /// `index`, counted from the start even if it was given from the end.
     fn normalised(&self, index: Term, len: Term) -> Term {
         let is_negative = self.t.is_negative(index);
-        if is_negative != TRUE && self.excludes(is_negative) { index } else { self.t.ite(is_negative, self.t.add(index, len), index) }
+        if is_negative != TRUE && self.excludes(is_negative) {
+            index
+        } else {
+            self.t.ite(is_negative, self.t.add(index, len), index)
+        }
     }
 
     fn position(&mut self, index: &Val, len: Term) -> Flow<Term> {
@@ -71,18 +86,24 @@ impl Exec<'_> {
         let t = self.t;
         self.split(owner, |this, owner| match &plain(t, owner) {
             Val::Str(text) => this.position(index, t.str_len(*text)).map(|at| Val::Str(t.char_at(*text, at))),
-            Val::Range(ends) => this.position(index, t.natural(this.span(ends))).map(|at| Val::Int(t.add(ends[0], t.mul(at, ends[2])))),
+            Val::Range(ends) => {
+                this.position(index, t.natural(this.span(ends))).map(|at| Val::Int(t.add(ends[0], t.mul(at, ends[2]))))
+            }
             _ if let Some(items) = this.items(owner) => this.position(index, items.len).map(|at| items.get(t, at)),
             Val::Ref(object) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => this.look_up(object, index),
             Val::Callable(callable) => match &**callable {
                 Callable::Class(class) if matches!(class.style, Style::Enum { .. }) => {
                     let names = Seq::of(t, class.members.iter().map(|member| Val::Str(t.text(&member.0))).collect());
-                    let (has, at) = crate::exec::Map { keys: names.clone(), values: names, index: None }.find(t, &this.key(index)?);
-                    this.raise_if(t.not(has), "KeyError", "no member of the enum has the name").map(|()| Val::Member(class.clone(), at))
+                    let (has, at) =
+                        crate::exec::Map { keys: names.clone(), values: names, index: None }.find(t, &this.key(index)?);
+                    this.raise_if(t.not(has), "KeyError", "no member of the enum has the name")
+                        .map(|()| Val::Member(class.clone(), at))
                 }
                 _ => this.unsupported("a subscript of a class"),
             },
-            _ => this.special(owner, "__getitem__", [index.clone()].into()).unwrap_or_else(|| this.raise("TypeError", "the value has no items")),
+            _ => this
+                .special(owner, "__getitem__", [index.clone()].into())
+                .unwrap_or_else(|| this.raise("TypeError", "the value has no items")),
         })
     }
 
@@ -94,7 +115,9 @@ impl Exec<'_> {
                 drop(items);
                 this.mutate_items(object, |items| items.set(t, TRUE, at, value))
             }
-            (Val::Ref(object), _) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => this.insert(object, index, value),
+            (Val::Ref(object), _) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => {
+                this.insert(object, index, value)
+            }
             _ => this.raise("TypeError", "the value's items cannot be assigned"),
         };
         self.split(owner, set).map(drop)
@@ -103,7 +126,9 @@ impl Exec<'_> {
     pub fn delete_item(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
         match (owner, self.kind(owner)) {
             (Val::Ref(object), Some(Kind::List | Kind::Deque)) => self.pop(object, index),
-            (Val::Ref(object), Some(kind)) if !kind.is_set() => self.pop_key(object, index, (kind == Kind::Counter).then_some(&Val::None)),
+            (Val::Ref(object), Some(kind)) if !kind.is_set() => {
+                self.pop_key(object, index, (kind == Kind::Counter).then_some(&Val::None))
+            }
             _ => self.raise("TypeError", "the value's items cannot be deleted"),
         }
     }
@@ -133,7 +158,9 @@ impl Exec<'_> {
     pub fn slice(&mut self, owner: &Val, bounds: &[Val]) -> Flow<Val> {
         let t = self.t;
         match (&plain(t, owner), self.items(owner).filter(|_| self.kind(owner) != Some(Kind::Deque))) {
-            (Val::Str(text), _) => self.stride(t.str_len(*text), bounds).map(|stride| Val::Str(super::text::strided(t, *text, &stride))),
+            (Val::Str(text), _) => {
+                self.stride(t.str_len(*text), bounds).map(|stride| Val::Str(super::text::strided(t, *text, &stride)))
+            }
             (Val::Range(ends), _) => {
                 let Stride { start, step, len } = self.stride(t.natural(self.span(ends)), bounds)?;
                 let (first, step) = (t.add(ends[0], t.mul(start, ends[2])), t.mul(step, ends[2]));
@@ -144,7 +171,9 @@ impl Exec<'_> {
                 self.tick_for(items.most().unwrap_or(0))?;
                 Ok(self.like(owner, items.strided(t, start, step, len)))
             }
-            (Val::Ref(_) | Val::Callable(_), _) if !matches!(self.kind(owner), Some(Kind::Deque | Kind::Set)) => self.unsupported("a slice of this"),
+            (Val::Ref(_) | Val::Callable(_), _) if !matches!(self.kind(owner), Some(Kind::Deque | Kind::Set)) => {
+                self.unsupported("a slice of this")
+            }
             _ => self.raise("TypeError", "the value cannot be sliced"),
         }
     }
@@ -152,12 +181,19 @@ impl Exec<'_> {
     pub fn set_slice(&mut self, owner: &Val, bounds: &[Val], value: &Val) -> Flow<Val> {
         let t = self.t;
         let (Val::Ref(object), Some(Kind::List), Val::None) = (owner, self.kind(owner), &bounds[2]) else {
-            return if matches!(owner, Val::Ref(_)) { self.unsupported("assigning to this slice") } else { self.raise("TypeError", "the value's items cannot be assigned") };
+            return if matches!(owner, Val::Ref(_)) {
+                self.unsupported("assigning to this slice")
+            } else {
+                self.raise("TypeError", "the value's items cannot be assigned")
+            };
         };
         let (new, len) = (self.listed(value)?, self.len(owner)?);
         let stride = self.stride(len, bounds)?;
         let is_whole = stride.len == len;
-        self.mutate_items(object, |items| *items = if is_whole { new } else { items.without(t, stride.start, stride.len).spliced(t, stride.start, &new) })
+        self.mutate_items(object, |items| {
+            *items =
+                if is_whole { new } else { items.without(t, stride.start, stride.len).spliced(t, stride.start, &new) }
+        })
     }
 
     /// `items * count`.
@@ -170,7 +206,9 @@ impl Exec<'_> {
                 let var = t.index_var();
                 return Ok(Seq::rule(len, var, items.get(t, t.modulo(var, items.len))));
             }
-            Mode::Concrete if t.most(len).is_none_or(|most| most > LONGEST) => return self.too_far_if(TRUE).and_then(|()| self.die()),
+            Mode::Concrete if t.most(len).is_none_or(|most| most > LONGEST) => {
+                return self.too_far_if(TRUE).and_then(|()| self.die());
+            }
             _ => t.most(len),
         };
         self.tick_for(most.unwrap_or(0).min(LONGEST))?;
@@ -198,13 +236,16 @@ impl Exec<'_> {
         let (item, most) = (items.get(t, at), items.most().filter(|_| at != last));
         drop(items);
         self.tick_for(most.unwrap_or(0))?;
-        self.mutate_items(object, |items| if at == last { items.truncate(t, last) } else { *items = items.without(t, at, t.int(1)) })?;
+        self.mutate_items(object, |items| {
+            if at == last { items.truncate(t, last) } else { *items = items.without(t, at, t.int(1)) }
+        })?;
         Ok(item)
     }
 
     /// The first position of `wanted`.
     fn find_item(&mut self, items: &Seq, wanted: &Val) -> Flow<Term> {
-        let (found, at) = self.first(items.len, items.most(), |this, at| this.same_item(&items.get(this.t, at), wanted))?;
+        let (found, at) =
+            self.first(items.len, items.most(), |this, at| this.same_item(&items.get(this.t, at), wanted))?;
         self.raise_if(self.t.not(found), "ValueError", "the value is not in the sequence")?;
         Ok(at)
     }
@@ -227,7 +268,9 @@ impl Exec<'_> {
             }
             ("copy", Val::Ref(_), []) => self.copy(owner),
             ("extend", Val::Ref(object), [more]) => self.extend(object, more),
-            ("append", Val::Ref(object), [item]) => self.storable(item.clone()).and_then(|item| self.mutate_items(object, |items| items.push(t, TRUE, &item))),
+            ("append", Val::Ref(object), [item]) => self
+                .storable(item.clone())
+                .and_then(|item| self.mutate_items(object, |items| items.push(t, TRUE, &item))),
             ("pop", Val::Ref(object), []) => self.pop(object, &int(-1)),
             ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => self.pop(object, index),
             ("popleft", Val::Ref(object), []) => self.pop(object, &int(0)),
@@ -237,7 +280,9 @@ impl Exec<'_> {
                 let at = t.natural(t.min(self.normalised(index, known.len), known.len));
                 self.tick_for(known.most().unwrap_or(0))?;
                 let most = known.most().map(|most| most + 1);
-                let with = |k: Term| known.get(t, k).merge(t, t.lt(k, at), &item.merge(t, t.eq(k, at), &known.get(t, t.plus(k, -1))));
+                let with = |k: Term| {
+                    known.get(t, k).merge(t, t.lt(k, at), &item.merge(t, t.eq(k, at), &known.get(t, t.plus(k, -1))))
+                };
                 self.mutate_items(object, |items| *items = Seq::build(t, t.plus(known.len, 1), most, with))
             }
             ("remove", Val::Ref(object), [wanted]) => {

@@ -16,7 +16,8 @@ fn digits(value: f64) -> Option<(String, i32)> {
 /// The decimal that a finite float is written as.
 pub fn decimal(value: f64) -> Option<RBig> {
     let (digits, exponent) = digits(value)?;
-    let (whole, shift) = (digits.parse::<IBig>().ok()? * if value < 0.0 { -1 } else { 1 }, exponent + 1 - digits.len() as i32);
+    let (whole, shift) =
+        (digits.parse::<IBig>().ok()? * if value < 0.0 { -1 } else { 1 }, exponent + 1 - digits.len() as i32);
     let scale = UBig::from(10u8).pow(shift.unsigned_abs() as usize);
     Some(if shift < 0 { RBig::from_parts(whole, scale) } else { (whole * scale).into() })
 }
@@ -25,7 +26,13 @@ pub fn decimal(value: f64) -> Option<RBig> {
 pub fn float_repr(value: f64) -> String {
     match digits(value) {
         None => value.to_string().to_lowercase(),
-        Some((_, -4..16)) => if value.fract() == 0.0 { format!("{value:.1}") } else { value.to_string() },
+        Some((_, -4..16)) => {
+            if value.fract() == 0.0 {
+                format!("{value:.1}")
+            } else {
+                value.to_string()
+            }
+        }
         Some((_, exponent)) => format!("{}e{exponent:+03}", format!("{value:e}").split('e').next().unwrap_or_default()),
     }
 }
@@ -67,7 +74,8 @@ fn numeral(codes: &[u32], is_digit: fn(&char) -> bool) -> Option<Option<String>>
 pub fn read_integer(codes: &[u32], base: u32) -> Option<Option<IBig>> {
     let Some(text) = numeral(codes, char::is_ascii_alphanumeric)? else { return Some(None) };
     let digits = text.strip_prefix(['+', '-']).unwrap_or(&text);
-    let has_prefix = base != 10 && digits.get(..2).is_some_and(|start| ["0x", "0o", "0b"].contains(&&*start.to_lowercase()));
+    let has_prefix =
+        base != 10 && digits.get(..2).is_some_and(|start| ["0x", "0o", "0b"].contains(&&*start.to_lowercase()));
     let is_valid = !digits.is_empty() && digits.chars().all(|c| c.is_digit(base));
     (!has_prefix && digits.len() <= 4_300).then(|| IBig::from_str_radix(&text, base).ok().filter(|_| is_valid))
 }

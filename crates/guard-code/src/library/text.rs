@@ -19,7 +19,10 @@ pub fn compare_texts(t: &Logic, op: CompareOp, a: Term, b: Term) -> Term {
 
 /// `part in text`.
 pub fn has_part(t: &Logic, text: Term, part: Term) -> Term {
-    match t.as_codes(text).filter(|codes| codes.len() <= 128 && !t.is_constant(part) && most_characters(t, part) == Some(1)) {
+    match t
+        .as_codes(text)
+        .filter(|codes| codes.len() <= 128 && !t.is_constant(part) && most_characters(t, part) == Some(1))
+    {
         Some(codes) => t.or(t.is_negative(t.code(part)), t.in_ranges(t.code(part), &runs(&codes))),
         None => t.contains(text, part),
     }
@@ -38,7 +41,9 @@ pub(super) fn strided(t: &Logic, text: Term, &Stride { start, step, len }: &Stri
     }
     let source = |start: Term, step: Term, at: Term| t.add(start, t.mul(at, step));
     if let Some((codes, len)) = t.as_codes(text).zip(t.as_i64(len))
-        && let Some(picked) = (0..len).map(|at| codes.get(t.as_i64(source(start, step, t.int(at)))? as usize).copied()).collect::<Option<Vec<u32>>>()
+        && let Some(picked) = (0..len)
+            .map(|at| codes.get(t.as_i64(source(start, step, t.int(at)))? as usize).copied())
+            .collect::<Option<Vec<u32>>>()
     {
         return t.codes(&picked);
     }
@@ -48,7 +53,9 @@ pub(super) fn strided(t: &Logic, text: Term, &Stride { start, step, len }: &Stri
     }
     t.abstracted("a slice with a step", &[text, start, step, len], Sort::Str, |of, picked| {
         let is_inside = |at: Term| t.is_index(source(of[1], of[2], at), t.str_len(of[0]));
-        let copies = t.every(of[3], |at| t.implies(is_inside(at), t.eq(t.char_at(picked, at), t.char_at(of[0], source(of[1], of[2], at)))));
+        let copies = t.every(of[3], |at| {
+            t.implies(is_inside(at), t.eq(t.char_at(picked, at), t.char_at(of[0], source(of[1], of[2], at))))
+        });
         t.and(t.eq(t.str_len(picked), t.natural(of[3])), copies)
     })
 }
@@ -59,7 +66,12 @@ fn reversed(t: &Logic, text: Term) -> Term {
         let mirrored = |at: Term| t.char_at(of[0], t.sub(t.plus(len, -1), at));
         let is_palindrome = t.every(len, |at| t.eq(t.char_at(of[0], at), mirrored(at)));
         let mirrors = t.every(len, |at| t.eq(t.char_at(back, at), mirrored(at)));
-        t.all([t.eq(t.str_len(back), len), mirrors, t.eq(reversed(t, back), of[0]), t.eq(is_palindrome, t.eq(back, of[0]))])
+        t.all([
+            t.eq(t.str_len(back), len),
+            mirrors,
+            t.eq(reversed(t, back), of[0]),
+            t.eq(is_palindrome, t.eq(back, of[0])),
+        ])
     })
 }
 
@@ -90,7 +102,8 @@ impl Logic {
             return t.int(cut(&text, &part, usize::MAX).len() - 1);
         }
         t.natural(t.abstracted("count", &[text, part], Sort::Int, |of, count| {
-            let unfolded = t.ite(t.contains(of[0], of[1]), t.plus(t.occurrences(t.after(of[0], of[1]), of[1]), 1), t.int(0));
+            let unfolded =
+                t.ite(t.contains(of[0], of[1]), t.plus(t.occurrences(t.after(of[0], of[1]), of[1]), 1), t.int(0));
             t.implies(t.is_positive(t.str_len(of[1])), t.and(t.eq(count, unfolded), t.le(count, t.str_len(of[0]))))
         }))
     }
@@ -100,9 +113,15 @@ impl Logic {
         let t = self;
         t.abstracted("a part of a split", &[text, separator, at], Sort::Str, |of, piece| {
             let &[text, separator, at] = of else { return TRUE };
-            let head = t.ite(t.contains(text, separator), t.substr(text, t.int(0), t.index_of(text, separator, t.int(0))), text);
-            let unfolded = t.eq(piece, t.ite(t.is_zero(at), head, t.piece(t.after(text, separator), separator, t.plus(at, -1))));
-            let is_there = t.and(t.is_positive(t.str_len(separator)), t.between(t.int(0), at, t.occurrences(text, separator)));
+            let head = t.ite(
+                t.contains(text, separator),
+                t.substr(text, t.int(0), t.index_of(text, separator, t.int(0))),
+                text,
+            );
+            let unfolded =
+                t.eq(piece, t.ite(t.is_zero(at), head, t.piece(t.after(text, separator), separator, t.plus(at, -1))));
+            let is_there =
+                t.and(t.is_positive(t.str_len(separator)), t.between(t.int(0), at, t.occurrences(text, separator)));
             let fits = t.and_not(t.le(t.str_len(piece), t.str_len(text)), t.contains(piece, separator));
             t.implies(is_there, t.and(fits, unfolded))
         })
@@ -116,7 +135,8 @@ impl Logic {
         }
         t.abstracted("rfind", &[text, part], Sort::Int, |of, at| {
             let (len, size) = (t.str_len(of[0]), t.str_len(of[1]));
-            let is_last = t.ite(t.is_zero(size), t.eq(at, len), t.not(t.contains(t.substr(of[0], t.plus(at, 1), len), of[1])));
+            let is_last =
+                t.ite(t.is_zero(size), t.eq(at, len), t.not(t.contains(t.substr(of[0], t.plus(at, 1), len), of[1])));
             let is_there = t.and(t.between(t.int(0), at, t.sub(len, size)), t.eq(t.substr(of[0], at, size), of[1]));
             t.ite(t.contains(of[0], of[1]), t.and(is_there, is_last), t.eq(at, t.int(-1)))
         })
@@ -133,9 +153,19 @@ impl Logic {
         t.abstracted("replace", &[text, old, new], Sort::Str, |of, changed| {
             let &[text, old, new] = of else { return TRUE };
             let (gain, len) = (t.sub(t.str_len(new), t.str_len(old)), t.str_len(text));
-            let is_gone = t.implies(t.and_not(t.eq(t.str_len(old), t.int(1)), t.contains(new, old)), t.not(t.contains(changed, old)));
-            let by_size = t.and(t.implies(t.le(gain, t.int(0)), t.le(t.str_len(changed), len)), t.implies(t.le(t.int(0), gain), t.le(len, t.str_len(changed))));
-            let if_found = t.ite(t.contains(text, old), t.and(t.contains(changed, new), t.or(t.is_zero(gain), t.ne(t.str_len(changed), len))), t.eq(changed, text));
+            let is_gone = t.implies(
+                t.and_not(t.eq(t.str_len(old), t.int(1)), t.contains(new, old)),
+                t.not(t.contains(changed, old)),
+            );
+            let by_size = t.and(
+                t.implies(t.le(gain, t.int(0)), t.le(t.str_len(changed), len)),
+                t.implies(t.le(t.int(0), gain), t.le(len, t.str_len(changed))),
+            );
+            let if_found = t.ite(
+                t.contains(text, old),
+                t.and(t.contains(changed, new), t.or(t.is_zero(gain), t.ne(t.str_len(changed), len))),
+                t.eq(changed, text),
+            );
             t.implies(t.is_positive(t.str_len(old)), t.all([is_gone, by_size, if_found]))
         })
     }
@@ -154,24 +184,32 @@ impl Exec<'_> {
         let repeated = t.abstracted("a repeated string", &[text, count], Sort::Str, |of, all| {
             let (size, len) = (t.str_len(of[0]), t.str_len(all));
             let is_uniform = t.implies(t.eq(size, t.int(1)), t.every(len, |at| t.eq(t.char_at(all, at), of[0])));
-            t.all([t.implies(t.is_positive(of[1]), t.and(t.prefix_of(of[0], all), t.suffix_of(of[0], all))), is_uniform])
+            t.all([
+                t.implies(t.is_positive(of[1]), t.and(t.prefix_of(of[0], all), t.suffix_of(of[0], all))),
+                is_uniform,
+            ])
         });
         self.assume(t.eq(t.str_len(repeated), t.mul(t.str_len(text), count))).map(|()| repeated)
     }
 
     /// `text` with `count` of `fill` before or after it, or around it.
     pub(super) fn padded(&mut self, text: Term, fill: Term, before: Term, after: Term) -> Flow<Term> {
-        Ok(self.t.str_concat(self.t.str_concat(self.repeated_text(fill, before)?, text), self.repeated_text(fill, after)?))
+        Ok(self
+            .t
+            .str_concat(self.t.str_concat(self.repeated_text(fill, before)?, text), self.repeated_text(fill, after)?))
     }
 
     fn stripped(&mut self, text: Term, name: &str, set: Option<Term>) -> Flow<Val> {
         let (t, len, most) = (self.t, self.t.str_len(text), most_characters(self.t, text));
-        let is_kept = |at: Term| t.not(set.map_or_else(|| t.is_space(t.code_at(text, at)), |set| has_part(t, set, t.char_at(text, at))));
+        let is_kept = |at: Term| {
+            t.not(set.map_or_else(|| t.is_space(t.code_at(text, at)), |set| has_part(t, set, t.char_at(text, at))))
+        };
         let mut run = |is_wanted: bool, place: &dyn Fn(Term) -> Term| match is_wanted {
             true => self.first(len, most, |_, at| Ok(is_kept(place(at)))).map(|(found, at)| t.ite(found, at, len)),
             false => Ok(t.int(0)),
         };
-        let (leading, trailing) = (run(name != "rstrip", &|at| at)?, run(name != "lstrip", &|at| t.sub(t.plus(len, -1), at))?);
+        let (leading, trailing) =
+            (run(name != "rstrip", &|at| at)?, run(name != "lstrip", &|at| t.sub(t.plus(len, -1), at))?);
         Ok(Val::Str(t.substr(text, leading, t.sub(t.sub(len, trailing), leading))))
     }
 
@@ -180,14 +218,23 @@ impl Exec<'_> {
         if let Some(codes) = t.as_codes(text) {
             return Seq::of_texts(t, codes.split(|&code| is_space(code)).filter(|word| !word.is_empty()));
         }
-        let count = |text: Term| t.abstracted("the number of words", &[text], Sort::Int, |of, count| {
-            let is_blank = t.every(t.str_len(of[0]), |at| t.is_space(t.code_at(of[0], at)));
-            t.and(t.between(t.int(0), t.mul(count, t.int(2)), t.plus(t.str_len(of[0]), 1)), t.eq(t.is_zero(count), is_blank))
-        });
+        let count = |text: Term| {
+            t.abstracted("the number of words", &[text], Sort::Int, |of, count| {
+                let is_blank = t.every(t.str_len(of[0]), |at| t.is_space(t.code_at(of[0], at)));
+                t.and(
+                    t.between(t.int(0), t.mul(count, t.int(2)), t.plus(t.str_len(of[0]), 1)),
+                    t.eq(t.is_zero(count), is_blank),
+                )
+            })
+        };
         Seq::build(t, t.natural(count(text)), None, |at| {
             Val::Str(t.abstracted("a word", &[text, at], Sort::Str, |of, word| {
-                let is_solid = t.and_not(t.every(t.str_len(word), |at| t.not(t.is_space(t.code_at(word, at)))), t.contains(word, t.text(" ")));
-                let is_word = t.all([t.between(t.int(1), t.str_len(word), t.str_len(of[0])), t.contains(of[0], word), is_solid]);
+                let is_solid = t.and_not(
+                    t.every(t.str_len(word), |at| t.not(t.is_space(t.code_at(word, at)))),
+                    t.contains(word, t.text(" ")),
+                );
+                let is_word =
+                    t.all([t.between(t.int(1), t.str_len(word), t.str_len(of[0])), t.contains(of[0], word), is_solid]);
                 t.implies(t.is_index(of[1], count(of[0])), is_word)
             }))
         })
@@ -206,7 +253,9 @@ impl Exec<'_> {
             }
             (Some((text, separator)), Some(most)) if !from_end => Ok(Seq::of_texts(t, cut(&text, &separator, most))),
             (None, Some(usize::MAX)) if !from_end => {
-                Ok(Seq::build(t, t.plus(t.occurrences(text, separator), 1), None, |at| Val::Str(t.piece(text, separator, at))))
+                Ok(Seq::build(t, t.plus(t.occurrences(text, separator), 1), None, |at| {
+                    Val::Str(t.piece(text, separator, at))
+                }))
             }
             _ => self.unsupported("such a split"),
         }
@@ -216,8 +265,10 @@ impl Exec<'_> {
     fn parted(&self, text: Term, separator: Term, from_end: bool) -> (Term, [Term; 3]) {
         let (t, empty) = (self.t, self.t.text(""));
         let at = if from_end { t.last_index(text, separator) } else { t.index_of(text, separator, t.int(0)) };
-        let parts = [t.substr(text, t.int(0), at), separator, t.substr(text, t.add(at, t.str_len(separator)), t.str_len(text))];
-        let (is_found, otherwise) = (t.contains(text, separator), if from_end { [empty, empty, text] } else { [text, empty, empty] });
+        let parts =
+            [t.substr(text, t.int(0), at), separator, t.substr(text, t.add(at, t.str_len(separator)), t.str_len(text))];
+        let (is_found, otherwise) =
+            (t.contains(text, separator), if from_end { [empty, empty, text] } else { [text, empty, empty] });
         (is_found, [0, 1, 2].map(|at| t.ite(is_found, parts[at], otherwise[at])))
     }
 
@@ -229,18 +280,36 @@ impl Exec<'_> {
                 _ => this.raise("TypeError", "`join` needs strings"),
             })
         })?;
-        let part = |is_first: Term, value: &Val| t.str_concat(t.ite(is_first, t.text(""), separator), value.term().unwrap_or(separator));
+        let part = |is_first: Term, value: &Val| {
+            t.str_concat(t.ite(is_first, t.text(""), separator), value.term().unwrap_or(separator))
+        };
         Ok(Val::Str(match texts {
-            Stream::Few(all) if let Some((separator, texts)) = t.as_codes(separator).zip(all.iter().map(|(when, text)| t.as_codes(text.term().filter(|_| *when == TRUE)?)).collect::<Option<Vec<_>>>()) => {
-                self.too_far_if(t.bool(texts.iter().map(|text| text.len() + separator.len()).sum::<usize>() > LONGEST))?;
+            Stream::Few(all)
+                if let Some((separator, texts)) = t.as_codes(separator).zip(
+                    all.iter()
+                        .map(|(when, text)| t.as_codes(text.term().filter(|_| *when == TRUE)?))
+                        .collect::<Option<Vec<_>>>(),
+                ) =>
+            {
+                self.too_far_if(
+                    t.bool(texts.iter().map(|text| text.len() + separator.len()).sum::<usize>() > LONGEST),
+                )?;
                 t.codes(&texts.join(&separator[..]))
             }
-            Stream::Few(all) => all.iter().enumerate().fold(t.text(""), |text, (at, (when, value))| t.str_concat(text, t.ite(*when, part(t.bool(at == 0), value), t.text("")))),
+            Stream::Few(all) => all.iter().enumerate().fold(t.text(""), |text, (at, (when, value))| {
+                t.str_concat(text, t.ite(*when, part(t.bool(at == 0), value), t.text("")))
+            }),
             Stream::Many { count, var, value, .. } => {
-                let (whole, item) = (t.aggregate_of(Aggregate::Join, var, count, part(t.is_zero(var), &value)), value.term().unwrap_or(separator));
+                let (whole, item) = (
+                    t.aggregate_of(Aggregate::Join, var, count, part(t.is_zero(var), &value)),
+                    value.term().unwrap_or(separator),
+                );
                 if t.as_i64(t.str_len(separator)) == Some(0) {
                     let are_characters = t.for_all(var, count, t.eq(t.str_len(item), t.int(1)));
-                    let spells = t.and(t.eq(t.str_len(whole), t.natural(count)), t.for_all(var, count, t.eq(t.char_at(whole, var), item)));
+                    let spells = t.and(
+                        t.eq(t.str_len(whole), t.natural(count)),
+                        t.for_all(var, count, t.eq(t.char_at(whole, var), item)),
+                    );
                     self.assume(t.implies(are_characters, spells))?;
                 }
                 whole
@@ -259,50 +328,79 @@ impl Exec<'_> {
             _ => {}
         }
         self.unsupported_if(self.t.bool(!args.keywords.is_empty()), "these keyword arguments")?;
-        self.split_all(&args.positional, &mut |this, args| this.on_text(text, name, &args.iter().map(|arg| plain(this.t, arg)).collect::<Vec<_>>()))
+        self.split_all(&args.positional, &mut |this, args| {
+            this.on_text(text, name, &args.iter().map(|arg| plain(this.t, arg)).collect::<Vec<_>>())
+        })
     }
 
     fn on_text(&mut self, text: Term, name: &str, args: &[Val]) -> Flow<Val> {
         let (t, len) = (self.t, self.t.str_len(text));
-        let affix = |part: Term| if name.contains("start") || name.contains("prefix") { t.prefix_of(part, text) } else { t.suffix_of(part, text) };
+        let affix = |part: Term| {
+            if name.contains("start") || name.contains("prefix") {
+                t.prefix_of(part, text)
+            } else {
+                t.suffix_of(part, text)
+            }
+        };
         Ok(match (name, args) {
             (_, []) if let Some(holds) = self.classify(text, name) => Val::Bool(holds?),
-            ("lower" | "upper" | "casefold" | "swapcase" | "capitalize" | "title", []) => Val::Str(t.recased(name, text)),
+            ("lower" | "upper" | "casefold" | "swapcase" | "capitalize" | "title", []) => {
+                Val::Str(t.recased(name, text))
+            }
             ("startswith" | "endswith", &[Val::Str(part)]) => Val::Bool(affix(part)),
             ("startswith" | "endswith", [Val::Tuple(parts, _)]) => {
-                let matches = |this: &mut Self, at| this.text_method(text, name, [parts.get(t, at)].into()).map(|matches| matches.condition());
+                let matches = |this: &mut Self, at| {
+                    this.text_method(text, name, [parts.get(t, at)].into()).map(|matches| matches.condition())
+                };
                 Val::Bool(self.first(parts.len, parts.most(), matches)?.0)
             }
             ("removeprefix" | "removesuffix", &[Val::Str(part)]) => {
                 let start = if name == "removeprefix" { t.str_len(part) } else { t.int(0) };
                 Val::Str(t.ite(affix(part), t.substr(text, start, t.sub(len, t.str_len(part))), text))
             }
-            ("find" | "index" | "rfind" | "rindex", &[Val::Str(part)]) | ("find" | "index", &[Val::Str(part), Val::Int(_)]) => {
-                let start = args.get(1).and_then(Val::term).map_or(t.int(0), |start| t.ite(t.is_negative(start), t.natural(t.add(start, len)), start));
+            ("find" | "index" | "rfind" | "rindex", &[Val::Str(part)])
+            | ("find" | "index", &[Val::Str(part), Val::Int(_)]) => {
+                let start = args
+                    .get(1)
+                    .and_then(Val::term)
+                    .map_or(t.int(0), |start| t.ite(t.is_negative(start), t.natural(t.add(start, len)), start));
                 let at = if name.starts_with('r') { t.last_index(text, part) } else { t.index_of(text, part, start) };
-                self.raise_if(if name.ends_with("index") { t.is_negative(at) } else { FALSE }, "ValueError", "the substring is not found")?;
+                self.raise_if(
+                    if name.ends_with("index") { t.is_negative(at) } else { FALSE },
+                    "ValueError",
+                    "the substring is not found",
+                )?;
                 Val::Int(at)
             }
-            ("count", &[Val::Str(part)]) if t.as_i64(t.str_len(part)) == Some(1) && !t.is_constant(text) => {
-                self.total(&Source::Items(Val::Str(text)), Val::Int(t.int(0)), |this, c| this.equal(&c, &Val::Str(part)).map(Val::Bool))?
-            }
-            ("count", &[Val::Str(part)]) => self.fork(t.is_zero(t.str_len(part)), |_, is_empty| Ok(Val::Int(if is_empty { t.plus(len, 1) } else { t.occurrences(text, part) })))?,
-            ("replace", &[Val::Str(old), Val::Str(new), Val::Int(count)]) if t.as_i64(count) == Some(1) => Val::Str(t.replace(text, old, new)),
-            ("replace", &[Val::Str(old), Val::Str(new)]) => self.fork(t.is_zero(t.str_len(old)), |this, is_empty| {
-                if !is_empty {
-                    return Ok(Val::Str(t.replaced(text, old, new)));
-                }
-                let inner = this.joined(new, &Val::Str(text))?.term().unwrap_or(text);
-                Ok(Val::Str(t.ite(t.is_zero(len), new, t.str_concat(t.str_concat(new, inner), new))))
+            ("count", &[Val::Str(part)]) if t.as_i64(t.str_len(part)) == Some(1) && !t.is_constant(text) => self
+                .total(&Source::Items(Val::Str(text)), Val::Int(t.int(0)), |this, c| {
+                    this.equal(&c, &Val::Str(part)).map(Val::Bool)
+                })?,
+            ("count", &[Val::Str(part)]) => self.fork(t.is_zero(t.str_len(part)), |_, is_empty| {
+                Ok(Val::Int(if is_empty { t.plus(len, 1) } else { t.occurrences(text, part) }))
             })?,
-            ("strip" | "lstrip" | "rstrip", [] | [Val::None | Val::Str(_)]) => self.stripped(text, name, args.first().and_then(Val::term))?,
+            ("replace", &[Val::Str(old), Val::Str(new), Val::Int(count)]) if t.as_i64(count) == Some(1) => {
+                Val::Str(t.replace(text, old, new))
+            }
+            ("replace", &[Val::Str(old), Val::Str(new)]) => {
+                self.fork(t.is_zero(t.str_len(old)), |this, is_empty| {
+                    if !is_empty {
+                        return Ok(Val::Str(t.replaced(text, old, new)));
+                    }
+                    let inner = this.joined(new, &Val::Str(text))?.term().unwrap_or(text);
+                    Ok(Val::Str(t.ite(t.is_zero(len), new, t.str_concat(t.str_concat(new, inner), new))))
+                })?
+            }
+            ("strip" | "lstrip" | "rstrip", [] | [Val::None | Val::Str(_)]) => {
+                self.stripped(text, name, args.first().and_then(Val::term))?
+            }
             ("split" | "rsplit", [] | [Val::None]) => {
                 let words = self.words(text);
                 self.list(words)
             }
-            ("split" | "rsplit", &[Val::Str(separator)] | &[Val::Str(separator), Val::Int(_)]) => {
-                self.pieces(text, separator, args.get(1).and_then(Val::term), name == "rsplit").map(|pieces| self.list(pieces))?
-            }
+            ("split" | "rsplit", &[Val::Str(separator)] | &[Val::Str(separator), Val::Int(_)]) => self
+                .pieces(text, separator, args.get(1).and_then(Val::term), name == "rsplit")
+                .map(|pieces| self.list(pieces))?,
             ("splitlines", []) => self.lines(text).map(|lines| self.list(lines))?,
             ("partition" | "rpartition", &[Val::Str(separator)]) => {
                 self.raise_if(t.is_zero(t.str_len(separator)), "ValueError", "the separator is empty")?;
@@ -315,7 +413,11 @@ impl Exec<'_> {
                 Val::Str(t.str_concat(t.substr(text, t.int(0), sign), digits))
             }
             ("ljust" | "rjust" | "center", &[Val::Int(width)] | &[Val::Int(width), Val::Str(_)]) => {
-                let (fill, gap, two) = (args.get(1).and_then(Val::term).unwrap_or_else(|| t.text(" ")), t.natural(t.sub(width, len)), t.int(2));
+                let (fill, gap, two) = (
+                    args.get(1).and_then(Val::term).unwrap_or_else(|| t.text(" ")),
+                    t.natural(t.sub(width, len)),
+                    t.int(2),
+                );
                 self.raise_if(t.ne(t.str_len(fill), t.int(1)), "TypeError", "the fill is not one character")?;
                 let before = match name {
                     "ljust" => t.int(0),
@@ -324,7 +426,11 @@ impl Exec<'_> {
                 };
                 Val::Str(self.padded(text, fill, before, t.sub(gap, before))?)
             }
-            ("startswith" | "endswith" | "find" | "index" | "count" | "replace" | "removeprefix" | "removesuffix" | "partition", [Val::None | Val::Int(_) | Val::Ref(_), ..]) => {
+            (
+                "startswith" | "endswith" | "find" | "index" | "count" | "replace" | "removeprefix" | "removesuffix"
+                | "partition",
+                [Val::None | Val::Int(_) | Val::Ref(_), ..],
+            ) => {
                 return self.raise("TypeError", "a string is needed");
             }
             _ => return self.unsupported(format_args!("this call of `str.{name}`")),
@@ -335,7 +441,8 @@ impl Exec<'_> {
         let t = self.t;
         if let Some(codes) = t.as_codes(text) {
             let joined = cut(&codes, &[13, 10], usize::MAX).join(&10);
-            let mut lines: Vec<&[u32]> = joined.split(|code| matches!(code, 10..=13 | 28..=30 | 0x85 | 0x2028 | 0x2029)).collect();
+            let mut lines: Vec<&[u32]> =
+                joined.split(|code| matches!(code, 10..=13 | 28..=30 | 0x85 | 0x2028 | 0x2029)).collect();
             lines.pop_if(|last| last.is_empty());
             return Ok(Seq::of_texts(t, lines));
         }
@@ -343,7 +450,9 @@ impl Exec<'_> {
             t.and(t.between(t.int(0), count, t.str_len(of[0])), t.eq(t.is_zero(count), t.is_zero(t.str_len(of[0]))))
         });
         Ok(Seq::build(t, t.natural(count), None, |at| {
-            Val::Str(t.abstracted("a line", &[text, at], Sort::Str, |of, line| t.and_not(t.le(t.str_len(line), t.str_len(of[0])), t.contains(line, t.text("\n")))))
+            Val::Str(t.abstracted("a line", &[text, at], Sort::Str, |of, line| {
+                t.and_not(t.le(t.str_len(line), t.str_len(of[0])), t.contains(line, t.text("\n")))
+            }))
         }))
     }
 }

@@ -179,7 +179,9 @@ impl Logic {
             _ => {
                 let args: Vec<Term> = args.iter().map(|&arg| inside(arg)).collect();
                 match if let Op::Apply(symbol) = op { by.functions.get(&symbol) } else { None } {
-                    Some((params, body)) => self.substitute(*body, &Substitution::of(self, params.iter().copied().zip(args))),
+                    Some((params, body)) => {
+                        self.substitute(*body, &Substitution::of(self, params.iter().copied().zip(args)))
+                    }
                     None if op == Op::StrLen => self.str_len(args[0]),
                     None if op == Op::Substr && self.as_i64(args[2]) == Some(1) => self.char_at(args[0], args[1]),
                     None => self.apply(op, &args),
@@ -276,7 +278,8 @@ impl Logic {
                 && !(self.is_fixed(symbol) || seen.contains(&symbol) || kept.contains(&part))
             {
                 seen.push(symbol);
-                let params: Vec<Term> = self.args(part).iter().map(|&arg| self.var("an argument", self.sort(arg))).collect();
+                let params: Vec<Term> =
+                    self.args(part).iter().map(|&arg| self.var("an argument", self.sort(arg))).collect();
                 let mut new = self.unknown("a value at a position", &[&[var], &params[..]].concat(), self.sort(part));
                 let range = self.range(part);
                 new = range.low.into_iter().fold(new, |new, low| self.max(new, self.int(low)));

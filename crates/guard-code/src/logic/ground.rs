@@ -195,7 +195,9 @@ impl Grounding<'_> {
                 Op::Not => stack.push((args[0], flipped, generation)),
                 Op::And | Op::Or => stack.extend(args.iter().map(|&arg| (arg, sign, generation))),
                 Op::Ite if t.sort(term) == Sort::Bool => {
-                    stack.extend(args.iter().zip([HOLDS | FAILS, sign, sign]).map(|(&arg, sign)| (arg, sign, generation)));
+                    stack.extend(
+                        args.iter().zip([HOLDS | FAILS, sign, sign]).map(|(&arg, sign)| (arg, sign, generation)),
+                    );
                 }
                 Op::ForAllIn => self.quantifier(term, before == 0, sign, generation),
                 _ if before != 0 => {}
@@ -232,7 +234,8 @@ impl Grounding<'_> {
     fn quantifier(&mut self, quantifier: Term, is_new: bool, sign: u8, generation: u32) {
         let t = self.t;
         if is_new {
-            let atom = t.remembered((quantifier, quantifier, "whether a statement holds at every position"), Sort::Bool);
+            let atom =
+                t.remembered((quantifier, quantifier, "whether a statement holds at every position"), Sort::Bool);
             self.replacements.push((quantifier, atom));
         }
         if sign & FAILS != 0 {
@@ -267,7 +270,8 @@ impl Grounding<'_> {
         }
         for Trigger { slot, is_negated, offset } in triggers.iter() {
             let filled = self.filled.get(slot).into_iter().flatten().filter(|filled| filled.1 <= generation);
-            positions.extend(filled.map(|&(arg, _)| if *is_negated { t.sub(*offset, arg) } else { t.sub(arg, *offset) }));
+            positions
+                .extend(filled.map(|&(arg, _)| if *is_negated { t.sub(*offset, arg) } else { t.sub(arg, *offset) }));
         }
         for position in positions {
             let (sum, used) = (t.linear(position), &mut self.universals[at].used);

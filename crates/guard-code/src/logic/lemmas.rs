@@ -46,8 +46,12 @@ impl Grounding<'_> {
         let args = t.args(this);
         let (body, count) = (args[0], args[1]);
         let value = |position: Term| t.body_at(body, position);
-        let earlier: Vec<Term> =
-            self.aggregates[..at].iter().map(|other| other.1).filter(|&other| t.op(other) == t.op(this)).take(12).collect();
+        let earlier: Vec<Term> = self.aggregates[..at]
+            .iter()
+            .map(|other| other.1)
+            .filter(|&other| t.op(other) == t.op(this))
+            .take(12)
+            .collect();
         match aggregate {
             Aggregate::Body => {}
             Aggregate::Sum | Aggregate::Product | Aggregate::Join => {
@@ -68,14 +72,18 @@ impl Grounding<'_> {
                 }
                 if aggregate == Aggregate::Join && generation == 0 {
                     let var = t.index_var();
-                    self.lemma(t.eq(t.str_len(this), t.aggregate_of(Aggregate::Sum, var, count, t.str_len(value(var)))), 0);
+                    self.lemma(
+                        t.eq(t.str_len(this), t.aggregate_of(Aggregate::Sum, var, count, t.str_len(value(var)))),
+                        0,
+                    );
                 }
                 if aggregate == Aggregate::Product && generation == 0 {
                     self.lemma(t.implies(t.every(count, |k| t.is_positive(value(k))), t.is_positive(this)), 0);
                 }
                 for other in earlier.into_iter().filter(|&other| t.args(other)[0] != body) {
                     let differs = t.remembered((this, other, "a position at which two bodies differ"), Sort::Int);
-                    let apart = t.and(t.is_index(differs, count), t.ne(value(differs), t.body_at(t.args(other)[0], differs)));
+                    let apart =
+                        t.and(t.is_index(differs, count), t.ne(value(differs), t.body_at(t.args(other)[0], differs)));
                     self.lemma(t.any([t.ne(count, t.args(other)[1]), t.eq(this, other), apart]), generation.min(1));
                 }
             }
@@ -104,7 +112,8 @@ impl Grounding<'_> {
                 self.lemma(is_reached, generation + 1);
                 for other in earlier.into_iter().filter(|&other| t.args(other)[0] == body) {
                     let (mine, theirs) = (args[2], t.args(other)[2]);
-                    let in_step = t.and(t.eq(t.lt(mine, theirs), t.lt(this, other)), t.eq(t.eq(mine, theirs), t.eq(this, other)));
+                    let in_step =
+                        t.and(t.eq(t.lt(mine, theirs), t.lt(this, other)), t.eq(t.eq(mine, theirs), t.eq(this, other)));
                     self.lemma(t.implies(t.and(exists(this), exists(other)), in_step), generation + 1);
                 }
             }
@@ -149,11 +158,13 @@ impl Grounding<'_> {
         if generation > 0 {
             return;
         }
-        let [least, greatest] =
-            ["the position of the least value", "the position of the greatest value"].map(|label| t.remembered((this, this, label), Sort::Int));
+        let [least, greatest] = ["the position of the least value", "the position of the greatest value"]
+            .map(|label| t.remembered((this, this, label), Sort::Int));
         let one = if t.sort(this) == Sort::Int { t.int(1) } else { t.to_real(t.int(1)) };
         let mut facts = vec![t.is_index(least, count), t.is_index(greatest, count)];
-        for bound in [zero, one].into_iter().chain(self.bounds.iter().copied().filter(|&bound| t.sort(bound) == t.sort(this))) {
+        for bound in
+            [zero, one].into_iter().chain(self.bounds.iter().copied().filter(|&bound| t.sort(bound) == t.sort(this)))
+        {
             facts.push(t.implies(t.le(bound, value(least)), t.le(t.times(count, bound), this)));
             facts.push(t.implies(t.le(value(greatest), bound), t.le(this, t.times(count, bound))));
         }

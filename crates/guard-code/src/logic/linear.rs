@@ -34,7 +34,9 @@ impl Logic {
                 (_, _, Some(value)) => sum.constant += value * factor,
                 (Op::Add, &[a, b], _) if fuel > 0 => pending.extend([(b, factor.clone()), (a, factor)]),
                 (Op::Sub, &[a, b], _) if fuel > 0 => pending.extend([(b, -&factor), (a, factor)]),
-                (Op::Mul, &[a, b], _) if self.is_constant(b) => pending.push((a, factor * self.as_int(b).unwrap_or_default())),
+                (Op::Mul, &[a, b], _) if self.is_constant(b) => {
+                    pending.push((a, factor * self.as_int(b).unwrap_or_default()))
+                }
                 _ => match sum.parts.iter_mut().find(|part| part.0 == term) {
                     Some(part) => part.1 += factor,
                     None => sum.parts.push((term, factor)),
@@ -47,7 +49,8 @@ impl Logic {
 
     pub fn sum(&self, sum: &Linear) -> Term {
         let (added, taken): (Vec<_>, Vec<_>) = sum.parts.iter().partition(|part| part.1 > IBig::ZERO);
-        let total = added.iter().fold(self.int(0), |total, (term, by)| self.add(total, self.mul(*term, self.int(by.clone()))));
+        let total =
+            added.iter().fold(self.int(0), |total, (term, by)| self.add(total, self.mul(*term, self.int(by.clone()))));
         let total = taken.iter().fold(total, |total, (term, by)| self.sub(total, self.mul(*term, self.int(-by))));
         self.add(total, self.int(sum.constant.clone())).simplified()
     }
@@ -71,7 +74,8 @@ impl Logic {
             });
             found
         };
-        let is_choice = |part: &&(Term, IBig)| part.1 == IBig::ONE && self.op(part.0) == Op::Ite && holds_shared(part.0);
+        let is_choice =
+            |part: &&(Term, IBig)| part.1 == IBig::ONE && self.op(part.0) == Op::Ite && holds_shared(part.0);
         let Some(choice) = sum.parts.iter().find(is_choice).map(|part| part.0).filter(|_| *fuel > 0) else {
             return self.sum(&sum);
         };

@@ -15,11 +15,17 @@ const HARMLESS: [&str; 8] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Plain,
-    Data { is_frozen: bool, is_ordered: bool, is_keyword_only: bool },
+    Data {
+        is_frozen: bool,
+        is_ordered: bool,
+        is_keyword_only: bool,
+    },
     NamedTuple,
     TypedDict,
     /// With `is_mixed`, a member is also its `int` or `str` value.
-    Enum { is_mixed: bool },
+    Enum {
+        is_mixed: bool,
+    },
     Exception,
 }
 
@@ -137,7 +143,9 @@ impl Program<'_> {
             ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
             [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
                 Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
-                Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => (Style::Plain, Some(base)),
+                Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => {
+                    (Style::Plain, Some(base))
+                }
                 _ => return Err("a class with this base"),
             },
             _ => return Err("a class with several bases"),
@@ -146,7 +154,8 @@ impl Program<'_> {
             style = self.decorated_style(decorator, style).ok_or("a class with this decorator")?;
         }
         let fields = base.as_ref().map_or_else(Vec::new, |base| base.fields.clone());
-        let mut class = Class { name: def.name.clone(), style, base, def: Some(def.clone()), fields, members: Vec::new() };
+        let mut class =
+            Class { name: def.name.clone(), style, base, def: Some(def.clone()), fields, members: Vec::new() };
         if style == Style::Plain && !class.fields.is_empty() {
             return Err("a plain class that inherits from a dataclass");
         }
@@ -160,18 +169,23 @@ impl Program<'_> {
             ExprKind::Call(callee, args, keywords) if args.is_empty() => (&**callee, &keywords[..]),
             _ => (decorator, &[][..]),
         };
-        let is_set = |option: &str| keywords.iter().any(|(name, value)| name == option && matches!(value.kind, ExprKind::Bool(true)));
+        let is_set = |option: &str| {
+            keywords.iter().any(|(name, value)| name == option && matches!(value.kind, ExprKind::Bool(true)))
+        };
         let is_known = |(name, value): &(Name, Expr)| {
             matches!(
                 (name.as_str(), &value.kind),
-                ("frozen" | "order" | "kw_only" | "slots" | "repr", ExprKind::Bool(_)) | ("eq" | "init", ExprKind::Bool(true))
+                ("frozen" | "order" | "kw_only" | "slots" | "repr", ExprKind::Bool(_))
+                    | ("eq" | "init", ExprKind::Bool(true))
             )
         };
         match self.path(callee)?.as_str() {
             "enum.unique" | "typing.final" => Some(style),
-            "dataclasses.dataclass" if style == Style::Plain && keywords.iter().all(is_known) => {
-                Some(Style::Data { is_frozen: is_set("frozen"), is_ordered: is_set("order"), is_keyword_only: is_set("kw_only") })
-            }
+            "dataclasses.dataclass" if style == Style::Plain && keywords.iter().all(is_known) => Some(Style::Data {
+                is_frozen: is_set("frozen"),
+                is_ordered: is_set("order"),
+                is_keyword_only: is_set("kw_only"),
+            }),
             _ => None,
         }
     }
@@ -210,22 +224,28 @@ impl Program<'_> {
                 let value = self.member_value(class, name, value, is_textual).ok_or("an enum with such values")?;
                 class.members.push((name.clone(), value));
             }
-            (_, Some(name)) if class.fields.iter().any(|field| field.name == *name) => return Err("a member that hides a field"),
-            (StmtKind::Pass | StmtKind::Declare(..) | StmtKind::Expr(Expr { kind: ExprKind::Ellipsis, .. }), _) | (_, Some(_)) => {}
+            (_, Some(name)) if class.fields.iter().any(|field| field.name == *name) => {
+                return Err("a member that hides a field");
+            }
+            (StmtKind::Pass | StmtKind::Declare(..) | StmtKind::Expr(Expr { kind: ExprKind::Ellipsis, .. }), _)
+            | (_, Some(_)) => {}
             _ => return Err("a class with this statement in its body"),
         }
         Ok(())
     }
 
     fn field(&self, name: &Name, annotation: &Expr, default: Option<&Expr>) -> Option<Field> {
-        let mut field = Field { name: name.clone(), annotation: annotation.clone(), default: default.cloned(), is_factory: false };
+        let mut field =
+            Field { name: name.clone(), annotation: annotation.clone(), default: default.cloned(), is_factory: false };
         if let Some(Expr { kind: ExprKind::Call(callee, _, options), .. }) = default
             && self.path(callee).is_some_and(|path| path == "dataclasses.field")
         {
             field.default = None;
             for (option, value) in options {
                 match option.as_str() {
-                    "default" | "default_factory" => (field.default, field.is_factory) = (Some(value.clone()), option != "default"),
+                    "default" | "default_factory" => {
+                        (field.default, field.is_factory) = (Some(value.clone()), option != "default")
+                    }
                     "repr" | "metadata" => {}
                     _ => return None,
                 }
@@ -236,14 +256,24 @@ impl Program<'_> {
 
     /// A literal that no earlier member has, for one that did would be an alias.
     fn member_value(&self, class: &Class, name: &Name, value: &Expr, is_textual: bool) -> Option<Expr> {
-        let numbers = || class.members.iter().filter_map(|member| if let ExprKind::Int(n) = &member.1.kind { Some(n) } else { None });
+        let numbers = || {
+            class.members.iter().filter_map(|member| if let ExprKind::Int(n) = &member.1.kind { Some(n) } else { None })
+        };
         let kind = match &value.kind {
-            ExprKind::Call(callee, ..) if self.path(callee)? == "enum.auto" => match self.path(class.def.as_ref()?.bases.first()?)?.as_str() {
-                "enum.StrEnum" => ExprKind::Str(name.to_lowercase().into()),
-                _ if numbers().max() != numbers().next_back() => return None,
-                _ => ExprKind::Int(numbers().max().map_or(IBig::ONE, |last| last + 1)),
-            },
-            ExprKind::Unary(UnaryOp::Neg, inner) => if let ExprKind::Int(n) = &inner.kind { ExprKind::Int(-n) } else { return None },
+            ExprKind::Call(callee, ..) if self.path(callee)? == "enum.auto" => {
+                match self.path(class.def.as_ref()?.bases.first()?)?.as_str() {
+                    "enum.StrEnum" => ExprKind::Str(name.to_lowercase().into()),
+                    _ if numbers().max() != numbers().next_back() => return None,
+                    _ => ExprKind::Int(numbers().max().map_or(IBig::ONE, |last| last + 1)),
+                }
+            }
+            ExprKind::Unary(UnaryOp::Neg, inner) => {
+                if let ExprKind::Int(n) = &inner.kind {
+                    ExprKind::Int(-n)
+                } else {
+                    return None;
+                }
+            }
             literal @ (ExprKind::Int(_) | ExprKind::Str(_)) => literal.clone(),
             _ => return None,
         };
@@ -252,7 +282,8 @@ impl Program<'_> {
             (ExprKind::Str(a), ExprKind::Str(b)) => a == b,
             _ => false,
         });
-        let is_converted = class.style == Style::Enum { is_mixed: true } && is_textual != matches!(kind, ExprKind::Str(_));
+        let is_converted =
+            class.style == Style::Enum { is_mixed: true } && is_textual != matches!(kind, ExprKind::Str(_));
         (!is_taken && !is_converted && !name.starts_with('_')).then_some(Expr { kind, at: value.at })
     }
 }

@@ -67,14 +67,19 @@ impl Program<'_> {
             _ => (decorator, &[][..], &[][..]),
         };
         let lambda = || {
-            let is_plain = keywords.iter().all(|(name, _)| matches!(name.as_str(), "description" | "message" | "condition"));
-            let expr = args.first().or_else(|| keywords.iter().find(|keyword| keyword.0 == "condition").map(|keyword| &keyword.1))?;
+            let is_plain =
+                keywords.iter().all(|(name, _)| matches!(name.as_str(), "description" | "message" | "condition"));
+            let expr = args
+                .first()
+                .or_else(|| keywords.iter().find(|keyword| keyword.0 == "condition").map(|keyword| &keyword.1))?;
             if let (ExprKind::Lambda(lambda), true) = (&expr.kind, is_plain) { Some((expr, lambda)) } else { None }
         };
         match self.path(callee)?.as_str() {
             "icontract.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
             "icontract.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
-            "deal.pre" | "deal.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?),
+            "deal.pre" | "deal.require" => {
+                found.pre.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?)
+            }
             "deal.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?),
             "deal.post" => found.post.push(Contract::OfResult(lambda()?.0)),
             "deal.raises" => found.raises.extend(args),

@@ -22,7 +22,8 @@ use crate::syntax::{At, Expr, ExprKind, Name, Origin};
 /// The moment after a module's last statement.
 pub const LOADED: u32 = u32::MAX;
 
-static PRELUDE: LazyLock<Option<Module>> = LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude).ok());
+static PRELUDE: LazyLock<Option<Module>> =
+    LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude).ok());
 
 /// The artifact, and the reference if there is one.
 pub struct Program<'a> {

@@ -18,7 +18,9 @@ fn star_binds(module: &str, name: &str) -> Option<bool> {
     let is_free = !super::is_builtin(name);
     match module {
         "math" => Some(name == "pow" || is_free),
-        "typing" | "collections" | "functools" | "itertools" | "dataclasses" | "enum" | "heapq" | "bisect" => Some(is_free),
+        "typing" | "collections" | "functools" | "itertools" | "dataclasses" | "enum" | "heapq" | "bisect" => {
+            Some(is_free)
+        }
         _ => None,
     }
 }
@@ -64,7 +66,9 @@ pub struct Module {
 
 fn is_main_guard(stmt: &Stmt) -> bool {
     let StmtKind::If(arms, otherwise) = &stmt.kind else { return false };
-    let ([(Expr { kind: ExprKind::Compare(left, rest), .. }, _)], []) = (&arms[..], &otherwise[..]) else { return false };
+    let ([(Expr { kind: ExprKind::Compare(left, rest), .. }, _)], []) = (&arms[..], &otherwise[..]) else {
+        return false;
+    };
     left.name().is_some_and(|name| name == "__name__")
         && matches!(&rest[..], [(CompareOp::Eq, Expr { kind: ExprKind::Str(name), .. })] if &**name == "__main__")
 }
@@ -72,12 +76,16 @@ fn is_main_guard(stmt: &Stmt) -> bool {
 /// Whether the statement only binds names, to values that can be worked out later.
 fn is_definition(stmt: &Stmt) -> bool {
     let is_names = |target: &Expr| match &target.kind {
-        ExprKind::Display(Collection::Tuple | Collection::List, items) => items.iter().all(|item| item.name().is_some()),
+        ExprKind::Display(Collection::Tuple | Collection::List, items) => {
+            items.iter().all(|item| item.name().is_some())
+        }
         _ => target.name().is_some(),
     };
     match &stmt.kind {
         StmtKind::Assign(targets, _) => targets.iter().all(is_names),
-        StmtKind::Function(_) | StmtKind::Class(_) | StmtKind::Import(_) | StmtKind::Declare(..) | StmtKind::Pass => true,
+        StmtKind::Function(_) | StmtKind::Class(_) | StmtKind::Import(_) | StmtKind::Declare(..) | StmtKind::Pass => {
+            true
+        }
         _ => false,
     }
 }
@@ -87,8 +95,17 @@ impl Module {
         let mut statements = parse_module(&source, origin)?;
         statements.retain(|(stmt, _)| !is_main_guard(stmt) && !matches!(stmt.kind, StmtKind::Declare(_, _, None)));
         let (bindings, stars, rebound, mutated, disturbed, patched) = Default::default();
-        let mut module =
-            Self { source, statements: Vec::new(), bindings, stars, rebound, mutated, disturbed, patched, is_reflective: false };
+        let mut module = Self {
+            source,
+            statements: Vec::new(),
+            bindings,
+            stars,
+            rebound,
+            mutated,
+            disturbed,
+            patched,
+            is_reflective: false,
+        };
         for (at, (stmt, usage)) in statements.iter().enumerate() {
             usage.bound.iter().for_each(|name| module.bindings.entry(name.clone()).or_default().push(at));
             module.rebound.extend(usage.rebound.iter().cloned());
@@ -96,7 +113,9 @@ impl Module {
             module.patched.extend(usage.patched.iter().cloned());
             match &stmt.kind {
                 StmtKind::Import(names) => {
-                    module.stars.extend(names.iter().filter(|(name, _)| name == "*").map(|(_, path)| (at, path.clone())));
+                    module
+                        .stars
+                        .extend(names.iter().filter(|(name, _)| name == "*").map(|(_, path)| (at, path.clone())));
                 }
                 _ if usage.bound.iter().any(|name| name == "*") => module.stars.push((at, Name::default())),
                 _ => {}
@@ -132,12 +151,15 @@ impl Module {
             changes |= usage.mutates && (is_function(stmt) || !is_definition(stmt));
             changes |= usage.mentioned.iter().any(|name| self.is_foreign(name)) && !is_definition(stmt);
             let written = usage.mutated.iter().chain(&usage.patched).chain(&usage.rebound);
-            self.disturbed.extend(written.chain(usage.bound.iter().filter(|name| self.rebound.contains(*name))).cloned());
+            self.disturbed
+                .extend(written.chain(usage.bound.iter().filter(|name| self.rebound.contains(*name))).cloned());
             mentioned.extend(usage.mentioned.iter().cloned());
             self.is_reflective |= usage.mentioned.iter().any(|name| REFLECTIVE.contains(&name.as_str()))
-                || (usage.mutates && usage.attributes.iter().any(|name| matches!(name.as_str(), "modules" | "__globals__")));
+                || (usage.mutates
+                    && usage.attributes.iter().any(|name| matches!(name.as_str(), "modules" | "__globals__")));
             let reached = usage.mentioned.iter().filter_map(|name| self.bindings.get(name)).flatten();
-            running.extend(reached.filter(|&&at| is_function(&self.statements[at].0) || self.statements[at].1.captures));
+            running
+                .extend(reached.filter(|&&at| is_function(&self.statements[at].0) || self.statements[at].1.captures));
         }
         self.is_reflective |= self.patched.iter().any(|name| REFLECTIVE.contains(&name.as_str()));
         self.mutated.extend(mentioned.iter().filter(|_| changes).cloned());
@@ -209,11 +231,15 @@ impl Module {
         let mut defined = Vec::new();
         for (stmt, _) in &self.statements {
             match &stmt.kind {
-                StmtKind::Function(function) => defined.push(Defined { name: function.name.to_string(), function, class: None }),
+                StmtKind::Function(function) => {
+                    defined.push(Defined { name: function.name.to_string(), function, class: None })
+                }
                 StmtKind::Class(class) => defined.extend(class.body.iter().filter_map(|member| match &member.kind {
-                    StmtKind::Function(function) => {
-                        Some(Defined { name: format!("{}.{}", class.name, function.name), function, class: Some(class) })
-                    }
+                    StmtKind::Function(function) => Some(Defined {
+                        name: format!("{}.{}", class.name, function.name),
+                        function,
+                        class: Some(class),
+                    }),
                     _ => None,
                 })),
                 _ => {}
@@ -230,7 +256,9 @@ impl Module {
 
     /// The names that the top level mentions in assignments, such as the functions in a table.
     pub fn mentioned_in_constants(&self) -> impl Iterator<Item = &Name> {
-        let is_table = |(stmt, usage): &&(Stmt, Usage)| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Declare(..)) && !usage.bound.is_empty();
+        let is_table = |(stmt, usage): &&(Stmt, Usage)| {
+            matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Declare(..)) && !usage.bound.is_empty()
+        };
         self.statements.iter().filter(is_table).flat_map(|(_, usage)| &usage.mentioned)
     }
 }

@@ -112,19 +112,27 @@ impl Type {
         Some(match (self, other) {
             _ if self == other => self.clone(),
             (Self::Opaque(_), Self::Opaque(_)) => self.clone(),
-            (Self::Literal(Value::Float(_)), Self::Float) | (Self::Float, Self::Literal(Value::Float(_))) => Self::Float,
+            (Self::Literal(Value::Float(_)), Self::Float) | (Self::Float, Self::Literal(Value::Float(_))) => {
+                Self::Float
+            }
             (Self::Tuple(a, class), Self::Tuple(b, other)) if class == other && a.len() == b.len() => {
                 Self::Tuple(a.iter().zip(b).map(|(a, b)| both(a, b)).collect(), class.clone())
             }
             (Self::Literal(Value::Float(_)), Self::Literal(Value::Float(_))) => Self::Float,
             (Self::Tuple(a, None), Self::Tuple(b, None)) => Self::Tuples(items(a).join(items(b)).into()),
-            (Self::Tuple(a, None), Self::Tuples(b)) | (Self::Tuples(b), Self::Tuple(a, None)) => Self::Tuples(both(b, &items(a)).into()),
+            (Self::Tuple(a, None), Self::Tuples(b)) | (Self::Tuples(b), Self::Tuple(a, None)) => {
+                Self::Tuples(both(b, &items(a)).into())
+            }
             (Self::Tuples(a), Self::Tuples(b)) => Self::Tuples(both(a, b).into()),
-            (Self::Sequence(kind, a), Self::Sequence(other, b)) if kind == other => Self::Sequence(*kind, both(a, b).into()),
+            (Self::Sequence(kind, a), Self::Sequence(other, b)) if kind == other => {
+                Self::Sequence(*kind, both(a, b).into())
+            }
             (Self::Map(kind, key, value), Self::Map(other, other_key, other_value)) if kind == other => {
                 Self::Map(*kind, both(key, other_key).into(), both(value, other_value).into())
             }
-            (Self::Object(class, a), Self::Object(other, b)) if class == other && a.iter().map(|f| &f.0).eq(b.iter().map(|f| &f.0)) => {
+            (Self::Object(class, a), Self::Object(other, b))
+                if class == other && a.iter().map(|f| &f.0).eq(b.iter().map(|f| &f.0)) =>
+            {
                 Self::Object(class.clone(), a.iter().zip(b).map(|(a, b)| (a.0.clone(), both(&a.1, &b.1))).collect())
             }
             _ => return None,
@@ -170,7 +178,9 @@ impl Program<'_> {
 
     /// The type of the instances of `class`.
     pub fn instances(&self, class: &Rc<Class>) -> Type {
-        Reading { program: self, open: Vec::new(), parts: 0, narrowed: false }.instances(class).unwrap_or_else(|| Type::Opaque(format!("an instance of `{}`", class.name).into()))
+        Reading { program: self, open: Vec::new(), parts: 0, narrowed: false }
+            .instances(class)
+            .unwrap_or_else(|| Type::Opaque(format!("an instance of `{}`", class.name).into()))
     }
 }
 
@@ -193,7 +203,12 @@ impl Reading<'_, '_> {
             ExprKind::None => return Some(Type::None),
             ExprKind::Str(text) => {
                 let quoted = Condition::parse(&crate::syntax::spelled_without_dots(text), "").ok()?;
-                return Some(self.read(&lower_condition(&quoted, annotation.at.origin, annotation.at.start + 1, &mut Vec::new())));
+                return Some(self.read(&lower_condition(
+                    &quoted,
+                    annotation.at.origin,
+                    annotation.at.start + 1,
+                    &mut Vec::new(),
+                )));
             }
             ExprKind::Binary(BinaryOp::Or, a, b) => return Some(union([self.read(a), self.read(b)])),
             ExprKind::Call(callee, args, _) => {
@@ -204,7 +219,9 @@ impl Reading<'_, '_> {
                 };
             }
             ExprKind::Index(head, index) => match &index.kind {
-                ExprKind::Display(Collection::Tuple, args) if args.is_empty() => return Some(Type::Tuple(Vec::new(), None)),
+                ExprKind::Display(Collection::Tuple, args) if args.is_empty() => {
+                    return Some(Type::Tuple(Vec::new(), None));
+                }
                 ExprKind::Display(Collection::Tuple, args) => (&**head, &args[..]),
                 _ => (&**head, std::slice::from_ref(&**index)),
             },
@@ -213,7 +230,9 @@ impl Reading<'_, '_> {
         let path = match head.name().map(|name| (name, self.program.global(head.at.origin, name, LOADED))) {
             Some((_, Global::Class(def))) if args.is_empty() => return self.instances(&self.program.class(def).ok()?),
             Some((_, Global::Value(stmt))) if args.is_empty() => {
-                let (StmtKind::Assign(_, alias) | StmtKind::Declare(_, _, Some(alias))) = &stmt.kind else { return None };
+                let (StmtKind::Assign(_, alias) | StmtKind::Declare(_, _, Some(alias))) = &stmt.kind else {
+                    return None;
+                };
                 return Some(self.read(alias));
             }
             Some((name, Global::Undefined)) if name.len() == 1 => return Some(Type::Any),
@@ -226,7 +245,9 @@ impl Reading<'_, '_> {
     }
 
     fn generic(&mut self, name: &str, args: &[Expr]) -> Option<Type> {
-        self.narrowed |= name.ends_with("Sequence") || name.ends_with("Mapping") || matches!(name, "Iterable" | "Collection" | "AbstractSet");
+        self.narrowed |= name.ends_with("Sequence")
+            || name.ends_with("Mapping")
+            || matches!(name, "Iterable" | "Collection" | "AbstractSet");
         let mut arg = |at: usize| Box::new(args.get(at).map_or(Type::Any, |arg| self.read(arg)));
         Some(match (name, args) {
             ("int", []) => Type::Int,
@@ -234,7 +255,9 @@ impl Reading<'_, '_> {
             ("float", []) => Type::Float,
             ("str" | "Text" | "LiteralString", []) => Type::Str,
             ("Any" | "object", []) => Type::Any,
-            ("list" | "List" | "Sequence" | "MutableSequence" | "Iterable" | "Collection", _) => Type::Sequence(Kind::List, arg(0)),
+            ("list" | "List" | "Sequence" | "MutableSequence" | "Iterable" | "Collection", _) => {
+                Type::Sequence(Kind::List, arg(0))
+            }
             ("deque" | "Deque", _) => Type::Sequence(Kind::Deque, arg(0)),
             ("dict" | "Dict" | "Mapping" | "MutableMapping", _) => Type::Map(Kind::Dict, arg(0), arg(1)),
             ("set" | "Set" | "AbstractSet", _) => Type::Map(Kind::Set, arg(0), Type::None.into()),
@@ -279,7 +302,8 @@ impl Reading<'_, '_> {
             let [Expr { kind: ExprKind::Attribute(owner, field), .. }] = &targets[..] else { return None };
             stored.push((owner.name()? == &this.name && value.name()? == field).then_some(field)?);
         }
-        let is_stored = |param: &crate::syntax::Param| param.passing == Passing::Either && stored.contains(&&param.name);
+        let is_stored =
+            |param: &crate::syntax::Param| param.passing == Passing::Either && stored.contains(&&param.name);
         if stored.len() != params.len() || !params.iter().all(is_stored) || !init.decorators.is_empty() {
             return None;
         }
@@ -303,7 +327,13 @@ fn literal(expr: &Expr) -> Option<Type> {
         ExprKind::Bool(value) => Value::Bool(*value),
         ExprKind::Int(value) => Value::Int(value.clone()),
         ExprKind::Str(text) => Value::text(text),
-        ExprKind::Unary(UnaryOp::Neg, inner) => if let ExprKind::Int(value) = &inner.kind { Value::Int(-value) } else { return None },
+        ExprKind::Unary(UnaryOp::Neg, inner) => {
+            if let ExprKind::Int(value) = &inner.kind {
+                Value::Int(-value)
+            } else {
+                return None;
+            }
+        }
         _ => return None,
     }))
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use guard_expr::{Condition, ExprKind as Parsed};
 
-use super::{At, Clause, Comprehension, Expr, ExprKind, Function, Name, Origin, Param, Passing, Stmt, StmtKind, Usage, deeper};
+use super::{
+    At, Clause, Comprehension, Expr, ExprKind, Function, Name, Origin, Param, Passing, Stmt, StmtKind, Usage, deeper,
+};
 
 /// `condition`, whose text starts at byte `offset` of `origin`. Its free names are added to `free`.
 pub fn lower_condition(condition: &Condition, origin: Origin, offset: u32, free: &mut Vec<(Name, At)>) -> Expr {
@@ -100,9 +102,15 @@ impl Lowering<'_> {
                 let (from, locals) = (self.free.len(), names.iter().map(Name::new).collect::<Arc<[Name]>>());
                 let body = vec![Stmt { kind: StmtKind::Return(self.expr(body)), at }];
                 self.bind(from, &locals);
-                let param =
-                    |name: &Name| Param { name: name.clone(), passing: Passing::Either, annotation: None, default: None, at };
-                let (params, usage) = (locals.iter().map(param).collect(), Usage { captures: true, ..Usage::default() });
+                let param = |name: &Name| Param {
+                    name: name.clone(),
+                    passing: Passing::Either,
+                    annotation: None,
+                    default: None,
+                    at,
+                };
+                let (params, usage) =
+                    (locals.iter().map(param).collect(), Usage { captures: true, ..Usage::default() });
                 let name = Name::new_static("<lambda>");
                 ExprKind::Lambda(Arc::new(Function { name, params, body, locals, usage, at, ..Function::default() }))
             }

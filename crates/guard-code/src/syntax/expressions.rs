@@ -6,13 +6,33 @@ use guard_smt::IBig;
 use rustpython_ruff_python_ast as py;
 
 use super::parse::Lowering;
-use super::{At, BinaryOp, Clause, Collection, CompareOp, Comprehension, Expr, ExprKind, Stmt, StmtKind, UnaryOp, deeper};
+use super::{
+    At, BinaryOp, Clause, Collection, CompareOp, Comprehension, Expr, ExprKind, Stmt, StmtKind, UnaryOp, deeper,
+};
 
 /// The methods of built-in containers that change them.
 const MUTATORS: [&str; 21] = [
-    "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "extendleft", "insert",
-    "intersection_update", "pop", "popitem", "popleft", "remove", "reverse", "rotate", "setdefault", "sort",
-    "subtract", "symmetric_difference_update", "update",
+    "add",
+    "append",
+    "appendleft",
+    "clear",
+    "difference_update",
+    "discard",
+    "extend",
+    "extendleft",
+    "insert",
+    "intersection_update",
+    "pop",
+    "popitem",
+    "popleft",
+    "remove",
+    "reverse",
+    "rotate",
+    "setdefault",
+    "sort",
+    "subtract",
+    "symmetric_difference_update",
+    "update",
 ];
 
 pub(super) fn binary(op: py::Operator) -> Option<BinaryOp> {
@@ -140,7 +160,10 @@ impl Lowering<'_> {
             }
             py::Expr::Compare(chain) => {
                 let rest = chain.ops.iter().zip(&chain.comparators);
-                ExprKind::Compare(self.boxed(&chain.left), rest.map(|(op, next)| (comparison(*op), self.expr(next))).collect())
+                ExprKind::Compare(
+                    self.boxed(&chain.left),
+                    rest.map(|(op, next)| (comparison(*op), self.expr(next))).collect(),
+                )
             }
             py::Expr::If(choice) => {
                 ExprKind::If(Box::new([&choice.test, &choice.body, &choice.orelse].map(|part| self.expr(part))))

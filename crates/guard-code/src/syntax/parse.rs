@@ -60,8 +60,17 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, 
         return Err(Error::new(format!("the source nests more than {DEEPEST} levels deep")));
     }
     let (usage, nonlocals) = Default::default();
-    let mut lowering =
-        Lowering { source, origin, offset, usage, nonlocals, yields: None, in_function: false, in_loop: false, fault: None };
+    let mut lowering = Lowering {
+        source,
+        origin,
+        offset,
+        usage,
+        nonlocals,
+        yields: None,
+        in_function: false,
+        in_loop: false,
+        fault: None,
+    };
     let stack = (depth + 16) * LEVEL_BYTES;
     stacker::maybe_grow(stack, 2 * stack, || {
         let parsed = rustpython_ruff_python_parser::parse_module(code)

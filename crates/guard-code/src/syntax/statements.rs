@@ -53,7 +53,8 @@ impl Lowering<'_> {
             py::Stmt::AugAssign(assign) => {
                 self.note_mutation(&assign.target);
                 let (target, value) = (self.expr(&assign.target), self.expr(&assign.value));
-                binary(assign.op).map_or(StmtKind::Unsupported("the `@` operator"), |op| StmtKind::Update(target, op, value))
+                binary(assign.op)
+                    .map_or(StmtKind::Unsupported("the `@` operator"), |op| StmtKind::Update(target, op, value))
             }
             py::Stmt::Delete(delete) => StmtKind::Delete(self.exprs(&delete.targets)),
             py::Stmt::If(choice) => {
@@ -80,7 +81,9 @@ impl Lowering<'_> {
                 let cases = of.cases.iter().map(case).collect();
                 StmtKind::Match(self.expr(&of.subject), cases)
             }
-            py::Stmt::Raise(of) => StmtKind::Raise(self.optional(of.exc.as_deref()), self.optional(of.cause.as_deref())),
+            py::Stmt::Raise(of) => {
+                StmtKind::Raise(self.optional(of.exc.as_deref()), self.optional(of.cause.as_deref()))
+            }
             py::Stmt::Assert(of) => StmtKind::Assert(self.expr(&of.test), self.optional(of.msg.as_deref())),
             py::Stmt::Try(of) => {
                 let body = self.block(&of.body);
@@ -90,7 +93,8 @@ impl Lowering<'_> {
                     body: self.block(&handler.body),
                 };
                 let handlers = of.handlers.iter().map(handler).collect();
-                let lowered = Try { body, handlers, otherwise: self.block(&of.orelse), finally: self.block(&of.finalbody) };
+                let lowered =
+                    Try { body, handlers, otherwise: self.block(&of.orelse), finally: self.block(&of.finalbody) };
                 if of.is_star { StmtKind::Unsupported("`except*`") } else { StmtKind::Try(Box::new(lowered)) }
             }
             py::Stmt::With(of) => {
@@ -144,7 +148,13 @@ impl Lowering<'_> {
         StmtKind::Import(aliases.iter().map(entry).collect())
     }
 
-    fn repetition(&mut self, target: Option<&py::Expr>, head: &py::Expr, body: &[py::Stmt], otherwise: &[py::Stmt]) -> StmtKind {
+    fn repetition(
+        &mut self,
+        target: Option<&py::Expr>,
+        head: &py::Expr,
+        body: &[py::Stmt],
+        otherwise: &[py::Stmt],
+    ) -> StmtKind {
         let (target, head) = (self.optional(target), self.expr(head));
         let outer = mem::replace(&mut self.in_loop, true);
         let body = self.block(body);
@@ -186,7 +196,8 @@ impl Lowering<'_> {
     }
 
     fn params(&mut self, of: &py::Parameters) -> Vec<Param> {
-        let listed = [(&of.posonlyargs, Passing::Position), (&of.args, Passing::Either), (&of.kwonlyargs, Passing::Keyword)];
+        let listed =
+            [(&of.posonlyargs, Passing::Position), (&of.args, Passing::Either), (&of.kwonlyargs, Passing::Keyword)];
         let listed = listed.into_iter().flat_map(|(params, passing)| {
             params.iter().map(move |param| (&param.parameter, param.default.as_deref(), passing))
         });
@@ -214,7 +225,8 @@ impl Lowering<'_> {
         let outer = (mem::take(&mut self.usage), mem::take(&mut self.nonlocals), self.yields.take());
         let mut body = body(self);
         (self.in_function, self.in_loop) = flags;
-        let (mut usage, nonlocals) = (mem::replace(&mut self.usage, outer.0), mem::replace(&mut self.nonlocals, outer.1));
+        let (mut usage, nonlocals) =
+            (mem::replace(&mut self.usage, outer.0), mem::replace(&mut self.nonlocals, outer.1));
         if let Some(at) = mem::replace(&mut self.yields, outer.2) {
             body = vec![Stmt { kind: StmtKind::Unsupported("a generator function"), at }];
         }
@@ -262,7 +274,9 @@ impl Lowering<'_> {
             py::Pattern::MatchMapping(of) => {
                 let entries = self.exprs(&of.keys).into_iter().zip(self.patterns(&of.patterns)).collect();
                 match self.bind(of.rest.as_ref()) {
-                    Some(_) => Pattern::Value(CompareOp::Eq, Expr { kind: ExprKind::Unsupported("`**` in a pattern"), at }),
+                    Some(_) => {
+                        Pattern::Value(CompareOp::Eq, Expr { kind: ExprKind::Unsupported("`**` in a pattern"), at })
+                    }
                     None => Pattern::Mapping(entries),
                 }
             }
