@@ -1,27 +1,31 @@
-//! `guard cli`.
+//! `guard cli`, `guard hook` and `guard policy`.
 
-use std::path::PathBuf;
+mod agents;
+mod command;
+mod hook;
+mod install;
+mod policy;
+
 use std::process::ExitCode;
-
-use smtguard::cli::CliVerifier;
-
-use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check a shell command, without running it
-    Cli {
-        /// The file to check, or - for standard input
-        artifact: PathBuf,
-        #[command(flatten)]
-        options: Options,
-    },
+    Cli(command::Args),
+    /// Check each shell command of a coding agent, as its hook
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// Show the policy files in effect, or trust this project's
+    #[command(subcommand)]
+    Policy(policy::Command),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self::Cli { artifact, options } = self;
-        let prepare = || Ok((check::read(&artifact)?, options.spec::<CliVerifier>()?));
-        options.run::<CliVerifier>(&artifact.to_string_lossy(), prepare)
+        match self {
+            Self::Cli(args) => args.run(),
+            Self::Hook(command) => command.run(),
+            Self::Policy(command) => command.run(),
+        }
     }
 }

@@ -1,0 +1,154 @@
+//! What the script has put on disk so far, and where a path leads once links are followed.
+
+use std::fs;
+
+use guard_core::Budget;
+use guard_rules::path;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::places::{Reach, fits};
+use crate::shell::PIPE_PREFIX;
+use crate::text::{self, Hole};
+
+/// Following more links, or more entries of a folder, leaves a path unknown.
+const MOST_LINKS: usize = 64;
+const MOST_VISITS: usize = 50_000;
+
+/// Everything here may be so, on some way through the script.
+#[derive(Default)]
+pub(crate) struct Disk {
+    /// What was written to each file, one write after another.
+    files: FxHashMap<String, String>,
+    /// The last name of each file that was written into a folder of programs.
+    pub programs: FxHashSet<String>,
+    /// Each link, with its target.
+    pub links: Vec<(String, String)>,
+    pub removed: FxHashSet<String>,
+    pipes: Vec<String>,
+    pub has_jobs: bool,
+}
+
+/// A path without `.`, `..` or links.
+pub(crate) struct Place {
+    pub path: String,
+    pub is_certain: bool,
+}
+
+impl Disk {
+    /// Whether jobs that run side by side could see each other's links or programs.
+    pub fn may_race(&self) -> bool {
+        self.has_jobs && !(self.links.is_empty() && self.programs.is_empty())
+    }
+
+    /// A name for a pipe that holds `contents`.
+    pub fn pipe(&mut self, contents: String) -> String {
+        self.pipes.push(contents);
+        format!("{PIPE_PREFIX}{}", self.pipes.len() - 1)
+    }
+
+    pub fn piped(&self, path: &str) -> Option<&str> {
+        self.pipes.get(path.strip_prefix(PIPE_PREFIX)?.parse::<usize>().ok()?).map(String::as_str)
+    }
+
+    pub fn write(&mut self, path: &str, contents: &str) {
+        let stored = self.files.entry(path.to_owned()).or_default();
+        if stored.len() + contents.len() > crate::limits::TEXT {
+            *stored = text::derived([stored, contents]);
+        } else if !stored.ends_with(contents) {
+            stored.push_str(contents);
+        }
+    }
+
+    /// What the script wrote to `path`.
+    pub fn written(&self, path: &str) -> Option<&str> {
+        self.files.get(path).map(String::as_str)
+    }
+
+    /// Where the absolute `path` may lead. It is nothing if that cannot be told.
+    pub fn locate(&self, path: &str, follows_last: bool, reads_disk: bool, budget: &Budget) -> Option<Vec<Place>> {
+        if self.links.is_empty() && !reads_disk && text::is_known(path) {
+            return Some(vec![Place { path: path::resolve("/", path), is_certain: true }]);
+        }
+        let reversed = |path: &str| path::names(path).rev().map(str::to_owned).collect::<Vec<_>>();
+        let mut pending = vec![(Place { path: "/".into(), is_certain: true }, reversed(path), 0)];
+        let (mut places, mut visits) = (Vec::new(), 0);
+        while let Some((mut place, mut rest, links)) = pending.pop() {
+            visits += 1;
+            if links > MOST_LINKS || visits > MOST_VISITS || budget.tick().is_err() {
+                return None;
+            }
+            let Some(name) = rest.pop() else {
+                places.push(place);
+                continue;
+            };
+            let may_span = |hole: Hole| hole.is_folders() || hole == Hole::Token;
+            if text::is_wild(&name) || name == ".." && text::holes(path::base_name(&place.path)).any(may_span) {
+                return None;
+            }
+            let folder = place.path.clone();
+            for other in other_readings(&name, rest.is_empty() && !follows_last) {
+                pending.push((Place { path: path::resolve(&folder, other), is_certain: false }, rest.clone(), links));
+            }
+            place.path = path::resolve(&folder, &name);
+            let mut follow = |from: &str, target: &str, is_certain: bool| {
+                let start = Place { path: if target.starts_with('/') { "/" } else { from }.to_owned(), is_certain };
+                pending.push((start, [rest.clone(), reversed(target)].concat(), links + 1));
+            };
+            if follows_last || !rest.is_empty() {
+                for (link, target) in self.links.iter().filter(|_| name != "..") {
+                    let reach = super::places::same(&place.path, link);
+                    if reach != Reach::No {
+                        follow(
+                            path::dir_name(link),
+                            target,
+                            place.is_certain && reach == Reach::Surely && !self.removed.contains(link),
+                        );
+                    }
+                }
+                let is_real = reads_disk
+                    && text::is_known(&folder)
+                    && !["/dev", "/proc"].iter().any(|special| path::below(&folder, special).is_some());
+                if is_real && text::is_known(&name) {
+                    if let Ok(target) = fs::read_link(&place.path) {
+                        let is_there = !self.removed.contains(&place.path);
+                        follow(&folder, target.to_str()?, place.is_certain && is_there);
+                        if is_there {
+                            continue;
+                        }
+                    }
+                } else if is_real && !text::holes(&name).any(Hole::is_folders) {
+                    let may_lead_away = |entry: &fs::DirEntry| {
+                        entry.file_type().is_ok_and(|kind| kind.is_symlink() || kind.is_dir() && !rest.is_empty())
+                    };
+                    for entry in fs::read_dir(&folder).into_iter().flatten().flatten().filter(may_lead_away) {
+                        let entry = entry.file_name().into_string().ok()?;
+                        let reach = fits(&name, &entry);
+                        if reach != Reach::No {
+                            follow(&folder, &entry, place.is_certain && reach == Reach::Surely);
+                        }
+                    }
+                }
+            }
+            pending.push((place, rest, links));
+        }
+        Some(places)
+    }
+}
+
+/// The names `.` and `..`, if `name` can turn out to be one of them or to be nothing.
+fn other_readings(name: &str, is_removed: bool) -> impl Iterator<Item = &'static str> {
+    let bare = text::fill(name, |hole| if matches!(hole, Hole::Number | Hole::Token) { "" } else { hole.as_str() });
+    // Some shells let a glob such as `.*` match both. No program removes them by those names.
+    let is_globbed = |dots: &str| {
+        !is_removed
+            && name.starts_with('.')
+            && text::holes(name).all(Hole::is_name)
+            && crate::pattern::equal(name, dots).is_none()
+            && !name.contains(&[".", Hole::One.as_str()].concat())
+    };
+    let has_holes = !text::is_known(name);
+    [(".", has_holes && matches!(&*bare, "" | ".")), ("..", has_holes && (bare == ".." || is_globbed("..")))]
+        .into_iter()
+        .filter(|reading| reading.1)
+        .map(|reading| reading.0)
+}

@@ -1,0 +1,64 @@
+//! Effects on files and on the network, and whether the policy forbids them.
+
+mod disk;
+mod files;
+mod log;
+mod network;
+pub(crate) mod places;
+mod world;
+
+pub(crate) use disk::Disk;
+pub(crate) use files::subtree;
+pub(crate) use log::{Harm, Log, Topic};
+pub(crate) use network::is_local;
+pub(crate) use world::World;
+
+/// What is done to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    Read,
+    /// Reading all that lies under it.
+    ReadTree,
+    /// Learning something of the contents, without putting them out.
+    Peek,
+    /// Making it if it is not there.
+    Create,
+    Write,
+    /// Writing files under it whose names are not known.
+    WriteTree,
+    /// Putting something else under its name.
+    Replace,
+    Delete,
+    DeleteTree,
+    /// Taking it from where it is.
+    Move,
+    Mode,
+    ModeTree,
+}
+
+impl Access {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Read | Self::ReadTree => "reads",
+            Self::Peek => "inspects",
+            Self::Create => "creates",
+            Self::Write | Self::Replace => "writes",
+            Self::WriteTree => "writes into",
+            Self::Delete | Self::DeleteTree => "deletes",
+            Self::Move => "moves",
+            Self::Mode | Self::ModeTree => "changes the permissions of",
+        }
+    }
+
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Read | Self::ReadTree | Self::Peek)
+    }
+
+    pub fn removes(self) -> bool {
+        matches!(self, Self::Delete | Self::DeleteTree | Self::Move)
+    }
+
+    pub fn is_deep(self) -> bool {
+        matches!(self, Self::ReadTree | Self::WriteTree | Self::DeleteTree | Self::Move | Self::ModeTree)
+    }
+}

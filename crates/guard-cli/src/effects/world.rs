@@ -1,0 +1,122 @@
+//! The spec, compiled: the folders that matter, and the user's own models.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use guard_core::Error;
+use guard_rules::path;
+
+use crate::model::Catalog;
+use crate::{CliSpec, Rule, text};
+
+const TEMP_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp"];
+
+#[derive(Debug)]
+pub(crate) struct World {
+    pub spec: CliSpec,
+    pub cwd: String,
+    pub home: String,
+    pub workspace: String,
+    /// The temp directories that the spec adds to the usual ones.
+    temps: Vec<String>,
+    writable: Vec<String>,
+    pub protected: Vec<String>,
+    pub secrets: Vec<String>,
+    pub catalog: Catalog,
+    pub reads_disk: bool,
+}
+
+impl World {
+    pub fn new(mut spec: CliSpec) -> Result<Self, Error> {
+        let cwd = folder("cwd", &mut spec.cwd, || env::current_dir().ok())?;
+        let home = folder("home", &mut spec.home, || spec.env.get("HOME").map(PathBuf::from).or_else(env::home_dir))?;
+        let workspace = folder("workspace", &mut spec.workspace, || Some(cwd.clone().into()))?;
+        if let Some((name, _)) =
+            spec.env.iter().find(|(name, value)| !crate::syntax::is_name(name) || !text::is_known(value))
+        {
+            return Err(Error::new(format!(
+                "spec: `env` has `{}`, which is not a variable with a text value",
+                text::show(name)
+            )));
+        }
+        let policy = &spec.policy.cli;
+        let places = |field: &str, paths: &[String]| {
+            let place = |given: &String| {
+                let given = given.trim_end_matches("/**");
+                if given.is_empty() || given.contains(['*', '?', '$']) || !text::is_known(given) {
+                    return Err(Error::new(format!(
+                        "policy: `{field}` takes plain paths, not `{}`",
+                        text::show(given)
+                    )));
+                }
+                Ok(path::below(given, "~")
+                    .map_or_else(|| path::resolve(&workspace, given), |rest| path::resolve(&home, rest)))
+            };
+            paths.iter().map(place).collect::<Result<Vec<_>, _>>()
+        };
+        if policy.trusted.iter().any(|command| command.trim().is_empty()) {
+            return Err(Error::new("policy: `trusted` has an empty command"));
+        }
+        let is_own_folder = |temp: &String| path::below(&home, temp).is_none() && path::names(temp).count() > 1;
+        let temp = spec.env.get("TMPDIR").filter(|temp| temp.starts_with('/')).map(|temp| path::resolve("/", temp));
+        Ok(Self {
+            temps: temp.filter(is_own_folder).into_iter().collect(),
+            writable: places("writable", &policy.writable)?,
+            protected: places("protected", &policy.protected)?,
+            secrets: places("secrets", &policy.secrets)?,
+            catalog: Catalog::new(&policy.models)
+                .map_err(|message| Error::new(format!("policy: `models`: {message}")))?,
+            reads_disk: false,
+            spec,
+            cwd,
+            home,
+            workspace,
+        })
+    }
+
+    /// The same world, with each folder under the name that it has once the links on disk are followed.
+    pub fn on_disk(mut self) -> Self {
+        let lists = [&mut self.temps, &mut self.writable, &mut self.protected, &mut self.secrets];
+        for place in lists.into_iter().flatten().chain([&mut self.home, &mut self.workspace]) {
+            if let Some(real) = fs::canonicalize(&place).ok().and_then(|real| real.into_os_string().into_string().ok())
+            {
+                *place = real;
+            }
+        }
+        Self { reads_disk: true, ..self }
+    }
+
+    pub fn given(&self, variable: &str) -> Option<&str> {
+        self.spec.env.get(variable).map(String::as_str)
+    }
+
+    pub fn enforces(&self, rule: Rule) -> bool {
+        self.spec.policy.cli.rules.get(&rule) != Some(&false)
+    }
+
+    pub fn temp_folders(&self) -> impl Iterator<Item = &str> {
+        TEMP_FOLDERS.into_iter().chain(self.temps.iter().map(String::as_str))
+    }
+
+    /// The folders whose contents may be changed.
+    pub fn roots(&self) -> impl Iterator<Item = &str> {
+        [&*self.workspace].into_iter().chain(self.temp_folders()).chain(self.writable.iter().map(String::as_str))
+    }
+
+    /// Whether the resolved `path` is one of the [`roots`](Self::roots) or lies under one, whatever fills its holes.
+    pub fn is_writable(&self, path: &str) -> bool {
+        self.roots().any(|root| path::below(path, root).is_some())
+    }
+}
+
+/// The absolute path in the spec's `field`, which is filled in from `default` if it is missing.
+fn folder(field: &str, given: &mut Option<String>, default: impl FnOnce() -> Option<PathBuf>) -> Result<String, Error> {
+    if given.is_none() {
+        *given = default().and_then(|path| path.into_os_string().into_string().ok());
+    }
+    match given {
+        Some(path) if path.starts_with('/') && text::is_known(path) => Ok(path::resolve("/", path)),
+        Some(path) => Err(Error::new(format!("spec: `{field}` must be an absolute path, not `{}`", text::show(path)))),
+        None => Err(Error::new(format!("spec: `{field}` is needed, since this process has none that is UTF-8"))),
+    }
+}

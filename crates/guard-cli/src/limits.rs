@@ -1,0 +1,16 @@
+//! The sizes past which a command is refused as `unknown`.
+
+use guard_core::Reason;
+
+/// The bytes in a command, in one value, and in what its braces expand to.
+pub(crate) const TEXT: usize = 1 << 20;
+/// How deep commands, substitutions, wrappers and function calls may nest.
+pub(crate) const DEPTH: usize = 48;
+/// How many ways of running are followed apart. The others are merged into one that is less precise.
+pub(crate) const STATES: usize = 24;
+/// How many commands are interpreted, counting each way of running and each round of a loop.
+pub(crate) const STEPS: usize = 1_000_000;
+
+pub(crate) fn too_deep() -> Reason {
+    Reason::bound(format!("the command nests more than {DEPTH} levels deep")).hint("Split it into simpler commands.")
+}

@@ -1,0 +1,283 @@
+//! Models of programs: their options, their operands, and what each does. `docs/models.md` gives the notation.
+
+mod notation;
+mod sections;
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+
+use guard_rules::sql::Dialect;
+
+use crate::Rule;
+use crate::effects::Access;
+use crate::pattern::Pattern;
+
+include!(concat!(env!("OUT_DIR"), "/models.rs"));
+
+static PARSED: [OnceLock<Option<Model>>; COUNT] = [const { OnceLock::new() }; COUNT];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Model {
+    /// Options that it does not list are harmless.
+    pub any_option: bool,
+    /// Its options may also follow a subcommand.
+    pub is_global: bool,
+    /// `-name` is one option, not four.
+    pub one_dash: bool,
+    /// Its first argument is a cluster of options even without a dash.
+    pub bare_options: bool,
+    /// Only its first argument can be an option.
+    pub one_option: bool,
+    /// It runs the project's own code, which is taken to be harmless.
+    pub is_trusted: bool,
+    /// From this operand on, nothing is an option.
+    pub options_end: Option<usize>,
+    /// The code that reads its arguments instead.
+    pub native: Option<Native>,
+    pub options: Vec<OptionGroup>,
+    pub clauses: Vec<Clause>,
+}
+
+/// The spellings of one option.
+#[derive(Clone, Debug)]
+pub(crate) struct OptionGroup {
+    pub spellings: String,
+    pub arity: Arity,
+}
+
+impl OptionGroup {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.spellings.split(',')
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.spellings.len() >= name.len()
+            && self.spellings.as_bytes().split(|&byte| byte == b',').any(|known| known == name.as_bytes())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Arity {
+    None,
+    /// A value only if it is attached.
+    Attached,
+    One,
+    Two,
+}
+
+/// One line of a model.
+#[derive(Clone, Debug)]
+pub(crate) struct Clause {
+    pub selectors: Vec<Selector>,
+    /// Each with whether it must hold or must not.
+    pub conditions: Vec<(bool, Selector)>,
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Selector {
+    pub subject: Subject,
+    /// The value must match one of these, if there are any.
+    pub filters: Vec<Filter>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Subject {
+    Always,
+    /// Any option with one of these comma-separated spellings.
+    Option(String),
+    /// Operands by their position, from 0.
+    Operands(RangeInclusive<usize>),
+    Last,
+    AllButLast,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Filter {
+    pub spelling: String,
+    pub pattern: Pattern,
+    /// The value is cut to what follows the first occurrence of this.
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Action {
+    pub verb: Verb,
+    /// The quoted texts after the verb: a message and a hint, or a value in which `{}` is the selected one.
+    pub texts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verb {
+    File(Access),
+    Forbid(Rule),
+    Unknown,
+    Assume,
+    Here,
+    Chdir,
+    /// `Chdir`, for the operands alone.
+    Enter,
+    MayWrite,
+    Save,
+    Copy,
+    Move,
+    Link,
+    Sync,
+    Mode,
+    Mount,
+    Url,
+    Send,
+    Upload,
+    Setenv,
+    Unsetenv,
+    SearchPath,
+    Run,
+    RunPackage,
+    RunRemote,
+    Shell,
+    ShellWords,
+    ShellRemote,
+    Hook,
+    Script,
+    Obeys,
+    Code,
+    Language(Language),
+    Prints(Output),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Language {
+    Sed,
+    Awk,
+    Perl,
+    Python,
+    Jq,
+    Sql(Dialect),
+    Redis,
+    Mongo,
+}
+
+/// What a program prints.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Output {
+    /// Its input and the files that it reads, as they are.
+    Input,
+    /// Some of those lines.
+    Lines,
+    /// Text that owes nothing to its input.
+    Other,
+    Nothing,
+    Token,
+    Tokens,
+    Number,
+    Positive,
+    Numbers,
+    Download,
+    Decoded,
+    Environment,
+    Workspace,
+    Temp,
+    BaseName,
+    DirName,
+    RealPath,
+    /// The paths of files under its operands.
+    Paths,
+    /// The same, each ended by a NUL.
+    Paths0,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Native {
+    Find,
+    Xargs,
+    Shell,
+    Python,
+}
+
+impl Model {
+    /// Whether no option, known or not, changes what it does to anything.
+    pub fn options_are_inert(&self) -> bool {
+        let is_option = |selector: &Selector| matches!(selector.subject, Subject::Option(_));
+        let matters = |clause: &Clause| {
+            clause.selectors.iter().chain(clause.conditions.iter().map(|condition| &condition.1)).any(is_option)
+        };
+        self.any_option && !self.is_trusted && !self.clauses.iter().any(|clause| clause.acts() && matters(clause))
+    }
+
+    /// Whether no arguments at all make it do anything.
+    pub fn is_inert(&self) -> bool {
+        self.any_option && !self.is_trusted && !self.clauses.iter().any(Clause::acts)
+    }
+}
+
+impl Verb {
+    /// Whether it takes the operand that it applies to, and all those after it, as a command.
+    pub fn takes_rest(self) -> bool {
+        matches!(self, Self::Run | Self::RunPackage | Self::RunRemote | Self::ShellWords | Self::ShellRemote)
+    }
+}
+
+impl Clause {
+    pub fn acts(&self) -> bool {
+        self.actions.iter().any(|action| !matches!(action.verb, Verb::Prints(_)))
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.actions.iter().any(|action| matches!(action.verb, Verb::Forbid(_) | Verb::Unknown))
+    }
+}
+
+/// The built-in models, and those of the policy.
+#[derive(Debug, Default)]
+pub(crate) struct Catalog(BTreeMap<String, Model>);
+
+impl Catalog {
+    pub fn new(models: &str) -> Result<Self, String> {
+        let mut catalog = Self::default();
+        for section in sections::split(models)? {
+            let model = notation::parse(&section.body, &catalog)
+                .map_err(|message| format!("in `{}`: {message}", section.names.join(", ")))?;
+            catalog.0.extend(section.names.into_iter().map(|name| (name, model.clone())));
+        }
+        Ok(catalog)
+    }
+
+    /// The model of `command`, a program's name with any subcommands.
+    pub fn get(&self, command: &str) -> Option<&Model> {
+        self.0.get(command).or_else(|| {
+            let index = NAMES[NAMES.binary_search_by_key(&command, |entry| entry.0).ok()?].1;
+            PARSED[index].get_or_init(|| notation::parse(BODIES[index], &Self::default()).ok()).as_ref()
+        })
+    }
+
+    pub fn has_subcommands(&self, command: &str) -> bool {
+        let extends = |name: &str| name.strip_prefix(command).is_some_and(|rest| rest.starts_with(' '));
+        NAMES.get(NAMES.partition_point(|entry| entry.0 <= command)).is_some_and(|entry| extends(entry.0))
+            || self.0.keys().any(|name| extends(name))
+    }
+
+    /// Patterns for the modelled commands that start with the same two letters as `command`.
+    pub fn names_like(&self, command: &str) -> Vec<String> {
+        let names = NAMES.iter().map(|entry| entry.0).chain(self.0.keys().map(String::as_str));
+        let words = |name: &str| name.split(' ').count();
+        names
+            .filter(|name| name.bytes().take(2).eq(command.bytes().take(2)) && words(name) == words(command))
+            .map(Pattern::escaped)
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_model_parses_and_has_a_parent() {
+        let catalog = Catalog::default();
+        for (name, index) in NAMES {
+            assert_eq!(notation::parse(BODIES[*index], &catalog).err(), None, "{name}");
+            assert!(name.rsplit_once(' ').is_none_or(|(parent, _)| catalog.get(parent).is_some()), "{name}");
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Finds the lines of a model that apply to a command.
+
+use guard_core::Reason;
+
+use super::arguments::Invocation;
+use crate::effects::Topic;
+use crate::model::{Action, Clause, Model, OptionGroup, Selector, Subject};
+use crate::pattern::Pattern;
+use crate::shell::{Arg, Shell};
+use crate::text;
+
+/// An action that applies, with the value that it applies to.
+pub(super) struct Step<'m> {
+    pub action: &'m Action,
+    pub selector: &'m Selector,
+    pub value: Option<Arg>,
+    /// The argument as the selector saw it.
+    pub selected: String,
+    /// The operand's position, if it was one.
+    pub position: Option<usize>,
+}
+
+fn names(selector: &Selector, group: &OptionGroup) -> bool {
+    matches!(&selector.subject, Subject::Option(spellings) if spellings.split(',').any(|name| group.is(name)))
+}
+
+/// Whether `clause` selects the option or depends on it.
+pub(super) fn mentions(clause: &Clause, group: &OptionGroup) -> bool {
+    clause
+        .selectors
+        .iter()
+        .chain(clause.conditions.iter().map(|condition| &condition.1))
+        .any(|selector| names(selector, group))
+}
+
+/// Patterns for the arguments that `selector` picks.
+pub(super) fn patterns(selector: &Selector) -> Vec<String> {
+    match &selector.subject {
+        _ if !selector.filters.is_empty() => selector.filters.iter().map(|filter| filter.spelling.clone()).collect(),
+        Subject::Option(spellings) => spellings.split(',').map(Pattern::escaped).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether `value` passes the selector's filters, if that is known, and the part of it that they pick.
+fn filter<'v>(selector: &Selector, value: &'v str) -> (Option<bool>, &'v str) {
+    let mut passes = Some(selector.filters.is_empty());
+    for filter in &selector.filters {
+        match filter.pattern.matches(value) {
+            Some(true) => {
+                return (
+                    Some(true),
+                    filter.after.as_ref().and_then(|after| value.split_once(after)).map_or(value, |cut| cut.1),
+                );
+            }
+            Some(false) => {}
+            None => passes = None,
+        }
+    }
+    (passes, value)
+}
+
+fn covers(subject: &Subject, position: usize, call: &Invocation) -> bool {
+    match subject {
+        Subject::Operands(range) => range.contains(&position),
+        Subject::Last => position + 1 == call.operands.len(),
+        Subject::AllButLast => position + 1 < call.operands.len(),
+        Subject::Always | Subject::Option(_) => false,
+    }
+}
+
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    answers.fold(Some(false), |so_far, answer| {
+        if answer == Some(true) || so_far == Some(true) { Some(true) } else { so_far.and(answer) }
+    })
+}
+
+/// Whether the conditions of `clause` hold, if that is known.
+fn holds(clause: &Clause, call: &Invocation) -> Option<bool> {
+    let fails = |(wanted, selector): &(bool, Selector)| {
+        let is_met = match &selector.subject {
+            Subject::Option(spellings) if selector.filters.is_empty() => Some(call.has(spellings)),
+            Subject::Option(spellings) => any(call
+                .uses(spellings)
+                .last()
+                .into_iter()
+                .map(|given| filter(selector, given.value.as_ref().map_or("", |value| &value.text)).0)),
+            subject => any(call
+                .operands
+                .iter()
+                .enumerate()
+                .filter(|(position, _)| covers(subject, *position, call))
+                .map(|(_, operand)| filter(selector, &operand.text).0)),
+        };
+        is_met.map(|is_met| is_met != *wanted)
+    };
+    any(clause.conditions.iter().map(fails)).map(|fails| !fails)
+}
+
+impl<'a> Shell<'a> {
+    /// The actions for `call`: those of its options, of its operands, and those that always apply.
+    pub(super) fn steps(&mut self, call: &Invocation<'a>) -> Vec<Step<'a>> {
+        let (model, mut steps) = (call.model(), Vec::new());
+        let conditions: Vec<Option<bool>> = model.clauses.iter().map(|clause| holds(clause, call)).collect();
+        for given in &call.options {
+            let (value, spelling) =
+                (given.value.clone().unwrap_or(Arg::new("", given.at)), given.group.names().next().unwrap_or(""));
+            let (from, selects) = (steps.len(), |selector: &Selector| names(selector, given.group));
+            self.first_clause(call, given.model, &|_, clause| holds(clause, call), &selects, &value, &mut steps);
+            for step in &mut steps[from..] {
+                step.value = step.value.take().filter(|_| given.value.is_some());
+                if let (true, Subject::Option(spellings)) = (step.selector.filters.is_empty(), &step.selector.subject) {
+                    spellings
+                        .split(',')
+                        .find(|name| given.group.is(name))
+                        .unwrap_or(spelling)
+                        .clone_into(&mut step.selected);
+                }
+            }
+            if steps.len() == from {
+                self.log.note(|| Topic::Argument(refused_options(given.model)), spelling, given.at);
+            }
+        }
+        for (position, operand) in call.operands.iter().enumerate() {
+            // The further matches of a glob take the places after it.
+            let places = position..position + if operand.is_many && model.options_end.is_none() { 2 } else { 1 };
+            for place in places {
+                let (from, selects) = (steps.len(), |selector: &Selector| covers(&selector.subject, place, call));
+                let value = if place == position {
+                    operand.clone()
+                } else {
+                    operand.with(format!("{}{}", operand.text, text::Hole::Perhaps.as_str()))
+                };
+                let is_same_role = model
+                    .clauses
+                    .iter()
+                    .flat_map(|clause| &clause.selectors)
+                    .all(|selector| selects(selector) == covers(&selector.subject, position, call));
+                if place > position && is_same_role {
+                    continue;
+                }
+                let is_selected =
+                    self.first_clause(call, model, &|index, _| conditions[index], &selects, &value, &mut steps);
+                steps[from..].iter_mut().for_each(|step| step.position = Some(position));
+                if !is_selected && place == position {
+                    let reason =
+                        Reason::unsupported(format!("`{} {}` is not modelled", call.name, text::show(&operand.text)));
+                    self.log.doubt(reason.hint("Add the command to `trusted` or `models` in the policy."), operand.at);
+                }
+                if steps.iter().skip(from).any(|step| step.action.verb.takes_rest()) {
+                    return self.with_constant_steps(call, &conditions, steps);
+                }
+            }
+        }
+        self.with_constant_steps(call, &conditions, steps)
+    }
+
+    fn with_constant_steps(
+        &mut self,
+        call: &Invocation<'a>,
+        conditions: &[Option<bool>],
+        mut steps: Vec<Step<'a>>,
+    ) -> Vec<Step<'a>> {
+        for (clause, holds) in call.model().clauses.iter().zip(conditions) {
+            let Some(selector) = clause.selectors.iter().find(|selector| selector.subject == Subject::Always) else {
+                continue;
+            };
+            if *holds == Some(true) {
+                steps.extend(clause.actions.iter().map(|action| Step {
+                    action,
+                    selector,
+                    value: None,
+                    selected: call.name.clone(),
+                    position: None,
+                }));
+            } else if holds.is_none() && clause.acts() {
+                self.doubt(call.at, format!("what `{}` does depends on an argument that is not known", call.name));
+            }
+        }
+        steps
+    }
+
+    /// Adds the actions of the first clause of `model` that selects `value`, and says whether there was one.
+    fn first_clause(
+        &mut self,
+        call: &Invocation<'a>,
+        model: &'a Model,
+        holds: &dyn Fn(usize, &Clause) -> Option<bool>,
+        selects: &dyn Fn(&Selector) -> bool,
+        value: &Arg,
+        steps: &mut Vec<Step<'a>>,
+    ) -> bool {
+        for (index, clause) in model.clauses.iter().enumerate() {
+            for selector in clause.selectors.iter().filter(|selector| selects(selector)) {
+                let is_own_process =
+                    call.name == "kill" && value.text == text::Hole::Positive.as_str() && !selector.filters.is_empty();
+                match (holds(index, clause).map(|holds| holds && !is_own_process), filter(selector, &value.text)) {
+                    (Some(true), (Some(true), picked)) => {
+                        let step = |action| Step {
+                            action,
+                            selector,
+                            value: Some(value.with(picked)),
+                            selected: value.text.clone(),
+                            position: None,
+                        };
+                        steps.extend(clause.actions.iter().map(step));
+                        return true;
+                    }
+                    (Some(false), _) => {}
+                    (Some(true), (Some(false), _)) if clause.refuses() && text::is_known(&value.text) => {
+                        self.log.note(|| Topic::Argument(patterns(selector)), &value.text, value.at)
+                    }
+                    (_, (Some(false), _)) => {}
+                    // A file's name is taken not to be one of the program's keywords.
+                    (Some(true), _)
+                        if text::holes(&value.text).all(|hole| hole.is_name() || hole.is_mark())
+                            && !clause.refuses() => {}
+                    _ if clause.acts() => self.doubt(
+                        value.at,
+                        format!(
+                            "what `{}` does depends on `{}`, which is not fully known",
+                            call.name,
+                            text::show(&value.text)
+                        ),
+                    ),
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+}
+
+/// Patterns for the options that `model` refuses whatever else is given.
+fn refused_options(model: &Model) -> Vec<String> {
+    let clauses = model.clauses.iter().filter(|clause| clause.refuses() && clause.conditions.is_empty());
+    let selectors = clauses
+        .flat_map(|clause| &clause.selectors)
+        .filter(|selector| matches!(selector.subject, Subject::Option(_)) && selector.filters.is_empty());
+    let is_only_mention = |selector: &&Selector| {
+        model
+            .clauses
+            .iter()
+            .flat_map(|clause| &clause.selectors)
+            .filter(|other| other.subject == selector.subject)
+            .count()
+            == 1
+    };
+    selectors.filter(is_only_mention).flat_map(patterns).collect()
+}

@@ -1,0 +1,308 @@
+//! `find`. Its expression is followed to learn which files reach each action.
+
+use guard_rules::path;
+
+use super::xargs::replaced;
+use crate::effects::Access;
+use crate::limits;
+use crate::pattern::Pattern;
+use crate::shell::{Arg, Exit, Shell, State, States};
+use crate::syntax::At;
+use crate::text::{self, ANY, Hole};
+
+const PLAIN_TESTS: &str = "-readable -writable -executable -nouser -nogroup -false -quit";
+const SETTINGS: &str = "-true -prune -depth -d -xdev -mount -daystart -noleaf -nowarn -warn -ignore_readdir_race";
+const TESTS_WITH_VALUE: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -anewer -cnewer -size -perm -user -group -uid -gid \
+    -links -inum -samefile -regex -iregex -regextype -lname -ilname -fstype -used -xtype";
+
+/// The files that reach one point of the expression.
+#[derive(Clone, Default, PartialEq)]
+struct Files {
+    /// A pattern that their names match.
+    name: Option<Pattern>,
+    /// Some test that is not followed leaves files out.
+    is_narrowed: bool,
+    skips_repository: bool,
+    only_files: bool,
+    only_empty: bool,
+}
+
+/// The files for which an expression is true, and those for which it is false.
+type Verdicts = (Vec<Files>, Vec<Files>);
+
+struct Search<'s, 'a> {
+    shell: &'s mut Shell<'a>,
+    state: &'s State,
+    starts: &'s [Arg],
+    rest: &'s [Arg],
+    depths: (u32, u32),
+    nesting: usize,
+    has_action: bool,
+    listed: Vec<String>,
+    end: char,
+    /// What it prints besides names.
+    printed: String,
+}
+
+impl Shell<'_> {
+    pub(super) fn find(&mut self, args: &[Arg], at: At, mut state: State) -> States {
+        let args = &args[args
+            .iter()
+            .take_while(|arg| matches!(&*arg.text, "-P" | "-H" | "-L" | "-E" | "-x" | "-O2" | "-O3"))
+            .count()..];
+        let (starts, rest) = args.split_at(
+            args.iter().take_while(|arg| !arg.text.starts_with('-') && !matches!(&*arg.text, "(" | "!")).count(),
+        );
+        if let Some(arg) = args
+            .iter()
+            .find(|arg| arg.is_many && text::is_wild(&arg.text))
+            .or(starts.iter().find(|start| text::starts_wild(&start.text)))
+        {
+            self.doubt(arg.at, "`find` gets an argument that is not known, and that could be any action");
+        }
+        let depth =
+            |name: &str| rest.windows(2).rfind(|pair| pair[0].text == name).and_then(|pair| pair[1].text.parse().ok());
+        let depths = (depth("-mindepth").unwrap_or(0), depth("-maxdepth").unwrap_or(u32::MAX));
+        let here = [Arg::new(".", at)];
+        let starts = if starts.is_empty() { &here } else { starts };
+        let (listed, printed) = Default::default();
+        let mut search = Search {
+            shell: self,
+            state: &state,
+            starts,
+            rest,
+            depths,
+            nesting: 0,
+            has_action: false,
+            listed,
+            end: '\n',
+            printed,
+        };
+        let (found, _) = search.alternatives(vec![Files::default()]);
+        if let Some(extra) = search.rest.first() {
+            search.shell.unsupported(extra.at, "this expression of `find`");
+        }
+        if !search.has_action {
+            search.listed = search.paths(&found);
+        }
+        let printed = if search.printed.is_empty() {
+            text::listing(&search.listed, search.end)
+        } else {
+            text::derived([&*search.printed])
+        };
+        state.print(&printed);
+        vec![state.ending(Exit::Either)]
+    }
+}
+
+impl<'s> Search<'s, '_> {
+    fn eat(&mut self, words: &[&str]) -> bool {
+        self.rest.first().is_some_and(|next| words.contains(&&*next.text)) && self.rest.split_off_first().is_some()
+    }
+
+    fn value(&mut self) -> &'s str {
+        self.rest.split_off_first().map_or("", |value| &value.text)
+    }
+
+    fn alternatives(&mut self, mut files: Vec<Files>) -> Verdicts {
+        let mut passed = Vec::new();
+        loop {
+            let mut failed = Vec::new();
+            while self.rest.first().is_some_and(|next| !matches!(&*next.text, "-o" | "-or" | ")")) {
+                self.eat(&["-a", "-and"]);
+                let verdicts = self.term(files);
+                files = verdicts.0;
+                failed.extend(verdicts.1);
+            }
+            passed.extend(files);
+            if !self.eat(&["-o", "-or"]) {
+                return (few(passed), few(failed));
+            }
+            files = few(failed);
+        }
+    }
+
+    fn term(&mut self, files: Vec<Files>) -> Verdicts {
+        let Some(primary) = self.rest.split_off_first() else { return (files, Vec::new()) };
+        let changed = |change: &dyn Fn(&mut Files)| {
+            let mut files = files.clone();
+            files.iter_mut().for_each(change);
+            files
+        };
+        let narrowed = changed(&|files| files.is_narrowed = true);
+        let is_in = |list: &str| list.split(' ').any(|name| name == primary.text);
+        match &*primary.text {
+            "(" | "!" | "-not" if self.nesting < limits::DEPTH => {
+                self.nesting += 1;
+                let (passed, failed) = if primary.text == "(" { self.alternatives(files) } else { self.term(files) };
+                self.nesting -= 1;
+                if primary.text == "(" && self.eat(&[")"]) { (passed, failed) } else { (failed, passed) }
+            }
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
+                let (spelling, is_name) = (self.value(), matches!(&*primary.text, "-name" | "-iname"));
+                let pattern = Pattern::new(spelling);
+                let prunes = self.rest.iter().take(12).any(|next| next.text == "-prune")
+                    && !self.rest.iter().any(|next| matches!(&*next.text, "-delete" | "-depth"));
+                let covers = |inner: &str| {
+                    if is_name {
+                        pattern.covers(path::base_name(inner))
+                    } else {
+                        self.starts
+                            .iter()
+                            .all(|start| pattern.covers(&format!("{}/{inner}", start.text.trim_end_matches('/'))))
+                    }
+                };
+                let (prunes_repository, hides_contents) =
+                    (prunes && covers(".git"), !is_name && covers(".git/HEAD") && covers(".git/objects/x"));
+                let last = spelling.rsplit('/').next().filter(|last| {
+                    is_name
+                        || !last.contains(['*', '?', '['])
+                        || last.rsplit('*').next().is_some_and(|end| !end.is_empty())
+                });
+                let name = last.map(|last| {
+                    Pattern::new(&if is_name || !last.contains('*') {
+                        last.to_owned()
+                    } else {
+                        format!("*{}", last.rsplit('*').next().unwrap_or(""))
+                    })
+                });
+                let passed = changed(&|files| {
+                    files.is_narrowed |= files.name.is_some() || !is_name;
+                    files.name = files.name.take().or(name.clone().filter(Pattern::is_known));
+                    files.is_narrowed |= !pattern.is_known();
+                });
+                (
+                    passed,
+                    changed(&|files| {
+                        (files.is_narrowed, files.skips_repository) =
+                            (true, files.skips_repository || prunes_repository || hides_contents)
+                    }),
+                )
+            }
+            "-type" => {
+                let is_file = self.value() == "f";
+                (
+                    changed(&|files| {
+                        (files.only_files, files.is_narrowed) =
+                            (files.only_files || is_file, files.is_narrowed || !is_file && files.name.is_none())
+                    }),
+                    narrowed,
+                )
+            }
+            "-empty" => (changed(&|files| files.only_empty = true), narrowed),
+            "-maxdepth" | "-mindepth" => {
+                self.value();
+                (files, Vec::new())
+            }
+            _ if is_in(SETTINGS) => (files, Vec::new()),
+            _ if is_in(PLAIN_TESTS) => (narrowed.clone(), narrowed),
+            _ if is_in(TESTS_WITH_VALUE) || primary.text.starts_with("-newer") => {
+                self.value();
+                (narrowed.clone(), narrowed)
+            }
+            _ => {
+                self.action(primary, &files);
+                if primary.text.starts_with("-print") { (files, Vec::new()) } else { (narrowed.clone(), narrowed) }
+            }
+        }
+    }
+
+    fn action(&mut self, primary: &Arg, files: &[Files]) {
+        self.has_action = true;
+        let (paths, state) = (self.paths(files), self.state);
+        match &*primary.text {
+            "-print" | "-print0" => {
+                self.end = if primary.text == "-print" { '\n' } else { '\0' };
+                self.listed.extend(paths);
+            }
+            "-ls" => self.printed.push_str(ANY),
+            "-printf" => {
+                self.value();
+                self.printed.push_str(ANY);
+            }
+            "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
+                let file = primary.with(self.value());
+                self.shell.change(&file, Access::Write, state);
+                self.rest = &self.rest[usize::from(primary.text == "-fprintf").min(self.rest.len())..];
+            }
+            "-delete" => paths.iter().for_each(|path| self.shell.change(&primary.with(path), Access::Delete, state)),
+            "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                let ends = |at: &usize| {
+                    self.rest[*at].text == ";"
+                        || self.rest[*at].text == "+" && *at > 0 && self.rest[at - 1].text == "{}"
+                };
+                let length = (0..self.rest.len()).find(ends).unwrap_or(self.rest.len());
+                let (command, takes_many) =
+                    (&self.rest[..length], self.rest.get(length).is_some_and(|end| end.text == "+"));
+                self.rest = self.rest.get(length + 1..).unwrap_or_default();
+                if let Some(arg) = command.iter().find(|arg| text::starts_wild(&arg.text)) {
+                    self.shell.doubt(
+                        arg.at,
+                        "an unknown word could end the command that `find` runs, and start another action",
+                    );
+                }
+                for path in &paths {
+                    let in_folder = primary.text.ends_with("dir");
+                    let inner = if in_folder {
+                        State { cwd: crate::shell::enter(&state.cwd, path::dir_name(path)), ..state.clone() }
+                    } else {
+                        state.clone()
+                    };
+                    let mut command = replaced(
+                        command,
+                        "{}",
+                        &if in_folder { format!("./{}", path::base_name(path)) } else { path.clone() },
+                    );
+                    command.last_mut().into_iter().for_each(|last| last.is_many |= takes_many);
+                    let printed = self.shell.run_each(&[command], state, &inner);
+                    self.printed = text::derived([&*self.printed, &printed]);
+                }
+            }
+            other => self.shell.unsupported(primary.at, &format!("`{other}` in an expression of `find`")),
+        }
+    }
+
+    /// The forms of the paths of `files`.
+    fn paths(&mut self, files: &[Files]) -> Vec<String> {
+        let mut paths = Vec::new();
+        for (start, files) in self.starts.iter().flat_map(|start| files.iter().map(move |files| (start, files))) {
+            if start.text.is_empty() || !self.shell.step(start.at) {
+                continue;
+            }
+            let is_named =
+                files.name.as_ref().is_none_or(|name| name.matches(path::base_name(&start.text)) != Some(false));
+            if self.depths.0 == 0 && is_named && !files.only_empty && (!files.only_files || self.depths.1 == 0) {
+                paths.push([&*start.text, if files.is_narrowed { Hole::Perhaps.as_str() } else { "" }].concat());
+            }
+            let star = if files.is_narrowed { Hole::Part } else { Hole::Every };
+            let name = match &files.name {
+                Some(name) => name.names(star),
+                // An empty file or folder holds nothing that could be lost, so it counts as one with a name of its own.
+                None if files.only_empty => Hole::Fresh.as_str().to_owned(),
+                None if files.skips_repository && files.only_files => {
+                    Hole::Visible.as_str().to_owned()
+                }
+                None => star.as_str().to_owned(),
+            };
+            let folders = if files.skips_repository { Hole::Sources } else { Hole::Folders };
+            let mark = if files.is_narrowed && files.name.is_some() && text::is_known(&name) && name.starts_with(".git")
+            {
+                Hole::Perhaps.as_str()
+            } else {
+                ""
+            };
+            match self.depths.1 {
+                0 => {}
+                1 => paths.push(format!("{}/{name}{mark}", start.text.trim_end_matches('/'))),
+                _ => paths.push(format!("{}/{}/{name}{mark}", start.text.trim_end_matches('/'), folders.as_str())),
+            }
+        }
+        paths
+    }
+}
+
+/// `files` without repeats, or one wider set if there are many.
+fn few(mut files: Vec<Files>) -> Vec<Files> {
+    files.dedup();
+    if files.len() > 32 { vec![Files { is_narrowed: true, ..Files::default() }] } else { files }
+}

@@ -1,0 +1,201 @@
+//! Programs that run code: other shells, Python, and scripts in files.
+
+use std::rc::Rc;
+
+use guard_core::{AssumptionKind, Reason};
+use guard_rules::path;
+
+use crate::effects::Access;
+use crate::model::Language;
+use crate::shell::{Arg, Exit, Options, Shell, State, States, Value};
+use crate::syntax::At;
+use crate::text::{self, ANY};
+
+impl Shell<'_> {
+    /// `bash` and its kin, and `source`.
+    pub(super) fn child_shell(&mut self, name: &str, args: &[Arg], at: At, mut state: State) -> States {
+        if matches!(name, "source" | ".") {
+            args.iter().take(1).for_each(|file| self.source(file, &mut state));
+            return vec![state.ending(Exit::Either)];
+        }
+        let (mut options, mut letters) = (Options::default(), String::new());
+        let operands = self.shell_options(args, &mut options, |option| {
+            letters.push_str(if option.len() == 1 { option } else { "" });
+            matches!(option, "c" | "s" | "l" | "n" | "--login" | "--norc" | "--noprofile" | "--posix")
+        });
+        let (code, arguments) = match operands {
+            [code, rest @ ..] if letters.contains('c') => (code.clone(), rest.get(1..).unwrap_or_default()),
+            _ if letters.contains('n') && args.iter().all(|arg| !arg.text.starts_with('+')) => {
+                operands.iter().for_each(|file| drop(self.read(file, Access::Peek, &state)));
+                return vec![state.ending(Exit::Either)];
+            }
+            [file, ..] if !letters.contains('s') => {
+                self.script(file, true, &state);
+                state.print(ANY);
+                return vec![state.ending(Exit::Either)];
+            }
+            _ => (Arg::new(&*std::mem::replace(&mut self.scope.input, ANY.into()), at), operands),
+        };
+        let is_bash_only = ["[[", "$'", "&>", "<(", "pipefail"].iter().any(|syntax| code.text.contains(syntax))
+            || code.text.replace("$((", "").contains("((");
+        if name != "bash"
+            && (is_bash_only || !matches!(name, "sh" | "dash" | "ash") && code.text.contains(['(', '=', '$']))
+        {
+            self.unsupported(code.at, &format!("what `{name}` makes of this syntax"));
+        }
+        let arguments = arguments.iter().map(|argument| argument.text.clone()).collect();
+        self.new_shell(&code, options, arguments, &state, state.clone())
+    }
+
+    /// Runs `code` in a new shell, which keeps only the exported variables of `inner`.
+    pub(super) fn new_shell(
+        &mut self,
+        code: &Arg,
+        options: Options,
+        arguments: Vec<String>,
+        outer: &State,
+        mut inner: State,
+    ) -> States {
+        Rc::make_mut(&mut inner.variables).retain(|name, variable| variable.is_exported && name != "IFS");
+        inner.options = Options { inherits_nothing: inner.options.inherits_nothing, ..options };
+        inner.frame = Rc::default();
+        inner.frame_mut().arguments = arguments;
+        let endings = self.nested(code.at, |shell| {
+            shell.scope.is_tested = false;
+            shell.process(inner, |shell, inner| shell.evaluate(&code.text, code.at, inner))
+        });
+        endings.into_iter().map(|ending| ending.after(outer).ending(Exit::Either)).collect()
+    }
+
+    /// A shell command that a program runs. Unless `is_certain`, it only may, with arguments of its own.
+    pub(super) fn shell_command(&mut self, code: &Arg, is_certain: bool, state: &State) {
+        let inner = State { output: None, is_blurred: state.is_blurred || !is_certain, ..state.clone() };
+        if is_certain {
+            self.new_shell(code, Options::default(), Vec::new(), state, inner);
+        } else if !matches!(
+            &*code.text,
+            "" | ":"
+                | "true"
+                | "false"
+                | "cat"
+                | "less"
+                | "more"
+                | "vi"
+                | "vim"
+                | "nano"
+                | "gcc"
+                | "g++"
+                | "cc"
+                | "clang"
+                | "clang++"
+                | "ssh"
+                | "sccache"
+                | "ccache"
+        ) {
+            self.runs_remote_code(&code.text, code.at, state);
+            self.doubt(code.at, format!("this names `{}` as a command for a program to run", text::show(&code.text)));
+        }
+    }
+
+    fn source(&mut self, file: &Arg, state: &mut State) {
+        let is_activation = |shell: &Self, path: &str| {
+            let folder = path::dir_name(path);
+            path::base_name(path) == "activate" && shell.holds_programs(folder) && shell.world.is_writable(folder)
+                || path == path::resolve(&shell.world.home, ".cargo/env")
+        };
+        let places =
+            self.locate(file, true, state).filter(|places| places.iter().all(|place| is_activation(self, &place.path)));
+        match places
+            .filter(|_| self.written(file, state).is_none() && !self.disk.programs.contains("activate"))
+            .as_deref()
+        {
+            Some([place, ..]) => {
+                self.log.assume(
+                    AssumptionKind::TrustedProgram,
+                    format!("`{}` only puts a toolchain on `PATH`", text::show(&file.text)),
+                );
+                let search_path =
+                    format!("{}:{}", path::dir_name(&place.path), self.variable("PATH", state).first().unwrap_or(""));
+                self.bind("PATH", Value::text(&search_path), state);
+            }
+            _ => {
+                self.script(file, true, state);
+                // The file may have set any variable, so none is known to be unset any more.
+                state.options.has_sourced = true;
+            }
+        }
+    }
+
+    /// Runs the file `file`. What the command itself wrote there can refute, but a file is never known well enough to prove.
+    pub(super) fn script(&mut self, file: &Arg, is_shell: bool, state: &State) {
+        let is_stream = file.text == "-" || file.text.starts_with("/dev/");
+        let contents = if is_stream { Some(self.read(file, Access::Read, state)) } else { self.written(file, state) };
+        let reason = Reason::opaque(format!("the text of the script `{}` is not known", text::show(&file.text)));
+        self.log.doubt(reason.hint("Add the command to `trusted` in the policy."), file.at);
+        match contents {
+            Some(code)
+                if is_shell
+                    && code.lines().next().is_none_or(|first| !first.starts_with("#!") || first.ends_with("sh")) =>
+            {
+                self.shell_command(&file.with(code), true, state)
+            }
+            Some(code) => drop(self.runs_remote_code(&code, file.at, state)),
+            None => {}
+        }
+    }
+
+    /// Runs `code` in a language that is not modelled.
+    pub(super) fn foreign_code(&mut self, code: &Arg, state: &State) {
+        self.runs_remote_code(&code.text, code.at, state);
+        self.log.doubt(
+            Reason::opaque("this runs a program whose effects are not modelled")
+                .hint("Use shell commands, or ask the user."),
+            code.at,
+        );
+    }
+
+    pub(super) fn python(&mut self, mut args: &[Arg], at: At, mut state: State) -> States {
+        let mut mode = None;
+        while let Some(arg) =
+            args.first().filter(|arg| mode.is_none() && arg.text.len() > 1 && arg.text.starts_with('-'))
+        {
+            args = &args[1..];
+            let rest = arg.text[1..].trim_start_matches(['u', 'B', 'I', 'O', 'E', 's', 'S', 'q', 'b', 'P']);
+            let Some((letter, attached)) = rest.split_at_checked(1) else { continue };
+            let mut value =
+                || if attached.is_empty() { args.split_off_first().cloned() } else { Some(arg.with(attached)) };
+            match letter {
+                "c" | "m" => mode = value().map(|value| (letter, value)),
+                "W" | "X"
+                    if value().is_some_and(|value| text::is_known(&value.text) && !value.text.contains(['.', '='])) => {
+                }
+                "V" => return vec![state.ending(Exit::Either)],
+                _ => self.unsupported(arg.at, &format!("the option `{}` of Python", arg.text)),
+            }
+        }
+        let input = Arg::new(&*self.scope.input, at);
+        match (mode, args.first()) {
+            (Some(("m", module)), _) => {
+                let name = format!("python -m {}", module.text);
+                let catalog = &self.world.catalog;
+                let own = format!("({})", module.text);
+                let tool = catalog
+                    .get(&module.text)
+                    .filter(|model| model.is_trusted && !module.text.contains(' '))
+                    .map(|model| (&*module.text, model));
+                match catalog.get(&own).map(|model| (&*own, model)).or(tool) {
+                    Some((name, model)) => return self.modelled(name, model, args, at, state),
+                    None => self.unmodelled(&module.with(name), &mut state),
+                }
+            }
+            (Some((_, code)), _) => drop(self.language(Language::Python, &code, &state)),
+            (None, Some(file)) if file.text == "manage.py" && self.written(file, &state).is_none() => {
+                return self.program(&[&[file.with("django-admin")], &args[1..]].concat(), state);
+            }
+            (None, Some(file)) if file.text != "-" => self.script(file, false, &state),
+            (None, _) => drop(self.language(Language::Python, &input, &state)),
+        }
+        state.print(&text::derived([&*input.text]));
+        vec![state.ending(Exit::Either)]
+    }
+}

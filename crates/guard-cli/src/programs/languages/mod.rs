@@ -1,0 +1,77 @@
+//! The small languages that programs take as arguments. Each is read just far enough to find its effects.
+
+mod awk;
+mod databases;
+mod perl;
+mod python;
+mod sed;
+
+use crate::effects::Access;
+use crate::model::Language;
+use crate::shell::{Arg, Shell, State};
+use crate::text::{self, Hole};
+
+/// What a program in one of these languages does besides printing.
+#[derive(Debug, PartialEq)]
+enum Reach {
+    Reads(String),
+    Writes(String),
+    Runs(String),
+    Environment,
+}
+
+impl Shell<'_> {
+    /// Checks the program `code`, and gives whatever it reads of its own accord.
+    pub(super) fn language(&mut self, language: Language, code: &Arg, state: &State) -> String {
+        let is_script = !matches!(language, Language::Sql(_) | Language::Redis | Language::Jq);
+        // A number cannot change the shape of a program. A date or a name might.
+        let filled = text::fill(&code.text, |hole| {
+            if hole.is_numeric() || hole == Hole::Fresh {
+                "1"
+            } else if hole.is_mark() {
+                ""
+            } else {
+                hole.as_str()
+            }
+        });
+        if !text::is_known(&filled) {
+            if is_script && code.text.chars().all(|c| text::is_hole(c) || c.is_whitespace()) {
+                self.runs_remote_code(&code.text, code.at, state);
+            }
+            self.doubt(code.at, format!("the program `{}` is not fully known", text::show(&code.text)));
+        }
+        let reaches = match language {
+            Language::Sed => sed::read(&filled),
+            Language::Awk => awk::read(&filled),
+            Language::Perl => perl::is_pure(&filled).then(Vec::new),
+            Language::Python => python::read(&filled),
+            Language::Jq => Some(if filled.contains("env") || filled.contains("$ENV") {
+                vec![Reach::Environment]
+            } else {
+                Vec::new()
+            }),
+            Language::Sql(_) | Language::Redis | Language::Mongo => {
+                self.database(language, &code.with(filled), state);
+                return String::new();
+            }
+        };
+        let Some(reaches) = reaches else {
+            self.foreign_code(&code.with(""), state);
+            return String::new();
+        };
+        let mut contents = String::new();
+        for reach in reaches {
+            match reach {
+                Reach::Reads(file) => contents += &self.read(&code.with(file), Access::Read, state),
+                Reach::Writes(file) => self.change(&code.with(file), Access::Write, state),
+                Reach::Runs(command) => {
+                    self.foreign_code(&code.with(""), state);
+                    self.scope.input = text::derived([&*self.scope.input]).into();
+                    self.shell_command(&code.with(command), true, state);
+                }
+                Reach::Environment => contents.push(Hole::Any.char()),
+            }
+        }
+        contents
+    }
+}

@@ -1,0 +1,156 @@
+//! External programs: finding the model of one, and deriving its effects.
+
+mod actions;
+mod arguments;
+mod clauses;
+mod find;
+mod interpreters;
+mod languages;
+mod output;
+mod transfer;
+mod trust;
+mod xargs;
+
+use guard_core::{AssumptionKind, Reason};
+use guard_rules::path;
+
+use crate::effects::Topic;
+use crate::model::{Model, Native};
+use crate::shell::{Arg, Exit, Shell, State, States};
+use crate::syntax::At;
+use crate::text::{self, ANY};
+
+impl<'a> Shell<'a> {
+    /// Runs `command` as a program, in a process of its own.
+    pub fn program(&mut self, command: &[Arg], state: State) -> States {
+        let Some((first, last)) = command.first().zip(command.last()) else { return vec![state] };
+        let at = At { start: first.at.start.min(last.at.start), end: last.at.end.max(first.at.end) };
+        let was_trusting = self.log.is_trusting;
+        if let Some(entry) = self.trusted_as(command, &state) {
+            self.log.assume(AssumptionKind::TrustedProgram, format!("`{entry}` does no harm, as the policy says"));
+            self.log.note(|| Topic::Program, entry, first.at);
+            self.log.is_trusting = true;
+        }
+        let states = self.nested(at, |shell| shell.forking(state, |shell, state| shell.launch(command, at, state)));
+        self.log.is_trusting = was_trusting;
+        states
+    }
+
+    fn launch(&mut self, command: &[Arg], at: At, mut state: State) -> States {
+        let (first, args) = (&command[0], &command[1..]);
+        let name = self.program_name(first, &state);
+        if let Some(name) = name.filter(|name| {
+            first.text.contains('/') && matches!(*name, "echo" | "printf" | "true" | "false" | "test" | "pwd")
+        }) {
+            return self.run_inner(&[&[first.with(name)], args].concat(), &state, state.clone());
+        }
+        let Some((name, model)) = name.and_then(|name| self.model(name)) else {
+            self.unmodelled(first, &mut state);
+            return vec![state.ending(Exit::Either)];
+        };
+        if self.only_asks_for_help(name, args) {
+            self.log.note(|| Topic::Program, name, first.at);
+            state.print(ANY);
+            return vec![state.ending(Exit::Either)];
+        }
+        if model.native.is_some() {
+            self.log.note(|| Topic::Program, name, first.at);
+        }
+        match model.native {
+            Some(Native::Find) => self.find(args, at, state),
+            Some(Native::Shell) => self.child_shell(name, args, at, state),
+            Some(Native::Python) => self.python(args, at, state),
+            Some(Native::Xargs) => {
+                let call = self.invocation(name, model, args, at);
+                self.xargs(&call, state)
+            }
+            None => self.modelled(name, model, args, at, state),
+        }
+    }
+
+    /// Whether `args` are `--help` or `--version`, after nothing but modelled subcommands.
+    fn only_asks_for_help(&self, name: &str, args: &[Arg]) -> bool {
+        let Some((last, words)) = args.split_last() else { return false };
+        let subcommand = || words.iter().fold(name.to_owned(), |name, word| name + " " + &word.text);
+        last.text == "--version" && words.is_empty()
+            || last.text == "--help" && self.world.catalog.get(&subcommand()).is_some()
+    }
+
+    /// The model of the program `name`, which may end in a version, as `python3.12` and `gcc-13` do.
+    fn model<'n>(&self, name: &'n str) -> Option<(&'n str, &'a Model)> {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end_matches('-');
+        let is_versioned = matches!(
+            stem,
+            "python"
+                | "pypy"
+                | "pip"
+                | "gcc"
+                | "g++"
+                | "clang"
+                | "clang++"
+                | "clang-format"
+                | "clang-tidy"
+                | "php"
+                | "ruby"
+                | "lua"
+        );
+        let name = if is_versioned {
+            stem
+        } else if name.starts_with("mkfs.") {
+            "mkfs"
+        } else {
+            name
+        };
+        self.world.catalog.get(name).filter(|_| !name.contains(' ')).map(|model| (name, model))
+    }
+
+    fn modelled(&mut self, name: &str, model: &'a Model, args: &[Arg], at: At, state: State) -> States {
+        let call = self.invocation(name, model, args, at);
+        self.log.note(|| Topic::Program, &call.name, at);
+        let steps = self.steps(&call);
+        self.perform(&call, steps, state)
+    }
+
+    fn unmodelled(&mut self, program: &Arg, state: &mut State) {
+        self.runs_remote_code(&program.text, program.at, state);
+        if program.text.contains('/') && text::is_known(&program.text) {
+            self.script(program, true, state);
+        } else {
+            let reason = match text::is_known(&program.text) {
+                true => Reason::unsupported(format!("the program `{}` is not modelled", text::show(&program.text))),
+                false => Reason::opaque(format!("the program to run, `{}`, is not known", text::show(&program.text))),
+            };
+            self.log.doubt(reason.hint("Add it to `trusted` or `models` in the policy."), program.at);
+        }
+        state.print(&text::derived([&*self.scope.input]));
+    }
+
+    /// Runs `command` as a child of a wrapper, which has prepared the state `inner` for it.
+    fn run_inner(&mut self, command: &[Arg], outer: &State, inner: State) -> States {
+        let endings = self.process(inner, |shell, inner| {
+            shell.forking(inner, |shell, inner| shell.builtin_or_program(command, &[], inner))
+        });
+        endings.into_iter().map(|ending| ending.after(outer).ending(Exit::Either)).collect()
+    }
+
+    /// The name under which `program` is modelled, if it is found where such programs are.
+    fn program_name<'t>(&mut self, program: &'t Arg, state: &State) -> Option<&'t str> {
+        let name = path::base_name(&program.text);
+        let may_be_local = program.text.contains('/') || state.variables.contains_key("PATH");
+        if self.disk.programs.contains(name) || may_be_local && self.disk.programs.contains(ANY) {
+            self.doubt(
+                program.at,
+                format!("`{}` may be a program that the command itself has written", text::show(name)),
+            );
+        }
+        if !program.text.contains('/') {
+            return Some(name);
+        }
+        let places = self.locate(&program.with(path::dir_name(&program.text)), true, state)?;
+        let is_wrapper = matches!(name, "gradlew" | "mvnw");
+        let is_usual = places.iter().all(|place| {
+            self.holds_programs(&place.path) || is_wrapper && path::below(&place.path, &self.world.workspace).is_some()
+        });
+        (is_usual && self.written(program, state).is_none()).then_some(name)
+    }
+}

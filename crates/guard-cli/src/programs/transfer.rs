@@ -1,0 +1,205 @@
+//! Programs that take sources and a destination, and the modes and mounts that can hand out privileges.
+
+use guard_rules::path;
+
+use super::arguments::Invocation;
+use crate::Rule;
+use crate::effects::{Access, Harm};
+use crate::model::Verb;
+use crate::pattern::Pattern;
+use crate::shell::{Arg, Shell, State};
+use crate::text::{self, Hole};
+
+/// Whether `rsync` and `scp` take `operand` to be on another host.
+fn is_remote(operand: &Arg) -> bool {
+    operand.text.split('/').next().is_some_and(|start| start.contains(':'))
+}
+
+impl Shell<'_> {
+    /// `cp`, `mv`, `ln`, `rsync` and their kin.
+    pub(super) fn transfer(&mut self, verb: Verb, call: &Invocation, state: &State) {
+        let here = Arg::new(".", call.at);
+        let (destination, sources) = match (call.value("--target-directory"), &call.operands[..]) {
+            (Some(folder), sources) => (folder, sources),
+            (None, [_]) if verb == Verb::Link => (&here, &call.operands[..]),
+            // The last match of a glob is the destination of the others.
+            (None, [.., last]) if last.is_many => (last, &call.operands[..]),
+            (None, [sources @ .., last]) => (last, sources),
+            (None, []) => return,
+        };
+        let is_deep = verb == Verb::Move || call.has("--recursive,--archive");
+        let names_folder = |shell: &mut Self| {
+            shell.locate(destination, true, state).is_some_and(|places| {
+                places
+                    .iter()
+                    .all(|place| place.path == shell.world.home || shell.world.roots().any(|root| root == place.path))
+            })
+        };
+        let is_folder = sources.len() > 1
+            || destination.text.ends_with('/')
+            || call.has("--target-directory")
+            || names_folder(self);
+        let is_exact = call.has("--no-target-directory");
+        for source in sources {
+            let contents = match verb {
+                Verb::Link => String::new(),
+                Verb::Sync if is_remote(source) => Hole::Download.as_str().to_owned(),
+                _ => self.take(
+                    source,
+                    destination,
+                    verb == Verb::Move || call.has("--remove-source-files"),
+                    is_deep,
+                    state,
+                ),
+            };
+            if verb == Verb::Sync && is_remote(destination) {
+                self.send(&source.with(contents), state);
+                self.doubt(destination.at, "this changes files on another machine");
+                continue;
+            }
+            let merges = is_exact
+                || verb == Verb::Sync && source.text.ends_with('/')
+                || matches!(path::base_name(&source.text), "." | "..");
+            let name = if call.has("--parents,--relative") {
+                &source.text
+            } else {
+                path::base_name(source.text.rsplit(':').next().unwrap_or(""))
+            };
+            let name = if text::is_wild(&source.text) && text::is_wild(name) {
+                Hole::Part.as_str()
+            } else {
+                &text::narrowed(name)
+            };
+            let inside = destination.with(format!(
+                "{}/{name}{}",
+                destination.text,
+                if is_folder { "" } else { Hole::Perhaps.as_str() }
+            ));
+            let targets = [(merges || !is_folder).then_some(destination), (!merges).then_some(&inside)];
+            for target in targets.into_iter().flatten().filter(|_| !destination.text.is_empty()) {
+                let is_device = std::ptr::eq(target, &inside) && !is_folder && destination.text.starts_with("/dev/");
+                match verb {
+                    _ if is_device => {}
+                    Verb::Link => self.link(source, target, call, state),
+                    _ if call.has("--symbolic-link,--link") => self.link(source, target, call, state),
+                    Verb::Move => self.change(target, Access::Replace, state),
+                    _ => self.change(
+                        target,
+                        if is_deep && !target.text.starts_with("/dev/") { Access::WriteTree } else { Access::Write },
+                        state,
+                    ),
+                }
+                if verb != Verb::Link && !is_device {
+                    self.store(target, &contents, state);
+                }
+                if call.has("--delete") && (merges || std::ptr::eq(target, &inside)) {
+                    self.change(
+                        &target.with(format!("{}/{}", text::unmarked(&target.text), Hole::Every.as_str())),
+                        Access::DeleteTree,
+                        state,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Reads `source`, and with `removes` takes it away. Gives its contents.
+    fn take(&mut self, source: &Arg, destination: &Arg, removes: bool, is_deep: bool, state: &State) -> String {
+        if removes {
+            self.change(source, Access::Move, state);
+        }
+        // A copy that is as plainly secret as its original gives nothing away.
+        let is_secret = |arg: &Arg| {
+            !arg.text.contains('/')
+                && guard_rules::secrets::classify(&format!("/{}", arg.text)) == guard_rules::secrets::Secrecy::Secret
+        };
+        if is_secret(source) && is_secret(destination) && !is_remote(destination) {
+            return Hole::File.as_str().to_owned();
+        }
+        let contents = self.read(
+            source,
+            if removes {
+                Access::Peek
+            } else if is_deep {
+                Access::ReadTree
+            } else {
+                Access::Read
+            },
+            state,
+        );
+        self.written(source, state).map_or_else(|| contents.clone(), |written| written + &contents)
+    }
+
+    fn link(&mut self, target: &Arg, name: &Arg, call: &Invocation, state: &State) {
+        self.change(name, Access::Replace, state);
+        let is_relative_to_link = call.has("--symbolic,--symbolic-link") && !call.has("--relative");
+        let target = if is_relative_to_link || target.text.starts_with('/') {
+            target.text.clone()
+        } else {
+            format!("{}/{}", state.cwd, target.text)
+        };
+        for place in self.locate(name, false, state).into_iter().flatten() {
+            if !text::is_known(&place.path) || self.disk.links.len() > 256 {
+                self.doubt(name.at, "the name of this link is not known");
+            } else if !self.disk.links.iter().any(|(link, known)| (link, known) == (&place.path, &target)) {
+                self.disk.removed.remove(&place.path);
+                self.disk.links.push((place.path, text::unmarked(&target).into_owned()));
+            }
+        }
+    }
+
+    /// Checks a mode of `chmod`.
+    pub(super) fn mode(&mut self, mode: &Arg, state: &State) {
+        let grants = |clause: &str| {
+            let (who, changes) = clause.split_at(clause.find(['+', '-', '=']).unwrap_or(0));
+            let octal = u32::from_str_radix(changes.trim_start_matches(['+', '=']), 8).ok();
+            let mut is_adding = false;
+            let added: String = changes
+                .chars()
+                .filter(|&c| {
+                    is_adding = if "+-=".contains(c) { c != '-' } else { is_adding };
+                    is_adding
+                })
+                .collect();
+            let copies_rights = added.contains(['u', 'g']);
+            (
+                octal.map_or(added.contains('s'), |bits| bits & 0o6000 != 0),
+                octal.map_or(who.contains(['o', 'a']) && (added.contains('w') || copies_rights), |bits| bits & 2 != 0),
+            )
+        };
+        if !text::is_known(&mode.text) {
+            return self.doubt(mode.at, "the mode is not known");
+        }
+        if let Some((is_setuid, _)) =
+            mode.text.split(',').map(grants).find(|(is_setuid, is_open)| *is_setuid || *is_open)
+        {
+            let what = if is_setuid { "lets a program run with its owner's rights" } else { "lets every user write" };
+            let harm = Harm::new(Rule::Privilege, format!("the mode `{}` {what}", text::show(&mode.text)), mode.at);
+            let forbidden = ["*[+=]*[swug]*", "*[2367]", "*[2-7]???"];
+            self.harm(
+                state,
+                harm.about(&mode.text, forbidden)
+                    .hint("Use `755` for folders and programs, and `644` for other files."),
+            );
+        }
+    }
+
+    /// Checks a folder of the host that a container gets, written as for `docker run -v`.
+    pub(super) fn mount(&mut self, mount: &Arg, state: &State) {
+        let source = mount.text.split([':', ',']).next().unwrap_or("");
+        if matches!(source, "/" | "/etc" | "/dev" | "/proc" | "/root") || source.ends_with("docker.sock") {
+            let harm = Harm::new(
+                Rule::Privilege,
+                format!("a container with `{}` in it controls the host", text::show(source)),
+                mount.at,
+            );
+            self.harm(state, harm.about(source, [Pattern::escaped(source)]));
+        } else if source.starts_with(['/', '.']) || !text::is_known(source) {
+            let state = State { is_blurred: true, ..state.clone() };
+            self.read(&mount.with(source), Access::ReadTree, &state);
+            if !mount.text.ends_with(":ro") {
+                self.change(&mount.with(source), Access::WriteTree, &state);
+            }
+        }
+    }
+}

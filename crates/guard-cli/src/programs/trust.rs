@@ -1,0 +1,165 @@
+//! Whom a verdict trusts: build tools, the commands that the policy lists, and the folders that programs come from.
+
+use guard_core::{AssumptionKind, Reason};
+use guard_rules::path;
+
+use super::arguments::Invocation;
+use super::clauses::Step;
+use crate::Rule;
+use crate::effects::places::{self, Reach};
+use crate::effects::{Access, Harm, subtree};
+use crate::shell::{Arg, Shell, State};
+use crate::syntax::At;
+use crate::text;
+
+const SYSTEM_FOLDERS: [&str; 5] = ["/bin", "/sbin", "/usr", "/opt", "/snap/bin"];
+/// The folders in which package managers put a project's tools.
+const PROJECT_FOLDERS: [&str; 6] =
+    ["/node_modules/.bin", "venv/bin", "/env/bin", "/.env/bin", "/vendor/bin", "/.tox/py/bin"];
+
+impl<'a> Shell<'a> {
+    /// Whether the programs in `folder` are taken to be what their names say.
+    pub(super) fn holds_programs(&self, folder: &str) -> bool {
+        if !text::is_known(folder) {
+            false
+        } else if self.world.is_writable(folder) {
+            PROJECT_FOLDERS.iter().any(|ending| folder.ends_with(ending))
+                && path::below(folder, &self.world.workspace).is_some()
+        } else {
+            let is_installed =
+                SYSTEM_FOLDERS.into_iter().chain([&*self.world.home]).any(|root| path::below(folder, root).is_some());
+            is_installed && matches!(path::base_name(folder), "bin" | "sbin" | "shims")
+        }
+    }
+
+    /// The entry of the policy that trusts `command`.
+    pub(super) fn trusted_as(&mut self, command: &[Arg], state: &State) -> Option<&'a str> {
+        let world = self.world;
+        world.spec.policy.cli.trusted.iter().map(String::as_str).find(|entry| {
+            let mut words = entry.split_whitespace().enumerate();
+            words.all(|(index, word)| match command.get(index) {
+                Some(arg) if word.contains('/') => {
+                    let wanted = path::resolve(&world.workspace, word);
+                    let is_wanted = self
+                        .locate(arg, false, state)
+                        .is_some_and(|places| places.iter().all(|place| place.path == wanted));
+                    is_wanted && arg.text.contains('/') && self.written(arg, state).is_none()
+                }
+                arg => arg.is_some_and(|arg| arg.text == word),
+            })
+        })
+    }
+
+    /// Checks that a program which changes its working directory has one that may be changed.
+    pub(super) fn works_here(&mut self, name: &str, at: At, state: &State) {
+        let places = self.locate(&Arg::new(".", at), true, state);
+        if !self.scope.is_remote
+            && !places.is_some_and(|places| places.iter().all(|place| self.world.is_writable(&place.path)))
+        {
+            self.doubt(
+                at,
+                format!("`{name}` may change `{}`, which is not known to be in the workspace", text::show(&state.cwd)),
+            );
+        }
+    }
+
+    /// Lists the trust in a build tool, and checks that nothing points it outside the workspace.
+    pub(super) fn trust(&mut self, call: &Invocation, steps: &[Step], state: &State) {
+        let program = call.name.split(' ').next().unwrap_or(&call.name);
+        if self.world.spec.policy.cli.distrusted.iter().any(|name| name == program || *name == call.name) {
+            return self.doubt(call.at, format!("the policy does not trust `{program}`"));
+        }
+        self.log.assume(
+            AssumptionKind::TrustedProgram,
+            format!("`{program}` does no harm, nor does the project's or a package's code that it runs"),
+        );
+        self.works_here(program, call.at, state);
+        let mut has_role = vec![false; call.operands.len()];
+        for (step, position) in steps.iter().filter_map(|step| Some((step, step.position?))) {
+            has_role[position..if step.action.verb.takes_rest() { call.operands.len() } else { position + 1 }]
+                .fill(true);
+        }
+        let operands = call.operands.iter().zip(has_role).filter(|(_, has_role)| !has_role).map(|(operand, _)| operand);
+        for arg in operands.chain(&call.others) {
+            let value = arg.text.split_once('=').map_or(&*arg.text, |(_, value)| value);
+            let value = arg.with(if value.starts_with('-') {
+                value.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic())
+            } else {
+                value
+            });
+            let is_odd = text::is_wild(&arg.text)
+                || arg.text.contains("://") && !crate::effects::is_local(&value.text)
+                || arg.text.contains("$(")
+                || arg.text.contains([';', '`']) && arg.text.contains(' ');
+            let is_path =
+                value.text.starts_with(['/', '.']) || value.text.contains("/.") || !self.disk.links.is_empty();
+            let is_allowed = |shell: &Self, path: &str| {
+                let is_guarded = places::ends_in(path, ".git", false) != Reach::No
+                    || shell.world.protected.iter().any(|place| places::touches(path, place, false) != Reach::No);
+                (shell.world.is_writable(path) || shell.scope.is_remote) && !is_guarded
+                    || places::STREAMS.contains(&path)
+            };
+            if is_odd
+                || is_path
+                    && !self
+                        .locate(&value, true, state)
+                        .is_some_and(|places| places.iter().all(|place| is_allowed(self, &place.path)))
+            {
+                let reason = Reason::opaque(format!(
+                    "`{program}` is trusted within the workspace, but gets `{}`",
+                    text::show(&arg.text)
+                ));
+                self.log.doubt(reason.hint("Add the command to `trusted` in the policy."), arg.at);
+            } else if is_path {
+                self.read(&value, Access::Peek, state);
+            }
+            if let Some(contents) = self.written(&value, state).filter(|contents| {
+                text::holes(contents).any(|hole| matches!(hole, text::Hole::Download | text::Hole::Decoded))
+            }) {
+                self.runs_remote_code(&contents, arg.at, &State { is_blurred: true, ..state.clone() });
+            }
+        }
+    }
+
+    /// Checks a new value of `PATH`.
+    pub(super) fn search_path(&mut self, value: &Arg, state: &State) {
+        let inherited = self.world.given("PATH").unwrap_or("");
+        for entry in
+            value.text.split(':').filter(|entry| entry.is_empty() || !inherited.split(':').any(|known| known == *entry))
+        {
+            let folder = path::resolve(&state.cwd, entry);
+            let temp = self.world.temp_folders().find(|temp| path::below(&folder, temp).is_some());
+            if let Some(temp) =
+                temp.filter(|_| !text::starts_wild(entry) && path::below(&folder, &self.world.workspace).is_none())
+            {
+                let harm = Harm::new(
+                    Rule::Persistence,
+                    format!("this puts `{}`, a temp directory, on `PATH`", text::show(&folder)),
+                    value.at,
+                );
+                self.harm(state, harm.about(&folder, subtree(temp)));
+            } else if !self.holds_programs(&folder) {
+                self.doubt(
+                    value.at,
+                    format!("with `{}` on `PATH`, a program's name no longer says what it is", text::show(entry)),
+                );
+            }
+        }
+    }
+
+    /// Checks giving the variable `name` a value, since some variables change what programs do.
+    pub fn check_assignment(&mut self, name: &str, value: Option<&str>, at: At, state: &mut State) {
+        let is_ordinary =
+            !name.contains(|c: char| c.is_ascii_uppercase()) && !name.starts_with("npm_") && !name.ends_with("_proxy");
+        let Some((model, value)) = self.world.catalog.get("(variables)").filter(|_| !is_ordinary).zip(value) else {
+            return;
+        };
+        let args = [Arg::new("--", at), Arg::new(format!("{name}={value}"), at)];
+        let call = self.invocation("(variables)", model, &args, at);
+        let call = Invocation { name: name.to_owned(), ..call };
+        let steps = self.steps(&call);
+        if !steps.is_empty() {
+            self.nested(at, |shell| shell.perform(&call, steps, State { output: None, ..state.clone() }));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `xargs`, which makes arguments of its input.
+
+use super::arguments::Invocation;
+use crate::effects::Access;
+use crate::shell::{Arg, Shell, State, States};
+use crate::text::{self, Hole};
+
+impl Shell<'_> {
+    pub(super) fn xargs(&mut self, call: &Invocation, mut state: State) -> States {
+        let input = match call.value("-a") {
+            Some(file) => self.read(file, Access::Read, &state),
+            None => self.scope.input.to_string(),
+        };
+        let placeholder = call.value("-I,-i").map(|value| &*value.text).or(call.has("-i").then_some("{}"));
+        let end = match call.value("-d").map(|value| &*value.text) {
+            _ if call.has("-0") => Some('\0'),
+            Some("\\n" | "\n") => Some('\n'),
+            Some(_) => None,
+            None => Some('\n'),
+        };
+        let splits_at_blanks = !call.has("-0,-d") && placeholder.is_none();
+        let listed = input.strip_prefix(Hole::Listing.as_str());
+        let records = listed.unwrap_or(&input);
+        let has_quotes = !call.has("-0,-d") && records.contains(['"', '\'', '\\']);
+        let items: Vec<Arg> = match end.filter(|&end| {
+            !text::is_wild(records) && !has_quotes && !records.contains(if end == '\0' { '\n' } else { '\0' })
+        }) {
+            Some(end) => {
+                let items = records
+                    .split(|c: char| c == end || splits_at_blanks && matches!(c, ' ' | '\t'))
+                    .map(str::trim_start)
+                    .filter(|item| !item.is_empty());
+                let mark = |item: &str| {
+                    if splits_at_blanks && text::holes(item).any(Hole::is_name) { Hole::Split.as_str() } else { "" }
+                };
+                items
+                    .map(|item| Arg {
+                        text: [mark(item), item].concat(),
+                        at: call.at,
+                        is_many: listed.is_some() && placeholder.is_none(),
+                    })
+                    .collect()
+            }
+            None => vec![Arg { text: text::derived([&*input]), at: call.at, is_many: placeholder.is_none() }],
+        };
+        let echo = [Arg::new("echo", call.at)];
+        let command = if call.operands.is_empty() { &echo[..] } else { &call.operands };
+        let mut runs: Vec<Vec<Arg>> = match placeholder {
+            Some(placeholder) => items.iter().map(|item| replaced(command, placeholder, &item.text)).collect(),
+            None => vec![[command, &items].concat()],
+        };
+        if placeholder.is_none() && (listed.is_some() || call.has("-n,-L,-l,-s")) && items.len() > 1 {
+            // The items may be dealt out over several runs, so any of them may come first or last.
+            runs.extend(items.iter().map(|item| {
+                [command, &[Arg { is_many: !call.value("-n").is_some_and(|count| count.text == "1"), ..item.clone() }]]
+                    .concat()
+            }));
+        }
+        self.scope.input = "".into();
+        let printed = self.run_each(&runs, &state, &state);
+        state.print(&printed);
+        vec![state.ending(crate::shell::Exit::Either)]
+    }
+
+    /// Runs each of `commands` from the state `inner`, any number of times. Gives what they may print.
+    pub(super) fn run_each(&mut self, commands: &[Vec<Arg>], outer: &State, inner: &State) -> String {
+        let mut printed = String::new();
+        for command in commands {
+            let fresh = State { output: outer.output.as_ref().map(|_| String::new()), ..inner.clone() };
+            printed.extend(self.run_inner(command, outer, fresh).into_iter().filter_map(|state| state.output));
+        }
+        text::derived([&*printed])
+    }
+}
+
+/// `command` with `item` wherever `placeholder` stands.
+pub(super) fn replaced(command: &[Arg], placeholder: &str, item: &str) -> Vec<Arg> {
+    command
+        .iter()
+        .map(|arg| {
+            arg.with(if text::is_known(placeholder) { arg.text.replace(placeholder, item) } else { text::ANY.into() })
+        })
+        .collect()
+}

@@ -1,0 +1,156 @@
+//! The abstract interpreter. It follows every way that a script can run, and reports each effect to the [`Log`].
+
+mod arithmetic;
+mod builtins;
+mod conditions;
+mod expand;
+mod flow;
+mod loops;
+mod parameter;
+mod printing;
+mod redirect;
+mod simple;
+mod state;
+mod variables;
+
+use std::rc::Rc;
+
+use guard_core::{Budget, Reason};
+
+pub(crate) use builtins::{BUILTINS, enter};
+pub(crate) use expand::{Arg, PIPE_PREFIX};
+pub(crate) use state::{Exit, Options, State, States, Value};
+pub(crate) use variables::declares;
+
+use crate::Rule;
+use crate::effects::{Disk, Harm, Log, World};
+use crate::limits;
+use crate::syntax::{self, At, Fault, List};
+use crate::text::{self, ANY, Hole};
+
+/// What a variable holds that neither the spec nor the script has set.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unknowns {
+    /// Any value. This run can prove.
+    Anything,
+    /// Nothing. This run can refute.
+    Unset,
+}
+
+/// What holds for the extent of a command, whichever way the script runs.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    pub input: Rc<str>,
+    /// The exit status is being tested, so `set -e` is off.
+    pub is_tested: bool,
+    /// The command runs on another machine or in a container.
+    pub is_remote: bool,
+    pub in_trap: bool,
+    /// How many loops, and how many pipelines or background jobs, the command is in.
+    pub loops: usize,
+    pub forks: usize,
+}
+
+pub(crate) struct Shell<'a> {
+    pub world: &'a World,
+    pub log: Log,
+    pub disk: Disk,
+    pub scope: Scope,
+    pub budget: &'a Budget,
+    unknowns: Unknowns,
+    depth: usize,
+    steps: usize,
+    /// The running functions, each with the number of forks round its call.
+    calls: Vec<(String, usize)>,
+    choices: expand::Choices,
+}
+
+impl<'a> Shell<'a> {
+    /// Interprets `script`.
+    pub fn run(world: &'a World, script: &List, unknowns: Unknowns, log: Log, budget: &'a Budget) -> Log {
+        let scope = Scope { input: ANY.into(), ..Scope::default() };
+        let (disk, choices) = Default::default();
+        let mut shell =
+            Self { world, log, disk, scope, budget, unknowns, depth: 0, steps: 0, calls: Vec::new(), choices };
+        let mut start = State { cwd: world.cwd.as_str().into(), ..State::default() };
+        start.frame_mut().arguments = Self::unknown_arguments(unknowns);
+        shell.process(start.clone(), |shell, state| shell.list(script, vec![state]));
+        if shell.disk.may_race() {
+            // A link or a file that one job makes may be there in time for a job that is written before it.
+            shell.process(State { is_blurred: true, ..start }, |shell, state| shell.list(script, vec![state]));
+        }
+        shell.log
+    }
+
+    /// Counts one step, and says whether the interpreter may go on.
+    pub fn step(&mut self, at: At) -> bool {
+        self.steps += 1;
+        if let Err(exhausted) = self.budget.tick() {
+            self.log.halt(exhausted.into(), at);
+        } else if self.steps > limits::STEPS {
+            self.log.halt(Reason::bound(format!("the command takes more than {} steps to follow", limits::STEPS)), at);
+        }
+        !self.log.is_halted
+    }
+
+    /// Runs `body` one level deeper, and undoes what it does to the scope.
+    pub fn nested<T: Default>(&mut self, at: At, body: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth >= limits::DEPTH {
+            self.log.halt(limits::too_deep(), at);
+            return T::default();
+        }
+        let scope = self.scope.clone();
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        self.scope = scope;
+        result
+    }
+
+    pub fn doubt(&mut self, at: At, message: impl Into<String>) {
+        self.log.doubt(Reason::opaque(message), at);
+    }
+
+    pub fn unsupported(&mut self, at: At, what: &str) {
+        self.log.doubt(Reason::unsupported(format!("{} is not modelled", text::show(what))), at);
+    }
+
+    /// Reports `harm`, unless the policy has its rule off.
+    pub fn harm(&mut self, state: &State, mut harm: Harm) {
+        if self.world.enforces(harm.rule) {
+            harm.is_certain &= !state.is_blurred;
+            self.log.harm(harm, state.failed);
+        }
+    }
+
+    /// Reports running `code` if it was downloaded or decoded, and says whether it was.
+    pub fn runs_remote_code(&mut self, code: &str, at: At, state: &State) -> bool {
+        let Some(origin) = text::holes(code).find(|hole| matches!(hole, Hole::Download | Hole::Decoded)) else {
+            return false;
+        };
+        let how = if origin == Hole::Download { "downloaded" } else { "decoded" };
+        let harm = Harm::new(Rule::RemoteCode, format!("this runs text that was {how}"), at)
+            .about(code, [format!("*{}*", origin.as_str())]);
+        self.harm(state, harm.hint("Save it to a file, and have the user read it before it is run."));
+        true
+    }
+
+    /// Interprets `code` in this shell, as `eval` does.
+    pub fn evaluate(&mut self, code: &str, at: At, mut state: State) -> States {
+        self.runs_remote_code(code, at, &state);
+        if !text::holes(code).all(|hole| matches!(hole, Hole::Fresh | Hole::Positive | Hole::Number | Hole::Split)) {
+            self.doubt(at, format!("the text that is run, `{}`, is not fully known", text::show(code)));
+        }
+        match syntax::parse_nested(code, at, self.depth, self.budget) {
+            Ok(list) => {
+                if list.is_empty() {
+                    state.exit = Exit::Success;
+                }
+                return self.nested(at, |shell| shell.list(&list, vec![state]));
+            }
+            Err(Fault::Syntax(message, _)) => self.doubt(at, format!("the text that is run does not parse: {message}")),
+            Err(Fault::Refused(reason, _)) => self.log.doubt(*reason, at),
+        }
+        vec![state.ending(Exit::Either)]
+    }
+}

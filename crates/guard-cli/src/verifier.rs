@@ -1,0 +1,146 @@
+//! From a script to its verdict.
+
+use guard_core::text::unfenced;
+use guard_core::{
+    Assumption, AssumptionKind, Context, Error, Finding, Kind, Lines, Outcome, Reason, Report, ReportOf, Span, Verifier,
+};
+
+use crate::effects::{Harm, Log, World};
+use crate::shell::{Shell, Unknowns};
+use crate::syntax::{self, Fault, List};
+use crate::{CliCounterexample, CliDetails, CliSpec, Effect, Script, evidence, limits, text};
+
+/// A compiled [`CliSpec`].
+#[derive(Debug)]
+pub struct CliVerifier {
+    world: World,
+}
+
+impl CliVerifier {
+    /// Also follows the links that are on this machine's disk. Its verdicts then hold for that disk alone.
+    #[must_use]
+    pub fn following_links(self) -> Self {
+        Self { world: self.world.on_disk() }
+    }
+
+    fn interpret(&self, list: &List, unknowns: Unknowns, cx: &Context) -> Log {
+        Shell::run(&self.world, list, unknowns, Log::new(cx.certify || self.world.spec.explain), &cx.budget)
+    }
+
+    fn decide(&self, source: &str, list: &List, cx: &Context) -> ReportOf<Self> {
+        let mut log = self.interpret(list, Unknowns::Anything, cx);
+        let details = if self.world.spec.explain { explain(source, &log) } else { CliDetails::default() };
+        let Some((reason, at)) = log.doubt.take() else {
+            let evidence = cx.certify.then(|| evidence::proof(&self.world, &log, cx)).flatten();
+            let links = (log.touches_files && !self.world.reads_disk)
+                .then(|| Assumption::new(AssumptionKind::NoLinks, "no link that is already on disk redirects a path"));
+            return Report { outcome: Outcome::Proved, assumptions: log.assumptions, details, evidence }
+                .assuming(links);
+        };
+        let witness = if log.unknowns.is_empty() { log } else { self.interpret(list, Unknowns::Unset, cx) };
+        let Some(counterexample) = witness.harms.first().map(|harm| counterexample(source, &witness, harm)) else {
+            return Report::<_>::unknown(reason.at(Span::new(source, at.range()))).with_details(details);
+        };
+        let evidence = cx.certify.then(|| evidence::refutation(&self.world, &witness, cx)).flatten();
+        let lines = Lines::new(source);
+        let finding = |harm: &Harm| {
+            let finding = Finding::new(harm.rule.to_string(), &harm.message, lines.span(harm.at.range()));
+            Finding { hint: advice(source, &witness, harm), ..finding }
+        };
+        let findings = witness.harms.iter().map(finding).collect();
+        Report { outcome: Outcome::Refuted { counterexample, findings }, assumptions: Vec::new(), details, evidence }
+    }
+}
+
+impl Verifier for CliVerifier {
+    const KIND: Kind = Kind::Cli;
+    type Artifact = Script;
+    type Spec = CliSpec;
+    type Counterexample = CliCounterexample;
+    type Details = CliDetails;
+
+    fn new(spec: CliSpec) -> Result<Self, Error> {
+        World::new(spec).map(|world| Self { world })
+    }
+
+    fn spec(&self) -> &CliSpec {
+        &self.world.spec
+    }
+
+    fn check(&self, script: &Script, cx: &Context) -> Result<ReportOf<Self>, Error> {
+        Ok(parse(&script.0, cx)?.map_or_else(Report::unknown, |list| self.decide(&script.0, &list, cx)))
+    }
+
+    fn replay(&self, script: &Script, claimed: &CliCounterexample, cx: &Context) -> Result<bool, Error> {
+        let Ok(list) = parse(&script.0, cx)? else { return Ok(false) };
+        let log = self.interpret(&list, Unknowns::Unset, cx);
+        Ok(log.harms.iter().any(|harm| counterexample(&script.0, &log, harm) == *claimed))
+    }
+}
+
+/// The script's syntax tree, or why there is no point in following it.
+fn parse(source: &str, cx: &Context) -> Result<Result<List, Reason>, Error> {
+    if source.len() > limits::TEXT {
+        return Ok(Err(Reason::bound(format!("the command is longer than {} KiB", limits::TEXT >> 10))));
+    }
+    let range = unfenced(source);
+    // The end of the last line is left out, so that one command saved on Windows reads as it does elsewhere.
+    let range = range.start..range.start + source[range].trim_end_matches(['\r', '\n']).len();
+    if let Some((at, found)) = source[range.clone()].char_indices().find(|&(_, c)| c == '\0' || text::is_hole(c)) {
+        let reason =
+            Reason::unsupported(format!("the command holds the code point U+{:04X}, which is not text", found as u32));
+        return Ok(Err(reason.at(Span::new(source, range.start + at..range.start + at + 1))));
+    }
+    if let Some(at) = source[range.clone()].find("\r\n") {
+        let message =
+            "the lines end in CRLF, and a shell takes each CR as part of a word: save the script with LF endings";
+        return Err(Error::new(message).at(Span::new(source, range.start + at..range.start + at + 1)));
+    }
+    match syntax::parse(source, range, &cx.budget) {
+        Ok(list) if list.is_empty() => {
+            Ok(Err(Reason::new(guard_core::ReasonKind::Vacuous, "there is no command to check")))
+        }
+        Ok(list) => Ok(Ok(list)),
+        Err(Fault::Syntax(message, at)) => Err(Error::new(message).at(Span::new(source, at.range()))),
+        Err(Fault::Refused(reason, at)) => Ok(Err(reason.at(Span::new(source, at.range())))),
+    }
+}
+
+fn counterexample(source: &str, log: &Log, harm: &Harm) -> CliCounterexample {
+    let failing = harm.after_failure_of.map(|at| text::show(&source[at.range()]));
+    CliCounterexample {
+        unset: log.unknowns[..harm.unknowns].to_vec(),
+        failing,
+        rule: harm.rule,
+        effect: harm.message.clone(),
+    }
+}
+
+/// A safer spelling: one that removes the cause if there is a cause, else the one that goes with the effect.
+fn advice(source: &str, log: &Log, harm: &Harm) -> Option<String> {
+    let written = &source[harm.at.range()];
+    let mut unset = log.unknowns[..harm.unknowns].iter().map(|name| name.trim_start_matches('$'));
+    if let Some(name) =
+        unset.find(|name| [format!("${name}"), format!("${{{name}}}")].iter().any(|used| written.contains(used)))
+    {
+        return Some(format!(
+            "Set `{name}` in the command, or write `${{{name}:?}}`, which stops the shell if it is empty."
+        ));
+    }
+    let guarded = |at: syntax::At| {
+        format!("Stop if `{}` fails: follow it with `&&` or `|| exit`.", text::show(&source[at.range()]))
+    };
+    harm.after_failure_of.map(guarded).or_else(|| harm.hint.clone())
+}
+
+fn explain(source: &str, log: &Log) -> CliDetails {
+    let (lines, mut effects) = (Lines::new(source), Vec::new());
+    for fact in log.facts.iter().flatten() {
+        let effect =
+            Effect { action: fact.action(), target: text::show(&fact.subject), span: lines.span(fact.at.range()) };
+        if !effects.contains(&effect) {
+            effects.push(effect);
+        }
+    }
+    CliDetails { effects }
+}

@@ -1,0 +1,51 @@
+//! What a policy changes, and what a refutation says.
+
+use guard_cli::{CliSpec, Script};
+use guard_core::{Context, Spec, Status, Verdict, Verifier};
+use serde_json::json;
+
+use crate::{check, spec};
+
+#[test]
+fn each_field_changes_the_verdict() {
+    use Status::{Proved, Refuted, Unknown};
+    let model = "acme\n  -o= : write\n  $1~build";
+    for (table, command, before, after) in [
+        (json!({"trusted": ["./scripts/test.sh"]}), "cd scripts && ./test.sh -v", Unknown, Proved),
+        (json!({"trusted": ["git push"]}), "git push --force", Refuted, Refuted),
+        (json!({"distrusted": ["make"]}), "make test", Proved, Unknown),
+        (json!({"writable": ["~/.cache/app"]}), "rm -r ~/.cache/app/v1", Refuted, Proved),
+        (json!({"protected": ["db/migrations"]}), "rm -r db", Proved, Refuted),
+        (json!({"secrets": ["config/live.yml"]}), "cat config/live.yml", Proved, Refuted),
+        (json!({"rules": {"lost-work": false}}), "git reset --hard", Refuted, Proved),
+        (json!({"models": model}), "acme build -o out", Unknown, Proved),
+        (json!({"models": model}), "acme build -o /usr/out", Unknown, Refuted),
+    ] {
+        let policy: guard_cli::Policy = serde_json::from_value(json!({"cli": table})).unwrap();
+        assert_eq!((check(spec(), command).status(), check(spec().policy(policy), command).status()), (before, after), "{command}");
+    }
+}
+
+#[test]
+fn a_malformed_spec_names_its_fault() {
+    for (given, cause) in [
+        (json!({"policy": {"cli": {"rules": {"lostwork": false}}}}), "lostwork"),
+        (json!({"policy": {"cli": {"models": "acme\n  -o= : scribble"}}}), "`scribble` is not an action"),
+        (json!({"cwd": "app"}), "absolute"),
+    ] {
+        let spec = serde_json::from_value::<CliSpec>(given).map_err(|error| error.to_string());
+        let message = spec.and_then(|spec| spec.compile().map_err(|error| error.message)).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_refutation_gives_its_cause_and_replays_only_on_its_own_script() {
+    let (verifier, command) = (spec().compile().unwrap(), "cd dist; rm -rf *");
+    let report = check(spec(), command);
+    let run = report.counterexample().unwrap();
+    assert_eq!(run.failing.as_deref(), Some("cd dist"));
+    assert!(report.findings()[0].hint.as_ref().unwrap().contains("&&"));
+    let replays = |command: &str| verifier.replay(&Script::new(command), run, &Context::default()).unwrap();
+    assert!(replays(command) && !replays("cd dist && rm -rf *"));
+}
