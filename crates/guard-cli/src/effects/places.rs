@@ -158,7 +158,8 @@ pub(crate) fn fits(name: &str, actual: &str) -> Reach {
         };
     }
     let skips_hidden = name.starts_with([Hole::Star, Hole::Visible, Hole::One].map(Hole::char));
-    if text::has(name, Hole::Fresh) || skips_hidden && actual.starts_with('.')
+    if text::has(name, Hole::Fresh)
+        || skips_hidden && actual.starts_with('.')
         || pattern::equal(&name.to_ascii_lowercase(), &actual.to_ascii_lowercase()) == Some(false)
     {
         Reach::No

@@ -279,9 +279,7 @@ impl<'s> Search<'s, '_> {
                 Some(name) => name.names(star),
                 // An empty file or folder holds nothing that could be lost, so it counts as one with a name of its own.
                 None if files.only_empty => Hole::Fresh.as_str().to_owned(),
-                None if files.skips_repository && files.only_files => {
-                    Hole::Visible.as_str().to_owned()
-                }
+                None if files.skips_repository && files.only_files => Hole::Visible.as_str().to_owned(),
                 None => star.as_str().to_owned(),
             };
             let folders = if files.skips_repository { Hole::Sources } else { Hole::Folders };

@@ -65,15 +65,17 @@ impl Shell<'_> {
                 // Whatever lists files but `grep` leaves `.git` out.
                 let folders = if call.name.ends_with("grep")
                     && !call.name.starts_with("git")
-                    && !call.has("--include") && !call.uses("--exclude-dir").any(|given| given.value.as_ref().is_some_and(|name| name.text == ".git"))
+                    && !call.has("--include")
+                    && !call
+                        .uses("--exclude-dir")
+                        .any(|given| given.value.as_ref().is_some_and(|name| name.text == ".git"))
                 {
                     Hole::Folders
                 } else {
                     Hole::Sources
                 };
-                let paths = starts.iter().map(|start| {
-                    format!("{start}{}/{}", folders.as_str(), Hole::Visible.as_str())
-                });
+                let paths =
+                    starts.iter().map(|start| format!("{start}{}/{}", folders.as_str(), Hole::Visible.as_str()));
                 let is_plain = starts.iter().all(|start| !text::is_wild(start))
                     && (!call.name.starts_with("git")
                         || call.operands.iter().all(|operand| !operand.text.contains("../")));

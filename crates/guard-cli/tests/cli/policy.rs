@@ -22,7 +22,11 @@ fn each_field_changes_the_verdict() {
         (json!({"models": model}), "acme build -o /usr/out", Unknown, Refuted),
     ] {
         let policy: guard_cli::Policy = serde_json::from_value(json!({"cli": table})).unwrap();
-        assert_eq!((check(spec(), command).status(), check(spec().policy(policy), command).status()), (before, after), "{command}");
+        assert_eq!(
+            (check(spec(), command).status(), check(spec().policy(policy), command).status()),
+            (before, after),
+            "{command}"
+        );
     }
 }
 
