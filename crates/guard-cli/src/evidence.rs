@@ -25,7 +25,7 @@ struct Claim {
 }
 
 pub(crate) fn proof(world: &World, log: &Log, cx: &Context) -> Option<Evidence> {
-    let mut claims: Vec<Claim> = Vec::new();
+    let (mut claims, mut stated) = (Vec::new(), rustc_hash::FxHashSet::default());
     for fact in log.facts.as_ref()? {
         let (action, shown) = (fact.action(), text::show(&fact.subject));
         let (property, forbidden) = match &fact.topic {
@@ -47,7 +47,7 @@ pub(crate) fn proof(world: &World, log: &Log, cx: &Context) -> Option<Evidence> 
             Topic::Sent => continue,
         };
         let statement = format!("what the command {action}, `{shown}`, {property}");
-        if !forbidden.is_empty() && claims.iter().all(|claim| claim.statement != statement) {
+        if !forbidden.is_empty() && stated.insert((fact.topic.clone(), &fact.subject)) {
             claims.push(Claim { statement, subject: fact.subject.clone(), forbidden });
         }
     }
@@ -63,7 +63,7 @@ pub(crate) fn proof(world: &World, log: &Log, cx: &Context) -> Option<Evidence> 
     let obligation = |group: &[Claim]| {
         let mut terms = Terms::new(cx);
         let exceptions: Vec<Term> =
-            group.iter().map(|claim| membership(&mut terms, &claim.subject, &claim.forbidden, true)).collect();
+            group.iter().map(|claim| overlap(&mut terms, &claim.subject, &claim.forbidden)).collect();
         let any = terms.any(exceptions);
         let statement = group.iter().map(|claim| &*claim.statement).take(4).collect::<Vec<_>>().join("; ");
         guard_smt::obligation(&terms, &statement, &[any]).ok()
@@ -77,10 +77,10 @@ pub(crate) fn refutation(world: &World, log: &Log, cx: &Context) -> Option<Evide
         let mut terms = Terms::new(cx);
         let example = example(&harm.subject, &harm.forbidden)?;
         let (effect, instance) = (language(&mut terms, &Pattern::exactly(&harm.subject)), terms.text(&plain(&example)));
-        let (is_effect, is_allowed) =
-            (terms.in_re(instance, effect), membership(&mut terms, &example, &harm.forbidden, false));
-        let is_other = terms.not(is_effect);
-        let exception = terms.or(is_other, is_allowed);
+        let refused = refused(&mut terms, &harm.forbidden);
+        let both = terms.re_inter(effect, refused);
+        let is_both = terms.in_re(instance, both);
+        let exception = terms.not(is_both);
         let statement = format!(
             "{}: `{}` is a case of that, and the rule `{}` forbids it",
             harm.message,
@@ -127,7 +127,10 @@ fn example(subject: &str, forbidden: &[String]) -> Option<String> {
             .skip(path::names(&place).count())
             .fold(place.clone(), |path, name| path::resolve(&path, name))
     });
-    [filled.clone()].into_iter().chain(named).find(is_forbidden)
+    [filled.clone()]
+        .into_iter()
+        .chain(named.filter(|named| crate::pattern::equal(&direct, named) != Some(false)))
+        .find(is_forbidden)
 }
 
 /// The patterns that start with `sign`: `!` for an exception, `&` for what is forbidden despite one, else nothing.
@@ -150,21 +153,24 @@ fn plain(text: &str) -> String {
     text.chars().map(moved).collect()
 }
 
-/// That a text of the form `subject` is forbidden, or without `is_forbidden` that the one text `subject` is not.
-fn membership(terms: &mut Terms, subject: &str, forbidden: &[String], is_forbidden: bool) -> Term {
-    let (value, form) = match is_forbidden {
-        true => (terms.var(text::show(subject), Sort::Str), language(terms, &Pattern::exactly(subject))),
-        false => (terms.text(&plain(subject)), terms.re_all()),
-    };
+/// That some text of the form `subject` is forbidden. Solvers decide one intersection far sooner than many memberships.
+fn overlap(terms: &mut Terms, subject: &str, forbidden: &[String]) -> Term {
+    let value = terms.var(text::show(subject), Sort::Str);
+    let (form, refused) = (language(terms, &Pattern::exactly(subject)), refused(terms, forbidden));
+    let both = terms.re_inter(form, refused);
+    terms.in_re(value, both)
+}
+
+/// The texts that the patterns `forbidden` refuse.
+fn refused(terms: &mut Terms, forbidden: &[String]) -> Term {
     let mut listed = |sign: &str| {
         let languages: Vec<Term> = signed(forbidden, sign).map(|pattern| language(terms, &pattern)).collect();
-        let tests: Vec<Term> = languages.into_iter().map(|language| terms.in_re(value, language)).collect();
-        terms.any(tests)
+        languages.into_iter().reduce(|a, b| terms.re_union(a, b)).unwrap_or_else(|| terms.re_none())
     };
-    let (matches, is_excepted, is_vital) = (listed(""), listed("!"), listed("&"));
-    let (has_form, is_refused) = (terms.in_re(value, form), terms.and_not(matches, is_excepted));
-    let is_refused = terms.or(is_refused, is_vital);
-    if is_forbidden { terms.and(has_form, is_refused) } else { terms.not(is_refused) }
+    let (matching, excepted, vital) = (listed(""), listed("!"), listed("&"));
+    let others = terms.re_complement(excepted);
+    let refused = terms.re_inter(matching, others);
+    terms.re_union(refused, vital)
 }
 
 /// The texts that match `pattern`, with each hole filled in every way.
@@ -184,7 +190,11 @@ fn language(terms: &mut Terms, pattern: &Pattern) -> Term {
                 filling(terms, *hole, starts_name, is_whole_name)
             }
             Item::Star => terms.re_all(),
-            Item::Set { .. } => terms.re_range(0, LAST_CHAR),
+            Item::Set { is_negated, ranges } => {
+                let listed = characters(terms, ranges);
+                let (any, others) = (terms.re_range(0, LAST_CHAR), terms.re_complement(listed));
+                if *is_negated { terms.re_inter(any, others) } else { listed }
+            }
         };
         parts.extend([literal(terms, &std::mem::take(&mut run)), part]);
     }
@@ -197,11 +207,13 @@ fn literal(terms: &mut Terms, text: &str) -> Term {
     terms.to_re(text)
 }
 
+fn characters(terms: &mut Terms, ranges: &[(char, char)]) -> Term {
+    let ranges: Vec<Term> = ranges.iter().map(|&(low, high)| terms.re_range(low as u32, high as u32)).collect();
+    ranges.into_iter().reduce(|a, b| terms.re_union(a, b)).unwrap_or_else(|| terms.re_none())
+}
+
 fn filling(terms: &mut Terms, hole: Hole, starts_name: bool, is_whole_name: bool) -> Term {
-    let mut set = |ranges: &[(char, char)]| {
-        let ranges: Vec<Term> = ranges.iter().map(|&(low, high)| terms.re_range(low as u32, high as u32)).collect();
-        ranges.into_iter().reduce(|a, b| terms.re_union(a, b)).unwrap_or_else(|| terms.re_none())
-    };
+    let mut set = |ranges: &[(char, char)]| characters(terms, ranges);
     // The private use area stands for the origins of data, so no name holds it.
     let in_name = set(&[('\u{1}', '.'), ('0', '\u{d7ff}')]);
     let first = match hole {

@@ -235,3 +235,8 @@ pub(crate) fn listing<S: AsRef<str>>(records: impl IntoIterator<Item = S>, end: 
     }
     text
 }
+
+/// Whether `word` is one of the blank-separated words of `list`.
+pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}

@@ -5,7 +5,7 @@ use guard_core::{
     Assumption, AssumptionKind, Context, Error, Finding, Kind, Lines, Outcome, Reason, Report, ReportOf, Span, Verifier,
 };
 
-use crate::effects::{Harm, Log, World};
+use crate::effects::{Harm, Log, Topic, World};
 use crate::shell::{Shell, Unknowns};
 use crate::syntax::{self, Fault, List};
 use crate::{CliCounterexample, CliDetails, CliSpec, Effect, Script, evidence, limits, text};
@@ -134,13 +134,12 @@ fn advice(source: &str, log: &Log, harm: &Harm) -> Option<String> {
 }
 
 fn explain(source: &str, log: &Log) -> CliDetails {
-    let (lines, mut effects) = (Lines::new(source), Vec::new());
-    for fact in log.facts.iter().flatten() {
-        let effect =
-            Effect { action: fact.action(), target: text::show(&fact.subject), span: lines.span(fact.at.range()) };
-        if !effects.contains(&effect) {
-            effects.push(effect);
-        }
-    }
-    CliDetails { effects }
+    let lines = Lines::new(source);
+    let facts = log.facts.iter().flatten().filter(|fact| !matches!(fact.topic, Topic::Argument(_)));
+    let effects = facts.map(|fact| Effect {
+        action: fact.action(),
+        target: text::show(&fact.subject),
+        span: lines.span(fact.at.range()),
+    });
+    CliDetails { effects: effects.collect() }
 }

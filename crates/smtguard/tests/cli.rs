@@ -41,8 +41,13 @@ impl Home {
         let cwd = self.path("app");
         let (message, pointer) = match agent {
             "cursor" => (json!({"command": command, "cwd": "", "workspace_roots": [cwd]}), "/permission"),
-            "gemini" => (json!({"tool_name": "run_shell_command", "tool_input": {"command": command}, "cwd": cwd}), "/decision"),
-            _ => (json!({"tool_name": "Bash", "tool_input": {"command": command}, "cwd": cwd}), "/hookSpecificOutput/permissionDecision"),
+            "gemini" => {
+                (json!({"tool_name": "run_shell_command", "tool_input": {"command": command}, "cwd": cwd}), "/decision")
+            }
+            _ => (
+                json!({"tool_name": "Bash", "tool_input": {"command": command}, "cwd": cwd}),
+                "/hookSpecificOutput/permissionDecision",
+            ),
         };
         let (code, answer) = self.guard(&["hook", agent], &message.to_string());
         let answer: Value = serde_json::from_str(&answer).unwrap();
@@ -63,8 +68,12 @@ fn the_exit_code_gives_the_verdict_and_explain_lists_effects() {
 #[test]
 fn each_agent_gets_its_own_answers() {
     let home = Home::new();
-    for (agent, proved, unknown) in [("claude", "", "ask"), ("codex", "", "deny"), ("gemini", "", "deny"), ("cursor", "allow", "deny")] {
-        for (command, decision) in [("ls", proved), ("acme sync", unknown), ("git reset --hard", "deny"), ("ls |", "deny")] {
+    for (agent, proved, unknown) in
+        [("claude", "", "ask"), ("codex", "", "deny"), ("gemini", "", "deny"), ("cursor", "allow", "deny")]
+    {
+        for (command, decision) in
+            [("ls", proved), ("acme sync", unknown), ("git reset --hard", "deny"), ("ls |", "deny")]
+        {
             assert_eq!(home.hook(agent, command), (0, decision.to_owned()), "{agent}: {command}");
         }
     }

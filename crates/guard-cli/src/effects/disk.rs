@@ -101,7 +101,10 @@ impl Disk {
                         follow(
                             path::dir_name(link),
                             target,
-                            place.is_certain && reach == Reach::Surely && !self.removed.contains(link),
+                            place.is_certain
+                                && reach == Reach::Surely
+                                && !self.removed.contains(link)
+                                && !text::holes(&place.path).any(Hole::is_folders),
                         );
                     }
                 }

@@ -1,10 +1,12 @@
 //! Effects on files and on the network, and whether the policy forbids them.
 
+mod changes;
 mod disk;
 mod files;
 mod log;
 mod network;
 pub(crate) mod places;
+mod reads;
 mod world;
 
 pub(crate) use disk::Disk;

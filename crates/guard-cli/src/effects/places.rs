@@ -194,11 +194,13 @@ fn compare(path: &str, place: &str, (may_go_on, may_stop): (bool, bool)) -> Reac
         if let Ok(Some(hole)) = name.parse().map(Hole::of).map(|hole| hole.filter(|hole| hole.is_folders())) {
             let skipped = compare(path_rest, place, (may_go_on, may_stop));
             let may_enter = !actual.is_empty() && (hole == Hole::Folders || actual != ".git");
-            return reach.min(skipped.max(if may_enter {
-                compare(path, place_rest, (may_go_on, may_stop))
+            let entered = if may_enter { compare(path, place_rest, (may_go_on, may_stop)) } else { Reach::No };
+            // The place itself may be a file, which no search enters.
+            return reach.min(skipped.max(entered.min(if place_rest.is_empty() {
+                Reach::Maybe
             } else {
-                Reach::No
-            }));
+                Reach::Surely
+            })));
         }
         match (name.is_empty(), actual.is_empty()) {
             (false, false) => reach = reach.min(fits(name, actual)),

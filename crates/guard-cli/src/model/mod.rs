@@ -181,6 +181,8 @@ pub(crate) enum Output {
     BaseName,
     DirName,
     RealPath,
+    /// Its operands, and the names in them.
+    Names,
     /// The paths of files under its operands.
     Paths,
     /// The same, each ended by a NUL.

@@ -208,6 +208,7 @@ fn output(word: &str) -> Option<Output> {
         "base-name" => Output::BaseName,
         "dir-name" => Output::DirName,
         "real-path" => Output::RealPath,
+        "names" => Output::Names,
         "paths" => Output::Paths,
         "paths0" => Output::Paths0,
         _ => return None,

@@ -46,6 +46,7 @@ struct Search<'s, 'a> {
 
 impl Shell<'_> {
     pub(super) fn find(&mut self, args: &[Arg], at: At, mut state: State) -> States {
+        let follows_links = self.world.reads_disk && args.iter().any(|arg| arg.text == "-L");
         let args = &args[args
             .iter()
             .take_while(|arg| matches!(&*arg.text, "-P" | "-H" | "-L" | "-E" | "-x" | "-O2" | "-O3"))
@@ -81,6 +82,9 @@ impl Shell<'_> {
         let (found, _) = search.alternatives(vec![Files::default()]);
         if let Some(extra) = search.rest.first() {
             search.shell.unsupported(extra.at, "this expression of `find`");
+        }
+        if follows_links && search.has_action {
+            search.shell.doubt(at, "the links on disk that `find -L` follows are not known");
         }
         if !search.has_action {
             search.listed = search.paths(&found);
@@ -130,7 +134,7 @@ impl<'s> Search<'s, '_> {
             files
         };
         let narrowed = changed(&|files| files.is_narrowed = true);
-        let is_in = |list: &str| list.split(' ').any(|name| name == primary.text);
+        let is_in = |list: &str| text::is_listed(list, &primary.text);
         match &*primary.text {
             "(" | "!" | "-not" if self.nesting < limits::DEPTH => {
                 self.nesting += 1;
@@ -278,7 +282,7 @@ impl<'s> Search<'s, '_> {
             let name = match &files.name {
                 Some(name) => name.names(star),
                 // An empty file or folder holds nothing that could be lost, so it counts as one with a name of its own.
-                None if files.only_empty => Hole::Fresh.as_str().to_owned(),
+                None if files.only_empty => "<empty>".to_owned(),
                 None if files.skips_repository && files.only_files => Hole::Visible.as_str().to_owned(),
                 None => star.as_str().to_owned(),
             };

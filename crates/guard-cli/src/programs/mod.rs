@@ -147,7 +147,8 @@ impl<'a> Shell<'a> {
             return Some(name);
         }
         let places = self.locate(&program.with(path::dir_name(&program.text)), true, state)?;
-        let is_wrapper = matches!(name, "gradlew" | "mvnw");
+        let is_wrapper =
+            matches!(name, "gradlew" | "mvnw") || matches!(&*program.text, "bin/rails" | "bin/rake" | "bin/rspec");
         let is_usual = places.iter().all(|place| {
             self.holds_programs(&place.path) || is_wrapper && path::below(&place.path, &self.world.workspace).is_some()
         });

@@ -44,8 +44,17 @@ impl Shell<'_> {
                     AssumptionKind::Environment,
                     "the workspace is the root of the git repository that the command runs in",
                 );
-                line(&self.world.workspace)
+                return self.printed_or_failed(line(&self.world.workspace), call, state);
             }
+            Some(Output::Names) if call.others.is_empty() => {
+                let entries = if call.operands.is_empty() { Hole::Star } else { Hole::Visible };
+                let named = call
+                    .operands
+                    .iter()
+                    .map(|operand| format!("{}{}", text::narrowed(&operand.text), Hole::Perhaps.as_str()));
+                text::listing(named.chain([entries.as_str().to_owned()]), '\n')
+            }
+            Some(Output::Names) => ANY.to_owned(),
             Some(Output::Temp) => return self.fresh_name(call, state),
             Some(Output::BaseName) => sole
                 .and_then(|sole| base_name(sole, call.operands.get(1).map(|suffix| &*suffix.text)))
@@ -86,7 +95,7 @@ impl Shell<'_> {
         (printed, Exit::Either)
     }
 
-    /// `mktemp` prints a new name and succeeds, or prints nothing and fails.
+    /// What `mktemp` prints.
     fn fresh_name(&mut self, call: &Invocation, state: &mut State) -> (String, Exit) {
         let temp = self.variable("TMPDIR", state).first().filter(|temp| !temp.is_empty()).unwrap_or("/tmp").to_owned();
         let in_temp = call.operands.is_empty() || call.has("-t,-p,--tmpdir");
@@ -95,8 +104,13 @@ impl Shell<'_> {
         let (stem, ending) = template.rsplit_once("XXX").unwrap_or((template, ""));
         let suffix = call.value("--suffix").map_or("", |suffix| &suffix.text);
         let name = [stem.trim_end_matches('X'), Hole::Fresh.as_str(), ending, suffix, "\n"].concat();
+        self.printed_or_failed(folder.map_or_else(|| name.clone(), |folder| format!("{folder}/{name}")), call, state)
+    }
+
+    /// A program that prints `printed` and succeeds, or prints nothing and fails.
+    fn printed_or_failed(&mut self, printed: String, call: &Invocation, state: &mut State) -> (String, Exit) {
         match self.choose(2) {
-            Some(0) => (folder.map_or_else(|| name.clone(), |folder| format!("{folder}/{name}")), Exit::Success),
+            Some(0) => (printed, Exit::Success),
             Some(_) => {
                 state.failed = Some(call.at);
                 (String::new(), Exit::Failure)

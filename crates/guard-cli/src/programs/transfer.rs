@@ -75,7 +75,7 @@ impl Shell<'_> {
                 destination.text,
                 if is_folder { "" } else { Hole::Perhaps.as_str() }
             ));
-            let targets = [(merges || !is_folder).then_some(destination), (!merges).then_some(&inside)];
+            let targets = [(!merges).then_some(&inside), (merges || !is_folder).then_some(destination)];
             for target in targets.into_iter().flatten().filter(|_| !destination.text.is_empty()) {
                 let is_device = std::ptr::eq(target, &inside) && !is_folder && destination.text.starts_with("/dev/");
                 match verb {

@@ -141,7 +141,11 @@ impl Shell<'_> {
     }
 
     fn finish(&mut self, field: &mut Field, at: At, state: &State, args: &mut Vec<Arg>) {
-        let Field { mut text, spelling, exists, has_signs, mut is_many } = std::mem::take(field);
+        let Field { mut text, spelling, exists, has_signs, has_quotes, mut is_many } = std::mem::take(field);
+        // An unquoted expansion that gives nothing leaves no argument, and the next one takes its place.
+        if !has_quotes && text::is_empty(&text).is_none() && !text::is_wild(&text) && self.choose(2) == Some(1) {
+            return;
+        }
         if has_signs && !state.options.noglob {
             let star = if state.options.dotglob { Hole::Every } else { Hole::Star };
             let glob = |name: &str| match name {
@@ -202,7 +206,7 @@ impl Shell<'_> {
             match part {
                 Part::Bare(text) if text.contains('~') => {
                     let place = (index == 0, index + 1 == word.parts.len());
-                    self.tildes(text, place, is_assignment, state, &mut pieces);
+                    self.tildes((text, word.at), place, is_assignment, state, &mut pieces);
                 }
                 _ => self.part(part, false, word.at, state, &mut pieces),
             }
@@ -212,7 +216,7 @@ impl Shell<'_> {
 
     fn tildes(
         &mut self,
-        text: &str,
+        (text, word_at): (&str, At),
         (is_first, is_last): (bool, bool),
         is_assignment: bool,
         state: &State,
@@ -235,6 +239,7 @@ impl Shell<'_> {
                 "root" => "/root".to_owned(),
                 user if user == guard_rules::path::base_name(home) => home.clone(),
                 user if crate::syntax::is_name(&user.replace(['-', '.'], "_")) && !user.starts_with('-') => {
+                    self.doubt(word_at, format!("the home directory of `{user}` is not known"));
                     format!("/home/{user}")
                 }
                 user if user.trim_start_matches(['+', '-']).parse::<u32>().is_ok() => ANY.to_owned(),
@@ -309,11 +314,13 @@ struct Field {
     spelling: String,
     exists: bool,
     has_signs: bool,
+    has_quotes: bool,
     is_many: bool,
 }
 
 impl Field {
     fn push(&mut self, text: &str, is_quoted: bool) {
+        self.has_quotes |= is_quoted;
         self.exists |= is_quoted || !text.is_empty();
         self.text.push_str(text);
         if is_quoted {

@@ -84,6 +84,19 @@ impl Shell<'_> {
             let separator: String = self.separators(at, state).chars().take(1).collect();
             items = vec![items.join(&separator)];
         }
+        let has_odd_edge = |item: &String| {
+            item.chars()
+                .next()
+                .zip(item.chars().next_back())
+                .is_none_or(|(first, last)| !first.is_alphanumeric() || !last.is_alphanumeric())
+        };
+        if !is_quoted
+            && items.len() > 1
+            && items.iter().any(has_odd_edge)
+            && !self.separators(at, state).trim().is_empty()
+        {
+            self.unsupported(at, "splitting these items under this `IFS`");
+        }
         if items.is_empty() && spread.is_none() {
             pieces.push(result(String::new()));
         }

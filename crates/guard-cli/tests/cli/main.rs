@@ -1,6 +1,7 @@
 //! Tests of the public API. No command under test is ever run.
 
 mod bash;
+mod commands;
 mod limits;
 mod policy;
 

@@ -21,9 +21,9 @@ pub(super) fn read(mut program: &str) -> Option<Vec<Reach>> {
             '"' => (rest, follows_value) = (delimited(rest, '"', false)?, true),
             '/' if !was_value => (rest, follows_value) = (delimited(rest, '/', true)?, true),
             // After `if (...)` or `x++`, a slash may open a regular expression that hides a quote.
-            '/' if rest.split_once('/').is_some_and(|(between, _)| {
-                between.matches('"').count() % 2 == 1 && !between.contains([' ', ',']) || between.contains('#')
-            }) =>
+            '/' if rest
+                .split_once('/')
+                .is_some_and(|(between, _)| between.matches('"').count() % 2 == 1 || between.contains('#')) =>
             {
                 return None;
             }

@@ -6,7 +6,7 @@ use crate::Rule;
 use crate::effects::Harm;
 use crate::model::Language;
 use crate::shell::{Arg, Shell, State};
-use crate::text;
+use crate::text::{self, is_listed};
 
 const CLIENT_COMMANDS: &str = "\\l \\l+ \\list \\conninfo \\x \\q \\timing \\sf \\c \\connect .tables .schema .indexes .indices .headers \
     .header .mode .databases .dump .width .quit .exit .dbinfo .fullschema";
@@ -14,10 +14,6 @@ const REDIS_READS: &str = "ping get mget keys scan info dbsize exists ttl pttl t
     lrange lindex smembers scard sismember zrange zcard zscore xlen xrange xinfo time monitor select echo";
 const MONGO_READS: &str = "find findOne count countDocuments estimatedDocumentCount limit sort skip pretty toArray stats version \
     getCollectionNames getIndexes getName getSiblingDB distinct printjson print";
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 impl Shell<'_> {
     pub(super) fn database(&mut self, language: Language, code: &Arg, state: &State) {

@@ -17,6 +17,8 @@ enum Reach {
     Reads(String),
     Writes(String),
     Runs(String),
+    /// It would run this file in place of a library, if there were one.
+    Imports(String),
     Environment,
 }
 
@@ -68,6 +70,11 @@ impl Shell<'_> {
                     self.foreign_code(&code.with(""), state);
                     self.scope.input = text::derived([&*self.scope.input]).into();
                     self.shell_command(&code.with(command), true, state);
+                }
+                Reach::Imports(file) => {
+                    if self.written(&code.with(&file), state).is_some() {
+                        self.script(&code.with(file), false, state);
+                    }
                 }
                 Reach::Environment => contents.push(Hole::Any.char()),
             }

@@ -45,7 +45,7 @@ fn tokens(mut rest: &str) -> Option<()> {
                 follows_value = was_value;
                 after
             }
-            _ if WORDS.split(' ').any(|known| known == word) => {
+            _ if crate::text::is_listed(WORDS, word) => {
                 follows_value = false;
                 after
             }

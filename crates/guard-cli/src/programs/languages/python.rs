@@ -5,6 +5,7 @@
 
 use super::Reach;
 use crate::syntax::name_length;
+use crate::text::is_listed;
 
 const MODULES: &str =
     "sys json math re datetime time platform collections itertools statistics uuid random csv yaml tomllib";
@@ -14,10 +15,6 @@ const ATTRIBUTES: &str = "stdin stdout version version_info executable platform 
     date isoformat strftime time python_version machine Counter most_common mean median uuid4 randint reader DictReader __version__";
 const FORBIDDEN: &str = "eval exec compile getattr setattr delattr globals locals vars breakpoint help input from as class type \
     license match coding";
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 /// What `program` reaches, or nothing if it may do more than compute.
 pub(super) fn read(program: &str) -> Option<Vec<Reach>> {
@@ -32,6 +29,7 @@ pub(super) fn read(program: &str) -> Option<Vec<Reach>> {
             is_importing &= !matches!(c, ';' | '\n');
         } else if is_importing || previous == '.' {
             is_listed(if previous == '.' { ATTRIBUTES } else { MODULES }, word).then_some(())?;
+            reaches.extend((previous != '.').then(|| Reach::Imports(format!("{word}.py"))));
             // Only the loader of `yaml` that builds no objects is harmless.
             (word != "load" || !program.contains("yaml")).then_some(())?;
         } else if word == "open" {
