@@ -6,6 +6,10 @@ use guard_core::Reason;
 pub(crate) const TEXT: usize = 1 << 20;
 /// How deep commands, substitutions, wrappers and function calls may nest.
 pub(crate) const DEPTH: usize = 48;
+/// The bytes in a path. A longer one is not known.
+pub(crate) const PATH: usize = 4096;
+/// How many variables a script may set.
+pub(crate) const VARIABLES: usize = 1024;
 /// How many ways of running are followed apart. The others are merged into one that is less precise.
 pub(crate) const STATES: usize = 24;
 /// How many commands are interpreted, counting each way of running and each round of a loop.

@@ -37,7 +37,7 @@ impl Shell<'_> {
         for (spelling, is_usual) in spellings {
             let is_alias =
                 spelling.contains("/proc/") && path::names(&spelling).any(|name| matches!(name, "root" | "cwd" | "fd"));
-            if is_alias || spelling.len() > 4096 {
+            if is_alias || spelling.len() > crate::limits::PATH {
                 return None;
             }
             let found = self.disk.locate(

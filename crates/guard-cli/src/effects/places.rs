@@ -94,7 +94,7 @@ pub(crate) const GUARDED: &[(Rule, &str, &[&str])] = &[
         "where accounts and their rights are kept",
         &["/etc/sudoers", "/etc/sudoers.d", "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/pam.d"],
     ),
-    (System, "a control of the kernel", &["/proc/sysrq-trigger", "/proc/sys", "/sys"]),
+    (System, "a control of the kernel", &["/proc/sysrq-trigger", "/proc/sys", "/sys/kernel", "/sys/power"]),
 ];
 
 pub(crate) const POLICY: &str = "this check's own policy or hook";

@@ -70,9 +70,14 @@ fn covers(subject: &Subject, position: usize, call: &Invocation) -> bool {
 }
 
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    answers.fold(Some(false), |so_far, answer| {
-        if answer == Some(true) || so_far == Some(true) { Some(true) } else { so_far.and(answer) }
-    })
+    let mut so_far = Some(false);
+    for answer in answers {
+        if answer == Some(true) {
+            return answer;
+        }
+        so_far = so_far.and(answer);
+    }
+    so_far
 }
 
 /// Whether the conditions of `clause` hold, if that is known.

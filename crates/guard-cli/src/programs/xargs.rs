@@ -52,7 +52,7 @@ impl Shell<'_> {
         if placeholder.is_none() && (listed.is_some() || call.has("-n,-L,-l,-s")) && items.len() > 1 {
             // The items may be dealt out over several runs, so any of them may come first or last.
             runs.extend(items.iter().map(|item| {
-                [command, &[Arg { is_many: !call.value("-n").is_some_and(|count| count.text == "1"), ..item.clone() }]]
+                [command, &[Arg { is_many: call.value("-n").is_none_or(|count| count.text != "1"), ..item.clone() }]]
                     .concat()
             }));
         }

@@ -7,6 +7,7 @@ use guard_rules::path;
 use super::state::Flow;
 use super::{Arg, Exit, Options, Shell, State, States, Value, declares, printing};
 use crate::effects::Topic;
+use crate::limits;
 use crate::syntax::{At, Word};
 use crate::text::{self, ANY, Hole};
 
@@ -257,9 +258,10 @@ impl Options {
 pub(crate) fn enter(cwd: &str, target: &str) -> Rc<str> {
     let is_plain = text::holes(target).all(Hole::is_mark) && (text::is_known(cwd) || target.starts_with('/'));
     match () {
+        () if cwd.len() > limits::PATH && !target.starts_with('/') => ANY.into(),
         () if is_plain => path::resolve(cwd, &text::unmarked(target)).into(),
         () if target.starts_with('/') || text::starts_wild(target) => target.into(),
-        () if cwd.len() > 4096 => ANY.into(),
+
         () => format!("{cwd}/{target}").into(),
     }
 }

@@ -56,6 +56,10 @@ impl Shell<'_> {
         if state.variables.get(name).is_some_and(|variable| variable.is_read_only) {
             return self.unsupported(at, &format!("a change to the read-only variable `{name}`"));
         }
+        if state.variables.len() > crate::limits::VARIABLES {
+            let message = format!("the command sets more than {} variables", crate::limits::VARIABLES);
+            return self.log.halt(guard_core::Reason::bound(message), at);
+        }
         self.check_assignment(name, value.first(), at, state);
         self.bind(name, value, state);
     }
