@@ -1,7 +1,7 @@
 // Times `guard` beside cc-safety-net on the project's corpus, in process and as a hook. No command is run.
 // Usage: npm install --prefix PEER cc-safety-net && node benches/cli/compare.mjs GUARD PEER
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -34,12 +34,16 @@ const theirs = [round(), round(), round()][2];
 
 const input = JSON.stringify({ hook_event_name: "PreToolUse", tool_name: "Bash", cwd, tool_input: { command: "git status && npm test" } });
 const hooks = [[guard, "hook", "claude"], [process.execPath, join(dist, "bin/cc-safety-net.js"), "hook", "--claude-code"]];
-function callHook([program, ...args]) {
-  const { micros, result } = timed(() => spawnSync(program, args, { input, cwd }));
-  if (result.status !== 0) throw new Error(`${program}: ${result.stderr}`);
-  return micros;
+// A small shell makes the calls, since starting a process from Node costs more than a whole call of `guard`.
+const CALLS = 10;
+const loop = `for _ in $(seq ${CALLS}); do "$@" < message.json > /dev/null || exit; done`;
+writeFileSync(join(cwd, "message.json"), input);
+function callHook(hook) {
+  const { micros, result } = timed(() => spawnSync("sh", ["-c", loop, "sh", ...hook], { cwd }));
+  if (result.status !== 0) throw new Error(`${hook[0]}: ${result.stderr}`);
+  return micros / CALLS;
 }
-const calls = Array.from({ length: 21 }, () => hooks.map(callHook));
+const calls = Array.from({ length: 5 }, () => hooks.map(callHook));
 rmSync(home, { recursive: true });
 
 const count = (expect, holds) => cases.filter((each, index) => each.expect === expect && holds(index)).length;

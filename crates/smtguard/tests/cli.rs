@@ -85,6 +85,7 @@ fn a_broken_message_or_policy_blocks() {
     for message in ["", "{", "[]", r#"{"tool_name": "Bash"}"#, r#"{"command": "ls", "command": "id"}"#] {
         assert_eq!(home.guard(&["hook", "claude"], message).0, 2, "{message}");
     }
+    assert_eq!(home.hook("claude", "```\necho id\n```"), (2, "deny".to_owned()));
     home.write("app/.smtguard.toml", "[cli]\ntrustd = []");
     assert_eq!(home.hook("claude", "ls"), (2, "deny".to_owned()));
 }

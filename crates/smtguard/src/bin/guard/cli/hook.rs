@@ -119,6 +119,8 @@ fn decide(
     policy: ShellPolicy,
     settings: &Settings,
 ) -> anyhow::Result<(&'static str, Decision, String)> {
+    // The verifier would look inside a Markdown fence, but a shell takes its backticks as a substitution and runs the output.
+    anyhow::ensure!(text::unfenced(&call.command).len() == call.command.len(), "it is wrapped in a Markdown fence");
     let text = |path: &Path| path.to_str().map(str::to_owned).context("a folder's name is not UTF-8");
     let mut spec = CliSpec::default().cwd(text(&call.cwd)?).workspace(text(&call.workspace)?).policy(policy);
     // The agent's shell may have set any other variable since it started.

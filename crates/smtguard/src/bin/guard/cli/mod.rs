@@ -11,7 +11,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check a shell command, without running it
-    Cli(command::Args),
+    Cli(Box<command::Args>),
     /// Check each shell command of a coding agent, as its hook
     #[command(subcommand)]
     Hook(hook::Command),
