@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use guard_core::{Assumption, AssumptionKind, Context, Reason};
-use guard_smt::{Decision, Effort, Op, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Op, Paths, Question, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::linux::Script;
 use crate::memory::Bounds;
-use crate::state::{Paths, State};
+use crate::state::State;
 use crate::{Alu, Image, Layout, Word};
 
 /// A way to break the spec.

@@ -32,6 +32,9 @@ fn run<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
         Kind::Trace => task.run::<guard_trace::TraceVerifier>(),
         #[cfg(feature = "x86")]
         Kind::X86 => task.run::<guard_x86::X86Verifier>(),
+        #[cfg(feature = "evm")]
+        Kind::Evm => task.run::<guard_evm::EvmVerifier>(),
+        #[allow(unreachable_patterns, reason = "a build may lack some kinds")]
         _ => {
             drop(task);
             Err(Error::new(format!("this build of smtguard cannot check the kind `{kind}`")))

@@ -19,6 +19,8 @@ pub use guard_smt::solver;
 pub use guard_cli as cli;
 #[cfg(feature = "code")]
 pub use guard_code as code;
+#[cfg(feature = "evm")]
+pub use guard_evm as evm;
 #[cfg(feature = "riscv")]
 pub use guard_riscv as riscv;
 #[cfg(feature = "tool")]

@@ -5,10 +5,9 @@
 //! arbitrary turn, and the ledger gets the obligations of the induction.
 
 use guard_core::{AssumptionKind, Exhausted, Reason};
-use guard_smt::induction::{Candidate, Loop, inductive_subset};
+use guard_smt::induction::{Loop, Sketch};
 use guard_smt::{Decision, Effort, Op, Term, Terms};
 
-use super::guesses::{self, Sketch};
 use super::{Body, Explorer, Queue};
 use crate::run::{Goal, Run};
 use crate::state::State;
@@ -231,23 +230,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let (first, after) =
             (self.bindings(changes, head, entry, next.like(0)), self.bindings(changes, head, back, next));
         let (entered, repeated) = (self.run.facts(entry, &[]), self.run.facts(back, &[]));
-        // Every variable that stands for something in a turn is newer than the count.
-        let (count, continues) = (first[0].0, self.run.paths.since(back.path, head.state.path));
-        let sketch = Sketch {
-            first: &first,
-            entered: &entered,
-            continues: &continues,
-            is_fixed: &|var| var.is_older_than(count),
-        };
-        let terms = &mut self.run.alu.terms;
-        let guesses = guesses::about(terms, &sketch);
-        let (on_entry, after_turn) = (terms.substitute(&guesses, &first), terms.substitute(&guesses, &after));
-        let candidates: Vec<Candidate> = (0..guesses.len())
-            .map(|at| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] })
-            .collect();
-        let kept = inductive_subset(terms, Loop { entered: &entered, repeated: &repeated }, &candidates, self.run.cx);
-        let history = self.plan.is_quantified.then(|| guesses::history(terms, &sketch)).flatten();
-        let invariant = terms.all(kept.into_iter().map(|at| guesses[at]).chain(history));
+        let (conditions, terms) = (Loop { entered: &entered, repeated: &repeated }, &mut self.run.alu.terms);
+        let continues = self.run.paths.since(back.path, head.state.path);
+        let sketch = Sketch { first: &first, after: &after, conditions, continues: &continues, limits: &[] };
+        let invariant = sketch.invariant(terms, self.plan.is_quantified, self.run.cx);
         (invariant, terms.substitute(&[invariant], &first)[0])
     }
 

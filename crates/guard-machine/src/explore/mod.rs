@@ -1,7 +1,6 @@
 //! Running every path of a function or a process, merging those that meet.
 
 mod contracts;
-mod guesses;
 mod loops;
 mod merge;
 mod program;

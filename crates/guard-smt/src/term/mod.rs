@@ -241,6 +241,11 @@ impl Terms {
         Term { id, written }
     }
 
+    /// Whether a quantifier's variable is free in the term.
+    pub fn is_quantified(&self, term: Term) -> bool {
+        self.node(term.id).open
+    }
+
     /// The term's sort.
     pub fn sort(&self, term: Term) -> Sort {
         self.node(term.id).sort

@@ -208,7 +208,7 @@ fn a_check_that_cannot_run_fails_and_so_does_an_empty_folder() {
 #[test]
 fn another_lowering_is_told_apart_from_a_broken_bundle() {
     let scene = Scene::proof(false);
-    scene.forge(FIRST, &scene.read(FIRST).replace("x0", "y0"));
+    scene.forge(FIRST, &scene.read(FIRST).replace("(check-sat)", "(assert (= x0 x0))(check-sat)"));
     assert!(scene.verify_all(&[]).stdout.contains("Only regeneration could not be confirmed"));
 }
 

@@ -7,6 +7,8 @@ mod check;
 mod cli;
 #[cfg(feature = "code")]
 mod code;
+#[cfg(feature = "evm")]
+mod evm;
 #[cfg(any(feature = "riscv", feature = "x86"))]
 mod machine;
 mod ordered;
@@ -49,6 +51,9 @@ enum Command {
     /// Check an x86-64 function or process
     #[cfg(feature = "x86")]
     X86(machine::Args),
+    /// Check a smart contract's bytecode
+    #[cfg(feature = "evm")]
+    Evm(evm::Args),
     /// Answer one JSON request a line with one JSON report a line
     Batch(batch::Args),
     /// Make an Ed25519 key for signing certificates
@@ -73,6 +78,8 @@ fn main() -> ExitCode {
         Command::Riscv(args) => args.run::<smtguard::riscv::Riscv>(),
         #[cfg(feature = "x86")]
         Command::X86(args) => args.run::<smtguard::x86::X86>(),
+        #[cfg(feature = "evm")]
+        Command::Evm(args) => args.run(),
         Command::Batch(args) => args.run(),
         Command::Keygen(args) => args.run(),
         Command::VerifyAll(args) => args.run(),

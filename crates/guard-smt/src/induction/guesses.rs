@@ -1,29 +1,52 @@
-//! Guesses at a machine loop's invariant.
+//! Guesses at the invariant of a loop over machine words.
 
-use guard_smt::{Op, Sort, Term, Terms};
+use guard_core::Context;
+
+use super::{Candidate, Loop, inductive_subset};
+use crate::{Op, Sort, Term, Terms};
 
 /// More guesses than this cost more time than they are likely to repay.
 const MOST_GUESSES: usize = 160;
 
-/// What a trial run of a loop's body showed.
-pub(super) struct Sketch<'a> {
+/// What a trial run of a loop's body showed, where the loop's values are bit-vectors.
+///
+/// The count of turns is made before every other variable of the turn, so the older variables are the fixed ones.
+#[derive(Clone, Copy, Debug)]
+pub struct Sketch<'a> {
     /// The head's variables and their values on entry. The first is the count of turns.
     pub first: &'a [(Term, Term)],
-    /// What is known on entry.
-    pub entered: &'a [Term],
-    /// The conditions under which a turn comes back to the head.
+    /// The same variables and their values after the turn.
+    pub after: &'a [(Term, Term)],
+    /// When the loop is entered, and when it comes back to its head.
+    pub conditions: Loop<'a>,
+    /// What the turn itself adds to the second of those.
     pub continues: &'a [Term],
-    /// Whether a variable keeps its value from turn to turn.
-    pub is_fixed: &'a dyn Fn(Term) -> bool,
+    /// Counts that the loop may stay below, besides those that its comparisons suggest.
+    pub limits: &'a [Term],
 }
 
 impl Sketch<'_> {
+    /// An invariant on the head's variables. If `is_quantified`, it may speak of every earlier turn.
+    pub fn invariant(&self, terms: &mut Terms, is_quantified: bool, cx: &Context) -> Term {
+        let guesses = about(terms, self);
+        let (on_entry, after_turn) = (terms.substitute(&guesses, self.first), terms.substitute(&guesses, self.after));
+        let candidate =
+            |at: usize| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] };
+        let kept = inductive_subset(terms, self.conditions, &(0..guesses.len()).map(candidate).collect::<Vec<_>>(), cx);
+        let history = is_quantified.then(|| history(terms, self)).flatten();
+        terms.all(kept.into_iter().map(|at| guesses[at]).chain(history))
+    }
+
+    fn is_fixed(&self, var: Term) -> bool {
+        var.is_older_than(self.first[0].0)
+    }
+
     /// Whether `term` is a function of the head's variables and of what the loop never changes.
     fn is_settled(&self, terms: &Terms, term: Term) -> bool {
         terms
             .variables(&[term])
             .into_iter()
-            .all(|var| (self.is_fixed)(var) || self.first.iter().any(|pair| pair.0 == var))
+            .all(|var| self.is_fixed(var) || self.first.iter().any(|pair| pair.0 == var))
     }
 
     fn varies(&self, terms: &Terms, term: Term) -> bool {
@@ -31,10 +54,10 @@ impl Sketch<'_> {
     }
 }
 
-pub(super) fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
+fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     let (count, zero) = sketch.first[0];
-    let (bits, given) = (terms.width(count), terms.variables(sketch.entered));
-    let (mut pairs, mut limits) = (Vec::new(), Vec::new());
+    let (bits, given) = (terms.width(count), terms.variables(sketch.conditions.entered));
+    let (mut pairs, mut limits) = (Vec::new(), sketch.limits.to_vec());
     for part in terms.parts_of(sketch.continues) {
         let (Op::Eq | Op::BvUlt | Op::BvSlt, &[a, b]) = (terms.op(part), terms.args(part).as_slice()) else { continue };
         if terms.width(a) == 0 || !sketch.varies(terms, part) || !sketch.is_settled(terms, part) {
@@ -82,12 +105,12 @@ pub(super) fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
 }
 
 /// That every earlier turn came back to the head, as far as that depends on memory and on the count alone.
-pub(super) fn history(terms: &mut Terms, sketch: &Sketch<'_>) -> Option<Term> {
+fn history(terms: &mut Terms, sketch: &Sketch<'_>) -> Option<Term> {
     let count = sketch.first[0].0;
     let is_usable = |&condition: &Term| {
         let vars = terms.variables(&[condition]);
         vars.iter().any(|&var| matches!(terms.sort(var), Sort::Array(_)))
-            && vars.iter().all(|&var| var == count || (sketch.is_fixed)(var))
+            && vars.iter().all(|&var| var == count || sketch.is_fixed(var))
     };
     let conditions: Vec<Term> = sketch.continues.iter().copied().filter(is_usable).collect();
     let (continued, earlier) = (terms.all(conditions).simplified(), terms.bound(terms.sort(count)));

@@ -3,7 +3,11 @@
 //! The result is only a guess that has passed a filter. The verifier still files in its ledger that each invariant
 //! holds on entry and is kept by the body.
 
+mod guesses;
+
 use guard_core::Context;
+
+pub use guesses::Sketch;
 
 use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms};
 

@@ -1,0 +1,346 @@
+//! The names that conditions have: arguments, state variables, storage, balances, the block and events.
+
+use alloy_json_abi::{Event, Function};
+use guard_core::{Error, Reason};
+use guard_expr::{Call, Condition, Scope, Val};
+use guard_smt::{Path, Term, Terms};
+
+use crate::calldata::{Scalar, Shape};
+use crate::explore::{End, environment};
+use crate::layout::{Layout, Variable};
+use crate::run::{Goal, Message, Run, World};
+use crate::words::{Words, to_ubig};
+
+/// What a spec declares.
+#[derive(Clone, Copy)]
+pub(crate) struct Declared<'a> {
+    pub function: Option<(&'a Function, &'a [Shape])>,
+    pub for_any: &'a [(String, Scalar)],
+    pub layout: Option<&'a Layout>,
+}
+
+/// Something that can be subscripted.
+#[derive(Clone)]
+enum Object<'a> {
+    Arguments,
+    /// An array or a string in the calldata: where its elements start, its length, and their type unless they are bytes.
+    Sequence(Term, Term, Option<Scalar>),
+    /// A mapping, an array or a struct in storage: its slot, its type, and whether it is read on entry.
+    Stored(Term, &'a str, bool),
+}
+
+/// What a condition sees.
+pub(crate) struct View<'v, 'r> {
+    run: &'v mut Run<'r>,
+    declared: Declared<'v>,
+    message: &'v Message,
+    entry: &'v World,
+    /// Absent for a condition on entry.
+    end: Option<&'v End>,
+    objects: Vec<Object<'v>>,
+}
+
+impl<'v, 'r> View<'v, 'r> {
+    pub fn new(
+        run: &'v mut Run<'r>,
+        declared: Declared<'v>,
+        message: &'v Message,
+        entry: &'v World,
+        end: Option<&'v End>,
+    ) -> Self {
+        Self { run, declared, message, entry, end, objects: Vec::new() }
+    }
+
+    fn path(&self) -> Path {
+        self.end.map(|end| end.state.path).unwrap_or_default()
+    }
+
+    /// When `condition` is false or raises. Where it is not modelled, there is no proof.
+    pub fn fails(&mut self, condition: &Condition) -> Result<Term, Error> {
+        let (lowered, path) = (condition.lower(self)?, self.path());
+        lowered.gaps.iter().for_each(|(gap, reason)| self.run.file(path, 0, *gap, Goal::Cut(reason.clone())));
+        if self.end.is_none() {
+            let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
+            self.run.file(path, 0, lowered.raises, Goal::Cut(reason.at(condition.span(&condition.expr))));
+            let (fails, terms) = (lowered.fails(self.terms()), self.terms());
+            return Ok(terms.and_not(fails, lowered.raises));
+        }
+        Ok(lowered.fails(self.terms()))
+    }
+
+    fn world(&self, old: bool) -> &'v World {
+        self.end.filter(|end| !old && !end.is_reverted).map_or(self.entry, |end| &end.state.world)
+    }
+
+    fn number(&mut self, word: Term) -> Val {
+        Val::Int(self.terms().unsigned(word))
+    }
+
+    fn word(&mut self, value: &Val) -> Result<Term, String> {
+        let terms = self.terms();
+        value
+            .integer(terms)
+            .map(|value| terms.wrap(value, 256))
+            .ok_or_else(|| "a slot, a key or an address must be an integer".to_owned())
+    }
+
+    fn scalar(&mut self, scalar: Scalar, word: Term) -> Val {
+        let terms = self.terms();
+        let bits = scalar.decode(terms, word);
+        match scalar {
+            Scalar::Bool => Val::Bool(terms.is_set(bits)),
+            Scalar::Signed(_) => Val::Int(terms.signed(bits)),
+            Scalar::Unsigned(_) => self.number(bits),
+            Scalar::Leading(_) => self.number(word),
+        }
+    }
+
+    fn object(&mut self, object: Object<'v>) -> Val {
+        self.objects.push(object);
+        Val::Object(self.objects.len() as u32 - 1)
+    }
+
+    fn calldata(&mut self, offset: Term) -> Term {
+        let (at, path) = (self.terms().plus(offset, 4), self.path());
+        self.run.read(path, &self.message.calldata.source, at)
+    }
+
+    /// The argument with this name or position.
+    fn argument(&mut self, is_it: impl Fn(usize, &str) -> bool) -> Option<Result<Val, String>> {
+        let (function, shapes) = self.declared.function?;
+        let at = function.inputs.iter().enumerate().position(|(at, param)| is_it(at, &param.name))?;
+        Some(self.decode(&shapes[at], &mut (32 * shapes[..at].iter().map(Shape::head_words).sum::<usize>())))
+    }
+
+    fn decode(&mut self, shape: &Shape, offset: &mut usize) -> Result<Val, String> {
+        if let Shape::Group(parts) = shape {
+            let parts = parts.iter().map(|part| self.decode(part, offset)).collect::<Result<_, _>>()?;
+            return Ok(Val::Items(guard_expr::Collection::Tuple, parts));
+        }
+        let at = self.terms().word(std::mem::replace(offset, *offset + 32));
+        let head = self.calldata(at);
+        let element = match *shape {
+            Shape::Scalar(scalar) => return Ok(self.scalar(scalar, head)),
+            Shape::Array(scalar) => Some(scalar),
+            Shape::Bytes => None,
+            _ => return Err("a condition cannot look into an argument of this type".to_owned()),
+        };
+        let (length, start) = (self.calldata(head), self.terms().plus(head, 32));
+        Ok(self.object(Object::Sequence(start, length, element)))
+    }
+
+    fn variable(&mut self, base: Term, variable: &'v Variable, old: bool) -> Result<Val, String> {
+        let slot = self.terms().word(to_ubig(variable.slot));
+        let slot = self.terms().bv_add(base, slot);
+        self.stored(slot, variable.offset, &variable.kind, old)
+    }
+
+    fn stored(&mut self, slot: Term, offset: u8, name: &'v str, old: bool) -> Result<Val, String> {
+        let kind = self.declared.layout.ok_or("there is no storage layout")?.kind(name)?;
+        if kind.encoding != "inplace" || kind.base.is_some() || kind.members.is_some() {
+            return Ok(self.object(Object::Stored(slot, name, old)));
+        }
+        let (low, width) = (8 * u32::from(offset), 8 * kind.number_of_bytes.saturating_to::<u16>().max(1) as u32);
+        let word = self.run.load(&self.world(old).storage, slot);
+        let bits = (low + width <= 256)
+            .then(|| self.terms().extract(word, low + width - 1, low))
+            .ok_or("the storage layout is malformed")?;
+        Ok(match Scalar::parse(&kind.label) {
+            Some(Scalar::Bool) => Val::Bool(self.terms().is_set(bits)),
+            Some(scalar @ (Scalar::Signed(_) | Scalar::Leading(_))) if scalar.width() == width => {
+                let word = scalar.encode(self.terms(), bits);
+                self.scalar(scalar, word)
+            }
+            _ => self.number(bits),
+        })
+    }
+
+    fn member(&mut self, slot: Term, name: &str, key: &Val, old: bool) -> Result<Val, String> {
+        let layout = self.declared.layout.ok_or("there is no storage layout")?;
+        let kind = layout.kind(name)?;
+        if let (Some(members), Val::Str(text)) = (&kind.members, key) {
+            let member = members.iter().find(|member| self.terms().text(&member.label) == *text);
+            return self.variable(slot, member.ok_or_else(|| format!("`{}` has no such member", kind.label))?, old);
+        }
+        let key = self.word(key)?;
+        match (&kind.key, &kind.value, &kind.base) {
+            (Some(key_kind), Some(value), _) if layout.kind(key_kind)?.encoding == "inplace" => {
+                let slot = self.run.hash(vec![key, slot]);
+                self.stored(slot, 0, value, old)
+            }
+            (_, _, Some(element)) if layout.kind(element)?.number_of_bytes.saturating_to::<u64>() > 16 => {
+                let slots =
+                    self.terms().word(layout.kind(element)?.number_of_bytes.saturating_to::<u64>().div_ceil(32));
+                let (start, offset) = (
+                    if kind.encoding == "inplace" { slot } else { self.run.hash(vec![slot]) },
+                    self.terms().bv_mul(key, slots),
+                );
+                let slot = self.terms().bv_add(start, offset);
+                self.stored(slot, 0, element, old)
+            }
+            _ => Err(format!("a condition cannot subscript `{}` like this", kind.label)),
+        }
+    }
+
+    /// Whether an event with this signature and these first arguments was emitted, its indexed ones first.
+    fn emitted(&mut self, signature: &Val, args: &[Val]) -> Result<Val, String> {
+        let end = self.end.ok_or("`emitted` belongs in `ensures`")?;
+        let text = if let Val::Str(text) = signature {
+            self.run.terms.value(*text).and_then(|text| text.as_str())
+        } else {
+            None
+        };
+        let text: String = text
+            .ok_or("`emitted` starts with an event's signature")?
+            .iter()
+            .filter_map(|&code| char::from_u32(code))
+            .collect();
+        let event = Event::parse(&text).map_err(|_| format!("`{text}` is not an event's signature"))?;
+        let wanted = [Ok(self.terms().word(to_ubig(event.selector().into())))].into_iter();
+        let wanted: Vec<Term> = wanted.chain(args.iter().map(|arg| self.word(arg))).collect::<Result<_, _>>()?;
+        let mut any = Terms::FALSE;
+        for (topics, data) in end.state.events.iter().filter(|(topics, _)| !end.is_reverted && !topics.is_empty()) {
+            let mut all = Terms::TRUE;
+            for (at, &wanted) in wanted.iter().enumerate() {
+                let index = self.terms().word(32 * at.saturating_sub(topics.len()));
+                let word = topics.get(at).copied().unwrap_or_else(|| self.run.read_slice(end.state.path, data, index));
+                let is_same = self.terms().eq(word, wanted);
+                all = self.terms().and(all, is_same);
+            }
+            any = self.terms().or(any, all);
+        }
+        Ok(Val::Bool(any))
+    }
+}
+
+impl Scope for View<'_, '_> {
+    fn terms(&mut self) -> &mut Terms {
+        &mut self.run.terms
+    }
+
+    fn name(&mut self, name: &str, old: bool) -> Result<Val, String> {
+        let zero = self.terms().word(0u8);
+        if let Some(argument) = self
+            .argument(|_, known| known == name)
+            .filter(|_| !matches!(name, "caller" | "value" | "result" | "reverted"))
+        {
+            return argument;
+        }
+        let word = match (name, self.end.filter(|_| !old)) {
+            ("caller" | "value" | "result" | "reverted", _) if self.argument(|_, known| known == name).is_some() => {
+                return Err(format!(
+                    "`{name}` is also a parameter: write args[\"{name}\"] for that, or rename it in the signature"
+                ));
+            }
+            ("args", _) => return Ok(self.object(Object::Arguments)),
+            ("caller", _) => self.message.caller,
+            ("value", _) => self.message.value,
+            ("reverted", Some(end)) => return Ok(Val::Bool(self.terms().bool(end.is_reverted))),
+            ("result", Some(end)) => self.run.read_slice(end.state.path, &end.output, zero),
+            ("reverted" | "result", None) => return Err(format!("`{name}` has no value on entry")),
+            _ => {
+                if let Some(&(_, scalar)) = self.declared.for_any.iter().find(|declared| declared.0 == name) {
+                    let word = self.run.input(name, scalar.width());
+                    let bits = self.terms().resize_unsigned(word, scalar.width());
+                    let word = scalar.encode(self.terms(), bits);
+                    return Ok(self.scalar(scalar, word));
+                }
+                if let Some(variable) = self
+                    .declared
+                    .layout
+                    .and_then(|layout| layout.storage.iter().rfind(|variable| variable.label == name))
+                {
+                    return self.variable(zero, variable, old);
+                }
+                let (_, width) = (0..=u8::MAX)
+                    .filter_map(environment)
+                    .find(|known| known.0 == name)
+                    .ok_or_else(|| format!("`{name}` is not defined"))?;
+                self.run.input(name, width)
+            }
+        };
+        Ok(self.number(word))
+    }
+
+    fn call(&mut self, Call { name, args, old, .. }: Call<'_>) -> Result<Val, String> {
+        if let ("emitted", [signature, rest @ ..]) = (name, args) {
+            return self.emitted(signature, rest);
+        }
+        let world = self.world(old);
+        let (store, first, keys) = match (name, args) {
+            ("storage", [slot]) => (&world.storage, slot, &[][..]),
+            ("mapping", [slot, keys @ ..]) if !keys.is_empty() => (&world.storage, slot, keys),
+            ("balance", [account]) => (&world.balances, account, &[][..]),
+            _ => return Err(format!("`{name}` is not a function of this spec, or not with {} arguments", args.len())),
+        };
+        let mut slot = self.word(first)?;
+        for key in keys {
+            let key = self.word(key)?;
+            slot = self.run.hash(vec![key, slot]);
+        }
+        if self.run.terms.is_quantified(slot)
+            || self.run.hashes.iter().flat_map(|hash| &hash.parts).any(|&part| self.run.terms.is_quantified(part))
+        {
+            return Err("a quantifier over storage needs a range of constant length: use `for_any`".to_owned());
+        }
+        let word = self.run.load(store, slot);
+        Ok(self.number(word))
+    }
+
+    fn index(&mut self, object: u32, key: &Val, _: bool) -> Result<Val, String> {
+        if key.integer(self.terms()).is_some_and(|key| self.run.terms.is_quantified(key)) {
+            return Err(
+                "a quantifier over storage or calldata needs a short range: bound it in `requires`, or use `for_any`"
+                    .to_owned(),
+            );
+        }
+        match self.objects[object as usize].clone() {
+            Object::Stored(slot, kind, old) => self.member(slot, kind, key, old),
+            Object::Arguments => {
+                let terms = &self.run.terms;
+                let (name, position) = match key {
+                    Val::Str(text) => (terms.value(*text).cloned(), None),
+                    Val::Int(position) => (None, terms.as_int(*position).and_then(|at| usize::try_from(at).ok())),
+                    _ => (None, None),
+                };
+                let is_it =
+                    |at: usize, known: &str| position == Some(at) || name == Some(guard_smt::Value::text(known));
+                self.argument(is_it).unwrap_or_else(|| Err("the function has no such parameter".to_owned()))
+            }
+            Object::Sequence(start, length, element) => {
+                let terms = self.terms();
+                let index = key.integer(terms).ok_or("an index must be an integer")?;
+                let (count, zero, stride) =
+                    (terms.unsigned(length), terms.int(0), terms.word(if element.is_some() { 32u8 } else { 1 }));
+                let (is_negative, from_end) = (terms.lt(index, zero), terms.add(index, count));
+                let index = terms.ite(is_negative, from_end, index);
+                let is_within = [terms.le(zero, index), terms.lt(index, count)];
+                let (is_within, index) = (terms.all(is_within), terms.wrap(index, 256));
+                let offset = terms.bv_mul(index, stride);
+                let offset = terms.bv_add(start, offset);
+                let word = self.calldata(offset);
+                let byte = self.terms().extract(word, 255, 248);
+                let value = match element {
+                    Some(scalar) => self.scalar(scalar, word),
+                    None => self.number(byte),
+                };
+                Ok(Val::choose(self.terms(), is_within, value, Val::Missing))
+            }
+        }
+    }
+
+    fn length(&mut self, object: u32) -> Option<Term> {
+        let length = match self.objects[object as usize] {
+            Object::Sequence(_, length, _) => length,
+            Object::Stored(slot, kind, old) if self.declared.layout?.kind(kind).ok()?.encoding == "dynamic_array" => {
+                self.run.load(&self.world(old).storage, slot)
+            }
+            _ => return None,
+        };
+        Some(self.terms().unsigned(length))
+    }
+
+    fn rules_out(&mut self, condition: Term) -> bool {
+        self.run.rules_out(Path::default(), condition)
+    }
+}

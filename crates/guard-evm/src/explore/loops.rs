@@ -1,0 +1,204 @@
+//! Loops of any length, by induction from their second turn.
+
+use std::rc::Rc;
+
+use guard_core::{AssumptionKind, Exhausted, Reason};
+use guard_smt::induction::{Loop, Sketch};
+use guard_smt::{Decision, Effort, Question, Term, Terms};
+
+use super::Explorer;
+use crate::memory::{Source, Write};
+use crate::run::{Goal, State};
+use crate::store::{Change, Root};
+use crate::words::Words;
+
+/// Where Solidity keeps the start of free memory.
+const FREE_POINTER: u8 = 0x40;
+
+/// What a turn changes.
+#[derive(Clone, Default, PartialEq)]
+struct Changes {
+    /// Places on the stack, each with the constant that a turn adds, if there is one.
+    slots: Vec<(usize, Option<Term>)>,
+    /// Memory below the free pointer, that pointer, and memory above it.
+    memory: [bool; 3],
+    /// For each of the world's stores, the roots that are written.
+    roots: [Vec<Root>; 5],
+}
+
+/// The state at the start of an arbitrary turn, the count of turns, and each changing place's variable.
+type Head = (State, Term, Vec<Option<Term>>);
+
+impl Explorer<'_, '_> {
+    /// Runs everything from the loop head that `entry` has reached. It gives the states that repeat an outer loop.
+    pub(super) fn summarise(&mut self, entry: State) -> Result<Vec<State>, Exhausted> {
+        let mut changes = Changes::default();
+        loop {
+            let (head, _, vars) = self.generalise(&entry, &changes);
+            let Some(back) = self.try_body(&head)? else { break };
+            let wider = self.widen(&changes, &head, &back);
+            if wider == changes {
+                for ((at, step), var) in changes.slots.iter_mut().zip(vars.into_iter().flatten()) {
+                    let moved = self.run.terms.bv_sub(back.stack[*at].word, var).simplified();
+                    *step = self.run.terms.value(moved).map(|_| moved);
+                }
+                break;
+            }
+            changes = wider;
+        }
+        let mut head = self.generalise(&entry, &changes);
+        let zero = self.run.terms.word(0u8);
+        let first = self.bindings(&changes, &head, &entry, zero);
+        let invariant =
+            self.try_body(&head.0)?.map_or(Terms::TRUE, |back| self.infer(&changes, &entry, &head, &back, &first));
+        let on_entry = self.run.terms.substitute(&[invariant], &first)[0];
+        let fails = self.run.terms.not(on_entry);
+        self.run.file(entry.path, entry.pc, fails, Goal::Relied("a loop's invariant holds on entry"));
+
+        self.run.assume(&mut head.0, invariant);
+        let (repeats, outer) = self.run_body(&head.0)?;
+        repeats.iter().for_each(|back| self.file_induction(&changes, &entry, &head, back, invariant));
+        Ok(outer)
+    }
+
+    /// The states that come back to `head`, and those that come back to an outer loop.
+    fn run_body(&mut self, head: &State) -> Result<(Vec<State>, Vec<State>), Exhausted> {
+        self.heads.push(head.place());
+        let repeats = self.explore(State { pc: head.pc + 1, ..head.clone() });
+        self.heads.pop();
+        Ok(repeats?.into_iter().partition(|state| state.place() == head.place()))
+    }
+
+    /// The state that comes back to `head`, from a run that leaves no trace.
+    fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
+        let run = &*self.run;
+        let (sizes, preferences) =
+            ([run.entries.len(), run.assumptions.len(), run.callees.len(), self.ends.len()], run.preferences.clone());
+        let (repeats, _) = self.run_body(head)?;
+        self.run.entries.truncate(sizes[0]);
+        self.run.assumptions.truncate(sizes[1]);
+        self.run.callees.truncate(sizes[2]);
+        self.ends.truncate(sizes[3]);
+        self.run.preferences = preferences;
+        Ok(repeats.into_iter().filter(|back| back.stack.len() == head.stack.len()).reduce(|mut all, one| {
+            self.merge(&mut all, one);
+            all
+        }))
+    }
+
+    fn closed_form(&mut self, start: Term, step: Term, count: Term) -> Term {
+        let moved = self.run.terms.bv_mul(count, step);
+        self.run.terms.bv_add(start, moved)
+    }
+
+    /// The start and the end of the three parts of memory.
+    fn memory_parts(&mut self) -> [[Term; 2]; 3] {
+        let ends = [0, FREE_POINTER.into(), u64::from(FREE_POINTER) + 32, 1 << 34].map(|end| self.run.terms.word(end));
+        [0, 1, 2].map(|at| [ends[at], ends[at + 1]])
+    }
+
+    fn generalise(&mut self, entry: &State, changes: &Changes) -> Head {
+        let (mut state, count, mut vars) = (entry.clone(), self.run.any("turns", 256), Vec::new());
+        for &(at, step) in &changes.slots {
+            let var = step.is_none().then(|| self.run.any("a value in a loop", 256));
+            state.stack[at].word =
+                var.unwrap_or_else(|| self.closed_form(entry.stack[at].word, step.unwrap_or(count), count));
+            vars.push(var);
+        }
+        for ([offset, end], _) in self.memory_parts().into_iter().zip(changes.memory).filter(|part| part.1) {
+            let (size, table) = (self.run.terms.bv_sub(end, offset), self.run.table("memory in a loop"));
+            let source = Source::Table { prefix: None, table, size: end };
+            Rc::make_mut(&mut state.memory).push(Write { guard: Terms::TRUE, offset, size, source, start: offset });
+        }
+        for (store, roots) in state.world.stores().into_iter().zip(&changes.roots).filter(|pair| !pair.1.is_empty()) {
+            let forget =
+                Change::Forget { table: self.run.table("in a loop"), roots: roots[..].into(), kept: Rc::default() };
+            store.changes.push((Terms::TRUE, forget));
+        }
+        (state, count, vars)
+    }
+
+    /// `changes`, with whatever else the turn from `head` to `back` changes.
+    fn widen(&mut self, changes: &Changes, head: &State, back: &State) -> Changes {
+        let mut wider = changes.clone();
+        let is_new =
+            |&at: &usize| head.stack[at].word != back.stack[at].word && changes.slots.iter().all(|slot| slot.0 != at);
+        wider.slots.extend((0..head.stack.len()).filter(is_new).map(|at| (at, None)));
+        // A write may have removed an earlier one to the same place, but those that remain are in their old order.
+        let mut earlier = head.memory.iter();
+        for write in back.memory.iter().skip_while(|write| earlier.any(|old| old == *write)) {
+            let write_end = self.run.terms.bv_add(write.offset, write.size);
+            for (is_changed, [start, end]) in wider.memory.iter_mut().zip(self.memory_parts()).filter(|part| !*part.0) {
+                let meets =
+                    [self.run.terms.bv_ult(write.offset, end), self.run.terms.bv_ult(start, write_end), write.guard];
+                let meets = self.run.terms.all(meets);
+                *is_changed = !self.run.rules_out(back.path, meets);
+            }
+        }
+        let (mut before, mut after) = (head.world.clone(), back.world.clone());
+        for ((roots, before), after) in wider.roots.iter_mut().zip(before.stores()).zip(after.stores()) {
+            for (_, change) in &after.changes[before.changes.len()..] {
+                let new = match change {
+                    Change::Set { key, .. } => vec![self.run.root(*key)],
+                    Change::Forget { roots, .. } => roots.to_vec(),
+                };
+                new.into_iter().for_each(|root| roots.extend((!roots.contains(&root)).then_some(root)));
+            }
+        }
+        wider
+    }
+
+    /// The head's variables, each with its value in `state` after `count` turns.
+    fn bindings(&self, changes: &Changes, (_, turns, vars): &Head, state: &State, count: Term) -> Vec<(Term, Term)> {
+        let open = changes.slots.iter().zip(vars).filter_map(|(slot, var)| Some(((*var)?, state.stack[slot.0].word)));
+        [(*turns, count)].into_iter().chain(open).collect()
+    }
+
+    fn infer(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, first: &[(Term, Term)]) -> Term {
+        let next = self.run.terms.plus(head.1, 1);
+        let (after, continues) =
+            (self.bindings(changes, head, back, next), self.run.paths.since(back.path, head.0.path));
+        let (entered, repeated, terms) =
+            (self.run.facts(entry.path, &[]), self.run.facts(back.path, &[]), &mut self.run.terms);
+        // Checked arithmetic stops a loop before any of its sums wraps.
+        let mut room = |&(at, step): &(usize, Option<Term>)| {
+            let left = terms.bv_not(entry.stack[at].word);
+            Some(terms.bv_udiv(left, step?))
+        };
+        let limits: Vec<Term> = changes.slots.iter().filter_map(&mut room).collect();
+        let conditions = Loop { entered: &entered, repeated: &repeated };
+        Sketch { first, after: &after, conditions, continues: &continues, limits: &limits }.invariant(
+            terms,
+            false,
+            self.run.cx,
+        )
+    }
+
+    fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {
+        let is_plain =
+            head.0.can_merge(back) && (head.0.memory_size, head.0.late_writes) == (back.memory_size, back.late_writes);
+        if !is_plain || self.widen(changes, &head.0, back) != *changes {
+            let reason = Reason::bound("no invariant describes what this loop does, such as the calls that it makes");
+            return self.cut(back, reason.hint("Bound its count in `requires`."));
+        }
+        let next = self.run.terms.plus(head.1, 1);
+        let after = self.bindings(changes, head, back, next);
+        let mut is_kept = self.run.terms.substitute(&[invariant], &after)[0];
+        for (at, step) in changes.slots.iter().filter_map(|&(at, step)| Some((at, step?))) {
+            let predicted = self.closed_form(entry.stack[at].word, step, next);
+            let is_right = self.run.terms.eq(back.stack[at].word, predicted);
+            is_kept = self.run.terms.and(is_kept, is_right);
+        }
+        let (fails, wraps) = (self.run.terms.not(is_kept), self.run.terms.is_zero(next));
+        self.run.file(back.path, back.pc, fails, Goal::Relied("a turn keeps its loop's invariant"));
+        if Question::new(&self.run.facts(back.path, &[wraps])).decide(&self.run.terms, Effort::Quick, self.run.cx)
+            == Decision::Impossible
+        {
+            self.run.file(back.path, back.pc, wraps, Goal::Relied("a loop ends"));
+        } else if self.plan.must_terminate {
+            self.cut(back, Reason::bound("this loop could not be shown to end"));
+        } else {
+            self.run.note(AssumptionKind::Termination, format!("the loop at {:#x} ends", entry.pc));
+        }
+    }
+}

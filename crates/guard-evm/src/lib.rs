@@ -1,0 +1,35 @@
+//! Proves or refutes properties of smart contracts, from their runtime bytecode.
+//!
+//! ```
+//! use guard_core::{Spec, Verdict, Verifier};
+//! use guard_evm::{Bytecode, EvmSpec};
+//!
+//! // Returns the sum of its two arguments, which may wrap.
+//! let add: Bytecode = "600435 602435 01 5f52 60205ff3".parse()?;
+//! let spec = EvmSpec::new().function("add(uint256 a, uint256 b)").ensures("result == a + b");
+//! assert!(spec.clone().compile()?.verify(&add)?.counterexample().is_some());
+//! assert!(spec.requires("a + b < 2**256").compile()?.verify(&add)?.is_proved());
+//! # Ok::<(), guard_core::Error>(())
+//! ```
+
+mod artifact;
+mod calldata;
+mod code;
+mod conditions;
+mod counterexample;
+mod explore;
+mod layout;
+mod memory;
+mod question;
+mod replay;
+mod run;
+mod spec;
+mod store;
+mod verifier;
+mod words;
+
+pub use alloy_primitives::{Address, Bytes, U256};
+pub use artifact::Bytecode;
+pub use counterexample::{CallResult, EvmCounterexample};
+pub use spec::{EvmSpec, Forbidden};
+pub use verifier::EvmVerifier;

@@ -1,0 +1,245 @@
+//! Strings of bytes at offsets that need not be known: memory, calldata, code and returned data.
+
+use std::rc::Rc;
+
+use guard_core::Reason;
+use guard_smt::{Op, Path, Sort, Term, Terms};
+
+use crate::run::Run;
+use crate::words::Words;
+
+/// Where bytes come from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// These bytes, then zeros.
+    Known(Rc<[u8]>),
+    /// The bytes of one word.
+    Word(Term),
+    /// A prefix of at most 31 bytes, then the words of a table by their offsets, then zeros from `size` on.
+    Table { prefix: Option<Term>, table: usize, size: Term },
+    /// Writes on top of zeros, oldest first.
+    Memory(Rc<Vec<Write>>),
+    /// Anything.
+    Unknown,
+}
+
+/// If `guard` holds, `size` bytes from `start` in `source` are put at `offset`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Write {
+    pub guard: Term,
+    pub offset: Term,
+    pub size: Term,
+    pub source: Source,
+    pub start: Term,
+}
+
+/// Part of a source.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Slice {
+    pub source: Source,
+    pub start: Term,
+    pub size: Term,
+}
+
+impl Run<'_> {
+    pub fn empty(&mut self) -> Slice {
+        let zero = self.terms.word(0u8);
+        Slice { source: Source::Known(Rc::default()), start: zero, size: zero }
+    }
+
+    /// The 32 bytes of `source` from `at`, as they are on `path`.
+    pub fn read(&mut self, path: Path, source: &Source, at: Term) -> Term {
+        match (source, self.terms.small(at)) {
+            (Source::Known(bytes), Some(at)) => {
+                let bytes: Vec<u8> = (at..at + 32).map(|at| bytes.get(at).copied().unwrap_or(0)).collect();
+                self.terms.word(guard_smt::UBig::from_be_bytes(&bytes))
+            }
+            (Source::Known(bytes), None) if bytes.is_empty() || self.terms.value(at).is_some() => self.terms.word(0u8),
+            (Source::Word(word), Some(0)) => *word,
+            (Source::Word(word), _) => self.shifted(0x1b, *word, at),
+            (&Source::Table { prefix, table, size }, _) => self.read_words(path, prefix, table, size, at),
+            (Source::Memory(writes), _) => self.nested(|run| run.read_memory(path, writes, at)),
+            (Source::Known(_) | Source::Unknown, _) => self.terms.var("bytes that are not followed", Sort::Bits(256)),
+        }
+    }
+
+    /// Copies of copies end somewhere.
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Term) -> Term {
+        if self.read_depth == 40 || self.cx.budget.tick().is_err() {
+            return self.terms.var("bytes that are not followed", Sort::Bits(256));
+        }
+        self.read_depth += 1;
+        let word = read(self);
+        self.read_depth -= 1;
+        word
+    }
+
+    /// `word` shifted left (0x1b) or right (0x1c) by a number of `bytes` that is below 2^253.
+    fn shifted(&mut self, opcode: u8, word: Term, bytes: Term) -> Term {
+        let eight = self.terms.word(8u8);
+        let count = self.terms.bv_mul(bytes, eight);
+        self.terms.compute(opcode, &[count, word]).unwrap_or(word)
+    }
+
+    /// A word whose first `count` bytes are ones, for any `count`.
+    fn leading(&mut self, count: Term) -> Term {
+        let (zero, limit) = (self.terms.word(0u8), self.terms.word(32u8));
+        let (ones, is_partial) = (self.terms.bv_not(zero), self.terms.bv_ult(count, limit));
+        let rest = self.shifted(0x1c, ones, count);
+        let mask = self.terms.bv_not(rest);
+        self.terms.ite(is_partial, mask, ones)
+    }
+
+    /// `a - b`, or zero if that is negative.
+    fn excess(&mut self, a: Term, b: Term) -> Term {
+        let (zero, difference, is_positive) = (self.terms.word(0u8), self.terms.bv_sub(a, b), self.terms.bv_ult(b, a));
+        self.terms.ite(is_positive, difference, zero)
+    }
+
+    /// `word` without its bytes from `size - at` on.
+    pub fn clipped(&mut self, path: Path, word: Term, at: Term, size: Term) -> Term {
+        let (left, limit) = (self.excess(size, at), self.terms.word(32u8));
+        let is_short = self.terms.bv_ult(left, limit);
+        if self.rules_out(path, is_short) {
+            return word;
+        }
+        let mask = self.leading(left);
+        self.terms.bv_and(word, mask)
+    }
+
+    fn read_words(&mut self, path: Path, prefix: Option<Term>, table: usize, size: Term, at: Term) -> Term {
+        let skipped = prefix.map_or(0, |prefix| self.terms.width(prefix) / 8);
+        let word_at = |run: &mut Self, key: Term| {
+            let word = run.read_table(table, key);
+            let Some(prefix) = prefix else { return word };
+            // The word before the first one ends with the prefix.
+            let (first, prefix) = (run.terms.word(skipped), run.terms.widen(prefix));
+            let size = run.terms.word(32u8);
+            let before = run.terms.bv_sub(first, size);
+            let is_before = run.terms.eq(key, before);
+            if run.rules_out(path, is_before) { word } else { run.terms.ite(is_before, prefix, word) }
+        };
+        let (base, constant) = self.terms.split_offset(at);
+        let word = match self
+            .is_aligned(base, 0)
+            .then(|| (u8::try_from(constant & guard_smt::IBig::from(31)).unwrap_or(0) as u32 + 32 - skipped) % 32)
+        {
+            Some(0) => word_at(self, at),
+            Some(past) => {
+                let back = self.terms.word(past);
+                let key = self.terms.bv_sub(at, back);
+                let (next, first) = (self.terms.plus(key, 32), word_at(self, key));
+                let second = word_at(self, next);
+                let (high, low) =
+                    (self.terms.extract(first, 255 - 8 * past, 0), self.terms.extract(second, 255, 256 - 8 * past));
+                self.terms.concat(high, low)
+            }
+            None => {
+                let (moved, low_bits) = (self.terms.plus(at, 32 - skipped as usize), self.terms.word(31u8));
+                let (past, whole) = (self.terms.bv_and(moved, low_bits), self.terms.word(32u8));
+                let (key, rest) = (self.terms.bv_sub(at, past), self.terms.bv_sub(whole, past));
+                let (next, first) = (self.terms.plus(key, 32), word_at(self, key));
+                let second = word_at(self, next);
+                let (high, low) = (self.shifted(0x1b, first, past), self.shifted(0x1c, second, rest));
+                self.terms.bv_or(high, low)
+            }
+        };
+        self.clipped(path, word, at, size)
+    }
+
+    /// Whether `word` is plainly a multiple of 32.
+    fn is_aligned(&self, word: Term, depth: u32) -> bool {
+        let parts = self.terms.args(word);
+        let part = |at: usize| depth < 6 && self.is_aligned(parts[at], depth + 1);
+        match self.terms.op(word) {
+            Op::Const(_) => self.terms.known(word).is_some_and(|value| value.trailing_zeros() >= 5),
+            Op::BvMul | Op::BvAnd => part(0) || part(1),
+            Op::BvAdd | Op::BvSub => part(0) && part(1),
+            _ => false,
+        }
+    }
+
+    fn read_memory(&mut self, path: Path, writes: &[Write], at: Term) -> Term {
+        let (end, mut layers) = (self.terms.plus(at, 32), Vec::new());
+        let mut word = self.terms.word(0u8);
+        for write in writes.iter().rev() {
+            let write_end = self.terms.bv_add(write.offset, write.size);
+            let meets =
+                [self.terms.bv_ult(at, write_end), self.terms.bv_ult(write.offset, end), self.terms.is_set(write.size)];
+            let meets = self.terms.all(meets);
+            if at != write.offset && self.rules_out(path, meets) || meets == Terms::FALSE {
+                continue;
+            }
+            let sticks_out = [self.terms.bv_ult(at, write.offset), self.terms.bv_ult(write_end, end)];
+            let sticks_out = self.terms.any(sticks_out);
+            let (ahead, behind) = (self.excess(at, write.offset), self.excess(write.offset, at));
+            if at == write.offset && self.terms.small(write.size) == Some(32) || self.rules_out(path, sticks_out) {
+                let inside = self.terms.bv_sub(at, write.offset);
+                let from = self.terms.bv_add(write.start, inside);
+                let value = self.read(path, &write.source, from);
+                if write.guard == Terms::TRUE {
+                    word = value;
+                    break;
+                }
+                layers.push((write.guard, value, None));
+                continue;
+            }
+            // The write covers this word's bytes from `behind` up to `covered`.
+            let (from, covered) = (self.terms.bv_add(write.start, ahead), self.excess(write_end, at));
+            let value = self.read(path, &write.source, from);
+            layers.push((write.guard, value, Some((behind, covered))));
+            if write.guard == Terms::TRUE && self.is_filled(&layers) {
+                break;
+            }
+        }
+        for (guard, value, part) in layers.into_iter().rev() {
+            let new = part.map_or(value, |(behind, covered)| self.overlay(word, value, behind, covered));
+            word = self.terms.ite(guard, new, word);
+        }
+        word
+    }
+
+    /// Whether the partial writes in `layers` leave no byte of the word to older ones.
+    fn is_filled(&self, layers: &[(Term, Term, Option<(Term, Term)>)]) -> bool {
+        let sure = layers.iter().filter(|layer| layer.0 == Terms::TRUE).filter_map(|layer| layer.2);
+        let ranges = sure.filter_map(|(from, to)| self.terms.small(from).zip(self.terms.small(to)));
+        ranges.fold(0u64, |bytes, (from, to)| bytes | ((1 << to.min(32)) - (1 << from.min(to).min(32))))
+            == u64::from(u32::MAX)
+    }
+
+    /// `old`, with the first bytes of `new` as its bytes from `from` up to `to`.
+    fn overlay(&mut self, old: Term, new: Term, from: Term, to: Term) -> Term {
+        if let (Some(from @ ..32), Some(to)) = (self.terms.small(from), self.terms.small(to)) {
+            let (from, to) = (8 * from as u32, 8 * to.min(32) as u32);
+            let pieces = [(old, 0, from), (new, 0, to.saturating_sub(from)), (old, to.max(from), 256)];
+            let pieces = pieces.into_iter().filter(|piece| piece.1 < piece.2);
+            let pieces: Vec<Term> =
+                pieces.map(|(word, first, end)| self.terms.extract(word, 255 - first, 256 - end)).collect();
+            return self.terms.join(&pieces).unwrap_or(old);
+        }
+        let (before, through, moved) = (self.leading(from), self.leading(to), self.shifted(0x1c, new, from));
+        let (after, changed) = (self.terms.bv_not(before), self.terms.bv_xor(old, moved));
+        let mask = self.terms.bv_and(after, through);
+        let changed = self.terms.bv_and(changed, mask);
+        self.terms.bv_xor(old, changed)
+    }
+
+    /// The word at `index` in `slice`, with zeros past its end.
+    pub fn read_slice(&mut self, path: Path, slice: &Slice, index: Term) -> Term {
+        let at = self.terms.bv_add(slice.start, index);
+        let word = self.read(path, &slice.source, at);
+        self.clipped(path, word, index, slice.size)
+    }
+
+    /// The words of `slice`, and then any bytes that are left over.
+    pub fn parts(&mut self, path: Path, slice: &Slice) -> Result<Vec<Term>, Reason> {
+        let size = self.terms.small(slice.size).filter(|&size| size <= 1 << 16);
+        let size = size.ok_or_else(|| Reason::opaque("the length of this data depends on the input"))?;
+        let part = |index: usize| {
+            let at = self.terms.plus(slice.start, index);
+            let word = self.read(path, &slice.source, at);
+            self.terms.extract(word, 255, 256 - 8 * (size - index).min(32) as u32)
+        };
+        Ok((0..size).step_by(32).map(part).collect())
+    }
+}

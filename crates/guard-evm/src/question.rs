@@ -1,0 +1,342 @@
+//! One attempt: the call, its goals, and its ledger.
+
+use guard_core::{AssumptionKind, Context, Error, Exhausted, Reason, Report};
+use guard_expr::Condition;
+use guard_smt::{Claim, Decision, Effort, Ledger, Path, Term, Terms};
+
+use crate::code::Code;
+use crate::conditions::{Declared, View};
+use crate::explore::{End, Explorer, Plan};
+use crate::run::{Breach, Goal, Message, Run, State, World};
+use crate::store::Store;
+use crate::words::{Words, to_ubig};
+use crate::{EvmCounterexample, EvmSpec, Forbidden};
+
+/// The selector of `Panic(uint256)`.
+const PANIC: u32 = 0x4e48_7b71;
+/// A counterexample's caller and contract, unless it needs others.
+const USUAL_ADDRESSES: [u32; 2] = [0xca11e4, 0xc0de];
+
+pub(crate) struct Question<'a> {
+    pub spec: &'a EvmSpec,
+    pub code: &'a Code<'a>,
+    pub other: Option<&'a Code<'a>>,
+    pub declared: Declared<'a>,
+    /// `requires`, `ensures` and `invariant`.
+    pub conditions: &'a [Vec<Condition>; 3],
+}
+
+pub(crate) enum Failure {
+    Malformed(Error),
+    Exhausted(Exhausted),
+}
+
+pub(crate) struct Attempt<'a> {
+    pub run: Run<'a>,
+    pub message: Message,
+    /// The table of the calldata's words.
+    pub calldata: usize,
+    /// What must be possible for `ensures` to say something: a call that succeeds, unless it demands a revert.
+    pub needed: Option<Term>,
+    pub was_bounded: bool,
+}
+
+impl<'a> Question<'a> {
+    /// Runs the call on every input, or on the `given` one, unrolling loops for `turns` or else finding invariants.
+    pub fn attempt(
+        &self,
+        turns: Option<u32>,
+        given: Option<&'a EvmCounterexample>,
+        cx: &'a Context,
+    ) -> Result<Attempt<'a>, Failure> {
+        let mut run = Run::new(self.code, given, cx);
+        let (message, calldata, world) = self.begin(&mut run);
+        let [requires, ensures, invariants] = self.conditions;
+        for condition in requires.iter().chain(invariants) {
+            let doubts: Vec<Term> =
+                run.entries.iter().filter(|entry| matches!(entry.1, Goal::Cut(_))).map(|entry| entry.0).collect();
+            let fails = View::new(&mut run, self.declared, &message, &world, None)
+                .fails(condition)
+                .map_err(Failure::Malformed)?;
+            let holds = run.terms.not(fails);
+            let premise = run.terms.any(doubts.into_iter().chain([holds]));
+            run.premises.push(premise);
+        }
+        let start = run.start(world.clone(), Path::default());
+        let demands_revert = self.demands_revert(&mut run, &message, &world).map_err(Failure::Malformed)?;
+
+        let holds = |run: &mut Run<'_>, state: &State| {
+            let (filed, end) =
+                (run.entries.len(), End { state: state.clone(), is_reverted: false, output: run.empty() });
+            let fails: Vec<Term> = invariants
+                .iter()
+                .flat_map(|one| View::new(run, self.declared, &message, &state.world, Some(&end)).fails(one))
+                .collect();
+            let doubts: Vec<Term> = run.entries.drain(filed..).map(|entry| entry.0).collect();
+            let broken = run.terms.any(fails.into_iter().chain(doubts));
+            run.terms.not(broken)
+        };
+        // Only then is every call shown to keep the invariants, whoever makes it and whatever other accounts hold.
+        let is_about_storage =
+            |one: &Condition| ["caller", "value", "balance(", "old("].iter().all(|word| !one.text.contains(word));
+        let is_inductive = self.spec.function.is_none()
+            && requires.is_empty()
+            && !invariants.is_empty()
+            && invariants.iter().all(is_about_storage);
+        let plan = Plan {
+            turns: turns.unwrap_or(40),
+            is_inductive: turns.is_none(),
+            must_terminate: self.spec.terminates,
+            forbidden: &self.spec.forbid,
+            keeps_events: ensures.iter().any(|condition| condition.text.contains("emitted")),
+            is_reentry: false,
+            invariant: is_inductive.then_some(&holds),
+        };
+        let (ends, mut was_bounded) = explore(&mut run, plan, &message, start)?;
+        for end in &ends {
+            self.check_end(&mut run, &message, &world, end).map_err(Failure::Malformed)?;
+            if let Some(other) = self.other {
+                let start = State { example: end.state.example.clone(), ..run.start(world.clone(), end.state.path) };
+                run.code = other;
+                let theirs = explore(&mut run, Plan { forbidden: &[], ..plan }, &message, start)?;
+                run.code = self.code;
+                was_bounded |= theirs.1;
+                theirs.0.iter().for_each(|twin| compare(&mut run, end, twin));
+            }
+        }
+        let counted = ends.iter().filter(|end| demands_revert || !end.is_reverted);
+        let needed =
+            (!ensures.is_empty()).then(|| run.terms.any(counted.map(|end| run.paths.condition(end.state.path))));
+        Ok(Attempt { run, message, calldata, needed, was_bounded })
+    }
+
+    /// Whether no call that succeeds could meet `ensures`, whatever it did. This also finds any misspelt name.
+    fn demands_revert(&self, run: &mut Run<'_>, message: &Message, world: &World) -> Result<bool, Error> {
+        if run.given.is_some() {
+            return Ok(false);
+        }
+        let mut state = run.start(World::unknown(run, "after any call"), Path::default());
+        for _ in 0..4 {
+            state.events.push(([(); 4].map(|()| run.any("a topic", 256)).into(), run.any_data("an event", None).0));
+        }
+        let (filed, end) =
+            (run.entries.len(), End { state, is_reverted: false, output: run.any_data("any result", None).0 });
+        let mut facts = run.premises.clone();
+        for condition in &self.conditions[1] {
+            let fails = View::new(run, self.declared, message, world, Some(&end)).fails(condition)?;
+            facts.push(run.terms.not(fails));
+        }
+        run.entries.truncate(filed);
+        let mentions_revert = self.conditions[1].iter().any(|condition| condition.text.contains("reverted"));
+        Ok(mentions_revert
+            && guard_smt::Question::new(&facts).decide(&run.terms, Effort::Quick, run.cx) == Decision::Impossible)
+    }
+
+    fn begin(&self, run: &mut Run<'_>) -> (Message, usize, World) {
+        let mut store = |name| Store { table: Some(run.table(name)), changes: Vec::new() };
+        let world = World {
+            storage: store("storage"),
+            balances: store("balance"),
+            code_sizes: store("code_size"),
+            code_hashes: store("code_hash"),
+            ..World::default()
+        };
+        if let Some(given) = run.given {
+            let (caller, value) =
+                (run.terms.word(to_ubig(given.caller.into_word().into())), run.terms.word(to_ubig(given.value)));
+            return (Message { calldata: run.known_data(&given.calldata), caller, value }, 0, world);
+        }
+        let (calldata, table) = run.calldata(self.declared.function);
+        run.note(
+            AssumptionKind::Environment,
+            "the fork is Cancun or later, and the call starts a transaction's use of this contract",
+        );
+        run.note(AssumptionKind::Resources, "there is enough gas, and calldata and returned data are under 16 MiB");
+        run.note(
+            AssumptionKind::NoCollisions,
+            "no hashes collide, and no array or struct reaches as far as another variable's slots",
+        );
+        (Message { calldata, caller: run.any("caller", 160), value: run.any("value", 256) }, table, world)
+    }
+
+    fn check_end(&self, run: &mut Run<'_>, message: &Message, world: &World, end: &End) -> Result<(), Error> {
+        let ([_, ensures, invariants], State { path, pc, late_writes, .. }) = (self.conditions, &end.state);
+        let ensures = ensures.iter().enumerate().map(|(at, condition)| (condition, Breach::Ensures(at)));
+        let invariants = invariants.iter().enumerate().map(|(at, condition)| (condition, Breach::Invariant(at)));
+        for (condition, breach) in ensures.chain(invariants.filter(|_| !end.is_reverted)) {
+            let fails = View::new(run, self.declared, message, world, Some(end)).fails(condition)?;
+            run.file(*path, *pc, fails, Goal::Spec(breach));
+        }
+        for &forbidden in &self.spec.forbid {
+            let happens = match forbidden {
+                Forbidden::Assert | Forbidden::Panic if end.is_reverted => {
+                    is_panic(run, end, forbidden == Forbidden::Assert)
+                }
+                Forbidden::Reentrancy if !end.is_reverted => {
+                    let reason = Reason::opaque(
+                        "after a call, the code writes storage that a function outside its lock could write during the call",
+                    );
+                    run.file(
+                        *path,
+                        *pc,
+                        late_writes[1],
+                        Goal::Cut(reason.hint("Write before the call, or lock that function too.")),
+                    );
+                    late_writes[0]
+                }
+                _ => Terms::FALSE,
+            };
+            run.file(*path, *pc, happens, Goal::Spec(Breach::Forbidden(forbidden)));
+        }
+        Ok(())
+    }
+
+    /// The rule that `breach` breaks, what holds if it cannot happen, and what is wrong if it does.
+    pub fn describe(&self, breach: Breach) -> (&'static str, String, String) {
+        let (rule, holds, fails) = match breach {
+            Breach::Ensures(at) | Breach::Invariant(at) => {
+                let (rule, list) = if breach == Breach::Ensures(at) { ("ensures", 1) } else { ("invariant", 2) };
+                let text = &self.conditions[list][at].text;
+                return (rule, format!("`{text}` holds after the call"), format!("`{text}` fails after the call"));
+            }
+            Breach::Differs(what) => {
+                return (
+                    "equivalent_to",
+                    format!("the two agree on {what}"),
+                    format!("the two contracts disagree on {what}"),
+                );
+            }
+            Breach::Forbidden(rule @ Forbidden::Assert) => (rule, "no assertion fails here", "an assertion fails"),
+            Breach::Forbidden(rule @ Forbidden::Panic) => (rule, "this is not a panic", "the contract panics"),
+            Breach::Forbidden(rule @ Forbidden::Selfdestruct) => {
+                (rule, "this SELFDESTRUCT is unreachable", "the contract destroys itself")
+            }
+            Breach::Forbidden(rule @ Forbidden::Delegatecall) => {
+                (rule, "the caller cannot choose this delegate", "the caller chooses code that runs as the contract")
+            }
+            Breach::Forbidden(rule @ Forbidden::Reentrancy) => (
+                rule,
+                "no write follows a call that could re-enter",
+                "storage is written after a call that could re-enter",
+            ),
+        };
+        (rule.name(), holds.to_owned(), fails.to_owned())
+    }
+
+    pub fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Report<EvmCounterexample> {
+        let (run, mut ledger) = (&mut attempt.run, Ledger::default());
+        let entries = std::mem::take(&mut run.entries);
+        let goals: Vec<Term> = entries.iter().map(|entry| entry.0).chain(run.premises.clone()).collect();
+        run.hash_laws(&goals).into_iter().chain(run.premises.clone()).for_each(|premise| ledger.assume(premise));
+        let this = run.inputs.iter().find(|input| input.0 == "this").map(|input| input.1);
+        if let Some(this) = this.filter(|_| !run.tables[1].entries.is_empty()) {
+            let funds = run.read_table(1, this);
+            ledger.assume(run.terms.bv_ule(attempt.message.value, funds));
+        }
+        run.preferences.iter().for_each(|&preference| ledger.prefer(preference));
+        for (word, usual) in [Some(attempt.message.caller), this].into_iter().flatten().zip(USUAL_ADDRESSES) {
+            let usual = run.terms.word(usual);
+            ledger.prefer(run.terms.eq(word, usual));
+        }
+        run.tables
+            .iter()
+            .flat_map(|table| &table.entries)
+            .flat_map(|entry| [entry.0, entry.1])
+            .for_each(|term| ledger.probe(term));
+        if let Some(needed) = attempt.needed {
+            ledger.must_be_possible(
+                needed,
+                Reason::vacuous("every such call reverts, so there is no result to speak of")
+                    .hint("Check `function` and `requires`."),
+            );
+        }
+        for (condition, goal, trail) in entries {
+            let span = self.code.span(&trail);
+            match goal {
+                Goal::Spec(breach) => {
+                    let (rule, statement, _) = self.describe(breach);
+                    ledger.must_be_impossible(condition, Claim::new(rule, statement, span));
+                }
+                Goal::Relied(what) => ledger.must_be_impossible(condition, Claim::new("executor", what, span)),
+                Goal::Cut(reason) => {
+                    ledger.unknown_if_possible(condition, if reason.span.is_some() { reason } else { reason.at(span) })
+                }
+            }
+        }
+        let (mut terms, assumptions) = (std::mem::take(&mut run.terms), std::mem::take(&mut run.assumptions));
+        let replay = |terms: &Terms, model: &_, _: &_| self.replay(&self.input(&attempt, terms, model)?, cx).ok()?;
+        ledger.conclude_with(&mut terms, effort, cx, replay).assuming(assumptions)
+    }
+}
+
+fn explore(run: &mut Run<'_>, plan: Plan<'_>, message: &Message, start: State) -> Result<(Vec<End>, bool), Failure> {
+    let mut explorer = Explorer::new(run, plan, message);
+    explorer.explore(start).map_err(Failure::Exhausted)?;
+    Ok((explorer.ends, explorer.was_bounded))
+}
+
+/// When the data of a revert is a Panic. One that is passed on from a callee is not the contract's own.
+fn is_panic(run: &mut Run<'_>, end: &End, is_assertion: bool) -> Term {
+    let (path, size) = (end.state.path, run.terms.word(36u8));
+    let is_passed_on = end.output.size == end.state.returned.size && end.state.calls > 0;
+    if is_passed_on {
+        return Terms::FALSE;
+    }
+    let mut is_panic = run.terms.eq(end.output.size, size);
+    if is_panic != Terms::FALSE {
+        let [first, code] =
+            [0u8, 4].map(|index| run.terms.word(index)).map(|index| run.read_slice(path, &end.output, index));
+        let (selector, wanted, one) =
+            (run.terms.extract(first, 255, 224), run.terms.bits(32, PANIC), run.terms.word(1u8));
+        let parts = [
+            is_panic,
+            run.terms.eq(selector, wanted),
+            if is_assertion { run.terms.eq(code, one) } else { Terms::TRUE },
+        ];
+        is_panic = run.terms.all(parts);
+    }
+    is_panic
+}
+
+/// Files that `twin`, a path of the other contract within the path of `end`, has the same effect.
+fn compare(run: &mut Run<'_>, end: &End, twin: &End) {
+    let (path, pc) = (twin.state.path, end.state.pc);
+    if end.state.calls + twin.state.calls > 0 {
+        return run.file(
+            path,
+            pc,
+            Terms::TRUE,
+            Goal::Cut(Reason::unsupported("calls to other contracts are not compared")),
+        );
+    }
+    let differs = |run: &mut Run<'_>, a: Term, b: Term, what| {
+        let differs = run.terms.ne(a, b);
+        run.file(path, pc, differs, Goal::Spec(Breach::Differs(what)));
+    };
+    differs(run, run.terms.bool(end.is_reverted), run.terms.bool(twin.is_reverted), "whether the call reverts");
+    differs(run, end.output.size, twin.output.size, "the returned data");
+    let indices = match run.terms.small(end.output.size).filter(|&size| size <= 4096 || run.given.is_some()) {
+        Some(size) => (0..size.min(1 << 20)).step_by(32).map(|index| run.terms.word(index)).collect(),
+        None => vec![run.any("an offset in the returned data", 34)],
+    };
+    for index in indices {
+        let [a, b] = [end, twin].map(|one| run.read_slice(path, &one.output, index));
+        differs(run, a, b, "the returned data");
+    }
+    if !end.is_reverted && !twin.is_reverted {
+        let stores = [end, twin].map(|one| &one.state.world.storage);
+        let is_plain = stores.iter().all(|store| store.keys().count() == store.changes.len());
+        let keys: Vec<Term> =
+            if is_plain { stores.iter().flat_map(|store| store.keys()).collect() } else { Vec::new() };
+        run.file(
+            path,
+            pc,
+            run.terms.bool(!is_plain),
+            Goal::Cut(Reason::bound("storage that a loop writes is not compared")),
+        );
+        for key in keys {
+            let [a, b] = stores.map(|store| run.load(store, key));
+            differs(run, a, b, "storage");
+        }
+    }
+}

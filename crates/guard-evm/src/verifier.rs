@@ -1,0 +1,128 @@
+//! A compiled spec, and the attempts that decide it.
+
+use guard_core::{Context, Error, Kind, NoDetails, Reason, ReasonKind, Report, Status, Verdict, Verifier};
+use guard_expr::Condition;
+use guard_smt::{Decision, Effort};
+
+use crate::calldata::{self, Scalar, Shape};
+use crate::code::Code;
+use crate::conditions::Declared;
+use crate::question::{Attempt, Failure, Question};
+use crate::{Bytecode, EvmCounterexample, EvmSpec};
+
+/// The turns of the first unrolling, of the one after invariants have failed, and of the last.
+const TURNS: [u32; 3] = [3, 34, 300];
+const LONGEST_CODE: usize = 1 << 20;
+
+/// A compiled [`EvmSpec`].
+#[derive(Debug)]
+pub struct EvmVerifier {
+    spec: EvmSpec,
+    conditions: [Vec<Condition>; 3],
+    for_any: Vec<(String, Scalar)>,
+}
+
+impl Verifier for EvmVerifier {
+    const KIND: Kind = Kind::Evm;
+    type Artifact = Bytecode;
+    type Spec = EvmSpec;
+    type Counterexample = EvmCounterexample;
+    type Details = NoDetails;
+
+    fn new(spec: EvmSpec) -> Result<Self, Error> {
+        let conditions = [
+            Condition::parse_all(&spec.requires, "requires")?,
+            Condition::parse_all(&spec.ensures, "ensures")?,
+            Condition::parse_all(&spec.invariant, "invariant")?,
+        ];
+        let declare = |text: &String| {
+            let declared = text
+                .trim()
+                .split_once(' ')
+                .and_then(|(kind, name)| Some((name.trim().to_owned(), Scalar::parse(kind)?)));
+            declared
+                .ok_or_else(|| Error::new(format!("for_any: `{text}` is not a type and a name, like `address holder`")))
+        };
+        Ok(Self { for_any: spec.for_any.iter().map(declare).collect::<Result<_, _>>()?, conditions, spec })
+    }
+
+    fn spec(&self) -> &EvmSpec {
+        &self.spec
+    }
+
+    fn check(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
+        let spec = &self.spec;
+        self.with_question(artifact, |question| {
+            if spec.ensures.is_empty()
+                && spec.invariant.is_empty()
+                && spec.forbid.is_empty()
+                && spec.equivalent_to.is_none()
+                && !spec.terminates
+            {
+                return Ok(Report::unknown(
+                    Reason::vacuous("the spec asks nothing")
+                        .hint("Give `ensures`, `invariant`, `forbid` or `equivalent_to`."),
+                ));
+            }
+            match decide(question, cx) {
+                Ok(report) => Ok(report),
+                Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
+                Err(Failure::Malformed(error)) => Err(error),
+            }
+        })
+    }
+
+    fn replay(&self, artifact: &Bytecode, counterexample: &EvmCounterexample, cx: &Context) -> Result<bool, Error> {
+        self.with_question(artifact, |question| Ok(question.replay(counterexample, cx)?.is_some()))
+    }
+}
+
+impl EvmVerifier {
+    fn with_question<T>(
+        &self,
+        artifact: &Bytecode,
+        act: impl FnOnce(&Question<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if [artifact].into_iter().chain(&self.spec.equivalent_to).any(|one| one.hex.len() > LONGEST_CODE) {
+            return Err(Error::new(format!("bytecode may have at most {} KiB", LONGEST_CODE >> 10)));
+        }
+        let function = self.spec.function.as_ref().map(|text| calldata::function(text, artifact)).transpose()?;
+        let shapes: Vec<Shape> =
+            function.iter().flat_map(|function| &function.inputs).map(Shape::of).collect::<Result<_, _>>()?;
+        let function = function.as_ref().map(|function| (function, &shapes[..]));
+        let declared = Declared { function, for_any: &self.for_any, layout: artifact.storage_layout.as_ref() };
+        let (code, other) = (Code::new(artifact), self.spec.equivalent_to.as_ref().map(Code::new));
+        act(&Question { spec: &self.spec, code: &code, other: other.as_ref(), declared, conditions: &self.conditions })
+    }
+}
+
+/// Unrolls a little, then looks for invariants, then unrolls further.
+fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
+    let (mut is_not_empty, mut bounded) = (false, None);
+    for turns in [Some(TURNS[0]), None, Some(TURNS[1]), Some(TURNS[2])] {
+        let part = if turns.is_some() { cx.slice(cx.budget.remaining()) } else { cx.slice(cx.budget.remaining() / 3) };
+        let attempt = match question.attempt(turns, None, &part) {
+            Err(Failure::Exhausted(_)) if bounded.is_some() => continue,
+            other => other?,
+        };
+        // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
+        is_not_empty = is_not_empty || (attempt.was_bounded && turns.is_some() && has_a_run(&attempt, cx));
+        let is_last = turns.is_some() && !attempt.was_bounded;
+        let report =
+            question.conclude(attempt, if is_last || turns.is_none() { Effort::Full } else { Effort::Quick }, &part);
+        if is_last || report.status() == Status::Refuted || (report.is_proved() && (is_not_empty || turns.is_some())) {
+            return Ok(report);
+        }
+        if turns.is_some()
+            && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound))
+        {
+            bounded = Some(report);
+        }
+    }
+    Ok(bounded.unwrap_or_else(|| Report::unknown(guard_core::Exhausted::Time)))
+}
+
+fn has_a_run(attempt: &Attempt<'_>, cx: &Context) -> bool {
+    let facts: Vec<_> = attempt.run.premises.iter().copied().chain(attempt.needed).collect();
+    matches!(guard_smt::Question::new(&facts).decide(&attempt.run.terms, Effort::Quick, cx), Decision::Possible(_))
+}

@@ -1,0 +1,194 @@
+//! The EVM's operations on 256-bit words, as terms. On constants they fold, which is how a replay computes.
+
+use alloy_primitives::U256;
+use guard_smt::dashu_base::{BitTest, PowerOfTwo};
+use guard_smt::{Op, Term, Terms, UBig, Value};
+
+pub(crate) fn to_u256(value: &Value) -> Option<U256> {
+    U256::try_from_le_slice(&value.as_bits()?.unsigned().to_le_bytes())
+}
+
+pub(crate) fn to_ubig(value: U256) -> UBig {
+    UBig::from_le_bytes(value.as_le_slice())
+}
+
+/// Words in a [`Terms`].
+pub(crate) trait Words {
+    fn word(&mut self, value: impl Into<UBig>) -> Term;
+    fn known(&self, word: Term) -> Option<U256>;
+    /// The value, if it is known and could be an offset.
+    fn small(&self, word: Term) -> Option<usize>;
+    fn widen(&mut self, narrow: Term) -> Term;
+    fn plus(&mut self, word: Term, constant: usize) -> Term;
+    fn is_set(&mut self, word: Term) -> Term;
+    /// Byte `index` of `word`, from the most significant.
+    fn byte(&mut self, word: Term, index: Term) -> Term;
+    /// The bytes, first to last, as one bit-vector.
+    fn join(&mut self, bytes: &[Term]) -> Option<Term>;
+    /// The result of `opcode` on `args`, which are in the order that it pops them. `None` if that has no term.
+    fn compute(&mut self, opcode: u8, args: &[Term]) -> Option<Term>;
+}
+
+impl Words for Terms {
+    fn word(&mut self, value: impl Into<UBig>) -> Term {
+        self.bits(256, value)
+    }
+
+    fn known(&self, word: Term) -> Option<U256> {
+        to_u256(self.value(word)?)
+    }
+
+    fn small(&self, word: Term) -> Option<usize> {
+        self.as_u64(word).filter(|&value| value < 1 << 40).map(|value| value as usize)
+    }
+
+    fn widen(&mut self, narrow: Term) -> Term {
+        self.resize_unsigned(narrow, 256)
+    }
+
+    fn plus(&mut self, word: Term, constant: usize) -> Term {
+        let constant = self.word(constant);
+        if self.as_u64(constant) == Some(0) { word } else { self.bv_add(word, constant) }
+    }
+
+    fn is_set(&mut self, word: Term) -> Term {
+        let is_zero = self.is_zero(word);
+        self.not(is_zero)
+    }
+
+    fn byte(&mut self, word: Term, index: Term) -> Term {
+        if let Some(index @ ..32) = self.small(index) {
+            return self.extract(word, 255 - 8 * index as u32, 248 - 8 * index as u32);
+        }
+        let eight = self.word(8u8);
+        let count = self.bv_mul(index, eight);
+        let moved = self.bv_shl(word, count);
+        self.extract(moved, 255, 248)
+    }
+
+    fn join(&mut self, bytes: &[Term]) -> Option<Term> {
+        bytes.iter().rev().copied().reduce(|low, high| self.concat(high, low))
+    }
+
+    fn compute(&mut self, opcode: u8, args: &[Term]) -> Option<Term> {
+        let flag = match (opcode, args) {
+            (0x10, &[a, b]) | (0x11, &[b, a]) => self.bv_ult(a, b),
+            (0x12, &[a, b]) | (0x13, &[b, a]) => self.bv_slt(a, b),
+            (0x14, &[a, b]) => product_fits(self, a, b).unwrap_or_else(|| self.eq(a, b)),
+            (0x15, &[a]) => self.is_zero(a),
+            (0x16..=0x18, &[a, b]) if is_flag(self, a) && is_flag(self, b) => {
+                let (a, b) = (self.is_set(a), self.is_set(b));
+                [Self::and, Self::or, Self::ne][usize::from(opcode - 0x16)](self, a, b)
+            }
+            _ => return arithmetic(self, opcode, args),
+        };
+        Some(self.bool_to_bits(flag, 256))
+    }
+}
+
+fn is_flag(terms: &Terms, word: Term) -> bool {
+    terms.range(word).high.as_ref().is_some_and(|high| *high <= 1.into())
+}
+
+/// Solidity checks a product with `x * y / x == y`. A solver does far better with the exact product.
+fn product_fits(terms: &mut Terms, a: Term, b: Term) -> Option<Term> {
+    [(a, b), (b, a)].into_iter().find_map(|(quotient, y)| {
+        let quotient = if terms.op(quotient) == Op::Ite { terms.args(quotient)[2] } else { quotient };
+        let &[product, x] = terms.args(quotient).as_slice() else { return None };
+        let whole = arithmetic(terms, 0x04, &[product, x])?;
+        (terms.op(quotient) == Op::BvUdiv && terms.bv_mul(x, y) == product && (whole == a || whole == b)).then(|| {
+            let (by_zero, also_zero, limit) = (terms.is_zero(x), terms.is_zero(y), terms.int(UBig::ONE << 256));
+            let (x, y) = (terms.unsigned(x), terms.unsigned(y));
+            let exact = terms.mul(x, y);
+            let fits = terms.lt(exact, limit);
+            terms.ite(by_zero, also_zero, fits)
+        })
+    })
+}
+
+/// The bits of `word` that may be set.
+fn possible_ones(terms: &Terms, word: Term, depth: u32) -> UBig {
+    let args = terms.args(word);
+    let part = |at: usize| possible_ones(terms, args[at], depth + 1);
+    let all = UBig::ones(terms.range(word).high.as_ref().map_or(256, BitTest::bit_len));
+    let constant = |word: Term| Some(terms.value(word)?.as_bits()?.unsigned());
+    match terms.op(word) {
+        Op::Const(_) => constant(word).cloned().unwrap_or(all),
+        _ if depth > 4 => all,
+        Op::BvAnd => part(0) & part(1),
+        Op::BvOr => part(0) | part(1),
+        Op::BvAdd if (part(0) & part(1)).is_zero() => part(0) | part(1),
+        Op::BvMul if constant(args[1]).is_some_and(UBig::is_power_of_two) => (part(0) * part(1)) & UBig::ones(256),
+        _ => all,
+    }
+}
+
+fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
+    let zero = terms.word(0u8);
+    Some(match (opcode, args) {
+        (0x01, &[a, b]) => terms.bv_add(a, b),
+        (0x02, &[a, b]) => terms.bv_mul(a, b),
+        (0x03, &[a, b]) => terms.bv_sub(a, b),
+        (0x04..=0x07, &[a, b]) => {
+            let result =
+                terms.apply([Op::BvUdiv, Op::BvSdiv, Op::BvUrem, Op::BvSrem][usize::from(opcode - 4)], &[a, b]);
+            let by_zero = terms.is_zero(b);
+            terms.ite(by_zero, zero, result)
+        }
+        (0x08 | 0x09, &[a, b, modulus]) => {
+            let [a, b, wide] = [a, b, modulus].map(|word| terms.resize_unsigned(word, 512));
+            let exact = if opcode == 0x08 { terms.bv_add(a, b) } else { terms.bv_mul(a, b) };
+            let (remainder, by_zero) = (terms.bv_urem(exact, wide), terms.is_zero(modulus));
+            let remainder = terms.extract(remainder, 255, 0);
+            terms.ite(by_zero, zero, remainder)
+        }
+        (0x0a, &[base, exponent]) => return power(terms, base, exponent),
+        (0x0b, &[size, value]) => (0..31u32).fold(value, |other, bytes| {
+            let this = terms.word(bytes);
+            let is_this = terms.eq(size, this);
+            if is_this == Terms::FALSE {
+                return other;
+            }
+            let low = terms.extract(value, 8 * bytes + 7, 0);
+            let extended = terms.resize_signed(low, 256);
+            terms.ite(is_this, extended, other)
+        }),
+        (0x16, &[a, b]) => terms.bv_and(a, b),
+        // Packing fields into a slot is addition, which arithmetic can see through.
+        (0x17, &[a, b]) if (possible_ones(terms, a, 0) & possible_ones(terms, b, 0)).is_zero() => terms.bv_add(a, b),
+        (0x17, &[a, b]) => terms.bv_or(a, b),
+        (0x18, &[a, b]) => terms.bv_xor(a, b),
+        (0x19, &[a]) => terms.bv_not(a),
+        (0x1a, &[index, value]) => {
+            let (byte, limit) = (terms.byte(value, index), terms.word(32u8));
+            let (byte, is_within) = (terms.widen(byte), terms.bv_ult(index, limit));
+            terms.ite(is_within, byte, zero)
+        }
+        (0x1b..=0x1d, &[count, value]) => {
+            terms.apply([Op::BvShl, Op::BvLshr, Op::BvAshr][usize::from(opcode - 0x1b)], &[value, count])
+        }
+        (0x1e, &[value]) => (0..256u32).fold(terms.word(256u16), |lower, bit| {
+            let (least, zeros) = (terms.word(UBig::ONE << bit as usize), terms.word(255 - bit));
+            let is_below = terms.bv_ult(value, least);
+            terms.ite(is_below, lower, zeros)
+        }),
+        _ => return None,
+    })
+}
+
+fn power(terms: &mut Terms, base: Term, exponent: Term) -> Option<Term> {
+    let (zero, one) = (terms.word(0u8), terms.word(1u8));
+    Some(match (terms.known(base), terms.known(exponent)) {
+        (Some(base), Some(exponent)) => terms.word(to_ubig(base.wrapping_pow(exponent))),
+        (_, Some(count)) if count <= U256::from(8) => {
+            (0..count.to::<u8>()).fold(one, |product, _| terms.bv_mul(product, base))
+        }
+        (Some(base), _) if base.is_power_of_two() && base > U256::ONE => {
+            let (bits, limit) = (terms.word(base.trailing_zeros()), terms.word(256u16));
+            let (count, is_within) = (terms.bv_mul(exponent, bits), terms.bv_ult(exponent, limit));
+            let moved = terms.bv_shl(one, count);
+            terms.ite(is_within, moved, zero)
+        }
+        _ => return None,
+    })
+}

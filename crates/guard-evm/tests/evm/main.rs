@@ -1,0 +1,5 @@
+//! The opcodes and the counterexamples against `revm`, and the specs on compiled contracts.
+
+mod contracts;
+mod opcodes;
+mod oracle;

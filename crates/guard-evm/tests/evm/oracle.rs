@@ -1,0 +1,56 @@
+//! Running a call on `revm`.
+
+use guard_evm::{Address, Bytes, EvmCounterexample, U256};
+use revm::context::result::ExecutionResult;
+use revm::context::{BlockEnv, TxEnv};
+use revm::database::InMemoryDB;
+use revm::state::{AccountInfo, Bytecode};
+use revm::{Context, ExecuteEvm, MainBuilder, MainContext};
+
+pub struct Outcome {
+    pub is_reverted: bool,
+    pub output: Bytes,
+    /// The slots that the call changed, and their new values.
+    pub storage: Vec<(U256, U256)>,
+}
+
+/// Runs `call` on `code`. The block is the one that the call's environment describes.
+pub fn run(code: &[u8], call: &EvmCounterexample) -> Outcome {
+    let read = |name: &str| call.environment.get(name).copied().unwrap_or_default();
+    let this =
+        call.environment.get("this").map_or(Address::repeat_byte(0xc0), |word| Address::from_word((*word).into()));
+    let mut database = InMemoryDB::default();
+    let balance = read(&format!("balance({:#x})", read("this"))).saturating_sub(call.value);
+    database.insert_account_info(
+        this,
+        AccountInfo::from_bytecode(Bytecode::new_legacy(code.to_vec().into())).with_balance(balance),
+    );
+    database.insert_account_info(call.caller, AccountInfo::from_balance(call.value));
+    call.storage.iter().for_each(|(slot, word)| database.insert_account_storage(this, *slot, *word).unwrap());
+    let block = BlockEnv {
+        number: read("block_number"),
+        timestamp: read("timestamp"),
+        prevrandao: Some(read("prevrandao").into()),
+        beneficiary: Address::from_word(read("coinbase").into()),
+        gas_limit: 30_000_000,
+        ..BlockEnv::default()
+    };
+    let transaction = TxEnv::builder()
+        .caller(call.caller)
+        .to(this)
+        .value(call.value)
+        .data(call.calldata.clone())
+        .gas_limit(16_000_000);
+    let done = Context::mainnet()
+        .with_db(database)
+        .with_block(block)
+        .build_mainnet()
+        .transact(transaction.build_fill())
+        .unwrap();
+    let changed = done.state[&this].storage.iter().filter(|(_, slot)| slot.is_changed());
+    Outcome {
+        is_reverted: !matches!(done.result, ExecutionResult::Success { .. }),
+        output: done.result.output().cloned().unwrap_or_default(),
+        storage: changed.map(|(key, slot)| (*key, slot.present_value)).collect(),
+    }
+}
