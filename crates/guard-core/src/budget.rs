@@ -5,18 +5,36 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Stops checks from another thread. Clones share one flag.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+#[derive(Clone, Default)]
+pub struct Cancel {
+    flag: Arc<AtomicBool>,
+    poll: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
+
+impl std::fmt::Debug for Cancel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Cancel").field(&self.flag).finish()
+    }
+}
 
 impl Cancel {
+    /// The same flag, which is also raised once `poll` returns true. A check calls that whenever it reads its clock.
+    #[must_use]
+    pub fn polling(&self, poll: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { flag: Arc::clone(&self.flag), poll: Some(Arc::new(poll)) }
+    }
+
     /// Ends every check that holds this flag, as `unknown`.
     pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
+        self.flag.store(true, Relaxed);
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
+        if !self.flag.load(Relaxed) && self.poll.as_ref().is_some_and(|poll| poll()) {
+            self.cancel();
+        }
+        self.flag.load(Relaxed)
     }
 }
 

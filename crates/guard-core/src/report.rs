@@ -136,6 +136,23 @@ impl<C, D> Report<C, D> {
     }
 }
 
+impl<C: fmt::Display, D> Report<C, D> {
+    /// The verdict in plain text, for a model to act on.
+    pub fn feedback(&self) -> String {
+        match &self.outcome {
+            Outcome::Proved => "proved".to_owned(),
+            Outcome::Unknown(reason) => format!("unknown, so not shown to be safe: {reason}"),
+            Outcome::Refuted { counterexample, findings } => {
+                let line = |Finding { rule, message, span, hint }: &Finding| {
+                    let hint = hint.as_ref().map_or_else(String::new, |hint| format!(" {hint}"));
+                    format!("refuted ({rule}, {span}): {message}.{hint}\n")
+                };
+                format!("{}counterexample: {counterexample}", findings.iter().map(line).collect::<String>())
+            }
+        }
+    }
+}
+
 /// What every report says, whatever its kind.
 pub trait Verdict {
     /// Proved, refuted or unknown.

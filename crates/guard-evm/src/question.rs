@@ -115,7 +115,8 @@ impl<'a> Question<'a> {
         if run.given.is_some() {
             return Ok(false);
         }
-        let mut state = run.start(World::unknown(run, "after any call"), Path::default());
+        let after = World::unknown(run, "after any call");
+        let mut state = run.start(after, Path::default());
         for _ in 0..4 {
             state.events.push(([(); 4].map(|()| run.any("a topic", 256)).into(), run.any_data("an event", None).0));
         }

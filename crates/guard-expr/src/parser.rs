@@ -230,11 +230,15 @@ impl<'a> Parser<'a> {
             return Ok(ExprKind::Call(base, positional, keywords));
         }
         self.expect("[")?;
-        let (mut parts, mut count) = ([None, None, None], 0);
+        let (start, mut parts, mut count) = (self.start(), [None, None, None], 0);
         while count == 0 || (count < 3 && self.eat(":")) {
             let is_omitted = self.peek() == ":" || (count > 0 && self.peek() == "]");
             parts[count] = if is_omitted { None } else { Some(self.expression()?) };
             count += 1;
+        }
+        if count == 1 && self.eat(",") {
+            let items = parts[0].take().into_iter().chain(self.items("]", Self::expression)?).collect();
+            return Ok(ExprKind::Index(base, Box::new(self.node(start, ExprKind::Display(Collection::Tuple, items)))));
         }
         self.expect("]")?;
         Ok(match parts {

@@ -1,8 +1,10 @@
 //! The JSON form of a check: one request in, one response out.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use guard_core::solver::Solver;
 use guard_core::{Budget, Cancel, Context, Error, Kind, Span, Verifier, json};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -50,6 +52,11 @@ impl Response {
         Self { id: None, result: Err(error), elapsed: Duration::ZERO, certificate: None }
     }
 
+    /// The verdict, or the error, in plain text for a model to act on.
+    pub fn feedback(&self) -> String {
+        self.result.as_ref().map_or_else(|error| format!("error: {error}"), AnyReport::feedback)
+    }
+
     /// Checks `artifact`, and writes its certificate if there is a `store`. See [`Store::write`] for `number`.
     pub fn of<V: Verifier + 'static>(
         verifier: &V,
@@ -59,7 +66,7 @@ impl Response {
         number: Option<usize>,
     ) -> Self {
         cx.certify |= store.is_some();
-        let (started, result) = (Instant::now(), verifier.check(artifact, &cx));
+        let (started, result) = (Instant::now(), crate::check(verifier, artifact, &cx));
         let certificate =
             store.zip(result.as_ref().ok()).and_then(|(store, report)| store.write(verifier, artifact, report, number));
         Self { id: None, result: result.map(Erased::report::<V>), elapsed: started.elapsed(), certificate }
@@ -112,7 +119,7 @@ impl Serialize for Response {
 }
 
 /// Answers requests. One can serve many threads.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Runner {
     /// The files that requests may name.
     pub files: Files,
@@ -120,6 +127,8 @@ pub struct Runner {
     pub cancel: Option<Cancel>,
     /// Gets a certificate of each proof and refutation.
     pub store: Option<Store>,
+    /// The solver to ask, in place of the shared one.
+    pub solver: Option<Arc<dyn Solver>>,
 }
 
 impl Runner {
@@ -163,7 +172,8 @@ impl Task for Check<'_> {
     fn run<V: Verifier + 'static>(self) -> Result<Response, Error> {
         let Self { runner, request, number } = self;
         let budget = Budget::new(request.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis));
-        let cx = Context::new(runner.cancel.clone().into_iter().fold(budget, Budget::cancelled_by));
+        let mut cx = Context::new(runner.cancel.clone().into_iter().fold(budget, Budget::cancelled_by));
+        cx.solver.clone_from(&runner.solver);
         let artifact = runner.files.artifact(request.artifact)?;
         let verifier = V::new(runner.files.spec::<V>(request.spec.map_or("{}", RawValue::get))?)?;
         Ok(Response::of(&verifier, &artifact, cx, runner.store.as_ref(), number))

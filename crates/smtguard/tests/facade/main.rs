@@ -5,6 +5,7 @@ mod batch;
 mod certificates;
 mod command;
 mod corpus;
+mod gate;
 
 use std::io::Write;
 use std::path::Path;

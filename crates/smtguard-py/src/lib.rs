@@ -1,0 +1,121 @@
+//! The native half of the Python package: JSON in, JSON out, with the GIL released in between.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use smtguard::certificate::{Auditor, PublicKey, SigningKey, Store};
+use smtguard::solver::ProcessSolver;
+use smtguard::trace::AnswerMatch;
+use smtguard::{Cancel, Runner, Verdict};
+
+/// A check takes the GIL back this often, to see whether Ctrl-C was pressed.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+fn invalid(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// The answer to one request.
+#[pyclass(frozen)]
+struct Response(smtguard::Response);
+
+#[pymethods]
+impl Response {
+    fn verdict(&self) -> String {
+        self.0.result.as_ref().map_or_else(|_| "error".to_owned(), |report| report.status().to_string())
+    }
+
+    fn json(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0).map_err(invalid)
+    }
+
+    fn feedback(&self) -> String {
+        self.0.feedback()
+    }
+}
+
+/// Stops the checks that were given it, from any thread.
+#[pyclass(frozen)]
+#[derive(Default)]
+struct Stop(Cancel);
+
+#[pymethods]
+impl Stop {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn stop(&self) {
+        self.0.cancel();
+    }
+}
+
+/// Runs checks, with one pool of solvers.
+#[pyclass(frozen)]
+struct Engine(Arc<ProcessSolver>);
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(z3: Option<PathBuf>) -> Self {
+        Self(Arc::new(z3.map_or_else(ProcessSolver::default, ProcessSolver::new)))
+    }
+
+    fn run(
+        &self,
+        py: Python<'_>,
+        request: &str,
+        certificates: Option<PathBuf>,
+        key: Option<PathBuf>,
+        stop: Option<&Stop>,
+    ) -> PyResult<Response> {
+        let key = key.as_deref().map(SigningKey::read).transpose().map_err(invalid)?;
+        let interruption = Arc::new(OnceLock::new());
+        let (raised, due) = (Arc::clone(&interruption), Mutex::new(Instant::now() + SIGNAL_INTERVAL));
+        let cancel = stop.map(|stop| stop.0.clone()).unwrap_or_default().polling(move || {
+            let (mut due, now) = (due.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+            if now < *due {
+                return false;
+            }
+            *due = now + SIGNAL_INTERVAL;
+            Python::try_attach(|py| py.check_signals().err()).flatten().is_some_and(|error| raised.set(error).is_ok())
+        });
+        let store = certificates.map(|folder| Store { folder, key });
+        let runner = Runner { cancel: Some(cancel), store, solver: Some(self.0.clone()), ..Runner::default() };
+        let response = py.detach(|| runner.run_json(request, None));
+        interruption.get().map_or(Ok(Response(response)), |error| Err(error.clone_ref(py)))
+    }
+
+    /// Whether each bundle under `folder` passed, and its checks as JSON.
+    fn verify_all(&self, py: Python<'_>, folder: PathBuf, key: Option<PathBuf>) -> PyResult<Vec<(bool, String)>> {
+        let key = key.as_deref().map(PublicKey::read).transpose().map_err(invalid)?;
+        let auditor = Auditor { key, solver: Some(self.0.clone()), ..Auditor::default() };
+        let audits = py.detach(|| auditor.verify_all(&folder)).map_err(invalid)?;
+        audits.iter().map(|audit| Ok((audit.passed(), serde_json::to_string(audit).map_err(invalid)?))).collect()
+    }
+}
+
+/// Writes a new key to `path`, and returns the path of its public half.
+#[pyfunction]
+fn keygen(path: PathBuf) -> PyResult<PathBuf> {
+    SigningKey::generate().and_then(|key| key.write(&path)).map_err(invalid)
+}
+
+/// Whether the final answer of `solution` equals `expected`.
+#[pyfunction]
+fn answer_matches(py: Python<'_>, solution: &str, expected: &str) -> bool {
+    py.detach(|| smtguard::trace::check_answer(solution, expected) == AnswerMatch::Equal)
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Engine, Response, Stop, answer_matches, keygen};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
