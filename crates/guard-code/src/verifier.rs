@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use guard_core::{Context, Error, Kind, Reason, Report, Verifier};
+use guard_core::{Context, Error, Kind, Reason, Report, Span, Verifier};
 use guard_expr::Condition;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{PATIENT, Task, Trial, select};
 use crate::program::{Module, Program};
-use crate::syntax::{At, Expr, Name, Origin, lower_condition, spelled_without_dots};
+use crate::syntax::{At, Expr, Name, Origin, lower_condition, parse_annotation};
 use crate::{CodeSpec, Floats, Source};
 
 /// Arguments that break the spec.
@@ -99,11 +99,15 @@ impl Verifier for CodeVerifier {
         };
         let (requires, ensures, raises) =
             (list(&spec.requires, "requires")?, list(&spec.ensures, "ensures")?, list(&spec.raises, "raises")?);
-        let types = spec
-            .types
-            .iter()
-            .map(|(name, text)| Ok((name.clone(), state(&spelled_without_dots(text), format!("types.{name}"))?)))
-            .collect::<Result<_, Error>>()?;
+        let mut types = Vec::new();
+        for (name, text) in &spec.types {
+            let (field, origin) = (format!("types.{name}"), Origin::Spec(texts.len() as u32));
+            let malformed = || Error::new("expected a type").at(Span::new(text, 0..text.len()).in_field(&field));
+            let (expr, names) = parse_annotation(text, origin).ok_or_else(malformed)?;
+            let free = names.into_iter().map(|name| (name, At { origin, start: 0, end: text.len() as u32 })).collect();
+            types.push((name.clone(), Stated { text: text.clone(), expr, free }));
+            texts.push((field, text.clone()));
+        }
         let reference = spec.equivalent_to.as_ref().map(|source| source.parse_as(Origin::Reference)).transpose()?;
         Ok(Self { spec, requires, ensures, raises, types, reference, texts })
     }

@@ -85,30 +85,46 @@ impl Search<'_> {
         if !is_exact {
             self.try_inputs(if has_loops { 24 } else { 8 })?;
         }
-        let mut attempt = Attempt::new(task, run, Breadth::Likely, &self.share(3));
-        if run.has_floats() {
-            self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
-            self.try_inputs(200)?;
-            self.exhaust(run)?;
+        let (mut attempt, has_floats) = (Attempt::new(task, run), run.has_floats());
+        if has_loops {
+            attempt.infer(Breadth::Simple, &self.share(3));
         }
-        self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
-        self.try_inputs(if has_loops { 100 } else { 400 })?;
+        if has_floats {
+            self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+            self.try_inputs(100)?;
+            attempt.is_relaxed = true;
+            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(4))?;
+            self.try_inputs(600)?;
+            self.exhaust(run)?;
+        } else {
+            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(3))?;
+            self.try_inputs(if has_loops { 100 } else { 400 })?;
+        }
+        if has_loops && attempt.infer(Breadth::Likely, &self.share(3)) {
+            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(3))?;
+        }
         if !is_exact || self.is_hopeless() {
             self.unroll(3, Effort::Quick)?;
         }
-        if has_loops {
-            attempt = Attempt::new(task, run, Breadth::Wide, &self.share(2));
+        if has_loops && attempt.infer(Breadth::Wide, &self.share(2)) {
             self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
         }
         if !t.is_plain() {
             self.prove(&attempt, Depth::Deep, Effort::Quick, &self.share(3))?;
         }
-        self.exhaust(run)?;
+        if !has_floats {
+            self.exhaust(run)?;
+        }
         self.try_inputs(if self.is_hopeless() { 500 } else { 3_000 })?;
         if !is_exact {
             self.unroll(8, Effort::Quick)?;
         }
-        if self.doubt.as_ref().is_none_or(|doubt| matches!(doubt.kind, ReasonKind::Solver | ReasonKind::Budget)) {
+        if has_floats && !self.is_hopeless() {
+            self.prove(&attempt, Depth::Shallow, Effort::Full, &self.share(5))?;
+        }
+        if std::mem::take(&mut attempt.is_relaxed) && !self.is_hopeless()
+            || self.doubt.as_ref().is_none_or(|doubt| matches!(doubt.kind, ReasonKind::Solver | ReasonKind::Budget))
+        {
             self.prove(&attempt, Depth::Shallow, Effort::Full, &self.share(if is_exact { 1 } else { 2 }))?;
         }
         if !is_exact && !self.is_hopeless() {
@@ -184,7 +200,7 @@ impl Search<'_> {
                 Continue(())
             }
             // Terms that only approximate the preconditions cannot show that any input meets them.
-            Outcome::Proved if !attempt.run.is_exact() && !self.is_admitted && attempt.run.admitted != TRUE => {
+            Outcome::Proved if !attempt.is_exact() && !self.is_admitted && attempt.run.admitted != TRUE => {
                 self.find_admitted(attempt)?;
                 let reason =
                     Reason::vacuous("no input that satisfies the preconditions was found").hint("Check `requires`.");
@@ -204,8 +220,7 @@ impl Search<'_> {
                 (_, 0) => self.try_inputs(500)?,
                 _ => {
                     let run = self.task.explore(&t, Mode::Unrolled(most), cx).ok();
-                    let found =
-                        run.as_ref().and_then(|run| Attempt::new(self.task, run, Breadth::Likely, cx).witness(cx));
+                    let found = run.as_ref().and_then(|run| Attempt::new(self.task, run).witness(cx));
                     found.into_iter().try_for_each(|inputs| self.try_input(&inputs, BRIEF, cx))?;
                 }
             }
@@ -222,7 +237,7 @@ impl Search<'_> {
         })));
         let t = Logic::new(Terms::new(&cx));
         let Ok(run) = self.task.explore(&t, Mode::Unrolled(most), &cx) else { return Continue(()) };
-        self.prove(&Attempt::new(self.task, &run, Breadth::Likely, &cx), Depth::Shallow, effort, &cx)
+        self.prove(&Attempt::new(self.task, &run), Depth::Shallow, effort, &cx)
     }
 
     /// Runs every input, if there are few.

@@ -109,7 +109,7 @@ impl Task<'_> {
         match breach {
             Breach::Violation { rule, claim, at, .. } => {
                 let span = self.span(*at);
-                ledger.must_be_impossible(condition, Claim::new(*rule, format!("{claim} on line {}", span.line), span));
+                ledger.must_be_impossible(condition, Claim::new(*rule, format!("{claim} (line {})", span.line), span));
             }
             Breach::Unknown(stop) => ledger.unknown_if_possible(condition, self.reason(stop)),
         }
@@ -123,6 +123,8 @@ pub struct Attempt<'r> {
     invariants: Invariants<'r>,
     /// What is known of the end of each loop and recursion.
     endings: Vec<Ending>,
+    /// Whether floats are taken to be reals with rounding errors.
+    pub is_relaxed: bool,
 }
 
 impl Run<'_> {
@@ -140,7 +142,9 @@ impl Run<'_> {
                 Op::FpAdd | Op::FpSub | Op::FpMul | Op::FpDiv | Op::FpSqrt | Op::FpToReal | Op::FpToSigned(_)
             )
         };
-        t.has_floats.get() && self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_slow))
+        t.has_floats.get()
+            && (!self.exec.log.predicates.is_empty()
+                || self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_slow)))
     }
 
     pub fn sample(&self, model: &Model) -> Option<Vec<Sample>> {
@@ -189,20 +193,35 @@ impl Run<'_> {
 }
 
 impl<'r> Attempt<'r> {
-    pub fn new(task: &'r Task<'r>, run: &'r Run<'r>, breadth: Breadth, cx: &Context) -> Self {
-        let log = &run.exec.log;
-        let invariants = Invariants::find(run.exec.t, log, run.exec.premise, breadth, cx);
-        let endings = log.predicates.iter().map(|predicate| invariants.ending(predicate, cx)).collect();
-        Self { task, run, invariants, endings }
+    pub fn new(task: &'r Task<'r>, run: &'r Run<'r>) -> Self {
+        let (exec, predicates) = (&run.exec, &run.exec.log.predicates);
+        let endings = predicates.iter().map(|_| Ending::Unknown).collect();
+        Self { task, run, invariants: Invariants::new(exec.t, &exec.log, exec.premise), endings, is_relaxed: false }
+    }
+
+    /// Looks for more invariants, and says whether it found any.
+    pub fn infer(&mut self, breadth: Breadth, cx: &Context) -> bool {
+        let is_stronger = self.invariants.extend(breadth, cx);
+        for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&mut self.endings) {
+            if matches!(ending, Ending::Unknown) {
+                *ending = self.invariants.ending(predicate, cx);
+            }
+        }
+        is_stronger
     }
 
     /// `condition`, with the invariants and lemmas that bear on it.
     fn grounded(&self, condition: Term, depth: Depth, cx: &Context) -> Term {
-        let (t, premise) = (self.run.exec.t, self.run.exec.premise);
-        if (condition == FALSE && !t.terms().is_certifying()) || self.run.is_exact() {
+        let t = self.run.exec.t;
+        if (condition == FALSE && !t.terms().is_certifying()) || self.is_exact() {
             return condition;
         }
-        t.all(t.ground(&[&[premise, condition], &self.invariants.facts(condition)[..]].concat(), depth, &cx.budget))
+        let grounded = self.invariants.grounded(condition, depth, &cx.budget);
+        t.all(if self.is_relaxed { t.relaxed(&grounded) } else { grounded })
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.run.is_exact() && !self.is_relaxed
     }
 
     /// An input that may be admitted, if a model suggests one.
@@ -220,10 +239,10 @@ impl<'r> Attempt<'r> {
     pub fn conclude(&self, depth: Depth, effort: Effort, has_returned: bool, cx: &Context) -> Report<Refutation> {
         let (task, run, t, log) = (self.task, self.run, self.run.exec.t, &self.run.exec.log);
         let (mut ledger, ground) = (Ledger::default(), |condition: Term| self.grounded(condition, depth, cx));
-        if run.is_exact() {
+        if self.is_exact() {
             ledger.assume(run.exec.premise);
         }
-        if !has_returned && !(run.is_exact() && run.admitted == run.exec.premise) {
+        if !has_returned && !(self.is_exact() && run.admitted == run.exec.premise) {
             ledger.must_be_possible(
                 ground(run.admitted),
                 Reason::vacuous("no input satisfies the preconditions").hint("Check `requires`."),
@@ -245,7 +264,7 @@ impl<'r> Attempt<'r> {
             ledger.unknown_if_possible(ground(aliased.simplified()), reason.at(task.span(at)));
         }
         let mut assumptions = log.assumptions.clone();
-        self.file_induction(&mut ledger, &mut assumptions, ground);
+        self.file_induction(&mut ledger, &mut assumptions, cx);
         if let Err(exhausted) = cx.budget.check() {
             return Report::unknown(exhausted);
         }
@@ -255,7 +274,7 @@ impl<'r> Attempt<'r> {
         let mut tried: Vec<Vec<Sample>> = Vec::new();
         let report = ledger.conclude_with(&mut terms, effort, cx, |_, model, _| {
             let inputs = run.sample(model).filter(|inputs| !tried.contains(inputs))?;
-            let trial = task.trial(&inputs, if run.is_exact() { PATIENT } else { PATIENT / 16 }, cx);
+            let trial = task.trial(&inputs, if self.is_exact() { PATIENT } else { PATIENT / 16 }, cx);
             tried.push(inputs);
             if let Trial::Refuted(found) = trial {
                 Some(found.findings.clone()).map(|findings| (found, findings))
@@ -277,9 +296,9 @@ impl<'r> Attempt<'r> {
     }
 
     /// Files that each invariant holds, and that each loop and recursion ends or else is assumed to.
-    fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>, ground: impl Fn(Term) -> Term) {
+    fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>, cx: &Context) {
         let task = self.task;
-        for (predicate, is_inside, fails) in self.invariants.obligations() {
+        for (predicate, is_inside, fails) in self.invariants.obligations(&cx.budget) {
             let span = task.span(predicate.at);
             let claim = match (predicate.subject, is_inside) {
                 (Subject::Loop, false) => format!("the invariant of the loop on line {} holds on entry", span.line),
@@ -291,7 +310,7 @@ impl<'r> Attempt<'r> {
                     format!("the function on line {} returns what was inferred of its result", span.line)
                 }
             };
-            ledger.must_be_impossible(ground(fails), Claim::new("invariant", claim, span));
+            ledger.must_be_impossible(fails, Claim::new("invariant", claim, span));
         }
         for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&self.endings) {
             let (span, is_loop) = (task.span(predicate.at), predicate.subject == Subject::Loop);
@@ -299,7 +318,7 @@ impl<'r> Attempt<'r> {
                 format!("the {} on line {}", if is_loop { "loop" } else { "recursion of the function" }, span.line);
             match ending {
                 Ending::Proved(fails) | Ending::Deep(fails) => {
-                    ledger.must_be_impossible(ground(*fails), Claim::new("terminates", format!("{what} ends"), span))
+                    ledger.must_be_impossible(*fails, Claim::new("terminates", format!("{what} ends"), span))
                 }
                 Ending::Unknown if !is_loop => {
                     let reason =

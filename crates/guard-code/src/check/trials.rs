@@ -92,7 +92,8 @@ impl Inputs {
             8..12 => landmark + self.random.i8(-1..2),
             12..15 => self.random.u64(..=u64::try_from(landmark).unwrap_or(1 << 62)).into(),
             15..19 => self.random.u8(..if self.count < 100 { 13 } else { 130 }).into(),
-            _ if self.count < 40 || !self.chance(3) => self.random.u16(..2_000).into(),
+            _ if self.count < 40 || self.chance(2) => self.random.u16(..2_000).into(),
+            _ if self.chance(2) => (self.random.u64(..) >> self.random.u8(..40)).into(),
             _ => (IBig::ONE << self.random.choice([31, 53, 63, 64, 1100]).unwrap_or_default()) + self.random.u8(..2),
         };
         if self.chance(8) { -value } else { value }

@@ -106,7 +106,7 @@ impl Exec<'_> {
         at: crate::syntax::At,
         text: impl Fn(&Self) -> String,
     ) {
-        let broken = self.t.and_not(verdict.ends, verdict.holds);
+        let (broken, filed) = (self.t.and_not(verdict.ends, verdict.holds), self.log.duties.len());
         self.owe(broken, |this| {
             let text = text(this);
             let failure = match &verdict.exception {
@@ -115,6 +115,7 @@ impl Exec<'_> {
             };
             Breach::Violation { rule, claim: format!("{text} holds"), failure, at }
         });
+        self.log.duties[filed..].iter_mut().for_each(|duty| duty.goal = verdict.holds);
     }
 
     pub fn demand_contract(

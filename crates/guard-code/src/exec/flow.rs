@@ -138,7 +138,7 @@ impl Exec<'_> {
     /// Files that `broken` must not hold here.
     pub fn owe(&mut self, broken: Term, breach: impl FnOnce(&Self) -> Breach) {
         if broken != FALSE || self.is_recording(broken) {
-            let duty = Duty { path: self.whole_path(), broken, breach: breach(self) };
+            let duty = Duty { path: self.whole_path(), broken, goal: self.t.not(broken), breach: breach(self) };
             self.log.duties.push(duty);
         }
     }

@@ -41,6 +41,8 @@ pub enum Breach {
 pub struct Duty {
     pub path: Term,
     pub broken: Term,
+    /// What would rule that out, in the form that suggests invariants best.
+    pub goal: Term,
     pub breach: Breach,
 }
 

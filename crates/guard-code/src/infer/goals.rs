@@ -130,7 +130,7 @@ pub(super) fn suggestions(t: &Logic, log: &Log, premise: Term, breadth: Breadth,
     let stated = log.duties.iter().filter(|duty| {
         duty.broken != FALSE && (duty.broken != TRUE || matches!(duty.breach, Breach::Violation { .. }))
     });
-    let mut goals: Vec<(Term, Term)> = stated.map(|duty| (duty.path, t.not(duty.broken))).collect();
+    let mut goals: Vec<(Term, Term)> = stated.map(|duty| (duty.path, duty.goal)).collect();
     // Exceptions come first in the log, and postconditions say more.
     goals.sort_by_key(|goal| goal.1 == FALSE);
     let mut all: Vec<Vec<Term>> = vec![Vec::new(); log.predicates.len()];

@@ -361,6 +361,16 @@ impl<'a> Guessing<'a> {
                         every(len, &|_, item| t.le(item, counter));
                     }
                     every(t.plus(len, -1), &|position, item| t.le(item, at(t.plus(position, 1))));
+                    // In order, but for the one item that is on its way down.
+                    for &moving in changing
+                        .iter()
+                        .filter(|&&term| t.sort(term) == Sort::Int && self.is_closed(term) && term != len)
+                        .take(1)
+                    {
+                        every(t.plus(self.first(moving), 1), &|later, item| {
+                            t.or(t.eq(later, moving), t.every(later, |earlier| t.le(at(earlier), item)))
+                        });
+                    }
                 }
                 Sort::Str => every(len, &|_, item| t.is_positive(t.str_len(item))),
                 _ => {}

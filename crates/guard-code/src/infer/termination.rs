@@ -28,7 +28,7 @@ impl Invariants<'_> {
         }
         let is_recursion = predicate.subject == Subject::Arguments;
         let too_deep = t.and(predicate.assumed[0].path, t.le(t.int(SAFE_DEPTH), predicate.counter));
-        if is_recursion && self.is_impossible(too_deep, cx) {
+        if is_recursion && let Some(too_deep) = self.refuted(too_deep, too_deep, cx) {
             return Ending::Proved(too_deep);
         }
 
@@ -48,9 +48,7 @@ impl Invariants<'_> {
                 t.any(turns.iter().zip(&after).map(|(turn, &after)| t.and(turn.path, holds(after))))
             };
             let fails = on_a_turn(&|after| t.not(t.and(t.le(t.int(-1), measure), t.lt(after, measure))));
-            if !self.is_impossible(fails, cx) {
-                continue;
-            }
+            let Some(fails) = self.refuted(fails, fails, cx) else { continue };
             if !is_recursion {
                 return Ending::Proved(fails);
             }
@@ -62,7 +60,7 @@ impl Invariants<'_> {
             let is_slow = on_a_turn(&|after| {
                 t.and(t.lt(t.int(64), measure), t.lt(t.mul(measure, t.int(3)), t.mul(after, t.int(4))))
             });
-            let shrinks = !after.iter().any(is_steady) && (is_euclid || self.is_impossible(is_slow, cx));
+            let shrinks = !after.iter().any(is_steady) && (is_euclid || self.refuted(is_slow, is_slow, cx).is_some());
             return if shrinks { Ending::Deep(fails) } else { Ending::Unknown };
         }
         Ending::Unknown

@@ -3,7 +3,7 @@
 use guard_smt::{IBig, Op, RBig, Rounding, Sort, Term, Value};
 
 use crate::exec::{Exec, Flow, Val};
-use crate::logic::{FALSE, Logic, TRUE};
+use crate::logic::{FALSE, Logic, NEAREST, TRUE};
 use crate::syntax::{BinaryOp, CompareOp};
 
 /// Every integer up to this size is a float.
@@ -90,7 +90,7 @@ impl Logic {
         if t.is_constant(real) {
             return t.fp_from_real(real);
         }
-        t.abstracted("the nearest float", &[real], Sort::Float, |args, float| {
+        t.abstracted(NEAREST, &[real], Sort::Float, |args, float| {
             let marks = [0.0, 1.0, -1.0, 100.0, 1e9, -1e9, 1e19, -1e19, f64::MAX, -f64::MAX].into_iter();
             let keeps_order = |mark: f64| {
                 let (exact, mark) = (t.fp_to_real(t.ieee(mark)), t.ieee(mark));
@@ -105,7 +105,7 @@ impl Logic {
     }
 
     /// A finite float, rounded to an integer.
-    fn whole(&self, float: Term, rounding: Rounding) -> Term {
+    pub fn whole(&self, float: Term, rounding: Rounding) -> Term {
         let t = self;
         if t.is_real(float) {
             let (down, up) = (t.floor(float), t.neg(t.floor(t.neg(float))));

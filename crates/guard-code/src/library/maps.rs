@@ -21,7 +21,7 @@ impl Exec<'_> {
                 Val::Float(term) if !t.is_real(*term) => this.unsupported_if(t.fp_is_nan(*term), "NaN as a key")?,
                 Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Member(..) => {}
                 Val::Tuple(items, _) => {
-                    drop(this.every(items.len, items.most(), |this, at| {
+                    _ = (this.every(items.len, items.most(), |this, at| {
                         deeper(|| this.key(&items.get(t, at))).map(|_| TRUE)
                     })?)
                 }

@@ -50,6 +50,7 @@ struct Universal {
 pub(super) struct Grounding<'a> {
     pub t: &'a Logic,
     pub depth: Depth,
+    budget: &'a Budget,
     lemmas: Vec<Term>,
     pending: Vec<(Term, u8, u32)>,
     seen: FxHashMap<Term, u8>,
@@ -71,6 +72,7 @@ impl Logic {
         let mut grounding = Grounding {
             t: self,
             depth,
+            budget,
             lemmas: Vec::new(),
             pending: assertions.iter().map(|&assertion| (assertion, HOLDS, 0)).collect(),
             seen: FxHashMap::default(),
@@ -80,7 +82,7 @@ impl Logic {
             bounds: Vec::new(),
             replacements: Vec::new(),
         };
-        grounding.saturate(budget);
+        grounding.saturate();
         let all = [assertions, &grounding.lemmas].concat();
         self.terms_mut().substitute(&all, &grounding.replacements)
     }
@@ -145,8 +147,12 @@ impl Grounding<'_> {
         }
     }
 
-    fn saturate(&mut self, budget: &Budget) {
-        let (generations, most) = if self.depth == Depth::Deep { (3, 2_500) } else { (2, 600) };
+    fn has_room(&self) -> bool {
+        self.lemmas.len() < if self.depth == Depth::Deep { 2_500 } else { 600 } && self.budget.check().is_ok()
+    }
+
+    fn saturate(&mut self) {
+        let generations = if self.depth == Depth::Deep { 3 } else { 2 };
         let mut explained = 0;
         self.scan();
         for generation in 0..generations {
@@ -154,11 +160,11 @@ impl Grounding<'_> {
             loop {
                 let count = self.lemmas.len();
                 let mut at = 0;
-                while at < self.universals.len() && self.lemmas.len() < most && budget.tick().is_ok() {
+                while at < self.universals.len() && self.has_room() {
                     self.instantiate(at, generation);
                     at += 1;
                 }
-                while explained < self.aggregates.len() && self.lemmas.len() < most {
+                while explained < self.aggregates.len() && self.has_room() {
                     if self.aggregates[explained].2 < generations {
                         self.explain(explained);
                     }
@@ -217,17 +223,22 @@ impl Grounding<'_> {
         let t = self.t;
         for (slot, arg) in t.slots(term) {
             let filled = self.filled.entry(slot).or_default();
-            if !filled.iter().any(|known| known.0 == arg) {
+            if filled.len() < 64 && !filled.iter().any(|known| known.0 == arg) {
                 filled.push((arg, generation));
             }
+        }
+        if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0) = (t.op(term), &t.args(term)[..], generation) {
+            self.spell(term, a, b);
         }
         let Op::Apply(symbol) = t.op(term) else { return };
         self.aggregates.extend(t.as_aggregate(term).map(|aggregate| (aggregate, term, generation)));
         let axiom = t.axioms.borrow().get(&symbol).cloned();
-        if let Some(axiom) = axiom.filter(|_| generation < 4) {
+        if let Some(axiom) =
+            axiom.filter(|axiom| generation < if axiom.is_recursive { 2 } else { 4 } && self.has_room())
+        {
             let actual = Substitution::of(t, axiom.params.into_iter().zip(t.args(term).iter().copied()));
-            let is_fixed = t.is_fixed(symbol);
-            self.lemma(t.substitute(axiom.fact, &actual), generation + u32::from(!is_fixed || generation > 0));
+            let is_older = t.is_fixed(symbol) && generation == 0 && !axiom.is_recursive;
+            self.lemma(t.substitute(axiom.fact, &actual), generation + u32::from(!is_older));
         }
     }
 

@@ -39,6 +39,22 @@ impl Grounding<'_> {
         }
     }
 
+    /// Says where a constant character stands that a string holds, starts with or ends with, for quantifiers to see.
+    pub(super) fn spell(&mut self, test: Term, a: Term, b: Term) {
+        let t = self.t;
+        let (text, part) = if t.op(test) == Op::Contains { (a, b) } else { (b, a) };
+        if t.as_codes(part).is_none_or(|codes| codes.len() != 1) {
+            return;
+        }
+        let is_at = |position: Term| t.eq(t.char_at(text, position), part);
+        let same = match t.op(test) {
+            Op::Contains => t.not(t.every(t.str_len(text), |position| t.not(is_at(position)))),
+            Op::PrefixOf => is_at(t.int(0)),
+            _ => is_at(t.plus(t.str_len(text), -1)),
+        };
+        self.lemma(if t.op(test) == Op::Contains { t.implies(test, same) } else { t.eq(test, same) }, 0);
+    }
+
     /// Adds the lemmas of aggregate number `at`, alone and beside each earlier one.
     pub(super) fn explain(&mut self, at: usize) {
         let t = self.t;

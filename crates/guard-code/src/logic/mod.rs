@@ -6,6 +6,7 @@ mod binders;
 mod ground;
 mod lemmas;
 mod linear;
+mod relax;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use binders::{Aggregate, Substitution};
 pub use ground::Depth;
 use guard_smt::{IBig, Op, Range, Sort, Term, Terms, Value};
 pub use linear::Linear;
+pub use relax::NEAREST;
 use rustc_hash::FxHashMap;
 
 pub const TRUE: Term = Terms::TRUE;
@@ -27,6 +29,8 @@ pub type Symbol = u32;
 struct Axiom {
     params: Vec<Term>,
     fact: Term,
+    /// Whether it mentions another application of the same function.
+    is_recursive: bool,
 }
 
 /// An arena of terms.
@@ -139,13 +143,18 @@ impl Logic {
 
     /// A string's length, as arithmetic where the string's form gives it away.
     pub fn str_len(&self, text: Term) -> Term {
+        self.len_within(text, &mut 48)
+    }
+
+    fn len_within(&self, text: Term, fuel: &mut u32) -> Term {
+        *fuel = fuel.saturating_sub(1);
         match (self.op(text), &self.args(text)[..]) {
-            (Op::StrConcat, &[a, b]) if self.op(b) != Op::StrConcat => {
-                crate::syntax::deeper(|| self.add(self.str_len(a), self.str_len(b)))
+            (Op::StrConcat, &[a, b]) if *fuel > 0 => self.add(self.len_within(a, fuel), self.len_within(b, fuel)),
+            (Op::Ite, &[condition, a, b]) if *fuel > 0 => {
+                self.ite(condition, self.len_within(a, fuel), self.len_within(b, fuel))
             }
-            (Op::Substr, &[whole, start, count]) => {
-                let length = self.apply(Op::StrLen, &[whole]);
-                let taken = self.natural(self.min(count, self.sub(length, start)));
+            (Op::Substr, &[whole, start, count]) if *fuel > 0 => {
+                let taken = self.natural(self.min(count, self.sub(self.len_within(whole, fuel), start)));
                 self.ite(self.is_negative(start), self.int(0), taken)
             }
             _ => self.apply(Op::StrLen, &[text]),
@@ -271,7 +280,8 @@ impl Logic {
     /// Records that `fact` is true of `applied`, an unknown of distinct variables, whatever they are.
     pub fn axiom(&self, applied: Term, fact: Term) {
         if let Op::Apply(symbol) = self.op(applied) {
-            self.axioms.borrow_mut().insert(symbol, Axiom { params: self.args(applied).to_vec(), fact });
+            let is_recursive = self.has(fact, |part| part != applied && self.op(part) == Op::Apply(symbol));
+            self.axioms.borrow_mut().insert(symbol, Axiom { params: self.args(applied).to_vec(), fact, is_recursive });
         }
     }
 
@@ -292,6 +302,12 @@ impl Logic {
             symbol
         });
         self.apply(Op::Apply(symbol), args)
+    }
+
+    /// Whether `term` applies the function that [`abstracted`](Self::abstracted) knows as `name`.
+    fn is_named(&self, term: Term, name: &str) -> bool {
+        let key = (name.to_owned(), self.args(term).iter().map(|&arg| self.sort(arg)).collect());
+        self.named.borrow().get(&key).is_some_and(|&symbol| self.op(term) == Op::Apply(symbol))
     }
 
     /// Whether the symbol means the same in every state.

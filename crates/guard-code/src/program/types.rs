@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use guard_expr::Condition;
 use guard_smt::Value;
 
 use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Passing, StmtKind, UnaryOp, lower_condition};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Passing, StmtKind, UnaryOp, parse_annotation};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -201,15 +200,7 @@ impl Reading<'_, '_> {
     fn known(&mut self, annotation: &Expr) -> Option<Type> {
         let (head, args) = match &annotation.kind {
             ExprKind::None => return Some(Type::None),
-            ExprKind::Str(text) => {
-                let quoted = Condition::parse(&crate::syntax::spelled_without_dots(text), "").ok()?;
-                return Some(self.read(&lower_condition(
-                    &quoted,
-                    annotation.at.origin,
-                    annotation.at.start + 1,
-                    &mut Vec::new(),
-                )));
-            }
+            ExprKind::Str(text) => return Some(self.read(&parse_annotation(text, annotation.at.origin)?.0)),
             ExprKind::Binary(BinaryOp::Or, a, b) => return Some(union([self.read(a), self.read(b)])),
             ExprKind::Call(callee, args, _) => {
                 return match (self.program.path(callee)?.as_str(), &args[..]) {

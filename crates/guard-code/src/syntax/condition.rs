@@ -13,14 +13,6 @@ pub fn lower_condition(condition: &Condition, origin: Origin, offset: u32, free:
     Lowering { origin, offset, free }.expr(&condition.expr)
 }
 
-/// What stands for `...`, which conditions lack, in an annotation. It is as long.
-const DOTS: &str = "___";
-
-/// An annotation as a condition can spell it.
-pub fn spelled_without_dots(annotation: &str) -> String {
-    annotation.replace("...", DOTS)
-}
-
 struct Lowering<'a> {
     origin: Origin,
     offset: u32,
@@ -56,7 +48,6 @@ impl Lowering<'_> {
             Parsed::Float(text) => text.parse().map_or(ExprKind::Unsupported("this number"), ExprKind::Float),
             Parsed::Str(text) => ExprKind::Str(text.as_str().into()),
             Parsed::Bytes(_) => ExprKind::Unsupported("`bytes`"),
-            Parsed::Name(name) if name == DOTS => ExprKind::Ellipsis,
             Parsed::Name(name) => {
                 self.free.push((Name::new(name), at));
                 ExprKind::Name(Name::new(name))

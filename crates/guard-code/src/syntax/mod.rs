@@ -8,10 +8,10 @@ mod statements;
 
 use std::sync::Arc;
 
-pub use condition::{lower_condition, spelled_without_dots};
+pub use condition::lower_condition;
 pub use guard_expr::{BinaryOp, Collection, CompareOp, UnaryOp};
 use guard_smt::IBig;
-pub use parse::parse_module;
+pub use parse::{parse_annotation, parse_module};
 pub use rustpython_ruff_python_ast::name::Name;
 
 /// The text that a node came from.

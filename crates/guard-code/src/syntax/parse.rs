@@ -5,7 +5,7 @@ use rustpython_ruff_python_ast::token::TokenKind;
 use rustpython_ruff_python_parser::{Mode, lexer};
 use rustpython_ruff_text_size::Ranged;
 
-use super::{At, Name, Origin, Stmt, Usage};
+use super::{At, Expr, Name, Origin, Stmt, StmtKind, Usage};
 
 /// A longer source is refused.
 const LARGEST: usize = 16 << 20;
@@ -79,6 +79,14 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, 
         let statements = parsed.suite().iter().map(lower).collect();
         lowering.fault.map_or(Ok(statements), |(message, at)| Err(error(format!("syntax error: {message}"), at)))
     })
+}
+
+/// The annotation that `text` spells, and the names in it.
+pub fn parse_annotation(text: &str, origin: Origin) -> Option<(Expr, Vec<Name>)> {
+    match parse_module(&format!("({text})"), origin).ok()?.pop()? {
+        (Stmt { kind: StmtKind::Expr(expr), .. }, usage) => Some((expr, usage.mentioned)),
+        _ => None,
+    }
 }
 
 /// An upper bound on the depth of the tree, found without recursion.

@@ -1,27 +1,105 @@
 //! `guard code`.
 
+mod sarif;
+mod scan;
+
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use smtguard::code::CodeVerifier;
+use smtguard::Error;
+use smtguard::code::{CodeSpec, CodeVerifier, Floats, Source};
 
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a Python function
-    Code {
-        /// The file to check, or - for standard input
-        artifact: PathBuf,
-        #[command(flatten)]
-        options: Options,
-    },
+    /// Check a Python function against a contract, or every annotated function in files and folders
+    Code(Box<Args>),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Python files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The function, or Class.method [default: with a contract, the only one that no other calls; else all]
+    #[arg(long, short, value_name = "NAME")]
+    function: Option<String>,
+    /// A precondition
+    #[arg(long, short, value_name = "CONDITION", allow_hyphen_values = true)]
+    requires: Vec<String>,
+    /// A postcondition, in which `result` is what the function returns
+    #[arg(long, short, value_name = "CONDITION", allow_hyphen_values = true)]
+    ensures: Vec<String>,
+    /// Exceptions that may escape
+    #[arg(long, value_name = "EXCEPTION", value_delimiter = ',')]
+    raises: Vec<String>,
+    /// The type of a parameter that has no annotation
+    #[arg(long = "type", value_name = "NAME=TYPE", value_parser = named)]
+    types: Vec<(String, String)>,
+    /// A file with a function that must behave the same
+    #[arg(long, value_name = "FILE")]
+    equivalent_to: Option<PathBuf>,
+    /// What a float is [default: ieee]
+    #[arg(long, value_name = "KIND", value_parser = ["ieee", "real"])]
+    floats: Option<String>,
+    /// Demand a proof that every loop ends
+    #[arg(long)]
+    terminates: bool,
+    /// Print SARIF 2.1.0, for code scanning
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
+    /// The number of files to check at once [default: one a core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    options: Options,
+}
+
+fn named(text: &str) -> Result<(String, String), &'static str> {
+    let (name, annotation) = text.split_once(['=', ':']).ok_or("expected NAME=TYPE")?;
+    Ok((name.trim().to_owned(), annotation.trim().to_owned()))
+}
+
+/// Whether the spec is about one function, and not about each.
+fn is_particular(spec: &CodeSpec) -> bool {
+    let has_conditions = !(spec.requires.is_empty() && spec.ensures.is_empty() && spec.types.is_empty());
+    has_conditions || spec.function.is_some() || spec.equivalent_to.is_some()
+}
+
+impl Args {
+    fn spec(&self) -> Result<CodeSpec, Error> {
+        let mut spec = self.options.spec::<CodeVerifier>()?;
+        spec.function = self.function.clone().or(spec.function);
+        spec.requires.extend_from_slice(&self.requires);
+        spec.ensures.extend_from_slice(&self.ensures);
+        spec.raises.extend_from_slice(&self.raises);
+        spec.types.extend(self.types.iter().cloned());
+        spec.equivalent_to = self.equivalent_to.as_deref().map(check::read).transpose()?.or(spec.equivalent_to);
+        spec.floats =
+            self.floats.as_deref().map_or(spec.floats, |kind| if kind == "real" { Floats::Real } else { Floats::Ieee });
+        spec.terminates |= self.terminates;
+        Ok(spec)
+    }
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self::Code { artifact, options } = self;
-        let prepare = || Ok((check::read(&artifact)?, options.spec::<CodeVerifier>()?));
-        options.run::<CodeVerifier>(&artifact.to_string_lossy(), prepare)
+        let Self::Code(args) = self;
+        let (first, options) = (&args.paths[0], &args.options);
+        let spec = match args.spec() {
+            Ok(spec) => spec,
+            Err(error) => return options.run::<CodeVerifier>(&first.to_string_lossy(), || Err(error)),
+        };
+        let only: Option<Result<Source, Error>> =
+            (args.paths.len() == 1 && !first.is_dir()).then(|| check::read(first));
+        let has_several = |source: &Source| source.functions().is_ok_and(|all| all.len() > 1);
+        match only {
+            Some(source) if !args.sarif && (is_particular(&spec) || !source.as_ref().is_ok_and(has_several)) => {
+                options.run::<CodeVerifier>(&first.to_string_lossy(), || Ok((source?, spec)))
+            }
+            only => scan::run(&args, &spec, only.as_ref()),
+        }
     }
 }
