@@ -27,7 +27,7 @@ pub struct Definition {
     pub name: String,
     /// The place of its name.
     pub span: Span,
-    /// Whether each parameter has a type, as a check needs.
+    /// Whether each parameter has a type, as a check needs. A method of `self` alone needs a return type.
     pub is_annotated: bool,
 }
 
@@ -59,11 +59,9 @@ impl Source {
             let function = found.function;
             let is_static =
                 function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
-            let is_annotated = function
-                .params
-                .iter()
-                .skip((found.class.is_some() && !is_static).into())
-                .all(|param| param.annotation.is_some());
+            let params = function.params.get((found.class.is_some() && !is_static).into()..).unwrap_or_default();
+            let says_nothing = params.is_empty() && found.class.is_some() && function.returns.is_none();
+            let is_annotated = !says_nothing && params.iter().all(|param| param.annotation.is_some());
             Definition {
                 name: found.name,
                 span: lines.span(function.at.start as usize..function.at.end as usize),

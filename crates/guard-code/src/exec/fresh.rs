@@ -172,6 +172,21 @@ impl Exec<'_> {
                 };
                 Val::choice(t, all.iter().enumerate().map(&mut case).collect::<Vec<_>>().into_iter())
             }
+            Type::Map(_, key, _)
+                if key.has(&|part| {
+                    matches!(
+                        part,
+                        Type::Any
+                            | Type::Opaque(_)
+                            | Type::Sequence(..)
+                            | Type::Map(..)
+                            | Type::Keyed(_)
+                            | Type::Object(..)
+                    )
+                }) =>
+            {
+                Val::Opaque("a dict or set whose keys are objects, or have no type".into())
+            }
             Type::Sequence(..) | Type::Map(..) | Type::Keyed(_) | Type::Object(..) => {
                 let data = deeper(|| self.fresh_data(of, label, args, made));
                 Val::Ref(self.allocate_family(args.to_vec(), data, made.are_copies))

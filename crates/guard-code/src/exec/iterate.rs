@@ -88,8 +88,8 @@ impl Exec<'_> {
                     object.clone(),
                     map.keys,
                 ),
-                Data::Object(class, _) if class.find("__getitem__").is_some() => {
-                    return self.unsupported("iterating through `__getitem__`");
+                Data::Object(class, _) if class.find("__getitem__").or(class.find("__iter__")).is_some() => {
+                    return self.unsupported("iterating over an instance of a class");
                 }
                 _ => return self.raise("TypeError", "the value is not iterable"),
             },

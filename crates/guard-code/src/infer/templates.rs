@@ -411,6 +411,31 @@ impl<'a> Guessing<'a> {
             }) {
                 found.push(self.every(list, seen, |_, item| occurs(within, item).unwrap_or(TRUE)));
             }
+            // The ends of a search have passed over what is too small or too large.
+            let wanted = predicate.fixed.scalars.iter().filter(|&&wanted| {
+                number < fixed && t.sort(wanted) == t.sort(item) && !t.is_constant(wanted) && wanted != list.len
+            });
+            let ends = changing.iter().filter(|&&end| t.sort(end) == Sort::Int && !self.is_closed(end));
+            for (&wanted, &end) in wanted.take(2).flat_map(|wanted| ends.clone().take(3).map(move |end| (wanted, end)))
+            {
+                found.push(self.every(list, list.len, |at, item| t.implies(t.lt(at, end), t.ne(item, wanted))));
+                found.push(self.every(list, list.len, |at, item| t.implies(t.lt(end, at), t.ne(item, wanted))));
+                found.push(self.every(list, list.len, |at, item| t.implies(t.le(end, at), t.ne(item, wanted))));
+            }
+            // A dict's values are where its keys were seen.
+            for pair in predicate.changing.lists.windows(2).filter(|pair| number < fixed && pair[0].len == pair[1].len)
+            {
+                if let (Some(key), Val::Int(_)) =
+                    (pair[0].item.term().filter(|&key| t.sort(key) == t.sort(item)), &pair[1].item)
+                {
+                    found.push(self.every(&pair[1], pair[1].len, |at, place| {
+                        t.and(
+                            t.is_index(place, list.len),
+                            t.eq(t.with(item, list.var, place), t.with(key, pair[0].var, at)),
+                        )
+                    }));
+                }
+            }
             for (key, has) in &predicate.changing.members {
                 let mut pairs = Vec::new();
                 if align(t, key, &list.item, &mut pairs) {

@@ -73,6 +73,7 @@ impl Exec<'_> {
             "math.e" => self.float(std::f64::consts::E).map(Val::Float),
             "math.inf" => self.float(f64::INFINITY).map(Val::Float),
             "math.nan" => self.float(f64::NAN).map(Val::Float),
+            "sys.platform" | "os.name" => Ok(Val::Str(t.abstracted(path, &[TRUE], guard_smt::Sort::Str, |_, _| TRUE))),
             "sys.maxsize" => Ok(Val::Int(t.int(i64::MAX))),
             "string.ascii_lowercase" => text(&[LOWERCASE]),
             "string.ascii_uppercase" => text(&[UPPERCASE]),

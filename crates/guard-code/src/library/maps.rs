@@ -21,9 +21,8 @@ impl Exec<'_> {
                 Val::Float(term) if !t.is_real(*term) => this.unsupported_if(t.fp_is_nan(*term), "NaN as a key")?,
                 Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Member(..) => {}
                 Val::Tuple(items, _) => {
-                    _ = (this.every(items.len, items.most(), |this, at| {
-                        deeper(|| this.key(&items.get(t, at))).map(|_| TRUE)
-                    })?)
+                    let check = |this: &mut Self, at| deeper(|| this.key(&items.get(t, at))).map(|_| TRUE);
+                    this.every(items.len, items.most(), check)?;
                 }
                 _ if this.kind(value).is_some_and(|kind| kind != Kind::FrozenSet)
                     && this.kind(value) != Some(Kind::Set) =>
@@ -44,10 +43,6 @@ impl Exec<'_> {
     fn entry(&mut self, object: &Ref, key: &Val) -> Flow<(Term, Term, Val)> {
         let (key, map) = (self.key(key)?, self.map(object).1);
         self.tick_for(map.keys.most().unwrap_or(0))?;
-        self.unsupported_if(
-            self.t.bool(map.keys.shapes().first().is_some_and(|key| matches!(key, Val::Opaque(_) | Val::Ref(_)))),
-            "such a key",
-        )?;
         let (has, at) = map.find(self.t, &key);
         Ok((has, at, map.values.get(self.t, at)))
     }

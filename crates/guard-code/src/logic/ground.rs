@@ -141,9 +141,14 @@ impl Logic {
 
 impl Grounding<'_> {
     pub fn lemma(&mut self, lemma: Term, generation: u32) {
-        if lemma != TRUE {
-            self.lemmas.push(lemma.simplified());
-            self.pending.push((lemma, HOLDS, generation));
+        self.consequence(TRUE, lemma, generation);
+    }
+
+    /// Adds that `fact` holds where `known` does, which has been taken note of already.
+    pub fn consequence(&mut self, known: Term, fact: Term, generation: u32) {
+        if fact != TRUE {
+            self.lemmas.push(self.t.implies(known, fact).simplified());
+            self.pending.push((fact, HOLDS, generation));
         }
     }
 
@@ -248,11 +253,17 @@ impl Grounding<'_> {
             let atom =
                 t.remembered((quantifier, quantifier, "whether a statement holds at every position"), Sort::Bool);
             self.replacements.push((quantifier, atom));
+            // What its body reads whatever the position is, other quantifiers may speak of.
+            t.walk(&t.args(quantifier)[2..], |part| {
+                let is_read = t.is_closed(part) && t.sort(part) != Sort::Bool;
+                self.pending.extend(is_read.then_some((part, HOLDS, generation)));
+                !is_read
+            });
         }
         if sign & FAILS != 0 {
             let witness = t.remembered((quantifier, quantifier, "a position at which it fails"), Sort::Int);
             let (count, body) = t.instance(quantifier, witness);
-            self.lemma(t.or(quantifier, t.and_not(t.is_index(witness, count), body)), generation);
+            self.consequence(t.not(quantifier), t.and_not(t.is_index(witness, count), body), generation);
         }
         if sign & HOLDS != 0 {
             self.universals.push(Universal { quantifier, generation, used: Vec::new() });
@@ -292,11 +303,10 @@ impl Grounding<'_> {
             let position = t.sum(&sum);
             used.push(sum);
             let known = t.grounding.borrow().instances.get(&(quantifier, position)).copied();
-            let lemma = known.unwrap_or_else(|| {
-                t.implies(t.and(quantifier, t.is_index(position, count)), t.instance(quantifier, position).1)
-            });
+            let lemma =
+                known.unwrap_or_else(|| t.implies(t.is_index(position, count), t.instance(quantifier, position).1));
             t.grounding.borrow_mut().instances.insert((quantifier, position), lemma);
-            self.lemma(lemma, generation + 1);
+            self.consequence(quantifier, lemma, generation + 1);
         }
     }
 }

@@ -34,7 +34,7 @@ impl Grounding<'_> {
                 let far = t.with(this, earlier, later);
                 let compared = t.apply(op, &if is_first { [this, far] } else { [far, this] });
                 let ordered = t.for_all(earlier, later, if is_weak { t.not(compared) } else { compared });
-                self.lemma(t.implies(quantifier, t.for_all(later, t.plus(count, 1), ordered)), 1);
+                self.consequence(quantifier, t.for_all(later, t.plus(count, 1), ordered), 1);
             }
         }
     }

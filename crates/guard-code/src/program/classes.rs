@@ -9,8 +9,20 @@ use super::{Global, LOADED, Program, names};
 use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper};
 
 /// The special methods that a class may define. Any other could change what an operator does.
-const HARMLESS: [&str; 8] =
-    ["__init__", "__post_init__", "__repr__", "__str__", "__doc__", "__len__", "__getitem__", "__contains__"];
+const HARMLESS: [&str; 12] = [
+    "__init__",
+    "__post_init__",
+    "__repr__",
+    "__str__",
+    "__doc__",
+    "__len__",
+    "__getitem__",
+    "__contains__",
+    "__iter__",
+    "__hash__",
+    "__enter__",
+    "__exit__",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -133,15 +145,24 @@ impl Program<'_> {
     }
 
     fn read_class(&self, def: &Arc<ClassDef>) -> Result<Class, &'static str> {
-        let paths: Vec<Name> = def.bases.iter().map(|base| self.path(base).unwrap_or_default()).collect();
+        let paths: Vec<Name> = def
+            .bases
+            .iter()
+            .map(|base| {
+                self.path(if let ExprKind::Index(generic, _) = &base.kind { generic } else { base }).unwrap_or_default()
+            })
+            .collect();
+        // An abstract method would keep the class from being instantiated.
+        let is_concrete = !self.text(def.at).contains("abstract");
         let (mut style, base) = match paths.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
             _ if def.has_keywords => return Err("a class with keyword arguments"),
-            [] | ["object"] => (Style::Plain, None),
+            [] | ["object" | "typing.Generic"] => (Style::Plain, None),
+            ["abc.ABC"] if is_concrete => (Style::Plain, None),
             ["typing.NamedTuple"] => (Style::NamedTuple, None),
             ["typing.TypedDict" | "typing_extensions.TypedDict"] => (Style::TypedDict, None),
             ["enum.Enum"] => (Style::Enum { is_mixed: false }, None),
             ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
-            [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
+            [_] => match self.class_named(&def.bases[0]).filter(|base| is_concrete && base.lineage().count() < 32) {
                 Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
                 Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => {
                     (Style::Plain, Some(base))

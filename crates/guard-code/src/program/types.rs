@@ -227,6 +227,8 @@ impl Reading<'_, '_> {
                 return Some(self.read(alias));
             }
             Some((name, Global::Undefined)) if name.len() == 1 => return Some(Type::Any),
+            // An import under `if TYPE_CHECKING:`.
+            Some((name, Global::Opaque(_))) if !args.is_empty() && name.starts_with(char::is_uppercase) => name.clone(),
             // A snippet often leaves out its `typing` imports.
             Some((name, Global::Undefined)) => name.clone(),
             _ => self.program.path(head)?,

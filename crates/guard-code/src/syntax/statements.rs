@@ -120,7 +120,6 @@ impl Lowering<'_> {
                 StmtKind::Pass
             }
             py::Stmt::Nonlocal(nonlocal) => {
-                self.refuse_unless(self.in_function, "`nonlocal` outside a function", at);
                 self.nonlocals.extend(nonlocal.names.iter().map(|name| name.id.clone()));
                 StmtKind::Pass
             }
