@@ -28,6 +28,8 @@ pub enum Source {
     Deque(Val, Seq),
     /// What was worked out ahead of time, and the heap at that time.
     Snapshot(Seq, Heap),
+    /// An iterator that a variable holds, and a list with an item for each use of it: whether that took all.
+    Kept(Rc<Source>, Ref),
     Enumerate(Rc<Source>, Term),
     Zip(Vec<Rc<Source>>),
     /// A source that has no filter, and its count at the start.
@@ -75,7 +77,7 @@ impl Exec<'_> {
     pub fn source(&mut self, value: &Val) -> Flow<Rc<Source>> {
         let t = self.t;
         Ok(Rc::new(match value {
-            Val::Iter(source) => return Ok(source.clone()),
+            Val::Iter(source) => return self.resumed(source),
             Val::Str(_) | Val::Tuple(..) | Val::Range(_) => Source::Items(value.clone()),
             Val::Ref(object) | Val::View(_, object) => match self.data(object) {
                 Data::Sequence(Kind::Deque, items) => Source::Deque(value.clone(), items),
@@ -125,6 +127,42 @@ impl Exec<'_> {
                 }
             }
         }))
+    }
+
+    /// `value`, in a form that a variable can hold.
+    pub(super) fn kept(&mut self, value: Val) -> Flow<Val> {
+        let Val::Iter(source) = &value else { return self.storable(value) };
+        // These have looked at more than the items that they are to yield.
+        let is_early = source.has(&mut |source| {
+            matches!(source, Source::Snapshot(..) | Source::Reversed(..) | Source::Zip(_) | Source::Kept(..))
+        });
+        match self.list(Seq::of(self.t, Vec::new())) {
+            Val::Ref(uses) if !is_early => Ok(Val::Iter(Rc::new(Source::Kept(source.clone(), uses)))),
+            _ => self.storable(value),
+        }
+    }
+
+    /// What is left of an iterator: all of it, or nothing.
+    fn resumed(&mut self, source: &Rc<Source>) -> Flow<Rc<Source>> {
+        let (t, Source::Kept(inner, uses)) = (self.t, &**source) else { return Ok(source.clone()) };
+        let earlier = self.listed(&Val::Ref(uses.clone()))?;
+        self.mutate_items(uses, |uses| uses.push(t, TRUE, &Val::Bool(FALSE)))?;
+        match earlier.exactly(t) {
+            Some([]) => Ok(inner.clone()),
+            Some([first, ..]) if first.condition() == TRUE => Ok(Rc::new(Source::Items(Val::tuple(t, Vec::new())))),
+            _ => self.unsupported("an iterator that has been partly used"),
+        }
+    }
+
+    /// Notes that a builtin has taken every item of `value`.
+    pub fn used_up(&mut self, value: &Val) -> Flow<()> {
+        let t = self.t;
+        if let Val::Iter(source) = value
+            && let Source::Kept(_, uses) = &**source
+        {
+            self.mutate_items(uses, |uses| uses.set(t, TRUE, t.int(0), &Val::Bool(TRUE)))?;
+        }
+        Ok(())
     }
 
     /// A set yields its members in any order. CPython's is known here only for the integers below 8.
@@ -231,6 +269,7 @@ impl Exec<'_> {
                 let most = extents.iter().filter_map(|(count, most)| most.or(t.most(*count))).min();
                 (extents.iter().map(|extent| extent.0).reduce(|a, b| t.min(a, b)).unwrap_or_else(|| t.int(0)), most)
             }
+            Source::Kept(..) => return self.unsupported("this use of an iterator"),
             _ => deeper(|| self.extent(&source.inner()[0]))?,
         })
     }
@@ -272,7 +311,7 @@ impl Exec<'_> {
                     this.assign(&of.clauses[0].target, item).and_then(|()| this.eval(&of.element))
                 })?
             }
-            Source::Filter(..) => return self.unsupported("`filter` here"),
+            Source::Filter(..) | Source::Kept(..) => return self.unsupported("this use of an iterator"),
         })
     }
 

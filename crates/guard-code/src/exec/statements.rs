@@ -32,7 +32,13 @@ impl Exec<'_> {
             }
             StmtKind::Assign(targets, value) => {
                 let is_unpacked = matches!(targets[..], [Expr { kind: ExprKind::Display(..), .. }]);
-                let value = if is_unpacked { self.eval_lazy(value)? } else { self.eval(value)? };
+                let value = match &targets[..] {
+                    _ if is_unpacked => self.eval_lazy(value)?,
+                    [Expr { kind: ExprKind::Name(_), .. }] => {
+                        self.eval_lazy(value).and_then(|value| self.kept(value))?
+                    }
+                    _ => self.eval(value)?,
+                };
                 targets.iter().try_for_each(|target| self.assign(target, value.clone()))
             }
             StmtKind::Declare(name, _, Some(value)) => {

@@ -64,7 +64,7 @@ pub enum Val {
     Ref(Ref),
     View(View, Ref),
     Callable(Rc<Callable>),
-    /// An iterator on its way to what consumes it. It is never stored.
+    /// An iterator on its way to what consumes it, or in a variable. No object holds one.
     Iter(Rc<Source>),
     /// Values of different kinds, each with the condition under which it is the one. Exactly one condition holds.
     Union(Rc<[(Term, Val)]>),
@@ -152,7 +152,7 @@ impl Val {
                 _ => Rc::ptr_eq(a, b),
             },
             (Self::Union(a), Self::Union(b)) => Rc::ptr_eq(a, b),
-            (Self::Iter(_), _) => false,
+            (Self::Iter(a), Self::Iter(b)) => Rc::ptr_eq(a, b),
             _ => std::mem::discriminant(self) == std::mem::discriminant(other) && self.term() == other.term(),
         }
     }

@@ -90,6 +90,7 @@ impl<'a> Invariants<'a> {
             let new = self.candidates(predicate, &guesses, cx);
             self.kept[at].extend(new);
         }
+        (0..predicates.len()).for_each(|at| self.prune_by_first_turn(at, cx));
         // A predicate that lost a candidate may make any other lose one.
         let (mut at, mut stable) = (0, 0);
         while stable < predicates.len() {
@@ -177,6 +178,27 @@ impl<'a> Invariants<'a> {
             if condition == FALSE { vec![FALSE] } else { self.posed(&[condition], root, self.breadth, &cx.budget) };
         let decision = Question::new(&posed).decide(&self.t.terms(), Effort::Quick, cx);
         (decision == Decision::Impossible).then(|| self.t.all(posed))
+    }
+
+    /// Drops the new quantified guesses that a loop's very first turn seems to break. Those are most of the wrong ones,
+    /// and the questions are small, since nothing has happened yet.
+    fn prune_by_first_turn(&mut self, at: usize, cx: &Context) {
+        let (t, predicate, mut done) = (self.t, &self.predicates[at], FxHashMap::default());
+        let (Subject::Loop, [entry, turn], 1) = (predicate.subject, &predicate.owed[..], self.predicates.len()) else {
+            return;
+        };
+        let known = self.known(&[turn.path], turn.path, Breadth::Simple);
+        let mut survives = |candidate: &Candidate| {
+            let first = known
+                .iter()
+                .copied()
+                .chain([t.not(candidate.owed[1])])
+                .map(|term| t.substitute_with(term, &entry.values, &mut done));
+            let grounded = t.ground(&first.collect::<Vec<_>>(), Depth::Shallow, &cx.budget);
+            !matches!(Question::new(&grounded).decide(&t.terms(), Effort::Quick, cx), Decision::Possible(_))
+        };
+        let is_open = |candidate: &Candidate| candidate.is_quantified && candidate.breadth == self.breadth;
+        self.kept[at].retain(|candidate| !is_open(candidate) || (cx.budget.check().is_ok() && survives(candidate)));
     }
 
     /// Drops the new candidates of predicate number `at` that do not follow from all that are kept.

@@ -165,21 +165,7 @@ impl<'a> Guessing<'a> {
     fn accumulation(&mut self, term: Term, step: Term) {
         let (t, counter, var, first) = (self.t, self.predicate.counter, self.t.index_var(), self.first(term));
         if let Some(each) = self.at_turn(step, var) {
-            let is_polynomial =
-                !t.has(each, |part| !matches!(t.op(part), Op::Const(_) | Op::Var(_) | Op::Add | Op::Sub | Op::Mul));
-            if is_polynomial && t.sort(term) == Sort::Int {
-                // Newton's series, up to the cubes.
-                let [a, b, c, d] = [0, 1, 2, 3].map(|turn| t.with(each, var, t.int(turn)));
-                let triple = |term: Term| t.mul(term, t.int(3));
-                let differences =
-                    [a, t.sub(b, a), t.sub(t.add(c, a), t.add(b, b)), t.sub(t.add(d, triple(b)), t.add(a, triple(c)))];
-                let (mut falling, mut total) = (t.int(1), t.int(0));
-                for (order, (difference, weight)) in differences.into_iter().zip([24, 12, 4, 1]).enumerate() {
-                    falling = t.mul(falling, t.plus(counter, -(order as i64)));
-                    total = t.add(total, t.mul(falling, t.mul(t.sum(&t.linear(difference)), t.int(weight))));
-                }
-                self.guesses.push(t.eq(t.mul(t.sub(term, first), t.int(24)), total));
-            }
+            self.guesses.extend(t.is_polynomial_sum(t.sub(term, first), var, counter, each));
             if self.breadth == Breadth::Wide {
                 self.guesses.push(t.eq(term, t.add(first, t.aggregate_of(Aggregate::Sum, var, counter, each))));
             }

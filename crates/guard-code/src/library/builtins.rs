@@ -184,7 +184,13 @@ impl Exec<'_> {
             (_, all) if matches!(module, "bisect" | "heapq" | "functools" | "operator" | "dict" | "itertools") => {
                 self.library(module, member, all)
             }
-            (_, all) => self.split_all(all, &mut |this, all| this.builtin(name, all)),
+            (_, all) => {
+                let value = self.split_all(all, &mut |this, all| this.builtin(name, all))?;
+                all.iter()
+                    .take(matches!(name, "sum" | "list" | "tuple" | "set").into())
+                    .try_for_each(|items| self.used_up(items))?;
+                Ok(value)
+            }
         }
     }
 
@@ -253,7 +259,8 @@ impl Exec<'_> {
                 }
             });
         };
-        let step = self.sweep(source, Order::Matters, &mut |_, item| Ok(Step::finding(TRUE, item)))?;
+        let source = if matches!(**source, Source::Kept(..)) { self.source(items)? } else { source.clone() };
+        let step = self.sweep(&source, Order::Matters, &mut |_, item| Ok(Step::finding(TRUE, item)))?;
         self.raise_if(
             if default.is_some() { FALSE } else { t.not(step.stop) },
             "StopIteration",

@@ -160,7 +160,11 @@ impl Grounding<'_> {
         let args = t.args(this);
         let (body, count, zero) = (args[0], t.natural(args[1]), t.zero_like(this));
         let value = |position: Term| t.body_at(body, position);
-        let range = t.range(value(t.index_var()));
+        let var = t.index_var();
+        if let Some(closed) = t.is_polynomial_sum(this, var, args[1], value(var)) {
+            self.lemma(t.or(t.is_negative(args[1]), closed), generation);
+        }
+        let range = t.range(value(var));
         let others = earlier.iter().filter(|&&other| t.args(other)[0] == body);
         for (other, from) in others.map(|&other| (other, t.natural(t.args(other)[1]))).chain([(zero, t.int(0))]) {
             let (gained, steps) = (t.sub(this, other), t.sub(count, from));

@@ -55,6 +55,36 @@ impl Logic {
         self.add(total, self.int(sum.constant.clone())).simplified()
     }
 
+    /// The degree of `term` in `var`, if it is a small polynomial.
+    fn degree(&self, term: Term, var: Term, fuel: &mut u32) -> Option<u32> {
+        *fuel = fuel.checked_sub(1)?;
+        match (self.op(term), &self.args(term)[..]) {
+            _ if !self.has(term, |part| part == var) => Some(0),
+            (Op::Var(_), _) => Some(1),
+            (Op::Add | Op::Sub, &[a, b]) => Some(self.degree(a, var, fuel)?.max(self.degree(b, var, fuel)?)),
+            (Op::Mul, &[a, b]) => Some(self.degree(a, var, fuel)? + self.degree(b, var, fuel)?),
+            _ => None,
+        }
+    }
+
+    /// That `total` is the sum of `each` for `var` from 0 up to `count`, by Newton's series, if `each` is at most cubic.
+    pub fn is_polynomial_sum(&self, total: Term, var: Term, count: Term, each: Term) -> Option<Term> {
+        let t = self;
+        let degree = t.degree(each, var, &mut 48).filter(|&degree| degree <= 3 && t.sort(each) == Sort::Int)?;
+        let [a, b, c, d] = [0, 1, 2, 3].map(|turn| t.with(each, var, t.int(turn)));
+        let triple = |term: Term| t.mul(term, t.int(3));
+        let differences =
+            [a, t.sub(b, a), t.sub(t.add(c, a), t.add(b, b)), t.sub(t.add(d, triple(b)), t.add(a, triple(c)))];
+        let (mut falling, mut series) = (t.int(1), t.int(0));
+        for (order, (difference, weight)) in
+            differences.into_iter().zip([24, 12, 4, 1]).enumerate().take(degree as usize + 1)
+        {
+            falling = t.mul(falling, t.plus(count, -(order as i64)));
+            series = t.add(series, t.mul(falling, t.mul(t.sum(&t.linear(difference)), t.int(weight))));
+        }
+        Some(t.eq(t.mul(total, t.int(24)), series))
+    }
+
     /// `a - b`, with what they share cancelled, in each branch of a choice too.
     pub fn difference(&self, a: Term, b: Term) -> Term {
         self.difference_within(a, b, &mut 24)
