@@ -36,7 +36,9 @@ class Pep316(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
         if name == "old":
-            return Pep316({part.id for part in ast.walk(node) if isinstance(part, ast.Name)}).visit(node.args[0])
+            names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+            on_entry: ast.AST = Pep316(names).visit(node.args[0])
+            return on_entry
         self.generic_visit(node)
         if name == "implies":
             return ast.BoolOp(ast.Or(), [ast.UnaryOp(ast.Not(), node.args[0]), node.args[1]])
@@ -80,7 +82,9 @@ def crosshair(case: Case, name: str, path: Path, seconds: float) -> Result:
 def guard(program: str, cases: list[Case]) -> list[Case]:
     """The reports of a second pass, when the solver has started."""
     requests = "".join(json.dumps({field: case[field] for field in FIELDS if field in case}) + "\n" for case in cases)
-    done = subprocess.run([program, "batch", "--jobs", "1"], input=requests * 2, text=True, capture_output=True, check=True)
+    done = subprocess.run(
+        [program, "batch", "--jobs", "1"], input=requests * 2, text=True, capture_output=True, check=True
+    )
     return [json.loads(line) for line in done.stdout.splitlines()[len(cases) :]]
 
 
@@ -92,7 +96,9 @@ def main() -> None:
     args = parser.parse_args()
     cases = [json.loads(line) for line in args.cases.read_text(encoding="utf-8").splitlines()]
     expressible = {"requires", "ensures", "raises", "terminates", "function"}
-    cases = [case for case in cases if case["expect"] in ("proved", "refuted") and set(case.get("spec", {})) <= expressible]
+    cases = [
+        case for case in cases if case["expect"] in ("proved", "refuted") and set(case.get("spec", {})) <= expressible
+    ]
 
     rows: dict[tuple[str, str], list[tuple[str, Result]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:

@@ -242,7 +242,8 @@ impl<'r> Attempt<'r> {
         if self.is_exact() {
             ledger.assume(run.exec.premise);
         }
-        if !has_returned && !(self.is_exact() && run.admitted == run.exec.premise) {
+        let is_assumed = self.is_exact() && run.admitted == run.exec.premise;
+        if !has_returned && !is_assumed {
             ledger.must_be_possible(
                 ground(run.admitted),
                 Reason::vacuous("no input satisfies the preconditions").hint("Check `requires`."),

@@ -68,7 +68,7 @@ impl Exec<'_> {
     #[inline]
     pub fn tick(&mut self) -> Flow<()> {
         self.fuel = self.fuel.saturating_sub(1);
-        if self.halt.is_none() && self.fuel % 32 != 0 {
+        if self.halt.is_none() && !self.fuel.is_multiple_of(32) {
             return Ok(());
         }
         self.check_limits()

@@ -13,7 +13,7 @@ use crate::syntax::Name;
 enum Part {
     Variable(usize),
     Field(Name),
-    /// The values of a dict whose keys stay as they are.
+    /// The values of a dict whose keys stay as they are, or the items of a list whose length does.
     Values,
     Whole,
 }
@@ -38,6 +38,7 @@ fn differences(old: &Object, new: &Object) -> Vec<Part> {
             .map(|field| Part::Field(field.0.clone()))
             .collect(),
         (Data::Map(_, old), Data::Map(_, new)) if old.keys.is_same(&new.keys) => vec![Part::Values],
+        (Data::Sequence(_, old), Data::Sequence(_, new)) if old.len == new.len => vec![Part::Values],
         _ => vec![Part::Whole],
     }
 }
@@ -62,7 +63,9 @@ impl Exec<'_> {
     fn shape_of_part(&self, data: &Data, part: &Part, born: usize) -> Type {
         match (value_of(data, part), data) {
             (Some(value), _) => self.shape(value, born),
-            (_, Data::Map(_, map)) if *part == Part::Values => self.shape_of_items(&map.values, born),
+            (_, Data::Map(_, Map { values, .. }) | Data::Sequence(_, values)) if *part == Part::Values => {
+                self.shape_of_items(values, born)
+            }
             _ => self.shape_of_data(data, born, 6),
         }
     }
@@ -110,8 +113,8 @@ impl Exec<'_> {
                     fields.retain(|field| field.0 != *name);
                     fields.push((name.clone(), self.fresh(of, &label, &params, made)));
                 }
-                (Data::Map(_, map), Part::Values) => {
-                    map.values = self.fresh_items(of, map.keys.len, &label, &params, made)
+                (Data::Map(_, Map { values, .. }) | Data::Sequence(_, values), Part::Values) => {
+                    *values = self.fresh_items(of, values.len, &label, &params, made)
                 }
                 _ => data = self.fresh_data(of, &label, &params, made),
             }
@@ -126,7 +129,9 @@ impl Exec<'_> {
             matching.positions.clone_from(&object.params);
             match (value_of(&object.data, part), &object.data) {
                 (Some(value), _) => self.relate(of, value, TRUE, matching),
-                (_, Data::Map(_, map)) if *part == Part::Values => self.relate_items(of, &map.values, TRUE, matching),
+                (_, Data::Map(_, Map { values, .. }) | Data::Sequence(_, values)) if *part == Part::Values => {
+                    self.relate_items(of, values, TRUE, matching)
+                }
                 (_, data) => self.relate_data(of, Some(data), TRUE, matching),
             }
         }

@@ -187,9 +187,16 @@ impl Exec<'_> {
         match member {
             None => change(&mut family.data),
             Some(mut member) => {
+                let len = |data: &Data| if let Data::Sequence(_, items) = data { Some(items.len) } else { None };
+                let (own_len, family_len) = (len(&member), len(&family.data));
                 change(&mut member);
                 let is_member = object.is(t, &Ref { id: object.id, args: family.params.clone() });
                 family.data = member.merge(t, is_member, &family.data);
+                if let (Data::Sequence(_, items), Some(unchanged)) =
+                    (&mut family.data, family_len.filter(|_| len(&member) == own_len))
+                {
+                    items.len = unchanged;
+                }
             }
         }
         self.log.changes_copy |= self.copies.contains(&object.id);

@@ -322,6 +322,13 @@ impl<'a> Guessing<'a> {
                 if let Some((place, new)) = self.at_turn(place, var).zip(self.at_turn(new, var)) {
                     every(counter, &|turn, _| t.eq(at(t.with(place, var, turn)), t.with(new, var, turn)));
                 }
+                // Two ends that close in have swapped what lies outside them.
+                let (mirror, last) = (t.sub(t.plus(len, -1), place), t.plus(len, -1));
+                if self.is_fixed(len) && place == counter {
+                    every(len, &|position, item| {
+                        t.eq(item, t.ite(t.between(place, position, mirror), was(position), was(t.sub(last, position))))
+                    });
+                }
                 if place != len {
                     every(len, &|position, item| t.or(t.lt(position, place), t.eq(item, was(position))));
                 }

@@ -95,8 +95,8 @@ impl Exec<'_> {
         let most = closure.def.params.len();
         self.unsupported_if(self.t.bool(args.len() > most), format_args!("`{name}` with these arguments"))?;
         let mut listed = |arg: Val| match &arg {
-            Val::Iter(source) => {
-                self.without_effects("an iterator", |this| this.collect(source)).map(|items| Val::Tuple(items, None))
+            Val::Iter(_) => {
+                self.without_effects("an iterator", |this| this.listed(&arg)).map(|items| Val::Tuple(items, None))
             }
             _ => Ok(arg),
         };
@@ -366,7 +366,7 @@ impl Exec<'_> {
             ("int", &[Val::Str(text)]) => self.parse_integer(text, self.t.int(10)).map(Val::Int),
             ("int", &[Val::Str(text), Val::Int(base)]) => self.parse_integer(text, base).map(Val::Int),
             ("float", &[Val::Str(text)]) => self.parse_float(text).map(Val::Float),
-            ("float", [value]) => self.to_float(value).map(Val::Float),
+            ("float", [value]) => self.float_of(value).map(Val::Float),
             ("ord", [_]) | ("int", [Val::None | Val::Tuple(..) | Val::Ref(_) | Val::Member(..)]) => {
                 self.raise("TypeError", "the value cannot be converted")
             }

@@ -223,7 +223,7 @@ impl Exec<'_> {
     }
 
     /// `float(value)`, for a number.
-    pub fn to_float(&mut self, value: &Val) -> Flow<Term> {
+    pub fn float_of(&mut self, value: &Val) -> Flow<Term> {
         let t = self.t;
         t.has_floats.set(!self.is_real);
         match (value, crate::exec::compare::plain(t, value).integer(t)) {
@@ -258,7 +258,7 @@ impl Exec<'_> {
     }
 
     /// A float rounded to an `int`.
-    pub fn to_integer(&mut self, float: Term, rounding: Rounding) -> Flow<Val> {
+    pub fn integer_of(&mut self, float: Term, rounding: Rounding) -> Flow<Val> {
         let t = self.t;
         if !t.is_real(float) {
             t.has_floats.set(true);
@@ -291,7 +291,7 @@ impl Exec<'_> {
 
     /// `a op b` on numbers, of which at least one is a float or the result is.
     pub fn float_operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Term> {
-        let (t, x, y) = (self.t, self.to_float(a)?, self.to_float(b)?);
+        let (t, x, y) = (self.t, self.float_of(a)?, self.float_of(b)?);
         let is_zero = |term: Term| t.related(CompareOp::Eq, term, t.zero_like(term));
         if matches!(op, BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Mod) {
             self.raise_if(

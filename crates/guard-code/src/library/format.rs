@@ -205,7 +205,7 @@ impl Exec<'_> {
             (Val::Float(_) | Val::Int(_) | Val::Bool(_), _, Some(letter @ ('f' | '%')), precision)
                 if !format.has_prefix =>
             {
-                let (number, precision) = (self.to_float(value)?, precision.unwrap_or(6));
+                let (number, precision) = (self.float_of(value)?, precision.unwrap_or(6));
                 let (scale, unit) = if letter == '%' { (100.0, "%") } else { (1.0, "") };
                 let exact = t
                     .as_f64(number)

@@ -42,7 +42,7 @@ impl Exec<'_> {
             ("abs", &[Val::Float(value)], _) => Ok(Val::Float(self.magnitude(value))),
             ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", _, Some(&[value])) => Ok(Val::Int(value)),
             ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", &[Val::Float(value)], _) => {
-                self.to_integer(value, rounding)
+                self.integer_of(value, rounding)
             }
             ("round", [value, Val::None], _) => return self.numeric(name, std::slice::from_ref(value)),
             ("round", _, Some(&[value, digits])) => self.round_integer(value, digits),
@@ -77,7 +77,7 @@ impl Exec<'_> {
                 let is_large =
                     t.any(integers.iter().flatten().filter(|_| name.starts_with("log")).map(|&of| is_large(of)));
                 self.unsupported_if(is_large, "the logarithm of so large a number")
-                    .and_then(|()| args.iter().map(|arg| self.to_float(arg)).collect::<Flow<Vec<Term>>>())
+                    .and_then(|()| args.iter().map(|arg| self.float_of(arg)).collect::<Flow<Vec<Term>>>())
                     .and_then(|floats| self.on_floats(name, &floats))
             }
         })
@@ -195,7 +195,7 @@ impl Exec<'_> {
             return self.unsupported("these arguments");
         };
         self.split_all(&[a.clone(), b.clone(), relative, absolute], &mut |this, all| {
-            let all = all.iter().map(|arg| this.to_float(arg)).collect::<Flow<Vec<Term>>>()?;
+            let all = all.iter().map(|arg| this.float_of(arg)).collect::<Flow<Vec<Term>>>()?;
             let (sub, mul) = if this.is_real { (Op::Sub, Op::Mul) } else { (Op::FpSub, Op::FpMul) };
             this.raise_if(
                 t.any(all[2..].iter().map(|&of| t.related(CompareOp::Lt, of, t.zero_like(of)))),

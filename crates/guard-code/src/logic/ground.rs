@@ -51,6 +51,8 @@ pub(super) struct Grounding<'a> {
     pub t: &'a Logic,
     pub depth: Depth,
     budget: &'a Budget,
+    /// Whether the question itself has a quantifier.
+    is_quantified: bool,
     lemmas: Vec<Term>,
     pending: Vec<(Term, u8, u32)>,
     seen: FxHashMap<Term, u8>,
@@ -73,6 +75,7 @@ impl Logic {
             t: self,
             depth,
             budget,
+            is_quantified: assertions.iter().any(|&assertion| self.has_binder(assertion)),
             lemmas: Vec::new(),
             pending: assertions.iter().map(|&assertion| (assertion, HOLDS, 0)).collect(),
             seen: FxHashMap::default(),
@@ -232,15 +235,18 @@ impl Grounding<'_> {
                 filled.push((arg, generation));
             }
         }
-        if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0) = (t.op(term), &t.args(term)[..], generation) {
+        if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0, true) =
+            (t.op(term), &t.args(term)[..], generation, self.is_quantified)
+        {
             self.spell(term, a, b);
         }
         let Op::Apply(symbol) = t.op(term) else { return };
         self.aggregates.extend(t.as_aggregate(term).map(|aggregate| (aggregate, term, generation)));
         let axiom = t.axioms.borrow().get(&symbol).cloned();
-        if let Some(axiom) =
-            axiom.filter(|axiom| generation < if axiom.is_recursive { 2 } else { 4 } && self.has_room())
-        {
+        if let Some(axiom) = axiom.filter(|axiom| {
+            generation < if axiom.is_recursive { 1 + u32::from(self.depth == Depth::Deep) } else { 4 }
+                && self.has_room()
+        }) {
             let actual = Substitution::of(t, axiom.params.into_iter().zip(t.args(term).iter().copied()));
             let is_older = t.is_fixed(symbol) && generation == 0 && !axiom.is_recursive;
             self.lemma(t.substitute(axiom.fact, &actual), generation + u32::from(!is_older));
