@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Op, Path, Sort, Term, Terms};
+use guard_smt::{Path, Sort, Term, Terms};
 
 use crate::run::Run;
-use crate::words::Words;
+use crate::words::{Words, possible_ones};
 
 /// Where bytes come from.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,11 +100,23 @@ impl Run<'_> {
     pub fn clipped(&mut self, path: Path, word: Term, at: Term, size: Term) -> Term {
         let (left, limit) = (self.excess(size, at), self.terms.word(32u8));
         let is_short = self.terms.bv_ult(left, limit);
-        if self.rules_out(path, is_short) {
-            return word;
+        if self.terms.value(size).is_some() || self.terms.value(at).is_some() {
+            if self.rules_out(path, is_short) {
+                return word;
+            }
+            let mask = self.leading(left);
+            return self.terms.bv_and(word, mask);
         }
-        let mask = self.leading(left);
-        self.terms.bv_and(word, mask)
+        // Solvers are slow on a mask of unknown length, so a word at an unknown offset that the data ends in may be anything.
+        let (is_past, zero, any) =
+            (self.terms.is_zero(left), self.terms.word(0u8), self.any("a word that is cut short", 256));
+        let short = self.terms.ite(is_past, zero, any);
+        self.terms.ite(is_short, short, word)
+    }
+
+    /// Whether `offset` has few enough values for a read at it to be followed byte by byte.
+    fn is_near(&self, offset: Term) -> bool {
+        self.terms.range(offset).high.as_ref().is_some_and(|high| *high < 4096.into())
     }
 
     fn read_words(&mut self, path: Path, prefix: Option<Term>, table: usize, size: Term, at: Term) -> Term {
@@ -120,8 +132,8 @@ impl Run<'_> {
             if run.rules_out(path, is_before) { word } else { run.terms.ite(is_before, prefix, word) }
         };
         let (base, constant) = self.terms.split_offset(at);
-        let word = match self
-            .is_aligned(base, 0)
+        let is_aligned = possible_ones(&self.terms, base, 0).trailing_zeros().is_none_or(|zeros| zeros >= 5);
+        let word = match is_aligned
             .then(|| (u8::try_from(constant & guard_smt::IBig::from(31)).unwrap_or(0) as u32 + 32 - skipped) % 32)
         {
             Some(0) => word_at(self, at),
@@ -134,6 +146,14 @@ impl Run<'_> {
                     (self.terms.extract(first, 255 - 8 * past, 0), self.terms.extract(second, 255, 256 - 8 * past));
                 self.terms.concat(high, low)
             }
+            // An offset that the data itself gives. Its word is taken to overlap no other, which only adds cases.
+            None if !self.is_near(at) => {
+                let (low, usual) = (self.terms.extract(at, 4, 0), self.terms.bits(5, skipped));
+                self.preferences.push(self.terms.eq(low, usual));
+                let (word, first) = (self.read_table(table, at), self.terms.word(skipped));
+                let (is_in_prefix, any) = (self.terms.bv_ult(at, first), self.any("a word across the selector", 256));
+                self.terms.ite(is_in_prefix, any, word)
+            }
             None => {
                 let (moved, low_bits) = (self.terms.plus(at, 32 - skipped as usize), self.terms.word(31u8));
                 let (past, whole) = (self.terms.bv_and(moved, low_bits), self.terms.word(32u8));
@@ -145,18 +165,6 @@ impl Run<'_> {
             }
         };
         self.clipped(path, word, at, size)
-    }
-
-    /// Whether `word` is plainly a multiple of 32.
-    fn is_aligned(&self, word: Term, depth: u32) -> bool {
-        let parts = self.terms.args(word);
-        let part = |at: usize| depth < 6 && self.is_aligned(parts[at], depth + 1);
-        match self.terms.op(word) {
-            Op::Const(_) => self.terms.known(word).is_some_and(|value| value.trailing_zeros() >= 5),
-            Op::BvMul | Op::BvAnd => part(0) || part(1),
-            Op::BvAdd | Op::BvSub => part(0) && part(1),
-            _ => false,
-        }
     }
 
     fn read_memory(&mut self, path: Path, writes: &[Write], at: Term) -> Term {

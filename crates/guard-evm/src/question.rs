@@ -6,7 +6,7 @@ use guard_smt::{Claim, Decision, Effort, Ledger, Path, Term, Terms};
 
 use crate::code::Code;
 use crate::conditions::{Declared, View};
-use crate::explore::{End, Explorer, Plan};
+use crate::explore::{End, Explorer, Loops, Plan};
 use crate::run::{Breach, Goal, Message, Run, State, World};
 use crate::store::Store;
 use crate::words::{Words, to_ubig};
@@ -42,10 +42,10 @@ pub(crate) struct Attempt<'a> {
 }
 
 impl<'a> Question<'a> {
-    /// Runs the call on every input, or on the `given` one, unrolling loops for `turns` or else finding invariants.
+    /// Runs the call on every input, or on the `given` one.
     pub fn attempt(
         &self,
-        turns: Option<u32>,
+        loops: Loops,
         given: Option<&'a EvmCounterexample>,
         cx: &'a Context,
     ) -> Result<Attempt<'a>, Failure> {
@@ -84,8 +84,7 @@ impl<'a> Question<'a> {
             && !invariants.is_empty()
             && invariants.iter().all(is_about_storage);
         let plan = Plan {
-            turns: turns.unwrap_or(40),
-            is_inductive: turns.is_none(),
+            loops,
             must_terminate: self.spec.terminates,
             forbidden: &self.spec.forbid,
             keeps_events: ensures.iter().any(|condition| condition.text.contains("emitted")),
@@ -257,6 +256,9 @@ impl<'a> Question<'a> {
                 Goal::Spec(breach) => {
                     let (rule, statement, _) = self.describe(breach);
                     ledger.must_be_impossible(condition, Claim::new(rule, statement, span));
+                }
+                Goal::Dropped => {
+                    ledger.relied_on(condition, Claim::new("executor", "no input takes a case that was dropped", span))
                 }
                 Goal::Relied(what) => ledger.must_be_impossible(condition, Claim::new("executor", what, span)),
                 Goal::Cut(reason) => {

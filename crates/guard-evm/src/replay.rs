@@ -5,6 +5,7 @@ use guard_core::{Context, Error, Finding};
 use guard_smt::{Bits, Evaluator, Model, Term, Terms, Value};
 
 use crate::calldata::{self, Shape};
+use crate::explore::Loops;
 use crate::memory::Source;
 use crate::question::{Attempt, Failure, Question};
 use crate::run::{Breach, Goal};
@@ -13,6 +14,9 @@ use crate::{CallResult, EvmCounterexample};
 
 /// A counterexample with more data than this is not built.
 const LONGEST_DATA: usize = 1 << 20;
+
+/// The tables, besides storage, that describe the world on entry.
+const ENVIRONMENT: [&str; 5] = ["balance", "code_size", "code_hash", "block_hash", "blob_hash"];
 
 impl Question<'_> {
     /// The call that `model` describes.
@@ -63,6 +67,7 @@ impl Question<'_> {
         for (at, table) in run.tables.iter().enumerate() {
             match table.name {
                 "storage" => input.storage.extend(entries(at, &mut eval)),
+                name if !ENVIRONMENT.contains(&name) => {}
                 name => input.environment.extend(
                     entries(at, &mut eval).into_iter().map(|(key, value)| (format!("{name}({key:#x})"), value)),
                 ),
@@ -88,7 +93,7 @@ impl Question<'_> {
             .into_iter()
             .chain(listed)
             .find_map(|function| calldata::decoded(function, &input.calldata));
-        let run = match self.attempt(Some(u32::MAX), Some(input), cx) {
+        let run = match self.attempt(Loops::Unrolled(u32::MAX), Some(input), cx) {
             Err(Failure::Malformed(error)) => return Err(error),
             Ok(Attempt { run, .. })
                 if run.premises.iter().all(|&premise| premise == Terms::TRUE)

@@ -110,6 +110,8 @@ pub(crate) enum Goal {
     Cut(Reason),
     /// The executor relied on its being impossible.
     Relied(&'static str),
+    /// It has been shown to be impossible, and is filed only for a certificate.
+    Dropped,
 }
 
 /// One external call, for the counterexample.
@@ -247,9 +249,7 @@ impl<'a> Run<'a> {
     /// Files that `condition` must be impossible on `path`.
     pub fn file(&mut self, path: Path, pc: usize, condition: Term, goal: Goal) {
         let condition = self.terms.and(self.paths.condition(path), condition);
-        if !condition.is_identical(Terms::FALSE)
-            && (self.terms.is_certifying() || !matches!(goal, Goal::Relied(DROPPED)))
-        {
+        if !condition.is_identical(Terms::FALSE) && (self.terms.is_certifying() || !matches!(goal, Goal::Dropped)) {
             self.entries.push((condition, goal, [&self.trail[self.trail.len().saturating_sub(400)..], &[pc]].concat()));
         }
     }
@@ -266,7 +266,7 @@ impl<'a> Run<'a> {
                     Question::new(&self.facts(path, &[condition])).decide(&self.terms, Effort::Cheap, self.cx)
                         == Decision::Impossible;
                 if is_ruled_out {
-                    self.file(path, 0, condition, Goal::Relied(DROPPED));
+                    self.file(path, 0, condition, Goal::Dropped);
                 }
                 is_ruled_out
             },
@@ -280,13 +280,10 @@ impl<'a> Run<'a> {
             Decision::Possible(model) => state.example = Rc::new(model),
             Decision::Undecided(_) => {}
             Decision::Impossible => {
-                self.file(state.path, state.pc, Terms::TRUE, Goal::Relied(DROPPED));
+                self.file(state.path, state.pc, Terms::TRUE, Goal::Dropped);
                 return false;
             }
         }
         true
     }
 }
-
-/// What has been decided already, and is filed only for a certificate.
-pub(crate) const DROPPED: &str = "no input takes a case that was dropped";

@@ -7,11 +7,12 @@ use guard_smt::{Decision, Effort};
 use crate::calldata::{self, Scalar, Shape};
 use crate::code::Code;
 use crate::conditions::Declared;
+use crate::explore::Loops;
 use crate::question::{Attempt, Failure, Question};
 use crate::{Bytecode, EvmCounterexample, EvmSpec};
 
-/// The turns of the first unrolling, of the one after invariants have failed, and of the last.
-const TURNS: [u32; 3] = [3, 34, 300];
+const STAGES: [Loops; 5] =
+    [Loops::Unrolled(2), Loops::Forgotten, Loops::Inferred, Loops::Unrolled(34), Loops::Unrolled(300)];
 const LONGEST_CODE: usize = 1 << 20;
 
 /// A compiled [`EvmSpec`].
@@ -99,23 +100,25 @@ impl EvmVerifier {
 /// Unrolls a little, then looks for invariants, then unrolls further.
 fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let (mut is_not_empty, mut bounded) = (false, None);
-    for turns in [Some(TURNS[0]), None, Some(TURNS[1]), Some(TURNS[2])] {
-        let part = if turns.is_some() { cx.slice(cx.budget.remaining()) } else { cx.slice(cx.budget.remaining() / 3) };
-        let attempt = match question.attempt(turns, None, &part) {
+    for loops in STAGES {
+        let is_exact = matches!(loops, Loops::Unrolled(_));
+        let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
+        let attempt = match question.attempt(loops, None, &part) {
             Err(Failure::Exhausted(_)) if bounded.is_some() => continue,
             other => other?,
         };
         // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
-        is_not_empty = is_not_empty || (attempt.was_bounded && turns.is_some() && has_a_run(&attempt, cx));
-        let is_last = turns.is_some() && !attempt.was_bounded;
-        let report =
-            question.conclude(attempt, if is_last || turns.is_none() { Effort::Full } else { Effort::Quick }, &part);
-        if is_last || report.status() == Status::Refuted || (report.is_proved() && (is_not_empty || turns.is_some())) {
+        is_not_empty = is_not_empty || (attempt.was_bounded && is_exact && has_a_run(&attempt, cx));
+        let is_last = is_exact && !attempt.was_bounded;
+        let report = question.conclude(
+            attempt,
+            if is_last || loops == Loops::Inferred { Effort::Full } else { Effort::Quick },
+            &part,
+        );
+        if is_last || report.status() == Status::Refuted || (report.is_proved() && (is_not_empty || is_exact)) {
             return Ok(report);
         }
-        if turns.is_some()
-            && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound))
-        {
+        if is_exact && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound)) {
             bounded = Some(report);
         }
     }

@@ -107,20 +107,46 @@ fn product_fits(terms: &mut Terms, a: Term, b: Term) -> Option<Term> {
 }
 
 /// The bits of `word` that may be set.
-fn possible_ones(terms: &Terms, word: Term, depth: u32) -> UBig {
+pub(crate) fn possible_ones(terms: &Terms, word: Term, depth: u32) -> UBig {
     let args = terms.args(word);
     let part = |at: usize| possible_ones(terms, args[at], depth + 1);
     let all = UBig::ones(terms.range(word).high.as_ref().map_or(256, BitTest::bit_len));
     let constant = |word: Term| Some(terms.value(word)?.as_bits()?.unsigned());
     match terms.op(word) {
         Op::Const(_) => constant(word).cloned().unwrap_or(all),
-        _ if depth > 4 => all,
+        _ if depth > 6 => all,
         Op::BvAnd => part(0) & part(1),
         Op::BvOr => part(0) | part(1),
-        Op::BvAdd if (part(0) & part(1)).is_zero() => part(0) | part(1),
-        Op::BvMul if constant(args[1]).is_some_and(UBig::is_power_of_two) => (part(0) * part(1)) & UBig::ones(256),
+        Op::Concat => part(0) << terms.width(args[1]) as usize | part(1),
+        Op::ZeroExtend(_) => part(0),
+        // Neither a sum nor a product has bits below the lowest of its operands'.
+        Op::BvAdd | Op::BvSub => (part(0) | part(1)).trailing_zeros().map_or(all.clone(), |low| all >> low << low),
+        Op::BvMul if constant(args[1]).is_some_and(UBig::is_power_of_two) => (part(0) * part(1)) & all,
+        Op::BvMul => part(1).trailing_zeros().map_or(all.clone(), |low| all >> low << low),
         _ => all,
     }
+}
+
+/// The word that has each of `fields` under its own mask, and zeros elsewhere, if that takes only a few pieces.
+/// Reading a packed variable back then folds to what was put there.
+fn pack(terms: &mut Terms, fields: &[(Term, UBig)]) -> Option<Term> {
+    let owners: Vec<Option<usize>> = (0..256).map(|bit| fields.iter().position(|field| field.1.bit(bit))).collect();
+    let runs: Vec<&[Option<usize>]> = owners.chunk_by(PartialEq::eq).collect();
+    if runs.len() > 6 || fields.iter().all(|field| terms.value(field.0).is_some()) {
+        return None;
+    }
+    let mut low = 0;
+    let mut piece = |run: &[Option<usize>]| {
+        let (start, width) = (low, run.len() as u32);
+        low += width;
+        match run[0] {
+            Some(at) => terms.extract(fields[at].0, low - 1, start),
+            None => terms.bits(width, 0u8),
+        }
+    };
+    let mut pieces: Vec<Term> = runs.into_iter().map(&mut piece).collect();
+    pieces.reverse();
+    terms.join(&pieces)
 }
 
 fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
@@ -153,10 +179,16 @@ fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
             let extended = terms.resize_signed(low, 256);
             terms.ite(is_this, extended, other)
         }),
-        (0x16, &[a, b]) => terms.bv_and(a, b),
-        // Packing fields into a slot is addition, which arithmetic can see through.
-        (0x17, &[a, b]) if (possible_ones(terms, a, 0) & possible_ones(terms, b, 0)).is_zero() => terms.bv_add(a, b),
-        (0x17, &[a, b]) => terms.bv_or(a, b),
+        (0x16, &[a, b]) => {
+            let mut masks =
+                [(a, b), (b, a)].into_iter().filter_map(|(value, mask)| Some((value, to_ubig(terms.known(mask)?))));
+            masks.next().and_then(|field| pack(terms, &[field])).unwrap_or_else(|| terms.bv_and(a, b))
+        }
+        (0x17, &[a, b]) => {
+            let fields = [a, b].map(|word| (word, possible_ones(terms, word, 0)));
+            let are_apart = (&fields[0].1 & &fields[1].1).is_zero();
+            are_apart.then(|| pack(terms, &fields)).flatten().unwrap_or_else(|| terms.bv_or(a, b))
+        }
         (0x18, &[a, b]) => terms.bv_xor(a, b),
         (0x19, &[a]) => terms.bv_not(a),
         (0x1a, &[index, value]) => {

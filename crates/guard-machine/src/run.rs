@@ -42,6 +42,8 @@ pub(crate) enum Goal {
     Cut(Reason),
     /// The executor relied on its being impossible.
     Relied(&'static str),
+    /// The same, and it has been shown to be.
+    Dropped(&'static str),
 }
 
 /// Something that a proof needs to be impossible.
@@ -176,7 +178,7 @@ impl<'a> Run<'a> {
     /// `condition` was shown to be impossible on the path of `state`. A certificate says so too.
     pub fn rely(&mut self, state: &State, condition: Term, what: &'static str) {
         if self.alu.terms.is_certifying() {
-            self.file(state, condition, Goal::Relied(what));
+            self.file(state, condition, Goal::Dropped(what));
         }
     }
 

@@ -34,6 +34,8 @@ pub enum Decision {
 /// How far to go before giving up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
+    /// The fold, a few values and a little linear reasoning.
+    Glance,
     /// The fold, trying values and linear reasoning: microseconds, and no solver.
     Cheap,
     /// A warm solver too, for some tens of milliseconds at most.
@@ -87,10 +89,12 @@ impl<'a> Question<'a> {
 
     /// Decides the question with at most `effort`.
     pub fn decide(self, terms: &Terms, effort: Effort, cx: &Context) -> Decision {
-        self.glance(terms).or_else(|| self.reason(terms)).unwrap_or_else(|| match effort {
-            Effort::Cheap => Decision::Undecided(Reason::solver("the question needs a solver")),
-            _ => self.solve(terms, Effort::Quick, effort, cx).0,
-        })
+        self.glance(terms).or_else(|| (effort > Effort::Glance).then(|| self.reason(terms)).flatten()).unwrap_or_else(
+            || match effort {
+                Effort::Glance | Effort::Cheap => Decision::Undecided(Reason::solver("the question needs a solver")),
+                _ => self.solve(terms, Effort::Quick, effort, cx).0,
+            },
+        )
     }
 
     /// Whether the fold or linear reasoning shows that the assertions cannot all hold.

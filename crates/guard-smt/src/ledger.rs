@@ -48,6 +48,8 @@ pub(crate) struct Entry {
 pub struct Ledger {
     premises: Vec<Term>,
     entries: Vec<Entry>,
+    /// Entries for the certificate alone.
+    relied: Vec<Entry>,
     needed: Vec<(Term, Reason)>,
     preferences: Vec<Term>,
     probes: Vec<Term>,
@@ -74,6 +76,12 @@ impl Ledger {
         let span = reason.span.as_deref().cloned().unwrap_or_default();
         let claim = Claim::new("unreachable", format!("this never happens: {}", reason.message), span);
         self.file(Entry { condition, claim, cut: Some(reason), encoding: None });
+    }
+
+    /// The verifier dropped a case because a [`Question`] showed `condition` to be impossible. That is not decided
+    /// again, but the certificate states it.
+    pub fn relied_on(&mut self, condition: Term, claim: Claim) {
+        self.relied.push(Entry { condition, claim, cut: None, encoding: None });
     }
 
     fn file(&mut self, entry: Entry) {
@@ -336,9 +344,9 @@ impl<C, R: FnMut(&Terms, &Model, &Claim) -> Option<(C, Vec<Finding>)>> Audit<'_,
     }
 
     fn proof(self, witness: &Model) -> Report<C> {
-        let mut report = Report::new(Outcome::Proved);
+        let (mut report, Ledger { premises, entries, relied, .. }) = (Report::new(Outcome::Proved), self.ledger);
         if self.cx.certify {
-            report.evidence = evidence::proof(self.terms, &self.ledger.premises, &self.ledger.entries, witness);
+            report.evidence = evidence::proof(self.terms, &premises, &[entries, relied].concat(), witness);
         }
         report
     }

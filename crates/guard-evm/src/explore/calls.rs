@@ -5,9 +5,9 @@ use std::rc::Rc;
 use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Path, Question, Sort, Term, Terms};
 
-use super::{End, Explorer, Next, Plan};
+use super::{End, Explorer, Loops, Next, Plan};
 use crate::Forbidden;
-use crate::memory::Slice;
+use crate::memory::{Slice, Source};
 use crate::run::{Callee, Goal, Item, Message, Opening, Reentry, State, World};
 use crate::store::{Change, Root, Store};
 use crate::words::Words;
@@ -186,7 +186,9 @@ impl Explorer<'_, '_> {
     /// A call is made that has the gas to re-enter where `is_open` holds.
     fn open(&mut self, state: &mut State, is_open: Term, success: Term) {
         let site = state.place();
-        self.sites.push(site);
+        if self.plan.is_reentry && !self.sites.contains(&site) && self.run.is_reachable(state, Effort::Quick) {
+            self.sites.push(site);
+        }
         let reentry = match &self.plan.is_reentry {
             true => self.reentries.first().map(|assumed| assumed.1.clone()).unwrap_or_default(),
             false => self.reentry(state),
@@ -275,14 +277,11 @@ impl Explorer<'_, '_> {
         for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
             locks.iter().for_each(|&(key, value)| store.set(key, value));
         }
-        let message = Message {
-            calldata: run.calldata(None).0,
-            caller: run.any("a caller", 160),
-            value: run.any("a value", 256),
-        };
+        // What is written where does not depend on two reads of the calldata agreeing.
+        let calldata = Slice { source: Source::Unknown, ..run.any_data("calldata on re-entry", None).0 };
+        let message = Message { calldata, caller: run.any("a caller", 160), value: run.any("a value", 256) };
         let plan = Plan {
-            turns: 8,
-            is_inductive: true,
+            loops: Loops::Forgotten,
             must_terminate: false,
             forbidden: &[],
             keeps_events: false,
@@ -301,10 +300,8 @@ impl Explorer<'_, '_> {
         let is_impossible = |condition: Term| {
             Question::new(&[condition]).decide(&run.terms, Effort::Quick, run.cx) == Decision::Impossible
         };
-        let is_complete = is_finished
-            && filed
-                .into_iter()
-                .all(|entry| matches!(entry.1, Goal::Relied(crate::run::DROPPED)) || is_impossible(entry.0));
+        let is_complete =
+            is_finished && filed.into_iter().all(|entry| matches!(entry.1, Goal::Dropped) || is_impossible(entry.0));
         run.assumptions.truncate(notes);
         (run.given, run.premises, run.preferences) = (given, premises, preferences);
         if given.is_some() {

@@ -6,7 +6,7 @@ use guard_core::{AssumptionKind, Exhausted, Reason};
 use guard_smt::induction::{Loop, Sketch};
 use guard_smt::{Decision, Effort, Question, Term, Terms};
 
-use super::Explorer;
+use super::{Explorer, Loops};
 use crate::memory::{Source, Write};
 use crate::run::{Goal, State};
 use crate::store::{Change, Root};
@@ -49,8 +49,8 @@ impl Explorer<'_, '_> {
         let mut head = self.generalise(&entry, &changes);
         let zero = self.run.terms.word(0u8);
         let first = self.bindings(&changes, &head, &entry, zero);
-        let invariant =
-            self.try_body(&head.0)?.map_or(Terms::TRUE, |back| self.infer(&changes, &entry, &head, &back, &first));
+        let back = if self.plan.loops == Loops::Forgotten { None } else { self.try_body(&head.0)? };
+        let invariant = back.map_or(Terms::TRUE, |back| self.infer(&changes, &entry, &head, &back, &first));
         let on_entry = self.run.terms.substitute(&[invariant], &first)[0];
         let fails = self.run.terms.not(on_entry);
         self.run.file(entry.path, entry.pc, fails, Goal::Relied("a loop's invariant holds on entry"));
@@ -191,7 +191,8 @@ impl Explorer<'_, '_> {
         }
         let (fails, wraps) = (self.run.terms.not(is_kept), self.run.terms.is_zero(next));
         self.run.file(back.path, back.pc, fails, Goal::Relied("a turn keeps its loop's invariant"));
-        if Question::new(&self.run.facts(back.path, &[wraps])).decide(&self.run.terms, Effort::Quick, self.run.cx)
+        let effort = if self.plan.loops == Loops::Forgotten { Effort::Glance } else { Effort::Quick };
+        if Question::new(&self.run.facts(back.path, &[wraps])).decide(&self.run.terms, effort, self.run.cx)
             == Decision::Impossible
         {
             self.run.file(back.path, back.pc, wraps, Goal::Relied("a loop ends"));

@@ -20,13 +20,21 @@ use crate::Forbidden;
 use crate::memory::{Slice, Write};
 use crate::run::{Goal, Message, Reentry, Run, State};
 
+/// What is done with a loop after its first turn.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Loops {
+    /// It is run for at most this many turns that depend on something unknown.
+    Unrolled(u32),
+    /// Whatever it changes may hold anything.
+    Forgotten,
+    /// It gets an invariant.
+    Inferred,
+}
+
 /// How one attempt treats loops and calls.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
-    /// The most turns that depend on something unknown, on any one path.
-    pub turns: u32,
-    /// Whether a loop gets an invariant, after its first turn.
-    pub is_inductive: bool,
+    pub loops: Loops,
     pub must_terminate: bool,
     pub forbidden: &'a [Forbidden],
     /// Whether events are recorded.
@@ -122,14 +130,15 @@ impl<'e, 'r> Explorer<'e, 'r> {
             }
             let Some(first) = (0..waiting.len()).min_by_key(|&at| waiting[at].turns) else { return Ok(repeats) };
             let mut state = waiting.remove(first);
-            if !self.run.is_reachable(&mut state, Effort::Quick) {
+            if self.plan.loops != Loops::Forgotten && !self.run.is_reachable(&mut state, Effort::Quick) {
                 continue;
             }
-            if self.plan.is_inductive && self.heads.len() < 4 {
+            let most = if let Loops::Unrolled(most) = self.plan.loops { most } else { 8 };
+            if self.plan.loops != Loops::Unrolled(most) && self.heads.len() < 4 {
                 repeats.extend(self.summarise(state)?);
-            } else if state.turns > self.plan.turns {
+            } else if state.turns > most {
                 self.was_bounded = true;
-                let reason = Reason::bound(format!("a loop can take more than {} turns", self.plan.turns));
+                let reason = Reason::bound(format!("a loop can take more than {most} turns"));
                 self.cut(&state, reason.hint("Bound its count in `requires`."));
             } else {
                 state.pc += 1;

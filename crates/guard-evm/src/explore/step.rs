@@ -9,7 +9,7 @@ use super::{End, Explorer, Next};
 use crate::Forbidden;
 use crate::code::operand_size;
 use crate::memory::{Slice, Source, Write};
-use crate::run::{Breach, DROPPED, Goal, Item, State};
+use crate::run::{Breach, Goal, Item, State};
 use crate::words::Words;
 
 const DEEPEST_STACK: usize = 1024;
@@ -185,7 +185,7 @@ impl Explorer<'_, '_> {
         let is_taken = args.get(1).map_or(Terms::TRUE, |&condition| self.run.terms.is_set(condition));
         let is_passed = self.run.terms.not(is_taken);
         if let Some(taken) = self.run.terms.as_bool(is_taken) {
-            self.run.file(state.path, state.pc, if taken { is_passed } else { is_taken }, Goal::Relied(DROPPED));
+            self.run.file(state.path, state.pc, if taken { is_passed } else { is_taken }, Goal::Dropped);
             if !taken {
                 state.pc += 1;
                 return Ok(Next::Continue);
@@ -194,10 +194,10 @@ impl Explorer<'_, '_> {
             let mut passed = State { pc: state.pc + 1, ..state.clone() };
             self.run.assume(&mut passed, is_passed);
             self.run.assume(state, is_taken);
-            if self.run.is_reachable(&mut passed, Effort::Cheap) {
+            if self.run.is_reachable(&mut passed, Effort::Glance) {
                 forks.push(passed);
             }
-            if !self.run.is_reachable(state, Effort::Cheap) {
+            if !self.run.is_reachable(state, Effort::Glance) {
                 return Ok(Next::Gone);
             }
         }

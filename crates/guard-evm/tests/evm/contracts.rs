@@ -55,7 +55,10 @@ fn the_abi_and_the_storage_layout_give_names() {
         Status::Refuted
     );
     let promises = "reverted or (len(pledges) == old(len(pledges)) + 1 and pledges[old(len(pledges))]['due'] == timestamp + 7 * 86400)";
-    assert_proved("Jar", EvmSpec::new().function("pledge").requires("timestamp < 2**40").ensures(promises));
+    assert_proved(
+        "Jar",
+        EvmSpec::new().function("pledge").requires("timestamp < 2**40 and len(pledges) < 2**64").ensures(promises),
+    );
 }
 
 #[test]

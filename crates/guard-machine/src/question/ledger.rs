@@ -57,6 +57,10 @@ impl<I: Isa> Problem<'_, '_, I> {
             let (rule, statement) = match goal {
                 Goal::Spec(breach) => self.claim(&breach),
                 Goal::Relied(what) => ("executor", what.to_owned()),
+                Goal::Dropped(what) => {
+                    ledger.relied_on(condition, Claim::new("executor", what, self.span(place)));
+                    continue;
+                }
                 Goal::Cut(reason) => {
                     ledger.unknown_if_possible(
                         condition,

@@ -98,12 +98,21 @@ impl Session for Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         if self.host == process::id() {
-            let _ = self.child.kill();
+            kill_group(&mut self.child);
             let _ = self.child.wait();
         } else {
             // After a fork the child and the keeper belong to the other process.
             mem::forget(self.keeper.take());
         }
+    }
+}
+
+/// The program may be a script that starts the solver, so its whole group is killed.
+#[allow(unsafe_code)]
+fn kill_group(child: &mut Child) {
+    if let (Ok(None), Ok(group)) = (child.try_wait(), i32::try_from(child.id())) {
+        // SAFETY: the child leads this group and has not been waited for, so the number is still its own.
+        unsafe { libc::killpg(group, libc::SIGKILL) };
     }
 }
 
