@@ -1,1 +1,41 @@
-//! Proves or refutes the safety of tool definitions and calls.
+//! Proves that a tool's schema admits no forbidden arguments, or shows arguments that it does admit.
+//!
+//! ```
+//! use guard_core::{Spec, Verdict, Verifier};
+//! use guard_tool::{Rule, ToolSpec, Tools};
+//! use serde_json::json;
+//!
+//! let tool = |pattern| {
+//!     let schema = json!({"type": "object", "properties": {"name": {"type": "string", "pattern": pattern}}});
+//!     Tools::from(json!({"name": "read", "inputSchema": schema}))
+//! };
+//! let verifier = ToolSpec::default().forbid(Rule::outside("escape", "/srv/data").on("name")).compile()?;
+//!
+//! assert!(verifier.verify(&tool("^[a-z]+$"))?.is_proved());
+//! let report = verifier.verify(&tool("^[a-z.]+$"))?;
+//! assert_eq!(report.counterexample().unwrap().arguments, json!({"name": ".."}));
+//! # Ok::<(), guard_core::Error>(())
+//! ```
+//!
+//! A [`Gate`] checks calls one by one.
+
+mod artifact;
+mod definition;
+mod evidence;
+mod gate;
+mod number;
+mod operation;
+mod regular;
+mod report;
+mod rules;
+mod schema;
+mod search;
+mod spec;
+mod verifier;
+mod when;
+
+pub use artifact::{Tool, Tools};
+pub use gate::{Gate, Refusal};
+pub use report::{ToolCall, ToolDetails, ToolVerdict};
+pub use spec::{Pack, PackUse, Rule, ToolSpec};
+pub use verifier::ToolVerifier;

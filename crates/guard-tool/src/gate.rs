@@ -1,0 +1,120 @@
+//! Checking calls, one after another, against a schema and rules that were compiled once.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use guard_core::{Context, Error, Reason};
+use jsonschema::Validator;
+use regex_automata::util::pool::Pool;
+use serde_json::Value;
+
+use crate::definition::Definition;
+use crate::regular::{Languages, Scanner};
+use crate::report::shown;
+use crate::rules::{Check, Defaults, Judge, Rules};
+
+/// The rule that a call breaks when the schema does not accept it.
+pub(crate) const SCHEMA: &str = "schema";
+
+type NewScanner = Box<dyn Fn() -> Scanner + Send + Sync + UnwindSafe + RefUnwindSafe>;
+
+/// One tool's schema and rules, ready for any number of calls on any number of threads.
+///
+/// ```
+/// use guard_core::{Context, Spec};
+/// use guard_tool::{Pack, Tool, ToolSpec};
+/// use serde_json::json;
+///
+/// let definition = json!({"name": "fetch", "inputSchema": {"properties": {"url": {"type": "string"}}}});
+/// let gate = ToolSpec::default().pack(Pack::Network.on("url")).compile()?.gate(Tool::new(&definition)?)?;
+///
+/// let cx = Context::default();
+/// assert!(gate.check(&json!({"url": "https://example.com/"}), &cx).is_ok());
+/// assert_eq!(gate.check(&json!({"url": "http://0x7f.1/"}), &cx).unwrap_err().rule, "network/internal");
+/// # Ok::<(), guard_core::Error>(())
+/// ```
+pub struct Gate {
+    validator: Validator,
+    checks: Vec<Check>,
+    defaults: Defaults,
+    languages: Arc<Languages>,
+    scanners: Pool<Scanner, NewScanner>,
+}
+
+/// Why a call may not go ahead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The rule that it breaks, or may break. For the schema, that is `schema`.
+    pub rule: String,
+    /// What is wrong with it.
+    pub message: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (rule `{}`)", self.message, self.rule)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// How `arguments` break the schema of `validator`.
+pub(crate) fn violation(validator: &Validator, arguments: &Value) -> Option<String> {
+    if !arguments.is_object() {
+        return Some("the arguments are not an object".to_owned());
+    }
+    if validator.is_valid(arguments) {
+        return None;
+    }
+    let fault = validator.validate(arguments).err();
+    Some(fault.map_or_else(String::new, |fault| {
+        let place = fault.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+        let fault = fault.masked_with(shown(fault.instance())).to_string();
+        if place.is_empty() { fault } else { format!("in `{place}`, {fault}") }
+    }))
+}
+
+impl Gate {
+    pub(crate) fn new(definition: &Definition<'_>, rules: &Rules) -> Result<Self, Error> {
+        let (top, languages) = (definition.top(), rules.languages.clone());
+        let validator =
+            definition.document.validator().map_err(|reason| definition.tool.fault(Error::new(reason.message)))?;
+        Ok(Self {
+            validator,
+            checks: rules.checks.iter().filter(|check| check.applies_to(definition.tool.name, &top)).cloned().collect(),
+            defaults: Defaults::new(rules.operation.as_deref(), &top),
+            languages: languages.clone(),
+            scanners: Pool::new(Box::new(move || Scanner::new((*languages).clone()))),
+        })
+    }
+
+    /// Lets `arguments` pass if the schema accepts them and they surely break no rule.
+    pub fn check(&self, arguments: &Value, cx: &Context) -> Result<(), Refusal> {
+        if let Some(message) = violation(&self.validator, arguments) {
+            return Err(Refusal { rule: SCHEMA.to_owned(), message });
+        }
+        let mut scanner = self.scanners.get();
+        if scanner.is_full() {
+            *scanner = Scanner::new((*self.languages).clone());
+        }
+        let matches = |re, text: &str| scanner.matches(re, text, &cx.budget);
+        let mut judge = Judge { cx, defaults: &self.defaults, matches, facts: Vec::new() };
+        for check in &self.checks {
+            let message = match judge.breach(check, arguments) {
+                Ok(None) => continue,
+                Ok(Some(breach)) => breach.message(check),
+                Err(Reason { message, .. }) => format!("the call could not be checked: {message}"),
+            };
+            return Err(Refusal { rule: check.name.to_string(), message });
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate").field("checks", &self.checks).finish_non_exhaustive()
+    }
+}

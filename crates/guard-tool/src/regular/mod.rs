@@ -1,0 +1,304 @@
+//! Regular languages with intersection and complement.
+//!
+//! An expression is its own automaton: its derivative by a character is the next state. So a product is built only as
+//! far as a search goes, lookaheads and `not` need no other machinery, and a certificate can state the very expression.
+
+mod derive;
+mod find;
+mod scan;
+mod set;
+mod smt;
+mod syntax;
+mod translate;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use scan::Scanner;
+pub(crate) use set::CharSet;
+pub(crate) use syntax::Pattern;
+
+/// As a count of repetitions: no limit.
+pub(crate) const UNBOUNDED: u32 = u32::MAX;
+
+/// A language in one [`Languages`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Re(u32);
+
+impl Re {
+    /// No text.
+    pub const NONE: Self = Self(0);
+    /// The empty text.
+    pub const EMPTY: Self = Self(1);
+    /// Any one character.
+    pub const ANY: Self = Self(2);
+    /// Every text.
+    pub const ALL: Self = Self(3);
+}
+
+/// A language that may not be regular, between two that are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bounds {
+    /// It holds every text of the language.
+    pub upper: Re,
+    /// It holds only texts of the language.
+    pub lower: Re,
+}
+
+impl Bounds {
+    pub fn exactly(re: Re) -> Self {
+        Self { upper: re, lower: re }
+    }
+
+    pub fn exact(self) -> Option<Re> {
+        (self.upper == self.lower).then_some(self.upper)
+    }
+}
+
+type List = SmallVec<[Re; 8]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Node {
+    None,
+    Empty,
+    /// The ASCII members, and an index into `Languages::wide`.
+    Set(u128, u32),
+    /// The first part is never itself a `Cat`.
+    Cat(Re, Re),
+    Loop(Re, u32, u32),
+    Or(Arc<[Re]>),
+    And(Arc<[Re]>),
+    Not(Re),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Traits {
+    /// No member starts with an ASCII character other than these.
+    first: u128,
+    depth: u32,
+    is_nullable: bool,
+    /// Whether it has a long count of repetitions that is not under a complement.
+    has_long_count: bool,
+}
+
+/// An arena of languages, each held once.
+#[derive(Clone, Debug)]
+pub(crate) struct Languages {
+    nodes: Vec<(Node, Traits)>,
+    shared: FxHashMap<Node, Re>,
+    wide: Vec<Arc<[(u32, u32)]>>,
+    derivatives: FxHashMap<(Re, u32), Re>,
+}
+
+impl Default for Languages {
+    fn default() -> Self {
+        let mut languages = Self {
+            nodes: Vec::with_capacity(128),
+            shared: FxHashMap::with_capacity_and_hasher(128, Default::default()),
+            wide: vec![Arc::new([]), CharSet::any().wide.into()],
+            derivatives: FxHashMap::default(),
+        };
+        for node in [Node::None, Node::Empty, Node::Set(u128::MAX, 1), Node::Loop(Re::ANY, 0, UNBOUNDED)] {
+            languages.intern(node);
+        }
+        languages
+    }
+}
+
+impl Languages {
+    /// Counts above this are dropped in a first attempt.
+    const LONG_COUNT: u32 = 3;
+    /// Functions recurse on an expression, so a deeper one is refused.
+    const DEEPEST: u32 = 300;
+
+    fn node(&self, re: Re) -> &Node {
+        &self.nodes[re.0 as usize].0
+    }
+
+    fn traits(&self, re: Re) -> &Traits {
+        &self.nodes[re.0 as usize].1
+    }
+
+    pub fn is_nullable(&self, re: Re) -> bool {
+        self.traits(re).is_nullable
+    }
+
+    fn intern(&mut self, node: Node) -> Re {
+        if let Some(&re) = self.shared.get(&node) {
+            return re;
+        }
+        let re = Re(self.nodes.len() as u32);
+        self.nodes.push((node.clone(), self.traits_of(&node)));
+        self.shared.insert(node, re);
+        re
+    }
+
+    fn traits_of(&self, node: &Node) -> Traits {
+        let inner = |re: &Re| Traits { depth: self.traits(*re).depth + 1, ..*self.traits(*re) };
+        let join = |a: Traits, b: Traits, first, is_nullable| Traits {
+            first,
+            is_nullable,
+            depth: a.depth.max(b.depth),
+            has_long_count: a.has_long_count || b.has_long_count,
+        };
+        let either = |a: Traits, b: Traits| join(a, b, a.first | b.first, a.is_nullable || b.is_nullable);
+        let both = |a: Traits, b: Traits| join(a, b, a.first & b.first, a.is_nullable && b.is_nullable);
+        match node {
+            Node::None => Traits::default(),
+            Node::Empty => Traits { is_nullable: true, ..Traits::default() },
+            Node::Set(ascii, _) => Traits { first: *ascii, ..Traits::default() },
+            Node::Cat(head, tail) => {
+                let (a, b) = (inner(head), *self.traits(*tail));
+                join(a, b, if a.is_nullable { a.first | b.first } else { a.first }, a.is_nullable && b.is_nullable)
+            }
+            Node::Loop(body, min, max) => {
+                let body = inner(body);
+                let has_long_count = body.has_long_count || Self::is_long(*min, *max);
+                Traits { is_nullable: body.is_nullable || *min == 0, has_long_count, ..body }
+            }
+            Node::Or(parts) => parts.iter().map(inner).reduce(either).unwrap_or_default(),
+            Node::And(parts) => parts.iter().map(inner).reduce(both).unwrap_or_default(),
+            Node::Not(body) => {
+                let body = inner(body);
+                Traits { first: u128::MAX, is_nullable: !body.is_nullable, has_long_count: false, ..body }
+            }
+        }
+    }
+
+    fn is_long(min: u32, max: u32) -> bool {
+        min > Self::LONG_COUNT || (max > Self::LONG_COUNT && max != UNBOUNDED)
+    }
+
+    pub fn set(&mut self, set: &CharSet) -> Re {
+        if set.is_empty() {
+            return Re::NONE;
+        }
+        let wide = self.wide.iter().position(|known| **known == *set.wide).unwrap_or_else(|| {
+            self.wide.push(set.wide.as_slice().into());
+            self.wide.len() - 1
+        });
+        self.intern(Node::Set(set.ascii, wide as u32))
+    }
+
+    fn as_set(&self, re: Re) -> Option<CharSet> {
+        let Node::Set(ascii, wide) = *self.node(re) else { return None };
+        Some(CharSet { ascii, wide: self.wide[wide as usize].to_vec() })
+    }
+
+    /// `text`, then `rest`.
+    pub fn prefixed(&mut self, text: &str, rest: Re) -> Re {
+        text.chars().rfold(rest, |rest, char| {
+            let head = self.set(&CharSet::one(char));
+            self.cat(head, rest)
+        })
+    }
+
+    pub fn literal(&mut self, text: &str) -> Re {
+        self.prefixed(text, Re::EMPTY)
+    }
+
+    /// The parts of a concatenation.
+    fn factors(&self, mut re: Re) -> List {
+        let mut factors = List::new();
+        while let Node::Cat(head, tail) = *self.node(re) {
+            factors.push(head);
+            re = tail;
+        }
+        factors.push(re);
+        factors
+    }
+
+    pub fn cat(&mut self, head: Re, tail: Re) -> Re {
+        match (head, tail) {
+            (Re::NONE, _) | (_, Re::NONE) => Re::NONE,
+            (Re::EMPTY, only) | (only, Re::EMPTY) => only,
+            (other, Re::ALL) | (Re::ALL, other) if self.is_nullable(other) => Re::ALL,
+            _ if matches!(self.node(head), Node::Cat(..)) => {
+                self.factors(head).into_iter().rfold(tail, |tail, head| self.cat(head, tail))
+            }
+            _ => self.intern(Node::Cat(head, tail)),
+        }
+    }
+
+    pub fn sequence(&mut self, parts: &[Re]) -> Re {
+        parts.iter().rfold(Re::EMPTY, |tail, &head| self.cat(head, tail))
+    }
+
+    pub fn repeat(&mut self, body: Re, min: u32, max: u32) -> Re {
+        match (body, min, max) {
+            _ if min > max => Re::NONE,
+            (_, _, 0) | (Re::EMPTY, ..) | (Re::NONE, 0, _) => Re::EMPTY,
+            (Re::NONE | Re::ALL, ..) | (_, 1, 1) => body,
+            _ => self.intern(Node::Loop(body, if self.is_nullable(body) { 0 } else { min }, max)),
+        }
+    }
+
+    pub fn star(&mut self, body: Re) -> Re {
+        self.repeat(body, 0, UNBOUNDED)
+    }
+
+    pub fn not(&mut self, re: Re) -> Re {
+        match (re, self.node(re)) {
+            (Re::NONE, _) => Re::ALL,
+            (Re::ALL, _) => Re::NONE,
+            (_, Node::Not(inner)) => *inner,
+            _ => self.intern(Node::Not(re)),
+        }
+    }
+
+    pub fn or(&mut self, parts: impl IntoIterator<Item = Re>) -> Re {
+        let mut flat = List::new();
+        for part in parts {
+            match (part, self.node(part)) {
+                (Re::ALL, _) => return Re::ALL,
+                (Re::NONE, _) => {}
+                (_, Node::Or(inner)) => flat.extend_from_slice(inner),
+                _ => flat.push(part),
+            }
+        }
+        self.list(flat, Re::NONE, Node::Or)
+    }
+
+    pub fn and(&mut self, parts: impl IntoIterator<Item = Re>) -> Re {
+        let mut flat = List::new();
+        for part in parts {
+            match (part, self.node(part)) {
+                (Re::NONE, _) => return Re::NONE,
+                (Re::ALL, _) => {}
+                (_, Node::And(inner)) => flat.extend_from_slice(inner),
+                _ => flat.push(part),
+            }
+        }
+        if flat.contains(&Re::EMPTY) {
+            return if flat.iter().all(|&part| self.is_nullable(part)) { Re::EMPTY } else { Re::NONE };
+        }
+        if flat.iter().any(|&part| matches!(self.node(part), Node::Not(inner) if flat.contains(inner))) {
+            return Re::NONE;
+        }
+        self.list(flat, Re::ALL, Node::And)
+    }
+
+    /// The texts of `re` that are not in `other`.
+    pub fn minus(&mut self, re: Re, other: Re) -> Re {
+        let outside = self.not(other);
+        self.and([re, outside])
+    }
+
+    fn list(&mut self, mut parts: List, neutral: Re, node: fn(Arc<[Re]>) -> Node) -> Re {
+        parts.sort_unstable();
+        parts.dedup();
+        match parts[..] {
+            [] => neutral,
+            [only] => only,
+            _ => self.intern(node(parts[..].into())),
+        }
+    }
+
+    /// The language of just these texts.
+    pub fn one_of<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Re {
+        let texts: List = texts.into_iter().map(|text| self.literal(text)).collect();
+        self.or(texts)
+    }
+}

@@ -1,0 +1,181 @@
+//! Whether given arguments break a rule. Calls and the replay of every counterexample come through here.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use guard_core::{Context, Reason};
+use guard_rules::sql::{self, Class, Dialect};
+use serde_json::Value;
+
+use super::{Check, Forbidden, Target, Template, Test, cuts};
+use crate::evidence::Fact;
+use crate::number;
+use crate::regular::Re;
+use crate::report::shown;
+use crate::schema::Place;
+
+/// The most ways in which the defaults of one operation are tried.
+const MOST_FILLINGS: usize = 4096;
+
+/// For each parameter of the operation, what goes in when it is absent.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Defaults(BTreeMap<String, Vec<String>>);
+
+impl Defaults {
+    pub fn new(operation: Option<&Template>, top: &Place<'_>) -> Self {
+        let slots = operation.iter().flat_map(|template| &template.slots);
+        let of = |name: &String| {
+            let mut texts = Vec::new();
+            gather(top, name, &mut texts);
+            (!texts.is_empty()).then(|| (name.clone(), texts))
+        };
+        Self(slots.filter_map(of).collect())
+    }
+
+    /// Nothing, and then each default.
+    pub fn of(&self, name: &str) -> impl Iterator<Item = &str> {
+        [""].into_iter().chain(self.0.get(name).into_iter().flatten().map(String::as_str))
+    }
+}
+
+fn gather(place: &Place<'_>, name: &str, texts: &mut Vec<String>) {
+    for (_, member, rest) in place.steps(name) {
+        let defaults =
+            member.keyword("default").filter_map(|default| rest.map_or(Some(default), |rest| look_up(default, rest)));
+        texts.extend(defaults.map(|default| inserted(default).into_owned()));
+        rest.into_iter().for_each(|rest| gather(&member, rest, texts));
+    }
+}
+
+/// `value` as it goes into an operation.
+pub(crate) fn inserted(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| number::written(value).into(), Cow::Borrowed)
+}
+
+fn look_up<'v>(value: &'v Value, name: &str) -> Option<&'v Value> {
+    cuts(name).find_map(|(first, rest)| rest.map_or(value.get(first), |rest| look_up(value.get(first)?, rest)))
+}
+
+/// How arguments break a rule.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Breach {
+    /// The dotted name of the parameter, unless the fault is in the whole.
+    pub parameter: Option<String>,
+    /// The text that is forbidden, unless the rule is a condition.
+    pub text: Option<String>,
+}
+
+impl Breach {
+    pub fn message(&self, check: &Check) -> String {
+        match (&self.parameter, self.text.as_deref().map(|text| shown(&text.into()))) {
+            (Some(name), Some(text)) => format!("`{name}` is {text}, which {}", check.fault),
+            (None, Some(text)) => format!("the operation is {text}, which {}", check.fault),
+            (_, None) => format!("the arguments {}", check.fault),
+        }
+    }
+
+    fn within(mut self, name: &str) -> Self {
+        self.parameter = Some(self.parameter.map_or_else(|| name.to_owned(), |rest| format!("{name}.{rest}")));
+        self
+    }
+}
+
+type Judged = Result<Option<Breach>, Reason>;
+
+pub(crate) struct Judge<'a, M> {
+    pub cx: &'a Context,
+    pub defaults: &'a Defaults,
+    /// Whether a text is in a language.
+    pub matches: M,
+    /// What was found, if a certificate is wanted.
+    pub facts: Vec<Fact>,
+}
+
+impl<M: FnMut(Re, &str) -> Result<bool, Reason>> Judge<'_, M> {
+    pub fn breach(&mut self, check: &Check, arguments: &Value) -> Judged {
+        match &check.test {
+            Test::Text(Target::EveryString, forbidden) => self.strings(arguments, forbidden),
+            Test::Text(Target::Parameter(name), forbidden) => self.named(arguments, Some(name), forbidden),
+            Test::Text(Target::Operation(template), forbidden) => self.operation(template, arguments, forbidden),
+            Test::When(when) => Ok(when.holds_of(arguments, self.cx, &mut self.facts)?.then(Breach::default)),
+        }
+    }
+
+    fn text(&mut self, text: &str, forbidden: &Forbidden) -> Judged {
+        let is_forbidden = match forbidden {
+            Forbidden::Outside(directory) => directory.is_left_by(text),
+            Forbidden::Sql(bounds) => (self.matches)(bounds.upper, text)? && !only_reads(text),
+            Forbidden::Language(bounds) => match (self.matches)(bounds.upper, text)? {
+                true if bounds.exact().is_none() && !(self.matches)(bounds.lower, text)? => {
+                    let reason =
+                        Reason::unsupported("a rule's backreference, lookbehind or repeated assertion is not modelled");
+                    return Err(reason.hint("Write the pattern without it."));
+                }
+                is_in => is_in,
+            },
+        };
+        if self.cx.certify {
+            self.facts.push(Fact::Judged(text.to_owned(), forbidden.clone(), is_forbidden));
+        }
+        Ok(is_forbidden.then(|| Breach { parameter: None, text: Some(text.to_owned()) }))
+    }
+
+    fn strings(&mut self, value: &Value, forbidden: &Forbidden) -> Judged {
+        match value {
+            Value::String(text) => self.text(text, forbidden),
+            Value::Array(items) => first(items, |item| self.strings(item, forbidden)),
+            Value::Object(members) => {
+                first(members, |(name, member)| Ok(self.strings(member, forbidden)?.map(|breach| breach.within(name))))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn named(&mut self, value: &Value, name: Option<&str>, forbidden: &Forbidden) -> Judged {
+        match (value, name) {
+            (Value::Array(items), _) => first(items, |item| self.named(item, name, forbidden)),
+            (Value::Object(members), Some(name)) => first(cuts(name), |(step, rest)| match members.get(step) {
+                Some(member) => Ok(self.named(member, rest, forbidden)?.map(|breach| breach.within(step))),
+                None => Ok(None),
+            }),
+            (_, Some(_)) => Ok(None),
+            (Value::Number(_) | Value::Bool(_), None) => self.text(&number::written(value), forbidden),
+            (_, None) => self.strings(value, forbidden),
+        }
+    }
+
+    fn operation(&mut self, template: &Template, arguments: &Value, forbidden: &Forbidden) -> Judged {
+        let defaults = self.defaults;
+        let options = |name: &String| match look_up(arguments, name) {
+            Some(value) => vec![inserted(value)],
+            None => defaults.of(name).map(Cow::Borrowed).collect(),
+        };
+        let options: Vec<Vec<Cow<'_, str>>> = template.slots.iter().map(options).collect();
+        let count = options.iter().fold(1usize, |count, texts| count.saturating_mul(texts.len()));
+        let breach = first(0..count.min(MOST_FILLINGS), |mut number| {
+            let picks = options.iter().map(|texts| {
+                let picked = &*texts[number % texts.len()];
+                number /= texts.len();
+                picked
+            });
+            self.text(&template.fill(&picks.collect::<Vec<_>>()), forbidden)
+        })?;
+        if breach.is_none() && count > MOST_FILLINGS {
+            return Err(Reason::bound("too many parameters of the operation are absent and have defaults"));
+        }
+        Ok(breach.map(|breach| {
+            if let ([_], [name]) = (&template.parts[..], &template.slots[..]) { breach.within(name) } else { breach }
+        }))
+    }
+}
+
+fn first<T>(items: impl IntoIterator<Item = T>, judge: impl FnMut(T) -> Judged) -> Judged {
+    items.into_iter().map(judge).find_map(Result::transpose).transpose()
+}
+
+/// Whether every database takes `text` for one statement that only reads, as when a keyword stands in a string.
+fn only_reads(text: &str) -> bool {
+    [Dialect::Postgres, Dialect::MySql, Dialect::Sqlite]
+        .into_iter()
+        .all(|dialect| sql::classify(text, dialect) == [Class::Reads])
+}

@@ -1,0 +1,155 @@
+//! A spec's rules and packs, compiled.
+
+mod judge;
+mod outside;
+mod packs;
+mod template;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use guard_core::{Error, Span};
+
+pub(crate) use judge::{Breach, Defaults, Judge, inserted};
+pub(crate) use outside::Directory;
+pub(crate) use template::{Part, Template};
+
+use crate::regular::{Bounds, Languages, Pattern};
+use crate::schema::Place;
+use crate::search::Precision;
+use crate::when::When;
+use crate::{Pack, PackUse, Rule, ToolSpec};
+
+/// The ways to read a dotted name as a first name and a rest, the shortest first name first.
+pub(crate) fn cuts(name: &str) -> impl Iterator<Item = (&str, Option<&str>)> + Clone {
+    name.match_indices('.').map(move |(at, _)| (&name[..at], Some(&name[at + 1..]))).chain([(name, None)])
+}
+
+/// The texts that a rule tests.
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    EveryString,
+    Parameter(String),
+    Operation(Arc<Template>),
+}
+
+/// The texts that a rule forbids.
+#[derive(Clone, Debug)]
+pub(crate) enum Forbidden {
+    Language(Bounds),
+    /// Those of a language that do not parse as one statement that only reads.
+    Sql(Bounds),
+    Outside(Directory),
+}
+
+impl Forbidden {
+    pub fn bounds(&self, languages: &mut Languages, precision: Precision) -> Bounds {
+        match self {
+            Self::Language(bounds) | Self::Sql(bounds) => *bounds,
+            Self::Outside(directory) => Bounds::exactly(directory.escapes(languages, precision)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Test {
+    Text(Target, Forbidden),
+    When(Arc<When>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Check {
+    pub name: Cow<'static, str>,
+    /// What is wrong with a text that it forbids, as a predicate.
+    pub fault: Cow<'static, str>,
+    pub tool: Option<String>,
+    pub test: Test,
+}
+
+impl Check {
+    /// The dotted names of the parameters that it reads.
+    pub fn parameters(&self) -> Vec<&str> {
+        match &self.test {
+            Test::Text(Target::EveryString, _) => Vec::new(),
+            Test::Text(Target::Parameter(name), _) => vec![name],
+            Test::Text(Target::Operation(template), _) => template.slots.iter().map(String::as_str).collect(),
+            Test::When(when) => when.parameters.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// Whether it is for the tool `name`, whose arguments are `top`. A condition is not, if it reads none of them.
+    pub fn applies_to(&self, name: &str, top: &Place<'_>) -> bool {
+        let reads = |when: &When| when.parameters.is_empty() || when.parameters.iter().any(|name| top.declares(name));
+        self.tool.as_ref().is_none_or(|tool| tool == name) && !matches!(&self.test, Test::When(when) if !reads(when))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rules {
+    pub checks: Vec<Check>,
+    pub languages: Arc<Languages>,
+    pub operation: Option<Arc<Template>>,
+}
+
+impl Rules {
+    pub fn new(spec: &ToolSpec) -> Result<Self, Error> {
+        let defaults = spec.is_silent().then(|| Pack::ALL.map(PackUse::from));
+        let packs = spec.packs.iter().flatten().chain(defaults.iter().flatten());
+        let languages = if packs.clone().next().is_some() { packs::languages() } else { Arc::default() };
+        let operation = spec.operation.as_deref().map(|text| Arc::new(Template::parse(text)));
+        let mut rules = Self { checks: Vec::new(), languages, operation };
+        for (at, rule) in spec.forbid.iter().enumerate() {
+            let in_rule =
+                |error: Error| Error { message: format!("in the rule `{}`, {}", rule.name, error.message), ..error };
+            let check = rules.compile(rule, at).map_err(in_rule)?;
+            rules.checks.push(check);
+        }
+        for used in packs {
+            let target = rules.target(used.on.as_deref())?;
+            rules.checks.extend(packs::checks(used, &target, defaults.is_none()));
+        }
+        Ok(rules)
+    }
+
+    fn target(&self, on: Option<&str>) -> Result<Target, Error> {
+        Ok(match (on, &self.operation) {
+            (None | Some("operation"), Some(template)) => Target::Operation(template.clone()),
+            (None | Some("*"), _) => Target::EveryString,
+            (Some(name), _) => Target::Parameter(name.to_owned()),
+        })
+    }
+
+    fn compile(&mut self, rule: &Rule, at: usize) -> Result<Check, Error> {
+        let field = |name| format!("forbid[{at}].{name}");
+        let target = self.target(rule.on.as_deref())?;
+        let mut language = |pattern: Result<Pattern, String>| {
+            let bounds = pattern.and_then(|pattern| Arc::make_mut(&mut self.languages).searching(&pattern));
+            bounds.map(Forbidden::Language).map_err(|cause| Error::new(format!("the pattern cannot be read: {cause}")))
+        };
+        let (test, fault) = match (&rule.contains, &rule.matches, &rule.outside, &rule.when) {
+            (Some(texts), None, None, None) if texts.is_empty() => return Err(Error::new("`contains` lists no text")),
+            (Some(texts), None, None, None) => (
+                Test::Text(target, language(Ok(Pattern::any_of(texts, rule.ignore_case)))?),
+                "contains forbidden text".into(),
+            ),
+            (None, Some(pattern), None, None) => {
+                let place = |error: Error| error.at(Span::new(pattern, 0..pattern.len()).in_field(field("matches")));
+                let forbidden = language(Pattern::parse(pattern, rule.ignore_case)).map_err(place)?;
+                (Test::Text(target, forbidden), format!("matches `{pattern}`").into())
+            }
+            (None, None, Some(_), None) | (None, None, None, Some(_)) if rule.ignore_case => {
+                return Err(Error::new("`ignore_case` goes with `contains` or `matches`"));
+            }
+            (None, None, Some(directory), None) => (
+                Test::Text(target, Forbidden::Outside(Directory::new(directory)?)),
+                format!("leaves `{directory}`").into(),
+            ),
+            (None, None, None, Some(_)) if rule.on.is_some() => return Err(Error::new("`when` takes no `on`")),
+            (None, None, None, Some(condition)) => {
+                (Test::When(Arc::new(When::parse(condition, field("when"))?)), format!("meet `{condition}`").into())
+            }
+            _ => return Err(Error::new("there must be just one of `contains`, `matches`, `outside` and `when`")),
+        };
+        Ok(Check { name: rule.name.clone().into(), fault, tool: rule.tool.clone(), test })
+    }
+}
