@@ -118,6 +118,8 @@ impl Search<'_> {
         self.try_inputs(if self.is_hopeless() { 500 } else { 3_000 })?;
         if !is_exact {
             self.unroll(8, Effort::Quick)?;
+        } else if run.has_small_product() {
+            self.unroll(3, Effort::Full)?;
         }
         if has_floats && !self.is_hopeless() {
             self.prove(&attempt, Depth::Shallow, Effort::Full, &self.share(5))?;

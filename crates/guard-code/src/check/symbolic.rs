@@ -147,6 +147,14 @@ impl Run<'_> {
                 || self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_slow)))
     }
 
+    /// Whether it multiplies two unknowns that are both small.
+    pub fn has_small_product(&self) -> bool {
+        let t = self.exec.t;
+        let is_product =
+            |part: Term| t.op(part) == Op::Mul && t.product_width(t.args(part)[0], t.args(part)[1]).is_some();
+        self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_product))
+    }
+
     pub fn sample(&self, model: &Model) -> Option<Vec<Sample>> {
         self.inputs.iter().map(|input| Sample::read(&self.exec, input, model)).collect()
     }

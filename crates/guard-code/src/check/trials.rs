@@ -72,23 +72,6 @@ impl Inputs {
                     .map(|text| text.replace("\\n", "\n")),
             );
         }
-        // A large constant may be wanted as a product.
-        let factored = |number: &IBig| {
-            (2..2_000u16)
-                .rev()
-                .map(IBig::from)
-                .find(|factor| number > factor && (number % factor).is_zero())
-                .map(|factor| [number / &factor, factor])
-        };
-        let factors: Vec<IBig> = inputs
-            .numbers
-            .iter()
-            .filter(|number| **number > 10_000.into() && !(*number % IBig::from(10)).is_zero())
-            .take(4)
-            .filter_map(factored)
-            .flatten()
-            .collect();
-        inputs.numbers.extend(factors);
         inputs
     }
 

@@ -27,6 +27,12 @@ impl Logic {
         })
     }
 
+    /// The bits that the product of two unknowns needs, if they are few.
+    pub fn product_width(&self, a: Term, b: Term) -> Option<u32> {
+        let width = |factor: Term| self.range(factor).signed_width().filter(|_| !self.is_constant(factor));
+        Some(width(a)? + width(b)?).filter(|width| (16..=48).contains(width))
+    }
+
     fn bit_and(&self, a: Term, b: Term) -> Term {
         let t = self;
         t.abstracted("&", &[t.min(a, b), t.max(a, b)], Sort::Int, |args, both| {
@@ -188,6 +194,16 @@ impl Exec<'_> {
                     true => this.float_operation(op, &Val::Int(a), &Val::Int(b)).map(Val::Float),
                     false => this.integer_operation(op, a, t.natural(b)),
                 });
+            }
+            // A search for small factors is much quicker on bit-vectors.
+            BinaryOp::Mul
+                if matches!(self.mode, Mode::Unrolled(_))
+                    && let Some(width) = t.product_width(a, b) =>
+            {
+                let terms = &mut *t.terms_mut();
+                let (a, b) = (terms.wrap(a, width), terms.wrap(b, width));
+                let product = terms.bv_mul(a, b);
+                return Ok(Val::Int(terms.signed(product)));
             }
             BinaryOp::Pow if is_open => return Ok(Val::Int(t.power(a, b))),
             BinaryOp::Shl | BinaryOp::Shr if is_open => {
