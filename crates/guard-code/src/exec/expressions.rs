@@ -10,6 +10,9 @@ use crate::logic::TRUE;
 use crate::program::Kind;
 use crate::syntax::{Collection, CompareOp, Expr, ExprKind, UnaryOp, deeper};
 
+/// A tuple may hold this many others, at any depth. Sharing could otherwise make one of any size in a few steps.
+const MOST_TUPLES: usize = 2_000;
+
 impl Exec<'_> {
     pub fn eval(&mut self, expr: &Expr) -> Flow<Val> {
         let value = self.eval_lazy(expr)?;
@@ -200,7 +203,14 @@ impl Exec<'_> {
 
     fn display(&mut self, collection: Collection, items: &[Expr]) -> Flow<Val> {
         match collection {
-            Collection::Tuple => Ok(Val::Tuple(self.spread(items)?, None)),
+            Collection::Tuple => {
+                let tuple = Val::Tuple(self.spread(items)?, None);
+                self.unsupported_if(
+                    self.t.bool(tuple.nests_beyond(&mut { MOST_TUPLES })),
+                    "so many tuples inside one another",
+                )
+                .map(|()| tuple)
+            }
             Collection::List => self.spread(items).map(|items| self.list(items)),
             Collection::Set => {
                 let items = Val::Tuple(self.spread(items)?, None);

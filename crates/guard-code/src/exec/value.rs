@@ -138,6 +138,18 @@ impl Val {
         }
     }
 
+    /// Whether more than `count` tuples are in it, each counted as often as it occurs.
+    pub fn nests_beyond(&self, count: &mut usize) -> bool {
+        match self {
+            Self::Tuple(items, _) => {
+                count.checked_sub(1).map(|left| *count = left).is_none()
+                    || deeper(|| items.shapes().iter().any(|item| item.nests_beyond(count)))
+            }
+            Self::Union(all) => all.iter().any(|alternative| alternative.1.nests_beyond(count)),
+            _ => false,
+        }
+    }
+
     /// Whether both are plainly the same.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {

@@ -38,6 +38,19 @@ impl Exec<'_> {
     fn operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
         let t = self.t;
         let is_number = |value: &Val| matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_));
+        let method = match op {
+            BinaryOp::Add => "__add__",
+            BinaryOp::Sub => "__sub__",
+            BinaryOp::Mul => "__mul__",
+            BinaryOp::Div => "__truediv__",
+            BinaryOp::FloorDiv => "__floordiv__",
+            BinaryOp::Mod => "__mod__",
+            _ => "",
+        };
+        if let Some(result) = self.special(a, method, [b.clone()].into()) {
+            // Looking at the result gives up where it is `NotImplemented`.
+            return self.split(&result?, |_, result| Ok(result.clone()));
+        }
         let is_set_operator = matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Sub);
         match (op, a, b) {
             (BinaryOp::And, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.and(*a, *b))),

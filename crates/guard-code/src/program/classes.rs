@@ -9,7 +9,7 @@ use super::{Global, LOADED, Program, names};
 use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper};
 
 /// The special methods that a class may define. Any other could change what an operator does.
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 18] = [
     "__init__",
     "__post_init__",
     "__repr__",
@@ -22,6 +22,12 @@ const HARMLESS: [&str; 12] = [
     "__hash__",
     "__enter__",
     "__exit__",
+    "__add__",
+    "__sub__",
+    "__mul__",
+    "__truediv__",
+    "__floordiv__",
+    "__mod__",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
