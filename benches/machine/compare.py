@@ -108,10 +108,14 @@ def functions(guard: str, folder: Path) -> None:
             print(f"{name} {level}: {mine:.3f} ms against {theirs:.1f} ms, {ratios[-1]:.0f} times")
     print(f"median: {statistics.median(ratios):.0f} times")
 
-    listing = subprocess.run(["riscv64-linux-gnu-objdump", "--disassemble=spin", binary], capture_output=True, text=True, check=True)
+    listing = subprocess.run(
+        ["riscv64-linux-gnu-objdump", "--disassemble=spin", binary], capture_output=True, text=True, check=True
+    )
     addresses = [line.split() for line in listing.stdout.splitlines() if line[:1] == " " and ":\t" in line]
     back = [words for words in addresses if words[2] == "bne"][-1]
-    body = sum(int(back[3].split(",")[-1], 16) <= int(words[0][:-1], 16) <= int(back[0][:-1], 16) for words in addresses)
+    body = sum(
+        int(back[3].split(",")[-1], 16) <= int(words[0][:-1], 16) <= int(back[0][:-1], 16) for words in addresses
+    )
     spec = {"entry": "spin", "requires": ["sp == 0x70000000"], "ensures": ["True"]}
     spin = ours(guard, {"kind": "riscv", "artifact": {"path": str(binary)}, "spec": spec}, "proved", 1)
     print(f"concrete execution: {body * 2_000_000 / spin / 1000:.0f} million instructions a second")

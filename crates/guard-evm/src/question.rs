@@ -39,6 +39,8 @@ pub(crate) struct Attempt<'a> {
     /// What must be possible for `ensures` to say something: a call that succeeds, unless it demands a revert.
     pub needed: Option<Term>,
     pub was_bounded: bool,
+    /// No loop was summarised, so each model is a real run.
+    pub is_exact: bool,
 }
 
 impl<'a> Question<'a> {
@@ -106,7 +108,7 @@ impl<'a> Question<'a> {
         let counted = ends.iter().filter(|end| demands_revert || !end.is_reverted);
         let needed =
             (!ensures.is_empty()).then(|| run.terms.any(counted.map(|end| run.paths.condition(end.state.path))));
-        Ok(Attempt { run, message, calldata, needed, was_bounded })
+        Ok(Attempt { run, message, calldata, needed, was_bounded, is_exact: matches!(loops, Loops::Unrolled(_)) })
     }
 
     /// Whether no call that succeeds could meet `ensures`, whatever it did. This also finds any misspelt name.
@@ -267,7 +269,11 @@ impl<'a> Question<'a> {
             }
         }
         let (mut terms, assumptions) = (std::mem::take(&mut run.terms), std::mem::take(&mut run.assumptions));
-        let replay = |terms: &Terms, model: &_, _: &_| self.replay(&self.input(&attempt, terms, model)?, cx).ok()?;
+        let replay = |terms: &Terms, model: &_, _: &_| {
+            // A summary's model may ask for more turns than could ever be run.
+            let part = cx.slice(cx.budget.remaining() / if attempt.is_exact { 1 } else { 100 });
+            self.replay(&self.input(&attempt, terms, model)?, &part).ok()?
+        };
         ledger.conclude_with(&mut terms, effort, cx, replay).assuming(assumptions)
     }
 }

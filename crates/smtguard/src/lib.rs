@@ -16,6 +16,10 @@
 //! # Ok::<(), smtguard::Error>(())
 //! ```
 
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 pub mod certificate;
 mod erased;
 mod files;
