@@ -8,6 +8,9 @@ use guard_smt::{Path, Sort, Term, Terms};
 use crate::run::Run;
 use crate::words::{Words, possible_ones};
 
+/// A write that meets a word: when it does, the word that it gives, and the bytes that it covers if not all.
+type Layer = (Term, Term, Option<(Term, Term)>);
+
 /// Where bytes come from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Source {
@@ -208,7 +211,7 @@ impl Run<'_> {
     }
 
     /// Whether the partial writes in `layers` leave no byte of the word to older ones.
-    fn is_filled(&self, layers: &[(Term, Term, Option<(Term, Term)>)]) -> bool {
+    fn is_filled(&self, layers: &[Layer]) -> bool {
         let sure = layers.iter().filter(|layer| layer.0 == Terms::TRUE).filter_map(|layer| layer.2);
         let ranges = sure.filter_map(|(from, to)| self.terms.small(from).zip(self.terms.small(to)));
         ranges.fold(0u64, |bytes, (from, to)| bytes | ((1 << to.min(32)) - (1 << from.min(to).min(32))))

@@ -20,6 +20,10 @@ use crate::Forbidden;
 use crate::memory::{Slice, Write};
 use crate::run::{Goal, Message, Reentry, Run, State};
 
+type Invariant<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> Term;
+/// Keys, each with its value.
+type Slots = Vec<(Term, Term)>;
+
 /// What is done with a loop after its first turn.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Loops {
@@ -42,7 +46,7 @@ pub(crate) struct Plan<'a> {
     /// Whether this is a call that re-enters another.
     pub is_reentry: bool,
     /// Gives the truth of the spec's invariants in a state, if every call is being shown to keep them.
-    pub invariant: Option<&'a dyn Fn(&mut Run<'_>, &State) -> Term>,
+    pub invariant: Option<Invariant<'a>>,
 }
 
 /// How a path ends.
@@ -76,7 +80,7 @@ pub(crate) struct Explorer<'e, 'r> {
     /// The places from which a call that could re-enter was made.
     sites: Vec<u64>,
     /// What re-entry can do, by the storage and transient slots that were set before it.
-    reentries: Vec<([Vec<(Term, Term)>; 2], Reentry)>,
+    reentries: Vec<([Slots; 2], Reentry)>,
     /// The loops that are being run from an arbitrary turn, outermost first.
     heads: Vec<u64>,
 }
