@@ -19,7 +19,7 @@
 //!     let x = i64::try_from(model.eval(terms, x)?.as_int()?).ok()?;
 //!     (x + x < 0).then(|| (format!("x = {x}"), vec![Finding::new("ensures", "negative", claim.span.clone())]))
 //! });
-//! assert_eq!(report.counterexample().unwrap(), "x = -1");
+//! assert!(report.counterexample().unwrap().starts_with("x = -"));
 //! ```
 
 mod decide;

@@ -143,7 +143,7 @@ impl Generator {
                 let low = self.pick(&[0, low, 8 - width]);
                 (Extract(low + width - 1, low), vec![Sort::Bits(8)])
             }
-            (Sort::Bits(width), _, 2) if width == 8 => (Concat, vec![Sort::Bits(4); 2]),
+            (Sort::Bits(8), _, 2) => (Concat, vec![Sort::Bits(4); 2]),
             (Sort::Bits(width), _, 3..=5) if width >= 4 => {
                 let inner = self.pick(&[1, width / 2, width / 2]);
                 (self.pick(&[ZeroExtend(width - inner), SignExtend(width - inner)]), vec![Sort::Bits(inner)])

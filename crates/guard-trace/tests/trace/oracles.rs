@@ -122,7 +122,8 @@ fn z3_confirms_each_verdict_on_an_implication() {
             steps.push(trace.clone());
         }
     }
-    let Some(answers) = ask("z3", "-in", script) else { return };
+    let z3 = guard_smt::solver::find_z3().expect("run `guard setup`");
+    let Some(answers) = ask(z3.to_str().unwrap(), "-in", script) else { return };
     assert!(proofs > 80 && steps.len() > proofs + 150, "{proofs} proofs among {}", steps.len());
     assert_eq!(answers.len(), steps.len());
     steps.iter().zip(answers).for_each(|(step, answer)| assert_eq!(answer, "unsat", "{step:?}"));
