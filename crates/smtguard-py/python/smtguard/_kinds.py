@@ -40,6 +40,7 @@ class _Tool(_Options, total=False):
     operation: str
     forbid: Sequence[Json]
     packs: Sequence[str | Json]
+    tool: str
     call: Json
     no_wider_than: Json | Sequence[Json] | File
 

@@ -7,10 +7,13 @@ mod check;
 mod cli;
 #[cfg(feature = "code")]
 mod code;
+mod doctor;
 #[cfg(feature = "evm")]
 mod evm;
 #[cfg(any(feature = "riscv", feature = "x86"))]
 mod machine;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod ordered;
 mod render;
 mod setup;
@@ -19,9 +22,11 @@ mod tool;
 #[cfg(feature = "trace")]
 mod trace;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use guard_core::text::one_line;
 
 #[global_allocator]
@@ -56,12 +61,27 @@ enum Command {
     Evm(evm::Args),
     /// Answer one JSON request a line with one JSON report a line
     Batch(batch::Args),
+    /// Serve the checks to an agent, as MCP tools on standard input and output
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Args),
     /// Make an Ed25519 key for signing certificates
     Keygen(audit::Keygen),
     /// Recheck every certificate under a folder
     VerifyAll(audit::VerifyAll),
     /// Install the tested release of Z3 for this user
     Setup,
+    /// Show which solver and policy are in use, and whether they work
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: Shell },
+}
+
+fn completions(shell: Shell) -> anyhow::Result<ExitCode> {
+    // Written straight to a closed pipe, the script would make `generate` panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "guard", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
@@ -81,12 +101,16 @@ fn main() -> ExitCode {
         #[cfg(feature = "evm")]
         Command::Evm(args) => args.run(),
         Command::Batch(args) => args.run(),
+        #[cfg(feature = "mcp")]
+        Command::Mcp(args) => args.run(),
         Command::Keygen(args) => args.run(),
         Command::VerifyAll(args) => args.run(),
         Command::Setup => setup::run(),
+        Command::Doctor => doctor::run(),
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
-        let is_closed_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
+        let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(is_closed_pipe) {
             anstream::eprintln!("error: {}", one_line(&format!("{error:#}")));
         }

@@ -4,7 +4,7 @@ mod agents;
 mod command;
 mod hook;
 mod install;
-mod policy;
+pub mod policy;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,134 @@
+//! `guard mcp`: a server with one tool for each kind.
+
+mod tools;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::ensure;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use smtguard::{Error, Files, Kind, Response, Runner};
+use tokio::sync::Semaphore;
+
+const INSTRUCTIONS: &str = "Check your work with these tools before you run it or hand it over. They run nothing. \
+    `proved` means that the spec holds for every input, under the report's `assumptions`. `refuted` comes with a \
+    `counterexample` and `findings`: fix the artifact, not the spec, and check again. `unknown` is not safe, and its \
+    `reason` says what to change. Conditions are Python expressions on exact integers, with `old(e)` for a value on \
+    entry, `implies(a, b)`, and `all` and `any` over a range.";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Let calls name files under this folder. Without one, artifacts must be inline
+    #[arg(long = "root", value_name = "DIR")]
+    roots: Vec<PathBuf>,
+    /// How many checks run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        for root in &self.roots {
+            ensure!(root.is_dir(), "the root {} is not a folder", root.display());
+        }
+        let jobs = self.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
+        let server = Server {
+            tools: tools::all(&self.roots)?,
+            files: Files::Under(self.roots),
+            jobs: Arc::new(Semaphore::new(jobs.min(Semaphore::MAX_PERMITS))),
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let served =
+            runtime.block_on(async { anyhow::Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await?) });
+        // A read of standard input cannot be cancelled, so it must not be waited for.
+        runtime.shutdown_background();
+        served.map(|_| ExitCode::SUCCESS)
+    }
+}
+
+struct Server {
+    tools: Vec<(Kind, Tool)>,
+    files: Files,
+    jobs: Arc<Semaphore>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    artifact: Value,
+    spec: Option<JsonObject>,
+    budget_ms: Option<u64>,
+}
+
+impl Server {
+    /// Dropping the future ends the check.
+    async fn check(&self, kind: Kind, arguments: JsonObject) -> Result<Response, Error> {
+        let Arguments { artifact, spec, budget_ms } =
+            serde_json::from_value(arguments.into()).map_err(|error| Error::new(format!("arguments: {error}")))?;
+        let spec = spec.unwrap_or_default();
+        #[cfg(feature = "cli")]
+        let spec = if kind == Kind::Cli { under_policy(spec)? } else { spec };
+        let request = json!({"kind": kind, "artifact": artifact, "spec": spec, "budget_ms": budget_ms}).to_string();
+        let (job, files) = (Arc::clone(&self.jobs).acquire_owned().await, self.files.clone());
+        smtguard::unblocked(move |cancel| {
+            let _job = job;
+            Runner { files, cancel: Some(cancel), ..Runner::default() }.run_json(&request, None)
+        })
+        .await
+    }
+}
+
+/// Adds the policy that applies in the server's folder. The agent whose command is checked has no say in it.
+#[cfg(feature = "cli")]
+fn under_policy(mut spec: JsonObject) -> Result<JsonObject, Error> {
+    let policy: smtguard::cli::ShellPolicy = guard_rules::policy::Layers::discover(".".as_ref())?.section()?;
+    match spec.insert("policy".to_owned(), json!({"cli": policy})) {
+        None => Ok(spec),
+        Some(_) => Err(Error::new("spec: a call cannot set `policy`, which comes from the user's files")),
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("smtguard", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(|(_, tool)| tool.clone()).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some((kind, _)) = self.tools.iter().find(|(_, tool)| tool.name == call.name) else {
+            return Err(ErrorData::invalid_params(format!("there is no tool `{}`", call.name), None));
+        };
+        let checked = context.ct.run_until_cancelled(self.check(*kind, call.arguments.unwrap_or_default())).await;
+        let response =
+            checked.unwrap_or_else(|| Err(Error::new("the call was cancelled"))).unwrap_or_else(Response::error);
+        let report =
+            serde_json::to_value(&response).map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        // A refutation is an answer. Only a malformed call is an error.
+        let result =
+            if response.result.is_ok() { CallToolResult::structured } else { CallToolResult::structured_error };
+        Ok(result(report).into())
+    }
+}
