@@ -141,6 +141,14 @@ impl<'a> Inquiry<'a> {
         Ok(found)
     }
 
+    /// Whether `check` is proved, without the work of confirming a counterexample.
+    pub fn is_surely_kept(&mut self, check: &Check) -> bool {
+        [Precision::Coarse, Precision::Fine].into_iter().any(|precision| {
+            self.search.begin(precision);
+            self.candidate(check) == Ok(None) && self.search.doubt.is_none()
+        })
+    }
+
     pub fn state(&mut self, claim: impl FnOnce(&str) -> String) -> Result<(), Reason> {
         self.search.state(|| claim(self.definition.tool.name), &mut self.obligations)
     }

@@ -17,16 +17,21 @@
 //! # Ok::<(), guard_core::Error>(())
 //! ```
 //!
-//! A [`Gate`] checks calls one by one.
+//! A [`Gate`] checks calls one by one, a [`Fixer`] tightens a schema until it is proved, and [`proxy`] enforces all
+//! this on MCP traffic.
 
 mod artifact;
 mod definition;
 mod evidence;
+mod fix;
 mod gate;
 mod number;
 mod operation;
+mod policy;
+pub mod proxy;
 mod regular;
 mod report;
+mod roles;
 mod rules;
 mod schema;
 mod search;
@@ -35,7 +40,9 @@ mod verifier;
 mod when;
 
 pub use artifact::{Tool, Tools};
+pub use fix::Fixer;
 pub use gate::{Gate, Refusal};
+pub use policy::ToolPolicy;
 pub use report::{ToolCall, ToolDetails, ToolVerdict};
 pub use spec::{Pack, PackUse, Rule, ToolSpec};
 pub use verifier::ToolVerifier;

@@ -40,7 +40,14 @@ struct Notes {
 impl ToolVerifier {
     /// Compiles the rules that apply to `tool` with its schema, for checking calls.
     pub fn gate(&self, tool: Tool<'_>) -> Result<Gate, Error> {
-        Gate::new(&Definition::new(tool)?, &self.rules)
+        let definition = Definition::new(tool)?;
+        for check in self.rules.checks.iter().filter(|check| check.tool.as_deref() == Some(tool.name)) {
+            if let Some(name) = check.parameters().into_iter().find(|name| !definition.top().declares(name)) {
+                return Err(tool
+                    .fault(Error::new(format!("the rule `{}` names `{name}`, which is not a parameter", check.name))));
+            }
+        }
+        Gate::new(&definition, &self.rules)
     }
 
     /// The tools that the spec is about, once every name in it is known to mean something.

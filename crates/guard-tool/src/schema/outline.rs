@@ -121,6 +121,11 @@ impl<'a> Place<'a> {
         !self.always(kind::OBJECT, &closes) && self.others().is_none()
     }
 
+    /// Whether a value here may be of `kind`, going by `type`, `enum` and `const`.
+    pub fn may_be(&self, kind: u8) -> bool {
+        !self.always(kind, &|_| false)
+    }
+
     /// Whether every value of `kind` here answers to a schema that passes `test`.
     fn always(&self, kind: u8, test: &dyn Fn(&Value) -> bool) -> bool {
         self.given.iter().all(|schema| self.covers(schema, kind, test, &mut FxHashMap::default()))

@@ -1,27 +1,183 @@
-//! `guard tool`.
+//! `guard tool` and `guard mcp-proxy`.
 
-use std::path::PathBuf;
+mod proxy;
+mod server;
+mod table;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use smtguard::tool::ToolVerifier;
+use guard_core::text::one_line;
+use guard_core::{json, text};
+use guard_rules::policy::Layers;
+use serde_json::Value;
+use smtguard::tool::{Fixer, Pack, Rule, Tool, ToolDetails, ToolPolicy, ToolSpec, ToolVerifier, Tools};
+use smtguard::{Error, Spec, Verdict, Verifier};
 
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check a tool definition or call
-    Tool {
-        /// The file to check, or - for standard input
-        artifact: PathBuf,
-        #[command(flatten)]
-        options: Options,
-    },
+    /// Check tool definitions, one call, or a live MCP server's tools
+    Tool(Box<Args>),
+    /// Stand between an MCP client and a stdio server, and check every tool call
+    McpProxy(proxy::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A definition, a list of them, or a tools/list result, in JSON; - for standard input
+    #[arg(required_unless_present = "server", conflicts_with = "server")]
+    artifact: Option<PathBuf>,
+    /// Check the tools of the MCP server that the command after -- starts
+    #[arg(long, requires = "command")]
+    server: bool,
+    /// What the tool builds from its arguments, such as 'cat /srv/data/{name}'
+    #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
+    operation: Option<String>,
+    /// Apply a pack: shell, filesystem, sql or network [default: all, if there is no other rule]
+    #[arg(long, value_name = "NAME")]
+    pack: Vec<Pack>,
+    /// Forbid this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    contains: Vec<String>,
+    /// Forbid a match of this ECMA-262 pattern
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    matches: Vec<String>,
+    /// Forbid a path that leaves this directory
+    #[arg(long, value_name = "DIR")]
+    outside: Option<String>,
+    /// Forbid arguments that meet this condition
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    when: Vec<String>,
+    /// The parameter that --pack, --contains, --matches and --outside test [default: the operation, or every string]
+    #[arg(long, value_name = "PARAMETER")]
+    on: Option<String>,
+    /// Check just this tool of a list
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Check just these arguments, in JSON
+    #[arg(long, value_name = "JSON")]
+    call: Option<String>,
+    /// Prove that nothing is admitted which these earlier definitions refused
+    #[arg(long, value_name = "FILE")]
+    no_wider_than: Option<PathBuf>,
+    /// Print the definitions with schemas that are proved
+    #[arg(long, conflicts_with_all = ["call", "no_wider_than", "emit_certificate"])]
+    fix: bool,
+    /// A policy file to read after the user's and the project's
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+    /// The server's command
+    #[arg(last = true, requires = "server")]
+    command: Vec<OsString>,
+}
+
+/// The `[tool]` tables of the user's policy file, the project's, and `named`.
+fn policy(named: Option<&Path>) -> Result<ToolPolicy, Error> {
+    named.into_iter().try_fold(Layers::discover(Path::new("."))?, Layers::with_file)?.section()
+}
+
+fn tell(notice: &str) {
+    let _ = writeln!(std::io::stderr(), "smtguard: {}", one_line(notice));
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self::Tool { artifact, options } = self;
-        let prepare = || Ok((check::read(&artifact)?, options.spec::<ToolVerifier>()?));
-        options.run::<ToolVerifier>(&artifact.to_string_lossy(), prepare)
+        match self {
+            Self::Tool(args) => args.run(),
+            Self::McpProxy(args) => args.run(),
+        }
+    }
+}
+
+impl Args {
+    /// The spec that the flags give.
+    fn spec(&self) -> Result<ToolSpec, Error> {
+        let mut spec = self.options.spec::<ToolVerifier>()?;
+        let contains = (!self.contains.is_empty()).then(|| Rule::contains("contains", &self.contains));
+        let matches = self.matches.iter().map(|pattern| Rule::matches("matches", pattern));
+        let texts = contains
+            .into_iter()
+            .chain(matches)
+            .chain(self.outside.iter().map(|folder| Rule::outside("outside", folder)));
+        let count = spec.forbid.len();
+        spec.forbid.extend(texts.map(|rule| self.on.iter().fold(rule, Rule::on)));
+        let packs = if self.on.is_some() && self.pack.is_empty() && spec.forbid.len() == count {
+            &Pack::ALL[..]
+        } else {
+            &self.pack
+        };
+        spec = packs.iter().fold(spec, |spec, &pack| spec.pack(self.on.as_ref().map_or(pack.into(), |on| pack.on(on))));
+        spec.forbid.extend(self.when.iter().map(|condition| Rule::when("when", condition)));
+        spec.operation = self.operation.clone().or(spec.operation);
+        spec.tool = self.tool.clone().or(spec.tool);
+        let call = self.call.as_deref().map(|call| json::from_str(&call[text::unfenced(call)])).transpose();
+        spec.call = call.map_err(|error| Error::new(format!("--call: {error}")))?.or(spec.call);
+        spec.no_wider_than = self.no_wider_than.as_deref().map(check::read).transpose()?.or(spec.no_wider_than);
+        Ok(spec)
+    }
+
+    fn run(&self) -> anyhow::Result<ExitCode> {
+        let name = self.artifact.as_deref().map_or("the server's tools".into(), Path::to_string_lossy);
+        let tools = || self.artifact.as_deref().map_or_else(|| server::tools(&self.command), check::read);
+        let prepare = || {
+            let (spec, policy, tools) = (self.spec()?, policy(self.policy.as_deref())?, tools()?);
+            let spec = policy.extend(spec, &tools.list()?)?;
+            Ok((tools, spec))
+        };
+        if self.fix {
+            let (tools, spec) = prepare()?;
+            return self.repair(&tools, spec);
+        }
+        if self.server && self.spec()? == ToolSpec::default() {
+            return table::audit(&tools()?, &policy(self.policy.as_deref())?, &self.options);
+        }
+        let (subject, response) = self.options.check::<ToolVerifier>(&name, prepare);
+        let details = response.result.as_ref().ok().and_then(|report| report.details.downcast_ref::<ToolDetails>());
+        if let Some(details) = details.filter(|_| !self.options.json) {
+            table::details(details)?;
+        }
+        self.options.print(&subject, &response)?;
+        Ok(check::exit_code(&response).into())
+    }
+
+    /// Prints `tools` with each schema fixed that needs it. The exit code is 1 if some could not be.
+    fn repair(&self, tools: &Tools, spec: ToolSpec) -> anyhow::Result<ExitCode> {
+        let verifier = spec.compile()?;
+        let (report, listed) = (verifier.check(tools, &self.options.context())?, tools.list()?);
+        let chosen = listed.iter().filter(|tool| verifier.spec().tool.as_ref().is_none_or(|name| name == tool.name));
+        let verdicts = report.details.tools.iter().map(|tool| tool.verdict).chain([report.status()]);
+        let (mut fixer, mut fixes, mut is_complete) = (Fixer::new(&verifier), Vec::<(Tool<'_>, Value)>::new(), true);
+        for (&tool, _) in chosen.zip(verdicts).filter(|(_, verdict)| *verdict != smtguard::Status::Proved) {
+            match fixer.fix(tool, &self.options.context())? {
+                Ok(fixed) => {
+                    tell(&format!("`{}` is proved with its new schema", tool.name));
+                    fixes.push((tool, fixed));
+                }
+                Err(reason) => {
+                    tell(&format!("`{}` is unchanged: {reason}", tool.name));
+                    is_complete = false;
+                }
+            }
+        }
+        writeln!(std::io::stdout(), "{:#}", replaced(tools.json(), &fixes))?;
+        Ok(u8::from(!is_complete).into())
+    }
+}
+
+/// `whole`, with each fixed definition in the place of its tool's.
+fn replaced(whole: &Value, fixes: &[(Tool<'_>, Value)]) -> Value {
+    match (fixes.iter().find(|(tool, _)| std::ptr::eq(tool.definition, whole)), whole) {
+        (Some((_, fixed)), _) => fixed.clone(),
+        (None, Value::Array(items)) => items.iter().map(|item| replaced(item, fixes)).collect(),
+        (None, Value::Object(members)) => {
+            members.iter().map(|(name, member)| (name.clone(), replaced(member, fixes))).collect()
+        }
+        _ => whole.clone(),
     }
 }

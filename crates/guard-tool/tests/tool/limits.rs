@@ -1,0 +1,63 @@
+//! Large, deep and untidy input.
+
+use std::time::Duration;
+
+use guard_core::{Artifact, Context, Spec, Status, Verdict, Verifier};
+use guard_tool::{Rule, ToolSpec, Tools};
+use serde_json::{Map, Value, json};
+
+use crate::{check, tool};
+
+fn semicolon() -> ToolSpec {
+    ToolSpec::default().forbid(Rule::contains("r", [";"]))
+}
+
+#[test]
+fn what_is_too_deep_is_refused_by_name() {
+    let chain: Map<String, Value> = (0..500)
+        .map(|at| (at.to_string(), json!({"items": {"$ref": format!("#/$defs/{}", (at + 1) % 500)}})))
+        .collect();
+    let mut chained = tool(&json!({"$ref": "#/$defs/0"}));
+    chained["inputSchema"]["$defs"] = chain.into();
+    for definition in [
+        chained,
+        tool(&json!({"pattern": "(".repeat(5000) + &")".repeat(5000)})),
+        tool(&json!({"pattern": "(?=a)b?".repeat(3000)})),
+    ] {
+        let error = semicolon().compile().unwrap().verify(&definition.into()).unwrap_err();
+        assert!(error.message.contains("nested"), "{error}");
+    }
+}
+
+#[test]
+fn an_exponential_complement_ends_with_the_budget() {
+    let [new, old] = ["^[ab]*a[ab]{40}$", "^[ab]*a[ab]{39}[ab]$|c"]
+        .map(|pattern| tool(&json!({"type": "string", "pattern": pattern})));
+    let report =
+        check(new, ToolSpec::default().no_wider_than(old.into()), &Context::within(Duration::from_millis(200)));
+    assert_eq!(report.status(), Status::Unknown);
+}
+
+#[test]
+fn a_thousand_parameters_and_members_are_decided() {
+    let members: Map<String, Value> =
+        (0..1000).map(|at| (format!("p{at}"), json!({"type": "string", "pattern": format!("^a{at}$")}))).collect();
+    let titled: Vec<Value> = (0..1000).map(|at| json!({"const": format!("v{at}")})).collect();
+    for x in [json!({"type": "object", "properties": members}), json!({"oneOf": titled})] {
+        assert!(check(tool(&x), semicolon(), &Context::within(Duration::from_secs(120))).is_proved());
+    }
+}
+
+#[test]
+fn a_saved_file_reads_as_a_clean_one() {
+    let text = format!(
+        "\u{feff}```json\r\n{}\r\n```\r\n",
+        format!("{:#}", tool(&json!({"type": "string"}))).replace('\n', "\r\n")
+    );
+    let tools = Tools::from_bytes(text.into_bytes()).unwrap();
+    let span = semicolon().compile().unwrap().verify(&tools).unwrap().findings()[0].span.clone();
+    assert_eq!(
+        tools.source().unwrap()[span.start..span.end].split_whitespace().collect::<String>(),
+        r#"{"type":"string"}"#
+    );
+}
