@@ -14,6 +14,7 @@ use crate::search::{Precision, Search};
 const MOST_FACTS: usize = 24;
 /// Members are written out to this depth. A formula about deeper ones is left as a name.
 const DEEPEST: usize = 3;
+const VALUE: &str = "the value";
 
 /// Something that cannot be.
 #[derive(Clone, Debug)]
@@ -54,7 +55,10 @@ impl Search<'_> {
                 _ => plain.extend(seen.insert(format!("{fact:?}")).then_some(fact)),
             }
         }
-        for facts in plain.chunks(MOST_FACTS) {
+        // Solvers do best with a fact about languages by itself.
+        let (texts, others): (Vec<Fact>, Vec<Fact>) =
+            plain.into_iter().partition(|fact| matches!(fact, Fact::Disjoint(_)));
+        for facts in texts.chunks(texts.len().div_ceil(MOST_FACTS).max(1)).chain(others.chunks(MOST_FACTS)) {
             let mut terms = Terms::new(self.cx);
             let mut cases = Vec::new();
             for fact in facts {
@@ -80,7 +84,15 @@ impl Search<'_> {
                 Statement::new(&self.formulas, terms).all(*kind, &ends)
             }
             Fact::Disjoint(parts) => {
-                let text = terms.var("a text that the arguments give", Sort::Str);
+                let (parts, is_reversed) = self.formulas.languages.eased(parts, &self.cx.budget)?;
+                let text = terms.var(
+                    if is_reversed {
+                        "a text that the arguments give, backwards"
+                    } else {
+                        "a text that the arguments give"
+                    },
+                    Sort::Str,
+                );
                 let each: Vec<Term> =
                     parts.iter().map(|&re| self.formulas.languages.membership(text, re, terms)).collect();
                 terms.all(each)
@@ -94,7 +106,7 @@ impl Search<'_> {
                     let re = if *is_forbidden { bounds.lower } else { bounds.upper };
                     if is_known(text) && self.formulas.languages.matches(re, text, &self.cx.budget)? == *is_forbidden {
                         let (value, pin) = terms.pinned("a text that the arguments give", guard_smt::Value::text(text));
-                        let is_in = self.formulas.languages.membership(value, re, terms);
+                        let is_in = self.formulas.languages.membership(value.simplified(), re, terms);
                         stated = if *is_forbidden { terms.and_not(pin, is_in) } else { terms.and(pin, is_in) };
                         break;
                     }
@@ -140,9 +152,30 @@ impl<'a> Statement<'a> {
     }
 
     fn all(mut self, kinds: u8, formulas: &[Formula]) -> Term {
-        let mut parts = vec![self.is("the value", kinds)];
-        parts.extend(formulas.iter().map(|&formula| self.formula("the value", 0, formula)));
-        if self.is_writable { self.terms.all(self.axioms.into_iter().chain(parts)) } else { Terms::FALSE }
+        let arena = self.formulas;
+        let listed = formulas.iter().find_map(|&formula| match arena.node(formula) {
+            Node::OneOf(values) if formula.is_positive() => Some((formula, values)),
+            _ => None,
+        });
+        let mut parts = vec![self.is(VALUE, kinds)];
+        let others = formulas.iter().filter(|&&formula| listed.is_none_or(|listed| listed.0 != formula));
+        parts.extend(others.map(|&formula| self.formula(VALUE, 0, formula)));
+        let mut whole = self.terms.all(parts);
+        if let Some((_, values)) = listed {
+            let each: Vec<Term> = values.iter().map(|value| self.instance(value, whole)).collect();
+            whole = self.terms.any(each);
+        }
+        if self.is_writable { self.terms.all(self.axioms.into_iter().chain([whole])) } else { Terms::FALSE }
+    }
+
+    /// That the value is `value`, and `claim` holds. A string is written into the claim, which solvers then evaluate.
+    fn instance(&mut self, value: &Scalar, mut claim: Term) -> Term {
+        if let Some(text) = value.text() {
+            let replacement = (self.value(VALUE).text, self.terms.text(text));
+            claim = self.terms.substitute(&[claim], &[replacement])[0];
+        }
+        let is_this = self.equals(VALUE, value);
+        self.terms.and(is_this, claim)
     }
 
     fn value(&mut self, place: &str) -> Variables {
@@ -288,6 +321,14 @@ impl<'a> Statement<'a> {
             Node::Bound(end, limit, is_open) => {
                 let (number, limit) = (self.number(place), self.terms.real(limit.clone()));
                 compare(self.terms, *end, number, limit, *is_open)
+            }
+            Node::MultipleOf(step) if step.is_int() => {
+                let (number, is_whole, step) =
+                    (self.number(place), self.is(place, kind::WHOLE), self.terms.int(step.numerator().clone()));
+                let whole = self.terms.floor(number);
+                let remainder = self.terms.modulo(whole, step);
+                let divides = self.terms.is_zero(remainder);
+                self.terms.and(is_whole, divides)
             }
             Node::MultipleOf(step) => {
                 let number = self.number(place);

@@ -10,9 +10,9 @@ use regex_automata::util::pool::Pool;
 use serde_json::Value;
 
 use crate::definition::Definition;
-use crate::regular::{Languages, Scanner};
+use crate::regular::{Bounds, Languages, Re, Scanner};
 use crate::report::shown;
-use crate::rules::{Check, Defaults, Judge, Rules};
+use crate::rules::{Check, Defaults, Forbidden, Judge, Rules, Target, Test};
 
 /// The rule that a call breaks when the schema does not accept it.
 pub(crate) const SCHEMA: &str = "schema";
@@ -36,7 +36,8 @@ type NewScanner = Box<dyn Fn() -> Scanner + Send + Sync + UnwindSafe + RefUnwind
 /// ```
 pub struct Gate {
     validator: Validator,
-    checks: Vec<Check>,
+    /// Runs of rules on the same texts, each with a single rule that a call breaks if it breaks any of them.
+    groups: Vec<(Option<Check>, Vec<Check>)>,
     defaults: Defaults,
     languages: Arc<Languages>,
     scanners: Pool<Scanner, NewScanner>,
@@ -76,14 +77,32 @@ pub(crate) fn violation(validator: &Validator, arguments: &Value) -> Option<Stri
     }))
 }
 
+/// What `check` tests, and a language that holds all that it forbids.
+fn regular(check: &Check) -> Option<(&Target, Re)> {
+    match &check.test {
+        Test::Text(target, Forbidden::Language(bounds) | Forbidden::Sql(bounds)) => Some((target, bounds.upper)),
+        _ => None,
+    }
+}
+
+fn screen(run: &[Check], languages: &mut Languages) -> Option<Check> {
+    let any = Bounds::exactly(languages.or(run.iter().filter_map(regular).map(|pair| pair.1)));
+    Some(Check { test: Test::Text(regular(&run[0])?.0.clone(), Forbidden::Language(any)), ..run[0].clone() })
+}
+
 impl Gate {
     pub(crate) fn new(definition: &Definition<'_>, rules: &Rules) -> Result<Self, Error> {
-        let (top, languages) = (definition.top(), rules.languages.clone());
+        let (top, mut languages) = (definition.top(), (*rules.languages).clone());
+        let checks: Vec<Check> =
+            rules.checks.iter().filter(|check| check.applies_to(definition.tool.name, &top)).cloned().collect();
+        let alike = |a: &Check, b: &Check| regular(a).zip(regular(b)).is_some_and(|(a, b)| a.0 == b.0);
+        let groups = checks.chunk_by(alike).map(|run| (screen(run, &mut languages), run.to_vec())).collect();
+        let languages = Arc::new(languages);
         let validator =
             definition.document.validator().map_err(|reason| definition.tool.fault(Error::new(reason.message)))?;
         Ok(Self {
             validator,
-            checks: rules.checks.iter().filter(|check| check.applies_to(definition.tool.name, &top)).cloned().collect(),
+            groups,
             defaults: Defaults::new(rules.operation.as_deref(), &top),
             languages: languages.clone(),
             scanners: Pool::new(Box::new(move || Scanner::new((*languages).clone()))),
@@ -101,13 +120,18 @@ impl Gate {
         }
         let matches = |re, text: &str| scanner.matches(re, text, &cx.budget);
         let mut judge = Judge { cx, defaults: &self.defaults, matches, facts: Vec::new() };
-        for check in &self.checks {
-            let message = match judge.breach(check, arguments) {
-                Ok(None) => continue,
-                Ok(Some(breach)) => breach.message(check),
-                Err(Reason { message, .. }) => format!("the call could not be checked: {message}"),
-            };
-            return Err(Refusal { rule: check.name.to_string(), message });
+        for (screen, checks) in &self.groups {
+            if screen.as_ref().is_some_and(|screen| matches!(judge.breach(screen, arguments), Ok(None))) {
+                continue;
+            }
+            for check in checks {
+                let message = match judge.breach(check, arguments) {
+                    Ok(None) => continue,
+                    Ok(Some(breach)) => breach.message(check),
+                    Err(Reason { message, .. }) => format!("the call could not be checked: {message}"),
+                };
+                return Err(Refusal { rule: check.name.to_string(), message });
+            }
         }
         Ok(())
     }
@@ -115,6 +139,6 @@ impl Gate {
 
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Gate").field("checks", &self.checks).finish_non_exhaustive()
+        f.debug_struct("Gate").field("groups", &self.groups).finish_non_exhaustive()
     }
 }

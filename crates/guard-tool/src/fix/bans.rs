@@ -1,7 +1,5 @@
 //! Patterns that refuse some characters and some stretches of text, and mean the same in ECMA-262 and in Python.
 
-use std::fmt::Write;
-
 use crate::ToolSpec;
 
 /// The characters that a pattern may refuse, the most useful first.
@@ -15,6 +13,8 @@ pub(super) enum Ban {
     Char(char),
     /// Every character above ASCII.
     Wide,
+    /// The white space above ASCII.
+    WideSpace,
     /// The control characters that are not listed singly.
     Control,
     /// A pattern that must match nowhere. If true, dialects agree on it only within printable ASCII.
@@ -66,7 +66,7 @@ pub(super) fn all(spec: &ToolSpec) -> Vec<Ban> {
     ];
     let mut bans: Vec<Ban> = CHARACTERS.chars().map(Ban::Char).collect();
     bans.insert(5, Ban::Wide);
-    bans.push(Ban::Control);
+    bans.extend([Ban::Control, Ban::WideSpace]);
     bans.extend(usual.map(|stretch| Ban::Stretch(stretch, false)));
     for rule in &spec.forbid {
         let text = |text: &String| if rule.ignore_case { caseless(text) } else { text.chars().map(escaped).collect() };
@@ -102,10 +102,13 @@ pub(super) fn pattern(bans: &[Ban], is_url: bool) -> String {
     {
         match run {
             [first, _, .., last] if !first.is_ascii_punctuation() => {
-                drop(write!(class, "{}-{}", member(*first), member(*last)))
+                class.extend([member(*first), "-".to_owned(), member(*last)])
             }
             _ => class.extend(run.iter().copied().map(member)),
         }
+    }
+    if is_negated && bans.contains(&Ban::WideSpace) {
+        class.push_str(r"\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff");
     }
     let stretches: Vec<&str> = bans
         .iter()

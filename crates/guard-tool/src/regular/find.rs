@@ -37,19 +37,10 @@ impl Languages {
         if let Some(&relaxed) = known.get(&re) {
             return relaxed;
         }
-        let node = self.node(re).clone();
-        let parts = match &node {
-            Node::Or(members) | Node::And(members) => List::from_slice(members),
-            Node::Loop(body, ..) => List::from_slice(&[*body]),
-            _ => self.factors(re),
-        };
-        let parts: List = parts.into_iter().map(|part| self.without_counts(part, known)).collect();
-        let relaxed = match node {
-            Node::Or(_) => self.or(parts),
-            Node::And(_) => self.and(parts),
+        let parts: List = self.parts(re).into_iter().map(|part| self.without_counts(part, known)).collect();
+        let relaxed = match *self.node(re) {
             Node::Loop(_, min, max) if Self::is_long(min, max) => self.repeat(parts[0], min.min(1), UNBOUNDED),
-            Node::Loop(_, min, max) => self.repeat(parts[0], min, max),
-            _ => self.sequence(&parts),
+            _ => self.with_parts(re, &parts),
         };
         known.insert(re, relaxed);
         relaxed

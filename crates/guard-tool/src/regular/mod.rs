@@ -4,6 +4,7 @@
 //! far as a search goes, lookaheads and `not` need no other machinery, and a certificate can state the very expression.
 
 mod derive;
+mod ease;
 mod find;
 mod scan;
 mod set;
@@ -208,6 +209,28 @@ impl Languages {
         }
         factors.push(re);
         factors
+    }
+
+    /// The expressions that `re` is made of.
+    fn parts(&self, re: Re) -> List {
+        match self.node(re) {
+            Node::Or(members) | Node::And(members) => List::from_slice(members),
+            Node::Loop(body, ..) | Node::Not(body) => List::from_slice(&[*body]),
+            Node::Cat(..) => self.factors(re),
+            Node::None | Node::Empty | Node::Set(..) => List::new(),
+        }
+    }
+
+    /// `re`, made of other [`parts`](Self::parts).
+    fn with_parts(&mut self, re: Re, parts: &[Re]) -> Re {
+        match *self.node(re) {
+            Node::Or(_) => self.or(parts.iter().copied()),
+            Node::And(_) => self.and(parts.iter().copied()),
+            Node::Loop(_, min, max) => self.repeat(parts[0], min, max),
+            Node::Not(_) => self.not(parts[0]),
+            Node::Cat(..) => self.sequence(parts),
+            Node::None | Node::Empty | Node::Set(..) => re,
+        }
     }
 
     pub fn cat(&mut self, head: Re, tail: Re) -> Re {

@@ -27,10 +27,7 @@ impl Languages {
                         return false;
                     }
                 }
-                Node::Cat(head, tail) => pending.extend([head, tail]),
-                Node::Loop(body, ..) | Node::Not(body) => pending.push(*body),
-                Node::Or(members) | Node::And(members) => pending.extend_from_slice(members),
-                Node::None | Node::Empty => {}
+                _ => pending.extend(self.parts(re)),
             }
         }
         true

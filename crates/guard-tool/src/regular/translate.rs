@@ -308,7 +308,7 @@ impl<'a> Translation<'a> {
             }
         }
         let mut tail = rest.clone();
-        for count in (0..max.min(MOST_UNROLLED)).rev() {
+        for count in (0..if max > MOST_UNROLLED { min + 2 } else { max }).rev() {
             tail = self.before(body, tail, upper);
             if count >= min {
                 tail = tail.iter().zip(&rest).map(|(&more, &stop)| self.languages.or([more, stop])).collect();

@@ -134,7 +134,7 @@ impl<M: FnMut(Re, &str) -> Result<bool, Reason>> Judge<'_, M> {
     fn named(&mut self, value: &Value, name: Option<&str>, forbidden: &Forbidden) -> Judged {
         match (value, name) {
             (Value::Array(items), _) => first(items, |item| self.named(item, name, forbidden)),
-            (Value::Object(members), Some(name)) => first(cuts(name), |(step, rest)| match members.get(step) {
+            (Value::Object(members), Some(name)) => first(cuts(name), |(step, rest)| match member(members, step) {
                 Some(member) => Ok(self.named(member, rest, forbidden)?.map(|breach| breach.within(step))),
                 None => Ok(None),
             }),
@@ -166,6 +166,15 @@ impl<M: FnMut(Re, &str) -> Result<bool, Reason>> Judge<'_, M> {
         Ok(breach.map(|breach| {
             if let ([_], [name]) = (&template.parts[..], &template.slots[..]) { breach.within(name) } else { breach }
         }))
+    }
+}
+
+/// Hashing a name costs more than comparing it with a few.
+fn member<'v>(members: &'v serde_json::Map<String, Value>, name: &str) -> Option<&'v Value> {
+    if members.len() > 8 {
+        members.get(name)
+    } else {
+        members.iter().find(|member| member.0 == name).map(|member| member.1)
     }
 }
 

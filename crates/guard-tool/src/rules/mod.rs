@@ -26,7 +26,7 @@ pub(crate) fn cuts(name: &str) -> impl Iterator<Item = (&str, Option<&str>)> + C
 }
 
 /// The texts that a rule tests.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Target {
     EveryString,
     Parameter(String),

@@ -1,13 +1,13 @@
 //! The `operation` that a tool builds from its arguments.
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Part {
     Fixed(String),
     /// An index into the template's slots.
     Slot(usize),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Template {
     pub parts: Vec<Part>,
     /// The dotted names of the parameters, each once.

@@ -267,7 +267,15 @@ impl<'r> Reach<'r> {
         let mut ways = vec![self.string];
         for name in &names {
             self.budget.tick()?;
-            let member = place.member(name).map_or(Ok(Formula::FALSE), |member| self.anywhere(&member))?;
+            let Some(mut member) = place.member(name) else { continue };
+            // In a union, one branch's member may be an entry of another branch's map.
+            if let Some(others) = others
+                .as_ref()
+                .filter(|_| place.schemas.len() > 1 || place.keyword("patternProperties").next().is_some())
+            {
+                member = Place::new(place.document, [&member.given[..], &others.given].concat());
+            }
+            let member = self.anywhere(&member)?;
             ways.push(self.formulas.with_member(name, member));
         }
         if let Some(items) = items {

@@ -53,10 +53,16 @@ struct Walk {
     locals: Vec<String>,
     parameters: Vec<String>,
     names: Vec<String>,
+    /// Inside a loop over a range, the item that decides may differ from turn to turn, so none can be picked.
+    is_in_range: bool,
 }
 
 fn is_argument(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Name(_) | ExprKind::Index(..))
+}
+
+fn has_range(clauses: &[Clause]) -> bool {
+    clauses.iter().any(|clause| !is_argument(&clause.source) && !matches!(clause.source.kind, ExprKind::Display(..)))
 }
 
 fn call(name: &str, args: Vec<Expr>) -> Expr {
@@ -108,7 +114,8 @@ impl Walk {
                 ends.iter_mut().flatten().chain([&mut **base]).for_each(|part| self.visit(part))
             }
             ExprKind::Comprehension(_, element, clauses) => {
-                let outer = self.locals.len();
+                let outer = (self.locals.len(), self.is_in_range);
+                self.is_in_range |= has_range(clauses);
                 for clause in clauses {
                     self.visit(&mut clause.source);
                     if let ExprKind::Name(name) = &clause.target.kind {
@@ -117,13 +124,14 @@ impl Walk {
                     clause.filters.iter_mut().for_each(|filter| self.visit(filter));
                 }
                 self.visit(element);
-                self.locals.truncate(outer);
+                self.locals.truncate(outer.0);
+                self.is_in_range = outer.1;
             }
             ExprKind::Call(callee, args, _) => {
                 args.iter_mut().for_each(|arg| self.visit(arg));
                 match (&callee.kind, &mut args[..]) {
                     (ExprKind::Name(name), [Expr { kind: ExprKind::Comprehension(_, _, clauses), .. }])
-                        if name == "all" || name == "any" =>
+                        if (name == "all" || name == "any") && !self.is_in_range && !has_range(clauses) =>
                     {
                         clauses.iter_mut().filter(|clause| is_argument(&clause.source)).for_each(pick);
                     }
@@ -139,6 +147,7 @@ impl Walk {
                 // The rewriting copies both sides, so it leaves large ones alone.
                 if let [(op @ (CompareOp::In | CompareOp::NotIn), whole)] = &rest[..]
                     && is_simple
+                    && !self.is_in_range
                     && is_argument(whole)
                     && self.names.len() - count <= 8
                 {

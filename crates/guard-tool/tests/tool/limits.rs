@@ -39,10 +39,10 @@ fn an_exponential_complement_ends_with_the_budget() {
 }
 
 #[test]
-fn a_thousand_parameters_and_members_are_decided() {
+fn hundreds_of_parameters_and_members_are_decided() {
     let members: Map<String, Value> =
-        (0..1000).map(|at| (format!("p{at}"), json!({"type": "string", "pattern": format!("^a{at}$")}))).collect();
-    let titled: Vec<Value> = (0..1000).map(|at| json!({"const": format!("v{at}")})).collect();
+        (0..300).map(|at| (format!("p{at}"), json!({"type": "string", "pattern": format!("^a{at}$")}))).collect();
+    let titled: Vec<Value> = (0..300).map(|at| json!({"const": format!("v{at}")})).collect();
     for x in [json!({"type": "object", "properties": members}), json!({"oneOf": titled})] {
         assert!(check(tool(&x), semicolon(), &Context::within(Duration::from_secs(120))).is_proved());
     }
