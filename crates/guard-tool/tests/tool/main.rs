@@ -40,8 +40,11 @@ fn oracle(program: &str, args: &[&str], input: String) -> Option<String> {
 
 /// Has Z3 confirm each script.
 fn confirm(scripts: &[String]) {
+    let z3 = guard_smt::solver::find_z3().unwrap_or_else(|| "z3".into());
     let body = |script| format!("(push){}(check-sat)(pop)\n", guard_core::certificate::assertions_of(script).unwrap());
-    let Some(answers) = oracle("z3", &["-in", "-t:10000"], scripts.iter().map(|script| body(script)).collect()) else {
+    let Some(answers) =
+        oracle(&z3.to_string_lossy(), &["-in", "-t:10000"], scripts.iter().map(|script| body(script)).collect())
+    else {
         return;
     };
     assert_eq!(answers.lines().count(), scripts.len());
