@@ -20,6 +20,12 @@ impl Script {
     }
 }
 
+impl From<&str> for Script {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
 impl Artifact for Script {
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
         guard_core::text::decode(bytes).map(Self)

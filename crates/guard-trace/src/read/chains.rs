@@ -434,7 +434,7 @@ impl Scanner<'_> {
             return;
         };
         let is_link = |at: usize| matches!(self.kind(at), Tok::Comma | Tok::Or | Tok::And | Tok::Edge);
-        let is_listed = range.start - extent.end < 5
+        let is_listed = (extent.end..extent.end + 5).contains(&range.start)
             && (extent.end..range.start).all(is_link)
             && (extent.end..range.start).any(|at| self.kind(at) != Tok::Edge);
         if !is_listed || last.rels != [Rel::Eq] || !matches!(last.sides[0].expr, Some(Expr::Var(_))) {
