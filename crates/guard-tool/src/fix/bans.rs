@@ -56,7 +56,7 @@ pub(super) fn all(spec: &ToolSpec) -> Vec<Ban> {
         format!(r"\.{}", words("internal local")),
         words("localhost"),
         r"[0-9]\.[0-9]+\.[0-9]+\.[0-9]".to_owned(),
-        r"(?:^|[^A-Za-z0-9_])\.[A-Za-z]".to_owned(),
+        r"(?:^|[^A-Za-z0-9_])\.[A-Za-z\u017f\u212a]".to_owned(),
         r"[ =]/".to_owned(),
         "^/".to_owned(),
         r"\.\.".to_owned(),

@@ -96,6 +96,10 @@ fn is_disguised<'a>(mut names: impl Iterator<Item = &'a String>, exact: &[&str])
     names.any(|name| !exact.contains(&name.as_str()) && exact.contains(&name.to_uppercase().to_lowercase().as_str()))
 }
 
+fn failure(id: Value, code: i32, message: &str) -> String {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": format!("smtguard: {message}")}}).to_string()
+}
+
 impl Session {
     /// A session that enforces `policy`, and pins definitions in the file `lock`.
     pub fn new(policy: ToolPolicy, lock: PathBuf) -> Result<Self, Error> {
@@ -155,8 +159,7 @@ impl Session {
     }
 
     fn fail(&mut self, id: Value, code: i32, message: &str) {
-        let error = json!({"code": code, "message": format!("smtguard: {message}")});
-        self.actions.push(Action::ToClient(json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string()));
+        self.actions.push(Action::ToClient(failure(id, code, message)));
     }
 
     fn request(&mut self, line: String) -> serde_json::Result<()> {
@@ -250,10 +253,17 @@ impl Session {
         let id = id.filter(|_| method.is_none());
         let fetch = self.fetch.take_if(|fetch| Some(&fetch.id) == id.as_ref());
         // Clients are loose in matching ids, so an answer to nothing known may yet be taken for a list.
-        let may_list = id.and_then(|id| self.pending.remove(&id.to_string())).is_none_or(|request| request.1);
+        let may_list = id.as_ref().and_then(|id| self.pending.remove(&id.to_string())).is_none_or(|request| request.1);
         let mut cursor = None;
         if may_list && result.is_some() {
-            let mut message: Value = json::from_str(&line).map_err(serde::de::Error::custom)?;
+            let mut message: Value = json::from_str(&line).unwrap_or_else(|error| {
+                line = failure(
+                    id.unwrap_or_default(),
+                    INTERNAL_ERROR,
+                    &format!("the server's answer cannot be read: {error}"),
+                );
+                Value::Null
+            });
             cursor = message["result"].get("nextCursor").filter(|cursor| !cursor.is_null()).cloned();
             if let Some(Value::Array(page)) = message.pointer_mut("/result/tools") {
                 let count = page.len();

@@ -99,7 +99,7 @@ impl Default for Languages {
             nodes: Vec::with_capacity(128),
             shared: FxHashMap::with_capacity_and_hasher(128, Default::default()),
             wide: vec![Arc::new([]), CharSet::any().wide.into()],
-            derivatives: FxHashMap::default(),
+            derivatives: FxHashMap::with_capacity_and_hasher(96, Default::default()),
         };
         for node in [Node::None, Node::Empty, Node::Set(u128::MAX, 1), Node::Loop(Re::ANY, 0, UNBOUNDED)] {
             languages.intern(node);

@@ -60,6 +60,12 @@ fn a_list_under_a_loosely_matching_id_is_filtered_too() {
 }
 
 #[test]
+fn a_list_with_a_repeated_key_is_answered_with_an_error() {
+    let actions = listed(&tempfile::tempdir().unwrap()).server_sent(br#"{"id":3,"result":{"tools":[],"tools":[]}}"#);
+    assert!(matches!(&actions[..], [Action::ToClient(line)] if line.contains(r#""id":3,"error""#)), "{actions:?}");
+}
+
+#[test]
 fn a_lock_of_another_version_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, r#"{"version": 1, "complete": true, "tools": {}}"#).unwrap();
