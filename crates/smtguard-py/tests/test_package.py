@@ -9,7 +9,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 import smtguard
 
 NEEDS_A_SOLVER = {"ensures": ["(a1 & a2) + (a1 | a2) == a1 + a2"]}

@@ -1,7 +1,8 @@
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
-_Path = str | PathLike[str]
+_Path: TypeAlias = str | PathLike[str]
 VERSION: str
 
 class Response:
