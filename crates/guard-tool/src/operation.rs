@@ -198,7 +198,10 @@ impl Search<'_> {
         if !languages.iter().all(|&re| self.formulas.languages.suits_solvers(re)) {
             self.give_up(Reason::unsupported("a pattern needs characters above U+2FFFF, which solvers do not have"))?;
         }
-        self.facts.extend(Fact::solved(terms, assertions));
+        // What the choice of a branch settles by itself leaves a solver nothing to check.
+        if !assertions.iter().any(|assertion| assertion.is_identical(Terms::FALSE)) {
+            self.facts.extend(Fact::solved(terms, assertions));
+        }
         Ok(())
     }
 

@@ -87,18 +87,19 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn is_forbidden(&mut self, state: &State, instruction: &I::Instruction) -> bool {
         let isa = self.program.isa;
         let named = self.plan.forbidden.iter().position(|name| isa.is_named(instruction, name));
-        if let Some(at) = named {
-            self.run.breach_if(state, Terms::TRUE, Breach::Forbidden(at));
-        } else if self.run.alu.is_recording && self.found.steps <= 16 {
-            // The certificate lists what does run, which is all that there is to say when nothing forbidden is near.
+        // The certificate lists what does run, which is all that there is to say when nothing forbidden is near.
+        let is_listed = (self.run.alu.is_recording && self.found.steps <= 16).then(|| {
             let (shown, terms) = (isa.show(instruction, state.pc), &mut self.run.alu.terms);
             let mnemonic = terms.text(shown.split(' ').next().unwrap_or_default());
             let names: Vec<_> = self.plan.forbidden.iter().map(|name| terms.text(name)).collect();
             let matches: Vec<_> = names.into_iter().map(|name| terms.eq(mnemonic, name)).collect();
-            let is_any = terms.any(matches);
-            if is_any == Terms::FALSE {
-                self.run.rely(state, is_any, "an instruction that runs is not a forbidden one");
-            }
+            terms.any(matches)
+        });
+        if let Some(at) = named {
+            let is_named = is_listed.filter(|&is_listed| is_listed == Terms::TRUE).unwrap_or(Terms::TRUE);
+            self.run.breach_if(state, is_named, Breach::Forbidden(at));
+        } else if let Some(is_listed) = is_listed.filter(|&is_listed| is_listed == Terms::FALSE) {
+            self.run.rely(state, is_listed, "an instruction that runs is not a forbidden one");
         }
         named.is_some()
     }
