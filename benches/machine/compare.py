@@ -118,16 +118,23 @@ def functions(guard: str, folder: Path) -> None:
     )
     spec = {"entry": "spin", "requires": ["sp == 0x70000000"], "ensures": ["True"]}
     spin = ours(guard, {"kind": "riscv", "artifact": {"path": str(binary)}, "spec": spec}, "proved", 1)
-    print(f"concrete execution: {body * 2_000_000 / spin / 1000:.0f} million instructions a second")
+    print(f"a function's known values: {body * 2_000_000 / spin / 1000:.0f} million instructions a second")
+    program = ["-O2", "-fno-inline", "-static", str(HERE / "functions.c")]
+    subprocess.run(["riscv64-linux-gnu-gcc", *program, "-o", binary], check=True)
+    whole = {"process": {"stdin_max": 0}, "ensures": ["exit_code == 0"]}
+    spin = ours(guard, {"kind": "riscv", "artifact": {"path": str(binary)}, "spec": whole}, "proved", 1)
+    print(f"a process's known values: {body * 2_000_000 / spin / 1000:.0f} million instructions a second")
 
 
 def processes(guard: str, folder: Path) -> None:
     spec = {"process": {"stdin_max": 64}, "ensures": ['b"owner" not in stdout']}
     for limit, verdict in ((20, "proved"), (48, "refuted")):
         binary, source = folder / f"guestbook{limit}", HERE / "../../examples/x86/guestbook.c"
-        flags = ["-O2", "-static", "-no-pie", "-w", "-U_FORTIFY_SOURCE", f"-DLIMIT={limit}"]
-        subprocess.run(["gcc", *flags, source, "-o", binary], check=True)
+        command = ["gcc", "-O2", "-no-pie", "-w", "-U_FORTIFY_SOURCE", f"-DLIMIT={limit}", str(source), "-o"]
+        subprocess.run([*command, binary, "-static"], check=True)
         mine = ours(guard, {"kind": "x86", "artifact": {"path": str(binary)}, "spec": spec}, verdict)
+        # angr puts its models in place of a shared libc, and does not get through a static one.
+        subprocess.run([*command, binary], check=True)
         theirs = timed(angr_process, binary, verdict == "proved")
         print(f"guestbook, {verdict}: {mine:.0f} ms against {theirs:.0f} ms with angr's models of libc")
 

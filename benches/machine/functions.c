@@ -17,3 +17,9 @@ unsigned spin(void)
     }
     return table[3];
 }
+
+int main(void)
+{
+    volatile unsigned result = spin();
+    return 0;
+}
