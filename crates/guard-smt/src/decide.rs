@@ -89,6 +89,9 @@ impl<'a> Question<'a> {
 
     /// Decides the question with at most `effort`.
     pub fn decide(self, terms: &Terms, effort: Effort, cx: &Context) -> Decision {
+        if let Err(exhausted) = cx.budget.check() {
+            return Decision::Undecided(exhausted.into());
+        }
         self.glance(terms).or_else(|| (effort > Effort::Glance).then(|| self.reason(terms)).flatten()).unwrap_or_else(
             || match effort {
                 Effort::Glance | Effort::Cheap => Decision::Undecided(Reason::solver("the question needs a solver")),

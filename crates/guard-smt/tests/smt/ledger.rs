@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use guard_core::solver::{Answer, Query, Solver};
 use guard_core::{Budget, Context, Finding, Reason, ReasonKind, Report, Span, Verdict};
-use guard_smt::{Claim, Ledger, Model, Sort, Term, Terms};
+use guard_smt::{Claim, Decision, Effort, Ledger, Model, Question, Sort, Term, Terms};
 
 fn claim() -> Claim {
     Claim::new("ensures", "it holds", Span::default())
@@ -137,4 +137,13 @@ fn a_users_text_stays_text() {
     let script = guard_smt::obligation(&terms, "a\r\n(assert false)", &[same]).unwrap().script;
     assert_eq!(script.lines().filter(|line| line.starts_with("(assert")).count(), 1);
     assert!(script.contains(r#""\u{22})\u{a}(assert false)""#));
+}
+
+#[test]
+fn no_route_is_tried_after_the_deadline() {
+    let mut terms = Terms::default();
+    let (x, y) = (terms.var("x", Sort::Int), terms.var("y", Sort::Int));
+    let both_ways = [terms.lt(x, y), terms.lt(y, x)];
+    let decision = Question::new(&both_ways).decide(&terms, Effort::Cheap, &Context::within(Duration::ZERO));
+    assert!(matches!(decision, Decision::Undecided(reason) if reason.kind == ReasonKind::Budget));
 }
