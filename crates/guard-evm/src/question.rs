@@ -39,7 +39,7 @@ pub(crate) struct Attempt<'a> {
     /// What must be possible for `ensures` to say something: a call that succeeds, unless it demands a revert.
     pub needed: Option<Term>,
     pub was_bounded: bool,
-    /// No loop was summarised, so each model is a real run.
+    /// See [`Loops::is_exact`].
     pub is_exact: bool,
 }
 
@@ -108,7 +108,7 @@ impl<'a> Question<'a> {
         let counted = ends.iter().filter(|end| demands_revert || !end.is_reverted);
         let needed =
             (!ensures.is_empty()).then(|| run.terms.any(counted.map(|end| run.paths.condition(end.state.path))));
-        Ok(Attempt { run, message, calldata, needed, was_bounded, is_exact: matches!(loops, Loops::Unrolled(_)) })
+        Ok(Attempt { run, message, calldata, needed, was_bounded, is_exact: loops.is_exact() })
     }
 
     /// Whether no call that succeeds could meet `ensures`, whatever it did. This also finds any misspelt name.

@@ -101,7 +101,7 @@ impl EvmVerifier {
 fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let (mut is_not_empty, mut bounded) = (false, None);
     for loops in STAGES {
-        let is_exact = matches!(loops, Loops::Unrolled(_));
+        let is_exact = loops.is_exact();
         let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
         let attempt = match question.attempt(loops, None, &part) {
             Err(Failure::Exhausted(_)) if bounded.is_some() => continue,

@@ -35,6 +35,13 @@ pub(crate) enum Loops {
     Inferred,
 }
 
+impl Loops {
+    /// Whether no loop is summarised, so that each model is a real run.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Unrolled(_))
+    }
+}
+
 /// How one attempt treats loops and calls.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
