@@ -7,7 +7,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use crate::Tool;
-use crate::operation::path;
+use crate::operation::paths;
 use crate::rules::{Breach, Check, Defaults, Judge, Rules, Target, Test};
 use crate::schema::{Document, Formula, Node, Place, Reach, kind};
 use crate::search::{Found, Goal, Precision, Search};
@@ -51,7 +51,7 @@ impl<'a> Definition<'a> {
 
 /// The work on one tool.
 pub(crate) struct Inquiry<'a> {
-    definition: &'a Definition<'a>,
+    pub definition: &'a Definition<'a>,
     top: Place<'a>,
     defaults: Defaults,
     search: Search<'a>,
@@ -160,6 +160,7 @@ impl<'a> Inquiry<'a> {
                 (target, forbidden.bounds(&mut search.formulas.languages, search.precision))
             }
             Test::When(when) => {
+                self.skips_undeclared |= when.parameters.iter().any(|name| !top.declares(name)) && top.is_open();
                 let names: Vec<&str> = when.names.iter().map(String::as_str).collect();
                 return self.by_cases(check, self.goal.clone(), &names, &|this, goal| {
                     when.offending(&mut this.search, goal, &top)
@@ -167,7 +168,11 @@ impl<'a> Inquiry<'a> {
             }
         };
         if let Target::Operation(template) = target {
-            let paths: Vec<_> = template.slots.iter().map(|name| path(&top, name)).collect();
+            let readings: Vec<_> = template.slots.iter().map(|name| paths(&top, name)).collect();
+            if let Some((name, _)) = template.slots.iter().zip(&readings).find(|(_, paths)| paths.len() > 1) {
+                return Err(Reason::unsupported(format!("`{name}` in the operation may stand for two parameters")));
+            }
+            let paths: Vec<_> = readings.into_iter().map(|mut paths| paths.pop()).collect();
             self.skips_undeclared |= paths.contains(&None);
             let (names, forbidden): (Vec<&str>, _) =
                 (paths.iter().flatten().flatten().copied().collect(), search.side(forbidden, true));

@@ -1,23 +1,18 @@
 //! Checking calls, one after another, against a schema and rules that were compiled once.
 
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 
 use guard_core::{Context, Error, Reason};
 use jsonschema::Validator;
-use regex_automata::util::pool::Pool;
 use serde_json::Value;
 
 use crate::definition::Definition;
-use crate::regular::{Bounds, Languages, Re, Scanner};
+use crate::regular::{Bounds, Languages, Re, Scanners};
 use crate::report::shown;
 use crate::rules::{Check, Defaults, Forbidden, Judge, Rules, Target, Test};
 
 /// The rule that a call breaks when the schema does not accept it.
 pub(crate) const SCHEMA: &str = "schema";
-
-type NewScanner = Box<dyn Fn() -> Scanner + Send + Sync + UnwindSafe + RefUnwindSafe>;
 
 /// One tool's schema and rules, ready for any number of calls on any number of threads.
 ///
@@ -39,8 +34,7 @@ pub struct Gate {
     /// Runs of rules on the same texts, each with a single rule that a call breaks if it breaks any of them.
     groups: Vec<(Option<Check>, Vec<Check>)>,
     defaults: Defaults,
-    languages: Arc<Languages>,
-    scanners: Pool<Scanner, NewScanner>,
+    scanners: Scanners,
 }
 
 /// Why a call may not go ahead.
@@ -97,16 +91,10 @@ impl Gate {
             rules.checks.iter().filter(|check| check.applies_to(definition.tool.name, &top)).cloned().collect();
         let alike = |a: &Check, b: &Check| regular(a).zip(regular(b)).is_some_and(|(a, b)| a.0 == b.0);
         let groups = checks.chunk_by(alike).map(|run| (screen(run, &mut languages), run.to_vec())).collect();
-        let languages = Arc::new(languages);
         let validator =
             definition.document.validator().map_err(|reason| definition.tool.fault(Error::new(reason.message)))?;
-        Ok(Self {
-            validator,
-            groups,
-            defaults: Defaults::new(rules.operation.as_deref(), &top),
-            languages: languages.clone(),
-            scanners: Pool::new(Box::new(move || Scanner::new((*languages).clone()))),
-        })
+        let defaults = Defaults::new(rules.operation.as_deref(), &top);
+        Ok(Self { validator, groups, defaults, scanners: Scanners::new(languages) })
     }
 
     /// Lets `arguments` pass if the schema accepts them and they surely break no rule.
@@ -114,10 +102,10 @@ impl Gate {
         if let Some(message) = violation(&self.validator, arguments) {
             return Err(Refusal { rule: SCHEMA.to_owned(), message });
         }
-        let mut scanner = self.scanners.get();
-        if scanner.is_full() {
-            *scanner = Scanner::new((*self.languages).clone());
+        if self.groups.is_empty() {
+            return Ok(());
         }
+        let mut scanner = self.scanners.get();
         let matches = |re, text: &str| scanner.matches(re, text, &cx.budget);
         let mut judge = Judge { cx, defaults: &self.defaults, matches, facts: Vec::new() };
         for (screen, checks) in &self.groups {

@@ -21,6 +21,16 @@ pub(crate) fn exact(number: &Number) -> RBig {
     RBig::from_parts([whole, fraction].concat().parse().unwrap_or_default(), UBig::from(10u8).pow(fraction.len()))
 }
 
+/// Whether `value` holds a whole number so large that reading it may have changed it.
+pub(crate) fn has_rounded(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= i64::MAX as f64),
+        Value::Array(items) => items.iter().any(has_rounded),
+        Value::Object(members) => members.values().any(has_rounded),
+        _ => false,
+    }
+}
+
 /// The JSON number nearest to `value`.
 pub(crate) fn to_json(value: &RBig) -> Value {
     let whole = i128::try_from(value.numerator()).ok().filter(|_| value.is_int()).and_then(Number::from_i128);

@@ -32,11 +32,13 @@ struct Slot<'n> {
     sources: Vec<(Re, Source)>,
 }
 
-/// The names of the members that lead to the dotted `name`, if it is declared.
-pub(crate) fn path<'n>(place: &Place<'_>, name: &'n str) -> Option<Vec<&'n str>> {
-    place.steps(name).into_iter().find_map(|(first, member, rest)| {
-        Some([vec![first], rest.map_or(Some(Vec::new()), |rest| path(&member, rest))?].concat())
-    })
+/// Each list of declared members that the dotted `name` may stand for, since a name may itself have a dot.
+pub(crate) fn paths<'n>(place: &Place<'_>, name: &'n str) -> Vec<Vec<&'n str>> {
+    let follow = |(first, member, rest): (&'n str, Place<'_>, Option<&'n str>)| {
+        let tails = rest.map_or(vec![Vec::new()], |rest| paths(&member, rest));
+        tails.into_iter().map(move |tail| [vec![first], tail].concat())
+    };
+    place.steps(name).into_iter().flat_map(follow).collect()
 }
 
 impl Search<'_> {

@@ -1,14 +1,19 @@
 //! From a spec and some tools to one report.
 
+use std::borrow::Cow;
+
 use guard_core::certificate::Witness;
 use guard_core::{
     Assumption, AssumptionKind, Context, Error, Evidence, Finding, Kind, Obligation, Outcome, Reason, Report, ReportOf,
     Status, Verifier,
 };
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::definition::{Definition, Inquiry};
 use crate::gate::{SCHEMA, violation};
+use crate::number;
+use crate::operation::paths;
 use crate::report::shown;
 use crate::rules::Rules;
 use crate::schema::Place;
@@ -24,10 +29,18 @@ pub struct ToolVerifier {
 }
 
 /// What became of one tool.
-enum Judgement {
+enum Judgement<'a> {
     /// With arguments that it admits.
     Safe(Value),
-    Broken(Value, Vec<Finding>),
+    Broken(Value, Vec<Fault<'a>>),
+}
+
+/// A finding whose place is still a part of the JSON, since finding a span reads the whole file.
+#[derive(Clone)]
+struct Fault<'a> {
+    rule: Cow<'static, str>,
+    message: String,
+    schema: &'a Value,
 }
 
 /// What the tools so far have added to the report.
@@ -35,6 +48,23 @@ enum Judgement {
 struct Notes {
     details: ToolDetails,
     skips_undeclared: bool,
+}
+
+#[derive(Default)]
+struct Earlier<'a>(FxHashMap<&'a str, Vec<Tool<'a>>>);
+
+fn in_earlier(error: Error) -> Error {
+    Error::new(format!("in `{NO_WIDER}`, {error}"))
+}
+
+impl<'a> Earlier<'a> {
+    fn of(&self, name: &str) -> Result<Option<Definition<'a>>, Error> {
+        match self.0.get(name).map(Vec::as_slice) {
+            None => Ok(None),
+            Some(&[old]) => Definition::new(old).map(Some).map_err(in_earlier),
+            Some(_) => Err(in_earlier(Error::new(format!("there are several tools named `{name}`")))),
+        }
+    }
 }
 
 impl ToolVerifier {
@@ -74,9 +104,11 @@ impl ToolVerifier {
             let in_scope = tops
                 .iter()
                 .filter(|(tool, _)| check.and_then(|check| check.tool.as_ref()).is_none_or(|only| only == tool));
-            if !in_scope.clone().any(|(_, top)| {
-                if check.is_some() { top.declares(name) } else { crate::operation::path(top, name).is_some() }
-            }) {
+            if !in_scope.clone().any(
+                |(_, top)| {
+                    if check.is_some() { top.declares(name) } else { !paths(top, name).is_empty() }
+                },
+            ) {
                 let user =
                     check.map_or_else(|| "the operation".to_owned(), |check| format!("the rule `{}`", check.name));
                 let names: Vec<&str> = in_scope.flat_map(|(_, top)| top.names()).take(20).collect();
@@ -93,29 +125,21 @@ impl ToolVerifier {
         Ok(chosen)
     }
 
-    /// The earlier definition of `tool`. Two lone definitions are compared whatever their names.
-    fn earlier(&self, tool: &Tool<'_>, tools: &Tools) -> Result<Option<Definition<'_>>, Error> {
-        let Some(earlier) = &self.spec.no_wider_than else { return Ok(None) };
-        let in_earlier = |error: Error| Error::new(format!("in `{NO_WIDER}`, {error}"));
-        let are_lone = std::ptr::eq(tool.definition, tools.json());
-        let is_match =
-            |old: &Tool<'_>| old.name == tool.name || are_lone && std::ptr::eq(old.definition, earlier.json());
-        match earlier.list().map_err(in_earlier)?.into_iter().filter(is_match).collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [old] => Definition::new(old).map(Some).map_err(in_earlier),
-            _ => Err(in_earlier(Error::new(format!("there are several tools named `{}`", tool.name)))),
+    /// The earlier definitions by name. A lone one stands for a lone one of `tools`, whatever their names.
+    fn earlier<'a>(&'a self, tools: &'a Tools) -> Result<Earlier<'a>, Error> {
+        let mut named = Earlier::default();
+        let Some(earlier) = &self.spec.no_wider_than else { return Ok(named) };
+        for old in earlier.list().map_err(in_earlier)? {
+            let lone = std::ptr::eq(old.definition, earlier.json()).then(|| Tool::new(tools.json()).ok()).flatten();
+            named.0.entry(lone.unwrap_or(old).name).or_default().push(old);
         }
+        Ok(named)
     }
 
     /// Every rule that `arguments` break. If they break none, a rule that could not be judged is an error.
-    fn findings(
-        &self,
-        inquiry: &mut Inquiry<'_>,
-        definition: &Definition<'_>,
-        tools: &Tools,
-        arguments: &Value,
-    ) -> Result<Vec<Finding>, Reason> {
-        let (mut findings, mut doubt): (Vec<Finding>, _) = (Vec::new(), None);
+    fn findings<'a>(&self, inquiry: &mut Inquiry<'a>, arguments: &Value) -> Result<Vec<Fault<'a>>, Reason> {
+        let definition = inquiry.definition;
+        let (mut findings, mut doubt): (Vec<Fault<'_>>, _) = (Vec::new(), None);
         for check in &self.rules.checks {
             if !inquiry.applies(check) || findings.iter().any(|finding| finding.rule == check.name) {
                 continue;
@@ -129,25 +153,20 @@ impl ToolVerifier {
             findings.extend(breach.map(|breach| {
                 let name = breach.parameter.as_deref().or(check.parameters().first().copied());
                 let schema = name.and_then(|name| definition.top().schema_of(name)).unwrap_or(definition.tool.schema);
-                Finding::new(check.name.clone(), breach.message(check), tools.span(schema))
+                Fault { rule: check.name.clone(), message: breach.message(check), schema }
             }));
         }
         doubt.filter(|_| findings.is_empty()).map_or(Ok(findings), Err)
     }
 
-    fn judge_call(
-        &self,
-        inquiry: &mut Inquiry<'_>,
-        definition: &Definition<'_>,
-        tools: &Tools,
-        call: &Value,
-    ) -> Result<Judgement, Reason> {
+    fn judge_call<'a>(&self, inquiry: &mut Inquiry<'a>, call: &Value) -> Result<Judgement<'a>, Reason> {
+        let (definition, schema) = (inquiry.definition, inquiry.definition.tool.schema);
         inquiry.explain(call, None)?;
         let violation = definition.validator().map(|validator| violation(validator, call));
         let refusal =
-            violation.iter().flatten().map(|message| Finding::new(SCHEMA, message, tools.span(definition.tool.schema)));
-        let broken = self.findings(inquiry, definition, tools, call);
-        let findings: Vec<Finding> = refusal.chain(broken.iter().flatten().cloned()).collect();
+            violation.iter().flatten().map(|message| Fault { rule: SCHEMA.into(), message: message.clone(), schema });
+        let broken = self.findings(inquiry, call);
+        let findings: Vec<Fault<'_>> = refusal.chain(broken.iter().flatten().cloned()).collect();
         if findings.is_empty() {
             violation.and(broken).map(|_| Judgement::Safe(call.clone()))
         } else {
@@ -155,14 +174,13 @@ impl ToolVerifier {
         }
     }
 
-    fn judge_definition(
+    fn judge_definition<'a>(
         &self,
-        inquiry: &mut Inquiry<'_>,
-        definition: &Definition<'_>,
-        tools: &Tools,
+        inquiry: &mut Inquiry<'a>,
+        earlier: Option<Definition<'_>>,
         notes: &mut Notes,
-    ) -> Result<Result<Judgement, Reason>, Error> {
-        let (tool, earlier) = (definition.tool, self.earlier(&definition.tool, tools)?);
+    ) -> Result<Result<Judgement<'a>, Reason>, Error> {
+        let (definition, tool) = (inquiry.definition, inquiry.definition.tool);
         let widenings = match &earlier {
             Some(earlier) => {
                 let new = definition.top().added_since(&earlier.top());
@@ -189,7 +207,7 @@ impl ToolVerifier {
                         }
                         None => format!("the tool `{}` is new", tool.name),
                     };
-                    Finding::new(NO_WIDER, message, tools.span(tool.schema))
+                    Fault { rule: NO_WIDER.into(), message, schema: tool.schema }
                 };
                 return Ok(Judgement::Broken(first.clone(), widenings.iter().map(finding).collect()));
             }
@@ -197,7 +215,7 @@ impl ToolVerifier {
                 match if inquiry.applies(check) { inquiry.offence(check) } else { Ok(None) } {
                     Ok(Some(arguments)) => {
                         inquiry.explain(&arguments, None)?;
-                        let findings = self.findings(inquiry, definition, tools, &arguments)?;
+                        let findings = self.findings(inquiry, &arguments)?;
                         return Ok(Judgement::Broken(arguments, findings));
                     }
                     Ok(None) => {}
@@ -209,9 +227,22 @@ impl ToolVerifier {
         };
         Ok(judge())
     }
+
+    fn assumptions(&self, tools: &Tools, notes: &Notes) -> Vec<Assumption> {
+        let mut given = [tools].into_iter().chain(&self.spec.no_wider_than).map(Tools::json).chain(&self.spec.call);
+        let all = [
+            (notes.skips_undeclared, AssumptionKind::UndeclaredArguments, "undeclared arguments are ignored"),
+            (
+                given.any(number::has_rounded),
+                AssumptionKind::Scope,
+                "numbers beyond 64-bit integers are read as binary64",
+            ),
+        ];
+        all.into_iter().filter(|one| one.0).map(|(_, kind, text)| Assumption::new(kind, text)).collect()
+    }
 }
 
-fn verdict(tool: &str, judged: &Result<Judgement, Reason>) -> ToolVerdict {
+fn verdict(tool: &str, judged: &Result<Judgement<'_>, Reason>) -> ToolVerdict {
     let (verdict, cause, arguments) = match judged {
         Ok(Judgement::Safe(_)) => (Status::Proved, None, None),
         Ok(Judgement::Broken(arguments, findings)) => {
@@ -251,14 +282,15 @@ impl Verifier for ToolVerifier {
                 "there is no rule"
             })));
         }
+        let earlier = self.earlier(tools)?;
         let (mut outcome, mut obligations, mut witness): (_, Vec<Obligation>, _) =
             (Outcome::Proved, Vec::new(), Witness::new());
         for definition in &chosen {
             let (name, place) = (definition.tool.name, || tools.span(definition.tool.schema));
             let mut inquiry = Inquiry::new(definition, &self.rules, cx).map_err(|error| error.at(place()))?;
             let judged = match &self.spec.call {
-                Some(call) => self.judge_call(&mut inquiry, definition, tools, call),
-                None => self.judge_definition(&mut inquiry, definition, tools, &mut notes)?,
+                Some(call) => self.judge_call(&mut inquiry, call),
+                None => self.judge_definition(&mut inquiry, earlier.of(name)?, &mut notes)?,
             };
             notes.details.tools.extend((chosen.len() > 1).then(|| verdict(name, &judged)));
             match (judged, &outcome) {
@@ -268,6 +300,8 @@ impl Verifier for ToolVerifier {
                         inquiry.obligations,
                         Witness::from_iter(cx.certify.then(|| (name.to_owned(), arguments.to_string()))),
                     );
+                    let finding = |fault: Fault<'_>| Finding::new(fault.rule, fault.message, tools.span(fault.schema));
+                    let findings = findings.into_iter().map(finding).collect();
                     outcome =
                         Outcome::Refuted { counterexample: ToolCall { tool: name.to_owned(), arguments }, findings };
                 }
@@ -284,8 +318,7 @@ impl Verifier for ToolVerifier {
                 }
             }
         }
-        let ignored = Assumption::new(AssumptionKind::UndeclaredArguments, "undeclared arguments are ignored");
-        let assumptions = Vec::from_iter((notes.skips_undeclared && outcome == Outcome::Proved).then_some(ignored));
+        let assumptions = if outcome == Outcome::Proved { self.assumptions(tools, &notes) } else { Vec::new() };
         let evidence =
             (cx.certify && !matches!(outcome, Outcome::Unknown(_))).then_some(Evidence { obligations, witness });
         Ok(Report { outcome, assumptions, details: notes.details, evidence })
@@ -295,10 +328,9 @@ impl Verifier for ToolVerifier {
         let undecided = |reason: Reason| Error::new(reason.to_string());
         for definition in self.chosen(tools)?.iter().filter(|definition| definition.tool.name == call.tool) {
             let is_accepted = || definition.accepts(&call.arguments).map_err(undecided);
-            let findings =
-                self.findings(&mut Inquiry::new(definition, &self.rules, cx)?, definition, tools, &call.arguments);
+            let findings = self.findings(&mut Inquiry::new(definition, &self.rules, cx)?, &call.arguments);
             let breaks_rule = findings.is_ok_and(|findings| !findings.is_empty());
-            let is_broken = match (&self.spec.call, self.earlier(&definition.tool, tools)?) {
+            let is_broken = match (&self.spec.call, self.earlier(tools)?.of(&call.tool)?) {
                 (Some(given), _) => *given == call.arguments && (breaks_rule || !is_accepted()?),
                 (None, Some(earlier)) => {
                     is_accepted()? && (breaks_rule || !earlier.accepts(&call.arguments).map_err(undecided)?)

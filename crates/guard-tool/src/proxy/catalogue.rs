@@ -6,14 +6,15 @@ use guard_core::{Context, Error, Spec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
+use super::spelling::Spellings;
 use super::{Action, Lock};
 use crate::{Gate, Tool, ToolPolicy};
 
 pub(super) struct Catalogue {
     policy: ToolPolicy,
     lock: PathBuf,
-    /// Each tool's gate, or why it is withheld.
-    tools: FxHashMap<String, Result<Gate, String>>,
+    /// Each tool's gate and names, or why it is withheld.
+    tools: FxHashMap<String, Result<(Gate, Spellings), String>>,
     /// The notices given so far, since clients list tools again and again.
     told: FxHashSet<String>,
 }
@@ -36,10 +37,12 @@ impl Catalogue {
     /// Why the call may not go ahead, in words for the model.
     pub fn refusal(&self, name: &str, arguments: &Value) -> Option<String> {
         match self.tools.get(name) {
-            Some(Ok(gate)) => gate
-                .check(arguments, &Context::default())
-                .err()
-                .map(|refusal| format!("{refusal}. Change the arguments and call again")),
+            Some(Ok((gate, spellings))) => {
+                let misspelt =
+                    spellings.misspelt(arguments, "").map(|name| format!("`{name}` is given in the wrong case"));
+                let why = misspelt.or_else(|| Some(gate.check(arguments, &Context::default()).err()?.to_string()));
+                why.map(|why| format!("{why}. Change the arguments and call again"))
+            }
             Some(Err(why)) => Some(format!("the tool is withheld, because {why}. Only the user can change that")),
             None => Some("the server does not list this tool".to_owned()),
         }
@@ -81,7 +84,7 @@ impl Catalogue {
         Ok(lock)
     }
 
-    fn admit(&self, tool: Tool<'_>, lock: &Lock, notices: &mut Vec<String>) -> Result<Gate, Error> {
+    fn admit(&self, tool: Tool<'_>, lock: &Lock, notices: &mut Vec<String>) -> Result<(Gate, Spellings), Error> {
         if let Some(widening) = lock.widening(tool) {
             return Err(Error::new(format!("{widening}, which needs accepting with `guard mcp-proxy --accept`")));
         }
@@ -90,6 +93,6 @@ impl Catalogue {
             roles.iter().map(|used| format!("{} on `{}`", used.pack, used.on.as_deref().unwrap_or("*"))).collect();
         notices.extend((!roles.is_empty()).then(|| format!("`{}` is checked for {}", tool.name, roles.join(", "))));
         notices.extend(lock.is_reworded(tool).then(|| format!("the description of `{}` has changed", tool.name)));
-        spec.compile()?.gate(tool)
+        Ok((spec.compile()?.gate(tool)?, Spellings::new(tool)))
     }
 }

@@ -16,6 +16,7 @@
 
 mod catalogue;
 mod lock;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ use serde_json::{Map, Value, json};
 
 use catalogue::Catalogue;
 pub use lock::Lock;
+use spelling::is_disguised;
 
 use crate::ToolPolicy;
 
@@ -89,11 +91,6 @@ pub struct Session {
     fetch: Option<Fetch>,
     fetches: u64,
     actions: Vec<Action>,
-}
-
-/// Whether some name differs from one of `exact` only in case. Some servers would read it as that one.
-fn is_disguised<'a>(mut names: impl Iterator<Item = &'a String>, exact: &[&str]) -> bool {
-    names.any(|name| !exact.contains(&name.as_str()) && exact.contains(&name.to_uppercase().to_lowercase().as_str()))
 }
 
 fn failure(id: Value, code: i32, message: &str) -> String {

@@ -1,9 +1,11 @@
 //! The moves of the automaton that an expression stands for.
 
 use guard_core::{Budget, Reason};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Bounds, Languages, List, Node, Re, UNBOUNDED};
+use super::set::LAST;
+use super::{Languages, List, Node, Re, UNBOUNDED};
 
 /// ASCII from the most readable to the least, in groups.
 const READABLE: [u128; 7] = {
@@ -16,11 +18,17 @@ const READABLE: [u128; 7] = {
 /// The character that stands for all those above ASCII, when nothing tells them apart.
 const ACCENTED: u32 = 'é' as u32;
 const MOST_NODES: usize = 3_000_000;
+/// The clock is read after this much work.
+const STRIDE: usize = 2048;
 
 impl Languages {
     /// Charges for a step from `state`, and refuses one that has outgrown the limits.
-    pub(super) fn charge(&self, state: Re, budget: &Budget) -> Result<(), Reason> {
-        budget.tick()?;
+    pub(super) fn charge(&mut self, state: Re, budget: &Budget) -> Result<(), Reason> {
+        self.work += 1;
+        if self.work > STRIDE {
+            budget.check()?;
+            self.work = 0;
+        }
         if self.traits(state).depth > Self::DEEPEST || self.nodes.len() + self.derivatives.len() / 4 > MOST_NODES {
             return Err(Reason::bound("the automaton of a pattern or a length is too large").hint("Simplify it."));
         }
@@ -29,6 +37,7 @@ impl Languages {
 
     /// What may follow the character `code` in a text of `re`.
     pub fn derivative(&mut self, re: Re, code: u32) -> Re {
+        self.work += 1;
         if code < 128 && self.traits(re).first >> code & 1 == 0 {
             return Re::NONE;
         }
@@ -36,6 +45,7 @@ impl Languages {
             Node::None | Node::Empty => return Re::NONE,
             Node::Set(_, wide) => return if code < 128 || self.has_wide(wide, code) { Re::EMPTY } else { Re::NONE },
             Node::Cat(head, tail) if code < 128 && matches!(self.node(head), Node::Set(..)) => return tail,
+            Node::Later(at, _) => return self.derivative(self.equations[at], code),
             _ if re == Re::ALL => return re,
             _ => {}
         }
@@ -99,16 +109,10 @@ impl Languages {
         Ok(self.is_nullable(re))
     }
 
-    /// Whether `text` is in the language, if its bounds settle that.
-    pub fn admits(&mut self, bounds: Bounds, text: &str, budget: &Budget) -> Result<Option<bool>, Reason> {
-        let may = self.matches(bounds.upper, text, budget)?;
-        Ok((!may || bounds.exact().is_some() || self.matches(bounds.lower, text, budget)?).then_some(may))
-    }
-
     /// One character for each class that `re` treats alike at its start, the most readable first.
     pub(super) fn representatives(&self, re: Re) -> SmallVec<[u32; 16]> {
         let mut classes: SmallVec<[u128; 16]> = SmallVec::from_slice(&[self.traits(re).first]);
-        let mut wides: SmallVec<[u32; 4]> = SmallVec::new();
+        let mut wides: SmallVec<[u32; 16]> = SmallVec::new();
         self.each_first_set(re, &mut |ascii, wide| {
             for at in 0..classes.len() {
                 let (inside, outside) = (classes[at] & ascii, classes[at] & !ascii);
@@ -117,9 +121,7 @@ impl Languages {
                     classes.push(outside);
                 }
             }
-            if wide != 0 && !wides.contains(&wide) {
-                wides.push(wide);
-            }
+            wides.extend((wide != 0).then_some(wide));
         });
         let best = |class: &u128| {
             let (rank, group) = READABLE.iter().enumerate().find(|(_, group)| class & **group != 0)?;
@@ -129,6 +131,8 @@ impl Languages {
         codes.sort_unstable();
         codes.iter_mut().for_each(|ranked| *ranked &= 0xff);
         if wides.iter().any(|&wide| wide > 1) {
+            wides.sort_unstable();
+            wides.dedup();
             codes.extend(self.wide_representatives(&wides));
         } else if !wides.is_empty() {
             codes.push(ACCENTED);
@@ -138,21 +142,28 @@ impl Languages {
 
     fn wide_representatives(&self, wides: &[u32]) -> Vec<u32> {
         let ends = wides.iter().flat_map(|&wide| self.wide[wide as usize].iter()).flat_map(|&(a, b)| [a, b + 1]);
-        let mut codes: Vec<u32> = ends.chain([128, 0xe000]).filter(|&code| code <= super::set::LAST).collect();
-        codes.sort_unstable_by_key(|&code| (char::from_u32(code).is_none_or(char::is_control), code));
-        let mut seen: Vec<SmallVec<[bool; 8]>> = Vec::new();
-        let is_new = |&code: &u32| {
-            let membership = wides.iter().map(|&wide| self.has_wide(wide, code)).collect();
-            !seen.contains(&membership) && {
-                seen.push(membership);
-                true
+        let mut starts: Vec<u32> = ends.chain([128, ACCENTED, 0xe000]).filter(|&code| code <= LAST).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        // Each set in turn moves the stretches that it holds to new classes.
+        let (mut classes, mut moved) = (vec![0; starts.len()], FxHashMap::default());
+        for &wide in wides {
+            for &(low, high) in self.wide[wide as usize].iter() {
+                let held = starts.partition_point(|&code| code < low)..starts.partition_point(|&code| code <= high);
+                for class in &mut classes[held] {
+                    let fresh = moved.len() + 1;
+                    *class = *moved.entry((wide, *class)).or_insert(fresh);
+                }
             }
-        };
-        [ACCENTED].into_iter().chain(codes).filter(is_new).collect()
+        }
+        let mut stretches: Vec<(u32, usize)> = starts.into_iter().zip(classes).collect();
+        stretches.sort_by_key(|&(code, _)| (code != ACCENTED, char::from_u32(code).is_none_or(char::is_control)));
+        let mut seen = FxHashSet::default();
+        stretches.into_iter().filter(|&(_, class)| seen.insert(class)).map(|(code, _)| code).collect()
     }
 
-    fn each_first_set(&self, re: Re, visit: &mut impl FnMut(u128, u32)) {
-        let (mut pending, mut seen) = (List::from_slice(&[re]), rustc_hash::FxHashSet::default());
+    pub(super) fn each_first_set(&self, re: Re, visit: &mut impl FnMut(u128, u32)) {
+        let (mut pending, mut seen) = (List::from_slice(&[re]), FxHashSet::default());
         let mut steps = 0;
         while let Some(re) = pending.pop() {
             // Shared parts are rare, and worth remembering only in a large expression.
@@ -166,6 +177,7 @@ impl Languages {
                 Node::Cat(head, tail) => {
                     pending.extend(self.is_nullable(*head).then_some(*tail).into_iter().chain([*head]))
                 }
+                Node::Later(at, _) => pending.push(self.equations[*at]),
                 Node::Loop(body, ..) => pending.push(*body),
                 Node::Not(body) => pending.extend([Re::ANY, *body]),
                 Node::Or(members) | Node::And(members) => pending.extend_from_slice(members),

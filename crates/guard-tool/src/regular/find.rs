@@ -125,6 +125,7 @@ impl Languages {
             let (rest, mut state, mut end) = (self.sequence(&parts[at + 1..]), part, 0);
             while !(self.is_nullable(state) && self.matches(rest, &text[end..], budget)?) {
                 let Some(char) = text[end..].chars().next() else { break };
+                self.charge(state, budget)?;
                 (state, end) = (self.derivative(state, char.into()), end + char.len_utf8());
             }
             pieces.push(&text[..end]);

@@ -5,19 +5,21 @@
 
 mod derive;
 mod ease;
+mod equations;
 mod find;
 mod scan;
 mod set;
 mod smt;
 mod syntax;
 mod translate;
+mod tree;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use scan::Scanner;
+pub(crate) use scan::Scanners;
 pub(crate) use set::CharSet;
 pub(crate) use syntax::Pattern;
 
@@ -56,6 +58,12 @@ impl Bounds {
     pub fn exact(self) -> Option<Re> {
         (self.upper == self.lower).then_some(self.upper)
     }
+
+    /// Whether a text is in the language, if `is_in` settles that.
+    pub fn admit<E>(self, mut is_in: impl FnMut(Re) -> Result<bool, E>) -> Result<Option<bool>, E> {
+        let may = is_in(self.upper)?;
+        Ok((!may || self.exact().is_some() || is_in(self.lower)?).then_some(may))
+    }
 }
 
 type List = SmallVec<[Re; 8]>;
@@ -72,6 +80,9 @@ enum Node {
     Or(Arc<[Re]>),
     And(Arc<[Re]>),
     Not(Re),
+    /// An unknown of some equations, by its index in `Languages::equations`, and whether it holds the empty text. It
+    /// stands only at the end of a text, never under a complement, and in no finished language.
+    Later(usize, bool),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,6 +93,7 @@ struct Traits {
     is_nullable: bool,
     /// Whether it has a long count of repetitions that is not under a complement.
     has_long_count: bool,
+    has_unknown: bool,
 }
 
 /// An arena of languages, each held once.
@@ -90,7 +102,13 @@ pub(crate) struct Languages {
     nodes: Vec<(Node, Traits)>,
     shared: FxHashMap<Node, Re>,
     wide: Vec<Arc<[(u32, u32)]>>,
+    /// The place of each entry of `wide`, but for the first two.
+    wide_places: FxHashMap<Arc<[(u32, u32)]>, u32>,
     derivatives: FxHashMap<(Re, u32), Re>,
+    /// What each [`Node::Later`] equals.
+    equations: Vec<Re>,
+    /// The steps of work since the clock was read.
+    work: usize,
 }
 
 impl Default for Languages {
@@ -100,6 +118,9 @@ impl Default for Languages {
             shared: FxHashMap::with_capacity_and_hasher(128, Default::default()),
             wide: vec![Arc::new([]), CharSet::any().wide.into()],
             derivatives: FxHashMap::with_capacity_and_hasher(96, Default::default()),
+            wide_places: FxHashMap::default(),
+            equations: Vec::new(),
+            work: 0,
         };
         for node in [Node::None, Node::Empty, Node::Set(u128::MAX, 1), Node::Loop(Re::ANY, 0, UNBOUNDED)] {
             languages.intern(node);
@@ -127,6 +148,7 @@ impl Languages {
     }
 
     fn intern(&mut self, node: Node) -> Re {
+        self.work += 1;
         if let Some(&re) = self.shared.get(&node) {
             return re;
         }
@@ -143,12 +165,16 @@ impl Languages {
             is_nullable,
             depth: a.depth.max(b.depth),
             has_long_count: a.has_long_count || b.has_long_count,
+            has_unknown: a.has_unknown || b.has_unknown,
         };
         let either = |a: Traits, b: Traits| join(a, b, a.first | b.first, a.is_nullable || b.is_nullable);
         let both = |a: Traits, b: Traits| join(a, b, a.first & b.first, a.is_nullable && b.is_nullable);
         match node {
             Node::None => Traits::default(),
             Node::Empty => Traits { is_nullable: true, ..Traits::default() },
+            &Node::Later(_, is_nullable) => {
+                Traits { first: u128::MAX, is_nullable, has_unknown: true, ..Traits::default() }
+            }
             Node::Set(ascii, _) => Traits { first: *ascii, ..Traits::default() },
             Node::Cat(head, tail) => {
                 let (a, b) = (inner(head), *self.traits(*tail));
@@ -176,11 +202,14 @@ impl Languages {
         if set.is_empty() {
             return Re::NONE;
         }
-        let wide = self.wide.iter().position(|known| **known == *set.wide).unwrap_or_else(|| {
-            self.wide.push(set.wide.as_slice().into());
-            self.wide.len() - 1
-        });
-        self.intern(Node::Set(set.ascii, wide as u32))
+        let wide = match self.wide[..2].iter().position(|usual| **usual == *set.wide) {
+            Some(place) => place as u32,
+            None => *self.wide_places.entry(set.wide.as_slice().into()).or_insert_with_key(|ranges| {
+                self.wide.push(ranges.clone());
+                self.wide.len() as u32 - 1
+            }),
+        };
+        self.intern(Node::Set(set.ascii, wide))
     }
 
     fn as_set(&self, re: Re) -> Option<CharSet> {
@@ -217,7 +246,7 @@ impl Languages {
             Node::Or(members) | Node::And(members) => List::from_slice(members),
             Node::Loop(body, ..) | Node::Not(body) => List::from_slice(&[*body]),
             Node::Cat(..) => self.factors(re),
-            Node::None | Node::Empty | Node::Set(..) => List::new(),
+            Node::None | Node::Empty | Node::Set(..) | Node::Later(..) => List::new(),
         }
     }
 
@@ -229,7 +258,7 @@ impl Languages {
             Node::Loop(_, min, max) => self.repeat(parts[0], min, max),
             Node::Not(_) => self.not(parts[0]),
             Node::Cat(..) => self.sequence(parts),
-            Node::None | Node::Empty | Node::Set(..) => re,
+            Node::None | Node::Empty | Node::Set(..) | Node::Later(..) => re,
         }
     }
 
@@ -297,7 +326,8 @@ impl Languages {
         if flat.contains(&Re::EMPTY) {
             return if flat.iter().all(|&part| self.is_nullable(part)) { Re::EMPTY } else { Re::NONE };
         }
-        if flat.iter().any(|&part| matches!(self.node(part), Node::Not(inner) if flat.contains(inner))) {
+        flat.sort_unstable();
+        if flat.iter().any(|&part| matches!(self.node(part), Node::Not(inner) if flat.binary_search(inner).is_ok())) {
             return Re::NONE;
         }
         self.list(flat, Re::ALL, Node::And)

@@ -1,6 +1,10 @@
 //! Matching many texts against a few languages.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
 use guard_core::{Budget, Reason};
+use regex_automata::util::pool::{Pool, PoolGuard};
 use rustc_hash::FxHashMap;
 
 use super::{Languages, Re};
@@ -10,6 +14,29 @@ const ROW: usize = 128;
 const START: usize = 2 * ROW;
 const UNSEEN: u32 = 0;
 const MOST_STATES: usize = 8192;
+
+type NewScanner = Box<dyn Fn() -> Scanner + Send + Sync + UnwindSafe + RefUnwindSafe>;
+
+/// A [`Scanner`] for each thread that wants one.
+pub(crate) struct Scanners {
+    languages: Arc<Languages>,
+    pool: Pool<Scanner, NewScanner>,
+}
+
+impl Scanners {
+    pub fn new(languages: Languages) -> Self {
+        let languages = Arc::new(languages);
+        Self { languages: languages.clone(), pool: Pool::new(Box::new(move || Scanner::new((*languages).clone()))) }
+    }
+
+    pub fn get(&self) -> PoolGuard<'_, Scanner, NewScanner> {
+        let mut scanner = self.pool.get();
+        if scanner.is_full() {
+            *scanner = Scanner::new((*self.languages).clone());
+        }
+        scanner
+    }
+}
 
 /// The deterministic automata of some languages, as one table that is filled in as texts need it.
 #[derive(Clone, Debug)]
@@ -22,7 +49,7 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(languages: Languages) -> Self {
+    fn new(languages: Languages) -> Self {
         let rows = [(Re::NONE, 0), (Re::ALL, ROW as u32)].into_iter().collect();
         Self { languages, states: vec![Re::NONE, Re::ALL], rows, moves: vec![UNSEEN; START] }
     }
@@ -36,7 +63,7 @@ impl Scanner {
     }
 
     /// Whether it has grown so large that a fresh one should take its place.
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.states.len() >= MOST_STATES || self.languages.derivatives.len() > 64 * MOST_STATES
     }
 

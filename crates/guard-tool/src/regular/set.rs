@@ -1,6 +1,8 @@
 //! Sets of code points.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use std::sync::LazyLock;
+
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 pub(super) const LAST: u32 = char::MAX as u32;
 
@@ -35,6 +37,15 @@ impl CharSet {
         Self::of_ranges([('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')])
     }
 
+    /// The characters of `\p{name}`.
+    pub fn property(name: &str) -> Option<Self> {
+        match regex_syntax::parse(&format!(r"\p{{{name}}}")).ok()?.kind() {
+            HirKind::Class(Class::Unicode(class)) => Some(class.into()),
+            HirKind::Literal(only) => str::from_utf8(&only.0).ok()?.chars().next().map(Self::one),
+            _ => None,
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.ascii == 0 && self.wide.is_empty()
     }
@@ -56,6 +67,13 @@ impl CharSet {
         Self::from_iter([self.complement(), other.complement()]).complement()
     }
 
+    /// Cuts each of `classes` into what is in this set and what is not.
+    pub fn split(&self, classes: &mut Vec<Self>) {
+        let sides = [self.clone(), self.complement()];
+        *classes = classes.iter().flat_map(|class| sides.iter().map(|side| side.intersection(class))).collect();
+        classes.retain(|class| !class.is_empty());
+    }
+
     /// The members, as sorted ranges.
     pub fn ranges(&self) -> Vec<(u32, u32)> {
         let narrow = (0..128).filter(|code| self.ascii >> code & 1 == 1).map(|code| (code, code));
@@ -71,14 +89,18 @@ impl CharSet {
             let ascii = self.ascii | letters << b'A' | letters << b'a';
             return Self { ascii, wide: wide.map(|(_, code)| (code, code)).collect() };
         }
-        let range = |(low, high)| {
-            let low = char::from_u32(low).unwrap_or('\u{e000}');
-            let high = char::from_u32(high).unwrap_or('\u{d7ff}');
-            (low <= high).then(|| ClassUnicodeRange::new(low, high))
-        };
+        // Folding visits every member, so it is given only the few thousand that have another case.
+        static CASED: LazyLock<CharSet> =
+            LazyLock::new(|| CharSet::property("Changes_When_Casemapped").unwrap_or_else(CharSet::any));
+        let cased = self.intersection(&CASED);
+        if cased == *CASED { self.clone() } else { Self::from_iter([cased.folded_one_by_one(), self.clone()]) }
+    }
+
+    fn folded_one_by_one(&self) -> Self {
+        let range = |(low, high)| Some(ClassUnicodeRange::new(char::from_u32(low)?, char::from_u32(high)?));
         let mut class = ClassUnicode::new(self.ranges().into_iter().filter_map(range));
         class.case_fold_simple();
-        Self::from_iter([Self::from(&class), self.clone()])
+        Self::from(&class)
     }
 }
 
@@ -109,5 +131,18 @@ impl FromIterator<Self> for CharSet {
             union.wide.extend(set.wide);
         }
         Self { wide: merged(union.wide), ..union }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_character_with_another_case_is_passed_over() {
+        for low in (0..0x20000).step_by(0x80).filter(|low| !(0xd800..0xe000).contains(low)) {
+            let block = CharSet::range(low, low + 0x7f);
+            assert_eq!(block.case_folded(), block.folded_one_by_one(), "{low:x}");
+        }
     }
 }

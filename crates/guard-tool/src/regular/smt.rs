@@ -55,7 +55,7 @@ impl Languages {
         let mut each = |members: &[Re]| members.iter().map(|&member| self.shared_term(member, terms, known)).collect();
         let (op, parts): (Op, Vec<Term>) = match self.node(re) {
             _ if re == Re::ALL => return terms.re_all(),
-            Node::None => return terms.re_none(),
+            Node::None | Node::Later(..) => return terms.re_none(),
             Node::Empty => return literal(terms, ""),
             Node::Not(body) => {
                 let body = self.shared_term(*body, terms, known);
@@ -91,6 +91,11 @@ impl Languages {
         let term = term.unwrap_or_else(|| terms.re_none());
         known.insert(re, term);
         term
+    }
+
+    /// Whether `re` asks only for a length.
+    pub fn is_length(&self, re: Re) -> bool {
+        matches!(self.node(re), Node::Loop(Re::ANY, ..))
     }
 
     /// That `text` is in `re`. Solvers do best when a plain length is stated as a number.

@@ -3,32 +3,13 @@
 //! Escaped punctuation and a stray bracket, which that flag refuses and every other dialect reads as the character
 //! itself, are read so here. What dialects disagree on is an error.
 
-use regex_syntax::hir::{Class, HirKind};
-
+use super::tree::Ast;
 use super::{CharSet, UNBOUNDED};
 
 const DEEPEST: usize = 48;
 const LONGEST: usize = 1 << 16;
+const MOST_PROPERTIES: usize = 128;
 const LINE_ENDS: [(char, char); 3] = [('\n', '\n'), ('\r', '\r'), ('\u{2028}', '\u{2029}')];
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Ast {
-    Set(CharSet),
-    Sequence(Vec<Ast>),
-    Choice(Vec<Ast>),
-    Repeat(Box<Ast>, u32, u32),
-    /// A capturing group, with its number.
-    Group(u32, Box<Ast>),
-    /// A backreference, and whether it ignores case.
-    Reference(u32, bool),
-    Start,
-    End,
-    /// `\b`, or `\B` if false, with the characters of words.
-    Boundary(bool, CharSet),
-    /// A lookahead, which is negative if false.
-    Ahead(bool, Box<Ast>),
-    Behind(bool, Box<Ast>),
-}
 
 /// A parsed pattern. It is not anchored.
 #[derive(Clone, Debug)]
@@ -39,7 +20,7 @@ impl Pattern {
         if text.len() > LONGEST {
             return Err(format!("it is longer than {LONGEST} bytes"));
         }
-        let mut parser = Parser { rest: text, ignore_case, dot_all: false, depth: 0, names: Vec::new(), referred: 0 };
+        let mut parser = Parser { rest: text, ignore_case, ..Parser::default() };
         let parsed = parser.choice().and_then(|ast| match parser.rest {
             "" if parser.referred as usize > parser.names.len() => Err("a backreference has no group"),
             "" => Ok(Self(ast)),
@@ -64,6 +45,7 @@ enum Escaped {
     Class(CharSet),
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     rest: &'a str,
     ignore_case: bool,
@@ -73,6 +55,10 @@ struct Parser<'a> {
     names: Vec<&'a str>,
     /// The highest group that is referred to.
     referred: u32,
+    /// How many Unicode properties have been looked up.
+    properties: usize,
+    /// Whether a class so far has been empty or has held a `[`. Other dialects end such a class at a later `]`.
+    has_unclear_class: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -155,6 +141,7 @@ impl<'a> Parser<'a> {
             '.' => Ast::Set(CharSet::of_ranges(LINE_ENDS).complement()),
             '(' => self.group()?,
             '[' => Ast::Set(self.class()?),
+            ']' if self.has_unclear_class => return Err("dialects disagree on which `]` ends the class: write `\\]`"),
             '\\' if self.eat("b") => Ast::Boundary(true, self.folded(CharSet::word())),
             '\\' if self.eat("B") => Ast::Boundary(false, self.folded(CharSet::word())),
             '\\' if self.eat("k<") => {
@@ -170,7 +157,8 @@ impl<'a> Parser<'a> {
             }
             '\\' => Ast::Set(match self.escape()? {
                 Escaped::Char(code) => self.folded(CharSet::one(code)),
-                Escaped::Class(set) => self.folded(set),
+                Escaped::Class(set) if self.properties > 0 => self.folded(set),
+                Escaped::Class(set) => set,
             }),
             char => Ast::Set(self.folded(CharSet::one(char))),
         })
@@ -215,6 +203,7 @@ impl<'a> Parser<'a> {
 
     fn class(&mut self) -> Parsed<CharSet> {
         let (is_negated, mut sets) = (self.eat("^"), Vec::new());
+        self.has_unclear_class |= self.rest.starts_with(']');
         while !self.eat("]") {
             sets.push(match self.class_atom()? {
                 Escaped::Char(low) if !self.rest.starts_with("-]") && self.eat("-") => match self.class_atom()? {
@@ -235,7 +224,10 @@ impl<'a> Parser<'a> {
         match self.next().ok_or("a class is not closed")? {
             '\\' if self.eat("b") => Ok(Escaped::Char(8)),
             '\\' => self.escape(),
-            char => Ok(Escaped::Char(char.into())),
+            char => {
+                self.has_unclear_class |= char == '[';
+                Ok(Escaped::Char(char.into()))
+            }
         }
     }
 
@@ -248,7 +240,11 @@ impl<'a> Parser<'a> {
                 let singles = " \u{a0}\u{1680}\u{202f}\u{205f}\u{3000}\u{feff}".chars().map(|char| (char, char));
                 CharSet::of_ranges(singles.chain(LINE_ENDS).chain([('\t', '\r'), ('\u{2000}', '\u{200a}')]))
             }
-            'p' | 'P' if self.eat("{") => property(self.until('}')?).ok_or("there is no such Unicode property")?,
+            'p' | 'P' if self.properties == MOST_PROPERTIES => return Err("it has too many Unicode properties"),
+            'p' | 'P' if self.eat("{") => {
+                self.properties += 1;
+                CharSet::property(self.until('}')?).ok_or("there is no such Unicode property")?
+            }
             _ => return self.escaped_char(letter).map(Escaped::Char),
         };
         Ok(Escaped::Class(if letter.is_uppercase() { class.complement() } else { class }))
@@ -291,12 +287,4 @@ fn hexadecimal(digits: &str) -> Parsed<u32> {
     let code =
         u32::from_str_radix(digits, 16).ok().filter(|&code| code <= super::set::LAST && !digits.starts_with('+'));
     code.ok_or("an escape needs the hexadecimal digits of a code point")
-}
-
-fn property(name: &str) -> Option<CharSet> {
-    match regex_syntax::parse(&format!(r"\p{{{name}}}")).ok()?.kind() {
-        HirKind::Class(Class::Unicode(class)) => Some(class.into()),
-        HirKind::Literal(only) => str::from_utf8(&only.0).ok()?.chars().next().map(CharSet::one),
-        _ => None,
-    }
 }

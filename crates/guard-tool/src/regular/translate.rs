@@ -3,51 +3,35 @@
 //! The translation runs from right to left. Each part is given the language of the rest of the text, so a lookahead is
 //! an intersection. That language depends on the character before, which `^`, `\b` and a short lookbehind test.
 
-use super::syntax::Ast;
+use super::tree::Ast;
 use super::{Bounds, CharSet, Languages, List, Node, Pattern, Re, UNBOUNDED};
 
-/// A repetition that holds an assertion is written out up to this count.
-const MOST_UNROLLED: u32 = 16;
+/// A repetition that holds an assertion is written out up to the first count, or if that is too deep, the second.
+const MOST_UNROLLED: [u32; 2] = [40, 4];
 /// A group with no more texts than this is tried with each, which makes a backreference to it exact.
 const MOST_CAPTURES: usize = 64;
+/// A group whose shortest text is longer is not tried.
+const LONGEST_CAPTURE: u32 = 256;
 const MOST_STEPS: u32 = 200_000;
+/// The most lookbehinds in a pattern, and the most kinds of character that they tell apart.
+const MOST_LOOKBEHINDS: usize = 64;
 
 impl Languages {
     pub fn searching(&mut self, pattern: &Pattern) -> Result<Bounds, String> {
-        let mut translation = Translation::new(self, &pattern.0);
-        let upper = translation.search(&pattern.0, true);
-        let lower = if translation.is_exact { upper } else { translation.search(&pattern.0, false) };
-        if translation.steps > MOST_STEPS {
-            return Err("it has too many nested assertions".to_owned());
-        }
-        Ok(Bounds { upper, lower })
-    }
-}
-
-impl Ast {
-    fn children(&self) -> &[Self] {
-        match self {
-            Self::Sequence(parts) | Self::Choice(parts) => parts,
-            Self::Repeat(body, ..) | Self::Group(_, body) | Self::Ahead(_, body) | Self::Behind(_, body) => {
-                std::slice::from_ref(body)
+        let mut lookbehinds = 0;
+        pattern.0.visit(&mut |part| lookbehinds += usize::from(matches!(part, Ast::Behind(..))));
+        for most_unrolled in MOST_UNROLLED {
+            let mut translation = Translation::new(self, &pattern.0, most_unrolled);
+            if lookbehinds.max(translation.classes.len()) > MOST_LOOKBEHINDS {
+                return Err("it has too many lookbehinds".to_owned());
             }
-            _ => &[],
+            let upper = translation.search(&pattern.0, true);
+            let lower = if translation.is_exact { upper } else { translation.search(&pattern.0, false) };
+            if translation.steps <= MOST_STEPS {
+                return Ok(Bounds { upper, lower });
+            }
         }
-    }
-
-    fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        visit(self);
-        self.children().iter().for_each(|child| child.visit(visit));
-    }
-
-    /// Whether it matches the same wherever it stands.
-    fn is_plain(&self) -> bool {
-        matches!(self, Self::Set(_) | Self::Sequence(_) | Self::Choice(_) | Self::Repeat(..) | Self::Group(..))
-            && self.children().iter().all(Self::is_plain)
-    }
-
-    fn ungrouped(&self) -> &Self {
-        if let Self::Group(_, body) = self { body.ungrouped() } else { self }
+        Err("it has too many nested assertions".to_owned())
     }
 }
 
@@ -64,20 +48,21 @@ struct Translation<'a> {
     capture: Option<(u32, Re)>,
     is_exact: bool,
     steps: u32,
+    most_unrolled: u32,
 }
 
 impl<'a> Translation<'a> {
-    fn new(languages: &'a mut Languages, ast: &'a Ast) -> Self {
+    fn new(languages: &'a mut Languages, ast: &'a Ast, most_unrolled: u32) -> Self {
         let (mut classes, mut groups, mut referred) = (vec![CharSet::any()], Vec::new(), Vec::new());
         let mut refine = |set: &CharSet| {
-            let sides = [set.clone(), set.complement()];
-            classes = classes.iter().flat_map(|class| sides.iter().map(|side| side.intersection(class))).collect();
-            classes.retain(|class| !class.is_empty());
+            if classes.len() <= MOST_LOOKBEHINDS {
+                set.split(&mut classes);
+            }
         };
         ast.visit(&mut |part| match part {
             Ast::Boundary(_, word) => refine(word),
             Ast::Behind(_, body) => body.visit(&mut |inner| {
-                if let (Ast::Set(set), true) = (inner, is_short(body)) {
+                if let (Ast::Set(set), true) = (inner, body.is_short()) {
                     refine(set);
                 }
             }),
@@ -85,7 +70,7 @@ impl<'a> Translation<'a> {
             Ast::Reference(number, _) => referred.push(*number),
             _ => {}
         });
-        Self { languages, classes, groups, referred, capture: None, is_exact: true, steps: 0 }
+        Self { languages, classes, groups, referred, capture: None, is_exact: true, steps: 0, most_unrolled }
     }
 
     fn everywhere(&self, re: Re) -> Rest {
@@ -93,15 +78,9 @@ impl<'a> Translation<'a> {
     }
 
     fn search(&mut self, ast: &Ast, upper: bool) -> Re {
-        let parts = if let Ast::Sequence(parts) = ast { parts } else { std::slice::from_ref(ast) };
-        if let [before @ .., Ast::Behind(is_wanted, body), Ast::End]
-        | [before @ .., Ast::End, Ast::Behind(is_wanted, body)] = parts
-            && body.is_plain()
-        {
-            let rest = self.search(&Ast::Sequence([before, &[Ast::End]].concat()), upper);
-            let body = self.plain(body);
-            let ending = self.languages.cat(Re::ALL, body);
-            return if *is_wanted { self.languages.and([rest, ending]) } else { self.languages.minus(rest, ending) };
+        let parts = ast.sequence();
+        if let Some(re) = self.looking_behind(ast, upper) {
+            return re;
         }
         let Some((number, texts, is_all)) = self.captures(parts).filter(|captures| captures.2 || !upper) else {
             return self.anywhere(ast, upper);
@@ -116,6 +95,42 @@ impl<'a> Translation<'a> {
         self.languages.or(each)
     }
 
+    /// The texts that end with a match of `parts`.
+    fn ending(&mut self, parts: &[Ast], upper: bool) -> Re {
+        self.search(&Ast::Sequence([parts, &[Ast::End]].concat()), upper)
+    }
+
+    /// The language of a pattern with a lookbehind at its end, or after parts that do not look ahead. The text up to
+    /// there has a language of its own, which the lookbehind narrows.
+    fn looking_behind(&mut self, ast: &Ast, upper: bool) -> Option<Re> {
+        let parts = ast.sequence();
+        if let [before @ .., Ast::Behind(is_wanted, body), Ast::End]
+        | [before @ .., Ast::End, Ast::Behind(is_wanted, body)] = parts
+            && body.is_closed()
+        {
+            let (whole, ending) = (self.ending(before, upper), self.ending(body.sequence(), upper == *is_wanted));
+            return Some(if *is_wanted {
+                self.languages.and([whole, ending])
+            } else {
+                self.languages.minus(whole, ending)
+            });
+        }
+        if !self.referred.is_empty() {
+            return None;
+        }
+        if let Ast::Choice(branches) = ast
+            && branches.iter().flat_map(Ast::sequence).any(Ast::is_long_lookbehind)
+        {
+            let each: List = branches.iter().map(|branch| self.search(branch, upper)).collect();
+            return Some(self.languages.or(each));
+        }
+        let closed = parts.iter().take_while(|part| part.is_closed()).count();
+        let (before, after) = parts.split_at(parts[..closed].iter().rposition(Ast::is_long_lookbehind)? + 1);
+        let beginning = self.ending(before, upper);
+        let rest = after.iter().rfold(self.everywhere(Re::ALL), |rest, part| self.before(part, rest, upper));
+        Some(self.after_text(beginning, rest)[0])
+    }
+
     /// A group that always matches before any reference to it, with some of its texts, and whether those are all.
     fn captures(&mut self, parts: &[Ast]) -> Option<(u32, Vec<String>, bool)> {
         let number = *self.referred.first()?;
@@ -124,7 +139,8 @@ impl<'a> Translation<'a> {
         for part in &parts[..=at] {
             part.visit(&mut |inner| is_referred_early |= matches!(inner, Ast::Reference(..)));
         }
-        let re = (parts[at].is_plain() && !is_referred_early).then(|| self.plain(&parts[at]))?;
+        let is_simple = parts[at].is_plain() && parts[at].least_length() <= LONGEST_CAPTURE;
+        let re = (is_simple && !is_referred_early).then(|| self.plain(&parts[at]))?;
         let budget = guard_core::Budget::default();
         Some(match self.languages.members(re, MOST_CAPTURES, &budget).ok()? {
             Some(texts) => (number, texts, true),
@@ -245,7 +261,7 @@ impl<'a> Translation<'a> {
                 };
                 rest.iter().zip(found).map(keep).collect()
             }
-            Ast::Behind(is_wanted, body) if is_short(body) => {
+            Ast::Behind(is_wanted, body) if body.is_short() => {
                 let keep = |(at, &re): (usize, &Re)| {
                     let mut is_found = false;
                     body.visit(&mut |part| match part {
@@ -299,22 +315,47 @@ impl<'a> Translation<'a> {
         if let Some(whole) = self.tempered(body, min, max, &rest, upper) {
             return whole;
         }
-        if max > MOST_UNROLLED {
-            self.is_exact = false;
-            if upper || min > MOST_UNROLLED {
-                let body = if upper { self.plain(body) } else { Re::NONE };
-                let re = self.languages.repeat(body, min, max);
-                return self.after_text(re, rest);
+        if max <= self.most_unrolled {
+            return self.unrolled(body, min, max, rest, upper);
+        }
+        if (max == UNBOUNDED || upper)
+            && let Some(any_more) = self.starred(body, &rest, upper)
+        {
+            self.is_exact &= max == UNBOUNDED && min <= self.most_unrolled;
+            if upper || min <= self.most_unrolled {
+                let least = min.min(self.most_unrolled);
+                return self.unrolled(body, least, least, any_more, upper);
             }
         }
-        let mut tail = rest.clone();
-        for count in (0..if max > MOST_UNROLLED { min + 2 } else { max }).rev() {
-            tail = self.before(body, tail, upper);
-            if count >= min {
-                tail = tail.iter().zip(&rest).map(|(&more, &stop)| self.languages.or([more, stop])).collect();
-            }
+        self.is_exact = false;
+        if upper || min > self.most_unrolled {
+            let body = if upper { self.plain(body) } else { Re::NONE };
+            let re = self.languages.repeat(body, min, max);
+            return self.after_text(re, rest);
         }
-        tail
+        self.unrolled(body, min, max.min(min + 2), rest, upper)
+    }
+
+    fn unrolled(&mut self, body: &Ast, min: u32, max: u32, rest: Rest, upper: bool) -> Rest {
+        (0..max).rfold(rest.clone(), |tail, count| {
+            let more = self.before(body, tail, upper);
+            if count < min { more } else { self.either(&more, &rest) }
+        })
+    }
+
+    fn either(&mut self, one: &Rest, other: &Rest) -> Rest {
+        one.iter().zip(other).map(|(&one, &other)| self.languages.or([one, other])).collect()
+    }
+
+    /// Any number of matches of `body`, then the rest: the language `x` for which `x = rest | body·x`.
+    fn starred(&mut self, body: &Ast, rest: &Rest, upper: bool) -> Option<Rest> {
+        if body.least_length() == 0 || rest.iter().any(|&re| self.languages.traits(re).has_unknown) {
+            return None;
+        }
+        let unknowns: Rest = rest.iter().map(|&re| self.languages.unknown(self.languages.is_nullable(re))).collect();
+        let more = self.before(body, unknowns.clone(), upper);
+        let sides = self.either(&more, rest);
+        (self.steps <= MOST_STEPS).then(|| self.languages.solve(&unknowns, &sides))?
     }
 
     /// `(?:(?!bad).)*$`, which says that `bad` starts nowhere in the rest.
@@ -331,13 +372,5 @@ impl<'a> Translation<'a> {
         let (later, run) = (self.languages.cat(Re::ALL, later), self.languages.repeat(one, min, max));
         let run = self.languages.minus(run, later);
         Some(fails.iter().map(|&fails| self.languages.minus(run, fails)).collect())
-    }
-}
-
-/// Whether the body of a lookbehind tests only the character before.
-fn is_short(body: &Ast) -> bool {
-    match body {
-        Ast::Choice(parts) => parts.iter().all(is_short),
-        _ => matches!(body, Ast::Set(_) | Ast::Start),
     }
 }

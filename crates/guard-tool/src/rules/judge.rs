@@ -105,14 +105,10 @@ impl<M: FnMut(Re, &str) -> Result<bool, Reason>> Judge<'_, M> {
         let is_forbidden = match forbidden {
             Forbidden::Outside(directory) => directory.is_left_by(text),
             Forbidden::Sql(bounds) => (self.matches)(bounds.upper, text)? && !only_reads(text),
-            Forbidden::Language(bounds) => match (self.matches)(bounds.upper, text)? {
-                true if bounds.exact().is_none() && !(self.matches)(bounds.lower, text)? => {
-                    let reason =
-                        Reason::unsupported("a rule's backreference, lookbehind or repeated assertion is not modelled");
-                    return Err(reason.hint("Write the pattern without it."));
-                }
-                is_in => is_in,
-            },
+            Forbidden::Language(bounds) => bounds.admit(|re| (self.matches)(re, text))?.ok_or_else(|| {
+                Reason::unsupported("a rule's backreference, lookbehind or repeated assertion is not modelled")
+                    .hint("Write the pattern without it.")
+            })?,
         };
         if self.cx.certify {
             self.facts.push(Fact::Judged(text.to_owned(), forbidden.clone(), is_forbidden));

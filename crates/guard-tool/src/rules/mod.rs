@@ -20,6 +20,19 @@ use crate::search::Precision;
 use crate::when::When;
 use crate::{Pack, PackUse, Rule, ToolSpec};
 
+/// The most bytes in an operation, in one text of `contains`, and in all of them.
+const LONGEST_OPERATION: usize = 1 << 16;
+const LONGEST_TEXT: usize = 1 << 12;
+const LONGEST_LIST: usize = 1 << 18;
+/// The most parts of an operation.
+const MOST_PARTS: usize = 512;
+/// The most names in a dotted name, or in a directory.
+const MOST_STEPS: usize = 32;
+
+fn at_most(count: usize, most: usize, what: &str) -> Result<(), Error> {
+    if count > most { Err(Error::new(format!("there are more than {most} {what}"))) } else { Ok(()) }
+}
+
 /// The ways to read a dotted name as a first name and a rest, the shortest first name first.
 pub(crate) fn cuts(name: &str) -> impl Iterator<Item = (&str, Option<&str>)> + Clone {
     name.match_indices('.').map(move |(at, _)| (&name[..at], Some(&name[at + 1..]))).chain([(name, None)])
@@ -96,7 +109,7 @@ impl Rules {
         let defaults = spec.is_silent().then(|| Pack::ALL.map(PackUse::from));
         let packs = spec.packs.iter().flatten().chain(defaults.iter().flatten());
         let languages = if packs.clone().next().is_some() { packs::languages() } else { Arc::default() };
-        let operation = spec.operation.as_deref().map(|text| Arc::new(Template::parse(text)));
+        let operation = spec.operation.as_deref().map(Template::parse).transpose()?.map(Arc::new);
         let mut rules = Self { checks: Vec::new(), languages, operation };
         for (at, rule) in spec.forbid.iter().enumerate() {
             let in_rule =
@@ -107,6 +120,10 @@ impl Rules {
         for used in packs {
             let target = rules.target(used.on.as_deref())?;
             rules.checks.extend(packs::checks(used, &target, defaults.is_none()));
+        }
+        let slots = rules.operation.iter().flat_map(|template| &template.slots).map(String::as_str);
+        for name in slots.chain(rules.checks.iter().flat_map(Check::parameters)) {
+            at_most(name.split('.').count(), MOST_STEPS, "steps in the name of a parameter")?;
         }
         Ok(rules)
     }
@@ -122,6 +139,9 @@ impl Rules {
     fn compile(&mut self, rule: &Rule, at: usize) -> Result<Check, Error> {
         let field = |name| format!("forbid[{at}].{name}");
         let target = self.target(rule.on.as_deref())?;
+        let lengths = rule.contains.iter().flatten().map(String::len);
+        at_most(lengths.clone().max().unwrap_or_default(), LONGEST_TEXT, "bytes in a text of `contains`")?;
+        at_most(lengths.sum(), LONGEST_LIST, "bytes in `contains`")?;
         let mut language = |pattern: Result<Pattern, String>| {
             let bounds = pattern.and_then(|pattern| Arc::make_mut(&mut self.languages).searching(&pattern));
             bounds.map(Forbidden::Language).map_err(|cause| Error::new(format!("the pattern cannot be read: {cause}")))

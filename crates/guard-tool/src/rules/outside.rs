@@ -3,11 +3,12 @@
 use guard_core::Error;
 use guard_rules::path;
 
+use super::{MOST_STEPS, at_most};
 use crate::regular::{CharSet, Languages, Re, UNBOUNDED};
 use crate::search::Precision;
 
-/// Stands for the folder that a relative directory is in.
-const WORKING: &str = "/<working directory>";
+/// Stands for the folder that a relative directory is in. No real folder has such a name, so a path that has it leaves.
+const WORKING: &str = "/\0";
 
 /// An absolute, normalised path.
 #[derive(Clone, Debug)]
@@ -19,16 +20,31 @@ impl Directory {
         if text.is_empty() || !text.starts_with('/') && path::below(&resolved, WORKING).is_none() {
             return Err(Error::new("`outside` needs an absolute directory, or one under the working directory"));
         }
+        at_most(path::names(&resolved).count(), MOST_STEPS, "folders in `outside`")?;
         Ok(Self(resolved))
     }
 
     pub fn is_left_by(&self, value: &str) -> bool {
-        path::below(&path::resolve(&self.0, value), &self.0).is_none()
+        path::below(&path::resolve(&self.0, value), &self.0).is_none() || self.is_relative() && value.contains('\0')
+    }
+
+    fn is_relative(&self) -> bool {
+        self.0.starts_with(WORKING)
     }
 
     /// A language that holds every path that leaves. Pairing names with `..` is not regular, so it also holds those in
     /// which the pairs nest more deeply than `precision` follows.
     pub fn escapes(&self, languages: &mut Languages, precision: Precision) -> Re {
+        let by_steps = self.escapes_by_steps(languages, precision);
+        if !self.is_relative() {
+            return by_steps;
+        }
+        let names_working = languages.prefixed("\0", Re::ALL);
+        let names_working = languages.cat(Re::ALL, names_working);
+        languages.or([by_steps, names_working])
+    }
+
+    fn escapes_by_steps(&self, languages: &mut Languages, precision: Precision) -> Re {
         let names: Vec<&str> = path::names(&self.0).collect();
         if names.is_empty() {
             return Re::NONE;

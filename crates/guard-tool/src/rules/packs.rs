@@ -17,6 +17,8 @@ enum Scope {
     Asked,
     /// A parameter that the pack is on.
     Parameter,
+    /// The same, or each value in an operation if the pack was asked for by name.
+    Address,
     /// Each value: in an operation, not the fixed text.
     Value,
     /// Each value that may start a word before any `--`.
@@ -52,7 +54,7 @@ fn shell_rules() -> Vec<Row> {
     vec![
         ("shell/metacharacter", "has a character that ends or starts a command", Scope::Value, class(shell::CONTROL)),
         ("shell/option", "reads as an option", Scope::Word, r"^-(?!\d+(?:\.\d+)?(?:e-\d+)?$)".to_owned()),
-        ("shell/option", "adds an option", Scope::Argument, r"[ \t]-".to_owned()),
+        ("shell/option", "adds an option", Scope::Argument, r"[ \t]-|\{-.*,|\{[^\x22]*,-".to_owned()),
         ("shell/quote", "can end its quotes", Scope::Argument, class(shell::QUOTES)),
         ("shell/destructive", "runs a destructive or privileged command", Scope::Whole, format!("{command}{destroys}")),
     ]
@@ -67,7 +69,8 @@ fn filesystem_rules() -> Vec<Row> {
     );
     let windows = format!(r"{start}[a-z]:[/\\]windows{end}");
     let hidden = any_of(secrets::FOLDERS.iter().chain(secrets::FILES).filter(|name| name.starts_with('.')));
-    let secret = format!(r"{name_start}(?:{hidden}|\.env\.(?:local|production)){end}");
+    let secret =
+        format!(r"{name_start}(?:{hidden}|\.env\.(?!example|sample|template|dist|defaults|tpl|schema)[\w.-]+){end}");
     vec![
         ("filesystem/traversal", "steps up to a parent folder", Scope::Whole, traversal),
         ("filesystem/system", "names a system folder", Scope::Whole, format!("{system}|{windows}")),
@@ -76,16 +79,22 @@ fn filesystem_rules() -> Vec<Row> {
 }
 
 fn sql_rules() -> Vec<Row> {
-    let gap = r"(?:\s|/\*[\s\S]*\*/|--[^\n]*\n)";
+    let gap = r"(?:\s|/\*[\s\S]*\*/|/\*m?!\d*|(?:--|#)[^\n]*\n)";
     let object = r"(?:table|database|schema|index|view|user|role|function|procedure|trigger|extension)";
+    let variety = "(?:or|replace|temp|temporary|unique|materialized)";
+    let named = format!(r"(?:{gap}|[\x22`\[])");
     let statements = [
-        format!(r"(?:drop|alter|create|truncate){gap}+{object}{gap}"),
-        format!(r"(?:insert|replace|merge){gap}+into{gap}|delete{gap}+from{gap}|update{gap}+\S+{gap}+set{gap}"),
+        format!(r"(?:drop|alter|create|truncate){gap}+(?:{variety}{gap}+)*{object}{named}"),
+        format!(
+            r"(?:insert|ignore|replace|merge){gap}+into{named}|delete{gap}+from{named}|update{gap}+\S+{gap}+set{gap}"
+        ),
         format!(r"grant{gap}+(?:all|select|insert|update|delete)\b|into{gap}+(?:out|dump)file\b"),
     ];
     let opening = format!(r"(?:^|[;(]){gap}*{}(?:{gap}+\S|[\x22`\[])", any_of(sql::WRITING_KEYWORDS.iter()));
+    // Text that does not end inside a string. Where a quote may not be one, it is any text.
+    let unquoted = r"(?:[^']|'[^']*')*(?:(?:[\x22`$#\[]|--|/\*|'[^']*\\)[\s\S]*)?";
     let hidden = format!(
-        r"^{gap}*(?:(?:vacuum|reindex|rename|lock|load|do|set|pragma){gap}+\S|select\b[\s\S]*\sinto\s)|\b(?:pg_(?:read|write|ls|terminate|cancel|sleep)\w*|lo_(?:im|ex)port|load_(?:file|extension)|dblink\w*|set_config|setval){gap}*\("
+        r"^{gap}*(?:(?:vacuum|reindex|rename|lock|load|do|set|pragma|refresh|comment|detach|cluster|upsert|flush|install|kill|reassign){gap}+\S|(?:select|with)\b{unquoted}\binto\b|(?:with|explain)\b[\s\S]*\b(?:insert|update|delete|merge|create)\b)|\b(?:pg_(?:read|write|ls|terminate|cancel|sleep)\w*|lo_(?:im|ex)port|load_(?:file|extension)|dblink\w*|set_config|setval){gap}*\("
     );
     vec![
         ("sql/write", "is a statement that writes", Scope::Whole, format!(r"\b(?:{})", statements.join("|"))),
@@ -102,14 +111,13 @@ fn sql_rules() -> Vec<Row> {
 
 fn network_rules() -> Vec<Row> {
     let private = r"(?:(?:0|10|127)\.\d+|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.\d+\.\d+";
-    let version_6 =
-        r"(?:[0:]*::[0:]*1?|0:[0:]*1?|[0:]*:ffff:[\da-f.:]+|f[cd][\da-f]{2}:[\da-f:]*|fe[89ab][\da-f]:[\w:%]*)";
+    let version_6 = r"(?:[0:]*::[\da-f.:]*|0+:[0:]*1?|64:ff9b:[\da-f.:]+|[0:]*:ffff:[\da-f.:]+|f[cd][\da-f]{2}:[\da-f:]*|fe[89ab][\da-f]:[\w:%]*)";
     let internal = format!(r"(?:{private}|\[{version_6}\]|[\w.-]+\.(?:internal|localhost|localdomain))");
     // Resolvers read a host whose last label is a number as an address, in any base and with up to four parts.
     let (number, byte) = (r"(?:\d+|0x[\da-f]*)", r"(?:0|[1-9]\d{0,2})");
     let end = r#"\.?(?:$|[\s'"/\\:?#])"#;
     let disguised = format!(r"(?!{byte}(?:\.{byte}){{3}}{end}){number}(?:\.{number}){{0,3}}");
-    let authority = r"(?:://|\b(?:https?|wss?|ftp):)[/\\]*(?:[^\s/?#]*@)?";
+    let authority = r"(?:^//|://|\b(?:https?|wss?|ftp):)[/\\]*(?:[^\s/?#]*@)?";
     let hidden = r"[^\s/\\?#@:]*[%\t\n\r\x80-\u{10ffff}][^\s/\\?#@]*";
     let url = format!(r"{authority}(?:{internal}|localhost|[\w.-]+\.local|{disguised}){end}");
     let bare = r#"(?:^|[\s'"=@])"#;
@@ -130,7 +138,7 @@ fn network_rules() -> Vec<Row> {
         (
             "network/disguised",
             "hides its host behind an encoding",
-            Scope::Parameter,
+            Scope::Address,
             format!(r"^\s*[a-z]+:[/\\]+(?:[^\s/?#]*@)?{hidden}(?:$|[/\\?#])"),
         ),
         (
@@ -164,10 +172,13 @@ pub(super) fn checks(used: &PackUse, target: &Target, is_asked: bool) -> Vec<Che
     let mut checks = Vec::new();
     for builtin in BUILTINS.1.iter().filter(|builtin| builtin.pack == used.pack) {
         let targets = match (builtin.scope, target) {
-            (Scope::Value | Scope::Word | Scope::Argument | Scope::Operand, Target::Operation(template)) => {
-                slots(template, builtin.scope).map(|name| Target::Operation(Arc::new(Template::of(name)))).collect()
-            }
-            (Scope::Whole | Scope::Value | Scope::Word, _) | (Scope::Parameter, Target::Parameter(_)) => {
+            (Scope::Address, Target::Operation(_)) if !is_asked => Vec::new(),
+            (
+                Scope::Value | Scope::Word | Scope::Argument | Scope::Operand | Scope::Address,
+                Target::Operation(template),
+            ) => slots(template, builtin.scope).map(|name| Target::Operation(Arc::new(Template::of(name)))).collect(),
+            (Scope::Whole | Scope::Value | Scope::Word, _)
+            | (Scope::Parameter | Scope::Address, Target::Parameter(_)) => {
                 vec![target.clone()]
             }
             (Scope::Asked, _) if is_asked => vec![target.clone()],
@@ -188,18 +199,26 @@ pub(super) fn checks(used: &PackUse, target: &Target, is_asked: bool) -> Vec<Che
 /// The parameters of `template` that stand where `scope` says.
 fn slots(template: &Template, scope: Scope) -> impl Iterator<Item = &str> {
     let (mut before, mut chosen) = (String::new(), vec![false; template.slots.len()]);
+    let (mut is_sql, mut takes_options) = (false, true);
     for part in &template.parts {
         match part {
-            Part::Fixed(text) => before.push_str(text),
+            Part::Fixed(text) => {
+                before.push_str(text);
+                let opening = before.split_whitespace().next().unwrap_or_default();
+                is_sql |= ["SELECT", "WITH"]
+                    .iter()
+                    .chain(sql::WRITING_KEYWORDS)
+                    .any(|word| word.eq_ignore_ascii_case(opening))
+                    || text.to_ascii_uppercase().contains("SELECT ");
+                let last_command = text.rsplit(shell::CONTROL).next().unwrap_or_default();
+                takes_options = (takes_options || last_command.len() < text.len()) && !last_command.contains(" -- ");
+            }
             Part::Slot(at) => {
-                let opening = before.split_whitespace().next().unwrap_or_default().to_ascii_uppercase();
-                let is_sql = ["SELECT", "WITH"].iter().chain(sql::WRITING_KEYWORDS).any(|word| *word == opening);
-                let starts_word =
-                    before.trim_end_matches(['\'', '"']).chars().next_back().is_none_or(char::is_whitespace);
+                let last = before.trim_end_matches(['\'', '"']).chars().next_back();
                 chosen[*at] |= match scope {
-                    Scope::Word => starts_word && !before.contains(" -- "),
+                    Scope::Word => takes_options && last.is_none_or(char::is_whitespace),
                     Scope::Argument => !before.is_empty(),
-                    Scope::Operand => is_sql || before.to_ascii_uppercase().contains("SELECT "),
+                    Scope::Operand => is_sql,
                     _ => true,
                 };
             }

@@ -1,5 +1,9 @@
 //! The `operation` that a tool builds from its arguments.
 
+use guard_core::Error;
+
+use super::{LONGEST_OPERATION, MOST_PARTS, at_most};
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Part {
     Fixed(String),
@@ -16,7 +20,8 @@ pub(crate) struct Template {
 
 impl Template {
     /// `{{` and `}}` stand for one brace. So does any brace that is not round a name, as in `awk '{print $1}'`.
-    pub fn parse(mut text: &str) -> Self {
+    pub fn parse(mut text: &str) -> Result<Self, Error> {
+        at_most(text.len(), LONGEST_OPERATION, "bytes in the operation")?;
         let mut template = Self::default();
         while let Some(at) = text.find(['{', '}']) {
             let (brace, after) = text[at..].split_at(1);
@@ -25,6 +30,7 @@ impl Template {
             if brace == "{" && !name.is_empty() && rest.starts_with('}') {
                 template.fix(&text[..at]);
                 template.insert(name);
+                at_most(template.parts.len(), MOST_PARTS, "parts in the operation")?;
                 text = &rest[1..];
             } else {
                 template.fix(&text[..=at]);
@@ -32,7 +38,7 @@ impl Template {
             }
         }
         template.fix(text);
-        template
+        Ok(template)
     }
 
     /// The template that is just the parameter `name`.

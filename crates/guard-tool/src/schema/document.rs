@@ -1,31 +1,43 @@
-//! One schema: its dialect, its references, and its validator.
+//! One schema: its dialect and its references.
 
 use std::ptr;
 
-use guard_core::{Error, Reason};
-use jsonschema::{Draft, Validator};
+use guard_core::Error;
+use jsonschema::Draft;
 use percent_encoding::percent_decode_str;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
+
+use super::read::entries;
+use crate::report::shown;
 
 /// Keywords whose value maps names to schemas.
 const MAPS: [&str; 6] = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
 /// Keywords whose value is data, whatever it looks like.
 const DATA: [&str; 4] = ["const", "enum", "default", "examples"];
+/// The most schemas in one document.
+const MOST_SCHEMAS: usize = 50_000;
 
 /// A schema that its dialect's metaschema accepts.
 pub(crate) struct Document<'a> {
     pub root: &'a Value,
     pub draft: Draft,
-    index: Index<'a>,
+    pub(super) index: Index<'a>,
 }
 
 #[derive(Default)]
-struct Index<'a> {
+pub(super) struct Index<'a> {
     /// For each schema with a `$ref`, the address that it is relative to.
     bases: FxHashMap<*const Value, String>,
     /// The schemas that an address names, with `#` and an anchor for those that have one.
     named: FxHashMap<String, &'a Value>,
+    /// The schemas whose `$ref` may lead to a place that the metaschema does not look at.
+    strays: Vec<&'a Value>,
+    count: usize,
+    pub patterns: Vec<&'a str>,
+    /// The patterns of `patternProperties`.
+    pub name_patterns: Vec<&'a str>,
+    pub has_dependencies: bool,
 }
 
 impl<'a> Document<'a> {
@@ -34,22 +46,37 @@ impl<'a> Document<'a> {
         if draft == Draft::Unknown {
             return Err(Error::new(format!("{} is not a known dialect of JSON Schema", root["$schema"])));
         }
-        if !jsonschema::meta::is_valid(root)
-            && let Err(fault) = jsonschema::meta::validate(root)
-        {
-            return Err(Error::new(format!("the schema is not valid at `{}`: {fault}", fault.instance_path())));
-        }
         let (document, mut index) = (Self { root, draft, index: Index::default() }, Index::default());
         document.scan(root, "", &mut index);
-        Ok(Self { index, ..document })
+        if index.count > MOST_SCHEMAS {
+            return Err(Error::new(format!("the schema holds more than {MOST_SCHEMAS} schemas")));
+        }
+        let (document, mut seen) = (Self { index, ..document }, FxHashSet::default());
+        document.check_form(root, "")?;
+        for &schema in &document.index.strays {
+            if let Some(referent) =
+                document.referent(schema).ok().flatten().filter(|&to| seen.insert(ptr::from_ref(to)))
+            {
+                document.check_form(referent, schema["$ref"].as_str().unwrap_or_default())?;
+            }
+        }
+        Ok(document)
     }
 
-    /// An independent judge of arguments. It takes `format` and the content keywords as annotations.
-    pub fn validator(&self) -> Result<Validator, Reason> {
-        let options = jsonschema::options().with_draft(self.draft).offline().should_validate_formats(false);
-        let options = options.without_content_media_type_support("application/json");
-        let built = options.without_content_encoding_support("base64").build(self.root);
-        built.map_err(|fault| Reason::unsupported(format!("arguments cannot be validated by this schema: {fault}")))
+    fn check_form(&self, schema: &Value, place: &str) -> Result<(), Error> {
+        use jsonschema::{draft4, draft6, draft7, draft201909, draft202012};
+        let checked = match self.draft {
+            Draft::Draft4 => draft4::meta::validate(schema),
+            Draft::Draft6 => draft6::meta::validate(schema),
+            Draft::Draft7 => draft7::meta::validate(schema),
+            Draft::Draft201909 => draft201909::meta::validate(schema),
+            _ if draft202012::meta::is_valid(schema) => Ok(()),
+            _ => draft202012::meta::validate(schema),
+        };
+        checked.map_err(|fault| {
+            let why = fault.masked_with(shown(fault.instance()));
+            Error::new(format!("the schema is not valid at `{place}{}`: {why}", fault.instance_path()))
+        })
     }
 
     /// Whether `schema` has a `$ref` that makes its other keywords count for nothing.
@@ -91,10 +118,20 @@ impl<'a> Document<'a> {
         for anchor in [Some(anchor), text("$anchor"), text("$dynamicAnchor")].into_iter().flatten() {
             index.named.extend((!anchor.is_empty()).then(|| (format!("{base}#{anchor}"), schema)));
         }
-        if text("$ref").is_some() {
+        if let Some(reference) = text("$ref") {
             index.bases.insert(schema, base.clone());
+            let definitions = if self.draft > Draft::Draft7 { "#/$defs/" } else { "#/definitions/" };
+            let is_usual = reference.strip_prefix(definitions).is_some_and(|name| !name.contains('/'));
+            index.strays.extend((!is_usual && reference != "#").then_some(schema));
         }
+        index.count += 1;
+        index.patterns.extend(text("pattern"));
         for (keyword, value) in keywords.iter().filter(|(keyword, _)| !DATA.contains(&keyword.as_str())) {
+            match keyword.as_str() {
+                "patternProperties" => index.name_patterns.extend(entries(Some(value)).map(|entry| entry.0)),
+                "dependencies" => index.has_dependencies = true,
+                _ => {}
+            }
             match value.as_object().filter(|_| MAPS.contains(&keyword.as_str())) {
                 Some(schemas) => schemas.values().for_each(|inner| self.scan(inner, &base, index)),
                 None => self.scan(value, &base, index),

@@ -1,9 +1,12 @@
 //! Schemas and rules as formulas about one JSON value.
 
+mod choice;
 mod document;
 mod outline;
+mod reach;
 mod read;
 mod unevaluated;
+mod validator;
 
 use std::ops::Not;
 use std::rc::Rc;
@@ -13,10 +16,14 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 pub(crate) use document::Document;
-pub(crate) use outline::{Place, Reach};
+pub(crate) use outline::Place;
+pub(crate) use reach::Reach;
 
 use crate::number;
 use crate::regular::{Bounds, Languages, Re};
+
+/// The most schemas and references that lie inside each other.
+const DEEPEST: usize = 100;
 
 /// The kinds of JSON value, as bits.
 pub(crate) mod kind {
@@ -267,19 +274,6 @@ impl Formulas {
         self.any([!premise, conclusion])
     }
 
-    /// Exactly one of `parts`. Halving keeps the formula small.
-    pub fn exactly_one(&mut self, parts: &[Formula]) -> Formula {
-        if parts.len() < 2 {
-            return self.any(parts.iter().copied());
-        }
-        let (left, right) = parts.split_at(parts.len() / 2);
-        let sides = [(left, right), (right, left)].map(|(one, none)| {
-            let (one, some) = (self.exactly_one(one), self.any(none.iter().copied()));
-            self.all([one, !some])
-        });
-        self.any(sides)
-    }
-
     /// An array's items meet `item`, from the index `from` on.
     pub fn every_item(&mut self, from: usize, item: Formula) -> Formula {
         self.add(Node::Fewer(from, 1, !item))
@@ -304,10 +298,14 @@ impl Formulas {
                 None => options.push(self.resembling(value, true)),
             }
         }
-        scalars.sort_unstable();
-        scalars.dedup();
-        options.extend((!scalars.is_empty()).then(|| self.add(Node::OneOf(scalars.into()))));
+        options.push(self.listing(scalars));
         self.any(options)
+    }
+
+    fn listing(&mut self, mut values: Vec<Scalar>) -> Formula {
+        values.sort_unstable();
+        values.dedup();
+        if values.is_empty() { Formula::FALSE } else { self.add(Node::OneOf(values.into())) }
     }
 
     /// It has the parts of `value`, and no others if `is_whole`.

@@ -1,16 +1,13 @@
-//! Which parameters a schema declares, and formulas that say "one of those holds such a value".
+//! Which parameters a schema declares.
 
 use std::ptr;
 
-use guard_core::{Budget, Reason};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::read::{entries, items};
-use super::{Document, Formula, Formulas, Keys, Node, kind};
-use crate::regular::Re;
+use super::{DEEPEST, Document, kind};
 
-const DEEPEST: usize = 100;
 static ANYTHING: Value = Value::Bool(true);
 
 /// A place in the arguments, as the schemas that may describe a value there.
@@ -22,6 +19,8 @@ pub(crate) struct Place<'a> {
     /// Those, and all that they apply to the same value.
     schemas: Vec<&'a Value>,
     is_top: bool,
+    /// Whether a reference that is not followed may declare more.
+    has_hidden_part: bool,
 }
 
 impl<'a> Place<'a> {
@@ -31,13 +30,16 @@ impl<'a> Place<'a> {
 
     fn new(document: &'a Document<'a>, given: Vec<&'a Value>) -> Self {
         let (mut schemas, mut at, mut referred) = (given.clone(), 0, FxHashSet::default());
+        let mut has_hidden_part = false;
         while let Some(&schema) = schemas.get(at) {
             for (keyword, value) in entries(Some(schema)) {
                 match keyword {
                     "$ref" => {
                         let referent = document.referent(schema).ok().flatten();
+                        has_hidden_part |= referent.is_none();
                         schemas.extend(referent.filter(|&referent| referred.insert(ptr::from_ref(referent))));
                     }
+                    "$dynamicRef" | "$recursiveRef" => has_hidden_part = true,
                     "allOf" | "anyOf" | "oneOf" => schemas.extend(items(Some(value))),
                     "if" | "then" | "else" => schemas.push(value),
                     "dependentSchemas" | "dependencies" => schemas.extend(entries(Some(value)).map(|entry| entry.1)),
@@ -46,7 +48,7 @@ impl<'a> Place<'a> {
             }
             at += 1;
         }
-        Self { document, given, schemas, is_top: false }
+        Self { document, given, schemas, is_top: false, has_hidden_part }
     }
 
     /// The values that its schemas give for `keyword`.
@@ -68,29 +70,45 @@ impl<'a> Place<'a> {
         described.chain(required).filter(|&name| seen.insert(name)).collect()
     }
 
+    /// The place of the member `name`, if that is declared.
     pub fn member(&self, name: &str) -> Option<Self> {
         let mut given: Vec<&Value> = self.keyword("properties").filter_map(|properties| properties.get(name)).collect();
-        if given.is_empty() && self.keyword("required").any(|names| items(Some(names)).iter().any(|one| one == name)) {
-            given.push(&ANYTHING);
+        let is_required = || self.keyword("required").any(|names| items(Some(names)).iter().any(|one| one == name));
+        if given.is_empty() && !is_required() {
+            return None;
         }
-        (!given.is_empty()).then(|| Self::new(self.document, given))
+        // What one branch or condition says of a member does not bind it under another.
+        let binds = |schema: &Value| {
+            schema.get("properties").is_some_and(|properties| properties.get(name).is_some())
+                || schema.get("additionalProperties").is_some_and(|rest| rest == false)
+        };
+        let is_bound = !given.is_empty()
+            && !self.has_hidden_part
+            && (self.schemas.len() == 1 || self.always(kind::OBJECT, &binds));
+        given.extend((!is_bound).then_some(&ANYTHING).into_iter().chain(self.patterned()));
+        if self.schemas.len() > 1 {
+            given.extend(self.keyword("additionalProperties").filter(|rest| rest.is_object()));
+        }
+        Some(Self::new(self.document, given))
+    }
+
+    fn patterned(&self) -> impl Iterator<Item = &'a Value> {
+        self.keyword("patternProperties").flat_map(|patterns| entries(Some(patterns)).map(|entry| entry.1))
     }
 
     /// The place of the members that have no declared name, if they are data, as in a map.
     pub fn others(&self) -> Option<Self> {
-        let patterned =
-            self.keyword("patternProperties").flat_map(|patterns| entries(Some(patterns)).map(|entry| entry.1));
         let is_data = |schema: &&Value| match schema {
             Value::Object(keywords) if !keywords.is_empty() => true,
             _ => !self.is_top && **schema != Value::Bool(false),
         };
         let rest = self.keyword("additionalProperties").chain(self.keyword("unevaluatedProperties")).filter(is_data);
-        let mut given: Vec<&Value> = patterned.chain(rest).collect();
+        let mut given: Vec<&Value> = self.patterned().chain(rest).collect();
         let lists = |schema: &Value| {
             entries(schema.get("properties")).next().is_some()
                 || ["additionalProperties", "unevaluatedProperties"].iter().any(|keyword| schema.get(keyword).is_some())
         };
-        if !self.is_top && !self.always(kind::OBJECT, &lists) {
+        if self.has_hidden_part || !self.is_top && !self.always(kind::OBJECT, &lists) {
             given.push(&ANYTHING);
         }
         (!given.is_empty()).then(|| Self::new(self.document, given))
@@ -128,7 +146,7 @@ impl<'a> Place<'a> {
 
     /// Whether every value of `kind` here answers to a schema that passes `test`.
     fn always(&self, kind: u8, test: &dyn Fn(&Value) -> bool) -> bool {
-        self.given.iter().all(|schema| self.covers(schema, kind, test, &mut FxHashMap::default()))
+        self.given.iter().all(|schema| self.covers(schema, kind, test, &mut FxHashMap::default(), 0))
     }
 
     fn covers(
@@ -137,11 +155,15 @@ impl<'a> Place<'a> {
         kind: u8,
         test: &dyn Fn(&Value) -> bool,
         referred: &mut FxHashMap<*const Value, bool>,
+        depth: usize,
     ) -> bool {
+        if depth == DEEPEST {
+            return false;
+        }
         if let Ok(Some(referent)) = self.document.referent(schema) {
             let covers = referred.get(&ptr::from_ref(referent)).copied().unwrap_or_else(|| {
                 referred.insert(referent, false);
-                self.covers(referent, kind, test, referred)
+                self.covers(referent, kind, test, referred, depth + 1)
             });
             referred.insert(referent, covers);
             if covers {
@@ -155,8 +177,10 @@ impl<'a> Place<'a> {
                 || entries(Some(schema)).any(|(keyword, value)| match keyword {
                     "enum" => items(Some(value)).iter().all(|value| kind::of(value) != kind),
                     "const" => kind::of(value) != kind,
-                    "allOf" => items(Some(value)).iter().any(|part| self.covers(part, kind, test, referred)),
-                    "anyOf" | "oneOf" => items(Some(value)).iter().all(|part| self.covers(part, kind, test, referred)),
+                    "allOf" => items(Some(value)).iter().any(|part| self.covers(part, kind, test, referred, depth + 1)),
+                    "anyOf" | "oneOf" => {
+                        items(Some(value)).iter().all(|part| self.covers(part, kind, test, referred, depth + 1))
+                    }
                     _ => false,
                 }))
     }
@@ -230,106 +254,5 @@ impl<'a> Place<'a> {
         key.sort_unstable();
         key.dedup();
         key
-    }
-}
-
-/// Builds the formulas that say where a value that meets `string` or `scalar` is.
-pub(crate) struct Reach<'r> {
-    formulas: &'r mut Formulas,
-    budget: &'r Budget,
-    /// What a forbidden string meets.
-    string: Formula,
-    /// For each place, its formula. That is `None` while it is being built and has not been needed.
-    known: FxHashMap<Vec<*const Value>, Option<Formula>>,
-    depth: usize,
-    /// Whether some object's undeclared members were left out.
-    pub skips_undeclared: bool,
-}
-
-impl<'r> Reach<'r> {
-    pub fn new(formulas: &'r mut Formulas, string: Formula, budget: &'r Budget) -> Self {
-        Self { formulas, budget, string, known: FxHashMap::default(), depth: 0, skips_undeclared: false }
-    }
-
-    /// A forbidden string is at `place`, or at any depth in what is declared there.
-    pub fn anywhere(&mut self, place: &Place<'_>) -> Result<Formula, Reason> {
-        let (items, others, names) = (place.items(), place.others(), place.names());
-        self.skips_undeclared = self.skips_undeclared || place.is_open();
-        if items.is_none() && others.is_none() && names.is_empty() {
-            return Ok(self.string);
-        }
-        match self.known.get_mut(&place.key()) {
-            Some(known) => return Ok(*known.get_or_insert_with(|| self.formulas.declare())),
-            None if self.depth == DEEPEST => return Err(Reason::bound("the parameters are nested too deeply")),
-            None => self.known.insert(place.key(), None),
-        };
-        self.depth += 1;
-        let mut ways = vec![self.string];
-        for name in &names {
-            self.budget.tick()?;
-            let Some(mut member) = place.member(name) else { continue };
-            // In a union, one branch's member may be an entry of another branch's map.
-            if let Some(others) = others
-                .as_ref()
-                .filter(|_| place.schemas.len() > 1 || place.keyword("patternProperties").next().is_some())
-            {
-                member = Place::new(place.document, [&member.given[..], &others.given].concat());
-            }
-            let member = self.anywhere(&member)?;
-            ways.push(self.formulas.with_member(name, member));
-        }
-        if let Some(items) = items {
-            let item = self.anywhere(&items)?;
-            ways.push(self.formulas.some_item(item));
-        }
-        if let Some(others) = others {
-            let member = self.anywhere(&others)?;
-            let within = self.other_names(place);
-            ways.push(!self.formulas.add(Node::Members(Keys::new(within, names), !member)));
-        }
-        self.depth -= 1;
-        let formula = self.formulas.any(ways);
-        if let Some(Some(declared)) = self.known.insert(place.key(), Some(formula)) {
-            self.formulas.define(declared, formula);
-        }
-        Ok(formula)
-    }
-
-    /// The names that are data. Where only patterns declare any, a name that matches none is undeclared.
-    fn other_names(&mut self, place: &Place<'_>) -> Re {
-        let patterns = place.keyword("patternProperties").flat_map(|patterns| entries(Some(patterns)));
-        let upper = |(pattern, _)| self.formulas.pattern(pattern).map_or(Re::ALL, |bounds| bounds.upper);
-        let languages: Vec<Re> = patterns.map(upper).collect();
-        if place.others().is_some_and(|others| others.given.len() > languages.len()) {
-            return Re::ALL;
-        }
-        self.skips_undeclared |= place.keyword("additionalProperties").all(|rest| rest != false);
-        self.formulas.languages.or(languages)
-    }
-
-    /// The dotted `name` leads from `place` to a forbidden string, or to a number or boolean that meets `scalar`.
-    pub fn named(&mut self, place: &Place<'_>, name: Option<&str>, scalar: Formula) -> Result<Formula, Reason> {
-        self.budget.tick()?;
-        let mut ways = Vec::new();
-        let places = place.with_items();
-        match name {
-            None => ways.push(scalar),
-            Some(name) => {
-                for (first, member, rest) in places.iter().flat_map(|place| place.steps(name)) {
-                    let member = self.named(&member, rest, scalar)?;
-                    ways.push(self.formulas.with_member(first, member));
-                }
-            }
-        }
-        let mut here = self.formulas.any(ways);
-        if places.len() > 1 || place.items().is_some() {
-            let declared = self.formulas.declare();
-            let in_item = self.formulas.some_item(declared);
-            let definition = self.formulas.any([here, in_item]);
-            self.formulas.define(declared, definition);
-            here = definition;
-        }
-        let string = if name.is_none() { self.anywhere(place)? } else { Formula::FALSE };
-        Ok(self.formulas.any([string, here]))
     }
 }

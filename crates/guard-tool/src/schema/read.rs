@@ -7,11 +7,10 @@ use jsonschema::Draft;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::{Document, End, Formula, Formulas, Keys, Node, Scalar, kind};
+use super::{DEEPEST, Document, End, Formula, Formulas, Keys, Node, Scalar, kind};
 use crate::number;
 use crate::regular::{Bounds, Pattern, Re, UNBOUNDED};
-
-const DEEPEST: usize = 100;
+use crate::report::shown;
 
 impl Formulas {
     /// The formula that is true of just the values that `document` accepts. If time runs out, the rest is unmodelled.
@@ -22,7 +21,7 @@ impl Formulas {
 
     pub(super) fn pattern(&mut self, pattern: &str) -> Result<Bounds, Error> {
         let language = Pattern::parse(pattern, false).and_then(|parsed| self.languages.searching(&parsed));
-        language.map_err(|cause| Error::new(format!("the pattern `{pattern}` cannot be read: {cause}")))
+        language.map_err(|cause| Error::new(format!("the pattern {} cannot be read: {cause}", shown(&pattern.into()))))
     }
 }
 
@@ -91,7 +90,8 @@ impl<'a> Reader<'_, 'a> {
         if self.depth == DEEPEST {
             return Err(Error::new(format!("schemas and references are nested more than {DEEPEST} deep")));
         }
-        if self.budget.tick().is_err() {
+        let is_costly = keywords.keys().any(|keyword| keyword.starts_with("pattern"));
+        if if is_costly { self.budget.check() } else { self.budget.tick() }.is_err() {
             return Ok(self.formulas.unmodelled("the rest of the schema".to_owned()));
         }
         if keywords.contains_key("$schema") && self.document.draft.detect(schema) != self.document.draft {
@@ -164,7 +164,7 @@ impl<'a> Reader<'_, 'a> {
             "allOf" | "anyOf" | "oneOf" => {
                 parts = items(Some(value)).iter().map(|branch| self.referred(branch)).collect::<Result<_, _>>()?;
                 match keyword {
-                    "anyOf" => return Ok(self.formulas.any(parts)),
+                    "anyOf" => return Ok(self.formulas.at_least_one(&parts)),
                     "oneOf" => return Ok(self.formulas.exactly_one(&parts)),
                     _ => {}
                 }

@@ -3,7 +3,7 @@
 use guard_core::Reason;
 use serde_json::Value;
 
-use super::{Found, Goal, Search};
+use super::{Found, Goal, Search, count_parts};
 use crate::schema::{Formula, Node, kind};
 
 /// What some atoms ask of an array's items.
@@ -89,7 +89,7 @@ impl Search<'_> {
     fn fill(&mut self, items: &Items) -> Found {
         let length = items.least as usize;
         let mut values: Vec<Value> = Vec::with_capacity(length);
-        let mut counts = vec![0; items.few.len()];
+        let (mut counts, mut parts) = (vec![0; items.few.len()], 0);
         for at in 0..length {
             self.cx.budget.tick()?;
             let mut goal = items.goal(at);
@@ -108,6 +108,7 @@ impl Search<'_> {
             for (&(from, _, item), count) in items.few.iter().zip(&mut counts) {
                 *count += u64::from(at >= from && self.holds(item, &value)? == Some(true));
             }
+            count_parts(&mut parts, &value)?;
             values.push(value);
         }
         if items.has_repeat { self.repeat(items, values) } else { Ok(Some(values.into())) }

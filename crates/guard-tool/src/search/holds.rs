@@ -84,9 +84,9 @@ impl Search<'_> {
         Ok(Some(match (node, value) {
             (Node::Kinds(kinds), _) => kinds & kind::of(value) != 0,
             (Node::OneOf(values), _) => Scalar::of(value).is_some_and(|value| values.binary_search(&value).is_ok()),
-            (Node::Text(bounds), Value::String(text)) => return languages.admits(*bounds, text, budget),
+            (Node::Text(bounds), Value::String(text)) => return bounds.admit(|re| languages.matches(re, text, budget)),
             (Node::Written(bounds), Value::Number(_) | Value::Bool(_)) => {
-                return languages.admits(*bounds, &number::written(value), budget);
+                return bounds.admit(|re| languages.matches(re, &number::written(value), budget));
             }
             (&Node::Size(of, End::Least, count), _) if of == kind::of(value) => size(value) >= count,
             (&Node::Size(of, End::Most, count), _) if of == kind::of(value) => size(value) <= count,

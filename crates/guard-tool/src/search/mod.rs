@@ -15,13 +15,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 pub(crate) use domains::Domain;
+use objects::Members;
 
 use crate::evidence::Fact;
 use crate::regular::{Bounds, Languages, Re};
 use crate::schema::{End, Formula, Formulas, Node, kind};
 
-/// No array or object with more parts than this is built.
+/// No array or object with more parts than this, at any depth, is built.
 const MOST_PARTS: u64 = 100_000;
+/// Each member of a longer disjunction is first tried without the goal's other disjunctions.
+const FEW_OPTIONS: usize = 8;
 
 /// Formulas that must all hold.
 pub(crate) type Goal = Vec<Formula>;
@@ -171,13 +174,8 @@ impl<'a> Search<'a> {
             let Some(options) = this.broken_choice(&parts, &value)? else { return Ok(Some(value)) };
             let members = this.members(&parts.atoms);
             for &option in options {
-                // Most options ask for one member to be bad, which that member's own goal settles.
-                if let (Node::Member(name, member), false) = (this.formulas.node(option).clone(), option.is_positive())
-                {
-                    let goal = this.member_goal(&members, &name)?;
-                    if this.solve([&goal[..], &[!member]].concat())?.is_none() {
-                        continue;
-                    }
+                if !this.may_hold(option, &parts, &members, options.len() > FEW_OPTIONS)? {
+                    continue;
                 }
                 if let Some(value) = this.explore(&[goal, &[option]].concat())? {
                     return Ok(Some(value));
@@ -185,6 +183,26 @@ impl<'a> Search<'a> {
             }
             Ok(None)
         })
+    }
+
+    /// A quick test of `option` against the atoms of a goal.
+    fn may_hold(
+        &mut self,
+        option: Formula,
+        parts: &Parts,
+        members: &Members,
+        is_one_of_many: bool,
+    ) -> Result<bool, Reason> {
+        // Most options ask for one member to be bad, which that member's own goal settles.
+        if let (Node::Member(name, member), false) = (self.formulas.node(option).clone(), option.is_positive()) {
+            let goal = self.member_goal(members, &name)?;
+            return Ok(self.solve([&goal[..], &[!member]].concat())?.is_some());
+        }
+        if !is_one_of_many {
+            return Ok(true);
+        }
+        let goal = [&parts.atoms[..], &[self.formulas.kinds(parts.kinds), option]].concat();
+        self.take_apart(&goal)?.map_or(Ok(false), |parts| Ok(self.build(&parts)?.is_some()))
     }
 
     /// The disjunction to branch on, of those that `value` may break. The goal's later formulas come first.
@@ -282,5 +300,16 @@ impl<'a> Search<'a> {
             self.give_up(Reason::bound(format!("the arguments would need {least} items or members")))?;
         }
         Ok(least > most || least >= MOST_PARTS)
+    }
+}
+
+/// Adds the parts of `value` to the `total` of what holds it. A small schema can ask for a vast value.
+fn count_parts(total: &mut u64, value: &Value) -> Result<(), Reason> {
+    *total += 1 + value.as_str().map_or(0, |text| text.len() as u64 / 64);
+    match value {
+        _ if *total > MOST_PARTS => Err(Reason::bound(format!("the arguments would need over {MOST_PARTS} values"))),
+        Value::Array(items) => items.iter().try_for_each(|item| count_parts(total, item)),
+        Value::Object(members) => members.values().try_for_each(|member| count_parts(total, member)),
+        _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use guard_core::Reason;
 use rustc_hash::FxHashMap;
 use serde_json::Map;
 
-use super::{Found, Goal, Search};
+use super::{Found, Goal, Search, count_parts};
 use crate::regular::Re;
 use crate::schema::{Formula, Keys, Node, kind};
 
@@ -70,6 +70,7 @@ impl Search<'_> {
     /// One name that is not mentioned from each class of names that the atoms treat alike.
     pub fn fresh_names(&mut self, members: &Members) -> Result<Vec<Rc<str>>, Reason> {
         let (languages, budget) = (&mut self.formulas.languages, &self.cx.budget);
+        budget.check()?;
         let mentioned = languages.one_of(members.names().map(|name| &**name));
         let mut classes = vec![languages.not(mentioned)];
         for (keys, _) in members.every.iter().chain(&members.some).filter(|(keys, _)| keys.within != Re::ALL) {
@@ -94,10 +95,11 @@ impl Search<'_> {
     }
 
     fn complete_object(&mut self, mut members: Members, (least, most): (u64, u64)) -> Found {
-        let mut object = Map::new();
+        let (mut object, mut parts) = (Map::new(), 0);
         for (name, ..) in members.named.iter().filter(|named| named.1) {
             let goal = self.member_goal(&members, name)?;
             let Some(value) = self.solve(goal)? else { return Ok(None) };
+            count_parts(&mut parts, &value)?;
             object.insert(name.to_string(), value);
         }
         if self.is_too_large(kind::OBJECT, least.max(object.len() as u64), most)? {
@@ -124,6 +126,7 @@ impl Search<'_> {
                 let goal = self.member_goal(&members, &name)?;
                 if let Some(value) = self.solve(goal)?.filter(|_| (object.len() as u64) < least) {
                     members.ask(&name, true, Formula::TRUE);
+                    count_parts(&mut parts, &value)?;
                     object.insert(name.to_string(), value);
                 }
             }

@@ -1,16 +1,21 @@
 //! A condition on arguments that are known.
 
+use std::ptr;
+
 use guard_core::{Context, Error, Reason};
 use guard_expr::{Call, Collection, Scope, Val};
 use guard_smt::{Term, Terms, Value as Constant};
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::{IS_ARRAY, KEYS, PICK, When, text};
+use super::walk::{IS_ARRAY, KEYS, PICK};
+use super::{When, text};
 use crate::evidence::Fact;
 use crate::number;
 
 pub(super) const NOT_A_KEY: &str = "an object is subscripted with a fixed string, and an array with a fixed integer";
 
+#[derive(Default)]
 struct Given<'a> {
     terms: Terms,
     /// Without arguments, every name is undefined, which checks the form of the condition alone.
@@ -18,18 +23,17 @@ struct Given<'a> {
     objects: Vec<&'a Map<String, Value>>,
     /// The assertions that give each input its value.
     pins: Vec<Term>,
+    /// What each argument was read as, since a loop reads its array at every turn.
+    known: FxHashMap<*const Value, Val>,
 }
 
 impl When {
     pub(super) fn check_form(&self) -> Result<(), Error> {
-        self.condition
-            .lower(&mut Given { terms: Terms::default(), arguments: None, objects: Vec::new(), pins: Vec::new() })
-            .map(drop)
+        self.condition.lower(&mut Given::default()).map(drop)
     }
 
     pub fn holds_of(&self, arguments: &Value, cx: &Context, facts: &mut Vec<Fact>) -> Result<bool, Reason> {
-        let mut given =
-            Given { terms: Terms::new(cx), arguments: Some(arguments), objects: Vec::new(), pins: Vec::new() };
+        let mut given = Given { terms: Terms::new(cx), arguments: Some(arguments), ..Given::default() };
         let lowered = self.condition.lower(&mut given).map_err(|error| Reason::unsupported(error.to_string()))?;
         if let Some((_, gap)) = lowered.gaps.first() {
             return Err(gap.clone());
@@ -63,10 +67,17 @@ pub(super) fn fixed_key(terms: &Terms, key: &Val) -> Option<String> {
 }
 
 impl<'a> Given<'a> {
-    fn value(&mut self, label: &str, value: Option<&'a Value>) -> Val {
-        match value.unwrap_or(&Value::Null) {
+    fn member(&mut self, name: &str, value: Option<&'a Value>) -> Val {
+        let Some(value) = value else { return Val::None };
+        let read = self.known.get(&ptr::from_ref(value)).cloned().unwrap_or_else(|| self.value(name, value));
+        self.known.insert(value, read.clone());
+        read
+    }
+
+    fn value(&mut self, label: &str, value: &'a Value) -> Val {
+        match value {
             Value::Array(items) => {
-                Val::Items(Collection::List, items.iter().map(|item| self.value(label, Some(item))).collect())
+                Val::Items(Collection::List, items.iter().map(|item| self.value(label, item)).collect())
             }
             Value::Object(members) => {
                 self.objects.push(members);
@@ -87,7 +98,7 @@ impl Scope for Given<'_> {
     }
 
     fn name(&mut self, name: &str, _: bool) -> Result<Val, String> {
-        Ok(self.arguments.map_or(Val::Undefined, |arguments| self.value(name, arguments.get(name))))
+        Ok(self.arguments.map_or(Val::Undefined, |arguments| self.member(name, arguments.get(name))))
     }
 
     fn call(&mut self, call: Call<'_>) -> Result<Val, String> {
@@ -105,7 +116,7 @@ impl Scope for Given<'_> {
 
     fn index(&mut self, object: u32, key: &Val, _: bool) -> Result<Val, String> {
         let members = self.objects[object as usize];
-        Ok(fixed_key(&self.terms, key).map_or(Val::Missing, |key| self.value(&key, members.get(&key))))
+        Ok(fixed_key(&self.terms, key).map_or(Val::Missing, |key| self.member(&key, members.get(&key))))
     }
 
     fn length(&mut self, object: u32) -> Option<Term> {

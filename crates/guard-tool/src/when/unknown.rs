@@ -2,15 +2,32 @@
 
 use guard_core::Reason;
 use guard_expr::{Call, Collection, Scope, Val};
-use guard_smt::{Decision, Effort, Model, Question, RBig, Sort, Term, Terms};
+use guard_smt::{Decision, Effort, Model, Question, RBig, Sort, Term, Terms, Value as Constant};
 use serde_json::Value;
 
 use super::given::{NOT_A_KEY, fixed_key, scalar};
-use super::{IS_ARRAY, KEYS, PICK, When, text};
+use super::probes::Probes;
+use super::walk::{IS_ARRAY, KEYS, PICK, PLACES};
+use super::{When, text};
+use crate::evidence::Fact;
 use crate::number::{self, Numbers};
 use crate::regular::Re;
 use crate::schema::{End, Formula, Node, Place, kind};
 use crate::search::{Domain, Goal, Search};
+
+/// The most items that a `sum` is followed through, and how many are tried of an array that may have more.
+const MOST_SUMMED: u64 = 100;
+const FEW_SUMMED: u64 = 12;
+
+/// How much of a model the arguments must follow, beyond the values that were read.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    /// Sizes are the same, and an array has no items but those that were picked.
+    Strict,
+    /// Sizes are no smaller.
+    Least,
+    Loose,
+}
 
 /// How a value is reached from the one that holds it.
 #[derive(Clone, PartialEq)]
@@ -39,6 +56,8 @@ struct Site {
 }
 
 struct Holder {
+    /// The top-level parameter that it is in.
+    parameter: String,
     kind: u8,
     atoms: Vec<Formula>,
     /// Its size, once that has been asked for.
@@ -49,12 +68,17 @@ struct Holder {
 struct Unknown<'s, 'a> {
     search: &'s mut Search<'a>,
     top: &'s Place<'s>,
+    probes: &'s Probes,
     terms: Terms,
     premises: Vec<Term>,
     languages: Vec<Re>,
     /// The first is the arguments themselves.
     holders: Vec<Holder>,
     stopped: Option<Reason>,
+    /// Whether the premises leave out arrays that are too long to sum.
+    is_cut: bool,
+    /// Whether a member that is surely there, or surely not, gets a premise that says so.
+    states_presence: bool,
 }
 
 impl When {
@@ -67,21 +91,13 @@ impl When {
         top: &Place<'_>,
     ) -> Result<(Vec<Goal>, Option<Reason>), Reason> {
         let Some(parts) = search.take_apart(goal)? else { return Ok((Vec::new(), None)) };
-        let (cx, holders) =
-            (search.cx, vec![Holder { kind: kind::OBJECT, atoms: parts.atoms, size: None, sites: Vec::new() }]);
-        let mut scope = Unknown {
-            search,
-            top,
-            terms: Terms::new(cx),
-            premises: Vec::new(),
-            languages: Vec::new(),
-            holders,
-            stopped: None,
-        };
-        let lowered = self.condition.lower(&mut scope).map_err(|error| Reason::unsupported(error.to_string()))?;
+        let cx = search.cx;
+        let mut scope = Unknown::new(search, top, &self.probes, parts.atoms.clone(), false);
+        let lowered = self.indexed.lower(&mut scope).map_err(|error| Reason::unsupported(error.to_string()))?;
         scope.stopped.take().map_or(Ok(()), Err)?;
         let (holds, unmodelled) = (lowered.holds(&mut scope.terms), lowered.unmodelled(&mut scope.terms));
         let holds = scope.terms.and_not(holds, unmodelled);
+        let is_settled_by_presence = cx.certify && holds.is_identical(Terms::FALSE);
         let others = lowered
             .gaps
             .into_iter()
@@ -94,17 +110,61 @@ impl When {
             match (Question::new(&assertions).decide(&scope.terms, Effort::Full, cx), reason) {
                 (Decision::Impossible, _) => scope.search.settled(&scope.terms, &assertions, &scope.languages)?,
                 (Decision::Possible(model), None) => {
-                    let pins = [true, false].map(|is_strict| vec![scope.pin_holder(0, &model, is_strict)]);
+                    let pins = [Fit::Strict, Fit::Least, Fit::Loose].map(|fit| vec![scope.pin_holder(0, &model, fit)]);
                     return Ok((pins.into(), None));
                 }
                 (Decision::Undecided(reason), _) | (_, Some(reason)) => return Ok((Vec::new(), Some(reason))),
             }
         }
+        if scope.is_cut {
+            let reason = Reason::bound(format!("a sum is followed through at most {MOST_SUMMED} items"));
+            return Ok((Vec::new(), Some(reason.hint("Give the array a `maxItems`."))));
+        }
+        if is_settled_by_presence {
+            self.state_presence(Unknown::new(search, top, &self.probes, parts.atoms, true));
+        }
         Ok((Vec::new(), None))
+    }
+
+    /// Gives a certificate the question that was settled before it became a term.
+    fn state_presence(&self, mut scope: Unknown<'_, '_>) {
+        let Ok(lowered) = self.indexed.lower(&mut scope) else { return };
+        let holds = lowered.holds(&mut scope.terms);
+        if holds == Terms::FALSE && !holds.is_identical(Terms::FALSE) {
+            scope.premises.push(holds);
+            scope.search.facts.extend(Fact::solved(&scope.terms, &scope.premises));
+        }
     }
 }
 
-impl Unknown<'_, '_> {
+impl<'s, 'a> Unknown<'s, 'a> {
+    fn new(
+        search: &'s mut Search<'a>,
+        top: &'s Place<'s>,
+        probes: &'s Probes,
+        atoms: Vec<Formula>,
+        states_presence: bool,
+    ) -> Self {
+        Self {
+            terms: Terms::new(search.cx),
+            search,
+            top,
+            probes,
+            is_cut: false,
+            premises: Vec::new(),
+            languages: Vec::new(),
+            holders: vec![Holder {
+                parameter: String::new(),
+                kind: kind::OBJECT,
+                atoms,
+                size: None,
+                sites: Vec::new(),
+            }],
+            stopped: None,
+            states_presence,
+        }
+    }
+
     /// The value at `step` in a holder. Each request for some item is for a new one.
     fn site(&mut self, holder: usize, step: Step) -> Site {
         if let Some((_, known)) =
@@ -112,12 +172,17 @@ impl Unknown<'_, '_> {
         {
             return known.clone();
         }
-        let (domains, is_optional) = self.domains(holder, &step).unwrap_or_else(|reason| {
+        let parameter = match &step {
+            Step::Member(name) if holder == 0 => name.clone(),
+            _ => self.holders[holder].parameter.clone(),
+        };
+        let (domains, is_optional) = self.domains(&parameter, holder, &step).unwrap_or_else(|reason| {
             self.stopped = Some(reason);
             (Vec::new(), true)
         });
         let label = if let Step::Member(name) = &step { name } else { "an item" };
-        let absent = (is_optional || domains.is_empty()).then_some(None);
+        let is_surely_absent = domains.is_empty();
+        let absent = (is_optional || is_surely_absent).then_some(None);
         let options: Vec<Option<Domain>> = absent.into_iter().chain(domains.into_iter().map(Some)).collect();
         let mut site = Site { shapes: Vec::new(), value: Val::Undefined };
         let (mut is_left, count) = (Terms::TRUE, options.len());
@@ -130,18 +195,27 @@ impl Unknown<'_, '_> {
             };
             let is_this = self.terms.and(is_left, is_taken);
             is_left = self.terms.and_not(is_left, is_taken);
-            let (shape, value) = option.map_or((Shape::Absent, Val::None), |domain| self.shape(label, domain, is_this));
+            let (shape, value) =
+                option.map_or((Shape::Absent, Val::None), |domain| self.shape(&parameter, label, domain, is_this));
             site.shapes.push((is_this, shape));
             values.push((is_taken, value));
         }
         site.value = values
             .into_iter()
             .rfold(Val::Undefined, |rest, (is_taken, value)| Val::choose(&mut self.terms, is_taken, value, rest));
+        if self.states_presence && matches!(step, Step::Member(_)) && (is_surely_absent || !is_optional) {
+            let (is_absent, premise) =
+                self.terms.pinned(format!("{label} is absent"), Constant::Bool(is_surely_absent));
+            let if_there = if is_surely_absent { Val::Bool(self.terms.var(label, Sort::Bool)) } else { site.value };
+            site.value = Val::choose(&mut self.terms, is_absent, Val::None, if_there);
+            site.shapes = vec![(is_absent, Shape::Absent)];
+            self.premises.push(premise);
+        }
         self.holders[holder].sites.push((step, site.clone()));
         site
     }
 
-    fn domains(&mut self, holder: usize, step: &Step) -> Result<(Vec<Domain>, bool), Reason> {
+    fn domains(&mut self, parameter: &str, holder: usize, step: &Step) -> Result<(Vec<Domain>, bool), Reason> {
         let (search, atoms) = (&mut *self.search, &self.holders[holder].atoms);
         let (goals, is_optional) = match step {
             Step::Member(name) if holder == 0 && !self.top.declares(name) => (Vec::new(), true),
@@ -161,6 +235,13 @@ impl Unknown<'_, '_> {
         let mut domains = Vec::new();
         for goal in goals {
             for domain in search.domains(&goal)? {
+                if let Domain::Texts(parts) = &domain
+                    && !parts.iter().all(|&part| search.formulas.languages.is_length(part))
+                    && let Some(samples) = self.probes.samples(parameter, parts, search)?
+                {
+                    domains.extend(samples.into_iter().map(|sample| Domain::One(sample.into())));
+                    continue;
+                }
                 // An empty domain would rule out the arguments in which its holder has no such part.
                 let is_inhabited = match &domain {
                     Domain::Texts(parts) => search.common(parts)?.is_some(),
@@ -173,7 +254,7 @@ impl Unknown<'_, '_> {
         Ok((domains, is_optional))
     }
 
-    fn shape(&mut self, label: &str, domain: Domain, is_this: Term) -> (Shape, Val) {
+    fn shape(&mut self, parameter: &str, label: &str, domain: Domain, is_this: Term) -> (Shape, Val) {
         let (kind, atoms) = match domain {
             Domain::One(value) => {
                 let constant = scalar(&value, |constant| self.terms.constant(constant));
@@ -195,7 +276,7 @@ impl Unknown<'_, '_> {
             Domain::Arrays(atoms) => (kind::ARRAY, atoms),
             Domain::Objects(atoms) => (kind::OBJECT, atoms),
         };
-        self.holders.push(Holder { kind, atoms, size: None, sites: Vec::new() });
+        self.holders.push(Holder { parameter: parameter.to_owned(), kind, atoms, size: None, sites: Vec::new() });
         (Shape::Holder(self.holders.len() - 1), Val::Object(self.holders.len() as u32 - 1))
     }
 
@@ -258,8 +339,22 @@ impl Unknown<'_, '_> {
         *self.holders[holder].size.insert(self.terms.int_var_in("a length", range))
     }
 
-    /// That the holder is as `model` has it. An array has no items but those that were picked, if `is_strict`.
-    fn pin_holder(&mut self, holder: usize, model: &Model, is_strict: bool) -> Formula {
+    /// How many items of the array `holder` a sum runs through.
+    fn summed(&mut self, holder: usize) -> u64 {
+        let (least, most) = self.search.sizes(kind::ARRAY, &self.holders[holder].atoms);
+        if most <= MOST_SUMMED {
+            return most;
+        }
+        let count = least.clamp(FEW_SUMMED, MOST_SUMMED);
+        let (size, limit) = (self.size(holder), self.terms.int(count));
+        let is_short = self.terms.le(size, limit);
+        self.premises.push(is_short);
+        self.is_cut |= is_short != Terms::TRUE;
+        count
+    }
+
+    /// That the holder is as `model` has it.
+    fn pin_holder(&mut self, holder: usize, model: &Model, fit: Fit) -> Formula {
         let Holder { kind, size, ref sites, .. } = self.holders[holder];
         let size = size.and_then(|size| u64::try_from(model.eval(&self.terms, size)?.as_int()?).ok());
         let (mut parts, mut picked) = (vec![self.search.formulas.kinds(kind)], Vec::new());
@@ -273,7 +368,7 @@ impl Unknown<'_, '_> {
                 Shape::Term(term) => {
                     Some(self.search.formulas.among(&model.eval(&self.terms, *term).as_ref().and_then(json)))
                 }
-                Shape::Holder(inner) => Some(self.pin_holder(*inner, model, is_strict)),
+                Shape::Holder(inner) => Some(self.pin_holder(*inner, model, fit)),
             };
             let formulas = &mut self.search.formulas;
             parts.push(match (step, value) {
@@ -289,12 +384,16 @@ impl Unknown<'_, '_> {
             });
         }
         let formulas = &mut self.search.formulas;
-        if is_strict && !picked.is_empty() {
+        if fit == Fit::Strict && !picked.is_empty() {
             let one = formulas.any(picked);
             parts.push(formulas.every_item(0, one));
         }
-        let ends = [End::Least, End::Most].into_iter().take(if is_strict || size == Some(0) { 2 } else { 1 });
-        parts.extend(ends.filter_map(|end| Some(formulas.add(Node::Size(kind, end, size?)))));
+        let ends = match fit {
+            Fit::Loose => &[][..],
+            Fit::Least if size != Some(0) => &[End::Least],
+            _ => &[End::Least, End::Most],
+        };
+        parts.extend(ends.iter().filter_map(|&end| Some(formulas.add(Node::Size(kind, end, size?)))));
         formulas.all(parts)
     }
 
@@ -311,7 +410,7 @@ impl Unknown<'_, '_> {
     }
 }
 
-fn json(value: &guard_smt::Value) -> Option<Value> {
+fn json(value: &Constant) -> Option<Value> {
     let number = value.as_real().cloned().or_else(|| value.as_int().cloned().map(RBig::from));
     number.as_ref().map(number::to_json).or_else(|| text(value).map(Value::from))
 }
@@ -341,6 +440,20 @@ impl Scope for Unknown<'_, '_> {
                     }
                 });
                 if is_plain { Val::Items(Collection::List, [item].into()) } else { value.clone() }
+            }
+            (PLACES, [value]) => {
+                let (mut count, mut is_plain) = (1, true);
+                self.map_holders(value, &mut |this, case| {
+                    match case {
+                        Ok(holder) if is_array(this, holder) => count = count.max(this.summed(holder)),
+                        other => is_plain &= matches!(other, Err(Val::None | Val::Undefined)),
+                    }
+                    Val::Undefined
+                });
+                if !is_plain {
+                    return Err("a sum over what may not be an array is not modelled".to_owned());
+                }
+                Val::Items(Collection::List, (0..count).map(|at| Val::Int(self.terms.int(at))).collect())
             }
             (KEYS, [value, key]) => {
                 self.map_holders(value, &mut |this, case| match (case, fixed_key(&this.terms, key)) {

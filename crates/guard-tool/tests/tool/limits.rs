@@ -61,3 +61,37 @@ fn a_saved_file_reads_as_a_clean_one() {
         r#"{"type":"string"}"#
     );
 }
+
+#[test]
+fn what_is_too_large_is_refused_by_name() {
+    let chain = |at: usize| (at.to_string(), json!({"$ref": format!("#/$defs/{}", at + 1)}));
+    let mut many = tool(&json!({}));
+    many["inputSchema"]["$defs"] = (0..50_001).map(chain).collect::<Map<_, _>>().into();
+    let (text, long) = (tool(&json!({"type": "string"})), "a".repeat(1 << 20));
+    for (definition, spec, cause) in [
+        (many, semicolon(), "50000 schemas"),
+        (tool(&json!({"pattern": "(?<!a)".repeat(5000)})), semicolon(), "lookbehinds"),
+        (tool(&json!({"pattern": r"\p{L}".repeat(5000)})), semicolon(), "Unicode properties"),
+        (text.clone(), semicolon().operation(&long), "bytes in the operation"),
+        (text.clone(), semicolon().operation("{x}".repeat(5000)), "parts in the operation"),
+        (text.clone(), ToolSpec::default().forbid(Rule::contains("r", [&long])), "bytes in a text"),
+        (text.clone(), ToolSpec::default().forbid(Rule::outside("r", "/a".repeat(5000))), "folders"),
+        (text, ToolSpec::default().forbid(Rule::outside("r", "/a").on("x.".repeat(5000))), "steps"),
+    ] {
+        let error = spec.compile().and_then(|verifier| verifier.verify(&definition.into())).unwrap_err();
+        assert!(error.message.contains(cause) && error.message.len() < 400, "{error}");
+    }
+}
+
+#[test]
+fn arguments_that_would_be_vast_are_not_built() {
+    let level = |at: usize| {
+        let next = json!({"$ref": format!("#/$defs/{}", at + 1)});
+        (at.to_string(), json!({"type": "object", "required": ["a", "b"], "properties": {"a": next, "b": next}}))
+    };
+    let mut definition = tool(&json!({"$ref": "#/$defs/0"}));
+    definition["inputSchema"]["$defs"] =
+        (0..40).map(level).chain([("40".to_owned(), json!({}))]).collect::<Map<_, _>>().into();
+    let report = check(definition, semicolon(), &Context::within(Duration::from_secs(120)));
+    assert!(report.reason().unwrap().message.contains("over 100000 values"));
+}

@@ -2,6 +2,7 @@
 
 mod fixes;
 mod limits;
+mod mutants;
 mod patterns;
 mod proxy;
 mod schemas;
@@ -26,11 +27,20 @@ fn pick<'a, T>(random: &mut fastrand::Rng, options: &'a [T]) -> &'a T {
     &options[random.usize(..options.len())]
 }
 
+/// How many cases to make: `usual`, or what `GUARD_MUTANTS` says.
+fn rounds(usual: usize) -> usize {
+    std::env::var("GUARD_MUTANTS").map_or(usual, |count| count.parse().unwrap())
+}
+
+fn skip(missing: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
+    eprintln!("skipped: {missing} is missing");
+}
+
 /// What `program` prints for `input`. It is `None` if the program is missing, which CI does not allow.
 fn oracle(program: &str, args: &[&str], input: String) -> Option<String> {
     let Ok(mut child) = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() else {
-        assert!(std::env::var_os("CI").is_none(), "{program} is missing");
-        eprintln!("skipped: {program} is missing");
+        skip(program);
         return None;
     };
     let mut pipe = child.stdin.take().unwrap();

@@ -4,7 +4,7 @@ use guard_core::{Context, Status, Verdict};
 use guard_tool::{Rule, ToolSpec};
 use serde_json::{Value, json};
 
-use crate::{check, confirm, oracle, pick, scripts, tool};
+use crate::{check, confirm, oracle, pick, rounds, scripts, tool};
 
 fn pattern(random: &mut fastrand::Rng, depth: u32) -> String {
     const ATOMS: [&str; 16] =
@@ -12,9 +12,9 @@ fn pattern(random: &mut fastrand::Rng, depth: u32) -> String {
     let part = |random: &mut fastrand::Rng| match random.u8(..if depth == 0 { 7 } else { 11 }) {
         0 => pick(random, &["^", "$", r"\b", r"\B", "(?<!a)", r"(?<=\s|^)"]).to_string(),
         1..7 => format!("{}{}", pick(random, &ATOMS), pick(random, &["", "", "", "*", "+", "?", "{2}", "{0,5}?"])),
-        7 => format!("({}{})", pick(random, &["?=", "?!", "?!", "?<!"]), pattern(random, depth - 1)),
+        7 => format!("({}{})", pick(random, &["?=", "?!", "?!", "?<!", "?<="]), pattern(random, depth - 1)),
         8 => format!("(?:{}|{})", pattern(random, depth - 1), pattern(random, depth - 1)),
-        _ => format!("(?:{}){}", pattern(random, depth - 1), pick(random, &["*", "?", "{1,2}", "+$"])),
+        _ => format!("(?:{}){}", pattern(random, depth - 1), pick(random, &["*", "+", "?", "{1,2}", "{2,}", "+$"])),
     };
     (0..random.u8(1..4)).map(|_| part(random)).collect()
 }
@@ -22,13 +22,16 @@ fn pattern(random: &mut fastrand::Rng, depth: u32) -> String {
 #[test]
 fn matches_agree_with_v8() {
     let (mut random, mut cases) = (fastrand::Rng::with_seed(1), Vec::new());
-    for _ in 0..600 {
+    for _ in 0..rounds(600) {
         let (mut pattern, ignore_case) = (pattern(&mut random, 2), random.u8(..4) == 0);
         if random.u8(..8) == 0 {
             pattern = format!(r"([ak;]{}){pattern}\1", pick(&mut random, &["", "+"]));
         }
+        if random.u8(..3) == 0 {
+            pattern = format!("^(?:{pattern})+$");
+        }
         for _ in 0..8 {
-            let text: String = (0..random.u8(..5))
+            let text: String = (0..random.u8(..7))
                 .map(|_| *pick(&mut random, &['a', 'a', 'k', 'A', ';', ' ', '\n', '1', 'é', '\u{212a}', 'ſ']))
                 .collect();
             cases.push((pattern.clone(), ignore_case, text));
@@ -41,9 +44,17 @@ fn matches_agree_with_v8() {
     for ((pattern, ignore_case, text), answer) in cases.iter().zip(answers.lines()) {
         let mut rule = Rule::matches("r", pattern);
         rule.ignore_case = *ignore_case;
-        let status =
-            check(tool(&json!({})), ToolSpec::default().forbid(rule).call(json!({"x": text})), &Context::default())
-                .status();
+        let call =
+            |schema, spec: ToolSpec| check(tool(&schema), spec.call(json!({"x": text})), &Context::default()).status();
+        let status = call(json!({}), ToolSpec::default().forbid(rule));
+        if !ignore_case && status != Status::Unknown {
+            let schema = json!({"not": {"pattern": pattern}});
+            assert_eq!(
+                call(schema, ToolSpec::default().forbid(Rule::contains("r", ["~"]))),
+                status,
+                "{pattern} {text:?}"
+            );
+        }
         assert_ne!(
             status,
             if answer == "true" { Status::Proved } else { Status::Refuted },
@@ -51,7 +62,7 @@ fn matches_agree_with_v8() {
         );
         decided += usize::from(status != Status::Unknown);
     }
-    assert!(decided * 10 > cases.len() * 9, "{decided}");
+    assert!(decided * 10 > cases.len() * 8, "{decided}");
 }
 
 #[test]

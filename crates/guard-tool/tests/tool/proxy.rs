@@ -73,3 +73,14 @@ fn a_lock_of_another_version_is_refused() {
     std::fs::write(&file, r#"{"version": 2}"#).unwrap();
     assert!(Lock::read(file.path()).unwrap_err().message.contains("its version is 2"));
 }
+
+#[test]
+fn a_parameter_in_another_case_is_not_forwarded() {
+    let mut session = listed(&tempfile::tempdir().unwrap());
+    let mut count = |arguments| {
+        let call = json!({"id": 2, "method": "tools/call", "params": {"name": "cat", "arguments": arguments}});
+        forwarded(session.client_sent(call.to_string().as_bytes())).len()
+    };
+    assert_eq!(count(json!({"path": "a", "PATH": "../a"})), 0);
+    assert_eq!(count(json!({"path": "a", "Other": "b"})), 1);
+}
