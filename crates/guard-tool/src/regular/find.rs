@@ -13,11 +13,15 @@ impl Languages {
     /// large and still share no text, which is the easier fact to certify.
     pub fn common(&mut self, parts: &mut [Re], budget: &Budget) -> Result<Option<String>, Reason> {
         let exact = self.and(parts.iter().copied());
+        let is_spelt = self.may_be_spelt(exact, self.traits(exact).alphabet, &mut 256);
+        if !is_spelt && !self.traits(exact).has_long_count {
+            return Ok(None);
+        }
         if self.traits(exact).has_long_count {
             let mut known = FxHashMap::default();
             let relaxed: List = parts.iter().map(|&part| self.without_counts(part, &mut known)).collect();
             let all = self.and(relaxed.iter().copied());
-            match self.shortest(all, budget)? {
+            match if is_spelt { self.shortest(all, budget)? } else { None } {
                 Some(text) if self.matches(exact, &text, budget)? => return Ok(Some(text)),
                 Some(_) => {}
                 None => {
@@ -27,6 +31,25 @@ impl Languages {
             }
         }
         self.shortest(exact, budget)
+    }
+
+    /// Whether `re` may have a text with no ASCII but `alphabet`. Most proofs end here: the rule needs a character that
+    /// the pattern lacks.
+    fn may_be_spelt(&self, re: Re, alphabet: u128, fuel: &mut u32) -> bool {
+        if *fuel == 0 || self.is_nullable(re) {
+            return true;
+        }
+        *fuel -= 1;
+        let mut is_spelt = |&part: &Re| self.may_be_spelt(part, alphabet, fuel);
+        match self.node(re) {
+            Node::None => false,
+            Node::Set(ascii, wide) => ascii & alphabet != 0 || *wide != 0,
+            Node::Cat(head, tail) => is_spelt(head) && is_spelt(tail),
+            Node::Loop(body, ..) => is_spelt(body),
+            Node::Or(members) => members.iter().any(is_spelt),
+            Node::And(members) => members.iter().all(is_spelt),
+            Node::Empty | Node::Not(_) | Node::Later(..) => true,
+        }
     }
 
     /// A language that includes `re`, in which long counts of repetitions are unbounded.

@@ -89,6 +89,8 @@ enum Node {
 struct Traits {
     /// No member starts with an ASCII character other than these.
     first: u128,
+    /// No member holds an ASCII character other than these.
+    alphabet: u128,
     depth: u32,
     is_nullable: bool,
     /// Whether it has a long count of repetitions that is not under a complement.
@@ -162,20 +164,24 @@ impl Languages {
         let inner = |re: &Re| Traits { depth: self.traits(*re).depth + 1, ..*self.traits(*re) };
         let join = |a: Traits, b: Traits, first, is_nullable| Traits {
             first,
+            alphabet: a.alphabet | b.alphabet,
             is_nullable,
             depth: a.depth.max(b.depth),
             has_long_count: a.has_long_count || b.has_long_count,
             has_unknown: a.has_unknown || b.has_unknown,
         };
         let either = |a: Traits, b: Traits| join(a, b, a.first | b.first, a.is_nullable || b.is_nullable);
-        let both = |a: Traits, b: Traits| join(a, b, a.first & b.first, a.is_nullable && b.is_nullable);
+        let both = |a: Traits, b: Traits| Traits {
+            alphabet: a.alphabet & b.alphabet,
+            ..join(a, b, a.first & b.first, a.is_nullable && b.is_nullable)
+        };
         match node {
             Node::None => Traits::default(),
             Node::Empty => Traits { is_nullable: true, ..Traits::default() },
             &Node::Later(_, is_nullable) => {
-                Traits { first: u128::MAX, is_nullable, has_unknown: true, ..Traits::default() }
+                Traits { first: u128::MAX, alphabet: u128::MAX, is_nullable, has_unknown: true, ..Traits::default() }
             }
-            Node::Set(ascii, _) => Traits { first: *ascii, ..Traits::default() },
+            Node::Set(ascii, _) => Traits { first: *ascii, alphabet: *ascii, ..Traits::default() },
             Node::Cat(head, tail) => {
                 let (a, b) = (inner(head), *self.traits(*tail));
                 join(a, b, if a.is_nullable { a.first | b.first } else { a.first }, a.is_nullable && b.is_nullable)
@@ -189,7 +195,13 @@ impl Languages {
             Node::And(parts) => parts.iter().map(inner).reduce(both).unwrap_or_default(),
             Node::Not(body) => {
                 let body = inner(body);
-                Traits { first: u128::MAX, is_nullable: !body.is_nullable, has_long_count: false, ..body }
+                Traits {
+                    first: u128::MAX,
+                    alphabet: u128::MAX,
+                    is_nullable: !body.is_nullable,
+                    has_long_count: false,
+                    ..body
+                }
             }
         }
     }

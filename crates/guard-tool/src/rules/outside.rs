@@ -7,48 +7,47 @@ use super::{MOST_STEPS, at_most};
 use crate::regular::{CharSet, Languages, Re, UNBOUNDED};
 use crate::search::Precision;
 
-/// Stands for the folder that a relative directory is in. No real folder has such a name, so a path that has it leaves.
-const WORKING: &str = "/\0";
+/// Stand for the folder that a relative directory is in. A path that stays inside from both does not depend on its name.
+const WORKING: [&str; 2] = ["/a", "/b"];
 
-/// An absolute, normalised path.
+/// A directory, normalised.
 #[derive(Clone, Debug)]
-pub(crate) struct Directory(String);
+pub(crate) enum Directory {
+    Absolute(String),
+    /// What it is from each of [`WORKING`].
+    Relative([String; 2]),
+}
 
 impl Directory {
     pub fn new(text: &str) -> Result<Self, Error> {
-        let resolved = path::resolve(WORKING, text);
-        if text.is_empty() || !text.starts_with('/') && path::below(&resolved, WORKING).is_none() {
+        at_most(path::names(text).count(), MOST_STEPS, "folders in `outside`")?;
+        let places = WORKING.map(|working| path::resolve(working, text));
+        if text.starts_with('/') {
+            let [place, _] = places;
+            return Ok(Self::Absolute(place));
+        }
+        if text.is_empty() || places.iter().zip(WORKING).any(|(place, working)| path::below(place, working).is_none()) {
             return Err(Error::new("`outside` needs an absolute directory, or one under the working directory"));
         }
-        at_most(path::names(&resolved).count(), MOST_STEPS, "folders in `outside`")?;
-        Ok(Self(resolved))
+        Ok(Self::Relative(places))
     }
 
     pub fn is_left_by(&self, value: &str) -> bool {
-        path::below(&path::resolve(&self.0, value), &self.0).is_none() || self.is_relative() && value.contains('\0')
-    }
-
-    fn is_relative(&self) -> bool {
-        self.0.starts_with(WORKING)
+        let leaves = |place: &String| path::below(&path::resolve(place, value), place).is_none();
+        match self {
+            Self::Absolute(place) => leaves(place),
+            Self::Relative(places) => places.iter().any(leaves),
+        }
     }
 
     /// A language that holds every path that leaves. Pairing names with `..` is not regular, so it also holds those in
     /// which the pairs nest more deeply than `precision` follows.
     pub fn escapes(&self, languages: &mut Languages, precision: Precision) -> Re {
-        let by_steps = self.escapes_by_steps(languages, precision);
-        if !self.is_relative() {
-            return by_steps;
-        }
-        let names_working = languages.prefixed("\0", Re::ALL);
-        let names_working = languages.cat(Re::ALL, names_working);
-        languages.or([by_steps, names_working])
-    }
-
-    fn escapes_by_steps(&self, languages: &mut Languages, precision: Precision) -> Re {
-        let names: Vec<&str> = path::names(&self.0).collect();
-        if names.is_empty() {
-            return Re::NONE;
-        }
+        let (names, is_absolute): (Vec<&str>, _) = match self {
+            Self::Absolute(place) if place == "/" => return Re::NONE,
+            Self::Absolute(place) => (path::names(place).collect(), true),
+            Self::Relative([place, _]) => (path::names(place).skip(1).collect(), false),
+        };
         // Every step starts with its slash.
         let (idle, up) = (languages.one_of(["/", "/."]), languages.literal("/.."));
         let depth = match precision {
@@ -68,8 +67,8 @@ impl Directory {
         let below = languages.star(step);
         // `back` is the ways to return to a folder on the way down, and `reach` the ways to get there from the root.
         let step = languages.or([level, up]);
-        let mut back = languages.star(step);
-        let mut reach = back;
+        let mut back = if is_absolute { languages.star(step) } else { level };
+        let mut reach = if is_absolute { back } else { Re::NONE };
         for name in names {
             let enter = languages.literal(&format!("/{name}"));
             let round = languages.sequence(&[up, back, enter]);
@@ -89,7 +88,7 @@ impl Directory {
         let (rooted, slash) = (languages.prefixed("/", Re::ALL), languages.literal("/"));
         let (ending, folder) = (languages.or([Re::EMPTY, rooted]), languages.cat(Re::ALL, slash));
         let (beginning, up) = (languages.or([Re::EMPTY, folder]), languages.prefixed("..", ending));
-        let inside = languages.prefixed(&self.0, ending);
+        let inside = if let Self::Absolute(place) = self { languages.prefixed(place, ending) } else { Re::NONE };
         let ways = [languages.cat(beginning, up), languages.minus(rooted, inside)];
         languages.or(ways)
     }

@@ -85,6 +85,9 @@ fn judged_mutant(random: &mut Rng, seed: &Value) -> Option<Value> {
             None => mutate(random, &mut artifact["inputSchema"]),
         }
     }
+    if artifact["inputSchema"].get("type").is_some_and(|kind| kind != "object") {
+        return None;
+    }
     let verifier = ToolSpec::deserialize(&spec).ok().filter(|spec| !spec.is_silent())?.compile().ok()?;
     let report = verifier.check(&artifact.clone().into(), &Context::within(Duration::from_secs(2))).ok()?;
     Some(json!({

@@ -22,6 +22,7 @@ SERVER = """readline.createInterface({input: process.stdin}).on('line', line => 
 })"""
 try:
     import jsonschema
+    import referencing.exceptions
 
     NODE = subprocess.Popen(["node", "-e", SERVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 except (ImportError, OSError):
@@ -56,7 +57,7 @@ def validator(schema):
     dialect = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     is_whole = lambda _, value: type(value) in (int, decimal.Decimal) and value == int(value)  # noqa: E731
     dialect = jsonschema.validators.extend(dialect, type_checker=dialect.TYPE_CHECKER.redefine("integer", is_whole))
-    judge = dialect(exact(schema))
+    judge = dialect(exact(schema), registry=referencing.Registry())  # With a registry, no reference is fetched.
     return lambda value: judge.is_valid(exact(value))
 
 
@@ -159,11 +160,12 @@ def named(value, steps):
 
 def operations(template, arguments, schema):
     def options(name):
-        value, place = arguments, schema
+        value, places = arguments, [schema]
         for step in name.split("."):
             value = value.get(step, ABSENT) if isinstance(value, dict) else ABSENT
-            place = place.get("properties", {}).get(step, {}) if isinstance(place, dict) else {}
-        defaults = [part["default"] for part in walk(place) if isinstance(part, dict) and "default" in part]
+            tables = [part["properties"] for part in walk(places) if isinstance(part, dict) and "properties" in part]
+            places = [table[step] for table in tables if isinstance(table, dict) and step in table]
+        defaults = [part["default"] for part in walk(places) if isinstance(part, dict) and "default" in part]
         return map(written, ["", *defaults] if value is ABSENT else [value])
 
     slot = r"\{\{|\}\}|\{([\w.$@-]+)\}"
@@ -225,5 +227,5 @@ random.seed(1)
 for request in json.load(sys.stdin):
     try:
         print(judge(request))
-    except Unread:
+    except (Unread, referencing.exceptions.Unresolvable):
         print("unread")

@@ -82,11 +82,12 @@ fn z3_confirms_the_automata() {
 #[test]
 fn a_path_means_the_same_in_a_definition_and_in_a_call() {
     let mut random = fastrand::Rng::with_seed(3);
-    for _ in 0..300 {
+    for _ in 0..600 {
         let steps: Vec<&str> = (0..random.u8(1..8))
             .map(|_| *pick(&mut random, &["..", "..", ".", "", "srv", "app", "...", "a"]))
             .collect();
-        let (path, spec) = (steps.join("/"), ToolSpec::default().forbid(Rule::outside("r", "/srv/app")));
+        let directory = *pick(&mut random, &["/srv/app", "/srv/app", "srv/app", "."]);
+        let (path, spec) = (steps.join("/"), ToolSpec::default().forbid(Rule::outside("r", directory)));
         let definition = tool(&json!({"type": "string", "pattern": format!("^{}$", path.replace('.', r"\."))}));
         let status = |spec| check(definition.clone(), spec, &Context::default()).status();
         assert_eq!(status(spec.clone()), status(spec.call(json!({"x": path}))), "{path}");

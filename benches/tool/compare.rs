@@ -1,4 +1,5 @@
-//! Times proofs against Z3, and inclusion and call checks against the `jsonschema` crate, on a file of batch requests.
+//! Times proofs against Z3, and inclusion and call checks against the `jsonschema` crate, on a file of batch
+//! requests: the corpus, unless another is named.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -33,7 +34,8 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let path = std::env::args().nth(1).ok_or("usage: compare REQUESTS.jsonl")?;
+    let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/smtguard/tests/corpus/tool.jsonl");
+    let path = std::env::args().skip(1).find(|arg| !arg.starts_with("--")).unwrap_or_else(|| corpus.to_owned());
     let (mut proofs, mut inclusions, mut calls) = (Vec::new(), Vec::new(), Vec::new());
     for Request { artifact, spec } in std::fs::read_to_string(path)?.lines().flat_map(serde_json::from_str) {
         let check = |cx: Context| spec.clone().compile()?.check(&artifact, &cx);
@@ -49,7 +51,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 || Some(jsonschema::canonicalize(old).ok()?.covers(&jsonschema::canonicalize(tool.schema).ok()?));
             inclusions.push((ours, time(3, covers)));
         } else if let Some(call) = spec.call.as_ref().filter(|_| report.is_proved()) {
-            let (gate, validator) = (spec.clone().compile()?.gate(tool)?, jsonschema::validator_for(tool.schema)?);
+            let Ok(validator) = jsonschema::validator_for(tool.schema) else { continue };
+            let gate = spec.clone().compile()?.gate(tool)?;
             calls.push((time(200, || gate.check(call, &cx)), time(200, || validator.is_valid(call))));
         } else if report.is_proved() {
             let scripts =
