@@ -77,6 +77,10 @@ fn exits_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val]) -> Vec<Exit>
             .and_then(|result| exec.leave::<()>(Jump::Return(result, closure.def.at)));
         return exec.exits.split_off(mark);
     }
+    if closure.def.is_generator {
+        let _ = exec.unsupported::<()>("checking a generator function by itself");
+        return Vec::new();
+    }
     let returns = exec.run_body(closure, values.to_vec());
     exec.exits.drain(mark..).chain(returns).collect()
 }
@@ -169,6 +173,12 @@ impl Task<'_> {
             exec.state = exit.state.clone();
             match &exit.jump {
                 Jump::Raise(raised) => self.escape(exec, raised),
+                Jump::Return(result, at)
+                    if result.alternatives().iter().any(|(_, result)| matches!(result, Val::Iter(_))) =>
+                {
+                    exec.at = *at;
+                    let _ = exec.unsupported::<()>("an iterator as the result");
+                }
                 _ => returns.push(exit.clone()),
             }
         }

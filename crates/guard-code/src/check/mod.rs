@@ -21,7 +21,7 @@ use trials::Inputs;
 
 use crate::exec::{Exec, Flow, Mode};
 use crate::infer::Breadth;
-use crate::logic::{Depth, FALSE, Logic, TRUE};
+use crate::logic::{Depth, FALSE, Logic, Strings, TRUE};
 use crate::program::Type;
 use crate::verifier::CodeCounterexample;
 
@@ -81,16 +81,26 @@ impl Search<'_> {
             self.try_inputs(400)?;
             return [2, 5].into_iter().try_for_each(|most| self.unroll(most, Effort::Quick));
         };
-        let (has_loops, is_exact) = (!run.exec.log.predicates.is_empty(), run.is_exact());
+        let (has_loops, is_exact) = (!run.exec.log.predicates.is_empty(), run.is_exact);
         if !is_exact {
             self.try_inputs(if has_loops { 24 } else { 8 })?;
         }
-        let (mut attempt, has_floats) = (Attempt::new(task, run), run.has_floats());
+        let mut attempt = Attempt::new(task, run);
+        if is_exact {
+            self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+        }
+        let (has_floats, strings) = (run.has_floats(), run.strings());
+        if strings == Strings::Numbered {
+            self.try_inputs(24)?;
+            attempt.strings = if is_exact && !self.has_returned { Strings::Exact } else { strings };
+        }
         if has_loops {
             attempt.infer(Breadth::Simple, &self.share(3));
         }
         if has_floats {
-            self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+            if !is_exact {
+                self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+            }
             self.try_inputs(100)?;
             attempt.is_relaxed = true;
             self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(4))?;
@@ -103,14 +113,24 @@ impl Search<'_> {
         if has_loops && attempt.infer(Breadth::Likely, &self.share(3)) {
             self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(3))?;
         }
-        if !is_exact || self.is_hopeless() {
-            self.unroll(3, Effort::Quick)?;
-        }
         if has_loops && attempt.infer(Breadth::Wide, &self.share(2)) {
             self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
         }
         if !t.is_plain() {
             self.prove(&attempt, Depth::Deep, Effort::Quick, &self.share(3))?;
+        }
+        if std::mem::replace(&mut attempt.strings, Strings::Exact) == Strings::Numbered {
+            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(4))?;
+        }
+        if !is_exact || self.is_hopeless() {
+            self.unroll(3, Effort::Quick)?;
+        }
+        if has_loops && !self.is_hopeless() {
+            attempt.strings = strings;
+            if attempt.infer(Breadth::Widest, &self.share(2)) {
+                self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
+            }
+            attempt.strings = Strings::Exact;
         }
         if !has_floats {
             self.exhaust(run)?;
@@ -191,6 +211,7 @@ impl Search<'_> {
             return Continue(());
         }
         let report = attempt.conclude(depth, effort, self.has_returned && !cx.certify, cx);
+
         match report.outcome {
             Outcome::Unknown(reason) if reason.kind == ReasonKind::Vacuous => Break(Report::unknown(reason)),
             Outcome::Unknown(reason) => {
@@ -245,7 +266,11 @@ impl Search<'_> {
     /// Runs every input, if there are few.
     fn exhaust(&mut self, run: &Run<'_>) -> Stage {
         let (task, cx) = (self.task, self.share(2));
-        let is_known = !task.types.iter().any(|of| of.has(&|part| matches!(part, Type::Any | Type::Opaque(_))));
+        let is_open = |part: &Type| match part {
+            Type::Object(class, fields) => fields.iter().any(|field| class.keyword(&field.0).is_none()),
+            _ => matches!(part, Type::Any | Type::Opaque(_)),
+        };
+        let is_known = !task.types.iter().any(|of| of.has(&is_open));
         let Some((count, nth)) = run.enumeration(MOST_CASES).filter(|_| is_known) else { return Continue(()) };
         let (t, mut ledger, mut assumptions, mut is_meaningful) =
             (Logic::new(Terms::new(&cx)), Ledger::default(), Vec::new(), false);

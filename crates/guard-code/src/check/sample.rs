@@ -22,7 +22,7 @@ pub enum Sample {
     Sequence(Kind, Vec<Sample>),
     /// The values of a set are `None`.
     Map(Kind, Vec<(Sample, Sample)>),
-    /// An instance, with the arguments that make it.
+    /// An instance, with the fields that a call of its class sets.
     Object(Rc<Class>, Vec<(Name, Sample)>),
     Member(Rc<Class>, usize),
 }
@@ -84,7 +84,7 @@ impl Sample {
             }
             (Self::Object(class, own), Type::Object(wanted, fields)) => {
                 class == wanted
-                    && own.len() == fields.len()
+                    && own.len() == fields.iter().filter(|of| class.keyword(&of.0).is_some()).count()
                     && own.iter().all(|own| fields.iter().any(|of| own.0 == of.0 && own.1.fits(&of.1)))
             }
             (Self::Object(class, own), Type::Tuple(parts, Some(wanted))) => {
@@ -121,7 +121,7 @@ impl Sample {
             Self::Object(class, fields) => {
                 let keywords = fields
                     .iter()
-                    .map(|field| field.0.clone())
+                    .filter_map(|field| class.keyword(&field.0))
                     .zip(all(exec, &mut fields.iter().map(|field| &field.1))?)
                     .collect();
                 exec.call(&Val::class(class.clone()), Args { positional: Vec::new(), keywords })?
@@ -161,10 +161,12 @@ impl Sample {
                     entries.sort_by_cached_key(|entry| !is_entry(entry.0));
                     Self::map(kind, entries.into_iter().map(|entry| entry.1))
                 }
-                Data::Object(class, fields) if class.style != Style::Exception => Self::Object(
-                    class,
-                    fields.iter().map(|(name, value)| Some((name.clone(), read(value)?))).collect::<Option<_>>()?,
-                ),
+                Data::Object(class, fields) if class.style != Style::Exception => {
+                    let given = fields.iter().filter(|field| class.keyword(&field.0).is_some());
+                    let fields =
+                        given.map(|(name, value)| Some((name.clone(), read(value)?))).collect::<Option<_>>()?;
+                    Self::Object(class, fields)
+                }
                 _ => return None,
             },
             _ => return None,
@@ -226,7 +228,9 @@ impl fmt::Display for Sample {
                 f,
                 "{}({})",
                 class.name,
-                listed(&mut fields.iter().map(|(name, value)| format!("{name}={value}")))
+                listed(
+                    &mut fields.iter().filter_map(|(name, value)| Some(format!("{}={value}", class.keyword(name)?)))
+                )
             ),
             Self::Member(class, at) => {
                 write!(f, "{}.{}", class.name, class.members.get(*at).map_or("", |member| &member.0))

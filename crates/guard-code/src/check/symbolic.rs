@@ -7,8 +7,8 @@ use super::replay::{PATIENT, Refutation, Trial};
 use super::sample::Sample;
 use super::task::Task;
 use crate::exec::{Breach, Exec, Halt, Heap, Mode, Plan, Subject, Unknowns, Val};
-use crate::infer::{Breadth, Ending, Invariants};
-use crate::logic::{Depth, FALSE, Logic, TRUE};
+use crate::infer::{Breadth, Ending, Invariants, Obligation};
+use crate::logic::{Depth, FALSE, Logic, Strings, TRUE};
 
 /// The most times that a run starts again with a better plan.
 const MOST_PLANS: usize = 48;
@@ -23,6 +23,8 @@ pub struct Run<'a> {
     /// When the preconditions hold, and when the function then returns.
     pub admitted: Term,
     returned: Term,
+    /// Whether its terms say exactly what the function does.
+    pub is_exact: bool,
 }
 
 /// The bounds that `premise` puts on some of `unknowns`.
@@ -71,7 +73,7 @@ impl Task<'_> {
             self.names.iter().zip(&self.types).map(|(name, of)| exec.fresh(of, name, &[], &mut unknowns)).collect();
         let entry = exec.state.heap.clone();
         let _ = self.admit(&mut exec, &inputs);
-        Run { admitted: exec.state.path, exec, inputs, entry, unknowns, returned: FALSE }
+        Run { admitted: exec.state.path, exec, inputs, entry, unknowns, returned: FALSE, is_exact: false }
     }
 
     /// Runs the function on every input at once.
@@ -97,6 +99,7 @@ impl Task<'_> {
                 Some(Halt::Stop(stop)) => return Err(self.reason(&stop)),
                 None => {
                     run.exec.state.heap = run.entry.clone();
+                    run.is_exact = t.is_plain() && run.exec.log.predicates.is_empty();
                     return Ok(run);
                 }
             }
@@ -125,12 +128,18 @@ pub struct Attempt<'r> {
     endings: Vec<Ending>,
     /// Whether floats are taken to be reals with rounding errors.
     pub is_relaxed: bool,
+    pub strings: Strings,
 }
 
 impl Run<'_> {
-    /// Whether its terms say exactly what the function does.
-    pub fn is_exact(&self) -> bool {
-        self.exec.t.is_plain() && self.exec.log.predicates.is_empty()
+    /// The form of its strings that is the quicker to decide.
+    pub fn strings(&self) -> Strings {
+        let (t, log) = (self.exec.t, &self.exec.log);
+        let points = log.predicates.iter().flat_map(|predicate| &predicate.owed);
+        let mut roots: Vec<Term> = points.flat_map(|point| point.values.results().chain([point.path])).collect();
+        roots.extend(log.duties.iter().flat_map(|duty| [duty.path, duty.broken]).chain([self.exec.premise]));
+        let has_strings = t.terms().parts_of(&roots).into_iter().any(|part| t.sort(part) == Sort::Str);
+        if has_strings { Strings::Numbered } else { Strings::Exact }
     }
 
     /// Whether it does arithmetic on IEEE floats, on which solvers are slow.
@@ -204,7 +213,13 @@ impl<'r> Attempt<'r> {
     pub fn new(task: &'r Task<'r>, run: &'r Run<'r>) -> Self {
         let (exec, predicates) = (&run.exec, &run.exec.log.predicates);
         let endings = predicates.iter().map(|_| Ending::Unknown).collect();
-        Self { task, run, invariants: Invariants::new(exec.t, &exec.log, exec.premise), endings, is_relaxed: false }
+        let invariants = Invariants::new(
+            exec.t,
+            &exec.log,
+            exec.premise,
+            if predicates.is_empty() { Strings::Exact } else { run.strings() },
+        );
+        Self { task, run, invariants, endings, is_relaxed: false, strings: Strings::Exact }
     }
 
     /// Looks for more invariants, and says whether it found any.
@@ -224,12 +239,12 @@ impl<'r> Attempt<'r> {
         if (condition == FALSE && !t.terms().is_certifying()) || self.is_exact() {
             return condition;
         }
-        let grounded = self.invariants.grounded(condition, depth, &cx.budget);
+        let grounded = self.invariants.grounded(condition, depth, self.strings, &cx.budget);
         t.all(if self.is_relaxed { t.relaxed(&grounded) } else { grounded })
     }
 
     pub fn is_exact(&self) -> bool {
-        self.run.is_exact() && !self.is_relaxed
+        self.run.is_exact && !self.is_relaxed && self.strings == Strings::Exact
     }
 
     /// An input that may be admitted, if a model suggests one.
@@ -307,7 +322,7 @@ impl<'r> Attempt<'r> {
     /// Files that each invariant holds, and that each loop and recursion ends or else is assumed to.
     fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>, cx: &Context) {
         let task = self.task;
-        for (predicate, is_inside, fails) in self.invariants.obligations(&cx.budget) {
+        for Obligation { predicate, is_inside, fails, is_decided } in self.invariants.obligations(&cx.budget) {
             let span = task.span(predicate.at);
             let claim = match (predicate.subject, is_inside) {
                 (Subject::Loop, false) => format!("the invariant of the loop on line {} holds on entry", span.line),
@@ -319,22 +334,24 @@ impl<'r> Attempt<'r> {
                     format!("the function on line {} returns what was inferred of its result", span.line)
                 }
             };
-            ledger.must_be_impossible(fails, Claim::new("invariant", claim, span));
+            let claim = Claim::new("invariant", claim, span);
+            if is_decided { ledger.relied_on(fails, claim) } else { ledger.must_be_impossible(fails, claim) }
         }
         for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&self.endings) {
             let (span, is_loop) = (task.span(predicate.at), predicate.subject == Subject::Loop);
             let what =
                 format!("the {} on line {}", if is_loop { "loop" } else { "recursion of the function" }, span.line);
             match ending {
+                Ending::Proved(fails) if *fails == FALSE => {}
                 Ending::Proved(fails) | Ending::Deep(fails) => {
-                    ledger.must_be_impossible(*fails, Claim::new("terminates", format!("{what} ends"), span))
+                    ledger.relied_on(*fails, Claim::new("terminates", format!("{what} ends"), span))
                 }
                 Ending::Unknown if !is_loop => {
                     let reason =
                         Reason::bound(format!("could not show that {what} stays within Python's limit")).at(span);
                     ledger.unknown_if_possible(TRUE, reason.hint("Bound its depth with `requires`."));
                 }
-                Ending::Unknown if task.verifier.spec.terminates => {
+                Ending::Unknown if task.verifier.spec.terminates || predicate.must_end => {
                     let reason = Reason::bound(format!("could not show that {what} ends")).at(span);
                     ledger.unknown_if_possible(
                         TRUE,

@@ -175,7 +175,9 @@ impl<'a> Task<'a> {
                 );
             }
             if of.has(&|part| matches!(part, Type::Object(class, fields) if class.find("__post_init__").is_some() || (class.style == Style::Plain && !fields.is_empty()))) {
-                self.assume(AssumptionKind::Scope, "an argument's fields are those that its constructor gives it");
+                self.assume(AssumptionKind::Scope, "an argument has the fields that its constructor gives it, with the same types"); }
+            if of.has(&|part| matches!(part, Type::Keyed(_))) {
+                self.assume(AssumptionKind::Scope, "a `TypedDict` has just its declared keys, in their order");
             }
             self.names.push(param.name.clone());
             self.types.push(of);

@@ -187,7 +187,10 @@ impl Inputs {
                     .map(|(name, value)| (Sample::Scalar(Value::text(&name)), value))
                     .collect(),
             ),
-            Type::Object(class, own) => Sample::Object(class.clone(), fields(self, own)?),
+            Type::Object(class, own) => {
+                let given: Vec<_> = own.iter().filter(|field| class.keyword(&field.0).is_some()).cloned().collect();
+                Sample::Object(class.clone(), fields(self, &given)?)
+            }
             _ => return None,
         };
         self.recent.extend(is_scalar.then(|| sample.clone()));

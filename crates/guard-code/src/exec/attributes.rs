@@ -1,13 +1,14 @@
 //! Attributes, and the making of instances.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use guard_smt::Term;
 
 use super::{Args, Callable, Data, Exec, Flow, Map, Mode, Seq, Val, field};
 use crate::logic::TRUE;
 use crate::program::{Class, Kind, Role, Style, has_attribute};
-use crate::syntax::{ExprKind, Name, StmtKind};
+use crate::syntax::{ExprKind, Function, Name, StmtKind};
 
 const MISSING: &str = "an attribute does not exist";
 
@@ -59,7 +60,7 @@ impl Exec<'_> {
     fn attribute_of_one(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
         let t = self.t;
         match (owner.as_callable(), self.class_of(owner)) {
-            (Some(Callable::Path(path)), _) => self.imported(&format!("{path}.{name}")),
+            (Some(Callable::Path(path)), _) => self.import(&format!("{path}.{name}")),
             (Some(Callable::Super(class, instance)), _) => {
                 match class.base.as_ref().and_then(|base| base.find(name).map(|_| base)) {
                     Some(base) => self.class_member(base, name, Some(instance)),
@@ -69,14 +70,10 @@ impl Exec<'_> {
                     None => self.unsupported("this use of `super`"),
                 }
             }
-            _ if name.starts_with("__")
-                && !self.calls.last().is_some_and(|call| call.class.is_some() && !name.ends_with("__")) =>
-            {
-                match name.as_str() {
-                    "__name__" if owner.as_callable().is_some() => Ok(Val::Str(t.var("a name", guard_smt::Sort::Str))),
-                    _ => self.unsupported(format_args!("`{name}`")),
-                }
-            }
+            _ if name.starts_with("__") && name.ends_with("__") => match name.as_str() {
+                "__name__" if owner.as_callable().is_some() => Ok(Val::Str(t.var("a name", guard_smt::Sort::Str))),
+                _ => self.unsupported(format_args!("`{name}`")),
+            },
             (Some(Callable::Class(class)), _) => match class.members.iter().position(|member| member.0 == *name) {
                 Some(at) => Ok(Val::Member(class.clone(), t.int(at))),
                 None if class.find(name).is_some() => self.class_member(class, name, None),
@@ -95,6 +92,7 @@ impl Exec<'_> {
                 (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => {
                     self.unsupported(format_args!("`{name}`"))
                 }
+                (Val::View(..), _) => self.unsupported(format_args!("`{name}` of a view")),
                 _ => Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone())))),
             },
         }
@@ -135,9 +133,13 @@ impl Exec<'_> {
             Style::Data { .. } => this.raise("AttributeError", MISSING),
             // An instance that was passed in may have got more attributes since it was made.
             Style::Plain if this.mode == Mode::Concrete => this.raise("AttributeError", MISSING),
-            Style::NamedTuple | Style::Enum { is_mixed: true } => {
+            Style::NamedTuple | Style::Enum { is_mixed: true }
+                if name == "_replace" && class.style == Style::NamedTuple
+                    || has_attribute(this.type_name(&super::compare::plain(t, owner)), name) =>
+            {
                 Ok(Val::Callable(Rc::new(Callable::Method(owner.clone(), name.clone()))))
             }
+            Style::NamedTuple | Style::Enum { .. } if !name.starts_with('_') => this.raise("AttributeError", MISSING),
             _ => this.unsupported(format_args!("the attribute `{name}`")),
         })
     }
@@ -145,7 +147,17 @@ impl Exec<'_> {
     /// The member `name` of `class`, as seen through `instance` or else through the class.
     pub fn class_member(&mut self, class: &Rc<Class>, name: &str, instance: Option<&Val>) -> Flow<Val> {
         let Some((definer, stmt)) = class.find(name) else { return self.raise("AttributeError", MISSING) };
+        self.unsupported_if(
+            self.t.bool(self.program.is_reassigned(name)),
+            format_args!("`{name}`, which the module assigns,"),
+        )?;
         let def = match &stmt.kind {
+            StmtKind::Function(def) if self.program.decorated(def).role == Role::Setter => {
+                match self.getter(definer, def) {
+                    Some(getter) => getter,
+                    None => return self.unsupported("this setter"),
+                }
+            }
             StmtKind::Function(def) => def,
             StmtKind::Assign(_, value) | StmtKind::Declare(_, _, Some(value)) => {
                 return match self.class_constant(definer, value)? {
@@ -160,7 +172,7 @@ impl Exec<'_> {
         let first = match (decorated.role, instance) {
             _ if decorated.unknown.is_some() => return self.unsupported("a method with this decorator"),
             (Role::Property, Some(instance)) => return self.call(&function, [instance.clone()].into()),
-            (Role::Property, None) => return self.unsupported("a property of a class"),
+            (Role::Property | Role::Setter, _) => return self.unsupported("a property of a class"),
             (Role::OfClass, _) => {
                 Val::class(instance.and_then(|instance| self.class_of(instance)).unwrap_or_else(|| class.clone()))
             }
@@ -171,15 +183,28 @@ impl Exec<'_> {
         Ok(Val::Callable(Rc::new(Callable::Bound(first, function))))
     }
 
+    /// The property that `setter` belongs to, if nothing else in the class has its name.
+    fn getter<'c>(&self, class: &'c Class, setter: &Function) -> Option<&'c Arc<Function>> {
+        let is_alone = class.names().iter().filter(|name| **name == setter.name).count() == 2;
+        let getter = class.def.as_ref()?.body.iter().find_map(|stmt| match &stmt.kind {
+            StmtKind::Function(def) if def.name == setter.name => Some(def),
+            _ => None,
+        })?;
+        (is_alone && self.program.decorated(getter).role == Role::Property).then_some(getter)
+    }
+
     /// The function that `def` makes in the body of `class`.
-    pub fn method(&mut self, class: &Rc<Class>, def: &std::sync::Arc<crate::syntax::Function>) -> Flow<Val> {
+    pub fn method(&mut self, class: &Rc<Class>, def: &Arc<Function>) -> Flow<Val> {
         self.constant(def.at.origin, def.at.start, &def.name, |this| this.closure(def, Some(class.clone())))
     }
 
     /// Calls the special method `name`, if `owner` is an instance of a class that has it.
     pub fn special(&mut self, owner: &Val, name: &str, args: Args) -> Option<Flow<Val>> {
         let class = self.class_of(owner).filter(|class| class.find(name).is_some())?;
-        Some(self.class_member(&class, name, Some(owner)).and_then(|method| self.call(&method, args)))
+        Some(
+            self.class_member(&class, name, Some(owner))
+                .and_then(|method| self.natively(|this| this.call(&method, args))),
+        )
     }
 
     pub fn set_attribute(&mut self, owner: &Val, name: &Name, value: &Val) -> Flow<()> {
@@ -187,19 +212,35 @@ impl Exec<'_> {
             (Val::Ref(_), Some(class)) if class.is_frozen() => {
                 this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to")
             }
+            (Val::Ref(_), Some(ref class))
+                if let Some((definer, stmt)) = class.find(name)
+                    && let StmtKind::Function(def) = &stmt.kind =>
+            {
+                match this.program.decorated(def).role {
+                    Role::Property => this.raise("AttributeError", "a property has no setter"),
+                    Role::Setter if this.getter(definer, def).is_some() => {
+                        let setter = this.method(definer, def)?;
+                        this.natively(|this| this.call(&setter, [owner.clone(), value.clone()].into()))
+                            .map(|_| Val::None)
+                    }
+                    _ => this.unsupported(format_args!("assigning to `{name}`")),
+                }
+            }
+            (Val::Ref(_), Some(class)) if class.slots().is_some_and(|slots| !slots.contains(&name.as_str())) => {
+                this.raise("AttributeError", "an attribute is not in `__slots__`")
+            }
             (Val::Ref(object), Some(class)) => {
                 let is_field = class.fields.iter().any(|field| field.name == *name);
-                let is_method = class.find(name).is_some_and(|(_, stmt)| matches!(stmt.kind, StmtKind::Function(_)));
+
                 let has_slots = class
                     .def
                     .iter()
                     .flat_map(|def| &def.decorators)
                     .any(|decorator| this.program.text(decorator.at).contains("slots"));
-                let is_private = name.starts_with("__")
-                    && (name.ends_with("__")
-                        || class.base.is_some()
-                        || this.calls.last().is_none_or(|call| call.class.is_none()));
-                if is_method || is_private || (has_slots && !is_field) {
+                if name.starts_with("__")
+                    || (class.style == Style::Exception && name == "args")
+                    || (has_slots && !is_field)
+                {
                     return this.unsupported(format_args!("assigning to `{name}`"));
                 }
                 this.mutate(object, |data| set_field(data, name, value.clone())).map(|()| Val::None)
@@ -237,6 +278,10 @@ impl Exec<'_> {
 
     pub(super) fn instantiate(&mut self, class: &Rc<Class>, args: Args) -> Flow<Val> {
         let t = self.t;
+        let is_abstract = |name: &Name| matches!(class.find(name), Some((_, crate::syntax::Stmt { kind: StmtKind::Function(def), .. })) if self.program.decorated(def).is_abstract);
+        if class.is_checked && class.lineage().any(|own| own.names().iter().any(is_abstract)) {
+            return self.raise("TypeError", "the class has an abstract method");
+        }
         match (class.style, &args.positional[..]) {
             (Style::Plain | Style::Exception, _) => {
                 // These make subclasses or check their arguments.
@@ -244,7 +289,7 @@ impl Exec<'_> {
                     class.def.is_none()
                         && (class.name.contains("Group")
                             || class.name.contains("codeError")
-                            || class.name.contains("SlateError")
+                            || class.name.contains("TranslateError")
                             || class.name.contains("JSON")
                             || matches!(class.name.as_str(), "OSError" | "SyntaxError" if args.positional.len() > 1))
                 };

@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
-use guard_core::ReasonKind;
 use guard_smt::Term;
 
 use super::heap::CONSTANTS;
 use super::{Callable, Closure, Data, Exec, Exit, Flow, Halt, Heap, Jump, Map, Mode, Val};
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Class, Global, Kind, LOADED};
+use crate::program::{Class, Decorated, Global, Kind, LOADED};
 use crate::syntax::{At, Expr, ExprKind, Name, Passing, deeper};
 
 /// Python raises `RecursionError` at this depth, less that of the caller.
@@ -42,6 +41,13 @@ impl<const N: usize> From<[Val; N]> for Args {
 }
 
 impl Args {
+    /// The same arguments after `first`.
+    #[must_use]
+    pub fn after<const N: usize>(mut self, first: [Val; N]) -> Self {
+        self.positional.splice(0..0, first);
+        self
+    }
+
     /// Takes out the keyword argument `name`.
     pub fn take(&mut self, name: &str) -> Option<Val> {
         self.keywords.iter().position(|keyword| keyword.0 == name).map(|at| self.keywords.remove(at).1)
@@ -59,15 +65,50 @@ impl Exec<'_> {
         let is_builtin = matches!(callee.as_callable(), Some(Callable::Path(_) | Callable::Method(..)));
         let positional = if args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_))) {
             let spread = self.spread(args)?;
+            if spread.exactly(self.t).is_none() && keywords.is_empty() && callee.is_same(&Val::path("zip")) {
+                return self.prelude_iterator("transposed", [Val::Tuple(spread, None)].into());
+            }
             spread
                 .exactly(self.t)
                 .map_or_else(|| self.unsupported("`*` on a sequence of unknown length"), |args| Ok(args.to_vec()))?
         } else {
             args.iter().map(|arg| if is_builtin { self.eval_lazy(arg) } else { self.eval(arg) }).collect::<Flow<_>>()?
         };
-        let keywords =
-            keywords.iter().map(|(name, value)| Ok((name.clone(), self.eval(value)?))).collect::<Flow<_>>()?;
+        let keywords = self.keywords(keywords)?;
         self.call(&callee, Args { positional, keywords })
+    }
+
+    /// The values of keyword arguments, with those after `**` spread.
+    fn keywords(&mut self, written: &[(Name, Expr)]) -> Flow<Vec<(Name, Val)>> {
+        let (t, mut all) = (self.t, Vec::<(Name, Val)>::new());
+        for (name, value) in written {
+            let value = self.eval(value)?;
+            let spread = |map: Map| {
+                let entry = |(key, value): (&Val, &Val)| Some((Name::new(t.as_string(key.term()?)?), value.clone()));
+                map.keys.exactly(t)?.iter().zip(map.values.exactly(t)?).map(entry).collect::<Option<Vec<_>>>()
+            };
+            let entries = match name.is_empty() {
+                true => self.entries(&value).filter(|_| self.kind(&value) == Some(Kind::Dict)).and_then(spread),
+                false => Some(vec![(name.clone(), value)]),
+            };
+            for entry in entries.map_or_else(|| self.unsupported("`**` on this value"), Ok)? {
+                self.raise_if(
+                    t.bool(all.iter().any(|known| known.0 == entry.0)),
+                    "TypeError",
+                    "an argument is given twice",
+                )?;
+                all.push(entry);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Runs `work`, which is done by Python itself, and may count against its limit on recursion.
+    pub fn natively<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
     }
 
     /// `implies(a, b)` or `old(e)`, where the text is a condition.
@@ -96,23 +137,30 @@ impl Exec<'_> {
         }
     }
 
-    pub fn call(&mut self, callee: &Val, mut args: Args) -> Flow<Val> {
+    pub fn call(&mut self, callee: &Val, args: Args) -> Flow<Val> {
         let Val::Callable(callable) = callee else {
             return self.split(callee, |this, callee| match callee {
                 Val::Callable(_) => this.call(callee, args.clone()),
-                _ => this.raise("TypeError", "what is called is not a function"),
+                _ => this
+                    .special(callee, "__call__", args.clone())
+                    .unwrap_or_else(|| this.raise("TypeError", "what is called is not a function")),
             });
         };
         match &**callable {
-            Callable::Function(closure) => self.call_function(closure, args),
+            Callable::Function(closure) => match self.bind(closure, args)? {
+                None => self.raise("TypeError", "the arguments do not fit the function's parameters"),
+                Some(values) if closure.def.is_generator && closure.def.decorators.is_empty() => {
+                    Ok(Val::Iter(Rc::new(super::Source::Call(callable.clone(), values))))
+                }
+                Some(values) => self.call_with(closure, values),
+            },
             Callable::Bound(first, function) => {
-                args.positional.insert(0, first.clone());
-                self.call(&Val::Callable(function.clone()), args)
+                self.call(&Val::Callable(function.clone()), args.after([first.clone()]))
             }
-            Callable::Method(owner, name) => self.call_method(owner, name, args),
-            Callable::Path(path) => self.call_builtin(path, args),
-            Callable::Class(class) => self.instantiate(class, args),
-            Callable::Super(..) => self.raise("TypeError", "what is called is not a function"),
+            Callable::Method(owner, name) => self.natively(|this| this.call_method(owner, name, args)),
+            Callable::Path(path) => self.natively(|this| this.call_builtin(path, args)),
+            Callable::Class(class) => self.natively(|this| this.instantiate(class, args)),
+            Callable::Super(..) | Callable::Union(_) => self.raise("TypeError", "what is called is not a function"),
         }
     }
 
@@ -148,61 +196,49 @@ impl Exec<'_> {
         given.map(|value| value.map(|value| self.storable(value)).transpose()).collect()
     }
 
-    fn call_function(&mut self, closure: &Closure, args: Args) -> Flow<Val> {
-        let Some(values) = self.bind(closure, args)? else {
-            return self.raise("TypeError", "the arguments do not fit the function's parameters");
-        };
-        self.call_with(closure, values)
-    }
-
     /// Calls a function with a value for each of its parameters.
     pub fn call_with(&mut self, closure: &Closure, values: Vec<Val>) -> Flow<Val> {
-        let (t, def) = (self.t, &closure.def);
-        let decorated = self.program.decorated(def);
+        let decorated = self.program.decorated(&closure.def);
         if let Some(decorator) = decorated.unknown {
             self.at = decorator.at;
             return self.unsupported("this decorator");
         }
-        let key = if decorated.is_cached { self.cache_key(closure, &values)? } else { None };
-        if let Some(known) = key.as_ref().and_then(|key| self.cache.get(key)) {
-            return Ok(known.clone());
+        self.unsupported_if(self.t.bool(closure.def.is_generator), "a generator function with a decorator")?;
+        match decorated.is_cached {
+            true => self.cached(closure, &values, |this| this.call_checked(closure, &decorated, &values)),
+            false => self.call_checked(closure, &decorated, &values),
         }
+    }
+
+    /// A call that is held against the function's own contracts.
+    fn call_checked(&mut self, closure: &Closure, decorated: &Decorated<'_>, values: &[Val]) -> Flow<Val> {
         if self.is_summarised(closure, !decorated.post.is_empty())? {
-            return self.call_summary(closure, values);
+            return self.call_summary(closure, values.to_vec());
         }
-        self.check_preconditions(closure, &decorated.pre, &values)?;
-        let entry = (!decorated.post.is_empty() || decorated.is_cached).then(|| self.state.heap.clone());
-        let (value, path) = self.nested(TRUE, |this| {
-            let returns = this.run_body(closure, values.clone());
-            this.join_returns(returns)
-        });
-        self.state.path = t.and(self.state.path, path);
+        self.check_preconditions(closure, &decorated.pre, values)?;
+        let (entry, mark) = ((!decorated.post.is_empty()).then(|| self.state.heap.clone()), self.exits.len());
+        let value = self.inline(closure, values.to_vec());
+        if decorated.is_enforced {
+            let declared: Vec<_> =
+                decorated.raises.iter().filter_map(|class| self.program.class_named(class)).collect();
+            self.give_up_on(
+                mark,
+                |class| !declared.iter().any(|declared| class.is_within(declared)),
+                "an exception that `deal` forbids",
+            );
+        }
         let value = value?;
-        self.assume(TRUE)?;
-        if let Some(entry) = entry {
-            self.check_postconditions(closure, &decorated.post, &values, &value, &entry)?;
-            // A cache changes nothing if the function is pure and no caller can change its result.
-            if decorated.is_cached {
-                let mut leaves = super::Leaves::default();
-                let _ = value.rewritten(&mut leaves);
-                let is_impure = self.state.heap.changes(&entry).next().is_some() || !leaves.objects.is_empty();
-                self.unsupported_if(t.bool(is_impure), "a cache on a function that makes or changes objects")?;
-                self.cache.extend(key.map(|key| (key, value.clone())));
-            }
-        }
+        entry.map_or(Ok(()), |entry| self.check_postconditions(closure, &decorated.post, values, &value, &entry))?;
         Ok(value)
     }
 
-    /// What a concrete run files the result of a cached function under.
-    fn cache_key(&mut self, closure: &Closure, values: &[Val]) -> Flow<Option<(At, Vec<Term>)>> {
-        for value in values {
-            self.key(value)?;
-        }
-        let is_plain = |value: &Val| matches!(value, Val::Int(_) | Val::Str(_));
-        let mut terms: Vec<Term> = values.iter().filter(|value| is_plain(value)).filter_map(Val::term).collect();
-        let is_kept = self.mode == Mode::Concrete && terms.len() == values.len();
-        terms.extend(closure.scope.as_ref().map(|scope| self.t.int(scope.frame)));
-        Ok(is_kept.then_some((closure.def.at, terms)))
+    /// Runs a function's body, and goes on from wherever it returns.
+    pub(super) fn inline(&mut self, closure: &Closure, values: Vec<Val>) -> Flow<Val> {
+        let (value, path) = self.nested(TRUE, |this| {
+            let returns = this.run_body(closure, values);
+            this.join_returns(returns)
+        });
+        self.assume(path).and(value)
     }
 
     /// Decides between inlining a call and using a summary, and keeps recursion within bounds.
@@ -211,16 +247,11 @@ impl Exec<'_> {
         if self.mode == Mode::Abstract && self.plan.summarised.contains_key(&function) {
             return Ok(true);
         }
-        match self.calls.len() {
-            RECURSION_LIMIT.. if self.mode == Mode::Concrete => {
-                return self.raise("RecursionError", "the calls nest too deeply");
-            }
-            SAFE_DEPTH.. if self.mode != Mode::Concrete => self.too_far_if(TRUE)?,
-            _ => {}
-        }
         if self.mode == Mode::Concrete {
-            return Ok(false);
+            let is_too_deep = self.t.bool(self.calls.len() >= RECURSION_LIMIT);
+            return self.raise_if(is_too_deep, "RecursionError", "the calls nest too deeply").map(|()| false);
         }
+        self.too_far_if(self.t.bool(self.depth >= SAFE_DEPTH))?;
         // A recursive call that nothing unknown led to is followed like any other call.
         let (path, own) = (self.whole_path(), self.calls.iter().filter(|call| call.function == function));
         let contexts: Vec<Term> = own.map(|call| call.context).chain([path]).collect();
@@ -250,11 +281,18 @@ impl Exec<'_> {
         let (frame, context) = (scope.frame, self.whole_path());
         let entry = (self.mode != Mode::Concrete).then(|| self.state.heap.clone());
         self.calls.push(Activation { function: def.at, frame, class: closure.class.clone(), entry, context });
-        let outer = (self.entry.take(), std::mem::take(&mut self.handling));
+        self.entered += 1;
+        // A lambda in a condition is part of that condition.
+        let seen = self.entry.clone().filter(|_| matches!(def.at.origin, crate::syntax::Origin::Spec(_)));
+        let outer = (std::mem::replace(&mut self.entry, seen), std::mem::take(&mut self.handling));
+        // A decorator may wrap the function in another.
+        let cost = 1 + def.decorators.len() - usize::from(self.program.decorated(def).is_cached);
+        self.depth += cost;
         let _ = deeper(|| self.within(Some(scope), |this| this.block(&def.body)))
             .and_then(|()| self.leave::<()>(Jump::Return(Val::None, def.at)));
         (self.entry, self.handling) = outer;
         self.calls.pop();
+        self.depth -= cost;
         self.state.heap = Heap::default();
         if !def.usage.captures && frame < CONSTANTS {
             self.exits[mark..].iter_mut().for_each(|exit| *exit.state.heap.slot(frame) = None);
@@ -270,22 +308,22 @@ impl Exec<'_> {
         self.join(returns.into_iter().map(end).collect())
     }
 
+    /// Gives up on the exceptions after the first `mark` exits that are `wanted`, because `what` is not modelled.
+    pub fn give_up_on(&mut self, mark: usize, wanted: impl Fn(&Rc<Class>) -> bool, what: impl std::fmt::Display) {
+        let raised = self.take_exits(mark, |jump| matches!(jump, Jump::Raise(raised) if wanted(&raised.class)));
+        let raised = self.t.any(raised.iter().map(|exit| exit.state.path));
+        if raised != FALSE {
+            let path = std::mem::replace(&mut self.state.path, raised);
+            let _ = self.unsupported::<()>(what);
+            self.state.path = path;
+        }
+    }
+
     /// Runs `work`, and gives up wherever it raises. It has no effect on any object.
     pub fn without_effects<T>(&mut self, what: &'static str, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let (before, mark) = (self.state.heap.clone(), self.exits.len());
         let result = work(self);
-        let raised = self.exits.drain(mark..).fold(FALSE, |any, exit| self.t.or(any, exit.state.path));
-        let path = std::mem::replace(&mut self.state.path, raised);
-        if raised != FALSE {
-            self.owe(TRUE, |this| {
-                super::Breach::Unknown(this.stop(
-                    ReasonKind::Unsupported,
-                    format!("an exception in {what} is not modelled"),
-                    None,
-                ))
-            });
-        }
-        self.state.path = path;
+        self.give_up_on(mark, |_| true, format_args!("an exception in {what}"));
         let result = result?;
         if self.state.heap.has_mutations(&before) {
             return self.unsupported(format_args!("a side effect in {what}"));

@@ -64,6 +64,9 @@ impl Exec<'_> {
             Val::Int(term) | Val::Float(term) => t.not(t.is_zero(*term)),
             Val::Member(class, _) if class.style == (Style::Enum { is_mixed: true }) => self.truth(&plain(t, value))?,
             Val::Member(..) | Val::Callable(_) | Val::Iter(_) => TRUE,
+            Val::Ref(_) if let Some(answer) = self.special(value, "__bool__", Args::default()) => {
+                self.answer(answer)?
+            }
             Val::Ref(_) if self.class_of(value).is_some_and(|class| class.find("__len__").is_none()) => TRUE,
             Val::Range(ends) => t.is_positive(self.span(ends)),
             Val::Str(_) | Val::Tuple(..) | Val::Ref(_) | Val::View(..) => t.is_positive(self.len(value)?),
@@ -80,9 +83,9 @@ impl Exec<'_> {
             CompareOp::NotIn => self.contains(b, a).map(|contains| t.not(contains)),
             CompareOp::Is => self.both(a, b, Self::identical),
             CompareOp::IsNot => self.both(a, b, Self::identical).map(|same| t.not(same)),
-            CompareOp::Lt | CompareOp::Le => self.both(a, b, |this, a, b| this.ordered(op, a, b)),
-            CompareOp::Gt => self.compare(CompareOp::Lt, b, a),
-            CompareOp::Ge => self.compare(CompareOp::Le, b, a),
+            CompareOp::Lt | CompareOp::Le | CompareOp::Gt | CompareOp::Ge => {
+                self.both(a, b, |this, a, b| this.ordered(op, a, b))
+            }
         }
     }
 
@@ -125,6 +128,12 @@ impl Exec<'_> {
                 };
                 if x == y && is_one == TRUE { TRUE } else { t.or(t.fp_eq(*x, *y), t.and(are_nan, is_one)) }
             }
+            (Val::Ref(x), Val::Ref(y)) if x == y && depth > 0 => TRUE,
+            _ if how == Likeness::Equal
+                && let Some(equal) = self.own_equality(a, b, depth > 0) =>
+            {
+                equal?
+            }
             (Val::Tuple(a, _), Val::Tuple(b, _)) => self.alike_items(a, b, how, depth)?,
             (Val::Range(x), Val::Range(y)) => {
                 let (len, other) = (t.natural(self.span(x)), t.natural(self.span(y)));
@@ -148,7 +157,7 @@ impl Exec<'_> {
             (Val::View(..) | Val::Iter(_), _) | (_, Val::View(..) | Val::Iter(_)) => {
                 return self.unsupported("comparing this view");
             }
-            (Val::Ref(x), Val::Ref(y)) if x == y && (depth > 0 || self.kind(a).is_some()) => TRUE,
+            (Val::Ref(x), Val::Ref(y)) if x == y && self.kind(a).is_some() => TRUE,
             (Val::Ref(x), Val::Ref(y)) => match (self.data(x), self.data(y)) {
                 (Data::Sequence(kind, a), Data::Sequence(other, b)) if kind == other => {
                     self.alike_items(&a, &b, how, depth)?
@@ -271,10 +280,18 @@ impl Exec<'_> {
         })
     }
 
-    /// `a < b` or `a <= b`.
-    fn ordered(&mut self, op: CompareOp, a: &Val, b: &Val) -> Flow<Term> {
+    /// `a < b`, `a <= b`, `a > b` or `a >= b`.
+    fn ordered(&mut self, written: CompareOp, left: &Val, right: &Val) -> Flow<Term> {
         let t = self.t;
-        let (a, b) = (&plain(t, a), &plain(t, b));
+        if let Some(holds) = self.own_order(written, left, right) {
+            return holds;
+        }
+        let (left, right) = (&plain(t, left), &plain(t, right));
+        let (op, a, b) = match written {
+            CompareOp::Gt => (CompareOp::Lt, right, left),
+            CompareOp::Ge => (CompareOp::Le, right, left),
+            op => (op, left, right),
+        };
         if let Some(holds) = compare_numbers(t, op, a, b) {
             return Ok(holds);
         }
@@ -293,7 +310,8 @@ impl Exec<'_> {
         let records = fields(a).zip(fields(b)).filter(|_| self.class_of(a) == self.class_of(b));
         match (a, b, records.or_else(|| self.items(a).zip(self.items(b)).filter(|_| self.kind(a) == self.kind(b)))) {
             (Val::Str(a), Val::Str(b), _) => Ok(crate::library::compare_texts(t, op, *a, *b)),
-            (_, _, Some((a, b))) => deeper(|| self.ordered_items(op, &a, &b)),
+            (_, _, Some((a, b))) if op == written => deeper(|| self.ordered_items(op, &a, &b)),
+            (_, _, Some((a, b))) => deeper(|| self.ordered_items(written, &b, &a)),
             _ if [a, b]
                 .iter()
                 .any(|value| matches!(value, Val::View(..)) || self.kind(value) == Some(Kind::Counter)) =>
@@ -307,7 +325,7 @@ impl Exec<'_> {
     fn ordered_items(&mut self, op: CompareOp, a: &Seq, b: &Seq) -> Flow<Term> {
         let (t, most) = (self.t, a.most().into_iter().chain(b.most()).min());
         let differ = |this: &mut Self, at| this.same_item(&a.get(t, at), &b.get(t, at)).map(|same| t.not(same));
-        let by_len = if op == CompareOp::Lt { t.lt(a.len, b.len) } else { t.le(a.len, b.len) };
+        let by_len = self.ordered(op, &Val::Int(a.len), &Val::Int(b.len))?;
         let Some(len) = a.exactly(t).zip(b.exactly(t)).map(|(a, b)| a.len().min(b.len())).filter(|&len| len <= 16)
         else {
             let (found, at) = self.first(t.min(a.len, b.len), most, differ)?;
@@ -356,6 +374,9 @@ impl Exec<'_> {
     /// `isinstance(value, classes)`.
     pub fn is_instance(&mut self, value: &Val, classes: &Val) -> Flow<Term> {
         let t = self.t;
+        if let Some(Callable::Union(all)) = classes.as_callable() {
+            return self.is_instance(value, all);
+        }
         if let Some(all) = self.items(classes).filter(|_| matches!(classes, Val::Tuple(..))) {
             return Ok(self.first(all.len, all.most(), |this, at| this.is_instance(value, &all.get(t, at)))?.0);
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use guard_smt::{Term, Value};
 
-use super::{Data, Exec, Flow, Map, Mode, Seq, Source, Val};
+use super::{Data, Exec, Flow, Map, Seq, Source, Val};
 use crate::library::FIRST_HIGH_CODE;
 use crate::logic::TRUE;
 use crate::program::Kind;
@@ -76,7 +76,7 @@ impl Exec<'_> {
     }
 
     pub fn text(&mut self, text: &str) -> Flow<Val> {
-        if self.mode != Mode::Concrete && text.chars().any(|c| u32::from(c) >= FIRST_HIGH_CODE) {
+        if self.is_symbolic && text.chars().any(|c| u32::from(c) >= FIRST_HIGH_CODE) {
             return self.unsupported("a literal with a character above U+1FFFF");
         }
         Ok(Val::constant(self.t, Value::text(text)))

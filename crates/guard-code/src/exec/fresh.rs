@@ -5,7 +5,7 @@ use std::rc::Rc;
 use guard_smt::{Range, Sort, Term, Value};
 
 use super::{Data, Exec, Index, Map, Ref, Seq, Val, align, field};
-use crate::logic::{FALSE, Logic, Substitution, TRUE};
+use crate::logic::{Aggregate, FALSE, Logic, Substitution, TRUE};
 use crate::program::{Kind, Type};
 use crate::syntax::deeper;
 
@@ -254,6 +254,8 @@ impl Exec<'_> {
         align(t, &key, &keys.get(t, var), &mut pairs);
         let params: Vec<Term> = args.iter().copied().chain(pairs.iter().map(|pair| pair.0)).collect();
         let at = made.add(t, &format!("the position of a key in {label}"), &params, Sort::Int);
+        let is_key = super::compare::equal_keys(t, &keys.get(t, var), &key);
+        t.exemplify(at, t.aggregate_of(Aggregate::First, var, keys.len, is_key));
         t.axiom(
             first_unknown,
             t.implies(t.is_index(var, keys.len), t.eq(t.substitute(at, &Substitution::of(t, pairs)), var)),
@@ -325,8 +327,13 @@ impl Exec<'_> {
     /// Sets the unknowns of an arbitrary value of `of`, which covers the shape of `value`, so that it is `value`.
     pub(super) fn relate(&self, of: &Type, value: &Val, when: Term, matching: &mut Matching<'_>) {
         let (t, born) = (self.t, matching.born);
-        let fitting = |of: &Type| -> Vec<(Term, Val)> {
-            value.alternatives().into_iter().filter(|(_, value)| of.is_alike(&self.shape(value, born))).collect()
+        let fitting = |own: &Type| -> Vec<(Term, Val)> {
+            // What lies too deep to have a type of its own is opaque.
+            let fits = |shape: Type| {
+                own.is_alike(&shape)
+                    || (matches!(own, Type::Opaque(_)) && !of.alternatives().iter().any(|other| other.is_alike(&shape)))
+            };
+            value.alternatives().into_iter().filter(|(_, value)| fits(self.shape(value, born))).collect()
         };
         match of {
             Type::Bool | Type::Int | Type::Float | Type::Str => matching.set(t, value.term()),

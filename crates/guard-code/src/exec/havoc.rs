@@ -171,19 +171,32 @@ impl Exec<'_> {
         let mut list = |items: &super::Seq| {
             let var = t.index_var();
             let mut item = items.get(t, var);
-            // The length of an inner list stands for the list.
-            if let Some(inner) = self.items(&item).filter(|_| matches!(item, Val::Ref(_))) {
-                item = Val::Int(inner.len);
-            }
+            // The length of an inner list stands for the list, and its fields for an object.
+            let inner = self.items(&item).filter(|_| matches!(item, Val::Ref(_))).map(|inner| {
+                let var = t.index_var();
+                Box::new(Listed { len: inner.len, var, item: inner.get(t, var), inner: None })
+            });
+            item = match (&inner, &item) {
+                (Some(inner), _) => Val::Int(inner.len),
+                (_, Val::Ref(object)) if let Data::Object(_, fields) = self.data(object) => {
+                    Val::tuple(t, fields.into_iter().map(|field| field.1).collect())
+                }
+                _ => item,
+            };
             all.scalars.push(items.len);
-            all.lists.push(Listed { len: items.len, var, item });
+            all.lists.push(Listed { len: items.len, var, item, inner });
         };
         match value {
             Val::Bool(term) | Val::Int(term) | Val::Float(term) | Val::Member(_, term) => all.scalars.push(*term),
             Val::Str(text) => {
                 let var = t.index_var();
                 all.scalars.extend([*text, t.str_len(*text)]);
-                all.lists.push(Listed { len: t.str_len(*text), var, item: Val::Str(t.char_at(*text, var)) });
+                all.lists.push(Listed {
+                    len: t.str_len(*text),
+                    var,
+                    item: Val::Str(t.char_at(*text, var)),
+                    inner: None,
+                });
             }
             _ if depth == 0 => {}
             Val::Union(alternatives) => {

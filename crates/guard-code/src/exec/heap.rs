@@ -8,7 +8,7 @@ use guard_core::ReasonKind;
 use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
-use super::{Data, Exec, Flow, Map, Mode, Ref, Rewriter, Seq, Substituting, Val};
+use super::{Data, Exec, Flow, Leaves, Map, Mode, Ref, Rewriter, Seq, Substituting, Val};
 use crate::logic::{Logic, Substitution};
 use crate::program::{Kind, LOADED};
 use crate::syntax::deeper;
@@ -68,6 +68,29 @@ impl Heap {
         self.changes(before).any(|(_, old, _)| !matches!(old.data, Data::Frame(_)))
     }
 
+    /// Whether anything has changed since `before`, but for variables that had no value then.
+    pub(super) fn has_revisions(&self, before: &Self) -> bool {
+        self.changes(before).any(|(_, old, new)| match (&old.data, &new.data) {
+            (Data::Frame(old), Data::Frame(new)) => {
+                old.iter().zip(new).any(|(old, new)| !matches!(old, Val::Unbound) && !old.is_same(new))
+            }
+            _ => true,
+        })
+    }
+
+    /// The objects that can be reached from `values`, unless a function among them may reach any.
+    pub fn reached_from(&self, values: &[Val]) -> Option<Self> {
+        let (mut reached, mut leaves) = (Self::default(), Leaves::default());
+        values.iter().for_each(|value| drop(value.rewritten(&mut leaves)));
+        while let Some(id) = leaves.objects.pop() {
+            if let Some(object) = self.get(id).filter(|_| reached.get(id).is_none()) {
+                *reached.slot(id) = Some(object.clone());
+                let _ = object.data.rewritten(&mut leaves);
+            }
+        }
+        (!leaves.has_closure).then_some(reached)
+    }
+
     /// Puts back every object of `earlier` as it was there.
     pub fn restore(&mut self, earlier: &Self) {
         for (id, object) in earlier.0.iter().enumerate().filter(|(_, object)| object.is_some()) {
@@ -87,7 +110,7 @@ impl Rewriter for Copying<'_, '_> {
         if let Some(&id) = self.copies.get(&object.id) {
             return Ref { id, ..object };
         }
-        let Some(original) = self.exec.state.heap.get(object.id).cloned() else { return object };
+        let Some(original) = self.exec.object(object.id).cloned() else { return object };
         let id = self.exec.allocate_family(original.params.clone(), original.data.clone(), true).id;
         self.copies.insert(object.id, id);
         let data = deeper(|| original.data.rewritten(self));
@@ -183,6 +206,9 @@ impl Exec<'_> {
             return self.give_up(self.stop(ReasonKind::Opaque, message, Some("Pass the object as an argument.")));
         }
         let (t, member) = (self.t, (!object.args.is_empty()).then(|| self.data(object)));
+        let started = self.iterating.iter().find(|iterated| iterated.0 == object.id).map(|iterated| iterated.1);
+        let size = |this: &Self| this.entries(&Val::Ref(object.clone())).map(|map| map.keys.len);
+        let before = started.and_then(|_| size(self));
         let Some(family) = self.object_mut(object.id) else { return self.unsupported("this object") };
         match member {
             None => change(&mut family.data),
@@ -200,7 +226,11 @@ impl Exec<'_> {
             }
         }
         self.log.changes_copy |= self.copies.contains(&object.id);
-        Ok(())
+        // Python notices a change of size at the next turn. What it does if the size is put right is its own affair.
+        let Some(((started, before), after)) = started.zip(before).and_then(|both| Some((both, size(self)?))) else {
+            return Ok(());
+        };
+        self.unsupported_if(t.and(t.ne(before, started), t.eq(after, started)), "replacing a key during iteration")
     }
 
     pub fn mutate_items(&mut self, object: &Ref, change: impl FnOnce(&mut Seq)) -> Flow<Val> {

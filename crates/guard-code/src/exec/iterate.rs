@@ -8,7 +8,7 @@ use guard_smt::{Sort, Term};
 use super::{Callable, Data, Exec, Flow, Heap, Mode, Ref, Scope, Seq, Step, Stream, Val, View};
 use crate::logic::{Aggregate, FALSE, TRUE};
 use crate::program::{Kind, Style};
-use crate::syntax::{Clause, Comprehension, Expr, deeper};
+use crate::syntax::{Clause, Collection, Comprehension, Expr, deeper};
 
 /// Whether a consumer can tell the order of its items.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub enum Source {
     Reversed(Rc<Source>, Term),
     Map(Val, Rc<Source>),
     Filter(Val, Rc<Source>),
+    /// A call of a generator function that has not started.
+    Call(Rc<Callable>, Vec<Val>),
     /// A comprehension, the source of its first clause, and its variables.
     Generator(Arc<Comprehension>, Rc<Source>, Rc<Scope>),
 }
@@ -77,7 +79,14 @@ impl Exec<'_> {
     pub fn source(&mut self, value: &Val) -> Flow<Rc<Source>> {
         let t = self.t;
         Ok(Rc::new(match value {
-            Val::Iter(source) => return self.resumed(source),
+            Val::Iter(source) => {
+                let source = self.resumed(source)?;
+                return if let Source::Call(function, values) = &*source {
+                    self.run_ahead(function, values)
+                } else {
+                    Ok(source)
+                };
+            }
             Val::Str(_) | Val::Tuple(..) | Val::Range(_) => Source::Items(value.clone()),
             Val::Ref(object) | Val::View(_, object) => match self.data(object) {
                 Data::Sequence(Kind::Deque, items) => Source::Deque(value.clone(), items),
@@ -90,7 +99,15 @@ impl Exec<'_> {
                     object.clone(),
                     map.keys,
                 ),
-                Data::Object(class, _) if class.find("__getitem__").or(class.find("__iter__")).is_some() => {
+                Data::Object(..) if let Some(items) = self.special(value, "__iter__", super::Args::default()) => {
+                    let items = items?;
+                    return if matches!(items, Val::Iter(_)) {
+                        self.source(&items)
+                    } else {
+                        self.unsupported("such a result of `__iter__`")
+                    };
+                }
+                Data::Object(class, _) if class.find("__getitem__").is_some() => {
                     return self.unsupported("iterating over an instance of a class");
                 }
                 _ => return self.raise("TypeError", "the value is not iterable"),
@@ -269,7 +286,7 @@ impl Exec<'_> {
                 let most = extents.iter().filter_map(|(count, most)| most.or(t.most(*count))).min();
                 (extents.iter().map(|extent| extent.0).reduce(|a, b| t.min(a, b)).unwrap_or_else(|| t.int(0)), most)
             }
-            Source::Kept(..) => return self.unsupported("this use of an iterator"),
+            Source::Kept(..) | Source::Call(..) => return self.unsupported("this use of an iterator"),
             _ => deeper(|| self.extent(&source.inner()[0]))?,
         })
     }
@@ -303,15 +320,18 @@ impl Exec<'_> {
             Source::Reversed(inner, count) => self.item(inner, t.sub(t.plus(*count, -1), position), order)?,
             Source::Map(function, inner) => {
                 let item = self.item(inner, position, order)?;
-                self.call(function, [item].into()).and_then(|value| self.storable(value))?
+                self.applied(function, item)?
             }
             Source::Generator(of, inner, scope) => {
                 let item = self.item(inner, position, order)?;
                 self.within(Some(scope.clone()), |this| {
-                    this.assign(&of.clauses[0].target, item).and_then(|()| this.eval(&of.element))
+                    this.assign(&of.clauses[0].target, item)
+                        .and_then(|()| this.in_clause(of, |this| this.eval(&of.element)))
                 })?
             }
-            Source::Filter(..) | Source::Kept(..) => return self.unsupported("this use of an iterator"),
+            Source::Filter(..) | Source::Kept(..) | Source::Call(..) => {
+                return self.unsupported("this use of an iterator");
+            }
         })
     }
 
@@ -325,15 +345,12 @@ impl Exec<'_> {
     ) -> Flow<Step> {
         match source {
             Source::Map(function, inner) => self.visit(inner, position, order, &mut |this, item| {
-                let value = this.call(function, [item].into()).and_then(|value| this.storable(value))?;
+                let value = this.applied(function, item)?;
                 each(this, value)
             }),
             Source::Filter(function, inner) => self.visit(inner, position, order, &mut |this, item| {
-                let verdict = if matches!(function, Val::None) {
-                    item.clone()
-                } else {
-                    this.call(function, [item.clone()].into())?
-                };
+                let verdict =
+                    if matches!(function, Val::None) { item.clone() } else { this.applied(function, item.clone())? };
                 let is_kept = this.truth(&verdict)?;
                 this.step_if(is_kept, |this| each(this, item.clone()))
             }),
@@ -341,31 +358,43 @@ impl Exec<'_> {
                 let outer = self.scope.clone();
                 self.visit(inner, position, order, &mut |this, item| {
                     let mut element = |this: &mut Self| {
-                        this.eval(&of.element).and_then(|value| this.within(outer.clone(), |this| each(this, value)))
+                        this.in_clause(of, |this| this.eval(&of.element))
+                            .and_then(|value| this.within(outer.clone(), |this| each(this, value)))
                     };
-                    this.within(Some(scope.clone()), |this| this.clauses(&of.clauses, item, order, &mut element))
+                    this.within(Some(scope.clone()), |this| this.clauses(of, 0, item, order, &mut element))
                 })
             }
             _ => self.item(source, position, order).and_then(|item| each(self, item)),
         }
     }
 
-    /// Binds `item` in the first of `clauses`, and runs `element` for each binding of the rest.
+    /// What `map` or `filter` makes of `item`.
+    fn applied(&mut self, function: &Val, item: Val) -> Flow<Val> {
+        self.resumable(|this| this.call(function, [item].into())).and_then(|value| self.storable(value))
+    }
+
+    /// Runs a part of a comprehension, which has a frame of its own in Python.
+    fn in_clause<T>(&mut self, of: &Comprehension, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        self.natively(|this| if of.collection == Collection::Tuple { this.resumable(work) } else { work(this) })
+    }
+
+    /// Binds `item` in clause number `at`, and runs `element` for each binding of the later ones.
     fn clauses(
         &mut self,
-        clauses: &[Clause],
+        of: &Comprehension,
+        at: usize,
         item: Val,
         order: Order,
         element: &mut dyn FnMut(&mut Self) -> Flow<Step>,
     ) -> Flow<Step> {
-        let Some((clause, rest)) = clauses.split_first() else { return element(self) };
-        self.assign(&clause.target, item)?;
-        let is_kept =
-            self.connected(clause.filters.len(), true, &mut |this, at| this.condition(&clause.filters[at]))?;
+        let Clause { target, filters, .. } = &of.clauses[at];
+        self.assign(target, item)?;
+        let is_kept = self
+            .connected(filters.len(), true, &mut |this, at| this.in_clause(of, |this| this.condition(&filters[at])))?;
         self.step_if(is_kept, |this| {
-            let Some(next) = rest.first() else { return element(this) };
-            let source = this.iterable(&next.source)?;
-            deeper(|| this.sweep(&source, order, &mut |this, item| this.clauses(rest, item, order, element)))
+            let Some(next) = of.clauses.get(at + 1) else { return element(this) };
+            let source = this.in_clause(of, |this| this.iterable(&next.source))?;
+            deeper(|| this.sweep(&source, order, &mut |this, item| this.clauses(of, at + 1, item, order, element)))
         })
     }
 
@@ -390,18 +419,33 @@ impl Exec<'_> {
     pub fn collect_in(&mut self, source: &Source, order: Order) -> Flow<Seq> {
         match source {
             Source::Items(value) if let Some(items) = self.items(value) => Ok(items),
-            Source::Entries(View::Keys, _, keys) => Ok(keys.clone()),
-            Source::Members(_, members, _) if order == Order::Any => Ok(members.clone()),
+            Source::Entries(View::Keys, _, keys) => self.extent(source).map(|_| keys.clone()),
+            Source::Members(_, members, _) if order == Order::Any => self.extent(source).map(|_| members.clone()),
             _ => Ok(self.stream(source, order, |_, item| Ok(item))?.into_seq(self.t)),
         }
     }
 
     /// The items of any iterable.
     pub fn listed(&mut self, value: &Val) -> Flow<Seq> {
-        match self.items(value) {
-            Some(items) => Ok(items),
-            None => self.source(value).and_then(|source| self.collect(&source)),
+        match (self.items(value), value) {
+            (Some(items), _) => Ok(items),
+            (_, Val::Iter(source)) if let Source::Call(function, values) = &**source => {
+                self.drained(function, values, false)
+            }
+            _ => self.source(value).and_then(|source| self.collect(&source)),
         }
+    }
+
+    /// The items of `value`, of which no more than the first `most` need be there. No others are worked out.
+    pub fn taken(&mut self, value: &Val, most: usize) -> Flow<Seq> {
+        let Val::Iter(_) = value else { return self.listed(value) };
+        let (t, source) = (self.t, self.source(value)?);
+        if !source.is_regular() {
+            return self.without_effects("an iterator that is unpacked", |this| this.collect(&source));
+        }
+        let limit = Source::Items(Val::Range(Rc::new([t.int(0), t.int(most), t.int(1)])));
+        let first = |this: &mut Self, pair: Val| Ok(this.listed(&pair)?.get(t, t.int(0)));
+        Ok(self.stream(&Source::Zip(vec![source, limit.into()]), Order::Matters, first)?.into_seq(t))
     }
 
     /// Whether any item of `source` passes `test`. None after the first is looked at.

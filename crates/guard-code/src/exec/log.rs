@@ -8,7 +8,7 @@ use guard_smt::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Val;
-use crate::logic::{Substitution, Symbol};
+use crate::logic::{Logic, Substitution, Symbol};
 use crate::program::Type;
 use crate::syntax::{At, Name};
 
@@ -72,6 +72,20 @@ pub struct Listed {
     pub var: Term,
     /// The item at `var`.
     pub item: Val,
+    /// The items of that item, if it is a list.
+    pub inner: Option<Box<Listed>>,
+}
+
+impl Listed {
+    /// A sequence for each number, string or truth value that an item is made of.
+    pub fn columns(&self, t: &Logic) -> Vec<Self> {
+        let parts = match &self.item {
+            Val::Tuple(parts, _) => parts.exactly(t).unwrap_or_default().iter().take(3).filter_map(Val::term).collect(),
+            Val::Union(all) => all.iter().flat_map(|(when, value)| [Some(*when), value.term()]).flatten().collect(),
+            item => Vec::from_iter(item.term()),
+        };
+        parts.into_iter().map(|item| Self { item: Val::scalar(t, item), ..self.clone() }).collect()
+    }
 }
 
 /// What the candidates for an invariant may talk about.
@@ -91,6 +105,8 @@ pub struct Predicate {
     pub at: At,
     /// Its own symbols. It may also mention any earlier one.
     pub symbols: Range<Symbol>,
+    /// The terms that are those symbols. A function stands with variables for its arguments.
+    pub unknowns: Vec<Term>,
     /// Where it is taken for granted. Each path is a placeholder that the run's paths mention.
     pub assumed: Vec<Point>,
     /// Where it must hold.
@@ -103,6 +119,8 @@ pub struct Predicate {
     pub fixed: Vocabulary,
     /// The candidates that the source states.
     pub written: Vec<Term>,
+    /// Whether the run would be wrong, and not only endless, if the loop did not end.
+    pub must_end: bool,
 }
 
 #[derive(Default)]
@@ -112,6 +130,8 @@ pub struct Log {
     /// Where copies that are taken to be distinct objects are really one. It matters only if one is changed.
     pub aliases: Vec<(Term, At)>,
     pub changes_copy: bool,
+    /// The most that one level of a recursion counts against Python's limit.
+    pub level_cost: usize,
     pub assumptions: Vec<Assumption>,
 }
 

@@ -36,7 +36,9 @@ impl Exec<'_> {
             let is_early = source.has(&mut |source| matches!(source, Source::Snapshot(..))) && self.is_lazy(&def.head);
             self.unsupported_if(self.t.bool(is_nested || is_early), "a loop over such a generator")?;
             source.has(&mut |source| {
-                self.iterating.extend(if let Source::Entries(_, object, _) = source { Some(object.id) } else { None });
+                if let Source::Entries(_, object, keys) | Source::Members(object, keys, _) = source {
+                    self.iterating.push((object.id, keys.len));
+                }
                 false
             });
         }
@@ -191,6 +193,7 @@ impl Exec<'_> {
                 subject,
                 at: place,
                 symbols,
+                unknowns: made.terms.clone(),
                 assumed,
                 owed,
                 counter,
@@ -198,6 +201,7 @@ impl Exec<'_> {
                 changing,
                 fixed,
                 written,
+                must_end: self.is_ahead(),
             });
             let next_item = |this: &mut Self| match def
                 .target

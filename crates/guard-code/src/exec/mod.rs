@@ -4,18 +4,22 @@
 //! the interpreter that replays counterexamples.
 
 mod attributes;
+mod cache;
 mod calls;
 pub mod compare;
 mod contracts;
+mod exceptions;
 mod expressions;
 mod flow;
 mod fresh;
+mod generators;
 mod havoc;
 mod heap;
 mod iterate;
 mod log;
 mod loops;
 mod names;
+mod overloads;
 mod patterns;
 mod seq;
 mod statements;
@@ -94,8 +98,15 @@ pub struct Exec<'a> {
     handling: Vec<Raised>,
     /// The number of `try` bodies under way.
     pub guarded: usize,
-    /// The dicts that loops are going through.
-    pub iterating: Vec<usize>,
+    /// The dicts and sets that loops are going through, each with its size at the start.
+    pub iterating: Vec<(usize, Term)>,
+    yielding: Vec<generators::Yielding>,
+    /// What the calls under way count against Python's limit on recursion, at most.
+    depth: usize,
+    /// The number of the program's functions that have been entered.
+    pub entered: usize,
+    /// Whether a solver is to see the terms, even of the parts that are run on constants.
+    pub is_symbolic: bool,
     /// An object that is not to be read just now, and whether it has been.
     pub watched: Cell<Option<(usize, bool)>>,
     /// The heap that `old` looks at.
@@ -114,8 +125,7 @@ pub struct Exec<'a> {
     summaries: Vec<summaries::Summary>,
     /// How often each function has been inlined.
     inlined: FxHashMap<At, u32>,
-    /// The results of the calls of cached functions.
-    cache: FxHashMap<(At, Vec<Term>), Val>,
+    caches: cache::Caches,
 }
 
 impl<'a> Exec<'a> {
@@ -150,7 +160,11 @@ impl<'a> Exec<'a> {
             moment: LOADED,
             summaries: Vec::new(),
             inlined: FxHashMap::default(),
-            cache: FxHashMap::default(),
+            caches: FxHashMap::default(),
+            yielding: Vec::new(),
+            depth: 0,
+            entered: 0,
+            is_symbolic: mode != Mode::Concrete,
         }
     }
 

@@ -9,7 +9,7 @@ use guard_core::{AssumptionKind, ReasonKind};
 use super::heap::CONSTANTS;
 use super::{Callable, Closure, Data, Exec, Flow, Halt, Leaves, Mode, Val};
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Class, Global, LOADED};
+use crate::program::{Class, Exposure, Global, Kind, LOADED, Role};
 use crate::syntax::{Expr, Function, Name, Origin, Stmt, StmtKind, deeper};
 
 pub struct Scope {
@@ -118,16 +118,18 @@ impl Exec<'_> {
             Global::Opaque(why) => self.opaque(name, why),
             Global::Undefined => self.raise("NameError", "a name is not defined"),
             Global::Class(def) => self.program.class(def).map(Val::class).or_else(|what| self.unsupported(what)),
+            Global::Function(def) if !def.decorators.is_empty() && self.program.decorated(def).role != Role::Method => {
+                self.unsupported("this decorator outside a class")
+            }
             Global::Function(def) => self.constant(def.at.origin, def.at.start, name, |this| this.closure(def, None)),
             Global::Value(stmt) => self.module_variable(name, stmt),
         }
     }
 
     fn module_variable(&mut self, name: &Name, stmt: &Stmt) -> Flow<Val> {
-        let (origin, module) = (stmt.at.origin, self.program.module(stmt.at.origin));
-        if module.is_rebound(name)
-            && (self.mode != Mode::Concrete || self.moment != LOADED || module.is_disturbed(name))
-        {
+        let (origin, effects) = (stmt.at.origin, &self.program.module(stmt.at.origin).effects);
+        let (exposure, is_first_call) = (effects.exposure(name), self.mode == Mode::Concrete && self.moment == LOADED);
+        if effects.rebound.contains(name) && (!is_first_call || exposure == Exposure::Whole) {
             return self.opaque(name, "a function assigns it");
         }
         if let Some(value) = self.globals.get(&(origin, REASSIGNED, name.clone())) {
@@ -152,16 +154,26 @@ impl Exec<'_> {
             })?;
         }
         if value.term().is_none() {
-            let mut leaves = Leaves::default();
-            let _ = value.rewritten(&mut leaves);
-            let is_first_call = self.mode == Mode::Concrete && self.moment == LOADED;
-            if !leaves.objects.is_empty() && (module.is_disturbed(name) || (module.is_mutated(name) && !is_first_call))
-            {
+            let exposure = if effects.mutated.contains(name) && !is_first_call { Exposure::Whole } else { exposure };
+            if self.is_changeable(&value, exposure) {
                 return self.opaque(name, "the module may change it");
             }
         }
         self.grant(AssumptionKind::Environment, "module constants keep their values");
         Ok(value)
+    }
+
+    /// Whether `value` has a part that code with such access to it could change.
+    fn is_changeable(&self, value: &Val, exposure: Exposure) -> bool {
+        let mut leaves = Leaves::default();
+        match (exposure, value, self.kind(value)) {
+            (Exposure::None, ..) => {}
+            (Exposure::Items, Val::Ref(object), Some(kind)) if !matches!(kind, Kind::Defaulting(_)) => {
+                drop(self.data(object).rewritten(&mut leaves))
+            }
+            _ => leaves = Leaves::of(value),
+        }
+        leaves.has_closure || !leaves.objects.is_empty()
     }
 
     /// The value that `work` gives when the top-level statement at byte `moment` runs. It is worked out once.

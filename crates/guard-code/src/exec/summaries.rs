@@ -3,7 +3,7 @@
 use guard_core::ReasonKind;
 use guard_smt::{Range, Sort, Term};
 
-use super::{Breach, Closure, Exec, Flow, Halt, Heap, Jump, Leaves, Point, Predicate, State, Subject, Unknowns, Val};
+use super::{Breach, Closure, Exec, Flow, Halt, Heap, Jump, Point, Predicate, State, Subject, Unknowns, Val};
 use crate::logic::{FALSE, Substitution, TRUE};
 use crate::program::Type;
 use crate::syntax::At;
@@ -19,6 +19,8 @@ pub(super) struct Summary {
     params: Unknowns,
     result: Unknowns,
     depth: Term,
+    /// What the run's own count of calls was when its body began.
+    base: usize,
     /// Whether its body is being run.
     is_open: bool,
 }
@@ -45,7 +47,7 @@ impl Exec<'_> {
         }
         self.check_preconditions(closure, &decorated.pre, &values)?;
         let signature = self.widen_signature(closure.def.at, &values, None)?;
-        let key = (closure.def.at, closure.scope.as_ref().map(|scope| scope.frame));
+        let key = closure.identity();
         let summary = match self.summaries.iter().find(|summary| summary.key == key) {
             Some(known) => known.clone(),
             None => self.summarise(closure, key, &signature)?,
@@ -56,11 +58,10 @@ impl Exec<'_> {
 
         let mut matching = summary.params.matching(0);
         signature.params.iter().zip(&values).for_each(|(of, value)| self.relate(of, value, TRUE, &mut matching));
-        let caller =
-            self.summaries.iter().rfind(|summary| summary.is_open).map_or_else(|| t.int(0), |caller| caller.depth);
-        let inlined =
-            self.calls.iter().rev().take_while(|call| !self.plan.summarised.contains_key(&call.function)).count();
-        matching.values.replace(t, summary.depth, t.add(caller, t.int(inlined + 1)));
+        let caller = self.summaries.iter().rfind(|summary| summary.is_open);
+        let depth = caller.map_or_else(|| t.int(self.depth + 1), |caller| t.plus(caller.depth, 1));
+        self.log.level_cost = self.log.level_cost.max(caller.map_or(1, |caller| self.depth - caller.base));
+        matching.values.replace(t, summary.depth, depth);
         self.copies.extend(matching.occurrences.iter().map(|occurrence| occurrence.object.id));
         let (path, is_inside) = (self.whole_path(), summary.is_open);
         self.log.predicates[summary.predicate].owed.push(Point { path, values: matching.values.clone(), is_inside });
@@ -112,6 +113,7 @@ impl Exec<'_> {
                 subject,
                 at: def.at,
                 symbols: since..end,
+                unknowns: Vec::new(),
                 assumed,
                 owed,
                 counter: depth,
@@ -119,17 +121,21 @@ impl Exec<'_> {
                 changing,
                 fixed,
                 written,
+                must_end: true,
             });
         }
         let at = self.summaries.len();
-        self.summaries.push(Summary { key, heap, predicate, params, result, depth, is_open: true });
+        self.summaries.push(Summary { key, heap, predicate, params, result, depth, base: self.depth, is_open: true });
 
         let context = (std::mem::replace(&mut self.context, TRUE), self.exits.len());
         self.state.path = holds;
         let _ = self.check_once(closure, &values, at);
         for exit in self.exits.split_off(context.1) {
             let Jump::Raise(raised) = exit.jump else { continue };
-            if self.plan.is_strict || !self.allowed.iter().any(|allowed| raised.class.is_within(allowed)) {
+            if self.plan.is_strict
+                || self.program.decorated(def).is_enforced
+                || !self.allowed.iter().any(|allowed| raised.class.is_within(allowed))
+            {
                 self.state = State { path: exit.state.path, heap: Heap::default() };
                 let message = format!("could not show that no {} is raised in a recursive call", raised.class.name);
                 self.owe(TRUE, |this| {
@@ -156,9 +162,7 @@ impl Exec<'_> {
         }
         let returns = self.run_body(closure, values.to_vec());
         let result = self.join_returns(returns)?;
-        let mut leaves = Leaves::default();
-        let _ = result.rewritten(&mut leaves);
-        if self.state.heap.changes(&entry).next().is_some() || (decorated.is_cached && !leaves.objects.is_empty()) {
+        if self.state.heap.changes(&entry).next().is_some() {
             return self.unsupported("a recursive function that changes an object");
         }
         self.check_postconditions(closure, &decorated.post, values, &result, &entry)?;

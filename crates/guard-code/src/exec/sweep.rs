@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::heap::CONSTANTS;
 use super::{
-    Callable, Data, Exec, Flow, Heap, Leaves, Mode, Order, Ref, Rewriter, Seq, Source, Substituting, Unknowns, Val, few,
+    Callable, Data, Exec, Flow, Heap, Leaves, Mode, Order, Ref, Rewriter, Seq, Source, Substituting, Val, few,
 };
 use crate::logic::{Aggregate, FALSE, Logic, TRUE};
-use crate::program::Type;
+
 use crate::syntax::deeper;
 
 /// The values that a sweep yields.
@@ -80,6 +80,18 @@ impl Stream {
                 Seq::rule(count, var, value).get(t, t.aggregate_of(Aggregate::First, var, count, keep))
             }
         }
+    }
+
+    /// The items of `row` for each `var` below `count`.
+    fn flattened(t: &Logic, count: Term, var: Term, row: Seq) -> Self {
+        let (sizes, at) = (t.body(var, t.natural(row.len)), t.index_var());
+        let (before, place) =
+            (|end: Term| t.aggregate(Aggregate::Sum, &[sizes, end]), t.aggregate(Aggregate::Span, &[sizes, count, at]));
+        let value = match Seq::rule(count, var, Val::Tuple(row, None)).get(t, place) {
+            Val::Tuple(row, _) => row.get(t, t.sub(at, before(place))),
+            other => other,
+        };
+        Self::Many { count: t.natural(before(count)), var: at, keep: TRUE, value }
     }
 
     fn append(&mut self, t: &Logic, more: Self) {
@@ -262,11 +274,11 @@ impl<'a> Exec<'a> {
         if ok != TRUE && self.excludes(t.and_not(t.lt(position, count), ok)) {
             ok = TRUE;
         }
-        let (keep, value, several) = match step.out {
+        let (keep, value, is_nested) = match step.out {
             Stream::Few(mut all) if all.len() <= 1 => {
-                all.pop().map_or((FALSE, Val::Absent, None), |(keep, value)| (keep, value, None))
+                all.pop().map_or((FALSE, Val::Absent, false), |(keep, value)| (keep, value, false))
             }
-            several => (FALSE, Val::Absent, Some(several)),
+            several => (TRUE, Val::Tuple(several.into_seq(t), None), true),
         };
 
         let mut leaves = Leaves { terms: vec![ok, step.stop, keep], ..Leaves::default() };
@@ -298,31 +310,11 @@ impl<'a> Exec<'a> {
         } else {
             self.assume(completes(ok))?;
         }
-        let out = match several {
-            Some(several) => self.flattened(several.into_seq(t), after, born)?,
-            None if keep == FALSE => Stream::Few(Vec::new()),
-            None => Stream::Many { count, var, keep, value },
+        let out = match value {
+            Val::Tuple(row, _) if is_nested => Stream::flattened(t, count, var, row),
+            _ if keep == FALSE => Stream::Few(Vec::new()),
+            value => Stream::Many { count, var, keep, value },
         };
         Ok(Step { stop: if stop == FALSE { FALSE } else { t.not(is_whole) }, out })
-    }
-
-    /// Any number of values that are shaped like those of `sample`, which were made on `heap`.
-    fn flattened(&mut self, sample: Seq, heap: Heap, born: usize) -> Flow<Stream> {
-        let outer = std::mem::replace(&mut self.state.heap, heap);
-        let shape = self.shape_of_items(&sample, born);
-        self.state.heap = outer;
-        if shape.is_mutable() {
-            self.log.aliases.push((self.whole_path(), self.at));
-        }
-        let items = self.fresh(
-            &Type::Tuples(shape.into()),
-            "the items of a nested comprehension",
-            &[],
-            &mut Unknowns::copies(),
-        );
-        let (Val::Tuple(items, _), var) = (items, self.t.index_var()) else {
-            return self.unsupported("this comprehension");
-        };
-        Ok(Stream::Many { count: items.len, var, keep: TRUE, value: items.get(self.t, var) })
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Map, Scope, Seq, Source};
 use crate::logic::{FALSE, Logic, Substitution, TRUE};
 use crate::program::Class;
-use crate::syntax::{Function, Name, deeper};
+use crate::syntax::{At, Function, Name, deeper};
 
 /// An object on the heap: the member at `args` of the family `id`. Most families have one member and no arguments.
 #[derive(Clone, PartialEq, Eq)]
@@ -34,6 +34,13 @@ pub struct Closure {
     pub class: Option<Rc<Class>>,
 }
 
+impl Closure {
+    /// The function, and the frame that it captures.
+    pub fn identity(&self) -> (At, Option<usize>) {
+        (self.def.at, self.scope.as_ref().map(|scope| scope.frame))
+    }
+}
+
 pub enum Callable {
     Function(Closure),
     /// A function with its first argument.
@@ -45,6 +52,8 @@ pub enum Callable {
     Class(Rc<Class>),
     /// `super()` in a method of the class, and the method's first argument.
     Super(Rc<Class>, Val),
+    /// A union of classes, as a tuple of them.
+    Union(Val),
 }
 
 #[derive(Clone)]
@@ -311,7 +320,16 @@ pub struct Leaves {
     pub terms: Vec<Term>,
     pub objects: Vec<usize>,
     pub binders: Vec<Term>,
-    pub has_callable: bool,
+    /// Whether there is a function that may have a state of its own.
+    pub has_closure: bool,
+}
+
+impl Leaves {
+    pub fn of(value: &Val) -> Self {
+        let mut leaves = Self::default();
+        let _ = value.rewritten(&mut leaves);
+        leaves
+    }
 }
 
 impl Rewriter for Leaves {
@@ -326,7 +344,13 @@ impl Rewriter for Leaves {
     }
 
     fn callable(&mut self, callable: &Rc<Callable>) -> Val {
-        self.has_callable = true;
+        match &**callable {
+            Callable::Function(closure) => self.has_closure |= closure.scope.is_some(),
+            Callable::Bound(owner, _) | Callable::Method(owner, _) | Callable::Super(_, owner) => {
+                drop(owner.rewritten(self))
+            }
+            _ => {}
+        }
         Val::Callable(callable.clone())
     }
 

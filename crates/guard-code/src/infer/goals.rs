@@ -99,6 +99,18 @@ fn pieces(t: &Logic, goal: Term) -> Vec<Term> {
     t.conjuncts(goal).into_iter().flat_map(parts).collect()
 }
 
+/// If the result is to be some formula in the inputs, the same formula in the variables may be what is left to do.
+fn conserved(t: &Logic, predicate: &Predicate, goal: Term) -> Vec<Term> {
+    let (Op::Eq, &[a, b], Some(entry)) = (t.op(goal), &t.args(goal)[..], predicate.entry()) else { return Vec::new() };
+    let (result, wanted) = if predicate.is_fixed(t, a) { (b, a) } else { (a, b) };
+    let started = predicate.changing.scalars.iter().map(|&own| (t.substitute(own, &entry.values), own));
+    let left = t.substitute(wanted, &Substitution::of(t, started.filter(|pair| matches!(t.op(pair.0), Op::Var(_)))));
+    if t.sort(a) != Sort::Int || left == wanted || !predicate.is_fixed(t, wanted) {
+        return Vec::new();
+    }
+    [left, t.add(result, left), t.mul(result, left)].map(|whole| t.eq(whole, wanted)).into()
+}
+
 /// The guesses that `goal`, which must hold on `path`, suggests for `predicate`.
 fn suggested(t: &Logic, predicate: &Predicate, path: Term, goal: Term, breadth: Breadth) -> Vec<Term> {
     let is_sayable = |term: Term| !t.mentions_since(term, predicate.symbols.end);
@@ -120,9 +132,12 @@ fn suggested(t: &Logic, predicate: &Predicate, path: Term, goal: Term, breadth: 
     for general in generalisations(t, predicate) {
         guesses.extend(goals.iter().map(|&goal| t.substitute(goal, &general)).filter(|so_far| !goals.contains(so_far)));
     }
-    let after_first = guesses.iter().filter(|&&guess| breadth == Breadth::Wide || !t.has_binder(guess));
+    guesses.extend(goals.iter().flat_map(|&goal| conserved(t, predicate, goal)));
+    let at_exit = goals.iter().filter(|&&goal| breadth != Breadth::Simple && !t.has_binder(goal));
+    let at_exit: Vec<Term> = at_exit.map(|&goal| t.or(predicate.guard, goal)).collect();
+    let after_first = guesses.iter().filter(|&&guess| breadth >= Breadth::Wide || !t.has_binder(guess));
     let after_first: Vec<Term> = after_first.map(|&guess| t.or(t.is_zero(predicate.counter), guess)).collect();
-    [guesses, after_first].concat()
+    [guesses, after_first, at_exit].concat()
 }
 
 /// For each predicate, the guesses that the run's duties and the other predicates suggest.

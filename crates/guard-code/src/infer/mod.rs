@@ -1,10 +1,13 @@
 //! Finding invariants: guess many, and keep the largest set that proves itself.
 //!
-//! Nothing here is trusted. The ledger checks again whatever is kept.
+//! No guess is trusted. That each which is kept holds on entry, and is kept by each turn, goes into the ledger.
 
 mod goals;
+mod simulation;
+mod stretches;
 mod templates;
 mod termination;
+mod twins;
 
 use guard_core::{Budget, Context};
 use guard_smt::induction::{self, Loop};
@@ -12,8 +15,9 @@ use guard_smt::{Decision, Effort, Question, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use termination::Ending;
 
-use crate::exec::{Log, Point, Predicate, Subject};
-use crate::logic::{Depth, FALSE, Logic, TRUE};
+use self::simulation::Simulation;
+use crate::exec::{Leaves, Listed, Log, Point, Predicate, Subject};
+use crate::logic::{Depth, FALSE, Logic, Strings, Symbol, TRUE};
 
 /// How widely to guess.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
@@ -22,8 +26,10 @@ pub enum Breadth {
     Simple,
     /// The same with quantifiers, strings and floats.
     Likely,
-    /// Also statements about every item of a sequence, and bounds that depend on a flag.
+    /// Also bounds that depend on a flag, and a few statements about every item of a sequence that seem to imply the rest.
     Wide,
+    /// All such statements.
+    Widest,
 }
 
 /// A guess, at each point where its predicate is assumed and at each where it is owed.
@@ -34,6 +40,17 @@ struct Candidate {
     assumed: Vec<Term>,
     owed: Vec<Term>,
     is_quantified: bool,
+    /// For each point where it is owed, a question that was found impossible, and the number of losses at that time.
+    proofs: Vec<Option<(Term, usize)>>,
+}
+
+/// That an invariant holds at one point.
+pub struct Obligation<'a> {
+    pub predicate: &'a Predicate,
+    pub is_inside: bool,
+    pub fails: Term,
+    /// Whether just this question has already been found impossible.
+    pub is_decided: bool,
 }
 
 /// The invariants of one run.
@@ -47,6 +64,10 @@ pub struct Invariants<'a> {
     kept: Vec<Vec<Candidate>>,
     /// The predicate and the point of each placeholder.
     placeholders: FxHashMap<Term, (usize, usize)>,
+    simulation: Option<Simulation<'a>>,
+    /// How often a candidate has been dropped. A proof may have leant on any that was kept at its time.
+    losses: usize,
+    strings: Strings,
 }
 
 impl Predicate {
@@ -59,6 +80,16 @@ impl Predicate {
         !t.mentions_since(term, self.symbols.start)
     }
 
+    /// Whether `symbol` is one of its own that only stands for a position or a key in the formula of another.
+    fn is_parameter(&self, t: &Logic, symbol: Symbol) -> bool {
+        let is_unset = |&unknown: &Term| self.entry().is_some_and(|entry| entry.values.value_of(t, unknown).is_none());
+        self.unknowns.iter().any(|unknown| t.symbol(*unknown) == Some(symbol) && is_unset(unknown))
+    }
+
+    fn is_constant_list(&self, t: &Logic, list: &Listed) -> bool {
+        !Leaves::of(&list.item).terms.iter().any(|&term| t.mentions(term, |symbol| self.symbols.contains(&symbol)))
+    }
+
     fn entry(&self) -> Option<&Point> {
         self.owed.iter().find(|point| !point.is_inside)
     }
@@ -66,13 +97,24 @@ impl Predicate {
 
 impl<'a> Invariants<'a> {
     /// No invariants yet.
-    pub fn new(t: &'a Logic, log: &'a Log, premise: Term) -> Self {
+    pub fn new(t: &'a Logic, log: &'a Log, premise: Term, strings: Strings) -> Self {
         let (predicates, mut placeholders) = (&log.predicates[..], FxHashMap::default());
         for (at, predicate) in predicates.iter().enumerate() {
             placeholders.extend(predicate.assumed.iter().enumerate().map(|(point, own)| (own.path, (at, point))));
         }
         let kept = predicates.iter().map(|_| Vec::new()).collect();
-        Self { t, log, predicates, premise, kept, placeholders, breadth: Breadth::Simple }
+        Self {
+            t,
+            log,
+            predicates,
+            premise,
+            kept,
+            placeholders,
+            breadth: Breadth::Simple,
+            simulation: None,
+            losses: 0,
+            strings,
+        }
     }
 
     /// Adds the guesses of `breadth` that follow from each other and from what has been found. It says whether any did.
@@ -80,17 +122,36 @@ impl<'a> Invariants<'a> {
         let (t, predicates, before) = (self.t, self.predicates, self.count());
         self.breadth = breadth;
         let suggestions = goals::suggestions(t, self.log, self.premise, breadth, &cx.budget);
+        let mut simulation = (breadth != Breadth::Simple).then(|| {
+            self.simulation.take().unwrap_or_else(|| Simulation::run(t, predicates, self.premise, &cx.budget))
+        });
+        let twins = if breadth == Breadth::Likely { twins::guesses(t, predicates) } else { Vec::new() };
+        let wants_order = self.log.duties.iter().any(|duty| stretches::is_about_order(t, duty.goal));
         for (at, (predicate, suggested)) in predicates.iter().zip(suggestions).enumerate() {
-            let mut guesses: Vec<Term> = predicate.written.iter().flat_map(|&written| t.conjuncts(written)).collect();
+            let written = predicate.written.iter().flat_map(|&written| t.conjuncts(written));
+            let mut guesses: Vec<Term> = written.chain(twins.get(at).into_iter().flatten().copied()).collect();
+            let stated = guesses.clone();
+            guesses.extend(&suggested);
             guesses.extend(templates::guesses(t, predicate, &suggested, self.premise, breadth, &cx.budget));
-            guesses.extend(suggested);
+            if let Some(simulation) = simulation.as_mut().filter(|_| breadth >= Breadth::Wide) {
+                guesses.extend(stretches::guesses(t, predicate, &suggested, wants_order, at, simulation));
+            }
             let mut seen: FxHashSet<Term> = self.kept[at].iter().map(|candidate| candidate.guess).collect();
             guesses.retain(|&guess| seen.insert(guess) && predicate.admits(t, guess));
             guesses.retain(|&guess| breadth != Breadth::Simple || !t.has_binder(guess));
+            if let Some(simulation) = &mut simulation {
+                guesses.retain(|&guess| cx.budget.check().is_ok() && !simulation.contradicts(at, guess));
+                let is_optional =
+                    |guess: &mut Term| breadth != Breadth::Widest && t.has_binder(*guess) && !stated.contains(guess);
+                let optional: Vec<Term> = guesses.extract_if(.., is_optional).collect();
+                let known: Vec<Term> = self.kept[at].iter().map(|candidate| candidate.guess).collect();
+                guesses.extend(simulation.basis(at, &known, optional, &cx.budget));
+            }
             let new = self.candidates(predicate, &guesses, cx);
             self.kept[at].extend(new);
         }
-        (0..predicates.len()).for_each(|at| self.prune_by_first_turn(at, cx));
+        self.simulation = simulation;
+
         // A predicate that lost a candidate may make any other lose one.
         let (mut at, mut stable) = (0, 0);
         while stable < predicates.len() {
@@ -99,6 +160,10 @@ impl<'a> Invariants<'a> {
             stable = if self.count() == count { stable + 1 } else { 1 };
             at = (at + 1) % predicates.len();
         }
+
+        let new = self.kept.iter_mut().flatten().filter(|candidate| candidate.breadth == breadth);
+        new.flat_map(|candidate| &mut candidate.proofs)
+            .for_each(|proof| *proof = proof.filter(|proof| proof.1 == self.losses));
         self.count() > before
     }
 
@@ -121,7 +186,14 @@ impl<'a> Invariants<'a> {
             };
             let owed = Some(at_each(&predicate.owed, for_owed)).filter(|owed| !owed.contains(&FALSE))?;
             let assumed = at_each(&predicate.assumed, for_assumed);
-            Some(Candidate { guess, assumed, owed, is_quantified: t.has_binder(guess), breadth: self.breadth })
+            Some(Candidate {
+                guess,
+                assumed,
+                proofs: vec![None; owed.len()],
+                owed,
+                is_quantified: t.has_binder(guess),
+                breadth: self.breadth,
+            })
         };
         guesses.iter().filter_map(candidate).collect()
     }
@@ -140,8 +212,8 @@ impl<'a> Invariants<'a> {
     }
 
     /// `condition`, with the premise, the invariants and the lemmas that bear on it.
-    pub fn grounded(&self, condition: Term, depth: Depth, budget: &Budget) -> Vec<Term> {
-        self.t.ground(&self.known(&[condition], condition, Breadth::Wide), depth, budget)
+    pub fn grounded(&self, condition: Term, depth: Depth, strings: Strings, budget: &Budget) -> Vec<Term> {
+        self.t.ground(&self.known(&[condition], condition, Breadth::Widest), depth, strings, budget)
     }
 
     /// The same for `conditions`, in the form in which the guesses of `breadth` are judged.
@@ -150,21 +222,23 @@ impl<'a> Invariants<'a> {
         if breadth == Breadth::Simple {
             return t.outlined(&known);
         }
-        let grounded = t.ground(&known, Depth::Shallow, budget);
+        let grounded = t.ground(&known, Depth::Shallow, self.strings, budget);
         if t.has_floats.get() { t.relaxed(&grounded) } else { grounded }
     }
 
-    /// For each point where an invariant is owed, its predicate, whether it is inside, and all that it would take for
-    /// the invariant to fail there.
-    pub fn obligations(&self, budget: &Budget) -> Vec<(&'a Predicate, bool, Term)> {
+    /// What it would take for each invariant to fail at each point where it is owed.
+    pub fn obligations(&self, budget: &Budget) -> Vec<Obligation<'a>> {
         let (t, mut all) = (self.t, Vec::new());
         for (predicate, kept) in self.predicates.iter().zip(&self.kept) {
             for (at, point) in predicate.owed.iter().enumerate() {
                 for group in kept.chunk_by(|a, b| a.breadth == b.breadth && !a.is_quantified && !b.is_quantified) {
                     let fails = t.and_not(point.path, t.all(group.iter().map(|candidate| candidate.owed[at])));
-                    let fails =
-                        (fails != FALSE).then(|| t.all(self.posed(&[fails], point.path, group[0].breadth, budget)));
-                    all.extend(fails.map(|fails| (predicate, point.is_inside, fails)));
+                    let (proof, is_inside) = (group[0].proofs[at].map(|proof| proof.0), point.is_inside);
+                    if fails != FALSE && budget.check().is_ok() {
+                        let fails =
+                            proof.unwrap_or_else(|| t.all(self.posed(&[fails], point.path, group[0].breadth, budget)));
+                        all.push(Obligation { predicate, is_inside, fails, is_decided: proof.is_some() });
+                    }
                 }
             }
         }
@@ -180,27 +254,6 @@ impl<'a> Invariants<'a> {
         (decision == Decision::Impossible).then(|| self.t.all(posed))
     }
 
-    /// Drops the new quantified guesses that a loop's very first turn seems to break. Those are most of the wrong ones,
-    /// and the questions are small, since nothing has happened yet.
-    fn prune_by_first_turn(&mut self, at: usize, cx: &Context) {
-        let (t, predicate, mut done) = (self.t, &self.predicates[at], FxHashMap::default());
-        let (Subject::Loop, [entry, turn], 1) = (predicate.subject, &predicate.owed[..], self.predicates.len()) else {
-            return;
-        };
-        let known = self.known(&[turn.path], turn.path, Breadth::Simple);
-        let mut survives = |candidate: &Candidate| {
-            let first = known
-                .iter()
-                .copied()
-                .chain([t.not(candidate.owed[1])])
-                .map(|term| t.substitute_with(term, &entry.values, &mut done));
-            let grounded = t.ground(&first.collect::<Vec<_>>(), Depth::Shallow, &cx.budget);
-            !matches!(Question::new(&grounded).decide(&t.terms(), Effort::Quick, cx), Decision::Possible(_))
-        };
-        let is_open = |candidate: &Candidate| candidate.is_quantified && candidate.breadth == self.breadth;
-        self.kept[at].retain(|candidate| !is_open(candidate) || (cx.budget.check().is_ok() && survives(candidate)));
-    }
-
     /// Drops the new candidates of predicate number `at` that do not follow from all that are kept.
     fn prune(&mut self, at: usize, cx: &Context) {
         let (t, predicate) = (self.t, &self.predicates[at]);
@@ -208,17 +261,22 @@ impl<'a> Invariants<'a> {
             let mut is_settled = true;
             for (point, owed) in predicate.owed.iter().enumerate() {
                 let count = self.kept[at].len();
+                self.prune_plain(at, point, cx);
                 let mut next = 0;
                 while let Some(candidate) = self.kept[at].get(next) {
-                    let is_open = candidate.is_quantified && candidate.breadth == self.breadth;
-                    if is_open && self.refuted(t.and_not(owed.path, candidate.owed[point]), owed.path, cx).is_none() {
-                        self.kept[at].remove(next);
-                    } else {
-                        next += 1;
+                    let is_current = candidate.proofs[point].is_some_and(|proof| proof.1 == self.losses);
+                    if candidate.is_quantified && candidate.breadth == self.breadth && !is_current {
+                        let Some(proof) = self.refuted(t.and_not(owed.path, candidate.owed[point]), owed.path, cx)
+                        else {
+                            self.kept[at].remove(next);
+                            self.losses += 1;
+                            continue;
+                        };
+                        self.kept[at][next].proofs[point] = Some((proof, self.losses));
                     }
+                    next += 1;
                 }
                 let has_quantified = self.kept[at].iter().any(|candidate| candidate.is_quantified);
-                self.prune_plain(at, point, cx);
                 let is_final = predicate.subject == Subject::Loop && !(owed.is_inside && has_quantified);
                 is_settled &= is_final || self.kept[at].len() == count;
             }
@@ -257,6 +315,7 @@ impl<'a> Invariants<'a> {
             &candidates,
             cx,
         );
+        self.losses += plain.len() - kept.len();
         self.kept[at].extend(
             plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)).map(|(_, candidate)| candidate),
         );

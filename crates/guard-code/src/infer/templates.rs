@@ -45,7 +45,7 @@ pub(super) fn guesses(
     let (from, landmarks) = (guessing.guesses.len(), guessing.landmarks(suggested, premise));
     guessing.bounds(&changing, &landmarks);
     guessing.flags(&changing, from);
-    if breadth == Breadth::Wide {
+    if breadth >= Breadth::Wide {
         predicate
             .changing
             .lists
@@ -166,14 +166,14 @@ impl<'a> Guessing<'a> {
         let (t, counter, var, first) = (self.t, self.predicate.counter, self.t.index_var(), self.first(term));
         if let Some(each) = self.at_turn(step, var) {
             self.guesses.extend(t.is_polynomial_sum(t.sub(term, first), var, counter, each));
-            if self.breadth == Breadth::Wide {
+            if self.breadth >= Breadth::Wide {
                 self.guesses.push(t.eq(term, t.add(first, t.aggregate_of(Aggregate::Sum, var, counter, each))));
             }
         }
         let next = self.repeats().next().map_or(term, |point| t.substitute(term, &point.values));
         let factor =
             (t.op(next) == Op::Mul).then(|| t.args(next).iter().copied().find(|&factor| factor != term)).flatten();
-        if let Some(factor) = factor.filter(|_| self.breadth == Breadth::Wide)
+        if let Some(factor) = factor.filter(|_| self.breadth >= Breadth::Wide)
             && let Some(each) = self.at_turn(factor, var)
         {
             let mut products = vec![t.aggregate_of(Aggregate::Product, var, counter, each)];
@@ -195,7 +195,7 @@ impl<'a> Guessing<'a> {
                 self.guesses.push(t.or(t.is_zero(counter), t.with(each, var, t.plus(counter, -1))));
             }
         }
-        self.guesses.extend((self.breadth == Breadth::Wide).then(|| t.for_all(var, counter, met)));
+        self.guesses.extend((self.breadth >= Breadth::Wide).then(|| t.for_all(var, counter, met)));
     }
 
     /// The fixed quantities that are worth comparing with.
@@ -258,7 +258,7 @@ impl<'a> Guessing<'a> {
                 t.or(t.is_zero(self.turns), t.le(low, high)),
             ]);
         }
-        let texts = changing.iter().copied().filter(|&term| t.sort(term) == Sort::Str && self.breadth == Breadth::Wide);
+        let texts = changing.iter().copied().filter(|&term| t.sort(term) == Sort::Str && self.breadth >= Breadth::Wide);
         self.guesses.extend(texts.map(|text| t.prefix_of(self.first(text), text)).collect::<Vec<_>>());
     }
 
@@ -266,7 +266,7 @@ impl<'a> Guessing<'a> {
     fn flags(&mut self, changing: &[Term], from: usize) {
         let (t, is_first) = (self.t, self.t.is_zero(self.turns));
         let bounds: Vec<Term> =
-            self.guesses[from..].iter().copied().take(if self.breadth == Breadth::Wide { 150 } else { 0 }).collect();
+            self.guesses[from..].iter().copied().take(if self.breadth >= Breadth::Wide { 150 } else { 0 }).collect();
         let flags: Vec<Term> = changing
             .iter()
             .copied()
@@ -275,6 +275,17 @@ impl<'a> Guessing<'a> {
             .flat_map(|flag| [flag, t.not(flag)])
             .collect();
         self.guesses.extend(flags.iter().flat_map(|&flag| [flag, t.or(is_first, flag)]));
+        for &flag in flags.iter().filter(|_| self.breadth >= Breadth::Wide) {
+            // A flag that stays up once it is raised says whether any turn has raised it.
+            let (var, bare) = (t.index_var(), if t.op(flag) == Op::Not { t.args(flag)[0] } else { flag });
+            let lowered = |point: &Point| t.with(t.substitute(flag, &point.values), bare, t.bool(bare != flag));
+            let raises = self.repeats().next().and_then(|point| self.at_turn(lowered(point), var));
+            let was_raised =
+                |raises: Term| t.or(self.first(flag), t.not(t.for_all(var, self.predicate.counter, t.not(raises))));
+            let guesses =
+                raises.map(was_raised).map(|was_raised| [t.implies(flag, was_raised), t.implies(was_raised, flag)]);
+            self.guesses.extend(guesses.into_iter().flatten());
+        }
         let mut unless = vec![is_first];
         unless.extend(flags.iter().filter(|&&flag| self.first(flag) == TRUE).take(2));
         self.guesses.extend(unless.into_iter().flat_map(|flag| bounds.iter().map(move |&bound| t.or(flag, bound))));
@@ -289,13 +300,19 @@ impl<'a> Guessing<'a> {
     fn contents(&mut self, list: &Listed, changing: &[Term], landmarks: &[Term]) {
         let (t, counter, len) = (self.t, self.predicate.counter, list.len);
         let mut found = Vec::new();
-        let parts = match &list.item {
-            Val::Tuple(parts, _) => parts.exactly(t).unwrap_or_default().iter().take(3).filter_map(Val::term).collect(),
-            Val::Union(all) => all.iter().flat_map(|(when, value)| [Some(*when), value.term()]).flatten().collect(),
-            item => Vec::from_iter(item.term()),
-        };
-        for item in parts {
-            let list = &Listed { item: Val::scalar(t, item), ..list.clone() };
+        if let Some((cells, cell)) = list
+            .inner
+            .as_ref()
+            .and_then(|cells| Some((cells, cells.item.term()?)))
+            .filter(|cells| t.sort(cells.1) == Sort::Int)
+        {
+            let bounds = [t.le(t.int(0), cell), t.lt(t.int(0), cell), t.le(cell, t.int(1))];
+            found.extend(bounds.map(|bound| {
+                t.every(len, |row| t.with(t.every(cells.len, |at| t.with(bound, cells.var, at)), list.var, row))
+            }));
+        }
+        for list in &list.columns(t) {
+            let Some(item) = list.item.term() else { continue };
             let (at, was) = (
                 |position: Term| t.with(item, list.var, position),
                 |position: Term| t.with(self.first(item), list.var, position),
@@ -352,18 +369,9 @@ impl<'a> Guessing<'a> {
                     if t.sort(item) == Sort::Int {
                         every(len, &|_, item| t.lt(item, counter));
                         every(len, &|_, item| t.le(item, counter));
+                        every(len, &|position, item| t.le(item, t.plus(position, 1)));
                     }
                     every(t.plus(len, -1), &|position, item| t.le(item, at(t.plus(position, 1))));
-                    // In order, but for the one item that is on its way down.
-                    for &moving in changing
-                        .iter()
-                        .filter(|&&term| t.sort(term) == Sort::Int && self.is_closed(term) && term != len)
-                        .take(1)
-                    {
-                        every(t.plus(self.first(moving), 1), &|later, item| {
-                            t.or(t.eq(later, moving), t.every(later, |earlier| t.le(at(earlier), item)))
-                        });
-                    }
                 }
                 Sort::Str => every(len, &|_, item| t.is_positive(t.str_len(item))),
                 _ => {}
@@ -399,10 +407,17 @@ impl<'a> Guessing<'a> {
                     occurs(list, best),
                 ]);
             }
-            for (_, within) in lists().filter(|&(other, within)| {
+            for (other, within) in lists().filter(|&(other, within)| {
                 other != number && other.max(number) >= fixed && occurs(within, item).is_some()
             }) {
-                found.push(self.every(list, seen, |_, item| occurs(within, item).unwrap_or(TRUE)));
+                let so_far =
+                    (other < fixed).then(|| Listed { len: t.min(within.len, predicate.counter), ..within.clone() });
+                found.extend(
+                    so_far
+                        .iter()
+                        .chain([within])
+                        .map(|within| self.every(list, seen, |_, item| occurs(within, item).unwrap_or(TRUE))),
+                );
             }
             // The ends of a search have passed over what is too small or too large.
             let wanted = predicate.fixed.scalars.iter().filter(|&&wanted| {

@@ -27,7 +27,8 @@ impl Invariants<'_> {
             return Ending::Proved(FALSE);
         }
         let is_recursion = predicate.subject == Subject::Arguments;
-        let too_deep = t.and(predicate.assumed[0].path, t.le(t.int(SAFE_DEPTH), predicate.counter));
+        let too_deep =
+            t.and(predicate.assumed[0].path, t.le(t.int(SAFE_DEPTH / self.log.level_cost.max(1)), predicate.counter));
         if is_recursion && let Some(too_deep) = self.refuted(too_deep, too_deep, cx) {
             return Ending::Proved(too_deep);
         }
@@ -56,7 +57,11 @@ impl Invariants<'_> {
             let is_steady = |&after: &Term| {
                 branches(t, t.difference(after, measure)).iter().any(|&step| predicate.is_fixed(t, step))
             };
-            let is_euclid = after.iter().all(|&after| t.has(after, |part| t.op(part) == Op::Mod));
+            // The remainder by the measure is the next measure, and halves it every two calls or so.
+            let is_remainder = |part: Term| {
+                t.op(part) == Op::Mod && t.has(measure, |own| own == t.args(part)[1]) && !t.is_constant(t.args(part)[1])
+            };
+            let is_euclid = after.iter().all(|&after| t.has(after, is_remainder));
             let is_slow = on_a_turn(&|after| {
                 t.and(t.lt(t.int(64), measure), t.lt(t.mul(measure, t.int(3)), t.mul(after, t.int(4))))
             });

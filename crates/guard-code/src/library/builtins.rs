@@ -1,114 +1,28 @@
-//! The builtins and modules that are modelled, and which function each call goes to.
+//! The builtins, and which function each call of the library goes to.
 
 use std::rc::Rc;
 
 use guard_smt::Term;
 
 use crate::exec::compare::plain;
-use crate::exec::{Args, Callable, Data, Exec, Flow, Map, Order, Seq, Source, Step, Val};
+use crate::exec::{Args, Data, Exec, Flow, Map, Order, Seq, Source, Step, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Kind, Style};
-use crate::syntax::{BinaryOp, Name, Origin};
-
-const BUILTINS: &str = "abs all any bin bool bytearray bytes chr complex dict divmod enumerate filter float format \
-    frozenset hex int isinstance iter len list map max min next object oct ord pow print range repr reversed round set \
-    sorted str sum super tuple type zip";
-
-/// Each module that is modelled, and the functions in it that are.
-const MODULES: [(&str, &str); 15] = [
-    (
-        "math",
-        "acos asin ceil comb copysign cos degrees exp fabs factorial floor gcd hypot isclose isfinite isinf isnan \
-        isqrt lcm log log10 log2 pow prod radians sin sqrt tanh trunc",
-    ),
-    ("collections", "Counter defaultdict deque"),
-    ("dataclasses", "replace"),
-    ("typing", "cast assert_never"),
-    ("copy", "copy"),
-    ("logging", "getLogger debug info warning error exception critical"),
-    ("logging.Logger", "debug info warning error exception critical"),
-    ("bisect", "bisect bisect_left bisect_right insort"),
-    ("heapq", "heapify heappop heappush nlargest nsmallest"),
-    ("functools", "reduce"),
-    ("itertools", "accumulate chain combinations pairwise product"),
-    ("operator", "add itemgetter mul"),
-    ("dict", "fromkeys"),
-    ("string", ""),
-    ("sys", ""),
-];
-
-const LOWERCASE: &str = "abcdefghijklmnopqrstuvwxyz";
-const UPPERCASE: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-
-fn lists(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
+use crate::syntax::BinaryOp;
 
 impl Exec<'_> {
-    /// `import path` inside a function.
-    pub fn import(&mut self, path: &str) -> Flow<Val> {
-        match self.imported(path)? {
-            Val::Opaque(_) => self.unsupported(format_args!("importing `{path}`")),
-            value => Ok(value),
-        }
-    }
-
-    /// What the dotted `path` names.
-    pub fn imported(&mut self, path: &str) -> Flow<Val> {
-        let (t, (module, name)) = (self.t, path.rsplit_once('.').unwrap_or(("", path)));
-        let is_modelled = match module {
-            "" => {
-                matches!(name, "len" | "abs" | "min" | "max" | "range")
-                    || lists(BUILTINS, name)
-                    || MODULES.iter().any(|known| known.0 == name)
-            }
-            "str" => crate::program::has_attribute("str", name) && name != "maketrans" && !name.starts_with('_'),
-            _ => MODULES.iter().any(|known| known.0 == module && lists(known.1, name)),
-        };
-        let text = |parts: &[&str]| Ok(Val::Str(t.text(&parts.concat())));
-        match path {
-            _ if is_modelled => Ok(Val::path(path)),
-            "math.pi" => self.float(std::f64::consts::PI).map(Val::Float),
-            "math.tau" => self.float(std::f64::consts::TAU).map(Val::Float),
-            "math.e" => self.float(std::f64::consts::E).map(Val::Float),
-            "math.inf" => self.float(f64::INFINITY).map(Val::Float),
-            "math.nan" => self.float(f64::NAN).map(Val::Float),
-            "sys.platform" | "os.name" => Ok(Val::Str(t.abstracted(path, &[TRUE], guard_smt::Sort::Str, |_, _| TRUE))),
-            "sys.maxsize" => Ok(Val::Int(t.int(i64::MAX))),
-            "string.ascii_lowercase" => text(&[LOWERCASE]),
-            "string.ascii_uppercase" => text(&[UPPERCASE]),
-            "string.ascii_letters" => text(&[LOWERCASE, UPPERCASE]),
-            "string.digits" => text(&["0123456789"]),
-            "string.hexdigits" => text(&["0123456789abcdefABCDEF"]),
-            "string.whitespace" => text(&[" \t\n\r\x0b\x0c"]),
-            "string.punctuation" => text(&[r##"!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##]),
-            _ => Ok(self.program.exception(path).map_or_else(|| Val::Opaque(format!("`{path}`").into()), Val::class)),
-        }
-    }
-
-    /// Calls the prelude's function `name`.
-    pub(super) fn call_prelude(&mut self, name: &str, args: Vec<Val>) -> Flow<Val> {
-        let function = self.within(None, |this| this.load(&Name::new(name), Origin::Prelude))?;
-        let Some(Callable::Function(closure)) = function.as_callable() else {
-            return self.unsupported(format_args!("`{name}`"));
-        };
-        let most = closure.def.params.len();
-        self.unsupported_if(self.t.bool(args.len() > most), format_args!("`{name}` with these arguments"))?;
-        let mut listed = |arg: Val| match &arg {
-            Val::Iter(_) => {
-                self.without_effects("an iterator", |this| this.listed(&arg)).map(|items| Val::Tuple(items, None))
-            }
-            _ => Ok(arg),
-        };
-        let positional = args.into_iter().map(&mut listed).collect::<Flow<_>>()?;
-        self.call(&function, Args { positional, keywords: Vec::new() })
-    }
-
     pub fn call_method(&mut self, owner: &Val, name: &str, args: Args) -> Flow<Val> {
         match (&plain(self.t, owner), self.kind(owner)) {
             _ if name == "__init__" => self.initialise(owner, args),
             (&Val::Str(text), _) => self.text_method(text, name, args),
             (Val::Tuple(..), _) | (_, Some(Kind::List | Kind::Deque)) => self.sequence_method(owner, name, args),
+            (_, Some(Kind::Counter)) if matches!(name, "most_common" | "total") => {
+                self.call_prelude(name, args.after([owner.clone()]))
+            }
+            (_, Some(Kind::Counter)) if matches!(name, "update" | "subtract") => {
+                let sign = Val::Int(self.t.int(if name == "update" { 1 } else { -1 }));
+                self.call_prelude("tally", args.after([owner.clone(), sign]))
+            }
             _ if !args.keywords.is_empty() => self.unsupported("these keyword arguments"),
             (Val::Ref(object), Some(kind)) if kind.is_set() => self.set_method(object, name, &args.positional),
             (Val::Ref(object), Some(_)) => self.dict_method(object, name, &args.positional),
@@ -123,9 +37,14 @@ impl Exec<'_> {
             "min" | "max" => return self.extreme(name == "max", args),
             "math.isclose" => return self.is_close(args),
             "print" => return self.print(args),
-            "logging.getLogger" => return Ok(Val::path("logging.Logger")),
+            "map" if args.positional.len() == 3 => return self.prelude_iterator("mapped", args),
+            _ if super::modules::is_stated(module) => return self.call_stated(module, member, args),
+            "logging.getLogger" if args.keywords.is_empty() => return Ok(Val::path("logging.Logger")),
             // A fault in formatting a record is printed, and not raised.
             _ if module.starts_with("logging") && !args.positional.is_empty() => {
+                let is_known =
+                    args.keywords.iter().all(|keyword| matches!(keyword.0.as_str(), "exc_info" | "stack_info"));
+                self.unsupported_if(t.bool(!is_known), "logging with these keyword arguments")?;
                 return self.print(Args { positional: args.positional, keywords: Vec::new() });
             }
             "enumerate" | "sum" | "math.prod" => "start",
@@ -180,10 +99,7 @@ impl Exec<'_> {
             ("typing.assert_never", [_]) => self.raise("AssertionError", "code that was to be unreachable is reached"),
             ("isinstance", [value, classes]) => self.is_instance(value, classes).map(Val::Bool),
             ("next", [items, default @ ..]) if default.len() <= 1 => self.next(items, default.first()),
-            ("bisect.bisect", all) => self.call_prelude("bisect_right", all.to_vec()),
-            (_, all) if matches!(module, "bisect" | "heapq" | "functools" | "operator" | "dict" | "itertools") => {
-                self.library(module, member, all)
-            }
+            (_, all) if module == "random" => self.split_all(all, &mut |this, all| this.random(member, all)),
             (_, all) => {
                 let value = self.split_all(all, &mut |this, all| this.builtin(name, all))?;
                 all.iter()
@@ -192,23 +108,6 @@ impl Exec<'_> {
                 Ok(value)
             }
         }
-    }
-
-    fn library(&mut self, module: &str, name: &str, args: &[Val]) -> Flow<Val> {
-        let is_short = matches!(name, "chain" | "product") && args.len() < 2;
-        let is_odd_heap =
-            name.starts_with("heap") && args.first().is_none_or(|heap| self.kind(heap) != Some(Kind::List));
-        self.unsupported_if(self.t.bool(is_short || is_odd_heap), format_args!("`{name}` with these arguments"))?;
-        if module != "itertools" {
-            return self.call_prelude(name, args.to_vec());
-        }
-        let made = self.without_effects("an iterator", |this| this.call_prelude(name, args.to_vec()))?;
-        let (items, reads_at_once) = (self.listed(&made)?, matches!(name, "combinations" | "product"));
-        Ok(Val::Iter(Rc::new(if reads_at_once {
-            Source::Items(Val::Tuple(items, None))
-        } else {
-            Source::Snapshot(items, self.state.heap.clone())
-        })))
     }
 
     fn print(&mut self, mut args: Args) -> Flow<Val> {
@@ -250,7 +149,7 @@ impl Exec<'_> {
     }
 
     fn next(&mut self, items: &Val, default: Option<&Val>) -> Flow<Val> {
-        let (t, Val::Iter(source)) = (self.t, items) else {
+        let (t, Val::Iter(_)) = (self.t, items) else {
             return self.split(items, |this, items| {
                 if matches!(items, Val::Iter(_)) {
                     this.next(items, default)
@@ -259,7 +158,7 @@ impl Exec<'_> {
                 }
             });
         };
-        let source = if matches!(**source, Source::Kept(..)) { self.source(items)? } else { source.clone() };
+        let source = self.source(items)?;
         let step = self.sweep(&source, Order::Matters, &mut |_, item| Ok(Step::finding(TRUE, item)))?;
         self.raise_if(
             if default.is_some() { FALSE } else { t.not(step.stop) },
@@ -304,7 +203,25 @@ impl Exec<'_> {
             ("sum" | "math.prod", [items] | [items, _]) => {
                 let start = args.get(1).cloned().unwrap_or_else(|| Val::Int(t.int(i8::from(name != "sum"))));
                 let order = if name == "sum" && self.items(&start).is_none() { Order::Any } else { Order::Matters };
-                let stream = self.source(items).and_then(|items| self.stream(&items, order, |_, item| Ok(item)))?;
+                let (source, mark) = (self.source(items)?, self.exits.len());
+                // Python adds as it goes, so an item of the wrong type may raise before a later one is worked out.
+                let (mut is_plain, mut is_exact) = (true, true);
+                let mut stream = self.stream(&source, order, |_, item| {
+                    for (_, item) in item.alternatives() {
+                        is_plain &= matches!(item, Val::Bool(_) | Val::Int(_) | Val::Float(_));
+                        is_exact &= matches!(item, Val::Bool(_) | Val::Int(_));
+                    }
+                    Ok(item)
+                });
+                if stream.is_ok()
+                    && !(is_exact && start.integer(t).is_some())
+                    && order == Order::Any
+                    && source.has(&mut |source| matches!(source, Source::Members(..)))
+                {
+                    stream = self.stream(&source, Order::Matters, |_, item| Ok(item));
+                }
+                self.give_up_on(mark, |_| !is_plain, "an exception in a sum of such values");
+                let stream = stream?;
                 self.folded(if name == "sum" { BinaryOp::Add } else { BinaryOp::Mul }, stream, start)?
             }
             ("list", [items]) => self.listed(items).map(|items| self.list(items))?,
@@ -324,6 +241,14 @@ impl Exec<'_> {
                 self.allocate(Data::Map(Kind::Defaulting(factory), Map::empty(t)))
             }
             ("copy.copy", [value]) => self.copy(value)?,
+            ("copy.deepcopy", [value]) if !matches!(value, Val::View(..) | Val::Iter(_) | Val::Callable(_)) => {
+                self.copied(args).remove(0)
+            }
+            ("callable", [value])
+                if value.term().is_some() || self.kind(value).is_some() || matches!(value, Val::None) =>
+            {
+                Val::Bool(FALSE)
+            }
             ("iter", [items]) => Val::Iter(self.source(items)?),
             ("enumerate", [items] | [items, _]) => iterator(Source::Enumerate(
                 self.regular(items)?,
@@ -331,6 +256,9 @@ impl Exec<'_> {
             )),
             ("reversed", [items]) if matches!(items, Val::Iter(_)) || self.kind(items).is_some_and(Kind::is_set) => {
                 return self.raise("TypeError", "the value cannot be reversed");
+            }
+            ("reversed", [items @ Val::Ref(_)]) if self.class_of(items).is_some() => {
+                return self.unsupported("reversing an instance of a class");
             }
             ("reversed", [items]) => {
                 let source = self.source(items)?;

@@ -213,9 +213,7 @@ impl Exec<'_> {
         let t = self.t;
         self.unsupported_if(t.lt(t.int(i32::MAX), t.abs(code)), "`chr` of so large a number")?;
         self.raise_if(t.not(t.is_index(code, t.int(LAST_CODE + 1))), "ValueError", "no character has the code")?;
-        if let Some(code) =
-            t.as_i64(code).filter(|&code| self.mode == crate::exec::Mode::Concrete || code < FIRST_HIGH_CODE.into())
-        {
+        if let Some(code) = t.as_i64(code).filter(|&code| !self.is_symbolic || code < FIRST_HIGH_CODE.into()) {
             return Ok(t.codes(&[code as u32]));
         }
         let high = t.abstracted("a high character's stand-in", &[code], Sort::Int, |_, high| {

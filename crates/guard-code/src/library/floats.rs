@@ -8,6 +8,7 @@ use crate::syntax::{BinaryOp, CompareOp};
 
 /// Every integer up to this size is a float.
 const EXACT: i64 = 1 << 53;
+const LARGE: &str = "a large float as an integer";
 const BY_ZERO: &str = "division by zero";
 
 /// The least integer that is too large for a float.
@@ -56,8 +57,10 @@ impl Logic {
                 .as_i64(integer)
                 .filter(|value| value.unsigned_abs() <= EXACT as u64)
                 .map(|value| self.ieee(value as f64)),
-            (Op::Ite, &[_, word, _])
-                if self.op(word) == Op::Signed && matches!(self.op(self.args(word)[0]), Op::FpToSigned(_)) =>
+            (Op::Ite, &[_, word, large])
+                if self.op(word) == Op::Signed
+                    && self.is_named(large, LARGE)
+                    && matches!(self.op(self.args(word)[0]), Op::FpToSigned(_)) =>
             {
                 Some(self.args(self.args(word)[0])[0])
             }
@@ -123,7 +126,7 @@ impl Logic {
             return t.floor(t.fp_to_real(whole));
         }
         let limit = (1u64 << 62) as f64;
-        let large = t.abstracted("a large float as an integer", &[whole], Sort::Int, |args, integer| {
+        let large = t.abstracted(LARGE, &[whole], Sort::Int, |args, integer| {
             let sign =
                 t.ite(t.fp_is_negative(args[0]), t.le(integer, t.int(-(1i64 << 62))), t.le(t.int(1i64 << 62), integer));
             t.and(sign, t.lt(t.abs(integer), t.int(overflowing())))
@@ -456,7 +459,11 @@ impl Exec<'_> {
             |of: &[f64]| if of[0].is_finite() { format!("{:.digits$}", of[0]).parse().ok() } else { Some(of[0]) };
         Ok(Val::Float(t.float_function(&format!("round to {digits} digits"), &[value], exact, |of, rounded| {
             let [down, up] = [Rounding::Down, Rounding::Up].map(|rounding| t.apply(Op::FpRound(rounding), &[of[0]]));
-            t.ite(t.fp_is_nan(of[0]), t.fp_is_nan(rounded), t.and(t.fp_le(down, rounded), t.fp_le(rounded, up)))
+            let [low, high] =
+                [Op::FpSub, Op::FpAdd].map(|op| t.apply(op, &[of[0], t.ieee(0.5001 / 10f64.powi(digits as i32))]));
+            let is_near =
+                t.all([(down, rounded), (low, rounded), (rounded, high), (rounded, up)].map(|(a, b)| t.fp_le(a, b)));
+            t.ite(t.fp_is_nan(of[0]), t.fp_is_nan(rounded), is_near)
         })))
     }
 }

@@ -6,7 +6,7 @@ use guard_smt::{Sort, Term};
 use super::characters::{Class, most_characters};
 use super::spelling::{float_repr, grouped, read_float, read_integer, text_repr};
 use crate::exec::{Args, Data, Exec, Flow, Seq, Val, field};
-use crate::logic::{FALSE, TRUE};
+use crate::logic::{FALSE, Logic, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::deeper;
 
@@ -43,10 +43,23 @@ impl Format {
         if next(".").is_some() {
             format.precision = Some(number(&mut next).parse().ok().filter(|&precision| precision <= 256)?);
         }
-        format.letter = next("sdbxXof%");
+        format.letter = next("sdbxXofeg%");
         let is_odd = format.grouping.is_some()
             && (format.align == Some('=') || !matches!(format.letter, None | Some('d' | 'f' | '%')));
         (chars.next().is_none() && !is_odd).then_some(format)
+    }
+}
+
+impl Logic {
+    /// The digits of a natural number in a base other than ten.
+    fn numeral(&self, number: Term, base: u32, is_upper: bool) -> Term {
+        let t = self;
+        let letters = if is_upper { (65, 70) } else { (97, 102) };
+        let digits = &[(48, 47 + base.min(10)), letters][..if base > 10 { 2 } else { 1 }];
+        t.abstracted(&format!("digits in base {base} from {}", letters.0), &[number], Sort::Str, |of, text| {
+            let len = t.str_len(text);
+            t.and(t.is_digit_count(len, of[0], base), t.every(len, |at| t.in_ranges(t.code_at(text, at), digits)))
+        })
     }
 }
 
@@ -146,7 +159,9 @@ impl Exec<'_> {
             })?;
         }
         let brackets = match (value, parts.first().and_then(|items| items.exactly(t))) {
-            (Val::Tuple(_, None), Some(items)) => ["(", if items.len() == 1 { ",)" } else { ")" }],
+            (Val::Tuple(_, None), Some(items)) if items.len() == texts.len() => {
+                ["(", if items.len() == 1 { ",)" } else { ")" }]
+            }
             (_, Some(items)) if self.kind(value) == Some(Kind::List) && items.len() == texts.len() => ["[", "]"],
             _ => return Ok(self.some_text()),
         };
@@ -193,13 +208,17 @@ impl Exec<'_> {
                     self.decimal_digits(number)?;
                 }
                 let exact = t.as_int(size).map(|size| group(size.in_radix(base).to_string()));
+                let digits = (format.grouping.is_none() && exact.is_none())
+                    .then(|| t.numeral(size, base as u32, format.letter == Some('X')));
                 (
                     t.is_negative(number),
-                    self.spelled(
-                        &name,
-                        size,
-                        exact.map(|text| if format.letter == Some('X') { text.to_uppercase() } else { text }),
-                    ),
+                    digits.unwrap_or_else(|| {
+                        self.spelled(
+                            &name,
+                            size,
+                            exact.map(|text| if format.letter == Some('X') { text.to_uppercase() } else { text }),
+                        )
+                    }),
                 )
             }
             (Val::Float(_) | Val::Int(_) | Val::Bool(_), _, Some(letter @ ('f' | '%')), precision)
@@ -213,6 +232,15 @@ impl Exec<'_> {
                 (
                     if self.is_real { t.is_negative(number) } else { t.fp_is_negative(number) },
                     self.spelled(&name, number, exact),
+                )
+            }
+            (Val::Float(_), _, None | Some('e' | 'g'), _) | (Val::Int(_), _, Some('e' | 'g'), _)
+                if !format.has_prefix =>
+            {
+                let number = self.float_of(value)?;
+                (
+                    if self.is_real { t.is_negative(number) } else { t.fp_is_negative(number) },
+                    self.spelled(&name, number, None),
                 )
             }
             (Val::Float(_), _, Some('d' | 'b' | 'o' | 'x' | 'X' | 's'), _)
@@ -234,7 +262,7 @@ impl Exec<'_> {
         }
         let (fill, zero) = (t.codes(&[format.fill.unwrap_or(' ').into()]), t.int(0));
         let gap = t.natural(t.sub(t.int(format.width), t.add(t.str_len(lead), t.str_len(digits))));
-        let gap = t.modulo(gap, t.int(format.width + 1));
+        let gap = t.min(gap, t.int(format.width));
         let before = match format.align.unwrap_or(if matches!(value, Val::Str(_)) { '<' } else { '>' }) {
             '=' => return Ok(t.str_concat(lead, self.padded(digits, fill, gap, zero)?)),
             '<' => zero,
@@ -300,15 +328,20 @@ impl Exec<'_> {
             };
             let (mut rest, mut text) = (&template[..], t.text(""));
             while let Some((before, after)) = rest.split_once('%') {
+                let (align, after) = after.strip_prefix('-').map_or((">", after), |after| ("<", after));
                 let end = after.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(after.len());
                 let (size, letter) = (&after[..end], after[end..].chars().next());
                 let mut next = |this: &mut Self| {
                     values.next().map_or_else(|| this.raise("TypeError", "the template needs more arguments"), Ok)
                 };
                 let piece = match letter {
+                    _ if align == "<" && !matches!(letter, Some('s' | 'r')) => {
+                        return this.unsupported("this template");
+                    }
                     Some('%') if size.is_empty() => Val::Str(t.text("%")),
-                    Some(letter @ ('s' | 'r')) if size.is_empty() => {
-                        next(this).and_then(|value| this.shown(&value, letter == 'r'))?
+                    Some(letter @ ('s' | 'r')) if !size.starts_with('0') => {
+                        let shown = next(this).and_then(|value| this.shown(&value, letter == 'r'))?;
+                        this.formatted(&shown, &Val::Str(t.text(&format!("{align}{size}"))))?
                     }
                     Some(letter @ ('d' | 'x' | 'f')) => match next(this)? {
                         value @ (Val::Int(_) | Val::Bool(_)) => {

@@ -67,7 +67,7 @@ impl Exec<'_> {
 
     pub(super) fn insert(&mut self, object: &Ref, key: &Val, value: &Val) -> Flow<Val> {
         let (t, (has, at, _), value) = (self.t, self.entry(object, key)?, self.storable(value.clone())?);
-        if self.mode == Mode::Abstract && self.iterating.contains(&object.id) {
+        if self.mode == Mode::Abstract && self.iterating.iter().any(|iterated| iterated.0 == object.id) {
             self.unsupported_if(t.not(has), "adding a key to a dict during iteration")?;
         } else if has != TRUE && !self.knows(has) {
             let key = self.key(key)?;
@@ -153,6 +153,9 @@ impl Exec<'_> {
         self.split(value, |this, value| {
             match this.entries(value).filter(|_| this.kind(value).is_some_and(|kind| !kind.is_set())) {
                 Some(map) => Ok(this.allocate(Data::Map(Kind::Dict, map))),
+                None if this.class_of(value).is_some_and(|class| class.find("keys").is_some()) => {
+                    this.unsupported("a mapping of this class")
+                }
                 None => this.source(value).and_then(|source| this.new_dict(&source)),
             }
         })
@@ -271,7 +274,7 @@ impl Exec<'_> {
             ("get", [key] | [key, _]) => self.entry(object, key).map(|(has, _, value)| value.merge(t, has, &default)),
             ("setdefault", [key] | [key, _]) => self.set_default(object, key, &default),
             ("pop", [key] | [key, _]) => self.pop_key(object, key, args.get(1)),
-            ("update", [other]) if self.kind(&owner) != Some(Kind::Counter) => self.update(&owner, other),
+            ("update", [other]) => self.update(&owner, other),
             ("copy", []) => self.copy(&owner),
             ("clear", []) => self.mutate_entries(object, |map| *map = Map::empty(t)),
             ("popitem", []) => {
@@ -281,9 +284,7 @@ impl Exec<'_> {
                 self.mutate_entries(object, |map| map.remove(t, TRUE, last))?;
                 Ok(Val::tuple(t, vec![map.keys.get(t, last), map.values.get(t, last)]))
             }
-            ("most_common", [] | [_]) if self.kind(&owner) == Some(Kind::Counter) => {
-                self.call_prelude("most_common", [&[owner], args].concat())
-            }
+
             _ => self.unsupported(format_args!("this call of `dict.{name}`")),
         }
     }

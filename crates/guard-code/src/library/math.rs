@@ -39,6 +39,7 @@ impl Exec<'_> {
         };
         Some(match (name, args, integers.as_deref()) {
             ("abs", _, Some(&[value])) => Ok(Val::Int(t.abs(value))),
+            ("abs", [value], _) if let Some(result) = self.special(value, "__abs__", Args::default()) => result,
             ("abs", &[Val::Float(value)], _) => Ok(Val::Float(self.magnitude(value))),
             ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", _, Some(&[value])) => Ok(Val::Int(value)),
             ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", &[Val::Float(value)], _) => {

@@ -7,6 +7,7 @@ mod format;
 mod integers;
 mod maps;
 mod math;
+mod modules;
 mod operators;
 mod reductions;
 mod sequences;

@@ -3,11 +3,21 @@
 use guard_smt::Sort;
 
 use crate::exec::compare::plain;
-use crate::exec::{Callable, Data, Exec, Flow, Val};
+use crate::exec::{Args, Callable, Data, Exec, Flow, Val};
 use crate::program::Kind;
 use crate::syntax::{BinaryOp, UnaryOp};
 
 const MISMATCH: &str = "an operator does not take operands of these types";
+
+fn is_class(value: &Val) -> bool {
+    match value.as_callable() {
+        Some(Callable::Path(path)) => {
+            ["int", "bool", "float", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "NoneType"]
+                .contains(&path.as_str())
+        }
+        other => matches!(other, Some(Callable::Class(_) | Callable::Union(_))),
+    }
+}
 
 impl Exec<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: &Val) -> Flow<Val> {
@@ -20,6 +30,7 @@ impl Exec<'_> {
                 Ok(Val::Float(if t.sort(*value) == Sort::Real { t.neg(*value) } else { t.fp_neg(*value) }))
             }
             (UnaryOp::Pos, _, Val::Float(_)) => Ok(operand.clone()),
+            (UnaryOp::Neg, ..) if let Some(result) = this.special(operand, "__neg__", Args::default()) => result,
             _ if this.kind(operand) == Some(Kind::Counter) => this.unsupported("arithmetic on a `Counter`"),
             _ => this.raise("TypeError", MISMATCH),
         })
@@ -38,18 +49,8 @@ impl Exec<'_> {
     fn operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
         let t = self.t;
         let is_number = |value: &Val| matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_));
-        let method = match op {
-            BinaryOp::Add => "__add__",
-            BinaryOp::Sub => "__sub__",
-            BinaryOp::Mul => "__mul__",
-            BinaryOp::Div => "__truediv__",
-            BinaryOp::FloorDiv => "__floordiv__",
-            BinaryOp::Mod => "__mod__",
-            _ => "",
-        };
-        if let Some(result) = self.special(a, method, [b.clone()].into()) {
-            // Looking at the result gives up where it is `NotImplemented`.
-            return self.split(&result?, |_, result| Ok(result.clone()));
+        if let Some(result) = self.own_operation(op, a, b) {
+            return result;
         }
         let is_set_operator = matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Sub);
         match (op, a, b) {
@@ -87,11 +88,14 @@ impl Exec<'_> {
                 let merged = self.copy(a)?;
                 self.update(&merged, b).map(|_| merged)
             }
-            // A union of classes serves only `isinstance`, to which a tuple is the same.
-            (BinaryOp::Or, ..) if self.is_class(a) || self.is_class(b) => {
+
+            (BinaryOp::Or, ..)
+                if [a, b].iter().all(|value| is_class(value) || matches!(value, Val::None))
+                    && (is_class(a) || is_class(b)) =>
+            {
                 let class =
                     |value: &Val| if matches!(value, Val::None) { Val::path("NoneType") } else { value.clone() };
-                Ok(Val::tuple(t, vec![class(a), class(b)]))
+                Ok(Val::Callable(Callable::Union(Val::tuple(t, vec![class(a), class(b)])).into()))
             }
             _ if [a, b].iter().any(|value| {
                 matches!(value, Val::View(..) | Val::Callable(_))
@@ -102,10 +106,6 @@ impl Exec<'_> {
             }
             _ => self.raise("TypeError", MISMATCH),
         }
-    }
-
-    fn is_class(&self, value: &Val) -> bool {
-        matches!(value.as_callable(), Some(Callable::Path(_) | Callable::Class(_)))
     }
 
     /// `a op= b`, for operands that are each of one kind.

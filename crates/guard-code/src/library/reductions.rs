@@ -79,7 +79,12 @@ impl Exec<'_> {
             return self.unsupported("a sum of unknown length over both `int` and `float`");
         };
         // How floats are summed depends on the version of Python. Each keeps the sign of terms that cannot overflow.
-        let total = t.var("a sum of floats", Sort::Float);
+        let total = t.abstracted(
+            &format!("{op:?} over floats"),
+            &[t.body(var, item), t.body(var, keep), count],
+            Sort::Float,
+            |_, _| TRUE,
+        );
         let all_within = |low: f64, high: f64| {
             t.for_all(var, count, t.implies(keep, t.and(t.fp_le(t.ieee(low), item), t.fp_le(item, t.ieee(high)))))
         };
@@ -137,9 +142,14 @@ impl Exec<'_> {
         self.collect(&Source::Map(key, Source::Items(Val::Tuple(items.clone(), None)).into()))
     }
 
-    fn is_less(&mut self, a: &Val, b: &Val) -> Flow<Term> {
+    /// Whether `a` comes before `b` in the order `op`.
+    fn beats(&mut self, op: CompareOp, a: &Val, b: &Val) -> Flow<Term> {
         self.unsupported_if(self.t.bool(self.as_set(a).is_some()), "ordering sets")?;
-        self.compare(CompareOp::Lt, a, b)
+        self.compare(op, a, b)
+    }
+
+    fn is_less(&mut self, a: &Val, b: &Val) -> Flow<Term> {
+        self.beats(CompareOp::Lt, a, b)
     }
 
     /// `min` or `max`.
@@ -184,7 +194,7 @@ impl Exec<'_> {
     fn best(&mut self, is_max: bool, items: &Seq, keys: &Seq) -> Flow<Val> {
         let t = self.t;
         let beats = |this: &mut Self, new: &Val, old: &Val| {
-            if is_max { this.is_less(old, new) } else { this.is_less(new, old) }
+            this.beats(if is_max { CompareOp::Gt } else { CompareOp::Lt }, new, old)
         };
         if let Some(most) = self.one_by_one(items.len, items.most())? {
             let (mut best, mut best_key) = (items.get(t, t.int(0)), keys.get(t, t.int(0)));
@@ -268,6 +278,7 @@ impl Exec<'_> {
             let has_nan =
                 t.any(pairs.iter().enumerate().map(|(at, pair)| t.and(t.lt(t.int(at), len), has_nan(t, &pair[0]))));
             self.unsupported_if(t.and(has_nan, t.lt(t.int(2), len)), "sorting NaN")?;
+            let entered = self.entered;
             for next in 1..most {
                 let mut moves = t.lt(t.int(next), len);
                 for at in (1..=next).rev() {
@@ -282,6 +293,8 @@ impl Exec<'_> {
                     pairs[at] = [0, 1].map(|part| earlier[part].merge(t, moves, &later[part]));
                 }
             }
+            // An order that the program defines may not be consistent, and then the method of sorting shows.
+            self.unsupported_if(t.and(t.bool(self.entered > entered), t.lt(t.int(2), len)), "sorting by `__lt__`")?;
             let mut sorted = Seq::of(t, pairs.into_iter().map(|[_, item]| item).collect());
             sorted.truncate(t, len);
             return Ok(sorted);

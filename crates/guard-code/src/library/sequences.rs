@@ -118,7 +118,9 @@ impl Exec<'_> {
             (Val::Ref(object), _) if this.kind(owner).is_some_and(|kind| !kind.is_set()) => {
                 this.insert(object, index, value)
             }
-            _ => this.raise("TypeError", "the value's items cannot be assigned"),
+            _ => this
+                .special(owner, "__setitem__", [index.clone(), value.clone()].into())
+                .unwrap_or_else(|| this.raise("TypeError", "the value's items cannot be assigned")),
         };
         self.split(owner, set).map(drop)
     }
@@ -129,6 +131,7 @@ impl Exec<'_> {
             (Val::Ref(object), Some(kind)) if !kind.is_set() => {
                 self.pop_key(object, index, (kind == Kind::Counter).then_some(&Val::None))
             }
+            (_, None) if self.class_of(owner).is_some() => self.unsupported("deleting an item of this value"),
             _ => self.raise("TypeError", "the value's items cannot be deleted"),
         }
     }
@@ -196,11 +199,31 @@ impl Exec<'_> {
         })
     }
 
+    /// Lists what it takes for a sequence to be repeated `count` times.
+    pub(super) fn grant_room(&mut self, count: Term) {
+        if self.t.range(count).signed_width().is_none_or(|width| width > 24) {
+            self.grant(
+                guard_core::AssumptionKind::Resources,
+                "memory does not run out, and each count of repeats fits in 64 bits",
+            );
+        }
+    }
+
+    /// Lists that a position is not so large that Python raises `OverflowError`.
+    fn grant_word(&mut self, position: Term) {
+        if self.t.range(position).signed_width().is_none_or(|width| width > 64) {
+            self.grant(
+                guard_core::AssumptionKind::Resources,
+                "each number given to `insert`, `pop` or `rotate` fits in 64 bits",
+            );
+        }
+    }
+
     /// `items * count`.
     pub fn repeated(&mut self, items: &Seq, count: Term) -> Flow<Seq> {
         let t = self.t;
         let len = t.mul(items.len, t.natural(count));
-        self.grant(guard_core::AssumptionKind::Resources, "memory does not run out");
+        self.grant_room(count);
         let most = match self.mode {
             Mode::Abstract if t.most(len).is_some_and(|most| most > 256) => {
                 let var = t.index_var();
@@ -257,6 +280,14 @@ impl Exec<'_> {
             let sorted = self.unobserved(object, |this| this.sorted(items, &mut args))?;
             return self.mutate_items(object, |items| *items = sorted);
         }
+        if let (Val::Tuple(items, Some(class)), "_replace", []) = (owner, name, &args.positional[..]) {
+            let field = |(at, field): (usize, &crate::program::Field)| {
+                args.take(&field.name).unwrap_or_else(|| items.get(t, t.int(at)))
+            };
+            let values = class.fields.iter().enumerate().map(field).collect();
+            self.unsupported_if(t.bool(!args.keywords.is_empty()), "replacing a field that does not exist")?;
+            return self.record(class, values);
+        }
         let items = |this: &Self| this.items(owner).unwrap_or_else(|| Seq::of(t, Vec::new()));
         let int = |value: i64| Val::Int(t.int(value));
         match (name, owner, &args.positional[..]) {
@@ -272,11 +303,26 @@ impl Exec<'_> {
                 .storable(item.clone())
                 .and_then(|item| self.mutate_items(object, |items| items.push(t, TRUE, &item))),
             ("pop", Val::Ref(object), []) => self.pop(object, &int(-1)),
-            ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => self.pop(object, index),
+            ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => self.index(index).and_then(|index| {
+                self.grant_word(index);
+                self.pop(object, &Val::Int(index))
+            }),
+            ("index", _, [wanted, bounds @ ..]) if bounds.len() <= 2 => {
+                let (all, mut bounds) = (items(self), bounds.to_vec());
+                bounds.iter().try_for_each(|bound| self.index(bound).map(drop))?;
+                bounds.resize(3, Val::None);
+                let Stride { start, step, len } = self.stride(all.len, &bounds)?;
+                self.find_item(&all.strided(t, start, step, len), wanted).map(|at| Val::Int(t.add(start, at)))
+            }
+            ("rotate", _, [] | [Val::Int(_)]) => {
+                args.positional.iter().filter_map(Val::term).for_each(|steps| self.grant_word(steps));
+                self.call_prelude(name, args.after([owner.clone()]))
+            }
             ("popleft", Val::Ref(object), []) => self.pop(object, &int(0)),
             ("appendleft", _, [item]) => self.sequence_method(owner, "insert", [int(0), item.clone()].into()),
             ("insert", Val::Ref(object), [index, item]) => {
                 let (index, item, known) = (self.index(index)?, self.storable(item.clone())?, items(self));
+                self.grant_word(index);
                 let at = t.natural(t.min(self.normalised(index, known.len), known.len));
                 self.tick_for(known.most().unwrap_or(0))?;
                 let most = known.most().map(|most| most + 1);
@@ -312,6 +358,7 @@ impl Exec<'_> {
     /// A shallow copy of a container.
     pub fn copy(&mut self, value: &Val) -> Flow<Val> {
         match value {
+            Val::View(..) | Val::Iter(_) => self.unsupported("a copy of this value"),
             Val::Ref(object) => Ok(self.allocate(self.data(object))),
             _ => Ok(value.clone()),
         }

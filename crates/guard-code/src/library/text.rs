@@ -104,7 +104,13 @@ impl Logic {
         t.natural(t.abstracted("count", &[text, part], Sort::Int, |of, count| {
             let unfolded =
                 t.ite(t.contains(of[0], of[1]), t.plus(t.occurrences(t.after(of[0], of[1]), of[1]), 1), t.int(0));
-            t.implies(t.is_positive(t.str_len(of[1])), t.and(t.eq(count, unfolded), t.le(count, t.str_len(of[0]))))
+            let at = t.index_var();
+            let one_by_one =
+                t.aggregate_of(Aggregate::Sum, at, t.str_len(of[0]), t.bool_to_int(t.eq(t.char_at(of[0], at), of[1])));
+            t.and(
+                t.implies(t.is_positive(t.str_len(of[1])), t.and(t.eq(count, unfolded), t.le(count, t.str_len(of[0])))),
+                t.implies(t.eq(t.str_len(of[1]), t.int(1)), t.eq(count, one_by_one)),
+            )
         }))
     }
 
@@ -123,7 +129,8 @@ impl Logic {
             let is_there =
                 t.and(t.is_positive(t.str_len(separator)), t.between(t.int(0), at, t.occurrences(text, separator)));
             let fits = t.and_not(t.le(t.str_len(piece), t.str_len(text)), t.contains(piece, separator));
-            t.implies(is_there, t.and(fits, unfolded))
+            let ends = t.implies(t.eq(at, t.occurrences(text, separator)), t.suffix_of(piece, text));
+            t.implies(is_there, t.all([fits, unfolded, ends]))
         })
     }
 
@@ -166,7 +173,17 @@ impl Logic {
                 t.and(t.contains(changed, new), t.or(t.is_zero(gain), t.ne(t.str_len(changed), len))),
                 t.eq(changed, text),
             );
-            t.implies(t.is_positive(t.str_len(old)), t.all([is_gone, by_size, if_found]))
+            t.implies(
+                t.is_positive(t.str_len(old)),
+                t.all([
+                    is_gone,
+                    by_size,
+                    if_found,
+                    t.every(t.str_len(changed), |at| {
+                        t.any([text, new].map(|source| t.contains(source, t.char_at(changed, at))))
+                    }),
+                ]),
+            )
         })
     }
 }
@@ -174,13 +191,14 @@ impl Logic {
 impl Exec<'_> {
     /// `text * count`.
     pub fn repeated_text(&mut self, text: Term, count: Term) -> Flow<Term> {
+        self.grant_room(count);
         let (t, count) = (self.t, self.t.natural(count));
         let most = t.most(count).filter(|&most| most <= if t.is_constant(count) { LONGEST } else { 256 });
         if let Some((codes, most)) = t.as_codes(text).zip(most).filter(|(codes, most)| codes.len() * most <= LONGEST) {
             self.tick_for(most)?;
             return Ok(t.substr(t.codes(&codes.repeat(most)), t.int(0), t.mul(count, t.int(codes.len()))));
         }
-        self.grant(guard_core::AssumptionKind::Resources, "memory does not run out");
+
         let repeated = t.abstracted("a repeated string", &[text, count], Sort::Str, |of, all| {
             let (size, len) = (t.str_len(of[0]), t.str_len(all));
             let is_uniform = t.implies(t.eq(size, t.int(1)), t.every(len, |at| t.eq(t.char_at(all, at), of[0])));
@@ -245,13 +263,21 @@ impl Exec<'_> {
         self.raise_if(t.is_zero(t.str_len(separator)), "ValueError", "the separator is empty")?;
         let most = most.map_or(Some(-1), |most| t.as_i64(most)).map(|most| usize::try_from(most).unwrap_or(usize::MAX));
         match (t.as_codes(text).zip(t.as_codes(separator)), most) {
-            (_, Some(1)) => {
-                let (is_found, [before, _, after]) = self.parted(text, separator, from_end);
-                let mut items = Seq::of(t, vec![Val::Str(t.ite(is_found, before, text))]);
-                items.push(t, is_found, &Val::Str(after));
-                Ok(items)
-            }
             (Some((text, separator)), Some(most)) if !from_end => Ok(Seq::of_texts(t, cut(&text, &separator, most))),
+            (_, Some(most @ 0..8)) => {
+                let (mut items, mut rest, mut goes_on) = (Seq::of(t, Vec::new()), text, TRUE);
+                for _ in 0..most {
+                    let (is_found, [before, _, after]) = self.parted(rest, separator, from_end);
+                    let (piece, left) = if from_end { (after, before) } else { (before, after) };
+                    items.push(t, goes_on, &Val::Str(piece));
+                    (rest, goes_on) = (left, t.and(goes_on, is_found));
+                }
+                items.push(t, goes_on, &Val::Str(rest));
+                Ok(if from_end { items.reversed(t) } else { items })
+            }
+            (_, Some(usize::MAX)) if from_end && t.as_i64(t.str_len(separator)) == Some(1) => {
+                self.pieces(text, separator, None, false)
+            }
             (None, Some(usize::MAX)) if !from_end => {
                 Ok(Seq::build(t, t.plus(t.occurrences(text, separator), 1), None, |at| {
                     Val::Str(t.piece(text, separator, at))
@@ -354,6 +380,17 @@ impl Exec<'_> {
                 };
                 Val::Bool(self.first(parts.len, parts.most(), matches)?.0)
             }
+            (
+                "startswith" | "endswith" | "count" | "find" | "rfind" | "index" | "rindex",
+                [part @ Val::Str(wanted), bounds @ ..],
+            ) if (1..=2).contains(&bounds.len()) && !matches!((name, bounds), ("find" | "index", [Val::Int(_)])) => {
+                self.unsupported_if(t.is_zero(t.str_len(*wanted)), "an empty string with these bounds")?;
+                let stride = self.stride(len, &[bounds, &[Val::None, Val::None]].concat()[..3])?;
+                match self.on_text(strided(t, text, &stride), name, std::slice::from_ref(part))? {
+                    Val::Int(at) if name != "count" => Val::Int(t.ite(t.is_negative(at), at, t.add(stride.start, at))),
+                    other => other,
+                }
+            }
             ("removeprefix" | "removesuffix", &[Val::Str(part)]) => {
                 let start = if name == "removeprefix" { t.str_len(part) } else { t.int(0) };
                 Val::Str(t.ite(affix(part), t.substr(text, start, t.sub(len, t.str_len(part))), text))
@@ -401,6 +438,22 @@ impl Exec<'_> {
             ("split" | "rsplit", &[Val::Str(separator)] | &[Val::Str(separator), Val::Int(_)]) => self
                 .pieces(text, separator, args.get(1).and_then(Val::term), name == "rsplit")
                 .map(|pieces| self.list(pieces))?,
+            ("split", [Val::None, Val::Int(most)]) if t.as_i64(*most) == Some(1) => {
+                let rest = self.stripped(text, "lstrip", None)?.term().unwrap_or(text);
+                let (len, most) = (t.str_len(rest), most_characters(t, rest));
+                let end = self
+                    .first(len, most, |_, at| Ok(t.is_space(t.code_at(rest, at))))
+                    .map(|(found, at)| t.ite(found, at, len))?;
+                let after = self.stripped(t.substr(rest, end, len), "lstrip", None)?.term().unwrap_or(text);
+                let mut items = Seq::of(t, Vec::new());
+                for part in [t.substr(rest, t.int(0), end), after] {
+                    items.push(t, t.is_positive(t.str_len(part)), &Val::Str(part));
+                }
+                self.list(items)
+            }
+            ("isidentifier" | "istitle" | "isprintable", []) => {
+                Val::Bool(t.abstracted(name, &[text], Sort::Bool, |_, _| TRUE))
+            }
             ("splitlines", []) => self.lines(text).map(|lines| self.list(lines))?,
             ("partition" | "rpartition", &[Val::Str(separator)]) => {
                 self.raise_if(t.is_zero(t.str_len(separator)), "ValueError", "the separator is empty")?;

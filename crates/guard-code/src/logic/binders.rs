@@ -26,6 +26,8 @@ pub enum Aggregate {
     Least,
     /// The position of the value that is the `j`th to be 1, where each is 0 or 1.
     Nth,
+    /// The position of the value at which the running total passes `j`, where none is negative.
+    Span,
     /// The position of the value that a stable sort puts at `j`.
     Sorted,
     /// Where a stable sort puts the value at `j`.
@@ -77,6 +79,19 @@ impl Substitution {
         let mut substitution = Self::default();
         pairs.into_iter().for_each(|(old, new)| substitution.replace(t, old, new));
         substitution
+    }
+
+    /// The parameters of the symbol of `unknown`, and what replaces it.
+    pub fn value_of(&self, t: &Logic, unknown: Term) -> Option<(&[Term], Term)> {
+        match t.op(unknown) {
+            Op::Apply(symbol) => self.functions.get(&symbol).map(|(params, value)| (&params[..], value.simplified())),
+            _ => self.terms.get(&unknown).map(|&value| (&[][..], value)),
+        }
+    }
+
+    /// All that it puts in.
+    pub fn results(&self) -> impl Iterator<Item = Term> {
+        self.terms.values().chain(self.functions.values().map(|function| &function.1)).copied()
     }
 
     /// Replaces the term `old`, which is not a constant.
@@ -242,18 +257,32 @@ impl Logic {
         self.marked(Aggregate::Body, "a body", &[self.bind(Op::ForAll, var, &[], wrapped)], Sort::Int)
     }
 
+    /// The bound variable of a packed `body`, and its value.
+    pub fn unpacked(&self, body: Term) -> (Term, Term) {
+        let binder = self.args(self.args(body)[0]);
+        (binder[0], self.args(binder[1])[1])
+    }
+
     /// The value of a packed `body` at `position`.
     pub fn body_at(&self, body: Term, position: Term) -> Term {
-        let binder = self.args(self.args(body)[0]);
-        self.with(self.args(binder[1])[1], binder[0], position)
+        let (var, value) = self.unpacked(body);
+        self.with(value, var, position)
+    }
+
+    /// The operator by which `total`, which is a sum, a product or a concatenation, is made, and its unit.
+    pub fn monoid(&self, aggregate: Aggregate, total: Term) -> (Op, Term) {
+        match aggregate {
+            Aggregate::Product if self.sort(total) == Sort::Int => (Op::Mul, self.int(1)),
+            Aggregate::Product => (Op::Mul, self.to_real(self.int(1))),
+            Aggregate::Sum => (Op::Add, self.zero_like(total)),
+            _ => (Op::StrConcat, self.zero_like(total)),
+        }
     }
 
     /// The aggregate of `operands`, of which the first is a packed body.
     pub fn aggregate(&self, aggregate: Aggregate, operands: &[Term]) -> Term {
         let sort = match aggregate {
-            Aggregate::Sum | Aggregate::Product | Aggregate::Join => {
-                self.sort(self.args(self.args(self.args(operands[0])[0])[1])[1])
-            }
+            Aggregate::Sum | Aggregate::Product | Aggregate::Join => self.sort(self.unpacked(operands[0]).1),
             _ => Sort::Int,
         };
         self.marked(aggregate, &format!("{aggregate:?} ({sort:?})"), operands, sort)

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use guard_core::Budget;
-use guard_smt::{IBig, Op, Sort, Term};
+use guard_smt::{Op, Sort, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Aggregate, Linear, Logic, Substitution, TRUE};
@@ -16,6 +16,14 @@ use super::{Aggregate, Linear, Logic, Substitution, TRUE};
 pub enum Depth {
     Shallow,
     Deep,
+}
+
+/// What a solver is shown of strings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strings {
+    Exact,
+    /// Only numbers that stand for them.
+    Numbered,
 }
 
 /// An operator and one of its operand positions.
@@ -50,6 +58,9 @@ struct Universal {
 pub(super) struct Grounding<'a> {
     pub t: &'a Logic,
     pub depth: Depth,
+    pub strings: Strings,
+    /// The number of sums that have been written in another way.
+    pub reshaped: usize,
     budget: &'a Budget,
     /// Whether the question itself has a quantifier.
     is_quantified: bool,
@@ -67,13 +78,15 @@ pub(super) struct Grounding<'a> {
 
 impl Logic {
     /// Assertions without binders that can all hold if `assertions` can.
-    pub fn ground(&self, assertions: &[Term], depth: Depth, budget: &Budget) -> Vec<Term> {
-        if self.is_plain() {
+    pub fn ground(&self, assertions: &[Term], depth: Depth, strings: Strings, budget: &Budget) -> Vec<Term> {
+        if self.is_plain() && strings == Strings::Exact {
             return assertions.to_vec();
         }
         let mut grounding = Grounding {
             t: self,
             depth,
+            strings,
+            reshaped: 0,
             budget,
             is_quantified: assertions.iter().any(|&assertion| self.has_binder(assertion)),
             lemmas: Vec::new(),
@@ -87,7 +100,8 @@ impl Logic {
         };
         grounding.saturate();
         let all = [assertions, &grounding.lemmas].concat();
-        self.terms_mut().substitute(&all, &grounding.replacements)
+        let all = self.terms_mut().substitute(&all, &grounding.replacements);
+        if strings == Strings::Numbered { self.numbered(&all) } else { all }
     }
 
     pub(super) fn remembered(&self, key: (Term, Term, &'static str), sort: Sort) -> Term {
@@ -109,12 +123,11 @@ impl Logic {
                         branches.extend(&self.args(branch)[1..]);
                         continue;
                     }
-                    let mut sum = self.linear(branch);
-                    let (factor, offset) = (sum.remove(var), self.sum(&sum));
-                    let is_negated = factor == IBig::NEG_ONE;
-                    let is_usable = self.is_closed(offset) && !self.mentions_since(offset, since);
-                    let is_new = !triggers.iter().any(|known| (known.slot, known.offset) == (slot, offset));
-                    if (is_negated || factor == IBig::ONE) && is_usable && is_new {
+                    let Some((is_negated, offset)) = self.as_offset(branch, var) else { continue };
+                    if !triggers
+                        .iter()
+                        .any(|known| (known.slot, known.offset, known.is_negated) == (slot, offset, is_negated))
+                    {
                         triggers.push(Trigger { slot, is_negated, offset });
                     }
                 }
@@ -145,6 +158,12 @@ impl Logic {
 impl Grounding<'_> {
     pub fn lemma(&mut self, lemma: Term, generation: u32) {
         self.consequence(TRUE, lemma, generation);
+    }
+
+    pub fn lemma_once(&mut self, lemma: Term, generation: u32) {
+        if !self.lemmas.contains(&lemma) {
+            self.lemma(lemma, generation);
+        }
     }
 
     /// Adds that `fact` holds where `known` does, which has been taken note of already.
@@ -214,6 +233,16 @@ impl Grounding<'_> {
                     );
                 }
                 Op::ForAllIn => self.quantifier(term, before == 0, sign, generation),
+                _ if self.strings == Strings::Numbered
+                    && let Some(meaning) = t.spelled_out(term) =>
+                {
+                    stack.extend(args.iter().map(|&arg| (arg, HOLDS | FAILS, generation)));
+                    for (own, known, fact) in [(HOLDS, term, meaning), (FAILS, t.not(term), t.not(meaning))] {
+                        if sign & own != 0 && self.has_room() {
+                            self.consequence(known, fact, generation);
+                        }
+                    }
+                }
                 _ if before != 0 => {}
                 _ if t.as_aggregate(term) == Some(Aggregate::Body) => {
                     self.replacements.push((term, t.remembered((term, term, "the body of an aggregate"), Sort::Int)));
@@ -235,7 +264,9 @@ impl Grounding<'_> {
                 filled.push((arg, generation));
             }
         }
-        if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0, true) =
+        if self.strings == Strings::Numbered {
+            self.spell_value(term, generation);
+        } else if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0, true) =
             (t.op(term), &t.args(term)[..], generation, self.is_quantified)
         {
             self.spell(term, a, b);

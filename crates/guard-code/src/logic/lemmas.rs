@@ -3,7 +3,7 @@
 use guard_smt::{Op, Sort, Term};
 
 use super::ground::Grounding;
-use super::{Aggregate, Depth, Logic};
+use super::{Aggregate, Depth, Logic, Strings};
 
 impl Logic {
     /// `a < b` in a sort with a total order.
@@ -55,6 +55,23 @@ impl Grounding<'_> {
         self.lemma(if t.op(test) == Op::Contains { t.implies(test, same) } else { t.eq(test, same) }, 0);
     }
 
+    /// Each character of a concatenation is in one of its parts.
+    fn locate_characters(&mut self, whole: Term, generation: u32) {
+        let (t, var) = (self.t, self.t.index_var());
+        let (body, count) = (t.args(whole)[0], t.args(whole)[1]);
+        let sizes = t.body(var, t.str_len(t.body_at(body, var)));
+        let is_from_a_part = t.every(t.str_len(whole), |at| {
+            let place = t.aggregate(Aggregate::Span, &[sizes, count, at]);
+            let (part, offset) = (t.body_at(body, place), t.sub(at, t.aggregate(Aggregate::Sum, &[sizes, place])));
+            t.all([
+                t.is_index(place, count),
+                t.is_index(offset, t.str_len(part)),
+                t.eq(t.char_at(whole, at), t.char_at(part, offset)),
+            ])
+        });
+        self.lemma(is_from_a_part, generation);
+    }
+
     /// Adds the lemmas of aggregate number `at`, alone and beside each earlier one.
     pub(super) fn explain(&mut self, at: usize) {
         let t = self.t;
@@ -71,12 +88,7 @@ impl Grounding<'_> {
         match aggregate {
             Aggregate::Body => {}
             Aggregate::Sum | Aggregate::Product | Aggregate::Join => {
-                let one = || if t.sort(this) == Sort::Int { t.int(1) } else { t.to_real(t.int(1)) };
-                let (op, unit) = match aggregate {
-                    Aggregate::Sum => (Op::Add, t.zero_like(this)),
-                    Aggregate::Product => (Op::Mul, one()),
-                    _ => (Op::StrConcat, t.zero_like(this)),
-                };
+                let (op, unit) = t.monoid(aggregate, this);
                 self.lemma(t.or(t.is_positive(count), t.eq(this, unit)), generation);
                 if generation == 0 || (generation == 1 && self.depth == Depth::Deep) {
                     let last = t.plus(count, -1);
@@ -85,6 +97,7 @@ impl Grounding<'_> {
                 }
                 if aggregate == Aggregate::Sum {
                     self.bound_sum(this, generation, &earlier);
+                    self.reshape_sum(this, generation);
                 }
                 if aggregate == Aggregate::Join && generation == 0 {
                     let var = t.index_var();
@@ -93,10 +106,17 @@ impl Grounding<'_> {
                         0,
                     );
                 }
+                if aggregate == Aggregate::Join && self.strings == Strings::Numbered {
+                    self.locate_characters(this, generation);
+                }
                 if aggregate == Aggregate::Product && generation == 0 {
                     self.lemma(t.implies(t.every(count, |k| t.is_positive(value(k))), t.is_positive(this)), 0);
                 }
                 for other in earlier.into_iter().filter(|&other| t.args(other)[0] != body) {
+                    if aggregate == Aggregate::Sum {
+                        self.compare_sums(this, other, generation);
+                        continue;
+                    }
                     let differs = t.remembered((this, other, "a position at which two bodies differ"), Sort::Int);
                     let apart =
                         t.and(t.is_index(differs, count), t.ne(value(differs), t.body_at(t.args(other)[0], differs)));
@@ -125,7 +145,7 @@ impl Grounding<'_> {
                     let nth = t.aggregate(Aggregate::Nth, &[body, count, ones(k)]);
                     t.implies(is_one(k), t.and(t.is_index(ones(k), ones(count)), t.eq(nth, k)))
                 });
-                self.lemma(is_reached, generation + 1);
+                self.lemma_once(is_reached, generation + 1);
                 for other in earlier.into_iter().filter(|&other| t.args(other)[0] == body) {
                     let (mine, theirs) = (args[2], t.args(other)[2]);
                     let in_step =
@@ -133,15 +153,22 @@ impl Grounding<'_> {
                     self.lemma(t.implies(t.and(exists(this), exists(other)), in_step), generation + 1);
                 }
             }
+            Aggregate::Span => {
+                let before = |count: Term| t.aggregate(Aggregate::Sum, &[body, count]);
+                let is_within = t.and(t.is_index(this, count), t.is_index(t.sub(args[2], before(this)), value(this)));
+                self.lemma(t.implies(t.is_index(args[2], before(count)), is_within), generation);
+            }
             Aggregate::Sorted => {
                 let rank = |position: Term| t.aggregate(Aggregate::Rank, &[body, count, position]);
                 let is_inside = |sorted: Term| t.is_index(t.args(sorted)[2], count);
                 self.lemma(t.implies(is_inside(this), t.is_index(this, count)), generation);
                 self.lemma(t.implies(is_inside(this), t.eq(rank(this), args[2])), generation + 1);
                 let is_placed = t.every(count, |k| {
-                    t.and(t.is_index(rank(k), count), t.eq(t.aggregate(Aggregate::Sorted, &[body, count, rank(k)]), k))
+                    let back = t.aggregate(Aggregate::Sorted, &[body, count, rank(k)]);
+                    // The last part adds nothing, but is what brings the lemma to the positions that are read.
+                    t.all([t.is_index(rank(k), count), t.eq(back, k), t.eq(value(back), value(k))])
                 });
-                self.lemma(is_placed, generation + 1);
+                self.lemma_once(is_placed, generation + 1);
                 for other in earlier.into_iter().filter(|&other| t.args(other)[..2] == args[..2]) {
                     for (a, b) in [(this, other), (other, this)] {
                         let is_before = t.all([is_inside(a), is_inside(b), t.lt(t.args(a)[2], t.args(b)[2])]);
@@ -152,47 +179,5 @@ impl Grounding<'_> {
             }
             Aggregate::Rank => {}
         }
-    }
-
-    /// A sum lies between its count times its least value and its count times its greatest.
-    fn bound_sum(&mut self, this: Term, generation: u32, earlier: &[Term]) {
-        let t = self.t;
-        let args = t.args(this);
-        let (body, count, zero) = (args[0], t.natural(args[1]), t.zero_like(this));
-        let value = |position: Term| t.body_at(body, position);
-        let var = t.index_var();
-        if let Some(closed) = t.is_polynomial_sum(this, var, args[1], value(var)) {
-            self.lemma(t.or(t.is_negative(args[1]), closed), generation);
-        }
-        let range = t.range(value(var));
-        let others = earlier.iter().filter(|&&other| t.args(other)[0] == body);
-        for (other, from) in others.map(|&other| (other, t.natural(t.args(other)[1]))).chain([(zero, t.int(0))]) {
-            let (gained, steps) = (t.sub(this, other), t.sub(count, from));
-            for (end, is_low) in [(&range.low, true), (&range.high, false)] {
-                let Some(end) = end else { continue };
-                let extreme = t.mul(steps, t.int(end.clone()));
-                let (less, more) = if is_low { (extreme, gained) } else { (gained, extreme) };
-                self.lemma(t.ite(t.is_negative(steps), t.le(more, less), t.le(less, more)), generation);
-            }
-        }
-        if generation > 0 {
-            return;
-        }
-        let [least, greatest] = ["the position of the least value", "the position of the greatest value"]
-            .map(|label| t.remembered((this, this, label), Sort::Int));
-        let one = if t.sort(this) == Sort::Int { t.int(1) } else { t.to_real(t.int(1)) };
-        let mut facts = vec![t.is_index(least, count), t.is_index(greatest, count)];
-        for bound in
-            [zero, one].into_iter().chain(self.bounds.iter().copied().filter(|&bound| t.sort(bound) == t.sort(this)))
-        {
-            facts.push(t.implies(t.le(bound, value(least)), t.le(t.times(count, bound), this)));
-            facts.push(t.implies(t.le(value(greatest), bound), t.le(this, t.times(count, bound))));
-        }
-        facts.push(t.implies(t.is_positive(value(least)), t.is_positive(this)));
-        facts.push(t.implies(t.le(zero, value(least)), t.every(count, |k| t.le(value(k), this))));
-        if self.depth == Depth::Deep {
-            facts.push(t.between(t.times(count, value(least)), this, t.times(count, value(greatest))));
-        }
-        self.lemma(t.implies(t.is_positive(count), t.all(facts)), 0);
     }
 }

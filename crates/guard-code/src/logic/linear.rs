@@ -55,6 +55,13 @@ impl Logic {
         self.add(total, self.int(sum.constant.clone())).simplified()
     }
 
+    /// What is linear of the fact that the natural `number` has `count` digits in `base`.
+    pub fn is_digit_count(&self, count: Term, number: Term, base: u32) -> Term {
+        let t = self;
+        let fits = |digits: usize| t.eq(t.le(count, t.int(digits)), t.lt(number, t.int(IBig::from(base).pow(digits))));
+        t.all([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 32].map(fits).into_iter().chain([t.is_positive(count)]))
+    }
+
     /// The degree of `term` in `var`, if it is a small polynomial.
     fn degree(&self, term: Term, var: Term, fuel: &mut u32) -> Option<u32> {
         *fuel = fuel.checked_sub(1)?;

@@ -7,12 +7,14 @@ mod ground;
 mod lemmas;
 mod linear;
 mod relax;
+mod spelling;
+mod sums;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
 pub use binders::{Aggregate, Substitution};
-pub use ground::Depth;
+pub use ground::{Depth, Strings};
 use guard_smt::{IBig, Op, Range, Sort, Term, Terms, Value};
 pub use linear::Linear;
 pub use relax::NEAREST;
@@ -45,6 +47,8 @@ pub struct Logic {
     /// Each such function, with the aggregate that it is, if any.
     fixed: RefCell<FxHashMap<Symbol, Option<Aggregate>>>,
     axioms: RefCell<FxHashMap<Symbol, Axiom>>,
+    /// A way to work out some functions from their parameters, for trying values.
+    definitions: RefCell<FxHashMap<Symbol, (Vec<Term>, Term)>>,
     binders: RefCell<binders::Binders>,
     grounding: RefCell<ground::Memory>,
 }
@@ -285,16 +289,46 @@ impl Logic {
         }
     }
 
+    /// The parameters of the function `symbol`, and what is true of it.
+    pub fn axiom_of(&self, symbol: Symbol) -> Option<(Vec<Term>, Term)> {
+        self.axioms.borrow().get(&symbol).map(|axiom| (axiom.params.clone(), axiom.fact))
+    }
+
+    /// Records one `value` that `applied`, an unknown of distinct variables, may have. No proof relies on it.
+    pub fn exemplify(&self, applied: Term, value: Term) {
+        self.definitions
+            .borrow_mut()
+            .extend(self.symbol(applied).map(|symbol| (symbol, (self.args(applied).to_vec(), value.simplified()))));
+    }
+
+    pub fn definition(&self, symbol: Symbol) -> Option<(Vec<Term>, Term)> {
+        self.definitions.borrow().get(&symbol).cloned()
+    }
+
+    /// Records that `applied` is `value`, in which it and the functions made with it may recur on smaller arguments.
+    pub fn define(&self, applied: Term, value: Term) {
+        let axiom = Axiom { params: self.args(applied).to_vec(), fact: self.eq(applied, value), is_recursive: true };
+        self.axioms.borrow_mut().extend(self.symbol(applied).map(|symbol| (symbol, axiom)));
+        self.exemplify(applied, value);
+    }
+
+    /// A new function of `params` whose meaning is the same everywhere.
+    pub fn fixed_unknown(&self, label: &str, params: &[Term], sort: Sort) -> Term {
+        let applied = self.unknown(label, params, sort).simplified();
+        self.fixed.borrow_mut().insert(self.next_symbol() - 1, None);
+        applied
+    }
+
     /// The function `name` on `args`. All that is known of it is what `facts` says of its arguments and result.
     pub fn abstracted(&self, name: &str, args: &[Term], sort: Sort, facts: impl FnOnce(&[Term], Term) -> Term) -> Term {
         let key = (name.to_owned(), args.iter().map(|&arg| self.sort(arg)).collect::<Vec<_>>());
         let known = self.named.borrow().get(&key).copied();
         let symbol = known.unwrap_or_else(|| {
             let params: Vec<Term> = key.1.iter().map(|&sort| self.var("an argument", sort)).collect();
-            let applied = self.unknown(name, &params, sort);
+            let applied = self.fixed_unknown(name, &params, sort);
             let symbol = self.next_symbol() - 1;
             self.named.borrow_mut().insert(key, symbol);
-            self.fixed.borrow_mut().insert(symbol, None);
+
             let fact = facts(&params, applied);
             if fact != TRUE {
                 self.axiom(applied, fact);
@@ -305,7 +339,7 @@ impl Logic {
     }
 
     /// Whether `term` applies the function that [`abstracted`](Self::abstracted) knows as `name`.
-    fn is_named(&self, term: Term, name: &str) -> bool {
+    pub fn is_named(&self, term: Term, name: &str) -> bool {
         let key = (name.to_owned(), self.args(term).iter().map(|&arg| self.sort(arg)).collect());
         self.named.borrow().get(&key).is_some_and(|&symbol| self.op(term) == Op::Apply(symbol))
     }
@@ -328,6 +362,16 @@ impl Logic {
                 pending.extend(self.args(term).iter().rev());
             }
         }
+    }
+
+    /// The subterms of `term` that pass `test`, parents first.
+    pub fn parts(&self, term: Term, test: impl Fn(Term) -> bool) -> Vec<Term> {
+        let mut found = Vec::new();
+        self.walk(&[term], |part| {
+            found.extend(test(part).then_some(part));
+            true
+        });
+        found
     }
 
     /// Whether any subterm of `term` passes `test`.

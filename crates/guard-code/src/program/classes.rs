@@ -5,30 +5,14 @@ use std::sync::Arc;
 
 use guard_smt::IBig;
 
-use super::{Global, LOADED, Program, names};
-use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper};
+use super::{Global, LOADED, Program, Role, names};
+use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper, lists};
 
-/// The special methods that a class may define. Any other could change what an operator does.
-const HARMLESS: [&str; 18] = [
-    "__init__",
-    "__post_init__",
-    "__repr__",
-    "__str__",
-    "__doc__",
-    "__len__",
-    "__getitem__",
-    "__contains__",
-    "__iter__",
-    "__hash__",
-    "__enter__",
-    "__exit__",
-    "__add__",
-    "__sub__",
-    "__mul__",
-    "__truediv__",
-    "__floordiv__",
-    "__mod__",
-];
+/// The special names that any class may define, and those that one whose instances are objects may. Any other could
+/// change what an operator does.
+const DESCRIPTIVE: &str = "repr str doc";
+const OPERATORS: &str = "post_init len bool getitem setitem contains iter hash enter exit call eq lt le gt ge neg abs \
+    add sub mul truediv floordiv mod radd rsub rmul";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -66,6 +50,9 @@ pub struct Class {
     pub fields: Vec<Field>,
     /// An enum's members, with their literal values.
     pub members: Vec<(Name, Expr)>,
+    /// Whether it derives from `ABC`, and whether `total_ordering` completes its comparisons.
+    pub is_checked: bool,
+    pub is_totally_ordered: bool,
 }
 
 impl PartialEq for Class {
@@ -82,6 +69,17 @@ fn bound(stmt: &Stmt) -> Option<&Name> {
         StmtKind::Assign(targets, _) if targets.len() == 1 => targets[0].name(),
         _ => None,
     }
+}
+
+fn slot_names(stmt: &Stmt) -> Option<Vec<&str>> {
+    let StmtKind::Assign(_, Expr { kind: ExprKind::Display(_, names), .. }) = &stmt.kind else { return None };
+    names
+        .iter()
+        .map(|name| match &name.kind {
+            ExprKind::Str(name) if !name.starts_with("__") => Some(&**name),
+            _ => None,
+        })
+        .collect()
 }
 
 impl Class {
@@ -106,6 +104,17 @@ impl Class {
         self.def.iter().flat_map(|def| &def.body).filter_map(bound).cloned().collect()
     }
 
+    /// The names in `__slots__`, if its instances can have no other attributes.
+    pub fn slots(self: &Rc<Self>) -> Option<Vec<&str>> {
+        let mut all = Vec::new();
+        for class in self.lineage() {
+            let stmt =
+                class.def.as_ref()?.body.iter().rfind(|stmt| bound(stmt).is_some_and(|name| name == "__slots__"))?;
+            all.extend(slot_names(stmt)?);
+        }
+        Some(all)
+    }
+
     pub fn is_frozen(&self) -> bool {
         matches!(self.style, Style::Data { is_frozen: true, .. })
     }
@@ -118,7 +127,16 @@ impl Program<'_> {
         let known = self.exceptions.borrow().iter().find(|class| class.name == name).cloned();
         known.or_else(|| {
             let (name, base, fields, members) = (Name::new_static(name), self.exception(base), Vec::new(), Vec::new());
-            let class = Rc::new(Class { name, style: Style::Exception, base, def: None, fields, members });
+            let class = Rc::new(Class {
+                name,
+                style: Style::Exception,
+                base,
+                def: None,
+                fields,
+                members,
+                is_checked: false,
+                is_totally_ordered: false,
+            });
             self.exceptions.borrow_mut().push(class.clone());
             Some(class)
         })
@@ -126,8 +144,8 @@ impl Program<'_> {
 
     /// The class that a module-level expression names.
     pub fn class_named(&self, expr: &Expr) -> Option<Rc<Class>> {
-        match expr.name().map(|name| self.global(expr.at.origin, name, LOADED)) {
-            Some(Global::Class(def)) => self.class(def).ok(),
+        match self.settled(expr) {
+            Global::Class(def) => self.class(def).ok(),
             _ => self.exception(&self.path(expr)?),
         }
     }
@@ -138,7 +156,9 @@ impl Program<'_> {
         if def.at.origin == Origin::Reference
             && let Some(Global::Class(own)) = self.artifact.global(&def.name, LOADED)
         {
-            let is_copy = self.text(own.at).lines().map(str::trim_end).eq(self.text(def.at).lines().map(str::trim_end));
+            let is_copy = self
+                .reference
+                .is_some_and(|other| other.definitions(&def.name) == self.artifact.definitions(&def.name));
             return if is_copy { self.class(own) } else { Err("a class that the two sources define differently") };
         }
         if let Some(known) = self.classes.borrow().get(&def.at) {
@@ -158,17 +178,16 @@ impl Program<'_> {
                 self.path(if let ExprKind::Index(generic, _) = &base.kind { generic } else { base }).unwrap_or_default()
             })
             .collect();
-        // An abstract method would keep the class from being instantiated.
-        let is_concrete = !self.text(def.at).contains("abstract");
+
         let (mut style, base) = match paths.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
             _ if def.has_keywords => return Err("a class with keyword arguments"),
             [] | ["object" | "typing.Generic"] => (Style::Plain, None),
-            ["abc.ABC"] if is_concrete => (Style::Plain, None),
+            ["abc.ABC"] => (Style::Plain, None),
             ["typing.NamedTuple"] => (Style::NamedTuple, None),
             ["typing.TypedDict" | "typing_extensions.TypedDict"] => (Style::TypedDict, None),
             ["enum.Enum"] => (Style::Enum { is_mixed: false }, None),
             ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
-            [_] => match self.class_named(&def.bases[0]).filter(|base| is_concrete && base.lineage().count() < 32) {
+            [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
                 Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
                 Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => {
                     (Style::Plain, Some(base))
@@ -177,14 +196,34 @@ impl Program<'_> {
             },
             _ => return Err("a class with several bases"),
         };
-        for decorator in &def.decorators {
+        let is_ordering =
+            |decorator: &Expr| self.path(decorator).is_some_and(|path| path == "functools.total_ordering");
+        for decorator in def.decorators.iter().filter(|decorator| !is_ordering(decorator)) {
             style = self.decorated_style(decorator, style).ok_or("a class with this decorator")?;
         }
+        if base.as_ref().is_some_and(|base| base.style != style && base.style != Style::Plain) {
+            return Err("a class with other options than its base");
+        }
+        let is_checked =
+            paths.iter().any(|path| path == "abc.ABC") || base.as_ref().is_some_and(|base| base.is_checked);
+        let is_totally_ordered = def.decorators.iter().any(is_ordering);
         let fields = base.as_ref().map_or_else(Vec::new, |base| base.fields.clone());
-        let mut class =
-            Class { name: def.name.clone(), style, base, def: Some(def.clone()), fields, members: Vec::new() };
-        if style == Style::Plain && !class.fields.is_empty() {
-            return Err("a plain class that inherits from a dataclass");
+        let mut class = Class {
+            name: def.name.clone(),
+            style,
+            base,
+            def: Some(def.clone()),
+            fields,
+            members: Vec::new(),
+            is_checked,
+            is_totally_ordered,
+        };
+        let inherits = |name: &&str| class.base.as_ref().is_some_and(|base| base.find(name).is_some());
+        // `dataclass` writes these anew, over those of a base.
+        if matches!(style, Style::Data { .. })
+            && ["__eq__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__"].iter().any(inherits)
+        {
+            return Err("a dataclass that inherits special methods");
         }
         let is_textual = paths.iter().any(|path| matches!(path.as_str(), "str" | "enum.StrEnum"));
         def.body.iter().try_for_each(|stmt| self.read_member(&mut class, stmt, is_textual))?;
@@ -220,13 +259,30 @@ impl Program<'_> {
     fn read_member(&self, class: &mut Class, stmt: &Stmt, is_textual: bool) -> Result<(), &'static str> {
         if let Some(name) = bound(stmt) {
             let is_special = name.starts_with('_') && name.ends_with('_') && name.len() > 2;
-            let is_allowed = match class.style {
-                Style::Plain | Style::Exception => HARMLESS.contains(&name.as_str()),
-                Style::Data { .. } => HARMLESS[1..].contains(&name.as_str()),
-                _ => HARMLESS[2..5].contains(&name.as_str()),
+            let is_listed = |names: &str| {
+                name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).is_some_and(|name| lists(names, name))
             };
+            let is_method = matches!(stmt.kind, StmtKind::Function(_));
+            let is_allowed = is_listed(DESCRIPTIVE)
+                || match class.style {
+                    Style::Plain if name == "__slots__" => slot_names(stmt).is_some(),
+                    Style::Plain | Style::Exception => is_method && (is_listed(OPERATORS) || name == "__init__"),
+                    Style::Data { .. } => is_method && is_listed(OPERATORS),
+                    _ => false,
+                };
             if is_special && !is_allowed {
                 return Err("a class with special methods");
+            }
+        }
+        if let StmtKind::Function(function) = &stmt.kind
+            && !function.decorators.is_empty()
+        {
+            let names = class.names();
+            let is_member = |decorator: &Expr| decorator.root().is_some_and(|root| names.contains(root));
+            if function.decorators.iter().any(is_member)
+                && (function.decorators.len() > 1 || self.decorated(function).role != Role::Setter)
+            {
+                return Err("a class whose member is a decorator");
             }
         }
         let has_fields = matches!(class.style, Style::Data { .. } | Style::NamedTuple | Style::TypedDict);
@@ -290,10 +346,13 @@ impl Program<'_> {
             ExprKind::Call(callee, ..) if self.path(callee)? == "enum.auto" => {
                 match self.path(class.def.as_ref()?.bases.first()?)?.as_str() {
                     "enum.StrEnum" => ExprKind::Str(name.to_lowercase().into()),
-                    _ if numbers().max() != numbers().next_back() => return None,
+                    _ if numbers().max() != numbers().next_back() || numbers().count() < class.members.len() => {
+                        return None;
+                    }
                     _ => ExprKind::Int(numbers().max().map_or(IBig::ONE, |last| last + 1)),
                 }
             }
+
             ExprKind::Unary(UnaryOp::Neg, inner) => {
                 if let ExprKind::Int(n) = &inner.kind {
                     ExprKind::Int(-n)
@@ -307,6 +366,7 @@ impl Program<'_> {
         let is_taken = class.members.iter().any(|(_, known)| match (&known.kind, &kind) {
             (ExprKind::Int(a), ExprKind::Int(b)) => a == b,
             (ExprKind::Str(a), ExprKind::Str(b)) => a == b,
+
             _ => false,
         });
         let is_converted =

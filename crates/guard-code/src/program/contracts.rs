@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Program;
-use crate::syntax::{Expr, ExprKind, Function};
+use crate::syntax::{Expr, ExprKind, Function, Name};
 
 /// How a function in a class gets its first argument.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub enum Role {
     Static,
     OfClass,
     Property,
+    /// `@name.setter`.
+    Setter,
 }
 
 /// One condition that a source states.
@@ -42,6 +44,9 @@ pub struct Decorated<'a> {
     pub raises: Vec<&'a Expr>,
     pub role: Role,
     pub is_cached: bool,
+    pub is_abstract: bool,
+    /// Whether an exception that it does not declare is turned into another.
+    pub is_enforced: bool,
     /// A decorator that is not modelled, and so may do anything.
     pub unknown: Option<&'a Expr>,
 }
@@ -54,14 +59,14 @@ impl Program<'_> {
         found.raises.extend(&function.docstring.raises);
         // The decorator nearest to the function is checked first by icontract, and last by deal.
         for decorator in function.decorators.iter().rev() {
-            if self.decorator(decorator, &mut found).is_none() {
+            if self.decorator(decorator, &function.name, &mut found).is_none() {
                 found.unknown = Some(decorator);
             }
         }
         found
     }
 
-    fn decorator<'f>(&self, decorator: &'f Expr, found: &mut Decorated<'f>) -> Option<()> {
+    fn decorator<'f>(&self, decorator: &'f Expr, own: &Name, found: &mut Decorated<'f>) -> Option<()> {
         let (callee, args, keywords) = match &decorator.kind {
             ExprKind::Call(callee, args, keywords) => (&**callee, &args[..], &keywords[..]),
             _ => (decorator, &[][..], &[][..]),
@@ -74,6 +79,12 @@ impl Program<'_> {
                 .or_else(|| keywords.iter().find(|keyword| keyword.0 == "condition").map(|keyword| &keyword.1))?;
             if let (ExprKind::Lambda(lambda), true) = (&expr.kind, is_plain) { Some((expr, lambda)) } else { None }
         };
+        if matches!(&decorator.kind, ExprKind::Attribute(owner, name) if name == "setter" && owner.name() == Some(own))
+        {
+            found.role = Role::Setter;
+            return Some(());
+        }
+        let role = found.role;
         match self.path(callee)?.as_str() {
             "icontract.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
             "icontract.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
@@ -82,12 +93,18 @@ impl Program<'_> {
             }
             "deal.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::InOrder(expr, lambda))?),
             "deal.post" => found.post.push(Contract::OfResult(lambda()?.0)),
-            "deal.raises" => found.raises.extend(args),
+            "deal.raises" => {
+                found.raises.extend(args);
+                found.is_enforced = true;
+            }
+            "staticmethod" | "classmethod" | "property" if role != Role::Method => return None,
             "staticmethod" => found.role = Role::Static,
             "classmethod" => found.role = Role::OfClass,
             "property" => found.role = Role::Property,
-            "functools.cache" | "functools.lru_cache" => found.is_cached = true,
-            "deal.safe" | "deal.pure" | "deal.has" | "typing.final" | "typing.override" | "typing.no_type_check" => {}
+            "functools.cache" | "functools.lru_cache" if role == Role::Method => found.is_cached = true,
+            "abc.abstractmethod" => found.is_abstract = true,
+            "deal.safe" | "deal.pure" => found.is_enforced = true,
+            "deal.has" | "typing.final" | "typing.override" | "typing.no_type_check" => {}
             _ => return None,
         }
         Some(())

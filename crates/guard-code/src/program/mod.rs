@@ -1,7 +1,9 @@
 //! What the names of a module stand for, found without running it.
 
 mod classes;
+mod constructor;
 mod contracts;
+mod effects;
 mod module;
 mod names;
 mod types;
@@ -10,8 +12,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-pub use classes::{Class, Style};
-pub use contracts::{Contract, Role};
+pub use classes::{Class, Field, Style};
+pub use contracts::{Contract, Decorated, Role};
+pub use effects::Exposure;
 pub use module::{Defined, Global, Module};
 pub use names::{has_attribute, is_builtin};
 use rustc_hash::FxHashMap;
@@ -63,16 +66,35 @@ impl<'a> Program<'a> {
         found.unwrap_or(Global::Undefined)
     }
 
+    /// What the name `expr` means, if that is the same where it stands as once the module has loaded.
+    fn settled(&self, expr: &Expr) -> Global<'a> {
+        let (origin, Some(name)) = (expr.at.origin, expr.name()) else { return Global::Undefined };
+        match matches!(origin, Origin::Spec(_)) || !self.module(origin).is_replaced_after(name, expr.at.start) {
+            true => self.global(origin, name, LOADED),
+            false => Global::Opaque("it is bound again later"),
+        }
+    }
+
     /// The dotted path of the builtin or import that a module-level expression names.
     pub fn path(&self, expr: &Expr) -> Option<Name> {
         match &expr.kind {
-            ExprKind::Name(name) => match self.global(expr.at.origin, name, LOADED) {
+            ExprKind::Name(_) => match self.settled(expr) {
                 Global::Path(path) => Some(path),
                 _ => None,
             },
-            ExprKind::Attribute(owner, name) => Some(Name::new(format!("{}.{name}", self.path(owner)?))),
+            ExprKind::Attribute(owner, name) if !self.is_reassigned(name) => {
+                Some(Name::new(format!("{}.{name}", self.path(owner)?)))
+            }
             _ => None,
         }
+    }
+
+    /// Whether either module may assign the attribute `name` of a class or of another module.
+    pub fn is_reassigned(&self, name: &str) -> bool {
+        [Some(self.artifact), self.reference]
+            .into_iter()
+            .flatten()
+            .any(|module| module.effects.reassigned.contains(name))
     }
 
     /// The source text of a node of the artifact or the reference.

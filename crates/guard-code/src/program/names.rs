@@ -75,7 +75,7 @@ const EXCEPTIONS: [(&str, &str); 71] = [
     ("json.JSONDecodeError", "ValueError"),
 ];
 
-const BUILTINS: [&str; 81] = [
+const BUILTINS: [&str; 88] = [
     "len",
     "abs",
     "min",
@@ -155,8 +155,15 @@ const BUILTINS: [&str; 81] = [
     "NotImplemented",
     "IOError",
     "EnvironmentError",
-    "WindowsError",
-    "reveal_type",
+    "__name__",
+    "__doc__",
+    "__file__",
+    "__debug__",
+    "__import__",
+    "__builtins__",
+    "__package__",
+    "__spec__",
+    "__class__",
 ];
 
 const INT: &str = "as_integer_ratio bit_count bit_length conjugate denominator from_bytes imag is_integer numerator \
@@ -172,6 +179,9 @@ const SET: &str = "add clear copy difference difference_update discard intersect
     issubset issuperset pop remove symmetric_difference symmetric_difference_update union update";
 const FROZEN_SET: &str = "copy difference intersection isdisjoint issubset issuperset symmetric_difference union";
 
+const DEQUE: &str =
+    "append appendleft clear copy count extend extendleft index insert maxlen pop popleft remove reverse rotate";
+
 /// The built-in exception `name`, and its base.
 pub fn exception(name: &str) -> Option<(&'static str, &'static str)> {
     let name = if matches!(name, "IOError" | "EnvironmentError") { "OSError" } else { name };
@@ -180,7 +190,7 @@ pub fn exception(name: &str) -> Option<(&'static str, &'static str)> {
 
 /// Whether every module can use `name`.
 pub fn is_builtin(name: &str) -> bool {
-    BUILTINS.contains(&name) || name.starts_with("__") || exception(name).is_some()
+    BUILTINS.contains(&name) || exception(name).is_some()
 }
 
 /// Whether a value of the built-in type `owner` may have the attribute `name`.
@@ -196,7 +206,11 @@ pub fn has_attribute(owner: &str, name: &str) -> bool {
         "dict" => DICT,
         "set" => SET,
         "frozenset" => FROZEN_SET,
+        "range" => "count index start step stop",
+        "collections.deque" => DEQUE,
+        "collections.Counter" if !has_attribute("dict", name) => "elements most_common subtract total",
+        "collections.defaultdict" if name != "default_factory" => DICT,
         _ => return true,
     };
-    known.split(' ').any(|known| known == name)
+    crate::syntax::lists(known, name)
 }

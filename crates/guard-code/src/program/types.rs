@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use guard_smt::Value;
 
+use super::constructor::Stored;
 use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Passing, StmtKind, UnaryOp, parse_annotation};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, StmtKind, UnaryOp, parse_annotation};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -271,7 +272,9 @@ impl Reading<'_, '_> {
         }
         self.open.push(class.clone());
         let fields: Option<Vec<(Name, Type)>> = match class.style {
-            Style::Plain => self.constructor_params(class),
+            Style::Plain => {
+                class.stored().map(|all| all.iter().map(|stored| (stored.field.clone(), self.field(stored))).collect())
+            }
             _ => Some(class.fields.iter().map(|field| (field.name.clone(), self.read(&field.annotation))).collect()),
         };
         self.open.pop();
@@ -284,23 +287,15 @@ impl Reading<'_, '_> {
         })
     }
 
-    /// The fields of a plain class whose `__init__` does nothing but store each parameter under its own name.
-    fn constructor_params(&mut self, class: &Rc<Class>) -> Option<Vec<(Name, Type)>> {
-        let Some((_, init)) = class.find("__init__") else { return Some(Vec::new()) };
-        let StmtKind::Function(init) = &init.kind else { return None };
-        let (this, params) = init.params.split_first()?;
-        let mut stored = Vec::new();
-        for stmt in init.body.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Pass)) {
-            let StmtKind::Assign(targets, value) = &stmt.kind else { return None };
-            let [Expr { kind: ExprKind::Attribute(owner, field), .. }] = &targets[..] else { return None };
-            stored.push((owner.name()? == &this.name && value.name()? == field).then_some(field)?);
+    fn field(&mut self, stored: &Stored<'_>) -> Type {
+        match (stored.annotation, &stored.value.kind) {
+            (Some(annotation), _) => self.read(annotation),
+            (_, ExprKind::Bool(_)) => Type::Bool,
+            (_, ExprKind::Int(_)) => Type::Int,
+            (_, ExprKind::Float(_)) => Type::Float,
+            (_, ExprKind::Str(_)) => Type::Str,
+            _ => Type::Opaque(format!("the field `{}`, which has no annotation,", stored.field).into()),
         }
-        let is_stored =
-            |param: &crate::syntax::Param| param.passing == Passing::Either && stored.contains(&&param.name);
-        if stored.len() != params.len() || !params.iter().all(is_stored) || !init.decorators.is_empty() {
-            return None;
-        }
-        params.iter().map(|param| Some((param.name.clone(), self.read(param.annotation.as_ref()?)))).collect()
     }
 }
 

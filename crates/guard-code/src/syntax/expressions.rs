@@ -7,7 +7,7 @@ use rustpython_ruff_python_ast as py;
 
 use super::parse::Lowering;
 use super::{
-    At, BinaryOp, Clause, Collection, CompareOp, Comprehension, Expr, ExprKind, Stmt, StmtKind, UnaryOp, deeper,
+    At, BinaryOp, Clause, Collection, CompareOp, Comprehension, Expr, ExprKind, Name, Stmt, StmtKind, UnaryOp, deeper,
 };
 
 /// The methods of built-in containers that change them.
@@ -34,6 +34,13 @@ const MUTATORS: [&str; 21] = [
     "symmetric_difference_update",
     "update",
 ];
+
+/// The methods that only look into a container.
+const READERS: [&str; 7] = ["copy", "count", "get", "index", "items", "keys", "values"];
+
+pub fn is_mutator(method: &str) -> bool {
+    MUTATORS.contains(&method)
+}
 
 pub(super) fn binary(op: py::Operator) -> Option<BinaryOp> {
     Some(match op {
@@ -81,19 +88,6 @@ fn number(number: &py::Number) -> ExprKind {
     }
 }
 
-/// The name at the bottom of a chain of attributes and subscripts.
-pub(super) fn root(mut expr: &py::Expr) -> Option<py::name::Name> {
-    loop {
-        expr = match expr {
-            py::Expr::Name(name) => return Some(name.id.clone()),
-            py::Expr::Attribute(attribute) => &attribute.value,
-            py::Expr::Subscript(subscript) => &subscript.value,
-            py::Expr::Call(call) => &call.func,
-            _ => return None,
-        };
-    }
-}
-
 impl Lowering<'_> {
     pub fn expr(&mut self, expr: &py::Expr) -> Expr {
         let at = self.at(expr);
@@ -122,9 +116,36 @@ impl Lowering<'_> {
         ExprKind::Unsupported(what)
     }
 
-    pub fn note_mutation(&mut self, of: &py::Expr) {
+    pub fn note_mutation(&mut self, of: &Expr) {
         self.usage.mutates = true;
-        self.usage.mutated.extend(root(of));
+        self.usage.mutated.extend(of.root().cloned());
+    }
+
+    /// An operand that is only looked into.
+    pub fn inspected(&mut self, expr: &py::Expr) -> Expr {
+        let lowered = self.expr(expr);
+        self.usage.lent.pop_if(|last| Some(&*last) == lowered.name());
+        lowered
+    }
+
+    fn attribute(&mut self, attribute: &py::ExprAttribute) -> ExprKind {
+        let name = self.mangled(&attribute.attr.id);
+        let owner = if READERS.contains(&name.as_str()) {
+            self.inspected(&attribute.value)
+        } else {
+            self.expr(&attribute.value)
+        };
+        if attribute.ctx.is_load() {
+            self.usage.attributes.push(name.clone());
+        } else {
+            let is_class = matches!(&owner.kind, ExprKind::Attribute(_, name) if name == "__class__")
+                || owner.root().is_some_and(|root| root == "type");
+            let called = if is_class { Some(Name::new_static("cls")) } else { owner.name().cloned() };
+            self.usage.mutates = true;
+            self.usage.patched.extend(owner.root().filter(|_| !is_class).cloned());
+            self.usage.stores.push((called.unwrap_or_default(), name.clone()));
+        }
+        ExprKind::Attribute(Box::new(owner), name)
     }
 
     fn kind(&mut self, expr: &py::Expr, at: At) -> ExprKind {
@@ -134,10 +155,15 @@ impl Lowering<'_> {
             py::Expr::BooleanLiteral(literal) => ExprKind::Bool(literal.value),
             py::Expr::NumberLiteral(literal) => number(&literal.value),
             py::Expr::StringLiteral(literal) => self.text(literal.value.to_str(), at),
-            py::Expr::Name(name) => {
-                let list = if name.ctx.is_load() { &mut self.usage.mentioned } else { &mut self.usage.bound };
-                list.push(name.id.clone());
-                ExprKind::Name(name.id.clone())
+            py::Expr::Name(py::ExprName { id, ctx, .. }) => {
+                let name = self.mangled(id);
+                if ctx.is_load() {
+                    self.usage.mentioned.push(name.clone());
+                    self.usage.lent.push(name.clone());
+                } else {
+                    self.usage.bound.push(name.clone());
+                }
+                ExprKind::Name(name)
             }
             py::Expr::Named(named) => match self.expr(&named.target).kind {
                 ExprKind::Name(name) => ExprKind::Named(name, self.boxed(&named.value)),
@@ -162,7 +188,7 @@ impl Lowering<'_> {
                 let rest = chain.ops.iter().zip(&chain.comparators);
                 ExprKind::Compare(
                     self.boxed(&chain.left),
-                    rest.map(|(op, next)| (comparison(*op), self.expr(next))).collect(),
+                    rest.map(|(op, next)| (comparison(*op), self.inspected(next))).collect(),
                 )
             }
             py::Expr::If(choice) => {
@@ -171,7 +197,9 @@ impl Lowering<'_> {
             py::Expr::Lambda(lambda) => {
                 let body = |this: &mut Self| vec![Stmt { kind: StmtKind::Return(this.expr(&lambda.body)), at }];
                 let name = py::name::Name::new_static("<lambda>");
-                ExprKind::Lambda(Arc::new(self.function(name, lambda.parameters.as_deref(), at, body)))
+                let function = self.function(name, lambda.parameters.as_deref(), at, body);
+                self.usage.include(&function.usage);
+                ExprKind::Lambda(Arc::new(function))
             }
             py::Expr::Tuple(tuple) => ExprKind::Display(Collection::Tuple, self.exprs(&tuple.elts)),
             py::Expr::List(list) => ExprKind::Display(Collection::List, self.exprs(&list.elts)),
@@ -185,20 +213,12 @@ impl Lowering<'_> {
             py::Expr::DictComp(of) => self.comprehension(Collection::Dict, Some(&of.key), &of.value, &of.generators),
             py::Expr::Generator(of) => self.comprehension(Collection::Tuple, None, &of.elt, &of.generators),
             py::Expr::Call(call) => self.call(call),
-            py::Expr::Attribute(attribute) => {
-                if attribute.ctx.is_load() {
-                    self.usage.attributes.push(attribute.attr.id.clone());
-                } else {
-                    self.usage.mutates = true;
-                    self.usage.patched.extend(root(&attribute.value));
-                }
-                ExprKind::Attribute(self.boxed(&attribute.value), attribute.attr.id.clone())
-            }
+            py::Expr::Attribute(attribute) => self.attribute(attribute),
             py::Expr::Subscript(subscript) => {
+                let owner = Box::new(self.inspected(&subscript.value));
                 if !subscript.ctx.is_load() {
-                    self.note_mutation(&subscript.value);
+                    self.note_mutation(&owner);
                 }
-                let owner = self.boxed(&subscript.value);
                 let py::Expr::Slice(slice) = &*subscript.slice else {
                     return ExprKind::Index(owner, self.boxed(&subscript.slice));
                 };
@@ -214,16 +234,23 @@ impl Lowering<'_> {
                 ExprKind::Joined(string.value.iter().map(piece).collect())
             }
             py::Expr::Yield(_) | py::Expr::YieldFrom(_) => {
-                self.refuse_unless(self.in_function, "`yield` outside a function", at);
-                self.yields = Some(at);
+                self.note_yield(at);
                 let value = expr.as_yield_expr().and_then(|inner| inner.value.as_deref());
-                self.unsupported("`yield`", value.or(expr.as_yield_from_expr().map(|inner| &*inner.value)))
+                self.unsupported(
+                    "the value of a `yield`",
+                    value.or(expr.as_yield_from_expr().map(|inner| &*inner.value)),
+                )
             }
             py::Expr::Await(inner) => self.unsupported("`await`", [&*inner.value]),
             py::Expr::BytesLiteral(_) => ExprKind::Unsupported("`bytes`"),
             py::Expr::TString(_) => ExprKind::Unsupported("a template string"),
             py::Expr::Slice(_) | py::Expr::IpyEscapeCommand(_) => ExprKind::Unsupported("this expression"),
         }
+    }
+
+    pub fn note_yield(&mut self, at: At) {
+        self.refuse_unless(self.in_function, "`yield` outside a function", at);
+        self.yields = true;
     }
 
     /// The parser turns an escaped surrogate into U+FFFD.
@@ -252,16 +279,16 @@ impl Lowering<'_> {
 
     fn call(&mut self, call: &py::ExprCall) -> ExprKind {
         self.usage.calls = true;
-        if let py::Expr::Attribute(method) = &*call.func
-            && MUTATORS.contains(&method.attr.as_str())
-        {
-            self.note_mutation(&method.value);
-        }
         let (callee, args) = (self.boxed(&call.func), self.exprs(&call.arguments.args));
-        let keyword = |keyword: &py::Keyword| (keyword.arg.clone(), self.expr(&keyword.value));
-        let keywords: Vec<_> = call.arguments.keywords.iter().map(keyword).collect();
-        let named = keywords.into_iter().map(|(name, value)| Some((name?.id, value))).collect::<Option<_>>();
-        named.map_or(ExprKind::Unsupported("`**` in a call"), |keywords| ExprKind::Call(callee, args, keywords))
+        if let ExprKind::Attribute(owner, method) = &callee.kind
+            && is_mutator(method)
+        {
+            self.note_mutation(owner);
+        }
+        let keyword = |keyword: &py::Keyword| {
+            (keyword.arg.as_ref().map(|name| name.id.clone()).unwrap_or_default(), self.expr(&keyword.value))
+        };
+        ExprKind::Call(callee, args, call.arguments.keywords.iter().map(keyword).collect())
     }
 
     fn comprehension(
@@ -275,9 +302,10 @@ impl Lowering<'_> {
             let bound = self.usage.bound.len();
             let target = self.expr(&clause.target);
             self.usage.bound.truncate(bound);
-            Clause { target, source: self.expr(&clause.iter), filters: self.exprs(&clause.ifs) }
+            Clause { target, source: self.inspected(&clause.iter), filters: self.exprs(&clause.ifs) }
         };
         let clauses = generators.iter().map(clause).collect();
+        self.usage.captures |= collection == Collection::Tuple;
         let element = if key.is_some() { self.entry(key, value) } else { self.expr(value) };
         if generators.iter().any(|clause| clause.is_async) {
             return ExprKind::Unsupported("`async for`");

@@ -9,6 +9,7 @@ mod statements;
 use std::sync::Arc;
 
 pub use condition::lower_condition;
+pub use expressions::is_mutator;
 pub use guard_expr::{BinaryOp, Collection, CompareOp, UnaryOp};
 use guard_smt::IBig;
 pub use parse::{parse_annotation, parse_module};
@@ -57,6 +58,7 @@ pub enum ExprKind {
     Compare(Box<Expr>, Vec<(CompareOp, Expr)>),
     /// The condition, then the two branches.
     If(Box<[Expr; 3]>),
+    /// The name of a `**` argument is empty.
     Call(Box<Expr>, Vec<Expr>, Vec<(Name, Expr)>),
     Attribute(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
@@ -115,6 +117,10 @@ pub enum StmtKind {
     /// Each `if` and `elif`, then the `else`.
     If(Vec<(Expr, Block)>, Block),
     Loop(Box<Loop>),
+    /// The context manager, the target of `as`, and the body.
+    With(Expr, Option<Expr>, Block),
+    /// A `yield` whose value is not used, and whether it is a `yield from`.
+    Yield(Expr, bool),
     Match(Expr, Vec<Case>),
     /// The exception and its cause.
     Raise(Option<Expr>, Option<Expr>),
@@ -203,6 +209,7 @@ pub struct Function {
     /// The parameters, in order, and then every other name that the body binds.
     pub locals: Arc<[Name]>,
     pub docstring: Contracts,
+    pub is_generator: bool,
     pub usage: Usage,
     /// The place of its name.
     pub at: At,
@@ -227,12 +234,33 @@ pub struct ClassDef {
     pub at: At,
 }
 
-/// What a function or a top-level statement does with names. `bound`, `globals` and `calls` leave out nested functions.
+/// A statement of a module.
+#[derive(Debug)]
+pub struct TopLevel {
+    pub stmt: Stmt,
+    /// What it does on import, and what the functions that it defines do when they are called.
+    pub now: Usage,
+    pub later: Usage,
+}
+
+impl TopLevel {
+    pub fn is_definition(&self) -> bool {
+        matches!(self.stmt.kind, StmtKind::Function(_) | StmtKind::Class(_))
+    }
+}
+
+/// What a function or a top-level statement does with names. `bound` and `globals` leave out nested functions.
 #[derive(Debug, Default)]
 pub struct Usage {
     pub bound: Vec<Name>,
     /// The names that it reads and does not itself bind.
     pub mentioned: Vec<Name>,
+    /// Those of them that it does more with than look into.
+    pub lent: Vec<Name>,
+    /// The attributes that it assigns, each after the name of its owner. That is `cls` for what seems to be a class.
+    pub stores: Vec<(Name, Name)>,
+    /// The attributes that it annotates.
+    pub declared: Vec<(Name, Expr)>,
     /// The attributes that it reads.
     pub attributes: Vec<Name>,
     /// The names under an item assignment or a call of a mutating method.
@@ -246,13 +274,52 @@ pub struct Usage {
     /// Whether it changes any object, local ones too.
     pub mutates: bool,
     pub calls: bool,
+    pub imports: bool,
+    /// Whether it defines a method that Python calls as it makes a class.
+    pub has_hooks: bool,
     /// Whether it makes a function, which may outlive its variables.
     pub captures: bool,
 }
 
+impl Usage {
+    /// Adds what a function inside it does.
+    fn include(&mut self, inner: &Self) {
+        self.mentioned.extend_from_slice(&inner.mentioned);
+        self.lent.extend_from_slice(&inner.lent);
+        self.stores.extend_from_slice(&inner.stores);
+        self.attributes.extend_from_slice(&inner.attributes);
+        self.mutated.extend_from_slice(&inner.mutated);
+        self.patched.extend_from_slice(&inner.patched);
+        self.rebound.extend(inner.rebound.iter().chain(&inner.globals).cloned());
+        self.mutates |= inner.mutates;
+        self.calls |= inner.calls;
+        self.imports |= inner.imports;
+        self.captures = true;
+    }
+}
+
 impl Expr {
+    /// The name at the bottom of a chain of attributes, subscripts and calls.
+    pub fn root(&self) -> Option<&Name> {
+        let mut expr = self;
+        while let ExprKind::Attribute(inner, _)
+        | ExprKind::Index(inner, _)
+        | ExprKind::Slice(inner, _)
+        | ExprKind::Call(inner, ..) = &expr.kind
+        {
+            expr = inner;
+        }
+        expr.name()
+    }
     pub fn name(&self) -> Option<&Name> {
         if let ExprKind::Name(name) = &self.kind { Some(name) } else { None }
+    }
+
+    /// Whether this assignment target binds `name`.
+    pub fn binds(&self, name: &Name) -> bool {
+        let mut names = Vec::new();
+        self.bound_names(&mut names);
+        names.contains(name)
     }
 
     /// Adds the names that this assignment target binds.
@@ -272,6 +339,11 @@ impl Comprehension {
         clauses.iter().for_each(|clause| clause.target.bound_names(&mut locals));
         Self { collection, element, clauses, locals: locals.into() }
     }
+}
+
+/// Whether `name` is one of `names`, which spaces separate.
+pub fn lists(names: &str, name: &str) -> bool {
+    names.as_bytes().split(|&byte| byte == b' ').any(|known| known == name.as_bytes())
 }
 
 /// Runs `work` with room on the stack for one more level of a recursion.

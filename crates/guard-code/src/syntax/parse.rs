@@ -5,7 +5,7 @@ use rustpython_ruff_python_ast::token::TokenKind;
 use rustpython_ruff_python_parser::{Mode, lexer};
 use rustpython_ruff_text_size::Ranged;
 
-use super::{At, Expr, Name, Origin, Stmt, StmtKind, Usage};
+use super::{At, Expr, Name, Origin, Stmt, StmtKind, TopLevel, Usage};
 
 /// A longer source is refused.
 const LARGEST: usize = 16 << 20;
@@ -22,9 +22,13 @@ pub(super) struct Lowering<'a> {
     offset: u32,
     /// What the function or top-level statement under way does with names.
     pub usage: Usage,
+    /// What the functions that the top-level statement under way defines do.
+    pub later: Usage,
+    /// The class in whose body it is.
+    pub class: Option<Name>,
     pub nonlocals: Vec<Name>,
-    /// The place of a `yield` in the function under way.
-    pub yields: Option<At>,
+    /// Whether the function under way has a `yield`.
+    pub yields: bool,
     pub in_function: bool,
     pub in_loop: bool,
     /// The first thing that CPython's compiler would refuse.
@@ -37,6 +41,16 @@ impl Lowering<'_> {
         At { origin: self.origin, start: self.offset + range.start().to_u32(), end: self.offset + range.end().to_u32() }
     }
 
+    /// `name`, with the class's own before it if it is private.
+    pub fn mangled(&self, name: &Name) -> Name {
+        match self.class.as_ref().map(|class| class.trim_start_matches('_')) {
+            Some(class) if name.starts_with("__") && !name.ends_with("__") && !class.is_empty() => {
+                Name::new(format!("_{class}{name}"))
+            }
+            _ => name.clone(),
+        }
+    }
+
     pub fn refuse_unless(&mut self, is_valid: bool, message: &'static str, at: At) {
         if !is_valid {
             self.fault.get_or_insert((message, at));
@@ -44,8 +58,21 @@ impl Lowering<'_> {
     }
 }
 
-/// The top-level statements of `source`, each with what it does with names.
-pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, Error> {
+/// The encoding that the first two lines declare, unless it reads `code` as UTF-8 does.
+fn foreign_encoding(code: &str) -> Option<&str> {
+    let comments =
+        code.trim_start_matches('\u{feff}').lines().take(2).filter(|line| line.trim_start().starts_with('#'));
+    let declared =
+        comments.filter_map(|line| line.split_once("coding:").or(line.split_once("coding="))).next()?.1.trim_start();
+    let name = declared.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next()?;
+    let plain = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let extends_ascii =
+        ["ascii", "usascii", "latin", "iso8859", "cp125", "windows125"].iter().any(|known| plain.starts_with(known));
+    (!(plain.is_empty() || plain.starts_with("utf8") || (extends_ascii && code.is_ascii()))).then_some(name)
+}
+
+/// The statements of `source`.
+pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<TopLevel>, Error> {
     let error = |message: String, at: At| {
         let span = Span::new(source, at.start as usize..at.end as usize);
         Error::new(message).at(if origin == Origin::Reference { span.in_field("equivalent_to") } else { span })
@@ -55,18 +82,23 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, 
     }
     let code = text::unfenced(source);
     let (offset, code) = (code.start as u32, &source[code]);
+    if let Some(name) = foreign_encoding(code) {
+        return Err(Error::new(format!("the source declares the encoding `{name}`, and only UTF-8 is read")));
+    }
     let depth = if code.len() <= 400 { code.len() } else { nesting(code) };
     if depth > DEEPEST {
         return Err(Error::new(format!("the source nests more than {DEEPEST} levels deep")));
     }
-    let (usage, nonlocals) = Default::default();
+    let (usage, later, nonlocals) = Default::default();
     let mut lowering = Lowering {
         source,
         origin,
         offset,
         usage,
         nonlocals,
-        yields: None,
+        later,
+        class: None,
+        yields: false,
         in_function: false,
         in_loop: false,
         fault: None,
@@ -75,7 +107,11 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, 
     stacker::maybe_grow(stack, 2 * stack, || {
         let parsed = rustpython_ruff_python_parser::parse_module(code)
             .map_err(|fault| error(format!("syntax error: {}", fault.error), lowering.at(&fault.location)))?;
-        let lower = |stmt| (lowering.stmt(stmt), std::mem::take(&mut lowering.usage));
+        let lower = |stmt| TopLevel {
+            stmt: lowering.stmt(stmt),
+            now: std::mem::take(&mut lowering.usage),
+            later: std::mem::take(&mut lowering.later),
+        };
         let statements = parsed.suite().iter().map(lower).collect();
         lowering.fault.map_or(Ok(statements), |(message, at)| Err(error(format!("syntax error: {message}"), at)))
     })
@@ -84,7 +120,7 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<(Stmt, Usage)>, 
 /// The annotation that `text` spells, and the names in it.
 pub fn parse_annotation(text: &str, origin: Origin) -> Option<(Expr, Vec<Name>)> {
     match parse_module(&format!("({text})"), origin).ok()?.pop()? {
-        (Stmt { kind: StmtKind::Expr(expr), .. }, usage) => Some((expr, usage.mentioned)),
+        TopLevel { stmt: Stmt { kind: StmtKind::Expr(expr), .. }, now, .. } => Some((expr, now.mentioned)),
         _ => None,
     }
 }

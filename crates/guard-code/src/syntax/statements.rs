@@ -24,8 +24,9 @@ impl Lowering<'_> {
     }
 
     fn bind(&mut self, name: Option<&py::Identifier>) -> Option<Name> {
-        self.usage.bound.extend(name.map(|name| name.id.clone()));
-        name.map(|name| name.id.clone())
+        let name = name.map(|name| self.mangled(&name.id));
+        self.usage.bound.extend(name.clone());
+        name
     }
 
     fn statement(&mut self, stmt: &py::Stmt, at: At) -> StmtKind {
@@ -36,7 +37,17 @@ impl Lowering<'_> {
                 if stmt.is_break_stmt() { StmtKind::Break } else { StmtKind::Continue }
             }
             py::Stmt::Expr(statement) if statement.value.is_string_literal_expr() => StmtKind::Pass,
-            py::Stmt::Expr(statement) => StmtKind::Expr(self.expr(&statement.value)),
+            py::Stmt::Expr(statement) => match &*statement.value {
+                py::Expr::Yield(one) => {
+                    self.note_yield(at);
+                    StmtKind::Yield(self.or_none(one.value.as_deref(), at), false)
+                }
+                py::Expr::YieldFrom(each) => {
+                    self.note_yield(at);
+                    StmtKind::Yield(self.expr(&each.value), true)
+                }
+                value => StmtKind::Expr(self.expr(value)),
+            },
             py::Stmt::Return(statement) => {
                 self.refuse_unless(self.in_function, "`return` outside a function", at);
                 StmtKind::Return(self.or_none(statement.value.as_deref(), at))
@@ -46,13 +57,19 @@ impl Lowering<'_> {
                 (Expr { kind: ExprKind::Name(name), .. }, value) => {
                     StmtKind::Declare(name, self.annotation(&assign.annotation), value)
                 }
-                (target, Some(value)) => StmtKind::Assign(vec![target], value),
+                (target, Some(value)) => {
+                    let annotation = self.annotation(&assign.annotation);
+                    if let ExprKind::Attribute(_, name) = &target.kind {
+                        self.usage.declared.push((name.clone(), annotation));
+                    }
+                    StmtKind::Assign(vec![target], value)
+                }
                 _ => StmtKind::Unsupported("an annotation of an attribute or an item"),
             },
             py::Stmt::TypeAlias(alias) => StmtKind::Assign(vec![self.expr(&alias.name)], self.annotation(&alias.value)),
             py::Stmt::AugAssign(assign) => {
-                self.note_mutation(&assign.target);
                 let (target, value) = (self.expr(&assign.target), self.expr(&assign.value));
+                self.note_mutation(&target);
                 binary(assign.op)
                     .map_or(StmtKind::Unsupported("the `@` operator"), |op| StmtKind::Update(target, op, value))
             }
@@ -98,11 +115,14 @@ impl Lowering<'_> {
                 if of.is_star { StmtKind::Unsupported("`except*`") } else { StmtKind::Try(Box::new(lowered)) }
             }
             py::Stmt::With(of) => {
-                for item in &of.items {
-                    self.unsupported("", [&item.context_expr].into_iter().chain(item.optional_vars.as_deref()));
-                }
-                self.block(&of.body);
-                StmtKind::Unsupported("`with`")
+                self.usage.calls = true;
+                let item =
+                    |item: &py::WithItem| (self.expr(&item.context_expr), self.optional(item.optional_vars.as_deref()));
+                let items: Vec<_> = of.items.iter().map(item).collect();
+                self.refuse_unless(items.len() <= 100, "too many statically nested blocks", at);
+                let nest = |body, (manager, target)| vec![Stmt { kind: StmtKind::With(manager, target, body), at }];
+                let outermost = items.into_iter().take(100).rev().fold(self.block(&of.body), nest).pop();
+                outermost.filter(|_| !of.is_async).map_or(StmtKind::Unsupported("`async with`"), |stmt| stmt.kind)
             }
             py::Stmt::Import(import) => self.import(&import.names, |alias| {
                 let package = Name::new(alias.name.split('.').next().unwrap_or_default());
@@ -116,11 +136,14 @@ impl Lowering<'_> {
                 })
             }
             py::Stmt::Global(global) => {
-                self.usage.globals.extend(global.names.iter().map(|name| name.id.clone()));
+                let names: Vec<Name> = global.names.iter().map(|name| self.mangled(&name.id)).collect();
+                self.usage.globals.extend(names);
                 StmtKind::Pass
             }
             py::Stmt::Nonlocal(nonlocal) => {
-                self.nonlocals.extend(nonlocal.names.iter().map(|name| name.id.clone()));
+                let names: Vec<Name> = nonlocal.names.iter().map(|name| self.mangled(&name.id)).collect();
+                self.nonlocals.extend(names);
+                self.usage.mutates = true;
                 StmtKind::Pass
             }
             py::Stmt::FunctionDef(def) => StmtKind::Function(Arc::new(self.definition(def))),
@@ -129,15 +152,20 @@ impl Lowering<'_> {
         }
     }
 
-    /// An annotation is never run, so it mentions and calls nothing.
+    /// An annotation or a base, whose names matter only if it calls or binds something.
     fn annotation(&mut self, annotation: &py::Expr) -> Expr {
-        let usage = mem::take(&mut self.usage);
+        let outer = mem::take(&mut self.usage);
         let lowered = self.expr(annotation);
-        self.usage = usage;
+        let own = mem::replace(&mut self.usage, outer);
+        if own.calls {
+            self.usage.include(&own);
+        }
+        self.usage.bound.extend(own.bound);
         lowered
     }
 
     fn import(&mut self, aliases: &[py::Alias], bind: impl Fn(&py::Alias) -> (Name, Name)) -> StmtKind {
+        self.usage.imports = true;
         let entry = |alias: &py::Alias| {
             let (name, path) = bind(alias);
             let name = alias.asname.as_ref().map_or(name, |name| name.id.clone());
@@ -154,7 +182,7 @@ impl Lowering<'_> {
         body: &[py::Stmt],
         otherwise: &[py::Stmt],
     ) -> StmtKind {
-        let (target, head) = (self.optional(target), self.expr(head));
+        let (target, head) = (self.optional(target), self.inspected(head));
         let outer = mem::replace(&mut self.in_loop, true);
         let body = self.block(body);
         self.in_loop = outer;
@@ -164,27 +192,36 @@ impl Lowering<'_> {
     }
 
     fn decorators(&mut self, decorators: &[py::Decorator]) -> Vec<Expr> {
+        self.usage.calls |= !decorators.is_empty();
         decorators.iter().map(|decorator| self.expr(&decorator.expression)).collect()
     }
 
     fn class(&mut self, def: &py::StmtClassDef, at: At) -> ClassDef {
         let (bound, outer) = (self.usage.bound.len(), (mem::take(&mut self.in_function), mem::take(&mut self.in_loop)));
+        let outer_class = self.class.replace(def.name.id.clone());
         let body = self.block(&def.body);
         self.usage.bound.truncate(bound);
+        self.class = outer_class;
         (self.in_function, self.in_loop) = outer;
         self.bind(Some(&def.name));
-        let (bases, decorators) = (self.exprs(def.bases()), self.decorators(&def.decorator_list));
+        let bases = def.bases().iter().map(|base| self.annotation(base)).collect();
+        let decorators = self.decorators(&def.decorator_list);
+        self.unsupported("", def.keywords().iter().map(|keyword| &keyword.value));
+        self.usage.calls |= !def.keywords().is_empty();
         ClassDef { name: def.name.id.clone(), bases, has_keywords: !def.keywords().is_empty(), decorators, body, at }
     }
 
     fn definition(&mut self, def: &py::StmtFunctionDef) -> Function {
         let at = self.at(&def.name);
-        self.bind(Some(&def.name));
-        let mut function = self.function(def.name.id.clone(), Some(&def.parameters), at, |this| this.block(&def.body));
+        let name = self.bind(Some(&def.name)).unwrap_or_default();
+        self.usage.has_hooks |= matches!(name.as_str(), "__init_subclass__" | "__class_getitem__" | "__set_name__");
+        let mut function = self.function(name, Some(&def.parameters), at, |this| this.block(&def.body));
+        if self.in_function { &mut self.usage } else { &mut self.later }.include(&function.usage);
         function.decorators = self.decorators(&def.decorator_list);
         function.returns = def.returns.as_deref().map(|returns| self.annotation(returns));
         if def.is_async {
             function.body = vec![Stmt { kind: StmtKind::Unsupported("`async def`"), at }];
+            function.is_generator = false;
         }
         let first = def.body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
         if let Some(text) = first.and_then(|literal| literal.as_single_part_string()) {
@@ -203,7 +240,7 @@ impl Lowering<'_> {
         let starred = [(&of.vararg, Passing::Rest), (&of.kwarg, Passing::Keywords)];
         let starred = starred.into_iter().filter_map(|(param, passing)| Some((param.as_deref()?, None, passing)));
         let param = |(param, default, passing): (&py::Parameter, _, _)| Param {
-            name: param.name.id.clone(),
+            name: self.mangled(&param.name.id),
             passing,
             annotation: param.annotation().map(|annotation| self.annotation(annotation)),
             default: self.optional(default),
@@ -221,32 +258,22 @@ impl Lowering<'_> {
     ) -> Function {
         let params = params.map_or_else(Vec::new, |params| self.params(params));
         let flags = (mem::replace(&mut self.in_function, true), mem::take(&mut self.in_loop));
-        let outer = (mem::take(&mut self.usage), mem::take(&mut self.nonlocals), self.yields.take());
-        let mut body = body(self);
+        let outer = (mem::take(&mut self.usage), mem::take(&mut self.nonlocals), mem::take(&mut self.yields));
+        let body = body(self);
         (self.in_function, self.in_loop) = flags;
         let (mut usage, nonlocals) =
             (mem::replace(&mut self.usage, outer.0), mem::replace(&mut self.nonlocals, outer.1));
-        if let Some(at) = mem::replace(&mut self.yields, outer.2) {
-            body = vec![Stmt { kind: StmtKind::Unsupported("a generator function"), at }];
-        }
+        let is_generator = mem::replace(&mut self.yields, outer.2);
 
         let mut seen = FxHashSet::default();
         params.iter().for_each(|param| self.refuse_unless(seen.insert(&param.name), "a duplicate parameter", param.at));
         let is_local = |name: &&Name| !usage.globals.contains(name) && !nonlocals.contains(name);
         let assigned = usage.bound.iter().filter(is_local).filter(|name| seen.insert(name));
         let locals: Arc<[Name]> = params.iter().map(|param| &param.name).chain(assigned).cloned().collect();
-        for names in [&mut usage.mentioned, &mut usage.mutated, &mut usage.patched] {
+        for names in [&mut usage.mentioned, &mut usage.lent, &mut usage.mutated, &mut usage.patched] {
             names.retain(|name| !seen.contains(name));
         }
-        let outer = &mut self.usage;
-        outer.mentioned.extend_from_slice(&usage.mentioned);
-        outer.attributes.extend_from_slice(&usage.attributes);
-        outer.mutated.extend_from_slice(&usage.mutated);
-        outer.patched.extend_from_slice(&usage.patched);
-        outer.rebound.extend(usage.rebound.iter().chain(&usage.globals).cloned());
-        outer.mutates |= usage.mutates;
-        outer.captures = true;
-        Function { name, params, body, locals, usage, at, ..Function::default() }
+        Function { name, params, body, locals, usage, is_generator, at, ..Function::default() }
     }
 
     fn patterns(&mut self, patterns: &[py::Pattern]) -> Vec<Pattern> {

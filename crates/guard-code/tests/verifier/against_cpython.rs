@@ -2,14 +2,12 @@
 //!
 //! `GUARD_SEED` and `GUARD_PROGRAMS` choose other and more functions.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use guard_code::{CodeCounterexample, CodeSpec, Source};
 use guard_core::{Context, Spec, Status, Verdict, Verifier};
 
-use crate::programs;
+use crate::{programs, python, setting};
 
 const ORACLE: &str = "
 import json, sys
@@ -26,22 +24,10 @@ type Call = (String, CodeCounterexample);
 
 /// For each call, whether it returns, and then `repr((result, xs))` or else the exception's name.
 fn cpython(calls: &[Call]) -> Option<Vec<(bool, String)>> {
-    let child = Command::new("python3").args(["-c", ORACLE]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let Ok(mut child) = child else {
-        assert!(std::env::var_os("CI").is_none(), "python3 is missing");
-        eprintln!("skipped: python3 is missing");
-        return None;
-    };
-    let calls: Vec<_> = calls.iter().map(|(source, call)| (source, &call.inputs)).collect();
-    child.stdin.take().unwrap().write_all(&serde_json::to_vec(&calls).unwrap()).unwrap();
-    let output = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
-    let outcomes: Vec<_> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(outcomes.len(), calls.len());
-    Some(outcomes)
+    python(&[ORACLE], &calls.iter().map(|(source, call)| (source, &call.inputs)).collect::<Vec<_>>())
 }
 
 fn calls(usual: u64, each: usize) -> Vec<Call> {
-    let setting = |name: &str| std::env::var(name).ok().map(|text| text.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(setting("GUARD_SEED").unwrap_or(usual));
     let mut calls = Vec::new();
     for _ in 0..setting("GUARD_PROGRAMS").unwrap_or(usual) {

@@ -2,11 +2,33 @@
 
 mod against_cpython;
 mod limits;
+mod mutants;
 mod programs;
 mod reports;
 
+use std::io::Write;
+use std::process::{Command, Stdio};
+
 use guard_code::{CodeSpec, CodeVerifier, Source};
 use guard_core::{ReportOf, Spec, Verifier};
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap())
+}
+
+/// The lines of JSON that a script prints, given its arguments and `input`, unless there is no Python.
+fn python<T: serde::de::DeserializeOwned>(script: &[&str], input: &impl serde::Serialize) -> Option<Vec<T>> {
+    let child = Command::new("python3").arg("-c").args(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let Ok(mut child) = child else {
+        assert!(std::env::var_os("CI").is_none(), "python3 is missing");
+        eprintln!("skipped: python3 is missing");
+        return None;
+    };
+    child.stdin.take().unwrap().write_all(&serde_json::to_vec(input).unwrap()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success());
+    Some(String::from_utf8(output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+}
 
 fn check(source: &str, spec: CodeSpec) -> ReportOf<CodeVerifier> {
     spec.compile().unwrap().verify(&Source::from(source)).unwrap()

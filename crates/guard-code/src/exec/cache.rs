@@ -1,0 +1,61 @@
+//! `functools.cache`, which changes nothing if the function is pure and what it reads stays as it is.
+
+use guard_smt::Term;
+use rustc_hash::FxHashMap;
+
+use super::{Closure, Exec, Flow, Heap, Leaves, Mode, Val};
+use crate::program::Type;
+use crate::syntax::At;
+
+/// The calls so far of one cached function.
+pub(super) struct Cache {
+    /// The heap at the first.
+    heap: Heap,
+    types: Vec<Type>,
+    /// The results, in a concrete run.
+    results: FxHashMap<Vec<Term>, Val>,
+}
+
+pub(super) type Caches = FxHashMap<(At, Option<usize>), Cache>;
+
+/// Whether the type has equal values that a function can tell apart, such as `1` and `True`, or the two zeros.
+fn is_ambiguous(of: &Type) -> bool {
+    let is_number = |of: &&Type| matches!(of, Type::Bool | Type::Int | Type::Enum(_));
+    of.has(&|part| *part == Type::Float || part.alternatives().iter().filter(is_number).count() > 1)
+}
+
+impl Exec<'_> {
+    /// Makes `call`, the call of `closure` on `values`, unless its result is at hand.
+    pub(super) fn cached(
+        &mut self,
+        closure: &Closure,
+        values: &[Val],
+        call: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        values.iter().try_for_each(|value| self.key(value).map(drop))?;
+        let (t, heap, owner) = (self.t, self.state.heap.clone(), closure.identity());
+        let types: Vec<Type> = values.iter().map(|value| self.shape(value, 0)).collect();
+        let first = || Cache { heap: heap.clone(), types: types.clone(), results: FxHashMap::default() };
+        let cache = self.caches.entry(owner).or_insert_with(first);
+        cache.types.iter_mut().zip(types).for_each(|(all, of)| *all = all.clone().join(of));
+        let is_stale = closure.scope.is_some() && heap.has_revisions(&cache.heap);
+        let is_ambiguous = cache.types.iter().any(is_ambiguous);
+
+        let key: Option<Vec<Term>> = values.iter().map(Val::term).collect();
+        let key = key.filter(|_| self.mode == Mode::Concrete);
+        let known = key.as_ref().and_then(|key| cache.results.get(key)).cloned();
+        self.unsupported_if(t.bool(is_ambiguous), "a cache on floats or on numbers of several types")?;
+        self.unsupported_if(t.bool(is_stale), "a cache on a function whose surroundings change")?;
+        if let Some(known) = known {
+            return Ok(known);
+        }
+
+        let value = self.natively(call)?;
+        let is_impure = self.state.heap.changes(&heap).next().is_some() || !Leaves::of(&value).objects.is_empty();
+        self.unsupported_if(t.bool(is_impure), "a cache on a function that makes or changes objects")?;
+        if let Some((cache, key)) = self.caches.get_mut(&owner).zip(key) {
+            cache.results.insert(key, value.clone());
+        }
+        Ok(value)
+    }
+}

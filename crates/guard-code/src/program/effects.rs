@@ -1,0 +1,133 @@
+//! What the code that runs on import, and the functions that are called later, may do to a module's own names.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::syntax::{Name, StmtKind, TopLevel, Usage, is_mutator, lists};
+
+/// Whatever mentions one of these while the module loads can change any name.
+const REFLECTIVE: &str = "globals vars locals exec eval setattr delattr getattr builtins __builtins__";
+/// So can whatever reaches one of these attributes.
+const INTERNALS: &str = "modules __globals__ __dict__ __builtins__ __closure__ __defaults__ __kwdefaults__ __code__ \
+    __bases__ __setattr__ __getattribute__ f_globals f_locals";
+/// Nothing in these modules changes an argument.
+const HARMLESS: &str = "abc calendar collections dataclasses datetime decimal enum fractions functools itertools json \
+    logging math re statistics string typing typing_extensions deal icontract";
+
+/// How far the objects behind a name may have been changed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exposure {
+    None,
+    /// The container has only been looked into, but its items may have been changed.
+    Items,
+    Whole,
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Names that a function or a class declares `global`.
+    pub rebound: FxHashSet<Name>,
+    /// Names whose objects something in the module changes.
+    pub mutated: FxHashSet<Name>,
+    /// Names whose objects may have been changed by the time that the module has loaded.
+    disturbed: FxHashSet<Name>,
+    /// Names whose items may have been.
+    inspected: FxHashSet<Name>,
+    /// Names with an attribute that something assigns.
+    pub patched: FxHashSet<Name>,
+    /// The attributes that may be assigned on some class or module.
+    pub reassigned: FxHashSet<Name>,
+    pub is_reflective: bool,
+}
+
+impl Effects {
+    /// `bindings` has the statements that bind each name.
+    pub fn trace(statements: &[TopLevel], bindings: &FxHashMap<Name, Vec<usize>>) -> Self {
+        let mut effects = Self::default();
+        for usage in statements.iter().flat_map(|top| [&top.now, &top.later]) {
+            effects.rebound.extend(usage.rebound.iter().chain(&usage.globals).cloned());
+            effects.mutated.extend(usage.mutated.iter().chain(&usage.patched).cloned());
+            effects.patched.extend(usage.patched.iter().cloned());
+            let on_a_class = usage.stores.iter().filter(|(owner, _)| owner == "cls");
+            effects.reassigned.extend(on_a_class.map(|(_, attribute)| attribute.clone()));
+        }
+        let is_foreign = |name: &Name| {
+            let is_harmless = |path: &Name| lists(HARMLESS, path.split('.').next().unwrap_or_default());
+            bindings.get(name).into_iter().flatten().any(|&at| match &statements[at].stmt.kind {
+                StmtKind::Import(names) => names
+                    .iter()
+                    .any(|(bound, path)| bound == name && (!is_harmless(path) || path == "collections.defaultdict")),
+                kind => statements[at].now.imports && !matches!(kind, StmtKind::Class(_)),
+            })
+        };
+        let has_star = bindings.contains_key("*") && is_foreign(&Name::new_static("*"));
+        let running = run_on_import(statements, bindings);
+        let changes = running.iter().any(|usage| {
+            let is_changing = |name: &Name| is_mutator(name) || name.starts_with("__") || name == "defaultdict";
+            usage.mutates
+                || (usage.calls && (has_star || usage.imports))
+                || usage.attributes.iter().any(is_changing)
+                || usage.mentioned.iter().any(is_foreign)
+        });
+        running.iter().for_each(|usage| effects.run(usage, changes));
+        effects.is_reflective |= effects.patched.iter().any(|name| lists(REFLECTIVE, name));
+
+        // A name may share its object with any other in the statement that binds it.
+        for names in [&mut effects.mutated, &mut effects.disturbed] {
+            let mut pending: Vec<Name> = names.iter().cloned().collect();
+            let mut seen = FxHashSet::default();
+            while let Some(name) = pending.pop() {
+                for &at in bindings.get(&name).into_iter().flatten().filter(|&&at| seen.insert(at)) {
+                    let shared = statements[at].now.mentioned.iter().chain(&statements[at].now.bound);
+                    pending.extend(shared.filter(|&other| names.insert(other.clone())).cloned());
+                }
+            }
+        }
+        effects
+    }
+
+    /// Notes what running `usage` on import may do. `changes` says whether anything that runs then changes an object.
+    fn run(&mut self, usage: &Usage, changes: bool) {
+        let written = usage.mutated.iter().chain(&usage.patched).chain(&usage.rebound).chain(&usage.globals);
+        self.disturbed.extend(written.cloned());
+        if changes {
+            self.disturbed.extend(usage.lent.iter().cloned());
+            self.inspected.extend(usage.mentioned.iter().cloned());
+        }
+        let stored = usage.stores.iter().filter(|(owner, _)| owner != "self").map(|(_, attribute)| attribute);
+        self.reassigned.extend(stored.clone().cloned());
+        self.is_reflective |= usage.mentioned.iter().any(|name| lists(REFLECTIVE, name))
+            || usage.attributes.iter().chain(stored).any(|name| lists(INTERNALS, name));
+    }
+
+    /// What may have happened to the objects behind `name` by the time that the module has loaded.
+    pub fn exposure(&self, name: &Name) -> Exposure {
+        match (self.disturbed.contains(name), self.inspected.contains(name)) {
+            (true, _) => Exposure::Whole,
+            (_, true) => Exposure::Items,
+            _ => Exposure::None,
+        }
+    }
+}
+
+/// Every statement, and the body of every function that one of them may call.
+fn run_on_import<'m>(statements: &'m [TopLevel], bindings: &FxHashMap<Name, Vec<usize>>) -> Vec<&'m Usage> {
+    let binding = |usage: &'m Usage| usage.mentioned.iter().filter_map(|name| bindings.get(name)).flatten().copied();
+    let is_own = |at: usize| !matches!(statements[at].stmt.kind, StmtKind::Import(_));
+    let mut reached = Vec::new();
+    for (at, top) in statements.iter().enumerate() {
+        // A decorator may call what it decorates, and making a class may call the hooks of its bases.
+        let is_decorated = top.is_definition() && top.now.calls && binding(&top.now).any(is_own);
+        reached.extend((is_decorated || top.now.has_hooks).then_some(at));
+        reached.extend(binding(&top.now).filter(|_| top.now.calls));
+    }
+    let (mut running, mut seen): (Vec<&Usage>, _) =
+        (statements.iter().map(|top| &top.now).collect(), FxHashSet::default());
+    while let Some(at) = reached.pop() {
+        if seen.insert(at) {
+            let TopLevel { now, later, .. } = &statements[at];
+            running.push(later);
+            reached.extend(binding(now).chain(binding(later)));
+        }
+    }
+    running
+}
