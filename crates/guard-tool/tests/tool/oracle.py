@@ -55,7 +55,7 @@ def exact(value):
 
 def validator(schema):
     dialect = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-    is_whole = lambda _, value: type(value) in (int, decimal.Decimal) and value == int(value)  # noqa: E731
+    is_whole = lambda _, value: type(value) in (int, decimal.Decimal) and value == int(value)
     dialect = jsonschema.validators.extend(dialect, type_checker=dialect.TYPE_CHECKER.redefine("integer", is_whole))
     judge = dialect(exact(schema), registry=referencing.Registry())  # With a registry, no reference is fetched.
     return lambda value: judge.is_valid(exact(value))
@@ -172,7 +172,7 @@ def operations(template, arguments, schema):
     names = sorted(set(re.findall(slot, template)) - {""})
     for texts in itertools.product(*map(options, names)):
         filled = dict(zip(names, texts))
-        yield re.sub(slot, lambda found: filled[found[1]] if found[1] else found[0][0], template)
+        yield re.sub(slot, lambda found, filled=filled: filled[found[1]] if found[1] else found[0][0], template)
 
 
 class Members(dict):
