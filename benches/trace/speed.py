@@ -49,7 +49,7 @@ def main() -> None:
     options.add_argument("--profile", default="release")
     options.add_argument("--show", action="store_true", help="list the answers on which the two disagree")
     args = options.parse_args()
-    command = ["cargo", "run", "-q", "--profile", args.profile, "-p", "guard-trace", "--example", "time_answers"]
+    command = ["cargo", "bench", "-q", "--profile", args.profile, "-p", "smtguard-benches", "--bench", "time_answers"]
     print("| set | Math-Verify µs | answer only µs | whole trace µs | same verdict |\n|---|---|---|---|---|")
     for path in sorted(args.data.glob("traces-*.jsonl")):
         if not (rows := cases(path)):

@@ -22,6 +22,10 @@ impl Names {
         })
     }
 
+    pub fn find(&self, name: &str) -> Option<Var> {
+        self.ids.get(name).copied()
+    }
+
     /// Another variable that shows as `var` does.
     pub fn fresh(&mut self, var: Var) -> Var {
         self.names.push(self.name(var).to_owned());
@@ -50,7 +54,7 @@ impl Names {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub(crate) enum Op {
-    Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max, Conjugate,
+    Add, Mul, Neg, Inv, Pow, Abs, Floor, Ceil, Factorial, Binomial, Gcd, Lcm, Mod, Min, Max, Conjugate, Totient,
     Ln, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Exp, Pi, E, I, Infinity,
     Root(u32),
     /// A point, or a matrix with this many columns.
@@ -146,6 +150,17 @@ impl Expr {
         let mut found = Vec::new();
         self.collect_vars(&mut found);
         found
+    }
+
+    pub fn sorted_vars(&self) -> Vec<Var> {
+        let mut vars = self.vars();
+        vars.sort_unstable();
+        vars
+    }
+
+    /// This expression with `value` in place of `var`.
+    pub fn with(&self, var: Var, value: &Self) -> Self {
+        self.rewrite(&mut |part| (*part == Self::Var(var)).then(|| value.clone()))
     }
 
     /// How many numbers and variables are written.
@@ -307,6 +322,7 @@ impl Formula {
                     (Op::Inv, [below]) => (below.clone(), Rel::Ne),
                     (Op::Root(index), [of]) if index % 2 == 0 => (of.clone(), Rel::Ge),
                     (Op::Ln, [of]) => (of.clone(), Rel::Gt),
+                    (Op::Asin | Op::Acos, [of]) => (Expr::number(1).minus(of.clone().times(of.clone())), Rel::Ge),
                     (Op::Tan | Op::Sec, [angle]) => (Op::Cos.of([angle.clone()]), Rel::Ne),
                     (Op::Cot | Op::Csc, [angle]) => (Op::Sin.of([angle.clone()]), Rel::Ne),
                     (Op::Pow, [base, power]) => match power.literal() {

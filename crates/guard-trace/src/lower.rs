@@ -83,6 +83,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                     equal = self.terms.and(equal, parts);
                 }
                 let holds = match rel {
+                    Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge if a.1.or(b.1).is_some() => return None,
                     Rel::Eq | Rel::Approx | Rel::Congruent => equal,
                     Rel::Ne => self.terms.not(equal),
                     Rel::Lt => self.terms.lt(a.0, b.0),
@@ -230,7 +231,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                     self.whole(last).filter(|_| !body.has(|op| matches!(op, Op::Sum(_) | Op::Product(_))))?,
                 );
                 (0..MOST_TERMS).contains(&(last - first)).then_some(())?;
-                let at = |at: i64| body.rewrite(&mut |part| (*part == Expr::Var(index)).then(|| Expr::number(at)));
+                let at = |at: i64| body.with(index, &Expr::number(at));
                 return self.expr(&Expr::Op(
                     if op == Op::Sum(index) { Op::Add } else { Op::Mul },
                     (first..=last).map(at).collect(),
@@ -326,7 +327,12 @@ pub(crate) fn exception(
     let whole = Formula::All(premises.iter().copied().cloned().chain([claim.formula.clone().negated()]).collect());
     let mut lowering = Lowering::new(algebra, names, cx);
     // Under a premise, the conclusion must be defined too.
-    let term = if premises.is_empty() { lowering.exception(&[], &claim.formula) } else { lowering.formula(&whole) };
+    let mut term = if premises.is_empty() { lowering.exception(&[], &claim.formula) } else { lowering.formula(&whole) };
+    if lowering.is_abstracted && !premises.is_empty() {
+        // A normal form has lost its domain, so that is stated beside it.
+        let defined = Formula::All([claim.formula.domain(), vec![claim.formula.clone()]].concat());
+        term = lowering.formula(&Formula::All(premises.iter().copied().cloned().chain([defined.negated()]).collect()));
+    }
     let model = match lowering.decide(term.ok_or_else(beyond)?, cx) {
         Decision::Impossible if premises.is_empty() && !lowering.algebra.is_defined_somewhere(&claim.formula) => {
             return Err(beyond());

@@ -38,6 +38,9 @@ impl Algebra<'_> {
             }
             (Op::Sum(index) | Op::Product(index), [first, last, body]) => {
                 let (first, last) = (self.eval(first, bindings)?.small()?, self.eval(last, bindings)?.small()?);
+                if last < first - 1 {
+                    return Err(Stop::Undefined);
+                }
                 let (is_sum, mut inner) = (op == Op::Sum(index), [&[(index, Value::ZERO)], &bindings[..]].concat());
                 (first..=last).try_fold(Value::int((!is_sum).into()), |all, at| {
                     inner[0].1 = Value::int(at);
@@ -121,7 +124,7 @@ impl Algebra<'_> {
 
     fn derivative(&mut self, value: &Value, var: Var) -> Calc {
         // Another variable may be a function of this one.
-        if self.vars(value).iter().any(|other| *other != var) {
+        if self.vars(value).iter().any(|other| *other != var && !self.parameters.contains(other)) {
             return Err(Stop::Unsupported);
         }
         let parts = value.parts();
@@ -145,7 +148,7 @@ impl Algebra<'_> {
     }
 
     fn derivative_symbol(&mut self, symbol: u32, var: Var) -> Calc {
-        let Some(atom) = self.atom_of(symbol) else { return Ok(Value::ONE) };
+        let Some(atom) = self.atom_of(symbol) else { return Ok(Value::int((symbol == var).into())) };
         let Some(arg) = atom.args.first().filter(|_| !atom.vars.is_empty()) else { return Ok(Value::ZERO) };
         let (own, square) = (Value::symbol(symbol), self.mul(arg, arg)?);
         let outer = match atom.op {
@@ -211,13 +214,32 @@ impl Algebra<'_> {
     }
 
     pub fn is_defined_somewhere(&mut self, formula: &Formula) -> bool {
-        samples(&formula.vars()).any(|point| self.is_defined(formula, &point))
+        let vars = formula.vars();
+        let far = [1000, -1000].map(|value| vars.iter().map(|&var| (var, Value::int(value))).collect());
+        samples(&vars).chain(far).any(|point| self.is_defined(formula, &point))
+    }
+
+    /// Whether `formula` has logarithms or roots, and no known point at which they all exist. A normal form hides that.
+    pub fn may_be_empty(&mut self, formula: &Formula) -> bool {
+        let is_partial = formula
+            .relations()
+            .iter()
+            .any(|(a, _, b)| [a, b].iter().any(|side| side.has(|op| matches!(op, Op::Ln | Op::Root(_)))));
+        is_partial && !self.is_defined_somewhere(formula)
     }
 
     /// A point at which `formula` is defined and false.
     pub fn falsify(&mut self, formula: &Formula) -> Option<Bindings> {
+        self.falsify_counting(formula, &[])
+    }
+
+    /// The same, with a whole number above zero for each of `counts`.
+    pub fn falsify_counting(&mut self, formula: &Formula, counts: &[Var]) -> Option<Bindings> {
         let vars = formula.vars();
-        samples(&vars).find(|point| self.truth(formula, point) == Ok(false) && self.is_defined(formula, point))
+        let fits = |(var, value): &(Var, Value)| !counts.contains(var) || value.small().is_ok_and(|whole| whole > 0);
+        samples(&vars)
+            .filter(|point| point.iter().all(fits))
+            .find(|point| self.truth(formula, point) == Ok(false) && self.is_defined(formula, point))
     }
 }
 

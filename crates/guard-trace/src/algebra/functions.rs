@@ -38,6 +38,7 @@ impl Algebra<'_> {
             (Op::Floor, [a]) => self.floor(a),
             (Op::Ceil, [a]) => Ok(self.floor(&a.negated())?.negated()),
             (Op::Factorial, [a]) => self.factorial(a),
+            (Op::Totient, [a]) => self.totient(a),
             (Op::Binomial, [top, bottom]) => self.binomial(top, bottom),
             (Op::Gcd | Op::Lcm, [first, rest @ ..]) if !rest.is_empty() => {
                 rest.iter().try_fold(first.clone(), |all, next| self.gcd_or_lcm(op, &all, next))
@@ -290,6 +291,18 @@ impl Algebra<'_> {
                 let (six, two) = (surd(6, 4)?, surd(2, 4)?);
                 (self.sub(&six, &two)?, self.add(&six, &two)?)
             }
+            Ok(whole @ (18 | 36)) => {
+                let five = surd(5, 4)?;
+                let known = self.add(&five, &fraction(if whole == 18 { -1 } else { 1 }, 4))?;
+                let other = self.mul(&known, &known).and_then(|square| self.sub(&Value::ONE, &square))?;
+                let other = self.root(&other, 2)?;
+                if whole == 18 { (known, other) } else { (other, known) }
+            }
+            _ if Value::Rational(degrees.clone()) == fraction(45, 2) => {
+                let (quarter, two) = (surd(2, 4)?, surd(2, 1)?);
+                let cos = self.add(&fraction(1, 2), &quarter).and_then(|square| self.root(&square, 2))?;
+                (self.sub(&two, &Value::ONE).and_then(|tangent| self.mul(&tangent, &cos))?, cos)
+            }
             _ => self.sin_cos_atoms(term(pi, degrees / RBig::from(180)))?,
         };
         let start = if is_steep { (cos, sin) } else { (sin, cos) };
@@ -303,6 +316,10 @@ impl Algebra<'_> {
             Op::Acos => (Op::Cos, 0..=12),
             _ => (Op::Tan, -5..=5),
         };
+        let is_beyond = |(end, side): (i64, _)| self.compare(value, &Value::int(end)) == Ok(side);
+        if op != Op::Atan && [(1, Ordering::Greater), (-1, Ordering::Less)].into_iter().any(is_beyond) {
+            return Err(Stop::Undefined);
+        }
         let pi = self.apply(Op::Pi, &[])?;
         for step in steps {
             let angle = self.mul(&pi, &fraction(step, 12))?;

@@ -46,6 +46,13 @@ impl Algebra<'_> {
         Ok(found)
     }
 
+    pub(super) fn totient(&mut self, value: &Value) -> Calc {
+        let whole = Some(value.small()?).filter(|whole| (1..i64::from(LARGEST_DIVISOR).pow(2)).contains(whole));
+        let whole = RBig::from(whole.ok_or(Stop::Unsupported)?);
+        let primes = self.factors(&whole)?.into_iter().map(|factor| RBig::from(factor.0));
+        Ok(Value::Rational(primes.fold(whole, |count, prime| count * (&prime - RBig::ONE) / prime)))
+    }
+
     pub(super) fn factorial(&mut self, value: &Value) -> Calc {
         if !self.vars(value).is_empty() {
             return self.symbolic_factorial(value);

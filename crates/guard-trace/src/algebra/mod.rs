@@ -119,6 +119,8 @@ pub(crate) struct Algebra<'a> {
     budget: &'a Budget,
     /// Whether a negative number has a square root.
     pub is_complex: bool,
+    /// The variables that a derivative takes to be constant.
+    pub parameters: Vec<Var>,
 }
 
 fn bits(value: &RBig) -> usize {
@@ -127,7 +129,14 @@ fn bits(value: &RBig) -> usize {
 
 impl<'a> Algebra<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self { atoms: Vec::new(), ids: FxHashMap::default(), work: WORK, budget, is_complex: false }
+        Self {
+            atoms: Vec::new(),
+            ids: FxHashMap::default(),
+            work: WORK,
+            budget,
+            is_complex: false,
+            parameters: Vec::new(),
+        }
     }
 
     /// Allows the work of one more statement.

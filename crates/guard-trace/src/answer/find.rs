@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::read::{Mode, Tok, lex};
+use crate::read::{Mode, Tok, Token, lex};
 
 /// More boxes in a row than this are not all gathered, and cannot match.
 const MOST_BOXES: usize = 64;
@@ -78,7 +78,11 @@ fn announced(text: &str) -> Option<Found> {
     let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ':' | '*'));
     let start = text.len() - rest.len();
     let tokens = lex(text, start..start + rest.floor_char_boundary(4096), Mode::Prose);
-    let end = tokens.iter().find(|token| token.kind == Tok::Stop || (token.kind == Tok::Line && !token.in_math));
+    let is_end = |&(at, token): &(usize, &Token)| {
+        let is_hedged = tokens.get(at + 1).is_some_and(|next| next.kind == Tok::Or);
+        !is_hedged && (token.kind == Tok::Stop || token.kind == Tok::Line && !token.in_math)
+    };
+    let end = tokens.iter().enumerate().find(is_end).map(|(_, token)| token);
     Some(Found::one(start..end.map_or(text.len(), |token| token.start as usize), Mode::Prose))
 }
 
@@ -101,9 +105,9 @@ pub(super) fn unmarked(text: &str) -> Option<Found> {
     let is_wordy = |kind: Tok| matches!(kind, Tok::Word(_) | Tok::Is(_) | Tok::Of | Tok::Colon | Tok::Implies);
     let mut runs =
         sentence.split(|token| is_wordy(token.kind)).filter(|run| run.iter().any(|token| token.kind == Tok::Num));
-    let has_relation = |run: &&[crate::read::Token]| run.iter().any(|token| matches!(token.kind, Tok::Rel(_)));
+    let has_relation = |run: &&[Token]| run.iter().any(|token| matches!(token.kind, Tok::Rel(_)));
     let mut run = runs.clone().rfind(has_relation).or_else(|| runs.next().filter(|_| runs.next().is_none()))?;
-    let is_kept = |token: &crate::read::Token| !matches!(token.kind, Tok::And | Tok::Comma | Tok::Edge);
+    let is_kept = |token: &Token| !matches!(token.kind, Tok::And | Tok::Comma | Tok::Edge);
     run = &run[run.iter().position(is_kept)?..=run.iter().rposition(is_kept)?];
     if !run.iter().any(|token| matches!(token.kind, Tok::Or | Tok::And | Tok::Comma)) {
         run = run

@@ -63,7 +63,12 @@ impl Matcher<'_, '_> {
             (Set(these), Tuple([b'(', b'('], those)) | (Tuple([b'(', b'('], those), Set(these))
                 if these.len() == those.len() && is_point(these) =>
             {
-                self.in_order(these, those)
+                let name = |item: &Answer| match item {
+                    Equation(Expr::Var(var), _) => self.names.name(*var),
+                    _ => "",
+                };
+                // In another order, it is not known which coordinate is which.
+                these.iter().map(name).is_sorted().then(|| self.in_order(these, those))?
             }
             (Set(these), Set(those)) if !these.is_empty() && !those.is_empty() => self.sets(these, those),
             (Set(these), one) | (one, Set(these)) if !these.is_empty() && !matches!(one, Set(_)) => {
@@ -87,6 +92,12 @@ impl Matcher<'_, '_> {
 
     fn decide(&mut self, formula: Formula) -> Decision {
         let holds = self.algebra.truth(&formula, &Vec::new()).ok();
+        if holds.is_some()
+            && (self.algebra.may_be_empty(&formula)
+                || formula.vars().is_empty() && !self.algebra.is_defined(&formula, &Vec::new()))
+        {
+            return None;
+        }
         holds.or_else(|| self.algebra.falsify(&formula).map(|_| false)).map(|holds| (holds, formula))
     }
 
@@ -108,8 +119,15 @@ impl Matcher<'_, '_> {
             return same(describe(given)?, describe(expected)?);
         }
         self.algebra.is_complex |= sides.iter().any(|side| side.has(|op| op == Op::I));
-        let (units, both) = (sides.map(Expr::units), given.ambiguities() & expected.ambiguities());
+        let (mut units, both) = (sides.map(Expr::units), given.ambiguities() & expected.ambiguities());
+        units.iter_mut().for_each(Vec::dedup);
         let is_converted = matches!((&units[0][..], &units[1][..]), ([a], [b]) if a != b);
+        if is_converted
+            && !units::are_akin(units[0][0], units[1][0])
+            && !units.concat().into_iter().any(units::is_count)
+        {
+            return None;
+        }
         let scale =
             |units: &[u8]| if is_converted || units.iter().any(|&unit| units::is_count(unit)) { BASE_UNITS } else { 0 };
         // A percent or degree sign on one side only may have been left off the other.

@@ -123,6 +123,10 @@ fn compare_found(
     let spellings = || (spelling(source, &ours), spelling(expected, &theirs));
     let decision = if let Some((given, wanted)) = choice(source, &ours).zip(choice(expected, &theirs)) {
         matching::same(given, wanted)
+    } else if let Some((given, wanted)) = clock(source, &ours).zip(clock(expected, &theirs)) {
+        // Two times that differ may be one ratio.
+        matching::same(format!("{given:?}"), format!("{wanted:?}"))
+            .filter(|decision| decision.0 || given[0] * wanted[1] != given[1] * wanted[0] || given[1] == 0)
     } else if is_wordy(&theirs) || (is_wordy(&ours) && is_brief(&ours) && !is_numeric(&theirs)) {
         let (given, wanted) = spellings();
         matching::same(given.to_lowercase(), wanted.to_lowercase())
@@ -154,6 +158,14 @@ fn is_brief(parts: &[Vec<Token>]) -> bool {
 fn spelling(source: &str, parts: &[Vec<Token>]) -> String {
     let spell = |part: &Vec<Token>| part.iter().map(|token| &source[token.range()]).collect::<String>();
     parts.iter().map(spell).collect::<Vec<_>>().join(",")
+}
+
+/// The hour and the minute of `9:45`.
+fn clock(source: &str, parts: &[Vec<Token>]) -> Option<[u32; 2]> {
+    let [tokens] = parts else { return None };
+    let [hour, Token { kind: Tok::Ratio, .. }, minute] = &tokens[..] else { return None };
+    let below = |token: &Token, limit: u32| source[token.range()].parse().ok().filter(|&number| number < limit);
+    Some([below(hour, 25)?, below(minute, 60).filter(|_| minute.range().len() == 2)?])
 }
 
 /// The letter of `B`, `(B)` or `(B) 12`.

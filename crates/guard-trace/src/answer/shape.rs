@@ -158,7 +158,9 @@ fn remark(tokens: &[Token]) -> Option<usize> {
         let is_pause = matches!(tokens[at].kind, Tok::Comma | Tok::And | Tok::Colon);
         let is_reason =
             |token: &Token| token.cues() & (cues::RESTRICTS | cues::BREAKS) == cues::RESTRICTS | cues::BREAKS;
-        is_reason(&tokens[at]) || (is_pause && (at > last || is_reason(&tokens[at + 1])))
+        // "5 and a half" goes on.
+        let is_over = || at > last && !tokens[at..].iter().take(3).any(|token| token.cues() & cues::CARRIES != 0);
+        is_reason(&tokens[at]) || (is_pause && (is_over() || is_reason(&tokens[at + 1])))
     })
 }
 

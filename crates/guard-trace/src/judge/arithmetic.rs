@@ -2,19 +2,11 @@
 
 use guard_smt::RBig;
 
+use super::conversions::{is_conversion, mixes_units};
 use super::{AMBIGUOUS, Judge, Link, Mark};
 use crate::algebra::Calc;
 use crate::expr::{BARE_PERCENT, BASE_UNITS, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_GROUPING, Op, Reading, Rel};
-use crate::read::{Side, Tok, units};
-
-/// The unit of each term, if `expr` is a sum of quantities.
-fn term_units(expr: &Expr) -> Option<Vec<u8>> {
-    match expr {
-        Expr::Op(Op::Add | Op::Neg, terms) => Some(terms.iter().map(term_units).collect::<Option<Vec<_>>>()?.concat()),
-        Expr::Op(Op::Unit(unit), _) => Some(vec![*unit]),
-        _ => None,
-    }
-}
+use crate::read::{Side, units};
 
 /// The leading parts of `expr`, any of which may be the running total in `3 + 4 = 7 × 2 = 14`.
 fn leading_parts(expr: &Expr) -> Vec<Expr> {
@@ -25,12 +17,6 @@ fn leading_parts(expr: &Expr) -> Vec<Expr> {
         }
         _ => Vec::new(),
     }
-}
-
-/// Whether the sides are sums of quantities in several units that convert at a fixed rate.
-fn is_conversion(left: &Expr, right: &Expr) -> bool {
-    let Some(all) = term_units(left).zip(term_units(right)).map(|(a, b)| [a, b].concat()) else { return false };
-    all.iter().all(|&unit| units::is_fixed_rate(all[0], unit)) && all.iter().any(|&unit| unit != all[0])
 }
 
 /// Whether anyone would mean the sides under these readings together.
@@ -48,7 +34,14 @@ fn is_strained(left: &Expr, right: &Expr, [a, b]: [Reading; 2]) -> bool {
     let is_mixed_product =
         (a | b) & OTHER_GROUPING != 0 && [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
     let is_stray_percent = b & !a & BARE_PERCENT != 0 && !multiplies_by_hundred(left) && !left.has(|op| op == Op::Add);
-    is_mixed_product || is_stray_percent
+    let is_dropped_percent =
+        a & !b & BARE_PERCENT != 0 && !right.has(|op| op == Op::Percent) && !is_sum_of_percents(left);
+    is_mixed_product || is_stray_percent || is_dropped_percent || a & BASE_UNITS == 0 && mixes_units(left, right)
+}
+
+fn is_sum_of_percents(expr: &Expr) -> bool {
+    matches!(expr, Expr::Op(Op::Add, terms) if terms.iter().all(|term| term.has(|op| op == Op::Percent)))
+        || multiplies_by_hundred(expr)
 }
 
 impl Judge<'_> {
@@ -61,18 +54,23 @@ impl Judge<'_> {
     }
 
     pub(super) fn arithmetic(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Mark {
-        if let Some(mark) = self.whole_number_forms(link, left, right) {
+        if let Some(mark) =
+            self.whole_number_forms(link, left, right).or_else(|| self.converted_rate(link, left, right))
+        {
             return mark;
         }
         let usual = if is_conversion(left, right) { BASE_UNITS } else { 0 };
         let under = |[a, b]: [Reading; 2]| {
             let one = |sign| Formula::Rel(left.read(a | sign), link.rel, right.read(b | sign));
-            let has_signs = left.ambiguities() & right.ambiguities() & LOWER_SIGN != 0;
-            if has_signs { Formula::All(vec![one(0), one(LOWER_SIGN)]) } else { one(0) }
+            match [left, right].map(|side| side.ambiguities() & LOWER_SIGN != 0) {
+                [true, true] => Formula::All(vec![one(0), one(LOWER_SIGN)]),
+                [true, false] => Formula::Any(vec![one(0), one(LOWER_SIGN)]),
+                _ => one(0),
+            }
         };
         let plain = under([usual; 2]);
         let truth = self.holds(&plain);
-        if truth == Ok(true) {
+        if truth == Ok(true) && !is_strained(left, right, [usual; 2]) {
             return Mark::Valid(plain.into());
         }
         let mut excuse = None;
@@ -95,32 +93,6 @@ impl Judge<'_> {
             None if self.is_excused(link, left, right) => Mark::Undecided(AMBIGUOUS),
             None => Mark::invalid("arithmetic", plain, Vec::new()),
         }
-    }
-
-    /// The mark of "2 boxes = 24 eggs" or "1 cm = 5 km", which set up a rate.
-    fn rate(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
-        if is_conversion(left, right) {
-            let is_length = matches!(left, Expr::Op(Op::Unit(unit), _) if units::is_length(*unit));
-            let is_scale = Formula::Rel(left.read(BASE_UNITS).times(Expr::number(11)), Rel::Lt, right.read(BASE_UNITS));
-            return (is_length && self.holds(&is_scale) == Ok(true)).then_some(Mark::Premise(None));
-        }
-        let is_fraction =
-            matches!(left, Expr::Op(Op::Unit(_), _)) && left.leaves() == 2 && !left.has(|op| op == Op::Add);
-        let is_counted = link.left.has_words && (left.literal().is_some() || is_fraction);
-        let is_result = link.is_rewriting && !link.right.has_words;
-        (link.rel == Rel::Eq && is_counted && !self.has_same_words(link)).then_some(if is_result {
-            Mark::Undecided(AMBIGUOUS)
-        } else {
-            Mark::Premise(None)
-        })
-    }
-
-    /// Whether both sides are numbers of the same thing.
-    fn has_same_words(&self, link: &Link<'_>) -> bool {
-        let words = |range| {
-            self.tokens_in(range).iter().filter(|token| token.kind != Tok::Num).map(|token| &self.source[token.range()])
-        };
-        words(&link.left.range).eq(words(&link.right.range))
     }
 
     /// Congruences, and division with a remainder.
@@ -177,6 +149,13 @@ impl Judge<'_> {
             return None;
         }
         leading_parts(right).iter().find_map(|part| {
+            // In `2^5 × 3 = 32 × 9` only the first factor has been worked out.
+            if let Expr::Op(Op::Add | Op::Mul, operands) = left
+                && operands[0].leaves() > 1
+                && self.holds(&Formula::equal(operands[0].read(0), part.read(0))) == Ok(true)
+            {
+                return None;
+            }
             let formula = Formula::equal(left.read(0), part.read(0));
             if self.holds(&formula) == Ok(true) {
                 return Some(Mark::Valid(formula.into()));

@@ -1,12 +1,11 @@
 //! Statements about variables: does each follow from what came before, set something up, or go wrong?
 
-use super::facts::Group;
-use super::{AMBIGUOUS, Judge, Mark};
+use super::{Judge, Mark};
 use crate::algebra::Entailment;
-use crate::expr::{Expr, Formula, Op, Rel};
+use crate::expr::{Expr, Formula, Rel};
 use crate::read::{Chain, Join, Tok, Token, cues};
 
-const UNFOUNDED: &str = "does not follow from the equations before it";
+pub(super) const UNFOUNDED: &str = "does not follow from the equations before it";
 
 pub(super) struct Statement<'a> {
     /// What it says, over names.
@@ -32,8 +31,8 @@ impl Statement<'_> {
                 || (is_listed && self.chain.before & cues::SUPPOSES != 0))
     }
 
-    /// Whether the writer states it by choice, and not as a consequence.
-    fn is_chosen(&self) -> bool {
+    /// Whether some word suggests that the writer states it by choice, and not as a consequence.
+    pub fn may_be_chosen(&self) -> bool {
         let is_trial = self.formula.assignment().is_some()
             && self.chain.after & cues::SOLVES == 0
             && (self.has(cues::SUBSTITUTES | cues::SWITCHES) || self.has(cues::SHIFTS) && !self.has(cues::DERIVES));
@@ -65,13 +64,17 @@ impl Judge<'_> {
                 Mark::Premise(None)
             };
         }
-        let is_free = statement.is_chosen()
-            || (!self.problem.is_pure
-                && self
-                    .problem
-                    .premises
-                    .iter()
-                    .any(|premise| formula.relations().iter().all(|part| premise.relations().contains(part))));
+        if let Some(rounded) =
+            Self::as_rounded(&resolved).filter(|_| !entailment.always && !is_new && !statement.may_be_chosen())
+            && self.algebra.entails(&group.branches, &rounded).always
+            && group.branches.len() == 1
+        {
+            *tainted_by = tainted_by.or(group.tainted_by);
+            return Mark::Valid(self.claim(&group, rounded));
+        }
+        let restates = |premise: &Formula| formula.relations().iter().all(|part| premise.relations().contains(part));
+        let is_given = !self.problem.is_pure && self.problem.premises.iter().any(|premise| restates(premise));
+        let is_free = statement.may_be_chosen() || is_given;
         let may_be_faulted = !statement.is_doubtful
             && (entailment.always || !entailment.where_defined)
             && !is_free
@@ -90,12 +93,22 @@ impl Judge<'_> {
             {
                 Mark::Undecided(UNFOUNDED)
             }
-            None if is_free => Mark::Premise(Some(resolved)),
+            None if is_free && entailment.never && statement.has(cues::SUBSTITUTES) && self.is_derived(&resolved) => {
+                Mark::Undecided("is not the value that was found")
+            }
+            None if is_given || is_free && (statement.chain.is_chosen || statement.chain.join == Join::Or) => {
+                Mark::Premise(Some(resolved))
+            }
             None if entailment.where_defined => {
                 Mark::Undecided("follows only where it is defined, and may divide by zero")
             }
             None => self.set_up_or_doubt(statement, &group, resolved, is_new, entailment.never),
         };
+        if let Mark::Premise(Some(premise)) = &mark
+            && !is_given
+        {
+            self.hold_provisionally(statement, &group, premise, is_new);
+        }
         if !(is_free && entailment.never) {
             *tainted_by = tainted_by.or(group.tainted_by);
         }
@@ -112,6 +125,7 @@ impl Judge<'_> {
         }
         let valued = formula.assignment().map(|(name, _)| self.facts.variable(name));
         self.facts.valued.extend(valued);
+        self.facts.derived.extend(valued.filter(|_| matches!(mark, Mark::Valid(_)) && !is_free));
         let last = &chain.sides[chain.rels.len()];
         let is_range = chain.rels.len() > 1 && !chain.rels.contains(&Rel::Eq);
         let whole = is_range.then(|| self.formula(chain)).flatten();
@@ -128,6 +142,11 @@ impl Judge<'_> {
         mark
     }
 
+    /// Whether `formula` gives a value to a variable whose value was worked out.
+    fn is_derived(&self, formula: &Formula) -> bool {
+        formula.assignment().is_some_and(|(var, _)| self.facts.derived.contains(&var))
+    }
+
     /// Whether the words next to `chain` throw its value out: "we reject x = 1", "x = 1 is extraneous".
     fn is_rejected(&self, chain: &Chain) -> bool {
         let (start, value) = (chain.sides[0].range.start, chain.sides[1].range.start);
@@ -139,66 +158,5 @@ impl Judge<'_> {
             .is_some_and(|word| !self.source[word.end as usize..start].contains([',', '.', '\n']));
         let word = self.tokens_in(&(value..value + 24)).iter().find(|token| token.kind != Tok::Num).filter(rejects);
         is_announced || word.is_some_and(|word| !self.source[value..word.start as usize].contains([',', ';', '\n']))
-    }
-
-    /// The mark of a statement that does not follow, and is not plainly meant to.
-    fn set_up_or_doubt(
-        &mut self,
-        statement: &Statement<'_>,
-        group: &Group,
-        formula: Formula,
-        is_new: bool,
-        contradicts: bool,
-    ) -> Mark {
-        let vars = formula.vars();
-        if vars.iter().any(|&var| self.names.is_phrase(var)) {
-            // In "Monday - 3 + 4 = 8" the word may be a heading.
-            let is_mixed = |side: &Expr| side.leaves() > side.vars().len() && side.has(|op| op == Op::Neg);
-            let is_heading = formula.relations().iter().any(|(left, _, right)| {
-                (is_mixed(left) && left.leaves() > 2 && right.vars().is_empty() && right.leaves() == 1)
-                    || (is_mixed(right) && left.vars().is_empty())
-            });
-            if is_heading && is_new {
-                return Mark::Undecided(AMBIGUOUS);
-            }
-            let is_wordy = vars.iter().all(|&var| {
-                self.names.name(var).starts_with(|c: char| c.is_ascii_lowercase())
-                    && !self.names.name(var).contains(['(', '_'])
-            });
-            let is_unfinished = |previous: Formula| previous.assignment().is_some_and(|(_, value)| value.leaves() > 1);
-            let is_renamed = formula.assignment().is_some()
-                && !(contradicts && self.previous_about(&vars).is_some_and(is_unfinished));
-            if is_wordy
-                && (is_renamed
-                    || !contradicts && !statement.has(cues::MANIPULATES)
-                    || statement.has(cues::SUBSTITUTES) && !contradicts
-                    || statement.is_continued && !contradicts)
-            {
-                return Mark::Premise(Some(formula));
-            }
-        }
-        let previous = self.previous_about(&vars).filter(|_| !statement.is_continued);
-        let is_rearranged = previous.as_ref().is_some_and(|previous| {
-            let is_isolated = |formula: &Formula| matches!(formula, Formula::Rel(Expr::Var(_), ..));
-            statement.has(cues::DERIVES)
-                || (is_isolated(&formula) && !is_isolated(previous) && statement.chain.join != Join::And)
-                || self.echoes(previous, &formula)
-        });
-        let is_meant_to_follow =
-            (statement.has(cues::MANIPULATES) && !statement.is_continued) || is_rearranged || group.is_solved();
-        // A law of trigonometry that is stated and never solved is meant for every value.
-        let is_law = formula
-            .relations()
-            .iter()
-            .any(|relation| relation.0.has(|op| op == Op::Add) && relation.0.has(Op::is_trigonometric));
-        if is_law
-            && is_new
-            && !self.problem.is_given
-            && !self.facts.is_used_later(&statement.formula.vars(), statement.chain.sides[1].range.start)
-        {
-            return Mark::Undecided(super::identity::DOUBTED);
-        }
-        let is_set_up = is_new || statement.has(cues::RESTRICTS) || !is_meant_to_follow;
-        if is_set_up && !contradicts { Mark::Premise(Some(formula)) } else { Mark::Undecided(UNFOUNDED) }
     }
 }

@@ -18,7 +18,7 @@ fn count(expr: &Expr, op: Op) -> usize {
 fn has_letter(left: &Expr, right: &Expr) -> bool {
     let is_i = count(left, Op::I) + count(right, Op::I) == 1 && count(left, Op::Pow) + count(left, Op::Abs) == 0;
     let is_e = count(left, Op::E) > 0 && count(right, Op::E) + count(left, Op::Ln) + count(left, Op::I) == 0;
-    (is_i && count(left, Op::Root(2)) == 0) || (is_e && !right.has_decimals())
+    *left == Op::I.of([]) || (is_i && count(left, Op::Root(2)) == 0) || (is_e && !right.has_decimals())
 }
 
 /// As in "100% + 20% = 48", which says what a share comes to.

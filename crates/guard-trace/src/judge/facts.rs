@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Claim, Judge};
 use crate::algebra::{Branch, Calc, Stop};
 use crate::expr::{Expr, Formula, Names, Op, Rel, Var};
-use crate::read::{Chain, cues};
+use crate::read::Chain;
 
 /// A group of more premises than this starts afresh.
 const MOST_PREMISES: usize = 32;
@@ -39,10 +39,10 @@ impl Group {
     }
 }
 
-struct Function {
-    params: Vec<Var>,
-    body: Expr,
-    tainted_by: Option<usize>,
+pub(super) struct Function {
+    pub params: Vec<Var>,
+    pub body: Expr,
+    pub tainted_by: Option<usize>,
 }
 
 #[derive(Default)]
@@ -50,13 +50,15 @@ pub(super) struct Facts {
     /// The variable that each name now stands for, if it has been reused.
     current: FxHashMap<Var, Var>,
     groups: FxHashMap<Var, Rc<Group>>,
-    functions: FxHashMap<Var, Function>,
+    pub functions: FxHashMap<Var, Function>,
     /// The latest `y = ...` for each name, which `dy/dx` is the slope of.
-    curves: FxHashMap<Var, Expr>,
+    pub curves: FxHashMap<Var, Expr>,
     /// Where the last chain with each name starts.
     last_used: FxHashMap<Var, usize>,
     /// The variables that have been given a value in so many words.
     pub valued: FxHashSet<Var>,
+    /// Those of them whose value was worked out.
+    pub derived: FxHashSet<Var>,
     /// The names that have been given to a point or a matrix.
     pub points: FxHashSet<Var>,
     /// Whether the latest statement may have been misread.
@@ -206,54 +208,6 @@ impl Judge<'_> {
     pub(super) fn claim(&self, group: &Group, formula: Formula) -> Claim {
         let branches = if self.cx.certify { group.branches.clone() } else { Vec::new() };
         Claim { premises: group.premises.clone(), formula, branches }
-    }
-
-    /// Takes `f(x) = ...` as a definition, unless it is a statement about a function that has one.
-    pub(super) fn define(&mut self, chain: &Chain) -> bool {
-        if let (Some(Expr::Var(name)), Rel::Eq, Some(body)) =
-            (&chain.sides[0].expr, chain.rels[0], &chain.sides[1].expr)
-            && !body.vars().is_empty()
-            && !body.has(|op| matches!(op, Op::Derivative(_)))
-        {
-            self.facts.curves.insert(*name, self.facts.expand(body));
-        }
-        let (Some(Expr::Op(Op::Call(name, _), args)), Rel::Eq) = (&chain.sides[0].expr, chain.rels[0]) else {
-            return false;
-        };
-        let params: Vec<Var> = args.iter().flat_map(Expr::vars).collect();
-        if !args.iter().all(|arg| matches!(arg, Expr::Var(_))) {
-            return false;
-        }
-        let body = chain.sides[1].expr.as_ref().map(|body| self.facts.expand(body));
-        let is_formula = |body: &Expr| {
-            body.vars().iter().any(|var| params.contains(var))
-                && body.vars().iter().all(|&var| !self.names.is_phrase(var))
-        };
-        let is_derivative = self.names.name(*name).ends_with('\'');
-        let is_known = self.facts.functions.contains_key(name);
-        let is_partial = chain.after & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
-        let Some(body) = body.filter(|body| is_formula(body) && !is_partial) else { return false };
-        if is_known && (is_derivative || chain.near & cues::SETS_UP == 0) {
-            let (old, new) = (chain.sides[0].expr.as_ref().map(|call| self.facts.expand(call)), body.read(0));
-            let is_same = old.is_some_and(|old| self.holds(&Formula::equal(old.read(0), new)) == Ok(true));
-            if !is_same && !is_derivative {
-                self.facts.functions.remove(name);
-            }
-            return false;
-        }
-        let tainted_by = self.taint_in(&chain.sides[1].range);
-        if let [param] = params[..] {
-            let (mut derived, mut slope) = (self.names.name(*name).to_owned(), body.read(0));
-            for _ in 0..2 {
-                derived.push('\'');
-                let derivative = self.algebra.value(&Op::Derivative(param).of([slope]));
-                let (name, Ok(derivative)) = (self.names.intern(&derived), derivative) else { break };
-                slope = self.algebra.expression(&derivative);
-                self.facts.functions.insert(name, Function { params: params.clone(), body: slope.clone(), tainted_by });
-            }
-        }
-        self.facts.functions.insert(*name, Function { params, body, tainted_by });
-        true
     }
 
     /// After `x = 3 + 4 = 8`, the trace goes on with the last value.

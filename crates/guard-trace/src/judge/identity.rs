@@ -4,7 +4,7 @@ use guard_smt::RBig;
 
 use super::{Judge, Link, Mark};
 use crate::algebra::{Monomial, Poly, Stop};
-use crate::expr::{Expr, Formula, LOWER_SIGN, NATURAL_LOG, Op, Rel, Var};
+use crate::expr::{BARE_PERCENT, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_GROUPING, Op, Rel, Var};
 use crate::read::cues;
 
 pub(super) const DOUBTED: &str = "looks like an identity, and was not shown to be one";
@@ -29,12 +29,6 @@ fn leading(poly: &Poly) -> Vec<&(Monomial, RBig)> {
     poly.0.iter().filter(|term| term.0.iter().map(|factor| factor.1).sum::<u32>() == degree).collect()
 }
 
-fn sorted_vars(expr: &Expr) -> Vec<Var> {
-    let mut vars = expr.vars();
-    vars.sort_unstable();
-    vars
-}
-
 impl Judge<'_> {
     /// The mark of a true identity, or of a false one. An equation that constrains its variables has none.
     pub(super) fn identity(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
@@ -44,10 +38,10 @@ impl Judge<'_> {
         if let Some(mark) = self.true_identity(left, right) {
             return Some(mark);
         }
-        let (a, b, vars) = (left.read(0), right.read(0), sorted_vars(left));
+        let (a, b, vars) = (left.read(0), right.read(0), left.sorted_vars());
         let formula = Formula::equal(a.clone(), b.clone());
         let is_calculus = self.is_calculus(link, &a, &b);
-        if !is_calculus && (vars != sorted_vars(&b) || matches!(a, Expr::Var(_)) || self.follows(&formula)) {
+        if !is_calculus && (vars != b.sorted_vars() || matches!(a, Expr::Var(_)) || self.follows(&formula)) {
             return None;
         }
         let like = self.likeness(&a, &b).unwrap_or_default();
@@ -63,25 +57,59 @@ impl Judge<'_> {
             || (is_unprompted && like.is_collected && a.has(|op| op == Op::Add))
             || (is_unprompted && (looks_alike || like.is_law) && !self.problem.is_given && !is_solved);
         let is_firm = is_meant && self.is_read_firmly(link, [left, right], &formula);
-        match is_firm.then(|| self.algebra.falsify(&formula)).flatten() {
+        let counts: Vec<Var> = ["k", "m", "n"].iter().filter_map(|name| self.names.find(name)).collect();
+        match is_firm.then(|| self.algebra.falsify_counting(&formula, &counts)).flatten() {
             Some(point) => Some(Mark::invalid("identity", formula, point)),
             None => {
                 let is_suspect = is_unprompted && (!is_solved || like.differs_by_one_term) && !like.differs_by_constant;
-                (is_meant || is_suspect).then_some(Mark::Undecided(DOUBTED))
+                let is_restated = !link.chain.is_chosen && (like.is_collected || link.is_rewriting && !is_solved);
+                (is_meant || is_suspect || is_restated).then_some(Mark::Undecided(DOUBTED))
             }
         }
     }
 
     fn true_identity(&mut self, left: &Expr, right: &Expr) -> Option<Mark> {
-        left.readings().flat_map(|a| right.readings().map(move |b| a | b)).find_map(|reading| {
+        let is_mixed = [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
+        let strained = BARE_PERCENT | if is_mixed { OTHER_GROUPING } else { 0 };
+        let readings = left.readings().flat_map(|a| right.readings().map(move |b| a | b));
+        readings.filter(|reading| reading & strained == 0).find_map(|reading| {
             let [upper, lower] =
                 [0, LOWER_SIGN].map(|sign| Formula::equal(left.read(reading | sign), right.read(reading | sign)));
             match self.holds(&upper) {
-                Ok(true) if lower == upper || self.holds(&lower) == Ok(true) => Some(Mark::Valid(upper.into())),
+                Ok(true) if lower == upper || self.holds(&lower) == Ok(true) => Some(self.true_everywhere(upper)),
                 Err(stop @ (Stop::TooLarge | Stop::Undefined)) => Some(stop.into()),
-                _ => None,
+                _ => (lower == upper).then(|| self.true_of_doubles(&upper))?,
             }
         })
+    }
+
+    /// The mark of a law about half angles. It holds of every number if it holds of every number's double.
+    fn true_of_doubles(&mut self, formula: &Formula) -> Option<Mark> {
+        let has = |test: fn(Op) -> bool| formula.relations().iter().any(|(a, _, b)| a.has(test) || b.has(test));
+        if !has(Op::is_trigonometric)
+            || !has(|op| op == Op::Inv)
+            || has(|op| matches!(op, Op::Derivative(_) | Op::Sum(_) | Op::Product(_)))
+        {
+            return None;
+        }
+        let mut double = |part: &Expr| matches!(part, Expr::Var(_)).then(|| Expr::number(2).times(part.clone()));
+        let doubled = formula.map(&mut |side| side.rewrite(&mut double));
+        (self.holds(&doubled) == Ok(true)).then(|| self.true_everywhere(doubled))
+    }
+
+    /// The mark of an equality whose sides have one normal form. That form takes every variable to be real.
+    pub(super) fn true_everywhere(&mut self, formula: Formula) -> Mark {
+        let mut has_complex_size = false;
+        for side in formula.relations().into_iter().flat_map(|(left, _, right)| [left, right]) {
+            side.visit(&mut |part| {
+                let Expr::Op(Op::Abs, args) = part else { return };
+                has_complex_size |= args[0].vars().iter().any(|&var| self.names.name(var).starts_with(['z', 'w']));
+            });
+        }
+        if self.algebra.is_complex && has_complex_size {
+            return Stop::Unsupported.into();
+        }
+        if self.algebra.may_be_empty(&formula) { Stop::Undefined.into() } else { Mark::Valid(formula.into()) }
     }
 
     /// Whether it gives a derivative or a sum in closed form, which is always about every value.

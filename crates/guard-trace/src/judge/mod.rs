@@ -1,11 +1,14 @@
 //! Marks each statement of a trace, in order.
 
 mod arithmetic;
+mod conversions;
+mod definitions;
 mod derivation;
 mod excuses;
 mod facts;
 mod faults;
 mod identity;
+mod premises;
 mod problem;
 mod rounding;
 mod structured;
@@ -23,6 +26,7 @@ use crate::read::{self, Chain, Join, Mode, Side, Tok, Token, cues};
 use crate::{Step, Trace};
 use derivation::Statement;
 use facts::Facts;
+use premises::Provisional;
 use problem::Problem;
 use taint::Taint;
 
@@ -106,6 +110,7 @@ pub(crate) struct Judge<'a> {
     cx: &'a Context,
     facts: Facts,
     problem: Problem,
+    provisional: Vec<Provisional>,
 }
 
 impl<'a> Judge<'a> {
@@ -121,6 +126,7 @@ impl<'a> Judge<'a> {
             cx,
             facts: Facts::default(),
             problem: Problem::default(),
+            provisional: Vec::new(),
         };
         if let Some(problem) = problem {
             judge.read_problem(problem);
@@ -141,6 +147,7 @@ impl<'a> Judge<'a> {
                 }
             }
         }
+        judge.doubt_unused_premises();
         judge.check_solution();
         judge
     }
@@ -159,6 +166,7 @@ impl<'a> Judge<'a> {
         let is_imaginary = |expr: &Expr| expr.has(|op| op == Op::I);
         self.algebra.is_complex |=
             chains.iter().flat_map(|chain| &chain.sides).flat_map(|side| &side.expr).any(is_imaginary);
+        self.algebra.parameters = self.parameters(&chains);
         self.facts.foresee(&chains);
         self.note_cut_off(&tokens);
         tokens.retain(|token| token.kind == Tok::Num || matches!(token.kind, Tok::Word(_)));
@@ -195,7 +203,7 @@ impl<'a> Judge<'a> {
     }
 
     fn chain(&mut self, chain: &Chain, next: Option<&Chain>) {
-        let is_definition = self.define(chain);
+        let mut definition = self.define(chain);
         let (mut left, mut inherited, mut is_rewriting) = (0, None, false);
         let mut has_drifted = false;
         for (at, &rel) in chain.rels.iter().enumerate() {
@@ -203,7 +211,7 @@ impl<'a> Judge<'a> {
             let link = Link { chain, left: a, rel, right: b, is_last: at + 1 == chain.rels.len(), is_rewriting };
             let mut tainted_by = inherited.or_else(|| self.taint_in(&a.range));
             let mark = match (&a.expr, &b.expr) {
-                _ if at == 0 && is_definition => Mark::Premise(None),
+                _ if let Some(mark) = definition.take() => mark,
                 (Some(left), Some(right)) => {
                     tainted_by =
                         tainted_by.or_else(|| if left.vars().is_empty() { None } else { self.taint_in(&b.range) });
@@ -215,6 +223,8 @@ impl<'a> Judge<'a> {
                 }
                 _ => Mark::Unread,
             };
+            let is_across_break = left < at && chain.sides[at].is_doubtful && matches!(mark, Mark::Invalid(_));
+            let mark = if is_across_break { Mark::Undecided(AMBIGUOUS) } else { mark };
             let is_exact = mark.is_exact();
             is_rewriting =
                 rel == Rel::Eq && (is_exact || matches!(a.expr, Some(Expr::Var(_) | Expr::Op(Op::Call(..), _))));
@@ -246,6 +256,9 @@ impl<'a> Judge<'a> {
                 Mark::Invalid(_) if link.chain.near & cues::SUPPOSES != 0 => Mark::Undecided(AMBIGUOUS),
                 mark => mark,
             };
+        }
+        if let Some(mark) = self.against_definition(link, left, &called_right) {
+            return mark;
         }
         if link.chain.modulus.is_some() || link.rel == Rel::Congruent {
             return Mark::Undecided("is a congruence with variables");

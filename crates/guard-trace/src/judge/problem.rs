@@ -17,6 +17,8 @@ pub(super) struct Problem {
     /// It may not want every solution.
     pub is_open_ended: bool,
     pub asks_to_rewrite: bool,
+    /// It speaks of lengths or the like.
+    pub is_about_sizes: bool,
     /// It may change what numerals or operators mean.
     pub redefines: bool,
     pub premises: Vec<Rc<Formula>>,
@@ -57,6 +59,7 @@ impl Judge<'_> {
                     problem.redefines |= cues & cues::REDEFINES != 0
                         || (word == b"base" && matches!(next, Tok::Num | Tok::Edge | Tok::Minus))
                         || word == b"operation";
+                    problem.is_about_sizes |= cues & cues::MEASURES != 0;
                     is_defining |= word.starts_with(b"define");
                     problem.units.extend(units::named(word));
                 }
@@ -87,7 +90,7 @@ impl Judge<'_> {
             let chains = read::chains(text, &tokens, &mut self.names, &self.cx.budget);
             for run in chains.chunk_by(is_alternative) {
                 self.algebra.refill();
-                if self.cx.budget.tick().is_err() || self.define(&run[0]) {
+                if self.cx.budget.tick().is_err() || self.define(&run[0]).is_some() {
                     problem.is_pure = false;
                     continue;
                 }

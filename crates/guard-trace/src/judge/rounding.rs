@@ -59,6 +59,7 @@ impl Estimate {
         let is_restated = self.exact.literal().is_some() && self.exact.has_decimals();
         let is_decimalised = result.has_decimals() && (self.has(Op::Inv) || self.is_irrational());
         (rel == Rel::Approx && self.is_within_one_in(20))
+            || (self.exact == Op::Pi.of([]) && self.is_within_one_in(1000))
             || ((is_restated || is_decimalised) && self.is_within_one_in(100))
             || (self.has_rounded_factor() && self.is_within_one_in(2000))
     }
@@ -107,6 +108,9 @@ impl Judge<'_> {
         if !matches!(link.rel, Rel::Eq | Rel::Approx) {
             return None;
         }
+        if let (Expr::Op(Op::PlusMinus, this), Expr::Op(Op::PlusMinus, that)) = (left, right) {
+            return self.rounding(link, &this[0], &that[0], [a, b]);
+        }
         let (exact, rounded) = (left.read(a), right.read(b));
         let (value, given) = (self.midpoint(&exact)?, self.midpoint(&rounded)?);
         let is_approximate = link.rel == Rel::Approx || link.cues() & cues::ROUNDS != 0;
@@ -120,6 +124,11 @@ impl Judge<'_> {
         // A calculator's last digits are those of a binary float.
         let noise = estimate.value.clone().abs() / ten_to(15);
         let half = if digit < ten_to(12).inv() { noise.max(&digit / RBig::from(2)) } else { &digit / RBig::from(2) };
+        // The digits of `0.666...` are cut short, not rounded.
+        let written = &self.source[link.right.range.clone()];
+        let goes_on = ["...", "…", "dots"].iter().any(|dots| written.ends_with(dots));
+        let is_cut = goes_on && estimate.error < digit && estimate.given.clone().abs() <= estimate.value.clone().abs();
+        let half = if is_cut { digit.clone() } else { half };
         if estimate.error <= half && (is_approximate || !is_whole) {
             let formula = Formula::Rel(Op::Abs.of([estimate.exact.minus(rounded)]), Rel::Le, Expr::number(half));
             let is_shown = self.holds(&formula) == Ok(true);
@@ -128,6 +137,14 @@ impl Judge<'_> {
         let is_loose =
             if is_whole { estimate.is_rounded_to_whole(&number, &digit) } else { estimate.is_loosely_rounded(&digit) };
         (is_loose || estimate.is_about_right()).then_some(Mark::Undecided(LOOSE))
+    }
+
+    /// That `formula` holds to the digits that it shows, if it gives a variable as `x ≈ 3.33` does.
+    pub(super) fn as_rounded(formula: &Formula) -> Option<Formula> {
+        let Formula::Rel(left @ Expr::Var(_), rel @ (Rel::Eq | Rel::Approx), right) = formula else { return None };
+        let digit = shown(right).map(|shown| shown.1).filter(|digit| *rel == Rel::Approx || *digit < RBig::ONE)?;
+        let error = Op::Abs.of([left.clone().minus(right.clone())]);
+        Some(Formula::Rel(error, Rel::Le, Expr::number(digit / RBig::from(2))))
     }
 
     fn midpoint(&mut self, expr: &Expr) -> Option<RBig> {

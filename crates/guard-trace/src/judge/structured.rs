@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::conversions::mixes_units;
 use super::facts::Group;
 use super::{Judge, Mark, Note};
 use crate::Step;
 use crate::algebra::{Branch, Stop};
-use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel};
+use crate::expr::{BASE_UNITS, Expr, Formula, LOWER_SIGN, Op, Rel};
 use crate::lower;
 use crate::read::{self, Mode, Parser, Tok, Token};
 
@@ -85,8 +86,16 @@ impl Judge<'_> {
             }
         };
         let formula = under(0);
+        if mixes_units(left, right) {
+            let converted = under(BASE_UNITS);
+            return if self.holds(&converted) == Ok(true) {
+                Mark::Valid(converted.into())
+            } else {
+                Mark::Undecided(super::AMBIGUOUS)
+            };
+        }
         match self.holds(&formula) {
-            Ok(true) => return Mark::Valid(formula.into()),
+            Ok(true) => return self.true_everywhere(formula),
             Err(stop @ (Stop::Undefined | Stop::TooLarge)) => return stop.into(),
             _ => {}
         }

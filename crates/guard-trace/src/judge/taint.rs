@@ -93,6 +93,7 @@ impl Judge<'_> {
                 }
             }
         }
+        self.weigh_premises(&note.mark);
         self.notes.push(note);
         source
     }
@@ -101,18 +102,26 @@ impl Judge<'_> {
     pub(super) fn allow_retraction(&mut self, mark: Mark, chain: &Chain, next: Option<&Chain>, result: &Side) -> Mark {
         let Mark::Invalid(fault) = &mark else { return mark };
         let following = chain.after | chain.later | next.map_or(0, |next| next.before);
-        let rest = result.range.end..next.map_or(self.source.len(), |next| next.sides[next.rels.len()].range.end);
-        let right = fault
+        let value = fault
             .claim
             .formula
             .relations()
             .first()
             .and_then(|relation| self.algebra.eval(relation.0, &fault.point).ok());
-        // The correction comes next, or where the same calculation is done again.
-        let (after, calculation) = (&self.source[rest.start..], &self.source[chain.sides[0].range.clone()]);
+        // The correction is said in words, is the next result, or comes where the same calculation is done again.
+        let (end, calculation) = (result.range.end, &self.source[chain.sides[0].range.clone()]);
+        let after = &self.source[end..];
         let again = after[..after.floor_char_boundary(2000)].find(calculation).filter(|_| calculation.len() > 2);
-        let rest = rest.start..rest.end.max(again.map_or(0, |at| rest.start + at + calculation.len() + 24));
-        let is_corrected = right.is_some_and(|right| right.rational().is_some_and(|right| self.mentions(&rest, right)));
+        let places = [
+            Some(end..next.map_or(self.source.len(), |next| next.sides[0].range.start)),
+            next.map(|next| next.sides[next.rels.len()].range.clone()),
+            again.map(|at| end + at + calculation.len()).map(|start| start..start + 24),
+        ];
+        let value = value.as_ref().and_then(|value| value.rational());
+        let is_corrected = match fault.rule {
+            "identity" => again.is_some(),
+            _ => value.is_some_and(|value| places.iter().flatten().any(|place| self.mentions(place, value))),
+        };
         let is_bare = fault
             .claim
             .formula
@@ -126,10 +135,11 @@ impl Judge<'_> {
                 && (is_bare
                     || chain.later & cues::SOLVES != 0
                     || chain.before & (cues::SUPPOSES | cues::SUBSTITUTES | cues::SHIFTS) != 0));
-        let is_put_right = is_corrected
-            && following & (cues::RETRACTS | cues::HESITATES | cues::DENIES) != 0
-            && (following & (cues::RETRACTS | cues::HESITATES) != 0
-                || next.is_some_and(|next| next.sides[0].expr == chain.sides[0].expr));
+        let is_done_again = |next: &Chain| {
+            (chain.after | chain.later | next.near) & cues::DENIES != 0 && next.sides[0].expr == chain.sides[0].expr
+        };
+        let is_put_right =
+            is_corrected && (following & (cues::RETRACTS | cues::HESITATES) != 0 || next.is_some_and(is_done_again));
         if !(is_put_right || is_denied || (chain.after | chain.later | chain.near) & cues::RETRACTS != 0) {
             return mark;
         }

@@ -3,9 +3,29 @@
 use super::chains::{Join, Scanner};
 use super::{Tok, Token, cues};
 
+/// Whether the last word in `gap` that bears on it makes what follows a choice, and not a consequence.
+fn is_chosen(source: &str, gap: &[Token], is_listed_after_choice: bool) -> bool {
+    let (mut last, mut is_ended) = (if is_listed_after_choice { cues::CHOOSES } else { 0 }, false);
+    for (at, token) in gap.iter().enumerate() {
+        // These choose only what comes straight after them.
+        let is_passing = matches!(&source[token.range()], "for" | "at" | "take" | "Take")
+            && gap[at + 1..].iter().any(|next| matches!(next.kind, Tok::Word(_) | Tok::Is(_)));
+        match token.kind {
+            _ if is_passing => {}
+            Tok::Stop | Tok::Line => is_ended = true,
+            // "Substituting, y = 8" gives a result, where "substituting y = 8" gives a value.
+            Tok::Comma | Tok::Colon if last & cues::SUBSTITUTES != 0 => last = 0,
+            _ if token.cues() & (cues::CHOOSES | cues::DERIVES) != 0 => (last, is_ended) = (token.cues(), false),
+            Tok::Word(_) if std::mem::take(&mut is_ended) && !token.in_math => last = 0,
+            _ => {}
+        }
+    }
+    last & cues::CHOOSES != 0
+}
+
 impl Scanner<'_> {
     pub fn attach_cues(&mut self) {
-        let (mut before, mut at) = (0, 0);
+        let (mut before, mut at, mut was_chosen) = (0, 0, false);
         for (count, chain) in self.chains.iter_mut().enumerate() {
             let (extent, next) =
                 (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
@@ -35,7 +55,7 @@ impl Scanner<'_> {
                         is_linked &= token.kind == Tok::Implies;
                         chain.join = if token.kind == Tok::Implies { Join::Implies } else { chain.join };
                     }
-                    Tok::Or => chain.join = Join::Or,
+                    Tok::Or | Tok::Union => chain.join = Join::Or,
                     Tok::And | Tok::Comma if chain.join == Join::Apart => chain.join = Join::And,
                     _ => {}
                 }
@@ -52,6 +72,8 @@ impl Scanner<'_> {
             before |= near;
             (chain.before, chain.near, at) = (before, near, extent.end);
             chain.join = if is_linked { chain.join } else { Join::Apart };
+            chain.is_chosen = is_chosen(self.source, gap, was_chosen && chain.join != Join::Apart);
+            was_chosen = chain.is_chosen;
             let words = self.tokens[extent.start..next.max(extent.start)].iter().enumerate();
             let mut sentences = 0;
             for (offset, token) in

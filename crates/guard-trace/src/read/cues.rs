@@ -45,6 +45,13 @@ pub(crate) const SWITCHES: Cues = 1 << 17;
 /// A value is thrown out: "extraneous".
 pub(crate) const REJECTS: Cues = 1 << 18;
 
+/// What comes next is the writer's own choice, whatever is known: "let", "try", "for".
+pub(crate) const CHOOSES: Cues = 1 << 19;
+/// It is said of every value: "always".
+pub(crate) const GENERALISES: Cues = 1 << 20;
+/// The text is about a size, which is not negative: "hypotenuse".
+pub(crate) const MEASURES: Cues = 1 << 21;
+
 /// `word` in lower case, or nothing if it is too long to be a word that we know.
 pub(crate) fn lowered<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a [u8] {
     let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
@@ -57,21 +64,32 @@ pub(crate) fn lowered<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a [u8] {
 #[rustfmt::skip]
 pub(crate) fn of(word: &[u8]) -> Cues {
     match word {
-        b"let" | b"define" | b"denote" | b"given" | b"where" | b"recall" | b"know" | b"say" => SETS_UP | BREAKS,
-        b"formula" | b"set" | b"setting" | b"letting" | b"defined" | b"theorem" | b"told" | b"represent"
-        | b"represented" | b"write" | b"written" | b"using" | b"use" | b"condition" | b"want" | b"need" => SETS_UP,
+        b"let" | b"define" | b"denote" | b"given" | b"where" | b"say" => SETS_UP | BREAKS | CHOOSES,
+        b"recall" | b"know" => SETS_UP | BREAKS,
+        b"set" | b"setting" | b"letting" | b"defined" | b"told" | b"condition" => SETS_UP | CHOOSES,
+        b"formula" | b"theorem" | b"represent" | b"represented" | b"write" | b"written" | b"using" | b"use" | b"want"
+        | b"need" => SETS_UP,
         b"if" | b"when" | b"suppose" | b"assume" | b"assuming" | b"try" | b"trying" | b"whether" | b"unless"
-        | b"consider" | b"would" | b"either" => SUPPOSES | BREAKS,
-        b"case" | b"test" | b"testing" | b"guess" | b"example" | b"choose" | b"take" | b"pick" | b"option" => SUPPOSES,
-        b"for" | b"at" | b"next" | b"now" | b"check" | b"verify" => SHIFTS,
-        b"similarly" | b"other" | b"another" | b"also" | b"second" | b"part" | b"but" | b"however" | b"new"
-        | b"convert" | b"converting" => SHIFTS | SWITCHES,
+        | b"consider" | b"either" => SUPPOSES | BREAKS | CHOOSES,
+        b"would" => SUPPOSES | BREAKS,
+        b"case" | b"test" | b"testing" | b"guess" | b"example" | b"choose" | b"take" | b"pick" | b"option" => {
+            SUPPOSES | CHOOSES
+        }
+        b"for" | b"at" => SHIFTS | CHOOSES,
+        b"next" | b"now" | b"check" | b"verify" => SHIFTS,
+        b"similarly" | b"other" | b"another" | b"second" | b"part" | b"convert" | b"converting" => {
+            SHIFTS | SWITCHES | CHOOSES
+        }
+        b"also" | b"but" | b"however" | b"new" => SHIFTS | SWITCHES,
+        b"all" | b"every" | b"any" | b"always" => GENERALISES,
+        b"hypotenuse" | b"pythagorean" | b"radius" | b"distance" | b"width" | b"height" | b"triangle" | b"area"
+        | b"volume" | b"speed" => MEASURES,
         b"so" | b"thus" | b"therefore" | b"hence" | b"then" | b"get" | b"obtain" | b"becomes" | b"implies" | b"means"
         | b"giving" | b"leaving" | b"leaves" | b"getting" => DERIVES | BREAKS,
         b"solving" | b"solve" | b"subtract" | b"subtracting" | b"add" | b"adding" | b"divide" | b"dividing"
         | b"multiply" | b"multiplying" | b"combine" | b"combining" | b"rearrange" | b"rearranging" | b"squaring"
-        | b"isolate" | b"isolating" | b"sides" | b"moving" => DERIVES | MANIPULATES,
-        b"substitute" | b"substituting" | b"plug" | b"plugging" => DERIVES | MANIPULATES | SUBSTITUTES,
+        | b"rewrite" | b"rewriting" | b"isolate" | b"isolating" | b"sides" | b"moving" => DERIVES | MANIPULATES,
+        b"substitute" | b"substituting" | b"plug" | b"plugging" => DERIVES | MANIPULATES | SUBSTITUTES | CHOOSES,
         b"expand" | b"expanding" | b"expands" | b"factor" | b"factoring" | b"factors" | b"factored" | b"factorise"
         | b"factorising" | b"distribute" | b"distributing" | b"identity" | b"simplify" | b"simplifying"
         | b"simplifies" | b"completing" => DERIVES | MANIPULATES | REWRITES,
@@ -93,11 +111,12 @@ pub(crate) fn of(word: &[u8]) -> Cues {
         | b"thirds" | b"fourths" | b"fifths" | b"tenths" | b"than" | b"root" | b"times" | b"hundred" | b"thousand"
         | b"million" | b"billion" | b"trillion" | b"dozen" | b"dozens" | b"remainder" | b"less" | b"off"
         | b"reciprocal" | b"power" | b"factorial" | b"increased" | b"decreased" | b"discount" | b"pairs"
-        | b"am" | b"pm" | b"o'clock" => CARRIES,
+        | b"below" | b"tens" | b"hundreds" | b"thousands" | b"am" | b"pm" | b"o'clock" => CARRIES,
         b"mod" | b"modulo" | b"modulus" | b"binary" | b"octal" | b"hexadecimal" | b"congruence" | b"xor" => REDEFINES,
         b"solution" | b"solutions" | b"roots" | b"answer" => SOLVES,
         b"which" | b"that" | b"be" | b"are" | b"was" | b"were" | b"has" | b"have" | b"had" | b"will" | b"we"
-        | b"while" | b"as" | b"by" | b"it's" | b"that's" | b"there" | b"with" => BREAKS,
+        | b"while" | b"as" | b"by" | b"it's" | b"that's" | b"there" | b"with" | b"clearly" | b"obviously"
+        | b"indeed" | b"notice" | b"observe" | b"remember" => BREAKS,
         b"calculate" | b"compute" | b"evaluate" => CALCULATES,
         _ => 0,
     }

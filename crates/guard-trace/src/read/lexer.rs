@@ -14,6 +14,13 @@ pub(crate) enum Mode {
     Words,
 }
 
+/// `<<3*4=12>>`.
+struct Annotation {
+    inside: Range<usize>,
+    /// The number after it, if no equals sign ties that to a calculation in the text.
+    result: Range<usize>,
+}
+
 struct Lexer<'a> {
     /// The source, up to the end of what is being read.
     text: &'a str,
@@ -28,7 +35,7 @@ struct Lexer<'a> {
     closing_dollar: Option<usize>,
     tokens: Vec<Token>,
     /// The calculator annotations of the current line.
-    annotations: Vec<Range<usize>>,
+    annotations: Vec<Annotation>,
 }
 
 /// The tokens of `range` in `source`, which starts in `mode`. Each `<<annotation>>` moves to the end of its line.
@@ -45,7 +52,9 @@ pub(crate) fn lex(source: &str, range: Range<usize>, mode: Mode) -> Vec<Token> {
         tokens: Vec::with_capacity(range.len() / 3 + 4),
         annotations: Vec::new(),
     };
-    lexer.skip_markers();
+    if source[..lexer.at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|last| last == '\n') {
+        lexer.skip_markers();
+    }
     while let Some(c) = lexer.rest().chars().next() {
         lexer.next(c);
     }
@@ -99,6 +108,9 @@ impl<'a> Lexer<'a> {
         match c {
             ' ' => self.skip(1),
             'a'..='z' | 'A'..='Z' => self.word(),
+            '0' if after.starts_with(['x', 'b']) && starts_number(&after[1..]) => {
+                self.push(Tok::Unknown, rest.bytes().take_while(u8::is_ascii_alphanumeric).count());
+            }
             '0'..='9' | '.' if starts_number(rest) => self.number(),
             '\n' if self.mode == Mode::Prose || after.trim_start_matches([' ', '\t', '\r']).starts_with('\n') => {
                 self.flush_annotations();
@@ -124,8 +136,16 @@ impl<'a> Lexer<'a> {
                 self.push(Tok::Mod, 1)
             }
             '/' if after.starts_with('/') && self.follows_operand() => self.push(Tok::FloorDivide, 2),
+            '&' if after.starts_with("lt;") => self.push(Tok::Rel(Rel::Lt), 4),
+            '&' if after.starts_with("gt;") => self.push(Tok::Rel(Rel::Gt), 4),
             '&' if self.matrices > 0 => self.push(Tok::Cell, 1),
-            '~' if self.mode == Mode::Prose && starts_number(after.trim_start_matches([' ', '$'])) => {
+            '~' if self.mode == Mode::Prose && after.starts_with('~') => {
+                self.push(Tok::Word(cues::RETRACTS | cues::BREAKS), 2)
+            }
+            '~' if self.mode == Mode::Prose
+                && self.last() != Tok::Line
+                && starts_number(after.trim_start_matches([' ', '$'])) =>
+            {
                 if self.last() == Tok::Rel(Rel::Eq) {
                     self.tokens.pop();
                 }
@@ -141,10 +161,7 @@ impl<'a> Lexer<'a> {
             '<' if after.starts_with('<') => {
                 let inner = &after[1..];
                 match inner.find(['>', '<', '\n']).filter(|&end| inner[end..].starts_with(">>")) {
-                    Some(end) => {
-                        self.annotations.push(self.at + 2..self.at + 2 + end);
-                        self.at += end + 4;
-                    }
+                    Some(end) => self.annotation(end),
                     None => self.push(Tok::Unknown, 2),
                 }
             }
@@ -164,7 +181,9 @@ impl<'a> Lexer<'a> {
             '-' if self.mode != Mode::Math && !self.spaced && self.is_hyphen(after) => self.skip(1),
             '!' if !self.follows_operand() && starts_number(after) => self.push(Tok::Unknown, 1),
             '!' => {
-                let goes_on = after.trim_start_matches(' ').starts_with(|c| "=+-*/×·÷)(≈!".contains(c));
+                let next = after.trim_start_matches(' ');
+                let goes_on = next.starts_with(|c| "=+-*/×·÷)(≈!<>≤≥≠".contains(c))
+                    || ["is ", "equals "].iter().any(|verb| next.starts_with(verb));
                 let is_factorial = self.follows_operand() && (self.mode == Mode::Math || goes_on);
                 self.push(if is_factorial { Tok::Postfix(Op::Factorial) } else { Tok::Stop }, 1);
             }
@@ -179,6 +198,10 @@ impl<'a> Lexer<'a> {
             '⁻' | '⁰' | '¹' | '²' | '³' | '⁴'..='⁹' => {
                 let end = after.find(|c| numbers::raised_digit(c).is_none()).unwrap_or(after.len());
                 self.push(Tok::Raised, c.len_utf8() + end);
+            }
+            '₀'..='₉' => {
+                self.push(Tok::Under, 0);
+                self.push(Tok::Num, rest.find(|c| !('₀'..='₉').contains(&c)).unwrap_or(rest.len()));
             }
             _ if c.is_whitespace() => self.skip(c.len_utf8()),
             _ => self.push(commands::symbol(c), c.len_utf8()),
@@ -219,15 +242,30 @@ impl<'a> Lexer<'a> {
             let Some(rest) = rest.filter(is_item) else { return };
             self.skip(self.rest().len() - rest.len());
             if line.starts_with('(') || (letters(label) == 1 && count == 1) {
-                self.push(Tok::Word(cues::SETS_UP | cues::SHIFTS | cues::BREAKS), 0);
+                self.push(Tok::Word(cues::SETS_UP | cues::SHIFTS | cues::BREAKS | cues::CHOOSES), 0);
             }
         }
     }
 
+    fn annotation(&mut self, length: usize) {
+        let inside = self.at + 2..self.at + 2 + length;
+        self.at = inside.end + 2;
+        let is_tied = self.tokens.iter().rev().take(3).any(|token| matches!(token.kind, Tok::Rel(_)));
+        let digits = if is_tied || !starts_number(self.rest()) { 0 } else { numbers::length(self.rest(), true) };
+        let is_whole = !self.rest()[digits..].starts_with(['%', '/', ':', '-', '+', '*']);
+        self.annotations.push(Annotation { inside, result: self.at..self.at + if is_whole { digits } else { 0 } });
+    }
+
     fn flush_annotations(&mut self) {
-        for range in std::mem::take(&mut self.annotations) {
+        for Annotation { inside, result } in std::mem::take(&mut self.annotations) {
             self.push(Tok::Colon, 0);
-            self.tokens.extend(lex(self.text, range, Mode::Math));
+            let is_repeated = self.text[inside.clone()].rsplit('=').next() == Some(&self.text[result.clone()]);
+            self.tokens.extend(lex(self.text, inside, Mode::Math));
+            if !is_repeated && !result.is_empty() {
+                let (start, end) = (result.start as u32, result.end as u32);
+                let number = Token { kind: Tok::Num, start, end, in_math: true, spaced: false };
+                self.tokens.extend([Token { kind: Tok::Rel(Rel::Eq), end: start, ..number }, number]);
+            }
         }
     }
 
@@ -313,6 +351,8 @@ impl<'a> Lexer<'a> {
             b"factors" => phrase("as", Tok::Becomes).or(phrase("into", Tok::Becomes)),
             b"results" => phrase("in", Tok::Is(0)),
             b"error" | b"mistake" if self.text[..self.at].ends_with(" no ") => Some((length, Tok::Word(0))),
+            b"to" if is_valued => phrase("the power of", Tok::Caret),
+            b"raised" if is_valued => phrase("to the power of", Tok::Caret),
             b"derivative" => phrase("of", Tok::Slope),
             b"of" => Some((length, Tok::Of)),
             b"percent" if is_valued => Some((length, Tok::Postfix(Op::Percent))),
@@ -369,7 +409,7 @@ impl<'a> Lexer<'a> {
 
     /// Whether a word that names a function is used as one, and not as "min" is for minutes.
     fn may_call(&self, word: &[u8], after: &str) -> bool {
-        after.trim_start_matches('}').starts_with(['(', '_', '^', '\\'])
+        after.trim_start_matches('}').starts_with(|c| matches!(c, '(' | '_' | '^' | '\\' | '₀'..='₉'))
             || matches!(word, b"sin" | b"cos" | b"tan" | b"ln" | b"sqrt" | b"log")
                 && (starts_number(after.trim_start()) || letters(after.trim_start()) == 1)
     }
@@ -383,7 +423,7 @@ impl<'a> Lexer<'a> {
         };
         let is_apart = self.spaced && after.starts_with(' ') && self.mode != Mode::Math;
         let is_word = letters(next) > 3
-            && matches!(self.last(), Tok::Word(0))
+            && matches!(self.last(), Tok::Word(0 | cues::MEASURES | cues::GENERALISES))
             && self.tokens.iter().rev().take(8).any(|t| t.kind == Tok::Rel(Rel::Eq));
         has_left
             && (starts_number(next)

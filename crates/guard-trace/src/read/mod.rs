@@ -1,6 +1,7 @@
 //! From text to the chains of relations that it states.
 
 mod chains;
+mod columns;
 mod commands;
 mod context;
 pub(crate) mod cues;
@@ -10,13 +11,17 @@ mod numbers;
 mod operands;
 mod parser;
 mod progression;
+mod remarks;
+mod sets;
+mod sides;
 mod token;
 pub(crate) mod units;
 mod verbal;
 
-pub(crate) use chains::{Chain, Join, Side, chains};
+pub(crate) use chains::{Chain, Join, chains};
 pub(crate) use formulas::{formula, formula_tokens, split};
 pub(crate) use lexer::{Mode, lex};
 pub(crate) use numbers::number;
 pub(crate) use parser::Parser;
+pub(crate) use sides::Side;
 pub(crate) use token::{Tok, Token};

@@ -10,6 +10,12 @@ pub(super) fn raised_digit(c: char) -> Option<usize> {
     RAISED.chars().position(|raised| raised == c)
 }
 
+/// `c` as a plain digit if it is a raised or lowered one.
+pub(super) fn level(c: char) -> char {
+    let digit = raised_digit(c).or_else(|| ('₀'..='₉').position(|lowered| lowered == c));
+    digit.map_or(c, |digit| char::from(b'0' + digit as u8))
+}
+
 #[rustfmt::skip]
 pub(super) fn vulgar(c: char) -> Option<(u8, u8)> {
     Some(match c {
@@ -18,6 +24,15 @@ pub(super) fn vulgar(c: char) -> Option<(u8, u8)> {
         '⅞' => (7, 8),
         _ => return None,
     })
+}
+
+/// The number that a word in lower case names.
+pub(super) fn in_words(word: &[u8]) -> Option<usize> {
+    const UNITS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
+        sixteen seventeen eighteen nineteen";
+    const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety hundred";
+    let place = |names: &str| names.split(' ').position(|name| name.as_bytes() == word);
+    place(UNITS).or_else(|| Some(20 + 10 * place(TENS)?))
 }
 
 fn digits(text: &str) -> usize {
@@ -54,9 +69,12 @@ pub(crate) fn number(text: &str) -> Option<(RBig, u16)> {
         return Some((RBig::from(above) / RBig::from(below), 0));
     }
     let (text, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let digit =
-        |c: char| c.to_digit(10).or_else(|| Some(raised_digit(c)? as u32)).and_then(|d| char::from_digit(d, 10));
-    let all: String = text.chars().filter_map(digit).take(MOST_DIGITS + 1).collect();
+    let all: String = text
+        .chars()
+        .map(|c| if c.is_ascii() { c } else { level(c) })
+        .filter(char::is_ascii_digit)
+        .take(MOST_DIGITS + 1)
+        .collect();
     let whole: IBig = Some(all).filter(|all| all.len() <= MOST_DIGITS)?.parse().ok()?;
     let places =
         text.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32 - exponent.parse::<i32>().ok()?;

@@ -2,8 +2,15 @@
 
 use guard_smt::{IBig, RBig};
 
+use super::numbers::{in_words, level};
 use super::{Parser, Tok, cues, number};
 use crate::expr::{Expr, Op, Var};
+
+/// The ways to take `count` of `all`, in order if `name` is `P`.
+fn selections(name: &str, all: Expr, count: Expr) -> Expr {
+    let unordered = Op::Binomial.of([all, count.clone()]);
+    if name == "P" { unordered.times(Op::Factorial.of([count])) } else { unordered }
+}
 
 impl Parser<'_> {
     pub(super) fn operand(&mut self) -> Option<Expr> {
@@ -163,6 +170,13 @@ impl Parser<'_> {
             // The dots of `0.333...` stand for digits, which the rounding rules allow for.
             (Tok::Dots, _) if *places > 0 => return Some(self.after(1, first)),
             _ if !is_digits(digits) => return Some(first),
+            (Tok::Letter, Tok::Num)
+                if matches!(self.text(0), "C" | "P") && !self.is_spaced(0) && !self.is_spaced(1) =>
+            {
+                let name = self.text(0);
+                (self.at, self.is_doubtful) = (self.at + 1, true);
+                return Some(selections(name, first, self.numeral()?));
+            }
             (Tok::Num, _) if !self.text(0).is_ascii() => self.numeral()?,
             (Tok::Num, Tok::Slash) if is_proper(self.text(0), self.text(2)) && !self.is_spaced(1) => {
                 let above = self.numeral()?;
@@ -209,7 +223,7 @@ impl Parser<'_> {
         self.at += 1;
         if self.peek(0) == Tok::Under {
             name.push('_');
-            name.extend(self.subscript()?.chars().filter(|c| !matches!(c, '{' | '}' | ' ')));
+            name.extend(self.subscript()?.chars().filter(|c| !matches!(c, '{' | '}' | ' ')).map(level));
         } else if self.peek(0) == Tok::Num && !self.is_spaced(0) {
             name = format!("{name}_{}", self.text(0));
             self.at += 1;
@@ -245,7 +259,14 @@ impl Parser<'_> {
         let written: String = name.chars().chain(self.group()?.chars().filter(|c| *c != ' ')).collect();
         let is_count = |args: &[Expr]| args.len() == 2 && args.iter().all(|arg| arg.literal().is_some());
         Some(match args {
-            Some(args) if name == "C" && is_count(&args) => Expr::Op(Op::Binomial, args),
+            Some(args) if matches!(name, "C" | "P") && is_count(&args) => {
+                self.is_doubtful |= name == "P";
+                selections(name, args[0].clone(), args[1].clone())
+            }
+            Some(args) if matches!(name, "\\phi" | "\\varphi" | "φ") && matches!(args[..], [Expr::Num(_, 0)]) => {
+                self.is_doubtful = true;
+                Expr::Op(Op::Totient, args)
+            }
             Some(args) => Expr::Op(Op::Call(self.names.intern(name), self.names.intern(&written)), args),
             None => Expr::Var(self.names.intern(&written)),
         })
@@ -292,7 +313,10 @@ impl Parser<'_> {
         name.make_ascii_lowercase();
         let is_sign = self.peek(0) == Tok::Minus && self.is_spaced(0) && !self.is_spaced(1);
         let is_whole = self.peek(0).is_operator() || matches!(self.peek(0), Tok::Stop | Tok::Close(_) | Tok::Word(_));
-        (!name.is_empty() && is_whole && !is_sign).then(|| Expr::Var(self.names.intern(&name)))
+        let number = (name.len() < 10 && name != "one").then(|| in_words(name.as_bytes())).flatten();
+        self.is_doubtful |= number.is_some();
+        (!name.is_empty() && is_whole && !is_sign)
+            .then(|| number.map_or_else(|| Expr::Var(self.names.intern(&name)), Expr::number))
     }
 
     fn function(&mut self, mut op: Op) -> Option<Expr> {

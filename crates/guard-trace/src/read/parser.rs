@@ -7,6 +7,8 @@ use guard_smt::RBig;
 use super::{Tok, Token, cues, number, units};
 use crate::expr::{Expr, Names, Op};
 
+/// More tokens than this are not read as one expression.
+const LONGEST: usize = 4096;
 /// Brackets, signs and powers may nest this deep.
 const DEEPEST: usize = 64;
 /// A unit such as "miles per hour on Monday" has at most this many words.
@@ -24,6 +26,8 @@ pub(crate) struct Parser<'a> {
     pub(super) in_bars: bool,
     /// Whether words were passed over as units.
     pub has_words: bool,
+    /// The last unit that followed "per" or a slash.
+    pub per: Option<u8>,
     /// Whether the text may well mean something else.
     pub is_doubtful: bool,
 }
@@ -31,7 +35,7 @@ pub(crate) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token], names: &'a mut Names) -> Self {
         let tokens = Cow::Borrowed(tokens);
-        Self { source, tokens, names, at: 0, depth: 0, in_bars: false, has_words: false, is_doubtful: false }
+        Self { source, tokens, names, at: 0, depth: 0, in_bars: false, has_words: false, per: None, is_doubtful: false }
     }
 
     /// The expression that is all of the tokens.
@@ -64,6 +68,9 @@ impl<'a> Parser<'a> {
 
     /// The longest expression that starts here.
     pub fn expression(&mut self) -> Option<Expr> {
+        if self.tokens.len() > LONGEST {
+            return None;
+        }
         let left = self.sum()?;
         let op = match self.peek(0) {
             Tok::Mod => Some(Op::Mod),
@@ -117,6 +124,15 @@ impl<'a> Parser<'a> {
                     self.at += 1;
                     let is_loose = operator == Tok::Divide || (operator == Tok::Slash && self.is_spaced(0));
                     let factor = if is_loose { self.divisor()? } else { self.signed_factor()? };
+                    if let ([Expr::Num(..)], Expr::Op(unit @ Op::Unit(_), below), false) =
+                        (&factors[..], &factor, is_loose)
+                        && operator == Tok::Slash
+                        && factors[0].literal() < below[0].literal()
+                    {
+                        // The unit of "3/4 hour" is that of the whole fraction.
+                        factors[0] = unit.of([factors[0].clone().over(below[0].clone())]);
+                        continue;
+                    }
                     if operator == Tok::Times { factor } else { Op::Inv.of([factor]) }
                 }
                 Tok::FloorDivide if !factors[0].has(|op| op == Op::Floor) => {
@@ -206,7 +222,22 @@ impl<'a> Parser<'a> {
                 _ => break,
             };
         }
-        Some(self.unit(base))
+        let quantity = self.unit(base);
+        if !matches!(quantity, Expr::Op(Op::Unit(_), _))
+            || !units::goes_on(self.text_before(), self.text(1))
+            || self.peek(0) != Tok::Num
+        {
+            return Some(quantity);
+        }
+        // "2 hours 15 minutes" is one quantity.
+        self.is_doubtful = true;
+        Some(Op::Add.of([quantity, self.nested(Self::factor)?]))
+    }
+
+    /// The last word that was read, but for an "and" or a comma.
+    fn text_before(&self) -> &'a str {
+        let texts = self.tokens[..self.at].iter().rev().map(|token| &self.source[token.range()]);
+        texts.take(2).find(|text| !matches!(*text, "and" | ",")).unwrap_or_default()
     }
 
     pub(super) fn after(&mut self, count: usize, expr: Expr) -> Expr {
@@ -232,7 +263,7 @@ impl<'a> Parser<'a> {
 
     /// Passes over the words that say what `quantity` counts.
     fn unit(&mut self, mut quantity: Expr) -> Expr {
-        let (start, mut unit) = (self.at, None);
+        let (start, mut unit, mut power) = (self.at, None, 1);
         let is_number = self.tokens[start - 1].kind == Tok::Num;
         while self.at - start < LONGEST_UNIT {
             let is_word = |ahead: usize| match self.peek(ahead) {
@@ -276,7 +307,17 @@ impl<'a> Parser<'a> {
                 b"squared" | b"cubed" if !is_begun => {
                     quantity = Op::Pow.of([quantity, Expr::number(if word == b"cubed" { 3 } else { 2 })]);
                 }
-                _ if !is_begun => unit = units::named(word),
+                b"square" | b"sq" if !is_begun => power = 2,
+                b"cubic" if !is_begun => power = 3,
+                _ if !is_begun || power > 1 && self.at == start + 1 => unit = units::named(word),
+                b"a" | b"an" if self.at == start + 1 && self.text_before() == "of" => {
+                    unit = units::named(self.text(1).as_bytes())
+                }
+                b"per" | b"/" => self.per = units::named(self.text(1).as_bytes()),
+                _ if self.at == start + 1 => {
+                    let raised = if word == b"^" { self.text(length / 2).as_bytes() } else { word };
+                    power = units::power(raised);
+                }
                 _ => {}
             }
             self.is_doubtful |= length == 1
@@ -287,7 +328,8 @@ impl<'a> Parser<'a> {
         }
         self.has_words |= self.at > start;
         match unit {
-            Some(unit) => Op::Unit(unit).of([quantity]),
+            // An area has its unit twice, so that it converts at the square of the rate.
+            Some(unit) => (0..power).fold(quantity, |quantity, _| Op::Unit(unit).of([quantity])),
             None => quantity,
         }
     }

@@ -37,6 +37,12 @@ pub(crate) fn named(word: &[u8]) -> Option<u8> {
     })
 }
 
+/// The power that `word` raises the unit before it to.
+pub(super) fn power(word: &[u8]) -> usize {
+    let is_any = |names: [&str; 3]| names.iter().any(|name| name.as_bytes() == word);
+    1 + usize::from(is_any(["2", "²", "squared"])) + 2 * usize::from(is_any(["3", "³", "cubed"]))
+}
+
 pub(crate) fn size(unit: u8) -> u32 {
     UNITS[usize::from(unit)].1
 }
@@ -54,6 +60,50 @@ pub(crate) fn converts(unit: u8, others: &[u8], ratio: &RBig) -> bool {
         let rate = RBig::from(size) / RBig::from(other.1);
         rate == *ratio || (rate * ratio).is_one()
     })
+}
+
+/// For a unit outside the metric system or the clock, the dimension in there, and the size of its own least unit.
+fn counterpart(dimension: Dimension) -> (Dimension, f64) {
+    match dimension {
+        Imperial => (Metric, 25.4),
+        Weight => (Mass, 28_349.5),
+        Liquid => (Volume, 236.588),
+        Calendar => (Time, 2_629_800.0),
+        other => (other, 1.0),
+    }
+}
+
+/// Whether the two measure the same sort of thing.
+pub(crate) fn are_akin(a: u8, b: u8) -> bool {
+    counterpart(UNITS[usize::from(a)].0).0 == counterpart(UNITS[usize::from(b)].0).0
+}
+
+/// Whether a number of `second` can finish a quantity that starts in `first`, as minutes do for hours.
+pub(super) fn goes_on(first: &str, second: &str) -> bool {
+    let units =
+        named(first.as_bytes()).zip(named(second.as_bytes())).map(|(a, b)| [a, b].map(|unit| UNITS[usize::from(unit)]));
+    units.is_some_and(|[large, small]| large.0 == small.0 && large.1 > small.1 && large.0 != Count)
+}
+
+/// Whether people take `rate` of the unit `small` to make one `large`, where no exact rate is known here.
+pub(crate) fn is_customary(large: u8, small: u8, rate: f64) -> bool {
+    let [(a, this), (b, that)] = [large, small].map(|unit| UNITS[usize::from(unit)]);
+    let exact = counterpart(a).1 * f64::from(this) / (counterpart(b).1 * f64::from(that));
+    let is_near = |wanted: f64, share: f64| (rate / wanted - 1.0).abs() < share;
+    match (a, b) {
+        _ if a == b => false,
+        (Calendar, _) => {
+            let days = [4.0 * 7.0, 29.0, 30.0, 31.0, 360.0, 52.0 * 7.0, 365.0, 365.25, 366.0];
+            is_near(exact, 0.1) && days.iter().any(|days| is_near(days * 86_400.0 / f64::from(that), 1e-9))
+        }
+        (_, Calendar) => is_customary(small, large, 1.0 / rate),
+        _ => is_near(exact, 0.01),
+    }
+}
+
+/// Whether the unit is a coin, which is counted as often as it is valued.
+pub(crate) fn is_money(unit: u8) -> bool {
+    UNITS[usize::from(unit)].0 == Money
 }
 
 /// Whether the unit is a number, as "million" is.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::chains::{Chain, Scanner, ends_clause};
-use super::{Tok, Token, cues};
+use super::numbers::in_words;
+use super::{Tok, Token, cues, units};
 use crate::expr::{Expr, Op, Rel};
 
 /// How surely a verb such as "is" stands for an equals sign.
@@ -12,15 +13,6 @@ pub(super) enum Verb {
     Plain,
     /// As in "the last digit of 2^10 is 4".
     Loose,
-}
-
-#[rustfmt::skip]
-fn is_number_word(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"one" | b"two" | b"three" | b"four" | b"five" | b"six" | b"seven" | b"eight" | b"nine" | b"ten" | b"eleven"
-        | b"twelve" | b"fifteen" | b"twenty" | b"thirty" | b"forty" | b"fifty" | b"sixty" | b"hundred"
-    )
 }
 
 /// Rewrites "the sum of 3 and 4" and "the square root of 9" with symbols, and marks what has none as unread.
@@ -34,10 +26,20 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
         }
         if matches!(kind(verb + 2), Tok::Is(_) | Tok::Rel(_))
             && matches!(text(verb), "times" | "plus" | "minus")
-            && [verb.wrapping_sub(1), verb + 1].iter().all(|&at| is_number_word(cues::lowered(text(at), &mut buffer)))
+            && [verb.wrapping_sub(1), verb + 1]
+                .iter()
+                .all(|&at| in_words(cues::lowered(text(at), &mut buffer)).is_some())
         {
             (tokens[verb].kind, tokens[verb + 1].kind, tokens[verb + 2].kind) =
                 (Tok::Unknown, Tok::Unknown, Tok::Rel(Rel::Eq));
+            continue;
+        }
+        if matches!(kind(verb + 1), Tok::And | Tok::Comma)
+            && [kind(verb.wrapping_sub(1)), kind(verb + 2)] == [Tok::Num; 2]
+            && units::goes_on(text(verb), text(verb + 3))
+        {
+            // The "and" of "1 hour and 30 minutes" ends no clause.
+            tokens[verb + 1].kind = Tok::Word(0);
             continue;
         }
         let start = verb + 1 + usize::from(kind(verb + 1) == Tok::Of);
@@ -58,18 +60,24 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
             (tokens[verb].kind, tokens[verb + 1].kind) = (Tok::Word(cues::BREAKS), Tok::Root(index as u32 + 2));
             continue;
         }
-        if !amount_end(link + 1).is_some_and(ends) {
+        // An instruction may go on in words: "multiply 3 by 4 to get 12".
+        let goes_on = |at: usize| matches!(kind(at), Tok::Comma) || matches!(text(at), "to" | "leaves" | "and");
+        let is_instruction = !matches!(word, b"sum" | b"product" | b"gcd" | b"gcf" | b"hcf" | b"lcm");
+        let is_list = |at: usize| {
+            matches!(kind(at), Tok::Comma | Tok::And) && matches!(kind(at + 1), Tok::Num | Tok::And | Tok::Currency)
+        };
+        if !amount_end(link + 1).is_some_and(|at| ends(at) || is_instruction && goes_on(at) && !is_list(at)) {
             continue;
         }
         tokens[link].kind = match (word, cues::lowered(text(link), &mut other)) {
-            (b"sum" | b"adding", b"and") | (b"adding", b"to") => Tok::Plus,
-            (b"product" | b"multiplying", b"and") | (b"multiplying", b"by") => Tok::Times,
-            (b"dividing", b"by") => Tok::Divide,
+            (b"sum" | b"add" | b"adding", b"and") | (b"add" | b"adding", b"to") => Tok::Plus,
+            (b"product" | b"multiply" | b"multiplying", b"and") | (b"multiply" | b"multiplying", b"by") => Tok::Times,
+            (b"divide" | b"dividing", b"by") => Tok::Divide,
             (b"gcd" | b"gcf" | b"hcf", b"and") => Tok::Infix(Op::Gcd),
             (b"lcm", b"and") => Tok::Infix(Op::Lcm),
-            (b"subtracting", b"from") => {
+            (b"subtract" | b"subtracting", b"from") => {
                 // Read `a from b` as `-a + b`.
-                (tokens[verb].kind, tokens[start].spaced) = (Tok::Minus, false);
+                (tokens[verb].kind, tokens[verb].spaced, tokens[start].spaced) = (Tok::Minus, true, false);
                 Tok::Plus
             }
             _ => continue,
@@ -82,7 +90,7 @@ pub(super) fn rewrite(source: &str, tokens: &mut [Token]) {
 }
 
 /// Whether `expr` does more than write a number or a fraction.
-fn calculates(expr: &Expr) -> bool {
+pub(super) fn calculates(expr: &Expr) -> bool {
     let is_fraction = expr.leaves() == 2
         && matches!(expr, Expr::Op(Op::Mul, parts) if matches!(parts[..], [_, Expr::Op(Op::Inv, _)]));
     !is_fraction
@@ -119,8 +127,7 @@ impl Scanner<'_> {
         let (side, start) = self.first_side(left.end.saturating_sub(64).max(left.start)..verb);
         let (expr, end) = (side.expr.as_ref()?, self.clause_end(next));
         let (value, stop) = self.parse(next..end);
-        let is_divided = (start..verb)
-            .any(|at| self.kind(at) == Tok::Divide || self.kind(at) == Tok::Slash && self.tokens[at].spaced);
+        let is_divided = self.is_divided(start..verb);
         let is_explicit = self.text(verb).contains("equal");
         let is_converted = (is_rewriting || is_explicit)
             && expr.leaves() > 1
@@ -157,6 +164,11 @@ impl Scanner<'_> {
             && !is_qualified
             && self.kind(verb) != Tok::Implies;
         Some(if is_plain { Verb::Plain } else { Verb::Loose })
+    }
+
+    /// Whether `range` is written as a division, and not as a fraction.
+    pub fn is_divided(&self, mut range: Range<usize>) -> bool {
+        range.any(|at| self.kind(at) == Tok::Divide || self.kind(at) == Tok::Slash && self.tokens[at].spaced)
     }
 
     fn clause_end(&self, from: usize) -> usize {

@@ -19,6 +19,16 @@ fn answers_compare_by_value() {
         (r"\boxed{\text{(D) } 12}", "D", Equal),
         (r"\boxed{\int f}", "2", Undecided),
         (r"The box is cut: \boxed{2", "2", Missing),
+        (r"\boxed{3:00}", "3:00", Equal),
+        (r"\boxed{10:30}", "11:33", Undecided),
+        ("The answer is 5 and a half.", "5", Different),
+        ("Answer: - 5", "5", Different),
+        ("The answer is 5\nor 6.", "5", Different),
+        (r"\boxed{1\text{ m}^2}", r"100\text{ cm}^2", Different),
+        (r"\boxed{1\text{ m}^2}", r"10000\text{ cm}^2", Equal),
+        (r"\boxed{1\text{ g}}", r"1\text{ m}", Undecided),
+        (r"\boxed{\ln(x - 1)}", r"\ln(1 - x)", Undecided),
+        (r"\boxed{y = 2, x = 1}", "(2, 1)", Undecided),
         ("I give up.", "2", Missing),
     ] {
         assert_eq!(check_answer(solution, expected), result, "{solution}");

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use guard_core::{Context, ReasonKind, Spec, Status, Verdict, Verifier};
-use guard_trace::{TraceSpec, check_answer};
+use guard_trace::{AnswerMatch, Step, Trace, TraceSpec, check_answer};
 
 use crate::check;
 
@@ -43,7 +43,8 @@ fn any_soup_of_tokens_gets_a_report_for_each_line() {
     let pieces = r"1 2 0 3.5 1,000 .5 x y f i e d = = = < ≈ ≡ + - * / ^ _ ! % ( ) [ ] { } | , . : $ \( \) \[ \] \\ 
         & ± ½ ² √ π é \frac \sqrt \boxed{ \text{ \sum \pmod \overline \binom \log \sin \cdots
         \begin{pmatrix} \end{pmatrix} \{ \} \cup \infty
-        << >> and or is of so let mod remainder which times the answer #### hours half // ' => simplifies to";
+        << >> and or is of so let mod remainder which times the answer #### hours half // ' => simplifies to
+        leaves divisible by sum \in --- ₂ ~~ minutes C per";
     let pieces: Vec<&str> = pieces.split_whitespace().chain([" ", " ", " ", " ", "\n"]).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut soup = |most: usize| -> String {
@@ -58,4 +59,11 @@ fn any_soup_of_tokens_gets_a_report_for_each_line() {
         assert_eq!(report.evidence.is_some(), report.status() != Status::Unknown, "{trace:?} against {answer:?}");
         check_answer(&trace, &answer);
     }
+}
+
+#[test]
+fn a_vast_sum_is_not_read_in_a_step_or_an_answer() {
+    let sum = (0..20_000).map(|at| format!("x_{{{at}}}")).collect::<Vec<_>>().join("+");
+    assert_eq!(check(Trace::from_iter([Step::equality(&sum, "1")]), TraceSpec::default()).details.claims.unread, 1);
+    assert_eq!(check_answer(&format!("\\boxed{{{sum}}}"), "1"), AnswerMatch::Undecided);
 }

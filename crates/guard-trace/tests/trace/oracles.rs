@@ -1,25 +1,10 @@
 //! Random claims, against CPython and against Z3.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use fastrand::Rng;
 use guard_core::{Context, Spec, Status, Verdict, Verifier};
 use guard_trace::{Step, Trace, TraceSpec};
 
-use crate::check;
-
-/// The lines that `program` prints, or nothing if it is not installed.
-fn ask(program: &str, flag: &str, input: String) -> Option<Vec<String>> {
-    let Ok(mut child) = Command::new(program).arg(flag).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() else {
-        assert!(std::env::var_os("CI").is_none(), "{program} is missing");
-        eprintln!("skipped: {program} is missing");
-        return None;
-    };
-    let mut stdin = child.stdin.take().unwrap();
-    std::thread::spawn(move || stdin.write_all(input.as_bytes()));
-    Some(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap().lines().map(String::from).collect())
-}
+use crate::{ask, check};
 
 fn status(step: Step) -> Status {
     check(Trace::from_iter([step]), TraceSpec::default()).status()
@@ -52,7 +37,7 @@ fn rational_arithmetic_agrees_with_cpython() {
     let lines = cases.iter().map(|case| format!("try: print({})\nexcept ZeroDivisionError: print()\n", case.1));
     let script =
         "from fractions import Fraction as F\nfrom math import floor\n".to_owned() + &lines.collect::<String>();
-    let Some(values) = ask("python3", "-", script) else { return };
+    let Some(values) = ask("python3", &["-"], script) else { return };
     assert_eq!(values.len(), cases.len());
     for ((text, _), value) in cases.iter().zip(&values) {
         let (right, wrong) =
@@ -80,7 +65,7 @@ fn normal_forms_of_functions_keep_the_value_that_cpython_gives() {
     };
     let cases: Vec<String> = (0..400).map(|_| format!("{} * {} + {}", part(), part(), part())).collect();
     let lines: String = cases.iter().map(|case| format!("print('%.12f' % ({case}))\n")).collect();
-    let Some(values) = ask("python3", "-", format!("from math import *\nln = log\n{lines}")) else { return };
+    let Some(values) = ask("python3", &["-"], format!("from math import *\nln = log\n{lines}")) else { return };
     assert_eq!(values.len(), cases.len());
     for (case, value) in cases.iter().zip(values) {
         let claim = format!("-1/10^6 < ({case} - ({value})) / (1 + abs({value})) < 1/10^6");
@@ -123,7 +108,7 @@ fn z3_confirms_each_verdict_on_an_implication() {
         }
     }
     let z3 = guard_smt::solver::find_z3().expect("run `guard setup`");
-    let Some(answers) = ask(z3.to_str().unwrap(), "-in", script) else { return };
+    let Some(answers) = ask(z3.to_str().unwrap(), &["-in"], script) else { return };
     assert!(proofs > 80 && steps.len() > proofs + 150, "{proofs} proofs among {}", steps.len());
     assert_eq!(answers.len(), steps.len());
     steps.iter().zip(answers).for_each(|(step, answer)| assert_eq!(answer, "unsat", "{step:?}"));

@@ -1,0 +1,133 @@
+//! Functions, curves and sequences that the text defines, and what it later says of them.
+
+use super::facts::Function;
+use super::{Judge, Link, Mark};
+use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel, Var};
+use crate::read::{Chain, cues};
+
+const REDEFINED: &str = "was not shown to agree with the definition before it";
+const MOST_DERIVATIVES: usize = 3;
+
+impl Judge<'_> {
+    /// The letters that usually stand for constants, but for any that `chains` give a formula or a derivative.
+    pub(super) fn parameters(&self, chains: &[Chain]) -> Vec<Var> {
+        let is_unprimed = |name: &&[&str; 2]| self.names.find(name[1]).is_none();
+        let letters = [["a", "a'"], ["b", "b'"], ["c", "c'"], ["k", "k'"], ["m", "m'"], ["n", "n'"]];
+        let mut letters: Vec<Var> =
+            letters.iter().filter(is_unprimed).filter_map(|name| self.names.find(name[0])).collect();
+        for chain in chains.iter().take(if letters.is_empty() { 0 } else { usize::MAX }) {
+            if let (Some(Expr::Var(name)), Some(body)) = (&chain.sides[0].expr, &chain.sides[1].expr) {
+                letters.retain(|letter| letter != name || body.vars().is_empty());
+            }
+            for side in chain.sides.iter().flat_map(|side| &side.expr) {
+                side.visit(&mut |part| {
+                    if let Expr::Op(Op::Derivative(var), args) = part
+                        && !args[0].vars().contains(var)
+                    {
+                        letters.clear();
+                    }
+                });
+            }
+        }
+        letters
+    }
+
+    /// The mark of `f(x) = ...`, unless it is a statement that the definition of `f` can decide.
+    pub(super) fn define(&mut self, chain: &Chain) -> Option<Mark> {
+        let (Some(subject), Rel::Eq, Some(body)) = (&chain.sides[0].expr, chain.rels[0], &chain.sides[1].expr) else {
+            return None;
+        };
+        let (name, args) = match subject {
+            Expr::Op(Op::Call(name, _), args) if args.iter().all(|arg| matches!(arg, Expr::Var(_))) => (*name, args),
+            Expr::Var(name) if !body.vars().is_empty() && !body.has(|op| matches!(op, Op::Derivative(_))) => {
+                self.facts.curves.insert(*name, self.facts.expand(body));
+                return None;
+            }
+            _ => return None,
+        };
+        let (params, body): (Vec<Var>, _) = (args.iter().flat_map(Expr::vars).collect(), self.facts.expand(body));
+        let is_formula = body.vars().iter().any(|var| params.contains(var))
+            && body.vars().iter().all(|&var| !self.names.is_phrase(var));
+        let is_partial = chain.after & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
+        let is_equation =
+            matches!(chain.sides[1].expr, Some(Expr::Op(Op::Call(..), _))) && self.facts.functions.contains_key(&name);
+        if !is_formula || is_partial || is_equation {
+            return None;
+        }
+        let is_known = |name: Option<Var>| name.is_some_and(|name| self.facts.functions.contains_key(&name));
+        let is_derivative = self.names.name(name).ends_with('\'');
+        let was_known = is_known(self.names.find(self.names.name(name).trim_end_matches('\'')));
+        let mut is_founded = !was_known || chain.before & cues::CHOOSES != 0 && !is_derivative || chain.is_chosen;
+        if is_known(Some(name)) {
+            let is_same = Formula::equal(self.facts.expand(subject).read(0), body.read(0));
+            if is_derivative || self.holds(&is_same) == Ok(true) {
+                return None;
+            }
+            // `ax + b` may become `2x + 3` on grounds that are given in words.
+            let is_open = |var: &Var| !params.contains(var) && !self.facts.valued.contains(&self.facts.variable(*var));
+            is_founded |= is_same.vars().iter().any(is_open) || self.follows(&is_same);
+            if chain.near & cues::SETS_UP == 0 {
+                self.facts.functions.remove(&name);
+                return (!is_founded).then_some(Mark::Undecided(REDEFINED));
+            }
+        }
+        self.learn(name, Function { params, body, tainted_by: self.taint_in(&chain.sides[1].range) });
+        Some(if is_founded { Mark::Premise(None) } else { Mark::Undecided(REDEFINED) })
+    }
+
+    /// Keeps `function`, and its first derivatives under `name` with primes.
+    fn learn(&mut self, name: Var, function: Function) {
+        if let [param] = function.params[..] {
+            let (mut primed, mut slope) = (self.names.name(name).to_owned(), function.body.read(0));
+            for _ in 0..MOST_DERIVATIVES {
+                primed.push('\'');
+                let Ok(derivative) = self.algebra.value(&Op::Derivative(param).of([slope])) else { break };
+                slope = self.algebra.expression(&derivative);
+                let derivative = Function { params: vec![param], body: slope.clone(), ..function };
+                self.facts.functions.insert(self.names.intern(&primed), derivative);
+            }
+        }
+        self.facts.functions.insert(name, function);
+    }
+
+    /// Whether `x_1 = 3` gives `x`, which has several solutions, a value that is none of them.
+    fn is_false_root(&mut self, name: Var, value: &Expr) -> bool {
+        let numbered =
+            self.names.name(name).split_once('_').filter(|(_, place)| matches!(*place, "1" | "2" | "3" | "1,2"));
+        let Some(unknown) = numbered.and_then(|(stem, _)| self.names.find(stem)) else { return false };
+        let group = self.facts.group_of(unknown).filter(|group| group.branches.len() > 1 && group.is_solved()).cloned();
+        let unknown = Expr::Var(self.facts.variable(unknown));
+        group.filter(|_| value.vars().is_empty() && !value.has_decimals()).is_some_and(|group| {
+            let claims = [0, LOWER_SIGN].map(|sign| Formula::equal(unknown.clone(), value.read(sign)));
+            claims.iter().any(|claim| self.algebra.entails(&group.branches, claim).never)
+        })
+    }
+
+    /// The mark of `y' = ...` after `y = ...`, or of a wrong `a_3 = ...` after `a_n = ...`.
+    pub(super) fn against_definition(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
+        let (Expr::Var(name), Rel::Eq, false) = (left, link.rel, link.chain.is_chosen) else { return None };
+        if self.is_false_root(*name, right) {
+            return Some(Mark::Undecided("is not a solution of the equation before it"));
+        }
+        let body_of = |name: &str| {
+            let body = self.facts.curves.get(&self.names.find(name)?)?;
+            let [var] = body.vars()[..] else { return None };
+            Some((body.read(0), var))
+        };
+        let name = self.names.name(*name);
+        if let Some((body, var)) = name.strip_suffix('\'').and_then(body_of) {
+            let formula = Formula::equal(Op::Derivative(var).of([body]), right.read(0));
+            return right.vars().iter().all(|&other| other == var).then(|| match self.holds(&formula) {
+                Ok(true) => Mark::Valid(formula.into()),
+                _ => Mark::Undecided(REDEFINED),
+            });
+        }
+        let (stem, place) = name.split_once('_').filter(|_| right.vars().is_empty())?;
+        let place = Expr::number(place.parse::<u32>().ok()?);
+        let term = ["n", "k"].iter().find_map(|index| {
+            let (body, var) = body_of(&format!("{stem}_{index}"))?;
+            (self.names.name(var) == *index).then(|| body.with(var, &place))
+        })?;
+        (self.holds(&Formula::equal(term, right.read(0))) != Ok(true)).then_some(Mark::Undecided(REDEFINED))
+    }
+}
