@@ -80,6 +80,32 @@ fn each_agent_gets_its_own_answers() {
 }
 
 #[test]
+fn each_agent_is_held_to_what_it_really_runs() {
+    let home = Home::new();
+    // A shell would run `git` alone here, but Gemini CLI drops the `bash -c` and runs the rest.
+    assert_eq!(home.hook("gemini", "bash -c git reset --hard").1, "deny");
+    assert_eq!(home.hook("gemini", "bash -c 'git status'").1, "");
+    assert_eq!(home.hook("gemini", r#"bash -c "echo \"a\"""#), (2, "deny".to_owned()));
+    let monitor = |input: Value| {
+        let message = json!({"tool_name": "Monitor", "tool_input": input, "cwd": home.path("app")});
+        home.guard(&["hook", "claude"], &message.to_string()).1
+    };
+    assert!(monitor(json!({"command": "git reset --hard"})).contains(r#""deny""#));
+    assert_eq!(monitor(json!({"ws": {"url": "ws://localhost"}})).trim(), "{}");
+}
+
+#[test]
+fn the_installed_hook_blocks_with_a_reason_when_its_program_dies_silently() {
+    let home = Home::new();
+    assert_eq!(home.guard(&["hook", "install", "codex"], "").0, 0);
+    let settings: Value = serde_json::from_str(&fs::read_to_string(home.path(".codex/hooks.json")).unwrap()).unwrap();
+    let (_, rest) =
+        settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap().split_once(" hook ").unwrap();
+    let output = Command::new("sh").args(["-c", &format!("false {rest}")]).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.is_empty()), (Some(2), false));
+}
+
+#[test]
 fn a_broken_message_or_policy_blocks() {
     let home = Home::new();
     for message in ["", "{", "[]", r#"{"tool_name": "Bash"}"#, r#"{"command": "ls", "command": "id"}"#] {

@@ -38,10 +38,11 @@ pub struct Call {
 }
 
 impl Agent {
-    /// The agent's name for the event, and for its shell tool.
+    /// The agent's name for the event, and a pattern for the tools that run a shell command.
     pub fn event(self) -> (&'static str, &'static str) {
         match self {
-            Self::Claude | Self::Codex => ("PreToolUse", "Bash"),
+            Self::Claude => ("PreToolUse", "Bash|Monitor"),
+            Self::Codex => ("PreToolUse", "Bash"),
             Self::Gemini => ("BeforeTool", "run_shell_command"),
             Self::Cursor => ("beforeShellExecution", "Shell"),
         }
@@ -55,8 +56,12 @@ impl Agent {
     /// The call in `message`, or nothing if it is for a tool that runs no shell command.
     pub fn call(self, message: &Value) -> anyhow::Result<Option<Call>> {
         let input = message.get("tool_input").unwrap_or(message);
-        let is_shell = |tool: &str| tool == self.event().1 || matches!(tool, "shell" | "exec_command" | "local_shell");
-        if message["tool_name"].as_str().is_some_and(|tool| !is_shell(tool)) {
+        let is_shell = |tool: &str| {
+            self.event().1.split('|').chain(["shell", "exec_command", "local_shell"]).any(|name| name == tool)
+        };
+        // `Monitor` watches either a command or a WebSocket.
+        let watches_socket = message["tool_name"] == "Monitor" && input.get("command").is_none();
+        if watches_socket || message["tool_name"].as_str().is_some_and(|tool| !is_shell(tool)) {
             return Ok(None);
         }
         let command = match input.get("command").or_else(|| input.get("cmd")) {
@@ -68,6 +73,7 @@ impl Agent {
             command => command.and_then(Value::as_str).map(str::to_owned),
         };
         let command = command.context("the message has no command")?;
+        let command = if self == Self::Gemini { unwrapped(&command)?.to_owned() } else { command };
         let folder = |value: &Value| value.as_str().filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let roots: Vec<PathBuf> =
             message["workspace_roots"].as_array().into_iter().flatten().filter_map(folder).collect();
@@ -92,15 +98,38 @@ impl Agent {
             // Cursor has no answer that stands aside.
             (Self::Cursor, Decision::Allow | Decision::Pass) => json!({"permission": "allow"}),
             (Self::Cursor, _) => json!({"permission": decision, "user_message": reason, "agent_message": reason}),
-            // Codex takes any answer but a denial as a fault of the hook.
-            (_, Decision::Pass) | (Self::Codex, Decision::Allow) => json!({}),
+            // Codex takes any answer but a denial as a fault of the hook, and Gemini CLI lets no hook approve.
+            (_, Decision::Pass) | (Self::Codex | Self::Gemini, Decision::Allow) => json!({}),
             (Self::Codex, Decision::Ask) => self.answer(Decision::Deny, reason),
-            (Self::Gemini, _) => json!({"decision": decision, "reason": reason}),
+            (Self::Gemini, _) => json!({"decision": decision, "reason": reason, "systemMessage": reason}),
             (Self::Claude | Self::Codex, _) => json!({
                 "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
             }),
         }
     }
+}
+
+/// What Gemini CLI runs of `command`. It drops an opening `bash -c` and the outermost quotes, without parsing them.
+fn unwrapped(command: &str) -> anyhow::Result<&str> {
+    fn word(text: &str) -> (String, &str) {
+        let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
+        let text = text.trim_matches(is_blank);
+        let (word, rest) = text.split_once(is_blank).unwrap_or((text, ""));
+        (word.to_ascii_lowercase(), rest.trim_matches(is_blank))
+    }
+    let (program, rest) = word(command);
+    let (flag, code) = word(rest);
+    if flag != "-c" || !matches!(guard_rules::path::base_name(&program), "sh" | "bash" | "zsh") {
+        return Ok(command);
+    }
+    let between = |quote| code.strip_prefix(quote)?.strip_suffix(quote);
+    let Some(inner) = between('"') else { return Ok(between('\'').unwrap_or(code)) };
+    let is_plain = !inner.contains(['\\', '"']) && !inner.contains("${");
+    anyhow::ensure!(
+        is_plain,
+        "Gemini CLI rewrites the text after `{program} -c`: give that text as the command itself"
+    );
+    Ok(inner)
 }
 
 /// The repository that `folder` lies in, or else that folder. A repository that holds the home directory does not count.

@@ -32,8 +32,8 @@ impl Args {
         let folder = moved.or_else(|| Some(project.or_else(env::home_dir)?.join(format!(".{name}"))));
         let path = folder.context("there is no home directory")?.join(file);
         let program = env::current_exe()?;
-        // A binary that has gone missing must block too.
-        let ending = format!(" hook {name} || exit 2");
+        // A binary that is missing or killed must block too, and Codex and Gemini CLI block only if they get a reason.
+        let ending = format!(" hook {name} || {{ echo 'smtguard denies this command.' >&2; exit 2; }}");
         let command =
             guard_rules::shell::quote(program.to_str().context("this program's path is not UTF-8")?) + &*ending;
         let update = |settings: &mut Value| {
