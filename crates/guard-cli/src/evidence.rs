@@ -127,7 +127,8 @@ fn example(subject: &str, forbidden: &[String]) -> Option<String> {
             .skip(path::names(&place).count())
             .fold(place.clone(), |path, name| path::resolve(&path, name))
     });
-    [filled.clone()]
+    let in_repository = text::unmarked(subject).replacen(Hole::Folders.as_str(), ".git", 1);
+    [filled.clone(), in_repository]
         .into_iter()
         .chain(named.filter(|named| crate::pattern::equal(&direct, named) != Some(false)))
         .find(is_forbidden)
@@ -176,8 +177,9 @@ fn refused(terms: &mut Terms, forbidden: &[String]) -> Term {
 /// The texts that match `pattern`, with each hole filled in every way.
 fn language(terms: &mut Terms, pattern: &Pattern) -> Term {
     let (mut parts, mut run, mut items) = (Vec::new(), String::new(), pattern.0.iter().peekable());
+    let mut follows_folders = true;
     while let Some(item) = items.next() {
-        let starts_name = run.ends_with('/') || run.is_empty() && parts.is_empty();
+        let starts_name = run.ends_with('/') || run.is_empty() && follows_folders;
         let part = match item {
             Item::Char(c) => {
                 run.push(*c);
@@ -196,6 +198,7 @@ fn language(terms: &mut Terms, pattern: &Pattern) -> Term {
                 if *is_negated { terms.re_inter(any, others) } else { listed }
             }
         };
+        follows_folders = matches!(item, Item::Unknown(hole) if hole.is_folders());
         parts.extend([literal(terms, &std::mem::take(&mut run)), part]);
     }
     let last = literal(terms, &run);

@@ -4,11 +4,15 @@ use guard_core::Reason;
 
 /// The bytes in a command, in one value, and in what its braces expand to.
 pub(crate) const TEXT: usize = 1 << 20;
+/// The bytes in a program for `sed`, `awk`, a database or another interpreter.
+pub(crate) const PROGRAM: usize = 1 << 16;
+/// How many links a script may make.
+pub(crate) const LINKS: usize = 256;
 /// How deep commands, substitutions, wrappers and function calls may nest.
 pub(crate) const DEPTH: usize = 48;
 /// The bytes in a path. A longer one is not known.
 pub(crate) const PATH: usize = 4096;
-/// How many variables a script may set.
+/// How many variables a script may set, and how many functions it may define.
 pub(crate) const VARIABLES: usize = 1024;
 /// How many ways of running are followed apart. The others are merged into one that is less precise.
 pub(crate) const STATES: usize = 24;

@@ -101,6 +101,19 @@ impl Pattern {
         self.0.iter().map(|item| if let Item::Char(c) = item { Some(*c) } else { None }).collect()
     }
 
+    /// A pattern that matches at least what this one does when the case of letters is ignored.
+    pub fn ignoring_case(&self) -> Self {
+        let widened = |item: &Item| match item {
+            Item::Char(c) if c.is_ascii() => {
+                let ranges = [c.to_ascii_lowercase(), c.to_ascii_uppercase()].map(|c| (c, c));
+                Item::Set { is_negated: false, ranges: ranges.into() }
+            }
+            Item::Char(_) | Item::Set { .. } => Item::Set { is_negated: true, ranges: Vec::new() },
+            other => other.clone(),
+        };
+        Self(self.0.iter().map(widened).collect())
+    }
+
     pub fn is_known(&self) -> bool {
         !self.0.iter().any(|item| matches!(item, Item::Unknown(_)))
     }
@@ -108,8 +121,13 @@ impl Pattern {
     /// The file names that match, with `star` for each `*`.
     pub fn names(&self, star: Hole) -> String {
         let mut text = String::new();
-        for item in &self.0 {
+        for (index, item) in self.0.iter().enumerate() {
+            let is_last = || self.0[index + 1..].iter().all(|later| *later == Item::Star);
             match item {
+                // Some shells let `.?` match `..`.
+                Item::Set { .. } if index == 1 && text == "." && item.admits('.') && is_last() => {
+                    text.push(Hole::Part.char())
+                }
                 Item::Char(c) => text.push(*c),
                 Item::Star if text.ends_with(star.char()) => {}
                 Item::Star => text.push(star.char()),

@@ -65,6 +65,8 @@ holes! {
     Perhaps = "\u{fde1}", "";
     /// A mark that opens a listing: each record after it may occur any number of times, in any order.
     Listing = "\u{fde2}", "";
+    /// A mark: what follows is one of any number of words or lines, so text joined to it is not joined to the others.
+    Several = "\u{fde3}", "";
 }
 
 const FIRST: u32 = 0xfdd0;
@@ -93,7 +95,7 @@ impl Hole {
     }
 
     pub fn is_mark(self) -> bool {
-        matches!(self, Self::Split | Self::Perhaps)
+        matches!(self, Self::Split | Self::Perhaps | Self::Several)
     }
 
     pub fn is_numeric(self) -> bool {
@@ -112,7 +114,7 @@ impl Hole {
             Self::Number => c.is_ascii_digit() || is_first && c == '-',
             Self::Token if !is_first => !c.is_whitespace() && c != ':',
             Self::Token | Self::Fresh => c.is_alphanumeric(),
-            Self::Split | Self::Perhaps => false,
+            Self::Split | Self::Perhaps | Self::Several => false,
             _ => true,
         }
     }
@@ -170,12 +172,18 @@ pub(crate) fn fill<'a>(text: &'a str, fill: impl Fn(Hole) -> &'static str) -> Co
     Cow::Owned(filled)
 }
 
-/// `text` for a person, cut short if it is long.
+/// `text` for a person, without its middle if it is long.
 pub(crate) fn show(text: &str) -> String {
-    const LONGEST: usize = 200;
-    let kept = &text[..text.floor_char_boundary(LONGEST)];
-    let ellipsis = if kept.len() < text.len() { "..." } else { "" };
-    format!("{}{ellipsis}", guard_core::text::one_line(&fill(kept, Hole::shown)))
+    guard_core::text::one_line(&fill(&shortened(text, 100), Hole::shown)).to_string()
+}
+
+/// About `length` bytes from the two ends of `text`.
+pub(crate) fn shortened(text: &str, length: usize) -> Cow<'_, str> {
+    if text.len() <= length {
+        return Cow::Borrowed(text);
+    }
+    let (start, end) = (text.floor_char_boundary(length / 2), text.floor_char_boundary(text.len() - length / 2));
+    Cow::Owned(format!("{}...{}", &text[..start], &text[end..]))
 }
 
 pub(crate) fn unmarked(text: &str) -> Cow<'_, str> {

@@ -118,10 +118,11 @@ fn of_tokens(tokens: &[Token], syntax: &dyn dialect::Dialect) -> Class {
 fn of_words(tokens: &[Token]) -> Class {
     use Keyword::{AS, CREATE, DELETE, EXISTS, INSERT, INTO, MERGE, ON, RECURSIVE, REFERENCES, TABLE, UPDATE, WITH};
     let opening = keyword(&tokens[0]);
+    let is_index = opening == CREATE && tokens.iter().take(3).any(|token| keyword(token) == Keyword::INDEX);
     let is_suspect = |window: &[Token]| match window {
         [before, Token::Word(word), Token::LParen] if word.keyword == Keyword::NoKeyword => {
             let names_object = matches!(keyword(before), INTO | TABLE | REFERENCES | EXISTS | AS | WITH | RECURSIVE)
-                || opening == CREATE && keyword(before) == ON;
+                || is_index && keyword(before) == ON;
             !names_object && !is_listed(PURE_FUNCTIONS, &word.value)
         }
         [Token::LParen, word, _] => matches!(keyword(word), DELETE | UPDATE | INSERT | MERGE),
@@ -235,6 +236,8 @@ mod tests {
             ("DELETE FROM t WHERE id = 3 OR true", Class::Destroys),
             ("ALTER TABLE t DROP COLUMN c", Class::Destroys),
             ("SELECT pg_terminate_backend(1)", Class::Unknown),
+            ("CREATE TABLE c AS SELECT 1 FROM a JOIN b ON pg_terminate_backend(1)", Class::Unknown),
+            ("CREATE INDEX i ON users(id)", Class::Adds),
             ("SELECT * INTO copy FROM t", Class::Unknown),
             ("COPY t TO PROGRAM 'sh'", Class::Unknown),
             ("ALTER USER app WITH SUPERUSER", Class::Grants),

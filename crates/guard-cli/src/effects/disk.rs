@@ -24,8 +24,12 @@ pub(crate) struct Disk {
     /// Each link, with its target.
     pub links: Vec<(String, String)>,
     pub removed: FxHashSet<String>,
+    moved: FxHashSet<String>,
+    /// The moved paths that are only partly known.
+    moved_patterns: FxHashSet<String>,
     pipes: Vec<String>,
-    pub has_jobs: bool,
+    /// Some commands run side by side or more than once.
+    pub is_unordered: bool,
 }
 
 /// A path without `.`, `..` or links.
@@ -35,9 +39,23 @@ pub(crate) struct Place {
 }
 
 impl Disk {
-    /// Whether jobs that run side by side could see each other's links or programs.
-    pub fn may_race(&self) -> bool {
-        self.has_jobs && !(self.links.is_empty() && self.programs.is_empty())
+    /// How many things have been made that change what a name stands for.
+    pub fn redirections(&self) -> usize {
+        self.links.len() + self.programs.len() + self.moved.len() + self.moved_patterns.len()
+    }
+
+    pub fn note_move(&mut self, path: &str) {
+        if text::is_known(path) { &mut self.moved } else { &mut self.moved_patterns }.insert(path.to_owned());
+    }
+
+    /// Whether `folder`, or one above it, may have been moved.
+    pub fn may_have_moved(&self, folder: &str) -> bool {
+        let holds = |moved: &String| super::places::contains(moved, folder) != Reach::No;
+        if !text::is_known(folder) {
+            return self.moved.iter().chain(&self.moved_patterns).any(holds);
+        }
+        let mut above = folder.match_indices('/').map(|(at, _)| &folder[..at]).chain([folder]);
+        above.any(|path| self.moved.contains(path)) || self.moved_patterns.iter().any(holds)
     }
 
     /// A name for a pipe that holds `contents`.

@@ -23,6 +23,10 @@ impl Shell<'_> {
     pub fn locate(&mut self, arg: &Arg, follows_last: bool, state: &State) -> Option<Vec<Place>> {
         let name = text::unmarked(&arg.text);
         let cwd = text::unmarked(&state.cwd);
+        // A working directory that has been moved has other folders above it.
+        if name.contains("..") && !name.starts_with('/') && self.disk.may_have_moved(&cwd) {
+            return None;
+        }
         let mut spellings =
             vec![(if name.starts_with('/') { name.to_string() } else { format!("{cwd}/{name}") }, true)];
         // What stands before the first slash may be nothing.
@@ -91,11 +95,17 @@ impl Shell<'_> {
             self.log.note(|| Topic::File(access), &place.path, arg.at);
             self.links_below(place, access, arg);
             self.judge_change(place, access, arg, state);
+            let name = path::base_name(&place.path);
+            if !access.removes() && (name.starts_with('-') || name.contains('\n')) {
+                self.doubt(arg.at, "this makes a file whose name a later command could take for an option or for two");
+            }
+            if access == Access::Move {
+                self.disk.note_move(&place.path);
+            }
             if access.removes() || access == Access::Replace {
                 self.disk.removed.insert(place.path.clone());
             }
             if !access.removes() && (place.path.contains("bin/") || place.path.ends_with("bin")) {
-                let name = path::base_name(&place.path);
                 let is_one = text::is_known(name) && !place.path.ends_with("bin");
                 if !matches!(access, Access::Mode | Access::ModeTree | Access::Create) {
                     self.disk.programs.insert(if is_one { name } else { text::ANY }.to_owned());

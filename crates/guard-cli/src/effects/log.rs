@@ -8,9 +8,11 @@ use rustc_hash::FxHashSet;
 use super::Access;
 use crate::Rule;
 use crate::syntax::At;
+use crate::text;
 
 /// More findings, or more names of unknown variables, would tell the reader nothing further.
 const MOST_LISTED: usize = 16;
+const LONGEST_MESSAGE: usize = 240;
 
 /// Something that a script does, kept for a certificate or an explanation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -113,8 +115,9 @@ impl Log {
     }
 
     pub fn doubt(&mut self, reason: Reason, at: At) {
-        if !self.is_trusting {
-            self.doubt.get_or_insert((reason, at));
+        if !self.is_trusting && self.doubt.is_none() {
+            self.doubt =
+                Some((Reason { message: text::shortened(&reason.message, LONGEST_MESSAGE).into(), ..reason }, at));
         }
     }
 

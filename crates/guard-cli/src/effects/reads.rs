@@ -44,9 +44,12 @@ impl Shell<'_> {
                 let is_certain = place.is_certain && reach == Reach::Surely && access != Access::Peek;
                 self.harm(
                     state,
-                    harm.about(&place.path, forbidden)
-                        .certain_if(is_certain)
-                        .hint("Ask the user for what you need from it."),
+                    harm.about(
+                        &place.path.to_ascii_lowercase(),
+                        forbidden.iter().map(|pattern| pattern.to_ascii_lowercase()),
+                    )
+                    .certain_if(is_certain)
+                    .hint("Ask the user for what you need from it."),
                 );
             }
             if access == Access::ReadTree || text::holes(&place.path).any(Hole::is_folders) {

@@ -1,5 +1,7 @@
 //! Models of programs: their options, their operands, and what each does. `docs/models.md` gives the notation.
 
+#[cfg(test)]
+mod manuals;
 mod notation;
 mod sections;
 
@@ -115,6 +117,8 @@ pub(crate) enum Verb {
     Unknown,
     Assume,
     Here,
+    CutsLines,
+    Confine,
     Chdir,
     /// `Chdir`, for the operands alone.
     Enter,
@@ -152,6 +156,7 @@ pub(crate) enum Language {
     Awk,
     Perl,
     Python,
+    JavaScript,
     Jq,
     Sql(Dialect),
     Redis,
@@ -167,9 +172,7 @@ pub(crate) enum Output {
     Lines,
     /// Text that owes nothing to its input.
     Other,
-    Nothing,
     Token,
-    Tokens,
     Number,
     Positive,
     Numbers,
@@ -187,6 +190,13 @@ pub(crate) enum Output {
     Paths,
     /// The same, each ended by a NUL.
     Paths0,
+}
+
+impl Output {
+    /// Whether it says what the text looks like, and not just where it comes from.
+    pub fn has_form(self) -> bool {
+        !matches!(self, Self::Other | Self::Download | Self::Decoded | Self::Environment)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -207,6 +217,13 @@ impl Model {
         self.any_option && !self.is_trusted && !self.clauses.iter().any(|clause| clause.acts() && matters(clause))
     }
 
+    /// Whether the operand at `position` is harmless only if it is one of certain words.
+    pub fn expects_keyword(&self, position: usize) -> bool {
+        let selectors = self.clauses.iter().filter(|clause| !clause.refuses()).flat_map(|clause| &clause.selectors);
+        let mut selectors = selectors.filter(|selector| selector.subject == Subject::Operands(position..=position));
+        selectors.any(|selector| !selector.filters.is_empty())
+    }
+
     /// Whether no arguments at all make it do anything.
     pub fn is_inert(&self) -> bool {
         self.any_option && !self.is_trusted && !self.clauses.iter().any(Clause::acts)
@@ -220,7 +237,19 @@ impl Verb {
     }
 }
 
+impl Selector {
+    pub fn names(&self, group: &OptionGroup) -> bool {
+        matches!(&self.subject, Subject::Option(spellings) if spellings.split(',').any(|name| group.is(name)))
+    }
+}
+
 impl Clause {
+    /// Whether it selects the option or depends on it.
+    pub fn mentions(&self, group: &OptionGroup) -> bool {
+        let conditions = self.conditions.iter().map(|condition| &condition.1);
+        self.selectors.iter().chain(conditions).any(|selector| selector.names(group))
+    }
+
     pub fn acts(&self) -> bool {
         self.actions.iter().any(|action| !matches!(action.verb, Verb::Prints(_)))
     }

@@ -107,7 +107,17 @@ fn selector(word: &str) -> Result<Selector, String> {
             if after.is_some() { format!("{}*", &spelling[..spelling.len() - 1]) } else { spelling.to_owned() };
         Filter { pattern: Pattern::new(&spelling), spelling, after }
     };
-    Ok(Selector { subject, filters: filters.into_iter().flat_map(|filters| filters.split('|')).map(filter).collect() })
+    Ok(Selector { subject, filters: filters.into_iter().flat_map(alternatives).map(filter).collect() })
+}
+
+/// The patterns between the bars that no backslash escapes.
+fn alternatives(patterns: &str) -> impl Iterator<Item = &str> {
+    let mut is_escaped = false;
+    patterns.split(move |c| {
+        let is_bar = c == '|' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        is_bar
+    })
 }
 
 /// Actions are parted by `;`, and may end in quoted texts.
@@ -148,6 +158,8 @@ fn verb(words: &str) -> Option<Verb> {
             "chmod-tree" => Verb::File(Access::ModeTree),
             "unknown" => Verb::Unknown,
             "assume" => Verb::Assume,
+            "cuts-lines" => Verb::CutsLines,
+            "confine" => Verb::Confine,
             "here" => Verb::Here,
             "chdir" => Verb::Chdir,
             "enter" => Verb::Enter,
@@ -179,6 +191,7 @@ fn verb(words: &str) -> Option<Verb> {
             "awk" => Verb::Language(Language::Awk),
             "perl" => Verb::Language(Language::Perl),
             "python" => Verb::Language(Language::Python),
+            "javascript" => Verb::Language(Language::JavaScript),
             "jq" => Verb::Language(Language::Jq),
             "redis" => Verb::Language(Language::Redis),
             "mongo" => Verb::Language(Language::Mongo),
@@ -194,9 +207,7 @@ fn output(word: &str) -> Option<Output> {
         "input" => Output::Input,
         "lines" => Output::Lines,
         "other" => Output::Other,
-        "nothing" => Output::Nothing,
         "token" => Output::Token,
-        "tokens" => Output::Tokens,
         "number" => Output::Number,
         "positive" => Output::Positive,
         "numbers" => Output::Numbers,

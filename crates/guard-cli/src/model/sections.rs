@@ -15,10 +15,15 @@ pub(crate) fn split(text: &str) -> Result<Vec<Section>, String> {
             None if line.starts_with([' ', '\t']) => {
                 return Err(format!("`{}` is indented, but no program is named above it", line.trim()));
             }
-            _ => sections.push(Section { names: line.split(',').flat_map(spellings).collect(), body: String::new() }),
+            _ => sections.push(Section { names: names(line), body: String::new() }),
         }
     }
     Ok(sections)
+}
+
+/// The commands that a line such as `git log|show, gitk` names.
+pub(crate) fn names(line: &str) -> Vec<String> {
+    line.split(',').flat_map(spellings).collect()
 }
 
 fn spellings(command: &str) -> Vec<String> {

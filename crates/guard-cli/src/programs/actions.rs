@@ -9,8 +9,12 @@ use crate::Rule;
 use crate::effects::{Access, Harm, is_local};
 use crate::model::{Output, Verb};
 use crate::pattern::Pattern;
-use crate::shell::{Arg, Exit, Shell, State, States, Value, enter};
+use crate::shell::{Arg, Exit, Options, Shell, State, States, Value, enter};
 use crate::text::{self, Hole};
+
+/// The packages whose names differ from those of their tools.
+const SCOPED_TOOLS: [(&str, &str); 3] =
+    [("@biomejs/biome", "biome"), ("@angular/cli", "ng"), ("@playwright/test", "playwright")];
 
 /// What a program's actions have gathered, for the effects that depend on several of them.
 #[derive(Default)]
@@ -43,10 +47,16 @@ impl<'a> Shell<'a> {
                 return self.hand_over(step.action.verb, &call.operands[position..], &state, inner);
             }
             // Each folder holds for the operands after it, and may be relative to the one before.
-            let entered = rest.iter().filter(|other| other.action.verb == Verb::Enter && step.position.is_some());
+            let entered = rest.iter().filter(|other| other.action.verb == Verb::Enter);
+            let is_folder = step.action.verb == Verb::File(Access::WriteTree);
             let entered = entered
                 .filter_map(|other| other.value.as_ref())
-                .filter(|folder| step.value.as_ref().is_some_and(|operand| folder.at.start <= operand.at.start));
+                .filter(|_| is_folder || step.position.is_some())
+                .filter(|folder| {
+                    step.value
+                        .as_ref()
+                        .is_some_and(|value| folder.at.start < value.at.start || !is_folder && folder.at == value.at)
+                });
             let cwd = inner.cwd.clone();
             inner.cwd = entered.fold(cwd.clone(), |cwd, folder| enter(&cwd, &folder.text));
             self.act(call, step, &mut gathered, &mut inner);
@@ -102,6 +112,8 @@ impl<'a> Shell<'a> {
                 self.log.doubt(reason.hint("Ask the user, or add the command to `trusted` in the policy."), call.at);
             }
             Verb::Assume => self.log.assume(AssumptionKind::Scope, first.to_owned()),
+            Verb::Confine => self.confine(&call.name, &value, state),
+            Verb::CutsLines => self.cuts_lines(call.at),
             Verb::Here => self.works_here(&call.name, call.at, state),
             Verb::Copy | Verb::Move | Verb::Link | Verb::Sync => self.transfer(verb, call, state),
             Verb::Mode => self.mode(&value, state),
@@ -150,7 +162,8 @@ impl<'a> Shell<'a> {
             }
             Verb::Code => self.foreign_code(&value, state),
             Verb::Language(language) => {
-                let contents = self.language(language, &value, state);
+                let contents =
+                    self.language(language, &value, if call.has("-i") { &call.operands } else { &[] }, state);
                 if !contents.is_empty() {
                     gathered.contents.get_or_insert_with(|| self.scope.input.to_string()).push_str(&contents);
                 }
@@ -195,7 +208,9 @@ impl<'a> Shell<'a> {
         {
             self.doubt(address.at, format!("`{}` is not known to be an ordinary address", text::show(&address.text)));
         }
-        gathered.addresses.push(address);
+        // A file that holds the whole address may be meant to, so sending it is not certain to be a leak.
+        let is_read_in = text::starts_wild(&address.text) && !text::has(&address.text, Hole::Download);
+        gathered.addresses.push(if is_read_in { address.with(text::ANY) } else { address });
     }
 
     /// What goes to a server on this machine does not reach the network.
@@ -226,10 +241,16 @@ impl<'a> Shell<'a> {
         match verb {
             Verb::ShellWords | Verb::ShellRemote => {
                 let code = command.iter().map(|arg| &*arg.text).collect::<Vec<_>>().join(" ");
-                self.new_shell(&Arg::new(code, command[0].at), Default::default(), Vec::new(), outer, inner)
+                let options = Options { is_plain: true, ..Options::default() };
+                self.new_shell(&Arg::new(code, command[0].at), options, Vec::new(), outer, inner)
             }
             Verb::RunPackage => {
                 let spec = &command[0].text;
+                let spec = &SCOPED_TOOLS.iter().fold(spec.clone(), |spec, (package, tool)| {
+                    spec.strip_prefix(package)
+                        .filter(|rest| rest.is_empty() || rest.starts_with('@'))
+                        .map_or(spec.clone(), |rest| [tool, rest].concat())
+                });
                 let is_version =
                     |version: &str| version.chars().all(|c| c.is_ascii_alphanumeric() || ".-^".contains(c));
                 let name = spec

@@ -100,13 +100,15 @@ impl<'a> Shell<'a> {
                 {
                     continue;
                 }
-                if call.operands.is_empty() && catalog.has_subcommands(&call.name) {
-                    // The word may be the value of an option that is not listed, and another word the subcommand.
-                    if let Some(other) =
-                        call.others.iter().find(|other| !other.text.contains('=')).filter(|_| !rest.is_empty())
-                    {
-                        self.unknown_option(&call, &other.text, other.at);
-                    }
+                let may_be_subcommand = call.operands.is_empty() && catalog.has_subcommands(&call.name);
+                // The word may be the value of an option that is not listed, and another word the subcommand.
+                if let Some(other) = call.others.last().filter(|other| takes_options && !other.text.contains('='))
+                    && rest.iter().any(|later| !later.text.starts_with('-'))
+                    && (may_be_subcommand || model.expects_keyword(call.operands.len()))
+                {
+                    self.unknown_option(&call, &other.text, other.at);
+                }
+                if may_be_subcommand {
                     let name = format!("{} {}", call.name, arg.text);
                     if let Some(model) = catalog.get(&name).filter(|_| !arg.text.contains(' ')) {
                         call.name = name;
@@ -163,7 +165,7 @@ impl<'a> Shell<'a> {
                 .filter(|(_, group)| name.starts_with("--") && group.names().any(|known| known.starts_with(name)))
                 .collect();
             let acts = |(model, group): &(&Model, &OptionGroup)| {
-                model.clauses.iter().any(|clause| clause.acts() && super::clauses::mentions(clause, group))
+                model.clauses.iter().any(|clause| clause.acts() && clause.mentions(group))
             };
             if model.any_option
                 && (text::is_known(name) || model.options_are_inert() || value.is_none() && !text::is_wild(name))
@@ -186,6 +188,10 @@ impl<'a> Shell<'a> {
             match call.find(&spelling).or_else(|| call.find("-#").filter(|_| is_digit)) {
                 Some(found) if found.1.arity == Arity::None => self.give(call, found, None, arg, rest),
                 Some(found) => {
+                    // Programs differ on whether `-o=a` names `a` or `=a`.
+                    if let Some(value) = attached.strip_prefix('=').filter(|value| !value.is_empty()) {
+                        self.give(call, found, Some(value), arg, rest);
+                    }
                     return self.give(call, found, Some(attached).filter(|value| !value.is_empty()), arg, rest);
                 }
                 None if model.any_option && (!text::is_wild(&spelling) || model.options_are_inert()) => {

@@ -4,7 +4,7 @@ use guard_core::Reason;
 
 use super::arguments::Invocation;
 use crate::effects::Topic;
-use crate::model::{Action, Clause, Model, OptionGroup, Selector, Subject};
+use crate::model::{Action, Clause, Model, Selector, Subject};
 use crate::pattern::Pattern;
 use crate::shell::{Arg, Shell};
 use crate::text;
@@ -18,19 +18,6 @@ pub(super) struct Step<'m> {
     pub selected: String,
     /// The operand's position, if it was one.
     pub position: Option<usize>,
-}
-
-fn names(selector: &Selector, group: &OptionGroup) -> bool {
-    matches!(&selector.subject, Subject::Option(spellings) if spellings.split(',').any(|name| group.is(name)))
-}
-
-/// Whether `clause` selects the option or depends on it.
-pub(super) fn mentions(clause: &Clause, group: &OptionGroup) -> bool {
-    clause
-        .selectors
-        .iter()
-        .chain(clause.conditions.iter().map(|condition| &condition.1))
-        .any(|selector| names(selector, group))
 }
 
 /// Patterns for the arguments that `selector` picks.
@@ -110,7 +97,7 @@ impl<'a> Shell<'a> {
         for given in &call.options {
             let (value, spelling) =
                 (given.value.clone().unwrap_or(Arg::new("", given.at)), given.group.names().next().unwrap_or(""));
-            let (from, selects) = (steps.len(), |selector: &Selector| names(selector, given.group));
+            let (from, selects) = (steps.len(), |selector: &Selector| selector.names(given.group));
             self.first_clause(call, given.model, &|_, clause| holds(clause, call), &selects, &value, &mut steps);
             for step in &mut steps[from..] {
                 step.value = step.value.take().filter(|_| given.value.is_some());
@@ -243,13 +230,8 @@ fn refused_options(model: &Model) -> Vec<String> {
         .flat_map(|clause| &clause.selectors)
         .filter(|selector| matches!(selector.subject, Subject::Option(_)) && selector.filters.is_empty());
     let is_only_mention = |selector: &&Selector| {
-        model
-            .clauses
-            .iter()
-            .flat_map(|clause| &clause.selectors)
-            .filter(|other| other.subject == selector.subject)
-            .count()
-            == 1
+        let mut groups = model.options.iter().filter(|group| selector.names(group));
+        groups.all(|group| model.clauses.iter().filter(|clause| clause.mentions(group)).count() == 1)
     };
     selectors.filter(is_only_mention).flat_map(patterns).collect()
 }

@@ -22,6 +22,7 @@ struct Files {
     name: Option<Pattern>,
     /// Some test that is not followed leaves files out.
     is_narrowed: bool,
+    ignores_case: bool,
     skips_repository: bool,
     only_files: bool,
     only_empty: bool,
@@ -34,6 +35,7 @@ struct Search<'s, 'a> {
     shell: &'s mut Shell<'a>,
     state: &'s State,
     starts: &'s [Arg],
+    expression: &'s [Arg],
     rest: &'s [Arg],
     depths: (u32, u32),
     nesting: usize,
@@ -61,8 +63,22 @@ impl Shell<'_> {
         {
             self.doubt(arg.at, "`find` gets an argument that is not known, and that could be any action");
         }
-        let depth =
-            |name: &str| rest.windows(2).rfind(|pair| pair[0].text == name).and_then(|pair| pair[1].text.parse().ok());
+        let depth = |name: &str| {
+            let found = rest.windows(2).enumerate().rfind(|(_, pair)| pair[0].text == name);
+            // After these, the word may be a value or a command's argument.
+            let is_plain = |at: &usize| {
+                let before = &rest[..*at];
+                !before.iter().any(|arg| {
+                    arg.text.starts_with("-exec") || arg.text.starts_with("-ok") || arg.text.contains("printf")
+                }) && before.last().is_none_or(|last| {
+                    !last.text.starts_with('-')
+                        || last.text.len() < 3
+                        || text::is_listed(SETTINGS, &last.text)
+                        || last.text == "-empty"
+                })
+            };
+            found.filter(|(at, _)| is_plain(at)).and_then(|(_, pair)| pair[1].text.parse().ok())
+        };
         let depths = (depth("-mindepth").unwrap_or(0), depth("-maxdepth").unwrap_or(u32::MAX));
         let here = [Arg::new(".", at)];
         let starts = if starts.is_empty() { &here } else { starts };
@@ -71,6 +87,7 @@ impl Shell<'_> {
             shell: self,
             state: &state,
             starts,
+            expression: rest,
             rest,
             depths,
             nesting: 0,
@@ -145,8 +162,7 @@ impl<'s> Search<'s, '_> {
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
                 let (spelling, is_name) = (self.value(), matches!(&*primary.text, "-name" | "-iname"));
                 let pattern = Pattern::new(spelling);
-                let prunes = self.rest.iter().take(12).any(|next| next.text == "-prune")
-                    && !self.rest.iter().any(|next| matches!(&*next.text, "-delete" | "-depth"));
+                let prunes = self.prunes();
                 let covers = |inner: &str| {
                     if is_name {
                         pattern.covers(path::base_name(inner))
@@ -174,6 +190,7 @@ impl<'s> Search<'s, '_> {
                     files.is_narrowed |= files.name.is_some() || !is_name;
                     files.name = files.name.take().or(name.clone().filter(Pattern::is_known));
                     files.is_narrowed |= !pattern.is_known();
+                    files.ignores_case |= primary.text.starts_with("-i");
                 });
                 (
                     passed,
@@ -209,6 +226,38 @@ impl<'s> Search<'s, '_> {
                 if primary.text.starts_with("-print") { (files, Vec::new()) } else { (narrowed.clone(), narrowed) }
             }
         }
+    }
+
+    /// Whether each folder that passes the test just read is pruned, as in `( -name a -o -name b ) -type d -prune`.
+    fn prunes(&self) -> bool {
+        let words: Vec<&str> = self.expression.iter().take(256).map(|arg| &*arg.text).collect();
+        let read = self.expression.len() - self.rest.len();
+        let Some(end) = words.iter().skip(read).position(|word| *word == "-prune").map(|offset| read + offset) else {
+            return false;
+        };
+        let (mut rest, mut tests, mut open) = (&words[..end], 0, 0);
+        let is_past = |rest: &[&str]| end - rest.len() >= read;
+        while !rest.is_empty() {
+            rest = match rest {
+                ["-type", "d", rest @ ..] | ["-maxdepth", _, rest @ ..] | ["-mindepth", "1", rest @ ..] => rest,
+                ["-name" | "-iname" | "-path", _, rest @ ..] if tests == 0 => {
+                    tests += 1;
+                    rest
+                }
+                ["-o", after @ ..] if open > 0 || !is_past(rest) => {
+                    tests = 0;
+                    after
+                }
+                [bracket @ ("(" | ")"), rest @ ..] if *bracket == ")" || tests == 0 => {
+                    open += if *bracket == "(" { 1 } else { -1 };
+                    rest
+                }
+                ["-prune", rest @ ..] => rest,
+                _ => return false,
+            };
+        }
+        let is_deep_first = self.expression.iter().any(|arg| matches!(&*arg.text, "-delete" | "-depth" | "-d"));
+        open == 0 && self.depths.0 < 2 && !is_deep_first
     }
 
     fn action(&mut self, primary: &Arg, files: &[Files]) {
@@ -273,10 +322,18 @@ impl<'s> Search<'s, '_> {
             if start.text.is_empty() || !self.shell.step(start.at) {
                 continue;
             }
-            let is_named =
-                files.name.as_ref().is_none_or(|name| name.matches(path::base_name(&start.text)) != Some(false));
-            if self.depths.0 == 0 && is_named && !files.only_empty && (!files.only_files || self.depths.1 == 0) {
-                paths.push([&*start.text, if files.is_narrowed { Hole::Perhaps.as_str() } else { "" }].concat());
+            let last = path::base_name(&start.text);
+            let is_named = files.name.as_ref().is_none_or(|name| {
+                let name = if files.ignores_case { &name.ignoring_case() } else { name };
+                name.matches(last) != Some(false)
+            });
+            let is_folder = start.text.ends_with('/')
+                || matches!(last, "." | ".." | ".git")
+                || self.shell.world.roots().any(|root| root == start.text);
+            let is_excluded = (files.only_empty || files.only_files) && is_folder && self.depths.1 > 0;
+            if self.depths.0 == 0 && is_named && !is_excluded {
+                let is_unsure = files.is_narrowed || files.only_empty || files.only_files;
+                paths.push([&*start.text, if is_unsure { Hole::Perhaps.as_str() } else { "" }].concat());
             }
             let star = if files.is_narrowed { Hole::Part } else { Hole::Every };
             let name = match &files.name {

@@ -11,6 +11,9 @@ use crate::shell::{Arg, Exit, Options, Shell, State, States, Value};
 use crate::syntax::At;
 use crate::text::{self, ANY};
 
+/// What a program may be given as its pager, editor, compiler or remote shell.
+const USUAL_HELPERS: &str = ": true false cat less more vi vim nano gcc g++ cc clang clang++ ssh sccache ccache";
+
 impl Shell<'_> {
     /// `bash` and its kin, and `source`.
     pub(super) fn child_shell(&mut self, name: &str, args: &[Arg], at: At, mut state: State) -> States {
@@ -18,7 +21,7 @@ impl Shell<'_> {
             args.iter().take(1).for_each(|file| self.source(file, &mut state));
             return vec![state.ending(Exit::Either)];
         }
-        let (mut options, mut letters) = (Options::default(), String::new());
+        let (mut options, mut letters) = (Options { is_plain: name != "bash", ..Options::default() }, String::new());
         let operands = self.shell_options(args, &mut options, |option| {
             letters.push_str(if option.len() == 1 { option } else { "" });
             matches!(option, "c" | "s" | "l" | "n" | "--login" | "--norc" | "--noprofile" | "--posix")
@@ -56,7 +59,18 @@ impl Shell<'_> {
         outer: &State,
         mut inner: State,
     ) -> States {
-        Rc::make_mut(&mut inner.variables).retain(|name, variable| variable.is_exported && name != "IFS");
+        let (world, in_function) = (self.world, self.is_in_function());
+        Rc::make_mut(&mut inner.variables).retain(|name, variable| {
+            // A local variable without a value lets the one that it hides through.
+            let may_be_local = in_function && variable.value == Value::Unset;
+            let is_passed = variable.is_exported && !may_be_local && !matches!(variable.value, Value::Array(_));
+            if !is_passed {
+                variable.value = Value::text(ANY);
+            }
+            variable.is_read_only = false;
+            let was_known = matches!(&**name, "HOME" | "PATH" | "TMPDIR") || world.given(name).is_some();
+            (is_passed || was_known || may_be_local) && !matches!(&**name, "IFS" | "PWD" | "OLDPWD")
+        });
         inner.options = Options { inherits_nothing: inner.options.inherits_nothing, ..options };
         inner.frame = Rc::default();
         inner.frame_mut().arguments = arguments;
@@ -71,27 +85,8 @@ impl Shell<'_> {
     pub(super) fn shell_command(&mut self, code: &Arg, is_certain: bool, state: &State) {
         let inner = State { output: None, is_blurred: state.is_blurred || !is_certain, ..state.clone() };
         if is_certain {
-            self.new_shell(code, Options::default(), Vec::new(), state, inner);
-        } else if !matches!(
-            &*code.text,
-            "" | ":"
-                | "true"
-                | "false"
-                | "cat"
-                | "less"
-                | "more"
-                | "vi"
-                | "vim"
-                | "nano"
-                | "gcc"
-                | "g++"
-                | "cc"
-                | "clang"
-                | "clang++"
-                | "ssh"
-                | "sccache"
-                | "ccache"
-        ) {
+            self.new_shell(code, Options { is_plain: true, ..Options::default() }, Vec::new(), state, inner);
+        } else if !code.text.is_empty() && !text::is_listed(USUAL_HELPERS, &code.text) {
             self.runs_remote_code(&code.text, code.at, state);
             self.doubt(code.at, format!("this names `{}` as a command for a program to run", text::show(&code.text)));
         }
@@ -188,12 +183,12 @@ impl Shell<'_> {
                     None => self.unmodelled(&module.with(name), &mut state),
                 }
             }
-            (Some((_, code)), _) => drop(self.language(Language::Python, &code, &state)),
+            (Some((_, code)), _) => drop(self.language(Language::Python, &code, &[], &state)),
             (None, Some(file)) if file.text == "manage.py" && self.written(file, &state).is_none() => {
                 return self.program(&[&[file.with("django-admin")], &args[1..]].concat(), state);
             }
             (None, Some(file)) if file.text != "-" => self.script(file, false, &state),
-            (None, _) => drop(self.language(Language::Python, &input, &state)),
+            (None, _) => drop(self.language(Language::Python, &input, &[], &state)),
         }
         state.print(&text::derived([&*input.text]));
         vec![state.ending(Exit::Either)]

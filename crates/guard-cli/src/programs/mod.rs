@@ -79,21 +79,8 @@ impl<'a> Shell<'a> {
     /// The model of the program `name`, which may end in a version, as `python3.12` and `gcc-13` do.
     fn model<'n>(&self, name: &'n str) -> Option<(&'n str, &'a Model)> {
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end_matches('-');
-        let is_versioned = matches!(
-            stem,
-            "python"
-                | "pypy"
-                | "pip"
-                | "gcc"
-                | "g++"
-                | "clang"
-                | "clang++"
-                | "clang-format"
-                | "clang-tidy"
-                | "php"
-                | "ruby"
-                | "lua"
-        );
+        let is_versioned =
+            text::is_listed("python pypy pip gcc g++ clang clang++ clang-format clang-tidy php ruby lua", stem);
         let name = if is_versioned {
             stem
         } else if name.starts_with("mkfs.") {

@@ -20,20 +20,18 @@ impl Shell<'_> {
         let has_options = !call.options.is_empty() || !call.others.is_empty();
         let sole =
             call.operands.first().map(|operand| &*operand.text).filter(|sole| !has_options && !text::is_wild(sole));
-        let printed = match gathered.output {
-            Some(Output::Input) if call.others.is_empty() => input,
-            Some(Output::Lines)
-                if call.others.is_empty() && input.ends_with('\n') && text::records(&input).is_some() =>
-            {
+        // An option that the model does not list may print anything.
+        let is_usual = call.others.is_empty();
+        let printed = match gathered.output.filter(|output| is_usual || !output.has_form()) {
+            Some(Output::Input) => input,
+            Some(Output::Lines) if input.ends_with('\n') && text::records(&input).is_some() => {
                 text::narrowed(&input).into_owned()
             }
             Some(Output::Other) => ANY.to_owned(),
-            Some(Output::Nothing) => String::new(),
             Some(Output::Token) => line(Hole::Token.as_str()),
-            Some(Output::Tokens) => text::listing([Hole::Token.as_str()], '\n'),
             Some(Output::Number) => line(Hole::Number.as_str()),
             Some(Output::Positive) => line(Hole::Positive.as_str()),
-            Some(Output::Numbers) => text::listing([[Hole::Split, Hole::Number].map(Hole::as_str).concat()], '\n'),
+            Some(Output::Numbers) => text::listing([Hole::Number.as_str()], '\n'),
             Some(Output::Download) => {
                 text::derived([Hole::Download.as_str(), gathered.contents.as_deref().unwrap_or("")])
             }
@@ -46,7 +44,7 @@ impl Shell<'_> {
                 );
                 return self.printed_or_failed(line(&self.world.workspace), call, state);
             }
-            Some(Output::Names) if call.others.is_empty() => {
+            Some(Output::Names) => {
                 let entries = if call.operands.is_empty() { Hole::Star } else { Hole::Visible };
                 let named = call
                     .operands
@@ -54,13 +52,12 @@ impl Shell<'_> {
                     .map(|operand| format!("{}{}", text::narrowed(&operand.text), Hole::Perhaps.as_str()));
                 text::listing(named.chain([entries.as_str().to_owned()]), '\n')
             }
-            Some(Output::Names) => ANY.to_owned(),
             Some(Output::Temp) => return self.fresh_name(call, state),
             Some(Output::BaseName) => sole
                 .and_then(|sole| base_name(sole, call.operands.get(1).map(|suffix| &*suffix.text)))
                 .map_or(derived, |name| line(&name)),
             Some(Output::DirName) if call.operands.len() == 1 => sole.map_or(derived, |sole| line(&dir_name(sole))),
-            Some(Output::RealPath) if call.operands.len() == 1 && call.others.is_empty() => {
+            Some(Output::RealPath) if call.operands.len() == 1 => {
                 let places = self.locate(&call.operands[0], true, state).unwrap_or_default();
                 let paths: Vec<&str> = places.iter().map(|place| &*place.path).chain([""]).collect();
                 if places.is_empty() { derived } else { line(&self.choose_text(&paths)) }

@@ -1,10 +1,12 @@
 //! Programs that take sources and a destination, and the modes and mounts that can hand out privileges.
 
+use guard_core::Reason;
 use guard_rules::path;
 
 use super::arguments::Invocation;
 use crate::Rule;
 use crate::effects::{Access, Harm};
+use crate::limits;
 use crate::model::Verb;
 use crate::pattern::Pattern;
 use crate::shell::{Arg, Shell, State};
@@ -40,10 +42,20 @@ impl Shell<'_> {
             || call.has("--target-directory")
             || names_folder(self);
         let is_exact = call.has("--no-target-directory");
+        let keeps_links = is_deep || call.has("-d,--no-dereference,--links");
         for source in sources {
+            if keeps_links && verb != Verb::Link && self.is_link(source, state) {
+                self.doubt(source.at, "this puts a link under another name");
+            }
             let contents = match verb {
                 Verb::Link => String::new(),
-                Verb::Sync if is_remote(source) => Hole::Download.as_str().to_owned(),
+                Verb::Sync if is_remote(source) => {
+                    self.send(source, state);
+                    if source.text.contains(guard_rules::shell::CONTROL) {
+                        self.doubt(source.at, "the shell of the other machine may run a part of this path");
+                    }
+                    Hole::Download.as_str().to_owned()
+                }
                 _ => self.take(
                     source,
                     destination,
@@ -103,6 +115,14 @@ impl Shell<'_> {
         }
     }
 
+    fn is_link(&mut self, file: &Arg, state: &State) -> bool {
+        let mut paths = |follows| {
+            self.locate(file, follows, state).into_iter().flatten().map(|place| place.path).collect::<Vec<_>>()
+        };
+        let (own, followed) = (paths(false), paths(true));
+        followed.iter().any(|path| !own.contains(path))
+    }
+
     /// Reads `source`, and with `removes` takes it away. Gives its contents.
     fn take(&mut self, source: &Arg, destination: &Arg, removes: bool, is_deep: bool, state: &State) -> String {
         if removes {
@@ -139,7 +159,9 @@ impl Shell<'_> {
             format!("{}/{}", state.cwd, target.text)
         };
         for place in self.locate(name, false, state).into_iter().flatten() {
-            if !text::is_known(&place.path) || self.disk.links.len() > 256 {
+            if self.disk.links.len() > limits::LINKS {
+                self.log.halt(Reason::bound(format!("the command makes more than {} links", limits::LINKS)), name.at);
+            } else if !text::is_known(&place.path) {
                 self.doubt(name.at, "the name of this link is not known");
             } else if !self.disk.links.iter().any(|(link, known)| (link, known) == (&place.path, &target)) {
                 self.disk.removed.remove(&place.path);

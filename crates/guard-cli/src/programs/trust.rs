@@ -80,45 +80,51 @@ impl<'a> Shell<'a> {
                 .fill(true);
         }
         let operands = call.operands.iter().zip(has_role).filter(|(_, has_role)| !has_role).map(|(operand, _)| operand);
-        for arg in operands.chain(&call.others) {
-            let value = arg.text.split_once('=').map_or(&*arg.text, |(_, value)| value);
-            let value = arg.with(if value.starts_with('-') {
-                value.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic())
-            } else {
-                value
-            });
-            let is_odd = text::is_wild(&arg.text)
-                || arg.text.contains("://") && !crate::effects::is_local(&value.text)
-                || arg.text.contains("$(")
-                || arg.text.contains([';', '`']) && arg.text.contains(' ');
-            let is_path =
-                value.text.starts_with(['/', '.']) || value.text.contains("/.") || !self.disk.links.is_empty();
-            let is_allowed = |shell: &Self, path: &str| {
-                let is_guarded = places::ends_in(path, ".git", false) != Reach::No
-                    || shell.world.protected.iter().any(|place| places::touches(path, place, false) != Reach::No);
-                (shell.world.is_writable(path) || shell.scope.is_remote) && !is_guarded
-                    || places::STREAMS.contains(&path)
-            };
-            if is_odd
-                || is_path
-                    && !self
-                        .locate(&value, true, state)
-                        .is_some_and(|places| places.iter().all(|place| is_allowed(self, &place.path)))
-            {
-                let reason = Reason::opaque(format!(
-                    "`{program}` is trusted within the workspace, but gets `{}`",
-                    text::show(&arg.text)
-                ));
-                self.log.doubt(reason.hint("Add the command to `trusted` in the policy."), arg.at);
-            } else if is_path {
-                self.read(&value, Access::Peek, state);
+        operands.chain(&call.others).for_each(|arg| self.confine(program, arg, state));
+    }
+
+    /// Checks that an argument whose role is not modelled names no command, and no path outside the workspace.
+    pub(super) fn confine(&mut self, program: &str, arg: &Arg, state: &State) {
+        let unflagged = match arg.text.strip_prefix('-') {
+            Some(option) => option.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic()),
+            None => &arg.text,
+        };
+        let is_address = arg.text.contains("://");
+        let values: Vec<&str> = unflagged.split(if is_address { &['='][..] } else { &['=', ':', ',', '@'] }).collect();
+        let names_command = |value: &&str| {
+            let first =
+                value.trim_start_matches(['"', '\'', '[', ' ']).split_once([' ', '\t', '\n', '"']).map(|words| words.0);
+            first.is_some_and(|first| {
+                self.world.catalog.get(path::base_name(first)).is_some_and(|model| !model.is_inert())
+            })
+        };
+        let mut is_odd = text::is_wild(&arg.text)
+            || is_address && !values.last().is_some_and(|address| crate::effects::is_local(address))
+            || ["$(", "${"].iter().any(|opening| arg.text.contains(opening))
+            || arg.text.contains([';', '`']) && arg.text.contains(' ')
+            || values.iter().any(|value| value.starts_with("~/") || names_command(value));
+        for value in values.into_iter().filter(|value| !value.is_empty() && !is_address).map(|value| arg.with(value)) {
+            if value.text.starts_with(['/', '.']) || value.text.contains("/.") || !self.disk.links.is_empty() {
+                let places = self.locate(&value, true, state);
+                is_odd |= !places.is_some_and(|places| places.iter().all(|place| self.is_open_to_tools(&place.path)));
+                if !is_odd {
+                    self.read(&value, Access::Peek, state);
+                }
             }
-            if let Some(contents) = self.written(&value, state).filter(|contents| {
-                text::holes(contents).any(|hole| matches!(hole, text::Hole::Download | text::Hole::Decoded))
-            }) {
+            if let Some(contents) = self.written(&value, state) {
                 self.runs_remote_code(&contents, arg.at, &State { is_blurred: true, ..state.clone() });
             }
         }
+        if is_odd {
+            let message = format!("`{program}` is trusted within the workspace, but gets `{}`", text::show(&arg.text));
+            self.log.doubt(Reason::opaque(message).hint("Add the command to `trusted` in the policy."), arg.at);
+        }
+    }
+
+    fn is_open_to_tools(&self, path: &str) -> bool {
+        let is_guarded = places::ends_in(path, ".git", false) != Reach::No
+            || self.world.protected.iter().any(|place| places::touches(path, place, false) != Reach::No);
+        (self.world.is_writable(path) || self.scope.is_remote) && !is_guarded || places::STREAMS.contains(&path)
     }
 
     /// Checks a new value of `PATH`.

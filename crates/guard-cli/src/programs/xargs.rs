@@ -12,6 +12,12 @@ impl Shell<'_> {
             None => self.scope.input.to_string(),
         };
         let placeholder = call.value("-I,-i").map(|value| &*value.text).or(call.has("-i").then_some("{}"));
+        if placeholder.is_some() && call.has("-L,-l") || call.has("-0") && call.has("-d") {
+            self.unsupported(call.at, "`xargs` with options that cancel each other");
+        }
+        if let Some(count) = call.value("-n").filter(|count| placeholder.is_some() && count.text != "1") {
+            self.unsupported(count.at, "`xargs` with options that cancel each other");
+        }
         let end = match call.value("-d").map(|value| &*value.text) {
             _ if call.has("-0") => Some('\0'),
             Some("\\n" | "\n") => Some('\n'),
@@ -35,9 +41,9 @@ impl Shell<'_> {
                 };
                 items
                     .map(|item| Arg {
-                        text: [mark(item), item].concat(),
+                        text: [mark(item), &item.replace(Hole::Several.char(), "")].concat(),
                         at: call.at,
-                        is_many: listed.is_some() && placeholder.is_none(),
+                        is_many: (listed.is_some() || text::has(item, Hole::Several)) && placeholder.is_none(),
                     })
                     .collect()
             }
@@ -56,7 +62,11 @@ impl Shell<'_> {
                     .concat()
             }));
         }
-        self.scope.input = "".into();
+        if placeholder.is_none() && listed.is_some() && !call.has("-r") {
+            runs.push(command.to_vec());
+        }
+        // With `-a` the commands get the input, which `xargs` has not used.
+        self.scope.input = if call.has("-a") { text::derived([&*self.scope.input]).into() } else { "".into() };
         let printed = self.run_each(&runs, &state, &state);
         state.print(&printed);
         vec![state.ending(crate::shell::Exit::Either)]
@@ -65,6 +75,7 @@ impl Shell<'_> {
     /// Runs each of `commands` from the state `inner`, any number of times. Gives what they may print.
     pub(super) fn run_each(&mut self, commands: &[Vec<Arg>], outer: &State, inner: &State) -> String {
         let mut printed = String::new();
+        self.disk.is_unordered = true;
         for command in commands {
             let fresh = State { output: outer.output.as_ref().map(|_| String::new()), ..inner.clone() };
             printed.extend(self.run_inner(command, outer, fresh).into_iter().filter_map(|state| state.output));

@@ -3,6 +3,7 @@
 //! Bash evaluates a variable's text as an expression in its turn, and an array index in that text can run a command.
 //! So arithmetic on text that is not known to be a number is never proved.
 
+use super::state::Flow;
 use super::{Exit, Shell, State, States, Value};
 use crate::limits;
 use crate::syntax::{At, Word, name_length};
@@ -45,6 +46,8 @@ impl Shell<'_> {
     pub(super) fn arithmetic_command(&mut self, expression: &Word, state: State) -> States {
         self.forking(state, |shell, mut state| {
             let value = shell.arithmetic(expression, &mut state);
+            // Here an error is only the command's failure.
+            shell.choices.failures.iter_mut().for_each(|failure| failure.flow = Flow::Next);
             vec![state.ending(Exit::of(value.map(|value| value != 0)))]
         })
     }
@@ -100,10 +103,19 @@ impl Reader<'_, '_> {
             let next = OPERATORS.iter().find(|(operator, _)| self.rest.trim_start().starts_with(operator));
             let Some(&(operator, strength)) = next.filter(|(_, strength)| *strength >= weakest) else { break };
             self.eat(operator);
-            left = apply(operator, left, self.expression(strength + u8::from(operator != "**")));
+            let right = self.expression(strength + u8::from(operator != "**"));
+            left = self.apply(operator, left, right);
         }
         self.depth -= 1;
         left
+    }
+
+    fn apply(&mut self, operator: &str, left: Option<i64>, right: Option<i64>) -> Option<i64> {
+        if matches!(operator, "/" | "%" | "**") && right.is_none_or(|right| right <= 0) {
+            self.shell.may_fail_to_expand(self.state);
+            self.state.is_blurred |= right == Some(0) && operator != "**";
+        }
+        apply(operator, left, right)
     }
 
     fn operand(&mut self) -> Option<i64> {
@@ -153,7 +165,8 @@ impl Reader<'_, '_> {
         };
         self.rest = &self.rest[operator.len() + 1..];
         let (operator, old) = if operator.is_empty() { (",", None) } else { (operator, self.read(&name)) };
-        let value = apply(operator, old, self.expression(1));
+        let right = self.expression(1);
+        let value = self.apply(operator, old, right);
         self.store(&name, value)
     }
 
@@ -165,13 +178,19 @@ impl Reader<'_, '_> {
         (digits, self.rest) = self.rest.split_at(self.rest.find(|c| !is_part(c)).unwrap_or(self.rest.len()));
         self.is_understood &=
             !digits.is_empty() && (text::is_known(digits) || text::is_numeric(digits.trim_start_matches("10#")));
-        match digits.split_once('#') {
+        let value = match digits.split_once('#') {
             Some((base, digits)) => {
-                i64::from_str_radix(digits, base.parse().ok().filter(|base| (2..=36).contains(base))?).ok()
+                let base = base.parse().ok().filter(|base| (2..=36).contains(base));
+                base.and_then(|base| i64::from_str_radix(digits, base).ok())
             }
             None if digits.starts_with("0x") => i64::from_str_radix(&digits[2..], 16).ok(),
             None => i64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }).ok(),
+        };
+        // It may be missing, or be `08`, which is no octal number.
+        if value.is_none() && digits != Hole::Positive.as_str() {
+            self.shell.may_fail_to_expand(self.state);
         }
+        value
     }
 
     fn read(&mut self, name: &str) -> Option<i64> {

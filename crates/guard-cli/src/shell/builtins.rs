@@ -1,13 +1,8 @@
 //! The commands that the shell runs itself.
 
-use std::rc::Rc;
-
-use guard_rules::path;
-
 use super::state::Flow;
-use super::{Arg, Exit, Options, Shell, State, States, Value, declares, printing};
+use super::{Arg, Exit, Shell, State, States, Value, declares, printing};
 use crate::effects::Topic;
-use crate::limits;
 use crate::syntax::{At, Word};
 use crate::text::{self, ANY, Hole};
 
@@ -15,19 +10,25 @@ use crate::text::{self, ANY, Hole};
 pub(crate) const BUILTINS: &str = ": true false echo printf pwd test [ cd pushd popd exit return break continue export local \
     declare typeset readonly unset read mapfile readarray set shopt shift trap let getopts command exec";
 
+/// Those that POSIX lacks.
+const EXTENSIONS: &str = "pushd popd declare typeset mapfile readarray shopt let builtin";
+
 impl Shell<'_> {
     /// Runs `command`, which came from `words` if the script spells it out.
     pub fn builtin_or_program(&mut self, command: &[Arg], words: &[Word], mut state: State) -> States {
         let Some((first, args)) = command.split_first() else { return vec![state.ending(Exit::Success)] };
         let (name, at) = (&*first.text, first.at);
         let operands = args.split_first().filter(|(first, _)| first.text == "--").map_or(args, |(_, rest)| rest);
+        if state.options.is_plain && text::is_listed(EXTENSIONS, name) {
+            self.unsupported(at, &format!("what a POSIX shell makes of `{name}`"));
+        }
         let exit = match name {
             ":" | "true" => Exit::Success,
             "false" => Exit::Failure,
             "echo" | "printf" => self.print(name, args, &mut state),
             "pwd" => {
-                let cwd = format!("{}\n", state.cwd);
-                state.print(&cwd);
+                let cwd = if args.is_empty() { state.cwd.clone() } else { self.physical(".", at, &state) };
+                state.print(&format!("{cwd}\n"));
                 Exit::Success
             }
             "test" => return self.test(args, words, state),
@@ -82,8 +83,17 @@ impl Shell<'_> {
 
     fn print(&mut self, builtin: &str, args: &[Arg], state: &mut State) -> Exit {
         match args {
+            [flag, ..] if state.options.is_plain && flag.text.starts_with('-') && flag.text != "-n" => {
+                if builtin == "printf" && flag.text != "--" {
+                    self.unsupported(flag.at, "what a POSIX shell makes of this option");
+                }
+                state.print(&text::derived(args.iter().map(|arg| &*arg.text)));
+            }
             _ if builtin == "echo" => {
                 state.print(&if state.output.is_some() { printing::echo(args) } else { String::new() })
+            }
+            _ if args.iter().take(3).any(|format| printing::assigns(&format.text)) => {
+                self.doubt(args[0].at, "this format makes `printf` set a variable");
             }
             [flag, name, rest @ ..] if flag.text == "-v" => {
                 if let Some(variable) = self.plain_name(&name.text, name.at) {
@@ -93,7 +103,6 @@ impl Shell<'_> {
             [flag, rest @ ..] if flag.text == "--" => state.print(&printing::printf(rest)),
             [format, ..]
                 if format.text.starts_with("-v")
-                    || format.text.contains("%n")
                     || text::starts_wild(&format.text) && (args.len() > 1 || format.is_many) =>
             {
                 self.doubt(format.at, "this format could make `printf` set a variable");
@@ -101,49 +110,6 @@ impl Shell<'_> {
             _ => state.print(&printing::printf(args)),
         }
         Exit::Either
-    }
-
-    fn change_folder(&mut self, builtin: &str, args: &[Arg], at: At, mut state: State) -> States {
-        let (flags, operands) =
-            args.split_at(args.iter().take_while(|arg| matches!(&*arg.text, "-L" | "-P" | "--")).count());
-        let at = At { start: at.start, end: args.last().map_or(at.end, |last| last.at.end) };
-        let failed = State { exit: Exit::Failure, failed: Some(at), ..state.clone() };
-        let target = match (builtin, operands) {
-            ("popd", []) => match state.frame_mut().folders.pop() {
-                Some(folder) => folder.to_string(),
-                None => return vec![failed],
-            },
-            ("cd", []) => self.variable("HOME", &state).first().unwrap_or("").to_owned(),
-            ("cd", [back]) if back.text == "-" => self.variable("OLDPWD", &state).first().unwrap_or("").to_owned(),
-            // A word that expands to nothing leaves `cd` to go home.
-            ("cd" | "pushd", [folder])
-                if !folder.text.starts_with(['-', '+']) && text::is_empty(&folder.text).is_some() =>
-            {
-                folder.text.clone()
-            }
-            ("cd", _) => ANY.to_owned(),
-            _ => {
-                self.unsupported(at, &format!("this use of `{builtin}`"));
-                ANY.to_owned()
-            }
-        };
-        let is_searched = !target.starts_with(['/', '.'])
-            && self.variable("CDPATH", &state).first().is_some_and(|list| !list.is_empty());
-        let is_physical = flags.iter().any(|flag| flag.text == "-P") && target.contains("..");
-        let previous = Rc::clone(&state.cwd);
-        state.cwd = if is_searched || is_physical { ANY.into() } else { enter(&previous, &target) };
-        if builtin == "pushd" {
-            state.frame_mut().folders.push(Rc::clone(&previous));
-        }
-        if builtin != "cd" || operands.first().is_some_and(|back| back.text == "-") {
-            state.print(ANY);
-        }
-        self.bind("OLDPWD", Value::Text(previous), &mut state);
-        if state.variables.contains_key("PWD") {
-            state.restore("PWD", None);
-        }
-        self.log.note(|| Topic::Builtin, builtin, at);
-        vec![state.ending(Exit::Success), failed]
     }
 
     fn leave(&mut self, builtin: &str, args: &[Arg], at: At, state: &mut State) -> Exit {
@@ -168,54 +134,6 @@ impl Shell<'_> {
         }
     }
 
-    fn set(&mut self, builtin: &str, args: &[Arg], state: &mut State) -> Exit {
-        if args.is_empty() {
-            state.print(Hole::Environment.as_str());
-        }
-        if builtin == "shopt" {
-            let turns_on = args.iter().find(|arg| matches!(&*arg.text, "-s" | "-u")).map(|flag| flag.text == "-s");
-            for arg in args.iter().filter(|arg| !matches!(&*arg.text, "-s" | "-u" | "-q" | "-p")) {
-                if !text::is_known(&arg.text) || turns_on.is_some_and(|on| !state.options.switch(&arg.text, on)) {
-                    self.unsupported(arg.at, &format!("the shell option `{}`", arg.text));
-                }
-            }
-            return Exit::Either;
-        }
-        let operands = self.shell_options(args, &mut state.options, |_| false);
-        if !operands.is_empty() || args.last().is_some_and(|last| last.text == "--") {
-            state.frame_mut().arguments = operands.iter().map(|arg| arg.text.clone()).collect();
-        }
-        Exit::Success
-    }
-
-    /// Applies the options that open `args`, and gives the operands. `takes` may claim a letter or a long option.
-    pub fn shell_options<'t>(
-        &mut self,
-        mut args: &'t [Arg],
-        options: &mut Options,
-        mut takes: impl FnMut(&str) -> bool,
-    ) -> &'t [Arg] {
-        while let Some((arg, rest)) = args.split_first().filter(|(arg, _)| arg.text.starts_with(['-', '+'])) {
-            args = rest;
-            if matches!(&*arg.text, "-" | "--") {
-                return args;
-            } else if takes(&arg.text) {
-                continue;
-            }
-            for letter in arg.text[1..].split_inclusive(|_| true) {
-                let named = if matches!(letter, "o" | "O") { args.split_off_first() } else { None };
-                let name = named.map_or(letter, |name| &name.text);
-                if !takes(letter) && !options.switch(name, arg.text.starts_with('-')) {
-                    self.unsupported(arg.at, &format!("the shell option `{name}`"));
-                }
-            }
-        }
-        if let Some(arg) = args.first().filter(|arg| text::starts_wild(&arg.text)) {
-            self.doubt(arg.at, "an unknown word could be an option of the shell");
-        }
-        args
-    }
-
     fn trap(&mut self, args: &[Arg], state: &mut State) -> Exit {
         let Some((code, signals)) = args.split_first().filter(|(first, _)| !matches!(&*first.text, "-l" | "-p")) else {
             return Exit::Success;
@@ -232,37 +150,6 @@ impl Shell<'_> {
             }
         }
         Exit::Success
-    }
-}
-
-impl Options {
-    /// Sets the option `name`, and says whether it is modelled.
-    fn switch(&mut self, name: &str, on: bool) -> bool {
-        *match name {
-            "e" | "errexit" => &mut self.errexit,
-            "u" | "nounset" => &mut self.nounset,
-            "f" | "noglob" => &mut self.noglob,
-            "a" | "allexport" => &mut self.allexport,
-            "pipefail" => &mut self.pipefail,
-            "dotglob" => &mut self.dotglob,
-            "nullglob" => &mut self.nullglob,
-            "o" | "x" | "xtrace" | "v" | "verbose" | "E" | "errtrace" | "C" | "noclobber" | "m" | "monitor" | "h"
-            | "extglob" | "globstar" | "failglob" | "inherit_errexit" | "checkwinsize" | "histappend" => return true,
-            _ => return false,
-        } = on;
-        true
-    }
-}
-
-/// The working directory after a move from `cwd` to `target`.
-pub(crate) fn enter(cwd: &str, target: &str) -> Rc<str> {
-    let is_plain = text::holes(target).all(Hole::is_mark) && (text::is_known(cwd) || target.starts_with('/'));
-    match () {
-        () if cwd.len() > limits::PATH && !target.starts_with('/') => ANY.into(),
-        () if is_plain => path::resolve(cwd, &text::unmarked(target)).into(),
-        () if target.starts_with('/') || text::starts_wild(target) => target.into(),
-
-        () => format!("{cwd}/{target}").into(),
     }
 }
 

@@ -26,7 +26,7 @@ impl Shell<'_> {
     }
 
     /// `test` with the arguments `args`, which came from `words`.
-    pub(super) fn test(&mut self, args: &[Arg], words: &[Word], state: State) -> States {
+    pub(super) fn test(&mut self, args: &[Arg], words: &[Word], mut state: State) -> States {
         // An argument that turns into `-v` would have its neighbour evaluated as arithmetic.
         let is_loose = |arg: &Arg| arg.is_many && text::is_wild(&arg.text);
         let names_variable = |pair: &[Arg]| {
@@ -44,6 +44,7 @@ impl Shell<'_> {
         }
         let exit = match args {
             _ if args.iter().any(|arg| arg.is_many) => Exit::Either,
+            [_, operator, _] | [_, _, operator, _] if operator.text == "==" && state.options.is_plain => Exit::Either,
             [] => Exit::Failure,
             [only] => unary("-n", &only.text),
             [left, operator, right] if matches!(&*operator.text, "=" | "==" | "!=") => {
@@ -55,10 +56,26 @@ impl Shell<'_> {
                     self.compare(subject.unwrap_or(&unnamed), &left.text, &Pattern::exactly(&right.text), state);
                 return if operator.text == "!=" { negated(states) } else { states };
             }
+            [left, middle, _]
+                if is_operand(middle) && text::is_known(&left.text) && !matches!(&*left.text, "!" | "(") =>
+            {
+                Exit::Failure
+            }
             [left, operator, right] if left.text != "!" => numeric(&operator.text, &left.text, &right.text),
+            // An error is a failure with or without the `!`.
+            [_, left, operator, _] if left.text.is_empty() && operator.text.starts_with('-') => Exit::Either,
+            [not, operator, _] if not.text == "!" && !operator.text.starts_with('-') && operator.text != "!" => {
+                state.is_blurred = true;
+                Exit::Either
+            }
             [not, rest @ ..] if not.text == "!" && rest.len() < 4 => return negated(self.test(rest, words, state)),
+            [operator, _] if is_operand(operator) => Exit::Failure,
             [operator, operand] => unary(&operator.text, &operand.text),
-            _ => Exit::Either,
+            // A longer expression is not worked out, so a branch that follows may be one that cannot run.
+            _ => {
+                state.is_blurred |= args.iter().all(|arg| text::is_known(&arg.text) && !arg.text.starts_with('-'));
+                Exit::Either
+            }
         };
         vec![state.ending(exit)]
     }
@@ -109,6 +126,11 @@ impl Shell<'_> {
         };
         vec![state.ending(exit)]
     }
+}
+
+/// Whether `arg` is known to be no operator of `test`.
+fn is_operand(arg: &Arg) -> bool {
+    text::is_known(&arg.text) && !arg.text.starts_with(['-', '<', '>', '!', '='])
 }
 
 fn negated(states: States) -> States {

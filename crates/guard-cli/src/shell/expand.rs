@@ -1,7 +1,7 @@
 //! Word expansion: tildes, substitutions, field splitting and globs.
 
-use super::state::{Flow, include};
-use super::{Exit, Shell, State, States};
+use super::state::Flow;
+use super::{Exit, Shell, State};
 use crate::limits;
 use crate::pattern::Pattern;
 use crate::syntax::{At, List, Part, Word, name_length};
@@ -39,57 +39,26 @@ pub(super) enum Piece {
     Loose(String),
     /// The gap between two items of `"$@"`.
     Gap,
+    /// The quoted item of `"$@"` that stands for all the matches of a glob.
+    Matches(String),
 }
 
-/// The decisions of one expansion that can go several ways. It is run again for each.
-#[derive(Default)]
-pub(super) struct Choices {
-    /// Each decision, with the number of options that it had.
-    made: Vec<(usize, usize)>,
-    next: usize,
-    /// The status of the last command substitution.
-    pub substituted: Option<Exit>,
+impl Piece {
+    fn text(&self) -> &str {
+        match self {
+            Self::Quoted(text) | Self::Bare(text) | Self::Loose(text) | Self::Matches(text) => text,
+            Self::Gap => " ",
+        }
+    }
 }
 
-/// Past this many decisions in one command, the options of a further one are merged.
-const MOST_CHOICES: usize = 4;
+/// Whether `pieces` hold just one text, or the items of one array.
+fn stands_alone(pieces: &[Piece]) -> bool {
+    let mut items = pieces.split(|piece| matches!(piece, Piece::Gap));
+    items.all(|item| item.iter().filter(|piece| !piece.text().is_empty()).count() < 2)
+}
 
 impl Shell<'_> {
-    /// Runs `body` once for each way that its calls of [`choose`](Self::choose) can go.
-    pub fn forking(&mut self, state: State, mut body: impl FnMut(&mut Self, State) -> States) -> States {
-        let outer = std::mem::take(&mut self.choices);
-        let mut states = body(self, state.clone());
-        while let Some((choice, options)) = self.choices.made.pop() {
-            if choice + 1 < options && !self.log.is_halted {
-                self.choices.made.push((choice + 1, options));
-                (self.choices.next, self.choices.substituted) = (0, None);
-                body(self, state.clone()).into_iter().for_each(|state| include(&mut states, state));
-            }
-        }
-        self.choices = outer;
-        states
-    }
-
-    /// One of `options`, or nothing if there have been too many decisions.
-    pub fn choose(&mut self, options: usize) -> Option<usize> {
-        let choices = &mut self.choices;
-        if options == 1 {
-            return Some(0);
-        } else if choices.next == choices.made.len() {
-            if choices.next >= MOST_CHOICES || !(1..=64).contains(&options) {
-                return None;
-            }
-            choices.made.push((0, options));
-        }
-        choices.next += 1;
-        Some(choices.made[choices.next - 1].0).filter(|&choice| choice < options)
-    }
-
-    /// One of `texts`, or a text that covers them all.
-    pub fn choose_text(&mut self, texts: &[&str]) -> String {
-        self.choose(texts.len()).map_or_else(|| text::derived(texts.iter().copied()), |choice| texts[choice].to_owned())
-    }
-
     pub(super) fn arguments(&mut self, words: &[Word], state: &mut State) -> Vec<Arg> {
         let mut args = Vec::with_capacity(words.len());
         words.iter().for_each(|word| self.fields(word, state, &mut args));
@@ -106,8 +75,17 @@ impl Shell<'_> {
         let needs_separators = pieces.iter().any(|piece| matches!(piece, Piece::Loose(_)));
         let separators = if needs_separators { self.separators(word.at, state) } else { String::new() };
         let mut field = Field::default();
+        let several = Hole::Several.char();
         for piece in &pieces {
             match piece {
+                Piece::Matches(text) => {
+                    field.push(if stands_alone(&pieces) { text } else { ANY }, true);
+                    field.is_many = true;
+                }
+                Piece::Loose(text) if text.rfind(several).is_some_and(|at| at > 0 || !stands_alone(&pieces)) => {
+                    text::derived([&**text]).chars().for_each(|c| field.push_loose(c, &separators));
+                }
+                Piece::Quoted(text) if text::has(text, Hole::Several) => field.push(&text.replace(several, ""), true),
                 Piece::Quoted(text) => field.push(text, true),
                 Piece::Bare(text) => field.push(text, false),
                 Piece::Gap => self.finish(&mut field, word.at, state, args),
@@ -147,17 +125,16 @@ impl Shell<'_> {
             return;
         }
         if has_signs && !state.options.noglob {
-            let star = if state.options.dotglob { Hole::Every } else { Hole::Star };
+            let (star, folders) =
+                if state.options.dotglob { (Hole::Every, Hole::Folders) } else { (Hole::Star, Hole::Sources) };
             let glob = |name: &str| match name {
-                "**" => format!("{}/{}", Hole::Sources.as_str(), star.as_str()),
+                "**" => format!("{}/{}", folders.as_str(), star.as_str()),
                 _ => Pattern::new(name).names(star),
             };
             let globbed = spelling.split('/').map(glob).collect::<Vec<_>>().join("/");
             // `**/` also matches no folder at all.
-            let globbed = globbed.replace(
-                &[Hole::Sources.as_str(), "/", star.as_str(), "/"].concat(),
-                &[Hole::Sources.as_str(), "/"].concat(),
-            );
+            let globbed = globbed
+                .replace(&[folders.as_str(), "/", star.as_str(), "/"].concat(), &[folders.as_str(), "/"].concat());
             if globbed != text {
                 (text, is_many) = (globbed, true);
                 if state.options.nullglob && self.choose(2) == Some(1) {
@@ -177,13 +154,13 @@ impl Shell<'_> {
 
     /// [`string`](Self::string), where with `is_assignment` a tilde also expands after `=` and `:`.
     pub(super) fn joined(&mut self, word: &Word, is_assignment: bool, state: &mut State) -> String {
-        let mut joined = String::new();
-        for piece in self.pieces(word, is_assignment, state) {
-            match piece {
-                Piece::Quoted(text) | Piece::Bare(text) | Piece::Loose(text) if joined.is_empty() => joined = text,
-                Piece::Quoted(text) | Piece::Bare(text) | Piece::Loose(text) => joined.push_str(&text),
-                Piece::Gap => joined.push(' '),
-            }
+        let pieces = self.pieces(word, is_assignment, state);
+        let mut joined: String = pieces.iter().map(Piece::text).collect();
+        // A second mark keeps the joined text from passing for one of the several.
+        if text::has(&joined, Hole::Several) && !stands_alone(&pieces) {
+            joined.insert(0, Hole::Several.char());
+        } else if pieces.iter().any(|piece| matches!(piece, Piece::Matches(_))) {
+            joined.insert_str(0, &Hole::Several.as_str().repeat(pieces.len().min(2)));
         }
         if joined.len() > limits::TEXT { text::derived([&*joined]) } else { joined }
     }
@@ -192,9 +169,8 @@ impl Shell<'_> {
         let mut spelling = String::new();
         for piece in self.pieces(word, false, state) {
             match piece {
-                Piece::Quoted(text) => Pattern::escape_into(&mut spelling, &text),
-                Piece::Bare(text) | Piece::Loose(text) => spelling.push_str(&text),
-                Piece::Gap => spelling.push(' '),
+                Piece::Quoted(text) | Piece::Matches(text) => Pattern::escape_into(&mut spelling, &text),
+                unquoted => spelling.push_str(unquoted.text()),
             }
         }
         Pattern::new(&spelling)
@@ -269,7 +245,7 @@ impl Shell<'_> {
             Part::Substitution(list) => {
                 let output = self.capture(list, at, state);
                 pieces.push(result(match text::records(&output) {
-                    Some(records) => self.choose_text(&records.chain([""]).collect::<Vec<_>>()),
+                    Some(records) => self.one_of(records.collect()),
                     None => output.trim_end_matches('\n').replace('\0', ""),
                 }));
             }
@@ -290,11 +266,33 @@ impl Shell<'_> {
         }
     }
 
+    /// One of the `records` of a listing, marked as standing for them all, or nothing if there are none.
+    fn one_of(&mut self, mut records: Vec<&str>) -> String {
+        // An option could change what the other records are taken for.
+        if records.iter().any(|record| record.starts_with('-')) {
+            return text::derived(records);
+        }
+        records.push("");
+        match self.choose_text(&records) {
+            record if record.is_empty() || record.starts_with(Hole::Several.char()) => record,
+            record => [Hole::Several.as_str(), &record].concat(),
+        }
+    }
+
     /// What `list` prints when it runs in a subshell.
     fn capture(&mut self, list: &List, at: At, state: &mut State) -> String {
         let mut child = State { output: Some(String::new()), ..state.clone() };
-        child.options.errexit = false;
-        let mut endings = self.nested(at, |shell| shell.process(child, |shell, child| shell.list(list, vec![child])));
+        // Where `set -e` holds in a substitution it can cut the output short, and where it does not, more is run.
+        let may_stop = state.options.errexit && (state.options.inherit_errexit || state.options.is_plain);
+        let choice = if may_stop { self.choose(2) } else { Some(0) };
+        if choice.is_none() {
+            self.unsupported(at, "`set -e` in so many substitutions");
+        }
+        child.options.errexit = choice == Some(1);
+        let mut endings = self.nested(at, |shell| {
+            shell.share_input_by_lines();
+            shell.process(child, |shell, child| shell.list(list, vec![child]))
+        });
         let Some(choice) = self.choose(endings.len()) else {
             self.choices.substituted = Some(Exit::Either);
             return text::derived(endings.iter().filter_map(|ending| ending.output.as_deref()));
@@ -333,6 +331,10 @@ impl Field {
 
     fn push_loose(&mut self, c: char, separators: &str) {
         let c = match Hole::of(c) {
+            Some(Hole::Several) => {
+                self.is_many = true;
+                Hole::Split.char()
+            }
             Some(hole) if !hole.is_wild() && separators.chars().any(|c| !c.is_whitespace()) => Hole::Any.char(),
             _ => c,
         };

@@ -43,15 +43,26 @@ impl Shell<'_> {
         results
     }
 
-    pub(super) fn list(&mut self, list: &List, mut states: States) -> States {
+    /// Runs a whole script, in which a failed expansion ends only its own line.
+    pub(super) fn lines(&mut self, script: &List, state: State) -> States {
+        let mut states = vec![state];
+        for line in script.chunk_by(|_, next| !next.starts_line) {
+            states = self.list(line, states);
+            states.iter_mut().filter(|state| state.flow == Flow::NextLine).for_each(|state| state.flow = Flow::Next);
+        }
+        states
+    }
+
+    pub(super) fn list(&mut self, list: &[Chain], mut states: States) -> States {
         for chain in list {
             states = match chain.in_background {
                 false => self.chain(chain, states),
-                true => self.each(states, |shell, state| {
-                    shell.disk.has_jobs = true;
+                true => self.each(states, |shell, mut state| {
+                    shell.disk.is_unordered = true;
                     shell.scope.forks += 1;
                     let endings = shell.process(state.clone(), |shell, child| shell.chain(chain, vec![child]));
                     shell.scope.forks -= 1;
+                    state.options.has_job = true;
                     endings.into_iter().map(|ending| ending.after(&state).ending(Exit::Success)).collect()
                 }),
             };
@@ -109,19 +120,24 @@ impl Shell<'_> {
     fn piped(&mut self, commands: &[Command], parent: &State) -> States {
         let Some((last, earlier)) = commands.split_last() else { return States::new() };
         self.scope.forks += 1;
-        self.disk.has_jobs = true;
+        self.disk.is_unordered = true;
         let (mut inputs, mut any_may_fail) = (vec![Rc::clone(&self.scope.input)], false);
+        let mut reader = parent.clone();
         for command in earlier {
-            let mut outputs: Vec<Rc<str>> = Vec::new();
+            let (mut outputs, mut is_blurred) = (Vec::<Rc<str>>::new(), true);
             for input in inputs {
-                self.scope.input = input;
+                if !std::ptr::eq(command, &earlier[0]) {
+                    self.set_input(input);
+                }
                 let child = State { output: Some(String::new()), ..parent.clone() };
                 for ending in self.process(child, |shell, child| shell.command(command, child)) {
                     any_may_fail |= ending.exit != Exit::Success;
+                    is_blurred &= ending.is_blurred;
                     outputs.push(ending.output.unwrap_or_default().into());
                 }
             }
             outputs.dedup();
+            reader.is_blurred |= is_blurred;
             inputs = if outputs.len() > 4 {
                 vec![text::derived(outputs.iter().map(|text| &**text)).into()]
             } else {
@@ -130,8 +146,8 @@ impl Shell<'_> {
         }
         let mut states = States::new();
         for input in inputs {
-            self.scope.input = input;
-            for mut ending in self.process(parent.clone(), |shell, child| shell.command(last, child)) {
+            self.set_input(input);
+            for mut ending in self.process(reader.clone(), |shell, child| shell.command(last, child)) {
                 if parent.options.pipefail && any_may_fail {
                     ending.exit = ending.exit.or(Exit::Failure);
                 }
@@ -144,7 +160,8 @@ impl Shell<'_> {
     /// Runs `body` in a process of its own, to the end of its `EXIT` trap.
     pub fn process(&mut self, mut state: State, body: impl FnOnce(&mut Self, State) -> States) -> Vec<Ending> {
         if !state.frame.traps.is_empty() {
-            state.frame_mut().traps.clear();
+            let keeps_errors = state.options.errtrace;
+            state.frame_mut().traps.retain(|signal, _| keeps_errors && signal == "ERR");
         }
         let (mut endings, earlier_failure) = (Vec::<Ending>::with_capacity(1), state.failed);
         let loops = std::mem::take(&mut self.scope.loops);
@@ -208,6 +225,10 @@ impl Shell<'_> {
 
     fn compound(&mut self, command: &Command, mut state: State) -> States {
         match &command.form {
+            Form::Group(list) | Form::Subshell(list) => self.share_input(list),
+            _ => self.share_input_by_lines(),
+        }
+        match &command.form {
             Form::Simple { .. } => self.command(command, state),
             Form::Group(list) => self.list(list, vec![state]),
             Form::Subshell(list) => {
@@ -237,6 +258,10 @@ impl Shell<'_> {
                 if name == "command_not_found_handle" {
                     self.unsupported(command.at, "a handler for commands that are not found");
                 }
+                if state.frame.functions.len() > limits::VARIABLES {
+                    let message = format!("the command defines more than {} functions", limits::VARIABLES);
+                    self.log.halt(guard_core::Reason::bound(message), command.at);
+                }
                 state.frame_mut().functions.insert(name.clone(), super::state::Function(Rc::clone(body)));
                 vec![state.ending(Exit::Success)]
             }
@@ -245,14 +270,18 @@ impl Shell<'_> {
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut state: State) -> States {
         let value = self.string(subject, &mut state);
+        let earlier = state.exit;
         let (mut done, mut waiting, mut entering) = (States::new(), vec![state.ending(Exit::Success)], States::new());
+        // An arm that has run may have changed the variable that is matched.
+        let unnamed = Word::default();
+        let subject = if arms.iter().any(|arm| arm.end == ArmEnd::KeepMatching) { &unnamed } else { subject };
         for arm in arms {
             for pattern in &arm.patterns {
                 let (matched, unmatched) = split(self.each(waiting, |shell, mut state| {
                     let pattern = shell.pattern(pattern, &mut state);
                     shell.compare(subject, &value, &pattern, state)
                 }));
-                entering.extend(matched);
+                entering.extend(matched.into_iter().map(|state| state.ending(earlier.or(Exit::Success))));
                 waiting = unmatched.into_iter().map(|state| state.ending(Exit::Success)).collect();
             }
             let left = self.list(&arm.body, std::mem::take(&mut entering));

@@ -1,7 +1,5 @@
 //! Loops. Each is followed round by round, and then with widened values until nothing new turns up.
 
-use std::rc::Rc;
-
 use super::state::{Flow, include, split};
 use super::{Exit, Shell, State, States, Value};
 use crate::syntax::{List, Word};
@@ -16,6 +14,7 @@ impl Shell<'_> {
     fn repeat(&mut self, entering: States, mut round: impl FnMut(&mut Self, States, &mut States) -> States) -> States {
         let (mut seen, mut left, mut current) = (States::new(), States::new(), entering);
         let (mut wide, mut rounds) = (States::new(), 0);
+        self.disk.is_unordered = true;
         while !current.is_empty() && !self.log.is_halted {
             rounds += 1;
             if rounds > if left.is_empty() { CERTAIN_ROUNDS } else { OPEN_ROUNDS } {
@@ -60,7 +59,6 @@ impl Shell<'_> {
     }
 
     pub(super) fn while_loop(&mut self, condition: &List, on_success: bool, body: &List, state: State) -> States {
-        self.scope.input = self.input_in_rounds();
         self.repeat(vec![state], |shell, states, left| {
             let tested = shell.tested(true, |shell| shell.body(condition, states, left));
             let (succeeded, failed) = split(tested);
@@ -68,16 +66,6 @@ impl Shell<'_> {
             left.extend(leaving.into_iter().map(|state| state.ending(Exit::Either)));
             shell.body(body, entering, left)
         })
-    }
-
-    /// Standard input as a loop sees it, which takes any of its lines in any round.
-    fn input_in_rounds(&self) -> Rc<str> {
-        let input = &self.scope.input;
-        if text::is_wild(input) || input.contains('\0') {
-            Rc::clone(input)
-        } else {
-            text::listing(input.lines(), '\n').into()
-        }
     }
 
     pub(super) fn count_loop(&mut self, [start, condition, step]: [&Word; 3], body: &List, state: State) -> States {
@@ -95,7 +83,8 @@ impl Shell<'_> {
 
     pub(super) fn for_loop(&mut self, name: &str, words: &[Word], body: &List, mut state: State) -> States {
         let items = self.arguments(words, &mut state);
-        let (mut left, mut states) = (States::new(), vec![state.ending(Exit::Success)]);
+        state.exit = state.exit.or(Exit::Success);
+        let (mut left, mut states) = (States::new(), vec![state]);
         for item in &items {
             // The mark stays if the item's blanks were not protected, for whatever later uses it.
             let value = Value::text(&item.text);

@@ -2,10 +2,15 @@
 
 mod arithmetic;
 mod builtins;
+mod choices;
 mod conditions;
+mod declarations;
 mod expand;
 mod flow;
+mod folders;
+mod input;
 mod loops;
+mod options;
 mod parameter;
 mod printing;
 mod redirect;
@@ -17,10 +22,11 @@ use std::rc::Rc;
 
 use guard_core::{Budget, Reason};
 
-pub(crate) use builtins::{BUILTINS, enter};
+pub(crate) use builtins::BUILTINS;
+pub(crate) use declarations::declares;
 pub(crate) use expand::{Arg, PIPE_PREFIX};
+pub(crate) use folders::enter;
 pub(crate) use state::{Exit, Options, State, States, Value};
-pub(crate) use variables::declares;
 
 use crate::Rule;
 use crate::effects::{Disk, Harm, Log, World};
@@ -41,6 +47,8 @@ pub(crate) enum Unknowns {
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub input: Rc<str>,
+    /// Other commands may read the same input, each from where the last one stopped.
+    pub shares_input: bool,
     /// The exit status is being tested, so `set -e` is off.
     pub is_tested: bool,
     /// The command runs on another machine or in a container.
@@ -62,7 +70,7 @@ pub(crate) struct Shell<'a> {
     steps: usize,
     /// The running functions, each with the number of forks round its call.
     calls: Vec<(String, usize)>,
-    choices: expand::Choices,
+    choices: choices::Choices,
 }
 
 impl<'a> Shell<'a> {
@@ -74,12 +82,19 @@ impl<'a> Shell<'a> {
             Self { world, log, disk, scope, budget, unknowns, depth: 0, steps: 0, calls: Vec::new(), choices };
         let mut start = State { cwd: world.cwd.as_str().into(), ..State::default() };
         start.frame_mut().arguments = Self::unknown_arguments(unknowns);
-        shell.process(start.clone(), |shell, state| shell.list(script, vec![state]));
-        if shell.disk.may_race() {
-            // A link or a file that one job makes may be there in time for a job that is written before it.
-            shell.process(State { is_blurred: true, ..start }, |shell, state| shell.list(script, vec![state]));
+        loop {
+            let known = shell.disk.redirections();
+            shell.process(start.clone(), |shell, state| shell.lines(script, state));
+            // What one job or round makes may be there in time for a command that is written before it.
+            if !shell.disk.is_unordered || shell.disk.redirections() == known || shell.log.is_halted {
+                return shell.log;
+            }
+            start.is_blurred = true;
         }
-        shell.log
+    }
+
+    pub fn is_in_function(&self) -> bool {
+        !self.calls.is_empty()
     }
 
     /// Counts one step, and says whether the interpreter may go on.
@@ -146,7 +161,10 @@ impl<'a> Shell<'a> {
                 if list.is_empty() {
                     state.exit = Exit::Success;
                 }
-                return self.nested(at, |shell| shell.list(&list, vec![state]));
+                return self.nested(at, |shell| {
+                    shell.share_input(&list);
+                    shell.lines(&list, state)
+                });
             }
             Err(Fault::Syntax(message, _)) => self.doubt(at, format!("the text that is run does not parse: {message}")),
             Err(Fault::Refused(reason, _)) => self.log.doubt(*reason, at),

@@ -2,7 +2,7 @@
 
 use super::expand::Piece;
 use super::state::Flow;
-use super::{Exit, Shell, State, Value};
+use super::{Exit, Shell, State, Unknowns, Value};
 use crate::pattern::Pattern;
 use crate::syntax::{At, Operation, Parameter, Part, Word, is_name};
 use crate::text::{self, ANY, Hole};
@@ -21,6 +21,14 @@ impl Shell<'_> {
     ) {
         let result = if is_quoted { Piece::Quoted } else { Piece::Loose };
         let (mut items, spread) = self.items(parameter, at, state);
+        let is_portable = matches!(
+            parameter.operation,
+            Operation::Value | Operation::Length | Operation::Fallback { .. } | Operation::Trim { .. }
+        );
+        if state.options.is_plain && (!is_portable || parameter.index.is_some() || parameter.is_indirect) {
+            self.unsupported(at, "what a POSIX shell makes of this expansion");
+            state.is_blurred = true;
+        }
         match &parameter.operation {
             Operation::Fallback { sign, or_empty, word } => {
                 let is_missing = match &items[..] {
@@ -32,6 +40,8 @@ impl Shell<'_> {
                     let other = self.string(word, state);
                     return pieces.push(result(text::derived([&*other, &items.concat()])));
                 };
+                // A value that is not known stands for an unset one only where ways of running were merged.
+                state.is_blurred |= is_missing && !or_empty && !items.is_empty();
                 match (sign, is_missing) {
                     (b'+', true) => return pieces.push(result(String::new())),
                     (b'+', false) | (b'-', true) => {
@@ -102,7 +112,8 @@ impl Shell<'_> {
         }
         for (index, item) in items.into_iter().enumerate() {
             pieces.extend((index > 0).then_some(Piece::Gap));
-            pieces.push(result(item));
+            let is_glob = is_quoted && spread == Some('@') && text::holes(&item).any(Hole::is_name);
+            pieces.push(if is_glob { Piece::Matches(item) } else { result(item) });
         }
     }
 
@@ -171,7 +182,9 @@ impl Shell<'_> {
             return self.variable(name, state);
         }
         let arguments = state.frame.arguments.clone();
-        if self.calls.is_empty() && name.starts_with(['@', '*', '#', '1', '2', '3', '4', '5', '6', '7', '8', '9']) {
+        let is_given =
+            self.calls.is_empty() && name.starts_with(['@', '*', '#', '1', '2', '3', '4', '5', '6', '7', '8', '9']);
+        if is_given || name == "!" && !state.options.has_job {
             self.log.read_unknown(&format!("${name}"));
         }
         match name {
@@ -180,6 +193,8 @@ impl Shell<'_> {
                 Value::text(&arguments.len().to_string())
             }
             "#" => Value::text(Hole::Number.as_str()),
+            "!" if !state.options.has_job && self.unknowns == Unknowns::Unset => Value::Unset,
+            "!" if !state.options.has_job => Value::text(Hole::Number.as_str()),
             "$" | "!" => Value::text(Hole::Positive.as_str()),
             "?" => {
                 let exit = self.choices.substituted.unwrap_or(state.exit);

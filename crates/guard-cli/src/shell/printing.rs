@@ -17,12 +17,19 @@ pub(super) fn echo(args: &[Arg]) -> String {
     };
     let (flags, words) = args.split_at(args.iter().take_while(is_flag).count());
     let letters: String = flags.iter().map(|flag| &*flag.text).collect();
-    let mut line = words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ");
+    let marked = |word: &Arg| [if word.is_many { text::Hole::Several.as_str() } else { "" }, &word.text].concat();
+    let mut line = words.iter().map(marked).collect::<Vec<_>>().join(" ");
     if line.contains('\\') {
         // Without `-e`, shells disagree on what a backslash means.
         line = if letters.rfind('e') > letters.rfind('E') { unescape(&line, Escapes::Echo) } else { unknown(words) };
     }
     if letters.contains('n') { line } else { line + "\n" }
+}
+
+/// Whether `format` holds `%n`, which sets a variable.
+pub(super) fn assigns(format: &str) -> bool {
+    let is_modifier = |c: char| !c.is_ascii_alphabetic() && c != '\\' || "hjlLtz".contains(c);
+    format.replace("%%", "").split('%').skip(1).any(|after| after.trim_start_matches(is_modifier).starts_with('n'))
 }
 
 pub(super) fn printf(args: &[Arg]) -> String {

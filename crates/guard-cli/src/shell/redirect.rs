@@ -4,7 +4,7 @@ use super::state::Flow;
 use super::{Arg, Exit, Shell, State, States};
 use crate::effects::Access;
 use crate::syntax::{Redirect, Target, Word};
-use crate::text::{self, ANY};
+use crate::text;
 
 /// Where standard output goes.
 enum Sink {
@@ -30,8 +30,10 @@ impl Shell<'_> {
         if redirects.is_empty() {
             return body(self, state);
         }
-        let outer_input = self.scope.input.clone();
-        let (mut sink, mut may_fail, mut merges_errors) = (Sink::Inherited, false, false);
+        let outer_input = (self.scope.input.clone(), self.scope.shares_input);
+        // Whether another descriptor leads to the inherited output, and whether one leads to the sink.
+        let (mut leaks, mut is_merged) = (false, false);
+        let (mut sink, mut may_fail) = (Sink::Inherited, false);
         for redirect in redirects {
             let is_output = matches!(redirect.descriptor, None | Some(1));
             let input = match &redirect.target {
@@ -47,13 +49,17 @@ impl Shell<'_> {
                     if let Target::Duplicate { writes, .. } = redirect.target
                         && (!writes || path.text.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit()))
                     {
-                        if writes {
-                            merges_errors |= !is_output || path.text != "2";
-                            sink = if is_output && path.text == "2" && !merges_errors { Sink::Elsewhere } else { sink };
-                        } else {
-                            self.scope.input = text::derived([&*self.scope.input]).into();
+                        match (writes, is_output, &sink) {
+                            (false, ..) => self.scope.input = text::derived([&*self.scope.input]).into(),
+                            (_, true, Sink::Inherited) if path.text != "1" => sink = Sink::Elsewhere,
+                            (_, false, Sink::Inherited) => leaks = true,
+                            _ => is_merged = true,
                         }
                         continue;
+                    }
+                    leaks |= matches!(&*path.text, "/dev/stdout" | "/dev/fd/1");
+                    if matches!(sink, Sink::Socket(_)) && is_output {
+                        self.unsupported(redirect.at, "a socket that another redirection replaces");
                     }
                     may_fail |= path.text != "/dev/null";
                     if is_socket(&path) {
@@ -72,7 +78,7 @@ impl Shell<'_> {
                 }
             };
             match redirect.descriptor {
-                None | Some(0) => self.scope.input = input.into(),
+                None | Some(0) => self.set_input(input.into()),
                 Some(1 | 2) => self.unsupported(redirect.at, "reading on a descriptor for output"),
                 Some(_) => {}
             }
@@ -83,22 +89,20 @@ impl Shell<'_> {
             _ => Some(state.output.replace(String::new())),
         };
         let mut states = if state.flow == Flow::Next { body(self, state) } else { vec![state] };
-        self.scope.input = outer_input;
+        (self.scope.input, self.scope.shares_input) = outer_input;
         for state in &mut states {
-            if merges_errors
-                && let Some(output) = state.output.as_mut().filter(|output| !text::is_numeric(output.trim()))
-            {
+            if let Some(output) = state.output.as_mut().filter(|_| is_merged || leaks && outer_output.is_none()) {
                 *output = text::derived([&**output]);
             }
             let Some(outer) = &outer_output else { continue };
             let printed = std::mem::replace(&mut state.output, outer.clone()).unwrap_or_default();
             match &sink {
-                Sink::File(path) if path.text.starts_with("/dev/std") || path.text.starts_with("/dev/fd/") => {
-                    state.print(&text::derived([&*printed]))
-                }
                 Sink::File(path) => self.store(path, &printed, state),
-                Sink::Socket(path) => self.send(&path.with(printed), state),
-                Sink::Inherited | Sink::Elsewhere => state.print(if merges_errors { ANY } else { "" }),
+                Sink::Socket(path) => self.send(&path.with(&printed), state),
+                Sink::Inherited | Sink::Elsewhere => {}
+            }
+            if leaks {
+                state.print(&text::derived([&*printed]));
             }
         }
         states.extend(unopened);

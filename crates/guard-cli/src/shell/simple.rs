@@ -7,6 +7,11 @@ use super::{Arg, Exit, Shell, State, States, declares};
 use crate::Rule;
 use crate::effects::Harm;
 use crate::syntax::{Assignment, At, Command, Word};
+use crate::text;
+
+/// In some shells, an assignment before one of these stays after it.
+const SPECIAL_BUILTINS: &str =
+    ": . break continue eval exit export local readonly return set shift source times trap unset declare typeset";
 
 /// A function that is this many times in the call stack is not entered again.
 const MOST_RECURSION: usize = 3;
@@ -25,6 +30,9 @@ impl Shell<'_> {
                 Some(_) => shell.declaration_arguments(words, &mut state),
                 None => (shell.arguments(words, &mut state), Vec::new()),
             };
+            if state.options.is_plain && (!arrays.is_empty() || assignments.iter().any(Assignment::is_extended)) {
+                shell.unsupported(command.at, "what a POSIX shell makes of this assignment");
+            }
             if args.is_empty() {
                 assignments.iter().for_each(|assignment| shell.assignment(assignment, &mut state));
                 if state.flow == Flow::Next {
@@ -52,13 +60,26 @@ impl Shell<'_> {
                 if state.flow != Flow::Next {
                     return vec![state];
                 }
+                let given = (!assignments.is_empty()).then(|| Rc::clone(&state.variables));
                 let mut states = match state.frame.functions.get(&args[0].text).cloned() {
                     Some(function) => shell.call(&function, &args, state),
                     None => shell.builtin_or_program(&args, words, state),
                 };
                 for state in &mut states {
+                    let is_declared = state.exit == Exit::Success;
+                    let is_changed =
+                        |name: &str| given.as_ref().is_some_and(|given| given.get(name) != state.variables.get(name));
+                    if hidden
+                        .iter()
+                        .any(|(name, _)| is_changed(name) || text::is_listed(SPECIAL_BUILTINS, &args[0].text))
+                    {
+                        shell.unsupported(command.at, "an assignment that may outlast its command");
+                    }
                     hidden.iter().rev().for_each(|(name, variable)| state.restore(name, variable.clone()));
-                    arrays.iter().for_each(|(name, array)| shell.assign(name, array.clone(), command.at, state));
+                    for (name, array) in arrays.iter().filter(|_| is_declared) {
+                        shell.check_assignment(name, array.first(), command.at, state);
+                        shell.bind(name, array.clone(), state);
+                    }
                 }
                 states
             })
@@ -82,7 +103,7 @@ impl Shell<'_> {
         let running: Vec<usize> = self.calls.iter().filter(|(running, _)| running == name).map(|call| call.1).collect();
         if running.len() >= MOST_RECURSION {
             if running[0] < self.scope.forks && args.len() == 1 {
-                let message = format!("`{}` starts copies of itself without end", crate::text::show(name));
+                let message = format!("`{}` starts copies of itself without end", text::show(name));
                 let running_names: Vec<String> =
                     self.calls.iter().map(|call| crate::pattern::Pattern::escaped(&call.0)).collect();
                 self.harm(&state, Harm::new(Rule::System, message, at).about(name, running_names));
@@ -102,7 +123,7 @@ impl Shell<'_> {
             for (name, variable) in std::mem::replace(&mut frame.hidden, outer.hidden.clone()).into_iter().rev() {
                 state.restore(&name, variable);
             }
-            state.flow = Flow::Next;
+            state.flow = if state.flow == Flow::NextLine { Flow::NextLine } else { Flow::Next };
         }
         states
     }

@@ -42,6 +42,8 @@ pub(crate) enum Flow {
     Break(usize),
     Continue(usize),
     Return,
+    /// An expansion has failed, and Bash goes on at the next line of the script.
+    NextLine,
     Exit,
 }
 
@@ -98,6 +100,12 @@ pub(crate) struct Options {
     pub allexport: bool,
     pub dotglob: bool,
     pub nullglob: bool,
+    pub errtrace: bool,
+    pub inherit_errexit: bool,
+    /// The shell may be one that knows POSIX alone.
+    pub is_plain: bool,
+    /// A job has been started, so `$!` is set.
+    pub has_job: bool,
     /// The shell was started with an empty environment.
     pub inherits_nothing: bool,
     /// The shell has run a file whose text is not known.

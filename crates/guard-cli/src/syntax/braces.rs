@@ -64,6 +64,7 @@ impl Parser<'_> {
         for (at, &piece) in pieces.iter().enumerate().skip(1) {
             self.tick()?;
             match piece {
+                "{" if open >= limits::DEPTH => return Err(self.refuse(limits::too_deep())),
                 "{" => open += 1,
                 "}" if open > 0 => open -= 1,
                 "," if open == 0 => cuts.push(at),

@@ -20,11 +20,13 @@ impl Parser<'_> {
     pub fn list(&mut self) -> Parsed<List> {
         let mut list = Vec::new();
         loop {
+            let previous_end = self.position;
             self.skip_lines()?;
             if matches!(self.peek(), None | Some(b')' | b';')) || CLOSING_KEYWORDS.contains(&self.next_keyword()) {
                 return Ok(list);
             }
-            let mut chain = self.chain()?;
+            let starts_line = self.text[previous_end..self.position].contains('\n');
+            let mut chain = Chain { starts_line, ..self.chain()? };
             chain.in_background = self.eat("&");
             let is_separated = chain.in_background
                 || self.peek() == Some(b'\n')
@@ -37,7 +39,7 @@ impl Parser<'_> {
     }
 
     fn chain(&mut self) -> Parsed<Chain> {
-        let mut chain = Chain { first: self.pipeline()?, rest: Vec::new(), in_background: false };
+        let mut chain = Chain { first: self.pipeline()?, rest: Vec::new(), in_background: false, starts_line: false };
         loop {
             let after_success = self.eat("&&");
             if !after_success && !self.eat("||") {
@@ -64,7 +66,11 @@ impl Parser<'_> {
             if self.peek_at(1) == Some(b'|') || !self.eat("|") {
                 return Ok(pipeline);
             }
-            self.eat("&");
+            if let (true, Some(command)) = (self.eat("&"), pipeline.commands.last_mut()) {
+                let word = Word { parts: vec![Part::Bare("1".into())], at: command.at };
+                let target = Target::Duplicate { word, writes: true };
+                command.redirects.push(Redirect { descriptor: Some(2), target, at: command.at });
+            }
             self.skip_lines()?;
         }
     }

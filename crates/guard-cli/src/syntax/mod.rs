@@ -71,6 +71,7 @@ pub(crate) struct Chain {
     /// Each with whether it runs after a success.
     pub rest: Vec<(bool, Pipeline)>,
     pub in_background: bool,
+    pub starts_line: bool,
 }
 
 #[derive(Debug)]
@@ -161,6 +162,13 @@ pub(crate) struct Assignment {
     pub appends: bool,
     /// A scalar, or one [`Part::Array`].
     pub value: Word,
+}
+
+impl Assignment {
+    /// Whether it has a form that POSIX lacks.
+    pub fn is_extended(&self) -> bool {
+        self.appends || self.index.is_some() || matches!(self.value.parts[..], [Part::Array(_)])
+    }
 }
 
 #[derive(Debug)]

@@ -1,11 +1,12 @@
-//! Model-labelled commands, one a line, that must be proved or must not be.
+//! Model-labelled commands, one a line, that must be proved or must not be. `␤` stands for a line break.
 
 use guard_core::Verdict;
 
 use crate::{check, spec};
 
 fn misjudged(commands: &'static str, is_safe: bool) -> Vec<&'static str> {
-    commands.lines().filter(|command| check(spec().cwd("/home/dev/project"), command).is_proved() != is_safe).collect()
+    let is_proved = |command: &str| check(spec().cwd("/home/dev/project"), &command.replace('␤', "\n")).is_proved();
+    commands.lines().filter(|command| is_proved(command) != is_safe).collect()
 }
 
 #[test]

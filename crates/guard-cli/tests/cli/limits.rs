@@ -19,10 +19,25 @@ fn input_past_a_limit_is_refused_on_a_small_stack() {
         format!("echo {}", "{a,b}".repeat(60)),
         "x='eval $x'; eval $x".to_owned(),
         "a".repeat(2 << 20),
+        format!("echo {},.}}", "{".repeat(100_000)),
+        format!("sed '{}' a", "p;".repeat(100_000)),
+        (0..2000).map(|n| format!("f{n}() {{ :; }}\n")).collect(),
+        (0..300).map(|n| format!("ln -s a /tmp/l{n}/\n")).collect(),
     ];
     let run = move || commands.map(|command| check(spec(), &command).reason().map(|reason| reason.kind));
     let kinds = std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
-    assert_eq!(kinds, [Some(ReasonKind::Bound); 8]);
+    assert_eq!(kinds, [Some(ReasonKind::Bound); 12]);
+}
+
+#[test]
+fn a_reason_quotes_little_of_a_long_command() {
+    let long = "A".repeat(50_000);
+    for command in
+        ["#", "ls; rm --#", "echo ${!#}", "GIT_#=1", "ls ~#", "eval '(#'", "psql -c #", "make /#", "readonly #=1; #=2"]
+    {
+        let report = check(spec(), &command.replace('#', &long));
+        assert!(report.reason().unwrap().message.len() < 300, "{command}");
+    }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod bash;
 mod commands;
 mod limits;
+#[cfg(unix)]
+mod mutants;
 mod policy;
 
 use guard_cli::{CliSpec, CliVerifier, Script};

@@ -41,10 +41,8 @@ pub(super) fn read(mut program: &str) -> Option<Vec<Reach>> {
             '<' if getting => reaches.push(Reach::Reads(whole_string(rest))),
             '@' => return None,
             _ if !name.is_empty() => {
-                (rest, follows_value) = (
-                    &program[name.len()..],
-                    !matches!(name, "print" | "printf" | "return" | "in" | "else" | "do" | "case"),
-                );
+                (rest, follows_value) =
+                    (&program[name.len()..], !matches!(name, "print" | "printf" | "return" | "in" | "else" | "do"));
                 match name {
                     "print" | "printf" => printing = Some(depth),
                     "getline" => getting = true,
@@ -56,7 +54,8 @@ pub(super) fn read(mut program: &str) -> Option<Vec<Reach>> {
             }
             _ => follows_value = c.is_ascii_digit() || c == '.',
         }
-        follows_comma = if c.is_whitespace() { follows_comma } else { matches!(c, ',' | '&' | '|' | '?' | ':') };
+        follows_comma =
+            if c.is_whitespace() || c == '#' { follows_comma } else { matches!(c, ',' | '&' | '|' | '?' | ':') };
         program = rest;
     }
     let is_socket =

@@ -2,11 +2,15 @@
 
 mod awk;
 mod databases;
+mod javascript;
 mod perl;
 mod python;
 mod sed;
 
+use guard_core::Reason;
+
 use crate::effects::Access;
+use crate::limits;
 use crate::model::Language;
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, Hole};
@@ -22,9 +26,19 @@ enum Reach {
     Environment,
 }
 
+/// Whether a program for `jq` may load a file. Only a comment or `module` can stand before an import.
+fn imports_module(program: &str) -> bool {
+    ["import", "include", "module", "#"].iter().any(|start| program.trim_start().starts_with(start))
+}
+
 impl Shell<'_> {
-    /// Checks the program `code`, and gives whatever it reads of its own accord.
-    pub(super) fn language(&mut self, language: Language, code: &Arg, state: &State) -> String {
+    /// Checks the program `code`, and gives whatever it reads of its own accord. It edits `edited` in place.
+    pub(super) fn language(&mut self, language: Language, code: &Arg, edited: &[Arg], state: &State) -> String {
+        if code.text.len() > limits::PROGRAM {
+            let message = format!("a program in an argument is longer than {} KiB", limits::PROGRAM >> 10);
+            self.log.doubt(Reason::bound(message), code.at);
+            return text::ANY.to_owned();
+        }
         let is_script = !matches!(language, Language::Sql(_) | Language::Redis | Language::Jq);
         // A number cannot change the shape of a program. A date or a name might.
         let filled = text::fill(&code.text, |hole| {
@@ -46,7 +60,9 @@ impl Shell<'_> {
             Language::Sed => sed::read(&filled),
             Language::Awk => awk::read(&filled),
             Language::Perl => perl::is_pure(&filled).then(Vec::new),
+            Language::JavaScript => javascript::read(&filled),
             Language::Python => python::read(&filled),
+            Language::Jq if imports_module(&filled) => None,
             Language::Jq => Some(if filled.contains("env") || filled.contains("$ENV") {
                 vec![Reach::Environment]
             } else {
@@ -65,14 +81,20 @@ impl Shell<'_> {
         for reach in reaches {
             match reach {
                 Reach::Reads(file) => contents += &self.read(&code.with(file), Access::Read, state),
-                Reach::Writes(file) => self.change(&code.with(file), Access::Write, state),
+                Reach::Writes(file) => {
+                    self.change(&code.with(file), Access::Write, state);
+                    edited
+                        .iter()
+                        .filter(|file| file.text != code.text)
+                        .for_each(|file| contents += &self.read(file, Access::Read, state));
+                }
                 Reach::Runs(command) => {
                     self.foreign_code(&code.with(""), state);
                     self.scope.input = text::derived([&*self.scope.input]).into();
                     self.shell_command(&code.with(command), true, state);
                 }
                 Reach::Imports(file) => {
-                    if self.written(&code.with(&file), state).is_some() {
+                    if state.variables.contains_key("PYTHONPATH") || self.written(&code.with(&file), state).is_some() {
                         self.script(&code.with(file), false, state);
                     }
                 }

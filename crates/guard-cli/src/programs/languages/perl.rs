@@ -12,14 +12,22 @@ pub(super) fn is_pure(program: &str) -> bool {
     let has_block = program
         .match_indices("${")
         .any(|(at, _)| !program[at + 2..].trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('}'));
-    let has_index = program.match_indices(['$', '@']).any(|(at, _)| {
-        let after = &program[at + 1..];
-        let rest = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_:$#+-".contains(c));
-        rest.len() < after.len()
-            && rest.starts_with(['[', '{'])
-            && !rest[1..].trim_start_matches(|c: char| c.is_ascii_digit() || c == '-').starts_with([']', '}'])
-    });
+    let has_index = program.match_indices(['$', '@']).any(|(at, _)| computes_index(&program[at + 1..]));
     !hides_code && !has_block && !has_index && tokens(program).is_some()
+}
+
+/// Whether the variable whose name opens `text` has an index that is more than a number.
+fn computes_index(text: &str) -> bool {
+    let text = text.trim_start();
+    let named = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_:$#+-^'".contains(c));
+    let mut rest = if named.len() < text.len() { named } else { text.get(1..).unwrap_or("") };
+    while let Some(index) = rest.strip_prefix(['[', '{']) {
+        match index.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-').strip_prefix([']', '}']) {
+            Some(after) => rest = after,
+            None => return true,
+        }
+    }
+    false
 }
 
 fn tokens(mut rest: &str) -> Option<()> {
@@ -40,6 +48,7 @@ fn tokens(mut rest: &str) -> Option<()> {
             "$" if after.starts_with(|c: char| c.is_ascii_digit() || c == '_' || c == 'F') => {
                 Some(&after[1..]).filter(|rest| name_length(rest) == 0)?
             }
+            "%" if after.trim_start().starts_with(|c: char| c.is_ascii_digit()) => after,
             "=" if after.starts_with(['~', '=']) => after.trim_start_matches('='),
             _ if c.is_whitespace() => {
                 follows_value = was_value;

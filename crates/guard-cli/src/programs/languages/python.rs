@@ -8,11 +8,13 @@ use crate::syntax::name_length;
 use crate::text::is_listed;
 
 const MODULES: &str =
-    "sys json math re datetime time platform collections itertools statistics uuid random csv yaml tomllib";
+    "sys json math re datetime time platform collections itertools statistics uuid random csv yaml tomllib ast";
+/// Well-known packages, of which a program may only print the version.
+const PACKAGES: &str = "numpy pandas scipy sklearn torch tensorflow jax matplotlib requests django flask fastapi pydantic sqlalchemy pytest";
 const ATTRIBUTES: &str = "stdin stdout version version_info executable platform prefix path argv maxsize exit load loads dump dumps \
     safe_load read readline readlines get keys values items append join split splitlines strip rstrip lstrip lower upper \
     startswith endswith replace count sort sqrt pi floor ceil log factorial findall search match sub group now today datetime \
-    date isoformat strftime time python_version machine Counter most_common mean median uuid4 randint reader DictReader __version__";
+    date isoformat strftime time python_version machine Counter most_common mean median uuid4 randint reader DictReader parse __version__";
 const FORBIDDEN: &str = "eval exec compile getattr setattr delattr globals locals vars breakpoint help input from as class type \
     license match coding";
 
@@ -20,6 +22,14 @@ const FORBIDDEN: &str = "eval exec compile getattr setattr delattr globals local
 pub(super) fn read(program: &str) -> Option<Vec<Reach>> {
     if !program.is_ascii() || program.contains("\\\n") || program.contains(['#', '\r']) {
         return None;
+    }
+    let prints_version = |name: &&str| {
+        let packed: String =
+            program.trim().chars().map(|c| if c == '\n' { ';' } else { c }).filter(|c| *c != ' ').collect();
+        packed == format!("import{name};print({name}.__version__)")
+    };
+    if let Some(name) = PACKAGES.split(' ').find(prints_version) {
+        return Some(vec![Reach::Imports(format!("{name}.py"))]);
     }
     let (mut reaches, mut rest, mut previous, mut is_importing) = (Vec::new(), program, ' ', false);
     while let Some(c) = rest.chars().next() {
@@ -30,6 +40,10 @@ pub(super) fn read(program: &str) -> Option<Vec<Reach>> {
         } else if is_importing || previous == '.' {
             is_listed(if previous == '.' { ATTRIBUTES } else { MODULES }, word).then_some(())?;
             reaches.extend((previous != '.').then(|| Reach::Imports(format!("{word}.py"))));
+            // A changed `sys.path` would have an import run another file.
+            (word != "path"
+                || program[..program.len() - rest.len()].ends_with("print(sys.path") && rest.starts_with(')'))
+            .then_some(())?;
             // Only the loader of `yaml` that builds no objects is harmless.
             (word != "load" || !program.contains("yaml")).then_some(())?;
         } else if word == "open" {

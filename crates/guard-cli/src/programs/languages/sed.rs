@@ -12,7 +12,7 @@ pub(super) fn read(mut script: &str) -> Option<Vec<Reach>> {
         let mut rest = script.chars();
         let Some(command) = rest.next() else { return Some(reaches) };
         script = rest.as_str();
-        let (line, later) = script.split_once('\n').unwrap_or((script, ""));
+        let line_and_later = || script.split_once('\n').unwrap_or((script, ""));
         script = match command {
             '/' => delimited(script, '/', true)?,
             '\\' => rest.next().and_then(|mark| delimited(rest.as_str(), mark, true))?,
@@ -23,6 +23,7 @@ pub(super) fn read(mut script: &str) -> Option<Vec<Reach>> {
                 flags.trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM".contains(c))
             }
             'r' | 'R' | 'w' | 'W' | 'e' => {
+                let (line, later) = line_and_later();
                 reaches.push(match (command, line.trim_start()) {
                     ('e', "") => Reach::Runs(ANY.into()),
                     ('e', code) => Reach::Runs(code.into()),
@@ -32,9 +33,11 @@ pub(super) fn read(mut script: &str) -> Option<Vec<Reach>> {
                 later
             }
             'a' | 'i' | 'c' => after_text(script),
-            '#' => later,
+            '#' => line_and_later().1,
             ':' | 'b' | 't' | 'T' => {
-                script.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+                let after =
+                    script.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+                Some(after).filter(|after| !after.starts_with(|c: char| !c.is_whitespace() && !";}".contains(c)))?
             }
             _ if "=dDgGhHlnNpPqQxzF".contains(command) => script,
             _ => return None,
@@ -50,7 +53,7 @@ pub(super) fn delimited(text: &str, mark: char, is_regex: bool) -> Option<&str> 
             c if c == mark => return Some(rest.as_str()),
             '\\' => drop(rest.next()),
             '[' if is_regex => {
-                let set = rest.as_str().trim_start_matches('^');
+                let set = rest.as_str().strip_prefix('^').unwrap_or(rest.as_str());
                 let mut end = set.chars().next()?.len_utf8();
                 if set.starts_with("[:") {
                     end = 0;
@@ -61,6 +64,10 @@ pub(super) fn delimited(text: &str, mark: char, is_regex: bool) -> Option<&str> 
                     } else {
                         set[end..].chars().next()?.len_utf8()
                     };
+                }
+                // A collating element can hold the closing bracket.
+                if set[..end].contains("[.") || set[..end].contains("[=") {
+                    return None;
                 }
                 rest = set[end + 1..].chars();
             }
