@@ -15,7 +15,7 @@ use guard_smt::{Effort, Ledger, Terms};
 use replay::{BRIEF, Refutation};
 pub use replay::{PATIENT, Trial};
 use sample::Sample;
-use symbolic::{Attempt, Run};
+use symbolic::{Attempt, Form, Run};
 pub use task::{Task, select};
 use trials::Inputs;
 
@@ -75,84 +75,101 @@ impl Task<'_> {
 
 impl Search<'_> {
     fn run(&mut self) -> Stage {
-        let (task, cx, t, first) = (self.task, self.cx, Logic::new(Terms::new(self.cx)), self.share(2));
-        let run = task.explore(&t, Mode::Abstract, &first).map_err(|reason| self.doubt = Some(reason)).ok();
+        let (t, first) = (Logic::new(Terms::new(self.cx)), self.share(2));
+        let run = self.task.explore(&t, Mode::Abstract, &first).map_err(|reason| self.doubt = Some(reason)).ok();
         let Some(run) = &run else {
             self.try_inputs(400)?;
             return [2, 5].into_iter().try_for_each(|most| self.unroll(most, Effort::Quick));
         };
-        let (has_loops, is_exact) = (!run.exec.log.predicates.is_empty(), run.is_exact);
-        if !is_exact {
-            self.try_inputs(if has_loops { 24 } else { 8 })?;
-        }
-        let mut attempt = Attempt::new(task, run);
-        if is_exact {
-            self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+        let mut attempt = Attempt::new(self.task, run);
+        if run.is_exact {
+            self.prove(&attempt, Form::EXACT, Effort::Cheap, 1)?;
         }
         let (has_floats, strings) = (run.has_floats(), run.strings());
-        if strings == Strings::Numbered {
-            self.try_inputs(24)?;
-            attempt.strings = if is_exact && !self.has_returned { Strings::Exact } else { strings };
-        }
-        if has_loops {
-            attempt.infer(Breadth::Simple, &self.share(3));
-        }
-        if has_floats {
-            if !is_exact {
-                self.prove(&attempt, Depth::Shallow, Effort::Cheap, cx)?;
+        self.try_inputs(if run.has_loops() || strings != Strings::Exact { 24 } else { 8 })?;
+
+        // A weaker form cannot show that the function ever returns, where the exact one can.
+        let strings = if run.is_exact && !self.has_returned { Strings::Exact } else { strings };
+        let weak = Form { strings, is_relaxed: has_floats, ..Form::EXACT };
+        self.try_quickly(&mut attempt, weak)?;
+        self.try_harder(&mut attempt, weak)?;
+        self.try_everything(&attempt, weak)
+    }
+
+    /// What takes a few milliseconds.
+    fn try_quickly(&mut self, attempt: &mut Attempt<'_>, weak: Form) -> Stage {
+        let run = attempt.run;
+        attempt.infer(Breadth::Simple, &self.share(3));
+        if weak.is_relaxed {
+            if !run.is_exact {
+                self.prove(attempt, Form { is_relaxed: false, ..weak }, Effort::Cheap, 1)?;
             }
             self.try_inputs(100)?;
-            attempt.is_relaxed = true;
-            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(4))?;
-            self.try_inputs(600)?;
-            self.exhaust(run)?;
-        } else {
-            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(3))?;
-            self.try_inputs(if has_loops { 100 } else { 400 })?;
+        } else if weak.strings == Strings::Numbered {
+            self.prove(attempt, Form { strings: Strings::Named, ..weak }, Effort::Quick, 4)?;
         }
-        if has_loops && attempt.infer(Breadth::Likely, &self.share(3)) {
-            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(3))?;
+        self.prove(attempt, weak, Effort::Quick, 3)?;
+        self.try_inputs(if run.has_loops() { 100 } else { 500 })?;
+        if weak.is_relaxed { self.exhaust(run) } else { Continue(()) }
+    }
+
+    /// More invariants, and more lemmas.
+    fn try_harder(&mut self, attempt: &mut Attempt<'_>, weak: Form) -> Stage {
+        let (run, spelt) = (attempt.run, Form { strings: Strings::Exact, ..weak });
+        for (breadth, parts) in [(Breadth::Likely, 3), (Breadth::Wide, 2)] {
+            if attempt.infer(breadth, &self.share(parts)) {
+                self.prove(attempt, weak, Effort::Quick, parts)?;
+            }
         }
-        if has_loops && attempt.infer(Breadth::Wide, &self.share(2)) {
-            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
+        let lacked_time = self.is_undecided();
+        if spelt != weak {
+            self.prove(attempt, spelt, Effort::Quick, 5)?;
         }
-        if !t.is_plain() {
-            self.prove(&attempt, Depth::Deep, Effort::Quick, &self.share(3))?;
+        if lacked_time && !weak.is_relaxed && !attempt.is_exact(weak) {
+            self.prove(attempt, weak, Effort::Full, 6)?;
         }
-        if std::mem::replace(&mut attempt.strings, Strings::Exact) == Strings::Numbered {
-            self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(4))?;
+        if !attempt.is_exact(weak) && !run.exec.t.is_plain() {
+            self.prove(attempt, Form { depth: Depth::Deep, ..weak }, Effort::Full, 8)?;
+            if !self.is_undecided() && !self.is_hopeless() {
+                self.prove(attempt, Form { depth: Depth::Deepest, ..weak }, Effort::Full, 8)?;
+            }
         }
-        if !is_exact || self.is_hopeless() {
+        if !run.is_exact || self.is_hopeless() {
             self.unroll(3, Effort::Quick)?;
         }
-        if has_loops && !self.is_hopeless() {
-            attempt.strings = strings;
-            if attempt.infer(Breadth::Widest, &self.share(2)) {
-                self.prove(&attempt, Depth::Shallow, Effort::Quick, &self.share(2))?;
-            }
-            attempt.strings = Strings::Exact;
+        if !self.is_hopeless() && attempt.infer(Breadth::Widest, &self.share(2)) {
+            self.prove(attempt, weak, Effort::Quick, 2)?;
         }
-        if !has_floats {
+        Continue(())
+    }
+
+    /// Whatever is left, until the budget ends.
+    fn try_everything(&mut self, attempt: &Attempt<'_>, weak: Form) -> Stage {
+        let run = attempt.run;
+        if !weak.is_relaxed {
             self.exhaust(run)?;
         }
         self.try_inputs(if self.is_hopeless() { 500 } else { 3_000 })?;
-        if !is_exact {
+        if !run.is_exact {
             self.unroll(8, Effort::Quick)?;
         } else if run.has_small_product() {
             self.unroll(3, Effort::Full)?;
         }
-        if has_floats && !self.is_hopeless() {
-            self.prove(&attempt, Depth::Shallow, Effort::Full, &self.share(5))?;
+        if self.is_hopeless() {
+            return Continue(());
         }
-        if std::mem::take(&mut attempt.is_relaxed) && !self.is_hopeless()
-            || self.doubt.as_ref().is_none_or(|doubt| matches!(doubt.kind, ReasonKind::Solver | ReasonKind::Budget))
-        {
-            self.prove(&attempt, Depth::Shallow, Effort::Full, &self.share(if is_exact { 1 } else { 2 }))?;
+        if weak.is_relaxed {
+            self.prove(attempt, weak, Effort::Full, 5)?;
         }
-        if !is_exact && !self.is_hopeless() {
-            self.unroll(if has_loops { 40 } else { 3 }, Effort::Full)?;
+        if weak != Form::EXACT || self.is_undecided() {
+            self.prove(attempt, Form::EXACT, Effort::Full, if run.is_exact { 1 } else { 2 })?;
         }
-        Continue(())
+        if run.is_exact { Continue(()) } else { self.unroll(if run.has_loops() { 40 } else { 3 }, Effort::Full) }
+    }
+
+    /// Whether the last attempt at a proof may only have lacked time.
+    fn is_undecided(&self) -> bool {
+        self.doubt.as_ref().is_none_or(|doubt| matches!(doubt.kind, ReasonKind::Solver | ReasonKind::Budget))
     }
 
     /// Whether the function seems to reach something that is not modelled.
@@ -206,11 +223,16 @@ impl Search<'_> {
         Continue(())
     }
 
-    fn prove(&mut self, attempt: &Attempt<'_>, depth: Depth, effort: Effort, cx: &Context) -> Stage {
+    /// Puts the run to the ledger, with one part in `parts` of the time that is left.
+    fn prove(&mut self, attempt: &Attempt<'_>, form: Form, effort: Effort, parts: u32) -> Stage {
+        self.prove_in(attempt, form, effort, &self.share(parts))
+    }
+
+    fn prove_in(&mut self, attempt: &Attempt<'_>, form: Form, effort: Effort, cx: &Context) -> Stage {
         if cx.budget.check().is_err() {
             return Continue(());
         }
-        let report = attempt.conclude(depth, effort, self.has_returned && !cx.certify, cx);
+        let report = attempt.conclude(form, effort, self.has_returned && !cx.certify, cx);
 
         match report.outcome {
             Outcome::Unknown(reason) if reason.kind == ReasonKind::Vacuous => Break(Report::unknown(reason)),
@@ -223,7 +245,7 @@ impl Search<'_> {
                 Continue(())
             }
             // Terms that only approximate the preconditions cannot show that any input meets them.
-            Outcome::Proved if !attempt.is_exact() && !self.is_admitted && attempt.run.admitted != TRUE => {
+            Outcome::Proved if !attempt.is_exact(form) && !self.is_admitted && attempt.run.admitted != TRUE => {
                 self.find_admitted(attempt)?;
                 let reason =
                     Reason::vacuous("no input that satisfies the preconditions was found").hint("Check `requires`.");
@@ -260,7 +282,7 @@ impl Search<'_> {
         })));
         let t = Logic::new(Terms::new(&cx));
         let Ok(run) = self.task.explore(&t, Mode::Unrolled(most), &cx) else { return Continue(()) };
-        self.prove(&Attempt::new(self.task, &run), Depth::Shallow, effort, &cx)
+        self.prove_in(&Attempt::new(self.task, &run), Form::EXACT, effort, &cx)
     }
 
     /// Runs every input, if there are few.

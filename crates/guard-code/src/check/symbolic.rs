@@ -1,5 +1,7 @@
 //! Runs on unknown inputs, and their conclusion by the ledger.
 
+use std::cell::OnceCell;
+
 use guard_core::{Assumption, AssumptionKind, Context, Outcome, Reason, ReasonKind, Report};
 use guard_smt::{Claim, Decision, Effort, IBig, Ledger, Model, Op, Question, Range, Sort, Term, Terms, Value};
 
@@ -99,7 +101,7 @@ impl Task<'_> {
                 Some(Halt::Stop(stop)) => return Err(self.reason(&stop)),
                 None => {
                     run.exec.state.heap = run.entry.clone();
-                    run.is_exact = t.is_plain() && run.exec.log.predicates.is_empty();
+                    run.is_exact = t.is_plain() && !run.has_loops();
                     return Ok(run);
                 }
             }
@@ -123,15 +125,30 @@ impl Task<'_> {
 pub struct Attempt<'r> {
     pub task: &'r Task<'r>,
     pub run: &'r Run<'r>,
-    invariants: Invariants<'r>,
+    invariants: OnceCell<Invariants<'r>>,
     /// What is known of the end of each loop and recursion.
     endings: Vec<Ending>,
+}
+
+/// How a question is put to a solver. Every form keeps every solution.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Form {
+    pub depth: Depth,
+    pub strings: Strings,
     /// Whether floats are taken to be reals with rounding errors.
     pub is_relaxed: bool,
-    pub strings: Strings,
+}
+
+impl Form {
+    pub const EXACT: Self = Self { depth: Depth::Shallow, strings: Strings::Exact, is_relaxed: false };
 }
 
 impl Run<'_> {
+    /// Whether it has a loop or a recursion that needs an invariant.
+    pub fn has_loops(&self) -> bool {
+        !self.exec.log.predicates.is_empty()
+    }
+
     /// The form of its strings that is the quicker to decide.
     pub fn strings(&self) -> Strings {
         let (t, log) = (self.exec.t, &self.exec.log);
@@ -152,7 +169,7 @@ impl Run<'_> {
             )
         };
         t.has_floats.get()
-            && (!self.exec.log.predicates.is_empty()
+            && (self.has_loops()
                 || self.exec.log.duties.iter().any(|duty| t.has(t.and(duty.path, duty.broken), is_slow)))
     }
 
@@ -211,46 +228,48 @@ impl Run<'_> {
 
 impl<'r> Attempt<'r> {
     pub fn new(task: &'r Task<'r>, run: &'r Run<'r>) -> Self {
-        let (exec, predicates) = (&run.exec, &run.exec.log.predicates);
-        let endings = predicates.iter().map(|_| Ending::Unknown).collect();
-        let invariants = Invariants::new(
-            exec.t,
-            &exec.log,
-            exec.premise,
-            if predicates.is_empty() { Strings::Exact } else { run.strings() },
-        );
-        Self { task, run, invariants, endings, is_relaxed: false, strings: Strings::Exact }
+        let endings = run.exec.log.predicates.iter().map(|_| Ending::Unknown).collect();
+        Self { task, run, invariants: OnceCell::new(), endings }
+    }
+
+    fn invariants(&self) -> &Invariants<'r> {
+        let exec = &self.run.exec;
+        self.invariants.get_or_init(|| Invariants::new(exec.t, &exec.log, exec.premise, self.run.strings()))
     }
 
     /// Looks for more invariants, and says whether it found any.
     pub fn infer(&mut self, breadth: Breadth, cx: &Context) -> bool {
-        let is_stronger = self.invariants.extend(breadth, cx);
+        if self.run.has_loops() {
+            self.invariants();
+        }
+        let Some(invariants) = self.invariants.get_mut().filter(|_| self.run.has_loops()) else { return false };
+        let is_stronger = invariants.extend(breadth, cx);
         for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&mut self.endings) {
             if matches!(ending, Ending::Unknown) {
-                *ending = self.invariants.ending(predicate, cx);
+                *ending = invariants.ending(predicate, cx);
             }
         }
         is_stronger
     }
 
     /// `condition`, with the invariants and lemmas that bear on it.
-    fn grounded(&self, condition: Term, depth: Depth, cx: &Context) -> Term {
+    fn grounded(&self, condition: Term, form: Form, cx: &Context) -> Term {
         let t = self.run.exec.t;
-        if (condition == FALSE && !t.terms().is_certifying()) || self.is_exact() {
+        if (condition == FALSE && !t.terms().is_certifying()) || self.is_exact(form) {
             return condition;
         }
-        let grounded = self.invariants.grounded(condition, depth, self.strings, &cx.budget);
-        t.all(if self.is_relaxed { t.relaxed(&grounded) } else { grounded })
+        let grounded = self.invariants().grounded(condition, form.depth, form.strings, &cx.budget);
+        t.all(if form.is_relaxed { t.relaxed(&grounded) } else { grounded })
     }
 
-    pub fn is_exact(&self) -> bool {
-        self.run.is_exact && !self.is_relaxed && self.strings == Strings::Exact
+    pub fn is_exact(&self, form: Form) -> bool {
+        self.run.is_exact && form == Form::EXACT
     }
 
     /// An input that may be admitted, if a model suggests one.
     pub fn witness(&self, cx: &Context) -> Option<Vec<Sample>> {
         let (t, run) = (self.run.exec.t, self.run);
-        let (wanted, preferences) = (self.grounded(run.admitted, Depth::Shallow, cx), run.preferences());
+        let (wanted, preferences) = (self.grounded(run.admitted, Form::EXACT, cx), run.preferences());
         (0..=preferences.len()).rev().find_map(|count| {
             let decision =
                 Question::new(&[&[wanted], &preferences[..count]].concat()).decide(&t.terms(), Effort::Quick, cx);
@@ -259,13 +278,14 @@ impl<'r> Attempt<'r> {
     }
 
     /// `has_returned` says that some admitted input is known to return.
-    pub fn conclude(&self, depth: Depth, effort: Effort, has_returned: bool, cx: &Context) -> Report<Refutation> {
+    pub fn conclude(&self, form: Form, effort: Effort, has_returned: bool, cx: &Context) -> Report<Refutation> {
         let (task, run, t, log) = (self.task, self.run, self.run.exec.t, &self.run.exec.log);
-        let (mut ledger, ground) = (Ledger::default(), |condition: Term| self.grounded(condition, depth, cx));
-        if self.is_exact() {
+        let (mut ledger, ground) = (Ledger::default(), |condition: Term| self.grounded(condition, form, cx));
+        let is_exact = self.is_exact(form);
+        if is_exact {
             ledger.assume(run.exec.premise);
         }
-        let is_assumed = self.is_exact() && run.admitted == run.exec.premise;
+        let is_assumed = is_exact && run.admitted == run.exec.premise;
         if !has_returned && !is_assumed {
             ledger.must_be_possible(
                 ground(run.admitted),
@@ -288,7 +308,7 @@ impl<'r> Attempt<'r> {
             ledger.unknown_if_possible(ground(aliased.simplified()), reason.at(task.span(at)));
         }
         let mut assumptions = log.assumptions.clone();
-        self.file_induction(&mut ledger, &mut assumptions, cx);
+        self.file_induction(&mut ledger, &mut assumptions);
         if let Err(exhausted) = cx.budget.check() {
             return Report::unknown(exhausted);
         }
@@ -298,7 +318,7 @@ impl<'r> Attempt<'r> {
         let mut tried: Vec<Vec<Sample>> = Vec::new();
         let report = ledger.conclude_with(&mut terms, effort, cx, |_, model, _| {
             let inputs = run.sample(model).filter(|inputs| !tried.contains(inputs))?;
-            let trial = task.trial(&inputs, if self.is_exact() { PATIENT } else { PATIENT / 16 }, cx);
+            let trial = task.trial(&inputs, if is_exact { PATIENT } else { PATIENT / 16 }, cx);
             tried.push(inputs);
             if let Trial::Refuted(found) = trial {
                 Some(found.findings.clone()).map(|findings| (found, findings))
@@ -320,9 +340,11 @@ impl<'r> Attempt<'r> {
     }
 
     /// Files that each invariant holds, and that each loop and recursion ends or else is assumed to.
-    fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>, cx: &Context) {
+    fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>) {
         let task = self.task;
-        for Obligation { predicate, is_inside, fails, is_decided } in self.invariants.obligations(&cx.budget) {
+        for Obligation { predicate, is_inside, fails, is_decided } in
+            self.invariants.get().into_iter().flat_map(Invariants::obligations)
+        {
             let span = task.span(predicate.at);
             let claim = match (predicate.subject, is_inside) {
                 (Subject::Loop, false) => format!("the invariant of the loop on line {} holds on entry", span.line),

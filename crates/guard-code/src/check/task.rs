@@ -157,12 +157,13 @@ impl<'a> Task<'a> {
                     (Type::Any, false)
                 }
             };
-            of = match (param.passing, param.default.as_ref().map(|default| &default.kind)) {
-                (Passing::Rest, _) => Type::Tuples(of.into()),
-                (Passing::Keywords, _) => Type::Map(Kind::Dict, Type::Str.into(), of.into()),
-                // `x: int = None` is a common way to write `int | None`.
-                (_, Some(ExprKind::None))
-                    if given.is_none() && of != Type::Any && !of.alternatives().contains(&Type::None) =>
+            of = match param.passing {
+                Passing::Rest => Type::Tuples(of.into()),
+                Passing::Keywords => Type::Map(Kind::Dict, Type::Str.into(), of.into()),
+                _ if param.defaults_to_none()
+                    && given.is_none()
+                    && of != Type::Any
+                    && !of.alternatives().contains(&Type::None) =>
                 {
                     Type::Union([&[Type::None], of.alternatives()].concat())
                 }

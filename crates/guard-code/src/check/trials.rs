@@ -155,6 +155,7 @@ impl Inputs {
             Type::Float => {
                 let landmark = self.random.choice(&self.floats).copied().unwrap_or(1.0);
                 let value = match self.random.u8(..6) {
+                    _ if self.count == 2 && self.recent.is_empty() => f64::NAN,
                     0 => landmark,
                     1 => landmark * self.random.f64(),
                     2 => f64::from(self.random.i16(-100..1_000)) / 100.0,

@@ -130,7 +130,11 @@ impl Exec<'_> {
 
     /// Whether the path plainly rules `condition` out.
     pub fn excludes(&self, condition: Term) -> bool {
-        let known = [self.premise, self.context, self.state.path, condition];
+        self.excludes_on(self.state.path, condition)
+    }
+
+    pub(super) fn excludes_on(&self, path: Term, condition: Term) -> bool {
+        let known = [self.premise, self.context, path, condition];
         condition == FALSE
             || (self.mode != Mode::Concrete && Question::new(&known).is_plainly_impossible(&self.t.terms()))
     }

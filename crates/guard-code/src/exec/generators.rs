@@ -10,7 +10,7 @@ use crate::syntax::Expr;
 /// A generator under way.
 pub(super) struct Yielding {
     /// The list of what it has yielded.
-    out: Val,
+    pub out: Val,
     /// Whether its consumer may stop early, or act between one item and the next.
     is_lazy: bool,
     /// The first object that it made.

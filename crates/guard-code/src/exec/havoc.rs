@@ -1,10 +1,10 @@
 //! The state at the head of a loop: the state on entry, with all that the body changes made arbitrary.
 
-use guard_smt::{Sort, Term};
+use guard_smt::{Range, Sort, Term};
 
 use super::fresh::Matching;
 use super::heap::Object;
-use super::{Data, Exec, Heap, Listed, Map, Unknowns, Val, Vocabulary, field};
+use super::{Data, Exec, Heap, Listed, Map, State, Unknowns, Val, Vocabulary, field};
 use crate::logic::{Symbol, TRUE};
 use crate::program::Type;
 use crate::syntax::Name;
@@ -24,6 +24,8 @@ pub(super) struct Changed {
     id: usize,
     part: Part,
     of: Type,
+    /// Whether it is an integer that seems never to be negative. That spares each use as an index a case.
+    is_natural: bool,
 }
 
 /// The parts in which two versions of an object differ.
@@ -72,10 +74,10 @@ impl Exec<'_> {
 
     /// Widens `changed` to cover the turn that has just gone from `head` to the current state. Objects from `born`
     /// on were made by the loop. It says whether that was needed.
-    pub(super) fn widen(&self, changed: &mut Vec<Changed>, entry: &Heap, head: &Heap, born: usize) -> bool {
+    pub(super) fn widen(&self, changed: &mut Vec<Changed>, entry: &State, head: &Heap, born: usize) -> bool {
         let mut grew = false;
         for (id, old, new) in self.state.heap.changes(head).filter(|change| change.0 < born) {
-            let Some(first) = entry.get(id) else { continue };
+            let Some(first) = entry.heap.get(id) else { continue };
             for mut part in differences(old, new) {
                 if changed.iter().any(|known| known.id == id && known.part == Part::Whole) {
                     part = Part::Whole;
@@ -86,10 +88,20 @@ impl Exec<'_> {
                     let is_unset = of.alternatives().iter().any(|of| matches!(of, Type::Unbound | Type::Stale));
                     let is_stale =
                         is_unset && self.variable_name(id, &part).is_some_and(|name| !self.plan.live.contains(name));
-                    changed.push(Changed { id, part: part.clone(), of: if is_stale { Type::Stale } else { of } });
+                    let is_natural =
+                        first.params.is_empty() && self.is_natural(entry.path, value_of(&first.data, &part));
+                    changed.push(Changed {
+                        id,
+                        part: part.clone(),
+                        of: if is_stale { Type::Stale } else { of },
+                        is_natural,
+                    });
                     grew = true;
                     changed.len() - 1
                 });
+                if changed[at].is_natural && !self.is_natural(self.state.path, value_of(&new.data, &part)) {
+                    (changed[at].is_natural, grew) = (false, true);
+                }
                 if changed[at].of != Type::Stale {
                     let wider = changed[at].of.clone().join(self.shape_of_part(&new.data, &part, born));
                     grew |= std::mem::replace(&mut changed[at].of, wider) != changed[at].of;
@@ -99,9 +111,25 @@ impl Exec<'_> {
         grew
     }
 
+    fn is_natural(&self, path: Term, value: Option<&Val>) -> bool {
+        matches!(value, Some(&Val::Int(value)) if self.excludes_on(path, self.t.is_negative(value)))
+    }
+
+    /// When a part that is taken never to be negative is negative.
+    pub(super) fn has_negative(&self, changed: &[Changed]) -> Term {
+        let value = |changed: &Changed| value_of(&self.object(changed.id)?.data, &changed.part)?.term();
+        self.t.any(
+            changed
+                .iter()
+                .filter(|changed| changed.is_natural)
+                .map(|changed| value(changed).map_or(TRUE, |value| self.t.is_negative(value))),
+        )
+    }
+
     /// Makes each of `changed` arbitrary.
     pub(super) fn havoc(&mut self, changed: &[Changed], made: &mut Unknowns) {
-        for Changed { id, part, of } in changed {
+        for Changed { id, part, of, is_natural } in changed {
+            made.ranges.extend(is_natural.then(|| (made.terms.len(), Range::at_least(0))));
             let Some(Object { params, mut data }) = self.object(*id).map(|object| Object::clone(object)) else {
                 continue;
             };
@@ -124,7 +152,7 @@ impl Exec<'_> {
 
     /// Sets the unknowns that [`havoc`](Self::havoc) made, so that they give the current state.
     pub(super) fn relate_state(&self, changed: &[Changed], matching: &mut Matching<'_>) {
-        for Changed { id, part, of } in changed {
+        for Changed { id, part, of, .. } in changed {
             let Some(object) = self.object(*id) else { continue };
             matching.positions.clone_from(&object.params);
             match (value_of(&object.data, part), &object.data) {
@@ -157,8 +185,9 @@ impl Exec<'_> {
         for list in all.lists {
             let mut leaves = super::Leaves { terms: vec![list.len], ..Default::default() };
             let _ = list.item.rewritten(&mut leaves);
-            let changes =
-                |&term: &Term| t.mentions(term, |symbol| symbol >= since && Some(symbol) != t.symbol(list.var));
+            leaves.terms.extend(list.inner.iter().filter_map(|inner| inner.item.term()));
+            let own = [Some(list.var), list.inner.as_ref().map(|inner| inner.var)].map(|var| t.symbol(var?));
+            let changes = |&term: &Term| t.mentions(term, |symbol| symbol >= since && !own.contains(&Some(symbol)));
             let is_fixed = !leaves.terms.iter().any(changes);
             parts[usize::from(is_fixed)].lists.push(list);
         }

@@ -68,14 +68,24 @@ impl Heap {
         self.changes(before).any(|(_, old, _)| !matches!(old.data, Data::Frame(_)))
     }
 
-    /// Whether anything has changed since `before`, but for variables that had no value then.
+    /// Whether anything has changed since `before`, but for variables that had no value to look at then.
     pub(super) fn has_revisions(&self, before: &Self) -> bool {
         self.changes(before).any(|(_, old, new)| match (&old.data, &new.data) {
             (Data::Frame(old), Data::Frame(new)) => {
-                old.iter().zip(new).any(|(old, new)| !matches!(old, Val::Unbound) && !old.is_same(new))
+                old.iter().zip(new).any(|(old, new)| !matches!(old, Val::Unbound | Val::Opaque(_)) && !old.is_same(new))
             }
             _ => true,
         })
+    }
+
+    pub(super) fn has_variables(&self) -> bool {
+        self.0.iter().flatten().any(|object| matches!(object.data, Data::Frame(_)))
+    }
+
+    /// What a computation that is done ahead of time relies on: every object, and the variables if it `sees_variables`.
+    pub fn relied_on(&self, sees_variables: bool) -> Self {
+        let is_seen = |object: &Rc<Object>| sees_variables || !matches!(object.data, Data::Frame(_));
+        Self(Rc::new(self.0.iter().map(|object| object.clone().filter(is_seen)).collect()))
     }
 
     /// The objects that can be reached from `values`, unless a function among them may reach any.

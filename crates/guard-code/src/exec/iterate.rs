@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use guard_smt::{Sort, Term};
 
-use super::{Callable, Data, Exec, Flow, Heap, Mode, Ref, Scope, Seq, Step, Stream, Val, View};
+use super::{Callable, Data, Exec, Flow, Heap, Leaves, Mode, Ref, Scope, Seq, Step, Stream, Val, View};
 use crate::logic::{Aggregate, FALSE, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::{Clause, Collection, Comprehension, Expr, deeper};
@@ -26,7 +26,7 @@ pub enum Source {
     Members(Ref, Seq, Option<Seq>),
     /// A deque, with the items that it had at the start.
     Deque(Val, Seq),
-    /// What was worked out ahead of time, and the heap at that time.
+    /// What was worked out ahead of time, and the part of the heap that must stay as it was then.
     Snapshot(Seq, Heap),
     /// An iterator that a variable holds, and a list with an item for each use of it: whether that took all.
     Kept(Rc<Source>, Ref),
@@ -65,6 +65,16 @@ impl Source {
         !self.has(&mut |source| match source {
             Self::Generator(of, ..) => of.clauses.len() > 1 || !of.clauses[0].filters.is_empty(),
             _ => matches!(source, Self::Filter(..)),
+        })
+    }
+
+    /// Whether yielding an item may read a function's variables.
+    pub fn sees_variables(&self) -> bool {
+        self.has(&mut |source| match source {
+            Self::Map(function, _) | Self::Filter(function, _) => Leaves::of(function).has_closure,
+            Self::Snapshot(_, heap) => heap.has_variables(),
+            Self::Call(_, values) => values.iter().any(|value| Leaves::of(value).has_closure),
+            _ => matches!(source, Self::Generator(..) | Self::Kept(..)),
         })
     }
 
@@ -138,7 +148,7 @@ impl Exec<'_> {
                             .split(&iterable, |this, value| this.listed(value).map(|items| Val::Tuple(items, None)))?;
                         Source::Snapshot(
                             self.items(&items).unwrap_or_else(|| Seq::of(t, Vec::new())),
-                            self.state.heap.clone(),
+                            self.state.heap.relied_on(kinds.iter().any(|source| source.sees_variables())),
                         )
                     }
                 }
@@ -220,7 +230,7 @@ impl Exec<'_> {
     /// The items of `source`, worked out now.
     pub fn snapshot(&mut self, source: &Source) -> Flow<Rc<Source>> {
         let items = self.without_effects("an iterator inside another", |this| this.collect(source))?;
-        Ok(Rc::new(Source::Snapshot(items, self.state.heap.clone())))
+        Ok(Rc::new(Source::Snapshot(items, self.state.heap.relied_on(source.sees_variables()))))
     }
 
     /// The number of items in a range, or something below 1 if it has none.
@@ -270,10 +280,7 @@ impl Exec<'_> {
                 (items.len, items.most())
             }
             Source::Snapshot(items, heap) => {
-                self.unsupported_if(
-                    t.bool(self.state.heap.has_mutations(heap)),
-                    "changing an object during this iteration",
-                )?;
+                self.unsupported_if(t.bool(self.state.heap.has_revisions(heap)), "changing what this iterator reads")?;
                 (items.len, items.most())
             }
             Source::Reversed(inner, count) => {

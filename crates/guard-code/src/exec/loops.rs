@@ -33,8 +33,7 @@ impl Exec<'_> {
         if let Some(source) = &source {
             let is_nested =
                 source.has(&mut |source| matches!(source, Source::Generator(of, ..) if of.clauses.len() > 1));
-            let is_early = source.has(&mut |source| matches!(source, Source::Snapshot(..))) && self.is_lazy(&def.head);
-            self.unsupported_if(self.t.bool(is_nested || is_early), "a loop over such a generator")?;
+            self.unsupported_if(self.t.bool(is_nested), "a loop over such a generator")?;
             source.has(&mut |source| {
                 if let Source::Entries(_, object, keys) | Source::Members(object, keys, _) = source {
                     self.iterating.push((object.id, keys.len));
@@ -54,16 +53,6 @@ impl Exec<'_> {
         self.state.path = FALSE;
         let _ = self.rejoin(running.done).and_then(|()| self.block(&def.otherwise));
         self.rejoin(breaks.into_iter().map(|exit| exit.state))
-    }
-
-    /// Whether the iterable holds a generator or a lambda, which could see what the loop assigns.
-    fn is_lazy(&self, head: &crate::syntax::Expr) -> bool {
-        use crate::syntax::{Collection, ExprKind};
-        match &head.kind {
-            ExprKind::Call(_, args, _) => args.iter().any(|arg| self.is_lazy(arg)),
-            ExprKind::Comprehension(of) => of.collection == Collection::Tuple,
-            _ => matches!(head.kind, ExprKind::Lambda(_)),
-        }
     }
 
     /// When turn number `turn` happens.
@@ -121,6 +110,14 @@ impl Exec<'_> {
             running.done.push(State { path: t.and_not(self.state.path, guard), heap: self.state.heap.clone() });
         }
         self.assume(guard)?;
+        if let Some(Source::Items(Val::Range(ends))) = running.source
+            && !t.is_constant(ends[2])
+        {
+            // It follows from the count of turns, but not by linear reasoning.
+            let [start, stop, step] = **ends;
+            let item = t.add(start, t.mul(turn, step));
+            self.assume(t.implies(t.is_positive(step), t.and(t.le(start, item), t.lt(item, stop))))?;
+        }
         let scope = self.scope.clone();
         let body = |this: &mut Self, item: Option<Val>| {
             def.target.iter().zip(item).try_for_each(|(target, item)| this.assign(target, item))?;
@@ -174,7 +171,8 @@ impl Exec<'_> {
             self.assume(holds)?;
 
             let at = self.log.predicates.len();
-            let mut iterated = Vec::new();
+            let mut iterated: Vec<Val> =
+                self.yielding.last().map(|generator| generator.out.clone()).into_iter().collect();
             running.source.inspect(|source| {
                 _ = source.has(&mut |source| {
                     iterated.extend(match source {
@@ -221,7 +219,7 @@ impl Exec<'_> {
             if self.halt.is_some() {
                 return self.die();
             }
-            if repeats.is_ok() && self.widen(&mut changed, &start.state.heap, &head, born) {
+            if repeats.is_ok() && self.widen(&mut changed, &start.state, &head, born) {
                 self.roll_back(&start);
                 running.done.clear();
                 continue;
@@ -234,6 +232,13 @@ impl Exec<'_> {
                 let mut matching = made.matching(born);
                 self.state.heap = heap;
                 self.relate_state(&changed, &mut matching);
+                let (broken, stop) = (
+                    self.has_negative(&changed),
+                    self.stop(ReasonKind::Bound, "a variable that was taken to be natural is negative", None),
+                );
+                if !broken.is_identical(FALSE) {
+                    self.log.duties.push(super::Duty { path, broken, goal: TRUE, breach: Breach::Unknown(stop) });
+                }
                 matching.values.replace(t, counter, turns);
                 self.log.aliases.push((t.and(path, matching.aliased(t)), place));
                 self.log.predicates[at].owed.push(Point { path, values: matching.values, is_inside });

@@ -23,6 +23,8 @@ pub struct Scope {
 /// Nothing but its first value is known of a module's variable that functions assign.
 const REASSIGNED: u32 = LOADED - 1;
 
+const UNCHANGED: &str = "module constants keep their values";
+
 impl Exec<'_> {
     /// A new scope inside `parent`.
     pub fn open(
@@ -159,8 +161,25 @@ impl Exec<'_> {
                 return self.opaque(name, "the module may change it");
             }
         }
-        self.grant(AssumptionKind::Environment, "module constants keep their values");
+        self.grant(AssumptionKind::Environment, UNCHANGED);
         Ok(value)
+    }
+
+    /// Gives up on a default that outlives the call, if earlier calls may have changed it.
+    pub(super) fn check_default(&mut self, closure: &Closure, default: &Val) -> Flow<()> {
+        if Leaves::of(default).objects.iter().all(|&id| id < CONSTANTS) {
+            return Ok(());
+        }
+        let (def, owner) = (&closure.def, closure.class.as_ref().map_or(&closure.def.name, |class| &class.name));
+        let is_first_call = self.mode == Mode::Concrete && self.moment == LOADED;
+        if self.program.module(def.at.origin).effects.exposure(owner) != Exposure::None
+            || (def.usage.mutates && !is_first_call)
+        {
+            let message = format!("earlier calls of `{}` may have changed its default", def.name);
+            return self.give_up(self.stop(ReasonKind::Opaque, message, Some("Make the default `None`.")));
+        }
+        self.grant(AssumptionKind::Environment, UNCHANGED);
+        Ok(())
     }
 
     /// Whether `value` has a part that code with such access to it could change.

@@ -44,12 +44,15 @@ impl Exec<'_> {
 
     /// `a == b`. Which way round a container asks that of its items depends on the version of Python.
     pub(super) fn own_equality(&mut self, a: &Val, b: &Val, are_items: bool) -> Option<Flow<Term>> {
-        let mut ask = |a: &Val, b: &Val| self.either(a, "__eq__", b, "__eq__").map(|result| self.answer(result));
-        let forwards = ask(a, b)?;
-        let (Ok(forwards), true) = (&forwards, are_items) else { return Some(forwards) };
-        Some(ask(b, a)?.and_then(|backwards| {
-            self.unsupported_if(self.t.ne(*forwards, backwards), "an `__eq__` that is not symmetric")
-                .map(|()| backwards)
+        let ask =
+            |this: &mut Self, a: &Val, b: &Val| this.either(a, "__eq__", b, "__eq__").map(|result| this.answer(result));
+        if !are_items || !(self.defines(a, "__eq__") || self.defines(b, "__eq__")) {
+            return ask(self, a, b);
+        }
+        Some(self.without_effects("`__eq__`", |this| {
+            let (forwards, backwards) = (ask(this, a, b).transpose()?, ask(this, b, a).transpose()?);
+            let (forwards, backwards) = forwards.zip(backwards).map_or_else(|| this.die(), Ok)?;
+            this.unsupported_if(this.t.ne(forwards, backwards), "an `__eq__` that is not symmetric").map(|()| forwards)
         }))
     }
 

@@ -261,6 +261,9 @@ impl Map {
             let at = t.aggregate_of(Aggregate::First, var, self.keys.len, is_key);
             return (t.lt(at, self.keys.len), at);
         };
+        if let Some(found) = self.find_constant(t, key) {
+            return found;
+        }
         let mut found = (FALSE, t.int(0));
         for (at, known) in self.keys.shapes()[..most].iter().enumerate() {
             let is_key = super::compare::equal_keys(t, known, key);
@@ -273,6 +276,20 @@ impl Map {
             }
         }
         found
+    }
+
+    /// The same, without building terms, if the keys are constants of one type.
+    fn find_constant(&self, t: &Logic, key: &Val) -> Option<(Term, Term)> {
+        let (keys, terms) = (self.keys.exactly(t)?, t.terms());
+        let wanted = key.term().filter(|&wanted| terms.value(wanted).is_some() && !terms.is_certifying())?;
+        let mut place = None;
+        for (at, known) in keys.iter().enumerate() {
+            let ((Val::Int(known), Val::Int(_)) | (Val::Str(known), Val::Str(_))) = (known, key) else { return None };
+            terms.value(*known)?;
+            place = place.or((*known == wanted).then_some(at));
+        }
+        drop(terms);
+        Some((t.bool(place.is_some()), t.int(place.unwrap_or(0))))
     }
 
     /// Gives `key` the `value`, where `when` holds.

@@ -3,11 +3,14 @@
 //! No guess is trusted. That each which is kept holds on entry, and is kept by each turn, goes into the ledger.
 
 mod goals;
+mod items;
 mod simulation;
 mod stretches;
 mod templates;
 mod termination;
 mod twins;
+
+use std::time::Duration;
 
 use guard_core::{Budget, Context};
 use guard_smt::induction::{self, Loop};
@@ -18,6 +21,9 @@ pub use termination::Ending;
 use self::simulation::Simulation;
 use crate::exec::{Leaves, Listed, Log, Point, Predicate, Subject};
 use crate::logic::{Depth, FALSE, Logic, Strings, Symbol, TRUE};
+
+/// The longest that the solver gets for one guess.
+const PATIENCE: Duration = Duration::from_millis(700);
 
 /// How widely to guess.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
@@ -44,6 +50,12 @@ struct Candidate {
     proofs: Vec<Option<(Term, usize)>>,
 }
 
+impl Candidate {
+    fn is_proved(&self, point: usize, losses: usize) -> bool {
+        self.proofs[point].is_some_and(|proof| proof.1 == losses)
+    }
+}
+
 /// That an invariant holds at one point.
 pub struct Obligation<'a> {
     pub predicate: &'a Predicate,
@@ -64,7 +76,7 @@ pub struct Invariants<'a> {
     kept: Vec<Vec<Candidate>>,
     /// The predicate and the point of each placeholder.
     placeholders: FxHashMap<Term, (usize, usize)>,
-    simulation: Option<Simulation<'a>>,
+    simulation: Simulation<'a>,
     /// How often a candidate has been dropped. A proof may have leant on any that was kept at its time.
     losses: usize,
     strings: Strings,
@@ -111,7 +123,7 @@ impl<'a> Invariants<'a> {
             kept,
             placeholders,
             breadth: Breadth::Simple,
-            simulation: None,
+            simulation: Simulation::new(t, predicates, premise),
             losses: 0,
             strings,
         }
@@ -122,53 +134,66 @@ impl<'a> Invariants<'a> {
         let (t, predicates, before) = (self.t, self.predicates, self.count());
         self.breadth = breadth;
         let suggestions = goals::suggestions(t, self.log, self.premise, breadth, &cx.budget);
-        let mut simulation = (breadth != Breadth::Simple).then(|| {
-            self.simulation.take().unwrap_or_else(|| Simulation::run(t, predicates, self.premise, &cx.budget))
-        });
+        self.simulation.extend(if breadth >= Breadth::Wide { 180 } else { 24 }, &cx.budget);
         let twins = if breadth == Breadth::Likely { twins::guesses(t, predicates) } else { Vec::new() };
-        let wants_order = self.log.duties.iter().any(|duty| stretches::is_about_order(t, duty.goal));
-        for (at, (predicate, suggested)) in predicates.iter().zip(suggestions).enumerate() {
-            let written = predicate.written.iter().flat_map(|&written| t.conjuncts(written));
-            let mut guesses: Vec<Term> = written.chain(twins.get(at).into_iter().flatten().copied()).collect();
-            let stated = guesses.clone();
-            guesses.extend(&suggested);
-            guesses.extend(templates::guesses(t, predicate, &suggested, self.premise, breadth, &cx.budget));
-            if let Some(simulation) = simulation.as_mut().filter(|_| breadth >= Breadth::Wide) {
-                guesses.extend(stretches::guesses(t, predicate, &suggested, wants_order, at, simulation));
-            }
-            let mut seen: FxHashSet<Term> = self.kept[at].iter().map(|candidate| candidate.guess).collect();
-            guesses.retain(|&guess| seen.insert(guess) && predicate.admits(t, guess));
-            guesses.retain(|&guess| breadth != Breadth::Simple || !t.has_binder(guess));
-            if let Some(simulation) = &mut simulation {
-                guesses.retain(|&guess| cx.budget.check().is_ok() && !simulation.contradicts(at, guess));
-                let is_optional =
-                    |guess: &mut Term| breadth != Breadth::Widest && t.has_binder(*guess) && !stated.contains(guess);
-                let optional: Vec<Term> = guesses.extract_if(.., is_optional).collect();
-                let known: Vec<Term> = self.kept[at].iter().map(|candidate| candidate.guess).collect();
-                guesses.extend(simulation.basis(at, &known, optional, &cx.budget));
-            }
-            let new = self.candidates(predicate, &guesses, cx);
+        for (at, suggested) in suggestions.iter().enumerate() {
+            let guesses = self.guesses(at, suggested, twins.get(at).map_or(&[], Vec::as_slice), cx);
+            let new = self.candidates(&predicates[at], &guesses, cx);
             self.kept[at].extend(new);
         }
-        self.simulation = simulation;
 
         // A predicate that lost a candidate may make any other lose one.
-        let (mut at, mut stable) = (0, 0);
-        while stable < predicates.len() {
-            let count = self.count();
-            self.prune(at, cx);
-            stable = if self.count() == count { stable + 1 } else { 1 };
-            at = (at + 1) % predicates.len();
+        loop {
+            let losses = self.losses;
+            for (at, predicate) in predicates.iter().enumerate() {
+                for point in 0..predicate.owed.len() {
+                    self.prune_plain(at, point, cx);
+                    self.prune_quantified(at, point, cx);
+                }
+            }
+            if self.losses == losses {
+                break;
+            }
         }
 
-        let new = self.kept.iter_mut().flatten().filter(|candidate| candidate.breadth == breadth);
-        new.flat_map(|candidate| &mut candidate.proofs)
-            .for_each(|proof| *proof = proof.filter(|proof| proof.1 == self.losses));
         self.count() > before
     }
 
     fn count(&self) -> usize {
         self.kept.iter().map(Vec::len).sum()
+    }
+
+    /// The new guesses for predicate number `at` that no simulated state contradicts.
+    fn guesses(&mut self, at: usize, suggested: &[Term], twins: &[Term], cx: &Context) -> Vec<Term> {
+        let (t, predicate, breadth) = (self.t, &self.predicates[at], self.breadth);
+        let stated: Vec<Term> =
+            predicate.written.iter().flat_map(|&written| t.conjuncts(written)).chain(twins.iter().copied()).collect();
+        let templates = templates::guesses(t, predicate, suggested, self.premise, breadth, &cx.budget);
+        let wants_order =
+            breadth >= Breadth::Wide && self.log.duties.iter().any(|duty| stretches::is_about_order(t, duty.goal));
+        let stretches = if breadth >= Breadth::Wide {
+            stretches::guesses(t, predicate, suggested, wants_order, at, &mut self.simulation)
+        } else {
+            Vec::new()
+        };
+
+        let known: Vec<Term> = self.kept[at].iter().map(|candidate| candidate.guess).chain([self.premise]).collect();
+        let mut seen: FxHashSet<Term> = known.iter().copied().collect();
+        let mut is_possible = |&guess: &Term| {
+            seen.insert(guess)
+                && predicate.admits(t, guess)
+                && (breadth != Breadth::Simple || !t.has_binder(guess))
+                && cx.budget.check().is_ok()
+                && !self.simulation.contradicts(at, guess)
+        };
+        let [mut guesses, suggested, mut templates, stretches] = [&stated[..], suggested, &templates, &stretches]
+            .map(|all| all.iter().copied().filter(&mut is_possible).collect::<Vec<_>>());
+        // Where order is wanted, the templates' statements about items would only crowd out those about stretches.
+        templates.retain(|&guess| !wants_order || breadth == Breadth::Widest || !t.has_binder(guess));
+        let mut optional = [suggested, templates, stretches].concat();
+        guesses.extend(optional.extract_if(.., |guess| breadth == Breadth::Widest || !t.has_binder(*guess)));
+        guesses.extend(self.simulation.basis(at, &known, optional));
+        guesses
     }
 
     fn candidates(&self, predicate: &Predicate, guesses: &[Term], cx: &Context) -> Vec<Candidate> {
@@ -217,83 +242,97 @@ impl<'a> Invariants<'a> {
     }
 
     /// The same for `conditions`, in the form in which the guesses of `breadth` are judged.
-    fn posed(&self, conditions: &[Term], root: Term, breadth: Breadth, budget: &Budget) -> Vec<Term> {
+    fn posed(
+        &self,
+        conditions: &[Term],
+        root: Term,
+        breadth: Breadth,
+        (depth, strings): (Depth, Strings),
+        budget: &Budget,
+    ) -> Vec<Term> {
         let (t, known) = (self.t, self.known(conditions, root, breadth));
         if breadth == Breadth::Simple {
             return t.outlined(&known);
         }
-        let grounded = t.ground(&known, Depth::Shallow, self.strings, budget);
+        let grounded = t.ground(&known, depth, strings, budget);
         if t.has_floats.get() { t.relaxed(&grounded) } else { grounded }
     }
 
     /// What it would take for each invariant to fail at each point where it is owed.
-    pub fn obligations(&self, budget: &Budget) -> Vec<Obligation<'a>> {
-        let (t, mut all) = (self.t, Vec::new());
+    pub fn obligations(&self) -> Vec<Obligation<'a>> {
+        let mut all = Vec::new();
         for (predicate, kept) in self.predicates.iter().zip(&self.kept) {
             for (at, point) in predicate.owed.iter().enumerate() {
-                for group in kept.chunk_by(|a, b| a.breadth == b.breadth && !a.is_quantified && !b.is_quantified) {
-                    let fails = t.and_not(point.path, t.all(group.iter().map(|candidate| candidate.owed[at])));
-                    let (proof, is_inside) = (group[0].proofs[at].map(|proof| proof.0), point.is_inside);
-                    if fails != FALSE && budget.check().is_ok() {
-                        let fails =
-                            proof.unwrap_or_else(|| t.all(self.posed(&[fails], point.path, group[0].breadth, budget)));
-                        all.push(Obligation { predicate, is_inside, fails, is_decided: proof.is_some() });
-                    }
+                // The candidates without quantifiers share their questions.
+                for group in kept.chunk_by(|a, b| a.proofs[at] == b.proofs[at]) {
+                    let (fails, is_decided) =
+                        group[0].proofs[at].map_or((TRUE, false), |proof| (proof.0, group[0].is_quantified));
+                    all.extend((fails != FALSE).then_some(Obligation {
+                        predicate,
+                        is_inside: point.is_inside,
+                        fails,
+                        is_decided,
+                    }));
                 }
             }
         }
         all
     }
 
-    /// A form of `condition` that has been found impossible.
-    fn refuted(&self, condition: Term, root: Term, cx: &Context) -> Option<Term> {
-        cx.budget.check().ok()?;
-        let posed =
-            if condition == FALSE { vec![FALSE] } else { self.posed(&[condition], root, self.breadth, &cx.budget) };
-        let decision = Question::new(&posed).decide(&self.t.terms(), Effort::Quick, cx);
-        (decision == Decision::Impossible).then(|| self.t.all(posed))
+    /// A form of `condition` that has been found impossible. More is tried for one that `is_likely` to be.
+    fn refuted(&self, condition: Term, root: Term, is_likely: bool, cx: &Context) -> Option<Term> {
+        if condition == FALSE {
+            return Some(FALSE);
+        }
+        let strings = self.strings_at(self.breadth);
+        let unspelled = (strings == Strings::Numbered && self.breadth != Breadth::Simple)
+            .then_some((Depth::Shallow, Strings::Named));
+        for (depth, own) in
+            unspelled.into_iter().chain([(Depth::Shallow, strings)]).chain(is_likely.then_some((Depth::Deep, strings)))
+        {
+            cx.budget.check().ok()?;
+            let posed = self.posed(&[condition], root, self.breadth, (depth, own), &cx.budget);
+            let (effort, time) = if is_likely {
+                (Effort::Full, (cx.budget.remaining() / 4).min(PATIENCE))
+            } else {
+                (Effort::Quick, cx.budget.remaining())
+            };
+            let decision = Question::new(&posed).decide(&self.t.terms(), effort, &cx.slice(time));
+            match decision {
+                Decision::Impossible => return Some(self.t.all(posed)),
+                Decision::Undecided(_) if own == strings => break,
+                _ => {}
+            }
+        }
+        None
     }
 
-    /// Drops the new candidates of predicate number `at` that do not follow from all that are kept.
-    fn prune(&mut self, at: usize, cx: &Context) {
-        let (t, predicate) = (self.t, &self.predicates[at]);
-        loop {
-            let mut is_settled = true;
-            for (point, owed) in predicate.owed.iter().enumerate() {
-                let count = self.kept[at].len();
-                self.prune_plain(at, point, cx);
-                let mut next = 0;
-                while let Some(candidate) = self.kept[at].get(next) {
-                    let is_current = candidate.proofs[point].is_some_and(|proof| proof.1 == self.losses);
-                    if candidate.is_quantified && candidate.breadth == self.breadth && !is_current {
-                        let Some(proof) = self.refuted(t.and_not(owed.path, candidate.owed[point]), owed.path, cx)
-                        else {
-                            self.kept[at].remove(next);
-                            self.losses += 1;
-                            continue;
-                        };
-                        self.kept[at][next].proofs[point] = Some((proof, self.losses));
-                    }
-                    next += 1;
-                }
-                let has_quantified = self.kept[at].iter().any(|candidate| candidate.is_quantified);
-                let is_final = predicate.subject == Subject::Loop && !(owed.is_inside && has_quantified);
-                is_settled &= is_final || self.kept[at].len() == count;
+    /// Drops the new quantified candidates of predicate number `at` that do not follow at `point` from all that are kept.
+    fn prune_quantified(&mut self, at: usize, point: usize, cx: &Context) {
+        let (path, mut next) = (self.predicates[at].owed[point].path, 0);
+        while let Some(candidate) = self.kept[at].get(next) {
+            if candidate.is_quantified && candidate.breadth == self.breadth && !candidate.is_proved(point, self.losses)
+            {
+                let fails = self.t.and_not(path, candidate.owed[point]);
+                let Some(proof) = self.refuted(fails, path, self.breadth == Breadth::Wide, cx) else {
+                    self.kept[at].remove(next);
+                    self.losses += 1;
+                    continue;
+                };
+                self.kept[at][next].proofs[point] = Some((proof, self.losses));
             }
-            if is_settled {
-                return;
-            }
+            next += 1;
         }
     }
 
-    /// The same for the candidates without quantifiers, all at once, at one point.
+    /// The same for the candidates without quantifiers, all at once.
     fn prune_plain(&mut self, at: usize, point: usize, cx: &Context) {
         let (t, predicate, breadth) = (self.t, &self.predicates[at], self.breadth);
         let (path, is_inside) = (predicate.owed[point].path, predicate.owed[point].is_inside);
         let is_open = |candidate: &mut Candidate| !candidate.is_quantified && candidate.breadth == breadth;
         let plain: Vec<Candidate> = self.kept[at].extract_if(.., is_open).collect();
-        if plain.is_empty() {
-            return;
+        if plain.iter().all(|candidate| candidate.is_proved(point, self.losses)) {
+            return self.kept[at].extend(plain);
         }
         let head = |candidate: &Candidate| match predicate.subject {
             Subject::Result => {
@@ -303,7 +342,13 @@ impl<'a> Invariants<'a> {
             _ => TRUE,
         };
         let stated = plain.iter().flat_map(|candidate| [head(candidate), t.not(candidate.owed[point])]);
-        let posed = self.posed(&stated.chain([path]).collect::<Vec<_>>(), path, breadth, &cx.budget);
+        let posed = self.posed(
+            &stated.chain([path]).collect::<Vec<_>>(),
+            path,
+            breadth,
+            (Depth::Shallow, self.strings_at(breadth)),
+            &cx.budget,
+        );
         let (stated, known) = posed.split_at(2 * plain.len());
         let candidates: Vec<_> = stated
             .chunks(2)
@@ -316,8 +361,12 @@ impl<'a> Invariants<'a> {
             cx,
         );
         self.losses += plain.len() - kept.len();
-        self.kept[at].extend(
-            plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)).map(|(_, candidate)| candidate),
-        );
+        let holds = t.all(kept.iter().map(|&number| candidates[number].after_turn));
+        let fails =
+            t.and_not(t.all(kept.iter().map(|&number| candidates[number].at_head).chain(known.iter().copied())), holds);
+        for (_, mut candidate) in plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)) {
+            candidate.proofs[point] = Some((fails, self.losses));
+            self.kept[at].push(candidate);
+        }
     }
 }

@@ -48,12 +48,12 @@ pub(super) fn guesses(
     let reads: Vec<Read> = lists.iter().flat_map(|list| done.iter().filter_map(|&part| read(t, list, part))).collect();
     let mut properties = Vec::new();
     stated(t, goals, var, &mut properties);
-    for list in &lists {
-        tested(t, predicate, list, &reads, &done, var, &mut properties);
-    }
+
     for list in lists.iter().filter(|list| !predicate.is_constant_list(t, list) && wants_order) {
         ordered(t, list, var, &mut properties);
     }
+
+    lists.iter().for_each(|list| tested(t, predicate, list, &reads, &done, var, &mut properties));
 
     let (mut found, mut seen) = (Vec::new(), Vec::new());
     for property in properties.iter().take(MOST_PROPERTIES) {
@@ -214,8 +214,13 @@ fn stretches(
     }
     let covered = |low: &End, high: &End, at: usize| below(high.values[at]) & !below(low.values[at]) & inside[at];
     let pairs = ends.iter().flat_map(|low| ends.iter().map(move |high| (low, high)));
-    let valid: Vec<_> =
-        pairs.filter(|(low, high)| (0..states.len()).all(|at| covered(low, high, at) & fails[at] == 0)).collect();
+    let is_stretch = |(low, high): &(&End, &End)| {
+        low.values.iter().zip(&high.values).all(|(low, high)| *low <= high.saturating_add(2))
+    };
+    let valid: Vec<_> = pairs
+        .filter(is_stretch)
+        .filter(|(low, high)| (0..states.len()).all(|at| covered(low, high, at) & fails[at] == 0))
+        .collect();
 
     let (mut taken, mut found) = (vec![0; states.len()], Vec::new());
     for _ in 0..MOST_STRETCHES {

@@ -1,26 +1,27 @@
-//! Guesses from the form of a loop or a function: closed forms, bounds, and statements about every item.
+//! Guesses from the form of a loop or a function: closed forms, bounds and flags.
 
 use guard_core::Budget;
 use guard_smt::{IBig, Op, Sort, Term};
 
 use super::Breadth;
 use super::goals::gaps;
-use crate::exec::{Listed, Point, Predicate, Subject, Val, align};
+use crate::exec::{Point, Predicate, Subject};
 use crate::logic::{Aggregate, Logic, Substitution, TRUE};
 use crate::syntax::CompareOp;
 
 /// The most quantities of one sort that guesses relate.
 const MOST: usize = 10;
 
-struct Guessing<'a> {
-    t: &'a Logic,
-    predicate: &'a Predicate,
+pub(super) struct Guessing<'a> {
+    pub t: &'a Logic,
+    pub predicate: &'a Predicate,
     breadth: Breadth,
+
     /// The number of turns since the entry.
     turns: Term,
     /// Each quantity whose value is known as a formula in the number of turns.
-    closed: Vec<(Term, Term)>,
-    guesses: Vec<Term>,
+    pub closed: Vec<(Term, Term)>,
+    pub guesses: Vec<Term>,
 }
 
 pub(super) fn guesses(
@@ -31,13 +32,17 @@ pub(super) fn guesses(
     breadth: Breadth,
     budget: &Budget,
 ) -> Vec<Term> {
+    let wants_sums = suggested.iter().any(|&goal| t.has(goal, |part| t.as_aggregate(part) == Some(Aggregate::Sum)));
     let mut guessing =
         Guessing { t, predicate, breadth, turns: predicate.counter, closed: Vec::new(), guesses: Vec::new() };
     if budget.check().is_err() {
         return Vec::new();
     }
     guessing.turns = t.sub(predicate.counter, guessing.first(predicate.counter));
-    let changing: Vec<Term> = predicate.changing.scalars.iter().copied().take(2 * MOST).collect();
+    let mut changing: Vec<Term> = predicate.changing.scalars.iter().copied().take(2 * MOST).collect();
+    for list in predicate.changing.lists.iter().take(3).filter(|_| wants_sums && breadth >= Breadth::Wide) {
+        changing.extend(list.item.integer(t).map(|item| t.aggregate_of(Aggregate::Sum, list.var, list.len, item)));
+    }
     if predicate.subject != Subject::Result {
         guessing.closed_forms(&changing);
         guessing.history();
@@ -70,24 +75,24 @@ pub(super) fn branches(t: &Logic, term: Term) -> Vec<Term> {
 }
 
 impl<'a> Guessing<'a> {
-    fn first(&self, term: Term) -> Term {
+    pub fn first(&self, term: Term) -> Term {
         self.predicate.entry().map_or(term, |entry| self.t.substitute(term, &entry.values))
     }
 
-    fn repeats(&self) -> impl Iterator<Item = &'a Point> + use<'a> {
+    pub fn repeats(&self) -> impl Iterator<Item = &'a Point> + use<'a> {
         self.predicate.owed.iter().filter(|point| point.is_inside)
     }
 
-    fn is_fixed(&self, term: Term) -> bool {
+    pub fn is_fixed(&self, term: Term) -> bool {
         self.predicate.is_fixed(self.t, term)
     }
 
-    fn is_closed(&self, term: Term) -> bool {
+    pub fn is_closed(&self, term: Term) -> bool {
         self.closed.iter().any(|known| known.0 == term)
     }
 
     /// `term` at turn number `turn`, if the closed forms say what that is.
-    fn at_turn(&self, term: Term, turn: Term) -> Option<Term> {
+    pub fn at_turn(&self, term: Term, turn: Term) -> Option<Term> {
         let (t, counter) = (self.t, self.predicate.counter);
         let term = t.substitute(term, &Substitution::of(t, self.closed.iter().copied()));
         let is_other = |symbol| symbol >= self.predicate.symbols.start && Some(symbol) != t.symbol(counter);
@@ -289,170 +294,6 @@ impl<'a> Guessing<'a> {
         let mut unless = vec![is_first];
         unless.extend(flags.iter().filter(|&&flag| self.first(flag) == TRUE).take(2));
         self.guesses.extend(unless.into_iter().flat_map(|flag| bounds.iter().map(move |&bound| t.or(flag, bound))));
-    }
-
-    fn every(&self, list: &Listed, count: Term, holds: impl Fn(Term, Term) -> Term) -> Option<Term> {
-        let (t, item) = (self.t, list.item.term()?);
-        Some(t.every(count, |at| holds(at, t.with(item, list.var, at))))
-    }
-
-    /// Statements about the items of a sequence that changes.
-    fn contents(&mut self, list: &Listed, changing: &[Term], landmarks: &[Term]) {
-        let (t, counter, len) = (self.t, self.predicate.counter, list.len);
-        let mut found = Vec::new();
-        if let Some((cells, cell)) = list
-            .inner
-            .as_ref()
-            .and_then(|cells| Some((cells, cells.item.term()?)))
-            .filter(|cells| t.sort(cells.1) == Sort::Int)
-        {
-            let bounds = [t.le(t.int(0), cell), t.lt(t.int(0), cell), t.le(cell, t.int(1))];
-            found.extend(bounds.map(|bound| {
-                t.every(len, |row| t.with(t.every(cells.len, |at| t.with(bound, cells.var, at)), list.var, row))
-            }));
-        }
-        for list in &list.columns(t) {
-            let Some(item) = list.item.term() else { continue };
-            let (at, was) = (
-                |position: Term| t.with(item, list.var, position),
-                |position: Term| t.with(self.first(item), list.var, position),
-            );
-            let mut every =
-                |count: Term, holds: &dyn Fn(Term, Term) -> Term| found.extend(self.every(list, count, holds));
-            every(t.min(len, self.first(len)), &|position, item| t.eq(item, was(position)));
-            // What each turn writes, at the end or at a position that moves with the turns.
-            let moving = self
-                .closed
-                .iter()
-                .map(|known| known.0)
-                .filter(|&term| t.sort(term) == Sort::Int)
-                .chain([counter, t.plus(counter, 1)]);
-            for (place, point) in moving.take(4).filter_map(|place| Some((place, self.repeats().next()?))) {
-                let mut untouched = Substitution::default();
-                if matches!(t.op(item), Op::Apply(_)) && t.args(item)[..] == [list.var] {
-                    untouched.define(t, item, self.first(item));
-                }
-                let (var, new) = (
-                    t.index_var(),
-                    t.substitute(t.with(t.substitute(item, &point.values), list.var, place), &untouched),
-                );
-                if let Some((place, new)) = self.at_turn(place, var).zip(self.at_turn(new, var)) {
-                    every(counter, &|turn, _| t.eq(at(t.with(place, var, turn)), t.with(new, var, turn)));
-                }
-                // Two ends that close in have swapped what lies outside them.
-                let (mirror, last) = (t.sub(t.plus(len, -1), place), t.plus(len, -1));
-                if self.is_fixed(len) && place == counter {
-                    every(len, &|position, item| {
-                        t.eq(item, t.ite(t.between(place, position, mirror), was(position), was(t.sub(last, position))))
-                    });
-                }
-                if place != len {
-                    every(len, &|position, item| t.or(t.lt(position, place), t.eq(item, was(position))));
-                }
-            }
-            match t.sort(item) {
-                Sort::Bool => {
-                    every(len, &|_, item| item);
-                    every(len, &|_, item| t.not(item));
-                }
-                Sort::Int | Sort::Real => {
-                    let others = changing
-                        .iter()
-                        .chain(landmarks)
-                        .copied()
-                        .filter(|&other| t.sort(other) == t.sort(item) && other != len)
-                        .take(5);
-                    for other in others.chain([t.zero_like(item)]) {
-                        every(len, &|_, item| t.le(other, item));
-                        every(len, &|_, item| if t.is_constant(other) { t.lt(other, item) } else { t.le(item, other) });
-                    }
-                    if t.sort(item) == Sort::Int {
-                        every(len, &|_, item| t.lt(item, counter));
-                        every(len, &|_, item| t.le(item, counter));
-                        every(len, &|position, item| t.le(item, t.plus(position, 1)));
-                    }
-                    every(t.plus(len, -1), &|position, item| t.le(item, at(t.plus(position, 1))));
-                }
-                Sort::Str => every(len, &|_, item| t.is_positive(t.str_len(item))),
-                _ => {}
-            }
-        }
-        self.guesses.extend(found);
-    }
-
-    /// How the items that have been seen relate to what the loop has made of them.
-    fn searches(&mut self, changing: &[Term]) {
-        let (t, predicate) = (self.t, self.predicate);
-        let fixed = predicate.fixed.lists.len().min(3);
-        let lists =
-            || predicate.fixed.lists.iter().take(fixed).chain(predicate.changing.lists.iter().take(4)).enumerate();
-        let occurs = |list: &Listed, wanted: Term| {
-            list.item.term().filter(|&item| t.sort(item) == t.sort(wanted))?;
-            Some(t.not(self.every(list, list.len, |_, item| t.ne(item, wanted))?))
-        };
-        let mut found = Vec::new();
-        for (number, list) in lists() {
-            let Some(item) = list.item.term() else { continue };
-            let seen = if number < fixed { t.min(list.len, predicate.counter) } else { list.len };
-            let is_best = |&&best: &&Term| {
-                number < fixed
-                    && t.sort(best) == t.sort(item)
-                    && matches!(t.sort(best), Sort::Int | Sort::Real)
-                    && !self.is_closed(best)
-            };
-            for &best in changing.iter().filter(is_best).take(3) {
-                found.extend([
-                    self.every(list, seen, |_, item| t.le(item, best)),
-                    self.every(list, seen, |_, item| t.le(best, item)),
-                    occurs(list, best),
-                ]);
-            }
-            for (other, within) in lists().filter(|&(other, within)| {
-                other != number && other.max(number) >= fixed && occurs(within, item).is_some()
-            }) {
-                let so_far =
-                    (other < fixed).then(|| Listed { len: t.min(within.len, predicate.counter), ..within.clone() });
-                found.extend(
-                    so_far
-                        .iter()
-                        .chain([within])
-                        .map(|within| self.every(list, seen, |_, item| occurs(within, item).unwrap_or(TRUE))),
-                );
-            }
-            // The ends of a search have passed over what is too small or too large.
-            let wanted = predicate.fixed.scalars.iter().filter(|&&wanted| {
-                number < fixed && t.sort(wanted) == t.sort(item) && !t.is_constant(wanted) && wanted != list.len
-            });
-            let ends = changing.iter().filter(|&&end| t.sort(end) == Sort::Int && !self.is_closed(end));
-            for (&wanted, &end) in wanted.take(2).flat_map(|wanted| ends.clone().take(3).map(move |end| (wanted, end)))
-            {
-                found.push(self.every(list, list.len, |at, item| t.implies(t.lt(at, end), t.ne(item, wanted))));
-                found.push(self.every(list, list.len, |at, item| t.implies(t.lt(end, at), t.ne(item, wanted))));
-                found.push(self.every(list, list.len, |at, item| t.implies(t.le(end, at), t.ne(item, wanted))));
-            }
-            // A dict's values are where its keys were seen.
-            for pair in predicate.changing.lists.windows(2).filter(|pair| number < fixed && pair[0].len == pair[1].len)
-            {
-                if let (Some(key), Val::Int(_)) =
-                    (pair[0].item.term().filter(|&key| t.sort(key) == t.sort(item)), &pair[1].item)
-                {
-                    found.push(self.every(&pair[1], pair[1].len, |at, place| {
-                        t.and(
-                            t.is_index(place, list.len),
-                            t.eq(t.with(item, list.var, place), t.with(key, pair[0].var, at)),
-                        )
-                    }));
-                }
-            }
-            for (key, has) in &predicate.changing.members {
-                let mut pairs = Vec::new();
-                if align(t, key, &list.item, &mut pairs) {
-                    let has = t.substitute(*has, &Substitution::of(t, pairs));
-                    found.push(self.every(list, seen, |at, _| t.with(has, list.var, at)));
-                }
-            }
-        }
-        self.guesses.extend(found.into_iter().flatten());
     }
 }
 

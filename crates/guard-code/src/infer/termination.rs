@@ -29,7 +29,7 @@ impl Invariants<'_> {
         let is_recursion = predicate.subject == Subject::Arguments;
         let too_deep =
             t.and(predicate.assumed[0].path, t.le(t.int(SAFE_DEPTH / self.log.level_cost.max(1)), predicate.counter));
-        if is_recursion && let Some(too_deep) = self.refuted(too_deep, too_deep, cx) {
+        if is_recursion && let Some(too_deep) = self.refuted(too_deep, too_deep, false, cx) {
             return Ending::Proved(too_deep);
         }
 
@@ -49,7 +49,7 @@ impl Invariants<'_> {
                 t.any(turns.iter().zip(&after).map(|(turn, &after)| t.and(turn.path, holds(after))))
             };
             let fails = on_a_turn(&|after| t.not(t.and(t.le(t.int(-1), measure), t.lt(after, measure))));
-            let Some(fails) = self.refuted(fails, fails, cx) else { continue };
+            let Some(fails) = self.refuted(fails, fails, false, cx) else { continue };
             if !is_recursion {
                 return Ending::Proved(fails);
             }
@@ -65,7 +65,8 @@ impl Invariants<'_> {
             let is_slow = on_a_turn(&|after| {
                 t.and(t.lt(t.int(64), measure), t.lt(t.mul(measure, t.int(3)), t.mul(after, t.int(4))))
             });
-            let shrinks = !after.iter().any(is_steady) && (is_euclid || self.refuted(is_slow, is_slow, cx).is_some());
+            let shrinks =
+                !after.iter().any(is_steady) && (is_euclid || self.refuted(is_slow, is_slow, false, cx).is_some());
             return if shrinks { Ending::Deep(fails) } else { Ending::Unknown };
         }
         Ending::Unknown

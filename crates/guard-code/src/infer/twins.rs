@@ -97,6 +97,25 @@ impl<'a> History<'a> {
             let paired = other.changing.scalars.iter().take(8).filter(|&&theirs| is_paired(mine, theirs));
             found.extend(paired.map(|&theirs| t.eq(theirs, self.after(other.counter, mine))));
         }
+        // Where the keys lie that the inputs hold.
+        let places = |of: &Predicate| -> Vec<Term> {
+            of.unknowns
+                .iter()
+                .copied()
+                .filter(|&own| t.args(own).len() == 1 && t.symbol(own).and_then(|own| t.definition(own)).is_some())
+                .collect()
+        };
+        for (mine, theirs) in places(self.predicate).into_iter().zip(places(other)) {
+            for list in other.fixed.lists.iter().take(3).flat_map(|list| list.columns(t)) {
+                let is_key = |&key: &Term| [mine, theirs].iter().all(|&own| t.sort(t.args(own)[0]) == t.sort(key));
+                let place = |of: Term, key: Term, at: Term| t.with(t.apply(t.op(of), &[key]), list.var, at);
+                found.extend(list.item.term().filter(is_key).map(|key| {
+                    t.every(list.len, |at| {
+                        t.eq(place(theirs, key, at), self.after(other.counter, place(mine, key, at)))
+                    })
+                }));
+            }
+        }
         let columns = |lists: &[Listed]| -> Vec<(Listed, Term)> {
             let all = lists.iter().take(4).flat_map(|list| list.columns(t));
             all.filter_map(|list| list.item.term().map(|item| (list, item))).collect()

@@ -39,9 +39,11 @@ impl Exec<'_> {
             "print" => return self.print(args),
             "map" if args.positional.len() == 3 => return self.prelude_iterator("mapped", args),
             _ if super::modules::is_stated(module) => return self.call_stated(module, member, args),
-            "logging.getLogger" if args.keywords.is_empty() => return Ok(Val::path("logging.Logger")),
+            "logging.getLogger" if args.keywords.is_empty() && matches!(args.positional[..], [] | [Val::Str(_)]) => {
+                return Ok(Val::path("logging.Logger"));
+            }
             // A fault in formatting a record is printed, and not raised.
-            _ if module.starts_with("logging") && !args.positional.is_empty() => {
+            _ if module.starts_with("logging") && member != "getLogger" && !args.positional.is_empty() => {
                 let is_known =
                     args.keywords.iter().all(|keyword| matches!(keyword.0.as_str(), "exc_info" | "stack_info"));
                 self.unsupported_if(t.bool(!is_known), "logging with these keyword arguments")?;

@@ -184,17 +184,25 @@ impl Logic {
 impl Exec<'_> {
     pub fn integer_operation(&mut self, op: BinaryOp, a: Term, b: Term) -> Flow<Val> {
         let t = self.t;
+        match op {
+            BinaryOp::Div => self.true_division(a, b).map(Val::Float),
+            BinaryOp::Pow if !self.excludes(t.is_negative(b)) => {
+                self.fork(t.is_negative(b), |this, is_negative| match is_negative {
+                    true => this.float_operation(op, &Val::Int(a), &Val::Int(b)).map(Val::Float),
+                    false => this.whole_operation(op, a, t.natural(b)),
+                })
+            }
+            _ => self.whole_operation(op, a, b),
+        }
+    }
+
+    /// An operation whose result is an integer.
+    fn whole_operation(&mut self, op: BinaryOp, a: Term, b: Term) -> Flow<Val> {
+        let t = self.t;
         // Comparing with a constant is all that most programs do with a large power, and cases serve that badly.
         let is_open =
             self.mode == Mode::Abstract && !t.is_constant(b) && t.most(b).is_none_or(|most| most > MOST_CASES);
         match op {
-            BinaryOp::Div => return self.true_division(a, b).map(Val::Float),
-            BinaryOp::Pow if t.is_negative(b) != FALSE && !self.excludes(t.is_negative(b)) => {
-                return self.fork(t.is_negative(b), |this, is_negative| match is_negative {
-                    true => this.float_operation(op, &Val::Int(a), &Val::Int(b)).map(Val::Float),
-                    false => this.integer_operation(op, a, t.natural(b)),
-                });
-            }
             // A search for small factors is much quicker on bit-vectors.
             BinaryOp::Mul
                 if matches!(self.mode, Mode::Unrolled(_))

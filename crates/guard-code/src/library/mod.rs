@@ -12,9 +12,10 @@ mod operators;
 mod reductions;
 mod sequences;
 mod spelling;
+mod substrings;
 mod text;
 
 pub use characters::{FIRST_HIGH_CODE, most_characters};
 pub use floats::compare_numbers;
 pub use spelling::{decimal, float_repr, text_repr};
-pub use text::{compare_texts, has_part};
+pub use substrings::{compare_texts, has_part};

@@ -82,6 +82,7 @@ impl Exec<'_> {
             "math.inf" => self.float(f64::INFINITY).map(Val::Float),
             "math.nan" => self.float(f64::NAN).map(Val::Float),
             "sys.platform" | "os.name" => Ok(Val::Str(t.abstracted(path, &[TRUE], Sort::Str, |_, _| TRUE))),
+            "__name__" => Ok(Val::Str(t.var("the name of the module", Sort::Str))),
             "sys.maxsize" => Ok(Val::Int(t.int(i64::MAX))),
             "string.ascii_lowercase" => text(&[LOWERCASE]),
             "string.ascii_uppercase" => text(&[UPPERCASE]),
@@ -134,8 +135,11 @@ impl Exec<'_> {
         let given: Vec<Val> =
             args.positional.iter().chain(args.keywords.iter().map(|given| &given.1)).cloned().collect();
         let is_lazy = given.iter().any(|arg| matches!(arg, Val::Iter(_)));
-        let read = self.state.heap.reached_from(&given).filter(|_| !is_lazy).unwrap_or_else(|| self.state.heap.clone());
         let made = self.without_effects("an iterator", |this| this.call_prelude(name, args))?;
+        let reached = self.state.heap.reached_from(&given);
+        let sees_variables =
+            reached.is_none() || given.iter().any(|arg| matches!(arg, Val::Iter(source) if source.sees_variables()));
+        let read = reached.filter(|_| !is_lazy).unwrap_or_else(|| self.state.heap.relied_on(sees_variables));
         let items = self.listed(&made)?;
         Ok(Val::Iter(Rc::new(match name {
             "combinations" | "permutations" | "product" => Source::Items(Val::Tuple(items, None)),

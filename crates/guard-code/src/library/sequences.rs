@@ -161,9 +161,9 @@ impl Exec<'_> {
     pub fn slice(&mut self, owner: &Val, bounds: &[Val]) -> Flow<Val> {
         let t = self.t;
         match (&plain(t, owner), self.items(owner).filter(|_| self.kind(owner) != Some(Kind::Deque))) {
-            (Val::Str(text), _) => {
-                self.stride(t.str_len(*text), bounds).map(|stride| Val::Str(super::text::strided(t, *text, &stride)))
-            }
+            (Val::Str(text), _) => self
+                .stride(t.str_len(*text), bounds)
+                .map(|stride| Val::Str(super::substrings::strided(t, *text, &stride))),
             (Val::Range(ends), _) => {
                 let Stride { start, step, len } = self.stride(t.natural(self.span(ends)), bounds)?;
                 let (first, step) = (t.add(ends[0], t.mul(start, ends[2])), t.mul(step, ends[2]));

@@ -12,17 +12,31 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Aggregate, Linear, Logic, Substitution, TRUE};
 
 /// How far instances may breed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub enum Depth {
     Shallow,
     Deep,
+    Deepest,
+}
+
+impl Depth {
+    /// The most generations of instances, and the most lemmas.
+    fn limits(self) -> (u32, usize) {
+        match self {
+            Self::Shallow => (2, 600),
+            Self::Deep => (3, 2_500),
+            Self::Deepest => (5, 5_000),
+        }
+    }
 }
 
 /// What a solver is shown of strings.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strings {
     Exact,
-    /// Only numbers that stand for them.
+    /// Only numbers that stand for them, and their lengths.
+    Named,
+    /// The same, and what each operation means for their characters.
     Numbered,
 }
 
@@ -70,6 +84,10 @@ pub(super) struct Grounding<'a> {
     /// The integers in each slot, with the generation in which each arose.
     filled: FxHashMap<Slot, Vec<(Term, u32)>>,
     universals: Vec<Universal>,
+    /// The positions at which the question's own quantifiers fail.
+    witnesses: Vec<Term>,
+    /// Whether the question itself multiplies or divides by an unknown.
+    pub is_nonlinear: bool,
     pub aggregates: Vec<(Aggregate, Term, u32)>,
     /// The constants that assumed quantifiers compare with.
     pub bounds: Vec<Term>,
@@ -94,6 +112,8 @@ impl Logic {
             seen: FxHashMap::default(),
             filled: FxHashMap::default(),
             universals: Vec::new(),
+            witnesses: Vec::new(),
+            is_nonlinear: false,
             aggregates: Vec::new(),
             bounds: Vec::new(),
             replacements: Vec::new(),
@@ -101,7 +121,7 @@ impl Logic {
         grounding.saturate();
         let all = [assertions, &grounding.lemmas].concat();
         let all = self.terms_mut().substitute(&all, &grounding.replacements);
-        if strings == Strings::Numbered { self.numbered(&all) } else { all }
+        if strings != Strings::Exact { self.numbered(&all) } else { all }
     }
 
     pub(super) fn remembered(&self, key: (Term, Term, &'static str), sort: Sort) -> Term {
@@ -175,11 +195,11 @@ impl Grounding<'_> {
     }
 
     fn has_room(&self) -> bool {
-        self.lemmas.len() < if self.depth == Depth::Deep { 2_500 } else { 600 } && self.budget.check().is_ok()
+        self.lemmas.len() < self.depth.limits().1 && self.budget.check().is_ok()
     }
 
     fn saturate(&mut self) {
-        let generations = if self.depth == Depth::Deep { 3 } else { 2 };
+        let generations = self.depth.limits().0;
         let mut explained = 0;
         self.scan();
         for generation in 0..generations {
@@ -258,13 +278,15 @@ impl Grounding<'_> {
 
     fn application(&mut self, term: Term, generation: u32) {
         let t = self.t;
+        self.is_nonlinear |=
+            generation == 0 && matches!(t.op(term), Op::Mul | Op::Div | Op::IntDiv) && !t.is_constant(t.args(term)[1]);
         for (slot, arg) in t.slots(term) {
             let filled = self.filled.entry(slot).or_default();
             if filled.len() < 64 && !filled.iter().any(|known| known.0 == arg) {
                 filled.push((arg, generation));
             }
         }
-        if self.strings == Strings::Numbered {
+        if self.strings != Strings::Exact {
             self.spell_value(term, generation);
         } else if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0, true) =
             (t.op(term), &t.args(term)[..], generation, self.is_quantified)
@@ -275,7 +297,7 @@ impl Grounding<'_> {
         self.aggregates.extend(t.as_aggregate(term).map(|aggregate| (aggregate, term, generation)));
         let axiom = t.axioms.borrow().get(&symbol).cloned();
         if let Some(axiom) = axiom.filter(|axiom| {
-            generation < if axiom.is_recursive { 1 + u32::from(self.depth == Depth::Deep) } else { 4 }
+            generation < if axiom.is_recursive { 1 + u32::from(self.depth >= Depth::Deep) } else { 4 }
                 && self.has_room()
         }) {
             let actual = Substitution::of(t, axiom.params.into_iter().zip(t.args(term).iter().copied()));
@@ -300,6 +322,7 @@ impl Grounding<'_> {
         if sign & FAILS != 0 {
             let witness = t.remembered((quantifier, quantifier, "a position at which it fails"), Sort::Int);
             let (count, body) = t.instance(quantifier, witness);
+            self.witnesses.extend((generation == 0).then_some(witness));
             self.consequence(t.not(quantifier), t.and_not(t.is_index(witness, count), body), generation);
         }
         if sign & HOLDS != 0 {
@@ -326,6 +349,9 @@ impl Grounding<'_> {
         let mut positions = Vec::new();
         if own == 0 && (generation > 0 || triggers.is_empty()) {
             positions.extend([t.int(0), t.plus(count, -1)]);
+        }
+        if self.depth >= Depth::Deep && own <= 1 {
+            positions.extend(self.witnesses.iter().take(4));
         }
         for Trigger { slot, is_negated, offset } in triggers.iter() {
             let filled = self.filled.get(slot).into_iter().flatten().filter(|filled| filled.1 <= generation);

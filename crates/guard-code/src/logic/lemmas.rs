@@ -3,7 +3,7 @@
 use guard_smt::{Op, Sort, Term};
 
 use super::ground::Grounding;
-use super::{Aggregate, Depth, Logic, Strings};
+use super::{Aggregate, Depth, Logic, Strings, TRUE};
 
 impl Logic {
     /// `a < b` in a sort with a total order.
@@ -55,21 +55,33 @@ impl Grounding<'_> {
         self.lemma(if t.op(test) == Op::Contains { t.implies(test, same) } else { t.eq(test, same) }, 0);
     }
 
+    /// One aggregate of two bodies is the same unless they differ somewhere.
+    fn equate(&mut self, this: Term, other: Term, generation: u32) {
+        let t = self.t;
+        let (mine, theirs) = (t.args(this), t.args(other));
+        let at = t.remembered((this, other, "a position at which two bodies differ"), Sort::Int);
+        let [a, b] = [mine[0], theirs[0]].map(|body| t.body_at(body, at));
+        if t.sort(a) == t.sort(b) {
+            let unlike = mine[1..].iter().zip(&theirs[1..]).map(|(&a, &b)| t.ne(a, b));
+            self.lemma(
+                t.any(unlike.chain([t.eq(this, other), t.and(t.is_index(at, mine[1]), t.ne(a, b))])),
+                generation,
+            );
+        }
+    }
+
     /// Each character of a concatenation is in one of its parts.
-    fn locate_characters(&mut self, whole: Term, generation: u32) {
-        let (t, var) = (self.t, self.t.index_var());
+    fn locate_characters(&mut self, whole: Term) {
+        let t = self.t;
         let (body, count) = (t.args(whole)[0], t.args(whole)[1]);
-        let sizes = t.body(var, t.str_len(t.body_at(body, var)));
         let is_from_a_part = t.every(t.str_len(whole), |at| {
-            let place = t.aggregate(Aggregate::Span, &[sizes, count, at]);
-            let (part, offset) = (t.body_at(body, place), t.sub(at, t.aggregate(Aggregate::Sum, &[sizes, place])));
-            t.all([
-                t.is_index(place, count),
-                t.is_index(offset, t.str_len(part)),
-                t.eq(t.char_at(whole, at), t.char_at(part, offset)),
-            ])
+            let [place, offset] = ["the part that a character is from", "where in its part a character is"]
+                .map(|name| t.abstracted(name, &[body, count, at], Sort::Int, |_, _| TRUE));
+            let (part, own) = (t.body_at(body, place), t.char_at(whole, at));
+            let is_short = t.most(t.str_len(part)) == Some(1);
+            t.and(t.is_index(place, count), t.eq(own, if is_short { part } else { t.char_at(part, offset) }))
         });
-        self.lemma(is_from_a_part, generation);
+        self.lemma(is_from_a_part, 0);
     }
 
     /// Adds the lemmas of aggregate number `at`, alone and beside each earlier one.
@@ -85,12 +97,25 @@ impl Grounding<'_> {
             .filter(|&other| t.op(other) == t.op(this))
             .take(12)
             .collect();
+        for &other in earlier.iter().filter(|&&other| t.args(other)[0] != body) {
+            match aggregate {
+                Aggregate::Sum => self.compare_sums(this, other, generation),
+                Aggregate::Product | Aggregate::Join => self.equate(this, other, generation.min(1)),
+                Aggregate::Sorted if generation == 0 && self.depth != Depth::Shallow => self.equate(this, other, 0),
+                _ => {}
+            }
+        }
         match aggregate {
             Aggregate::Body => {}
             Aggregate::Sum | Aggregate::Product | Aggregate::Join => {
                 let (op, unit) = t.monoid(aggregate, this);
                 self.lemma(t.or(t.is_positive(count), t.eq(this, unit)), generation);
-                if generation == 0 || (generation == 1 && self.depth == Depth::Deep) {
+                // Unfolding makes a question much harder, and at first is done only where it may meet another term.
+                let has_kin = self.aggregates.iter().any(|other| other.1 != this && t.op(other.1) == t.op(this));
+                let is_useful = has_kin || matches!(t.op(count), Op::Add | Op::Ite);
+                let is_unfolded =
+                    if self.depth == Depth::Shallow { generation == 0 && is_useful } else { generation <= 1 };
+                if is_unfolded {
                     let last = t.plus(count, -1);
                     let unfolded = t.apply(op, &[t.aggregate(aggregate, &[body, last]), value(last)]);
                     self.lemma(t.implies(t.is_positive(count), t.eq(this, unfolded)), generation + 1);
@@ -106,21 +131,11 @@ impl Grounding<'_> {
                         0,
                     );
                 }
-                if aggregate == Aggregate::Join && self.strings == Strings::Numbered {
-                    self.locate_characters(this, generation);
+                if aggregate == Aggregate::Join && self.strings == Strings::Numbered && generation == 0 {
+                    self.locate_characters(this);
                 }
                 if aggregate == Aggregate::Product && generation == 0 {
                     self.lemma(t.implies(t.every(count, |k| t.is_positive(value(k))), t.is_positive(this)), 0);
-                }
-                for other in earlier.into_iter().filter(|&other| t.args(other)[0] != body) {
-                    if aggregate == Aggregate::Sum {
-                        self.compare_sums(this, other, generation);
-                        continue;
-                    }
-                    let differs = t.remembered((this, other, "a position at which two bodies differ"), Sort::Int);
-                    let apart =
-                        t.and(t.is_index(differs, count), t.ne(value(differs), t.body_at(t.args(other)[0], differs)));
-                    self.lemma(t.any([t.ne(count, t.args(other)[1]), t.eq(this, other), apart]), generation.min(1));
                 }
             }
             Aggregate::First => {

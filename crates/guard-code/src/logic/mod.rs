@@ -157,6 +157,10 @@ impl Logic {
             (Op::Ite, &[condition, a, b]) if *fuel > 0 => {
                 self.ite(condition, self.len_within(a, fuel), self.len_within(b, fuel))
             }
+            (Op::Substr, &[whole, at, count]) if *fuel > 0 && self.as_i64(count) == Some(1) => {
+                self.bool_to_int(self.is_index(at, self.len_within(whole, fuel)))
+            }
+            (Op::FromCode, &[code]) => self.bool_to_int(self.is_index(code, self.int(spelling::ALPHABET))),
             (Op::Substr, &[whole, start, count]) if *fuel > 0 => {
                 let taken = self.natural(self.min(count, self.sub(self.len_within(whole, fuel), start)));
                 self.ite(self.is_negative(start), self.int(0), taken)

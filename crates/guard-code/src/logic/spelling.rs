@@ -7,10 +7,10 @@ use guard_smt::{Op, Sort, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ground::Grounding;
-use super::{Logic, TRUE};
+use super::{Logic, Strings, TRUE};
 
 /// The number of characters that solvers know.
-const ALPHABET: u32 = 0x3_0000;
+pub const ALPHABET: u32 = 0x3_0000;
 /// The characters of a constant are written out up to this many.
 const SHORT: usize = 64;
 
@@ -90,10 +90,15 @@ impl Grounding<'_> {
     /// Adds what is true of an operation on strings that is not a test.
     pub(super) fn spell_value(&mut self, term: Term, generation: u32) {
         let (t, zero) = (self.t, self.t.int(0));
+        let is_measured = || t.eq(t.apply(Op::StrLen, &[term]), t.str_len(term));
         let fact = match (t.op(term), &t.args(term)[..]) {
-            (Op::Substr | Op::StrConcat, _) if !t.is_character(term) => {
-                t.eq(t.apply(Op::StrLen, &[term]), t.str_len(term))
+            (Op::StrConcat, &[a, b]) => {
+                let is_all =
+                    |part: Term, rest: Term| t.implies(t.is_zero(t.apply(Op::StrLen, &[rest])), t.eq(term, part));
+                t.all([is_measured(), is_all(a, b), is_all(b, a)])
             }
+            (Op::Substr, _) if !t.is_character(term) => is_measured(),
+            _ if self.strings == Strings::Named => TRUE,
             (Op::ToCode, &[text]) if t.is_built(text, 4) => {
                 t.implies(t.eq(t.str_len(text), t.int(1)), t.eq(term, t.to_code(t.char_at(text, zero))))
             }

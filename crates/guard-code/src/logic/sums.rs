@@ -90,7 +90,7 @@ impl Grounding<'_> {
             let is_greater = t.and(t.is_index(at, count), t.lt(value(less, at), value(more, at)));
             self.lemma(t.any([t.ne(count, t.args(other)[1]), t.le(more, less), is_greater]), generation.min(1));
         }
-        if generation == 0 && self.depth == Depth::Deep && count == t.args(other)[1] {
+        if generation == 0 && self.depth >= Depth::Deep && count == t.args(other)[1] {
             let var = t.index_var();
             let both = t.aggregate_of(Aggregate::Sum, var, count, t.add(value(this, var), value(other, var)));
             self.lemma(t.eq(t.add(this, other), both), 1);
@@ -133,7 +133,11 @@ impl Grounding<'_> {
         }
         facts.push(t.implies(t.is_positive(value(least)), t.is_positive(this)));
         facts.push(t.implies(t.le(zero, value(least)), t.every(count, |k| t.le(value(k), this))));
-        if self.depth == Depth::Deep {
+        if let Some(high) = range.high.filter(|_| self.depth >= Depth::Deep) {
+            let others = t.mul(t.plus(count, -1), t.int(high));
+            facts.push(t.every(count, |k| t.le(this, t.add(others, value(k)))));
+        }
+        if self.depth >= Depth::Deep && self.is_nonlinear {
             facts.push(t.between(t.times(count, value(least)), this, t.times(count, value(greatest))));
         }
         self.lemma(t.implies(t.is_positive(count), t.all(facts)), 0);

@@ -5,6 +5,9 @@ use std::rc::Rc;
 use super::{Class, Style};
 use crate::syntax::{Expr, ExprKind, Function, Name, Param, Passing, Stmt, StmtKind};
 
+/// An `__init__` with more statements or parameters than this is not read.
+const LONGEST: usize = 50;
+
 /// One field, and what tells its type.
 pub struct Stored<'c> {
     pub field: &'c Name,
@@ -38,7 +41,11 @@ impl Class {
     pub fn stored(self: &Rc<Self>) -> Option<Vec<Stored<'_>>> {
         let init = match self.find("__init__").map(|(_, init)| &init.kind) {
             _ if self.style != Style::Plain => return None,
-            Some(StmtKind::Function(init)) if init.decorators.is_empty() => init,
+            Some(StmtKind::Function(init))
+                if init.decorators.is_empty() && init.body.len().max(init.params.len()) <= LONGEST =>
+            {
+                init
+            }
             other => return other.is_none().then(Vec::new),
         };
         let assignments = init.body.iter().filter(|stmt| !is_check(stmt));

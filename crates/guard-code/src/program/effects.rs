@@ -50,23 +50,15 @@ impl Effects {
             let on_a_class = usage.stores.iter().filter(|(owner, _)| owner == "cls");
             effects.reassigned.extend(on_a_class.map(|(_, attribute)| attribute.clone()));
         }
-        let is_foreign = |name: &Name| {
-            let is_harmless = |path: &Name| lists(HARMLESS, path.split('.').next().unwrap_or_default());
-            bindings.get(name).into_iter().flatten().any(|&at| match &statements[at].stmt.kind {
-                StmtKind::Import(names) => names
-                    .iter()
-                    .any(|(bound, path)| bound == name && (!is_harmless(path) || path == "collections.defaultdict")),
-                kind => statements[at].now.imports && !matches!(kind, StmtKind::Class(_)),
-            })
-        };
-        let has_star = bindings.contains_key("*") && is_foreign(&Name::new_static("*"));
+        let foreign: FxHashSet<&Name> = statements.iter().flat_map(foreign_names).collect();
+        let has_star = foreign.iter().any(|name| *name == "*");
         let running = run_on_import(statements, bindings);
         let changes = running.iter().any(|usage| {
             let is_changing = |name: &Name| is_mutator(name) || name.starts_with("__") || name == "defaultdict";
             usage.mutates
                 || (usage.calls && (has_star || usage.imports))
                 || usage.attributes.iter().any(is_changing)
-                || usage.mentioned.iter().any(is_foreign)
+                || usage.mentioned.iter().any(|name| foreign.contains(name))
         });
         running.iter().for_each(|usage| effects.run(usage, changes));
         effects.is_reflective |= effects.patched.iter().any(|name| lists(REFLECTIVE, name));
@@ -109,24 +101,43 @@ impl Effects {
     }
 }
 
+/// The names to which a statement may bind code from elsewhere that changes what it is given.
+fn foreign_names(top: &TopLevel) -> Vec<&Name> {
+    let is_harmless =
+        |path: &Name| lists(HARMLESS, path.split('.').next().unwrap_or_default()) && path != "collections.defaultdict";
+    match &top.stmt.kind {
+        StmtKind::Import(names) => names.iter().filter(|(_, path)| !is_harmless(path)).map(|(name, _)| name).collect(),
+        _ => top.now.bound.iter().filter(|_| top.now.imports).collect(),
+    }
+}
+
 /// Every statement, and the body of every function that one of them may call.
 fn run_on_import<'m>(statements: &'m [TopLevel], bindings: &FxHashMap<Name, Vec<usize>>) -> Vec<&'m Usage> {
-    let binding = |usage: &'m Usage| usage.mentioned.iter().filter_map(|name| bindings.get(name)).flatten().copied();
-    let is_own = |at: usize| !matches!(statements[at].stmt.kind, StmtKind::Import(_));
-    let mut reached = Vec::new();
-    for (at, top) in statements.iter().enumerate() {
+    let is_own = |name: &Name| {
+        bindings
+            .get(name)
+            .and_then(|bound| bound.first())
+            .is_some_and(|&at| bindings[name].len() > 1 || !matches!(statements[at].stmt.kind, StmtKind::Import(_)))
+    };
+    let (mut running, mut reached): (Vec<&Usage>, Vec<&Name>) = Default::default();
+    for top in statements {
         // A decorator may call what it decorates, and making a class may call the hooks of its bases.
-        let is_decorated = top.is_definition() && top.now.calls && binding(&top.now).any(is_own);
-        reached.extend((is_decorated || top.now.has_hooks).then_some(at));
-        reached.extend(binding(&top.now).filter(|_| top.now.calls));
+        let is_decorated = top.is_definition() && top.now.calls && top.now.mentioned.iter().any(is_own);
+        reached.extend(top.now.bound.iter().filter(|_| is_decorated || top.now.has_hooks));
+        reached.extend(top.now.mentioned.iter().filter(|_| top.now.calls));
+        running.push(&top.now);
     }
-    let (mut running, mut seen): (Vec<&Usage>, _) =
-        (statements.iter().map(|top| &top.now).collect(), FxHashSet::default());
-    while let Some(at) = reached.pop() {
-        if seen.insert(at) {
-            let TopLevel { now, later, .. } = &statements[at];
+    let (mut names, mut seen) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(name) = reached.pop() {
+        for &at in
+            bindings.get(name).filter(|_| names.insert(name)).into_iter().flatten().filter(|&&at| seen.insert(at))
+        {
+            let TopLevel { stmt, now, later } = &statements[at];
+            if let StmtKind::Class(class) = &stmt.kind {
+                reached.extend(class.bases.iter().filter_map(|base| base.root()));
+            }
             running.push(later);
-            reached.extend(binding(now).chain(binding(later)));
+            reached.extend(now.mentioned.iter().chain(&later.mentioned));
         }
     }
     running

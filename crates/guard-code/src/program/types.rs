@@ -6,7 +6,7 @@ use guard_smt::Value;
 
 use super::constructor::Stored;
 use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, StmtKind, UnaryOp, parse_annotation};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Param, StmtKind, UnaryOp, parse_annotation};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -289,6 +289,9 @@ impl Reading<'_, '_> {
 
     fn field(&mut self, stored: &Stored<'_>) -> Type {
         match (stored.annotation, &stored.value.kind) {
+            (Some(annotation), _) if stored.param.is_some_and(Param::defaults_to_none) => {
+                union([Type::None, self.read(annotation)])
+            }
             (Some(annotation), _) => self.read(annotation),
             (_, ExprKind::Bool(_)) => Type::Bool,
             (_, ExprKind::Int(_)) => Type::Int,

@@ -140,7 +140,11 @@ impl Lowering<'_> {
         } else {
             let is_class = matches!(&owner.kind, ExprKind::Attribute(_, name) if name == "__class__")
                 || owner.root().is_some_and(|root| root == "type");
-            let called = if is_class { Some(Name::new_static("cls")) } else { owner.name().cloned() };
+            let called = if is_class {
+                Some(Name::new_static("cls"))
+            } else {
+                owner.name().filter(|name| *name != "self" || self.class.is_some()).cloned()
+            };
             self.usage.mutates = true;
             self.usage.patched.extend(owner.root().filter(|_| !is_class).cloned());
             self.usage.stores.push((called.unwrap_or_default(), name.clone()));
@@ -188,7 +192,13 @@ impl Lowering<'_> {
                 let rest = chain.ops.iter().zip(&chain.comparators);
                 ExprKind::Compare(
                     self.boxed(&chain.left),
-                    rest.map(|(op, next)| (comparison(*op), self.inspected(next))).collect(),
+                    rest.map(|(op, next)| {
+                        (
+                            comparison(*op),
+                            if op.is_in() || op.is_not_in() { self.inspected(next) } else { self.expr(next) },
+                        )
+                    })
+                    .collect(),
                 )
             }
             py::Expr::If(choice) => {
@@ -249,7 +259,7 @@ impl Lowering<'_> {
     }
 
     pub fn note_yield(&mut self, at: At) {
-        self.refuse_unless(self.in_function, "`yield` outside a function", at);
+        self.refuse_unless(self.in_function, "syntax error: `yield` outside a function", at);
         self.yields = true;
     }
 

@@ -281,6 +281,13 @@ pub struct Usage {
     pub captures: bool,
 }
 
+impl Param {
+    /// `x: int = None` is a common way to write `int | None`.
+    pub fn defaults_to_none(&self) -> bool {
+        matches!(self.default, Some(Expr { kind: ExprKind::None, .. }))
+    }
+}
+
 impl Usage {
     /// Adds what a function inside it does.
     fn include(&mut self, inner: &Self) {

@@ -8,7 +8,9 @@ use rustpython_ruff_text_size::Ranged;
 use super::{At, Expr, Name, Origin, Stmt, StmtKind, TopLevel, Usage};
 
 /// A longer source is refused.
-const LARGEST: usize = 16 << 20;
+const LARGEST: usize = 1 << 20;
+/// So is one with a function that has more variables, or a class that has more statements.
+pub(super) const MOST_NAMES: usize = 1_000;
 /// A source whose brackets, blocks and operators nest deeper is refused.
 const DEEPEST: usize = 1_000;
 /// The stack that the parser may need for one level.
@@ -31,7 +33,7 @@ pub(super) struct Lowering<'a> {
     pub yields: bool,
     pub in_function: bool,
     pub in_loop: bool,
-    /// The first thing that CPython's compiler would refuse.
+    /// The first thing that CPython's compiler would refuse, or that is past a limit.
     fault: Option<(&'static str, At)>,
 }
 
@@ -113,7 +115,7 @@ pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<TopLevel>, Error
             later: std::mem::take(&mut lowering.later),
         };
         let statements = parsed.suite().iter().map(lower).collect();
-        lowering.fault.map_or(Ok(statements), |(message, at)| Err(error(format!("syntax error: {message}"), at)))
+        lowering.fault.map_or(Ok(statements), |(message, at)| Err(error(message.to_owned(), at)))
     })
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use rustpython_ruff_python_ast as py;
 
 use super::expressions::binary;
-use super::parse::Lowering;
+use super::parse::{Lowering, MOST_NAMES};
 use super::{
     At, Block, Case, ClassDef, CompareOp, Expr, ExprKind, Function, Handler, Loop, Name, Param, Passing, Pattern, Stmt,
     StmtKind, Try, deeper, docstring,
@@ -33,7 +33,7 @@ impl Lowering<'_> {
         match stmt {
             py::Stmt::Pass(_) => StmtKind::Pass,
             py::Stmt::Break(_) | py::Stmt::Continue(_) => {
-                self.refuse_unless(self.in_loop, "`break` or `continue` outside a loop", at);
+                self.refuse_unless(self.in_loop, "syntax error: `break` or `continue` outside a loop", at);
                 if stmt.is_break_stmt() { StmtKind::Break } else { StmtKind::Continue }
             }
             py::Stmt::Expr(statement) if statement.value.is_string_literal_expr() => StmtKind::Pass,
@@ -49,7 +49,7 @@ impl Lowering<'_> {
                 value => StmtKind::Expr(self.expr(value)),
             },
             py::Stmt::Return(statement) => {
-                self.refuse_unless(self.in_function, "`return` outside a function", at);
+                self.refuse_unless(self.in_function, "syntax error: `return` outside a function", at);
                 StmtKind::Return(self.or_none(statement.value.as_deref(), at))
             }
             py::Stmt::Assign(assign) => StmtKind::Assign(self.exprs(&assign.targets), self.expr(&assign.value)),
@@ -119,7 +119,7 @@ impl Lowering<'_> {
                 let item =
                     |item: &py::WithItem| (self.expr(&item.context_expr), self.optional(item.optional_vars.as_deref()));
                 let items: Vec<_> = of.items.iter().map(item).collect();
-                self.refuse_unless(items.len() <= 100, "too many statically nested blocks", at);
+                self.refuse_unless(items.len() <= 100, "syntax error: too many statically nested blocks", at);
                 let nest = |body, (manager, target)| vec![Stmt { kind: StmtKind::With(manager, target, body), at }];
                 let outermost = items.into_iter().take(100).rev().fold(self.block(&of.body), nest).pop();
                 outermost.filter(|_| !of.is_async).map_or(StmtKind::Unsupported("`async with`"), |stmt| stmt.kind)
@@ -198,6 +198,7 @@ impl Lowering<'_> {
 
     fn class(&mut self, def: &py::StmtClassDef, at: At) -> ClassDef {
         let (bound, outer) = (self.usage.bound.len(), (mem::take(&mut self.in_function), mem::take(&mut self.in_loop)));
+        self.refuse_unless(def.body.len() <= MOST_NAMES, "a class has more than 1000 members", self.at(&def.name));
         let outer_class = self.class.replace(def.name.id.clone());
         let body = self.block(&def.body);
         self.usage.bound.truncate(bound);
@@ -266,10 +267,13 @@ impl Lowering<'_> {
         let is_generator = mem::replace(&mut self.yields, outer.2);
 
         let mut seen = FxHashSet::default();
-        params.iter().for_each(|param| self.refuse_unless(seen.insert(&param.name), "a duplicate parameter", param.at));
+        params.iter().for_each(|param| {
+            self.refuse_unless(seen.insert(&param.name), "syntax error: a duplicate parameter", param.at)
+        });
         let is_local = |name: &&Name| !usage.globals.contains(name) && !nonlocals.contains(name);
         let assigned = usage.bound.iter().filter(is_local).filter(|name| seen.insert(name));
         let locals: Arc<[Name]> = params.iter().map(|param| &param.name).chain(assigned).cloned().collect();
+        self.refuse_unless(locals.len() <= MOST_NAMES, "a function has more than 1000 variables", at);
         for names in [&mut usage.mentioned, &mut usage.lent, &mut usage.mutated, &mut usage.patched] {
             names.retain(|name| !seen.contains(name));
         }

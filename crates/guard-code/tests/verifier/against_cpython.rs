@@ -47,7 +47,8 @@ fn the_interpreter_ends_as_cpython_does() {
     let mut agreed = 0;
     for ((text, call), (returns, outcome)) in calls.iter().zip(outcomes) {
         let source = Source::from(text.as_str());
-        let breaks = |spec: CodeSpec| spec.compile().unwrap().replay(&source, call, &Context::default()).unwrap();
+        let breaks =
+            |spec: CodeSpec| spec.function("f").compile().unwrap().replay(&source, call, &Context::default()).unwrap();
         let (same, other) = match returns {
             true => {
                 ["==", "!="].map(|op| CodeSpec::new().ensures(format!("repr((result, xs)) {op} {outcome:?}"))).into()
@@ -68,7 +69,7 @@ fn no_verdict_contradicts_cpython() {
     for ((text, call), (returns, outcome)) in calls.iter().zip(outcomes) {
         let source = Source::from(text.as_str());
         let check = |spec: CodeSpec| {
-            spec.compile().unwrap().check(&source, &Context::within(Duration::from_millis(250))).unwrap()
+            spec.function("f").compile().unwrap().check(&source, &Context::within(Duration::from_millis(250))).unwrap()
         };
         let at_call =
             call.inputs.iter().map(|(name, value)| format!("old({name}) == {value}")).collect::<Vec<_>>().join(" and ");

@@ -32,6 +32,21 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn a_source_that_is_too_large_is_refused() {
+    let error = |source: String| Source::from(source).functions().unwrap_err().message;
+    let lines = |line: &str| (0..1_001).map(|at| line.replace('#', &at.to_string())).collect::<String>();
+    assert_eq!(error("pass\n".repeat(250_000)), "the source is larger than 1 MiB");
+    assert_eq!(error(format!("def f():\n{}", lines("    v# = 0\n"))), "a function has more than 1000 variables");
+    assert_eq!(error(format!("class C:\n{}", lines("    v# = 0\n"))), "a class has more than 1000 members");
+}
+
+#[test]
+fn a_name_may_be_bound_very_often() {
+    let source = format!("K = []\n{}{}", "K = list(K)\n".repeat(20_000), returning("x"));
+    assert!(check(&source, CodeSpec::new().ensures("result == x")).is_proved());
+}
+
+#[test]
 fn nesting_within_the_limit_is_checked() {
     for expression in ["(".repeat(900) + "x" + &")".repeat(900), "0 + ".repeat(900) + "x"] {
         assert!(on_small_stack(|| check(&returning(&expression), CodeSpec::new().ensures("result == x"))).is_proved());
@@ -60,6 +75,17 @@ fn deep_recursion_is_an_exception() {
     let source = "def depth(n: int) -> int:\n    return 0 if n == 0 else 1 + depth(n - 1)\n";
     let report = on_small_stack(|| check(source, CodeSpec::new().requires("n >= 0")));
     assert!(report.findings()[0].message.contains("RecursionError"));
+}
+
+#[test]
+fn a_cache_or_a_generator_makes_a_recursion_deeper() {
+    let cached = "import functools\n@functools.cache\ndef f(n: int) -> int:\n    return 0 if n == 0 else f(n - 1)\n";
+    let summed = "def f(n: int) -> int:\n    return 0 if n == 0 else sum(f(n - 1) for _ in range(1))\n";
+    let is_proved = |source: &str, most: u32| {
+        let verifier = CodeSpec::new().requires(format!("0 <= n <= {most}")).compile().unwrap();
+        verifier.check(&Source::from(source), &Context::within(Duration::from_secs(2))).unwrap().is_proved()
+    };
+    assert_eq!([cached, summed].map(|source| [is_proved(source, 200), is_proved(source, 800)]), [[true, false]; 2]);
 }
 
 #[test]

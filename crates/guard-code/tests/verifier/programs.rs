@@ -61,6 +61,13 @@ const GRAMMAR: [(char, usize, &[&str]); 6] = [
             "len($S.split($S))",
             "rows[$I][0]",
             "xs.pop()",
+            "$L.index($I, $I)",
+            "$S.find($S, $I, $I)",
+            "$S.count('a', $I)",
+            "len($S.split(None, 1))",
+            "next(walk($L), $I)",
+            "max(Box($I), Box($I)).v",
+            "Counter($L).total()",
         ],
     ),
     (
@@ -88,6 +95,9 @@ const GRAMMAR: [(char, usize, &[&str]); 6] = [
             "$S.isdigit()",
             "$S.isalpha()",
             "$S.islower()",
+            "$S.endswith('a', $I)",
+            "(Box($I) >= Box($I))",
+            "(Box($I) in [Box($I)])",
             "all(v >= $I for v in $L)",
             "any(6 // v > $I for v in $L)",
             "($I in range($I, $I, 2))",
@@ -141,6 +151,10 @@ const GRAMMAR: [(char, usize, &[&str]); 6] = [
             "('%s=%d' % ($S, $I))",
             "($S * ($I % 3))",
             "$S.split($S)[0]",
+            "$S.split('a', 2)[-1]",
+            "$S.rsplit($S, 2)[0]",
+            "('%-3s|%4s' % ($S, $I))",
+            "format($I, 'x')",
             "''.join(c for c in $S if c != 'a')",
             "format($F, '.1f')",
         ],
@@ -169,6 +183,11 @@ const GRAMMAR: [(char, usize, &[&str]); 6] = [
             "list(reversed($L))",
             "[p * q for p, q in zip($L, $L)]",
             "list(d)",
+            "list(walk($L))",
+            "[p for q in rows for p in q if p < $I]",
+            "list(islice($L, $I, 4))",
+            "[sum(p) for p in zip(*rows)]",
+            "[p - q for p, q in zip_longest($L, $L, fillvalue=$I)]",
             "rows[$I]",
         ],
     ),
@@ -206,10 +225,29 @@ const GRAMMAR: [(char, usize, &[&str]); 6] = [
             "k = 0\nwhile k < a:\n    k += 1\n    n += $I",
             "try:\n$T\n$T\nexcept (LookupError, ValueError):\n$T",
             "try:\n$T\nfinally:\n$T",
+            "with suppress(LookupError):\n$T\n$T",
+            "for v in walk(ys[:]):\n    n += v\n$T",
             "match $I:\n    case 0 | 1:\n        n = $I\n    case m if m > 2:\n        n = m",
         ],
     ),
 ];
+
+/// What the templates may call.
+const PREAMBLE: &str = "from collections import Counter
+from contextlib import suppress
+from functools import total_ordering
+from itertools import islice, zip_longest
+@total_ordering
+class Box:
+    def __init__(self, v): self.v = v
+    def __eq__(self, other): return self.v == other.v
+    def __lt__(self, other): return self.v < other.v
+def walk(items):
+    for item in items:
+        if item < 0: return
+        yield item + 1
+    yield from items[:1]
+";
 
 fn expand(sort: char, depth: u32, random: &mut Rng) -> String {
     let &(_, leaves, templates) = GRAMMAR.iter().find(|rule| rule.0 == sort).unwrap();
@@ -235,7 +273,7 @@ pub fn function(random: &mut Rng) -> String {
     let body: Vec<String> = (0..random.usize(1..4)).map(|_| indented(&expand('T', 2, random))).collect();
     let head =
         "def f(a: int, b: int, x: float, s: str, xs: list[int]):\n    n, t, ys, d, rows = 0, '', [1], {1: 2}, [[3]]";
-    format!("{head}\n{}\n    return n, t, ys\n", body.join("\n"))
+    format!("{PREAMBLE}{head}\n{}\n    return n, t, ys\n", body.join("\n"))
 }
 
 /// A value for each parameter, as Python text.

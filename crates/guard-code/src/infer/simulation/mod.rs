@@ -2,6 +2,8 @@
 //!
 //! A guess that is false in one of them is dropped without asking a solver.
 
+mod neighbours;
+
 use fastrand::Rng;
 use guard_core::Budget;
 use guard_smt::{IBig, Op, Sort, Term, Terms, Value};
@@ -11,11 +13,11 @@ use crate::exec::{Point, Predicate, Subject};
 use crate::logic::{Aggregate, Logic, Symbol};
 use crate::syntax::deeper;
 
-/// The most inputs that are tried, and the states of each loop that are enough.
-const MOST_INPUTS: usize = 400;
-const ENOUGH: usize = 120;
-/// The number of unreachable states by which guesses are told apart.
-const NEIGHBOURS: usize = 300;
+/// For each state that is wanted, the most inputs that are tried and the most other states that are made.
+const INPUTS_FOR_ONE: usize = 3;
+const STATES_FOR_ONE: usize = 20;
+/// The most states of one loop in which a guess is tried.
+const MOST_STATES: usize = 300;
 /// The most turns of one loop that are followed, and the most positions that a quantifier may have.
 const MOST_TURNS: usize = 14;
 const LONGEST: i64 = 40;
@@ -48,6 +50,7 @@ struct Scope {
 pub(super) struct Simulation<'a> {
     t: &'a Logic,
     predicates: &'a [Predicate],
+    premise: Term,
     states: Vec<State<'a>>,
     /// The states of each predicate.
     reached: Vec<Vec<StateId>>,
@@ -58,11 +61,12 @@ pub(super) struct Simulation<'a> {
     /// Its fold gives every other operator its meaning.
     constants: Terms,
     fuel: u32,
+    budget: Budget,
 }
 
 impl<'a> Simulation<'a> {
-    pub fn run(t: &'a Logic, predicates: &'a [Predicate], premise: Term, budget: &Budget) -> Self {
-        let mut roots = vec![premise];
+    pub fn new(t: &'a Logic, predicates: &'a [Predicate], premise: Term) -> Self {
+        let mut roots = Vec::from_iter((!predicates.is_empty()).then_some(premise));
         for point in predicates.iter().flat_map(|predicate| &predicate.owed) {
             roots.extend(point.values.results().chain([point.path]));
         }
@@ -74,111 +78,54 @@ impl<'a> Simulation<'a> {
         let codes = written.chain(compared).take(16).chain("aab1".chars().map(u32::from)).collect();
         let (reached, random) = (vec![Vec::new(); predicates.len()], Rng::with_seed(1));
         let (states, constants) = Default::default();
-        let mut simulation = Self { t, predicates, states, reached, random, numbers, codes, constants, fuel: 0 };
+        Self {
+            t,
+            predicates,
+            premise,
+            states,
+            reached,
+            random,
+            numbers,
+            codes,
+            constants,
+            fuel: 0,
+            budget: Budget::new(std::time::Duration::ZERO),
+        }
+    }
 
-        for _ in (0..MOST_INPUTS).take_while(|_| budget.check().is_ok()) {
-            let inputs = simulation.add(None, None);
-            if simulation.truth(inputs, premise) != Some(true) {
-                continue;
-            }
-            let is_wanted =
-                |at: usize, of: &Self| predicates[at].subject == Subject::Loop && of.reached[at].len() < ENOUGH;
-            if inputs > 200 && !(0..predicates.len()).any(|at| is_wanted(at, &simulation))
-                || simulation.states.len() > 4_000
+    /// Tries more inputs, until each loop has been seen in `enough` states.
+    pub fn extend(&mut self, enough: usize, budget: &Budget) {
+        self.budget = budget.slice(budget.remaining());
+        let most = self.states.len() + STATES_FOR_ONE * enough;
+        let is_wanted = |(predicate, reached): (&Predicate, &Vec<StateId>)| {
+            predicate.subject == Subject::Loop && reached.len() < enough
+        };
+        for _ in 0..INPUTS_FOR_ONE * enough {
+            if !self.predicates.iter().zip(&self.reached).any(is_wanted)
+                || self.states.len() > most
+                || budget.check().is_err()
             {
                 break;
             }
-            for at in 0..predicates.len() {
-                simulation.fuel = FUEL;
-                simulation.end(inputs, at);
+            let inputs = self.add(None, None);
+            if self.truth(inputs, self.premise) == Some(true) {
+                for at in (0..self.predicates.len()).take_while(|_| budget.check().is_ok()) {
+                    self.fuel = FUEL;
+                    self.end(inputs, at);
+                }
             }
         }
-        simulation
     }
 
     /// Some states at the head of loop number `at`.
     pub fn states(&self, at: usize) -> Vec<StateId> {
         let reached = &self.reached[at];
-        reached.iter().copied().step_by(reached.len() / (2 * ENOUGH) + 1).collect()
+        reached.iter().copied().step_by(reached.len() / MOST_STATES + 1).collect()
     }
 
     /// Whether `guess` is false in a state of loop number `at`.
     pub fn contradicts(&mut self, at: usize, guess: Term) -> bool {
         self.states(at).into_iter().any(|state| self.truth(state, guess) == Some(false))
-    }
-
-    /// Some of `guesses` which, with what is `known`, seem to imply the rest. The earlier ones are preferred.
-    pub fn basis(&mut self, at: usize, known: &[Term], guesses: Vec<Term>, budget: &Budget) -> Vec<Term> {
-        let states = if guesses.len() > 1 { self.neighbours(at, known) } else { Vec::new() };
-        if states.is_empty() {
-            return guesses;
-        }
-        // Each guess that is chosen, with the states that it rules out.
-        let (mut chosen, mut left) = (Vec::<(Term, Vec<StateId>)>::new(), states.clone());
-        for guess in guesses.into_iter().take_while(|_| budget.check().is_ok()) {
-            let mut truths = left.iter().map(|&state| self.truth(state, guess));
-            let mut has_value = left.is_empty();
-            if truths.any(|truth| {
-                has_value |= truth.is_some();
-                truth == Some(false)
-            }) || !has_value
-            {
-                let ruled_out: Vec<StateId> =
-                    states.iter().copied().filter(|&state| self.truth(state, guess) == Some(false)).collect();
-                left.retain(|state| !ruled_out.contains(state));
-                chosen.push((guess, ruled_out));
-            }
-        }
-        for at in (1..chosen.len()).rev() {
-            let is_covered = |state: &StateId| chosen.iter().filter(|other| other.1.contains(state)).count() > 1;
-            if !chosen[at].1.is_empty() && chosen[at].1.iter().all(is_covered) {
-                chosen.remove(at);
-            }
-        }
-        chosen.into_iter().map(|chosen| chosen.0).collect()
-    }
-
-    /// States that are like those of loop number `at` but for a value or two, and in which `known` holds.
-    fn neighbours(&mut self, at: usize, known: &[Term]) -> Vec<StateId> {
-        let (reached, mut found) = (self.states(at), Vec::new());
-        for &original in reached.iter().rev().cycle().take(8 * NEIGHBOURS) {
-            let State { within, from, known: ref values, .. } = self.states[original];
-            let mut values = values.clone();
-            let keys: Vec<_> = values.keys().cloned().collect();
-            for _ in 0..self.random.usize(1..3) {
-                let Some(Some(value)) = self.random.choice(&keys).and_then(|key| values.get_mut(key)) else { continue };
-                *value = self.changed(value);
-            }
-            let state = self.add(within, from);
-            self.states[state].known = values;
-            if known.iter().all(|&fact| self.truth(state, fact) != Some(false))
-                && keys.iter().all(|key| self.is_consistent(state, key))
-            {
-                found.push(state);
-            }
-            if found.len() == NEIGHBOURS {
-                break;
-            }
-        }
-        found
-    }
-
-    fn changed(&mut self, value: &Value) -> Value {
-        let step: i32 = self.random.choice([-9, -3, -2, -1, -1, 1, 1, 2, 3, 9]).unwrap_or(1);
-        match value {
-            Value::Bool(value) => Value::Bool(!value),
-            Value::Int(value) => Value::Int(value + step),
-            Value::Real(value) => Value::real(&**value + guard_smt::RBig::from(step)),
-            Value::Str(codes) => {
-                let (mut codes, code) = (codes.to_vec(), self.codes[self.random.usize(..self.codes.len())]);
-                match self.random.usize(..=codes.len()) {
-                    at if at < codes.len() && step.abs() < 9 => codes[at] = code,
-                    at => codes.insert(at, code),
-                }
-                Value::Str(codes.into())
-            }
-            _ => Value::float(value.as_float().unwrap_or_default() + f64::from(step)),
-        }
     }
 
     /// Whether a function's value at some arguments is one that its axiom allows.
@@ -190,6 +137,7 @@ impl<'a> Simulation<'a> {
 
     /// The value of `term` in `state`, with values for some variables, if it can be told.
     pub fn value(&mut self, state: StateId, bound: &[(Term, i64)], term: Term) -> Option<Value> {
+        self.budget.check().ok()?;
         self.fuel = FUEL;
         let bound = bound.iter().map(|&(var, value)| (var.simplified(), Value::Int(value.into()))).collect();
         self.under(state, bound, term.simplified())
@@ -372,10 +320,12 @@ impl<'a> Simulation<'a> {
         }
         let bind = |params: &[Term]| params.iter().copied().zip(key.1.iter().cloned()).collect();
         let value = match (self.states[state].from, t.definition(symbol)) {
-            (Some((point, before)), _) => {
+            (Some((point, before)), None) => {
                 point.values.value_of(t, term).and_then(|(params, value)| self.under(before, bind(params), value))
             }
-            (None, Some((params, value))) => self.under(state, bind(&params), value),
+            // A recursion on the number of turns ends at zero.
+            (_, Some(_)) if t.is_fixed(symbol) && key.1[0].as_int().is_some_and(|turns| *turns < IBig::ZERO) => None,
+            (_, Some((params, value))) => self.under(state, bind(&params), value),
             (None, None) if t.is_fixed(symbol) => None,
             (None, None) => (0..8).find_map(|_| {
                 let value = self.input(state, term, &key.1)?;
