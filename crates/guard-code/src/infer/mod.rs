@@ -159,6 +159,11 @@ impl<'a> Invariants<'a> {
         self.count() > before
     }
 
+    /// The form of the strings in which the guesses of `breadth` are judged.
+    fn strings_at(&self, breadth: Breadth) -> Strings {
+        if breadth == Breadth::Widest { Strings::Exact } else { self.strings }
+    }
+
     fn count(&self) -> usize {
         self.kept.iter().map(Vec::len).sum()
     }
