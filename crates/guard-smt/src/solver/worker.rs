@@ -24,13 +24,14 @@ const LONGEST_REPLY: usize = 64 << 20;
 const LIFETIME_QUERIES: u32 = 20_000;
 
 pub(super) struct Worker {
-    child: Child,
+    /// It is present until the worker is dropped.
+    child: Option<Child>,
     stream: UnixStream,
     /// The process that started the child.
     host: u32,
     pub queries: u32,
-    /// Dropping it ends the thread that started the child.
-    keeper: Option<mpsc::Sender<()>>,
+    /// The thread that started the child. It is given the child to wait for, as a large one is slow to die.
+    keeper: Option<mpsc::Sender<Child>>,
 }
 
 impl Worker {
@@ -43,19 +44,20 @@ impl Worker {
         command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
         die_with_parent(&mut command);
         // Linux ties a child to the thread that started it, so that thread lives as long as the worker.
-        let ((keeper, released), (started, start)) = (mpsc::channel::<()>(), mpsc::channel());
+        let ((keeper, released), (started, start)) = (mpsc::channel::<Child>(), mpsc::channel());
         thread::Builder::new().name("z3 keeper".into()).stack_size(128 << 10).spawn(move || {
             let child = command.spawn();
             drop(command);
             let _ = started.send(child);
-            let _ = released.recv();
+            let _ = released.recv().map(|mut child| child.wait());
         })?;
-        let child = start.recv().map_err(io::Error::other)??;
+        let child = Some(start.recv().map_err(io::Error::other)??);
         Ok(Self { child, stream, host: process::id(), queries: 0, keeper: Some(keeper) })
     }
 
     pub fn is_usable(&mut self) -> bool {
-        self.host == process::id() && self.queries < LIFETIME_QUERIES && matches!(self.child.try_wait(), Ok(None))
+        let is_running = |child: &mut Child| matches!(child.try_wait(), Ok(None));
+        self.host == process::id() && self.queries < LIFETIME_QUERIES && self.child.as_mut().is_some_and(is_running)
     }
 
     /// Sends `message` and reads the reply, up to the line `end`. Without one, it closes the child's input, and reads
@@ -97,12 +99,13 @@ impl Session for Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        let Some((mut child, keeper)) = self.child.take().zip(self.keeper.take()) else { return };
         if self.host == process::id() {
-            kill_group(&mut self.child);
-            let _ = self.child.wait();
+            kill_group(&mut child);
+            let _ = keeper.send(child);
         } else {
             // After a fork the child and the keeper belong to the other process.
-            mem::forget(self.keeper.take());
+            mem::forget(keeper);
         }
     }
 }

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::{guard, run};
 
-fn request(id: impl Into<Value>, ensures: &str) -> String {
+pub fn request(id: impl Into<Value>, ensures: &str) -> String {
     json!({"id": id.into(), "kind": "riscv", "artifact": "andi a0, a0, 7", "spec": {"ensures": [ensures]}}).to_string()
         + "\n"
 }
 
 /// True, and beyond everything but a solver.
-const NEEDS_A_SOLVER: &str = "(a1 & a2) + (a1 | a2) == a1 + a2";
+pub const NEEDS_A_SOLVER: &str = "(a1 & a2) + (a1 | a2) == a1 + a2";
 
 #[test]
 fn reports_come_in_the_order_of_their_requests() {

@@ -5,7 +5,19 @@ mod batch;
 mod certificates;
 mod command;
 mod corpus;
+#[cfg(all(target_os = "linux", not(feature = "linked")))]
+mod faults;
 mod gate;
+#[cfg(all(
+    unix,
+    feature = "cli",
+    feature = "code",
+    feature = "evm",
+    feature = "tool",
+    feature = "trace",
+    feature = "x86"
+))]
+mod manual;
 
 use std::io::Write;
 use std::path::Path;

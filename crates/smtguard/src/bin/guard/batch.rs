@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use smtguard::{Error, Response, Runner};
 
-use crate::{check, ordered};
+use crate::{check, interrupt, ordered};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let runner = Runner { store: check::store(self.certs.as_deref(), self.key.as_deref())?, ..Runner::default() };
+        let store = check::store(self.certs.as_deref(), self.key.as_deref())?;
+        let runner = Runner { store, cancel: Some(interrupt::CANCEL.clone()), ..Runner::default() };
         let answer = |number, line: io::Result<&str>| {
             let unreadable = |error: io::Error| Response::error(Error::new(error.to_string()));
             let response = line.map_or_else(unreadable, |line| runner.run_json(line, Some(number)));

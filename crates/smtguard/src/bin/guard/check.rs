@@ -12,6 +12,7 @@ use guard_core::{json, text};
 use smtguard::certificate::{SigningKey, Store};
 use smtguard::{Artifact, Budget, Context, Error, Files, Response, Status, Verdict, Verifier};
 
+use crate::interrupt;
 use crate::render::{self, Subject};
 
 /// The exit code of an error or of wrong usage.
@@ -61,7 +62,8 @@ impl Options {
 
     /// A context whose budget starts now.
     pub fn context(&self) -> Context {
-        Context::within(self.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis))
+        let budget = Budget::new(self.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis));
+        Context::new(budget.cancelled_by(interrupt::CANCEL.clone()))
     }
 
     /// Where certificates go, if they were asked for.
@@ -92,6 +94,7 @@ impl Options {
                 subject.source = artifact.source().map(Into::into);
                 subject.spec = serde_json::to_value(&spec).unwrap_or_default();
             }
+            let _bundle = interrupt::unfinished();
             Ok(Response::of(&V::new(spec)?, &artifact, self.context(), self.store()?.as_ref(), None))
         });
         (subject, Response { elapsed: started.elapsed(), ..result.unwrap_or_else(Response::error) })
@@ -118,6 +121,7 @@ pub fn store(folder: Option<&Path>, key: Option<&Path>) -> Result<Option<Store>,
     let Some(folder) = folder else { return Ok(None) };
     let key = key.map(SigningKey::read).transpose()?;
     std::fs::create_dir_all(folder)
+        .and_then(|()| interrupt::watch())
         .map_err(|error| Error::new(format!("cannot create {}: {error}", folder.display())))?;
     Ok(Some(Store { folder: folder.to_owned(), key }))
 }

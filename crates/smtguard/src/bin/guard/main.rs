@@ -10,6 +10,7 @@ mod code;
 mod doctor;
 #[cfg(feature = "evm")]
 mod evm;
+mod interrupt;
 #[cfg(any(feature = "riscv", feature = "x86"))]
 mod machine;
 #[cfg(feature = "mcp")]
@@ -109,6 +110,9 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(),
         Command::Completions { shell } => completions(shell),
     };
+    if result.is_ok() && interrupt::CANCEL.is_cancelled() {
+        return interrupt::EXIT.into();
+    }
     result.unwrap_or_else(|error| {
         let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(is_closed_pipe) {

@@ -8,16 +8,29 @@ use std::thread;
 
 use smtguard::Files;
 
-/// Threads may run this many lines ahead of one that is slow.
-const LEAD: usize = 16_384;
+use crate::interrupt;
+
+/// Threads may run this many lines ahead of one that is slow, whose reports take some tens of megabytes.
+const LEAD: usize = 1 << 17;
 const STACK_BYTES: usize = 8 << 20;
 
 /// The results that wait for an earlier one.
 struct Queue<T, F> {
     next: usize,
     ready: BTreeMap<usize, T>,
-    emit: F,
+    /// A thread takes this out while it emits, so that the others need not wait for its writes.
+    emit: Option<F>,
     failure: Option<anyhow::Error>,
+}
+
+impl<T, F> Queue<T, F> {
+    /// The result that is due, and the means to emit it, unless another thread has that.
+    fn take_next(&mut self) -> Option<(T, F)> {
+        let is_free = self.emit.is_some() && self.failure.is_none();
+        let due = self.ready.first_entry().filter(|first| is_free && *first.key() == self.next)?;
+        self.next += 1;
+        Some(due.remove()).zip(self.emit.take())
+    }
 }
 
 /// Calls `work` on each line of `input` that is not blank, with its number from 1, and `emit` on each result in
@@ -28,34 +41,39 @@ pub fn for_each_line<T: Send>(
     work: impl Fn(usize, io::Result<&str>) -> T + Sync,
     emit: impl FnMut(T) -> anyhow::Result<()> + Send,
 ) -> anyhow::Result<()> {
+    interrupt::watch()?;
     let input = Mutex::new((input, 0, 0));
-    let (queue, advanced) =
-        (Mutex::new(Queue { next: 0, ready: BTreeMap::new(), emit, failure: None }), Condvar::new());
+    let queue = Mutex::new(Queue { next: 0, ready: BTreeMap::new(), emit: Some(emit), failure: None });
+    let advanced = Condvar::new();
     let serve = || -> anyhow::Result<()> {
         let mut line = Vec::new();
         loop {
-            let (number, position) = {
+            let (number, position, _unfinished) = {
                 let (input, lines, requests) = &mut *lock(&input);
-                if !next_line(input, &mut line, lines)? {
+                let (has_line, unfinished) = (next_line(input, &mut line, lines)?, interrupt::unfinished());
+                if !has_line || interrupt::CANCEL.is_cancelled() {
                     return Ok(());
                 }
                 *requests += 1;
-                (*lines, *requests - 1)
+                (*lines, *requests - 1, unfinished)
             };
             let result = work(number, text(&line));
-            let mut guard = lock(&queue);
-            let queue = &mut *guard;
-            let was_full = queue.ready.len() >= LEAD;
-            queue.ready.insert(position, result);
-            while let Some(result) = queue.ready.remove(&queue.next).filter(|_| queue.failure.is_none()) {
-                queue.next += 1;
-                queue.failure = (queue.emit)(result).err();
+            let mut waiting = lock(&queue);
+            waiting.ready.insert(position, result);
+            while let Some((result, mut emit)) = waiting.take_next() {
+                drop(waiting);
+                let failure = emit(result).err();
+                waiting = lock(&queue);
+                (waiting.emit, waiting.failure) = (Some(emit), failure);
+                if waiting.failure.is_some() {
+                    interrupt::CANCEL.cancel();
+                }
+                if waiting.ready.len() + 1 >= LEAD || waiting.failure.is_some() {
+                    advanced.notify_all();
+                }
             }
-            if was_full {
-                advanced.notify_all();
-            }
-            let guard = advanced.wait_while(guard, |queue| queue.ready.len() >= LEAD && queue.failure.is_none());
-            if guard.unwrap_or_else(PoisonError::into_inner).failure.is_some() {
+            let waiting = advanced.wait_while(waiting, |queue| queue.ready.len() >= LEAD && queue.failure.is_none());
+            if waiting.unwrap_or_else(PoisonError::into_inner).failure.is_some() {
                 return Ok(());
             }
         }
