@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guard_core::solver::{Answer, Query, Solver};
-use smtguard::{Budget, Context, Error, Files, Reason, Verdict, Verifier};
+use smtguard::{Budget, Context, Error, Files, Reason, Verifier};
 
 /// Enough to parse and lower an input, which is what is fuzzed.
 const BUDGET: Duration = Duration::from_millis(50);

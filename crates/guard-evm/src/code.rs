@@ -7,6 +7,7 @@ use crate::Bytecode;
 
 const MSIZE: u8 = 0x59;
 const JUMPDEST: u8 = 0x5b;
+const TLOAD: u8 = 0x5c;
 const PUSH32: u8 = 0x7f;
 
 pub(crate) struct Code<'a> {
@@ -15,6 +16,7 @@ pub(crate) struct Code<'a> {
     /// The offset of each instruction.
     starts: Vec<usize>,
     pub reads_memory_size: bool,
+    pub reads_transient: bool,
     /// The name of the immutable variable that each of some PUSH32 instructions pushes.
     pub immutables: FxHashMap<usize, String>,
 }
@@ -45,8 +47,9 @@ impl<'a> Code<'a> {
                 .map(|at| (at, format!("immutable at {at:#x}")))
                 .collect(),
         };
-        let reads_memory_size = starts.iter().any(|&at| bytes.get(at) == Some(&MSIZE));
-        Self { artifact, bytes, starts, reads_memory_size, immutables }
+        let [reads_memory_size, reads_transient] =
+            [MSIZE, TLOAD].map(|opcode| starts.iter().any(|&at| bytes.get(at) == Some(&opcode)));
+        Self { artifact, bytes, starts, reads_memory_size, reads_transient, immutables }
     }
 
     pub fn is_label(&self, offset: usize) -> bool {

@@ -52,8 +52,17 @@ impl<'a> Question<'a> {
         cx: &'a Context,
     ) -> Result<Attempt<'a>, Failure> {
         let mut run = Run::new(self.code, given, cx);
-        let (message, calldata, world) = self.begin(&mut run);
+        let (message, calldata, mut world) = self.begin(&mut run);
         let [requires, ensures, invariants] = self.conditions;
+        // Only then is every call shown to keep the invariants, whoever makes it and whatever other accounts hold.
+        let is_about_storage =
+            |one: &Condition| ["caller", "value", "balance(", "old("].iter().all(|word| !one.text.contains(word));
+        let is_inductive = self.spec.function.is_none()
+            && requires.is_empty()
+            && !invariants.is_empty()
+            && invariants.iter().all(is_about_storage);
+        // A call that re-enters finds whatever transient storage the transaction has set so far.
+        world.transient.table = is_inductive.then(|| run.table("transient"));
         for condition in requires.iter().chain(invariants) {
             let doubts: Vec<Term> =
                 run.entries.iter().filter(|entry| matches!(entry.1, Goal::Cut(_))).map(|entry| entry.0).collect();
@@ -78,13 +87,6 @@ impl<'a> Question<'a> {
             let broken = run.terms.any(fails.into_iter().chain(doubts));
             run.terms.not(broken)
         };
-        // Only then is every call shown to keep the invariants, whoever makes it and whatever other accounts hold.
-        let is_about_storage =
-            |one: &Condition| ["caller", "value", "balance(", "old("].iter().all(|word| !one.text.contains(word));
-        let is_inductive = self.spec.function.is_none()
-            && requires.is_empty()
-            && !invariants.is_empty()
-            && invariants.iter().all(is_about_storage);
         let plan = Plan {
             loops,
             must_terminate: self.spec.terminates,
@@ -151,7 +153,7 @@ impl<'a> Question<'a> {
         let (calldata, table) = run.calldata(self.declared.function);
         run.note(
             AssumptionKind::Environment,
-            "the fork is Cancun or later, and the call starts a transaction's use of this contract",
+            "the fork is Cancun or later, the block's number and time fit in 64 bits, and the call is the transaction's first to this contract",
         );
         run.note(AssumptionKind::Resources, "there is enough gas, and calldata and returned data are under 16 MiB");
         run.note(

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use guard_core::{Assumption, AssumptionKind, Context, Reason};
-use guard_smt::{Decision, Effort, Op, Paths, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Op, Paths, Question, Sort, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::linux::Script;
-use crate::memory::Bounds;
+use crate::memory::{Bounds, Origin};
 use crate::state::State;
 use crate::{Alu, Image, Layout, Word};
 
@@ -82,10 +82,14 @@ pub(crate) struct Run<'a> {
     pub image: &'a Image,
     /// Whether `image` is the spec's second artifact.
     pub is_second: bool,
+    /// Whether there are two artifacts.
+    pub is_comparing: bool,
     /// Whether every input is known.
     pub is_replay: bool,
     pub paths: Paths,
     pub premises: Vec<Term>,
+    /// Variables that stand for quantified facts, each with its fact. See [`by_name`](Self::by_name).
+    pub named: Vec<(Term, Term)>,
     pub entries: Vec<Entry>,
     /// Conditions without which a proof would be empty.
     pub needed: Vec<(Term, Reason)>,
@@ -106,7 +110,7 @@ pub(crate) struct Run<'a> {
     pub uses_globals: bool,
     /// Whether anything is accessed besides the frame and the constants.
     pub uses_memory: bool,
-    pub from_stack: FxHashMap<Term, bool>,
+    pub origins: FxHashMap<Term, Origin>,
     /// A bit for each register. They mean something only in a replay, which has one path.
     pub registers_read: u128,
     pub registers_written: u128,
@@ -120,9 +124,11 @@ impl<'a> Run<'a> {
             layout,
             image,
             is_second: false,
+            is_comparing: false,
             is_replay: false,
             paths: Paths::default(),
             premises: Vec::new(),
+            named: Vec::new(),
             entries: Vec::new(),
             needed: Vec::new(),
             assumptions: Vec::new(),
@@ -136,7 +142,7 @@ impl<'a> Run<'a> {
             has_crashed: false,
             uses_globals: false,
             uses_memory: false,
-            from_stack: FxHashMap::default(),
+            origins: FxHashMap::default(),
             registers_read: 0,
             registers_written: 0,
         }
@@ -156,6 +162,26 @@ impl<'a> Run<'a> {
     /// Narrows the path of `state` to where `condition` holds.
     pub fn assume(&mut self, state: &mut State, condition: Term) {
         state.path = self.paths.extend(&mut self.alu.terms, state.path, condition);
+    }
+
+    /// `fact`, or a variable that implies it if it quantifies over memory. That keeps the questions on the way quick.
+    pub fn by_name(&mut self, fact: Term) -> Term {
+        if !self.alu.terms.quantifies_over_memory(&[fact]) {
+            return fact;
+        }
+        let name = self.alu.terms.var("a quantified fact holds", Sort::Bool);
+        self.named.push((name, self.alu.terms.implies(name, fact)));
+        name
+    }
+
+    /// `facts`, and what each name in them stands for.
+    pub fn with_quantifiers(&self, facts: &[Term]) -> Vec<Term> {
+        let used = if self.named.is_empty() { Vec::new() } else { self.alu.terms.variables(facts) };
+        facts
+            .iter()
+            .copied()
+            .chain(self.named.iter().filter(|named| used.contains(&named.0)).map(|named| named.1))
+            .collect()
     }
 
     /// Files that `condition` must be impossible on the path of `state`.

@@ -28,6 +28,7 @@ mod eval;
 mod evidence;
 mod fold;
 pub mod induction;
+mod instances;
 mod ledger;
 mod linear;
 mod model;

@@ -5,5 +5,6 @@ use smtguard::Artifact;
 use smtguard::evm::EvmVerifier;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    smtguard_fuzz::check::<EvmVerifier>(input, |file| Artifact::from_bytes(file.clone()).or(Ok(file.into())));
+    let read = |file: Vec<u8>| Artifact::from_bytes(file.clone()).or_else(|_| hex::encode(file).parse());
+    smtguard_fuzz::check::<EvmVerifier>(input, read);
 });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Path, Question, Sort, Term, Terms};
 
-use super::{End, Explorer, Loops, Next, Plan};
+use super::{Explorer, Loops, Next, Plan};
 use crate::Forbidden;
 use crate::memory::{Slice, Source};
 use crate::run::{Callee, Goal, Item, Message, Opening, Reentry, State, World};
@@ -54,7 +54,8 @@ impl Explorer<'_, '_> {
             let (stipend, is_plain) = (terms.word(STIPEND), terms.is_zero(value));
             let allowance = terms.ite(is_plain, stipend, zero);
             let is_open = if matches!(opcode, 0xf0 | 0xf5) { Terms::TRUE } else { terms.bv_ult(allowance, gas) };
-            if !self.run.rules_out(state.path, is_open) {
+            // The stipend is enough to re-enter and write transient storage.
+            if self.run.code.reads_transient || !self.run.rules_out(state.path, is_open) {
                 self.open(state, is_open, success);
             }
         }
@@ -100,8 +101,9 @@ impl Explorer<'_, '_> {
         store.changes.push((guard, Change::Forget { table: self.run.table("after a call"), roots, kept }));
     }
 
-    /// Lets a callee that succeeds change the world, but for what `reentry` keeps. In a replay none does.
-    fn disturb(&mut self, state: &mut State, can_act: Term, reentry: &Reentry) {
+    /// Lets a callee that succeeds change the world, but for what `reentry` keeps. Unless the call `is_open`, it can
+    /// change only transient storage. In a replay none does.
+    fn disturb(&mut self, state: &mut State, success: Term, is_open: Term, reentry: &Reentry) {
         if self.run.given.is_some() && !self.plan.is_reentry {
             return;
         }
@@ -109,11 +111,12 @@ impl Explorer<'_, '_> {
         if !self.plan.is_reentry {
             self.run.preferences.insert(0, self.run.terms.not(does_act));
         }
+        let acts = self.run.terms.and(success, does_act);
         let (guard, held) =
-            (self.run.terms.and(can_act, does_act), self.plan.invariant.map(|invariant| invariant(self.run, state)));
+            (self.run.terms.and(acts, is_open), self.plan.invariant.map(|invariant| invariant(self.run, state)));
         let World { storage, transient, balances, code_sizes, code_hashes } = &mut state.world;
         self.forget(storage, guard, Rc::clone(&reentry.writes), Rc::clone(&reentry.kept[0]));
-        self.forget(transient, guard, [None].into(), Rc::clone(&reentry.kept[1]));
+        self.forget(transient, acts, [None].into(), Rc::clone(&reentry.kept[1]));
         [balances, code_sizes, code_hashes]
             .into_iter()
             .for_each(|store| self.forget(store, guard, [None].into(), Rc::default()));
@@ -138,7 +141,7 @@ impl Explorer<'_, '_> {
             let reason = Reason::opaque("the code behind a DELEGATECALL runs as this contract, and cannot be seen");
             self.cut(state, reason.hint("Check that code itself."));
         }
-        self.disturb(state, success, &Reentry { writes: [None].into(), ..Reentry::default() });
+        self.disturb(state, success, Terms::TRUE, &Reentry { writes: [None].into(), ..Reentry::default() });
     }
 
     /// When the caller chooses `target`: it comes from the call, and is not an address that storage holds.
@@ -186,8 +189,8 @@ impl Explorer<'_, '_> {
     /// A call is made that has the gas to re-enter where `is_open` holds.
     fn open(&mut self, state: &mut State, is_open: Term, success: Term) {
         let site = state.place();
-        if self.plan.is_reentry && !self.sites.contains(&site) && self.run.is_reachable(state, Effort::Quick) {
-            self.sites.push(site);
+        if self.plan.is_reentry {
+            self.calling.push(state.clone());
         }
         let reentry = match &self.plan.is_reentry {
             true => self.reentries.first().map(|assumed| assumed.1.clone()).unwrap_or_default(),
@@ -197,8 +200,7 @@ impl Explorer<'_, '_> {
         let has_lock = state.world.storage.keys().chain(state.world.transient.keys()).next().is_some();
         let is_unlocked = !has_lock || reentry.sites.as_ref().is_some_and(|sites| sites.contains(&site));
         state.openings.push(Opening { is_open, is_unlocked, writes: Rc::clone(&reentry.writes) });
-        let can_act = self.run.terms.and(is_open, success);
-        self.disturb(state, can_act, &reentry);
+        self.disturb(state, success, is_open, &reentry);
     }
 
     /// Records a storage write that may come after a call.
@@ -230,11 +232,12 @@ impl Explorer<'_, '_> {
         }
         let asked = locks.clone();
         let reentry = loop {
-            let Some((ends, sites)) = self.reenter(&locks) else {
+            let Some([ends, calling]) = self.reenter(&locks) else {
                 break Reentry { writes: [None].into(), ..Reentry::default() };
             };
             let count = locks.each_ref().map(Vec::len);
-            for End { state, .. } in &ends {
+            // A lock that is open only while a call is made still lets that callee in.
+            for state in ends.iter().chain(&calling) {
                 for (locks, store) in locks.iter_mut().zip([&state.world.storage, &state.world.transient]) {
                     locks.retain(|&(key, value)| {
                         let now = self.run.load(store, key);
@@ -246,7 +249,7 @@ impl Explorer<'_, '_> {
             }
             if locks.each_ref().map(Vec::len) == count {
                 let mut writes = Vec::new();
-                for End { state, .. } in &ends {
+                for state in &ends {
                     let own = Store { table: None, changes: state.world.storage.changes[count[0]..].to_vec() };
                     writes.extend(own.keys().map(|key| self.run.root(key)).collect::<Vec<_>>());
                     // A call within the call does no more than is being worked out here. A loop or a delegate may.
@@ -259,15 +262,15 @@ impl Explorer<'_, '_> {
                     }
                 }
                 let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).collect());
-                break Reentry { writes: writes.into(), kept, sites: Some(sites.into()) };
+                break Reentry { writes: writes.into(), kept, sites: Some(calling.iter().map(State::place).collect()) };
             }
         };
         self.reentries.push((asked, reentry.clone()));
         reentry
     }
 
-    /// The successful ends of any call in a world of which only `locks` are known, and the calls that it makes in turn.
-    fn reenter(&mut self, locks: &[Vec<(Term, Term)>; 2]) -> Option<(Vec<End>, Vec<u64>)> {
+    /// The successful ends of any call in a world of which only `locks` are known, and its states as it makes calls.
+    fn reenter(&mut self, locks: &[Vec<(Term, Term)>; 2]) -> Option<[Vec<State>; 2]> {
         let run = &mut *self.run;
         // Nothing of the outer call is assumed, and nothing of this one is left in its ledger.
         let (given, premises, preferences) =
@@ -293,8 +296,9 @@ impl Explorer<'_, '_> {
         let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).chain([NESTED]).collect());
         inner.reentries.push((locks.clone(), Reentry { writes: [None].into(), kept, sites: None }));
         let is_finished = inner.explore(start).is_ok();
-        let (mut ends, sites) = (inner.ends, inner.sites);
-        ends.retain_mut(|end| !end.is_reverted && run.is_reachable(&mut end.state, Effort::Quick));
+        let mut found =
+            [inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect(), inner.calling];
+        found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Cheap)));
 
         let filed = std::mem::replace(&mut run.entries, entries);
         let is_impossible = |condition: Term| {
@@ -307,6 +311,6 @@ impl Explorer<'_, '_> {
         if given.is_some() {
             run.inputs = inputs;
         }
-        is_complete.then_some((ends, sites))
+        is_complete.then_some(found)
     }
 }

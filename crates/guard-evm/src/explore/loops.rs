@@ -167,11 +167,10 @@ impl Explorer<'_, '_> {
         };
         let limits: Vec<Term> = changes.slots.iter().filter_map(&mut room).collect();
         let conditions = Loop { entered: &entered, repeated: &repeated };
-        Sketch { first, after: &after, conditions, continues: &continues, limits: &limits }.invariant(
-            terms,
-            false,
-            self.run.cx,
-        )
+        let sketch =
+            Sketch { first, after: &after, conditions, continues: &continues, limits: &limits, effort: Effort::Quick };
+        let parts = sketch.invariant(terms, self.run.cx);
+        terms.all(parts)
     }
 
     fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {

@@ -84,8 +84,8 @@ pub(crate) struct Explorer<'e, 'r> {
     pub ends: Vec<End>,
     /// Whether a bound cut some path.
     pub was_bounded: bool,
-    /// The places from which a call that could re-enter was made.
-    sites: Vec<u64>,
+    /// In a call that re-enters another, its states as it makes calls that could re-enter too.
+    calling: Vec<State>,
     /// What re-entry can do, by the storage and transient slots that were set before it.
     reentries: Vec<([Slots; 2], Reentry)>,
     /// The loops that are being run from an arbitrary turn, outermost first.
@@ -117,8 +117,8 @@ impl State {
 
 impl<'e, 'r> Explorer<'e, 'r> {
     pub fn new(run: &'e mut Run<'r>, plan: Plan<'e>, message: &'e Message) -> Self {
-        let (ends, was_bounded, sites, reentries, heads) = Default::default();
-        Self { run, plan, message, ends, was_bounded, sites, reentries, heads }
+        let (ends, was_bounded, calling, reentries, heads) = Default::default();
+        Self { run, plan, message, ends, was_bounded, calling, reentries, heads }
     }
 
     /// Runs every path from `start`. It gives those that come round to a loop that is being run from an arbitrary turn.

@@ -6,7 +6,7 @@
 
 use guard_core::{AssumptionKind, Exhausted, Reason};
 use guard_smt::induction::{Loop, Sketch};
-use guard_smt::{Decision, Effort, Op, Term, Terms};
+use guard_smt::{Decision, Effort, Op, Term};
 
 use super::{Body, Explorer, Queue};
 use crate::run::{Goal, Run};
@@ -46,6 +46,8 @@ struct Head {
     count: Word,
     /// Each place's variable, unless it has a closed form.
     vars: Vec<Option<Word>>,
+    /// The variable for the memory, if a turn changes that.
+    memory: Option<Term>,
 }
 
 impl<I: Isa> Explorer<'_, '_, '_, I> {
@@ -63,18 +65,24 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             changes = wider;
         }
         let mut head = self.generalise(&mut entry, &changes);
-        let (invariant, on_entry) = match self.try_body(&head.state)? {
-            Some(mut back) => self.infer(&changes, &mut entry, &head, &mut back),
-            None => (Terms::TRUE, Terms::TRUE),
+        let first = self.bindings(&changes, &head, &mut entry, head.count.like(0));
+        let invariant = match self.try_body(&head.state)? {
+            Some(mut back) => self.infer(&changes, &entry, &head, &mut back, &first),
+            None => Vec::new(),
         };
-        let fails = self.run.alu.terms.not(on_entry);
-        self.run.file(&entry, fails, Goal::Relied("a loop's invariant holds on entry"));
+        for on_entry in self.run.alu.terms.substitute(&invariant, &first) {
+            let fails = self.run.alu.terms.not(on_entry);
+            self.run.file(&entry, fails, Goal::Relied("a loop's invariant holds on entry"));
+        }
 
-        self.run.assume(&mut head.state, invariant);
+        for &part in &invariant {
+            let part = self.run.by_name(part);
+            self.run.assume(&mut head.state, part);
+        }
         head.state.turns.1 = head.state.path;
         let body = self.run_body(head.state.clone())?;
         if let Some(mut back) = self.run.merge_all(body.repeats) {
-            self.file_induction(&changes, &mut entry, &mut head, &mut back, invariant);
+            self.file_induction(&changes, &mut entry, &mut head, &mut back, &invariant);
         }
         Ok(body.exits)
     }
@@ -141,9 +149,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn generalise(&mut self, entry: &mut State, changes: &Changes) -> Head {
         let (bits, mut state, mut vars) = (self.run.layout.bits, entry.clone(), Vec::new());
         let count = self.run.alu.fresh("turns", bits);
-        if changes.memory {
-            state.memory = self.run.fresh_space("memory in a loop").0;
-        }
+        let memory = changes.memory.then(|| self.run.fresh_space("memory in a loop")).map(|(space, array)| {
+            state.memory = space;
+            array
+        });
         if changes.whole_frame {
             state.frame = self.run.fresh_space("the frame in a loop").0;
         }
@@ -161,7 +170,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             }
             vars.push(var);
         }
-        Head { state, count, vars }
+        Head { state, count, vars, memory }
     }
 
     /// `changes`, with whatever else the turn from `head` to `back` changes.
@@ -221,20 +230,40 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let value = self.value(state, place);
             bindings.extend(var.map(|var| (var, self.open_part(value, shape))));
         }
-        bindings.into_iter().map(|(var, value)| (self.run.alu.term(var), self.run.alu.term(value))).collect()
+        let (alu, bits) = (&mut self.run.alu, self.run.layout.bits);
+        let memory = head.memory.and_then(|var| Some((var, state.memory.joined(alu, bits)?)));
+        bindings.into_iter().map(|(var, value)| (alu.term(var), alu.term(value))).chain(memory).collect()
     }
 
-    /// An invariant on the head's variables, and the same on entry.
-    fn infer(&mut self, changes: &Changes, entry: &mut State, head: &Head, back: &mut State) -> (Term, Term) {
+    /// The parts of an invariant on the head's variables. `first` binds those on entry.
+    fn infer(
+        &mut self,
+        changes: &Changes,
+        entry: &State,
+        head: &Head,
+        back: &mut State,
+        first: &[(Term, Term)],
+    ) -> Vec<Term> {
         let next = self.run.alu.offset(head.count, 1);
-        let (first, after) =
-            (self.bindings(changes, head, entry, next.like(0)), self.bindings(changes, head, back, next));
-        let (entered, repeated) = (self.run.facts(entry, &[]), self.run.facts(back, &[]));
-        let (conditions, terms) = (Loop { entered: &entered, repeated: &repeated }, &mut self.run.alu.terms);
-        let continues = self.run.paths.since(back.path, head.state.path);
-        let sketch = Sketch { first: &first, after: &after, conditions, continues: &continues, limits: &[] };
-        let invariant = sketch.invariant(terms, self.plan.is_quantified, self.run.cx);
-        (invariant, terms.substitute(&[invariant], &first)[0])
+        let (after, continues) =
+            (self.bindings(changes, head, back, next), self.run.paths.since(back.path, head.state.path));
+        let facts = [entry, back].map(|state| self.run.facts(state, &[]));
+        let whole = facts.each_ref().map(|facts| self.run.with_quantifiers(facts));
+        let [plain, quantified] = [&facts, &whole].map(|[entered, repeated]| Loop { entered, repeated });
+        let sketch = Sketch {
+            first,
+            after: &after,
+            conditions: plain,
+            continues: &continues,
+            limits: &[],
+            effort: Effort::Quick,
+        };
+        let (terms, cx) = (&mut self.run.alu.terms, self.run.cx);
+        let mut invariant = sketch.invariant(terms, cx);
+        if let Some(effort) = self.plan.history {
+            invariant.extend(Sketch { conditions: quantified, effort, ..sketch }.history(terms, &invariant, cx));
+        }
+        invariant
     }
 
     fn file_induction(
@@ -243,7 +272,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         entry: &mut State,
         head: &mut Head,
         back: &mut State,
-        invariant: Term,
+        invariant: &[Term],
     ) {
         let mut expected = changes.clone();
         expected.places.iter_mut().for_each(|(_, shape)| shape.step = None);
@@ -263,17 +292,19 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
         let next = self.run.alu.offset(head.count, 1);
         let after = self.bindings(changes, head, back, next);
-        let mut is_kept = self.run.alu.terms.substitute(&[invariant], &after)[0];
+        let mut kept = self.run.alu.terms.substitute(invariant, &after);
         for &(place, shape) in &changes.places {
             let Some(step) = shape.step else { continue };
             let (start, end) = (self.value(entry, place), self.value(back, place));
             let predicted = self.closed_form(start, shape, step, next);
             let is_right = self.run.alu.eq(end, predicted);
             let is_right = self.run.alu.term(is_right);
-            is_kept = self.run.alu.terms.and(is_kept, is_right);
+            kept.push(is_right);
         }
-        let fails = self.run.alu.terms.not(is_kept);
-        self.run.file(back, fails, Goal::Relied("a turn keeps its loop's invariant"));
+        for is_kept in kept {
+            let fails = self.run.alu.terms.not(is_kept);
+            self.run.file(back, fails, Goal::Relied("a turn keeps its loop's invariant"));
+        }
 
         // A loop that never ended would take its count all the way round.
         let wraps = self.run.alu.is_zero(next);

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use guard_core::{Exhausted, Reason};
-use guard_smt::Terms;
+use guard_smt::{Effort, Terms};
 
 pub(crate) use contracts::{Callee, Summary};
 pub(crate) use program::Program;
@@ -35,8 +35,8 @@ pub(crate) struct Plan<'a> {
     pub steps: u64,
     /// The heads of the loops that get an invariant.
     pub summarised: Vec<u64>,
-    /// Whether an invariant may speak of every earlier turn.
-    pub is_quantified: bool,
+    /// How hard to try for an invariant that speaks of every earlier turn, if at all.
+    pub history: Option<Effort>,
     /// Whether a loop that is not shown to end spoils the proof.
     pub must_terminate: bool,
     pub forbidden: &'a [String],
@@ -226,7 +226,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         for (function, site) in functions.zip(sites).take(16).collect::<Vec<_>>().into_iter().rev() {
             let order = self.program.order(function);
             if let Some(head) = order.heads(site).rfind(|head| !self.plan.summarised.contains(head)) {
-                self.found.unfinished.push(head);
+                self.found.unfinished.extend(Some(head).filter(|head| !self.found.unfinished.contains(head)));
                 break;
             }
         }

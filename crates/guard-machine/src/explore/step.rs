@@ -165,7 +165,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let is_table = if state.kernel.is_some() {
             !self.run.can_be_wild(state, target)
         } else {
-            self.run.mentions_constants(target)
+            self.run.is_from_constants(target)
         };
         let (targets, are_all) =
             if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };

@@ -95,7 +95,7 @@ impl Run<'_> {
         if let Some(bounds) = &self.bounds {
             ranges.extend(bounds.writable.iter().chain(bounds.readable.iter().filter(|_| !is_write)));
         }
-        if !is_write && (self.is_replay || self.mentions_constants(address)) {
+        if !is_write && (self.is_replay || self.is_from_constants(address)) {
             let constants = self.image.segments.iter().filter(|segment| !segment.is_writable);
             ranges.extend(
                 constants.map(|segment| [segment.range.start, segment.range.end].map(|end| self.alu.terms.int(end))),

@@ -6,13 +6,15 @@
 
 mod bounds;
 mod cells;
+mod origin;
 mod space;
 
 use guard_core::Reason;
-use guard_smt::{Op, Term};
+use guard_smt::Term;
 
 pub(crate) use bounds::{Bounds, FRAME_SLACK};
 pub(crate) use cells::Cells;
+pub(crate) use origin::Origin;
 pub(crate) use space::{Space, last_address, split};
 
 use crate::run::Run;
@@ -33,35 +35,6 @@ enum Place {
 }
 
 impl Run<'_> {
-    /// Whether `word` was computed from the entry stack pointer.
-    pub(crate) fn is_from_stack(&mut self, word: Word) -> bool {
-        word.written().is_some_and(|term| self.is_term_from_stack(term))
-    }
-
-    pub(crate) fn is_term_from_stack(&mut self, term: Term) -> bool {
-        let Some(stack) = self.entry_stack.written() else { return false };
-        let terms = &self.alu.terms;
-        let mut pending = vec![term];
-        while let Some(&top) = pending.last() {
-            let args = terms.args(top);
-            // What is read from memory comes from what was stored, and not from the address.
-            let sources = match terms.op(top) {
-                Op::Select => &args[..1],
-                Op::Store => &[args[0], args[2]][..],
-                Op::Ite => &args[1..],
-                _ => &args[..],
-            };
-            let before = pending.len();
-            pending.extend(sources.iter().filter(|source| !self.from_stack.contains_key(source)));
-            if pending.len() == before {
-                let is_from_stack = top == stack || sources.iter().any(|source| self.from_stack[source]);
-                self.from_stack.insert(top, is_from_stack);
-                pending.pop();
-            }
-        }
-        self.from_stack[&term]
-    }
-
     fn place(&mut self, state: &State, address: Word, size: u8) -> Place {
         if state.frame.array.is_none() || !self.is_from_stack(address) {
             return Place::Elsewhere;
@@ -101,7 +74,7 @@ impl Run<'_> {
 
     fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let is_flat = state.memory.array.is_none();
-        let is_table = self.mentions_constants(address) && !self.is_from_stack(address);
+        let is_table = self.is_from_constants(address) && !self.is_from_stack(address);
         let (candidates, are_all) =
             if is_table { self.values(state, address, LARGEST_TABLE) } else { (Vec::new(), false) };
         let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());
@@ -113,7 +86,12 @@ impl Run<'_> {
         if !is_flat {
             self.check_access(state, address, size, false)?;
         }
-        let mut value = if is_complete { None } else { Some(self.read(state, address, size)) };
+        // Two artifacts share their memory, but each has its own constants there.
+        let mut value = match is_complete {
+            true => None,
+            false if is_table && self.is_comparing => Some(self.undefined(8 * u32::from(size))),
+            false => Some(self.read(state, address, size)),
+        };
         for at in table {
             let at = Word::new(address.width(), at);
             let (entry, is_here) = (self.read_bytes(state, at, size), self.alu.eq(address, at));
@@ -128,26 +106,6 @@ impl Run<'_> {
             true => Reason::opaque("the input chooses this address").into(),
             false => Stop::Split(address),
         }
-    }
-
-    /// Whether `address` looks like an index into the image's constant data.
-    pub(crate) fn mentions_constants(&mut self, address: Word) -> bool {
-        let term = self.alu.term(address);
-        let terms = &self.alu.terms;
-        let (mut pending, mut fuel) = (vec![term], 200);
-        while let Some(part) = pending.pop().filter(|_| fuel > 0) {
-            fuel -= 1;
-            match (terms.op(part), terms.as_u64(part)) {
-                // A compiler may fold a small negative index into the address.
-                (_, Some(at)) if [at, at.wrapping_add(256)].iter().any(|&at| self.image.constant(at).is_some()) => {
-                    return true;
-                }
-                (Op::Select, _) => {}
-                (Op::Ite, _) => pending.extend(&terms.args(part)[1..]),
-                _ => pending.extend(terms.args(part)),
-            }
-        }
-        false
     }
 
     /// Reads memory as a condition does: nothing is checked, and nothing can go wrong.

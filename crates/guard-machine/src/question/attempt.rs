@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use guard_core::{AssumptionKind, Context, Error, Exhausted, Reason};
 use guard_expr::Val;
-use guard_smt::{Term, Terms};
+use guard_smt::{Question, Term, Terms};
 
 use super::{Problem, Subject, View};
 use crate::explore::{Explored, Plan, explore};
@@ -59,6 +59,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let terms = if is_replay { Terms::default() } else { Terms::new(cx) };
         let mut run = Run::new(terms, cx, self.isa.layout(), self.first.image);
         run.is_replay = is_replay;
+        run.is_comparing = self.second.is_some();
         let (mut start, caller) = self.start(&mut run, input)?;
 
         for condition in &self.conditions.requires {
@@ -66,6 +67,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             let doubts: Vec<Term> = run.entries.iter().map(|entry| entry.condition).collect();
             let admits = View::on_entry(&mut run, self.isa, &mut start).admits(condition)?;
             let premise = run.alu.terms.any(doubts.into_iter().chain([admits]));
+            let premise = if plan.summarised.is_empty() { premise } else { run.by_name(premise) };
             run.premises.push(premise);
         }
         run.bounds = View::on_entry(&mut run, self.isa, &mut start).bounds(self.conditions)?;
@@ -85,13 +87,28 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             ends_normally = run.alu.terms.and(ends_normally, both);
             self.compare(&mut run, found.ends.clone(), others, observed, &mut result);
         }
-        if self.second.is_some() || !self.conditions.ensures.is_empty() {
+        if !plan.summarised.is_empty() {
+            Self::instantiate(&mut run);
+        } else if self.second.is_some() || !self.conditions.ensures.is_empty() {
             let reason =
                 Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
             run.needed.push((ends_normally, reason));
         }
         let Explored { ends, was_bounded, unfinished, trail, .. } = found;
         Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, trail, result })
+    }
+
+    /// Replaces the quantifiers that each entry needs by their instances.
+    fn instantiate(run: &mut Run<'_>) {
+        for at in
+            (0..run.entries.len()).filter(|&at| !matches!(run.entries[at].goal, Goal::Dropped(_))).collect::<Vec<_>>()
+        {
+            let facts = [&run.premises[..], &[run.entries[at].condition]].concat();
+            let (whole, terms) = (run.with_quantifiers(&facts), &mut run.alu.terms);
+            if terms.quantifies_over_memory(&whole) && !Question::new(&facts).is_plainly_impossible(terms) {
+                run.entries[at].condition = terms.instantiate(&whole[run.premises.len()..]);
+            }
+        }
     }
 
     /// The entry state, and the address that it returns to.
@@ -205,6 +222,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     {
         let (bounds, written) = (run.bounds.take(), std::mem::take(&mut run.registers_written));
         (run.image, run.is_second) = (second.image, true);
+        run.origins.clear();
         let plan = Plan { forbidden: &[], callees: &[], ..plan.clone() };
         let other =
             explore(run, &mut second.program.borrow_mut(), &plan, State { pc: second.entry, ..start.clone() }, caller)?;

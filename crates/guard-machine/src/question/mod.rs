@@ -8,7 +8,7 @@ mod replay;
 use std::cell::RefCell;
 
 use guard_core::{Context, Error, Outcome, Reason, ReasonKind, Report, Status, Verdict};
-use guard_smt::{Decision, Effort, Question};
+use guard_smt::{Decision, Effort, Question, Terms};
 
 pub(crate) use conditions::{Conditions, View};
 
@@ -16,12 +16,17 @@ use self::attempt::{Attempt, Failure, Input};
 use crate::explore::{Callee, Plan, Program, Summary};
 use crate::{Image, Isa, MachineCounterexample, Process};
 
-/// The turns and instructions of the first unrolling, and the turns of the last.
-const SHALLOW: (u32, u64) = (34, 400_000);
-const DEEP_TURNS: u32 = 1100;
+/// The turns of the first, the second and the last unrolling.
+const TURNS: [u32; 3] = [3, 34, 1100];
+/// The instructions of every attempt but the last.
+const STEPS: u64 = 400_000;
 const PROCESS_TURNS: u32 = 100_000;
+/// The most loops that get an invariant.
+const MOST_LOOPS: usize = 16;
 
 pub(crate) type MachineReport = Report<MachineCounterexample>;
+/// The verdict and, after a proof, what the function plainly does.
+type Decided = (MachineReport, Option<Summary>);
 
 /// An artifact, and where to start it.
 pub(crate) struct Subject<'a, I: Isa> {
@@ -56,12 +61,10 @@ pub(crate) struct Problem<'a, 'p, I: Isa> {
 impl<I: Isa> Problem<'_, '_, I> {
     fn plan(&self, turns: u32, steps: u64) -> Plan<'_> {
         let Self { forbidden, callees, must_terminate, .. } = *self;
-        let is_quantified = self.conditions.ensures.iter().any(|condition| condition.text.contains(" for "));
-        Plan { turns, steps, summarised: Vec::new(), is_quantified, must_terminate, forbidden, callees }
+        Plan { turns, steps, summarised: Vec::new(), history: None, must_terminate, forbidden, callees }
     }
 
-    /// The verdict and, after a proof, what the function plainly does.
-    pub fn decide(&self, cx: &Context) -> Result<(MachineReport, Option<Summary>), Error> {
+    pub fn decide(&self, cx: &Context) -> Result<Decided, Error> {
         match self.attempts(cx) {
             Ok(decided) => Ok(decided),
             Err(Failure::Unknown(reason)) => Ok((Report::unknown(reason), None)),
@@ -69,36 +72,35 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
     }
 
-    fn attempts(&self, cx: &Context) -> Result<(MachineReport, Option<Summary>), Failure> {
-        let (turns, steps) = if self.process.is_some() { (PROCESS_TURNS, u64::MAX) } else { SHALLOW };
-        let shallow = self.attempt(&self.plan(turns, steps), Input::Any, cx)?;
-        if !shallow.was_bounded || self.process.is_some() {
-            return Ok(self.conclude(shallow, Effort::Full, cx));
+    fn attempts(&self, cx: &Context) -> Result<Decided, Failure> {
+        let unrolled = |turns, steps| self.attempt(&self.plan(turns, steps), Input::Any, cx);
+        let first = if self.process.is_some() { unrolled(PROCESS_TURNS, u64::MAX) } else { unrolled(TURNS[0], STEPS) }?;
+        if !first.was_bounded || self.process.is_some() {
+            return Ok(self.conclude(first, Effort::Full, cx));
         }
-        let (mut heads, mut can_end) = (shallow.unfinished.clone(), Self::can_end(&shallow, cx));
-        let decided = self.conclude(shallow, Effort::Quick, cx);
-        if decided.0.status() != Status::Unknown {
+        let (heads, can_end) = (first.unfinished.clone(), Self::can_end(&first, cx));
+        let is_decided = |decided: &Decided| decided.0.status() != Status::Unknown;
+        let mut decided = self.conclude(first, Effort::Quick, cx);
+        if is_decided(&decided) {
+            return Ok(decided);
+        }
+        if let Some(decided) = self.summarised(heads.clone(), can_end, Effort::Quick, cx) {
             return Ok(decided);
         }
 
-        let (part, mut plan) = (cx.slice(cx.budget.remaining() / 2), self.plan(turns, steps));
-        while !heads.is_empty() && plan.summarised.len() < 12 {
-            plan.summarised.append(&mut heads);
-            let Ok(attempt) = self.attempt(&plan, Input::Any, &part) else { break };
-            heads.clone_from(&attempt.unfinished);
-            // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
-            can_end = can_end || self.ends_on_some_input(&attempt, &part);
-            if !attempt.was_bounded && can_end {
-                let decided = self.conclude(attempt, Effort::Full, &part);
-                if decided.0.status() != Status::Unknown {
-                    return Ok(decided);
-                }
-            }
+        let second = unrolled(TURNS[1], STEPS)?;
+        let (turns, effort) = if second.was_bounded { (TURNS[2], Effort::Quick) } else { (TURNS[1], Effort::Full) };
+        let heads = if second.was_bounded { second.unfinished.clone() } else { heads };
+        decided = self.conclude(second, effort, &cx.slice(cx.budget.remaining() / 2));
+        if is_decided(&decided) {
+            return Ok(decided);
+        }
+        if let Some(decided) = self.summarised(heads, can_end, Effort::Full, cx) {
+            return Ok(decided);
         }
 
-        let deep = self.attempt(&self.plan(DEEP_TURNS, u64::MAX), Input::Any, cx);
-        let deep = deep.map(|deep| self.conclude(deep, Effort::Full, cx));
-        let is_out_of_time = match &deep {
+        let last = unrolled(turns, u64::MAX).map(|last| self.conclude(last, Effort::Full, cx));
+        let is_out_of_time = match &last {
             Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => {
                 reason.kind == ReasonKind::Budget
             }
@@ -108,14 +110,34 @@ impl<I: Isa> Problem<'_, '_, I> {
         if is_out_of_time && decided.0.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound) {
             Ok(decided)
         } else {
-            deep
+            last
         }
+    }
+
+    /// A proof or a refutation with an invariant for each loop in `heads`, and for any other that turns out to need one.
+    fn summarised(&self, heads: Vec<u64>, can_end: bool, effort: Effort, cx: &Context) -> Option<Decided> {
+        let mut conditions = self.conditions.requires.iter().chain(&self.conditions.ensures);
+        let history = conditions.any(|condition| condition.text.contains("mem")).then_some(effort);
+        let turns = TURNS[usize::from(effort == Effort::Full)];
+        let (mut plan, cx) =
+            (Plan { summarised: heads, history, ..self.plan(turns, STEPS) }, &cx.slice(cx.budget.remaining() / 2));
+        while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {
+            let attempt = self.attempt(&plan, Input::Any, cx).ok()?;
+            if attempt.unfinished.is_empty() {
+                // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
+                let is_real = !attempt.was_bounded && (can_end || self.ends_on_some_input(&attempt, cx));
+                let decided = is_real.then(|| self.conclude(attempt, effort, cx));
+                return decided.filter(|decided| decided.0.status() != Status::Unknown);
+            }
+            plan.summarised.extend(attempt.unfinished);
+        }
+        None
     }
 
     fn can_end(attempt: &Attempt<'_>, cx: &Context) -> bool {
         let run = &attempt.run;
-        run.needed.iter().all(|(condition, _)| {
-            let facts = [&run.premises[..], &[*condition]].concat();
+        run.needed.iter().map(|needed| needed.0).chain([Terms::TRUE]).all(|condition| {
+            let facts = [&run.premises[..], &[condition]].concat();
             matches!(Question::new(&facts).decide(&run.alu.terms, Effort::Quick, cx), Decision::Possible(_))
         })
     }

@@ -45,7 +45,11 @@ impl Encoding {
         let is_bitwise = nodes()
             .any(|node| matches!(node.op, Op::BvAnd | Op::BvOr | Op::BvXor | Op::BvShl | Op::BvLshr | Op::BvAshr));
         let bits = if is_mixed { Self::Widened } else { Self::Plain };
-        if is_wide || (is_arithmetic && !is_bitwise) {
+        // Comparing sums, as pointer arithmetic does, is slow bit by bit.
+        let count = |is_one: fn(Op) -> bool| nodes().filter(|node| is_one(node.op)).count();
+        let is_additive = count(|op| matches!(op, Op::BvAdd | Op::BvSub))
+            > 1 + count(|op| matches!(op, Op::Extract(..) | Op::Concat));
+        if is_wide || ((is_arithmetic || is_additive) && !is_bitwise) {
             smallvec![Self::Integers, bits]
         } else {
             smallvec![bits, Self::Integers]

@@ -2,8 +2,8 @@
 
 use guard_core::Context;
 
-use super::{Candidate, Loop, inductive_subset};
-use crate::{Op, Sort, Term, Terms};
+use super::{Candidate, Loop, history, subset};
+use crate::{Decision, Effort, Op, Question, Sort, Term, Terms};
 
 /// More guesses than this cost more time than they are likely to repay.
 const MOST_GUESSES: usize = 160;
@@ -23,30 +23,54 @@ pub struct Sketch<'a> {
     pub continues: &'a [Term],
     /// Counts that the loop may stay below, besides those that its comparisons suggest.
     pub limits: &'a [Term],
+    /// How far to go before a guess is dropped.
+    pub effort: Effort,
 }
 
 impl Sketch<'_> {
-    /// An invariant on the head's variables. If `is_quantified`, it may speak of every earlier turn.
-    pub fn invariant(&self, terms: &mut Terms, is_quantified: bool, cx: &Context) -> Term {
+    /// The parts of an invariant on the head's variables, with no quantifier.
+    pub fn invariant(&self, terms: &mut Terms, cx: &Context) -> Vec<Term> {
         let guesses = about(terms, self);
-        let (on_entry, after_turn) = (terms.substitute(&guesses, self.first), terms.substitute(&guesses, self.after));
-        let candidate =
-            |at: usize| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] };
-        let kept = inductive_subset(terms, self.conditions, &(0..guesses.len()).map(candidate).collect::<Vec<_>>(), cx);
-        let history = is_quantified.then(|| history(terms, self)).flatten();
-        terms.all(kept.into_iter().map(|at| guesses[at]).chain(history))
+        let mut kept = self.inductive(terms, &guesses, self.conditions, cx);
+        // What the rest imply only slows the questions that follow.
+        for at in (0..kept.len()).rev() {
+            let mut others = [self.conditions.entered, &kept].concat();
+            others[self.conditions.entered.len() + at] = terms.not(kept[at]);
+            if Question::new(&others).decide(terms, Effort::Glance, cx) == Decision::Impossible {
+                kept.remove(at);
+            }
+        }
+        kept
     }
 
-    fn is_fixed(&self, var: Term) -> bool {
+    /// What is inductive, given `invariant`, of the memory that earlier turns have read and written.
+    pub fn history(&self, terms: &mut Terms, invariant: &[Term], cx: &Context) -> Vec<Term> {
+        let (guesses, repeated) = (history::guesses(terms, self), [self.conditions.repeated, invariant].concat());
+        self.inductive(terms, &guesses, Loop { repeated: &repeated, ..self.conditions }, cx)
+    }
+
+    fn inductive(&self, terms: &mut Terms, guesses: &[Term], conditions: Loop<'_>, cx: &Context) -> Vec<Term> {
+        let (on_entry, after_turn) = (terms.substitute(guesses, self.first), terms.substitute(guesses, self.after));
+        let candidate =
+            |at: usize| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] };
+        let candidates: Vec<Candidate> = (0..guesses.len()).map(candidate).collect();
+        subset(terms, conditions, &candidates, self.effort, cx).into_iter().map(|at| guesses[at]).collect()
+    }
+
+    pub(super) fn is_fixed(&self, var: Term) -> bool {
         var.is_older_than(self.first[0].0)
     }
 
-    /// Whether `term` is a function of the head's variables and of what the loop never changes.
-    fn is_settled(&self, terms: &Terms, term: Term) -> bool {
-        terms
-            .variables(&[term])
-            .into_iter()
-            .all(|var| self.is_fixed(var) || self.first.iter().any(|pair| pair.0 == var))
+    /// Whether `roots` are functions of the head's words and of those that the loop never changes.
+    fn is_settled(&self, terms: &Terms, roots: &[Term]) -> bool {
+        let is_known = |var: Term| self.is_fixed(var) || self.first.iter().any(|pair| pair.0 == var);
+        terms.variables(roots).into_iter().all(|var| is_known(var) && !matches!(terms.sort(var), Sort::Array(_)))
+    }
+
+    /// Whether a turn reads `var`. If not, it is a scratch value.
+    fn is_live(&self, terms: &Terms, var: Term) -> bool {
+        let ends = self.after.iter().map(|pair| pair.1);
+        terms.variables(&ends.chain(self.continues.iter().copied()).collect::<Vec<_>>()).contains(&var)
     }
 
     fn varies(&self, terms: &Terms, term: Term) -> bool {
@@ -58,12 +82,20 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     let (count, zero) = sketch.first[0];
     let (bits, given) = (terms.width(count), terms.variables(sketch.conditions.entered));
     let (mut pairs, mut limits) = (Vec::new(), sketch.limits.to_vec());
+    // A test at the bottom of the loop is about the values that the next turn starts with.
+    let last = terms.bv_not(zero);
+    let mut rewound = vec![(count, terms.bv_add(count, last))];
+    rewound.extend(sketch.after[1..].iter().filter(|pair| terms.value(pair.1).is_none()).map(|&(var, end)| (end, var)));
     for part in terms.parts_of(sketch.continues) {
         let (Op::Eq | Op::BvUlt | Op::BvSlt, &[a, b]) = (terms.op(part), terms.args(part).as_slice()) else { continue };
-        if terms.width(a) == 0 || !sketch.varies(terms, part) || !sketch.is_settled(terms, part) {
+        if terms.width(a) == 0 || !sketch.varies(terms, part) {
             continue;
         }
-        pairs.push((a, b));
+        let before = terms.substitute(&[a, b], &rewound);
+        pairs.extend([(before[0], before[1]), (a, b)].into_iter().filter(|&(a, b)| sketch.is_settled(terms, &[a, b])));
+        if !sketch.is_settled(terms, &[part]) {
+            continue;
+        }
         // If the two sides close in on each other at a constant rate, the count at which they meet is a limit.
         let [a, b] = [a, b].map(|side| match terms.op(side) {
             Op::ZeroExtend(_) | Op::SignExtend(_) => terms.args(side)[0],
@@ -83,12 +115,21 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     }
     limits.extend(given.into_iter().filter(|&var| terms.width(var) == bits).take(6));
     pairs.extend(limits.iter().map(|&limit| (count, limit)));
-    for &(var, start) in sketch.first[1..].iter().filter(|pair| terms.width(pair.0) > 0).collect::<Vec<_>>() {
+    let mut guesses = Vec::new();
+    for (at, (&(var, start), &(_, end))) in sketch.first.iter().zip(sketch.after).enumerate().skip(1) {
+        if terms.width(var) == 0 || !sketch.is_live(terms, var) {
+            continue;
+        }
         let moved = terms.resize_unsigned(count, terms.width(var));
         pairs.extend([(var, start), (var, terms.zero_like(var)), (var, moved)]);
+        for &(other, other_end) in
+            sketch.after[1..at].iter().filter(|pair| terms.sort(pair.0) == terms.sort(var)).collect::<Vec<_>>()
+        {
+            let gap = terms.bv_sub(end, other_end).simplified();
+            let shifted = terms.bv_add(other, gap);
+            guesses.extend(terms.value(gap).is_some().then(|| terms.eq(var, shifted).simplified()));
+        }
     }
-
-    let mut guesses = Vec::new();
     for (a, b) in pairs {
         let mut orders = vec![terms.bv_ule(a, b), terms.bv_ult(a, b)];
         if a != count {
@@ -102,20 +143,4 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
         }
     }
     guesses
-}
-
-/// That every earlier turn came back to the head, as far as that depends on memory and on the count alone.
-fn history(terms: &mut Terms, sketch: &Sketch<'_>) -> Option<Term> {
-    let count = sketch.first[0].0;
-    let is_usable = |&condition: &Term| {
-        let vars = terms.variables(&[condition]);
-        vars.iter().any(|&var| matches!(terms.sort(var), Sort::Array(_)))
-            && vars.iter().all(|&var| var == count || sketch.is_fixed(var))
-    };
-    let conditions: Vec<Term> = sketch.continues.iter().copied().filter(is_usable).collect();
-    let (continued, earlier) = (terms.all(conditions).simplified(), terms.bound(terms.sort(count)));
-    let (continued, is_earlier) =
-        (terms.substitute(&[continued], &[(count, earlier)])[0], terms.bv_ult(earlier, count));
-    let body = terms.implies(is_earlier, continued);
-    (body != Terms::TRUE).then(|| terms.for_all(earlier, body))
 }

@@ -4,6 +4,7 @@
 //! holds on entry and is kept by the body.
 
 mod guesses;
+mod history;
 
 use guard_core::Context;
 
@@ -51,11 +52,15 @@ pub struct Loop<'a> {
 /// assert_eq!(inductive_subset(&mut terms, always, &[at_most_one, not_negative], &Context::default()), [1]);
 /// ```
 pub fn inductive_subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], cx: &Context) -> Vec<usize> {
+    subset(terms, lp, candidates, Effort::Quick, cx)
+}
+
+fn subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], effort: Effort, cx: &Context) -> Vec<usize> {
     let mut kept: Vec<usize> = (0..candidates.len()).collect();
-    prune(terms, &mut kept, cx, |at| candidates[at].on_entry, |_| lp.entered.to_vec());
+    prune(terms, &mut kept, effort, cx, |at| candidates[at].on_entry, |_| lp.entered.to_vec());
     let assumed =
         |kept: &[usize]| lp.repeated.iter().copied().chain(kept.iter().map(|&at| candidates[at].at_head)).collect();
-    prune(terms, &mut kept, cx, |at| candidates[at].after_turn, assumed);
+    prune(terms, &mut kept, effort, cx, |at| candidates[at].after_turn, assumed);
     kept
 }
 
@@ -63,6 +68,7 @@ pub fn inductive_subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate
 fn prune(
     terms: &mut Terms,
     kept: &mut Vec<usize>,
+    most: Effort,
     cx: &Context,
     goal: impl Fn(usize) -> Term,
     known: impl Fn(&[usize]) -> Vec<Term>,
@@ -71,28 +77,56 @@ fn prune(
     let mut last = Model::default();
     loop {
         let (count, known) = (kept.len(), known(kept));
-        let mut can_fail = |terms: &mut Terms, which: &[usize]| {
+        let mut can_fail = |terms: &mut Terms, which: &[usize], effort| {
             let all = terms.all(which.iter().map(|&at| goal(at).simplified()));
-            let assertions = [&known[..], &[terms.not(all)]].concat();
-            let decision = Question::new(&assertions).near(&last).decide(terms, Effort::Quick, cx);
+            let mut assertions = [&known[..], &[terms.not(all)]].concat();
+            if terms.quantifies_over_memory(&assertions) {
+                assertions = vec![terms.instantiate(&assertions)];
+            }
+            let part = cx.slice(cx.budget.remaining() / if effort == Effort::Full { 3 } else { 1 });
+            let decision = Question::new(&assertions).near(&last).decide(terms, effort, &part);
             if let Decision::Possible(model) = &decision {
                 last = model.clone();
             }
             decision
         };
-        match can_fail(terms, kept) {
-            Decision::Impossible => return,
-            Decision::Possible(model) => {
-                let mut eval = Evaluator::new(terms, &model);
-                // A solver's model is partial under a quantifier, so it is believed only if all that is known holds.
-                if known.iter().all(|&fact| eval.holds(fact)) {
-                    kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
-                }
+        // A solver's model is partial under a quantifier, so it is believed only if all that is known holds.
+        let drop_failed = |terms: &Terms, kept: &mut Vec<usize>, model: &Model| {
+            let mut eval = Evaluator::new(terms, model);
+            if known.iter().all(|&fact| eval.holds(fact)) {
+                kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
             }
+        };
+        let mut open = Vec::new();
+        match can_fail(terms, kept, Effort::Glance) {
+            Decision::Impossible => return,
+            Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
+        if kept.len() < count {
+            continue;
+        }
+        // The cheap routes settle most guesses one at a time, and the solver gets the rest together.
+        for at in kept.clone() {
+            match kept.contains(&at).then(|| can_fail(terms, &[at], Effort::Cheap)) {
+                None | Some(Decision::Impossible) => {}
+                Some(Decision::Possible(model)) => {
+                    kept.retain(|&other| other != at);
+                    drop_failed(terms, kept, &model);
+                }
+                Some(Decision::Undecided(_)) => open.push(at),
+            }
+        }
+        if kept.len() < count {
+            continue;
+        }
+        match (open.len() > 1).then(|| can_fail(terms, &open, Effort::Quick)) {
+            Some(Decision::Impossible) => return,
+            Some(Decision::Possible(model)) => drop_failed(terms, kept, &model),
+            _ => {}
+        }
         if kept.len() == count {
-            kept.retain(|&at| cx.budget.check().is_ok() && can_fail(terms, &[at]) == Decision::Impossible);
+            kept.retain(|at| !open.contains(at) || can_fail(terms, &[*at], most) == Decision::Impossible);
         }
         if kept.len() == count {
             return;

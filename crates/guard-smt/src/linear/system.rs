@@ -184,7 +184,7 @@ impl System {
             if std::mem::replace(&mut self.is_tight, true) || self.is_false {
                 break;
             }
-            *fuel -= 2 * rows.len() as i32;
+            *fuel -= rows.iter().map(|row| 2 + row.0.parts.len().pow(2) / 16).sum::<usize>().min(1 << 20) as i32;
             rows.iter().for_each(|row| self.propagate(row));
         }
         self.rows = rows;
@@ -211,7 +211,7 @@ impl System {
         let mut rows = Vec::with_capacity(self.rows.len() * 3);
         for row in self.rows.clone() {
             // A row that the bounds imply adds nothing to them.
-            if self.settles(&row.0, row.1) != Some(true) {
+            if rows.len() <= MOST_ROWS && self.settles(&row.0, row.1) != Some(true) {
                 self.insert(&mut rows, row);
             }
         }
@@ -220,7 +220,7 @@ impl System {
         used.dedup();
         while rows.len() <= MOST_ROWS && !rows.is_empty() && *fuel > 0 && !self.is_false {
             let Some(at) = (0..used.len()).min_by_key(|&at| cost(&rows, used[at])) else { break };
-            *fuel -= rows.len() as i32;
+            *fuel -= (rows.len() * (1 + used.len() / 16)) as i32;
             rows = self.eliminate(rows, used.swap_remove(at), fuel);
         }
         self.is_false
