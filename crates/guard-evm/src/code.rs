@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 
 use crate::Bytecode;
 
-const MSIZE: u8 = 0x59;
+pub(crate) const MSIZE: u8 = 0x59;
 const JUMPDEST: u8 = 0x5b;
-const TLOAD: u8 = 0x5c;
+pub(crate) const TLOAD: u8 = 0x5c;
 const PUSH32: u8 = 0x7f;
 
 pub(crate) struct Code<'a> {
@@ -15,8 +15,7 @@ pub(crate) struct Code<'a> {
     pub bytes: &'a [u8],
     /// The offset of each instruction.
     starts: Vec<usize>,
-    pub reads_memory_size: bool,
-    pub reads_transient: bool,
+    can_run: [bool; 256],
     /// The name of the immutable variable that each of some PUSH32 instructions pushes.
     pub immutables: FxHashMap<usize, String>,
 }
@@ -47,9 +46,19 @@ impl<'a> Code<'a> {
                 .map(|at| (at, format!("immutable at {at:#x}")))
                 .collect(),
         };
-        let [reads_memory_size, reads_transient] =
-            [MSIZE, TLOAD].map(|opcode| starts.iter().any(|&at| bytes.get(at) == Some(&opcode)));
-        Self { artifact, bytes, starts, reads_memory_size, reads_transient, immutables }
+        // What follows a halt or a jump is data, up to the next label.
+        let (mut is_live, mut can_run) = (true, [false; 256]);
+        for &opcode in starts.iter().filter_map(|&at| bytes.get(at)) {
+            is_live |= opcode == JUMPDEST;
+            can_run[usize::from(opcode)] |= is_live;
+            is_live &= !matches!(opcode, 0x00 | 0x56 | 0xf3 | 0xfd..=0xff);
+        }
+        Self { artifact, bytes, starts, can_run, immutables }
+    }
+
+    /// Whether `opcode` stands anywhere that a run could get to.
+    pub fn has(&self, opcode: u8) -> bool {
+        self.can_run[usize::from(opcode)]
     }
 
     pub fn is_label(&self, offset: usize) -> bool {

@@ -48,6 +48,7 @@ impl<'a> Question<'a> {
     pub fn attempt(
         &self,
         loops: Loops,
+        follows_reentry: bool,
         given: Option<&'a EvmCounterexample>,
         cx: &'a Context,
     ) -> Result<Attempt<'a>, Failure> {
@@ -89,13 +90,18 @@ impl<'a> Question<'a> {
         };
         let plan = Plan {
             loops,
+            follows_reentry,
             must_terminate: self.spec.terminates,
             forbidden: &self.spec.forbid,
             keeps_events: ensures.iter().any(|condition| condition.text.contains("emitted")),
             is_reentry: false,
             invariant: is_inductive.then_some(&holds),
         };
-        let (ends, mut was_bounded) = explore(&mut run, plan, &message, start)?;
+        let (ends, mut was_bounded) = if self.is_settled_by_opcodes(&mut run) {
+            Default::default()
+        } else {
+            explore(&mut run, plan, &message, start)?
+        };
         for end in &ends {
             self.check_end(&mut run, &message, &world, end).map_err(Failure::Malformed)?;
             if let Some(other) = self.other {
@@ -111,6 +117,39 @@ impl<'a> Question<'a> {
         let needed =
             (!ensures.is_empty()).then(|| run.terms.any(counted.map(|end| run.paths.condition(end.state.path))));
         Ok(Attempt { run, message, calldata, needed, was_bounded, is_exact: loops.is_exact() })
+    }
+
+    /// Whether the spec only forbids what no opcode of the contract can do. If so, that is filed.
+    fn is_settled_by_opcodes(&self, run: &mut Run<'_>) -> bool {
+        let needed = |forbidden: &Forbidden| match forbidden {
+            Forbidden::Assert | Forbidden::Panic => &[0xfd, 0xfe][..],
+            Forbidden::Selfdestruct => &[0xf2, 0xf4, 0xff],
+            Forbidden::Delegatecall => &[0xf2, 0xf4],
+            Forbidden::Reentrancy => &[0xf0, 0xf1, 0xf2, 0xf4, 0xf5],
+        };
+        let needed: Vec<u8> = self.spec.forbid.iter().flat_map(needed).copied().collect();
+        let asks_more =
+            self.conditions[1..].iter().any(|list| !list.is_empty()) || self.other.is_some() || self.spec.terminates;
+        if asks_more || needed.iter().any(|&opcode| self.code.has(opcode)) {
+            return false;
+        }
+        let (opcode, present) =
+            (run.any("an opcode", 8), (0..=u8::MAX).filter(|&opcode| self.code.has(opcode)).collect());
+        let [is_present, is_needed] = [present, needed].map(|opcodes: Vec<u8>| {
+            opcodes.into_iter().fold(Terms::FALSE, |any, one| {
+                let one = run.terms.word(one);
+                let is_this = run.terms.eq(opcode, one);
+                run.terms.or(any, is_this)
+            })
+        });
+        let is_both = run.terms.and(is_present, is_needed);
+        run.file(
+            Path::default(),
+            0,
+            is_both,
+            Goal::Dropped("the contract has no opcode that could do what is forbidden"),
+        );
+        true
     }
 
     /// Whether no call that succeeds could meet `ensures`, whatever it did. This also finds any misspelt name.
@@ -261,9 +300,7 @@ impl<'a> Question<'a> {
                     let (rule, statement, _) = self.describe(breach);
                     ledger.must_be_impossible(condition, Claim::new(rule, statement, span));
                 }
-                Goal::Dropped => {
-                    ledger.relied_on(condition, Claim::new("executor", "no input takes a case that was dropped", span))
-                }
+                Goal::Dropped(what) => ledger.relied_on(condition, Claim::new("executor", what, span)),
                 Goal::Relied(what) => ledger.must_be_impossible(condition, Claim::new("executor", what, span)),
                 Goal::Cut(reason) => {
                     ledger.unknown_if_possible(condition, if reason.span.is_some() { reason } else { reason.at(span) })

@@ -93,7 +93,7 @@ impl Question<'_> {
             .into_iter()
             .chain(listed)
             .find_map(|function| calldata::decoded(function, &input.calldata));
-        let run = match self.attempt(Loops::Unrolled(u32::MAX), Some(input), cx) {
+        let run = match self.attempt(Loops::Unrolled(u32::MAX), true, Some(input), cx) {
             Err(Failure::Malformed(error)) => return Err(error),
             Ok(Attempt { run, .. })
                 if run.premises.iter().all(|&premise| premise == Terms::TRUE)

@@ -63,6 +63,12 @@ pub(crate) struct Reentry {
     pub sites: Option<Rc<[u64]>>,
 }
 
+impl Reentry {
+    pub fn anything() -> Self {
+        Self { writes: [None].into(), ..Self::default() }
+    }
+}
+
 /// A call that could re-enter.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Opening {
@@ -111,8 +117,10 @@ pub(crate) enum Goal {
     /// The executor relied on its being impossible.
     Relied(&'static str),
     /// It has been shown to be impossible, and is filed only for a certificate.
-    Dropped,
+    Dropped(&'static str),
 }
+
+pub(crate) const DROPPED: Goal = Goal::Dropped("no input takes a case that was dropped");
 
 /// One external call, for the counterexample.
 #[derive(Clone, Debug)]
@@ -143,6 +151,8 @@ pub(crate) struct Run<'a> {
     pub searched: Vec<Term>,
     /// In a replay, the instructions so far.
     pub trail: Vec<usize>,
+    /// Whether re-entry was taken to do anything, where running the contract might show that it does less.
+    pub has_skipped_reentry: bool,
     pub hash_depth: u32,
     pub read_depth: u32,
 }
@@ -179,6 +189,7 @@ impl<'a> Run<'a> {
             callees,
             searched,
             trail,
+            has_skipped_reentry: false,
             hash_depth,
             read_depth,
         }
@@ -249,7 +260,7 @@ impl<'a> Run<'a> {
     /// Files that `condition` must be impossible on `path`.
     pub fn file(&mut self, path: Path, pc: usize, condition: Term, goal: Goal) {
         let condition = self.terms.and(self.paths.condition(path), condition);
-        if !condition.is_identical(Terms::FALSE) && (self.terms.is_certifying() || !matches!(goal, Goal::Dropped)) {
+        if !condition.is_identical(Terms::FALSE) && (self.terms.is_certifying() || !matches!(goal, Goal::Dropped(_))) {
             self.entries.push((condition, goal, [&self.trail[self.trail.len().saturating_sub(400)..], &[pc]].concat()));
         }
     }
@@ -266,7 +277,7 @@ impl<'a> Run<'a> {
                     Question::new(&self.facts(path, &[condition])).decide(&self.terms, Effort::Cheap, self.cx)
                         == Decision::Impossible;
                 if is_ruled_out {
-                    self.file(path, 0, condition, Goal::Dropped);
+                    self.file(path, 0, condition, DROPPED);
                 }
                 is_ruled_out
             },
@@ -280,7 +291,7 @@ impl<'a> Run<'a> {
             Decision::Possible(model) => state.example = Rc::new(model),
             Decision::Undecided(_) => {}
             Decision::Impossible => {
-                self.file(state.path, state.pc, Terms::TRUE, Goal::Dropped);
+                self.file(state.path, state.pc, Terms::TRUE, DROPPED);
                 return false;
             }
         }

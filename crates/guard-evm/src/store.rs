@@ -154,7 +154,11 @@ impl Run<'_> {
         if let Some(at) = self.hashes.iter().position(|hash| hash.value == key) {
             return Some((at, self.terms.word(0u8)));
         }
-        let args = Some(self.terms.args(key)).filter(|_| self.terms.op(key) == Op::BvAdd && depth < 4)?;
+        if let (Op::Ite, &[condition, yes, no], ..6) = (self.terms.op(key), self.terms.args(key).as_slice(), depth) {
+            let ((hash, yes), (other, no)) = (self.decompose(yes, depth + 1)?, self.decompose(no, depth + 1)?);
+            return (hash == other).then(|| (hash, self.terms.ite(condition, yes, no)));
+        }
+        let args = Some(self.terms.args(key)).filter(|_| self.terms.op(key) == Op::BvAdd && depth < 6)?;
         [(args[0], args[1]), (args[1], args[0])].into_iter().find_map(|(base, more)| {
             let (hash, offset) = self.decompose(base, depth + 1)?;
             Some((hash, self.terms.bv_add(offset, more)))

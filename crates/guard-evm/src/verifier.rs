@@ -97,28 +97,39 @@ impl EvmVerifier {
     }
 }
 
-/// Unrolls a little, then looks for invariants, then unrolls further.
+/// Unrolls a little, then looks for invariants, then unrolls further. What re-entry can do is worked out only if the
+/// first stages fail without that.
 fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let (mut is_not_empty, mut bounded) = (false, None);
-    for loops in STAGES {
+    let (mut stages, mut follows_reentry, mut has_skipped_reentry) = (STAGES.iter(), false, false);
+    while let Some(&loops) = stages.next() {
         let is_exact = loops.is_exact();
+        if has_skipped_reentry && is_exact && !follows_reentry {
+            (stages, follows_reentry) = (STAGES.iter(), true);
+            continue;
+        }
         let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
-        let attempt = match question.attempt(loops, None, &part) {
+        let attempt = match question.attempt(loops, follows_reentry, None, &part) {
             Err(Failure::Exhausted(_)) if bounded.is_some() => continue,
             other => other?,
         };
         // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
         is_not_empty = is_not_empty || (attempt.was_bounded && is_exact && has_a_run(&attempt, cx));
-        let is_last = is_exact && !attempt.was_bounded;
-        let report = question.conclude(
-            attempt,
-            if is_last || loops == Loops::Inferred { Effort::Full } else { Effort::Quick },
-            &part,
-        );
-        if is_last || report.status() == Status::Refuted || (report.is_proved() && (is_not_empty || is_exact)) {
+        has_skipped_reentry |= attempt.run.has_skipped_reentry;
+        let (is_whole, is_rough) = (is_exact && !attempt.was_bounded, has_skipped_reentry && !follows_reentry);
+        let effort = if is_rough || (is_exact && !is_whole) { Effort::Quick } else { Effort::Full };
+        let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { 4 } else { 1 });
+        let report = question.conclude(attempt, effort, &part);
+        if (is_whole && !is_rough)
+            || report.status() == Status::Refuted
+            || (report.is_proved() && (is_not_empty || is_exact))
+        {
             return Ok(report);
-        }
-        if is_exact && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound)) {
+        } else if is_whole {
+            (stages, follows_reentry) = (STAGES.iter(), true);
+        } else if is_exact
+            && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound))
+        {
             bounded = Some(report);
         }
     }

@@ -2,7 +2,7 @@
 
 use alloy_primitives::U256;
 use guard_smt::dashu_base::{BitTest, PowerOfTwo};
-use guard_smt::{Op, Term, Terms, UBig, Value};
+use guard_smt::{Op, Sort, Term, Terms, UBig, Value};
 
 pub(crate) fn to_u256(value: &Value) -> Option<U256> {
     U256::try_from_le_slice(&value.as_bits()?.unsigned().to_le_bytes())
@@ -220,6 +220,15 @@ fn power(terms: &mut Terms, base: Term, exponent: Term) -> Option<Term> {
             let (count, is_within) = (terms.bv_mul(exponent, bits), terms.bv_ult(exponent, limit));
             let moved = terms.bv_shl(one, count);
             terms.ite(is_within, moved, zero)
+        }
+        // The powers that do not wrap, as in `10 ** decimals`.
+        (Some(base), _) if base > U256::ONE => {
+            let powers = std::iter::successors(Some(U256::ONE), |power| power.checked_mul(base)).zip(0u8..);
+            powers.fold(terms.var("a power that wraps", Sort::Bits(256)), |other, (power, count)| {
+                let (power, count) = (terms.word(to_ubig(power)), terms.word(count));
+                let is_this = terms.eq(exponent, count);
+                terms.ite(is_this, power, other)
+            })
         }
         _ => return None,
     })

@@ -57,6 +57,11 @@ impl Step<'_, '_, '_> {
         }
     }
 
+    /// On entry this comes from two other flags, which are read so that a counterexample gives them.
+    fn is_less(&mut self) -> Word {
+        [SF, OF, LESS].map(|flag| self.get(flag))[2]
+    }
+
     /// Whether the instruction's condition code holds.
     pub fn condition(&mut self) -> Word {
         use ConditionCode::*;
@@ -66,9 +71,10 @@ impl Step<'_, '_, '_> {
             b | ae => self.get(CF),
             e | ne => self.get(ZF),
             s | ns => self.get(SF),
-            l | ge => self.get(LESS),
+            l | ge => self.is_less(),
             be | a | le | g => {
-                let (strictly, equal) = (self.get(if matches!(code, be | a) { CF } else { LESS }), self.get(ZF));
+                let strictly = if matches!(code, be | a) { self.get(CF) } else { self.is_less() };
+                let equal = self.get(ZF);
                 self.or(strictly, equal)
             }
             p | np => {

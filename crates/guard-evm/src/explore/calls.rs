@@ -7,6 +7,7 @@ use guard_smt::{Decision, Effort, Op, Path, Question, Sort, Term, Terms};
 
 use super::{Explorer, Loops, Next, Plan};
 use crate::Forbidden;
+use crate::code::TLOAD;
 use crate::memory::{Slice, Source};
 use crate::run::{Callee, Goal, Item, Message, Opening, Reentry, State, World};
 use crate::store::{Change, Root, Store};
@@ -55,7 +56,7 @@ impl Explorer<'_, '_> {
             let allowance = terms.ite(is_plain, stipend, zero);
             let is_open = if matches!(opcode, 0xf0 | 0xf5) { Terms::TRUE } else { terms.bv_ult(allowance, gas) };
             // The stipend is enough to re-enter and write transient storage.
-            if self.run.code.reads_transient || !self.run.rules_out(state.path, is_open) {
+            if self.run.code.has(TLOAD) || !self.run.rules_out(state.path, is_open) {
                 self.open(state, is_open, success);
             }
         }
@@ -112,20 +113,13 @@ impl Explorer<'_, '_> {
             self.run.preferences.insert(0, self.run.terms.not(does_act));
         }
         let acts = self.run.terms.and(success, does_act);
-        let (guard, held) =
-            (self.run.terms.and(acts, is_open), self.plan.invariant.map(|invariant| invariant(self.run, state)));
+        let guard = self.run.terms.and(acts, is_open);
         let World { storage, transient, balances, code_sizes, code_hashes } = &mut state.world;
         self.forget(storage, guard, Rc::clone(&reentry.writes), Rc::clone(&reentry.kept[0]));
         self.forget(transient, acts, [None].into(), Rc::clone(&reentry.kept[1]));
         [balances, code_sizes, code_hashes]
             .into_iter()
             .for_each(|store| self.forget(store, guard, [None].into(), Rc::default()));
-        // Each call that re-enters keeps the invariant, by induction on the depth of calls.
-        if let Some((held, invariant)) = held.zip(self.plan.invariant).filter(|_| reentry.sites.is_some()) {
-            let holds = invariant(self.run, state);
-            let is_kept = self.run.terms.implies(held, holds);
-            self.run.assume(state, is_kept);
-        }
     }
 
     /// Code from `target` runs as this contract, and so can do anything.
@@ -141,7 +135,7 @@ impl Explorer<'_, '_> {
             let reason = Reason::opaque("the code behind a DELEGATECALL runs as this contract, and cannot be seen");
             self.cut(state, reason.hint("Check that code itself."));
         }
-        self.disturb(state, success, Terms::TRUE, &Reentry { writes: [None].into(), ..Reentry::default() });
+        self.disturb(state, success, Terms::TRUE, &Reentry::anything());
     }
 
     /// When the caller chooses `target`: it comes from the call, and is not an address that storage holds.
@@ -192,15 +186,28 @@ impl Explorer<'_, '_> {
         if self.plan.is_reentry {
             self.calling.push(state.clone());
         }
-        let reentry = match &self.plan.is_reentry {
-            true => self.reentries.first().map(|assumed| assumed.1.clone()).unwrap_or_default(),
-            false => self.reentry(state),
-        };
         // With no slot set before it, a call has no lock, whatever else the contract does.
         let has_lock = state.world.storage.keys().chain(state.world.transient.keys()).next().is_some();
+        // No callee acts in a replay, so there only the lock matters.
+        let is_needed = self.run.given.is_none() || (has_lock && self.plan.forbidden.contains(&Forbidden::Reentrancy));
+        let reentry = if self.plan.is_reentry {
+            self.reentries.first().map_or_else(Reentry::anything, |assumed| assumed.1.clone())
+        } else if self.plan.follows_reentry && is_needed {
+            self.reentry(state)
+        } else {
+            self.run.has_skipped_reentry = true;
+            Reentry::anything()
+        };
         let is_unlocked = !has_lock || reentry.sites.as_ref().is_some_and(|sites| sites.contains(&site));
         state.openings.push(Opening { is_open, is_unlocked, writes: Rc::clone(&reentry.writes) });
+        let held = self.plan.invariant.map(|invariant| invariant(self.run, state));
         self.disturb(state, success, is_open, &reentry);
+        // Each call that re-enters keeps the invariant, by induction on the depth of calls.
+        if let Some((held, invariant)) = held.zip(self.plan.invariant) {
+            let holds = invariant(self.run, state);
+            let is_kept = self.run.terms.implies(held, holds);
+            self.run.assume(state, is_kept);
+        }
     }
 
     /// Records a storage write that may come after a call.
@@ -233,7 +240,7 @@ impl Explorer<'_, '_> {
         let asked = locks.clone();
         let reentry = loop {
             let Some([ends, calling]) = self.reenter(&locks) else {
-                break Reentry { writes: [None].into(), ..Reentry::default() };
+                break Reentry::anything();
             };
             let count = locks.each_ref().map(Vec::len);
             // A lock that is open only while a call is made still lets that callee in.
@@ -285,6 +292,7 @@ impl Explorer<'_, '_> {
         let message = Message { calldata, caller: run.any("a caller", 160), value: run.any("a value", 256) };
         let plan = Plan {
             loops: Loops::Forgotten,
+            follows_reentry: false,
             must_terminate: false,
             forbidden: &[],
             keeps_events: false,
@@ -305,7 +313,7 @@ impl Explorer<'_, '_> {
             Question::new(&[condition]).decide(&run.terms, Effort::Quick, run.cx) == Decision::Impossible
         };
         let is_complete =
-            is_finished && filed.into_iter().all(|entry| matches!(entry.1, Goal::Dropped) || is_impossible(entry.0));
+            is_finished && filed.into_iter().all(|entry| matches!(entry.1, Goal::Dropped(_)) || is_impossible(entry.0));
         run.assumptions.truncate(notes);
         (run.given, run.premises, run.preferences) = (given, premises, preferences);
         if given.is_some() {

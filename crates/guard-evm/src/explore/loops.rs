@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use guard_core::{AssumptionKind, Exhausted, Reason};
 use guard_smt::induction::{Loop, Sketch};
-use guard_smt::{Decision, Effort, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Question, Sort, Term, Terms};
 
 use super::{Explorer, Loops};
 use crate::memory::{Source, Write};
-use crate::run::{Goal, State};
+use crate::run::{Goal, Opening, State};
 use crate::store::{Change, Root};
 use crate::words::Words;
 
@@ -24,6 +24,11 @@ struct Changes {
     memory: [bool; 3],
     /// For each of the world's stores, the roots that are written.
     roots: [Vec<Root>; 5],
+    /// Whether it makes a call.
+    calls: bool,
+    /// The kinds of call that could re-enter, each taken to have the gas.
+    openings: Vec<Opening>,
+    late_writes: [bool; 2],
 }
 
 /// The state at the start of an arbitrary turn, the count of turns, and each changing place's variable.
@@ -46,11 +51,23 @@ impl Explorer<'_, '_> {
             }
             changes = wider;
         }
-        let mut head = self.generalise(&entry, &changes);
-        let zero = self.run.terms.word(0u8);
-        let first = self.bindings(&changes, &head, &entry, zero);
-        let back = if self.plan.loops == Loops::Forgotten { None } else { self.try_body(&head.0)? };
-        let invariant = back.map_or(Terms::TRUE, |back| self.infer(&changes, &entry, &head, &back, &first));
+        // Closed forms and an invariant say where a pointer leads, so less may be written than it seemed.
+        let (mut changes, zero) = (Changes { slots: changes.slots, ..Changes::default() }, self.run.terms.word(0u8));
+        let (mut head, first, invariant) = loop {
+            let head = self.generalise(&entry, &changes);
+            let first = self.bindings(&changes, &head, &entry, zero);
+            let Some(mut back) = self.try_body(&head.0)? else { break (head, first, Terms::TRUE) };
+            let is_inferred = self.plan.loops != Loops::Forgotten;
+            let invariant = if is_inferred { self.infer(&changes, &entry, &head, &back, &first) } else { Terms::TRUE };
+            self.run.assume(&mut back, invariant);
+            let filed = self.run.entries.len();
+            let wider = self.widen(&changes, &head.0, &back);
+            self.run.entries.truncate(filed);
+            if wider == changes {
+                break (head, first, invariant);
+            }
+            changes = wider;
+        };
         let on_entry = self.run.terms.substitute(&[invariant], &first)[0];
         let fails = self.run.terms.not(on_entry);
         self.run.file(entry.path, entry.pc, fails, Goal::Relied("a loop's invariant holds on entry"));
@@ -74,13 +91,19 @@ impl Explorer<'_, '_> {
         let run = &*self.run;
         let (sizes, preferences) =
             ([run.entries.len(), run.assumptions.len(), run.callees.len(), self.ends.len()], run.preferences.clone());
+        // The last label on the stack is where the loop's function returns to.
+        let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
+        let outer = std::mem::replace(&mut self.shallowest, frame.min(head.stack.len().saturating_sub(2)));
         let (repeats, _) = self.run_body(head)?;
+        self.shallowest = outer;
         self.run.entries.truncate(sizes[0]);
         self.run.assumptions.truncate(sizes[1]);
         self.run.callees.truncate(sizes[2]);
         self.ends.truncate(sizes[3]);
         self.run.preferences = preferences;
         Ok(repeats.into_iter().filter(|back| back.stack.len() == head.stack.len()).reduce(|mut all, one| {
+            all.calls = all.calls.max(one.calls);
+            all.openings.extend_from_slice(&one.openings[head.openings.len()..]);
             self.merge(&mut all, one);
             all
         }))
@@ -115,6 +138,13 @@ impl Explorer<'_, '_> {
                 Change::Forget { table: self.run.table("in a loop"), roots: roots[..].into(), kept: Rc::default() };
             store.changes.push((Terms::TRUE, forget));
         }
+        if changes.calls {
+            (state.returned, state.calls) = (self.run.any_data("data returned in a loop", None).0, state.calls + 1);
+        }
+        state.openings.extend_from_slice(&changes.openings);
+        for (late, _) in state.late_writes.iter_mut().zip(changes.late_writes).filter(|pair| pair.1) {
+            *late = self.run.terms.var("a late write in a loop", Sort::Bool);
+        }
         (state, count, vars)
     }
 
@@ -124,6 +154,12 @@ impl Explorer<'_, '_> {
         let is_new =
             |&at: &usize| head.stack[at].word != back.stack[at].word && changes.slots.iter().all(|slot| slot.0 != at);
         wider.slots.extend((0..head.stack.len()).filter(is_new).map(|at| (at, None)));
+        wider.calls |= back.calls > head.calls;
+        for opening in back.openings[head.openings.len()..].iter().filter(|opening| opening.is_open != Terms::FALSE) {
+            let opening = Opening { is_open: Terms::TRUE, ..opening.clone() };
+            wider.openings.extend((!wider.openings.contains(&opening)).then_some(opening));
+        }
+        wider.late_writes = [0, 1].map(|at| changes.late_writes[at] || head.late_writes[at] != back.late_writes[at]);
         // A write may have removed an earlier one to the same place, but those that remain are in their old order.
         let mut earlier = head.memory.iter();
         for write in back.memory.iter().skip_while(|write| earlier.any(|old| old == *write)) {
@@ -175,9 +211,9 @@ impl Explorer<'_, '_> {
 
     fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {
         let is_plain =
-            head.0.can_merge(back) && (head.0.memory_size, head.0.late_writes) == (back.memory_size, back.late_writes);
+            head.0.has_place_of(back) && (head.0.memory_size, &head.0.events) == (back.memory_size, &back.events);
         if !is_plain || self.widen(changes, &head.0, back) != *changes {
-            let reason = Reason::bound("no invariant describes what this loop does, such as the calls that it makes");
+            let reason = Reason::bound("no invariant describes what this loop does");
             return self.cut(back, reason.hint("Bound its count in `requires`."));
         }
         let next = self.run.terms.plus(head.1, 1);

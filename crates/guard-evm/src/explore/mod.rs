@@ -46,6 +46,8 @@ impl Loops {
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
     pub loops: Loops,
+    /// Whether the contract is run to learn what re-entry can do. If not, that may do anything.
+    pub follows_reentry: bool,
     pub must_terminate: bool,
     pub forbidden: &'a [Forbidden],
     /// Whether events are recorded.
@@ -90,6 +92,8 @@ pub(crate) struct Explorer<'e, 'r> {
     reentries: Vec<([Slots; 2], Reentry)>,
     /// The loops that are being run from an arbitrary turn, outermost first.
     heads: Vec<u64>,
+    /// In a trial of a loop's body, a path with a shallower stack than this has left the loop, and is not followed.
+    shallowest: usize,
 }
 
 impl State {
@@ -105,20 +109,23 @@ impl State {
         hasher.finish()
     }
 
+    fn has_place_of(&self, other: &Self) -> bool {
+        let mut pairs = self.stack.iter().zip(&other.stack);
+        (self.pc, self.stack.len()) == (other.pc, other.stack.len())
+            && pairs.all(|(a, b)| a.is_label == b.is_label && (!a.is_label || a == b))
+    }
+
     fn can_merge(&self, other: &Self) -> bool {
-        let labels_fit =
-            self.stack.iter().zip(&other.stack).all(|(a, b)| a.is_label == b.is_label && (!a.is_label || a == b));
-        (self.pc, self.stack.len(), self.calls, &self.returned)
-            == (other.pc, other.stack.len(), other.calls, &other.returned)
-            && (&self.events, &self.openings) == (&other.events, &other.openings)
-            && labels_fit
+        self.has_place_of(other)
+            && (self.calls, &self.returned, &self.events, &self.openings)
+                == (other.calls, &other.returned, &other.events, &other.openings)
     }
 }
 
 impl<'e, 'r> Explorer<'e, 'r> {
     pub fn new(run: &'e mut Run<'r>, plan: Plan<'e>, message: &'e Message) -> Self {
-        let (ends, was_bounded, calling, reentries, heads) = Default::default();
-        Self { run, plan, message, ends, was_bounded, calling, reentries, heads }
+        let (ends, was_bounded, calling, reentries, heads, shallowest) = Default::default();
+        Self { run, plan, message, ends, was_bounded, calling, reentries, heads, shallowest }
     }
 
     /// Runs every path from `start`. It gives those that come round to a loop that is being run from an arbitrary turn.

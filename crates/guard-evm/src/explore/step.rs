@@ -7,9 +7,9 @@ use guard_smt::{Effort, Op, Term, Terms, UBig};
 
 use super::{End, Explorer, Next};
 use crate::Forbidden;
-use crate::code::operand_size;
+use crate::code::{MSIZE, operand_size};
 use crate::memory::{Slice, Source, Write};
-use crate::run::{Breach, Goal, Item, State};
+use crate::run::{Breach, DROPPED, Goal, Item, State};
 use crate::words::Words;
 
 const DEEPEST_STACK: usize = 1024;
@@ -100,7 +100,7 @@ impl Explorer<'_, '_> {
         let is_huge = terms.and(is_used, is_huge);
         self.survives(state, is_huge).then(|| {
             let terms = &mut self.run.terms;
-            if self.run.code.reads_memory_size {
+            if self.run.code.has(MSIZE) {
                 let (end, low_bits) = (terms.bv_add(offset, size), terms.word(31u8));
                 let (end, mask) = (terms.plus(end, 31), terms.bv_not(low_bits));
                 let end = terms.bv_and(end, mask);
@@ -142,6 +142,7 @@ impl Explorer<'_, '_> {
         let args: Vec<Term> = state.stack.drain(rest..).rev().map(|item| item.word).collect();
         let next = match (opcode, &args[..]) {
             (0x56 | 0x57, _) => return self.jump(state, &args, forks),
+            (0x5b, _) if rest < self.shallowest => return Ok(Next::Gone),
             (0x5b, _) if self.visit(state) => return Ok(Next::Turn),
             (0x80..=0x9f, _) => {
                 let Some(at) = rest.checked_sub(usize::from(opcode & 15) + if opcode < 0x90 { 1 } else { 2 }) else {
@@ -185,7 +186,7 @@ impl Explorer<'_, '_> {
         let is_taken = args.get(1).map_or(Terms::TRUE, |&condition| self.run.terms.is_set(condition));
         let is_passed = self.run.terms.not(is_taken);
         if let Some(taken) = self.run.terms.as_bool(is_taken) {
-            self.run.file(state.path, state.pc, if taken { is_passed } else { is_taken }, Goal::Dropped);
+            self.run.file(state.path, state.pc, if taken { is_passed } else { is_taken }, DROPPED);
             if !taken {
                 state.pc += 1;
                 return Ok(Next::Continue);

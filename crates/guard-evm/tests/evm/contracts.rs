@@ -6,7 +6,8 @@ use guard_evm::{Bytecode, EvmSpec, EvmVerifier, Forbidden, U256};
 use crate::oracle;
 
 fn file(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/../../examples/evm/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    let folder = if name.contains("Jar") { "../../examples/evm" } else { "tests/contracts" };
+    std::fs::read(format!("{}/{folder}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 fn contract(name: &str) -> Bytecode {
@@ -26,10 +27,12 @@ fn assert_proved(name: &str, spec: EvmSpec) {
     assert_eq!(check(name, spec).outcome, guard_core::Outcome::Proved);
 }
 
+pub fn bytes(name: &str) -> guard_evm::Bytes {
+    serde_json::from_value(serde_json::to_value(contract(name)).unwrap()["hex"].take()).unwrap()
+}
+
 fn on_revm(name: &str, report: &ReportOf<EvmVerifier>) -> oracle::Outcome {
-    let code: guard_evm::Bytes =
-        serde_json::from_value(serde_json::to_value(contract(name)).unwrap()["hex"].take()).unwrap();
-    oracle::run(&code, report.counterexample().unwrap_or_else(|| panic!("{:?}", report.outcome)))
+    oracle::run(&bytes(name), report.counterexample().unwrap_or_else(|| panic!("{:?}", report.outcome)))
 }
 
 #[test]
@@ -102,6 +105,29 @@ fn a_callee_may_change_whatever_a_lock_does_not_keep() {
 #[test]
 fn an_invariant_is_kept_across_a_call_that_re_enters() {
     assert_proved("Jar", EvmSpec::new().invariant("total <= 10**24"));
+}
+
+#[test]
+fn a_lock_that_another_function_opens_for_its_own_call_keeps_nothing() {
+    assert_eq!(check("Ajar", EvmSpec::new().function("watch").forbid(Forbidden::Assert)).status(), Status::Unknown);
+}
+
+#[test]
+fn a_call_that_re_enters_sees_and_changes_transient_storage_even_on_the_stipend() {
+    assert_eq!(check("Fleeting", EvmSpec::new().invariant("spoilt == 0")).status(), Status::Unknown);
+    assert_eq!(check("Fleeting", EvmSpec::new().function("pay").forbid(Forbidden::Assert)).status(), Status::Unknown);
+    assert_proved("Fleeting", EvmSpec::new().invariant("spoilt <= 1"));
+}
+
+#[test]
+fn a_loop_may_call_count_and_write_for_any_number_of_turns() {
+    let of = |function: &str| EvmSpec::new().function(function);
+    assert_proved("Loops", of("payAll").forbid(Forbidden::Reentrancy).ensures("reverted or caller == owner"));
+    assert_proved("Loops", of("callAll").ensures("owner == old(owner)"));
+    assert_proved("Loops", of("rename").ensures("owner == old(owner) and paid == old(paid)"));
+    assert_proved("Loops", of("large").ensures("reverted or result <= len(xs)"));
+    assert_proved("Loops", of("unit").ensures("reverted or 1 <= result <= 10**18"));
+    assert_ne!(check("Loops", of("callAll").forbid(Forbidden::Reentrancy)).status(), Status::Proved);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The opcodes and the counterexamples against `revm`, and the specs on compiled contracts.
 
 mod contracts;
+mod mutants;
 mod opcodes;
 mod oracle;

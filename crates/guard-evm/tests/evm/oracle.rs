@@ -1,21 +1,49 @@
 //! Running a call on `revm`.
 
+use std::collections::BTreeMap;
+
 use guard_evm::{Address, Bytes, EvmCounterexample, U256};
-use revm::context::result::ExecutionResult;
+use revm::context::result::{ExecutionResult, HaltReason};
 use revm::context::{BlockEnv, TxEnv};
 use revm::database::InMemoryDB;
+use revm::interpreter::Interpreter;
+use revm::interpreter::interpreter_types::Jumps;
 use revm::state::{AccountInfo, Bytecode};
-use revm::{Context, ExecuteEvm, MainBuilder, MainContext};
+use revm::{Context, InspectEvm, Inspector, MainBuilder, MainContext};
 
+#[derive(Debug, PartialEq)]
 pub struct Outcome {
     pub is_reverted: bool,
+    /// Verdicts assume that this never happens.
+    pub is_out_of_gas: bool,
     pub output: Bytes,
     /// The slots that the call changed, and their new values.
-    pub storage: Vec<(U256, U256)>,
+    pub storage: BTreeMap<U256, U256>,
+}
+
+/// The offsets of the instructions that have run.
+#[derive(Default)]
+struct Trail(Vec<usize>);
+
+impl<C> Inspector<C> for Trail {
+    fn step(&mut self, interpreter: &mut Interpreter, _: &mut C) {
+        self.0.push(interpreter.bytecode.pc());
+    }
+}
+
+/// The offsets in `code` that `call` runs.
+pub fn offsets(code: &[u8], call: &EvmCounterexample) -> Vec<usize> {
+    let mut trail = Trail::default();
+    follow(code, call, &mut trail);
+    trail.0
 }
 
 /// Runs `call` on `code`. The block is the one that the call's environment describes.
 pub fn run(code: &[u8], call: &EvmCounterexample) -> Outcome {
+    follow(code, call, &mut Trail::default())
+}
+
+fn follow(code: &[u8], call: &EvmCounterexample, trail: &mut Trail) -> Outcome {
     let read = |name: &str| call.environment.get(name).copied().unwrap_or_default();
     let this =
         call.environment.get("this").map_or(Address::repeat_byte(0xc0), |word| Address::from_word((*word).into()));
@@ -44,12 +72,13 @@ pub fn run(code: &[u8], call: &EvmCounterexample) -> Outcome {
     let done = Context::mainnet()
         .with_db(database)
         .with_block(block)
-        .build_mainnet()
-        .transact(transaction.build_fill())
+        .build_mainnet_with_inspector(trail)
+        .inspect_tx(transaction.build_fill())
         .unwrap();
     let changed = done.state[&this].storage.iter().filter(|(_, slot)| slot.is_changed());
     Outcome {
         is_reverted: !matches!(done.result, ExecutionResult::Success { .. }),
+        is_out_of_gas: matches!(done.result, ExecutionResult::Halt { reason: HaltReason::OutOfGas(_), .. }),
         output: done.result.output().cloned().unwrap_or_default(),
         storage: changed.map(|(key, slot)| (*key, slot.present_value)).collect(),
     }

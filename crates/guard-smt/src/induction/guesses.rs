@@ -121,7 +121,7 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
             continue;
         }
         let moved = terms.resize_unsigned(count, terms.width(var));
-        pairs.extend([(var, start), (var, terms.zero_like(var)), (var, moved)]);
+        pairs.extend([(var, start), (var, terms.zero_like(var)), (var, terms.bv_add(start, moved))]);
         for &(other, other_end) in
             sketch.after[1..at].iter().filter(|pair| terms.sort(pair.0) == terms.sort(var)).collect::<Vec<_>>()
         {
@@ -130,11 +130,22 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
             guesses.extend(terms.value(gap).is_some().then(|| terms.eq(var, shifted).simplified()));
         }
     }
+    // Words that are wider than a register are signed only in the rare loop that compares them so.
+    let is_signed = bits <= 64
+        || terms
+            .parts_of(sketch.continues)
+            .into_iter()
+            .any(|part| terms.op(part) == Op::BvSlt && sketch.varies(terms, part));
     for (a, b) in pairs {
         let mut orders = vec![terms.bv_ule(a, b), terms.bv_ult(a, b)];
         if a != count {
-            orders.extend([terms.bv_ule(b, a), terms.bv_ult(b, a), terms.bv_sle(a, b), terms.bv_sle(b, a)]);
-            orders.extend([terms.bv_slt(a, b), terms.bv_slt(b, a), terms.ne(a, b)]);
+            orders.extend([terms.bv_ule(b, a), terms.bv_ult(b, a), terms.ne(a, b)]);
+            orders.extend(
+                is_signed
+                    .then(|| [terms.bv_sle(a, b), terms.bv_sle(b, a), terms.bv_slt(a, b), terms.bv_slt(b, a)])
+                    .into_iter()
+                    .flatten(),
+            );
         }
         for guess in orders.into_iter().map(Term::simplified) {
             if terms.as_bool(guess).is_none() && !guesses.contains(&guess) && guesses.len() < MOST_GUESSES {
