@@ -9,9 +9,12 @@ use guard_smt::{Decision, Effort, Op, Paths, Question, Sort, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::linux::Script;
-use crate::memory::{Bounds, Origin};
+use crate::memory::{Bounds, LARGEST_TABLE, Origin};
 use crate::state::State;
 use crate::{Alu, Image, Layout, Word};
+
+/// Each value that must be searched for costs a question, which is longer than the last.
+const MOST_SEARCHED: usize = 512;
 
 /// A way to break the spec.
 #[derive(Clone, Debug)]
@@ -220,7 +223,8 @@ impl<'a> Run<'a> {
     /// Whether `flag` is plainly never set on the path of `state`.
     pub fn is_ruled_out(&mut self, state: &State, flag: Word) -> bool {
         let flag = self.alu.term(flag);
-        let is_ruled_out = Question::new(&self.facts(state, &[flag])).is_plainly_impossible(&self.alu.terms);
+        let is_ruled_out = self.cx.budget.check().is_ok()
+            && Question::new(&self.facts(state, &[flag])).is_plainly_impossible(&self.alu.terms);
         if is_ruled_out {
             self.rely(state, flag, "an access to the frame stays in the frame");
         }
@@ -229,15 +233,20 @@ impl<'a> Run<'a> {
 
     /// Whether some input may lead to `state`.
     pub fn is_reachable(&mut self, state: &mut State) -> bool {
-        match self.decide(state, &[], Effort::Quick) {
+        self.reachability(state, Effort::Quick) != Some(false)
+    }
+
+    /// Whether some input leads to `state`, if `effort` settles that.
+    pub fn reachability(&mut self, state: &mut State, effort: Effort) -> Option<bool> {
+        match self.decide(state, &[], effort) {
             Decision::Possible(model) => state.example = Rc::new(model),
-            Decision::Undecided(_) => {}
+            Decision::Undecided(_) => return None,
             Decision::Impossible => {
                 self.rely(state, Terms::TRUE, "no input takes a path that was dropped");
-                return false;
+                return Some(false);
             }
         }
-        true
+        Some(true)
     }
 
     /// At most `most` values that `word` may have on the path of `state`, in order, and whether it has no others.
@@ -249,7 +258,7 @@ impl<'a> Run<'a> {
             values.filter(|values| values.len() <= 2 || values.iter().all(|&at| self.image.constant(at).is_some()));
         let (mut found, mut is_complete) = (values.clone().unwrap_or_default(), values.is_some());
         let mut example = state.clone();
-        while !is_complete && found.len() <= most {
+        while !is_complete && found.len() <= most.min(MOST_SEARCHED) {
             match self.decide(&example, &[others], Effort::Quick) {
                 Decision::Impossible => is_complete = true,
                 Decision::Undecided(_) => break,
@@ -300,7 +309,7 @@ impl<'a> Run<'a> {
         by_shape.or_else(|| {
             let (low, high) = terms.range(term).ends()?;
             let (low, high) = (u64::try_from(low).ok()?, u64::try_from(high).ok()?);
-            (high - low < 1024).then(|| (low..=high).collect())
+            (high - low < LARGEST_TABLE as u64).then(|| (low..=high).collect())
         })
     }
 }

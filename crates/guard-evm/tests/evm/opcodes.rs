@@ -125,15 +125,8 @@ fn assert_agrees(random: &mut Rng, opcodes: &[(&str, u8)], is_symbolic: bool) ->
         ..EvmCounterexample::default()
     };
     let real = oracle::run(&code, &call);
-    let slots =
-        (256..256 + opcodes.len()).chain([1, 512, 513]).map(U256::from).chain(real.storage.iter().map(|slot| slot.0));
-    let after = |slot: U256| {
-        real.storage
-            .iter()
-            .find(|changed| changed.0 == slot)
-            .map(|changed| changed.1)
-            .or(call.storage.get(&slot).copied())
-    };
+    let slots = (256..256 + opcodes.len()).chain([1, 512, 513]).map(U256::from).chain(real.storage.keys().copied());
+    let after = |slot: U256| real.storage.get(&slot).or(call.storage.get(&slot)).copied();
     let mut outcome: Vec<String> =
         slots.map(|slot| format!("storage({slot}) == {}", after(slot).unwrap_or_default())).collect();
     outcome.push(format!(

@@ -92,6 +92,8 @@ pub(crate) struct Explorer<'e, 'r, 'p, I: Isa> {
     found: Explored,
     /// Whether a function's order has changed since the waiting states were ranked.
     is_reordered: bool,
+    /// How hard to ask whether a turn is reachable: for most turns, and for a few.
+    efforts: [Effort; 2],
 }
 
 /// Runs every path from `start`.
@@ -103,7 +105,17 @@ pub(crate) fn explore<I: Isa>(
     caller: Option<Word>,
 ) -> Result<Explored, Exhausted> {
     let (parked, found) = Default::default();
-    let mut explorer = Explorer { run, program, plan, entry: start.pc, caller, parked, found, is_reordered: false };
+    let mut explorer = Explorer {
+        run,
+        program,
+        plan,
+        entry: start.pc,
+        caller,
+        parked,
+        found,
+        is_reordered: false,
+        efforts: [Effort::Cheap, Effort::Quick],
+    };
     let mut independent = vec![start];
     loop {
         // Each result of a system call runs alone, up to the next one. There the states merge.
@@ -188,7 +200,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             }
             let (from, depth) = (state.pc, state.calls.len());
             let mut forks = Vec::new();
+            let size = self.run.alu.terms.size();
             let goes_on = self.step(&mut state, &mut forks);
+            if self.run.alu.terms.size() > size + 32 {
+                self.run.cx.budget.check()?;
+            }
             let source = |state: &State| (state.calls.len() == depth).then_some(from);
             if goes_on && is_alone && forks.is_empty() {
                 continue;
@@ -209,10 +225,15 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         let turns = state.turns.0 + 1;
         state.turns = (turns, state.path);
-        let is_checked =
-            state.kernel.is_none() && (turns <= CAREFUL_TURNS || turns.is_multiple_of(32) || turns > self.plan.turns);
-        if is_checked && !self.run.is_reachable(state) {
-            return false;
+        // The solver is asked ever more seldom, and no route is tried again once it has failed.
+        let is_due = turns > self.plan.turns || (turns > 4 && (turns - 1).is_power_of_two());
+        if state.kernel.is_none() && (is_due || turns <= CAREFUL_TURNS || turns.is_multiple_of(32)) {
+            let effort = &mut self.efforts[usize::from(is_due)];
+            match self.run.reachability(state, *effort) {
+                Some(true) => {}
+                Some(false) => return false,
+                None => *effort = Effort::Glance,
+            }
         }
         if turns > self.plan.turns {
             self.overrun(state, format!("a loop or a recursion can take more than {} turns", self.plan.turns));

@@ -10,7 +10,7 @@ mod origin;
 mod space;
 
 use guard_core::Reason;
-use guard_smt::Term;
+use guard_smt::{Decision, Effort, Op, Term};
 
 pub(crate) use bounds::{Bounds, FRAME_SLACK};
 pub(crate) use cells::Cells;
@@ -24,7 +24,7 @@ use crate::{Stop, Word};
 /// Offsets this far below the entry stack pointer are kept in the frame's space.
 const DEEPEST_FRAME: i64 = 8 << 20;
 /// A load from constant data at an unknown address is tabulated if it has at most this many possible addresses.
-const LARGEST_TABLE: usize = 1024;
+pub(crate) const LARGEST_TABLE: usize = 8192;
 
 /// Where an address lies.
 enum Place {
@@ -75,8 +75,11 @@ impl Run<'_> {
     fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let is_flat = state.memory.array.is_none();
         let is_table = self.is_from_constants(address) && !self.is_from_stack(address);
-        let (candidates, are_all) =
-            if is_table { self.values(state, address, LARGEST_TABLE) } else { (Vec::new(), false) };
+        let (candidates, are_all) = if is_table && !self.can_stray(state, address) {
+            self.values(state, address, LARGEST_TABLE)
+        } else {
+            (Vec::new(), false)
+        };
         let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());
         let table: Vec<u64> = candidates.iter().copied().filter(is_constant).collect();
         let is_complete = are_all && table.len() == candidates.len() && !table.is_empty();
@@ -86,18 +89,39 @@ impl Run<'_> {
         if !is_flat {
             self.check_access(state, address, size, false)?;
         }
+        if is_complete {
+            return Ok(self.look_up(state, address, &table, size));
+        }
         // Two artifacts share their memory, but each has its own constants there.
-        let mut value = match is_complete {
-            true => None,
-            false if is_table && self.is_comparing => Some(self.undefined(8 * u32::from(size))),
-            false => Some(self.read(state, address, size)),
-        };
-        for at in table {
+        let is_own = is_table && self.is_comparing;
+        let other = if is_own { self.undefined(8 * u32::from(size)) } else { self.read(state, address, size) };
+        Ok(table.into_iter().fold(other, |other, at| {
             let at = Word::new(address.width(), at);
             let (entry, is_here) = (self.read_bytes(state, at, size), self.alu.eq(address, at));
-            value = Some(value.map_or(entry, |other| self.alu.ite(is_here, entry, other)));
+            self.alu.ite(is_here, entry, other)
+        }))
+    }
+
+    /// The constant at `address`, which is one of those in `table`. They are in order, and there is at least one.
+    fn look_up(&mut self, state: &mut State, address: Word, table: &[u64], size: u8) -> Word {
+        // Equations fold better than inequalities, but a long table needs a shallow term.
+        let (lower, upper) = table.split_at(if table.len() > 32 { table.len() / 2 } else { table.len() - 1 });
+        let middle = Word::new(address.width(), upper[0]);
+        if lower.is_empty() {
+            return self.read_bytes(state, middle, size);
         }
-        Ok(value.unwrap_or(Word::new(8 * u32::from(size), 0u8)))
+        let is_lower = if upper.len() > 1 { self.alu.ult(address, middle) } else { self.alu.ne(address, middle) };
+        let [lower, upper] = [lower, upper].map(|part| self.look_up(state, address, part, size));
+        self.alu.ite(is_lower, lower, upper)
+    }
+
+    /// Whether `address` is seen to go far past the image, so that its values are too many to list.
+    fn can_stray(&mut self, state: &State, address: Word) -> bool {
+        let end = self.image.segments.iter().map(|segment| segment.range.end).max().unwrap_or(0);
+        let is_far = self.alu.ult(Word::new(address.width(), end.saturating_add(1 << 20)), address);
+        let is_far = self.alu.term(is_far);
+        self.alu.terms.op(address.written().unwrap_or(is_far)) != Op::Ite
+            && matches!(self.decide(state, &[is_far], Effort::Cheap), Decision::Possible(_))
     }
 
     /// A flat space takes only known addresses.

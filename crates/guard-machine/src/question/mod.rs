@@ -17,7 +17,7 @@ use crate::explore::{Callee, Plan, Program, Summary};
 use crate::{Image, Isa, MachineCounterexample, Process};
 
 /// The turns of the first, the second and the last unrolling.
-const TURNS: [u32; 3] = [3, 34, 1100];
+const TURNS: [u32; 3] = [8, 34, 1100];
 /// The instructions of every attempt but the last.
 const STEPS: u64 = 400_000;
 const PROCESS_TURNS: u32 = 100_000;
@@ -80,26 +80,24 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
         let (heads, can_end) = (first.unfinished.clone(), Self::can_end(&first, cx));
         let is_decided = |decided: &Decided| decided.0.status() != Status::Unknown;
-        let mut decided = self.conclude(first, Effort::Quick, cx);
-        if is_decided(&decided) {
-            return Ok(decided);
-        }
-        if let Some(decided) = self.summarised(heads.clone(), can_end, Effort::Quick, cx) {
+        let share = |parts: u32| cx.slice(cx.budget.remaining() / parts);
+        let decided = Some(self.conclude(first, Effort::Cheap, cx)).filter(is_decided);
+        if let Some(decided) = decided.or_else(|| self.summarised(heads.clone(), can_end, Effort::Quick, &share(3))) {
             return Ok(decided);
         }
 
         let second = unrolled(TURNS[1], STEPS)?;
-        let (turns, effort) = if second.was_bounded { (TURNS[2], Effort::Quick) } else { (TURNS[1], Effort::Full) };
-        let heads = if second.was_bounded { second.unfinished.clone() } else { heads };
-        decided = self.conclude(second, effort, &cx.slice(cx.budget.remaining() / 2));
+        let (heads, effort) =
+            if second.was_bounded { (second.unfinished.clone(), Effort::Quick) } else { (heads, Effort::Full) };
+        let decided = self.conclude(second, effort, &share(2));
         if is_decided(&decided) {
             return Ok(decided);
         }
-        if let Some(decided) = self.summarised(heads, can_end, Effort::Full, cx) {
+        if let Some(decided) = self.summarised(heads, can_end, Effort::Full, &share(2)) {
             return Ok(decided);
         }
 
-        let last = unrolled(turns, u64::MAX).map(|last| self.conclude(last, Effort::Full, cx));
+        let last = unrolled(TURNS[2], u64::MAX).map(|last| self.conclude(last, Effort::Full, cx));
         let is_out_of_time = match &last {
             Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => {
                 reason.kind == ReasonKind::Budget
@@ -119,8 +117,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         let mut conditions = self.conditions.requires.iter().chain(&self.conditions.ensures);
         let history = conditions.any(|condition| condition.text.contains("mem")).then_some(effort);
         let turns = TURNS[usize::from(effort == Effort::Full)];
-        let (mut plan, cx) =
-            (Plan { summarised: heads, history, ..self.plan(turns, STEPS) }, &cx.slice(cx.budget.remaining() / 2));
+        let mut plan = Plan { summarised: heads, history, ..self.plan(turns, STEPS) };
         while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {
             let attempt = self.attempt(&plan, Input::Any, cx).ok()?;
             if attempt.unfinished.is_empty() {

@@ -85,14 +85,23 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     // A test at the bottom of the loop is about the values that the next turn starts with.
     let last = terms.bv_not(zero);
     let mut rewound = vec![(count, terms.bv_add(count, last))];
-    rewound.extend(sketch.after[1..].iter().filter(|pair| terms.value(pair.1).is_none()).map(|&(var, end)| (end, var)));
+    for &(var, end) in &sketch.after[1..] {
+        let (base, _) = terms.split_offset(end);
+        if terms.width(var) > 0 && terms.value(base).is_none() {
+            // The fold has merged a constant that the turn adds with those that the test adds.
+            let added = terms.bv_sub(end, base).simplified();
+            rewound.push((base, terms.bv_sub(var, added)));
+        }
+    }
     for part in terms.parts_of(sketch.continues) {
         let (Op::Eq | Op::BvUlt | Op::BvSlt, &[a, b]) = (terms.op(part), terms.args(part).as_slice()) else { continue };
         if terms.width(a) == 0 || !sketch.varies(terms, part) {
             continue;
         }
-        let before = terms.substitute(&[a, b], &rewound);
-        pairs.extend([(before[0], before[1]), (a, b)].into_iter().filter(|&(a, b)| sketch.is_settled(terms, &[a, b])));
+        for replacements in [&rewound[..], &rewound[..1], &[]] {
+            let sides = terms.substitute(&[a, b], replacements);
+            pairs.extend(sketch.is_settled(terms, &sides).then(|| (sides[0], sides[1])));
+        }
         if !sketch.is_settled(terms, &[part]) {
             continue;
         }

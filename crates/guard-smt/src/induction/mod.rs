@@ -97,24 +97,23 @@ fn prune(
                 kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
             }
         };
-        let mut open = Vec::new();
         match can_fail(terms, kept, Effort::Glance) {
             Decision::Impossible => return,
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
-        if kept.len() < count {
-            continue;
-        }
         // The cheap routes settle most guesses one at a time, and the solver gets the rest together.
-        for at in kept.clone() {
-            match kept.contains(&at).then(|| can_fail(terms, &[at], Effort::Cheap)) {
-                None | Some(Decision::Impossible) => {}
-                Some(Decision::Possible(model)) => {
-                    kept.retain(|&other| other != at);
-                    drop_failed(terms, kept, &model);
+        let mut open = kept.clone();
+        for effort in [Effort::Glance, Effort::Cheap] {
+            for at in if kept.len() == count { std::mem::take(&mut open) } else { Vec::new() } {
+                match kept.contains(&at).then(|| can_fail(terms, &[at], effort)) {
+                    None | Some(Decision::Impossible) => {}
+                    Some(Decision::Possible(model)) => {
+                        kept.retain(|&other| other != at);
+                        drop_failed(terms, kept, &model);
+                    }
+                    Some(Decision::Undecided(_)) => open.push(at),
                 }
-                Some(Decision::Undecided(_)) => open.push(at),
             }
         }
         if kept.len() < count {

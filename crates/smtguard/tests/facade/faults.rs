@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::batch::{NEEDS_A_SOLVER, request};
 use crate::{guard, run};
 
-/// Factoring a product of two 64-bit primes keeps a solver busy for longer than any test runs.
+/// Factoring a product of two 63-bit primes keeps a solver busy for longer than any test runs.
 fn endless(id: &str) -> String {
-    let ensures = "u(a0) * u(a1) != 18446744073709551557 * 13835058055282163681";
+    let ensures = "u(a0) * u(a1) != 41051742506107557702174684901024358449";
     let spec = json!({"xlen": 64, "ensures": [ensures]});
     json!({"id": id, "kind": "riscv", "artifact": "nop", "spec": spec, "budget_ms": 600_000}).to_string() + "\n"
 }
@@ -64,7 +64,7 @@ fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
         thread::sleep(Duration::from_millis(10));
         look()
     };
-    (0..12_000).find_map(after_a_pause).expect("it should have happened by now")
+    (0..6_000).find_map(after_a_pause).expect("it should have happened by now")
 }
 
 fn signal(name: &str, process: u32) {
