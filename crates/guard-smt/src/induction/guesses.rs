@@ -87,7 +87,7 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     let mut rewound = vec![(count, terms.bv_add(count, last))];
     for &(var, end) in &sketch.after[1..] {
         let (base, _) = terms.split_offset(end);
-        if terms.width(var) > 0 && terms.value(base).is_none() {
+        if terms.width(var) > 0 && terms.value(base).is_none() && sketch.is_live(terms, var) {
             // The fold has merged a constant that the turn adds with those that the test adds.
             let added = terms.bv_sub(end, base).simplified();
             rewound.push((base, terms.bv_sub(var, added)));

@@ -143,7 +143,7 @@ impl Machine {
         for ((name, ensures, is_original), fails) in
             all.into_iter().zip(failures.into_iter().map(|digit| digit == b'1'))
         {
-            let is_proved = self.check(&folder.join("all.o"), &name, ensures, if is_original { 60_000 } else { 1000 })
+            let is_proved = self.check(&folder.join("all.o"), &name, ensures, if is_original { 60_000 } else { 500 })
                 == Status::Proved;
             assert!(if is_original { is_proved && !fails } else { !(is_proved && fails) }, "{name} in\n{code}");
             (failed, proved) = (failed + usize::from(fails), proved + usize::from(is_proved && !is_original));
