@@ -5,7 +5,7 @@ use std::rc::Rc;
 use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Path, Question, Sort, Term, Terms};
 
-use super::{Explorer, Loops, Next, Plan};
+use super::{Explorer, Loops, Next, Plan, Slots};
 use crate::Forbidden;
 use crate::code::TLOAD;
 use crate::memory::{Slice, Source};
@@ -234,7 +234,12 @@ impl Explorer<'_, '_> {
                 keys.into_iter().filter(|&key| self.run.root(key).is_some_and(|root| !root.1)).collect();
             keys.into_iter().map(|key| (key, self.run.load(store, key))).collect::<Vec<_>>()
         });
-        if let Some(known) = self.reentries.iter().find(|known| known.0 == locks) {
+        // Fewer locks keep less, but a loop's trials would each run the whole contract for the slots that it sets.
+        let serves = |known: &[Slots; 2]| match self.heads.is_empty() {
+            true => *known == locks,
+            false => known.iter().zip(&locks).all(|(known, locks)| known.iter().all(|lock| locks.contains(lock))),
+        };
+        if let Some(known) = self.reentries.iter().find(|known| serves(&known.0)) {
             return known.1.clone();
         }
         let asked = locks.clone();

@@ -22,8 +22,8 @@ struct Changes {
     slots: Vec<(usize, Option<Term>)>,
     /// Memory below the free pointer, that pointer, and memory above it.
     memory: [bool; 3],
-    /// For each of the world's stores, the roots that are written.
-    roots: [Vec<Root>; 5],
+    /// For each of the world's stores, the roots that are written, each with the keys under it that are kept.
+    roots: [Vec<(Root, Rc<[Term]>)>; 5],
     /// Whether it makes a call.
     calls: bool,
     /// The kinds of call that could re-enter, each taken to have the gas.
@@ -133,10 +133,11 @@ impl Explorer<'_, '_> {
             let source = Source::Table { prefix: None, table, size: end };
             Rc::make_mut(&mut state.memory).push(Write { guard: Terms::TRUE, offset, size, source, start: offset });
         }
-        for (store, roots) in state.world.stores().into_iter().zip(&changes.roots).filter(|pair| !pair.1.is_empty()) {
-            let forget =
-                Change::Forget { table: self.run.table("in a loop"), roots: roots[..].into(), kept: Rc::default() };
-            store.changes.push((Terms::TRUE, forget));
+        for (store, written) in state.world.stores().into_iter().zip(&changes.roots) {
+            for alike in written.chunk_by(|a, b| a.1 == b.1) {
+                let (roots, kept) = (alike.iter().map(|one| one.0).collect(), Rc::clone(&alike[0].1));
+                store.changes.push((Terms::TRUE, Change::Forget { table: self.run.table("in a loop"), roots, kept }));
+            }
         }
         if changes.calls {
             (state.returned, state.calls) = (self.run.any_data("data returned in a loop", None).0, state.calls + 1);
@@ -174,11 +175,13 @@ impl Explorer<'_, '_> {
         let (mut before, mut after) = (head.world.clone(), back.world.clone());
         for ((roots, before), after) in wider.roots.iter_mut().zip(before.stores()).zip(after.stores()) {
             for (_, change) in &after.changes[before.changes.len()..] {
-                let new = match change {
-                    Change::Set { key, .. } => vec![self.run.root(*key)],
-                    Change::Forget { roots, .. } => roots.to_vec(),
+                let (new, kept) = match change {
+                    Change::Set { key, .. } => (vec![self.run.root(*key)], Rc::default()),
+                    Change::Forget { roots, kept, .. } => (roots.to_vec(), Rc::clone(kept)),
                 };
-                new.into_iter().for_each(|root| roots.extend((!roots.contains(&root)).then_some(root)));
+                for written in new.into_iter().map(|root| (root, Rc::clone(&kept))) {
+                    roots.extend((!roots.contains(&written)).then_some(written));
+                }
             }
         }
         wider

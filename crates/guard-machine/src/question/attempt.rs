@@ -87,9 +87,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             ends_normally = run.alu.terms.and(ends_normally, both);
             self.compare(&mut run, found.ends.clone(), others, observed, &mut result);
         }
-        if !plan.summarised.is_empty() {
+        if !is_replay && self.conditions.mention_memory() {
             Self::instantiate(&mut run);
-        } else if self.second.is_some() || !self.conditions.ensures.is_empty() {
+        }
+        if plan.summarised.is_empty() && (self.second.is_some() || !self.conditions.ensures.is_empty()) {
             let reason =
                 Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
             run.needed.push((ends_normally, reason));
@@ -105,7 +106,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         {
             let facts = [&run.premises[..], &[run.entries[at].condition]].concat();
             let (whole, terms) = (run.with_quantifiers(&facts), &mut run.alu.terms);
-            if terms.quantifies_over_memory(&whole) && !Question::new(&facts).is_plainly_impossible(terms) {
+            if terms.quantifies_over_memory(&whole[run.premises.len()..])
+                && !Question::new(&facts).is_plainly_impossible(terms)
+            {
                 run.entries[at].condition = terms.instantiate(&whole[run.premises.len()..]);
             }
         }

@@ -38,6 +38,10 @@ impl Conditions {
             ranges: (texts.readable.is_some() || texts.writable.is_some()).then_some(both),
         })
     }
+
+    pub fn mention_memory(&self) -> bool {
+        self.requires.iter().chain(&self.ensures).any(|condition| condition.text.contains("mem"))
+    }
 }
 
 /// What a condition sees.

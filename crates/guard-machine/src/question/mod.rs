@@ -18,6 +18,7 @@ use crate::{Image, Isa, MachineCounterexample, Process};
 
 /// The turns of the first, the second and the last unrolling.
 const TURNS: [u32; 3] = [8, 34, 1100];
+const FEW_TURNS: u32 = 3;
 /// The instructions of every attempt but the last.
 const STEPS: u64 = 400_000;
 const PROCESS_TURNS: u32 = 100_000;
@@ -86,6 +87,11 @@ impl<I: Isa> Problem<'_, '_, I> {
             return Ok(decided);
         }
 
+        // Most faults show in a few turns, where a solver finds them far more easily.
+        let decided = self.conclude(unrolled(FEW_TURNS, STEPS)?, Effort::Full, &share(10));
+        if is_decided(&decided) {
+            return Ok(decided);
+        }
         let second = unrolled(TURNS[1], STEPS)?;
         let (heads, effort) =
             if second.was_bounded { (second.unfinished.clone(), Effort::Quick) } else { (heads, Effort::Full) };
@@ -114,8 +120,7 @@ impl<I: Isa> Problem<'_, '_, I> {
 
     /// A proof or a refutation with an invariant for each loop in `heads`, and for any other that turns out to need one.
     fn summarised(&self, heads: Vec<u64>, can_end: bool, effort: Effort, cx: &Context) -> Option<Decided> {
-        let mut conditions = self.conditions.requires.iter().chain(&self.conditions.ensures);
-        let history = conditions.any(|condition| condition.text.contains("mem")).then_some(effort);
+        let history = self.conditions.mention_memory().then_some(effort);
         let turns = TURNS[usize::from(effort == Effort::Full)];
         let mut plan = Plan { summarised: heads, history, ..self.plan(turns, STEPS) };
         while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {

@@ -115,7 +115,7 @@ fn ctrl_c_among_many_bundles_leaves_each_one_whole_and_reported() {
     let mut batch = Batch::start(folder.path(), &["in", "--jobs", "2", "--certs", "certs"], &[]);
     batch.report();
     signal("INT", batch.child.id());
-    let reported = 1 + batch.reports.by_ref().count();
+    let reported = 1 + batch.reports.by_ref().filter(|line| line.as_ref().unwrap().contains("\"certificate\"")).count();
     assert_eq!(batch.child.wait().unwrap().code(), Some(130));
     assert!(reported < 100_000 && bundles(folder.path()).len() == reported);
     assert_eq!(run(guard(folder.path()).args(["verify-all", "certs"]), "").code, 0);

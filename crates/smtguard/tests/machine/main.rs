@@ -120,7 +120,7 @@ impl Machine {
                 );
                 writeln!(
                     code,
-                    "{name}:{}\tret\n{name}_name: .asciz \"{function}\"\n.balign 4",
+                    "{name}:{}\tret\n.data\n{name}_name: .asciz \"{function}\"\n.text",
                     body.replace(".L", &format!(".L{name}_"))
                 )
                 .unwrap();
