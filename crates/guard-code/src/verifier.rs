@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use guard_core::{Context, Error, Kind, Reason, Report, Span, Verifier};
-use guard_expr::Condition;
+
 use serde::{Deserialize, Serialize};
 
 use crate::check::{PATIENT, Task, Trial, select};
 use crate::program::{Module, Program};
-use crate::syntax::{At, Expr, Name, Origin, lower_condition, parse_annotation};
+use crate::syntax::{At, Expr, Name, Origin, Parsed, parse_expression};
 use crate::{CodeSpec, Floats, Source};
 
 /// Arguments that break the spec.
@@ -85,29 +85,33 @@ impl Verifier for CodeVerifier {
 
     fn new(spec: CodeSpec) -> Result<Self, Error> {
         let mut texts = Vec::new();
-        let mut state = |text: &String, field: String| {
-            let (condition, mut free) = (Condition::parse(text, field)?, Vec::new());
-            let expr = lower_condition(&condition, Origin::Spec(texts.len() as u32), 0, &mut free);
-            texts.push((condition.field, condition.text));
+        let state = |texts: &mut Vec<(String, String)>, text: &String, field: String| {
+            let in_field = |error: Error| {
+                let span = error.span.as_deref().cloned().unwrap_or_else(|| Span::new(text, 0..0));
+                error.at(span.in_field(field.clone()))
+            };
+            let Parsed { expr, free } =
+                parse_expression(text, 0..text.len(), Origin::Spec(texts.len() as u32)).map_err(in_field)?;
+            texts.push((field, text.clone()));
             Ok(Stated { text: text.clone(), expr, free })
         };
         let mut list = |all: &[String], field: &str| {
             all.iter()
                 .enumerate()
-                .map(|(at, text)| state(text, format!("{field}[{at}]")))
+                .map(|(at, text)| state(&mut texts, text, format!("{field}[{at}]")))
                 .collect::<Result<Vec<_>, Error>>()
         };
         let (requires, ensures, raises) =
             (list(&spec.requires, "requires")?, list(&spec.ensures, "ensures")?, list(&spec.raises, "raises")?);
-        let mut types = Vec::new();
-        for (name, text) in &spec.types {
-            let (field, origin) = (format!("types.{name}"), Origin::Spec(texts.len() as u32));
-            let malformed = || Error::new("expected a type").at(Span::new(text, 0..text.len()).in_field(&field));
-            let (expr, names) = parse_annotation(text, origin).ok_or_else(malformed)?;
-            let free = names.into_iter().map(|name| (name, At { origin, start: 0, end: text.len() as u32 })).collect();
-            types.push((name.clone(), Stated { text: text.clone(), expr, free }));
-            texts.push((field, text.clone()));
+        if let Some(at) = requires.iter().chain(&ensures).position(|stated| stated.expr.is_no_test()) {
+            let (field, text) = &texts[at];
+            let message =
+                "this is a value and not a test: join conditions with `and`, and leave out any quotes or `lambda`";
+            return Err(Error::new(message).at(Span::new(text, 0..text.len()).in_field(field.clone())));
         }
+        let typed =
+            |(name, text): (&String, &String)| Ok((name.clone(), state(&mut texts, text, format!("types.{name}"))?));
+        let types = spec.types.iter().map(typed).collect::<Result<_, Error>>()?;
         let reference = spec.equivalent_to.as_ref().map(|source| source.parse_as(Origin::Reference)).transpose()?;
         Ok(Self { spec, requires, ensures, raises, types, reference, texts })
     }

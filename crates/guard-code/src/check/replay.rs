@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use guard_core::{Context, Evidence, Finding};
-use guard_expr::Condition;
+
 use guard_smt::{Model, Term, Terms, Value};
 
 use super::sample::Sample;
@@ -12,7 +12,7 @@ use super::trials::simpler;
 use crate::exec::{Breach, Duty, Exec, Flow, Mode, Val};
 use crate::logic::{Logic, TRUE};
 use crate::program::Role;
-use crate::syntax::{Name, Origin, Passing, lower_condition};
+use crate::syntax::{Name, Origin, Passing, parse_expression};
 use crate::verifier::CodeCounterexample;
 
 /// The steps that a run of a guessed input may take, and those that a run of a suspected one may.
@@ -133,12 +133,8 @@ impl Task<'_> {
         let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
         let scope = exec.open(["deque".into()].into(), vec![Val::path("collections.deque")], None, None);
         let input = |name: &Name| {
-            let expr = lower_condition(
-                &Condition::parse(texts.get(name.as_str())?, "").ok()?,
-                Origin::Spec(u32::MAX),
-                0,
-                &mut Vec::new(),
-            );
+            let text = texts.get(name.as_str())?;
+            let expr = parse_expression(text, 0..text.len(), Origin::Spec(u32::MAX)).ok()?.expr;
             let value = exec.within(Some(scope.clone()), |exec| exec.eval(&expr)).ok()?;
             Sample::read(&exec, &value, &Model::default())
         };

@@ -131,7 +131,9 @@ def islice(items: list[Any], first: int | None, /, *more: int | None) -> list[An
 
 def zip_longest(first: list[Any], second: list[Any], /, *, fillvalue: Any = None) -> list[Any]:
     a, b = list(first), list(second)
-    return [(a[at] if at < len(a) else fillvalue, b[at] if at < len(b) else fillvalue) for at in range(max(len(a), len(b)))]
+    return [
+        (a[at] if at < len(a) else fillvalue, b[at] if at < len(b) else fillvalue) for at in range(max(len(a), len(b)))
+    ]
 
 
 def transposed(table: list[list[Any]], /) -> list[Any]:
@@ -152,7 +154,9 @@ def permutations(items: list[Any], /, r: int | None = None) -> list[Any]:
         raise ValueError
     if count == 0:
         return [()]
-    return [(pool[at], *rest) for at in range(len(pool)) for rest in permutations(pool[:at] + pool[at + 1 :], count - 1)]
+    return [
+        (pool[at], *rest) for at in range(len(pool)) for rest in permutations(pool[:at] + pool[at + 1 :], count - 1)
+    ]
 
 
 def product(first: list[Any], second: list[Any], /) -> list[Any]:
@@ -219,7 +223,7 @@ def isleap(year: int) -> bool:
     return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
 
 
-class suppress:  # noqa: N801
+class suppress:
     def __init__(self, *classes: type[BaseException]) -> None:
         self._exceptions = classes
 

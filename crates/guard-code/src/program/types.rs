@@ -6,7 +6,7 @@ use guard_smt::Value;
 
 use super::constructor::Stored;
 use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Param, StmtKind, UnaryOp, parse_annotation};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Param, StmtKind, UnaryOp, parse_expression};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -201,7 +201,9 @@ impl Reading<'_, '_> {
     fn known(&mut self, annotation: &Expr) -> Option<Type> {
         let (head, args) = match &annotation.kind {
             ExprKind::None => return Some(Type::None),
-            ExprKind::Str(text) => return Some(self.read(&parse_annotation(text, annotation.at.origin)?.0)),
+            ExprKind::Str(text) => {
+                return Some(self.read(&parse_expression(text, 0..text.len(), annotation.at.origin).ok()?.expr));
+            }
             ExprKind::Binary(BinaryOp::Or, a, b) => return Some(union([self.read(a), self.read(b)])),
             ExprKind::Call(callee, args, _) => {
                 return match (self.program.path(callee)?.as_str(), &args[..]) {

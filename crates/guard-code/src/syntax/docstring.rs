@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use guard_expr::Condition;
-
-use super::{At, Collection, Contracts, Expr, ExprKind, Origin, lower_condition};
+use super::{At, Collection, Contracts, Expr, ExprKind, Origin, parse_expression};
 
 /// The lines of `source[range]`, each with the byte at which it starts.
 fn lines(source: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
@@ -21,8 +19,8 @@ fn indent(line: &str) -> usize {
 /// The condition in `source[range]`. One that does not parse stops the check where it is used.
 fn condition(source: &str, range: Range<usize>, origin: Origin) -> Expr {
     let (start, text) = (range.start + indent(&source[range.clone()]), source[range].trim());
-    match Condition::parse(&text.replace(['\n', '\r'], " "), "") {
-        Ok(parsed) => lower_condition(&parsed, origin, start as u32, &mut Vec::new()),
+    match parse_expression(source, start..start + text.len(), origin) {
+        Ok(parsed) => parsed.expr,
         Err(_) => Expr {
             kind: ExprKind::Unsupported("a contract that is not a Python expression"),
             at: At { origin, start: start as u32, end: (start + text.len()) as u32 },
@@ -68,6 +66,9 @@ pub fn contracts(source: &str, range: Range<usize>, origin: Origin) -> Contracts
             lines.next();
         }
         list.extend(entries.into_iter().map(|entry| condition(source, entry, origin)));
+    }
+    for stated in contracts.pre.iter_mut().chain(&mut contracts.post).filter(|stated| stated.is_no_test()) {
+        stated.kind = ExprKind::Unsupported("a contract that is a value and not a test");
     }
     let classes = |listed: Expr| match listed.kind {
         ExprKind::Display(Collection::Tuple, classes) => classes,

@@ -161,7 +161,9 @@ impl Lowering<'_> {
             py::Expr::StringLiteral(literal) => self.text(literal.value.to_str(), at),
             py::Expr::Name(py::ExprName { id, ctx, .. }) => {
                 let name = self.mangled(id);
-                if ctx.is_load() {
+                if let Some(free) = self.free.as_mut().filter(|_| ctx.is_load()) {
+                    free.push((name.clone(), at));
+                } else if ctx.is_load() {
                     self.usage.mentioned.push(name.clone());
                     self.usage.lent.push(name.clone());
                 } else {
@@ -207,7 +209,10 @@ impl Lowering<'_> {
             py::Expr::Lambda(lambda) => {
                 let body = |this: &mut Self| vec![Stmt { kind: StmtKind::Return(this.expr(&lambda.body)), at }];
                 let name = py::name::Name::new_static("<lambda>");
-                let function = self.function(name, lambda.parameters.as_deref(), at, body);
+                let function = self.binding(
+                    |this| this.function(name, lambda.parameters.as_deref(), at, body),
+                    |function| &function.locals,
+                );
                 self.usage.include(&function.usage);
                 ExprKind::Lambda(Arc::new(function))
             }
@@ -223,6 +228,14 @@ impl Lowering<'_> {
             py::Expr::DictComp(of) => self.comprehension(Collection::Dict, Some(&of.key), &of.value, &of.generators),
             py::Expr::Generator(of) => self.comprehension(Collection::Tuple, None, &of.elt, &of.generators),
             py::Expr::Call(call) => self.call(call),
+            // PEP 316 spells `old(x)` as `__old__.x`.
+            py::Expr::Attribute(of)
+                if self.free.is_some() && of.value.as_name_expr().is_some_and(|owner| owner.id == "__old__") =>
+            {
+                let [old, name] =
+                    ["old", of.attr.as_str()].map(|name| Expr { kind: ExprKind::Name(Name::new(name)), at });
+                ExprKind::Call(Box::new(old), vec![name], Vec::new())
+            }
             py::Expr::Attribute(attribute) => self.attribute(attribute),
             py::Expr::Subscript(subscript) => {
                 let owner = Box::new(self.inspected(&subscript.value));
@@ -308,19 +321,23 @@ impl Lowering<'_> {
         value: &py::Expr,
         generators: &[py::Comprehension],
     ) -> ExprKind {
-        let clause = |clause: &py::Comprehension| {
-            let bound = self.usage.bound.len();
-            let target = self.expr(&clause.target);
-            self.usage.bound.truncate(bound);
-            Clause { target, source: self.inspected(&clause.iter), filters: self.exprs(&clause.ifs) }
+        let lower = |this: &mut Self| {
+            let clause = |clause: &py::Comprehension| {
+                let bound = this.usage.bound.len();
+                let target = this.expr(&clause.target);
+                this.usage.bound.truncate(bound);
+                Clause { target, source: this.inspected(&clause.iter), filters: this.exprs(&clause.ifs) }
+            };
+            let clauses = generators.iter().map(clause).collect();
+            let element = if key.is_some() { this.entry(key, value) } else { this.expr(value) };
+            Comprehension::new(collection, element, clauses)
         };
-        let clauses = generators.iter().map(clause).collect();
+        let lowered = self.binding(lower, |lowered| &lowered.locals);
         self.usage.captures |= collection == Collection::Tuple;
-        let element = if key.is_some() { self.entry(key, value) } else { self.expr(value) };
-        if generators.iter().any(|clause| clause.is_async) {
-            return ExprKind::Unsupported("`async for`");
+        match generators.iter().any(|clause| clause.is_async) {
+            true => ExprKind::Unsupported("`async for`"),
+            false => ExprKind::Comprehension(Arc::new(lowered)),
         }
-        ExprKind::Comprehension(Arc::new(Comprehension::new(collection, element, clauses)))
     }
 
     fn joined(&mut self, elements: &py::InterpolatedStringElements, at: At) -> Expr {

@@ -1,6 +1,5 @@
 //! One syntax tree for function bodies and for conditions, so that one semantics serves both.
 
-mod condition;
 mod docstring;
 mod expressions;
 mod parse;
@@ -8,11 +7,10 @@ mod statements;
 
 use std::sync::Arc;
 
-pub use condition::lower_condition;
 pub use expressions::is_mutator;
 pub use guard_expr::{BinaryOp, Collection, CompareOp, UnaryOp};
 use guard_smt::IBig;
-pub use parse::{parse_annotation, parse_module};
+pub use parse::{Parsed, parse_expression, parse_module};
 pub use rustpython_ruff_python_ast::name::Name;
 
 /// The text that a node came from.
@@ -320,6 +318,11 @@ impl Expr {
     }
     pub fn name(&self) -> Option<&Name> {
         if let ExprKind::Name(name) = &self.kind { Some(name) } else { None }
+    }
+
+    /// Whether it is true whatever its parts are, as `a, b` is, and so cannot be meant as a condition.
+    pub fn is_no_test(&self) -> bool {
+        matches!(self.kind, ExprKind::Display(..) | ExprKind::Lambda(_) | ExprKind::Str(_))
     }
 
     /// Whether this assignment target binds `name`.

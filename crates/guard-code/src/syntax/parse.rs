@@ -1,11 +1,13 @@
-//! Parsing a module, within limits of size and nesting.
+//! Parsing a module or a condition, within limits of size and nesting.
+
+use std::ops::Range;
 
 use guard_core::{Error, Span, text};
 use rustpython_ruff_python_ast::token::TokenKind;
-use rustpython_ruff_python_parser::{Mode, lexer};
-use rustpython_ruff_text_size::Ranged;
+use rustpython_ruff_python_parser::{Mode, ParseError, lexer};
+use rustpython_ruff_text_size::{Ranged, TextRange};
 
-use super::{At, Expr, Name, Origin, Stmt, StmtKind, TopLevel, Usage};
+use super::{At, Expr, Name, Origin, TopLevel, Usage};
 
 /// A longer source is refused.
 const LARGEST: usize = 1 << 20;
@@ -17,6 +19,7 @@ const DEEPEST: usize = 1_000;
 const LEVEL_BYTES: usize = if cfg!(debug_assertions) { 16 << 10 } else { 3 << 10 };
 
 /// The state of turning the parser's tree into ours.
+#[derive(Default)]
 pub(super) struct Lowering<'a> {
     pub source: &'a str,
     pub origin: Origin,
@@ -29,6 +32,8 @@ pub(super) struct Lowering<'a> {
     /// The class in whose body it is.
     pub class: Option<Name>,
     pub nonlocals: Vec<Name>,
+    /// The names that the condition under way reads and does not bind. A module has none.
+    pub free: Option<Vec<(Name, At)>>,
     /// Whether the function under way has a `yield`.
     pub yields: bool,
     pub in_function: bool,
@@ -41,6 +46,17 @@ impl Lowering<'_> {
     pub fn at(&self, node: &impl Ranged) -> At {
         let range = node.range();
         At { origin: self.origin, start: self.offset + range.start().to_u32(), end: self.offset + range.end().to_u32() }
+    }
+
+    /// Runs `work`, and takes the names that it gives out of those that it has found free.
+    pub fn binding<T>(&mut self, work: impl FnOnce(&mut Self) -> T, names: impl FnOnce(&T) -> &[Name]) -> T {
+        let outer = self.free.as_mut().map(std::mem::take);
+        let made = work(self);
+        if let Some((free, outer)) = self.free.as_mut().zip(outer) {
+            let (inner, bound) = (std::mem::replace(free, outer), names(&made));
+            free.extend(inner.into_iter().filter(|(name, _)| !bound.contains(name)));
+        }
+        made
     }
 
     /// `name`, with the class's own before it if it is private.
@@ -73,58 +89,67 @@ fn foreign_encoding(code: &str) -> Option<&str> {
     (!(plain.is_empty() || plain.starts_with("utf8") || (extends_ascii && code.is_ascii()))).then_some(name)
 }
 
-/// The statements of `source`.
-pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<TopLevel>, Error> {
-    let error = |message: String, at: At| {
-        let span = Span::new(source, at.start as usize..at.end as usize);
-        Error::new(message).at(if origin == Origin::Reference { span.in_field("equivalent_to") } else { span })
-    };
-    if source.len() > LARGEST {
+/// Turns the bytes `range` of `source` into a tree, by `parse`, with enough stack.
+fn lowered<T>(
+    source: &str,
+    range: Range<usize>,
+    origin: Origin,
+    parse: impl FnOnce(&mut Lowering<'_>, &str) -> Result<T, ParseError>,
+) -> Result<T, Error> {
+    let (offset, code) = (range.start as u32, &source[range]);
+    if code.len() > LARGEST {
         return Err(Error::new(format!("the source is larger than {} MiB", LARGEST >> 20)));
-    }
-    let code = text::unfenced(source);
-    let (offset, code) = (code.start as u32, &source[code]);
-    if let Some(name) = foreign_encoding(code) {
-        return Err(Error::new(format!("the source declares the encoding `{name}`, and only UTF-8 is read")));
     }
     let depth = if code.len() <= 400 { code.len() } else { nesting(code) };
     if depth > DEEPEST {
         return Err(Error::new(format!("the source nests more than {DEEPEST} levels deep")));
     }
-    let (usage, later, nonlocals) = Default::default();
-    let mut lowering = Lowering {
-        source,
-        origin,
-        offset,
-        usage,
-        nonlocals,
-        later,
-        class: None,
-        yields: false,
-        in_function: false,
-        in_loop: false,
-        fault: None,
+    let (mut lowering, stack) =
+        (Lowering { source, origin, offset, ..Lowering::default() }, (depth + 16) * LEVEL_BYTES);
+    let (message, at) = match (stacker::maybe_grow(stack, 2 * stack, || parse(&mut lowering, code)), lowering.fault) {
+        (Ok(tree), None) => return Ok(tree),
+        (Ok(_), Some((message, at))) => (message.to_owned(), at),
+        (Err(fault), _) => (format!("syntax error: {}", fault.error), lowering.at(&fault.location)),
     };
-    let stack = (depth + 16) * LEVEL_BYTES;
-    stacker::maybe_grow(stack, 2 * stack, || {
-        let parsed = rustpython_ruff_python_parser::parse_module(code)
-            .map_err(|fault| error(format!("syntax error: {}", fault.error), lowering.at(&fault.location)))?;
+    let span = Span::new(source, at.start as usize..at.end as usize);
+    Err(Error::new(message).at(if origin == Origin::Reference { span.in_field("equivalent_to") } else { span }))
+}
+
+/// The statements of `source`.
+pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<TopLevel>, Error> {
+    let code = text::unfenced(source);
+    if let Some(name) = foreign_encoding(&source[code.clone()]) {
+        return Err(Error::new(format!("the source declares the encoding `{name}`, and only UTF-8 is read")));
+    }
+    lowered(source, code, origin, |lowering, code| {
         let lower = |stmt| TopLevel {
             stmt: lowering.stmt(stmt),
             now: std::mem::take(&mut lowering.usage),
             later: std::mem::take(&mut lowering.later),
         };
-        let statements = parsed.suite().iter().map(lower).collect();
-        lowering.fault.map_or(Ok(statements), |(message, at)| Err(error(message.to_owned(), at)))
+        Ok(rustpython_ruff_python_parser::parse_module(code)?.suite().iter().map(lower).collect())
     })
 }
 
-/// The annotation that `text` spells, and the names in it.
-pub fn parse_annotation(text: &str, origin: Origin) -> Option<(Expr, Vec<Name>)> {
-    match parse_module(&format!("({text})"), origin).ok()?.pop()? {
-        TopLevel { stmt: Stmt { kind: StmtKind::Expr(expr), .. }, now, .. } => Some((expr, now.mentioned)),
-        _ => None,
-    }
+/// A condition, an annotation or a value.
+pub struct Parsed {
+    pub expr: Expr,
+    /// The names that it does not bind itself.
+    pub free: Vec<(Name, At)>,
+}
+
+/// The expression in the bytes `range` of `source`, which may span lines.
+pub fn parse_expression(source: &str, range: Range<usize>, origin: Origin) -> Result<Parsed, Error> {
+    lowered(source, range, origin, |lowering, code| {
+        let parsed = rustpython_ruff_python_parser::parse_parenthesized_expression_range(
+            code,
+            TextRange::up_to((code.len() as u32).into()),
+        )?;
+        lowering.free = Some(Vec::new());
+        let expr = lowering.expr(parsed.expr());
+        lowering.refuse_unless(lowering.usage.bound.is_empty(), "a condition cannot use `:=`", expr.at);
+        Ok(Parsed { expr, free: lowering.free.take().unwrap_or_default() })
+    })
 }
 
 /// An upper bound on the depth of the tree, found without recursion.

@@ -4,6 +4,8 @@
 `confirm` reads requests with `inputs`, and prints whether these break the spec: true, false, or null for no answer.
 """
 
+# ruff: noqa: BLE001, S102
+
 import ast
 import collections
 import contextlib
@@ -140,7 +142,7 @@ def same(a, b):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if hasattr(a, "__dict__") and not isinstance(a, (enum.Enum, set)):
         return type(a).__name__ == type(b).__name__ and same(vars(a), vars(b))
-    return a == b or (a != a and b != b)
+    return a == b or repr(a) == repr(b) == "nan"
 
 
 def load(source, name):
@@ -207,7 +209,9 @@ def breaking_input(request, rng):
     texts = [request["artifact"], *question.spec.get("requires", []), *question.spec.get("ensures", [])]
     constants = [node.value for text in texts for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant)]
     hints = typing.get_type_hints(question.function)
-    hints |= {name: eval(text, {**vars(typing), **question.scope}) for name, text in question.spec.get("types", {}).items()}
+    hints |= {
+        name: eval(text, {**vars(typing), **question.scope}) for name, text in question.spec.get("types", {}).items()
+    }
     for _ in range(300):
         with contextlib.suppress(ValueError):
             entry = {name: sample(hints[name], rng, constants) for name in question.names}

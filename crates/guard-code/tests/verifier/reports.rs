@@ -78,6 +78,10 @@ fn an_error_names_its_cause_and_place() {
         spec.compile().and_then(|verifier| verifier.verify(&Source::from(source))).unwrap_err().to_string()
     };
     assert_eq!(error(MEAN, CodeSpec::new().ensures("0 < score")), "ensures[0], line 1, column 5: unknown name `score`");
+    assert!(error(MEAN, CodeSpec::new().ensures("result > 0, result < 9")).contains("join conditions with `and`"));
+    assert!(
+        error(MEAN, CodeSpec::new().ensures("all(s > 0 for s in scores) and s > 0")).ends_with("32: unknown name `s`")
+    );
     assert_eq!(error(MEAN, CodeSpec::new().typed("n", "int")), "`types`: `mean` has no parameter `n`");
     assert_eq!(
         error("def f():\n    break\n", CodeSpec::new()),
