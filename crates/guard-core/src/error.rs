@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Span;
+use crate::{Exhausted, Span};
 
 /// The artifact or the spec is malformed, so there is nothing to prove or refute.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub struct Error {
 impl Error {
     /// An error that names its cause.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None }
+        Self { message: crate::text::shortened(message.into()), span: None }
     }
 
     /// Adds the place.
@@ -24,6 +24,13 @@ impl Error {
     pub fn at(mut self, span: Span) -> Self {
         self.span = Some(Box::new(span));
         self
+    }
+}
+
+/// For work whose only failure is an `Error`. Its caller looks at the budget, and reports `unknown`.
+impl From<Exhausted> for Error {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::new(exhausted.to_string())
     }
 }
 

@@ -55,7 +55,7 @@ pub struct Reason {
 impl Reason {
     /// A reason of any kind.
     pub fn new(kind: ReasonKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), span: None, hint: None }
+        Self { kind, message: crate::text::shortened(message.into()), span: None, hint: None }
     }
 
     /// See [`ReasonKind::Unsupported`].

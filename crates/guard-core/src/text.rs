@@ -39,6 +39,15 @@ fn fenced(text: &str) -> Option<Range<usize>> {
     (fence.len() >= 3 && is_label && closes_once).then_some(start..start + body.len())
 }
 
+/// `message` without its middle, if it quotes so much of an input that nobody would read it.
+pub(crate) fn shortened(mut message: String) -> String {
+    const KEPT: usize = 400;
+    if message.len() > 2 * KEPT + 10 {
+        message.replace_range(message.floor_char_boundary(KEPT)..message.ceil_char_boundary(message.len() - KEPT), "…");
+    }
+    message
+}
+
 /// `text` with every character escaped that could move a cursor, reorder a line or end a comment.
 ///
 /// ```

@@ -11,6 +11,8 @@ use crate::run::Run;
 use crate::words::Words;
 
 const MOST_WORDS: usize = 512;
+const LONGEST_SIGNATURE: usize = 4096;
+const LONGEST_TYPE: usize = 100;
 
 /// A type that fills one word.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,6 +89,9 @@ impl Shape {
     }
 
     fn parse(name: &str, components: &[Param]) -> Option<Self> {
+        if name.len() > LONGEST_TYPE {
+            return None;
+        }
         let parts = match name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
             Some((element, "")) => {
                 return Some(if let Self::Scalar(scalar) = Self::parse(element, components)? {
@@ -105,7 +110,8 @@ impl Shape {
             None => return Scalar::parse(name).map(Self::Scalar),
         };
         let is_static = parts.iter().all(|part| matches!(part, Self::Scalar(_) | Self::Group(_)));
-        Some(if is_static { Self::Group(parts) } else { Self::Nested }).filter(|shape| shape.head_words() <= MOST_WORDS)
+        Some(if is_static { Self::Group(parts) } else { Self::Nested })
+            .filter(|shape| (1..=MOST_WORDS).contains(&shape.head_words()))
     }
 
     pub fn head_words(&self) -> usize {
@@ -122,6 +128,9 @@ pub(crate) fn signature(function: &Function) -> String {
 /// The function that `text` is the signature of, or the name of in the artifact's ABI.
 pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Error> {
     let listed = || artifact.abi.iter().flat_map(|abi| abi.functions());
+    if text.len() > LONGEST_SIGNATURE {
+        return Err(Error::new(format!("function: a signature may have at most {LONGEST_SIGNATURE} bytes")));
+    }
     if text.contains('(') {
         let parsed =
             Function::parse(text.trim()).map_err(|_| Error::new(format!("function: `{text}` is not a signature")))?;

@@ -1,7 +1,7 @@
 //! The names that conditions have: arguments, state variables, storage, balances, the block and events.
 
 use alloy_json_abi::{Event, Function};
-use guard_core::{Error, Reason};
+use guard_core::{Budget, Error, Reason};
 use guard_expr::{Call, Condition, Scope, Val};
 use guard_smt::{Path, Term, Terms};
 
@@ -216,6 +216,10 @@ impl<'v, 'r> View<'v, 'r> {
 impl Scope for View<'_, '_> {
     fn terms(&mut self) -> &mut Terms {
         &mut self.run.terms
+    }
+
+    fn budget(&self) -> Option<&Budget> {
+        Some(&self.run.cx.budget)
     }
 
     fn name(&mut self, name: &str, old: bool) -> Result<Val, String> {

@@ -110,8 +110,9 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
         }
         let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
         let attempt = match question.attempt(loops, follows_reentry, None, &part) {
-            Err(Failure::Exhausted(_)) if bounded.is_some() => continue,
-            other => other?,
+            Err(_) if part.budget.check().is_err() && bounded.is_some() => continue,
+            Err(failure) => return Err(part.budget.check().map_or_else(Failure::Exhausted, |()| failure)),
+            Ok(attempt) => attempt,
         };
         // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
         is_not_empty = is_not_empty || (attempt.was_bounded && is_exact && has_a_run(&attempt, cx));

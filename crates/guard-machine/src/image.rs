@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use guard_core::{Error, Span};
+use guard_core::{Budget, Error, Span};
 
 use crate::{Code, Isa, elf};
 
@@ -61,9 +61,14 @@ impl Image {
     const UNDEFINED: u64 = Self::CODE - 0x1000;
     const UNDEFINED_SIZE: u64 = 0x200;
 
-    pub(crate) fn load<I: Isa>(code: &Code, xlen: Option<u32>, as_process: bool) -> Result<(I, Self), Error> {
+    pub(crate) fn load<I: Isa>(
+        code: &Code,
+        xlen: Option<u32>,
+        as_process: bool,
+        budget: &Budget,
+    ) -> Result<(I, Self), Error> {
         match code {
-            Code::Assembly(text) => I::new(xlen).and_then(|isa| isa.assemble(text).map(|image| (isa, image))),
+            Code::Assembly(text) => I::new(xlen).and_then(|isa| isa.assemble(text, budget).map(|image| (isa, image))),
             Code::Binary { hex } if hex.0.starts_with(&object::elf::ELFMAG) => elf::load(&hex.0, xlen, as_process),
             Code::Binary { hex } if hex.0.is_empty() => Err(Error::new("the artifact has no instructions")),
             Code::Binary { hex } if hex.0.len() as u64 > Self::LARGEST => Err(Self::too_large()),

@@ -1,6 +1,6 @@
 //! What an instruction set supplies.
 
-use guard_core::{Error, Kind};
+use guard_core::{Budget, Error, Kind};
 
 use crate::{Alu, Cpu, Image, Stop, Word};
 
@@ -126,7 +126,7 @@ pub trait Isa: Sized + Send + Sync + 'static {
     fn layout(&self) -> &'static Layout;
 
     /// Assembles `text`.
-    fn assemble(&self, text: &str) -> Result<Image, Error>;
+    fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error>;
 
     /// Applies `relocations` to a section's `bytes`, which lie at `start`. It fails with a type that it does not know.
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32>;

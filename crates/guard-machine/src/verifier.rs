@@ -58,7 +58,7 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
     }
 
     fn check(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
-        self.with_problem(artifact, |problem| {
+        self.with_problem(artifact, cx, |problem| {
             let is_compared = problem.second.is_some_and(|(_, observed)| !observed.is_empty());
             let has_goal =
                 !self.conditions.ensures.is_empty() || !self.forbidden.is_empty() || self.conditions.ranges.is_some();
@@ -72,10 +72,11 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
             }
             if problem.callees.is_empty() { Ok(problem.decide(cx)?.0) } else { check_modularly(&problem, cx) }
         })
+        .or_else(|error| cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)))
     }
 
     fn replay(&self, artifact: &Code, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
-        self.with_problem(artifact, |problem| match &counterexample.function {
+        self.with_problem(artifact, cx, |problem| match &counterexample.function {
             None => problem.is_broken_by(counterexample, cx),
             Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
                 Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
@@ -90,6 +91,7 @@ impl<I: Isa> MachineVerifier<I> {
     fn with_problem<T>(
         &self,
         artifact: &Code,
+        cx: &Context,
         act: impl FnOnce(Problem<'_, '_, I>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let spec = &self.spec;
@@ -97,8 +99,9 @@ impl<I: Isa> MachineVerifier<I> {
             Some(span) => Error::new(error.message).at(span.in_field("equivalent_to")),
             None => Error::new(format!("equivalent_to: {error}")),
         };
-        let (isa, image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some())?;
-        let other = spec.equivalent_to.as_ref().map(|code| Image::load::<I>(code, Some(isa.layout().bits), false));
+        let (isa, image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some(), &cx.budget)?;
+        let other =
+            spec.equivalent_to.as_ref().map(|code| Image::load::<I>(code, Some(isa.layout().bits), false, &cx.budget));
         let other = other.transpose().map_err(in_second)?;
         let subject = |image| Subject::new(&isa, image, spec.entry.as_deref());
         let (first, second) =

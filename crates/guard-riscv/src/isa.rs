@@ -1,6 +1,6 @@
 //! RISC-V as an instruction set of `guard-machine`.
 
-use guard_core::{Error, Kind};
+use guard_core::{Budget, Error, Kind};
 use guard_machine::{Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall};
 
 use crate::compressed::SHORTS;
@@ -33,8 +33,8 @@ impl Isa for Riscv {
         if self.xlen == 32 { &RV32 } else { &RV64 }
     }
 
-    fn assemble(&self, text: &str) -> Result<Image, Error> {
-        assemble::assemble(text, self.xlen)
+    fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error> {
+        assemble::assemble(text, self.xlen, budget)
     }
 
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {

@@ -1,6 +1,6 @@
 //! x86-64 as an instruction set of `guard-machine`.
 
-use guard_core::{Error, Kind};
+use guard_core::{Budget, Error, Kind};
 use guard_machine::{Alu, Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall, Word};
 use iced_x86::{Decoder, DecoderOptions, FastFormatter, FlowControl, Instruction, Mnemonic};
 
@@ -57,7 +57,7 @@ impl Isa for X86 {
         &LAYOUT
     }
 
-    fn assemble(&self, _: &str) -> Result<Image, Error> {
+    fn assemble(&self, _: &str, _: &Budget) -> Result<Image, Error> {
         Err(Error::new("x86 code must be an ELF file or hexadecimal bytes: assemble the text first"))
     }
 

@@ -8,7 +8,7 @@ mod operators;
 mod sequences;
 mod value;
 
-use guard_core::{Error, Reason};
+use guard_core::{Budget, Error, Reason};
 use guard_smt::{IBig, RBig, Term, Terms, UBig};
 
 pub use value::Val;
@@ -35,6 +35,11 @@ pub struct Call<'a> {
 pub trait Scope {
     /// The arena to build in.
     fn terms(&mut self) -> &mut Terms;
+
+    /// The budget that a long expansion answers to. When it ends, so does the lowering, with an error.
+    fn budget(&self) -> Option<&Budget> {
+        None
+    }
 
     /// The value of `name`: on entry if `old`.
     fn name(&mut self, name: &str, old: bool) -> Result<Val, String>;
@@ -224,6 +229,7 @@ impl<'a> Lowering<'a> {
 
     fn value(&mut self, expr: &'a Expr) -> Outcome {
         self.steps += 1;
+        self.scope.budget().map_or(Ok(()), Budget::tick)?;
         if self.steps > MOST_STEPS {
             return Err(self.error(expr, format!("a condition may take at most {MOST_STEPS} steps to expand")));
         }

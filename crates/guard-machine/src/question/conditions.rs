@@ -1,6 +1,6 @@
 //! Conditions on machine states: their names, and their lowering.
 
-use guard_core::{Error, Reason};
+use guard_core::{Budget, Error, Reason};
 use guard_expr::{Call, Condition, Expr, ExprKind, Lowered, Scope, Val};
 use guard_smt::{Question, Term, Terms};
 
@@ -149,6 +149,10 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
 impl<I: Isa> Scope for View<'_, '_, I> {
     fn terms(&mut self) -> &mut Terms {
         &mut self.run.alu.terms
+    }
+
+    fn budget(&self) -> Option<&Budget> {
+        Some(&self.run.cx.budget)
     }
 
     fn name(&mut self, name: &str, old: bool) -> Result<Val, String> {

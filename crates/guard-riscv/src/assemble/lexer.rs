@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use guard_core::{Budget, Exhausted};
+
 /// A label, a directive or an instruction.
 #[derive(Debug)]
 pub(super) struct Statement<'a> {
@@ -35,7 +37,11 @@ fn literal_length(text: &str) -> usize {
 }
 
 /// The statements in the part `range` of `text`.
-pub(super) fn statements(text: &str, range: Range<usize>) -> Vec<Statement<'_>> {
+pub(super) fn statements<'a>(
+    text: &'a str,
+    range: Range<usize>,
+    budget: &Budget,
+) -> Result<Vec<Statement<'a>>, Exhausted> {
     let (mut statements, mut at) = (Vec::new(), range.start);
     // The pieces of the current statement, as the commas part them.
     let mut pieces: Vec<Option<Range<usize>>> = vec![None];
@@ -45,6 +51,7 @@ pub(super) fn statements(text: &str, range: Range<usize>) -> Vec<Statement<'_>> 
         let mut length = first.len_utf8();
         match first {
             '\n' | '\r' | ';' => {
+                budget.tick()?;
                 statements.extend(statement(text, &pieces));
                 pieces.splice(.., [None]);
             }
@@ -65,7 +72,7 @@ pub(super) fn statements(text: &str, range: Range<usize>) -> Vec<Statement<'_>> 
         }
         at += length;
     }
-    statements
+    Ok(statements)
 }
 
 fn statement<'a>(text: &'a str, pieces: &[Option<Range<usize>>]) -> Option<Statement<'a>> {

@@ -5,7 +5,7 @@ mod expression;
 mod instructions;
 mod lexer;
 
-use guard_core::{Error, Lines, text};
+use guard_core::{Budget, Error, Lines, text};
 use guard_machine::{Image, Segment};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +13,7 @@ use self::lexer::Statement;
 
 /// The sizes of statements must settle within this many passes.
 const MOST_PASSES: usize = 12;
-const LONGEST_TEXT: usize = 16 << 20;
+const LONGEST_TEXT: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
@@ -54,11 +54,11 @@ struct Assembler<'a> {
     far: FxHashSet<usize>,
 }
 
-pub(crate) fn assemble(source: &str, xlen: u32) -> Result<Image, Error> {
+pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image, Error> {
     if source.len() > LONGEST_TEXT {
         return Err(Error::new(format!("assembly text may have at most {} MiB", LONGEST_TEXT >> 20)));
     }
-    let (statements, lines) = (lexer::statements(source, text::unfenced(source)), Lines::new(source));
+    let (statements, lines) = (lexer::statements(source, text::unfenced(source), budget)?, Lines::new(source));
     let (image, sections, now, before, undefined, far) = Default::default();
     let mut assembler = Assembler {
         xlen,
@@ -76,13 +76,16 @@ pub(crate) fn assemble(source: &str, xlen: u32) -> Result<Image, Error> {
     };
     for _ in 0..MOST_PASSES {
         let far = assembler.far.len();
-        let outcome = assembler.pass(&statements);
+        let outcome = assembler.pass(&statements, budget);
+        budget.check()?;
         let is_settled = !assembler.is_first_pass && assembler.now == assembler.before;
         if (is_settled || !assembler.is_provisional) && assembler.far.len() == far {
             let places =
                 outcome.map_err(|(at, message)| Error::new(message).at(lines.span(statements[at].range.clone())))?;
-            assembler.image.lines =
-                places.into_iter().map(|(address, at)| (address, lines.span(statements[at].range.clone()))).collect();
+            for (address, at) in places {
+                budget.tick()?;
+                assembler.image.lines.push((address, lines.span(statements[at].range.clone())));
+            }
             return assembler.finish(&statements);
         }
         (assembler.before, assembler.is_first_pass) = (std::mem::take(&mut assembler.now), false);
@@ -101,13 +104,14 @@ impl<'a> Assembler<'a> {
 
     /// The address of each statement in the text section, or the first that is wrong. An error may be due to a forward
     /// reference that is not settled yet, so the pass goes on.
-    fn pass(&mut self, statements: &[Statement<'a>]) -> Result<Vec<(u64, usize)>, (usize, String)> {
+    fn pass(&mut self, statements: &[Statement<'a>], budget: &Budget) -> Result<Vec<(u64, usize)>, (usize, String)> {
         self.sections.iter_mut().for_each(Vec::clear);
         (self.section, self.is_provisional) = (Section::Text, false);
         let (mut places, mut failure) = (Vec::with_capacity(statements.len()), None);
         for (index, statement) in
             statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label)
         {
+            budget.tick().map_err(|exhausted| (index, exhausted.to_string()))?;
             (self.index, self.may_be_external) = (index, false);
             let (address, name) = (self.address(), statement.name.to_ascii_lowercase());
             let outcome = if statement.is_label {

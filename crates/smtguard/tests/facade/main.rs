@@ -8,6 +8,7 @@ mod corpus;
 #[cfg(all(target_os = "linux", not(feature = "linked")))]
 mod faults;
 mod gate;
+mod limits;
 #[cfg(all(
     unix,
     feature = "cli",

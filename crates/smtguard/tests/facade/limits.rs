@@ -1,0 +1,75 @@
+//! Oversized and endless machine code, bytecode and conditions, on the stack of an ordinary thread.
+
+use serde_json::{Value, json};
+use smtguard::Runner;
+
+/// The report of a request, which must be short however long the request is.
+fn report(kind: &str, artifact: impl Into<Value>, spec: Value) -> Value {
+    let request = json!({"kind": kind, "artifact": artifact.into(), "spec": spec, "budget_ms": 1000}).to_string();
+    let answer = move || serde_json::to_string(&Runner::default().run_json(&request, None)).unwrap();
+    let report = std::thread::Builder::new().stack_size(2 << 20).spawn(answer).unwrap().join().unwrap();
+    assert!(report.len() < 2000 && !report.contains("has a fault"), "{report:.2000}");
+    serde_json::from_str(&report).unwrap()
+}
+
+fn assert_refused(report: &Value, cause: &str) {
+    assert!(report["message"].as_str().is_some_and(|message| message.contains(cause)), "{report}");
+}
+
+fn nested(depth: usize, inner: &str) -> String {
+    format!("{}{inner}{}", "(".repeat(depth), ")".repeat(depth))
+}
+
+#[test]
+fn a_condition_past_its_limits_is_refused() {
+    let check = |condition: String| report("riscv", "nop", json!({"ensures": [condition]}));
+    assert_eq!(check(nested(30, "a0 == a0"))["verdict"], "proved");
+    for condition in [nested(10_000, "a0"), "a0 + ".repeat(10_000) + "0", "not ".repeat(10_000) + "a0"] {
+        assert_refused(&check(condition), "too deeply");
+    }
+    for condition in [nested(100_000, "a0"), "a0 + ".repeat(200_000) + "0"] {
+        assert_refused(&check(condition), "65536 bytes");
+    }
+}
+
+#[test]
+fn a_value_too_large_to_hold_is_unknown() {
+    for condition in ["2 ** 2 ** 2 ** 2 ** 2 ** 2 > 0", "len(b'a' * 2**60) > 0"] {
+        assert_eq!(report("riscv", "nop", json!({"ensures": [condition]}))["verdict"], "unknown", "{condition}");
+    }
+}
+
+#[test]
+fn assembly_past_its_limits_is_refused() {
+    let check = |text: String| report("riscv", text, json!({"ensures": ["a0 == 200001"]}));
+    assert_refused(&check(format!("li a0, {}", nested(100_000, "1"))), "too deeply");
+    assert_refused(&check(format!("li a0, {}1", "-".repeat(100_000))), "too deeply");
+    assert_refused(&check(".zero 0x1000000000".into()), "at most");
+    assert_refused(&check("nop\n".repeat(2 << 20)), "4 MiB");
+}
+
+#[test]
+fn code_that_never_ends_is_unknown() {
+    for text in ["1: j 1b", "1: call 1b", "1: addi sp, sp, -4\nsw a0, 0(sp)\nj 1b"] {
+        assert_eq!(report("riscv", text, json!({"ensures": ["a0 == 1"]}))["verdict"], "unknown", "{text}");
+    }
+}
+
+#[test]
+#[cfg(feature = "evm")]
+fn bytecode_past_its_limits_is_refused_or_unknown() {
+    let check = |hex: String, spec: Value| report("evm", json!({"hex": hex}), spec);
+    assert_refused(&check("00".repeat(2 << 20), json!({"forbid": ["assert"]})), "1024 KiB");
+    for function in [
+        format!("f{}", nested(100_000, "uint256")),
+        format!("f(uint256{})", "[1]".repeat(1000)),
+        format!("f{}", nested(2000, "bool")),
+    ] {
+        assert_refused(&check("00".into(), json!({"function": function, "forbid": ["assert"]})), "function");
+    }
+    // A loop without end, and sixty branches that never meet again.
+    let branches: String = (1..=60).map(|at| format!("60{at:02x}3561{:04x}575f505b", 10 * at - 1)).collect();
+    for hex in ["5b5f56".to_owned(), branches] {
+        assert_eq!(check(hex, json!({"ensures": ["not reverted"]}))["verdict"], "unknown");
+    }
+}
