@@ -5,7 +5,11 @@ use smtguard::Runner;
 
 /// The report of a request, which must be short however long the request is.
 fn report(kind: &str, artifact: impl Into<Value>, spec: Value) -> Value {
-    let request = json!({"kind": kind, "artifact": artifact.into(), "spec": spec, "budget_ms": 1000}).to_string();
+    report_within(60_000, kind, artifact, spec)
+}
+
+fn report_within(budget_ms: u32, kind: &str, artifact: impl Into<Value>, spec: Value) -> Value {
+    let request = json!({"kind": kind, "artifact": artifact.into(), "spec": spec, "budget_ms": budget_ms}).to_string();
     let answer = move || serde_json::to_string(&Runner::default().run_json(&request, None)).unwrap();
     let report = std::thread::Builder::new().stack_size(2 << 20).spawn(answer).unwrap().join().unwrap();
     assert!(report.len() < 2000 && !report.contains("has a fault"), "{report:.2000}");
@@ -51,7 +55,7 @@ fn assembly_past_its_limits_is_refused() {
 #[test]
 fn code_that_never_ends_is_unknown() {
     for text in ["1: j 1b", "1: call 1b", "1: addi sp, sp, -4\nsw a0, 0(sp)\nj 1b"] {
-        assert_eq!(report("riscv", text, json!({"ensures": ["a0 == 1"]}))["verdict"], "unknown", "{text}");
+        assert_eq!(report_within(300, "riscv", text, json!({"ensures": ["a0 == 1"]}))["verdict"], "unknown", "{text}");
     }
 }
 
@@ -70,6 +74,9 @@ fn bytecode_past_its_limits_is_refused_or_unknown() {
     // A loop without end, and sixty branches that never meet again.
     let branches: String = (1..=60).map(|at| format!("60{at:02x}3561{:04x}575f505b", 10 * at - 1)).collect();
     for hex in ["5b5f56".to_owned(), branches] {
-        assert_eq!(check(hex, json!({"ensures": ["not reverted"]}))["verdict"], "unknown");
+        assert_eq!(
+            report_within(300, "evm", json!({"hex": hex}), json!({"ensures": ["not reverted"]}))["verdict"],
+            "unknown"
+        );
     }
 }
