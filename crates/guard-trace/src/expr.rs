@@ -61,7 +61,9 @@ pub(crate) enum Op {
     Tuple(usize),
     /// The operands are the first index, the last index and the body.
     Sum(Var), Product(Var),
-    Derivative(Var),
+    Derivative(Var), Antiderivative(Var),
+    /// The operands are the two ends and the body, or the point and the body. The variable is used nowhere else.
+    Integral(Var), Limit(Var),
     /// A function that the text may define. The second variable stands for the call if it does not.
     Call(Var, Var),
     // A `Reading` replaces each of the rest.
@@ -136,7 +138,7 @@ impl Expr {
             Self::Op(op, args) => {
                 let before = found.len();
                 args.iter().for_each(|arg| arg.collect_vars(found));
-                if let Op::Sum(index) | Op::Product(index) = op
+                if let Op::Sum(index) | Op::Product(index) | Op::Integral(index) | Op::Limit(index) = op
                     && let Some(at) = found[before..].iter().position(|var| var == index)
                 {
                     found.remove(before + at);
@@ -161,6 +163,13 @@ impl Expr {
     /// This expression with `value` in place of `var`.
     pub fn with(&self, var: Var, value: &Self) -> Self {
         self.rewrite(&mut |part| (*part == Self::Var(var)).then(|| value.clone()))
+    }
+
+    /// How many parts it has, which is what a copy costs.
+    pub fn size(&self) -> usize {
+        let mut count = 0;
+        self.visit(&mut |_| count += 1);
+        count
     }
 
     /// How many numbers and variables are written.

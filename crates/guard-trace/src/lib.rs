@@ -24,6 +24,7 @@ mod divergence;
 mod expr;
 mod judge;
 mod lower;
+mod matrices;
 mod read;
 mod report;
 mod spec;

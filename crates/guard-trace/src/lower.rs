@@ -237,7 +237,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                     (first..=last).map(at).collect(),
                 ));
             }
-            (Op::Mod, [a, modulus]) if self.algebra.value(a).is_ok_and(|value| value.rational().is_some()) => {
+            (Op::Mod, [a, modulus]) if self.algebra.value(a).is_ok_and(|value| value.whole().is_ok()) => {
                 return self
                     .expr(&a.clone().minus(modulus.clone().times(Op::Floor.of([a.clone().over(modulus.clone())]))));
             }

@@ -33,9 +33,17 @@ impl Algebra<'_> {
                 let modulus = self.eval(modulus, bindings)?.whole()?;
                 Ok(Value::Rational(self.residue(value, &modulus, bindings)?.into()))
             }
-            (Op::Sum(index), [first, last, body]) if self.is_long(first, last, bindings) => {
+            (Op::Sum(index), [first, last, body])
+                if *last == Op::Infinity.of([]) || self.is_long(first, last, bindings) =>
+            {
                 self.polynomial_sum(index, [first, last, body], bindings)
+                    .or_else(|stop| self.geometric_sum(index, [first, last, body], bindings).or(Err(stop)))
             }
+            // One that is not found here may exist all the same.
+            (Op::Integral(var), [lower, upper, body]) => {
+                self.integral(var, [lower, upper], body, bindings).or(Err(Stop::Unsupported))
+            }
+            (Op::Limit(var), [point, body]) => self.limit(var, point, body, bindings).or(Err(Stop::Unsupported)),
             (Op::Sum(index) | Op::Product(index), [first, last, body]) => {
                 let (first, last) = (self.eval(first, bindings)?.small()?, self.eval(last, bindings)?.small()?);
                 if last < first - 1 {
@@ -87,6 +95,26 @@ impl Algebra<'_> {
         Ok(sum)
     }
 
+    /// The sum, which may be endless, of terms that have a rational ratio.
+    fn geometric_sum(&mut self, index: Var, [first, last, body]: [&Expr; 3], bindings: &Bindings) -> Calc {
+        let term = |algebra: &mut Self, at: Value| algebra.eval(body, &[&[(index, at)], &bindings[..]].concat());
+        let (this, next) = (Value::symbol(index), self.add(&Value::symbol(index), &Value::ONE)?);
+        let (this, next) = (term(self, this)?, term(self, next)?);
+        let ratio = self.div(&next, &this)?;
+        let shrinks = ratio.rational().map(|ratio| ratio * ratio < RBig::ONE).ok_or(Stop::Unsupported)?;
+        // A normal form hides a term that divides by zero.
+        let is_whole = Formula::equal(body.clone(), Expr::number(0)).domain().iter().all(|condition| {
+            matches!(condition, Formula::Rel(Expr::Op(Op::Pow, power), Rel::Ne, _) if power[0].vars().is_empty())
+        });
+        let beyond = match last {
+            Expr::Op(Op::Infinity, _) if shrinks => Value::ZERO,
+            _ => self.eval(&Op::Add.of([last.clone(), Expr::number(1)]), bindings).and_then(|at| term(self, at))?,
+        };
+        let start = self.eval(first, bindings).and_then(|at| term(self, at))?;
+        let (above, below) = (self.sub(&start, &beyond)?, self.sub(&Value::ONE, &ratio)?);
+        if is_whole { self.div(&above, &below) } else { Err(Stop::Unsupported) }
+    }
+
     /// The value of `expr` with no variable bound.
     pub fn value(&mut self, expr: &Expr) -> Calc {
         self.eval(expr, &Vec::new())
@@ -120,56 +148,6 @@ impl Algebra<'_> {
             })?;
             self.add(&sum, &term)
         })
-    }
-
-    fn derivative(&mut self, value: &Value, var: Var) -> Calc {
-        // Another variable may be a function of this one.
-        if self.vars(value).iter().any(|other| *other != var && !self.parameters.contains(other)) {
-            return Err(Stop::Unsupported);
-        }
-        let parts = value.parts();
-        let (above, below) = (self.derivative_poly(&parts.0, var)?, self.derivative_poly(&parts.1, var)?);
-        let correction = self.mul(value, &below)?;
-        let slope = self.sub(&above, &correction)?;
-        self.div(&slope, &parts.1.clone().into())
-    }
-
-    fn derivative_poly(&mut self, poly: &Poly, var: Var) -> Calc {
-        let mut sum = Value::ZERO;
-        for symbol in poly.symbols() {
-            let inner = self.derivative_symbol(symbol, var)?;
-            for (power, coefficient) in poly.coefficients(symbol).into_iter().enumerate().skip(1) {
-                let lower = self.power(&Value::symbol(symbol), power as i64 - 1)?;
-                let outer = self.mul(&coefficient.scaled(&RBig::from(power)).into(), &lower)?;
-                sum = self.mul(&outer, &inner).and_then(|term| self.add(&sum, &term))?;
-            }
-        }
-        Ok(sum)
-    }
-
-    fn derivative_symbol(&mut self, symbol: u32, var: Var) -> Calc {
-        let Some(atom) = self.atom_of(symbol) else { return Ok(Value::int((symbol == var).into())) };
-        let Some(arg) = atom.args.first().filter(|_| !atom.vars.is_empty()) else { return Ok(Value::ZERO) };
-        let (own, square) = (Value::symbol(symbol), self.mul(arg, arg)?);
-        let outer = match atom.op {
-            Op::Pow => {
-                let ln = self.ln_of_magnitude(arg)?;
-                let exponent = self.mul(&ln, &atom.args[1])?;
-                return self.derivative(&exponent, var).and_then(|slope| self.mul(&own, &slope));
-            }
-            Op::Root(index) => self.mul(arg, &Value::int(index.into())).and_then(|below| self.div(&own, &below))?,
-            Op::Abs => self.div(&own, arg)?,
-            Op::Ln => self.inverse(arg)?,
-            Op::Sin => self.apply(Op::Cos, &atom.args)?,
-            Op::Cos => self.apply(Op::Sin, &atom.args)?.negated(),
-            Op::Atan => self.add(&Value::ONE, &square).and_then(|below| self.inverse(&below))?,
-            Op::Factorial => return Err(Stop::Unsupported),
-            _ => {
-                let below = self.sub(&Value::ONE, &square).and_then(|rest| self.root(&rest, 2))?;
-                self.div(&Value::int(if atom.op == Op::Asin { 1 } else { -1 }), &below)?
-            }
-        };
-        self.derivative(arg, var).and_then(|inner| self.mul(&outer, &inner))
     }
 
     /// Whether `left rel right`, if that does not depend on any variable.

@@ -177,10 +177,12 @@ impl Algebra<'_> {
             }
         }
         let (is_positive, terms) = (self.sign(base) == Ok(Ordering::Greater), self.real(exponent)?.polynomial());
-        let Some(terms) = terms.filter(|_| is_positive && exponent.rational().is_none()) else {
+        // A base of unknown sign is split only over whole multiples, which keep its powers real.
+        let splits = |terms: &Poly| is_positive || !base.is_zero() && terms.0.iter().all(|term| term.1.is_int());
+        let Some(terms) = terms.filter(|terms| splits(terms) && exponent.rational().is_none()) else {
             return self.atom(Op::Pow, vec![self.real(base)?.clone(), exponent.clone()], None);
         };
-        let bases = match base.rational() {
+        let bases = match self.real(base)?.rational().filter(|_| is_positive) {
             Some(base) => self.factors(base)?.into_iter().map(|(p, n)| (Value::Rational(p.into()), n)).collect(),
             None => vec![(base.clone(), 1)],
         };
@@ -246,6 +248,17 @@ impl Algebra<'_> {
     }
 
     fn sin_cos_atoms(&mut self, angle: Value) -> Calc<(Value, Value)> {
+        if let Some(atom) = self.lone_atom(&angle).filter(|atom| matches!(atom.op, Op::Asin | Op::Acos | Op::Atan)) {
+            let (ratio, is_tangent) = (atom.args[0].clone(), atom.op == Op::Atan);
+            let square = self.mul(&ratio, &ratio)?;
+            let side = self.add(&Value::ONE, &if is_tangent { square } else { square.negated() })?;
+            let side = self.root(&side, 2)?;
+            return Ok(match atom.op {
+                Op::Asin => (ratio, side),
+                Op::Acos => (side, ratio),
+                _ => (self.div(&ratio, &side)?, self.inverse(&side)?),
+            });
+        }
         let cos = self.atom(Op::Cos, vec![angle.clone()], None)?;
         let square = self.mul(&cos, &cos)?;
         let rule = self.sub(&Value::ONE, &square)?.polynomial().map(|rest| (2, rest));

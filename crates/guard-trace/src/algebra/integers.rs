@@ -1,6 +1,6 @@
 //! Functions of whole numbers.
 
-use guard_smt::dashu_base::{BitTest, Gcd, RemEuclid, SquareRoot, UnsignedAbs};
+use guard_smt::dashu_base::{BitTest, ExtendedGcd, Gcd, RemEuclid, SquareRoot, UnsignedAbs};
 use guard_smt::{IBig, RBig, UBig};
 
 use super::{Algebra, Bindings, Calc, Stop, Value};
@@ -121,8 +121,13 @@ impl Algebra<'_> {
                 args.iter().try_fold(IBig::ONE, |all, arg| Ok(reduce(all * self.residue(arg, modulus, bindings)?)))?
             }
             Expr::Op(Op::Pow, args) => {
-                let base = self.residue(&args[0], modulus, bindings)?;
-                let exponent = UBig::try_from(self.eval(&args[1], bindings)?.whole()?).or(Err(Stop::Unsupported))?;
+                let (mut base, power) =
+                    (self.residue(&args[0], modulus, bindings)?, self.eval(&args[1], bindings)?.whole()?);
+                if power < IBig::ZERO {
+                    let (common, inverse, _) = base.gcd_ext(modulus);
+                    base = common.is_one().then_some(inverse).ok_or(Stop::Unsupported)?;
+                }
+                let exponent = power.unsigned_abs();
                 self.charge(exponent.bit_len() * (1 + (modulus.bit_len() / 256).pow(2)))?;
                 (0..exponent.bit_len()).rev().fold(IBig::ONE, |power, bit| {
                     reduce(if exponent.bit(bit) { &power * &power * &base } else { &power * &power })

@@ -3,6 +3,7 @@
 //! Two values whose difference reduces to zero are equal wherever both are defined. The converse fails, since atoms
 //! can be related in ways that are not known here, so only exact or interval arithmetic shows that two differ.
 
+mod calculus;
 mod evaluate;
 mod functions;
 mod integers;

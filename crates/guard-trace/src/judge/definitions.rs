@@ -1,5 +1,6 @@
 //! Functions, curves and sequences that the text defines, and what it later says of them.
 
+use super::calculus::is_open_calculus;
 use super::facts::Function;
 use super::{Judge, Link, Mark};
 use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel, Var};
@@ -51,7 +52,7 @@ impl Judge<'_> {
         let is_partial = chain.after & (cues::SUPPOSES | cues::SHIFTS) != 0 && chain.near & cues::SETS_UP == 0;
         let is_equation =
             matches!(chain.sides[1].expr, Some(Expr::Op(Op::Call(..), _))) && self.facts.functions.contains_key(&name);
-        if !is_formula || is_partial || is_equation {
+        if !is_formula || is_partial || is_equation || is_open_calculus(&body) {
             return None;
         }
         let is_known = |name: Option<Var>| name.is_some_and(|name| self.facts.functions.contains_key(&name));

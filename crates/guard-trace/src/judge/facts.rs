@@ -120,7 +120,7 @@ impl Facts {
                 return Some(Expr::Var(*written));
             };
             let args: Vec<Expr> = args.iter().map(|arg| self.expand(arg)).collect();
-            if size(&function.body) * args.iter().map(size).max().unwrap_or(1) > LARGEST_BODY {
+            if function.body.size() * args.iter().map(Expr::size).max().unwrap_or(1) > LARGEST_BODY {
                 return Some(Expr::Var(*written));
             }
             Some(function.body.rewrite(&mut |part| {
@@ -157,12 +157,6 @@ impl Facts {
         }
         if all.premises.len() > MOST_PREMISES { Err(Stop::Unsupported) } else { Ok(all) }
     }
-}
-
-fn size(expr: &Expr) -> usize {
-    let mut count = 0;
-    expr.visit(&mut |_| count += 1);
-    count
 }
 
 impl Judge<'_> {

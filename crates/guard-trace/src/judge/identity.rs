@@ -4,7 +4,7 @@ use guard_smt::RBig;
 
 use super::{Judge, Link, Mark};
 use crate::algebra::{Monomial, Poly, Stop};
-use crate::expr::{BARE_PERCENT, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_GROUPING, Op, Rel, Var};
+use crate::expr::{BARE_PERCENT, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_ANGLE, OTHER_GROUPING, Op, Rel, Var};
 use crate::read::cues;
 
 pub(super) const DOUBTED: &str = "looks like an identity, and was not shown to be one";
@@ -27,6 +27,15 @@ struct Likeness {
 fn leading(poly: &Poly) -> Vec<&(Monomial, RBig)> {
     let degree = poly.degree();
     poly.0.iter().filter(|term| term.0.iter().map(|factor| factor.1).sum::<u32>() == degree).collect()
+}
+
+/// In `sin(90° - x)` the letter is an angle, and not a number of degrees.
+fn with_angles_in_radians(side: &Expr) -> Expr {
+    side.rewrite(&mut |part| {
+        let Expr::Op(op, args) = part else { return None };
+        let is_mixed = op.is_trigonometric() && args[0].has(|op| op == Op::Degrees) && !args[0].vars().is_empty();
+        is_mixed.then(|| op.of([args[0].read(OTHER_ANGLE)]))
+    })
 }
 
 impl Judge<'_> {
@@ -68,10 +77,11 @@ impl Judge<'_> {
         }
     }
 
-    fn true_identity(&mut self, left: &Expr, right: &Expr) -> Option<Mark> {
+    pub(super) fn true_identity(&mut self, left: &Expr, right: &Expr) -> Option<Mark> {
         let is_mixed = [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
         let strained = BARE_PERCENT | if is_mixed { OTHER_GROUPING } else { 0 };
         let readings = left.readings().flat_map(|a| right.readings().map(move |b| a | b));
+        let (left, right) = (&with_angles_in_radians(left), &with_angles_in_radians(right));
         readings.filter(|reading| reading & strained == 0).find_map(|reading| {
             let [upper, lower] =
                 [0, LOWER_SIGN].map(|sign| Formula::equal(left.read(reading | sign), right.read(reading | sign)));
@@ -146,7 +156,7 @@ impl Judge<'_> {
     }
 
     /// Whether a point at which `formula` fails leaves no doubt that the text is wrong.
-    fn is_read_firmly(&mut self, link: &Link<'_>, sides: [&Expr; 2], formula: &Formula) -> bool {
+    pub(super) fn is_read_firmly(&mut self, link: &Link<'_>, sides: [&Expr; 2], formula: &Formula) -> bool {
         let is_letter = |var: Var| !self.names.is_phrase(var) && self.names.name(var) != "e";
         let is_exact = |side: &&Expr| side.ambiguities() & !NATURAL_LOG == 0 && !side.has_decimals();
         if link.is_doubtful()

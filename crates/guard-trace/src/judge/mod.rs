@@ -1,6 +1,7 @@
 //! Marks each statement of a trace, in order.
 
 mod arithmetic;
+mod calculus;
 mod conversions;
 mod definitions;
 mod derivation;
@@ -22,6 +23,7 @@ use guard_core::{Context, Reason};
 
 use crate::algebra::{Algebra, Bindings, Branch, Stop};
 use crate::expr::{BASE_UNITS, Expr, Formula, LOWER_SIGN, Names, Op, Rel, Var};
+use crate::matrices::Matrix;
 use crate::read::{self, Chain, Join, Mode, Side, Tok, Token, cues};
 use crate::{Step, Trace};
 use derivation::Statement;
@@ -244,6 +246,12 @@ impl<'a> Judge<'a> {
         if [left, right].iter().any(|side| side.has(|op| matches!(op, Op::Tuple(_)))) {
             return self.entrywise(link, left, right, tainted_by);
         }
+        if let Some([left, right]) = self.with_euler_number([left, right]) {
+            return self.link(link, &left, &right, tainted_by);
+        }
+        if let Some(mark) = self.calculus(link, left, right) {
+            return mark;
+        }
         let is_plain = |expr: &Expr| expr.vars().is_empty() && !expr.has(|op| matches!(op, Op::Call(..)));
         if is_plain(left) && is_plain(right) {
             return self.arithmetic(link, left, right);
@@ -280,16 +288,16 @@ impl<'a> Judge<'a> {
 
     /// An equality of points or matrices.
     fn entrywise(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
-        let (Some(these), Some(those), Rel::Eq) = (entries(left), entries(right), link.rel) else {
+        let (Some(these), Some(those), Rel::Eq) = (Matrix::of(left), Matrix::of(right), link.rel) else {
             let is_naming = matches!((left, right), (Expr::Var(_), Expr::Op(Op::Tuple(_), _))) && link.rel == Rel::Eq;
             let is_new = matches!(left, Expr::Var(name) if self.facts.points.insert(*name));
             return if is_naming && is_new { Mark::Premise(None) } else { Stop::Unsupported.into() };
         };
-        if these.0 != those.0 || these.1.len() != those.1.len() {
+        if these.shape() != those.shape() {
             return Stop::Unsupported.into();
         }
         let (mut all, mut mark) = (Vec::new(), None);
-        for (a, b) in these.1.iter().zip(&those.1) {
+        for (a, b) in these.entries.iter().zip(&those.entries) {
             match self.link(&Link { is_last: true, is_rewriting: false, ..*link }, a, b, tainted_by) {
                 Mark::Valid(claim) if claim.premises.is_empty() => all.push(claim.formula),
                 Mark::Valid(_) | Mark::Premise(_) => mark = mark.or(Some(Mark::Premise(None))),
@@ -381,33 +389,6 @@ impl Link<'_> {
 
     fn cues(&self) -> cues::Cues {
         self.chain.before | self.chain.after
-    }
-}
-
-/// The columns and the entries of a sum of multiples of points or matrices.
-fn entries(expr: &Expr) -> Option<(usize, Vec<Expr>)> {
-    let Expr::Op(op, args) = expr else { return None };
-    match op {
-        Op::Tuple(columns) => Some((*columns, args.clone())),
-        Op::Add | Op::Neg => {
-            let parts = args.iter().map(entries).collect::<Option<Vec<_>>>()?;
-            let (columns, count) = (parts[0].0, parts[0].1.len());
-            let entry = |at: usize| Expr::Op(*op, parts.iter().map(|part| part.1[at].clone()).collect());
-            parts
-                .iter()
-                .all(|part| (part.0, part.1.len()) == (columns, count))
-                .then(|| (columns, (0..count).map(entry).collect()))
-        }
-        Op::Mul
-            if args.len() == 2
-                && args[0].leaves() < 8
-                && args[0].vars().is_empty()
-                && !args[0].has(|op| matches!(op, Op::Tuple(_))) =>
-        {
-            entries(&args[1])
-                .map(|(columns, all)| (columns, all.into_iter().map(|entry| args[0].clone().times(entry)).collect()))
-        }
-        _ => None,
     }
 }
 

@@ -81,7 +81,7 @@ impl Judge<'_> {
                     problem.is_pure = false;
                 }
                 Tok::Times => problem.redefines |= is_defining && next == Tok::Letter,
-                Tok::Unknown | Tok::In => problem.is_pure = false,
+                Tok::Unknown | Tok::Prefix(_) | Tok::In => problem.is_pure = false,
                 _ => {}
             }
         }

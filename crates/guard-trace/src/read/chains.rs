@@ -150,7 +150,7 @@ impl Scanner<'_> {
     fn inner_end(&self, open: usize) -> Option<usize> {
         let last = self.kind(open.wrapping_sub(1));
         let is_argument = matches!(last, Tok::Under | Tok::Letter) && !self.tokens[open].spaced;
-        let (is_matrix, mut depth) = (matches!(self.kind(open), Tok::Open(b'm' | b'?')), 0);
+        let (is_matrix, mut depth) = (matches!(self.kind(open), Tok::Open(b'm' | b'd' | b'?')), 0);
         for (at, token) in self.tokens.iter().enumerate().skip(open).take(512) {
             match token.kind {
                 Tok::Open(_) => depth += 1,

@@ -1,6 +1,6 @@
 //! The meanings of LaTeX commands, symbols and mathematical words.
 
-use super::Tok;
+use super::{Prefix, Tok};
 use crate::expr::{Op, Rel};
 
 /// What a LaTeX command does.
@@ -51,6 +51,8 @@ pub(super) fn command(name: &str) -> Command {
         "pi" => Tok::Constant(Op::Pi), "infty" => Tok::Constant(Op::Infinity),
         "binom" | "dbinom" | "tbinom" => Tok::Binom, "choose" => Tok::Infix(Op::Binomial),
         "sum" => Tok::Series(Op::Add), "prod" => Tok::Series(Op::Mul), "overline" | "bar" => Tok::Overline,
+        "int" => Tok::Prefix(Prefix::Integral), "lim" => Tok::Prefix(Prefix::Limit),
+        "det" => Tok::Prefix(Prefix::Determinant),
         "pmod" => Tok::Pmod, "mod" | "bmod" => Tok::Mod, "cup" => Tok::Union, "in" => Tok::In,
         "circ" | "degree" => Tok::Postfix(Op::Degrees), "%" => Tok::Postfix(Op::Percent),
         "$" | "pounds" => Tok::Currency,
@@ -88,7 +90,7 @@ pub(super) fn symbol(c: char) -> Tok {
         ',' | '，' => Tok::Comma, ';' | '：' | '"' | '“' | '”' | '—' | '✓' | '✔' | '✅' => Tok::Colon,
         '.' | '?' | '。' => Tok::Stop,
         '⇒' | '⟹' | '→' | '⇔' | '⟺' | '∴' => Tok::Implies, '∪' => Tok::Union, '∈' => Tok::In, '∨' => Tok::Or,
-        '∧' => Tok::And,
+        '∧' => Tok::And, '∫' => Tok::Prefix(Prefix::Integral),
         'α'..='ω' | 'Δ' => Tok::Letter,
         _ if super::numbers::vulgar(c).is_some() => Tok::Num,
         _ if c.is_alphabetic() => Tok::Word(0),

@@ -478,7 +478,11 @@ impl<'a> Lexer<'a> {
             }
             "aligned" | "gathered" | "split" | "cases" => self.push(Tok::Edge, length),
             _ => {
-                let mark = if matches!(kind, "pmatrix" | "bmatrix" | "matrix") { b'm' } else { b'?' };
+                let mark = match kind {
+                    "pmatrix" | "bmatrix" | "matrix" => b'm',
+                    "vmatrix" => b'd',
+                    _ => b'?',
+                };
                 self.matrices = if is_begin { self.matrices + 1 } else { self.matrices.saturating_sub(1) };
                 self.push(if is_begin { Tok::Open(mark) } else { Tok::Close(mark) }, length);
             }

@@ -1,5 +1,6 @@
 //! From text to the chains of relations that it states.
 
+mod calculus;
 mod chains;
 mod columns;
 mod commands;
@@ -24,4 +25,4 @@ pub(crate) use lexer::{Mode, lex};
 pub(crate) use numbers::number;
 pub(crate) use parser::Parser;
 pub(crate) use sides::Side;
-pub(crate) use token::{Tok, Token};
+pub(crate) use token::{Prefix, Tok, Token};

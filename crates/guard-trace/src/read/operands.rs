@@ -3,8 +3,9 @@
 use guard_smt::{IBig, RBig};
 
 use super::numbers::{in_words, level};
-use super::{Parser, Tok, cues, number};
-use crate::expr::{Expr, Op, Var};
+use super::{Parser, Prefix, Tok, cues, number};
+use crate::expr::{Expr, Op};
+use crate::matrices::Matrix;
 
 /// The ways to take `count` of `all`, in order if `name` is `P`.
 fn selections(name: &str, all: Expr, count: Expr) -> Expr {
@@ -32,12 +33,19 @@ impl Parser<'_> {
                 }
                 self.eat(Tok::Close(mark))?;
                 Some(match mark {
+                    b'[' | b'(' if self.peek(0) == Tok::Under && !inner.vars().is_empty() => {
+                        self.between_ends(&inner)?
+                    }
                     b'f' => Op::Floor.of([inner]),
                     b'c' => Op::Ceil.of([inner]),
                     _ => inner,
                 })
             }
             Tok::Open(b'm') => self.expression().and_then(|first| self.tuple(first, b'm')),
+            Tok::Open(b'd') => Matrix::of(&self.expression().and_then(|first| self.tuple(first, b'd'))?)?.determinant(),
+            Tok::Prefix(Prefix::Determinant) => Matrix::of(&self.factor()?)?.determinant(),
+            Tok::Prefix(Prefix::Integral) => self.integral(),
+            Tok::Prefix(Prefix::Limit) => self.limit(),
             Tok::Bar => {
                 let outer = std::mem::replace(&mut self.in_bars, true);
                 let inner = self.expression()?;
@@ -88,6 +96,9 @@ impl Parser<'_> {
     }
 
     fn fraction(&mut self) -> Option<Expr> {
+        if let Some(var) = self.differential(&["{", "d", "^", "2", "}", "{", "d", "", "^", "2", "}"]) {
+            return Some(Op::Derivative(var).of([self.derivative(var)?]));
+        }
         let curve = self.text(2);
         if self.peek(2) == Tok::Letter
             && let Some(var) = self.differential(&["{", "d", curve, "}", "{", "d", "", "}"])
@@ -99,27 +110,6 @@ impl Parser<'_> {
         let (is_leibniz, above) = (is_differential(self), self.argument()?);
         let (is_leibniz, below) = (is_leibniz && is_differential(self), self.argument()?);
         (!is_leibniz).then(|| above.over(below))
-    }
-
-    /// Passes over `pattern` if it stands here, and gives the variable in its blank.
-    fn differential(&mut self, pattern: &[&str]) -> Option<Var> {
-        let fits = |(at, text): (usize, &&str)| {
-            if text.is_empty() { self.peek(at) == Tok::Letter } else { self.text(at) == *text }
-        };
-        let blank = pattern.iter().position(|text| text.is_empty()).filter(|_| pattern.iter().enumerate().all(fits))?;
-        let var = self.names.intern(self.text(blank));
-        self.at += pattern.len();
-        Some(var)
-    }
-
-    fn derivative(&mut self, var: Var) -> Option<Expr> {
-        let body = self.nested(Self::factor)?;
-
-        let mut factors = vec![body];
-        while self.is_juxtaposed() {
-            factors.push(self.factor()?);
-        }
-        Some(Op::Derivative(var).of([Expr::Op(Op::Mul, factors)]))
     }
 
     /// The argument of a LaTeX command, which without braces is one character.
@@ -360,7 +350,7 @@ impl Parser<'_> {
     }
 
     /// An operand that is not a call, though a bracket may follow it.
-    fn plain_operand(&mut self) -> Option<Expr> {
+    pub(super) fn plain_operand(&mut self) -> Option<Expr> {
         if self.peek(0) != Tok::Letter {
             return self.nested(Self::operand);
         }

@@ -6,6 +6,7 @@ use guard_smt::RBig;
 
 use super::{Tok, Token, cues, number, units};
 use crate::expr::{Expr, Names, Op};
+use crate::matrices;
 
 /// More tokens than this are not read as one expression.
 const LONGEST: usize = 4096;
@@ -88,12 +89,13 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn sum(&mut self) -> Option<Expr> {
+    pub(super) fn sum(&mut self) -> Option<Expr> {
         let first = self.product()?;
-        if !matches!(self.peek(0), Tok::Plus | Tok::Minus | Tok::Sign(_)) {
+        if !matches!(self.peek(0), Tok::Plus | Tok::Minus | Tok::Sign(_)) && !self.is_at_evaluation_bar() {
             return Some(first);
         }
         let mut terms = vec![first];
+        self.evaluate_at_bar(&mut terms)?;
         while let sign @ (Tok::Plus | Tok::Minus | Tok::Sign(_)) = self.peek(0) {
             self.at += 1;
             if sign == Tok::Plus && self.eat(Tok::Dots).is_some() {
@@ -102,6 +104,7 @@ impl<'a> Parser<'a> {
                 terms = vec![self.progression(Op::Sum, &terms, &last)?];
             } else {
                 terms.push(signed(sign, self.product()?));
+                self.evaluate_at_bar(&mut terms)?;
             }
         }
         Some(Expr::Op(Op::Add, terms))
@@ -118,6 +121,16 @@ impl<'a> Parser<'a> {
                     self.eat(Tok::Times)?;
                     let last = self.signed_factor()?;
                     factors = vec![self.progression(Op::Product, &factors, &last)?];
+                    continue;
+                }
+                Tok::Times if matches!(factors[..], [Expr::Op(Op::Tuple(1), _)]) => {
+                    let sign = self.text(0);
+                    self.at += 1;
+                    let factor = self.signed_factor()?;
+                    match matrices::vector_product(&factors[0], sign, &factor) {
+                        Some(product) => factors[0] = product,
+                        None => factors.push(factor),
+                    }
                     continue;
                 }
                 Tok::Times | Tok::Slash | Tok::Divide => {
@@ -184,9 +197,9 @@ impl<'a> Parser<'a> {
         match (last.kind, next.kind) {
             (Tok::Word(_), _) => false,
             (_, Tok::Open(b'(' | b'[')) => is_close || matches!(last.kind, Tok::Close(_)),
-            (_, Tok::Letter | Tok::Name | Tok::Open(b'f' | b'c' | b'{' | b'm')) => is_close,
+            (_, Tok::Letter | Tok::Name | Tok::Open(b'f' | b'c' | b'{' | b'm' | b'd') | Tok::Prefix(_)) => is_close,
             (_, Tok::Constant(_) | Tok::Function(_) | Tok::Frac | Tok::Root(_) | Tok::Binom | Tok::Series(_)) => true,
-            (_, Tok::Bar) => !self.in_bars && is_close,
+            (_, Tok::Bar) => !self.in_bars && is_close && self.peek(1) != Tok::Under,
             (Tok::Close(_) | Tok::Postfix(Op::Factorial), Tok::Num) => is_close,
             _ => false,
         }

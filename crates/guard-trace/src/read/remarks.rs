@@ -134,7 +134,7 @@ impl Scanner<'_> {
         let is_cut = self.kind(before).is_operator()
             || self.text(before) == "to"
             || self.kind(end).is_operator()
-            || matches!(self.kind(end), Tok::Under | Tok::Unknown | Tok::Dots);
+            || matches!(self.kind(end), Tok::Under | Tok::Unknown | Tok::Prefix(_) | Tok::Dots);
         let range = first.tokens.end..second.tokens.start;
         if range.len() > LONGEST_LINK || is_cut || second.side.is_doubtful {
             return None;

@@ -67,11 +67,12 @@ impl Scanner<'_> {
                 !is_wordy(self.kind(at + 1)) || !is_wordy(self.kind(at.wrapping_sub(1)))
             }
             Tok::Unknown
-            | Tok::Open(b'm' | b'?' | b's')
+            | Tok::Open(b'm' | b'd' | b'?' | b's')
             | Tok::Frac
             | Tok::Function(_)
             | Tok::Root(_)
             | Tok::Series(_)
+            | Tok::Prefix(_)
             | Tok::Binom
             | Tok::Overline
             | Tok::Bar

@@ -15,13 +15,14 @@ pub(crate) enum Tok {
     Dots, Currency,
     /// Digits that are raised, as in `x²`.
     Raised,
-    Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Slope, Pmod, Union, In,
+    Frac, Root(u32), Binom, Infix(Op), Series(Op), Overline, Slope, Prefix(Prefix), Pmod, Union, In,
     Rel(Rel),
     /// A verb that may relate two numbers.
     Is(Cues),
     /// A verb that gives another form of something: "simplifies to".
     Becomes,
-    /// A bracket, by its opening character: also `s` for a set, `f` for a floor, `c` for a ceiling, `m` for a matrix.
+    /// A bracket, by its opening character: also `s` for a set, `f` for a floor, `c` for a ceiling, `m` for a matrix,
+    /// `d` for a determinant and `?` for another environment.
     Open(u8), Close(u8),
     Comma, Colon, And, Or, Implies,
     /// The end of a sentence.
@@ -30,6 +31,11 @@ pub(crate) enum Tok {
     Edge,
     Line, Row, Cell, Unknown,
 }
+
+/// A sign with a grammar of its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[rustfmt::skip]
+pub(crate) enum Prefix { Integral, Limit, Determinant }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token {

@@ -33,6 +33,19 @@ fn deep_nesting_is_unknown_on_a_small_stack() {
 }
 
 #[test]
+fn what_is_written_out_does_not_double_without_end() {
+    let matrix = r"\begin{pmatrix} \pi & \pi \\ \pi & \pi \end{pmatrix}";
+    let sides = [
+        format!("{}x{}", "[".repeat(25), r" + x]_\pi^\pi".repeat(25)),
+        [r"(\pi, \pi, \pi)"; 200].join(r" \times "),
+        matrix.repeat(100),
+    ];
+    for side in sides {
+        assert_eq!(check(format!("${side} = {matrix}$"), TraceSpec::default()).status(), Status::Unknown);
+    }
+}
+
+#[test]
 fn a_spent_budget_proves_nothing() {
     let report = TraceSpec::default().compile().unwrap().check(&"1 + 1 = 2".into(), &Context::within(Duration::ZERO));
     assert_eq!(report.unwrap().reason().unwrap().kind, ReasonKind::Budget);
@@ -42,7 +55,7 @@ fn a_spent_budget_proves_nothing() {
 fn any_soup_of_tokens_gets_a_report_for_each_line() {
     let pieces = r"1 2 0 3.5 1,000 .5 x y f i e d = = = < ≈ ≡ + - * / ^ _ ! % ( ) [ ] { } | , . : $ \( \) \[ \] \\ 
         & ± ½ ² √ π é \frac \sqrt \boxed{ \text{ \sum \pmod \overline \binom \log \sin \cdots
-        \begin{pmatrix} \end{pmatrix} \{ \} \cup \infty
+        \begin{pmatrix} \end{pmatrix} \{ \} \cup \infty \int \int_0^1 dx \lim_{x\to0} \det |_0^1
         << >> and or is of so let mod remainder which times the answer #### hours half // ' => simplifies to
         leaves divisible by sum \in --- ₂ ~~ minutes C per";
     let pieces: Vec<&str> = pieces.split_whitespace().chain([" ", " ", " ", " ", "\n"]).collect();

@@ -1,6 +1,7 @@
 //! The verifier through its public interface.
 
 mod answers;
+mod calculus;
 mod limits;
 mod mutants;
 mod oracles;

@@ -71,7 +71,7 @@ fn a_slip_that_is_disowned_but_not_corrected_is_not_proved() {
 
 #[test]
 fn unread_mathematics_is_marked_and_located() {
-    let trace = "1 + 1 = 2\n\n$\\int_0^1 x\\,dx = 2$";
+    let trace = "1 + 1 = 2\n\n$\\int_0^1 x^x\\,dx = 2$";
     assert_eq!(statuses(trace), [Valid, Prose, Unchecked]);
     assert_eq!(check(trace, TraceSpec::default()).reason().unwrap().span.as_ref().unwrap().line, 3);
 }
