@@ -45,7 +45,7 @@ impl Command {
             spec.problem = args.problem.clone().or(spec.problem);
             spec.answer = args.answer.clone().or(spec.answer);
             spec.reference = args.reference.as_deref().map(check::read).transpose()?.or(spec.reference);
-            Ok(spec)
+            Ok::<_, smtguard::Error>(spec)
         };
         if args.dataset.is_wanted_for(&args.artifact) {
             return args.dataset.run(&args.artifact, &spec()?, &args.options);
