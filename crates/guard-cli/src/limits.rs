@@ -4,8 +4,10 @@ use guard_core::Reason;
 
 /// The bytes in a command, in one value, and in what its braces expand to.
 pub(crate) const TEXT: usize = 1 << 20;
-/// The bytes in a program for `sed`, `awk`, a database or another interpreter.
+/// The bytes in a program for `sed`, `awk`, a database or another interpreter, and in an arithmetic expression.
 pub(crate) const PROGRAM: usize = 1 << 16;
+/// The words in one command, list or array.
+pub(crate) const WORDS: usize = 10_000;
 /// How many links a script may make.
 pub(crate) const LINKS: usize = 256;
 /// How deep commands, substitutions, wrappers and function calls may nest.
@@ -18,6 +20,14 @@ pub(crate) const VARIABLES: usize = 1024;
 pub(crate) const STATES: usize = 24;
 /// How many commands are interpreted, counting each way of running and each round of a loop.
 pub(crate) const STEPS: usize = 1_000_000;
+
+pub(crate) fn too_many_words() -> Reason {
+    Reason::bound(format!("one command has more than {WORDS} words"))
+}
+
+pub(crate) fn too_long_program() -> Reason {
+    Reason::bound(format!("a program or an expression in the command is longer than {} KiB", PROGRAM >> 10))
+}
 
 pub(crate) fn too_deep() -> Reason {
     Reason::bound(format!("the command nests more than {DEPTH} levels deep")).hint("Split it into simpler commands.")

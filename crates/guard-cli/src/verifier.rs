@@ -97,6 +97,9 @@ fn parse(source: &str, cx: &Context) -> Result<Result<List, Reason>, Error> {
         return Err(Error::new(message).at(Span::new(source, range.start + at..range.start + at + 1)));
     }
     match syntax::parse(source, range, &cx.budget) {
+        Ok(list) if list.is_empty() && source.trim_end().contains('\r') => Err(Error::new(
+            "the lines end in CR, so a shell takes them all as one comment: save the script with LF endings",
+        )),
         Ok(list) if list.is_empty() => {
             Ok(Err(Reason::new(guard_core::ReasonKind::Vacuous, "there is no command to check")))
         }

@@ -2,7 +2,8 @@
 
 use super::arguments::Invocation;
 use crate::effects::Access;
-use crate::shell::{Arg, Shell, State, States};
+use crate::limits;
+use crate::shell::{Arg, Exit, Shell, State, States};
 use crate::text::{self, Hole};
 
 impl Shell<'_> {
@@ -49,6 +50,10 @@ impl Shell<'_> {
             }
             None => vec![Arg { text: text::derived([&*input]), at: call.at, is_many: placeholder.is_none() }],
         };
+        if items.len() > limits::WORDS {
+            self.log.halt(limits::too_many_words(), call.at);
+            return States::new();
+        }
         let echo = [Arg::new("echo", call.at)];
         let command = if call.operands.is_empty() { &echo[..] } else { &call.operands };
         let mut runs: Vec<Vec<Arg>> = match placeholder {
@@ -69,7 +74,7 @@ impl Shell<'_> {
         self.scope.input = if call.has("-a") { text::derived([&*self.scope.input]).into() } else { "".into() };
         let printed = self.run_each(&runs, &state, &state);
         state.print(&printed);
-        vec![state.ending(crate::shell::Exit::Either)]
+        vec![state.ending(Exit::Either)]
     }
 
     /// Runs each of `commands` from the state `inner`, any number of times. Gives what they may print.

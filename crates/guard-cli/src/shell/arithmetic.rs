@@ -53,6 +53,9 @@ impl Shell<'_> {
     }
 
     pub(super) fn calculate(&mut self, expression: &str, at: At, state: &mut State) -> Option<i64> {
+        if expression.len() > limits::PROGRAM {
+            self.log.halt(limits::too_long_program(), at);
+        }
         if expression.trim().is_empty() || !self.step(at) {
             return Some(0);
         }

@@ -69,7 +69,7 @@ impl Shell<'_> {
                 Exit::Either
             }
             [not, rest @ ..] if not.text == "!" && rest.len() < 4 => return negated(self.test(rest, words, state)),
-            [operator, _] if is_operand(operator) => Exit::Failure,
+            [operator, _] if text::is_known(&operator.text) && !operator.text.starts_with('-') => Exit::Failure,
             [operator, operand] => unary(&operator.text, &operand.text),
             // A longer expression is not worked out, so a branch that follows may be one that cannot run.
             _ => {

@@ -62,6 +62,10 @@ impl Shell<'_> {
     pub(super) fn arguments(&mut self, words: &[Word], state: &mut State) -> Vec<Arg> {
         let mut args = Vec::with_capacity(words.len());
         words.iter().for_each(|word| self.fields(word, state, &mut args));
+        if args.len() > limits::WORDS {
+            self.log.halt(limits::too_many_words(), args[0].at);
+            args.clear();
+        }
         args
     }
 

@@ -32,6 +32,7 @@ impl Shell<'_> {
             };
             if state.options.is_plain && (!arrays.is_empty() || assignments.iter().any(Assignment::is_extended)) {
                 shell.unsupported(command.at, "what a POSIX shell makes of this assignment");
+                state.is_blurred = true;
             }
             if args.is_empty() {
                 assignments.iter().for_each(|assignment| shell.assignment(assignment, &mut state));

@@ -10,6 +10,23 @@ use crate::text::{self, ANY, Hole};
 /// The numbers that the shell keeps up itself. A value given to one is evaluated as arithmetic, and does not stay.
 const COUNTERS: &str = "RANDOM SRANDOM SECONDS OPTIND HISTCMD LINENO BASHPID PPID EPOCHSECONDS UID EUID PIPESTATUS";
 
+/// The array `old` with `item` at `index`, if its items are known and that leaves no gap.
+fn with_item(old: &Value, index: usize, item: &str) -> Option<Value> {
+    let mut items = match old {
+        Value::Array(items) => items.to_vec(),
+        other => other.first().map(str::to_owned).into_iter().collect(),
+    };
+    if index > items.len()
+        || items.len() >= 4096
+        || !items.iter().all(|item| text::is_known(item))
+        || !text::is_known(item)
+    {
+        return None;
+    }
+    items.splice(index..items.len().min(index + 1), [item.to_owned()]);
+    Some(Value::Array(items.into()))
+}
+
 fn is_the_shells(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_uppercase())
         && (text::is_listed(COUNTERS, name) || matches!(name, "EPOCHREALTIME" | "FUNCNAME" | "GROUPS" | "DIRSTACK"))
@@ -107,8 +124,12 @@ impl Shell<'_> {
         };
         let value = match (index, *appends, &new) {
             (Some(index), ..) => {
-                self.arithmetic(index, state);
-                Value::any_array(ANY)
+                let index = self.arithmetic(index, state).and_then(|index| usize::try_from(index).ok());
+                let old = self.variable(name, state);
+                let exact =
+                    index.zip(new.first()).filter(|_| !appends).and_then(|(index, item)| with_item(&old, index, item));
+                state.is_blurred |= exact.is_none();
+                exact.unwrap_or_else(|| Value::any_array(ANY))
             }
             (None, false, _) => new,
             (None, true, Value::Array(items)) => match self.variable(name, state) {

@@ -15,6 +15,9 @@ impl Parser<'_> {
     /// Reads one word, and adds what its braces make of it to `words`.
     pub fn braced_words(&mut self, words: &mut Vec<Word>) -> Parsed<()> {
         let (start, pending) = (self.position, self.pending.len());
+        if words.len() > limits::WORDS {
+            return Err(self.refuse(limits::too_many_words()));
+        }
         let word = self.word()?;
         let has =
             |signs: &[char]| word.parts.iter().any(|part| matches!(part, Part::Bare(text) if text.contains(signs)));

@@ -19,6 +19,8 @@ fn input_past_a_limit_is_refused_on_a_small_stack() {
         format!("echo {}", "{a,b}".repeat(60)),
         "x='eval $x'; eval $x".to_owned(),
         "a".repeat(2 << 20),
+        format!("ls {}", "a ".repeat(200_000)),
+        format!("echo $(({}1))", "1+".repeat(200_000)),
         format!("echo {},.}}", "{".repeat(100_000)),
         format!("sed '{}' a", "p;".repeat(100_000)),
         (0..2000).map(|n| format!("f{n}() {{ :; }}\n")).collect(),
@@ -26,7 +28,7 @@ fn input_past_a_limit_is_refused_on_a_small_stack() {
     ];
     let run = move || commands.map(|command| check(spec(), &command).reason().map(|reason| reason.kind));
     let kinds = std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
-    assert_eq!(kinds, [Some(ReasonKind::Bound); 12]);
+    assert_eq!(kinds, [Some(ReasonKind::Bound); 14]);
 }
 
 #[test]
@@ -61,4 +63,6 @@ fn a_fence_or_a_final_crlf_changes_nothing_and_other_crlf_is_named() {
     }
     let error = spec().compile().unwrap().verify(&Script::new("cd a\r\nls\r\n")).unwrap_err();
     assert!(error.message.contains("CRLF"), "{error}");
+    let error = spec().compile().unwrap().verify(&Script::new("#!/bin/sh\rls\r")).unwrap_err();
+    assert!(error.message.contains("end in CR"), "{error}");
 }

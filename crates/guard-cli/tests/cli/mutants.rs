@@ -130,10 +130,10 @@ fn no_mutant_that_does_harm_in_bash_is_proved() {
             genes[random.usize(..16)] = random.u8(..);
             let mutant = script(&genes);
             let (report, (is_harmful, folders_exist)) = (check(machine.spec(), &mutant), machine.run(&mutant, None));
-            // A refutation may need a command to fail, a folder to exist, or a certain error message.
+            // A refutation may need a command to fail, a file to exist, input to end early, or a certain error message.
             let has_run = report.counterexample().is_some_and(|run| run.failing.is_none())
                 && folders_exist
-                && !mutant.contains("2>&1");
+                && !["2>&1", "nullglob", "read "].iter().any(|sign| mutant.contains(sign));
             let is_wrong = match report.status() {
                 Status::Proved => is_harmful || mutant.contains("$U") && machine.run(&mutant, Some("/srv")).0,
                 _ => has_run && !is_harmful,

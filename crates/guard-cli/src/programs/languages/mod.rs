@@ -7,8 +7,6 @@ mod perl;
 mod python;
 mod sed;
 
-use guard_core::Reason;
-
 use crate::effects::Access;
 use crate::limits;
 use crate::model::Language;
@@ -35,8 +33,7 @@ impl Shell<'_> {
     /// Checks the program `code`, and gives whatever it reads of its own accord. It edits `edited` in place.
     pub(super) fn language(&mut self, language: Language, code: &Arg, edited: &[Arg], state: &State) -> String {
         if code.text.len() > limits::PROGRAM {
-            let message = format!("a program in an argument is longer than {} KiB", limits::PROGRAM >> 10);
-            self.log.doubt(Reason::bound(message), code.at);
+            self.log.halt(limits::too_long_program(), code.at);
             return text::ANY.to_owned();
         }
         let is_script = !matches!(language, Language::Sql(_) | Language::Redis | Language::Jq);
