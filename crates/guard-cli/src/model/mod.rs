@@ -33,8 +33,8 @@ pub(crate) struct Model {
     pub one_option: bool,
     /// It runs the project's own code, which is taken to be harmless.
     pub is_trusted: bool,
-    /// From this operand on, nothing is an option.
-    pub options_end: Option<usize>,
+    /// From the first operand on, nothing is an option.
+    pub is_ordered: bool,
     /// The code that reads its arguments instead.
     pub native: Option<Native>,
     pub options: Vec<OptionGroup>,
@@ -217,6 +217,17 @@ impl Model {
         self.any_option && !self.is_trusted && !self.clauses.iter().any(|clause| clause.acts() && matters(clause))
     }
 
+    /// Whether nothing is an option after `operand`, which stands at `position`.
+    pub fn ends_options(&self, position: usize, operand: &str) -> bool {
+        let commands =
+            self.clauses.iter().filter(|clause| clause.actions.iter().any(|action| action.verb.takes_rest()));
+        let starts_command = |selector: &Selector| {
+            matches!(&selector.subject, Subject::Operands(range) if range.contains(&position))
+                && (selector.filters.is_empty() || selector.filters.iter().any(|filter| filter.pattern.covers(operand)))
+        };
+        self.is_ordered || commands.flat_map(|clause| &clause.selectors).any(starts_command)
+    }
+
     /// Whether the operand at `position` is harmless only if it is one of certain words.
     pub fn expects_keyword(&self, position: usize) -> bool {
         let selectors = self.clauses.iter().filter(|clause| !clause.refuses()).flat_map(|clause| &clause.selectors);
@@ -305,10 +316,12 @@ mod tests {
 
     #[test]
     fn every_built_in_model_parses_and_has_a_parent() {
-        let catalog = Catalog::default();
+        let (catalog, mut faults) = (Catalog::default(), Vec::new());
         for (name, index) in NAMES {
-            assert_eq!(notation::parse(BODIES[*index], &catalog).err(), None, "{name}");
+            faults.extend(notation::parse(BODIES[*index], &catalog).err().map(|fault| format!("{name}: {fault}")));
             assert!(name.rsplit_once(' ').is_none_or(|(parent, _)| catalog.get(parent).is_some()), "{name}");
         }
+        assert_eq!(faults, [""; 0]);
+        assert!(Catalog::new("a\n -o : unknown\n -o= : write").unwrap_err().contains("first named"));
     }
 }

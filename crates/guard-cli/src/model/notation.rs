@@ -26,7 +26,7 @@ fn add_line(model: &mut Model, line: &str, catalog: &Catalog) -> Result<(), Stri
         model.is_global |= other.is_global;
         model.one_dash |= other.one_dash;
         model.is_trusted |= other.is_trusted;
-        model.options_end = model.options_end.or(other.options_end);
+        model.is_ordered |= other.is_ordered;
         model.options.extend(other.options.iter().cloned());
         model.clauses.extend(other.clauses.iter().cloned());
         return Ok(());
@@ -42,17 +42,18 @@ fn add_line(model: &mut Model, line: &str, catalog: &Catalog) -> Result<(), Stri
             "bare-options" => model.bare_options = true,
             "one-option" => model.one_option = true,
             "trusted" => model.is_trusted = true,
-            "ordered" => model.options_end = Some(0),
+            "ordered" => model.is_ordered = true,
             "native-find" => model.native = Some(Native::Find),
             "native-xargs" => model.native = Some(Native::Xargs),
             "native-shell" => model.native = Some(Native::Shell),
             "native-python" => model.native = Some(Native::Python),
             _ if word.starts_with('-') => {
                 let (spellings, arity) = option(word.split('~').next().unwrap_or(word));
-                if arity != Arity::None
-                    || clause.actions.is_empty()
-                    || !model.options.iter().any(|known| known.is(spellings))
-                {
+                let known = model.options.iter().find(|known| spellings.split(',').any(|name| known.is(name)));
+                if known.is_some_and(|known| arity != Arity::None && known.arity != arity) {
+                    return Err(format!("`{spellings}` takes other values than where it is first named"));
+                }
+                if !spellings.split(',').all(|name| model.options.iter().any(|known| known.is(name))) {
                     model.options.push(OptionGroup { spellings: spellings.to_owned(), arity });
                 }
                 // An option that no line selects is harmless, so a plain list of them needs no clause.
@@ -65,12 +66,6 @@ fn add_line(model: &mut Model, line: &str, catalog: &Catalog) -> Result<(), Stri
     }
     for word in conditions.split_ascii_whitespace() {
         clause.conditions.push((!word.starts_with('!'), selector(word.trim_start_matches('!'))?));
-    }
-    if let (true, Some(Subject::Operands(range))) = (
-        clause.actions.iter().any(|action| action.verb.takes_rest()),
-        clause.selectors.first().map(|first| &first.subject),
-    ) {
-        model.options_end = model.options_end.or(Some(*range.start()));
     }
     if !clause.selectors.is_empty() {
         model.clauses.push(clause);

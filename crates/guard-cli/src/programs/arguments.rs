@@ -119,7 +119,7 @@ impl<'a> Shell<'a> {
                 if takes_options {
                     self.unknown_words(&call, arg, true);
                 }
-                takes_options &= model.options_end.is_none_or(|end| call.operands.len() < end);
+                takes_options &= !model.ends_options(call.operands.len(), &arg.text);
                 call.operands.push(arg.clone());
             }
         }

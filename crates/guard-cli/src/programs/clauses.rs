@@ -115,7 +115,8 @@ impl<'a> Shell<'a> {
         }
         for (position, operand) in call.operands.iter().enumerate() {
             // The further matches of a glob take the places after it.
-            let places = position..position + if operand.is_many && model.options_end.is_none() { 2 } else { 1 };
+            let places = position
+                ..position + if operand.is_many && !model.ends_options(position, &operand.text) { 2 } else { 1 };
             for place in places {
                 let (from, selects) = (steps.len(), |selector: &Selector| covers(&selector.subject, place, call));
                 let value = if place == position {

@@ -172,6 +172,10 @@ impl Shell<'_> {
         match (mode, args.first()) {
             (Some(("m", module)), _) => {
                 let name = format!("python -m {}", module.text);
+                let shadow = module.with(format!("{}.py", module.text.split('.').next().unwrap_or("")));
+                if self.written(&shadow, &state).is_some() {
+                    self.script(&shadow, false, &state);
+                }
                 let catalog = &self.world.catalog;
                 let own = format!("({})", module.text);
                 let tool = catalog

@@ -22,6 +22,9 @@ impl Shell<'_> {
         if state.options.is_plain && text::is_listed(EXTENSIONS, name) {
             self.unsupported(at, &format!("what a POSIX shell makes of `{name}`"));
         }
+        if matches!(name, "exit" | "return" | "break" | "continue" | "shift") && args.len() > 1 {
+            self.unsupported(at, &format!("`{name}` with several arguments"));
+        }
         let exit = match name {
             ":" | "true" => Exit::Success,
             "false" => Exit::Failure,

@@ -50,6 +50,9 @@ impl Shell<'_> {
                         return pieces.extend(self.pieces(word, false, state).into_iter().map(loosen));
                     }
                     (b'=', true) => {
+                        if !is_name(&parameter.name) || parameter.index.is_some() || parameter.is_indirect {
+                            self.unsupported(at, "assigning to this parameter in an expansion");
+                        }
                         items = vec![self.string(word, state)];
                         self.assign(&parameter.name, Value::text(&items[0]), at, state);
                     }
@@ -146,6 +149,9 @@ impl Shell<'_> {
             (Some(_), _) => (items, spread),
             (None, None) => (self.item(&items, Some(0), matches!(value, Value::Array(_))), None),
             (None, Some(index)) => {
+                if index.parts.is_empty() {
+                    self.unsupported(at, "an empty index");
+                }
                 let index = self
                     .arithmetic(index, state)
                     .map(|index| if index < 0 { index.saturating_add(items.len() as i64) } else { index });
@@ -258,6 +264,9 @@ impl Shell<'_> {
         state: &mut State,
     ) -> Option<std::ops::Range<usize>> {
         let (offset, length) = (self.arithmetic(offset, state), length.map(|length| self.arithmetic(length, state)));
+        if length.is_some_and(|length| length.is_none_or(|length| length < 0)) {
+            self.may_fail_to_expand(state);
+        }
         let (offset, size) = (offset?, size as i64);
         let start = if offset < -size {
             size

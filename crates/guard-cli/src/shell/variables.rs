@@ -125,6 +125,9 @@ impl Shell<'_> {
         let value = match (index, *appends, &new) {
             (Some(index), ..) => {
                 let index = self.arithmetic(index, state).and_then(|index| usize::try_from(index).ok());
+                if index.is_none() {
+                    self.may_fail_to_expand(state);
+                }
                 let old = self.variable(name, state);
                 let exact =
                     index.zip(new.first()).filter(|_| !appends).and_then(|(index, item)| with_item(&old, index, item));
