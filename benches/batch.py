@@ -21,9 +21,17 @@ SLOW = {"xlen": 64, "ensures": ["u(a0) * u(a1) != 7191331293768782161 * 57085038
 
 def quick_requests(guard: str) -> list[str]:
     """Those of the corpus that take under 2 ms, in a fixed shuffled order. Some of them use the solver."""
-    cases = [json.loads(line) for file in sorted(CRATE.glob("tests/corpus/*.jsonl")) for line in file.read_text().splitlines()]
-    lines = [json.dumps({key: case[key] for key in case if key != "expect"} | {"budget_ms": 200}) + "\n" for case in cases]
-    done = subprocess.run([guard, "batch", "--jobs", "1"], input="".join(lines), text=True, capture_output=True, check=True)
+    cases = [
+        json.loads(line)
+        for file in sorted(CRATE.glob("tests/corpus/*.jsonl"))
+        for line in file.read_text().splitlines()
+    ]
+    lines = [
+        json.dumps({key: case[key] for key in case if key != "expect"} | {"budget_ms": 200}) + "\n" for case in cases
+    ]
+    done = subprocess.run(
+        [guard, "batch", "--jobs", "1"], input="".join(lines), text=True, capture_output=True, check=True
+    )
     times = [json.loads(line)["micros"] for line in done.stdout.split("\n")[:-1]]
     quick = [line for line, micros in zip(lines, times, strict=True) if micros < 2000]
     random.Random(1).shuffle(quick)
@@ -43,7 +51,9 @@ def megabytes(process: int) -> list[int]:
     def resident(number: int | str) -> int:
         return int(Path(f"/proc/{number}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    children = [child for task in Path(f"/proc/{process}/task").iterdir() for child in (task / "children").read_text().split()]
+    children = [
+        child for task in Path(f"/proc/{process}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
     return [resident(process) >> 20, sum(map(resident, children)) >> 20]
 
 

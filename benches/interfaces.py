@@ -28,11 +28,17 @@ def request_of(kind: str, n: int) -> Request:
     schema = {"type": "object", "properties": {f"p{i}": pattern for i in range(n)}}
     branches = "".join(f"    if x < {10 * i + 10}:\n        return x // {i + 1}\n" for i in range(n))
     questions: dict[str, tuple[Any, Request]] = {
-        "code": (f"def f(x: int) -> int:\n{branches}    return x\n", {"requires": ["x >= 0"], "ensures": ["result <= x"]}),
+        "code": (
+            f"def f(x: int) -> int:\n{branches}    return x\n",
+            {"requires": ["x >= 0"], "ensures": ["result <= x"]},
+        ),
         "tool": ({"name": "t", "inputSchema": schema}, {}),
         "trace": ("\n".join(f"Then {i} * 7 + 3 = {i * 7 + 3} apples." for i in range(n)), {}),
         "cli": (" && ".join(f"mkdir -p out/{i} && cp a.txt out/{i}" for i in range(n // 2 + 1)), {}),
-        "riscv": ("andi a0, a0, 255\n" + "andi t0, a1, 3\nadd a0, a0, t0\n" * n, {"ensures": [f"0 <= a0 <= {255 + 3 * n}"]}),
+        "riscv": (
+            "andi a0, a0, 255\n" + "andi t0, a1, 3\nadd a0, a0, t0\n" * n,
+            {"ensures": [f"0 <= a0 <= {255 + 3 * n}"]},
+        ),
         "x86": ({"hex": "400fb6c783e603" + "01f0" * n + "c3"}, {"ensures": [f"0 <= eax <= {255 + 3 * n}"]}),
         "evm": ({"hex": "5f" + "60043560031601" * n + "5f5260205ff3"}, {"ensures": [f"result <= {3 * n}"]}),
     }
@@ -91,7 +97,12 @@ def row(guard: str, request: Request) -> list[float]:
 
 
 def hook(guard: str, command: str) -> float:
-    message = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": os.getcwd(), "tool_input": {"command": command}}
+    message = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "cwd": os.getcwd(),
+        "tool_input": {"command": command},
+    }
     sent = json.dumps(message).encode()
     return micros(lambda: subprocess.run([guard, "hook", "claude"], input=sent, capture_output=True, check=True))
 

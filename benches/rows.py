@@ -27,7 +27,11 @@ def draw(pairs: list[tuple[dict[str, Any], dict[str, Any]]], path: str) -> None:
     plot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "smtguard"})
     figure, axes = plot.subplots(figsize=(9, 4.2), layout="constrained")
     for number, pair in enumerate(pairs):
-        times, shares, colour = [row["ms"] for row in pair], [100 * row["right"] / row["cases"] for row in pair], f"C{number}"
+        times, shares, colour = (
+            [row["ms"] for row in pair],
+            [100 * row["right"] / row["cases"] for row in pair],
+            f"C{number}",
+        )
         axes.plot(times, shares, color=colour, linewidth=0.8, label=f"{pair[0]['work']}: {pair[1]['tool']}")
         axes.scatter(times, shares, facecolors=[colour, "white"], edgecolors=colour, zorder=2)
     axes.set(xscale="log", xlabel="median time of a check, ms", ylabel="cases decided rightly, %", ylim=(0, 105))
@@ -40,10 +44,14 @@ def main(rows_path: str, chart_path: str) -> None:
     rows = [json.loads(line) for line in Path(rows_path).read_text().splitlines()]
     ours = {row["work"]: row for row in rows if row["tool"] == "smtguard"}
     pairs = [(ours[row["work"]], row) for row in rows if row["tool"] != "smtguard"]
-    print("| work | cases | peer | right: ours, the peer's | median ms: ours, the peer's | ratio |\n" + "|---" * 6 + "|")
+    print(
+        "| work | cases | peer | right: ours, the peer's | median ms: ours, the peer's | ratio |\n" + "|---" * 6 + "|"
+    )
     for mine, theirs in pairs:
         right, times = f"{mine['right']}, {theirs['right']}", f"{mine['ms']:.3g}, {theirs['ms']:.3g}"
-        print(f"| {mine['work']} | {mine['cases']} | {theirs['tool']} | {right} | {times} | {theirs['ms'] / mine['ms']:.0f} |")
+        print(
+            f"| {mine['work']} | {mine['cases']} | {theirs['tool']} | {right} | {times} | {theirs['ms'] / mine['ms']:.0f} |"
+        )
     draw(pairs, chart_path)
 
 

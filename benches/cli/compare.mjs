@@ -1,7 +1,7 @@
 // Times `guard` beside cc-safety-net on the project's corpus, in process and as a hook. No command is run.
 // Usage: npm install --prefix PEER cc-safety-net && node benches/cli/compare.mjs GUARD PEER
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -58,3 +58,14 @@ console.table({
   "cc-safety-net": row(theirs, 1, (index) => theirs[index].result.kind === "allow"),
 });
 console.log(`${count("refuted", () => true)} harmful and ${count("proved", () => true)} everyday commands`);
+
+// The rows that benches/rows.py reads. A hook is taken to decide as its library does.
+const rows = [
+  ["smtguard", ours, (index) => ours[index].verdict === "proved"],
+  ["cc-safety-net", theirs, (index) => theirs[index].result.kind === "allow"],
+].flatMap(([tool, results, allows], side) => {
+  const right = count("proved", allows) + count("refuted", (index) => !allows(index));
+  const times = { "Shell commands": results.map(({ micros }) => micros), "A hook call": calls.map((pair) => pair[side]) };
+  return Object.entries(times).map(([work, micros]) => `${JSON.stringify({ work, tool, right, cases: cases.length, ms: median(micros) / 1000 })}\n`);
+});
+if (process.env.GUARD_ROWS) appendFileSync(process.env.GUARD_ROWS, rows.join(""));

@@ -1,7 +1,7 @@
 """Time `guard batch` beside CrossHair on batch requests that have an `expect` field.
 
     pip install crosshair-tool
-    python benches/code/peers.py [CASES.jsonl]
+    PYTHONPATH=benches python benches/code/peers.py [CASES.jsonl]
 
 Both run warm, one after the other. Cases that CrossHair cannot express, or that expect neither verdict, are left out.
 """
@@ -21,6 +21,7 @@ from typing import Any
 
 from crosshair.core_and_libs import AnalysisKind, MessageType, analyze_function, run_checkables
 from crosshair.options import AnalysisOptionSet
+from rows import record
 
 Case = dict[str, Any]
 Result = tuple[str, float]
@@ -93,8 +94,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="?", type=Path, default=Path("crates/smtguard/tests/corpus/code.jsonl"))
     parser.add_argument("--guard", default="target/release/guard")
     parser.add_argument("--seconds", type=float, default=2, help="CrossHair's time for each condition")
+    parser.add_argument("--every", type=int, default=1, help="take one case in this many")
     args = parser.parse_args()
-    cases = [json.loads(line) for line in args.cases.read_text(encoding="utf-8").splitlines()]
+    cases = [json.loads(line) for line in args.cases.read_text(encoding="utf-8").splitlines()[:: args.every]]
     expressible = {"requires", "ensures", "raises", "terminates", "function"}
     cases = [
         case for case in cases if case["expect"] in ("proved", "refuted") and set(case.get("spec", {})) <= expressible
@@ -107,7 +109,7 @@ def main() -> None:
                 theirs = crosshair(case, report["function"], Path(folder, f"case{number}.py"), args.seconds)
             except (SyntaxError, ImportError, IndexError):
                 continue
-            for tool, result in ("guard", (report["verdict"], report["micros"] / 1e6)), ("CrossHair", theirs):
+            for tool, result in ("smtguard", (report["verdict"], report["micros"] / 1e6)), ("CrossHair", theirs):
                 rows[case.get("tier", "all"), tool].append((case["expect"], result))
 
     print(f"{'tier':9}{'tool':11}{'proved':>9}{'refuted':>9}{'wrong':>7}{'median ms':>11}")
@@ -117,6 +119,7 @@ def main() -> None:
         wrong = verdicts[0].count("refuted") + verdicts[1].count("proved")
         median = statistics.median(result[1] for _, result in results) * 1000
         print(f"{tier:9}{tool:11}{shares[0]:>9}{shares[1]:>9}{wrong:7}{median:11.3f}")
+        record("Python contracts", tool, [(verdict == expected, seconds) for expected, (verdict, seconds) in results])
 
 
 if __name__ == "__main__":

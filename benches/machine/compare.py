@@ -1,4 +1,4 @@
-"""Times smtguard beside angr: python benches/machine/compare.py target/release/guard
+"""Times smtguard beside angr: PYTHONPATH=benches python benches/machine/compare.py target/release/guard
 
 It needs gcc, riscv64-linux-gnu-gcc, and `pip install angr 'bitstring<5' pycparser==3.0`.
 Neither side's start-up is counted. Loading the binary is, on both.
@@ -17,6 +17,7 @@ from typing import Any
 
 import angr
 import claripy
+from rows import record
 
 HERE = Path(__file__).parent
 ROUNDS = 7
@@ -91,8 +92,14 @@ def angr_process(binary: Path, is_safe: bool) -> None:
     assert ends and (not is_safe or all(b"owner" not in end.posix.dumps(1) for end in ends))
 
 
+def record_both(work: str, pairs: list[tuple[float, float]]) -> None:
+    """Each pair is in milliseconds. A wrong answer has already failed an assertion."""
+    for side, tool in enumerate(("smtguard", "angr")):
+        record(work, tool, [(True, pair[side] / 1000) for pair in pairs])
+
+
 def functions(guard: str, folder: Path) -> None:
-    ratios = []
+    pairs = []
     for level in ("-O0", "-O2"):
         binary = folder / f"functions{level}"
         flags = [level, "-nostdlib", "-static", "-fno-tree-loop-distribute-patterns", "-Wl,-eclamp,--no-relax"]
@@ -104,9 +111,9 @@ def functions(guard: str, folder: Path) -> None:
             spec = {"entry": name, "requires": [abi, requires], "ensures": [ensures]}
             mine = ours(guard, {"kind": "riscv", "artifact": {"path": str(binary)}, "spec": spec}, "proved")
             theirs = timed(angr_function, binary, name)
-            ratios.append(theirs / mine)
-            print(f"{name} {level}: {mine:.3f} ms against {theirs:.1f} ms, {ratios[-1]:.0f} times")
-    print(f"median: {statistics.median(ratios):.0f} times")
+            pairs.append((mine, theirs))
+            print(f"{name} {level}: {mine:.3f} ms against {theirs:.1f} ms, {theirs / mine:.0f} times")
+    record_both("RISC-V functions", pairs)
 
     listing = subprocess.run(
         ["riscv64-linux-gnu-objdump", "--disassemble=spin", binary], capture_output=True, text=True, check=True
@@ -136,7 +143,7 @@ def processes(guard: str, folder: Path) -> None:
         # angr puts its models in place of a shared libc, and does not get through a static one.
         subprocess.run([*command, binary], check=True)
         theirs = timed(angr_process, binary, verdict == "proved")
-        print(f"guestbook, {verdict}: {mine:.0f} ms against {theirs:.0f} ms with angr's models of libc")
+        record_both(f"An x86 program, {verdict}", [(mine, theirs)])
 
 
 def main() -> None:

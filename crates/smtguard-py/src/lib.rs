@@ -1,5 +1,7 @@
 //! The native half of the Python package: JSON in, JSON out, with the GIL released in between.
 
+mod turns;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,6 +12,11 @@ use smtguard::certificate::{Auditor, PublicKey, SigningKey, Store};
 use smtguard::solver::ProcessSolver;
 use smtguard::trace::AnswerMatch;
 use smtguard::{Cancel, Runner, Verdict};
+
+use crate::turns::Turns;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A check takes the GIL back this often, to see whether Ctrl-C was pressed.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -56,13 +63,16 @@ impl Stop {
 
 /// Runs checks, with one pool of solvers.
 #[pyclass(frozen)]
-struct Engine(Arc<ProcessSolver>);
+struct Engine {
+    solver: Arc<ProcessSolver>,
+    turns: Turns,
+}
 
 #[pymethods]
 impl Engine {
     #[new]
     fn new(z3: Option<PathBuf>) -> Self {
-        Self(Arc::new(z3.map_or_else(ProcessSolver::default, ProcessSolver::new)))
+        Self { solver: Arc::new(z3.map_or_else(ProcessSolver::default, ProcessSolver::new)), turns: Turns::default() }
     }
 
     fn run(
@@ -85,15 +95,15 @@ impl Engine {
             Python::try_attach(|py| py.check_signals().err()).flatten().is_some_and(|error| raised.set(error).is_ok())
         });
         let store = certificates.map(|folder| Store { folder, key });
-        let runner = Runner { cancel: Some(cancel), store, solver: Some(self.0.clone()), ..Runner::default() };
-        let response = py.detach(|| runner.run_json(request, None));
+        let runner = Runner { cancel: Some(cancel), store, solver: Some(self.solver.clone()), ..Runner::default() };
+        let response = self.turns.detached(py, || runner.run_json(request, None));
         interruption.get().map_or(Ok(Response(response)), |error| Err(error.clone_ref(py)))
     }
 
     /// Whether each bundle under `folder` passed, and its checks as JSON.
     fn verify_all(&self, py: Python<'_>, folder: PathBuf, key: Option<PathBuf>) -> PyResult<Vec<(bool, String)>> {
         let key = key.as_deref().map(PublicKey::read).transpose().map_err(invalid)?;
-        let auditor = Auditor { key, solver: Some(self.0.clone()), ..Auditor::default() };
+        let auditor = Auditor { key, solver: Some(self.solver.clone()), ..Auditor::default() };
         let audits = py.detach(|| auditor.verify_all(&folder)).map_err(invalid)?;
         audits.iter().map(|audit| Ok((audit.passed(), serde_json::to_string(audit).map_err(invalid)?))).collect()
     }
