@@ -255,7 +255,8 @@ impl Exec<'_> {
         let params: Vec<Term> = args.iter().copied().chain(pairs.iter().map(|pair| pair.0)).collect();
         let at = made.add(t, &format!("the position of a key in {label}"), &params, Sort::Int);
         let is_key = super::compare::equal_keys(t, &keys.get(t, var), &key);
-        t.exemplify(at, t.aggregate_of(Aggregate::First, var, keys.len, is_key));
+        let first = t.aggregate_of(Aggregate::First, var, keys.len, is_key);
+        t.exemplify(at, t.ite(t.lt(first, keys.len), first, t.int(-1)));
         t.axiom(
             first_unknown,
             t.implies(t.is_index(var, keys.len), t.eq(t.substitute(at, &Substitution::of(t, pairs)), var)),

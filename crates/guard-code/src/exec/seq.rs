@@ -9,6 +9,8 @@ use crate::logic::{Aggregate, FALSE, Logic, Substitution, TRUE};
 
 /// A sequence of a known length is written out up to this many items.
 pub const LONGEST: usize = 200_000;
+/// One that can also be stated by a rule is written out up to this many.
+pub const LONGEST_RULE: usize = 2_000;
 /// One whose length is only bounded is written out up to this many.
 pub const FEW: usize = 24;
 
@@ -45,7 +47,7 @@ impl Seq {
 
     /// The sequence of `len` items, which is at most `most`, with `item` at each position.
     pub fn build(t: &Logic, len: Term, most: Option<usize>, mut item: impl FnMut(Term) -> Val) -> Self {
-        match few(t, len, most) {
+        match few(t, len, most).filter(|&few| most.is_some() || few <= LONGEST_RULE) {
             Some(most) => Self { len, items: Items::Slots(Rc::new((0..most).map(|at| item(t.int(at))).collect())) },
             None => {
                 let var = t.index_var();

@@ -195,7 +195,7 @@ impl<'a> Exec<'a> {
     pub fn one_by_one(&mut self, count: Term, most: Option<usize>) -> Flow<Option<usize>> {
         let t = self.t;
         match (few(t, count, most), self.mode) {
-            (Some(few), Mode::Abstract) if few > 2_000 => Ok(None),
+            (Some(few), Mode::Abstract) if few > super::seq::LONGEST_RULE => Ok(None),
             (None, Mode::Unrolled(most)) => self.too_far_if(t.lt(t.int(most), count)).map(|()| Some(most)),
             (None, Mode::Concrete) => self.too_far_if(TRUE).map(|()| None),
             (few, _) => Ok(few),

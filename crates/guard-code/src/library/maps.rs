@@ -273,7 +273,15 @@ impl Exec<'_> {
             ("items", []) => Ok(Val::View(View::Items, object.clone())),
             ("get", [key] | [key, _]) => self.entry(object, key).map(|(has, _, value)| value.merge(t, has, &default)),
             ("setdefault", [key] | [key, _]) => self.set_default(object, key, &default),
-            ("pop", [key] | [key, _]) => self.pop_key(object, key, args.get(1)),
+            ("pop", [key] | [key, _]) => {
+                // An empty dict does not hash the key, which for anything but a number or a string may matter.
+                let is_unhashed = if key.term().is_some() { FALSE } else { t.is_zero(self.map(object).1.keys.len) };
+                self.fork(is_unhashed, |this, is_unhashed| match args.get(1) {
+                    given if !is_unhashed => this.pop_key(object, key, given),
+                    Some(_) => Ok(default.clone()),
+                    None => this.raise("KeyError", NO_KEY),
+                })
+            }
             ("update", [other]) => self.update(&owner, other),
             ("copy", []) => self.copy(&owner),
             ("clear", []) => self.mutate_entries(object, |map| *map = Map::empty(t)),

@@ -119,6 +119,9 @@ impl Logic {
             replacements: Vec::new(),
         };
         grounding.saturate();
+        if budget.check().is_err() {
+            return vec![TRUE; assertions.len()];
+        }
         let all = [assertions, &grounding.lemmas].concat();
         let all = self.terms_mut().substitute(&all, &grounding.replacements);
         if strings != Strings::Exact { self.numbered(&all) } else { all }
@@ -254,11 +257,13 @@ impl Grounding<'_> {
                 }
                 Op::ForAllIn => self.quantifier(term, before == 0, sign, generation),
                 _ if self.strings == Strings::Numbered
+                    && t.sort(term) == Sort::Bool
+                    && self.has_room()
                     && let Some(meaning) = t.spelled_out(term) =>
                 {
                     stack.extend(args.iter().map(|&arg| (arg, HOLDS | FAILS, generation)));
                     for (own, known, fact) in [(HOLDS, term, meaning), (FAILS, t.not(term), t.not(meaning))] {
-                        if sign & own != 0 && self.has_room() {
+                        if sign & own != 0 {
                             self.consequence(known, fact, generation);
                         }
                     }
@@ -287,7 +292,9 @@ impl Grounding<'_> {
             }
         }
         if self.strings != Strings::Exact {
-            self.spell_value(term, generation);
+            if self.has_room() {
+                self.spell_value(term, generation);
+            }
         } else if let (Op::Contains | Op::PrefixOf | Op::SuffixOf, &[a, b], 0, true) =
             (t.op(term), &t.args(term)[..], generation, self.is_quantified)
         {

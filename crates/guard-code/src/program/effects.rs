@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::syntax::{Name, StmtKind, TopLevel, Usage, is_mutator, lists};
 
 /// Whatever mentions one of these while the module loads can change any name.
-const REFLECTIVE: &str = "globals vars locals exec eval setattr delattr getattr builtins __builtins__";
-/// So can whatever reaches one of these attributes.
+const REFLECTIVE: &str = "globals vars locals exec eval setattr delattr builtins __builtins__";
+/// So can whatever reaches one of these attributes, if it changes any object.
 const INTERNALS: &str = "modules __globals__ __dict__ __builtins__ __closure__ __defaults__ __kwdefaults__ __code__ \
     __bases__ __setattr__ __getattribute__ f_globals f_locals";
 /// Nothing in these modules changes an argument.
@@ -58,7 +58,7 @@ impl Effects {
             usage.mutates
                 || (usage.calls && (has_star || usage.imports))
                 || usage.attributes.iter().any(is_changing)
-                || usage.mentioned.iter().any(|name| foreign.contains(name))
+                || usage.mentioned.iter().any(|name| foreign.contains(name) || name == "getattr")
         });
         running.iter().for_each(|usage| effects.run(usage, changes));
         effects.is_reflective |= effects.patched.iter().any(|name| lists(REFLECTIVE, name));
@@ -88,7 +88,7 @@ impl Effects {
         let stored = usage.stores.iter().filter(|(owner, _)| owner != "self").map(|(_, attribute)| attribute);
         self.reassigned.extend(stored.clone().cloned());
         self.is_reflective |= usage.mentioned.iter().any(|name| lists(REFLECTIVE, name))
-            || usage.attributes.iter().chain(stored).any(|name| lists(INTERNALS, name));
+            || (changes && usage.attributes.iter().chain(stored).any(|name| lists(INTERNALS, name)));
     }
 
     /// What may have happened to the objects behind `name` by the time that the module has loaded.

@@ -232,6 +232,8 @@ if __name__ == "__main__":
     requests = json.load(sys.stdin)
     if sys.argv[1] == "make":
         rng = random.Random(int(sys.argv[2]))
+        # This Python may be older than a request's syntax.
+        requests = [request for request in requests if answered(lambda r=request: ast.parse(r["artifact"]), 1)]
         for request in rng.choices(requests, k=int(sys.argv[3])):
             changed = {**request, "artifact": mutant(request["artifact"], rng)}
             print(json.dumps({**changed, "broken_by": answered(lambda r=changed: breaking_input(r, rng), 0.1)}))

@@ -17,7 +17,7 @@ const ORACLE: &str = include_str!("mutants.py");
 fn has_oracle(request: &Value) -> bool {
     let source = request["artifact"].as_str().unwrap();
     let is_beyond =
-        ["pre:", "post:", "raises:", "deal", "icontract", "random"].iter().any(|word| source.contains(word));
+        ["pre:", "post:", "post[", "raises:", "deal", "icontract", "random"].iter().any(|word| source.contains(word));
     !is_beyond && request["spec"]["floats"] != "real"
 }
 
