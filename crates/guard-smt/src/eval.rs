@@ -193,7 +193,7 @@ impl<'a> Evaluator<'a> {
             Op::Const(_) => return self.stack.push(self.terms.value_at(id).cloned()),
             Op::Var(symbol) => return self.stack.push(self.model.value(self.terms, symbol)),
             Op::Bound(_) => return self.stack.push(self.bindings.get(&id).cloned()),
-            Op::ForAll | Op::Builtin(..) | Op::Store | Op::ConstArray(_) => return self.stack.push(None),
+            Op::ForAll | Op::Builtin(..) | Op::Store => return self.stack.push(None),
             _ => {}
         }
         if let Some(value) = if node.open { &self.known_open } else { &self.known }.get(&id) {
@@ -244,10 +244,6 @@ impl<'a> Evaluator<'a> {
         match node.op {
             Op::Store => self.steps.extend([Step::Descend(array), Step::Visit(node.args[1])]),
             Op::Ite => self.steps.extend([Step::Descend(array), Step::Visit(node.args[0])]),
-            Op::ConstArray(_) => {
-                self.pop();
-                self.visit(node.args[0]);
-            }
             Op::Var(symbol) => {
                 let found = self.pop().zip(self.terms.array_parts(node.sort));
                 let element = found.and_then(|(index, (_, sort))| self.entry(symbol, &[index], sort));

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
-use crate::{Evaluator, Function, Op, Sort, Term, Terms, Value};
+use crate::{Evaluator, Op, Sort, Term, Terms, Value};
 
 /// The entries of an array or a function that a model fixes. Every other entry is zero.
 pub type Table = FxHashMap<Vec<Value>, Value>;
@@ -21,18 +21,6 @@ impl Model {
         if let Op::Var(symbol) = terms.op(var) {
             self.values.insert(symbol, value);
         }
-    }
-
-    /// Gives one element of the array variable `array` a value.
-    pub fn set_element(&mut self, terms: &Terms, array: Term, index: Value, element: Value) {
-        if let Op::Var(symbol) = terms.op(array) {
-            self.tables.entry(symbol).or_default().insert(vec![index], element);
-        }
-    }
-
-    /// Gives one result of `function` a value.
-    pub fn set_result(&mut self, function: Function, args: Vec<Value>, result: Value) {
-        self.tables.entry(function.0).or_default().insert(args, result);
     }
 
     /// The fixed elements of the array variable `array`.

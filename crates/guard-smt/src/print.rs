@@ -218,7 +218,6 @@ impl Printer<'_> {
             (Op::Wrap(width), _) => write!(out, "((_ int2bv {width})")?,
             (Op::FpToSigned(width), _) => write!(out, "((_ fp.to_sbv {width}) RTZ")?,
             (Op::ReLoop(min, max), _) => write!(out, "((_ re.loop {min} {max})")?,
-            (Op::ConstArray(sort), _) => write!(out, "((as const {})", self.sort(sort))?,
             (op, _) => write!(out, "({}", name(op).ok_or(fmt::Error)?)?,
         }
         self.operands(out, &node.args)

@@ -128,7 +128,6 @@ impl Encoded {
                 let function = *self.functions.entry(symbol).or_insert_with(declare);
                 self.terms.call(function, &args)
             }
-            Op::ConstArray(_) => self.terms.apply(Op::ConstArray(sort), &args),
             Op::Builtin(name, _) => self.terms.builtin(name, &args, sort),
             op => self.terms.apply(op, &args),
         })

@@ -57,7 +57,7 @@ impl Terms {
 
     /// Computes on both sides of a choice between two constants.
     fn lift_choice(&mut self, op: Op, args: &[u32]) -> Option<u32> {
-        if matches!(op, Op::Ite | Op::Apply(_) | Op::Builtin(..) | Op::ToRe | Op::ConstArray(_)) {
+        if matches!(op, Op::Ite | Op::Apply(_) | Op::Builtin(..) | Op::ToRe) {
             return None;
         }
         let at = args.iter().position(|&arg| !self.is_const(arg))?;
@@ -85,10 +85,7 @@ impl Terms {
                 None => break,
             }
         }
-        match self.node(array).op {
-            Op::ConstArray(_) => Some(self.node(array).args[0]),
-            _ => (array != args[0]).then(|| self.intern(Op::Select, Args::from_slice(&[array, index]))),
-        }
+        (array != args[0]).then(|| self.intern(Op::Select, Args::from_slice(&[array, index])))
     }
 
     fn fold_string(&mut self, op: Op, args: &[u32]) -> Option<u32> {

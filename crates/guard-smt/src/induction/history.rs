@@ -50,7 +50,10 @@ fn stored(terms: &mut Terms, sketch: &Sketch<'_>, [now, start, mut end]: [Term; 
         let one = terms.bits(width, 1u8);
         let [first, second] = [zero, one].map(|turns| terms.substitute(&[base], &[(count, turns)])[0]);
         let stride = terms.bv_sub(second, first);
-        let Some(stride) = terms.whole_at(stride.id).map(|stride| signed(stride, width)) else { return guesses };
+        // A pointer that a turn reads from somewhere that changes says nothing of other turns.
+        let is_fixed = terms.variables(&[first]).into_iter().all(|var| sketch.is_fixed(var));
+        let Some(stride) = terms.whole_at(stride.id).filter(|_| is_fixed) else { return guesses };
+        let stride = signed(stride, width);
         let is_rising = stride > IBig::ZERO;
         let edge = Term::at(terms.whole(Sort::Bits(width), if is_rising { least } else { most }));
         let (edge, stride) = (terms.bv_add(first, edge), terms.bits(width, stride.unsigned_abs()));

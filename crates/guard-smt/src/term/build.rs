@@ -3,7 +3,7 @@
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
-use super::{Function, Op, Rounding, Sort, Term, Terms};
+use super::{Function, Op, Sort, Term, Terms};
 use crate::{Bits, Value};
 
 macro_rules! constructors {
@@ -78,8 +78,6 @@ constructors! {
     bv_not(a) = BvNot;
     /// A left shift. The count is not reduced modulo the width.
     bv_shl(a, count) = BvShl;
-    /// A right shift that fills with zeros.
-    bv_lshr(a, count) = BvLshr;
     /// A right shift that fills with the sign.
     bv_ashr(a, count) = BvAshr;
     /// Unsigned `a < b`.
@@ -93,14 +91,6 @@ constructors! {
     /// A bit-vector as a two's complement integer.
     signed(a) = Signed;
 
-    /// The IEEE sum, rounded to nearest.
-    fp_add(a, b) = FpAdd;
-    /// The IEEE difference, rounded to nearest.
-    fp_sub(a, b) = FpSub;
-    /// The IEEE product, rounded to nearest.
-    fp_mul(a, b) = FpMul;
-    /// The IEEE quotient, rounded to nearest.
-    fp_div(a, b) = FpDiv;
     /// The float with the other sign.
     fp_neg(a) = FpNeg;
     /// The float without its sign.
@@ -325,16 +315,6 @@ impl Terms {
         self.ite(condition, one, zero)
     }
 
-    /// A float rounded to a whole float.
-    pub fn fp_round(&mut self, a: Term, rounding: Rounding) -> Term {
-        self.apply(Op::FpRound(rounding), &[a])
-    }
-
-    /// A float cut toward zero, as a signed bit-vector. It is unspecified when that does not fit.
-    pub fn fp_to_signed(&mut self, a: Term, width: u32) -> Term {
-        self.apply(Op::FpToSigned(width), &[a])
-    }
-
     /// The language of the single code points from `low` to `high`, both included.
     pub fn re_range(&mut self, low: u32, high: u32) -> Term {
         self.apply(Op::ReRange(low, high), &[])
@@ -343,12 +323,6 @@ impl Terms {
     /// From `min` to `max` strings of `a`.
     pub fn re_loop(&mut self, a: Term, min: u32, max: u32) -> Term {
         self.apply(Op::ReLoop(min, max), &[a])
-    }
-
-    /// The array that holds the constant `element` at every index.
-    pub fn const_array(&mut self, index: Sort, element: Term) -> Term {
-        let sort = self.array_sort(index, self.sort(element));
-        self.apply(Op::ConstArray(sort), &[element.simplified()])
     }
 
     /// An uninterpreted function's result.

@@ -400,7 +400,7 @@ impl Terms {
             Const(at) => self.constants[at as usize].sort(),
             Var(symbol) | Apply(symbol) => self.symbols[symbol as usize].sort,
             Bound(id) => self.node(id).sort,
-            Builtin(_, sort) | ConstArray(sort) => sort,
+            Builtin(_, sort) => sort,
             Eq | Lt | Le | BvUlt | BvSlt | FpLt | FpLe | FpEq | StrLt => {
                 debug_assert_eq!(sort(0), sort(1), "operands of {op:?}");
                 Sort::Bool

@@ -134,5 +134,4 @@ pub enum Op {
 
     Select,
     Store,
-    ConstArray(Sort),
 }
