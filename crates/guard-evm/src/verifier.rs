@@ -120,7 +120,8 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
         let (is_whole, is_rough) = (is_exact && !attempt.was_bounded, has_skipped_reentry && !follows_reentry);
         let effort = if is_rough || (is_exact && !is_whole) { Effort::Quick } else { Effort::Full };
         let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { 4 } else { 1 });
-        let report = question.conclude(attempt, effort, &part);
+        let stage = format!("{loops:?}{}", if follows_reentry { ", with re-entry" } else { "" });
+        let report = cx.stage(&stage, || question.conclude(attempt, effort, &part));
         if (is_whole && !is_rough)
             || report.status() == Status::Refuted
             || (report.is_proved() && (is_not_empty || is_exact))

@@ -25,7 +25,7 @@ type Invariant<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> Term;
 type Slots = Vec<(Term, Term)>;
 
 /// What is done with a loop after its first turn.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Loops {
     /// It is run for at most this many turns that depend on something unknown.
     Unrolled(u32),

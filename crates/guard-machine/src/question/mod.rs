@@ -82,20 +82,20 @@ impl<I: Isa> Problem<'_, '_, I> {
         let (heads, can_end) = (first.unfinished.clone(), Self::can_end(&first, cx));
         let is_decided = |decided: &Decided| decided.0.status() != Status::Unknown;
         let share = |parts: u32| cx.slice(cx.budget.remaining() / parts);
-        let decided = Some(self.conclude(first, Effort::Cheap, cx)).filter(is_decided);
+        let decided = Some(self.stage("first unrolling", first, Effort::Cheap, cx)).filter(is_decided);
         if let Some(decided) = decided.or_else(|| self.summarised(heads.clone(), can_end, Effort::Quick, &share(3))) {
             return Ok(decided);
         }
 
         // Most faults show in a few turns, where a solver finds them far more easily.
-        let decided = self.conclude(unrolled(FEW_TURNS, STEPS)?, Effort::Full, &share(10));
+        let decided = self.stage("short unrolling", unrolled(FEW_TURNS, STEPS)?, Effort::Full, &share(10));
         if is_decided(&decided) {
             return Ok(decided);
         }
         let second = unrolled(TURNS[1], STEPS)?;
         let (heads, effort) =
             if second.was_bounded { (second.unfinished.clone(), Effort::Quick) } else { (heads, Effort::Full) };
-        let decided = self.conclude(second, effort, &share(2));
+        let decided = self.stage("second unrolling", second, effort, &share(2));
         if is_decided(&decided) {
             return Ok(decided);
         }
@@ -103,7 +103,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             return Ok(decided);
         }
 
-        let last = unrolled(TURNS[2], u64::MAX).map(|last| self.conclude(last, Effort::Full, cx));
+        let last = unrolled(TURNS[2], u64::MAX).map(|last| self.stage("last unrolling", last, Effort::Full, cx));
         let is_out_of_time = match &last {
             Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => {
                 reason.kind == ReasonKind::Budget
@@ -118,6 +118,15 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
     }
 
+    /// Concludes one of several attempts. A certificate with contracts has a single witness, which names no stage.
+    fn stage(&self, name: &str, attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Decided {
+        if self.callees.is_empty() {
+            (cx.stage(name, || self.conclude(attempt, effort, cx).0), None)
+        } else {
+            self.conclude(attempt, effort, cx)
+        }
+    }
+
     /// A proof or a refutation with an invariant for each loop in `heads`, and for any other that turns out to need one.
     fn summarised(&self, heads: Vec<u64>, can_end: bool, effort: Effort, cx: &Context) -> Option<Decided> {
         let history = self.conditions.mention_memory().then_some(effort);
@@ -128,7 +137,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             if attempt.unfinished.is_empty() {
                 // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
                 let is_real = !attempt.was_bounded && (can_end || self.ends_on_some_input(&attempt, cx));
-                let decided = is_real.then(|| self.conclude(attempt, effort, cx));
+                let decided = is_real.then(|| self.stage(&format!("invariants, {effort:?}"), attempt, effort, cx));
                 return decided.filter(|decided| decided.0.status() != Status::Unknown);
             }
             plan.summarised.extend(attempt.unfinished);
