@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,8 +77,9 @@ def rpc(method: str, params: Request) -> bytes:
 def row(guard: str, request: Request) -> list[float]:
     kind, artifact, spec, line = request["kind"], request["artifact"], request["spec"], json.dumps(request).encode()
     assert smtguard.verify(kind, artifact, spec), smtguard.verify(kind, artifact, spec)
-    times = [statistics.median(smtguard.verify(kind, artifact, spec).micros for _ in range(21))]
-    times.append(micros(lambda: smtguard.verify(kind, artifact, spec)))
+    reports: list[smtguard.Report] = []
+    outside = micros(lambda: reports.append(smtguard.verify(kind, artifact, spec)))
+    times = [statistics.median(report.micros for report in reports), outside]
     with server(guard, "batch") as ask:
         times.append(micros(lambda: ask(line)))
     with server(guard, "mcp") as ask:
@@ -90,9 +92,9 @@ def row(guard: str, request: Request) -> list[float]:
     text = artifact.get("hex") or json.dumps(artifact) if isinstance(artifact, dict) else artifact
     Path("artifact").write_text(text)
     Path("spec.json").write_text(json.dumps(spec))
-    command = [guard, kind, *(["--hex", text] if kind == "x86" else ["./artifact"]), "--spec", "spec.json"]
+    command = [guard, kind, "./artifact", "--spec", "spec.json", *(["--hex"] if kind == "x86" else [])]
     for more in [], ["--emit-certificate", "certs"]:
-        times.append(micros(lambda more=more: subprocess.run(command + more, stdout=subprocess.DEVNULL, check=True)))  # type: ignore[misc]
+        times.append(micros(partial(subprocess.run, command + more, stdout=subprocess.DEVNULL, check=True)))
     return times
 
 

@@ -51,12 +51,13 @@ def seconds(requests: list[Request], threads: int) -> float:
 
 def main() -> None:
     print(f"{'kind':8}{'check µs':>10}{'added µs':>10}{'2 threads':>11}")
-    for file in sorted((Path(__file__).parents[2] / "examples").glob("*.jsonl")):
-        requests = [json.loads(line) for line in file.read_text().splitlines()]
+    files = sorted((Path(__file__).parents[2] / "examples").glob("*.jsonl"))
+    kinds = {file.stem: [json.loads(line) for line in file.read_text().splitlines()] for file in files}
+    for kind, requests in [*kinds.items(), ("all", [request for some in kinds.values() for request in some])]:
         inside, added = overhead(requests)
         load = requests * 2 * max(1, round(0.15 / seconds(requests * 10, 1) * 10))
         speedup = statistics.median(seconds(load, 1) / seconds(load, 2) for _ in range(ROUNDS))
-        print(f"{file.stem:8}{inside:10.0f}{added:10.1f}{speedup:10.2f}x", flush=True)
+        print(f"{kind:8}{inside:10.0f}{added:10.1f}{speedup:10.2f}x", flush=True)
 
 
 if __name__ == "__main__":
