@@ -94,9 +94,9 @@ fn is_flag(terms: &Terms, word: Term) -> bool {
 fn product_fits(terms: &mut Terms, a: Term, b: Term) -> Option<Term> {
     [(a, b), (b, a)].into_iter().find_map(|(quotient, y)| {
         let quotient = if terms.op(quotient) == Op::Ite { terms.args(quotient)[2] } else { quotient };
-        let &[product, x] = terms.args(quotient).as_slice() else { return None };
+        let (Op::BvUdiv, &[product, x]) = (terms.op(quotient), terms.args(quotient).as_slice()) else { return None };
         let whole = arithmetic(terms, 0x04, &[product, x])?;
-        (terms.op(quotient) == Op::BvUdiv && terms.bv_mul(x, y) == product && (whole == a || whole == b)).then(|| {
+        (terms.bv_mul(x, y) == product && (whole == a || whole == b)).then(|| {
             let (by_zero, also_zero, limit) = (terms.is_zero(x), terms.is_zero(y), terms.int(UBig::ONE << 256));
             let (x, y) = (terms.unsigned(x), terms.unsigned(y));
             let exact = terms.mul(x, y);
