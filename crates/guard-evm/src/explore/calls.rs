@@ -311,7 +311,7 @@ impl Explorer<'_, '_> {
         let is_finished = inner.explore(start).is_ok();
         let mut found =
             [inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect(), inner.calling];
-        found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Cheap)));
+        found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
 
         let filed = std::mem::replace(&mut run.entries, entries);
         let is_impossible = |condition: Term| {
