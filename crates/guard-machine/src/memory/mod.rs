@@ -117,11 +117,14 @@ impl Run<'_> {
 
     /// Whether `address` is seen to go far past the image, so that its values are too many to list.
     fn can_stray(&mut self, state: &State, address: Word) -> bool {
+        // A choice between addresses has few values, however far apart they are.
+        if address.written().is_some_and(|term| self.alu.terms.op(term) == Op::Ite) {
+            return false;
+        }
         let end = self.image.segments.iter().map(|segment| segment.range.end).max().unwrap_or(0);
         let is_far = self.alu.ult(Word::new(address.width(), end.saturating_add(1 << 20)), address);
         let is_far = self.alu.term(is_far);
-        self.alu.terms.op(address.written().unwrap_or(is_far)) != Op::Ite
-            && matches!(self.decide(state, &[is_far], Effort::Cheap), Decision::Possible(_))
+        matches!(self.decide(state, &[is_far], Effort::Cheap), Decision::Possible(_))
     }
 
     /// A flat space takes only known addresses.

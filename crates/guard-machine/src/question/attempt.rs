@@ -101,9 +101,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
 
     /// Replaces the quantifiers that each entry needs by their instances.
     fn instantiate(run: &mut Run<'_>) {
-        for at in
-            (0..run.entries.len()).filter(|&at| !matches!(run.entries[at].goal, Goal::Dropped(_))).collect::<Vec<_>>()
-        {
+        for at in 0..run.entries.len() {
+            if matches!(run.entries[at].goal, Goal::Dropped(_)) {
+                continue;
+            }
             let facts = [&run.premises[..], &[run.entries[at].condition]].concat();
             let (whole, terms) = (run.with_quantifiers(&facts), &mut run.alu.terms);
             if terms.quantifies_over_memory(&whole[run.premises.len()..])
