@@ -34,8 +34,9 @@ impl CliVerifier {
             let evidence = cx.certify.then(|| evidence::proof(&self.world, &log, cx)).flatten();
             let links = (log.touches_files && !self.world.reads_disk)
                 .then(|| Assumption::new(AssumptionKind::NoLinks, "no link that is already on disk redirects a path"));
-            return Report { outcome: Outcome::Proved, assumptions: log.assumptions, details, evidence }
-                .assuming(links);
+            #[expect(deprecated, reason = "this kind does not yet file obligations")]
+            let outcome = Outcome::Proved(guard_smt::stopgap::proof_without_ledger());
+            return Report { outcome, assumptions: log.assumptions, details, evidence }.assuming(links);
         };
         let witness = if log.unknowns.is_empty() { log } else { self.interpret(list, Unknowns::Unset, cx) };
         let Some(counterexample) = witness.harms.first().map(|harm| counterexample(source, &witness, harm)) else {

@@ -179,7 +179,7 @@ impl Run<'_> {
                     if *shape == Shape::Bytes {
                         let (padding, bytes) = (self.any("padding", 5), self.terms.bv_mul(words, size));
                         length = self.terms.bv_sub(bytes, padding);
-                        self.premises.push(self.terms.bv_ule(padding, bytes));
+                        self.ledger.assume(self.terms.bv_ule(padding, bytes));
                     }
                     self.prefer_small(words, [2, 40]);
                     heads.push(end);
@@ -201,8 +201,8 @@ impl Run<'_> {
 
     pub fn prefer_small(&mut self, size: Term, [tiny, small]: [usize; 2]) {
         let [tiny, small] = [tiny, small].map(|most| self.terms.word(most)).map(|most| self.terms.bv_ule(size, most));
-        self.preferences.insert(0, small);
-        self.preferences.push(tiny);
+        self.ledger.prefer_most(small);
+        self.ledger.prefer(tiny);
     }
 }
 

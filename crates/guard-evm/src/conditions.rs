@@ -8,7 +8,7 @@ use guard_smt::{Path, Term, Terms};
 use crate::calldata::{Scalar, Shape};
 use crate::explore::{End, environment};
 use crate::layout::{Layout, Variable};
-use crate::run::{Goal, Message, Run, World};
+use crate::run::{Message, Run, World};
 use crate::words::{Words, to_ubig};
 
 /// What a spec declares.
@@ -58,10 +58,10 @@ impl<'v, 'r> View<'v, 'r> {
     /// When `condition` is false or raises. Where it is not modelled, there is no proof.
     pub fn fails(&mut self, condition: &Condition) -> Result<Term, Error> {
         let (lowered, path) = (condition.lower(self)?, self.path());
-        lowered.gaps.iter().for_each(|(gap, reason)| self.run.file(path, 0, *gap, Goal::Cut(reason.clone())));
+        lowered.gaps.iter().for_each(|(gap, reason)| self.run.cut_if(path, 0, *gap, reason.clone()));
         if self.end.is_none() {
             let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
-            self.run.file(path, 0, lowered.raises, Goal::Cut(reason.at(condition.span(&condition.expr))));
+            self.run.cut_if(path, 0, lowered.raises, reason.at(condition.span(&condition.expr)));
             let (fails, terms) = (lowered.fails(self.terms()), self.terms());
             return Ok(terms.and_not(fails, lowered.raises));
         }

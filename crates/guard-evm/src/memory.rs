@@ -152,7 +152,7 @@ impl Run<'_> {
             // An offset that the data itself gives. Its word is taken to overlap no other, which only adds cases.
             None if !self.is_near(at) => {
                 let (low, usual) = (self.terms.extract(at, 4, 0), self.terms.bits(5, skipped));
-                self.preferences.push(self.terms.eq(low, usual));
+                self.ledger.prefer(self.terms.eq(low, usual));
                 let (word, first) = (self.read_table(table, at), self.terms.word(skipped));
                 let (is_in_prefix, any) = (self.terms.bv_ult(at, first), self.any("a word across the selector", 256));
                 self.terms.ite(is_in_prefix, any, word)

@@ -1,13 +1,13 @@
 //! One attempt: the call, its goals, and its ledger.
 
-use guard_core::{AssumptionKind, Context, Error, Exhausted, Reason, Report};
+use guard_core::{AssumptionKind, Context, Error, Exhausted, Finding, Reason, Report, Span};
 use guard_expr::Condition;
-use guard_smt::{Claim, Decision, Effort, Ledger, Path, Term, Terms};
+use guard_smt::{Effort, FrontEnd, Model, Path, Term, Terms};
 
 use crate::code::Code;
 use crate::conditions::{Declared, View};
 use crate::explore::{End, Explorer, Loops, Plan};
-use crate::run::{Breach, Goal, Message, Run, State, World};
+use crate::run::{Breach, Message, Run, State, Trail, World};
 use crate::store::Store;
 use crate::words::{Words, to_ubig};
 use crate::{EvmCounterexample, EvmSpec, Forbidden};
@@ -36,8 +36,6 @@ pub(crate) struct Attempt<'a> {
     pub message: Message,
     /// The table of the calldata's words.
     pub calldata: usize,
-    /// What must be possible for `ensures` to say something: a call that succeeds, unless it demands a revert.
-    pub needed: Option<Term>,
     pub was_bounded: bool,
     /// See [`Loops::is_exact`].
     pub is_exact: bool,
@@ -65,26 +63,26 @@ impl<'a> Question<'a> {
         // A call that re-enters finds whatever transient storage the transaction has set so far.
         world.transient.table = is_inductive.then(|| run.table("transient"));
         for condition in requires.iter().chain(invariants) {
-            let doubts: Vec<Term> =
-                run.entries.iter().filter(|entry| matches!(entry.1, Goal::Cut(_))).map(|entry| entry.0).collect();
+            let is_in_doubt = run.ledger.any_entry(&mut run.terms);
             let fails = View::new(&mut run, self.declared, &message, &world, None)
                 .fails(condition)
                 .map_err(Failure::Malformed)?;
             let holds = run.terms.not(fails);
-            let premise = run.terms.any(doubts.into_iter().chain([holds]));
-            run.premises.push(premise);
+            let premise = run.terms.or(is_in_doubt, holds);
+            run.ledger.assume(premise);
         }
         let start = run.start(world.clone(), Path::default());
         let demands_revert = self.demands_revert(&mut run, &message, &world).map_err(Failure::Malformed)?;
 
         let holds = |run: &mut Run<'_>, state: &State| {
             let (filed, end) =
-                (run.entries.len(), End { state: state.clone(), is_reverted: false, output: run.empty() });
+                (run.ledger.checkpoint(), End { state: state.clone(), is_reverted: false, output: run.empty() });
             let fails: Vec<Term> = invariants
                 .iter()
                 .flat_map(|one| View::new(run, self.declared, &message, &state.world, Some(&end)).fails(one))
                 .collect();
-            let doubts: Vec<Term> = run.entries.drain(filed..).map(|entry| entry.0).collect();
+            let doubts: Vec<Term> = run.ledger.entries_since(&filed).iter().map(|entry| entry.condition).collect();
+            run.ledger.roll_back(filed);
             let broken = run.terms.any(fails.into_iter().chain(doubts));
             run.terms.not(broken)
         };
@@ -114,9 +112,26 @@ impl<'a> Question<'a> {
             }
         }
         let counted = ends.iter().filter(|end| demands_revert || !end.is_reverted);
-        let needed =
-            (!ensures.is_empty()).then(|| run.terms.any(counted.map(|end| run.paths.condition(end.state.path))));
-        Ok(Attempt { run, message, calldata, needed, was_bounded, is_exact: loops.is_exact() })
+        if !ensures.is_empty() {
+            let has_result = run.terms.any(counted.map(|end| run.paths.condition(end.state.path)));
+            let reason = Reason::vacuous("every such call reverts, so there is no result to speak of");
+            run.ledger.must_be_possible(has_result, reason.hint("Check `function` and `requires`."));
+        }
+        for breach in self.demands() {
+            run.ledger.must_be_impossible(Terms::FALSE, breach, Vec::new());
+        }
+        Ok(Attempt { run, message, calldata, was_bounded, is_exact: loops.is_exact() })
+    }
+
+    /// One breach of each thing that the spec asks. A run files the places at which it could happen.
+    fn demands(&self) -> impl Iterator<Item = Breach> {
+        let [_, ensures, invariants] = self.conditions;
+        (0..ensures.len())
+            .map(Breach::Ensures)
+            .chain((0..invariants.len()).map(Breach::Invariant))
+            .chain(self.spec.forbid.iter().copied().map(Breach::Forbidden))
+            .chain(self.other.map(|_| Breach::Differs("anything")))
+            .chain(self.spec.terminates.then_some(Breach::Endless))
     }
 
     /// Whether the spec only forbids what no opcode of the contract can do. If so, that is filed.
@@ -143,12 +158,7 @@ impl<'a> Question<'a> {
             })
         });
         let is_both = run.terms.and(is_present, is_needed);
-        run.file(
-            Path::default(),
-            0,
-            is_both,
-            Goal::Dropped("the contract has no opcode that could do what is forbidden"),
-        );
+        run.ledger.lemma(is_both, "the contract has no opcode that could do what is forbidden", Vec::new());
         true
     }
 
@@ -163,16 +173,16 @@ impl<'a> Question<'a> {
             state.events.push(([(); 4].map(|()| run.any("a topic", 256)).into(), run.any_data("an event", None).0));
         }
         let (filed, end) =
-            (run.entries.len(), End { state, is_reverted: false, output: run.any_data("any result", None).0 });
-        let mut facts = run.premises.clone();
+            (run.ledger.checkpoint(), End { state, is_reverted: false, output: run.any_data("any result", None).0 });
+        let mut facts = run.ledger.facts(&[]);
         for condition in &self.conditions[1] {
             let fails = View::new(run, self.declared, message, world, Some(&end)).fails(condition)?;
             facts.push(run.terms.not(fails));
         }
-        run.entries.truncate(filed);
+        run.ledger.roll_back(filed);
         let mentions_revert = self.conditions[1].iter().any(|condition| condition.text.contains("reverted"));
         Ok(mentions_revert
-            && guard_smt::Question::new(&facts).decide(&run.terms, Effort::Quick, run.cx) == Decision::Impossible)
+            && guard_smt::Question::new(&facts).decide(&run.terms, Effort::Quick, run.cx).is_impossible())
     }
 
     fn begin(&self, run: &mut Run<'_>) -> (Message, usize, World) {
@@ -208,7 +218,7 @@ impl<'a> Question<'a> {
         let invariants = invariants.iter().enumerate().map(|(at, condition)| (condition, Breach::Invariant(at)));
         for (condition, breach) in ensures.chain(invariants.filter(|_| !end.is_reverted)) {
             let fails = View::new(run, self.declared, message, world, Some(end)).fails(condition)?;
-            run.file(*path, *pc, fails, Goal::Spec(breach));
+            run.breach_if(*path, *pc, fails, breach);
         }
         for &forbidden in &self.spec.forbid {
             let happens = match forbidden {
@@ -219,17 +229,17 @@ impl<'a> Question<'a> {
                     let reason = Reason::opaque(
                         "after a call, the code writes storage that a function outside its lock could write during the call",
                     );
-                    run.file(
+                    run.cut_if(
                         *path,
                         *pc,
                         late_writes[1],
-                        Goal::Cut(reason.hint("Write before the call, or lock that function too.")),
+                        reason.hint("Write before the call, or lock that function too."),
                     );
                     late_writes[0]
                 }
                 _ => Terms::FALSE,
             };
-            run.file(*path, *pc, happens, Goal::Spec(Breach::Forbidden(forbidden)));
+            run.breach_if(*path, *pc, happens, Breach::Forbidden(forbidden));
         }
         Ok(())
     }
@@ -242,6 +252,7 @@ impl<'a> Question<'a> {
                 let text = &self.conditions[list][at].text;
                 return (rule, format!("`{text}` holds after the call"), format!("`{text}` fails after the call"));
             }
+            Breach::Endless => return ("terminates", "the call ends".to_owned(), "the call never ends".to_owned()),
             Breach::Differs(what) => {
                 return (
                     "equivalent_to",
@@ -267,16 +278,15 @@ impl<'a> Question<'a> {
     }
 
     pub fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Report<EvmCounterexample> {
-        let (run, mut ledger) = (&mut attempt.run, Ledger::default());
-        let entries = std::mem::take(&mut run.entries);
-        let goals: Vec<Term> = entries.iter().map(|entry| entry.0).chain(run.premises.clone()).collect();
-        run.hash_laws(&goals).into_iter().chain(run.premises.clone()).for_each(|premise| ledger.assume(premise));
+        let run = &mut attempt.run;
+        let mut ledger = std::mem::take(&mut run.ledger);
+        let goals: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).chain(ledger.facts(&[])).collect();
+        run.hash_laws(&goals).into_iter().for_each(|law| ledger.assume(law));
         let this = run.inputs.iter().find(|input| input.0 == "this").map(|input| input.1);
         if let Some(this) = this.filter(|_| !run.tables[1].entries.is_empty()) {
             let funds = run.read_table(1, this);
             ledger.assume(run.terms.bv_ule(attempt.message.value, funds));
         }
-        run.preferences.iter().for_each(|&preference| ledger.prefer(preference));
         for (word, usual) in [Some(attempt.message.caller), this].into_iter().flatten().zip(USUAL_ADDRESSES) {
             let usual = run.terms.word(usual);
             ledger.prefer(run.terms.eq(word, usual));
@@ -286,34 +296,37 @@ impl<'a> Question<'a> {
             .flat_map(|table| &table.entries)
             .flat_map(|entry| [entry.0, entry.1])
             .for_each(|term| ledger.probe(term));
-        if let Some(needed) = attempt.needed {
-            ledger.must_be_possible(
-                needed,
-                Reason::vacuous("every such call reverts, so there is no result to speak of")
-                    .hint("Check `function` and `requires`."),
-            );
-        }
-        for (condition, goal, trail) in entries {
-            let span = self.code.span(&trail);
-            match goal {
-                Goal::Spec(breach) => {
-                    let (rule, statement, _) = self.describe(breach);
-                    ledger.must_be_impossible(condition, Claim::new(rule, statement, span));
-                }
-                Goal::Dropped(what) => ledger.relied_on(condition, Claim::new("executor", what, span)),
-                Goal::Relied(what) => ledger.must_be_impossible(condition, Claim::new("executor", what, span)),
-                Goal::Cut(reason) => {
-                    ledger.unknown_if_possible(condition, if reason.span.is_some() { reason } else { reason.at(span) })
-                }
-            }
-        }
-        let (mut terms, assumptions) = (std::mem::take(&mut run.terms), std::mem::take(&mut run.assumptions));
-        let replay = |terms: &Terms, model: &_, _: &_| {
-            // A summary's model may ask for more turns than could ever be run.
-            let part = cx.slice(cx.budget.remaining() / if attempt.is_exact { 1 } else { 100 });
-            self.replay(&self.input(&attempt, terms, model)?, &part).ok()?
-        };
-        ledger.conclude_with(&mut terms, effort, cx, replay).assuming(assumptions)
+        let mut terms = std::mem::take(&mut run.terms);
+        ledger.conclude_with(&mut terms, effort, cx, &mut Lowered { question: self, attempt: &attempt, cx })
+    }
+}
+
+/// An attempt, as its ledger sees it.
+struct Lowered<'l> {
+    question: &'l Question<'l>,
+    attempt: &'l Attempt<'l>,
+    cx: &'l Context,
+}
+
+impl FrontEnd for Lowered<'_> {
+    type Place = Trail;
+    type Breach = Breach;
+    type Counterexample = EvmCounterexample;
+
+    const ASK_SOMETHING: &'static str = "Give `ensures`, `invariant`, `forbid` or `equivalent_to`.";
+
+    fn span(&self, trail: &Trail) -> Span {
+        self.question.code.span(trail)
+    }
+
+    fn statement(&self, breach: &Breach, _: &Trail) -> String {
+        self.question.describe(*breach).1
+    }
+
+    fn replay(&mut self, terms: &Terms, model: &Model) -> Option<(EvmCounterexample, Vec<Finding>)> {
+        // A summary's model may ask for more turns than could ever be run.
+        let part = self.cx.slice(self.cx.budget.remaining() / if self.attempt.is_exact { 1 } else { 100 });
+        self.question.replay(&self.question.input(self.attempt, terms, model)?, &part).ok()?
     }
 }
 
@@ -350,16 +363,11 @@ fn is_panic(run: &mut Run<'_>, end: &End, is_assertion: bool) -> Term {
 fn compare(run: &mut Run<'_>, end: &End, twin: &End) {
     let (path, pc) = (twin.state.path, end.state.pc);
     if end.state.calls + twin.state.calls > 0 {
-        return run.file(
-            path,
-            pc,
-            Terms::TRUE,
-            Goal::Cut(Reason::unsupported("calls to other contracts are not compared")),
-        );
+        return run.cut_if(path, pc, Terms::TRUE, Reason::unsupported("calls to other contracts are not compared"));
     }
     let differs = |run: &mut Run<'_>, a: Term, b: Term, what| {
         let differs = run.terms.ne(a, b);
-        run.file(path, pc, differs, Goal::Spec(Breach::Differs(what)));
+        run.breach_if(path, pc, differs, Breach::Differs(what));
     };
     differs(run, run.terms.bool(end.is_reverted), run.terms.bool(twin.is_reverted), "whether the call reverts");
     differs(run, end.output.size, twin.output.size, "the returned data");
@@ -376,12 +384,7 @@ fn compare(run: &mut Run<'_>, end: &End, twin: &End) {
         let is_plain = stores.iter().all(|store| store.keys().count() == store.changes.len());
         let keys: Vec<Term> =
             if is_plain { stores.iter().flat_map(|store| store.keys()).collect() } else { Vec::new() };
-        run.file(
-            path,
-            pc,
-            run.terms.bool(!is_plain),
-            Goal::Cut(Reason::bound("storage that a loop writes is not compared")),
-        );
+        run.cut_if(path, pc, run.terms.bool(!is_plain), Reason::bound("storage that a loop writes is not compared"));
         for key in keys {
             let [a, b] = stores.map(|store| run.load(store, key));
             differs(run, a, b, "storage");

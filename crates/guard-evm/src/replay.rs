@@ -8,7 +8,7 @@ use crate::calldata::{self, Shape};
 use crate::explore::Loops;
 use crate::memory::Source;
 use crate::question::{Attempt, Failure, Question};
-use crate::run::{Breach, Goal};
+use crate::run::Breach;
 use crate::words::{to_u256, to_ubig};
 use crate::{CallResult, EvmCounterexample};
 
@@ -96,8 +96,7 @@ impl Question<'_> {
         let run = match self.attempt(Loops::Unrolled(u32::MAX), true, Some(input), cx) {
             Err(Failure::Malformed(error)) => return Err(error),
             Ok(Attempt { run, .. })
-                if run.premises.iter().all(|&premise| premise == Terms::TRUE)
-                    && (call.is_some() || self.declared.function.is_none()) =>
+                if run.ledger.admits_all() && (call.is_some() || self.declared.function.is_none()) =>
             {
                 run
             }
@@ -106,10 +105,8 @@ impl Question<'_> {
         // A nested argument is not checked for being well formed, and a postcondition may rely on that.
         let is_checked = self.declared.function.is_none_or(|(_, shapes)| !shapes.contains(&Shape::Nested));
         let mut findings: Vec<Finding> = Vec::new();
-        for (_, goal, trail) in run.entries.iter().filter(|entry| entry.0 == Terms::TRUE) {
-            if let Goal::Spec(breach) = goal
-                && (is_checked || !matches!(breach, Breach::Ensures(_)))
-            {
+        for (breach, trail) in run.ledger.certain_breaches() {
+            if is_checked || !matches!(breach, Breach::Ensures(_)) {
                 let (rule, _, message) = self.describe(*breach);
                 findings.extend(
                     Some(Finding::new(rule, message, self.code.span(trail)))

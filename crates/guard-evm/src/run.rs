@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use alloy_primitives::U256;
 use guard_core::{Assumption, AssumptionKind, Context, Reason};
-use guard_smt::{Decision, Effort, Model, Path, Paths, Question, Sort, Term, Terms};
+use guard_smt::{Decision, Effort, Ledger, Model, Path, Paths, Question, Sort, Term, Terms, Unsat};
 
 use crate::code::Code;
 use crate::memory::{Slice, Source, Write};
@@ -107,20 +107,13 @@ pub(crate) enum Breach {
     Invariant(usize),
     Forbidden(Forbidden),
     Differs(&'static str),
+    Endless,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Goal {
-    Spec(Breach),
-    /// If it is possible, there is no proof.
-    Cut(Reason),
-    /// The executor relied on its being impossible.
-    Relied(&'static str),
-    /// It has been shown to be impossible, and is filed only for a certificate.
-    Dropped(&'static str),
-}
+/// The offsets of the instructions that lead up to something.
+pub(crate) type Trail = Vec<usize>;
 
-pub(crate) const DROPPED: Goal = Goal::Dropped("no input takes a case that was dropped");
+const DROPPED: &str = "no input takes a case that was dropped";
 
 /// One external call, for the counterexample.
 #[derive(Clone, Debug)]
@@ -138,11 +131,7 @@ pub(crate) struct Run<'a> {
     /// The input of a replay.
     pub given: Option<&'a EvmCounterexample>,
     pub paths: Paths,
-    pub premises: Vec<Term>,
-    /// Each thing that a proof needs to be impossible, with the offsets that lead up to it.
-    pub entries: Vec<(Term, Goal, Vec<usize>)>,
-    pub preferences: Vec<Term>,
-    pub assumptions: Vec<Assumption>,
+    pub ledger: Ledger<Trail, Breach>,
     pub inputs: Vec<(String, Term)>,
     pub tables: Vec<Table>,
     pub hashes: Vec<Hash>,
@@ -171,27 +160,22 @@ impl EvmCounterexample {
 impl<'a> Run<'a> {
     pub fn new(code: &'a Code<'a>, given: Option<&'a EvmCounterexample>, cx: &'a Context) -> Self {
         let terms = if given.is_some() { Terms::default() } else { Terms::new(cx) };
-        let (paths, premises, entries, preferences, assumptions, inputs) = Default::default();
-        let (tables, hashes, callees, searched, trail, hash_depth, read_depth) = Default::default();
         Self {
             terms,
             cx,
             code,
             given,
-            paths,
-            premises,
-            entries,
-            preferences,
-            assumptions,
-            inputs,
-            tables,
-            hashes,
-            callees,
-            searched,
-            trail,
+            paths: Paths::default(),
+            ledger: Ledger::default(),
+            inputs: Vec::new(),
+            tables: Vec::new(),
+            hashes: Vec::new(),
+            callees: Vec::new(),
+            searched: Vec::new(),
+            trail: Vec::new(),
             has_skipped_reentry: false,
-            hash_depth,
-            read_depth,
+            hash_depth: 0,
+            read_depth: 0,
         }
     }
 
@@ -247,42 +231,49 @@ impl<'a> Run<'a> {
     }
 
     pub fn note(&mut self, kind: AssumptionKind, message: impl Into<Cow<'static, str>>) {
-        let assumption = Assumption::new(kind, message);
-        if !self.assumptions.contains(&assumption) {
-            self.assumptions.push(assumption);
-        }
+        self.ledger.take_for_granted(Assumption::new(kind, message));
     }
 
     pub fn assume(&mut self, state: &mut State, condition: Term) {
         state.path = self.paths.extend(&mut self.terms, state.path, condition);
     }
 
-    /// Files that `condition` must be impossible on `path`.
-    pub fn file(&mut self, path: Path, pc: usize, condition: Term, goal: Goal) {
+    /// The last instructions that ran, and then `pc`.
+    pub fn trail_to(&self, pc: usize) -> Trail {
+        [&self.trail[self.trail.len().saturating_sub(400)..], &[pc]].concat()
+    }
+
+    pub fn breach_if(&mut self, path: Path, pc: usize, condition: Term, breach: Breach) {
+        let violation = self.terms.and(self.paths.condition(path), condition);
+        self.ledger.must_be_impossible(violation, breach, self.trail_to(pc));
+    }
+
+    /// Gives up where `condition` holds on `path`.
+    pub fn cut_if(&mut self, path: Path, pc: usize, condition: Term, reason: Reason) {
         let condition = self.terms.and(self.paths.condition(path), condition);
-        if !condition.is_identical(Terms::FALSE) && (self.terms.is_certifying() || !matches!(goal, Goal::Dropped(_))) {
-            self.entries.push((condition, goal, [&self.trail[self.trail.len().saturating_sub(400)..], &[pc]].concat()));
-        }
+        self.ledger.unknown_if_possible(condition, reason, self.trail_to(pc));
     }
 
     pub fn facts(&self, path: Path, more: &[Term]) -> Vec<Term> {
-        [&self.premises, &[self.paths.condition(path)][..], more].concat()
+        [self.ledger.premises(), &[self.paths.condition(path)], more].concat()
+    }
+
+    /// Has a certificate state that `condition`, which has folded to false, does not hold on `path`.
+    pub fn drop_folded(&mut self, path: Path, condition: Term) {
+        if self.terms.is_certifying()
+            && let Some(unsat) = Unsat::by_folding(self.terms.and(self.paths.condition(path), condition))
+        {
+            self.ledger.relied_on(&self.terms, unsat, DROPPED);
+        }
     }
 
     /// Whether `condition` is plainly never true on `path`. A certificate says so too.
     pub fn rules_out(&mut self, path: Path, condition: Term) -> bool {
-        self.terms.as_bool(condition).map_or_else(
-            || {
-                let is_ruled_out =
-                    Question::new(&self.facts(path, &[condition])).decide(&self.terms, Effort::Cheap, self.cx)
-                        == Decision::Impossible;
-                if is_ruled_out {
-                    self.file(path, 0, condition, DROPPED);
-                }
-                is_ruled_out
-            },
-            |holds| !holds,
-        )
+        if let Some(holds) = self.terms.as_bool(condition) {
+            return !holds;
+        }
+        let decision = Question::new(&self.facts(path, &[condition])).decide(&self.terms, Effort::Cheap, self.cx);
+        decision.unsat().map(|unsat| self.ledger.relied_on(&self.terms, unsat, DROPPED)).is_some()
     }
 
     /// Whether some input may lead to `state`.
@@ -290,8 +281,8 @@ impl<'a> Run<'a> {
         match Question::new(&self.facts(state.path, &[])).near(&state.example).decide(&self.terms, effort, self.cx) {
             Decision::Possible(model) => state.example = Rc::new(model),
             Decision::Undecided(_) => {}
-            Decision::Impossible => {
-                self.file(state.path, state.pc, Terms::TRUE, DROPPED);
+            Decision::Impossible(unsat) => {
+                self.ledger.relied_on(&self.terms, unsat, DROPPED);
                 return false;
             }
         }

@@ -1,14 +1,14 @@
 //! A compiled spec, and the attempts that decide it.
 
-use guard_core::{Context, Error, Kind, NoDetails, Reason, ReasonKind, Report, Status, Verdict, Verifier};
+use guard_core::{Context, Error, Kind, NoDetails, ReasonKind, Report, Status, Verdict, Verifier};
 use guard_expr::Condition;
-use guard_smt::{Decision, Effort};
+use guard_smt::Effort;
 
 use crate::calldata::{self, Scalar, Shape};
 use crate::code::Code;
 use crate::conditions::Declared;
 use crate::explore::Loops;
-use crate::question::{Attempt, Failure, Question};
+use crate::question::{Failure, Question};
 use crate::{Bytecode, EvmCounterexample, EvmSpec};
 
 const STAGES: [Loops; 5] =
@@ -52,24 +52,10 @@ impl Verifier for EvmVerifier {
     }
 
     fn check(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
-        let spec = &self.spec;
-        self.with_question(artifact, |question| {
-            if spec.ensures.is_empty()
-                && spec.invariant.is_empty()
-                && spec.forbid.is_empty()
-                && spec.equivalent_to.is_none()
-                && !spec.terminates
-            {
-                return Ok(Report::unknown(
-                    Reason::vacuous("the spec asks nothing")
-                        .hint("Give `ensures`, `invariant`, `forbid` or `equivalent_to`."),
-                ));
-            }
-            match decide(question, cx) {
-                Ok(report) => Ok(report),
-                Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
-                Err(Failure::Malformed(error)) => Err(error),
-            }
+        self.with_question(artifact, |question| match decide(question, cx) {
+            Ok(report) => Ok(report),
+            Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
+            Err(Failure::Malformed(error)) => Err(error),
         })
     }
 
@@ -100,7 +86,7 @@ impl EvmVerifier {
 /// Unrolls a little, then looks for invariants, then unrolls further. What re-entry can do is worked out only if the
 /// first stages fail without that.
 fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
-    let (mut is_not_empty, mut bounded) = (false, None);
+    let (mut inhabited, mut bounded) = (None, None);
     let (mut stages, mut follows_reentry, mut has_skipped_reentry) = (STAGES.iter(), false, false);
     while let Some(&loops) = stages.next() {
         let is_exact = loops.is_exact();
@@ -109,23 +95,24 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
             continue;
         }
         let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
-        let attempt = match question.attempt(loops, follows_reentry, None, &part) {
+        let mut attempt = match question.attempt(loops, follows_reentry, None, &part) {
             Err(_) if part.budget.check().is_err() && bounded.is_some() => continue,
             Err(failure) => return Err(part.budget.check().map_or_else(Failure::Exhausted, |()| failure)),
             Ok(attempt) => attempt,
         };
-        // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
-        is_not_empty = is_not_empty || (attempt.was_bounded && is_exact && has_a_run(&attempt, cx));
+        if inhabited.is_none() && attempt.was_bounded && is_exact {
+            inhabited = attempt.run.ledger.inhabitation(&attempt.run.terms, Effort::Quick, cx);
+        }
+        if let Some(inhabited) = inhabited {
+            attempt.run.ledger.inhabited_by(inhabited);
+        }
         has_skipped_reentry |= attempt.run.has_skipped_reentry;
         let (is_whole, is_rough) = (is_exact && !attempt.was_bounded, has_skipped_reentry && !follows_reentry);
         let effort = if is_rough || (is_exact && !is_whole) { Effort::Quick } else { Effort::Full };
         let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { 4 } else { 1 });
         let stage = format!("{loops:?}{}", if follows_reentry { ", with re-entry" } else { "" });
-        let report = cx.stage(&stage, || question.conclude(attempt, effort, &part));
-        if (is_whole && !is_rough)
-            || report.status() == Status::Refuted
-            || (report.is_proved() && (is_not_empty || is_exact))
-        {
+        let report = Report::of_stage(&stage, cx, || question.conclude(attempt, effort, &part));
+        if (is_whole && !is_rough) || report.status() != Status::Unknown {
             return Ok(report);
         } else if is_whole {
             (stages, follows_reentry) = (STAGES.iter(), true);
@@ -136,9 +123,4 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
         }
     }
     Ok(bounded.unwrap_or_else(|| Report::unknown(guard_core::Exhausted::Time)))
-}
-
-fn has_a_run(attempt: &Attempt<'_>, cx: &Context) -> bool {
-    let facts: Vec<_> = attempt.run.premises.iter().copied().chain(attempt.needed).collect();
-    matches!(guard_smt::Question::new(&facts).decide(&attempt.run.terms, Effort::Quick, cx), Decision::Possible(_))
 }

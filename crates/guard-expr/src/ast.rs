@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use guard_core::{Error, Span};
+use guard_base::{Error, Span};
 use guard_smt::IBig;
 
 /// A parsed condition, with its text and its place in the spec.

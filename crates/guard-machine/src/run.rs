@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use guard_core::{Assumption, AssumptionKind, Context, Reason};
-use guard_smt::{Decision, Effort, Op, Paths, Question, Sort, Term, Terms};
+use guard_smt::{Decision, Effort, Ledger, Op, Paths, Question, Sort, Term, Terms, Unsat};
 use rustc_hash::FxHashMap;
 
 use crate::linux::Script;
@@ -31,32 +31,16 @@ pub(crate) enum Breach {
         address: Word,
     },
     Fault(&'static str),
+    /// A run goes on for ever.
+    Endless,
     /// A return goes somewhere other than to the caller.
     Return,
     /// A call does not meet this precondition of its callee's contract.
     Precondition(String),
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Goal {
-    /// If it is possible, the spec is broken.
-    Spec(Breach),
-    /// If it is possible, there is no proof.
-    Cut(Reason),
-    /// The executor relied on its being impossible.
-    Relied(&'static str),
-    /// The same, and it has been shown to be.
-    Dropped(&'static str),
-}
-
-/// Something that a proof needs to be impossible.
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub condition: Term,
-    pub goal: Goal,
-    /// The instruction, and whether it is in the spec's second artifact.
-    pub place: (u64, bool),
-}
+/// An instruction's address, and whether it is in the spec's second artifact.
+pub(crate) type Site = (u64, bool);
 
 /// The contents of a flat memory before anything is written.
 #[derive(Default)]
@@ -90,13 +74,9 @@ pub(crate) struct Run<'a> {
     /// Whether every input is known.
     pub is_replay: bool,
     pub paths: Paths,
-    pub premises: Vec<Term>,
+    pub ledger: Ledger<Site, Breach>,
     /// Variables that stand for quantified facts, each with its fact. See [`by_name`](Self::by_name).
     pub named: Vec<(Term, Term)>,
-    pub entries: Vec<Entry>,
-    /// Conditions without which a proof would be empty.
-    pub needed: Vec<(Term, Reason)>,
-    pub assumptions: Vec<Assumption>,
 
     pub entry_stack: Word,
     pub bounds: Option<Bounds>,
@@ -130,11 +110,8 @@ impl<'a> Run<'a> {
             is_comparing: false,
             is_replay: false,
             paths: Paths::default(),
-            premises: Vec::new(),
+            ledger: Ledger::default(),
             named: Vec::new(),
-            entries: Vec::new(),
-            needed: Vec::new(),
-            assumptions: Vec::new(),
             entry_stack: Word::new(layout.bits, 0u8),
             bounds: None,
             initial: Initial::default(),
@@ -152,10 +129,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn note(&mut self, kind: AssumptionKind, message: impl Into<Cow<'static, str>>) {
-        let assumption = Assumption::new(kind, message);
-        if !self.assumptions.contains(&assumption) {
-            self.assumptions.push(assumption);
-        }
+        self.ledger.take_for_granted(Assumption::new(kind, message));
     }
 
     pub fn undefined(&mut self, width: u32) -> Word {
@@ -187,33 +161,48 @@ impl<'a> Run<'a> {
             .collect()
     }
 
-    /// Files that `condition` must be impossible on the path of `state`.
-    pub fn file(&mut self, state: &State, condition: Term, goal: Goal) {
-        let condition = self.alu.terms.and(self.paths.condition(state.path), condition);
-        if !condition.is_identical(Terms::FALSE) {
-            self.entries.push(Entry { condition, goal, place: (state.pc, self.is_second) });
-        }
+    pub fn site(&self, state: &State) -> Site {
+        (state.pc, self.is_second)
+    }
+
+    /// That `condition` holds on the path of `state`.
+    pub fn on_path(&mut self, state: &State, condition: Term) -> Term {
+        self.alu.terms.and(self.paths.condition(state.path), condition)
     }
 
     pub fn breach_if(&mut self, state: &State, condition: Term, breach: Breach) {
-        self.file(state, condition, Goal::Spec(breach));
+        let violation = self.on_path(state, condition);
+        if matches!(breach, Breach::Return | Breach::Fault(_)) {
+            self.ledger.incidental(violation, breach, self.site(state));
+        } else {
+            self.ledger.must_be_impossible(violation, breach, self.site(state));
+        }
+    }
+
+    /// Gives up where `condition` holds on the path of `state`.
+    pub fn cut_if(&mut self, state: &State, condition: Term, reason: Reason) {
+        let condition = self.on_path(state, condition);
+        self.ledger.unknown_if_possible(condition, reason, self.site(state));
     }
 
     /// Gives up on the path of `state`.
     pub fn cut(&mut self, state: &State, reason: Reason) {
-        self.file(state, Terms::TRUE, Goal::Cut(reason));
+        self.cut_if(state, Terms::TRUE, reason);
     }
 
-    /// `condition` was shown to be impossible on the path of `state`. A certificate says so too.
-    pub fn rely(&mut self, state: &State, condition: Term, what: &'static str) {
-        if self.alu.terms.is_certifying() {
-            self.file(state, condition, Goal::Dropped(what));
-        }
+    /// Whether `condition` has folded to false on the path of `state`. If so, a certificate says that `what` holds.
+    pub fn folds_away(&mut self, state: &State, condition: Term, what: &'static str) -> bool {
+        let condition = if self.alu.terms.is_certifying() { self.on_path(state, condition) } else { condition };
+        Unsat::by_folding(condition).map(|unsat| self.rely(unsat, what)).is_some()
+    }
+
+    fn rely(&mut self, unsat: Unsat, what: &'static str) {
+        self.ledger.relied_on(&self.alu.terms, unsat, what);
     }
 
     /// What is known on the path of `state`, and `more`.
     pub fn facts(&self, state: &State, more: &[Term]) -> Vec<Term> {
-        [&self.premises, &[self.paths.condition(state.path)][..], more].concat()
+        [self.ledger.premises(), &[self.paths.condition(state.path)], more].concat()
     }
 
     pub fn decide(&self, state: &State, more: &[Term], effort: Effort) -> Decision {
@@ -223,12 +212,11 @@ impl<'a> Run<'a> {
     /// Whether `flag` is plainly never set on the path of `state`.
     pub fn is_ruled_out(&mut self, state: &State, flag: Word) -> bool {
         let flag = self.alu.term(flag);
-        let is_ruled_out = self.cx.budget.check().is_ok()
-            && Question::new(&self.facts(state, &[flag])).is_plainly_impossible(&self.alu.terms);
-        if is_ruled_out {
-            self.rely(state, flag, "an access to the frame stays in the frame");
+        if self.cx.budget.check().is_err() {
+            return false;
         }
-        is_ruled_out
+        let unsat = Question::new(&self.facts(state, &[flag])).plainly_unsat(&self.alu.terms);
+        unsat.map(|unsat| self.rely(unsat, "an access to the frame stays in the frame")).is_some()
     }
 
     /// Whether some input may lead to `state`.
@@ -241,8 +229,8 @@ impl<'a> Run<'a> {
         match self.decide(state, &[], effort) {
             Decision::Possible(model) => state.example = Rc::new(model),
             Decision::Undecided(_) => return None,
-            Decision::Impossible => {
-                self.rely(state, Terms::TRUE, "no input takes a path that was dropped");
+            Decision::Impossible(unsat) => {
+                self.rely(unsat, "no input takes a path that was dropped");
                 return Some(false);
             }
         }
@@ -260,7 +248,7 @@ impl<'a> Run<'a> {
         let mut example = state.clone();
         while !is_complete && found.len() <= most.min(MOST_SEARCHED) {
             match self.decide(&example, &[others], Effort::Quick) {
-                Decision::Impossible => is_complete = true,
+                Decision::Impossible(_) => is_complete = true,
                 Decision::Undecided(_) => break,
                 Decision::Possible(model) => {
                     let Some(value) = model.eval(&self.alu.terms, term).and_then(|value| value.as_u64()) else { break };
@@ -283,7 +271,12 @@ impl<'a> Run<'a> {
                 found.iter().map(|&value| self.alu.ne(word, Word::new(word.width(), value))).collect();
             let is_other = differences.into_iter().fold(Word::flag(true), |all, differs| self.alu.and(all, differs));
             let is_other = self.alu.term(is_other);
-            self.rely(state, is_other, "an address or a count has no values but those that were followed");
+            let is_other = self.on_path(state, is_other);
+            self.ledger.lemma(
+                is_other,
+                "an address or a count has no values but those that were followed",
+                self.site(state),
+            );
         }
         (found, true)
     }

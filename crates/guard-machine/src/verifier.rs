@@ -3,7 +3,7 @@
 use guard_core::{Context, Error, Evidence, Kind, NoDetails, Outcome, ReasonKind, Report, Verdict, Verifier};
 
 use crate::explore::Callee;
-use crate::question::{Conditions, MachineReport, Problem, Subject, asks_nothing};
+use crate::question::{Conditions, MachineReport, Problem, Subject};
 use crate::{Code, Contract, Image, Isa, MachineCounterexample, MachineSpec};
 
 const MOST_STDIN: usize = 1 << 16;
@@ -59,17 +59,6 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
 
     fn check(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
         self.with_problem(artifact, cx, |problem| {
-            let is_compared = problem.second.is_some_and(|(_, observed)| !observed.is_empty());
-            let has_goal =
-                !self.conditions.ensures.is_empty() || !self.forbidden.is_empty() || self.conditions.ranges.is_some();
-            if !(has_goal
-                || is_compared
-                || problem.process.is_some()
-                || problem.must_terminate
-                || !problem.callees.is_empty())
-            {
-                return Ok(Report::unknown(asks_nothing()));
-            }
             if problem.callees.is_empty() { Ok(problem.decide(cx)?.0) } else { check_modularly(&problem, cx) }
         })
         .or_else(|error| cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)))

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use guard_core::{Error, Span, text};
+use guard_base::{Error, Span, text};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::de::DeTable;
 

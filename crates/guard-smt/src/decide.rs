@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use guard_core::solver::{Answer, Query, Strategy};
-use guard_core::{Context, Reason};
+use guard_base::solver::{Answer, Query, Strategy};
+use guard_base::{Context, Reason, ReasonKind};
+use smallvec::SmallVec;
 
 use crate::encode::Encoding;
 use crate::print::Printed;
 use crate::trials::Trials;
 use crate::{Evaluator, Model, Op, Sort, Term, Terms, Value, linear, reply, solver};
 
-pub(crate) const GAVE_UP: &str = "the solver could not decide the question";
 /// Moves of the search for values before linear reasoning, and after it.
 const FIRST_MOVES: usize = 5;
 const MORE_MOVES: usize = 40;
@@ -19,16 +19,51 @@ const WARM_TIME: Duration = Duration::from_millis(500);
 /// Each encoding gets this long before any gets longer.
 const SHORT_TIME: Duration = Duration::from_millis(400);
 
+/// A decider's word that some assertions cannot all hold. Only this module makes one.
+///
+/// ```compile_fail
+/// let forged = guard_smt::Unsat(Default::default());
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unsat(SmallVec<[Term; 4]>);
+
+impl Unsat {
+    /// What cannot all hold.
+    pub fn assertions(&self) -> &[Term] {
+        &self.0
+    }
+
+    /// The fold's word on `condition`, if that has folded to false.
+    pub fn by_folding(condition: Term) -> Option<Self> {
+        (condition == Terms::FALSE).then(|| Self([condition].as_slice().into()))
+    }
+}
+
 /// Whether some assertions can all hold.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     /// They cannot.
-    Impossible,
+    Impossible(Unsat),
     /// They hold in this model. It covers an array or a function only where a term outside every quantifier reads it,
     /// and it leaves out an irrational value.
     Possible(Model),
     /// No route settled it.
     Undecided(Reason),
+}
+
+impl Decision {
+    /// Whether the assertions cannot all hold.
+    pub fn is_impossible(&self) -> bool {
+        matches!(self, Self::Impossible(_))
+    }
+
+    /// The decider's word, if the assertions cannot all hold.
+    pub fn unsat(self) -> Option<Unsat> {
+        match self {
+            Self::Impossible(unsat) => Some(unsat),
+            Self::Possible(_) | Self::Undecided(_) => None,
+        }
+    }
 }
 
 /// How far to go before giving up.
@@ -47,13 +82,13 @@ pub enum Effort {
 /// A question for a verifier's own use, as in pruning a path. Only a [`Ledger`](crate::Ledger) concludes a proof.
 ///
 /// ```
-/// use guard_core::Context;
-/// use guard_smt::{Decision, Effort, Question, Sort, Terms};
+/// use guard_base::Context;
+/// use guard_smt::{Effort, Question, Sort, Terms};
 ///
 /// let mut terms = Terms::default();
 /// let (x, y) = (terms.var("x", Sort::Int), terms.var("y", Sort::Int));
 /// let both_ways = [terms.lt(x, y), terms.lt(y, x)];
-/// assert_eq!(Question::new(&both_ways).decide(&terms, Effort::Full, &Context::default()), Decision::Impossible);
+/// assert!(Question::new(&both_ways).decide(&terms, Effort::Full, &Context::default()).is_impossible());
 /// ```
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
@@ -92,33 +127,45 @@ impl<'a> Question<'a> {
         if let Err(exhausted) = cx.budget.check() {
             return Decision::Undecided(exhausted.into());
         }
-        self.glance(terms).or_else(|| (effort > Effort::Glance).then(|| self.reason(terms)).flatten()).unwrap_or_else(
-            || match effort {
-                Effort::Glance | Effort::Cheap => Decision::Undecided(Reason::solver("the question needs a solver")),
-                _ => self.solve(terms, Effort::Quick, effort, cx).0,
-            },
-        )
+        if let Some(decision) = self.glance(terms) {
+            return decision;
+        }
+        if effort > Effort::Glance
+            && let Some(decision) = self.reason(terms)
+        {
+            return decision;
+        }
+        if effort <= Effort::Cheap {
+            return Decision::Undecided(Reason::solver("the question needs a solver"));
+        }
+        let gave_up = || Reason::solver("the solver could not decide the question").hint("Ask a narrower one.");
+        match self.solve(terms, Effort::Quick, effort, cx) {
+            Ok(Some((decision, _))) => decision,
+            Ok(None) => Decision::Undecided(cx.budget.check().map_or_else(Reason::from, |()| gave_up())),
+            Err(failure) => Decision::Undecided(failure),
+        }
     }
 
-    /// Whether the fold or linear reasoning shows that the assertions cannot all hold.
-    pub fn is_plainly_impossible(self, terms: &Terms) -> bool {
-        self.is_refuted_with(terms, linear::FULL)
+    /// The word of the fold or of linear reasoning that the assertions cannot all hold. No solver is asked.
+    pub fn plainly_unsat(self, terms: &Terms) -> Option<Unsat> {
+        self.linearly_unsat(terms, linear::FULL)
     }
 
-    fn is_refuted_with(self, terms: &Terms, fuel: i32) -> bool {
-        self.assertions.contains(&Terms::FALSE) || linear::is_impossible(terms, &self.ids(), fuel)
+    fn linearly_unsat(self, terms: &Terms, fuel: i32) -> Option<Unsat> {
+        let is_unsat = self.assertions.contains(&Terms::FALSE) || linear::is_impossible(terms, &self.ids(), fuel);
+        is_unsat.then(|| Unsat(self.assertions.into()))
     }
 
     /// A little of each cheap route.
     pub(crate) fn glance(self, terms: &Terms) -> Option<Decision> {
         let found = self.try_values(terms, FIRST_MOVES, 0).map(Decision::Possible);
-        found.or_else(|| self.is_refuted_with(terms, linear::GLANCE).then_some(Decision::Impossible))
+        found.or_else(|| self.linearly_unsat(terms, linear::GLANCE).map(Decision::Impossible))
     }
 
     /// All that the cheap routes can do.
     pub(crate) fn reason(self, terms: &Terms) -> Option<Decision> {
         let found = self.try_harder(terms, 1).map(Decision::Possible);
-        found.or_else(|| self.is_plainly_impossible(terms).then_some(Decision::Impossible))
+        found.or_else(|| self.plainly_unsat(terms).map(Decision::Impossible))
     }
 
     pub(crate) fn try_harder(self, terms: &Terms, seed: u64) -> Option<Model> {
@@ -137,7 +184,15 @@ impl<'a> Question<'a> {
     }
 
     /// Asks the solver, in the rounds from `least` to `most`. It also gives the encoding that settled the question.
-    pub(crate) fn solve(self, terms: &Terms, least: Effort, most: Effort, cx: &Context) -> (Decision, Encoding) {
+    ///
+    /// It gives nothing if the solver gave up or time ran out, and an error if the solver is missing or broken.
+    pub(crate) fn solve(
+        self,
+        terms: &Terms,
+        least: Effort,
+        most: Effort,
+        cx: &Context,
+    ) -> Result<Option<(Decision, Encoding)>, Reason> {
         let cone = terms.cone(self.ids());
         let encodings = Encoding::candidates(terms, &cone);
         let has_float_arithmetic =
@@ -154,14 +209,14 @@ impl<'a> Question<'a> {
                     Strategy::Fresh => cx.budget.remaining() / (encodings.len() - at) as u32,
                 };
                 match self.ask(terms, encoding, strategy, time, cx) {
-                    Ok(Some(decision)) => return (decision, encoding),
+                    Ok(Some(decision)) => return Ok(Some((decision, encoding))),
                     Ok(None) => {}
-                    Err(reason) => return (Decision::Undecided(reason), encoding),
+                    Err(reason) if reason.kind == ReasonKind::Budget => return Ok(None),
+                    Err(failure) => return Err(failure),
                 }
             }
         }
-        let gave_up = || Reason::solver(GAVE_UP).hint("Ask a narrower one.");
-        (Decision::Undecided(cx.budget.check().map_or_else(Reason::from, |()| gave_up())), Encoding::Plain)
+        Ok(None)
     }
 
     fn ask(
@@ -196,7 +251,7 @@ impl<'a> Question<'a> {
             answer = if matches!(again, Answer::Sat(_)) { again } else { answer };
         }
         let text = match answer {
-            Answer::Unsat => return Ok(Some(Decision::Impossible)),
+            Answer::Unsat => return Ok(Some(Decision::Impossible(Unsat(self.assertions.into())))),
             Answer::Undecided => return Ok(None),
             Answer::Sat(text) => text,
         };

@@ -5,19 +5,19 @@
 //! linear reasoning, then Z3.
 //!
 //! ```
-//! use guard_core::{Context, Finding, Report, Span, Verdict};
-//! use guard_smt::{Claim, Ledger, Sort, Terms};
+//! use guard_base::{Context, Span};
+//! use guard_smt::{Effort, Finding, Ledger, Report, Sort, Terms};
 //!
 //! let cx = Context::default();
 //! let mut terms = Terms::new(&cx);
 //! let (x, zero) = (terms.var("x", Sort::Int), terms.int(0));
 //! let doubled = terms.add(x, x);
 //! let mut ledger = Ledger::default();
-//! ledger.must_be_impossible(terms.lt(doubled, zero), Claim::new("ensures", "2x is not negative", Span::default()));
+//! ledger.must_be_impossible(terms.lt(doubled, zero), "2x is not negative".to_owned(), Span::default());
 //!
-//! let report: Report<String> = ledger.conclude(&mut terms, &cx, |terms, model, claim| {
+//! let report: Report<String> = ledger.conclude(&mut terms, Effort::Full, &cx, |terms, model| {
 //!     let x = i64::try_from(model.eval(terms, x)?.as_int()?).ok()?;
-//!     (x + x < 0).then(|| (format!("x = {x}"), vec![Finding::new("ensures", "negative", claim.span.clone())]))
+//!     (x + x < 0).then(|| (format!("x = {x}"), vec![Finding::new("ensures", "negative", Span::default())]))
 //! });
 //! assert!(report.counterexample().unwrap().starts_with("x = -"));
 //! ```
@@ -25,7 +25,6 @@
 mod decide;
 mod encode;
 mod eval;
-mod evidence;
 mod fold;
 pub mod induction;
 mod instances;
@@ -36,6 +35,7 @@ mod paths;
 mod print;
 mod range;
 mod reply;
+mod report;
 mod semantics;
 pub mod solver;
 mod term;
@@ -46,12 +46,13 @@ pub use dashu_base;
 pub use dashu_int::{IBig, UBig};
 pub use dashu_ratio::RBig;
 
-pub use decide::{Decision, Effort, Question};
+pub use decide::{Decision, Effort, Question, Unsat};
 pub use eval::Evaluator;
-pub use ledger::{Claim, Ledger};
+pub use ledger::{Checkpoint, Entry, FrontEnd, Goal, Inhabited, Ledger, Proof, stopgap};
 pub use model::{Model, Table};
 pub use paths::{Path, Paths};
 pub use print::obligation;
 pub use range::Range;
+pub use report::{Finding, NoDetails, Outcome, Report, Status, Verdict};
 pub use term::{Function, Op, Rounding, Sort, Term, Terms};
 pub use value::{Bits, Value};

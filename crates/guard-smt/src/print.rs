@@ -6,8 +6,8 @@ use std::fmt::{self, Write};
 
 use dashu_base::{Sign, UnsignedAbs};
 use dashu_int::IBig;
-use guard_core::text::one_line;
-use guard_core::{Obligation, Reason};
+use guard_base::text::one_line;
+use guard_base::{Obligation, Reason};
 use rustc_hash::FxHashMap;
 
 use crate::semantics::LAST_CODE_POINT;
@@ -19,7 +19,7 @@ const DEEPEST: u32 = 12;
 /// The obligation that `assertions`, as they were written, cannot all hold.
 ///
 /// ```
-/// use guard_core::Context;
+/// use guard_base::Context;
 /// use guard_smt::{Sort, Terms};
 ///
 /// let mut terms = Terms::new(&Context::default().certifying());

@@ -2,7 +2,7 @@
 
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
-use guard_core::sexp::{Sexp, parse};
+use guard_base::sexp::{Sexp, parse};
 
 use crate::{Bits, Sort, Value};
 

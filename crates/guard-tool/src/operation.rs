@@ -189,7 +189,7 @@ impl Search<'_> {
                 let text = |&value| model.eval(&terms, value).as_ref().and_then(crate::when::text).unwrap_or_default();
                 return Ok(Some(values.iter().map(text).collect()));
             }
-            Decision::Impossible => self.settled(&terms, &assertions, &[languages, &[forbidden]].concat())?,
+            Decision::Impossible(_) => self.settled(&terms, &assertions, &[languages, &[forbidden]].concat())?,
             Decision::Undecided(reason) => drop(self.give_up(reason)?),
         }
         Ok(None)

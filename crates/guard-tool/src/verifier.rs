@@ -283,8 +283,10 @@ impl Verifier for ToolVerifier {
             })));
         }
         let earlier = self.earlier(tools)?;
-        let (mut outcome, mut obligations, mut witness): (_, Vec<Obligation>, _) =
-            (Outcome::Proved, Vec::new(), Witness::new());
+        #[expect(deprecated, reason = "this kind does not yet file obligations")]
+        let mut outcome = Outcome::Proved(guard_smt::stopgap::proof_without_ledger());
+        let mut obligations: Vec<Obligation> = Vec::new();
+        let mut witness = Witness::new();
         for definition in &chosen {
             let (name, place) = (definition.tool.name, || tools.span(definition.tool.schema));
             let mut inquiry = Inquiry::new(definition, &self.rules, cx).map_err(|error| error.at(place()))?;
@@ -318,7 +320,8 @@ impl Verifier for ToolVerifier {
                 }
             }
         }
-        let assumptions = if outcome == Outcome::Proved { self.assumptions(tools, &notes) } else { Vec::new() };
+        let assumptions =
+            if matches!(outcome, Outcome::Proved(_)) { self.assumptions(tools, &notes) } else { Vec::new() };
         let evidence =
             (cx.certify && !matches!(outcome, Outcome::Unknown(_))).then_some(Evidence { obligations, witness });
         Ok(Report { outcome, assumptions, details: notes.details, evidence })

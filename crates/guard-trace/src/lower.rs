@@ -334,10 +334,10 @@ pub(crate) fn exception(
         term = lowering.formula(&Formula::All(premises.iter().copied().cloned().chain([defined.negated()]).collect()));
     }
     let model = match lowering.decide(term.ok_or_else(beyond)?, cx) {
-        Decision::Impossible if premises.is_empty() && !lowering.algebra.is_defined_somewhere(&claim.formula) => {
+        Decision::Impossible(_) if premises.is_empty() && !lowering.algebra.is_defined_somewhere(&claim.formula) => {
             return Err(beyond());
         }
-        Decision::Impossible => return Ok(None),
+        Decision::Impossible(_) => return Ok(None),
         Decision::Undecided(reason) => return Err(reason),
         Decision::Possible(model) => model,
     };

@@ -183,7 +183,9 @@ impl Review<'_> {
             return Report::unknown(reason);
         }
         let scope = "the calculations and derivations are checked, but not that they model the question";
-        let mut report = Report::new(Outcome::Proved).assuming([Assumption::new(AssumptionKind::Scope, scope)]);
+        #[expect(deprecated, reason = "this kind does not yet file obligations")]
+        let outcome = Outcome::Proved(guard_smt::stopgap::proof_without_ledger());
+        let mut report = Report::new(outcome).assuming([Assumption::new(AssumptionKind::Scope, scope)]);
         let premises: Vec<&Note> =
             self.judge.notes.iter().filter(|note| matches!(note.mark, Mark::Premise(_))).collect();
         let listed = premises

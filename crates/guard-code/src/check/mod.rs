@@ -60,8 +60,8 @@ impl Task<'_> {
             match outcome {
                 Outcome::Refuted { counterexample, .. } => self.shrunk(counterexample, cx),
                 Outcome::Unknown(reason) => return Report::unknown(reason),
-                Outcome::Proved => {
-                    return Report { evidence, ..Report::new(Outcome::Proved) }
+                Outcome::Proved(proof) => {
+                    return Report { evidence, ..Report::new(Outcome::Proved(proof)) }
                         .assuming(self.assumptions.iter().cloned().chain(assumptions));
                 }
             }
@@ -245,7 +245,7 @@ impl Search<'_> {
                 Continue(())
             }
             // Terms that only approximate the preconditions cannot show that any input meets them.
-            Outcome::Proved if !attempt.is_exact(form) && !self.is_admitted && attempt.run.admitted != TRUE => {
+            Outcome::Proved(_) if !attempt.is_exact(form) && !self.is_admitted && attempt.run.admitted != TRUE => {
                 self.find_admitted(attempt)?;
                 let reason =
                     Reason::vacuous("no input that satisfies the preconditions was found").hint("Check `requires`.");
@@ -294,8 +294,8 @@ impl Search<'_> {
         };
         let is_known = !task.types.iter().any(|of| of.has(&is_open));
         let Some((count, nth)) = run.enumeration(MOST_CASES).filter(|_| is_known) else { return Continue(()) };
-        let (t, mut ledger, mut assumptions, mut is_meaningful) =
-            (Logic::new(Terms::new(&cx)), Ledger::default(), Vec::new(), false);
+        let (t, mut ledger, mut is_meaningful) = (Logic::new(Terms::new(&cx)), Ledger::default(), false);
+        task.ask(&mut ledger);
         for number in 0..count {
             let Some(inputs) = nth(number).filter(|_| cx.budget.check().is_ok()) else { return Continue(()) };
             let mut exec = Exec::new(&t, task.program, &cx.budget, Mode::Unrolled(0), task.verifier.is_real());
@@ -310,14 +310,9 @@ impl Search<'_> {
                 return self.try_input(&inputs, PATIENT, self.cx);
             }
             exec.log.duties.iter().for_each(|duty| task.file(&mut ledger, t.and(duty.path, duty.broken), &duty.breach));
-            let new: Vec<_> = exec.log.assumptions.into_iter().filter(|new| !assumptions.contains(new)).collect();
-            assumptions.extend(new);
+            exec.log.assumptions.into_iter().for_each(|assumption| ledger.take_for_granted(assumption));
         }
-        let report = ledger.conclude(&mut t.terms_mut(), &cx, |_, _, _| None);
-        if is_meaningful && matches!(report.outcome, Outcome::Proved) {
-            Break(report.assuming(assumptions))
-        } else {
-            Continue(())
-        }
+        let report = ledger.conclude(&mut t.terms_mut(), Effort::Full, &cx, |_, _| None);
+        if is_meaningful && matches!(report.outcome, Outcome::Proved(_)) { Break(report) } else { Continue(()) }
     }
 }

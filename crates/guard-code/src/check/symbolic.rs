@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use guard_core::{Assumption, AssumptionKind, Context, Outcome, Reason, ReasonKind, Report};
-use guard_smt::{Claim, Decision, Effort, IBig, Ledger, Model, Op, Question, Range, Sort, Term, Terms, Value};
+use guard_core::{Assumption, AssumptionKind, Context, Outcome, Reason, ReasonKind, Report, Span};
+use guard_smt::{Decision, Effort, IBig, Ledger, Model, Op, Question, Range, Sort, Term, Terms, Value};
 
 use super::replay::{PATIENT, Refutation, Trial};
 use super::sample::Sample;
@@ -109,14 +109,19 @@ impl Task<'_> {
         Err(Reason::bound("the types of the function's values do not settle").at(self.span(self.target.function.at)))
     }
 
+    /// Files what is asked of every function, even of one in which nothing can raise.
+    pub fn ask(&self, ledger: &mut Ledger) {
+        ledger.must_be_impossible(FALSE, "no exception escapes".to_owned(), Span::default());
+    }
+
     /// Files one duty.
     pub fn file(&self, ledger: &mut Ledger, condition: Term, breach: &Breach) {
         match breach {
-            Breach::Violation { rule, claim, at, .. } => {
+            Breach::Violation { claim, at, .. } => {
                 let span = self.span(*at);
-                ledger.must_be_impossible(condition, Claim::new(*rule, format!("{claim} (line {})", span.line), span));
+                ledger.must_be_impossible(condition, format!("{claim} (line {})", span.line), span);
             }
-            Breach::Unknown(stop) => ledger.unknown_if_possible(condition, self.reason(stop)),
+            Breach::Unknown(stop) => ledger.unknown_if_possible(condition, self.reason(stop), Span::default()),
         }
     }
 }
@@ -305,10 +310,11 @@ impl<'r> Attempt<'r> {
             let reason = Reason::unsupported(
                 "changing an object that a loop or a recursive call has put in two places is not modelled",
             );
-            ledger.unknown_if_possible(ground(aliased.simplified()), reason.at(task.span(at)));
+            ledger.unknown_if_possible(ground(aliased.simplified()), reason, task.span(at));
         }
-        let mut assumptions = log.assumptions.clone();
-        self.file_induction(&mut ledger, &mut assumptions);
+        task.ask(&mut ledger);
+        log.assumptions.iter().for_each(|assumption| ledger.take_for_granted(assumption.clone()));
+        self.file_induction(&mut ledger);
         if let Err(exhausted) = cx.budget.check() {
             return Report::unknown(exhausted);
         }
@@ -316,7 +322,7 @@ impl<'r> Attempt<'r> {
         // Reading a model makes terms, so the ledger gets an arena of its own.
         let mut terms: Terms = t.terms().clone();
         let mut tried: Vec<Vec<Sample>> = Vec::new();
-        let report = ledger.conclude_with(&mut terms, effort, cx, |_, model, _| {
+        let report = ledger.conclude(&mut terms, effort, cx, |_, model| {
             let inputs = run.sample(model).filter(|inputs| !tried.contains(inputs))?;
             let trial = task.trial(&inputs, if is_exact { PATIENT } else { PATIENT / 16 }, cx);
             tried.push(inputs);
@@ -334,15 +340,14 @@ impl<'r> Attempt<'r> {
                     "State what each turn keeps true in an `# invariant:` comment, as the first line in the loop.";
                 Report::unknown(Reason { kind: ReasonKind::Bound, ..reason }.hint(hint))
             }
-            Outcome::Proved => report.assuming(assumptions),
             _ => report,
         }
     }
 
     /// Files that each invariant holds, and that each loop and recursion ends or else is assumed to.
-    fn file_induction(&self, ledger: &mut Ledger, assumptions: &mut Vec<Assumption>) {
+    fn file_induction(&self, ledger: &mut Ledger) {
         let task = self.task;
-        for Obligation { predicate, is_inside, fails, is_decided } in
+        for Obligation { predicate, is_inside, fails } in
             self.invariants.get().into_iter().flat_map(Invariants::obligations)
         {
             let span = task.span(predicate.at);
@@ -356,8 +361,7 @@ impl<'r> Attempt<'r> {
                     format!("the function on line {} returns what was inferred of its result", span.line)
                 }
             };
-            let claim = Claim::new("invariant", claim, span);
-            if is_decided { ledger.relied_on(fails, claim) } else { ledger.must_be_impossible(fails, claim) }
+            ledger.lemma(fails, claim, span);
         }
         for (predicate, ending) in self.run.exec.log.predicates.iter().zip(&self.endings) {
             let (span, is_loop) = (task.span(predicate.at), predicate.subject == Subject::Loop);
@@ -365,27 +369,25 @@ impl<'r> Attempt<'r> {
                 format!("the {} on line {}", if is_loop { "loop" } else { "recursion of the function" }, span.line);
             match ending {
                 Ending::Proved(fails) if *fails == FALSE => {}
-                Ending::Proved(fails) | Ending::Deep(fails) => {
-                    ledger.relied_on(*fails, Claim::new("terminates", format!("{what} ends"), span))
-                }
+                Ending::Proved(fails) | Ending::Deep(fails) => ledger.lemma(*fails, format!("{what} ends"), span),
                 Ending::Unknown if !is_loop => {
-                    let reason =
-                        Reason::bound(format!("could not show that {what} stays within Python's limit")).at(span);
-                    ledger.unknown_if_possible(TRUE, reason.hint("Bound its depth with `requires`."));
+                    let reason = Reason::bound(format!("could not show that {what} stays within Python's limit"));
+                    ledger.unknown_if_possible(TRUE, reason.hint("Bound its depth with `requires`."), span);
                 }
                 Ending::Unknown if task.verifier.spec.terminates || predicate.must_end => {
-                    let reason = Reason::bound(format!("could not show that {what} ends")).at(span);
+                    let reason = Reason::bound(format!("could not show that {what} ends"));
                     ledger.unknown_if_possible(
                         TRUE,
                         reason.hint("State a bound that it keeps in an `# invariant:` comment."),
+                        span,
                     );
                 }
                 Ending::Unknown => {
-                    assumptions.push(Assumption::new(AssumptionKind::Termination, format!("{what} ends")))
+                    ledger.take_for_granted(Assumption::new(AssumptionKind::Termination, format!("{what} ends")))
                 }
             }
             if matches!(ending, Ending::Deep(_)) {
-                assumptions.push(Assumption::new(
+                ledger.take_for_granted(Assumption::new(
                     AssumptionKind::Resources,
                     format!("{what}, whose argument shrinks by a factor, stays within Python's limit"),
                 ));

@@ -136,7 +136,7 @@ impl Exec<'_> {
     pub(super) fn excludes_on(&self, path: Term, condition: Term) -> bool {
         let known = [self.premise, self.context, path, condition];
         condition == FALSE
-            || (self.mode != Mode::Concrete && Question::new(&known).is_plainly_impossible(&self.t.terms()))
+            || (self.mode != Mode::Concrete && Question::new(&known).plainly_unsat(&self.t.terms()).is_some())
     }
 
     /// Files that `broken` must not hold here.

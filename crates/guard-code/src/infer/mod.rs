@@ -61,8 +61,6 @@ pub struct Obligation<'a> {
     pub predicate: &'a Predicate,
     pub is_inside: bool,
     pub fails: Term,
-    /// Whether just this question has already been found impossible.
-    pub is_decided: bool,
 }
 
 /// The invariants of one run.
@@ -270,14 +268,8 @@ impl<'a> Invariants<'a> {
             for (at, point) in predicate.owed.iter().enumerate() {
                 // The candidates without quantifiers share their questions.
                 for group in kept.chunk_by(|a, b| a.proofs[at] == b.proofs[at]) {
-                    let (fails, is_decided) =
-                        group[0].proofs[at].map_or((TRUE, false), |proof| (proof.0, group[0].is_quantified));
-                    all.extend((fails != FALSE).then_some(Obligation {
-                        predicate,
-                        is_inside: point.is_inside,
-                        fails,
-                        is_decided,
-                    }));
+                    let fails = group[0].proofs[at].map_or(TRUE, |proof| proof.0);
+                    all.extend((fails != FALSE).then_some(Obligation { predicate, is_inside: point.is_inside, fails }));
                 }
             }
         }
@@ -304,7 +296,7 @@ impl<'a> Invariants<'a> {
             };
             let decision = Question::new(&posed).decide(&self.t.terms(), effort, &cx.slice(time));
             match decision {
-                Decision::Impossible => return Some(self.t.all(posed)),
+                Decision::Impossible(_) => return Some(self.t.all(posed)),
                 Decision::Undecided(_) if own == strings => break,
                 _ => {}
             }

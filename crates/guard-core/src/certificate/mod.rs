@@ -12,15 +12,14 @@
 //! ```
 
 mod bundle;
-mod evidence;
 mod folder;
 mod keys;
 mod manifest;
 mod script;
 
 pub use bundle::Bundle;
-pub use evidence::{Evidence, Obligation, Witness};
 pub use folder::find_bundles;
+pub use guard_base::{Evidence, Obligation, Witness};
 pub use keys::{PublicKey, SigningKey};
 pub use manifest::{FileHash, Listed, Manifest};
 pub use script::assertions_of;

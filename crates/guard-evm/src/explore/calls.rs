@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Decision, Effort, Op, Path, Question, Sort, Term, Terms};
+use guard_smt::{Effort, Op, Path, Question, Sort, Term, Terms};
 
 use super::{Explorer, Loops, Next, Plan, Slots};
 use crate::Forbidden;
 use crate::code::TLOAD;
 use crate::memory::{Slice, Source};
-use crate::run::{Callee, Goal, Item, Message, Opening, Reentry, State, World};
+use crate::run::{Callee, Item, Message, Opening, Reentry, State, World};
 use crate::store::{Change, Root, Store};
 use crate::words::Words;
 
@@ -110,7 +110,7 @@ impl Explorer<'_, '_> {
         }
         let does_act = self.run.terms.var("a callee changes the world", Sort::Bool);
         if !self.plan.is_reentry {
-            self.run.preferences.insert(0, self.run.terms.not(does_act));
+            self.run.ledger.prefer_most(self.run.terms.not(does_act));
         }
         let acts = self.run.terms.and(success, does_act);
         let guard = self.run.terms.and(acts, is_open);
@@ -254,8 +254,7 @@ impl Explorer<'_, '_> {
                     locks.retain(|&(key, value)| {
                         let now = self.run.load(store, key);
                         let facts = [self.run.paths.condition(state.path), self.run.terms.ne(now, value)];
-                        Question::new(&facts).decide(&self.run.terms, Effort::Quick, self.run.cx)
-                            == Decision::Impossible
+                        Question::new(&facts).decide(&self.run.terms, Effort::Quick, self.run.cx).is_impossible()
                     });
                 }
             }
@@ -285,9 +284,9 @@ impl Explorer<'_, '_> {
     fn reenter(&mut self, locks: &[Vec<(Term, Term)>; 2]) -> Option<[Vec<State>; 2]> {
         let run = &mut *self.run;
         // Nothing of the outer call is assumed, and nothing of this one is left in its ledger.
-        let (given, premises, preferences) =
-            (run.given.take(), std::mem::take(&mut run.premises), run.preferences.clone());
-        let (entries, inputs) = (std::mem::take(&mut run.entries), run.inputs.clone());
+        let given = run.given.take();
+        let outer = std::mem::take(&mut run.ledger);
+        let inputs = run.inputs.clone();
         let mut world = World::unknown(run, "on re-entry");
         for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
             locks.iter().for_each(|&(key, value)| store.set(key, value));
@@ -304,7 +303,7 @@ impl Explorer<'_, '_> {
             is_reentry: true,
             invariant: None,
         };
-        let (start, notes) = (run.start(world, Path::default()), run.assumptions.len());
+        let start = run.start(world, Path::default());
         let mut inner = Explorer::new(run, plan, &message);
         let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).chain([NESTED]).collect());
         inner.reentries.push((locks.clone(), Reentry { writes: [None].into(), kept, sites: None }));
@@ -313,14 +312,11 @@ impl Explorer<'_, '_> {
             [inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect(), inner.calling];
         found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
 
-        let filed = std::mem::replace(&mut run.entries, entries);
-        let is_impossible = |condition: Term| {
-            Question::new(&[condition]).decide(&run.terms, Effort::Quick, run.cx) == Decision::Impossible
-        };
-        let is_complete =
-            is_finished && filed.into_iter().all(|entry| matches!(entry.1, Goal::Dropped(_)) || is_impossible(entry.0));
-        run.assumptions.truncate(notes);
-        (run.given, run.premises, run.preferences) = (given, premises, preferences);
+        let filed = std::mem::replace(&mut run.ledger, outer);
+        let is_impossible =
+            |condition: Term| Question::new(&[condition]).decide(&run.terms, Effort::Quick, run.cx).is_impossible();
+        let is_complete = is_finished && filed.entries().iter().all(|entry| is_impossible(entry.condition));
+        run.given = given;
         if given.is_some() {
             run.inputs = inputs;
         }

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use guard_core::{AssumptionKind, Exhausted, Reason};
-use guard_smt::induction::{Loop, Sketch};
-use guard_smt::{Decision, Effort, Question, Sort, Term, Terms};
+use guard_smt::induction::{Loop, LoopRule, Sketch, Turn};
+use guard_smt::{Effort, Sort, Term, Terms};
 
 use super::{Explorer, Loops};
 use crate::memory::{Source, Write};
-use crate::run::{Goal, Opening, State};
+use crate::run::{Opening, State};
 use crate::store::{Change, Root};
 use crate::words::Words;
 
@@ -60,17 +60,17 @@ impl Explorer<'_, '_> {
             let is_inferred = self.plan.loops != Loops::Forgotten;
             let invariant = if is_inferred { self.infer(&changes, &entry, &head, &back, &first) } else { Terms::TRUE };
             self.run.assume(&mut back, invariant);
-            let filed = self.run.entries.len();
+            let before = self.run.ledger.checkpoint();
             let wider = self.widen(&changes, &head.0, &back);
-            self.run.entries.truncate(filed);
+            self.run.ledger.roll_back(before);
             if wider == changes {
                 break (head, first, invariant);
             }
             changes = wider;
         };
-        let on_entry = self.run.terms.substitute(&[invariant], &first)[0];
-        let fails = self.run.terms.not(on_entry);
-        self.run.file(entry.path, entry.pc, fails, Goal::Relied("a loop's invariant holds on entry"));
+        let run = &mut *self.run;
+        let (path, trail) = (run.paths.condition(entry.path), run.trail_to(entry.pc));
+        LoopRule { invariant: &[invariant] }.initiation(&mut run.ledger, &mut run.terms, path, &first, &trail);
 
         self.run.assume(&mut head.0, invariant);
         let (repeats, outer) = self.run_body(&head.0)?;
@@ -88,19 +88,17 @@ impl Explorer<'_, '_> {
 
     /// The state that comes back to `head`, from a run that leaves no trace.
     fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
-        let run = &*self.run;
-        let (sizes, preferences) =
-            ([run.entries.len(), run.assumptions.len(), run.callees.len(), self.ends.len()], run.preferences.clone());
+        let before = self.run.ledger.checkpoint();
+        let callees = self.run.callees.len();
+        let ends = self.ends.len();
         // The last label on the stack is where the loop's function returns to.
         let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
         let outer = std::mem::replace(&mut self.shallowest, frame.min(head.stack.len().saturating_sub(2)));
         let (repeats, _) = self.run_body(head)?;
         self.shallowest = outer;
-        self.run.entries.truncate(sizes[0]);
-        self.run.assumptions.truncate(sizes[1]);
-        self.run.callees.truncate(sizes[2]);
-        self.ends.truncate(sizes[3]);
-        self.run.preferences = preferences;
+        self.run.ledger.roll_back(before);
+        self.run.callees.truncate(callees);
+        self.ends.truncate(ends);
         Ok(repeats.into_iter().filter(|back| back.stack.len() == head.stack.len()).reduce(|mut all, one| {
             all.calls = all.calls.max(one.calls);
             all.openings.extend_from_slice(&one.openings[head.openings.len()..]);
@@ -221,20 +219,19 @@ impl Explorer<'_, '_> {
         }
         let next = self.run.terms.plus(head.1, 1);
         let after = self.bindings(changes, head, back, next);
-        let mut is_kept = self.run.terms.substitute(&[invariant], &after)[0];
+        let mut closed_forms = Vec::new();
         for (at, step) in changes.slots.iter().filter_map(|&(at, step)| Some((at, step?))) {
-            let predicted = self.closed_form(entry.stack[at].word, step, next);
-            let is_right = self.run.terms.eq(back.stack[at].word, predicted);
-            is_kept = self.run.terms.and(is_kept, is_right);
+            closed_forms.push((back.stack[at].word, self.closed_form(entry.stack[at].word, step, next)));
         }
-        let (fails, wraps) = (self.run.terms.not(is_kept), self.run.terms.is_zero(next));
-        self.run.file(back.path, back.pc, fails, Goal::Relied("a turn keeps its loop's invariant"));
+        let run = &mut *self.run;
+        let turn = Turn { path: run.paths.condition(back.path), after: &after, closed_forms: &closed_forms };
+        let trail = run.trail_to(back.pc);
+        LoopRule { invariant: &[invariant] }.consecution(&mut run.ledger, &mut run.terms, turn, &trail);
         let effort = if self.plan.loops == Loops::Forgotten { Effort::Glance } else { Effort::Quick };
-        if Question::new(&self.run.facts(back.path, &[wraps])).decide(&self.run.terms, effort, self.run.cx)
-            == Decision::Impossible
-        {
-            self.run.file(back.path, back.pc, wraps, Goal::Relied("a loop ends"));
-        } else if self.plan.must_terminate {
+        if turn.terminates(&mut run.ledger, &mut run.terms, effort, run.cx) {
+            return;
+        }
+        if self.plan.must_terminate {
             self.cut(back, Reason::bound("this loop could not be shown to end"));
         } else {
             self.run.note(AssumptionKind::Termination, format!("the loop at {:#x} ends", entry.pc));

@@ -18,7 +18,7 @@ pub(crate) use step::environment;
 
 use crate::Forbidden;
 use crate::memory::{Slice, Write};
-use crate::run::{Goal, Message, Reentry, Run, State};
+use crate::run::{Message, Reentry, Run, State};
 
 type Invariant<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> Term;
 /// Keys, each with its value.
@@ -166,7 +166,7 @@ impl<'e, 'r> Explorer<'e, 'r> {
     }
 
     fn cut(&mut self, state: &State, reason: Reason) {
-        self.run.file(state.path, state.pc, Terms::TRUE, Goal::Cut(reason));
+        self.run.cut_if(state.path, state.pc, Terms::TRUE, reason);
     }
 
     fn wait(&mut self, waiting: &mut Vec<State>, state: State) {

@@ -9,7 +9,7 @@ use super::{End, Explorer, Next};
 use crate::Forbidden;
 use crate::code::{MSIZE, operand_size};
 use crate::memory::{Slice, Source, Write};
-use crate::run::{Breach, DROPPED, Goal, Item, State};
+use crate::run::{Breach, Item, State};
 use crate::words::Words;
 
 const DEEPEST_STACK: usize = 1024;
@@ -186,7 +186,7 @@ impl Explorer<'_, '_> {
         let is_taken = args.get(1).map_or(Terms::TRUE, |&condition| self.run.terms.is_set(condition));
         let is_passed = self.run.terms.not(is_taken);
         if let Some(taken) = self.run.terms.as_bool(is_taken) {
-            self.run.file(state.path, state.pc, if taken { is_passed } else { is_taken }, DROPPED);
+            self.run.drop_folded(state.path, if taken { is_passed } else { is_taken });
             if !taken {
                 state.pc += 1;
                 return Ok(Next::Continue);
@@ -276,7 +276,7 @@ impl Explorer<'_, '_> {
     /// Files that `condition` must not hold here, if the spec forbids one of `which`.
     pub(super) fn breach(&mut self, state: &State, condition: Term, which: &[Forbidden]) {
         if let Some(&forbidden) = which.iter().find(|one| self.plan.forbidden.contains(one)) {
-            self.run.file(state.path, state.pc, condition, Goal::Spec(Breach::Forbidden(forbidden)));
+            self.run.breach_if(state.path, state.pc, condition, Breach::Forbidden(forbidden));
         }
     }
 

@@ -26,7 +26,7 @@ fn check(name: &str, spec: EvmSpec) -> ReportOf<EvmVerifier> {
 }
 
 fn assert_proved(name: &str, spec: EvmSpec) {
-    assert_eq!(check(name, spec).outcome, guard_core::Outcome::Proved);
+    assert_eq!(check(name, spec).status(), guard_core::Status::Proved);
 }
 
 pub fn bytes(name: &str) -> guard_evm::Bytes {

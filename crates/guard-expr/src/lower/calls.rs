@@ -1,6 +1,6 @@
 //! The built-in functions, quantifiers and comprehensions.
 
-use guard_core::Error;
+use guard_base::Error;
 use guard_smt::{Sort, Term, Terms};
 
 use super::sequences::LONGEST;

@@ -8,7 +8,7 @@ mod operators;
 mod sequences;
 mod value;
 
-use guard_core::{Budget, Error, Reason};
+use guard_base::{Budget, Error, Reason};
 use guard_smt::{IBig, RBig, Term, Terms, UBig};
 
 pub use value::Val;
@@ -116,7 +116,7 @@ impl Condition {
     /// assert_eq!(lower("all(x % n for n in range(2, x))")?.value, Terms::TRUE);
     /// assert_eq!(lower("1 // (x - 7) == 0")?.raises, Terms::TRUE);
     /// assert!(lower("True or y").is_err());
-    /// # Ok::<(), guard_core::Error>(())
+    /// # Ok::<(), guard_base::Error>(())
     /// ```
     pub fn lower(&self, scope: &mut dyn Scope) -> Result<Lowered, Error> {
         self.lower_with(scope, |lowering, value| Ok(lowering.truth(value)))

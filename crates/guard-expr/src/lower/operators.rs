@@ -1,6 +1,6 @@
 //! Truth, arithmetic and comparison.
 
-use guard_core::Error;
+use guard_base::Error;
 use guard_smt::{Op, Term, Terms};
 
 use super::{Lowering, Outcome, Val};

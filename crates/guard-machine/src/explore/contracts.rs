@@ -80,7 +80,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if self.run.is_reachable(&mut before) {
             let message = format!("the contract of `{}` admits no result for any call from here", callee.name);
             let returns = self.run.alu.terms.and(is_called, self.run.paths.condition(state.path));
-            self.run.needed.push((returns, Reason::vacuous(message).at(self.program.image.span(state.pc))));
+            self.run.ledger.must_be_possible(returns, Reason::vacuous(message).at(self.program.image.span(state.pc)));
         }
         self.run.note(
             AssumptionKind::Contract,

@@ -5,11 +5,11 @@
 //! arbitrary turn, and the ledger gets the obligations of the induction.
 
 use guard_core::{AssumptionKind, Exhausted, Reason};
-use guard_smt::induction::{Loop, Sketch};
-use guard_smt::{Decision, Effort, Op, Term};
+use guard_smt::induction::{Loop, LoopRule, Sketch, Turn};
+use guard_smt::{Effort, Op, Term};
 
 use super::{Body, Explorer, Queue};
-use crate::run::{Goal, Run};
+use crate::run::Run;
 use crate::state::State;
 use crate::{Isa, Word};
 
@@ -70,10 +70,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             Some(mut back) => self.infer(&changes, &entry, &head, &mut back, &first),
             None => Vec::new(),
         };
-        for on_entry in self.run.alu.terms.substitute(&invariant, &first) {
-            let fails = self.run.alu.terms.not(on_entry);
-            self.run.file(&entry, fails, Goal::Relied("a loop's invariant holds on entry"));
-        }
+        let run = &mut *self.run;
+        let (path, site) = (run.paths.condition(entry.path), run.site(&entry));
+        LoopRule { invariant: &invariant }.initiation(&mut run.ledger, &mut run.alu.terms, path, &first, &site);
 
         for &part in &invariant {
             let part = self.run.by_name(part);
@@ -98,15 +97,13 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// The state that comes back to the head, from a run of the body that leaves no trace.
     fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
-        let run = &*self.run;
-        let sizes =
-            [run.entries.len(), run.needed.len(), run.assumptions.len(), run.accesses.len(), self.found.ends.len()];
+        let before = self.run.ledger.checkpoint();
+        let accesses = self.run.accesses.len();
+        let ends = self.found.ends.len();
         let body = self.run_body(head.clone())?;
-        self.run.entries.truncate(sizes[0]);
-        self.run.needed.truncate(sizes[1]);
-        self.run.assumptions.truncate(sizes[2]);
-        self.run.accesses.truncate(sizes[3]);
-        self.found.ends.truncate(sizes[4]);
+        self.run.ledger.roll_back(before);
+        self.run.accesses.truncate(accesses);
+        self.found.ends.truncate(ends);
         Ok(self.run.merge_all(body.repeats))
     }
 
@@ -292,26 +289,21 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
         let next = self.run.alu.offset(head.count, 1);
         let after = self.bindings(changes, head, back, next);
-        let mut kept = self.run.alu.terms.substitute(invariant, &after);
+        let mut closed_forms = Vec::new();
         for &(place, shape) in &changes.places {
             let Some(step) = shape.step else { continue };
             let (start, end) = (self.value(entry, place), self.value(back, place));
             let predicted = self.closed_form(start, shape, step, next);
-            let is_right = self.run.alu.eq(end, predicted);
-            let is_right = self.run.alu.term(is_right);
-            kept.push(is_right);
+            closed_forms.push((self.run.alu.term(end), self.run.alu.term(predicted)));
         }
-        for is_kept in kept {
-            let fails = self.run.alu.terms.not(is_kept);
-            self.run.file(back, fails, Goal::Relied("a turn keeps its loop's invariant"));
+        let run = &mut *self.run;
+        let turn = Turn { path: run.paths.condition(back.path), after: &after, closed_forms: &closed_forms };
+        let site = run.site(back);
+        LoopRule { invariant }.consecution(&mut run.ledger, &mut run.alu.terms, turn, &site);
+        if turn.terminates(&mut run.ledger, &mut run.alu.terms, Effort::Quick, run.cx) {
+            return;
         }
-
-        // A loop that never ended would take its count all the way round.
-        let wraps = self.run.alu.is_zero(next);
-        let wraps = self.run.alu.term(wraps);
-        if self.run.decide(back, &[wraps], Effort::Quick) == Decision::Impossible {
-            self.run.file(back, wraps, Goal::Relied("a loop ends"));
-        } else if self.plan.must_terminate {
+        if self.plan.must_terminate {
             self.run
                 .cut(back, Reason::bound("this loop could not be shown to end").hint("Bound its count in `requires`."));
         } else {

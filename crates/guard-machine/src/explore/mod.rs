@@ -257,8 +257,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// `state` on the side of a branch where `condition` holds, unless nothing leads there.
     fn narrowed(&mut self, mut state: State, condition: guard_smt::Term) -> Option<State> {
-        if condition == Terms::FALSE {
-            self.run.rely(&state, condition, "a branch is never taken");
+        if condition == Terms::FALSE && self.run.folds_away(&state, condition, "a branch is never taken") {
             return None;
         }
         self.run.assume(&mut state, condition);

@@ -25,7 +25,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let Some((instruction, length)) = self.program.fetch(state.pc) else { return self.leave_the_code(state) };
         if self.run.is_replay {
             // A replay ends at the first thing that goes wrong.
-            if !self.run.entries.is_empty() {
+            if !self.run.ledger.entries().is_empty() {
                 return false;
             }
             self.found.trail.drain(..self.found.trail.len().saturating_sub(TRAIL - 1));
@@ -98,8 +98,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if let Some(at) = named {
             let is_named = is_listed.filter(|&is_listed| is_listed == Terms::TRUE).unwrap_or(Terms::TRUE);
             self.run.breach_if(state, is_named, Breach::Forbidden(at));
-        } else if let Some(is_listed) = is_listed.filter(|&is_listed| is_listed == Terms::FALSE) {
-            self.run.rely(state, is_listed, "an instruction that runs is not a forbidden one");
+        } else if let Some(is_listed) = is_listed {
+            self.run.folds_away(state, is_listed, "an instruction that runs is not a forbidden one");
         }
         named.is_some()
     }

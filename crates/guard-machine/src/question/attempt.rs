@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use guard_core::{AssumptionKind, Context, Error, Exhausted, Reason};
 use guard_expr::Val;
-use guard_smt::{Question, Term, Terms};
+use guard_smt::{Effort, Inhabited, Question, Term, Terms};
 
 use super::{Problem, Subject, View};
 use crate::explore::{Explored, Plan, explore};
-use crate::run::{Breach, Entry, Goal, Run};
+use crate::run::{Breach, Run};
 use crate::state::State;
 use crate::{Image, Isa, SyscallResult, Word};
 
@@ -50,6 +50,12 @@ pub(super) struct Attempt<'a> {
     pub result: BTreeMap<String, String>,
 }
 
+impl Attempt<'_> {
+    pub fn inhabitation(&self, effort: Effort, cx: &Context) -> Option<Inhabited> {
+        self.run.ledger.inhabitation(&self.run.alu.terms, effort, cx)
+    }
+}
+
 impl<'p, I: Isa> Problem<'_, 'p, I> {
     pub(super) fn attempt<'a>(&self, plan: &Plan<'_>, input: Input<'a>, cx: &'a Context) -> Result<Attempt<'a>, Failure>
     where
@@ -64,13 +70,16 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
 
         for condition in &self.conditions.requires {
             // Where an earlier precondition is in doubt, this one must not hide that.
-            let doubts: Vec<Term> = run.entries.iter().map(|entry| entry.condition).collect();
+            let is_in_doubt = run.ledger.any_entry(&mut run.alu.terms);
             let admits = View::on_entry(&mut run, self.isa, &mut start).admits(condition)?;
-            let premise = run.alu.terms.any(doubts.into_iter().chain([admits]));
+            let premise = run.alu.terms.or(is_in_doubt, admits);
             let premise = if plan.summarised.is_empty() { premise } else { run.by_name(premise) };
-            run.premises.push(premise);
+            run.ledger.assume(premise);
         }
         run.bounds = View::on_entry(&mut run, self.isa, &mut start).bounds(self.conditions)?;
+        for breach in self.demands(&run) {
+            run.ledger.must_be_impossible(Terms::FALSE, breach, (self.entry, false));
+        }
         if self.process.is_some() && !is_replay {
             // A misspelt name should not wait for a long run.
             self.check_ensures(&mut run, &mut start, &mut [])?;
@@ -90,10 +99,13 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         if !is_replay && self.conditions.mention_memory() {
             Self::instantiate(&mut run);
         }
-        if plan.summarised.is_empty() && (self.second.is_some() || !self.conditions.ensures.is_empty()) {
+        if !plan.summarised.is_empty() {
+            run.ledger.over_approximate();
+        }
+        if self.second.is_some() || !self.conditions.ensures.is_empty() {
             let reason =
                 Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
-            run.needed.push((ends_normally, reason));
+            run.ledger.must_be_possible(if plan.summarised.is_empty() { ends_normally } else { Terms::TRUE }, reason);
         }
         let Explored { ends, was_bounded, unfinished, trail, .. } = found;
         Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, trail, result })
@@ -101,18 +113,33 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
 
     /// Replaces the quantifiers that each entry needs by their instances.
     fn instantiate(run: &mut Run<'_>) {
-        for at in 0..run.entries.len() {
-            if matches!(run.entries[at].goal, Goal::Dropped(_)) {
-                continue;
+        let mut ledger = std::mem::take(&mut run.ledger);
+        let premises = ledger.premises().to_vec();
+        ledger.weaken(|entry| {
+            let facts = [&premises[..], &[entry.condition]].concat();
+            let own = run.with_quantifiers(&facts).split_off(premises.len());
+            let terms = &mut run.alu.terms;
+            if terms.quantifies_over_memory(&own) && Question::new(&facts).plainly_unsat(terms).is_none() {
+                terms.instantiate(&own)
+            } else {
+                entry.condition
             }
-            let facts = [&run.premises[..], &[run.entries[at].condition]].concat();
-            let (whole, terms) = (run.with_quantifiers(&facts), &mut run.alu.terms);
-            if terms.quantifies_over_memory(&whole[run.premises.len()..])
-                && !Question::new(&facts).is_plainly_impossible(terms)
-            {
-                run.entries[at].condition = terms.instantiate(&whole[run.premises.len()..]);
-            }
+        });
+        run.ledger = ledger;
+    }
+
+    /// One breach of each thing that the spec asks. A run files the places at which it could happen.
+    fn demands(&self, run: &Run<'_>) -> Vec<Breach> {
+        let mut demands: Vec<Breach> = (0..self.conditions.ensures.len()).map(Breach::Ensures).collect();
+        demands.extend((0..self.forbidden.len()).map(Breach::Forbidden));
+        demands.extend(self.second.iter().flat_map(|(_, observed)| observed.iter().cloned().map(Breach::Differs)));
+        demands.extend(self.callees.iter().map(|callee| Breach::Precondition(callee.name.to_owned())));
+        if self.conditions.ranges.is_some() {
+            demands.push(Breach::Access { is_write: true, size: 1, address: run.entry_stack });
         }
+        demands.extend(self.process.map(|_| Breach::Fault("a crash")));
+        demands.extend(self.must_terminate.then_some(Breach::Endless));
+        demands
     }
 
     /// The entry state, and the address that it returns to.
@@ -172,10 +199,11 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     ) -> Result<BTreeMap<String, String>, Error> {
         let mut result = BTreeMap::new();
         for (at, condition) in self.conditions.ensures.iter().enumerate() {
-            let filed = run.entries.len();
+            let filed = run.ledger.entries().len();
             if ends.is_empty() {
+                let before = run.ledger.checkpoint();
                 View::on_exit(run, self.isa, &mut start.clone(), start).fails(condition)?;
-                run.entries.truncate(filed);
+                run.ledger.roll_back(before);
             }
             let mut anywhere = Terms::FALSE;
             for end in ends.iter_mut() {
@@ -193,7 +221,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                         .zip(values.into_iter().map(value))
                         .filter_map(|(name, value)| Some((name, value?))),
                 );
-                if run.entries.len() < filed + FEW_ENDS {
+                if run.ledger.entries().len() < filed + FEW_ENDS {
                     run.breach_if(end, fails, Breach::Ensures(at));
                 } else {
                     let here = run.alu.terms.and(run.paths.condition(end.path), fails);
@@ -201,12 +229,8 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 }
             }
             // The remaining ends make one obligation.
-            if let Some(end) = ends.first().filter(|_| !anywhere.is_identical(Terms::FALSE)) {
-                run.entries.push(Entry {
-                    condition: anywhere,
-                    goal: Goal::Spec(Breach::Ensures(at)),
-                    place: (end.pc, false),
-                });
+            if let Some(end) = ends.first() {
+                run.ledger.must_be_impossible(anywhere, Breach::Ensures(at), run.site(end));
             }
         }
         Ok(result)

@@ -5,7 +5,7 @@ use guard_expr::{Call, Condition, Expr, ExprKind, Lowered, Scope, Val};
 use guard_smt::{Question, Term, Terms};
 
 use crate::memory::Bounds;
-use crate::run::{Goal, Run};
+use crate::run::Run;
 use crate::state::State;
 use crate::{Contract, Isa, Word};
 
@@ -66,7 +66,7 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
 
     fn file_gaps(&mut self, lowered: &Lowered) {
         for (gap, reason) in &lowered.gaps {
-            self.run.file(self.exit.as_deref().unwrap_or(self.entry), *gap, Goal::Cut(reason.clone()));
+            self.run.cut_if(self.exit.as_deref().unwrap_or(self.entry), *gap, reason.clone());
         }
     }
 
@@ -92,7 +92,7 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
             let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
             let reason =
                 reason.at(condition.span(&condition.expr)).hint("Rule that case out in an earlier precondition.");
-            self.run.file(self.entry, lowered.raises, Goal::Cut(reason));
+            self.run.cut_if(self.entry, lowered.raises, reason);
         }
     }
 
@@ -174,7 +174,7 @@ impl<I: Isa> Scope for View<'_, '_, I> {
     }
 
     fn rules_out(&mut self, condition: Term) -> bool {
-        Question::new(&[&self.run.premises[..], &[condition]].concat()).is_plainly_impossible(&self.run.alu.terms)
+        Question::new(&self.run.ledger.facts(&[condition])).plainly_unsat(&self.run.alu.terms).is_some()
     }
 
     fn call(&mut self, call: Call<'_>) -> Result<Val, String> {

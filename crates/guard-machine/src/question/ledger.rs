@@ -1,20 +1,20 @@
 //! From an attempt to a verdict.
 
-use guard_core::{AssumptionKind, Context, Reason, Span, Verdict};
-use guard_smt::{Claim, Effort, Ledger, Term, Terms};
+use guard_core::{AssumptionKind, Context, Finding, Reason, Span, Verdict};
+use guard_smt::{Effort, FrontEnd, Inhabited, Model, Term, Terms};
 
 use super::attempt::Attempt;
 use super::{MachineReport, Problem};
 use crate::explore::Summary;
 use crate::memory::FRAME_SLACK;
-use crate::run::{Breach, Entry, Goal, Run};
-use crate::{Isa, Word};
+use crate::run::{Breach, Run, Site};
+use crate::{Isa, MachineCounterexample, Word};
 
 /// A counterexample's stack pointer, unless the spec wants another.
 const USUAL_STACK: u64 = 0x7fff_0000;
 
 impl<I: Isa> Problem<'_, '_, I> {
-    pub(super) fn span(&self, (address, is_second): (u64, bool)) -> Span {
+    pub(super) fn span(&self, (address, is_second): Site) -> Span {
         match self.second.filter(|_| is_second) {
             Some((second, _)) => second.image.span(address).in_field("equivalent_to"),
             None => self.first.image.span(address),
@@ -30,6 +30,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             Breach::Access { is_write: true, .. } => ("writable", "this write stays in writable memory".to_owned()),
             Breach::Access { .. } => ("readable", "this read stays in readable memory".to_owned()),
             Breach::Fault(cause) => ("fault", format!("this never happens here: {cause}")),
+            Breach::Endless => ("terminates", "every run ends".to_owned()),
             Breach::Return => ("return", "this returns to its caller".to_owned()),
             Breach::Precondition(condition) => ("contracts", format!("this call meets {condition}")),
         }
@@ -42,46 +43,57 @@ impl<I: Isa> Problem<'_, '_, I> {
         cx: &Context,
     ) -> (MachineReport, Option<Summary>) {
         let summary = self.wants_summary.then(|| summarise(&mut attempt));
-        let (run, mut ledger) = (&mut attempt.run, Ledger::default());
-        run.premises.iter().for_each(|&premise| ledger.assume(premise));
-        let is_apart = if self.process.is_none() { place_frame(run, &mut ledger) } else { Terms::TRUE };
+        let run = &mut attempt.run;
+        let is_apart = if self.process.is_none() { place_frame(run) } else { Terms::TRUE };
         if is_apart != Terms::TRUE {
             let reason =
                 Reason::vacuous("the preconditions put an argument in the stack frame").hint("Check `requires`.");
-            ledger.must_be_possible(is_apart, reason);
+            run.ledger.must_be_possible(is_apart, reason);
         }
-        for (condition, reason) in std::mem::take(&mut run.needed) {
-            ledger.must_be_possible(condition, reason);
-        }
-        for Entry { condition, goal, place } in std::mem::take(&mut run.entries) {
-            let (rule, statement) = match goal {
-                Goal::Spec(breach) => self.claim(&breach),
-                Goal::Relied(what) => ("executor", what.to_owned()),
-                Goal::Dropped(what) => {
-                    ledger.relied_on(condition, Claim::new("executor", what, self.span(place)));
-                    continue;
-                }
-                Goal::Cut(reason) => {
-                    ledger.unknown_if_possible(
-                        condition,
-                        if reason.span.is_some() { reason } else { reason.at(self.span(place)) },
-                    );
-                    continue;
-                }
-            };
-            ledger.must_be_impossible(condition, Claim::new(rule, statement, self.span(place)));
-        }
-        let (mut terms, assumptions) = (std::mem::take(&mut run.alu.terms), std::mem::take(&mut run.assumptions));
-        let replay = |terms: &Terms, model: &_, _: &_| self.replay_model(&attempt, terms, model, cx);
-        let report = ledger.conclude_with(&mut terms, effort, cx, replay).assuming(assumptions);
+        let ledger = std::mem::take(&mut run.ledger);
+        let mut terms = std::mem::take(&mut run.alu.terms);
+        let report =
+            ledger.conclude_with(&mut terms, effort, cx, &mut Lowered { problem: self, attempt: &attempt, cx });
         let summary = summary.filter(|_| report.is_proved());
         (report, summary)
     }
 }
 
+/// An attempt, as its ledger sees it.
+struct Lowered<'l, 'a, 'p, 'r, I: Isa> {
+    problem: &'l Problem<'a, 'p, I>,
+    attempt: &'l Attempt<'r>,
+    cx: &'l Context,
+}
+
+impl<I: Isa> FrontEnd for Lowered<'_, '_, '_, '_, I> {
+    type Place = Site;
+    type Breach = Breach;
+    type Counterexample = MachineCounterexample;
+
+    const ASK_SOMETHING: &'static str =
+        "Give `ensures`, `forbid`, `readable`, `writable`, `equivalent_to` or `process`.";
+
+    fn span(&self, site: &Site) -> Span {
+        self.problem.span(*site)
+    }
+
+    fn statement(&self, breach: &Breach, _: &Site) -> String {
+        self.problem.claim(breach).1
+    }
+
+    fn replay(&mut self, terms: &Terms, model: &Model) -> Option<(MachineCounterexample, Vec<Finding>)> {
+        self.problem.replay_model(self.attempt, terms, model, self.cx)
+    }
+
+    fn inhabit(&mut self, terms: &Terms, model: &Model) -> Option<Inhabited> {
+        self.problem.run_to_end(self.attempt, terms, model, self.cx)
+    }
+}
+
 /// Assumes that the frame neither wraps nor overlaps the image, and gives the condition that it is clear of the
 /// accesses outside it too.
-fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
+fn place_frame(run: &mut Run<'_>) -> Term {
     let (stack, top) = (run.entry_stack, run.frame_top());
     let is_used = run.frame_depth > 0 || top > 0;
     if !is_used && run.accesses.is_empty() {
@@ -103,8 +115,9 @@ fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
         })
     };
     let (depth, is_usual) = (run.frame_depth.cast_signed(), run.alu.eq(stack, Word::new(stack.width(), USUAL_STACK)));
-    ledger.prefer(apart(run, depth + FRAME_SLACK));
-    ledger.prefer(run.alu.term(is_usual));
+    let is_far = apart(run, depth + FRAME_SLACK);
+    run.ledger.prefer(is_far);
+    run.ledger.prefer(run.alu.term(is_usual));
     if !is_used {
         return Terms::TRUE;
     }
@@ -117,11 +130,12 @@ fn place_frame(run: &mut Run<'_>, ledger: &mut Ledger) -> Term {
     ];
     for wraps in ends.into_iter().take(if top == 0 { 1 } else { 3 }) {
         let fits = run.alu.not(wraps);
-        ledger.assume(run.alu.term(fits));
+        run.ledger.assume(run.alu.term(fits));
     }
     let ranges = run.image.segments.iter().map(|segment| &segment.range);
     if let Some((start, end)) = ranges.clone().map(|range| range.start).min().zip(ranges.map(|range| range.end).max()) {
-        ledger.prefer(misses(run, Word::new(stack.width(), start), (end - start).cast_signed(), depth));
+        let misses_image = misses(run, Word::new(stack.width(), start), (end - start).cast_signed(), depth);
+        run.ledger.prefer(misses_image);
     }
     run.note(
         AssumptionKind::NoAliasing,

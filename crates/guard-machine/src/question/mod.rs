@@ -7,8 +7,8 @@ mod replay;
 
 use std::cell::RefCell;
 
-use guard_core::{Context, Error, Outcome, Reason, ReasonKind, Report, Status, Verdict};
-use guard_smt::{Decision, Effort, Question, Terms};
+use guard_core::{Context, Error, Outcome, ReasonKind, Report, Status, Verdict};
+use guard_smt::{Effort, Inhabited};
 
 pub(crate) use conditions::{Conditions, View};
 
@@ -79,8 +79,8 @@ impl<I: Isa> Problem<'_, '_, I> {
         if !first.was_bounded || self.process.is_some() {
             return Ok(self.conclude(first, Effort::Full, cx));
         }
-        let (heads, can_end) = (first.unfinished.clone(), Self::can_end(&first, cx));
-        let is_decided = |decided: &Decided| decided.0.status() != Status::Unknown;
+        let (heads, can_end) = (first.unfinished.clone(), first.inhabitation(Effort::Quick, cx));
+        let is_decided = |decided: &Decided| decided.0.reason().is_none_or(|reason| reason.kind == ReasonKind::Vacuous);
         let share = |parts: u32| cx.slice(cx.budget.remaining() / parts);
         let decided = Some(self.stage("first unrolling", first, Effort::Cheap, cx)).filter(is_decided);
         if let Some(decided) = decided.or_else(|| self.summarised(heads.clone(), can_end, Effort::Quick, &share(3))) {
@@ -121,40 +121,29 @@ impl<I: Isa> Problem<'_, '_, I> {
     /// Concludes one of several attempts. A certificate with contracts has a single witness, which names no stage.
     fn stage(&self, name: &str, attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Decided {
         if self.callees.is_empty() {
-            (cx.stage(name, || self.conclude(attempt, effort, cx).0), None)
+            (Report::of_stage(name, cx, || self.conclude(attempt, effort, cx).0), None)
         } else {
             self.conclude(attempt, effort, cx)
         }
     }
 
     /// A proof or a refutation with an invariant for each loop in `heads`, and for any other that turns out to need one.
-    fn summarised(&self, heads: Vec<u64>, can_end: bool, effort: Effort, cx: &Context) -> Option<Decided> {
+    fn summarised(&self, heads: Vec<u64>, can_end: Option<Inhabited>, effort: Effort, cx: &Context) -> Option<Decided> {
         let history = self.conditions.mention_memory().then_some(effort);
         let turns = TURNS[usize::from(effort == Effort::Full)];
         let mut plan = Plan { summarised: heads, history, ..self.plan(turns, STEPS) };
         while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {
-            let attempt = self.attempt(&plan, Input::Any, cx).ok()?;
+            let mut attempt = self.attempt(&plan, Input::Any, cx).ok()?;
             if attempt.unfinished.is_empty() {
-                // An invariant admits runs that do not happen, so only a real run shows that the question is not empty.
-                let is_real = !attempt.was_bounded && (can_end || self.ends_on_some_input(&attempt, cx));
-                let decided = is_real.then(|| self.stage(&format!("invariants, {effort:?}"), attempt, effort, cx));
+                if let Some(inhabited) = can_end {
+                    attempt.run.ledger.inhabited_by(inhabited);
+                }
+                let decided =
+                    (!attempt.was_bounded).then(|| self.stage(&format!("invariants, {effort:?}"), attempt, effort, cx));
                 return decided.filter(|decided| decided.0.status() != Status::Unknown);
             }
             plan.summarised.extend(attempt.unfinished);
         }
         None
     }
-
-    fn can_end(attempt: &Attempt<'_>, cx: &Context) -> bool {
-        let run = &attempt.run;
-        run.needed.iter().map(|needed| needed.0).chain([Terms::TRUE]).all(|condition| {
-            let facts = [&run.premises[..], &[condition]].concat();
-            matches!(Question::new(&facts).decide(&run.alu.terms, Effort::Quick, cx), Decision::Possible(_))
-        })
-    }
-}
-
-pub(crate) fn asks_nothing() -> Reason {
-    Reason::vacuous("the spec asks nothing")
-        .hint("Give `ensures`, `forbid`, `readable`, `writable`, `equivalent_to` or `process`.")
 }

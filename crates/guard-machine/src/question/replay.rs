@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use guard_core::{Context, Error, Finding};
-use guard_smt::{Bits, Decision, Effort, Evaluator, Model, Question, Terms, Value};
+use guard_smt::{Bits, Effort, Evaluator, Inhabited, Model, Terms, Value};
 
 use super::Problem;
 use super::attempt::{Attempt, Input};
-use crate::run::{Breach, Entry, Goal};
+use crate::run::{Breach, Site};
 use crate::{Hex, Isa, MachineCounterexample, Word};
 
 /// A replay gives up after this many instructions.
@@ -50,14 +50,15 @@ impl<I: Isa> Problem<'_, '_, I> {
         Self::with_input(attempt, terms, model, |input| self.replay(input, cx))
     }
 
-    /// Whether a run on some input that the preconditions admit is seen to end.
-    pub(super) fn ends_on_some_input(&self, attempt: &Attempt<'_>, cx: &Context) -> bool {
-        let terms = &attempt.run.alu.terms;
-        let Decision::Possible(model) = Question::new(&attempt.run.premises).decide(terms, Effort::Quick, cx) else {
-            return false;
-        };
-        let ends = |input: Input<'_>| self.run_admitted(input, cx).is_some_and(|replayed| !replayed.ends.is_empty());
-        Self::with_input(attempt, terms, &model, ends)
+    /// Shows that the question is not empty, if the run on the input of `model` is admitted and ends.
+    pub(super) fn run_to_end(
+        &self,
+        attempt: &Attempt<'_>,
+        terms: &Terms,
+        model: &Model,
+        cx: &Context,
+    ) -> Option<Inhabited> {
+        Self::with_input(attempt, terms, model, |input| self.run_admitted(input, cx)?.inhabitation(Effort::Glance, cx))
     }
 
     /// Whether `counterexample` breaks the spec.
@@ -86,7 +87,7 @@ impl<I: Isa> Problem<'_, '_, I> {
 
     fn run_admitted<'a>(&'a self, input: Input<'a>, cx: &'a Context) -> Option<Attempt<'a>> {
         let replayed = self.attempt(&self.plan(u32::MAX, MOST_STEPS), input, cx).ok()?;
-        replayed.run.premises.iter().all(|&premise| premise == Terms::TRUE).then_some(replayed)
+        replayed.run.ledger.admits_all().then_some(replayed)
     }
 
     fn replay(&self, input: Input<'_>, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
@@ -96,8 +97,8 @@ impl<I: Isa> Problem<'_, '_, I> {
             return None;
         };
         let mut findings: Vec<Finding> = Vec::new();
-        for entry in run.entries.iter().filter(|entry| entry.condition == Terms::TRUE) {
-            findings.extend(self.finding(entry).filter(|finding| !findings.contains(finding)));
+        for (breach, &site) in run.ledger.certain_breaches() {
+            findings.extend(self.finding(breach, site).filter(|finding| !findings.contains(finding)));
         }
         findings.first()?;
 
@@ -139,8 +140,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         Some((counterexample, findings))
     }
 
-    fn finding(&self, entry: &Entry) -> Option<Finding> {
-        let Goal::Spec(breach) = &entry.goal else { return None };
+    fn finding(&self, breach: &Breach, site: Site) -> Option<Finding> {
         let message = match breach {
             Breach::Ensures(at) => format!("`{}` fails at the end", self.conditions.ensures[*at].text),
             Breach::Differs(place) => format!("the two artifacts disagree on {place}"),
@@ -150,9 +150,10 @@ impl<I: Isa> Problem<'_, '_, I> {
                 format!("a {size}-byte {access} at {:#x} leaves the {rule} memory", address.known()?)
             }
             Breach::Fault(cause) => format!("the program crashes: {cause}"),
+            Breach::Endless => "the run goes on for ever".to_owned(),
             Breach::Return => "this returns to somewhere other than its caller".to_owned(),
             Breach::Precondition(condition) => format!("this call does not meet {condition}"),
         };
-        Some(Finding::new(self.claim(breach).0, message, self.span(entry.place)))
+        Some(Finding::new(self.claim(breach).0, message, self.span(site)))
     }
 }

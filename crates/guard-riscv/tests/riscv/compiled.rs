@@ -40,7 +40,7 @@ fn a_jump_table_a_call_and_constant_data_are_followed_in_every_kind_of_file() {
         &["-O1", "-static", "-nostdlib", "-Wl,-eprice,--no-relax"],
     ] {
         let Some(code) = compile(PRICES, flags) else { return };
-        assert_eq!(spec(63).verify(&code).unwrap().outcome, guard_core::Outcome::Proved, "{flags:?}");
+        assert_eq!(spec(63).verify(&code).unwrap().status(), guard_core::Status::Proved, "{flags:?}");
         assert_eq!(spec(62).verify(&code).unwrap().counterexample().unwrap().result["a0"], "63", "{flags:?}");
     }
 }
@@ -85,7 +85,7 @@ const LOCKER: &str = r#"
 fn a_process_is_proved_and_its_twin_really_does_what_the_counterexample_says() {
     let verifier = RiscvSpec::new().process(8).ensures("b'shut'.startswith(stdout)").compile().unwrap();
     let Some(safe) = compile(LOCKER, &["-O2", "-static", "-DLENGTH=4"]) else { return };
-    assert_eq!(verifier.verify(&safe).unwrap().outcome, guard_core::Outcome::Proved);
+    assert_eq!(verifier.verify(&safe).unwrap().status(), guard_core::Status::Proved);
 
     let folder = tools::build("in.c", LOCKER, &["-O2", "-static", "-w", "-DLENGTH=5"]).unwrap();
     let report = verifier.verify(&std::fs::read(folder.path().join("out")).unwrap().into()).unwrap();

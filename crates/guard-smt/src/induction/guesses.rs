@@ -1,9 +1,9 @@
 //! Guesses at the invariant of a loop over machine words.
 
-use guard_core::Context;
+use guard_base::Context;
 
 use super::{Candidate, Loop, history, subset};
-use crate::{Decision, Effort, Op, Question, Sort, Term, Terms};
+use crate::{Effort, Op, Question, Sort, Term, Terms};
 
 /// More guesses than this cost more time than they are likely to repay.
 const MOST_GUESSES: usize = 160;
@@ -36,7 +36,7 @@ impl Sketch<'_> {
         for at in (0..kept.len()).rev() {
             let mut others = [self.conditions.entered, &kept].concat();
             others[self.conditions.entered.len() + at] = terms.not(kept[at]);
-            if Question::new(&others).decide(terms, Effort::Glance, cx) == Decision::Impossible {
+            if Question::new(&others).decide(terms, Effort::Glance, cx).is_impossible() {
                 kept.remove(at);
             }
         }

@@ -5,10 +5,12 @@
 
 mod guesses;
 mod history;
+mod rule;
 
-use guard_core::Context;
+use guard_base::Context;
 
 pub use guesses::Sketch;
+pub use rule::{LoopRule, Turn};
 
 use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms};
 
@@ -35,7 +37,7 @@ pub struct Loop<'a> {
 /// The indices of the candidates that hold on entry and that, together, every turn keeps.
 ///
 /// ```
-/// use guard_core::Context;
+/// use guard_base::Context;
 /// use guard_smt::induction::{Candidate, Loop, inductive_subset};
 /// use guard_smt::{Sort, Terms};
 ///
@@ -98,7 +100,7 @@ fn prune(
             }
         };
         match can_fail(terms, kept, Effort::Glance) {
-            Decision::Impossible => return,
+            Decision::Impossible(_) => return,
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
@@ -107,7 +109,7 @@ fn prune(
         for effort in [Effort::Glance, Effort::Cheap] {
             for at in if kept.len() == count { std::mem::take(&mut open) } else { Vec::new() } {
                 match kept.contains(&at).then(|| can_fail(terms, &[at], effort)) {
-                    None | Some(Decision::Impossible) => {}
+                    None | Some(Decision::Impossible(_)) => {}
                     Some(Decision::Possible(model)) => {
                         kept.retain(|&other| other != at);
                         drop_failed(terms, kept, &model);
@@ -120,12 +122,12 @@ fn prune(
             continue;
         }
         match (open.len() > 1).then(|| can_fail(terms, &open, Effort::Quick)) {
-            Some(Decision::Impossible) => return,
+            Some(Decision::Impossible(_)) => return,
             Some(Decision::Possible(model)) => drop_failed(terms, kept, &model),
             _ => {}
         }
         if kept.len() == count {
-            kept.retain(|at| !open.contains(at) || can_fail(terms, &[*at], most) == Decision::Impossible);
+            kept.retain(|at| !open.contains(at) || can_fail(terms, &[*at], most).is_impossible());
         }
         if kept.len() == count {
             return;

@@ -1,8 +1,8 @@
 //! A second opinion on a certificate.
 
-use guard_core::solver::{Answer, Query, Solver};
-use guard_core::text::one_line;
-use guard_core::{Budget, Reason};
+use guard_base::solver::{Answer, Query, Solver};
+use guard_base::text::one_line;
+use guard_base::{Budget, Reason};
 
 use super::worker::Worker;
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use guard_core::solver::{Answer, Query, Solver};
-use guard_core::{Budget, Reason};
+use guard_base::solver::{Answer, Query, Solver};
+use guard_base::{Budget, Reason};
 
 use super::protocol::{Leftover, Session, ask};
 

@@ -13,8 +13,8 @@ mod worker;
 
 use std::sync::LazyLock;
 
-use guard_core::Context;
-use guard_core::solver::Solver;
+use guard_base::Context;
+use guard_base::solver::Solver;
 
 #[cfg(unix)]
 pub use cvc5::Cvc5;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
 
-use guard_core::solver::{Answer, Query, Solver};
-use guard_core::{Budget, Reason};
+use guard_base::solver::{Answer, Query, Solver};
+use guard_base::{Budget, Reason};
 
 use super::find_z3;
 use super::protocol::{Leftover, ask};

@@ -1,8 +1,8 @@
 //! One query as a conversation in SMT-LIB text, the same for both back ends.
 
-use guard_core::solver::{Answer, Query, Strategy};
-use guard_core::text::one_line;
-use guard_core::{Budget, Reason};
+use guard_base::solver::{Answer, Query, Strategy};
+use guard_base::text::one_line;
+use guard_base::{Budget, Reason};
 
 /// A warm try gives up after this much of Z3's own work count, some tens of milliseconds, and the session lives on.
 const WARM_LIMIT: &str = "(set-option :rlimit 150000)";

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{mem, thread};
 
-use guard_core::{Budget, Reason};
+use guard_base::{Budget, Reason};
 
 use super::protocol::Session;
 

@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 
 use dashu_int::IBig;
-use guard_core::Context;
+use guard_base::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 

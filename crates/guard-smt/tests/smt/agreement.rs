@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::Command;
 
-use guard_core::{Context, Report, Span, Status, Verdict};
-use guard_smt::{Claim, Decision, Effort, Ledger, Question, Sort, Term, Terms, obligation};
+use guard_base::{Context, Span};
+use guard_smt::{Decision, Effort, Ledger, Question, Report, Sort, Status, Term, Terms, Verdict, obligation};
 
 use crate::generate::{Generator, Theory};
 
@@ -106,7 +106,8 @@ fn what_linear_reasoning_refutes_has_no_solution() {
     for theory in [Theory::Integers, Theory::Reals, Theory::Words, Theory::FloatOrder] {
         for seed in seeds(if theory == Theory::Words { 4000 } else { 1200 }) {
             let (generator, assertions) = conjunction(seed, theory);
-            if !assertions.contains(&Terms::FALSE) && Question::new(&assertions).is_plainly_impossible(&generator.terms)
+            if !assertions.contains(&Terms::FALSE)
+                && Question::new(&assertions).plainly_unsat(&generator.terms).is_some()
             {
                 scripts.push(script(&generator.terms, seed, &assertions));
             }
@@ -136,8 +137,8 @@ fn every_encoding_keeps_a_solution() {
         let contradiction = terms.and_not(never, never);
         let mut ledger = Ledger::default();
         ledger.assume(point);
-        ledger.must_be_impossible(contradiction, Claim::new("test", format!("seed {seed}"), Span::default()));
-        let report: Report<()> = ledger.conclude(terms, &Context::default().certifying(), |_, _, _| None);
+        ledger.must_be_impossible(contradiction, format!("seed {seed}"), Span::default());
+        let report: Report<()> = ledger.conclude(terms, Effort::Full, &Context::default().certifying(), |_, _| None);
         assert_eq!(report.status(), Status::Proved, "seed {seed}");
         let stated = report.evidence.unwrap().obligations.remove(0);
         for script in stated.alternatives.into_iter().chain([stated.script]) {
@@ -158,7 +159,7 @@ fn every_decision_is_right() {
             let (generator, assertions) = conjunction(seed, theory);
             let terms = &generator.terms;
             match Question::new(&assertions).decide(terms, Effort::Quick, &Context::default()) {
-                Decision::Impossible => scripts.push(script(terms, seed, &assertions)),
+                Decision::Impossible(_) => scripts.push(script(terms, seed, &assertions)),
                 // A solution over the reals may be irrational, which no model holds.
                 Decision::Possible(_)
                     if theory == Theory::Reals && script(terms, seed, &assertions).contains("(* ") => {}

@@ -26,7 +26,7 @@ pub struct Generator {
 
 impl Generator {
     pub fn new(seed: u64, theory: Theory) -> Self {
-        let terms = Terms::new(&guard_core::Context::default().certifying());
+        let terms = Terms::new(&guard_base::Context::default().certifying());
         Self { terms, vars: Vec::new(), random: fastrand::Rng::with_seed(seed), theory, made: Vec::new() }
     }
 

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use guard_core::solver::{Answer, Query, Solver};
-use guard_core::{Budget, Context, Finding, Reason, ReasonKind, Report, Span, Verdict};
-use guard_smt::{Claim, Decision, Effort, Ledger, Model, Question, Sort, Term, Terms};
+use guard_base::solver::{Answer, Query, Solver};
+use guard_base::{Assumption, AssumptionKind, Budget, Context, Reason, ReasonKind, Span};
+use guard_smt::{Decision, Effort, Finding, Ledger, Model, Question, Report, Sort, Term, Terms, Verdict};
 
-fn claim() -> Claim {
-    Claim::new("ensures", "it holds", Span::default())
+fn file(ledger: &mut Ledger, violation: Term) {
+    ledger.must_be_impossible(violation, "it holds".to_owned(), Span::default());
 }
 
-fn believe(_: &Terms, model: &Model, _: &Claim) -> Option<(Model, Vec<Finding>)> {
+fn believe(_: &Terms, model: &Model) -> Option<(Model, Vec<Finding>)> {
     Some((model.clone(), vec![Finding::new("ensures", "it fails", Span::default())]))
 }
 
@@ -26,8 +26,8 @@ pub fn needs_a_solver(cx: &Context) -> Report<Model> {
     let (both, either, sum) = (terms.bv_and(x, y), terms.bv_or(x, y), terms.bv_add(x, y));
     let rest = terms.bv_sub(sum, either);
     let mut ledger = Ledger::default();
-    ledger.must_be_impossible(terms.ne(both, rest), claim());
-    ledger.conclude(&mut terms, cx, believe)
+    file(&mut ledger, terms.ne(both, rest));
+    ledger.conclude(&mut terms, Effort::Full, cx, believe)
 }
 
 /// A false claim that no solver refutes in time: a 128-bit number has no two 64-bit factors.
@@ -40,16 +40,17 @@ pub fn too_hard(cx: &Context) -> Report<Model> {
     let (product, target) =
         (terms.bv_mul(x, y), terms.bits(128, 13_091_204_281_402_733_071u128 * 10_888_869_450_418_352_161));
     let mut ledger = Ledger::default();
-    ledger.must_be_impossible(terms.eq(product, target), claim());
-    ledger.conclude(&mut terms, cx, believe)
+    file(&mut ledger, terms.eq(product, target));
+    ledger.conclude(&mut terms, Effort::Full, cx, believe)
 }
 
 fn with_x(build: impl FnOnce(&mut Terms, &mut Ledger, Term, Term)) -> Report<Model> {
     let (mut terms, mut ledger) = (Terms::default(), Ledger::default());
     let (x, zero) = (terms.var("x", Sort::Int), terms.int(0));
     let (negative, positive) = (terms.lt(x, zero), terms.lt(zero, x));
+    file(&mut ledger, Terms::FALSE);
     build(&mut terms, &mut ledger, negative, positive);
-    ledger.conclude(&mut terms, &Context::default(), believe)
+    ledger.conclude(&mut terms, Effort::Full, &Context::default(), believe)
 }
 
 #[test]
@@ -61,6 +62,53 @@ fn the_solver_proves_what_the_cheap_routes_cannot() {
 fn a_hard_question_ends_with_its_budget_and_the_next_is_answered() {
     assert_eq!(reason(&too_hard(&Context::within(Duration::from_millis(300)))), Some(ReasonKind::Budget));
     assert!(needs_a_solver(&Context::default()).is_proved());
+}
+
+#[test]
+fn a_ledger_that_asks_nothing_is_vacuous() {
+    let mut ledger = Ledger::default();
+    ledger.lemma(Terms::FALSE, "a step of the argument", Span::default());
+    let report = ledger.conclude(&mut Terms::default(), Effort::Full, &Context::default(), believe);
+    assert_eq!(reason(&report), Some(ReasonKind::Vacuous));
+}
+
+#[test]
+fn a_trial_that_is_rolled_back_leaves_nothing() {
+    let report = with_x(|_, ledger, negative, positive| {
+        let before = ledger.checkpoint();
+        ledger.assume(Terms::FALSE);
+        ledger.must_be_possible(Terms::FALSE, Reason::vacuous("no run returns"));
+        ledger.take_for_granted(Assumption::new(AssumptionKind::Environment, "the moon is full"));
+        ledger.unknown_if_possible(negative, Reason::unsupported("goto"), Span::default());
+        file(ledger, positive);
+        assert_eq!(ledger.entries_since(&before).len(), 2);
+        ledger.roll_back(before);
+    });
+    assert!(report.is_proved() && report.assumptions.is_empty());
+}
+
+#[test]
+fn only_an_exact_ledger_shows_that_a_question_is_not_empty() {
+    let abstracted = |is_shown: bool| {
+        with_x(|terms, ledger, _, positive| {
+            ledger.must_be_possible(positive, Reason::vacuous("no run returns"));
+            let exact = ledger.inhabitation(terms, Effort::Cheap, &Context::default()).unwrap();
+            ledger.over_approximate();
+            assert!(ledger.inhabitation(terms, Effort::Cheap, &Context::default()).is_none());
+            if is_shown {
+                ledger.inhabited_by(exact);
+            }
+        })
+    };
+    assert_eq!(reason(&abstracted(false)), Some(ReasonKind::Vacuous));
+    assert!(abstracted(true).is_proved());
+}
+
+#[test]
+fn an_assumption_is_listed_once() {
+    let fact = Assumption::new(AssumptionKind::Environment, "the moon is full");
+    let report = with_x(|_, ledger, _, _| (0..2).for_each(|_| ledger.take_for_granted(fact.clone())));
+    assert_eq!(report.assumptions, [fact]);
 }
 
 #[test]
@@ -84,7 +132,7 @@ fn a_cut_spoils_a_proof_only_if_it_can_be_reached() {
     let cut = |is_excluded: bool| {
         with_x(|_, ledger, negative, positive| {
             ledger.assume(if is_excluded { positive } else { Terms::TRUE });
-            ledger.unknown_if_possible(negative, Reason::unsupported("goto"));
+            ledger.unknown_if_possible(negative, Reason::unsupported("goto"), Span::default());
         })
     };
     assert_eq!(reason(&cut(false)), Some(ReasonKind::Unsupported));
@@ -94,8 +142,8 @@ fn a_cut_spoils_a_proof_only_if_it_can_be_reached() {
 #[test]
 fn a_cut_does_not_hide_a_counterexample() {
     let report = with_x(|_, ledger, negative, positive| {
-        ledger.unknown_if_possible(negative, Reason::unsupported("goto"));
-        ledger.must_be_impossible(positive, claim());
+        ledger.unknown_if_possible(negative, Reason::unsupported("goto"), Span::default());
+        file(ledger, positive);
     });
     assert!(report.counterexample().is_some());
 }
@@ -103,8 +151,8 @@ fn a_cut_does_not_hide_a_counterexample() {
 #[test]
 fn a_model_that_does_not_replay_is_neither_refuted_nor_proved() {
     let (mut terms, mut ledger) = (Terms::default(), Ledger::default());
-    ledger.must_be_impossible(terms.var("p", Sort::Bool), claim());
-    let report: Report<Model> = ledger.conclude(&mut terms, &Context::default(), |_, _, _| None);
+    file(&mut ledger, terms.var("p", Sort::Bool));
+    let report: Report<Model> = ledger.conclude(&mut terms, Effort::Full, &Context::default(), |_, _| None);
     assert_eq!(reason(&report), Some(ReasonKind::Opaque));
 }
 

@@ -5,7 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guard_core::{Context, ReasonKind, Verdict};
+use guard_base::{Context, ReasonKind};
+use guard_smt::Verdict;
 use guard_smt::solver::ProcessSolver;
 
 use crate::ledger::needs_a_solver;

@@ -95,7 +95,7 @@ impl Lock {
                     Some(format!("it has widened to admit {}", crate::report::shown(&counterexample.arguments)))
                 }
                 (Outcome::Unknown(reason), _) => Some(format!("it has changed, and {}", reason.message)),
-                (Outcome::Proved, added) => added.first().map(|name| format!("it has the new parameter `{name}`")),
+                (Outcome::Proved(_), added) => added.first().map(|name| format!("it has the new parameter `{name}`")),
             },
             Err(error) => Some(error.message),
         }

@@ -108,7 +108,7 @@ impl When {
         {
             let assertions = [&scope.premises[..], &[condition]].concat();
             match (Question::new(&assertions).decide(&scope.terms, Effort::Full, cx), reason) {
-                (Decision::Impossible, _) => scope.search.settled(&scope.terms, &assertions, &scope.languages)?,
+                (Decision::Impossible(_), _) => scope.search.settled(&scope.terms, &assertions, &scope.languages)?,
                 (Decision::Possible(model), None) => {
                     let pins = [Fit::Strict, Fit::Least, Fit::Loose].map(|fit| vec![scope.pin_holder(0, &model, fit)]);
                     return Ok((pins.into(), None));

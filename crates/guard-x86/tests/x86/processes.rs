@@ -59,7 +59,7 @@ fn a_concrete_run_gives_what_the_native_one_gives() {
 fn the_example_is_proved_and_the_input_for_its_twin_flips_the_real_flag() {
     let source = include_str!("../../../../examples/x86/guestbook.c");
     let Some(safe) = program(source, "-O2") else { return };
-    assert_eq!(check(&safe, 64, "b'owner' not in stdout").outcome, Outcome::Proved);
+    assert_eq!(check(&safe, 64, "b'owner' not in stdout").status(), guard_core::Status::Proved);
     let twin = program(&format!("#define LIMIT 48\n{source}"), "-O2").unwrap();
     let report = check(&twin, 64, "b'owner' not in stdout");
     assert_eq!(twin.run(&report.counterexample().unwrap().stdin.as_ref().unwrap().0).stdout, b"welcome, owner\n");
@@ -71,7 +71,7 @@ fn a_loop_over_64_unknown_bytes_does_not_explode() {
         for (int i = 0; i < n; i++) if (text[i] >= '0' && text[i] <= '9') digits++;
         return digits; }";
     for built in ["-O0", "-O2"].into_iter().filter_map(|level| program(source, level)) {
-        assert_eq!(check(&built, 64, "exit_code <= len(stdin)").outcome, Outcome::Proved);
+        assert_eq!(check(&built, 64, "exit_code <= len(stdin)").status(), guard_core::Status::Proved);
         let report = check(&built, 64, "exit_code != 3");
         assert_eq!(built.run(&report.counterexample().unwrap().stdin.as_ref().unwrap().0).status.code(), Some(3));
     }
@@ -86,8 +86,8 @@ fn string_functions_run_on_unknown_bytes() {
         return write(1, line, size + 1) != size + 1; }";
     let Some(built) = program(source, "-O2") else { return };
     assert_eq!(
-        check(&built, 16, "implies(exit_code == 0, stdout.endswith(b'!') and 0 not in stdout)").outcome,
-        Outcome::Proved
+        check(&built, 16, "implies(exit_code == 0, stdout.endswith(b'!') and 0 not in stdout)").status(),
+        guard_core::Status::Proved
     );
 }
 

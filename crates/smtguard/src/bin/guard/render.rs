@@ -53,7 +53,7 @@ fn note(label: &'static str, text: &str) -> Element<'static> {
 pub fn report<'a>(subject: &'a Subject, report: &'a AnyReport) -> String {
     let help = |hint: &Option<String>| hint.as_deref().map(|hint| note("help", hint));
     let mut groups: Vec<Group<'_>> = match &report.outcome {
-        Outcome::Proved => vec![Group::with_title(Level::NOTE.with_name("proved").primary_title(&subject.name))],
+        Outcome::Proved(_) => vec![Group::with_title(Level::NOTE.with_name("proved").primary_title(&subject.name))],
         Outcome::Refuted { counterexample, findings } => {
             let mut values = Some(counterexample.to_string()).filter(|values| !values.is_empty());
             let group = |Finding { rule, message, span, hint }: &'a Finding| {

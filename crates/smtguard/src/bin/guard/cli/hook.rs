@@ -131,7 +131,7 @@ fn decide(
     };
     let sentence = |hint: &Option<String>| hint.as_ref().map_or_else(String::new, |hint| format!(" {hint}"));
     Ok(match report.outcome {
-        Outcome::Proved => (
+        Outcome::Proved(_) => (
             "proved",
             if settings.auto_approve == Some(true) { Decision::Allow } else { Decision::Pass },
             "smtguard proved this command safe.".into(),

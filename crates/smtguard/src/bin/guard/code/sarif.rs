@@ -40,7 +40,7 @@ pub fn results(path: &Path, checked: &Checked) -> Vec<Value> {
         json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [{"physicalLocation": place}]})
     };
     match checked.response.result.as_ref().map(|report| &report.outcome) {
-        Ok(Outcome::Proved) => Vec::new(),
+        Ok(Outcome::Proved(_)) => Vec::new(),
         Ok(Outcome::Refuted { counterexample, findings }) => (findings.iter())
             .map(|found| {
                 result(

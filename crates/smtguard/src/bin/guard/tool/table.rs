@@ -47,7 +47,7 @@ pub fn audit(tools: &Tools, policy: &ToolPolicy, options: &Options) -> anyhow::R
         let prepare = || Ok::<_, Error>((tool.definition.clone().into(), spec?));
         let (subject, mut response) = options.check::<ToolVerifier>(tool.name, prepare);
         let (verdict, why) = match response.result.as_ref().map(|report| &report.outcome) {
-            Ok(Outcome::Proved) => ("proved", String::new()),
+            Ok(Outcome::Proved(_)) => ("proved", String::new()),
             Ok(Outcome::Refuted { findings, .. }) => {
                 ("refuted", findings.iter().take(1).map(|first| format!("{}: {}", first.rule, first.message)).collect())
             }

@@ -17,7 +17,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
 /// The part of `text` inside the Markdown fence that wraps all of it, or all of `text` if there is none.
 ///
 /// ```
-/// use guard_core::text::unfenced;
+/// use guard_base::text::unfenced;
 ///
 /// let text = "```python\r\nx = 1\r\n```\r\n";
 /// assert_eq!(&text[unfenced(text)], "x = 1\r\n");
@@ -51,7 +51,7 @@ pub(crate) fn shortened(mut message: String) -> String {
 /// `text` with every character escaped that could move a cursor, reorder a line or end a comment.
 ///
 /// ```
-/// assert_eq!(guard_core::text::one_line("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
+/// assert_eq!(guard_base::text::one_line("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
 /// ```
 pub fn one_line(text: &str) -> Cow<'_, str> {
     let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

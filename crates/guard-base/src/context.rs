@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::certificate::Witness;
 use crate::solver::Solver;
-use crate::{Budget, Reason, Report};
+use crate::{Budget, Witness};
 
 /// The budget, solver and options of one check. Make a new one for each, because the budget is already running.
 #[derive(Default)]
@@ -44,22 +43,6 @@ impl Context {
     pub fn with_solver(mut self, solver: Arc<dyn Solver>) -> Self {
         self.solver = Some(solver);
         self
-    }
-
-    /// The report that `decide` gives, for a verifier that tries several stages in turn.
-    ///
-    /// Timing can change which stage decides. So a certificate's witness names the stage, and on a recheck every
-    /// other one is `unknown` without being tried.
-    pub fn stage<C>(&self, name: &str, decide: impl FnOnce() -> Report<C>) -> Report<C> {
-        const STAGE: &str = "stage";
-        if self.witness.as_ref().and_then(|witness| witness.get(STAGE)).is_some_and(|recorded| recorded != name) {
-            return Report::unknown(Reason::bound("the stage that the certificate names gave no verdict"));
-        }
-        let mut report = decide();
-        if let Some(evidence) = &mut report.evidence {
-            evidence.witness.insert(STAGE.to_owned(), name.to_owned());
-        }
-        report
     }
 
     /// The same context with at most `time` to spend, for an attempt that may be abandoned.

@@ -25,7 +25,7 @@ impl Span {
     /// The bytes `range` of `text`. To make many spans of one text, use [`Lines`].
     ///
     /// ```
-    /// let span = guard_core::Span::new("a = 1\nb = é + x", 15..16);
+    /// let span = guard_base::Span::new("a = 1\nb = é + x", 15..16);
     /// assert_eq!((span.line, span.column), (2, 9));
     /// ```
     pub fn new(text: &str, range: Range<usize>) -> Self {

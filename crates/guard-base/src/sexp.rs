@@ -48,7 +48,7 @@ impl fmt::Display for Sexp<'_> {
 /// It refuses what two solvers might divide into tokens differently: quoted symbols and control characters.
 ///
 /// ```
-/// use guard_core::sexp::{Sexp, parse};
+/// use guard_base::sexp::{Sexp, parse};
 ///
 /// assert_eq!(parse("(a \")\") ; b").unwrap(), [Sexp::List(vec![Sexp::Atom("a"), Sexp::Atom("\")\"")])]);
 /// assert!(parse("(a |b|)").is_err());

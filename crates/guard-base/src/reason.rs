@@ -33,7 +33,7 @@ impl fmt::Display for ReasonKind {
 /// What stopped a check, where, and what the user can change.
 ///
 /// ```
-/// use guard_core::{Reason, Span};
+/// use guard_base::{Reason, Span};
 ///
 /// let reason = Reason::opaque("`frob` is not a known program").at(Span::new("frob", 0..4)).hint("Trust it.");
 /// assert_eq!(reason.to_string(), "opaque: line 1, column 1: `frob` is not a known program. Trust it.");

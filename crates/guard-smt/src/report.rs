@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use guard_base::{Assumption, Context, Evidence, Reason, Span};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{Assumption, Evidence, Reason, Span};
+use crate::Proof;
 
 /// An [`Outcome`] without its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,7 +58,7 @@ impl Finding {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome<C> {
     /// The spec holds for every input, under the report's assumptions.
-    Proved,
+    Proved(Proof),
     /// An input breaks the spec, and replaying it showed that.
     Refuted {
         /// The input.
@@ -102,12 +103,27 @@ impl<C, D: Default> Report<C, D> {
 impl<C, D> Report<C, D> {
     /// Lists `assumptions` too, each once.
     pub fn assuming(mut self, assumptions: impl IntoIterator<Item = Assumption>) -> Self {
-        for assumption in assumptions {
-            if !self.assumptions.contains(&assumption) {
-                self.assumptions.push(assumption);
-            }
-        }
+        assumptions.into_iter().for_each(|assumption| crate::ledger::list_once(&mut self.assumptions, assumption));
         self
+    }
+
+    /// The report that `decide` gives, for a verifier that tries several stages in turn.
+    ///
+    /// Timing can change which stage decides. So a certificate's witness names the stage, and on a recheck every
+    /// other one is `unknown` without being tried.
+    pub fn of_stage(name: &str, cx: &Context, decide: impl FnOnce() -> Self) -> Self
+    where
+        D: Default,
+    {
+        const STAGE: &str = "stage";
+        if cx.witness.as_ref().and_then(|witness| witness.get(STAGE)).is_some_and(|recorded| recorded != name) {
+            return Self::unknown(Reason::bound("the stage that the certificate names gave no verdict"));
+        }
+        let mut report = decide();
+        if let Some(evidence) = &mut report.evidence {
+            evidence.witness.insert(STAGE.to_owned(), name.to_owned());
+        }
+        report
     }
 
     /// Replaces the kind's own fields.
@@ -118,7 +134,7 @@ impl<C, D> Report<C, D> {
     /// Converts the counterexample and the kind's own fields.
     pub fn map<C2, D2>(self, convert: impl FnOnce(C) -> C2, details: impl FnOnce(D) -> D2) -> Report<C2, D2> {
         let outcome = match self.outcome {
-            Outcome::Proved => Outcome::Proved,
+            Outcome::Proved(proof) => Outcome::Proved(proof),
             Outcome::Refuted { counterexample, findings } => {
                 Outcome::Refuted { counterexample: convert(counterexample), findings }
             }
@@ -140,7 +156,7 @@ impl<C: fmt::Display, D> Report<C, D> {
     /// The verdict in plain text, for a model to act on.
     pub fn feedback(&self) -> String {
         match &self.outcome {
-            Outcome::Proved => "proved".to_owned(),
+            Outcome::Proved(_) => "proved".to_owned(),
             Outcome::Unknown(reason) => format!("unknown, so not shown to be safe: {reason}"),
             Outcome::Refuted { counterexample, findings } => {
                 let line = |Finding { rule, message, span, hint }: &Finding| {
@@ -173,7 +189,7 @@ pub trait Verdict {
 impl<C, D> Verdict for Report<C, D> {
     fn status(&self) -> Status {
         match self.outcome {
-            Outcome::Proved => Status::Proved,
+            Outcome::Proved(_) => Status::Proved,
             Outcome::Refuted { .. } => Status::Refuted,
             Outcome::Unknown(_) => Status::Unknown,
         }

@@ -10,7 +10,7 @@ use crate::Error;
 /// Parses `text`, and refuses a repeated key at any depth.
 ///
 /// ```
-/// let parsed = guard_core::json::from_str::<serde_json::Value>(r#"[{"a": 1, "a": 2}]"#);
+/// let parsed = guard_base::json::from_str::<serde_json::Value>(r#"[{"a": 1, "a": 2}]"#);
 /// assert!(parsed.unwrap_err().message.contains("duplicate field `a`"));
 /// ```
 pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {

@@ -1,24 +1,30 @@
 //! A concluded ledger as the obligations and the witness of a certificate.
 
-use guard_core::certificate::Witness;
-use guard_core::sexp::{self, Sexp};
-use guard_core::{Context, Evidence, Obligation};
+use guard_base::sexp::{self, Sexp};
+use guard_base::{Context, Evidence, Obligation, Witness};
 
 use crate::encode::Encoding;
-use crate::ledger::Entry;
 use crate::print::{Literal, certified_script};
-use crate::{Decision, Effort, Evaluator, Function, Model, Op, Question, Sort, Term, Terms, Value, reply};
+use crate::{Effort, Evaluator, Function, Model, Op, Question, Sort, Term, Terms, Value, reply};
 
 /// A proof with more entries than this states several in each obligation.
 const MOST_OBLIGATIONS: usize = 48;
 
-pub(crate) fn proof(terms: &mut Terms, premises: &[Term], entries: &[Entry], admitted: &Model) -> Option<Evidence> {
+/// One thing that a certificate states: `statement` holds, because `violation` is impossible.
+pub(super) struct Stated {
+    pub violation: Term,
+    pub statement: String,
+    /// The encoding in which the solver found that.
+    pub encoding: Option<Encoding>,
+}
+
+pub(super) fn proof(terms: &mut Terms, premises: &[Term], entries: &[Stated], admitted: &Model) -> Option<Evidence> {
     let mut obligations = Vec::new();
     for group in entries.chunks(entries.len().div_ceil(MOST_OBLIGATIONS).max(1)) {
-        let any = terms.any(group.iter().map(|entry| entry.condition));
+        let any = terms.any(group.iter().map(|entry| entry.violation));
         let statement = match group.len() - 1 {
-            0 => group[0].claim.statement.clone(),
-            more => format!("{}, and {more} further claims hold", group[0].claim.statement),
+            0 => group[0].statement.clone(),
+            more => format!("{}, and {more} further claims hold", group[0].statement),
         };
         let encoding = group.iter().find_map(|entry| entry.encoding);
         obligations.push(encoded(terms, statement, &[premises, &[any]].concat(), encoding)?);
@@ -33,10 +39,10 @@ pub(crate) fn proof(terms: &mut Terms, premises: &[Term], entries: &[Entry], adm
 }
 
 /// With the inputs fixed to `model`, the premises hold and the claim is violated.
-pub(crate) fn refutation(
+pub(super) fn refutation(
     terms: &mut Terms,
     premises: &[Term],
-    entry: &Entry,
+    entry: &Stated,
     model: &Model,
     cx: &Context,
 ) -> Option<Evidence> {
@@ -45,10 +51,10 @@ pub(crate) fn refutation(
     // A premise that no model settles, such as an axiom, stays an assumption.
     let (shown, mut assertions): (Vec<Term>, Vec<Term>) =
         premises.iter().partition(|premise| eval.truth(premise.written) == Some(true));
-    let is_evaluated = eval.truth(entry.condition.written) == Some(true);
+    let is_evaluated = eval.truth(entry.violation.written) == Some(true);
     let reads = eval.reads.take()?;
 
-    let broken = terms.all(shown.into_iter().chain([entry.condition]));
+    let broken = terms.all(shown.into_iter().chain([entry.violation]));
     let cone = terms.cone(assertions.iter().chain([&broken]).map(|term| term.written));
     let mut places: Vec<(Term, Value)> = Vec::new();
     let mut arrays = Vec::new();
@@ -71,10 +77,10 @@ pub(crate) fn refutation(
         assertions.push(terms.eq(place, value));
     }
     assertions.push(terms.not(broken));
-    if !is_evaluated && Question::new(&assertions).decide(terms, Effort::Full, cx) != Decision::Impossible {
+    if !is_evaluated && !Question::new(&assertions).decide(terms, Effort::Full, cx).is_impossible() {
         return None;
     }
-    let statement = format!("with the inputs fixed to the counterexample, this is false: {}", entry.claim.statement);
+    let statement = format!("with the inputs fixed to the counterexample, this is false: {}", entry.statement);
     let obligation = crate::obligation(terms, &statement, &assertions).ok()?;
     Some(Evidence { obligations: vec![obligation], witness: witness(terms, model) })
 }
@@ -133,7 +139,7 @@ fn witness(terms: &Terms, model: &Model) -> Witness {
 }
 
 /// The model that a witness spells. Whatever does not fit these terms is left out.
-pub(crate) fn model(terms: &Terms, witness: &Witness) -> Model {
+pub(super) fn model(terms: &Terms, witness: &Witness) -> Model {
     let mut model = Model::default();
     for (name, text) in witness {
         let Some(at) = name.rsplit_once('#').and_then(|(_, number)| number.parse::<u32>().ok()) else { continue };

@@ -53,7 +53,7 @@ pub enum Exhausted {
 ///
 /// ```
 /// use std::time::Duration;
-/// use guard_core::{Budget, Exhausted};
+/// use guard_base::{Budget, Exhausted};
 ///
 /// assert_eq!(Budget::default().check(), Ok(()));
 /// assert_eq!(Budget::new(Duration::ZERO).check(), Err(Exhausted::Time));

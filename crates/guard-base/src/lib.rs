@@ -1,0 +1,31 @@
+//! What smtguard's deciders need of a check: its budget, its solver, and the words in which it gives up.
+//!
+//! It lies below the ledger in `guard-smt`, and the traits in `guard-core` lie above. `guard-core` exports all of it.
+//!
+//! ```
+//! use std::time::Duration;
+//! use guard_base::{Context, Reason, ReasonKind};
+//!
+//! let exhausted = Context::within(Duration::ZERO).budget.check().unwrap_err();
+//! assert_eq!(Reason::from(exhausted).kind, ReasonKind::Budget);
+//! ```
+
+mod assumption;
+mod budget;
+mod context;
+mod error;
+mod evidence;
+pub mod json;
+mod reason;
+pub mod sexp;
+pub mod solver;
+mod span;
+pub mod text;
+
+pub use assumption::{Assumption, AssumptionKind};
+pub use budget::{Budget, Cancel, Exhausted};
+pub use context::Context;
+pub use error::Error;
+pub use evidence::{Evidence, Obligation, Witness};
+pub use reason::{Reason, ReasonKind};
+pub use span::{Lines, Span};
