@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use crate::Watchdog;
+
 /// Stops checks from another thread. Clones share one flag.
 #[derive(Clone, Default)]
 pub struct Cancel {
@@ -60,8 +62,9 @@ pub enum Exhausted {
 /// ```
 #[derive(Debug)]
 pub struct Budget {
-    deadline: Instant,
-    cancel: Option<Cancel>,
+    pub(crate) deadline: Instant,
+    pub(crate) cancel: Option<Cancel>,
+    pub(crate) watchdog: Watchdog,
     ticks: AtomicU32,
 }
 
@@ -73,7 +76,12 @@ impl Budget {
 
     /// A budget that ends `time` from now.
     pub fn new(time: Duration) -> Self {
-        Self { deadline: Instant::now() + time.min(Self::LONGEST), cancel: None, ticks: AtomicU32::new(0) }
+        Self {
+            deadline: Instant::now() + time.min(Self::LONGEST),
+            cancel: None,
+            watchdog: Watchdog::default(),
+            ticks: AtomicU32::new(0),
+        }
     }
 
     /// Also ends when `cancel` is raised.
@@ -87,7 +95,17 @@ impl Budget {
     #[must_use]
     pub fn slice(&self, time: Duration) -> Self {
         let part = Self::new(time);
-        Self { deadline: part.deadline.min(self.deadline), cancel: self.cancel.clone(), ..part }
+        Self {
+            deadline: part.deadline.min(self.deadline),
+            cancel: self.cancel.clone(),
+            watchdog: self.watchdog.clone(),
+            ..part
+        }
+    }
+
+    /// What to charge where there is no way to return [`Exhausted`]. It watches the whole check, not this slice of it.
+    pub fn watchdog(&self) -> &Watchdog {
+        &self.watchdog
     }
 
     /// The time until the deadline.

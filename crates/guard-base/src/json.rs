@@ -16,7 +16,7 @@ use crate::Error;
 pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     serde_json::from_str::<UniqueKeys>(text)
         .and_then(|UniqueKeys| serde_json::from_str(text))
-        .map_err(|error| Error::new(error.to_string()))
+        .map_err(|error| Error::artifact(error.to_string()))
 }
 
 /// Any JSON value whose objects have distinct keys.

@@ -21,11 +21,13 @@ pub mod sexp;
 pub mod solver;
 mod span;
 pub mod text;
+mod watchdog;
 
 pub use assumption::{Assumption, AssumptionKind};
 pub use budget::{Budget, Cancel, Exhausted};
 pub use context::Context;
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use evidence::{Evidence, Obligation, Witness};
 pub use reason::{Reason, ReasonKind};
 pub use span::{Lines, Span};
+pub use watchdog::{Watchdog, catching, guarded};

@@ -55,7 +55,7 @@ impl fmt::Display for Sexp<'_> {
 /// ```
 pub fn parse(text: &str) -> Result<Vec<Sexp<'_>>, Error> {
     if text.contains(|c: char| c.is_control() && c != '\n') {
-        return Err(Error::new("the SMT-LIB text holds a control character"));
+        return Err(Error::artifact("the SMT-LIB text holds a control character"));
     }
     let is_symbol = |c: char| c.is_ascii_alphanumeric() || "~!@$%^&*_-+=<>.?/#:".contains(c);
     let (mut open, mut items, mut rest) = (Vec::new(), Vec::new(), text);
@@ -64,25 +64,25 @@ pub fn parse(text: &str) -> Result<Vec<Sexp<'_>>, Error> {
         match first {
             ' ' | '\n' => {}
             ';' => length = rest.find('\n').unwrap_or(rest.len()),
-            '(' if open.len() == DEEPEST => return Err(Error::new("the SMT-LIB text is nested too deeply")),
+            '(' if open.len() == DEEPEST => return Err(Error::limit("the SMT-LIB text is nested too deeply")),
             '(' => open.push(std::mem::take(&mut items)),
             ')' => {
-                let outer = open.pop().ok_or_else(|| Error::new("the SMT-LIB text has an unmatched `)`"))?;
+                let outer = open.pop().ok_or_else(|| Error::artifact("the SMT-LIB text has an unmatched `)`"))?;
                 let list = Sexp::List(std::mem::replace(&mut items, outer));
                 items.push(list);
             }
             _ => {
                 length = match first {
-                    '"' => string_length(rest).ok_or_else(|| Error::new("an SMT-LIB string does not end"))?,
+                    '"' => string_length(rest).ok_or_else(|| Error::artifact("an SMT-LIB string does not end"))?,
                     _ if is_symbol(first) => rest.find(|c| !is_symbol(c)).unwrap_or(rest.len()),
-                    _ => return Err(Error::new(format!("the SMT-LIB text holds {first:?} outside a string"))),
+                    _ => return Err(Error::artifact(format!("the SMT-LIB text holds {first:?} outside a string"))),
                 };
                 items.push(Sexp::Atom(&rest[..length]));
             }
         }
         rest = &rest[length..];
     }
-    if open.is_empty() { Ok(items) } else { Err(Error::new("the SMT-LIB text has an unmatched `(`")) }
+    if open.is_empty() { Ok(items) } else { Err(Error::artifact("the SMT-LIB text has an unmatched `(`")) }
 }
 
 fn string_length(text: &str) -> Option<usize> {

@@ -7,7 +7,8 @@ use crate::Error;
 
 /// Decodes a UTF-8 file, without its byte order mark.
 pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
-    let mut text = String::from_utf8(bytes).map_err(|error| Error::new(format!("the file is not UTF-8: {error}")))?;
+    let mut text =
+        String::from_utf8(bytes).map_err(|error| Error::artifact(format!("the file is not UTF-8: {error}")))?;
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }

@@ -68,11 +68,11 @@ impl Verifier for CliVerifier {
         &self.world.spec
     }
 
-    fn check(&self, script: &Script, cx: &Context) -> Result<ReportOf<Self>, Error> {
+    fn examine(&self, script: &Script, cx: &Context) -> Result<ReportOf<Self>, Error> {
         Ok(parse(&script.0, cx)?.map_or_else(Report::unknown, |list| self.decide(&script.0, &list, cx)))
     }
 
-    fn replay(&self, script: &Script, claimed: &CliCounterexample, cx: &Context) -> Result<bool, Error> {
+    fn execute(&self, script: &Script, claimed: &CliCounterexample, cx: &Context) -> Result<bool, Error> {
         let Ok(list) = parse(&script.0, cx)? else { return Ok(false) };
         let log = self.interpret(&list, Unknowns::Unset, cx);
         Ok(log.harms.iter().any(|harm| counterexample(&script.0, &log, harm) == *claimed))
@@ -95,17 +95,17 @@ fn parse(source: &str, cx: &Context) -> Result<Result<List, Reason>, Error> {
     if let Some(at) = source[range.clone()].find("\r\n") {
         let message =
             "the lines end in CRLF, and a shell takes each CR as part of a word: save the script with LF endings";
-        return Err(Error::new(message).at(Span::new(source, range.start + at..range.start + at + 1)));
+        return Err(Error::artifact(message).at(Span::new(source, range.start + at..range.start + at + 1)));
     }
     match syntax::parse(source, range, &cx.budget) {
-        Ok(list) if list.is_empty() && source.trim_end().contains('\r') => Err(Error::new(
+        Ok(list) if list.is_empty() && source.trim_end().contains('\r') => Err(Error::artifact(
             "the lines end in CR, so a shell takes them all as one comment: save the script with LF endings",
         )),
         Ok(list) if list.is_empty() => {
             Ok(Err(Reason::new(guard_core::ReasonKind::Vacuous, "there is no command to check")))
         }
         Ok(list) => Ok(Ok(list)),
-        Err(Fault::Syntax(message, at)) => Err(Error::new(message).at(Span::new(source, at.range()))),
+        Err(Fault::Syntax(message, at)) => Err(Error::artifact(message).at(Span::new(source, at.range()))),
         Err(Fault::Refused(reason, at)) => Ok(Err(reason.at(Span::new(source, at.range())))),
     }
 }

@@ -107,7 +107,7 @@ impl Verifier for CodeVerifier {
             let (field, text) = &texts[at];
             let message =
                 "this is a value and not a test: join conditions with `and`, and leave out any quotes or `lambda`";
-            return Err(Error::new(message).at(Span::new(text, 0..text.len()).in_field(field.clone())));
+            return Err(Error::spec(message).at(Span::new(text, 0..text.len()).in_field(field.clone())));
         }
         let typed =
             |(name, text): (&String, &String)| Ok((name.clone(), state(&mut texts, text, format!("types.{name}"))?));
@@ -120,12 +120,12 @@ impl Verifier for CodeVerifier {
         &self.spec
     }
 
-    fn check(&self, source: &Source, cx: &Context) -> Result<Report<CodeCounterexample, CodeDetails>, Error> {
+    fn examine(&self, source: &Source, cx: &Context) -> Result<Report<CodeCounterexample, CodeDetails>, Error> {
         let (report, function) = self.ask(source, |task| task.map_or_else(Report::unknown, |task| task.decide(cx)))?;
         Ok(report.with_details(CodeDetails { function }))
     }
 
-    fn replay(&self, source: &Source, counterexample: &CodeCounterexample, cx: &Context) -> Result<bool, Error> {
+    fn execute(&self, source: &Source, counterexample: &CodeCounterexample, cx: &Context) -> Result<bool, Error> {
         let breaks = |task: Task<'_>| {
             task.parse_inputs(&counterexample.inputs, cx)
                 .is_some_and(|inputs| matches!(task.trial(&inputs, PATIENT, cx), Trial::Refuted(_)))

@@ -15,8 +15,8 @@ pub mod certificate;
 mod verifier;
 
 pub use guard_base::{
-    Assumption, AssumptionKind, Budget, Cancel, Context, Error, Evidence, Exhausted, Lines, Obligation, Reason,
-    ReasonKind, Span, json, sexp, solver, text,
+    Assumption, AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Evidence, Exhausted, Lines, Obligation,
+    Reason, ReasonKind, Span, Watchdog, catching, guarded, json, sexp, solver, text,
 };
 pub use guard_smt::{Finding, NoDetails, Outcome, Proof, Report, Status, Verdict};
 pub use verifier::{Artifact, Counterexample, Kind, ReportOf, Spec, Verifier};

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Report};
+use crate::{Context, Error, Report, catching, guarded};
 
 /// The kinds of artifact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,6 +37,9 @@ impl fmt::Display for Kind {
 /// Something that an AI produced. Its serde form holds all of it, and never a path.
 pub trait Artifact: Serialize + DeserializeOwned + Send + Sync {
     /// Reads the contents of a file.
+    ///
+    /// # Errors
+    /// `Artifact` if they are not of this kind.
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error>;
 
     /// The text that spans point into. A binary has none.
@@ -49,8 +52,11 @@ pub trait Spec: Serialize + DeserializeOwned + Default + Send + Sync {
     type Verifier: Verifier<Spec = Self>;
 
     /// Checks that the spec is well formed, and prepares it for any number of artifacts.
+    ///
+    /// # Errors
+    /// `Spec` if it is malformed, and `Limit` if it is too large.
     fn compile(self) -> Result<Self::Verifier, Error> {
-        Self::Verifier::new(self)
+        catching(|| Self::Verifier::new(self)).map_err(Error::in_spec)
     }
 }
 
@@ -69,31 +75,65 @@ pub trait Verifier: Send + Sync + Sized {
     /// What it checks.
     type Artifact: Artifact;
     /// What it was compiled from.
-    type Spec: Spec;
+    type Spec: Spec<Verifier = Self>;
     /// What a refutation holds.
     type Counterexample: Counterexample;
     /// The report's further fields. It serialises as a map.
     type Details: Serialize + Default + Send + Sync;
 
-    /// Compiles `spec`.
+    /// What a kind does for [`Spec::compile`].
+    ///
+    /// # Errors
+    /// See there.
     fn new(spec: Self::Spec) -> Result<Self, Error>;
 
     /// The spec in effect, with whatever was taken from the surroundings filled in. It gives the same verdicts on
     /// any machine.
     fn spec(&self) -> &Self::Spec;
 
-    /// Decides whether `artifact` meets the spec, within the context's budget.
-    fn check(&self, artifact: &Self::Artifact, cx: &Context) -> Result<ReportOf<Self>, Error>;
+    /// What a kind does for [`check`](Self::check).
+    ///
+    /// # Errors
+    /// See there.
+    fn examine(&self, artifact: &Self::Artifact, cx: &Context) -> Result<ReportOf<Self>, Error>;
 
-    /// Runs `artifact` concretely on `counterexample`, and says whether that breaks the spec.
-    fn replay(
+    /// What a kind does for [`replay`](Self::replay).
+    ///
+    /// # Errors
+    /// See there.
+    fn execute(
         &self,
         artifact: &Self::Artifact,
         counterexample: &Self::Counterexample,
         cx: &Context,
     ) -> Result<bool, Error>;
 
+    /// Decides whether `artifact` meets the spec, within the context's budget.
+    ///
+    /// # Errors
+    /// `Artifact` if that is malformed, `Spec` if the spec names what it lacks, `Limit` if it is too large, and
+    /// `Internal` in place of a panic.
+    fn check(&self, artifact: &Self::Artifact, cx: &Context) -> Result<ReportOf<Self>, Error> {
+        guarded(cx, |cx| self.examine(artifact, cx))?.unwrap_or_else(|exhausted| Ok(Report::unknown(exhausted)))
+    }
+
+    /// Runs `artifact` concretely on `counterexample`, and says whether that breaks the spec.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check), and `Limit` if the budget runs out.
+    fn replay(
+        &self,
+        artifact: &Self::Artifact,
+        counterexample: &Self::Counterexample,
+        cx: &Context,
+    ) -> Result<bool, Error> {
+        guarded(cx, |cx| self.execute(artifact, counterexample, cx))??
+    }
+
     /// [`check`](Self::check) with the default budget and solver.
+    ///
+    /// # Errors
+    /// See there.
     fn verify(&self, artifact: &Self::Artifact) -> Result<ReportOf<Self>, Error> {
         self.check(artifact, &Context::default())
     }

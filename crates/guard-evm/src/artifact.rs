@@ -55,10 +55,14 @@ impl std::str::FromStr for Bytecode {
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits: String = text.split_whitespace().collect();
         match hex::decode(&digits) {
-            Ok(bytes) if bytes.is_empty() => Err(Error::new("there is no runtime bytecode: is the contract abstract?")),
+            Ok(bytes) if bytes.is_empty() => {
+                Err(Error::artifact("there is no runtime bytecode: is the contract abstract?"))
+            }
             Ok(bytes) => Ok(Self { hex: bytes.into(), ..Self::default() }),
-            Err(_) if digits.contains("__") => Err(Error::new("the bytecode has libraries that are not linked yet")),
-            Err(error) => Err(Error::new(format!("the bytecode is not hexadecimal: {error}"))),
+            Err(_) if digits.contains("__") => {
+                Err(Error::artifact("the bytecode has libraries that are not linked yet"))
+            }
+            Err(error) => Err(Error::artifact(format!("the bytecode is not hexadecimal: {error}"))),
         }
     }
 }
@@ -70,7 +74,7 @@ impl TryFrom<Value> for Bytecode {
         fn field<T: serde::de::DeserializeOwned>(holder: &Value, names: &[&str]) -> Result<Option<T>, Error> {
             let found = names.iter().find_map(|name| Some((name, holder.get(name).filter(|value| !value.is_null())?)));
             found
-                .map(|(name, value)| T::deserialize(value).map_err(|error| Error::new(format!("{name}: {error}"))))
+                .map(|(name, value)| T::deserialize(value).map_err(|error| Error::artifact(format!("{name}: {error}"))))
                 .transpose()
         }
         const OWN: [&str; 6] = ["hex", "abi", "storageLayout", "immutableReferences", "sourceMap", "source"];
@@ -79,7 +83,7 @@ impl TryFrom<Value> for Bytecode {
             .filter(|_| json["hex"].is_string())
             .and_then(|all| all.keys().find(|key| !OWN.contains(&key.as_str())))
         {
-            return Err(Error::new(format!("unknown field `{key}` beside `hex`")));
+            return Err(Error::artifact(format!("unknown field `{key}` beside `hex`")));
         }
         let deployed =
             [&json["evm"]["deployedBytecode"], &json["deployedBytecode"]].into_iter().find(|part| part.is_object());
@@ -92,7 +96,7 @@ impl TryFrom<Value> for Bytecode {
         ];
         let code = places.into_iter().find_map(Value::as_str);
         let code = code.ok_or_else(|| {
-            Error::new(r#"expected {"hex": ...}, or one contract's artifact with its `deployedBytecode`"#)
+            Error::artifact(r#"expected {"hex": ...}, or one contract's artifact with its `deployedBytecode`"#)
         })?;
         Ok(Self {
             abi: field(&json, &["abi"])?,

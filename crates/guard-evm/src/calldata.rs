@@ -85,7 +85,7 @@ impl Scalar {
 impl Shape {
     pub fn of(param: &Param) -> Result<Self, Error> {
         Self::parse(&param.ty, &param.components)
-            .ok_or_else(|| Error::new(format!("function: the type `{}` is not known, or is too large", param.ty)))
+            .ok_or_else(|| Error::spec(format!("function: the type `{}` is not known, or is too large", param.ty)))
     }
 
     fn parse(name: &str, components: &[Param]) -> Option<Self> {
@@ -129,11 +129,11 @@ pub(crate) fn signature(function: &Function) -> String {
 pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Error> {
     let listed = || artifact.abi.iter().flat_map(|abi| abi.functions());
     if text.len() > LONGEST_SIGNATURE {
-        return Err(Error::new(format!("function: a signature may have at most {LONGEST_SIGNATURE} bytes")));
+        return Err(Error::limit(format!("function: a signature may have at most {LONGEST_SIGNATURE} bytes")));
     }
     if text.contains('(') {
         let parsed =
-            Function::parse(text.trim()).map_err(|_| Error::new(format!("function: `{text}` is not a signature")))?;
+            Function::parse(text.trim()).map_err(|_| Error::spec(format!("function: `{text}` is not a signature")))?;
         let has_names = parsed.inputs.iter().any(|param| !param.name.is_empty());
         return Ok(listed()
             .find(|known| !has_names && known.selector() == parsed.selector())
@@ -142,8 +142,8 @@ pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Erro
     }
     match listed().filter(|known| known.name == text.trim()).collect::<Vec<_>>().as_slice() {
         [only] => Ok((*only).clone()),
-        [] => Err(Error::new(format!("function: `{text}` is not in the artifact's ABI; give its whole signature"))),
-        several => Err(Error::new(format!(
+        [] => Err(Error::spec(format!("function: `{text}` is not in the artifact's ABI; give its whole signature"))),
+        several => Err(Error::spec(format!(
             "function: choose one of {}",
             several.iter().map(|one| signature(one)).collect::<Vec<_>>().join(", ")
         ))),

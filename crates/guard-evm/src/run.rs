@@ -159,7 +159,7 @@ impl EvmCounterexample {
 
 impl<'a> Run<'a> {
     pub fn new(code: &'a Code<'a>, given: Option<&'a EvmCounterexample>, cx: &'a Context) -> Self {
-        let terms = if given.is_some() { Terms::default() } else { Terms::new(cx) };
+        let terms = if given.is_some() { Terms::uncertified(cx) } else { Terms::new(cx) };
         Self {
             terms,
             cx,

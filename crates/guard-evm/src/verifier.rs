@@ -41,8 +41,9 @@ impl Verifier for EvmVerifier {
                 .trim()
                 .split_once(' ')
                 .and_then(|(kind, name)| Some((name.trim().to_owned(), Scalar::parse(kind)?)));
-            declared
-                .ok_or_else(|| Error::new(format!("for_any: `{text}` is not a type and a name, like `address holder`")))
+            declared.ok_or_else(|| {
+                Error::spec(format!("for_any: `{text}` is not a type and a name, like `address holder`"))
+            })
         };
         Ok(Self { for_any: spec.for_any.iter().map(declare).collect::<Result<_, _>>()?, conditions, spec })
     }
@@ -51,7 +52,7 @@ impl Verifier for EvmVerifier {
         &self.spec
     }
 
-    fn check(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
+    fn examine(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
         self.with_question(artifact, |question| match decide(question, cx) {
             Ok(report) => Ok(report),
             Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
@@ -59,7 +60,7 @@ impl Verifier for EvmVerifier {
         })
     }
 
-    fn replay(&self, artifact: &Bytecode, counterexample: &EvmCounterexample, cx: &Context) -> Result<bool, Error> {
+    fn execute(&self, artifact: &Bytecode, counterexample: &EvmCounterexample, cx: &Context) -> Result<bool, Error> {
         self.with_question(artifact, |question| Ok(question.replay(counterexample, cx)?.is_some()))
     }
 }
@@ -71,7 +72,7 @@ impl EvmVerifier {
         act: impl FnOnce(&Question<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         if [artifact].into_iter().chain(&self.spec.equivalent_to).any(|one| one.hex.len() > LONGEST_CODE) {
-            return Err(Error::new(format!("bytecode may have at most {} KiB", LONGEST_CODE >> 10)));
+            return Err(Error::limit(format!("bytecode may have at most {} KiB", LONGEST_CODE >> 10)));
         }
         let function = self.spec.function.as_ref().map(|text| calldata::function(text, artifact)).transpose()?;
         let shapes: Vec<Shape> =

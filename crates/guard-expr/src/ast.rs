@@ -22,7 +22,7 @@ impl Condition {
         let field = field.into();
         match crate::parser::parse(text) {
             Ok(expr) => Ok(Self { text: text.to_owned(), field, expr }),
-            Err((message, range)) => Err(Error::new(message).at(Span::new(text, range).in_field(field))),
+            Err((message, range)) => Err(Error::spec(message).at(Span::new(text, range).in_field(field))),
         }
     }
 

@@ -126,6 +126,9 @@ for line in sys.stdin.read().splitlines():
 
 #[test]
 fn conditions_mean_what_they_mean_in_python() {
+    if !guard_testing::is_installed("python3") {
+        return;
+    }
     let mut random = fastrand::Rng::with_seed(1);
     let cases: Vec<_> = (0..6000).map(|_| (random.i8(-4..6), random.i8(-3..6), expression(&mut random, 3))).collect();
     let mut python = Command::new("python3");

@@ -16,7 +16,7 @@ impl std::str::FromStr for Hex {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits: String = text.split_whitespace().map(|part| part.strip_prefix("0x").unwrap_or(part)).collect();
-        hex::decode(digits).map(Self).map_err(|error| Error::new(format!("this is not hexadecimal: {error}")))
+        hex::decode(digits).map(Self).map_err(|error| Error::artifact(format!("this is not hexadecimal: {error}")))
     }
 }
 

@@ -28,7 +28,7 @@ struct Failure(Error);
 
 impl From<object::Error> for Failure {
     fn from(error: object::Error) -> Self {
-        Self(Error::new(format!("the ELF file is malformed: {error}")))
+        Self(Error::artifact(format!("the ELF file is malformed: {error}")))
     }
 }
 
@@ -39,13 +39,13 @@ impl From<Error> for Failure {
 }
 
 fn malformed(what: &str) -> Failure {
-    Failure(Error::new(format!("the ELF file is malformed: {what}")))
+    Failure(Error::artifact(format!("the ELF file is malformed: {what}")))
 }
 
 pub(crate) fn load<I: Isa>(data: &[u8], xlen: Option<u32>, as_process: bool) -> Result<(I, Image), Error> {
     let bits = if data.get(4) == Some(&elf::ELFCLASS32) { 32 } else { 64 };
     if xlen.is_some_and(|xlen| xlen != bits) {
-        return Err(Error::new(format!("`xlen` does not match the ELF file, which is {bits}-bit")));
+        return Err(Error::spec(format!("`xlen` does not match the ELF file, which is {bits}-bit")));
     }
     let isa = I::new(Some(bits))?;
     let image = match bits {
@@ -63,14 +63,14 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
     let file = ElfFile::<E>::parse(data)?;
     if file.elf_header().e_machine(Little) != I::ELF_MACHINE {
         return Err(
-            Error::new(format!("the ELF file is for {:?}, and not for {}", file.architecture(), I::KIND)).into()
+            Error::artifact(format!("the ELF file is for {:?}, and not for {}", file.architecture(), I::KIND)).into()
         );
     }
     match file.elf_header().e_type(Little) {
         elf::ET_REL => link(isa, &file),
         elf::ET_EXEC => map::<I, E>(&file, 0, as_process),
         elf::ET_DYN => map::<I, E>(&file, Image::CODE, as_process),
-        _ => Err(Error::new("the ELF file is not an executable, a library or an object").into()),
+        _ => Err(Error::artifact("the ELF file is not an executable, a library or an object").into()),
     }
 }
 
@@ -193,7 +193,7 @@ fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) 
         }
     }
     let mut image =
-        Image { start: start.ok_or_else(|| Error::new("the artifact has no instructions"))?, ..Image::default() };
+        Image { start: start.ok_or_else(|| Error::artifact("the artifact has no instructions"))?, ..Image::default() };
     let mut addresses = vec![0];
     for symbol in file.symbols() {
         let section = symbol.section_index().and_then(|index| placed.get(&index));
@@ -226,7 +226,9 @@ fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) 
         let relocations: Option<Vec<Relocation>> = section.relocations().map(relocation).collect();
         let relocations = relocations.ok_or_else(|| malformed("a relocation is out of range"))?;
         isa.relocate(&mut areas[0].bytes, Image::CODE, &relocations).map_err(|kind| {
-            Error::new(format!("relocation type {kind} is not supported or is out of range: link the object first"))
+            Error::artifact(format!(
+                "relocation type {kind} is not supported or is out of range: link the object first"
+            ))
         })?;
     }
     image.segments.extend(areas.into_iter().filter(|area| !area.range.is_empty()));

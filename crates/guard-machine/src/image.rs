@@ -70,7 +70,7 @@ impl Image {
         match code {
             Code::Assembly(text) => I::new(xlen).and_then(|isa| isa.assemble(text, budget).map(|image| (isa, image))),
             Code::Binary { hex } if hex.0.starts_with(&object::elf::ELFMAG) => elf::load(&hex.0, xlen, as_process),
-            Code::Binary { hex } if hex.0.is_empty() => Err(Error::new("the artifact has no instructions")),
+            Code::Binary { hex } if hex.0.is_empty() => Err(Error::artifact("the artifact has no instructions")),
             Code::Binary { hex } if hex.0.len() as u64 > Self::LARGEST => Err(Self::too_large()),
             Code::Binary { hex } => {
                 let segment = Segment::new(Self::CODE, hex.0.clone(), false, true);
@@ -82,7 +82,7 @@ impl Image {
 
     /// The error for code or data past [`LARGEST`](Self::LARGEST).
     pub fn too_large() -> Error {
-        Error::new(format!("the code or the data is larger than {} MiB", Self::LARGEST >> 20))
+        Error::limit(format!("the code or the data is larger than {} MiB", Self::LARGEST >> 20))
     }
 
     /// An address that stands for the undefined symbol `name`. A run that reaches it is `unknown`.
@@ -116,8 +116,8 @@ impl Image {
         let mut addresses = self.symbols.iter().filter(|symbol| symbol.0 == name).map(|symbol| symbol.1);
         match addresses.next() {
             Some(first) if addresses.all(|other| other == first) => Ok(first),
-            Some(_) => Err(Error::new(format!("the artifact has several symbols named `{name}`"))),
-            None => Err(Error::new(format!("the artifact defines no symbol `{name}`"))),
+            Some(_) => Err(Error::artifact(format!("the artifact has several symbols named `{name}`"))),
+            None => Err(Error::spec(format!("the artifact defines no symbol `{name}`"))),
         }
     }
 

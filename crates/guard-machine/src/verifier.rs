@@ -27,7 +27,7 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
     fn new(spec: MachineSpec<I>) -> Result<Self, Error> {
         let forbidden: Vec<String> = spec.forbid.iter().map(|name| name.trim().to_ascii_lowercase()).collect();
         if let Some(name) = forbidden.iter().find(|name| *name != "privileged" && !I::is_mnemonic(name)) {
-            return Err(Error::new(format!("forbid: `{name}` is not a mnemonic, nor `privileged`")));
+            return Err(Error::spec(format!("forbid: `{name}` is not a mnemonic, nor `privileged`")));
         }
         let own = Contract {
             requires: spec.requires.clone(),
@@ -46,7 +46,7 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
                 .then(|| "`observe` needs `equivalent_to`".to_owned()),
         };
         if let Some(complaint) = complaint {
-            return Err(Error::new(complaint));
+            return Err(Error::spec(complaint));
         }
         let contracts =
             spec.contracts.iter().map(|(name, contract)| Conditions::parse(contract, &format!("contracts.{name}.")));
@@ -57,19 +57,19 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
         &self.spec
     }
 
-    fn check(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
+    fn examine(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
         self.with_problem(artifact, cx, |problem| {
             if problem.callees.is_empty() { Ok(problem.decide(cx)?.0) } else { check_modularly(&problem, cx) }
         })
         .or_else(|error| cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)))
     }
 
-    fn replay(&self, artifact: &Code, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
+    fn execute(&self, artifact: &Code, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
         self.with_problem(artifact, cx, |problem| match &counterexample.function {
             None => problem.is_broken_by(counterexample, cx),
             Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
                 Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
-                None => Err(Error::new(format!("`{name}` has no contract"))),
+                None => Err(Error::artifact(format!("`{name}` has no contract"))),
             },
         })
     }
@@ -85,8 +85,8 @@ impl<I: Isa> MachineVerifier<I> {
     ) -> Result<T, Error> {
         let spec = &self.spec;
         let in_second = |error: Error| match error.span {
-            Some(span) => Error::new(error.message).at(span.in_field("equivalent_to")),
-            None => Error::new(format!("equivalent_to: {error}")),
+            Some(span) => Error::spec(error.message).at(span.in_field("equivalent_to")),
+            None => Error::spec(format!("equivalent_to: {error}")),
         };
         let (isa, image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some(), &cx.budget)?;
         let other =
@@ -101,7 +101,7 @@ impl<I: Isa> MachineVerifier<I> {
             spec.observe.as_ref().map(|names| names.iter().map(|name| name.trim().to_ascii_lowercase()).collect());
         let observed: Vec<String> = observed.or_else(|| second.as_ref().map(|_| usual())).unwrap_or_default();
         if let Some(name) = observed.iter().find(|name| *name != "memory" && isa.register(name).is_none()) {
-            return Err(Error::new(format!("observe: `{name}` is not a register, nor `memory`")));
+            return Err(Error::spec(format!("observe: `{name}` is not a register, nor `memory`")));
         }
         let callees = spec.contracts.keys().zip(&self.contracts);
         let callees = callees

@@ -25,7 +25,7 @@ impl Isa for Riscv {
     fn new(bits: Option<u32>) -> Result<Self, Error> {
         match bits.unwrap_or(32) {
             xlen @ (32 | 64) => Ok(Self { xlen }),
-            other => Err(Error::new(format!("`xlen` must be 32 or 64, not {other}"))),
+            other => Err(Error::spec(format!("`xlen` must be 32 or 64, not {other}"))),
         }
     }
 

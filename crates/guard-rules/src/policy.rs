@@ -55,7 +55,7 @@ impl Layer {
         let text = &self.text[text::unfenced(&self.text)];
         let fault = |message: &str, range: Option<std::ops::Range<usize>>| {
             let place = range.map(|range| format!("{}: ", Span::new(text, range))).unwrap_or_default();
-            Error::new(format!("{}: {place}{message}", self.path.display()))
+            Error::spec(format!("{}: {place}{message}", self.path.display()))
         };
         let mut section = S::default();
         for (name, table) in DeTable::parse(text).map_err(|error| fault(error.message(), error.span()))?.into_inner() {
@@ -95,7 +95,7 @@ impl Layers {
 
     /// Adds the file at `path`, which the user named and so trusts.
     pub fn with_file(mut self, path: &Path) -> Result<Self, Error> {
-        let text = read(path)?.ok_or_else(|| Error::new(format!("{}: there is no such file", path.display())))?;
+        let text = read(path)?.ok_or_else(|| Error::io(format!("{}: there is no such file", path.display())))?;
         self.0.push(Layer { path: path.to_owned(), is_trusted: true, text });
         Ok(self)
     }
@@ -117,7 +117,7 @@ impl Layers {
 
 /// Records in the folder `user` whether the project file of `project` is trusted as it now reads. Returns its path.
 pub fn set_trust(user: &Path, project: &Path, is_trusted: bool) -> Result<PathBuf, Error> {
-    let missing = || Error::new(format!("there is no {PROJECT_FILE} in or above {}", project.display()));
+    let missing = || Error::io(format!("there is no {PROJECT_FILE} in or above {}", project.display()));
     let (path, text) = project_file(project)?.ok_or_else(missing)?;
     let mut trusted = trusted_texts(user)?;
     trusted.remove(&path);
@@ -157,7 +157,7 @@ fn read(path: &Path) -> Result<Option<String>, Error> {
 }
 
 fn in_file(path: &Path, error: impl std::fmt::Display) -> Error {
-    Error::new(format!("{}: {error}", path.display()))
+    Error::io(format!("{}: {error}", path.display()))
 }
 
 #[cfg(test)]

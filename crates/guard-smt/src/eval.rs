@@ -118,6 +118,7 @@ impl<'a> Evaluator<'a> {
         let floor = self.steps.len();
         self.step(first);
         while self.steps.len() > floor {
+            self.terms.watchdog.charge();
             let step = self.steps.pop()?;
             self.step(step);
         }

@@ -37,7 +37,7 @@ impl<'a> Tool<'a> {
     pub fn new(definition: &'a Value) -> Result<Self, Error> {
         static NO_PARAMETERS: LazyLock<Value> = LazyLock::new(|| json!({"type": "object", "properties": {}}));
         let inner = definition.get("function").unwrap_or(definition);
-        let name = inner["name"].as_str().ok_or_else(|| Error::new("a tool definition needs a `name`"))?;
+        let name = inner["name"].as_str().ok_or_else(|| Error::artifact("a tool definition needs a `name`"))?;
         let mut schemas = SCHEMA_FIELDS.iter().filter_map(|field| inner.get(field));
         let is_bare = |field: &String| ["type", "name", "description", "strict"].contains(&field.as_str());
         let takes_nothing =
@@ -45,7 +45,7 @@ impl<'a> Tool<'a> {
         match (schemas.next(), schemas.next()) {
             (Some(schema), None) => Ok(Self { name, schema, definition }),
             (None, _) if takes_nothing() => Ok(Self { name, schema: &NO_PARAMETERS, definition }),
-            _ => Err(Error::new(format!("the tool `{name}` needs just one of `{}`", SCHEMA_FIELDS.join("`, `")))),
+            _ => Err(Error::artifact(format!("the tool `{name}` needs just one of `{}`", SCHEMA_FIELDS.join("`, `")))),
         }
     }
 
@@ -116,7 +116,7 @@ impl std::str::FromStr for Tools {
 
     fn from_str(source: &str) -> Result<Self, Error> {
         let parsed = json::from_str(&source[text::unfenced(source)]);
-        let json = parsed.map_err(|error| Error::new(format!("the tool definitions are not JSON: {error}")))?;
+        let json = parsed.map_err(|error| Error::artifact(format!("the tool definitions are not JSON: {error}")))?;
         Ok(Self { json, text: Some(source.to_owned()) })
     }
 }

@@ -92,7 +92,7 @@ impl Gate {
         let alike = |a: &Check, b: &Check| regular(a).zip(regular(b)).is_some_and(|(a, b)| a.0 == b.0);
         let groups = checks.chunk_by(alike).map(|run| (screen(run, &mut languages), run.to_vec())).collect();
         let validator =
-            definition.document.validator().map_err(|reason| definition.tool.fault(Error::new(reason.message)))?;
+            definition.document.validator().map_err(|reason| definition.tool.fault(Error::artifact(reason.message)))?;
         let defaults = Defaults::new(rules.operation.as_deref(), &top);
         Ok(Self { validator, groups, defaults, scanners: Scanners::new(languages) })
     }

@@ -54,7 +54,7 @@ struct Notes {
 struct Earlier<'a>(FxHashMap<&'a str, Vec<Tool<'a>>>);
 
 fn in_earlier(error: Error) -> Error {
-    Error::new(format!("in `{NO_WIDER}`, {error}"))
+    Error::spec(format!("in `{NO_WIDER}`, {error}"))
 }
 
 impl<'a> Earlier<'a> {
@@ -62,7 +62,7 @@ impl<'a> Earlier<'a> {
         match self.0.get(name).map(Vec::as_slice) {
             None => Ok(None),
             Some(&[old]) => Definition::new(old).map(Some).map_err(in_earlier),
-            Some(_) => Err(in_earlier(Error::new(format!("there are several tools named `{name}`")))),
+            Some(_) => Err(in_earlier(Error::spec(format!("there are several tools named `{name}`")))),
         }
     }
 }
@@ -73,8 +73,10 @@ impl ToolVerifier {
         let definition = Definition::new(tool)?;
         for check in self.rules.checks.iter().filter(|check| check.tool.as_deref() == Some(tool.name)) {
             if let Some(name) = check.parameters().into_iter().find(|name| !definition.top().declares(name)) {
-                return Err(tool
-                    .fault(Error::new(format!("the rule `{}` names `{name}`, which is not a parameter", check.name))));
+                return Err(tool.fault(Error::spec(format!(
+                    "the rule `{}` names `{name}`, which is not a parameter",
+                    check.name
+                ))));
             }
         }
         Gate::new(&definition, &self.rules)
@@ -85,7 +87,7 @@ impl ToolVerifier {
         let mut listed = tools.list()?;
         for name in self.rules.checks.iter().flat_map(|check| &check.tool).chain(&self.spec.tool) {
             if !listed.iter().any(|tool| tool.name == name) {
-                return Err(Error::new(format!("there is no tool `{name}`")));
+                return Err(Error::spec(format!("there is no tool `{name}`")));
             }
         }
         let is_chosen = |tool: &Tool<'_>| self.spec.tool.as_ref().is_none_or(|name| name == tool.name);
@@ -112,7 +114,7 @@ impl ToolVerifier {
                 let user =
                     check.map_or_else(|| "the operation".to_owned(), |check| format!("the rule `{}`", check.name));
                 let names: Vec<&str> = in_scope.flat_map(|(_, top)| top.names()).take(20).collect();
-                return Err(Error::new(format!(
+                return Err(Error::artifact(format!(
                     "{user} names `{name}`, which is not a parameter: there are [{}]",
                     names.join(", ")
                 )));
@@ -120,7 +122,7 @@ impl ToolVerifier {
         }
         drop(tops);
         if self.spec.call.is_some() && chosen.len() != 1 {
-            return Err(Error::new("`call` is for one tool: name it with `tool`"));
+            return Err(Error::spec("`call` is for one tool: name it with `tool`"));
         }
         Ok(chosen)
     }
@@ -262,7 +264,7 @@ impl Verifier for ToolVerifier {
 
     fn new(spec: ToolSpec) -> Result<Self, Error> {
         if spec.call.is_some() && spec.no_wider_than.is_some() {
-            return Err(Error::new("`call` checks one call and `no_wider_than` all of them: give one or the other"));
+            return Err(Error::spec("`call` checks one call and `no_wider_than` all of them: give one or the other"));
         }
         Ok(Self { rules: Rules::new(&spec)?, spec })
     }
@@ -271,7 +273,7 @@ impl Verifier for ToolVerifier {
         &self.spec
     }
 
-    fn check(&self, tools: &Tools, cx: &Context) -> Result<ReportOf<Self>, Error> {
+    fn examine(&self, tools: &Tools, cx: &Context) -> Result<ReportOf<Self>, Error> {
         let (chosen, mut notes) = (self.chosen(tools)?, Notes::default());
         if chosen.is_empty()
             || self.rules.checks.is_empty() && self.spec.call.is_none() && self.spec.no_wider_than.is_none()
@@ -309,7 +311,7 @@ impl Verifier for ToolVerifier {
                 }
                 (Ok(Judgement::Safe(admitted)), _) if cx.certify => {
                     if inquiry.obligations.is_empty() {
-                        inquiry.explain(&admitted, None).map_err(|reason| Error::new(reason.to_string()))?;
+                        inquiry.explain(&admitted, None).map_err(|reason| Error::limit(reason.to_string()))?;
                     }
                     obligations.append(&mut inquiry.obligations);
                     witness.insert(name.to_owned(), admitted.to_string());
@@ -327,8 +329,8 @@ impl Verifier for ToolVerifier {
         Ok(Report { outcome, assumptions, details: notes.details, evidence })
     }
 
-    fn replay(&self, tools: &Tools, call: &ToolCall, cx: &Context) -> Result<bool, Error> {
-        let undecided = |reason: Reason| Error::new(reason.to_string());
+    fn execute(&self, tools: &Tools, call: &ToolCall, cx: &Context) -> Result<bool, Error> {
+        let undecided = |reason: Reason| Error::limit(reason.to_string());
         for definition in self.chosen(tools)?.iter().filter(|definition| definition.tool.name == call.tool) {
             let is_accepted = || definition.accepts(&call.arguments).map_err(undecided);
             let findings = self.findings(&mut Inquiry::new(definition, &self.rules, cx)?, &call.arguments);

@@ -38,10 +38,10 @@ impl Verifier for TraceVerifier {
             ("reference", reference.as_deref()),
         ];
         if let Some((field, _)) = fields.iter().find(|(_, text)| text.is_some_and(|text| text.len() > LONGEST)) {
-            return Err(Error::new(format!("`{field}` is longer than {} MiB", LONGEST >> 20)));
+            return Err(Error::limit(format!("`{field}` is longer than {} MiB", LONGEST >> 20)));
         }
         if spec.answer.as_ref().is_some_and(|answer| answer.trim().is_empty()) {
-            return Err(Error::new("`answer` is empty"));
+            return Err(Error::spec("`answer` is empty"));
         }
         Ok(Self { spec })
     }
@@ -50,7 +50,7 @@ impl Verifier for TraceVerifier {
         &self.spec
     }
 
-    fn check(&self, trace: &Trace, cx: &Context) -> Result<ReportOf<Self>, Error> {
+    fn examine(&self, trace: &Trace, cx: &Context) -> Result<ReportOf<Self>, Error> {
         let (source, problem) = (trace.text(), self.spec.problem.as_deref());
         if source.len() > LONGEST {
             let reason = Reason::bound(format!("the trace is longer than {} MiB", LONGEST >> 20));
@@ -73,7 +73,7 @@ impl Verifier for TraceVerifier {
         Ok(review.conclude(answer.zip(self.spec.answer.as_deref())).with_details(details))
     }
 
-    fn replay(&self, trace: &Trace, counterexample: &TraceCounterexample, cx: &Context) -> Result<bool, Error> {
+    fn execute(&self, trace: &Trace, counterexample: &TraceCounterexample, cx: &Context) -> Result<bool, Error> {
         Ok(self.check(trace, cx)?.counterexample() == Some(counterexample))
     }
 }

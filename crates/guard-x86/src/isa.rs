@@ -49,7 +49,7 @@ impl Isa for X86 {
         if bits.is_none_or(|bits| bits == 64) {
             Ok(Self)
         } else {
-            Err(Error::new("only 64-bit x86 code can be checked"))
+            Err(Error::artifact("only 64-bit x86 code can be checked"))
         }
     }
 
@@ -58,7 +58,7 @@ impl Isa for X86 {
     }
 
     fn assemble(&self, _: &str, _: &Budget) -> Result<Image, Error> {
-        Err(Error::new("x86 code must be an ELF file or hexadecimal bytes: assemble the text first"))
+        Err(Error::artifact("x86 code must be an ELF file or hexadecimal bytes: assemble the text first"))
     }
 
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {

@@ -121,7 +121,7 @@ impl Auditor {
     pub fn verify_all(&self, root: &Path) -> Result<Vec<Audit>, Error> {
         let folders = find_bundles(root)?;
         if folders.is_empty() {
-            return Err(Error::new(format!("there is no certificate under {}", root.display())));
+            return Err(Error::io(format!("there is no certificate under {}", root.display())));
         }
         Ok(folders.iter().map(|folder| self.verify(folder)).collect())
     }
@@ -164,7 +164,7 @@ impl Auditor {
     }
 
     fn confirm(&self, bundle: &Bundle, listed: &FileHash) -> Result<(), Error> {
-        let failed = |why: &dyn std::fmt::Display| Error::new(format!("{}: {why}", listed.file));
+        let failed = |why: &dyn std::fmt::Display| Error::artifact(format!("{}: {why}", listed.file));
         let script = assertions_of(bundle.text(listed)?).map_err(|error| failed(&error))?;
         let mut cx = Context::within(self.patience);
         cx.solver.clone_from(&self.solver);
@@ -190,7 +190,7 @@ struct Rerun<'a> {
 
 impl Rerun<'_> {
     fn parse<T: serde::de::DeserializeOwned>(&self, listed: &FileHash) -> Result<T, Error> {
-        json::from_str(self.bundle.text(listed)?).map_err(|error| Error::new(format!("{}: {error}", listed.file)))
+        json::from_str(self.bundle.text(listed)?).map_err(|error| Error::artifact(format!("{}: {error}", listed.file)))
     }
 }
 
@@ -203,13 +203,13 @@ impl Task for Rerun<'_> {
         let mut cx = Context::within(self.patience);
         if let Some(listed) = self.counterexample {
             let breaks = verifier.replay(&artifact, &self.parse(listed)?, &cx)?;
-            return if breaks { Ok(()) } else { Err(Error::new("the counterexample does not break the spec")) };
+            return if breaks { Ok(()) } else { Err(Error::artifact("the counterexample does not break the spec")) };
         }
         cx.witness = Some(manifest.witness.clone());
         let report = verifier.check(&artifact, &cx.certifying())?;
         let Some(evidence) = report.evidence.as_ref().filter(|_| report.status() == manifest.verdict) else {
             let why = report.reason().map_or_else(String::new, |reason| format!(" ({reason})"));
-            return Err(Error::new(format!("checking the artifact again gives `{}`{why}", report.status())));
+            return Err(Error::artifact(format!("checking the artifact again gives `{}`{why}", report.status())));
         };
         let same_obligations = evidence.obligations.len() == manifest.obligations.len()
             && evidence.obligations.iter().zip(&manifest.obligations).all(|(new, listed)| {
@@ -223,7 +223,7 @@ impl Task for Rerun<'_> {
             ("witness values", evidence.witness == manifest.witness),
         ];
         match parts.into_iter().find(|(_, is_same)| !is_same) {
-            Some((part, _)) => Err(Error::new(format!("the artifact and the spec give other {part}"))),
+            Some((part, _)) => Err(Error::artifact(format!("the artifact and the spec give other {part}"))),
             None => Ok(()),
         }
     }

@@ -35,7 +35,7 @@ impl Files {
     /// Reads the artifact at `path`.
     pub fn read<A: Artifact>(&self, path: &Path) -> Result<A, Error> {
         let bytes = self.open(path).and_then(Self::read_all);
-        A::from_bytes(bytes.map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?)
+        A::from_bytes(bytes.map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?)
     }
 
     /// Reads `source` to its end, which must come within [`LARGEST`](Self::LARGEST) bytes.
@@ -59,29 +59,29 @@ impl Files {
         let is_object = given.get().starts_with('{') && given.get().contains("\"path\"");
         match is_object.then(|| serde_json::from_str::<Reference>(given.get())) {
             Some(Ok(Reference { path })) => self.read(&path),
-            _ => serde_json::from_str(given.get()).map_err(|error| in_part("artifact", &error)),
+            _ => serde_json::from_str(given.get()).map_err(|error| Error::artifact(format!("artifact: {error}"))),
         }
     }
 
     /// Parses the spec `text`, and reads in each second artifact that it names.
     pub fn spec<V: guard_core::Verifier>(&self, text: &str) -> Result<V::Spec, Error> {
         if !text.trim_start().starts_with('{') {
-            return Err(Error::new("spec: expected an object"));
+            return Err(Error::spec("spec: expected an object"));
         }
         if !(text.contains("\"path\"") && ARTIFACT_FIELDS.iter().any(|field| text.contains(field))) {
-            return serde_json::from_str(text).map_err(|error| in_part("spec", &error));
+            return serde_json::from_str(text).map_err(|error| in_spec(&error));
         }
-        let mut spec: Map<String, Value> = json::from_str(text)?;
+        let mut spec: Map<String, Value> = json::from_str(text).map_err(Error::in_spec)?;
         for (_, value) in spec.iter_mut().filter(|(field, _)| ARTIFACT_FIELDS.contains(&field.as_str())) {
             if let Some(Ok(Reference { path })) = value.is_object().then(|| Reference::deserialize(&*value)) {
-                let artifact = self.read::<V::Artifact>(&path)?;
-                *value = serde_json::to_value(artifact).map_err(|error| in_part("spec", &error))?;
+                let artifact = self.read::<V::Artifact>(&path).map_err(Error::in_spec)?;
+                *value = serde_json::to_value(artifact).map_err(|error| in_spec(&error))?;
             }
         }
-        serde_json::from_value(spec.into()).map_err(|error| in_part("spec", &error))
+        serde_json::from_value(spec.into()).map_err(|error| in_spec(&error))
     }
 }
 
-fn in_part(part: &str, error: &serde_json::Error) -> Error {
-    Error::new(format!("{part}: {error}"))
+fn in_spec(error: &serde_json::Error) -> Error {
+    Error::spec(format!("spec: {error}"))
 }

@@ -119,5 +119,5 @@ pub async fn unblocked<T: Send + 'static>(work: impl FnOnce(Cancel) -> T + Send 
     let (guard, span) = (CancelOnDrop(Cancel::default()), tracing::Span::current());
     let cancel = guard.0.clone();
     let task = tokio::task::spawn_blocking(move || span.in_scope(|| work(cancel)));
-    task.await.map_err(|error| Error::new(format!("the check did not finish: {error}")))
+    task.await.map_err(|error| Error::internal(format!("the check did not finish: {error}")))
 }

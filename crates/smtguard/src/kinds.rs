@@ -1,7 +1,5 @@
 //! From a kind's name to its verifier type.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use guard_core::{Error, Kind, Verifier};
 
 /// Work that is written once, for any verifier.
@@ -14,8 +12,7 @@ pub(crate) trait Task {
 
 /// Runs `task` with the verifier of `kind`. A fault in it fails this one task, and not its neighbours in a batch.
 pub(crate) fn dispatch<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
-    let result = panic::catch_unwind(AssertUnwindSafe(|| run(kind, task)));
-    result.unwrap_or_else(|_| Err(Error::new("smtguard has a fault here: please report this input")))
+    guard_core::catching(|| run(kind, task))
 }
 
 fn run<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
@@ -37,7 +34,7 @@ fn run<T: Task>(kind: Kind, task: T) -> Result<T::Output, Error> {
         #[allow(unreachable_patterns, reason = "a build may lack some kinds")]
         _ => {
             drop(task);
-            Err(Error::new(format!("this build of smtguard cannot check the kind `{kind}`")))
+            Err(Error::spec(format!("this build of smtguard cannot check the kind `{kind}`")))
         }
     }
 }

@@ -28,8 +28,8 @@ mod kinds;
 mod request;
 
 pub use guard_core::{
-    Artifact, Assumption, AssumptionKind, Budget, Cancel, Context, Error, Finding, Kind, Outcome, Reason, ReasonKind,
-    Report, ReportOf, Span, Spec, Status, Verdict, Verifier,
+    Artifact, Assumption, AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Finding, Kind, Outcome, Proof,
+    Reason, ReasonKind, Report, ReportOf, Span, Spec, Status, Verdict, Verifier,
 };
 pub use guard_smt::solver;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guard_core::solver::Solver;
-use guard_core::{Budget, Cancel, Context, Error, Kind, Span, Verifier, json};
+use guard_core::{Budget, Cancel, Context, Error, ErrorKind, Kind, Span, Verifier, json};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -81,6 +81,7 @@ impl Serialize for Response {
             Report(&'a AnyReport),
             Error {
                 verdict: &'static str,
+                error_kind: ErrorKind,
                 message: String,
                 #[serde(skip_serializing_if = "Option::is_none")]
                 span: Option<&'a Span>,
@@ -103,7 +104,7 @@ impl Serialize for Response {
             Ok(report) => Body::Report(report),
             Err(error) => {
                 let (message, span) = (error.to_string(), error.span.as_deref());
-                Body::Error { verdict: "error", message, span, findings: [], assumptions: [] }
+                Body::Error { verdict: "error", error_kind: error.kind, message, span, findings: [], assumptions: [] }
             }
         };
         let written = self.certificate.as_ref().map(Result::as_deref);
@@ -141,12 +142,12 @@ impl Runner {
         }
         let started = Instant::now();
         let is_object = line.trim_start().starts_with('{');
-        let request = if is_object { json::from_str(line) } else { Err(Error::new("expected a JSON object")) };
+        let request = if is_object { json::from_str(line) } else { Err(Error::spec("expected a JSON object")) };
         let response = match request {
             Ok(request) => self.run(request, number),
             Err(error) => Response {
                 id: serde_json::from_str::<Named>(line).ok().and_then(|named| named.id).filter(|_| is_object),
-                ..Response::error(Error::new(format!("request: {error}")))
+                ..Response::error(Error::spec(format!("request: {error}")))
             },
         };
         Response { elapsed: started.elapsed(), ..response }

@@ -34,7 +34,7 @@ impl World {
         if let Some((name, _)) =
             spec.env.iter().find(|(name, value)| !crate::syntax::is_name(name) || !text::is_known(value))
         {
-            return Err(Error::new(format!(
+            return Err(Error::spec(format!(
                 "spec: `env` has `{}`, which is not a variable with a text value",
                 text::show(name)
             )));
@@ -44,7 +44,7 @@ impl World {
             let place = |given: &String| {
                 let given = given.trim_end_matches("/**");
                 if given.is_empty() || given.contains(['*', '?', '$']) || !text::is_known(given) {
-                    return Err(Error::new(format!(
+                    return Err(Error::spec(format!(
                         "policy: `{field}` takes plain paths, not `{}`",
                         text::show(given)
                     )));
@@ -55,7 +55,7 @@ impl World {
             paths.iter().map(place).collect::<Result<Vec<_>, _>>()
         };
         if policy.trusted.iter().any(|command| command.trim().is_empty()) {
-            return Err(Error::new("policy: `trusted` has an empty command"));
+            return Err(Error::spec("policy: `trusted` has an empty command"));
         }
         let is_own_folder = |temp: &String| path::below(&home, temp).is_none() && path::names(temp).count() > 1;
         let temp = spec.env.get("TMPDIR").filter(|temp| temp.starts_with('/')).map(|temp| path::resolve("/", temp));
@@ -65,7 +65,7 @@ impl World {
             protected: places("protected", &policy.protected)?,
             secrets: places("secrets", &policy.secrets)?,
             catalog: Catalog::new(&policy.models)
-                .map_err(|message| Error::new(format!("policy: `models`: {message}")))?,
+                .map_err(|message| Error::spec(format!("policy: `models`: {message}")))?,
             reads_disk: false,
             spec,
             cwd,
@@ -116,7 +116,7 @@ fn folder(field: &str, given: &mut Option<String>, default: impl FnOnce() -> Opt
     }
     match given {
         Some(path) if path.starts_with('/') && text::is_known(path) => Ok(path::resolve("/", path)),
-        Some(path) => Err(Error::new(format!("spec: `{field}` must be an absolute path, not `{}`", text::show(path)))),
-        None => Err(Error::new(format!("spec: `{field}` is needed, since this process has none that is UTF-8"))),
+        Some(path) => Err(Error::spec(format!("spec: `{field}` must be an absolute path, not `{}`", text::show(path)))),
+        None => Err(Error::spec(format!("spec: `{field}` is needed, since this process has none that is UTF-8"))),
     }
 }

@@ -19,8 +19,7 @@ fn bash_prints(scripts: &[String]) -> Option<Vec<String>> {
     let mut bash = Command::new("bash");
     let bash = bash.env_clear().env("HOME", "/home/dev").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let Ok(mut bash) = bash else {
-        assert!(std::env::var_os("CI").is_none(), "bash is needed");
-        eprintln!("skipped: bash is not installed");
+        guard_testing::skip("bash");
         return None;
     };
     let input: String = scripts.iter().map(|script| format!("({script}); printf '\\0'\n")).collect();

@@ -113,10 +113,9 @@ impl Machine {
 #[test]
 fn no_mutant_that_does_harm_in_bash_is_proved() {
     let Some(machine) = Machine::new() else {
-        assert!(std::env::var_os("CI").is_none(), "bash and xargs are needed");
-        return eprintln!("skipped: bash or xargs is not installed");
+        return guard_testing::skip("bash or xargs");
     };
-    let count = std::env::var("GUARD_MUTANTS").map_or(400, |count| count.parse().unwrap());
+    let count = guard_testing::mutants(400);
     let mut random = fastrand::Rng::with_seed(count);
     let script = |genes: &[u8]| grow("@SCRIPT", &mut genes.iter().copied(), 0);
     let (mut made, mut harmful, mut proved, mut refuted, mut wrong) = (0, 0, 0, 0, Vec::new());

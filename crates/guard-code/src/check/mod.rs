@@ -259,7 +259,7 @@ impl Search<'_> {
         let cx = self.cx;
         attempt.witness(cx).into_iter().try_for_each(|inputs| self.try_input(&inputs, BRIEF, cx))?;
         for most in [0, 4, 32] {
-            let t = Logic::default();
+            let t = Logic::new(Terms::uncertified(cx));
             match (self.is_admitted, most) {
                 (true, _) => break,
                 (_, 0) => self.try_inputs(500)?,

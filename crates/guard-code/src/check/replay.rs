@@ -61,7 +61,7 @@ impl Task<'_> {
     }
 
     pub fn trial(&self, inputs: &[Sample], fuel: u64, cx: &Context) -> Trial {
-        let t = Logic::default();
+        let t = Logic::new(guard_smt::Terms::uncertified(cx));
         let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
         exec.fuel = fuel;
         let fits = inputs.len() == self.types.len() && inputs.iter().zip(&self.types).all(|(input, of)| input.fits(of));
@@ -129,7 +129,7 @@ impl Task<'_> {
 
     /// The inputs that `texts` spell, if they are the function's.
     pub fn parse_inputs(&self, texts: &BTreeMap<String, String>, cx: &Context) -> Option<Vec<Sample>> {
-        let t = Logic::default();
+        let t = Logic::new(guard_smt::Terms::uncertified(cx));
         let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
         let scope = exec.open(["deque".into()].into(), vec![Val::path("collections.deque")], None, None);
         let input = |name: &Name| {

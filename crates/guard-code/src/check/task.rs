@@ -42,13 +42,13 @@ pub fn select<'m>(module: &'m Module, wanted: Option<&str>, in_spec: &[&Name]) -
         all.iter().take(20).map(|found| format!("`{}`", found.name)).collect::<Vec<_>>().join(", ")
     };
     match wanted {
-        _ if all.is_empty() => return Err(Error::new("the source defines no function")),
+        _ if all.is_empty() => return Err(Error::artifact("the source defines no function")),
         Some(wanted) if all.iter().any(|found| found.name == wanted) => all.retain(|found| found.name == wanted),
         Some(wanted) if all.iter().any(|found| found.function.name == wanted) => {
             all.retain(|found| found.function.name == wanted)
         }
         Some(wanted) => {
-            return Err(Error::new(format!("`function`: the source has no `{wanted}`, only {}", listed(&all))));
+            return Err(Error::spec(format!("`function`: the source has no `{wanted}`, only {}", listed(&all))));
         }
         None if all.len() == 1 => {}
         None => {
@@ -82,11 +82,13 @@ pub fn select<'m>(module: &'m Module, wanted: Option<&str>, in_spec: &[&Name]) -
     }
     match all.len() {
         1 => Ok(all.remove(0)),
-        0 => Err(Error::new(format!(
+        0 => Err(Error::spec(format!(
             "each function calls another, so set `function` to one of {}",
             listed(&module.functions())
         ))),
-        _ => Err(Error::new(format!("the source has several functions, so set `function` to one of {}", listed(&all)))),
+        _ => {
+            Err(Error::spec(format!("the source has several functions, so set `function` to one of {}", listed(&all))))
+        }
     }
 }
 
@@ -142,7 +144,7 @@ impl<'a> Task<'a> {
         if let Some((name, _)) =
             self.verifier.types.iter().find(|(name, _)| !function.params.iter().any(|param| param.name == **name))
         {
-            return Err(Error::new(format!("`types`: `{}` has no parameter `{name}`", self.target.name)));
+            return Err(Error::spec(format!("`types`: `{}` has no parameter `{name}`", self.target.name)));
         }
         let is_method = self.target.class.is_some() && program.decorated(&function).role != Role::Static;
         for (at, param) in function.params.iter().enumerate().skip(self.target.takes_class.into()) {
@@ -201,18 +203,17 @@ impl<'a> Task<'a> {
     /// A misspelt name must not pass for a condition that raises.
     fn check_names(&self) -> Result<(), Error> {
         let verifier = self.verifier;
-        let check = |stated: &Stated, own: &[&str]| {
-            let is_unknown = |(name, at): &&(Name, At)| {
-                !own.contains(&name.as_str())
-                    && !self.names.contains(name)
-                    && matches!(self.program.global(at.origin, name, LOADED), Global::Undefined)
+        let check =
+            |stated: &Stated, own: &[&str]| {
+                let is_unknown = |(name, at): &&(Name, At)| {
+                    !own.contains(&name.as_str())
+                        && !self.names.contains(name)
+                        && matches!(self.program.global(at.origin, name, LOADED), Global::Undefined)
+                };
+                stated.free.iter().find(is_unknown).map_or(Ok(()), |(name, at)| {
+                    Err(Error::artifact(format!("unknown name `{name}`")).at(self.span(*at)))
+                })
             };
-            stated
-                .free
-                .iter()
-                .find(is_unknown)
-                .map_or(Ok(()), |(name, at)| Err(Error::new(format!("unknown name `{name}`")).at(self.span(*at))))
-        };
         verifier.requires.iter().try_for_each(|stated| check(stated, &["implies", "old"]))?;
         verifier.ensures.iter().try_for_each(|stated| check(stated, &["implies", "old", "result", "__return__"]))?;
         let typing = [
@@ -241,7 +242,7 @@ impl<'a> Task<'a> {
             let class =
                 program.class_named(&stated.expr).or_else(named).filter(|class| class.style == Style::Exception);
             self.allowed.push(class.ok_or_else(|| {
-                Error::new(format!("unknown exception `{}`", stated.text)).at(self.span(stated.expr.at))
+                Error::artifact(format!("unknown exception `{}`", stated.text)).at(self.span(stated.expr.at))
             })?);
         }
         if !self.is_specified && self.allowed.is_empty() {
@@ -258,7 +259,7 @@ impl<'a> Task<'a> {
     fn read_reference(&mut self) -> Result<Option<Reason>, Error> {
         let Some(module) = self.program.reference else { return Ok(None) };
         let in_field = |error: Error| {
-            Error::new(format!(
+            Error::spec(format!(
                 "`equivalent_to`: {}",
                 error.message.replace("set `function` to", "give the checked function's name to")
             ))
@@ -285,7 +286,7 @@ impl<'a> Task<'a> {
         };
         if passing(&reference) != passing(&self.target) {
             let message = format!("`{}` does not take the same parameters as `{}`", reference.name, self.target.name);
-            return Err(Error::new(message).at(self.span(reference.function.at)));
+            return Err(Error::spec(message).at(self.span(reference.function.at)));
         }
         self.reference = Some(reference);
         Ok(None)

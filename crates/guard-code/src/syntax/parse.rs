@@ -98,11 +98,11 @@ fn lowered<T>(
 ) -> Result<T, Error> {
     let (offset, code) = (range.start as u32, &source[range]);
     if code.len() > LARGEST {
-        return Err(Error::new(format!("the source is larger than {} MiB", LARGEST >> 20)));
+        return Err(Error::limit(format!("the source is larger than {} MiB", LARGEST >> 20)));
     }
     let depth = if code.len() <= 400 { code.len() } else { nesting(code) };
     if depth > DEEPEST {
-        return Err(Error::new(format!("the source nests more than {DEEPEST} levels deep")));
+        return Err(Error::limit(format!("the source nests more than {DEEPEST} levels deep")));
     }
     let (mut lowering, stack) =
         (Lowering { source, origin, offset, ..Lowering::default() }, (depth + 16) * LEVEL_BYTES);
@@ -112,14 +112,14 @@ fn lowered<T>(
         (Err(fault), _) => (format!("syntax error: {}", fault.error), lowering.at(&fault.location)),
     };
     let span = Span::new(source, at.start as usize..at.end as usize);
-    Err(Error::new(message).at(if origin == Origin::Reference { span.in_field("equivalent_to") } else { span }))
+    Err(Error::artifact(message).at(if origin == Origin::Reference { span.in_field("equivalent_to") } else { span }))
 }
 
 /// The statements of `source`.
 pub fn parse_module(source: &str, origin: Origin) -> Result<Vec<TopLevel>, Error> {
     let code = text::unfenced(source);
     if let Some(name) = foreign_encoding(&source[code.clone()]) {
-        return Err(Error::new(format!("the source declares the encoding `{name}`, and only UTF-8 is read")));
+        return Err(Error::artifact(format!("the source declares the encoding `{name}`, and only UTF-8 is read")));
     }
     lowered(source, code, origin, |lowering, code| {
         let lower = |stmt| TopLevel {

@@ -20,8 +20,7 @@ fn setting(name: &str) -> Option<u64> {
 fn python<T: serde::de::DeserializeOwned>(script: &[&str], input: &impl serde::Serialize) -> Option<Vec<T>> {
     let child = Command::new("python3").arg("-c").args(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let Ok(mut child) = child else {
-        assert!(std::env::var_os("CI").is_none(), "python3 is missing");
-        eprintln!("skipped: python3 is missing");
+        guard_testing::skip("python3");
         return None;
     };
     child.stdin.take().unwrap().write_all(&serde_json::to_vec(input).unwrap()).unwrap();

@@ -30,7 +30,7 @@ impl Bundle {
     ) -> Result<Self, Error> {
         let evidence = report.evidence.as_ref().filter(|evidence| !evidence.obligations.is_empty());
         let evidence = evidence.filter(|_| report.status() != Status::Unknown).ok_or_else(|| {
-            Error::new("the report has no evidence, which only a proof or refutation in a certifying context has")
+            Error::spec("the report has no evidence, which only a proof or refutation in a certifying context has")
         })?;
         let mut files = BTreeMap::new();
         let mut add = |file: &str, bytes: Vec<u8>| {
@@ -73,11 +73,11 @@ impl Bundle {
     /// The text of a file that the manifest lists.
     pub fn text(&self, listed: &FileHash) -> Result<&str, Error> {
         let bytes = self.bytes(&listed.file)?;
-        str::from_utf8(bytes).map_err(|error| Error::new(format!("{} is not UTF-8: {error}", listed.file)))
+        str::from_utf8(bytes).map_err(|error| Error::artifact(format!("{} is not UTF-8: {error}", listed.file)))
     }
 
     pub(super) fn bytes(&self, file: &str) -> Result<&[u8], Error> {
-        self.files.get(file).map(Vec::as_slice).ok_or_else(|| Error::new(format!("{file} is missing")))
+        self.files.get(file).map(Vec::as_slice).ok_or_else(|| Error::artifact(format!("{file} is missing")))
     }
 
     /// Checks that the files are exactly those that the manifest lists, and that there is something to check.
@@ -89,18 +89,20 @@ impl Bundle {
             Status::Unknown => false,
         };
         if manifest.obligations.is_empty() || !is_whole {
-            return Err(Error::new("the manifest lacks the obligations or the counterexample that its verdict needs"));
+            return Err(Error::artifact(
+                "the manifest lacks the obligations or the counterexample that its verdict needs",
+            ));
         }
         let mut unlisted: BTreeMap<&String, _> = self.files.iter().collect();
         for listed in manifest.files() {
             match unlisted.remove(&listed.file) {
                 Some(bytes) if sha256(bytes) == listed.sha256 => {}
-                Some(_) => return Err(Error::new(format!("{} does not match its hash", listed.file))),
-                None => return Err(Error::new(format!("{} is missing, or is listed twice", listed.file))),
+                Some(_) => return Err(Error::artifact(format!("{} does not match its hash", listed.file))),
+                None => return Err(Error::artifact(format!("{} is missing, or is listed twice", listed.file))),
             }
         }
         match unlisted.into_keys().find(|&file| file != MANIFEST && file != SIGNATURE) {
-            Some(file) => Err(Error::new(format!("{file} is not listed in the manifest"))),
+            Some(file) => Err(Error::artifact(format!("{file} is not listed in the manifest"))),
             None => Ok(()),
         }
     }
@@ -113,15 +115,17 @@ impl Bundle {
         let signer = self.manifest.signer.as_deref().map(str::parse::<PublicKey>).transpose()?;
         match (signer, trusted) {
             (None, None) if !self.files.contains_key(SIGNATURE) => Ok(()),
-            (None, _) => Err(Error::new("the manifest names no signer")),
-            (Some(signer), Some(trusted)) if signer != *trusted => Err(Error::new("another key signed the manifest")),
+            (None, _) => Err(Error::artifact("the manifest names no signer")),
+            (Some(signer), Some(trusted)) if signer != *trusted => {
+                Err(Error::artifact("another key signed the manifest"))
+            }
             (Some(signer), _) => signer.verify(self.bytes(MANIFEST)?, self.bytes(SIGNATURE)?),
         }
     }
 }
 
 fn pretty(value: &impl Serialize) -> Result<Vec<u8>, Error> {
-    let mut bytes = serde_json::to_vec_pretty(value).map_err(|error| Error::new(error.to_string()))?;
+    let mut bytes = serde_json::to_vec_pretty(value).map_err(|error| Error::internal(error.to_string()))?;
     bytes.push(b'\n');
     Ok(bytes)
 }

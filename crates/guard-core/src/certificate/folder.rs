@@ -35,7 +35,7 @@ impl Bundle {
             fs::rename(partial.path(), &folder)
         };
         match write() {
-            Err(error) if !is_there() => Err(Error::new(format!("cannot write {}: {error}", folder.display()))),
+            Err(error) if !is_there() => Err(Error::io(format!("cannot write {}: {error}", folder.display()))),
             _ => Ok(folder),
         }
     }
@@ -45,20 +45,20 @@ impl Bundle {
     /// The bundle is not trusted. Only plain files that the folder itself lists are opened, so no name or link in it
     /// leads anywhere else.
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let failed = |error: io::Error| Error::new(format!("cannot read {}: {error}", folder.display()));
+        let failed = |error: io::Error| Error::io(format!("cannot read {}: {error}", folder.display()));
         let entries = entries(folder).map_err(failed)?;
         let mut size = 0;
         let mut read = |entry: &DirEntry| {
             let (about, name) = (entry.metadata().map_err(failed)?, entry.file_name());
             size += about.len();
             if !about.is_file() || size > LARGEST {
-                return Err(Error::new(format!("{} is not a plain file, or is too large", name.display())));
+                return Err(Error::artifact(format!("{} is not a plain file, or is too large", name.display())));
             }
             Ok((name.to_string_lossy().into_owned(), fs::read(entry.path()).map_err(failed)?))
         };
         let found = entries.iter().find(|entry| entry.file_name() == MANIFEST);
-        let (name, bytes) = read(found.ok_or_else(|| Error::new(format!("{MANIFEST} is missing")))?)?;
-        let manifest = Manifest::parse(&bytes).map_err(|error| Error::new(format!("{MANIFEST}: {error}")))?;
+        let (name, bytes) = read(found.ok_or_else(|| Error::artifact(format!("{MANIFEST} is missing")))?)?;
+        let manifest = Manifest::parse(&bytes).map_err(|error| Error::artifact(format!("{MANIFEST}: {error}")))?;
 
         let mut files = BTreeMap::from([(name, bytes)]);
         let listed: BTreeSet<&str> = manifest.files().map(|listed| listed.file.as_str()).collect();
@@ -77,7 +77,7 @@ pub fn find_bundles(root: &Path) -> Result<Vec<PathBuf>, Error> {
     let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {
         let entries =
-            entries(&folder).map_err(|error| Error::new(format!("cannot read {}: {error}", folder.display())))?;
+            entries(&folder).map_err(|error| Error::io(format!("cannot read {}: {error}", folder.display())))?;
         let has_manifest = entries.iter().any(|entry| entry.file_name() == MANIFEST);
         let is_unfinished = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PARTIAL));
         if has_manifest || (!is_unfinished && entries.iter().any(is_script)) {

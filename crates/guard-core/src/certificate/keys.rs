@@ -23,7 +23,7 @@ impl SigningKey {
     /// A new key, from the system's source of randomness.
     pub fn generate() -> Result<Self, Error> {
         let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(|error| Error::new(format!("the system gave no randomness: {error}")))?;
+        getrandom::fill(&mut seed).map_err(|error| Error::io(format!("the system gave no randomness: {error}")))?;
         Ok(Self(seed.into()))
     }
 
@@ -37,9 +37,9 @@ impl SigningKey {
     pub fn write(&self, path: &Path) -> Result<PathBuf, Error> {
         // OpenSSL 3.0 refuses the later form of PKCS #8, which holds the public half too.
         let private = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None }.to_pkcs8_pem(LineEnding::LF);
-        let private = private.map_err(|error| Error::new(error.to_string()))?;
+        let private = private.map_err(|error| Error::internal(error.to_string()))?;
         let public = self.0.verifying_key().to_public_key_pem(LineEnding::LF);
-        let public = public.map_err(|error| Error::new(error.to_string()))?;
+        let public = public.map_err(|error| Error::internal(error.to_string()))?;
         let public_path = path.with_added_extension("pub");
         create(path, &private, 0o600)?;
         create(&public_path, &public, 0o644).inspect_err(|_| drop(fs::remove_file(path)))?;
@@ -64,7 +64,7 @@ impl PublicKey {
 
     pub(super) fn verify(&self, message: &[u8], signature: &[u8]) -> Result<(), Error> {
         let verified = Signature::from_slice(signature).and_then(|signature| self.0.verify_strict(message, &signature));
-        verified.map_err(|_| Error::new("the signature does not match the manifest"))
+        verified.map_err(|_| Error::artifact("the signature does not match the manifest"))
     }
 }
 
@@ -79,23 +79,23 @@ impl str::FromStr for PublicKey {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let key = hex::decode(text).ok().and_then(|bytes| VerifyingKey::try_from(bytes.as_slice()).ok());
-        key.map(Self).ok_or_else(|| Error::new("the signer is not an Ed25519 public key"))
+        key.map(Self).ok_or_else(|| Error::artifact("the signer is not an Ed25519 public key"))
     }
 }
 
 fn read_pem<K, E: fmt::Display>(path: &Path, half: &str, parse: fn(&str) -> Result<K, E>) -> Result<K, Error> {
-    let bytes = fs::read(path).map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
+    let bytes = fs::read(path).map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?;
     let pem = text::decode(bytes)?;
     let lines: Vec<&str> = pem[text::unfenced(&pem)].lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     parse(&lines.join("\n"))
-        .map_err(|error| Error::new(format!("{} is not an Ed25519 {half} key in PEM form: {error}", path.display())))
+        .map_err(|error| Error::spec(format!("{} is not an Ed25519 {half} key in PEM form: {error}", path.display())))
 }
 
 fn create(path: &Path, contents: &str, mode: u32) -> Result<(), Error> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
-    let failed = |error| Error::new(format!("cannot create {}: {error}", path.display()));
+    let failed = |error| Error::io(format!("cannot create {}: {error}", path.display()));
     let mut file = options.write(true).create_new(true).open(path).map_err(failed)?;
     file.write_all(contents.as_bytes()).inspect_err(|_| drop(fs::remove_file(path))).map_err(failed)
 }

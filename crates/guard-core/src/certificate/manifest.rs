@@ -67,10 +67,12 @@ impl Manifest {
         struct Versioned {
             format: u32,
         }
-        let text = str::from_utf8(bytes).map_err(|error| Error::new(error.to_string()))?;
+        let text = str::from_utf8(bytes).map_err(|error| Error::artifact(error.to_string()))?;
         match json::from_str::<Versioned>(text)?.format {
             Self::FORMAT => json::from_str(text),
-            other => Err(Error::new(format!("format {other} is not one that this release reads: upgrade smtguard"))),
+            other => {
+                Err(Error::artifact(format!("format {other} is not one that this release reads: upgrade smtguard")))
+            }
         }
     }
 

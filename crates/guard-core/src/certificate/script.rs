@@ -20,14 +20,16 @@ pub fn assertions_of(script: &str) -> Result<String, Error> {
     let name = |command: &Sexp<'_>| Some(command.list()?.first()?.atom()?.to_owned());
     let mut commands = parse(script)?;
     if commands.pop() != Some(Sexp::List(vec![Sexp::Atom("check-sat")])) {
-        return Err(Error::new("the script does not end with (check-sat)"));
+        return Err(Error::artifact("the script does not end with (check-sat)"));
     }
     let has_logic = commands.first().and_then(name).is_some_and(|name| name == "set-logic");
     let mut text = String::with_capacity(script.len());
     for command in &commands[usize::from(has_logic)..] {
         match name(command).as_deref() {
             Some("declare-fun" | "declare-const" | "define-fun" | "assert") => drop(writeln!(text, "{command}")),
-            other => return Err(Error::new(format!("the script may not use `{}`", other.unwrap_or("a bare term")))),
+            other => {
+                return Err(Error::artifact(format!("the script may not use `{}`", other.unwrap_or("a bare term"))));
+            }
         }
     }
     Ok(text)

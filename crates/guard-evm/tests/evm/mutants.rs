@@ -42,7 +42,7 @@ fn mutant(code: &[u8], places: &[usize], random: &mut Rng) -> Vec<u8> {
 
 #[test]
 fn a_mutant_is_proved_equal_only_if_revm_cannot_tell_it_from_the_original() {
-    let count = std::env::var("GUARD_MUTANTS").map_or(30, |count| count.parse().unwrap());
+    let count = guard_testing::mutants(30);
     let (code, mut random, mut tally) = (contracts::bytes("Jar"), Rng::with_seed(1), [0; 3]);
     for (function, requires) in FUNCTIONS {
         let spec = EvmSpec::new().function(function).requires(requires);

@@ -172,7 +172,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn error(&self, part: &Expr, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.condition.span(part))
+        Error::spec(message).at(self.condition.span(part))
     }
 
     fn raise_if(&mut self, condition: Term) {

@@ -62,7 +62,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         'p: 'a,
     {
         let is_replay = matches!(input, Input::Given { .. });
-        let terms = if is_replay { Terms::default() } else { Terms::new(cx) };
+        let terms = if is_replay { Terms::uncertified(cx) } else { Terms::new(cx) };
         let mut run = Run::new(terms, cx, self.isa.layout(), self.first.image);
         run.is_replay = is_replay;
         run.is_comparing = self.second.is_some();

@@ -68,14 +68,14 @@ impl<I: Isa> Problem<'_, '_, I> {
         for (name, value) in &counterexample.registers {
             let found =
                 layout.registers.iter().position(|register| register.name == name).zip(value.parse::<i64>().ok());
-            let (at, value) =
-                found.ok_or_else(|| Error::new(format!("`{name}` = `{value}` does not give a register an integer")))?;
+            let (at, value) = found
+                .ok_or_else(|| Error::artifact(format!("`{name}` = `{value}` does not give a register an integer")))?;
             registers[at] = value.cast_unsigned();
         }
         let mut bytes = BTreeMap::new();
         for (address, stored) in &counterexample.memory {
             let start = address.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-            let start = start.ok_or_else(|| Error::new(format!("`{address}` is not a hexadecimal address")))?;
+            let start = start.ok_or_else(|| Error::artifact(format!("`{address}` is not a hexadecimal address")))?;
             bytes.extend((0..).map(|at| start.wrapping_add(at)).zip(stored.0.iter().copied()));
         }
         let (memory, stdin) =

@@ -56,7 +56,7 @@ struct Assembler<'a> {
 
 pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image, Error> {
     if source.len() > LONGEST_TEXT {
-        return Err(Error::new(format!("assembly text may have at most {} MiB", LONGEST_TEXT >> 20)));
+        return Err(Error::limit(format!("assembly text may have at most {} MiB", LONGEST_TEXT >> 20)));
     }
     let (statements, lines) = (lexer::statements(source, text::unfenced(source), budget)?, Lines::new(source));
     let (image, sections, now, before, undefined, far) = Default::default();
@@ -80,8 +80,8 @@ pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image
         budget.check()?;
         let is_settled = !assembler.is_first_pass && assembler.now == assembler.before;
         if (is_settled || !assembler.is_provisional) && assembler.far.len() == far {
-            let places =
-                outcome.map_err(|(at, message)| Error::new(message).at(lines.span(statements[at].range.clone())))?;
+            let places = outcome
+                .map_err(|(at, message)| Error::artifact(message).at(lines.span(statements[at].range.clone())))?;
             for (address, at) in places {
                 budget.tick()?;
                 assembler.image.lines.push((address, lines.span(statements[at].range.clone())));
@@ -90,7 +90,7 @@ pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image
         }
         (assembler.before, assembler.is_first_pass) = (std::mem::take(&mut assembler.now), false);
     }
-    Err(Error::new("the addresses of the labels do not settle: a size depends on itself"))
+    Err(Error::artifact("the addresses of the labels do not settle: a size depends on itself"))
 }
 
 impl<'a> Assembler<'a> {
@@ -142,7 +142,7 @@ impl<'a> Assembler<'a> {
     fn finish(mut self, statements: &[Statement<'a>]) -> Result<Image, Error> {
         let [text, constants, data, _] = self.sections;
         if text.is_empty() {
-            return Err(Error::new("the artifact has no instructions"));
+            return Err(Error::artifact("the artifact has no instructions"));
         }
         (self.image.start, self.image.end) = (Image::CODE, Some(Image::CODE + text.len() as u64));
         let segments = [(text, false, true), (constants, false, false), (data, true, false)].into_iter().zip(STARTS);

@@ -6,8 +6,7 @@ use std::process::Command;
 /// The output of `program`, which must succeed. Without the program, a test skips itself, except in CI.
 pub fn run(program: &str, args: &[&str], folder: &Path) -> Option<Vec<u8>> {
     let Ok(output) = Command::new(program).args(args).current_dir(folder).output() else {
-        assert!(std::env::var_os("CI").is_none(), "{program} is not installed");
-        eprintln!("skipped: {program} is not installed");
+        guard_testing::skip(program);
         return None;
     };
     assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));

@@ -59,7 +59,7 @@ impl Encoding {
     /// Restates the nodes `cone`, children first, in a new arena. It fails on what the encoding cannot hold.
     pub fn apply(self, terms: &Terms, cone: &[u32], certifying: bool) -> Option<Encoded> {
         let mut encoded = Encoded {
-            terms: Terms::with_certifying(certifying),
+            terms: Terms::with(certifying, terms.watchdog.clone()),
             images: FxHashMap::default(),
             functions: FxHashMap::default(),
             lemmas: Vec::new(),

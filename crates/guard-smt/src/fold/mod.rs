@@ -19,6 +19,7 @@ const DEEPEST: u32 = 40;
 impl Terms {
     /// The simplest node known to equal `op` on `args`.
     pub(crate) fn fold(&mut self, op: Op, mut args: Args) -> u32 {
+        self.watchdog.charge();
         if let Some(value) = self.computed(op, &args) {
             return self.constant(value).id;
         }

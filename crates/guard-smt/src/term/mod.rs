@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 
 use dashu_int::IBig;
-use guard_base::Context;
+use guard_base::{Context, Watchdog};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -111,13 +111,15 @@ pub struct Terms {
     /// The quantifier variables that are free in each open node, in order.
     free: FxHashMap<u32, Args>,
     certifying: bool,
+    /// Charged for each node that is built or visited, so that no loop over terms can outrun the budget.
+    pub(crate) watchdog: Watchdog,
     /// How deeply the fold has recursed.
     pub(crate) depth: u32,
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self::with_certifying(false)
+        Self::with(false, Watchdog::default())
     }
 }
 
@@ -129,10 +131,15 @@ impl Terms {
 
     /// An arena for one check. If the context asks for a certificate, each term also remembers how it was written.
     pub fn new(cx: &Context) -> Self {
-        Self::with_certifying(cx.certify)
+        Self::with(cx.certify, cx.budget.watchdog().clone())
     }
 
-    pub(crate) fn with_certifying(certifying: bool) -> Self {
+    /// An arena within a check that no certificate will state, as for a concrete run.
+    pub fn uncertified(cx: &Context) -> Self {
+        Self::with(false, cx.budget.watchdog().clone())
+    }
+
+    pub(crate) fn with(certifying: bool, watchdog: Watchdog) -> Self {
         let mut terms = Self {
             nodes: Vec::with_capacity(128),
             shared: FxHashMap::with_capacity_and_hasher(96, Default::default()),
@@ -143,6 +150,7 @@ impl Terms {
             ranges: Vec::with_capacity(64),
             free: FxHashMap::default(),
             certifying,
+            watchdog,
             depth: 0,
         };
         terms.ranges.push(Range::ALL);
@@ -163,6 +171,7 @@ impl Terms {
 
     /// A constant.
     pub fn constant(&mut self, value: Value) -> Term {
+        self.watchdog.charge();
         if let Some(&id) = self.constant_nodes.get(&value) {
             return Term::at(id);
         }
@@ -342,6 +351,7 @@ impl Terms {
         let mut cone: Vec<u32> = roots.into_iter().filter(|&root| seen.insert(root)).collect();
         let mut next = 0;
         while let Some(&id) = cone.get(next) {
+            self.watchdog.charge();
             cone.extend(self.node(id).args.iter().filter(|&&arg| seen.insert(arg)));
             next += 1;
         }

@@ -31,8 +31,7 @@ fn answers(solver: &str, scripts: &[String]) -> Vec<String> {
         _ => Command::new("cvc5").args(["--incremental", "--tlimit-per=100"]).arg(file.path()).output(),
     };
     let Ok(output) = output else {
-        assert!(std::env::var_os("CI").is_none(), "{solver} is not installed");
-        eprintln!("skipped: {solver} is not installed");
+        guard_testing::skip(solver);
         return Vec::new();
     };
     let answers: Vec<String> = String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();

@@ -86,7 +86,7 @@ impl Catalogue {
 
     fn admit(&self, tool: Tool<'_>, lock: &Lock, notices: &mut Vec<String>) -> Result<(Gate, Spellings), Error> {
         if let Some(widening) = lock.widening(tool) {
-            return Err(Error::new(format!("{widening}, which needs accepting with `guard mcp-proxy --accept`")));
+            return Err(Error::artifact(format!("{widening}, which needs accepting with `guard mcp-proxy --accept`")));
         }
         let (spec, roles) = self.policy.spec_for(tool)?;
         let roles: Vec<String> =

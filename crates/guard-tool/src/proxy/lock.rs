@@ -34,18 +34,18 @@ impl Lock {
         let parse = |bytes| {
             let whole: Value = json::from_str(&text::decode(bytes)?)?;
             if whole["version"] != VERSION {
-                return Err(Error::new(format!(
+                return Err(Error::spec(format!(
                     "its version is {}, and this release reads {VERSION}",
                     whole["version"]
                 )));
             }
-            Self::deserialize(whole).map_err(|error| Error::new(error.to_string()))
+            Self::deserialize(whole).map_err(|error| Error::spec(error.to_string()))
         };
         let read = match std::fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            bytes => bytes.map_err(|error| Error::new(error.to_string())).and_then(parse),
+            bytes => bytes.map_err(|error| Error::io(error.to_string())).and_then(parse),
         };
-        read.map_err(|error| Error::new(format!("cannot read the lock file {}: {error}", path.display())))
+        read.map_err(|error| error.in_spec().about(format!("cannot read the lock file {}", path.display())))
     }
 
     /// Replaces the file at `path`, all at once.
@@ -57,7 +57,7 @@ impl Lock {
             writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
             file.persist(path).map(drop).map_err(std::io::Error::from)
         };
-        write().map_err(|error| Error::new(format!("cannot write the lock file {}: {error}", path.display())))
+        write().map_err(|error| Error::io(format!("cannot write the lock file {}: {error}", path.display())))
     }
 
     /// Pins `tool` as it now is.

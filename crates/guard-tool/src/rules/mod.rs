@@ -30,7 +30,7 @@ const MOST_PARTS: usize = 512;
 const MOST_STEPS: usize = 32;
 
 fn at_most(count: usize, most: usize, what: &str) -> Result<(), Error> {
-    if count > most { Err(Error::new(format!("there are more than {most} {what}"))) } else { Ok(()) }
+    if count > most { Err(Error::limit(format!("there are more than {most} {what}"))) } else { Ok(()) }
 }
 
 /// The ways to read a dotted name as a first name and a rest, the shortest first name first.
@@ -144,10 +144,10 @@ impl Rules {
         at_most(lengths.sum(), LONGEST_LIST, "bytes in `contains`")?;
         let mut language = |pattern: Result<Pattern, String>| {
             let bounds = pattern.and_then(|pattern| Arc::make_mut(&mut self.languages).searching(&pattern));
-            bounds.map(Forbidden::Language).map_err(|cause| Error::new(format!("the pattern cannot be read: {cause}")))
+            bounds.map(Forbidden::Language).map_err(|cause| Error::spec(format!("the pattern cannot be read: {cause}")))
         };
         let (test, fault) = match (&rule.contains, &rule.matches, &rule.outside, &rule.when) {
-            (Some(texts), None, None, None) if texts.is_empty() => return Err(Error::new("`contains` lists no text")),
+            (Some(texts), None, None, None) if texts.is_empty() => return Err(Error::spec("`contains` lists no text")),
             (Some(texts), None, None, None) => (
                 Test::Text(target, language(Ok(Pattern::any_of(texts, rule.ignore_case)))?),
                 "contains forbidden text".into(),
@@ -158,17 +158,17 @@ impl Rules {
                 (Test::Text(target, forbidden), format!("matches `{pattern}`").into())
             }
             (None, None, Some(_), None) | (None, None, None, Some(_)) if rule.ignore_case => {
-                return Err(Error::new("`ignore_case` goes with `contains` or `matches`"));
+                return Err(Error::spec("`ignore_case` goes with `contains` or `matches`"));
             }
             (None, None, Some(directory), None) => (
                 Test::Text(target, Forbidden::Outside(Directory::new(directory)?)),
                 format!("leaves `{directory}`").into(),
             ),
-            (None, None, None, Some(_)) if rule.on.is_some() => return Err(Error::new("`when` takes no `on`")),
+            (None, None, None, Some(_)) if rule.on.is_some() => return Err(Error::spec("`when` takes no `on`")),
             (None, None, None, Some(condition)) => {
                 (Test::When(Arc::new(When::parse(condition, field("when"))?)), format!("meet `{condition}`").into())
             }
-            _ => return Err(Error::new("there must be just one of `contains`, `matches`, `outside` and `when`")),
+            _ => return Err(Error::spec("there must be just one of `contains`, `matches`, `outside` and `when`")),
         };
         Ok(Check { name: rule.name.clone().into(), fault, tool: rule.tool.clone(), test })
     }

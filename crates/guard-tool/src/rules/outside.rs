@@ -27,7 +27,7 @@ impl Directory {
             return Ok(Self::Absolute(place));
         }
         if text.is_empty() || places.iter().zip(WORKING).any(|(place, working)| path::below(place, working).is_none()) {
-            return Err(Error::new("`outside` needs an absolute directory, or one under the working directory"));
+            return Err(Error::spec("`outside` needs an absolute directory, or one under the working directory"));
         }
         Ok(Self::Relative(places))
     }

@@ -44,12 +44,12 @@ impl<'a> Document<'a> {
     pub fn new(root: &'a Value) -> Result<Self, Error> {
         let draft = Draft::Draft202012.detect(root);
         if draft == Draft::Unknown {
-            return Err(Error::new(format!("{} is not a known dialect of JSON Schema", root["$schema"])));
+            return Err(Error::artifact(format!("{} is not a known dialect of JSON Schema", root["$schema"])));
         }
         let (document, mut index) = (Self { root, draft, index: Index::default() }, Index::default());
         document.scan(root, "", &mut index);
         if index.count > MOST_SCHEMAS {
-            return Err(Error::new(format!("the schema holds more than {MOST_SCHEMAS} schemas")));
+            return Err(Error::limit(format!("the schema holds more than {MOST_SCHEMAS} schemas")));
         }
         let (document, mut seen) = (Self { index, ..document }, FxHashSet::default());
         document.check_form(root, "")?;
@@ -75,7 +75,7 @@ impl<'a> Document<'a> {
         };
         checked.map_err(|fault| {
             let why = fault.masked_with(shown(fault.instance()));
-            Error::new(format!("the schema is not valid at `{place}{}`: {why}", fault.instance_path()))
+            Error::artifact(format!("the schema is not valid at `{place}{}`: {why}", fault.instance_path()))
         })
     }
 
@@ -100,7 +100,7 @@ impl<'a> Document<'a> {
             _ => index.named.get(&format!("{address}#{fragment}")).copied(),
         };
         let found = found.filter(|found| found.is_object() || found.is_boolean());
-        found.map(Some).ok_or_else(|| Error::new(format!("the reference `{reference}` names no schema")))
+        found.map(Some).ok_or_else(|| Error::artifact(format!("the reference `{reference}` names no schema")))
     }
 
     fn scan(&self, schema: &'a Value, base: &str, index: &mut Index<'a>) {

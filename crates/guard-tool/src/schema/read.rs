@@ -21,7 +21,8 @@ impl Formulas {
 
     pub(super) fn pattern(&mut self, pattern: &str) -> Result<Bounds, Error> {
         let language = Pattern::parse(pattern, false).and_then(|parsed| self.languages.searching(&parsed));
-        language.map_err(|cause| Error::new(format!("the pattern {} cannot be read: {cause}", shown(&pattern.into()))))
+        language
+            .map_err(|cause| Error::artifact(format!("the pattern {} cannot be read: {cause}", shown(&pattern.into()))))
     }
 }
 
@@ -59,7 +60,7 @@ impl<'a> Reader<'_, 'a> {
         match self.known.get_mut(&ptr::from_ref(schema)) {
             Some(Reading::Done(formula)) => return Ok(*formula),
             Some(Reading::Begun(nesting, _)) if *nesting == self.nesting => {
-                return Err(Error::new("a `$ref` leads back to itself without entering a member or an item"));
+                return Err(Error::artifact("a `$ref` leads back to itself without entering a member or an item"));
             }
             Some(Reading::Begun(_, declared)) => return Ok(*declared.get_or_insert_with(|| self.formulas.declare())),
             None => self.known.insert(schema, Reading::Begun(self.nesting, None)),
@@ -85,10 +86,10 @@ impl<'a> Reader<'_, 'a> {
         let keywords = match schema {
             Value::Bool(truth) => return Ok(Formula::TRUE.is(*truth)),
             Value::Object(keywords) => keywords,
-            _ => return Err(Error::new(format!("{schema} is not a schema"))),
+            _ => return Err(Error::artifact(format!("{schema} is not a schema"))),
         };
         if self.depth == DEEPEST {
-            return Err(Error::new(format!("schemas and references are nested more than {DEEPEST} deep")));
+            return Err(Error::limit(format!("schemas and references are nested more than {DEEPEST} deep")));
         }
         let is_costly = keywords.keys().any(|keyword| keyword.starts_with("pattern"));
         if if is_costly { self.budget.check() } else { self.budget.tick() }.is_err() {

@@ -11,6 +11,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use guard_core::{Context, ReportOf, Spec, Verifier};
+use guard_testing::skip;
 use guard_tool::{ToolSpec, ToolVerifier};
 use serde_json::{Value, json};
 
@@ -29,12 +30,7 @@ fn pick<'a, T>(random: &mut fastrand::Rng, options: &'a [T]) -> &'a T {
 
 /// How many cases to make: `usual`, or what `GUARD_MUTANTS` says.
 fn rounds(usual: usize) -> usize {
-    std::env::var("GUARD_MUTANTS").map_or(usual, |count| count.parse().unwrap())
-}
-
-fn skip(missing: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
-    eprintln!("skipped: {missing} is missing");
+    guard_testing::mutants(usual)
 }
 
 /// What `program` prints for `input`. It is `None` if the program is missing, which CI does not allow.

@@ -9,7 +9,7 @@ use crate::{ask, check, skip};
 
 #[test]
 fn most_claims_are_decided_and_none_wrongly() {
-    let count = std::env::var("GUARD_MUTANTS").unwrap_or_else(|_| "100".to_owned());
+    let count = guard_testing::mutants(100).to_string();
     let Some(lines) = ask("python3", &["-c", include_str!("calculus.py"), &count], String::new()) else { return };
     if lines == ["missing"] {
         return skip("SymPy");

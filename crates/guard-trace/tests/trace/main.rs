@@ -11,6 +11,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use guard_core::{ReportOf, Spec, Verifier};
+use guard_testing::skip;
 use guard_trace::{StepStatus, Trace, TraceSpec, TraceVerifier};
 
 fn check(trace: impl Into<Trace>, spec: TraceSpec) -> ReportOf<TraceVerifier> {
@@ -19,11 +20,6 @@ fn check(trace: impl Into<Trace>, spec: TraceSpec) -> ReportOf<TraceVerifier> {
 
 fn statuses(trace: impl Into<Trace>) -> Vec<StepStatus> {
     check(trace, TraceSpec::default()).details.steps.iter().map(|step| step.status).collect()
-}
-
-fn skip(missing: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
-    eprintln!("skipped: {missing} is missing");
 }
 
 /// The lines that `program` prints, or nothing if it is not installed.

@@ -10,7 +10,7 @@ use crate::{ask, check, skip};
 
 #[test]
 fn every_solution_is_proved_and_no_false_mutant_is() {
-    let count = std::env::var("GUARD_MUTANTS").unwrap_or_else(|_| "1000".to_owned());
+    let count = guard_testing::mutants(1000).to_string();
     let (program, solutions) = (include_str!("mutants.py"), include_str!("solutions.txt"));
     let Some(lines) = ask("python3", &["-c", program, &count], solutions.to_owned()) else { return };
     if lines == ["missing"] {

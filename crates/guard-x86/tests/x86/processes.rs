@@ -1,6 +1,6 @@
 //! Static glibc programs, from their entry to their exit.
 
-use guard_core::{Context, Outcome, ReportOf, Spec, Verdict, Verifier};
+use guard_core::{Context, ReportOf, Spec, Verdict, Verifier};
 use guard_x86::{Hex, MachineCounterexample, SyscallResult, X86Spec, X86Verifier};
 
 use crate::tools::{Built, build};

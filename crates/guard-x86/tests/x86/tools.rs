@@ -15,8 +15,7 @@ pub fn build(name: &str, source: &str, flags: &[&str]) -> Option<Built> {
     let mut compiler = Command::new("x86_64-linux-gnu-gcc");
     match compiler.args([name, "-o", "out"]).args(flags).current_dir(&built.folder).output() {
         Ok(output) => assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr)),
-        Err(error) if std::env::var_os("CI").is_some() => panic!("x86_64-linux-gnu-gcc: {error}"),
-        Err(_) => eprintln!("skipped: x86_64-linux-gnu-gcc is not installed"),
+        Err(_) => guard_testing::skip("x86_64-linux-gnu-gcc"),
     }
     built.path().exists().then_some(built)
 }

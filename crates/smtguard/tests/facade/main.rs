@@ -24,6 +24,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use guard_testing::is_installed;
 use serde_json::Value;
 
 struct Ran {
@@ -54,14 +55,4 @@ fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
     });
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-}
-
-/// Whether the oracle `program` is there. Without it a test skips that part, except in CI.
-fn is_installed(program: &str) -> bool {
-    let is_installed = Command::new(program).arg("--version").output().is_ok();
-    if !is_installed {
-        assert!(std::env::var_os("CI").is_none(), "{program} is not installed");
-        eprintln!("skipped: {program} is not installed");
-    }
-    is_installed
 }

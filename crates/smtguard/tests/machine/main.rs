@@ -66,8 +66,7 @@ impl Machine {
     fn compile(&self, folder: &Path, args: &[&str]) -> bool {
         let compiler = format!("{}-linux-gnu-gcc", self.arch);
         let Ok(output) = Command::new(&compiler).args(args).current_dir(folder).output() else {
-            assert!(std::env::var_os("CI").is_none(), "{compiler} is not installed");
-            eprintln!("skipped: {compiler} is not installed");
+            guard_testing::skip(&compiler);
             return false;
         };
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -104,7 +103,7 @@ impl Machine {
 
     fn proves_no_failing_mutant(&self) {
         let (folder, sources) = (tempfile::tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/machine"));
-        let (folder, count) = (folder.path(), std::env::var("GUARD_MUTANTS").map_or(4, |count| count.parse().unwrap()));
+        let (folder, count) = (folder.path(), guard_testing::mutants(4));
         if !self.compile(folder, &["-O1", "-S", "-fno-asynchronous-unwind-tables", &format!("{sources}/loops.c")]) {
             return;
         }

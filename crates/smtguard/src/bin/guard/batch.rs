@@ -29,7 +29,7 @@ impl Args {
         let store = check::store(self.certs.as_deref(), self.key.as_deref())?;
         let runner = Runner { store, cancel: Some(interrupt::CANCEL.clone()), ..Runner::default() };
         let answer = |number, line: io::Result<&str>| {
-            let unreadable = |error: io::Error| Response::error(Error::new(error.to_string()));
+            let unreadable = |error: io::Error| Response::error(Error::io(error.to_string()));
             let response = line.map_or_else(unreadable, |line| runner.run_json(line, Some(number)));
             serde_json::to_string(&response).map(|line| line + "\n")
         };

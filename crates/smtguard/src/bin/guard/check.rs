@@ -47,8 +47,8 @@ impl Options {
             let text = &text[text::unfenced(&text)];
             let spec: serde_json::Value = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml")) {
                 toml::from_str(text).map_err(|error| match error.span() {
-                    Some(range) => Error::new(format!("{}: {}", smtguard::Span::new(text, range), error.message())),
-                    None => Error::new(error.message()),
+                    Some(range) => Error::spec(format!("{}: {}", smtguard::Span::new(text, range), error.message())),
+                    None => Error::spec(error.message()),
                 })?
             } else {
                 json::from_str(text)?
@@ -57,7 +57,7 @@ impl Options {
         };
         text::decode(read_bytes(path)?)
             .and_then(parse)
-            .map_err(|error| Error::new(format!("{}: {error}", path.display())))
+            .map_err(|error| Error::spec(format!("{}: {error}", path.display())))
     }
 
     /// A context whose budget starts now.
@@ -122,7 +122,7 @@ pub fn store(folder: Option<&Path>, key: Option<&Path>) -> Result<Option<Store>,
     let key = key.map(SigningKey::read).transpose()?;
     std::fs::create_dir_all(folder)
         .and_then(|()| interrupt::watch())
-        .map_err(|error| Error::new(format!("cannot create {}: {error}", folder.display())))?;
+        .map_err(|error| Error::io(format!("cannot create {}: {error}", folder.display())))?;
     Ok(Some(Store { folder: folder.to_owned(), key }))
 }
 
@@ -148,7 +148,7 @@ pub fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
 /// The contents of `path`, or of standard input for `-`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let read = |source| Files::read_all(source).with_context(|| format!("cannot read {}", path.display()));
-    open(path).and_then(read).map_err(|error| Error::new(format!("{error:#}")))
+    open(path).and_then(read).map_err(|error| Error::io(format!("{error:#}")))
 }
 
 /// The artifact in `path`, or on standard input for `-`.

@@ -59,12 +59,13 @@ impl Args {
         {
             if let Some(given) = given {
                 let folder = path::absolute(given).ok().and_then(|folder| folder.into_os_string().into_string().ok());
-                *field = Some(folder.ok_or_else(|| Error::new(format!("`{}` is not a usable path", given.display())))?);
+                *field =
+                    Some(folder.ok_or_else(|| Error::spec(format!("`{}` is not a usable path", given.display())))?);
             }
         }
         for pair in &self.env {
             let (name, value) =
-                pair.split_once('=').ok_or_else(|| Error::new(format!("--env takes NAME=VALUE, not `{pair}`")))?;
+                pair.split_once('=').ok_or_else(|| Error::spec(format!("--env takes NAME=VALUE, not `{pair}`")))?;
             spec = spec.env(name, value);
         }
         let mut layers =

@@ -74,7 +74,7 @@ impl Server {
     /// Dropping the future ends the check.
     async fn check(&self, kind: Kind, arguments: JsonObject) -> Result<Response, Error> {
         let Arguments { artifact, spec, budget_ms } =
-            serde_json::from_value(arguments.into()).map_err(|error| Error::new(format!("arguments: {error}")))?;
+            serde_json::from_value(arguments.into()).map_err(|error| Error::spec(format!("arguments: {error}")))?;
         let spec = spec.unwrap_or_default();
         #[cfg(feature = "cli")]
         let spec = if kind == Kind::Cli { under_policy(spec)? } else { spec };
@@ -94,7 +94,7 @@ fn under_policy(mut spec: JsonObject) -> Result<JsonObject, Error> {
     let policy: smtguard::cli::ShellPolicy = guard_rules::policy::Layers::discover(".".as_ref())?.section()?;
     match spec.insert("policy".to_owned(), json!({"cli": policy})) {
         None => Ok(spec),
-        Some(_) => Err(Error::new("spec: a call cannot set `policy`, which comes from the user's files")),
+        Some(_) => Err(Error::spec("spec: a call cannot set `policy`, which comes from the user's files")),
     }
 }
 
@@ -123,7 +123,7 @@ impl ServerHandler for Server {
         };
         let checked = context.ct.run_until_cancelled(self.check(*kind, call.arguments.unwrap_or_default())).await;
         let response =
-            checked.unwrap_or_else(|| Err(Error::new("the call was cancelled"))).unwrap_or_else(Response::error);
+            checked.unwrap_or_else(|| Err(Error::limit("the call was cancelled"))).unwrap_or_else(Response::error);
         let report =
             serde_json::to_value(&response).map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         // A refutation is an answer. Only a malformed call is an error.

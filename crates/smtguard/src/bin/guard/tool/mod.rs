@@ -117,7 +117,7 @@ impl Args {
         spec.operation = self.operation.clone().or(spec.operation);
         spec.tool = self.tool.clone().or(spec.tool);
         let call = self.call.as_deref().map(|call| json::from_str(&call[text::unfenced(call)])).transpose();
-        spec.call = call.map_err(|error| Error::new(format!("--call: {error}")))?.or(spec.call);
+        spec.call = call.map_err(|error| Error::spec(format!("--call: {error}")))?.or(spec.call);
         spec.no_wider_than = self.no_wider_than.as_deref().map(check::read).transpose()?.or(spec.no_wider_than);
         Ok(spec)
     }

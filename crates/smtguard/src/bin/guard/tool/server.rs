@@ -137,5 +137,5 @@ pub fn tools(command: &[OsString]) -> Result<Tools, Error> {
         server.wait(Duration::from_secs(1));
         tools
     };
-    list().map(|tools| json!({"tools": tools}).into()).map_err(|error| Error::new(format!("{error:#}")))
+    list().map(|tools| json!({"tools": tools}).into()).map_err(|error| Error::io(format!("{error:#}")))
 }

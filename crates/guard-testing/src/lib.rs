@@ -1,0 +1,28 @@
+//! What smtguard's tests share. It is a dependency of tests alone, so it may print and panic.
+
+use std::io::Write;
+use std::process::Command;
+
+/// Says that the running test, or a part of it, is skipped because the oracle `missing` is not installed.
+///
+/// # Panics
+/// In CI, where every oracle must be there.
+pub fn skip(missing: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{missing} is not installed");
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    // The harness hides what `eprintln!` prints in a test that passes.
+    let _ = writeln!(std::io::stderr(), "SKIPPED in {test}: {missing} is not installed");
+}
+
+/// Whether the oracle `program` can be started. If not, see [`skip`].
+pub fn is_installed(program: &str) -> bool {
+    Command::new(program).arg("--version").output().inspect_err(|_| skip(program)).is_ok()
+}
+
+/// How many mutants a test tries: `usual`, or what `GUARD_MUTANTS` says.
+///
+/// # Panics
+/// If that is not a number.
+pub fn mutants(usual: usize) -> usize {
+    std::env::var("GUARD_MUTANTS").map_or(usual, |count| count.parse().expect("GUARD_MUTANTS is a number"))
+}
