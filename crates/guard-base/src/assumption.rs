@@ -38,6 +38,16 @@ pub enum AssumptionKind {
     Scope,
 }
 
+impl std::str::FromStr for AssumptionKind {
+    type Err = crate::Error;
+
+    /// Reads the name that a report gives it, such as `trusted-program`.
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let name = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name);
+        Self::deserialize(name).map_err(|error| crate::Error::spec(error.to_string()))
+    }
+}
+
 /// One thing that a verdict takes for granted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assumption {

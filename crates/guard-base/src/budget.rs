@@ -9,13 +9,19 @@ use crate::Watchdog;
 /// Stops checks from another thread. Clones share one flag.
 #[derive(Clone, Default)]
 pub struct Cancel {
-    flag: Arc<AtomicBool>,
+    shared: Arc<Shared>,
     poll: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    flag: AtomicBool,
+    holds: Arc<()>,
 }
 
 impl std::fmt::Debug for Cancel {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Cancel").field(&self.flag).finish()
+        f.debug_tuple("Cancel").field(&self.shared.flag).finish()
     }
 }
 
@@ -23,20 +29,31 @@ impl Cancel {
     /// The same flag, which is also raised once `poll` returns true. A check calls that whenever it reads its clock.
     #[must_use]
     pub fn polling(&self, poll: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self { flag: Arc::clone(&self.flag), poll: Some(Arc::new(poll)) }
+        Self { shared: Arc::clone(&self.shared), poll: Some(Arc::new(poll)) }
     }
 
     /// Ends every check that holds this flag, as `unknown`.
     pub fn cancel(&self) {
-        self.flag.store(true, Relaxed);
+        self.shared.flag.store(true, Relaxed);
+    }
+
+    /// Marks work that would be lost if the process ended now, for as long as the result lives.
+    #[must_use]
+    pub fn hold(&self) -> impl Sized + use<> {
+        Arc::clone(&self.shared.holds)
+    }
+
+    /// Whether there is such work. Whoever cancels in order to exit waits until there is none.
+    pub fn is_held(&self) -> bool {
+        Arc::strong_count(&self.shared.holds) > 1
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
     pub fn is_cancelled(&self) -> bool {
-        if !self.flag.load(Relaxed) && self.poll.as_ref().is_some_and(|poll| poll()) {
+        if !self.shared.flag.load(Relaxed) && self.poll.as_ref().is_some_and(|poll| poll()) {
             self.cancel();
         }
-        self.flag.load(Relaxed)
+        self.shared.flag.load(Relaxed)
     }
 }
 
@@ -114,6 +131,9 @@ impl Budget {
     }
 
     /// Reads the clock and the cancel flag.
+    ///
+    /// # Errors
+    /// If either says to stop.
     pub fn check(&self) -> Result<(), Exhausted> {
         if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
             Err(Exhausted::Cancelled)
@@ -125,6 +145,9 @@ impl Budget {
     }
 
     /// [`check`](Self::check) for inner loops: it looks once in 256 calls, and on every call once time is up.
+    ///
+    /// # Errors
+    /// As for `check`.
     #[inline]
     pub fn tick(&self) -> Result<(), Exhausted> {
         let ticks = self.ticks.load(Relaxed).wrapping_add(1);

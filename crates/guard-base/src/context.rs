@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::solver::Solver;
-use crate::{Budget, Witness};
+use crate::{AssumptionKind, Budget, Witness};
 
 /// The budget, solver and options of one check. Make a new one for each, because the budget is already running.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Context {
     pub solver: Option<Arc<dyn Solver>>,
     /// Values to try before any others. Rechecking a certificate passes the ones that it recorded.
     pub witness: Option<Witness>,
+    /// The kinds of assumption on which a proof may not rest. Such a proof is reported as `unknown`.
+    pub refused: Vec<AssumptionKind>,
 }
 
 impl Context {
@@ -28,13 +30,20 @@ impl Context {
 
     /// A context that runs on `budget`.
     pub fn new(budget: Budget) -> Self {
-        Self { budget, certify: false, solver: None, witness: None }
+        Self { budget, certify: false, solver: None, witness: None, refused: Vec::new() }
     }
 
     /// Asks for evidence, from which a certificate can be written.
     #[must_use]
     pub fn certifying(mut self) -> Self {
         self.certify = true;
+        self
+    }
+
+    /// Also refuses a proof that rests on an assumption of one of these `kinds`.
+    #[must_use]
+    pub fn refusing(mut self, kinds: impl IntoIterator<Item = AssumptionKind>) -> Self {
+        self.refused.extend(kinds);
         self
     }
 
@@ -53,6 +62,7 @@ impl Context {
             certify: self.certify,
             solver: self.solver.clone(),
             witness: self.witness.clone(),
+            refused: self.refused.clone(),
         }
     }
 }

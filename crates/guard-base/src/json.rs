@@ -1,11 +1,20 @@
-//! JSON in which no object may repeat a key, since readers disagree on which value wins.
+//! JSON of a size that we can hold, in which no object repeats a key, since readers disagree on which value wins.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::cell::Cell;
+use std::{fmt, io};
 
-use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
+use serde::Serialize;
+use serde::de::{
+    Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
+};
 
-use crate::Error;
+use crate::{Budget, Error, text};
+
+/// A parsed value takes up to some hundreds of bytes, however short its text.
+pub const MOST_VALUES: usize = 2_000_000;
+/// Shorter text is parsed in a few milliseconds, without a look at the budget.
+const SHORT: usize = 1 << 18;
 
 /// Parses `text`, and refuses a repeated key at any depth.
 ///
@@ -13,34 +22,107 @@ use crate::Error;
 /// let parsed = guard_base::json::from_str::<serde_json::Value>(r#"[{"a": 1, "a": 2}]"#);
 /// assert!(parsed.unwrap_err().message.contains("duplicate field `a`"));
 /// ```
+///
+/// # Errors
+/// `Artifact` if it is not such JSON or not a `T`, and `Limit` past [`MOST_VALUES`].
 pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
-    serde_json::from_str::<UniqueKeys>(text)
-        .and_then(|UniqueKeys| serde_json::from_str(text))
-        .map_err(|error| Error::artifact(error.to_string()))
+    let values = Cell::new(0);
+    match Vetting(&values).deserialize(&mut serde_json::Deserializer::from_str(text)) {
+        Err(_) if values.get() > MOST_VALUES => {
+            Err(Error::limit(format!("JSON may hold at most {MOST_VALUES} values")))
+        }
+        vetted => vetted.and_then(|()| serde_json::from_str(text)).map_err(|error| explained(text, &error)),
+    }
 }
 
-/// Any JSON value whose objects have distinct keys.
-struct UniqueKeys;
+/// Parses `text`, a part of what [`from_str`] has accepted, and stops if `budget` runs out.
+///
+/// # Errors
+/// `Artifact` if it is not a `T`, and `Limit` if the budget runs out.
+pub fn from_part<T: DeserializeOwned>(text: &str, budget: &Budget) -> Result<T, Error> {
+    struct Timed<'a>(&'a [u8], &'a Budget);
+    impl io::Read for Timed<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.1.check().map_err(io::Error::other)?;
+            self.0.read(buffer)
+        }
+    }
+    // A string is copied at the speed of memory.
+    let parsed = if text.len() < SHORT || text.starts_with('"') {
+        serde_json::from_str(text)
+    } else {
+        serde_json::from_reader(io::BufReader::new(Timed(text.as_bytes(), budget)))
+    };
+    parsed.map_err(|error| if error.is_io() { Error::limit(error.to_string()) } else { explained(text, &error) })
+}
+
+fn explained(text: &str, error: &serde_json::Error) -> Error {
+    let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    if error.is_syntax() && ["//", "/*", "#"].iter().any(|opening| rest.starts_with(opening)) {
+        return Error::artifact(format!("JSON has no comments: remove the one on line {}", error.line()));
+    }
+    Error::artifact(error.to_string())
+}
+
+/// `value` as one line of JSON, with no character left bare that acts on a terminal or ends a line for some readers.
+///
+/// ```
+/// assert_eq!(guard_base::json::to_line(&"a\u{9b}\u{2028}é").unwrap(), r#""a\u009b\u2028é""#);
+/// ```
+///
+/// # Errors
+/// `Internal` if `value` has no JSON form.
+pub fn to_line(value: &impl Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map(inert).map_err(|error| Error::internal(error.to_string()))
+}
+
+/// The same JSON, with each character that could act on a terminal escaped.
+pub fn inert(json: String) -> String {
+    let needs_escape = |c: char| c > '~' && text::acts(c);
+    if !json.contains(needs_escape) {
+        return json;
+    }
+    json.chars().fold(String::with_capacity(json.len()), |mut escaped, c| {
+        if needs_escape(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c))
+        } else {
+            escaped.push(c)
+        }
+        escaped
+    })
+}
+
+/// Reads any JSON value whose objects have distinct keys, and counts the values in it.
+#[derive(Clone, Copy)]
+struct Vetting<'a>(&'a Cell<usize>);
 
 #[derive(serde::Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Deserialize<'de> for UniqueKeys {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self)
+impl<'de> DeserializeSeed<'de> for Vetting<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.0.update(|count| count + 1);
+        if self.0.get() > MOST_VALUES {
+            Err(D::Error::custom("too many values"))
+        } else {
+            deserializer.deserialize_any(self)
+        }
     }
 }
 
 macro_rules! accept {
     ($($visit:ident($($type:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $type)?) -> Result<Self, E> {
-            Ok(self)
+        $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> {
+            Ok(())
         })*
     };
 }
 
-impl<'de> Visitor<'de> for UniqueKeys {
-    type Value = Self;
+impl<'de> Visitor<'de> for Vetting<'_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
@@ -48,20 +130,55 @@ impl<'de> Visitor<'de> for UniqueKeys {
 
     accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
-        Ok(self)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(self)?.is_some() {}
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut keys = Vec::new();
-        while let Some((key, Self)) = entries.next_entry::<Key<'de>, Self>()? {
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        let mut keys: Vec<Key<'de>> = Vec::new();
+        while let Some(key) = entries.next_key()? {
             keys.push(key);
+            entries.next_value_seed(self)?;
         }
         keys.sort_unstable();
         match keys.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => Err(A::Error::custom(format_args!("duplicate field `{}`", pair[0].0))),
-            None => Ok(self),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::Value;
+
+    use super::*;
+    use crate::ErrorKind;
+
+    fn zeros(count: usize) -> String {
+        format!("[{}0]", "0,".repeat(count - 1))
+    }
+
+    #[test]
+    fn too_many_values_are_refused_before_any_is_built() {
+        assert_eq!(from_str::<Value>(&zeros(MOST_VALUES)).unwrap_err().kind, ErrorKind::Limit);
+        assert_eq!(from_str::<Vec<u8>>(&zeros(MOST_VALUES - 1)).unwrap().len(), MOST_VALUES - 1);
+    }
+
+    #[test]
+    fn long_text_is_parsed_only_within_the_budget() {
+        let parse = |time| from_part::<Vec<u8>>(&zeros(SHORT), &Budget::new(time));
+        assert_eq!(parse(Duration::ZERO).unwrap_err().kind, ErrorKind::Limit);
+        assert_eq!(parse(Duration::MAX).unwrap().len(), SHORT);
+    }
+
+    #[test]
+    fn a_comment_is_named() {
+        for text in ["{\n  // why\n}", "{\"a\": 1,\r\n/* why */ \"b\": 2}", "{}\n# why", "{\"a\":\n[1 // why\n]}"] {
+            assert_eq!(from_str::<Value>(text).unwrap_err().message, "JSON has no comments: remove the one on line 2");
         }
     }
 }

@@ -15,6 +15,7 @@ mod budget;
 mod context;
 mod error;
 mod evidence;
+pub mod file;
 pub mod json;
 mod reason;
 pub mod sexp;

@@ -22,6 +22,8 @@ pub enum ReasonKind {
     Solver,
     /// The question is empty.
     Vacuous,
+    /// There is a proof, but it rests on a kind of assumption that the caller refuses.
+    Assumption,
 }
 
 impl fmt::Display for ReasonKind {

@@ -53,6 +53,9 @@ impl fmt::Display for Sexp<'_> {
 /// assert_eq!(parse("(a \")\") ; b").unwrap(), [Sexp::List(vec![Sexp::Atom("a"), Sexp::Atom("\")\"")])]);
 /// assert!(parse("(a |b|)").is_err());
 /// ```
+///
+/// # Errors
+/// `Artifact` if the text is malformed, and `Limit` if it nests too deeply.
 pub fn parse(text: &str) -> Result<Vec<Sexp<'_>>, Error> {
     if text.contains(|c: char| c.is_control() && c != '\n') {
         return Err(Error::artifact("the SMT-LIB text holds a control character"));

@@ -38,5 +38,8 @@ pub enum Answer {
 /// A solver that any number of threads can ask at once.
 pub trait Solver: Send + Sync {
     /// Answers `query`, and returns by the end of `budget`. An error means that the solver is missing or broken.
+    ///
+    /// # Errors
+    /// If the solver is missing or broken. Giving up is no error.
     fn solve(&self, query: &Query<'_>, budget: &Budget) -> Result<Answer, Reason>;
 }

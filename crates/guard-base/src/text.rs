@@ -6,9 +6,11 @@ use std::ops::Range;
 use crate::Error;
 
 /// Decodes a UTF-8 file, without its byte order mark.
+///
+/// # Errors
+/// `Artifact` if it is not UTF-8.
 pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
-    let mut text =
-        String::from_utf8(bytes).map_err(|error| Error::artifact(format!("the file is not UTF-8: {error}")))?;
+    let mut text = String::from_utf8(bytes).map_err(|error| Error::artifact(format!("it is not UTF-8: {error}")))?;
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
@@ -40,6 +42,30 @@ fn fenced(text: &str) -> Option<Range<usize>> {
     (fence.len() >= 3 && is_label && closes_once).then_some(start..start + body.len())
 }
 
+/// What to say of text in which prose stands round a Markdown fence, as in a model's whole reply.
+pub const PROSE_ROUND_FENCE: &str = "there is prose round a Markdown fence: give only the fence, or what is in it";
+
+/// Whether `text` has a Markdown fence that does not wrap all of it.
+///
+/// ```
+/// use guard_base::text::has_prose_round_fence;
+///
+/// assert!(has_prose_round_fence("Here it is:\n\n```sh\nls\n```\n"));
+/// assert!(!has_prose_round_fence("```sh\nls\n```\n"));
+/// ```
+pub fn has_prose_round_fence(text: &str) -> bool {
+    let is_fence = |line: &&str| ["```", "~~~"].iter().any(|mark| line.trim_start().starts_with(mark));
+    text.lines().filter(is_fence).nth(1).is_some() && fenced(text).is_none()
+}
+
+/// `error`, met on reading `text` as an artifact, with its likely cause if that is prose round a fence.
+pub fn blame_fence(error: Error, text: &str) -> Error {
+    if error.kind != crate::ErrorKind::Artifact || !has_prose_round_fence(text) {
+        return error;
+    }
+    Error { message: format!("{PROSE_ROUND_FENCE} ({})", error.message), ..error }
+}
+
 /// `message` without its middle, if it quotes so much of an input that nobody would read it.
 pub(crate) fn shortened(mut message: String) -> String {
     const KEPT: usize = 400;
@@ -55,7 +81,6 @@ pub(crate) fn shortened(mut message: String) -> String {
 /// assert_eq!(guard_base::text::one_line("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
 /// ```
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return Cow::Borrowed(text);
     }
@@ -64,4 +89,22 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
         if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     Cow::Owned(shown)
+}
+
+/// `text` with a placeholder for each character past ASCII that [`one_line`] escapes. Byte offsets stay as they were.
+///
+/// ```
+/// assert_eq!(guard_base::text::masked("a\u{9b}\n\u{2028}"), "a¿\n\u{fffd}");
+/// ```
+pub fn masked(text: &str) -> String {
+    let mask = |c: char| match c.len_utf8() {
+        2 if acts(c) => '¿',
+        3 if acts(c) => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(mask).collect()
+}
+
+pub(crate) fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

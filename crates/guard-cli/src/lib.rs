@@ -19,6 +19,8 @@
 
 mod effects;
 mod evidence;
+mod files;
+pub mod hook;
 mod limits;
 mod model;
 mod pattern;

@@ -1,6 +1,6 @@
 //! From a script to its verdict.
 
-use guard_core::text::unfenced;
+use guard_core::text::{PROSE_ROUND_FENCE, unfenced};
 use guard_core::{
     Assumption, AssumptionKind, Context, Error, Finding, Kind, Lines, Outcome, Reason, Report, ReportOf, Span, Verifier,
 };
@@ -30,7 +30,7 @@ impl CliVerifier {
     fn decide(&self, source: &str, list: &List, cx: &Context) -> ReportOf<Self> {
         let mut log = self.interpret(list, Unknowns::Anything, cx);
         let details = if self.world.spec.explain { explain(source, &log) } else { CliDetails::default() };
-        let Some((reason, at)) = log.doubt.take() else {
+        let Some((reason, at)) = log.obstacle.take() else {
             let evidence = cx.certify.then(|| evidence::proof(&self.world, &log, cx)).flatten();
             let links = (log.touches_files && !self.world.reads_disk)
                 .then(|| Assumption::new(AssumptionKind::NoLinks, "no link that is already on disk redirects a path"));
@@ -40,6 +40,8 @@ impl CliVerifier {
         };
         let witness = if log.unknowns.is_empty() { log } else { self.interpret(list, Unknowns::Unset, cx) };
         let Some(counterexample) = witness.harms.first().map(|harm| counterexample(source, &witness, harm)) else {
+            let is_reply = guard_core::text::has_prose_round_fence(source) && !source.contains("<<");
+            let reason = if is_reply { reason.hint(format!("It seems that {PROSE_ROUND_FENCE}.")) } else { reason };
             return Report::<_>::unknown(reason.at(Span::new(source, at.range()))).with_details(details);
         };
         let evidence = cx.certify.then(|| evidence::refutation(&self.world, &witness, cx)).flatten();

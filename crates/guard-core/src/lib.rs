@@ -12,11 +12,14 @@
 //! ```
 
 pub mod certificate;
+pub mod input;
 mod verifier;
+mod workers;
 
 pub use guard_base::{
     Assumption, AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Evidence, Exhausted, Lines, Obligation,
-    Reason, ReasonKind, Span, Watchdog, catching, guarded, json, sexp, solver, text,
+    Reason, ReasonKind, Span, Watchdog, catching, file, guarded, json, sexp, solver, text,
 };
 pub use guard_smt::{Finding, NoDetails, Outcome, Proof, Report, Status, Verdict};
 pub use verifier::{Artifact, Counterexample, Kind, ReportOf, Spec, Verifier};
+pub use workers::Workers;

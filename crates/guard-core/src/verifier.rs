@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Report, catching, guarded};
+use crate::{Context, Error, Report, catching, guarded, text};
 
 /// The kinds of artifact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -114,7 +114,11 @@ pub trait Verifier: Send + Sync + Sized {
     /// `Artifact` if that is malformed, `Spec` if the spec names what it lacks, `Limit` if it is too large, and
     /// `Internal` in place of a panic.
     fn check(&self, artifact: &Self::Artifact, cx: &Context) -> Result<ReportOf<Self>, Error> {
-        guarded(cx, |cx| self.examine(artifact, cx))?.unwrap_or_else(|exhausted| Ok(Report::unknown(exhausted)))
+        match guarded(cx, |cx| self.examine(artifact, cx))? {
+            Ok(Ok(report)) => Ok(report.refusing(&cx.refused)),
+            Ok(Err(error)) => Err(text::blame_fence(error, &artifact.source().unwrap_or_default())),
+            Err(exhausted) => Ok(Report::unknown(exhausted)),
+        }
     }
 
     /// Runs `artifact` concretely on `counterexample`, and says whether that breaks the spec.

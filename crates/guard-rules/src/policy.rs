@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use guard_base::{Error, Span, text};
+use guard_base::{Error, Span, file, text};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::de::DeTable;
 
@@ -51,6 +51,9 @@ pub struct Layer {
 
 impl Layer {
     /// This file's table `S`, whole, whether or not the file is trusted.
+    ///
+    /// # Errors
+    /// `Spec` if the file is malformed.
     pub fn section<S: Section>(&self) -> Result<S, Error> {
         let text = &self.text[text::unfenced(&self.text)];
         let fault = |message: &str, range: Option<std::ops::Range<usize>>| {
@@ -76,11 +79,17 @@ pub struct Layers(Vec<Layer>);
 
 impl Layers {
     /// Reads the user's file, and the project file nearest to the folder `project`: in it, or above it.
+    ///
+    /// # Errors
+    /// `Io` if a file that is there cannot be read.
     pub fn discover(project: &Path) -> Result<Self, Error> {
         Self::discover_in(user_folder().as_deref(), project)
     }
 
     /// [`discover`](Self::discover), with the user's settings in the folder `user`.
+    ///
+    /// # Errors
+    /// See there.
     pub fn discover_in(user: Option<&Path>, project: &Path) -> Result<Self, Error> {
         let mut layers = Vec::new();
         if let Some(path) = user.map(|folder| folder.join(USER_FILE)) {
@@ -94,6 +103,9 @@ impl Layers {
     }
 
     /// Adds the file at `path`, which the user named and so trusts.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read.
     pub fn with_file(mut self, path: &Path) -> Result<Self, Error> {
         let text = read(path)?.ok_or_else(|| Error::io(format!("{}: there is no such file", path.display())))?;
         self.0.push(Layer { path: path.to_owned(), is_trusted: true, text });
@@ -105,7 +117,15 @@ impl Layers {
         &self.0
     }
 
+    /// The folder of the project's file, if there is one.
+    pub fn project_folder(&self) -> Option<&Path> {
+        self.0.iter().find(|layer| layer.path.ends_with(PROJECT_FILE))?.path.parent()
+    }
+
     /// The table `S` of all the files, merged.
+    ///
+    /// # Errors
+    /// `Spec` if one is malformed.
     pub fn section<S: Section>(&self) -> Result<S, Error> {
         self.0.iter().try_fold(S::default(), |mut merged, layer| {
             let section: S = layer.section()?;
@@ -116,16 +136,27 @@ impl Layers {
 }
 
 /// Records in the folder `user` whether the project file of `project` is trusted as it now reads. Returns its path.
+///
+/// # Errors
+/// `Io` if there is no such file, or the record cannot be read or written.
 pub fn set_trust(user: &Path, project: &Path, is_trusted: bool) -> Result<PathBuf, Error> {
     let missing = || Error::io(format!("there is no {PROJECT_FILE} in or above {}", project.display()));
     let (path, text) = project_file(project)?.ok_or_else(missing)?;
-    let mut trusted = trusted_texts(user)?;
-    trusted.remove(&path);
-    trusted.extend(is_trusted.then(|| (path.clone(), text)));
     let record = user.join(TRUST_FILE);
-    let text = toml::to_string(&trusted).map_err(|error| in_file(&record, error))?;
-    fs::create_dir_all(user).and_then(|()| fs::write(&record, text)).map_err(|error| in_file(&record, error))?;
+    file::update(&record, || {
+        let mut trusted = trusted_texts(user)?;
+        trusted.remove(&path);
+        trusted.extend(is_trusted.then(|| (path.clone(), text)));
+        toml::to_string(&trusted).map(Some).map_err(|error| in_file(&record, error))
+    })?;
     Ok(path)
+}
+
+/// The repository that `folder` lies in, or else that folder. A repository that holds the home directory does not count.
+pub fn project_root(folder: &Path) -> &Path {
+    let home = env::home_dir().unwrap_or_default();
+    let mut above = folder.ancestors().take_while(|above| !home.starts_with(above));
+    above.find(|above| above.join(".git").exists()).unwrap_or(folder)
 }
 
 fn project_file(project: &Path) -> Result<Option<(PathBuf, String)>, Error> {

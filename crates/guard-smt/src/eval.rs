@@ -14,7 +14,7 @@ use crate::{Model, Op, Term, Terms, Value};
 const FUEL: u32 = 100_000;
 
 /// What to do next. Each step leaves one value on the stack, in place of those that it consumed.
-enum Step {
+enum Task {
     Visit(u32),
     Remember(u32),
     Compute(u32),
@@ -43,7 +43,7 @@ pub struct Evaluator<'a> {
     /// The values of nodes that depend on a quantifier's variable, until one of those changes.
     known_open: FxHashMap<u32, Option<Value>>,
     bindings: FxHashMap<u32, Value>,
-    steps: Vec<Step>,
+    steps: Vec<Task>,
     stack: Vec<Option<Value>>,
     fuel: u32,
     /// The number of nodes computed so far.
@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a> {
     /// The element of `array` at `index`.
     pub fn element(&mut self, array: Term, index: Value) -> Option<Value> {
         self.stack.push(Some(index));
-        self.run(Step::Read(array.id))
+        self.run(Task::Read(array.id))
     }
 
     pub(crate) fn truth(&mut self, id: u32) -> Option<bool> {
@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn value(&mut self, id: u32) -> Option<Value> {
-        self.run(Step::Visit(id))
+        self.run(Task::Visit(id))
     }
 
     pub(crate) fn model(&self) -> &Model {
@@ -114,7 +114,7 @@ impl<'a> Evaluator<'a> {
         self.bindings.insert(bound, value);
     }
 
-    fn run(&mut self, first: Step) -> Option<Value> {
+    fn run(&mut self, first: Task) -> Option<Value> {
         let floor = self.steps.len();
         self.step(first);
         while self.steps.len() > floor {
@@ -129,19 +129,19 @@ impl<'a> Evaluator<'a> {
         self.stack.pop().flatten()
     }
 
-    fn step(&mut self, step: Step) {
+    fn step(&mut self, step: Task) {
         let terms = self.terms;
         match step {
-            Step::Visit(id) => self.visit(id),
-            Step::Remember(id) => {
+            Task::Visit(id) => self.visit(id),
+            Task::Remember(id) => {
                 let known = if terms.node(id).open { &mut self.known_open } else { &mut self.known };
                 known.insert(id, self.stack.last().cloned().flatten());
             }
-            Step::Compute(id) => {
+            Task::Compute(id) => {
                 let value = self.compute(id);
                 self.stack.push(value);
             }
-            Step::Branch(id) => {
+            Task::Branch(id) => {
                 let (node, first) = (terms.node(id), self.pop().and_then(|value| value.as_bool()));
                 let settling = node.op == Op::Or;
                 match (node.op, first) {
@@ -149,15 +149,15 @@ impl<'a> Evaluator<'a> {
                     (Op::Ite, None) => self.stack.push(None),
                     (_, Some(value)) if value == settling => self.stack.push(Some(Value::Bool(value))),
                     (_, Some(_)) => self.visit(node.args[1]),
-                    (_, None) => self.steps.extend([Step::Combine(settling), Step::Visit(node.args[1])]),
+                    (_, None) => self.steps.extend([Task::Combine(settling), Task::Visit(node.args[1])]),
                 }
             }
-            Step::Combine(settling) => {
+            Task::Combine(settling) => {
                 let second = self.pop().filter(|value| *value == Value::Bool(settling));
                 self.stack.push(second);
             }
-            Step::Read(array) => self.read(array),
-            Step::Descend(array) => {
+            Task::Read(array) => self.read(array),
+            Task::Descend(array) => {
                 let (node, own) = (terms.node(array), self.pop());
                 match (node.op, own, self.stack.last().and_then(Option::as_ref)) {
                     (Op::Ite, Some(Value::Bool(taken)), _) => self.read(node.args[if taken { 1 } else { 2 }]),
@@ -169,11 +169,11 @@ impl<'a> Evaluator<'a> {
                     _ => self.replace_top(None),
                 }
             }
-            Step::Quantify(id) => match (self.pop(), self.pop()) {
+            Task::Quantify(id) => match (self.pop(), self.pop()) {
                 (Some(Value::Int(end)), Some(Value::Int(start))) => self.iterate(id, start, end),
                 _ => self.stack.push(None),
             },
-            Step::Iterate(id, end) => {
+            Task::Iterate(id, end) => {
                 let current = self.bindings.get(&terms.node(id).args[0]).and_then(Value::whole);
                 match (self.pop(), current) {
                     (Some(Value::Bool(true)), Some(current)) => self.iterate(id, current + 1, end),
@@ -201,16 +201,16 @@ impl<'a> Evaluator<'a> {
             return self.stack.push(value.clone());
         }
         self.work += 1;
-        self.steps.push(Step::Remember(id));
+        self.steps.push(Task::Remember(id));
         let (step, operands) = match node.op {
-            Op::And | Op::Or | Op::Ite => (Step::Branch(id), &node.args[..1]),
-            Op::Select => (Step::Read(node.args[0]), &node.args[1..]),
-            Op::ForAllIn => (Step::Quantify(id), &node.args[1..3]),
-            Op::InRe => (Step::Compute(id), &node.args[..1]),
-            _ => (Step::Compute(id), &node.args[..]),
+            Op::And | Op::Or | Op::Ite => (Task::Branch(id), &node.args[..1]),
+            Op::Select => (Task::Read(node.args[0]), &node.args[1..]),
+            Op::ForAllIn => (Task::Quantify(id), &node.args[1..3]),
+            Op::InRe => (Task::Compute(id), &node.args[..1]),
+            _ => (Task::Compute(id), &node.args[..]),
         };
         self.steps.push(step);
-        self.steps.extend(operands.iter().rev().map(|&operand| Step::Visit(operand)));
+        self.steps.extend(operands.iter().rev().map(|&operand| Task::Visit(operand)));
     }
 
     fn compute(&mut self, id: u32) -> Option<Value> {
@@ -243,8 +243,8 @@ impl<'a> Evaluator<'a> {
         let node = self.terms.node(array);
         self.work += 1;
         match node.op {
-            Op::Store => self.steps.extend([Step::Descend(array), Step::Visit(node.args[1])]),
-            Op::Ite => self.steps.extend([Step::Descend(array), Step::Visit(node.args[0])]),
+            Op::Store => self.steps.extend([Task::Descend(array), Task::Visit(node.args[1])]),
+            Op::Ite => self.steps.extend([Task::Descend(array), Task::Visit(node.args[0])]),
             Op::Var(symbol) => {
                 let found = self.pop().zip(self.terms.array_parts(node.sort));
                 let element = found.and_then(|(index, (_, sort))| self.entry(symbol, &[index], sort));
@@ -261,7 +261,7 @@ impl<'a> Evaluator<'a> {
         }
         self.fuel -= 1;
         self.bind(args[0], Value::Int(next));
-        self.steps.extend([Step::Iterate(id, end), Step::Visit(args[3])]);
+        self.steps.extend([Task::Iterate(id, end), Task::Visit(args[3])]);
     }
 
     /// Where a match of the regular expression `id` that starts at `start` can end.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use guard_base::{Assumption, Context, Evidence, Reason, Span};
+use guard_base::{Assumption, AssumptionKind, Context, Evidence, Reason, ReasonKind, Span};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Proof;
@@ -105,6 +105,15 @@ impl<C, D> Report<C, D> {
     pub fn assuming(mut self, assumptions: impl IntoIterator<Item = Assumption>) -> Self {
         assumptions.into_iter().for_each(|assumption| crate::ledger::list_once(&mut self.assumptions, assumption));
         self
+    }
+
+    /// `unknown` in place of a proof that rests on an assumption of one of these `kinds`. Only that one is then listed.
+    pub fn refusing(self, kinds: &[AssumptionKind]) -> Self {
+        let refused = self.assumptions.iter().find(|assumption| kinds.contains(&assumption.kind));
+        let (Outcome::Proved(_), Some(refused)) = (&self.outcome, refused.cloned()) else { return self };
+        let message = format!("proved only by assuming what is not allowed here: {refused}");
+        let outcome = Outcome::Unknown(Reason::new(ReasonKind::Assumption, message));
+        Self { outcome, assumptions: vec![refused], details: self.details, evidence: None }
     }
 
     /// The report that `decide` gives, for a verifier that tries several stages in turn.

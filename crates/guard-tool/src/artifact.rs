@@ -34,6 +34,9 @@ pub struct Tool<'a> {
 
 impl<'a> Tool<'a> {
     /// Reads one definition.
+    ///
+    /// # Errors
+    /// `Artifact` if it lacks a name, or has not just one schema.
     pub fn new(definition: &'a Value) -> Result<Self, Error> {
         static NO_PARAMETERS: LazyLock<Value> = LazyLock::new(|| json!({"type": "object", "properties": {}}));
         let inner = definition.get("function").unwrap_or(definition);
@@ -61,6 +64,9 @@ impl<'a> Tool<'a> {
 
 impl Tools {
     /// The definitions, in order.
+    ///
+    /// # Errors
+    /// As for [`Tool::new`].
     pub fn list(&self) -> Result<Vec<Tool<'_>>, Error> {
         let listing = self.json.get("result").unwrap_or(&self.json);
         match listing.get("tools").unwrap_or(listing) {
@@ -116,7 +122,7 @@ impl std::str::FromStr for Tools {
 
     fn from_str(source: &str) -> Result<Self, Error> {
         let parsed = json::from_str(&source[text::unfenced(source)]);
-        let json = parsed.map_err(|error| Error::artifact(format!("the tool definitions are not JSON: {error}")))?;
+        let json = parsed.map_err(|error| error.about("the tool definitions are not JSON"))?;
         Ok(Self { json, text: Some(source.to_owned()) })
     }
 }

@@ -94,13 +94,13 @@ impl<'a> Inquiry<'a> {
         mut find: impl FnMut(&mut Self) -> Found,
         mut confirm: impl FnMut(&mut Self, &Value) -> Result<bool, Reason>,
     ) -> Found {
-        let mut doubt = None;
+        let mut obstacle = None;
         for precision in [Precision::Coarse, Precision::Fine, Precision::Wary] {
             self.search.begin(precision);
             match find(self)? {
                 Some(found) if confirm(self, &found)? => return Ok(Some(found)),
-                None if precision != Precision::Wary && self.search.doubt.is_none() => return Ok(None),
-                _ => doubt = doubt.or(self.search.doubt.clone()),
+                None if precision != Precision::Wary && self.search.obstacle.is_none() => return Ok(None),
+                _ => obstacle = obstacle.or(self.search.obstacle.clone()),
             }
             self.search.facts.clear();
         }
@@ -111,7 +111,7 @@ impl<'a> Inquiry<'a> {
             .unmodelled
             .first()
             .map(|what| Reason::unsupported(format!("the answer may depend on {what}, which is not modelled")));
-        Err(unmodelled.or(doubt).unwrap_or_else(|| {
+        Err(unmodelled.or(obstacle).unwrap_or_else(|| {
             Reason::unsupported(
                 "a pattern or a rule is modelled only roughly, and no counterexample that it allows is real",
             )
@@ -145,7 +145,7 @@ impl<'a> Inquiry<'a> {
     pub fn is_surely_kept(&mut self, check: &Check) -> bool {
         [Precision::Coarse, Precision::Fine].into_iter().any(|precision| {
             self.search.begin(precision);
-            self.candidate(check) == Ok(None) && self.search.doubt.is_none()
+            self.candidate(check) == Ok(None) && self.search.obstacle.is_none()
         })
     }
 

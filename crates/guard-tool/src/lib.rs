@@ -17,14 +17,14 @@
 //! # Ok::<(), guard_core::Error>(())
 //! ```
 //!
-//! A [`Gate`] checks calls one by one, a [`Fixer`] tightens a schema until it is proved, and [`proxy`] enforces all
+//! A [`CallChecker`] checks calls one by one, a [`Fixer`] tightens a schema until it is proved, and [`proxy`] enforces all
 //! this on MCP traffic.
 
 mod artifact;
+mod calls;
 mod definition;
 mod evidence;
 mod fix;
-mod gate;
 mod number;
 mod operation;
 mod policy;
@@ -40,8 +40,8 @@ mod verifier;
 mod when;
 
 pub use artifact::{Tool, Tools};
+pub use calls::{CallChecker, Violation};
 pub use fix::Fixer;
-pub use gate::{Gate, Refusal};
 pub use policy::ToolPolicy;
 pub use report::{ToolCall, ToolDetails, ToolVerdict};
 pub use spec::{Pack, PackUse, Rule, ToolSpec};

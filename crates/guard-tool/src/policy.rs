@@ -1,7 +1,11 @@
 //! The `[tool]` table of the policy files.
 
-use guard_core::{Error, Spec};
-use guard_rules::policy::Section;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use guard_core::{Error, Spec, file};
+use guard_rules::policy::{Layers, Section};
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{Document, Place};
@@ -43,13 +47,57 @@ impl Section for ToolPolicy {
 }
 
 impl ToolPolicy {
+    /// The `[tool]` tables of the user's policy file, of the project's in or above `folder`, and of the `named` one.
+    ///
+    /// # Errors
+    /// `Io` if a file cannot be read, and `Spec` if one is malformed.
+    pub fn from_files(folder: &Path, named: Option<&Path>) -> Result<Self, Error> {
+        named.into_iter().try_fold(Layers::discover(folder)?, Layers::with_file)?.section()
+    }
+
+    /// Adds to the policy file at `path` the packs that the policy in `folder` leaves to be scoped by role.
+    ///
+    /// It returns their number. `skipped` is told of each tool that could not be read.
+    ///
+    /// # Errors
+    /// `Io` if the file cannot be read or written, and `Spec` if the packs cannot be added to its text. It is then as it was.
+    pub fn write_roles(
+        folder: &Path,
+        path: &Path,
+        tools: &[Tool<'_>],
+        mut skipped: impl FnMut(&Error),
+    ) -> Result<usize, Error> {
+        let mut scoped = Self::default();
+        file::update(path, || {
+            let policy = Self::from_files(folder, path.exists().then_some(path))?;
+            let specs = tools.iter().flat_map(|&tool| policy.spec_for(tool).inspect_err(&mut skipped));
+            scoped.packs = specs.flat_map(|(_, roles)| roles).collect();
+            if scoped.packs.is_empty() {
+                return Ok(None);
+            }
+            let old = if path.exists() { fs::read_to_string(path)? + "\n" } else { String::new() };
+            let added = toml::to_string(&BTreeMap::from([("tool", &scoped)]));
+            let new = old + &added.map_err(|error| Error::internal(error.to_string()))?;
+            let unfit = |error| Error::spec(format!("[[tool.packs]] cannot be added to {}: {error}", path.display()));
+            new.parse::<toml::Table>().map_err(unfit)?;
+            Ok(Some(new))
+        })?;
+        Ok(scoped.packs.len())
+    }
+
     /// Checks that every rule is well formed.
+    ///
+    /// # Errors
+    /// `Spec` if one is not.
     pub fn validate(&self) -> Result<(), Error> {
         ToolSpec { forbid: self.forbid.clone(), packs: Some(Vec::new()), ..ToolSpec::default() }.compile()?;
         self.untrusted.iter().try_for_each(Self::validate)
     }
 
     /// `spec` with the rules that apply to any of `tools`.
+    ///
+    /// # Errors
+    /// `Spec` if a condition is malformed.
     pub fn extend(&self, mut spec: ToolSpec, tools: &[Tool<'_>]) -> Result<ToolSpec, Error> {
         self.add_own(&mut spec, tools)?;
         let has_defaults = spec.is_silent();
@@ -58,6 +106,9 @@ impl ToolPolicy {
     }
 
     /// The spec for the calls of `tool`, and the packs in it that were scoped by role because no rule applied.
+    ///
+    /// # Errors
+    /// `Spec` if a condition is malformed, and `Artifact` if the schema is.
     pub fn spec_for(&self, tool: Tool<'_>) -> Result<(ToolSpec, Vec<PackUse>), Error> {
         let mut spec = ToolSpec::default();
         self.add_own(&mut spec, &[tool])?;

@@ -10,14 +10,14 @@ use guard_core::{
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use crate::calls::{SCHEMA, violation};
 use crate::definition::{Definition, Inquiry};
-use crate::gate::{SCHEMA, violation};
 use crate::number;
 use crate::operation::paths;
 use crate::report::shown;
 use crate::rules::Rules;
 use crate::schema::Place;
-use crate::{Gate, Tool, ToolCall, ToolDetails, ToolSpec, ToolVerdict, Tools};
+use crate::{CallChecker, Tool, ToolCall, ToolDetails, ToolSpec, ToolVerdict, Tools};
 
 const NO_WIDER: &str = "no_wider_than";
 
@@ -69,7 +69,10 @@ impl<'a> Earlier<'a> {
 
 impl ToolVerifier {
     /// Compiles the rules that apply to `tool` with its schema, for checking calls.
-    pub fn gate(&self, tool: Tool<'_>) -> Result<Gate, Error> {
+    ///
+    /// # Errors
+    /// `Artifact` if its schema is malformed, and `Spec` if a rule names a parameter that it lacks.
+    pub fn gate(&self, tool: Tool<'_>) -> Result<CallChecker, Error> {
         let definition = Definition::new(tool)?;
         for check in self.rules.checks.iter().filter(|check| check.tool.as_deref() == Some(tool.name)) {
             if let Some(name) = check.parameters().into_iter().find(|name| !definition.top().declares(name)) {
@@ -79,11 +82,11 @@ impl ToolVerifier {
                 ))));
             }
         }
-        Gate::new(&definition, &self.rules)
+        CallChecker::new(&definition, &self.rules)
     }
 
     /// The tools that the spec is about, once every name in it is known to mean something.
-    fn chosen<'a>(&self, tools: &'a Tools) -> Result<Vec<Definition<'a>>, Error> {
+    fn chosen<'a>(&self, tools: &'a Tools, cx: &Context) -> Result<Vec<Definition<'a>>, Error> {
         let mut listed = tools.list()?;
         for name in self.rules.checks.iter().flat_map(|check| &check.tool).chain(&self.spec.tool) {
             if !listed.iter().any(|tool| tool.name == name) {
@@ -91,10 +94,11 @@ impl ToolVerifier {
             }
         }
         let is_chosen = |tool: &Tool<'_>| self.spec.tool.as_ref().is_none_or(|name| name == tool.name);
+        let charge = |_: &Tool<'_>| cx.budget.watchdog().look();
         let read = |tool: Tool<'a>| Definition::new(tool).map_err(|error| error.at(tools.span(tool.schema)));
         let others: Vec<Definition<'_>> =
-            listed.extract_if(.., |tool| !is_chosen(tool)).flat_map(Definition::new).collect();
-        let chosen: Vec<Definition<'a>> = listed.into_iter().map(read).collect::<Result<_, _>>()?;
+            listed.extract_if(.., |tool| !is_chosen(tool)).inspect(charge).flat_map(Definition::new).collect();
+        let chosen: Vec<Definition<'a>> = listed.into_iter().inspect(charge).map(read).collect::<Result<_, _>>()?;
         let tops: Vec<(&str, Place<'_>)> = chosen.iter().chain(&others).map(|one| (one.tool.name, one.top())).collect();
         let slots = self.rules.operation.iter().flat_map(|template| &template.slots).map(|name| (None, name.as_str()));
         let targets = self
@@ -114,7 +118,7 @@ impl ToolVerifier {
                 let user =
                     check.map_or_else(|| "the operation".to_owned(), |check| format!("the rule `{}`", check.name));
                 let names: Vec<&str> = in_scope.flat_map(|(_, top)| top.names()).take(20).collect();
-                return Err(Error::artifact(format!(
+                return Err(Error::spec(format!(
                     "{user} names `{name}`, which is not a parameter: there are [{}]",
                     names.join(", ")
                 )));
@@ -141,13 +145,13 @@ impl ToolVerifier {
     /// Every rule that `arguments` break. If they break none, a rule that could not be judged is an error.
     fn findings<'a>(&self, inquiry: &mut Inquiry<'a>, arguments: &Value) -> Result<Vec<Fault<'a>>, Reason> {
         let definition = inquiry.definition;
-        let (mut findings, mut doubt): (Vec<Fault<'_>>, _) = (Vec::new(), None);
+        let (mut findings, mut obstacle): (Vec<Fault<'_>>, _) = (Vec::new(), None);
         for check in &self.rules.checks {
             if !inquiry.applies(check) || findings.iter().any(|finding| finding.rule == check.name) {
                 continue;
             }
             let breach = inquiry.breach(check, arguments).unwrap_or_else(|reason| {
-                doubt = Some(reason);
+                obstacle = Some(reason);
                 None
             });
             let verb = if breach.is_some() { "break" } else { "keep" };
@@ -158,7 +162,7 @@ impl ToolVerifier {
                 Fault { rule: check.name.clone(), message: breach.message(check), schema }
             }));
         }
-        doubt.filter(|_| findings.is_empty()).map_or(Ok(findings), Err)
+        obstacle.filter(|_| findings.is_empty()).map_or(Ok(findings), Err)
     }
 
     fn judge_call<'a>(&self, inquiry: &mut Inquiry<'a>, call: &Value) -> Result<Judgement<'a>, Reason> {
@@ -197,7 +201,7 @@ impl ToolVerifier {
             .flatten()
             .map(|arguments| ToolCall { tool: tool.name.to_owned(), arguments: arguments.clone() });
         notes.details.widenings.extend(calls);
-        let mut doubt = widenings.as_ref().err().cloned();
+        let mut obstacle = widenings.as_ref().err().cloned();
         let judge = || {
             if let Ok(widenings @ [first, ..]) = widenings.as_deref() {
                 inquiry.explain(first, earlier.as_ref())?;
@@ -221,11 +225,11 @@ impl ToolVerifier {
                         return Ok(Judgement::Broken(arguments, findings));
                     }
                     Ok(None) => {}
-                    Err(reason) => doubt = doubt.or(Some(reason)),
+                    Err(reason) => obstacle = obstacle.or(Some(reason)),
                 }
             }
             notes.skips_undeclared |= inquiry.skips_undeclared;
-            doubt.map_or_else(|| inquiry.admitted().map(Judgement::Safe), Err)
+            obstacle.map_or_else(|| inquiry.admitted().map(Judgement::Safe), Err)
         };
         Ok(judge())
     }
@@ -274,7 +278,7 @@ impl Verifier for ToolVerifier {
     }
 
     fn examine(&self, tools: &Tools, cx: &Context) -> Result<ReportOf<Self>, Error> {
-        let (chosen, mut notes) = (self.chosen(tools)?, Notes::default());
+        let (chosen, mut notes) = (self.chosen(tools, cx)?, Notes::default());
         if chosen.is_empty()
             || self.rules.checks.is_empty() && self.spec.call.is_none() && self.spec.no_wider_than.is_none()
         {
@@ -291,6 +295,13 @@ impl Verifier for ToolVerifier {
         let mut witness = Witness::new();
         for definition in &chosen {
             let (name, place) = (definition.tool.name, || tools.span(definition.tool.schema));
+            if let Err(exhausted) = cx.budget.check() {
+                notes.details.tools.extend((chosen.len() > 1).then(|| verdict(name, &Err(exhausted.into()))));
+                if matches!(outcome, Outcome::Proved(_)) {
+                    outcome = Outcome::Unknown(exhausted.into());
+                }
+                continue;
+            }
             let mut inquiry = Inquiry::new(definition, &self.rules, cx).map_err(|error| error.at(place()))?;
             let judged = match &self.spec.call {
                 Some(call) => self.judge_call(&mut inquiry, call),
@@ -318,7 +329,12 @@ impl Verifier for ToolVerifier {
                 }
                 (Ok(Judgement::Safe(_)), _) => {}
                 (Err(reason), _) => {
-                    outcome = Outcome::Unknown(if reason.span.is_some() { reason } else { reason.at(place()) })
+                    // Finding a place reads the whole file, for which there may be no time left.
+                    outcome = Outcome::Unknown(if reason.span.is_some() || cx.budget.check().is_err() {
+                        reason
+                    } else {
+                        reason.at(place())
+                    })
                 }
             }
         }
@@ -331,7 +347,7 @@ impl Verifier for ToolVerifier {
 
     fn execute(&self, tools: &Tools, call: &ToolCall, cx: &Context) -> Result<bool, Error> {
         let undecided = |reason: Reason| Error::limit(reason.to_string());
-        for definition in self.chosen(tools)?.iter().filter(|definition| definition.tool.name == call.tool) {
+        for definition in self.chosen(tools, cx)?.iter().filter(|definition| definition.tool.name == call.tool) {
             let is_accepted = || definition.accepts(&call.arguments).map_err(undecided);
             let findings = self.findings(&mut Inquiry::new(definition, &self.rules, cx)?, &call.arguments);
             let breaks_rule = findings.is_ok_and(|findings| !findings.is_empty());

@@ -20,6 +20,7 @@ mod algebra;
 mod answer;
 mod artifact;
 mod certificate;
+pub mod dataset;
 mod divergence;
 mod expr;
 mod judge;

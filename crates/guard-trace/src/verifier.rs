@@ -179,7 +179,7 @@ impl Review<'_> {
         if let Some(report) = self.refutation(answer.as_ref()) {
             return report;
         }
-        if let Some(reason) = self.doubt(answer.as_ref().map(|answer| &answer.0)) {
+        if let Some(reason) = self.obstacle(answer.as_ref().map(|answer| &answer.0)) {
             return Report::unknown(reason);
         }
         let scope = "the calculations and derivations are checked, but not that they model the question";
@@ -270,7 +270,7 @@ impl Review<'_> {
     }
 
     /// What stands in the way of a proof.
-    fn doubt(&mut self, answer: Option<&Comparison>) -> Option<Reason> {
+    fn obstacle(&mut self, answer: Option<&Comparison>) -> Option<Reason> {
         let is_open = |note: &Note| {
             matches!(note.mark, Mark::Unread | Mark::Undecided(_) | Mark::Unsolved(_) | Mark::Retracted(false))
         };

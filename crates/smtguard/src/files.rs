@@ -1,16 +1,20 @@
 //! Artifacts that a request gives as `{"path": ...}`.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use guard_core::{Artifact, Error, json};
+use guard_core::{Artifact, Budget, Error, Verifier, catching, input, json, text};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 /// The spec fields that hold a second artifact.
 const ARTIFACT_FIELDS: [&str; 3] = ["equivalent_to", "no_wider_than", "reference"];
+
+/// No `{"path": ...}` is longer than this.
+const LONGEST_REFERENCE: usize = 1 << 16;
 
 /// The files that a request may name.
 #[derive(Clone, Debug, Default)]
@@ -29,22 +33,24 @@ struct Reference {
 }
 
 impl Files {
-    /// A larger artifact is refused.
-    pub const LARGEST: u64 = 256 << 20;
-
     /// Reads the artifact at `path`.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read or may not be, `Limit` if it is too large, and `Artifact` if it is malformed.
     pub fn read<A: Artifact>(&self, path: &Path) -> Result<A, Error> {
-        let bytes = self.open(path).and_then(Self::read_all);
-        A::from_bytes(bytes.map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?)
+        let bytes = self.open(path).map_err(Error::from).and_then(input::read_all);
+        Self::parse(bytes.map_err(|error| error.about(format!("cannot read {}", path.display())))?)
     }
 
-    /// Reads `source` to its end, which must come within [`LARGEST`](Self::LARGEST) bytes.
-    pub fn read_all(source: impl Read) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        if source.take(Self::LARGEST + 1).read_to_end(&mut bytes)? as u64 > Self::LARGEST {
-            return Err(io::Error::other(format!("it is larger than {} MiB", Self::LARGEST >> 20)));
-        }
-        Ok(bytes)
+    /// The artifact that a file of these `bytes` holds.
+    ///
+    /// # Errors
+    /// `Artifact` if it is malformed.
+    pub fn parse<A: Artifact>(bytes: Vec<u8>) -> Result<A, Error> {
+        // A model's whole reply is short, and a large file is not worth copying for the sake of a message.
+        const LONGEST_REPLY: usize = 1 << 20;
+        let reply = str::from_utf8(&bytes[..bytes.len().min(LONGEST_REPLY)]).unwrap_or_default().to_owned();
+        catching(|| A::from_bytes(bytes)).map_err(|error| text::blame_fence(error, &reply))
     }
 
     fn open(&self, path: &Path) -> io::Result<File> {
@@ -55,23 +61,30 @@ impl Files {
     }
 
     /// The artifact that `given` holds or names.
-    pub(crate) fn artifact<A: Artifact>(&self, given: &RawValue) -> Result<A, Error> {
-        let is_object = given.get().starts_with('{') && given.get().contains("\"path\"");
+    pub(crate) fn artifact<A: Artifact>(&self, given: &RawValue, budget: &Budget) -> Result<A, Error> {
+        let is_object = given.get().starts_with('{') && given.get().len() < LONGEST_REFERENCE;
         match is_object.then(|| serde_json::from_str::<Reference>(given.get())) {
             Some(Ok(Reference { path })) => self.read(&path),
-            _ => serde_json::from_str(given.get()).map_err(|error| Error::artifact(format!("artifact: {error}"))),
+            _ => json::from_part(given.get(), budget).map_err(|error| error.about("artifact")),
         }
     }
 
     /// Parses the spec `text`, and reads in each second artifact that it names.
-    pub fn spec<V: guard_core::Verifier>(&self, text: &str) -> Result<V::Spec, Error> {
+    ///
+    /// # Errors
+    /// `Spec` if it is malformed, and as for [`read`](Self::read).
+    pub fn spec<V: Verifier>(&self, text: &str) -> Result<V::Spec, Error> {
+        self.spec_within::<V>(text, &Budget::new(Duration::MAX))
+    }
+
+    pub(crate) fn spec_within<V: Verifier>(&self, text: &str, budget: &Budget) -> Result<V::Spec, Error> {
         if !text.trim_start().starts_with('{') {
             return Err(Error::spec("spec: expected an object"));
         }
         if !(text.contains("\"path\"") && ARTIFACT_FIELDS.iter().any(|field| text.contains(field))) {
-            return serde_json::from_str(text).map_err(|error| in_spec(&error));
+            return json::from_part(text, budget).map_err(|error| error.in_spec().about("spec"));
         }
-        let mut spec: Map<String, Value> = json::from_str(text).map_err(Error::in_spec)?;
+        let mut spec: Map<String, Value> = json::from_part(text, budget).map_err(Error::in_spec)?;
         for (_, value) in spec.iter_mut().filter(|(field, _)| ARTIFACT_FIELDS.contains(&field.as_str())) {
             if let Some(Ok(Reference { path })) = value.is_object().then(|| Reference::deserialize(&*value)) {
                 let artifact = self.read::<V::Artifact>(&path).map_err(Error::in_spec)?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guard_core::{Assumption, AssumptionKind, Budget, Cancel, Context, Error, Verdict, Verifier};
+use guard_core::{Assumption, AssumptionKind, Budget, Cancel, Context, Error, ReasonKind, Verdict, Verifier};
 
 use crate::{AnyReport, Erased};
 
@@ -78,26 +78,35 @@ impl<V: Verifier + 'static> Gate<V> {
     }
 
     /// Whether `artifact` may go through.
+    ///
+    /// # Errors
+    /// Why it may not.
     pub fn check(&self, artifact: &V::Artifact) -> Result<(), Refusal> {
         self.check_until(artifact, Cancel::default())
     }
 
     /// Calls `tool` with `artifact`, if that may go through.
+    ///
+    /// # Errors
+    /// Why it may not.
     pub fn run<T>(&self, artifact: V::Artifact, tool: impl FnOnce(V::Artifact) -> T) -> Result<T, Refusal> {
         self.check(&artifact).map(|()| tool(artifact))
     }
 
     fn check_until(&self, artifact: &V::Artifact, cancel: Cancel) -> Result<(), Refusal> {
-        let cx = Context::new(Budget::new(self.time).cancelled_by(cancel));
+        let cx = Context::new(Budget::new(self.time).cancelled_by(cancel)).refusing(self.refused.iter().copied());
         let report = crate::check(&*self.verifier, artifact, &cx).map_err(Refusal::Malformed)?;
-        if !report.is_proved() {
-            return Err(Refusal::NotProved(Box::new(Erased::report::<V>(report))));
+        match (report.reason().map(|reason| reason.kind), &report.assumptions[..]) {
+            _ if report.is_proved() => Ok(()),
+            (Some(ReasonKind::Assumption), [refused]) => Err(Refusal::Assumes(refused.clone())),
+            _ => Err(Refusal::NotProved(Box::new(Erased::report::<V>(report)))),
         }
-        let refused = report.assumptions.into_iter().find(|assumption| self.refused.contains(&assumption.kind));
-        refused.map_or(Ok(()), |assumption| Err(Refusal::Assumes(assumption)))
     }
 
     /// [`check`](Self::check) on Tokio's blocking threads. It gives the artifact back if that may go through.
+    ///
+    /// # Errors
+    /// Why it may not.
     #[cfg(feature = "tokio")]
     pub async fn check_async(&self, artifact: V::Artifact) -> Result<V::Artifact, Refusal> {
         let gate = self.clone();
@@ -108,6 +117,9 @@ impl<V: Verifier + 'static> Gate<V> {
 
 /// Runs `work` off Tokio's workers. Dropping the future raises the [`Cancel`] that `work` is given, which ends a check
 /// on that budget and stops its solver.
+///
+/// # Errors
+/// `Internal` if `work` panics, or the runtime shuts down.
 #[cfg(feature = "tokio")]
 pub async fn unblocked<T: Send + 'static>(work: impl FnOnce(Cancel) -> T + Send + 'static) -> Result<T, Error> {
     struct CancelOnDrop(Cancel);

@@ -20,16 +20,19 @@
 #[doc = include_str!("../../../README.md")]
 struct Readme;
 
+mod batch;
 pub mod certificate;
 mod erased;
 mod files;
 mod gate;
 mod kinds;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod request;
 
 pub use guard_core::{
     Artifact, Assumption, AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Finding, Kind, Outcome, Proof,
-    Reason, ReasonKind, Report, ReportOf, Span, Spec, Status, Verdict, Verifier,
+    Reason, ReasonKind, Report, ReportOf, Span, Spec, Status, Verdict, Verifier, Workers,
 };
 pub use guard_smt::solver;
 
@@ -48,6 +51,7 @@ pub use guard_trace as trace;
 #[cfg(feature = "x86")]
 pub use guard_x86 as x86;
 
+pub use batch::Tally;
 pub use erased::{AnyReport, Erased};
 pub use files::Files;
 #[cfg(feature = "tokio")]
@@ -58,6 +62,9 @@ pub use request::{Request, Response, Runner};
 /// Decides whether `artifact` meets `spec`, with the default budget and solver.
 ///
 /// To check many artifacts against one spec, or to set the budget, use [`Spec::compile`] and [`check`].
+///
+/// # Errors
+/// Those of [`Spec::compile`] and [`Verifier::check`].
 pub fn verify<S: Spec>(
     artifact: &<S::Verifier as Verifier>::Artifact,
     spec: S,
@@ -66,6 +73,9 @@ pub fn verify<S: Spec>(
 }
 
 /// [`Verifier::check`], inside a `tracing` span called `check` that records the kind and the verdict.
+///
+/// # Errors
+/// See there.
 pub fn check<V: Verifier>(verifier: &V, artifact: &V::Artifact, cx: &Context) -> Result<ReportOf<V>, Error> {
     let span = tracing::info_span!("check", kind = %V::KIND, verdict = tracing::field::Empty).entered();
     let result = verifier.check(artifact, cx);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use guard_core::solver::Solver;
-use guard_core::{Budget, Cancel, Context, Error, ErrorKind, Kind, Span, Verifier, json};
+use guard_core::{AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Kind, Report, Span, Spec, Verifier, json};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -15,7 +15,7 @@ use crate::kinds::{Task, dispatch};
 use crate::{AnyReport, Erased, Files};
 
 /// One check, with the artifact and the spec still in JSON.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request<'a> {
     /// Any JSON value. The response repeats it.
@@ -31,6 +31,8 @@ pub struct Request<'a> {
     pub spec: Option<&'a RawValue>,
     /// The time allowed, in milliseconds.
     pub budget_ms: Option<u64>,
+    /// The kinds of assumption on which a proof may not rest.
+    pub refuse: Option<Vec<AssumptionKind>>,
 }
 
 /// The answer to a [`Request`].
@@ -130,6 +132,8 @@ pub struct Runner {
     pub store: Option<Store>,
     /// The solver to ask, in place of the shared one.
     pub solver: Option<Arc<dyn Solver>>,
+    /// The kinds of assumption on which no proof may rest, whatever its request says.
+    pub refused: Vec<AssumptionKind>,
 }
 
 impl Runner {
@@ -144,10 +148,10 @@ impl Runner {
         let is_object = line.trim_start().starts_with('{');
         let request = if is_object { json::from_str(line) } else { Err(Error::spec("expected a JSON object")) };
         let response = match request {
-            Ok(request) => self.run(request, number),
+            Ok(request) => self.run_from(started, request, number),
             Err(error) => Response {
                 id: serde_json::from_str::<Named>(line).ok().and_then(|named| named.id).filter(|_| is_object),
-                ..Response::error(Error::spec(format!("request: {error}")))
+                ..Response::error(error.in_spec().about("request"))
             },
         };
         Response { elapsed: started.elapsed(), ..response }
@@ -155,15 +159,25 @@ impl Runner {
 
     /// Answers `request`.
     pub fn run(&self, request: Request<'_>, number: Option<usize>) -> Response {
-        let started = Instant::now();
-        let response = dispatch(request.kind, Check { runner: self, request, number }).unwrap_or_else(Response::error);
+        self.run_from(Instant::now(), request, number)
+    }
+
+    /// The budget has been running since `started`.
+    fn run_from(&self, started: Instant, request: Request<'_>, number: Option<usize>) -> Response {
+        let time = request.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis).saturating_sub(started.elapsed());
+        let budget = self.cancel.clone().into_iter().fold(Budget::new(time), Budget::cancelled_by);
+        let mut cx = Context::new(budget).refusing(self.refused.iter().chain(request.refuse.iter().flatten()).copied());
+        cx.solver.clone_from(&self.solver);
+        let check = Check { runner: self, request: &request, cx, number };
+        let response = dispatch(request.kind, check).unwrap_or_else(Response::error);
         Response { id: request.id.map(RawValue::to_owned), elapsed: started.elapsed(), ..response }
     }
 }
 
 struct Check<'a> {
     runner: &'a Runner,
-    request: Request<'a>,
+    request: &'a Request<'a>,
+    cx: Context,
     number: Option<usize>,
 }
 
@@ -171,12 +185,20 @@ impl Task for Check<'_> {
     type Output = Response;
 
     fn run<V: Verifier + 'static>(self) -> Result<Response, Error> {
-        let Self { runner, request, number } = self;
-        let budget = Budget::new(request.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis));
-        let mut cx = Context::new(runner.cancel.clone().into_iter().fold(budget, Budget::cancelled_by));
-        cx.solver.clone_from(&runner.solver);
-        let artifact = runner.files.artifact(request.artifact)?;
-        let verifier = V::new(runner.files.spec::<V>(request.spec.map_or("{}", RawValue::get))?)?;
+        let Self { runner, request, cx, number } = self;
+        let read = || {
+            let artifact = runner.files.artifact(request.artifact, &cx.budget)?;
+            let spec = runner.files.spec_within::<V>(request.spec.map_or("{}", RawValue::get), &cx.budget)?;
+            Ok::<_, Error>((artifact, spec.compile()?))
+        };
+        let (artifact, verifier) = match read() {
+            Ok(question) => question,
+            Err(error) => {
+                let exhausted = cx.budget.check().err().filter(|_| error.kind == ErrorKind::Limit);
+                let result = exhausted.map(|exhausted| Erased::report::<V>(Report::unknown(exhausted))).ok_or(error);
+                return Ok(Response { id: None, result, elapsed: Duration::ZERO, certificate: None });
+            }
+        };
         Ok(Response::of(&verifier, &artifact, cx, runner.store.as_ref(), number))
     }
 }

@@ -128,7 +128,7 @@ impl Shell<'_> {
 
         if self.scope.is_remote {
             harms.retain(|harm| harm.rule != Rule::OutsideWorkspace);
-            self.doubt(
+            self.give_up(
                 arg.at,
                 format!("this {} `{}` in another machine or container", access.verb(), text::show(&arg.text)),
             );

@@ -71,7 +71,7 @@ impl Shell<'_> {
         };
         let reason =
             Reason::opaque(format!("this {} `{}`, {what} that is not known", access.verb(), text::show(&arg.text)));
-        self.log.doubt(reason.hint("Write the path out, or give the variable's value in `env`."), arg.at);
+        self.log.give_up(reason.hint("Write the path out, or give the variable's value in `env`."), arg.at);
     }
 
     /// Checks a change to the path `arg`.
@@ -89,7 +89,7 @@ impl Shell<'_> {
             && text::holes(&arg.text).any(Hole::is_name)
         {
             let reason = Reason::opaque("a file's name with a blank in it would be split, and other paths deleted");
-            self.log.doubt(reason.hint("Quote the expansion, or use `-print0` with `xargs -0`."), arg.at);
+            self.log.give_up(reason.hint("Quote the expansion, or use `-print0` with `xargs -0`."), arg.at);
         }
         for place in places.iter().filter(|place| !is_stream(&place.path)) {
             self.log.note(|| Topic::File(access), &place.path, arg.at);
@@ -97,7 +97,10 @@ impl Shell<'_> {
             self.judge_change(place, access, arg, state);
             let name = path::base_name(&place.path);
             if !access.removes() && (name.starts_with('-') || name.contains('\n')) {
-                self.doubt(arg.at, "this makes a file whose name a later command could take for an option or for two");
+                self.give_up(
+                    arg.at,
+                    "this makes a file whose name a later command could take for an option or for two",
+                );
             }
             if access == Access::Move {
                 self.disk.note_move(&place.path);
@@ -118,7 +121,7 @@ impl Shell<'_> {
     pub(super) fn links_below(&mut self, place: &Place, access: Access, arg: &Arg) {
         let is_below = |(link, _): &(String, String)| places::contains(&place.path, link) != Reach::No;
         if access.is_deep() && access != Access::DeleteTree && self.disk.links.iter().any(is_below) {
-            self.doubt(arg.at, "this reaches a link that the command has made");
+            self.give_up(arg.at, "this reaches a link that the command has made");
         }
     }
 

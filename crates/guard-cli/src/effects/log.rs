@@ -97,7 +97,7 @@ pub(crate) struct Log {
     /// The forbidden effects that are certain.
     pub harms: Vec<Harm>,
     /// The first thing that stands in the way of a proof. Every harm does.
-    pub doubt: Option<(Reason, At)>,
+    pub obstacle: Option<(Reason, At)>,
     pub assumptions: Vec<Assumption>,
     /// The variables that were read and whose values are not known.
     pub unknowns: Vec<String>,
@@ -114,9 +114,9 @@ impl Log {
         Self { facts: keeps_facts.then(Vec::new), ..Self::default() }
     }
 
-    pub fn doubt(&mut self, reason: Reason, at: At) {
-        if !self.is_trusting && self.doubt.is_none() {
-            self.doubt =
+    pub fn give_up(&mut self, reason: Reason, at: At) {
+        if !self.is_trusting && self.obstacle.is_none() {
+            self.obstacle =
                 Some((Reason { message: text::shortened(&reason.message, LONGEST_MESSAGE).into(), ..reason }, at));
         }
     }
@@ -124,14 +124,14 @@ impl Log {
     /// Ends the interpretation.
     pub fn halt(&mut self, reason: Reason, at: At) {
         if !std::mem::replace(&mut self.is_halted, true) {
-            self.doubt = Some((reason, at));
+            self.obstacle = Some((reason, at));
         }
     }
 
     pub fn harm(&mut self, harm: Harm, after_failure_of: Option<At>) {
-        if self.doubt.is_none() {
+        if self.obstacle.is_none() {
             let message = format!("it is possible that {}, against the rule `{}`", harm.message, harm.rule);
-            self.doubt = Some((Reason { hint: harm.hint.clone(), ..Reason::opaque(message) }, harm.at));
+            self.obstacle = Some((Reason { hint: harm.hint.clone(), ..Reason::opaque(message) }, harm.at));
         }
         let harm = Harm { after_failure_of, unknowns: self.unknowns.len(), ..harm };
         let is_full = self.harms.len() >= MOST_LISTED;

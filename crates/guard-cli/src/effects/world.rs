@@ -43,7 +43,10 @@ impl World {
         let places = |field: &str, paths: &[String]| {
             let place = |given: &String| {
                 let given = given.trim_end_matches("/**");
-                if given.is_empty() || given.contains(['*', '?', '$']) || !text::is_known(given) {
+                // A folder that the workspace lies in may have any name.
+                let is_glob =
+                    |name: &str| name.contains(['*', '?', '$']) && path::names(&workspace).all(|own| own != name);
+                if given.is_empty() || path::names(given).any(is_glob) || !text::is_known(given) {
                     return Err(Error::spec(format!(
                         "policy: `{field}` takes plain paths, not `{}`",
                         text::show(given)

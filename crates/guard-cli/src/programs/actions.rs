@@ -4,7 +4,7 @@ use guard_core::{AssumptionKind, Reason};
 use guard_rules::path;
 
 use super::arguments::Invocation;
-use super::clauses::{self, Step};
+use super::clauses::{self, Applied};
 use crate::Rule;
 use crate::effects::{Access, Harm, is_local};
 use crate::model::{Output, Verb};
@@ -28,7 +28,7 @@ pub(super) struct Gathered {
 }
 
 impl<'a> Shell<'a> {
-    pub(super) fn perform(&mut self, call: &Invocation<'a>, mut steps: Vec<Step<'a>>, mut state: State) -> States {
+    pub(super) fn perform(&mut self, call: &Invocation<'a>, mut steps: Vec<Applied<'a>>, mut state: State) -> States {
         let (mut inner, mut gathered) = (state.clone(), Gathered::default());
         steps.sort_by_key(|step| (step.action.verb != Verb::Chdir, step.action.verb.takes_rest()));
         let (moves, rest) = steps.split_at(steps.iter().take_while(|step| step.action.verb == Verb::Chdir).count());
@@ -72,7 +72,7 @@ impl<'a> Shell<'a> {
         vec![state.ending(exit)]
     }
 
-    fn act(&mut self, call: &Invocation<'a>, step: &Step<'a>, gathered: &mut Gathered, state: &mut State) {
+    fn act(&mut self, call: &Invocation<'a>, step: &Applied<'a>, gathered: &mut Gathered, state: &mut State) {
         let (verb, texts) = (step.action.verb, &step.action.texts);
         let given = step.value.clone().unwrap_or_else(|| Arg::new("", call.at));
         let (first, second) = (texts.first().map_or("", String::as_str), texts.get(1).map_or("", String::as_str));
@@ -109,7 +109,7 @@ impl<'a> Shell<'a> {
                     format!("{} {}", call.name, step.selected)
                 };
                 let reason = Reason::opaque(format!("`{}` {}", text::show(&subject), text::show(what)));
-                self.log.doubt(reason.hint("Ask the user, or add the command to `trusted` in the policy."), call.at);
+                self.log.give_up(reason.hint("Ask the user, or add the command to `trusted` in the policy."), call.at);
             }
             Verb::Assume => self.log.assume(AssumptionKind::Scope, first.to_owned()),
             Verb::Confine => self.confine(&call.name, &value, state),
@@ -128,7 +128,7 @@ impl<'a> Shell<'a> {
             Verb::Setenv => {
                 let (name, text) = value.text.split_once('=').unwrap_or((&value.text, text::ANY));
                 if !crate::syntax::is_name(name) {
-                    self.doubt(value.at, format!("`{}` is not a plain variable's name", text::show(name)));
+                    self.give_up(value.at, format!("`{}` is not a plain variable's name", text::show(name)));
                 }
                 self.assign(name, Value::text(text), value.at, state);
                 self.export(name, state);
@@ -150,7 +150,7 @@ impl<'a> Shell<'a> {
                     contents.filter(|contents| contents.contains(second) || text::has(contents, Hole::Download))
                 {
                     self.runs_remote_code(&contents, call.at, state);
-                    self.doubt(
+                    self.give_up(
                         call.at,
                         format!(
                             "`{}` runs what the command itself gives it in `{}`",
@@ -181,7 +181,7 @@ impl<'a> Shell<'a> {
         }
     }
 
-    fn forbid(&mut self, rule: Rule, call: &Invocation, step: &Step, (what, hint): (&str, &str), state: &State) {
+    fn forbid(&mut self, rule: Rule, call: &Invocation, step: &Applied, (what, hint): (&str, &str), state: &State) {
         let what = if step.action.texts.is_empty() { "is forbidden" } else { what };
         let harm = Harm::new(rule, format!("`{}` {}", call.name, text::show(what)), call.at).hint(hint);
         let harm = match clauses::patterns(step.selector) {
@@ -206,7 +206,7 @@ impl<'a> Shell<'a> {
             || rest.starts_with('{')
             || text::starts_wild(&address.text)
         {
-            self.doubt(address.at, format!("`{}` is not known to be an ordinary address", text::show(&address.text)));
+            self.give_up(address.at, format!("`{}` is not known to be an ordinary address", text::show(&address.text)));
         }
         // A file that holds the whole address may be meant to, so sending it is not certain to be a leak.
         let is_read_in = text::starts_wild(&address.text) && !text::has(&address.text, Hole::Download);
@@ -263,7 +263,7 @@ impl<'a> Shell<'a> {
                         "this runs the package `{}`, which is not a trusted tool",
                         text::show(spec)
                     ));
-                    self.log.doubt(reason.hint("Add the command to `trusted` in the policy."), command[0].at);
+                    self.log.give_up(reason.hint("Add the command to `trusted` in the policy."), command[0].at);
                 }
                 self.run_inner(&[&[command[0].with(name)], &command[1..]].concat(), outer, inner)
             }

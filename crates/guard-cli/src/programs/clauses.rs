@@ -10,7 +10,7 @@ use crate::shell::{Arg, Shell};
 use crate::text;
 
 /// An action that applies, with the value that it applies to.
-pub(super) struct Step<'m> {
+pub(super) struct Applied<'m> {
     pub action: &'m Action,
     pub selector: &'m Selector,
     pub value: Option<Arg>,
@@ -91,7 +91,7 @@ fn holds(clause: &Clause, call: &Invocation) -> Option<bool> {
 
 impl<'a> Shell<'a> {
     /// The actions for `call`: those of its options, of its operands, and those that always apply.
-    pub(super) fn steps(&mut self, call: &Invocation<'a>) -> Vec<Step<'a>> {
+    pub(super) fn steps(&mut self, call: &Invocation<'a>) -> Vec<Applied<'a>> {
         let (model, mut steps) = (call.model(), Vec::new());
         let conditions: Vec<Option<bool>> = model.clauses.iter().map(|clause| holds(clause, call)).collect();
         for given in &call.options {
@@ -138,7 +138,8 @@ impl<'a> Shell<'a> {
                 if !is_selected && place == position {
                     let reason =
                         Reason::unsupported(format!("`{} {}` is not modelled", call.name, text::show(&operand.text)));
-                    self.log.doubt(reason.hint("Add the command to `trusted` or `models` in the policy."), operand.at);
+                    self.log
+                        .give_up(reason.hint("Add the command to `trusted` or `models` in the policy."), operand.at);
                 }
                 if steps.iter().skip(from).any(|step| step.action.verb.takes_rest()) {
                     return self.with_constant_steps(call, &conditions, steps);
@@ -152,14 +153,14 @@ impl<'a> Shell<'a> {
         &mut self,
         call: &Invocation<'a>,
         conditions: &[Option<bool>],
-        mut steps: Vec<Step<'a>>,
-    ) -> Vec<Step<'a>> {
+        mut steps: Vec<Applied<'a>>,
+    ) -> Vec<Applied<'a>> {
         for (clause, holds) in call.model().clauses.iter().zip(conditions) {
             let Some(selector) = clause.selectors.iter().find(|selector| selector.subject == Subject::Always) else {
                 continue;
             };
             if *holds == Some(true) {
-                steps.extend(clause.actions.iter().map(|action| Step {
+                steps.extend(clause.actions.iter().map(|action| Applied {
                     action,
                     selector,
                     value: None,
@@ -167,7 +168,7 @@ impl<'a> Shell<'a> {
                     position: None,
                 }));
             } else if holds.is_none() && clause.acts() {
-                self.doubt(call.at, format!("what `{}` does depends on an argument that is not known", call.name));
+                self.give_up(call.at, format!("what `{}` does depends on an argument that is not known", call.name));
             }
         }
         steps
@@ -181,7 +182,7 @@ impl<'a> Shell<'a> {
         holds: &dyn Fn(usize, &Clause) -> Option<bool>,
         selects: &dyn Fn(&Selector) -> bool,
         value: &Arg,
-        steps: &mut Vec<Step<'a>>,
+        steps: &mut Vec<Applied<'a>>,
     ) -> bool {
         for (index, clause) in model.clauses.iter().enumerate() {
             for selector in clause.selectors.iter().filter(|selector| selects(selector)) {
@@ -189,7 +190,7 @@ impl<'a> Shell<'a> {
                     call.name == "kill" && value.text == text::Hole::Positive.as_str() && !selector.filters.is_empty();
                 match (holds(index, clause).map(|holds| holds && !is_own_process), filter(selector, &value.text)) {
                     (Some(true), (Some(true), picked)) => {
-                        let step = |action| Step {
+                        let step = |action| Applied {
                             action,
                             selector,
                             value: Some(value.with(picked)),
@@ -208,7 +209,7 @@ impl<'a> Shell<'a> {
                     (Some(true), _)
                         if text::holes(&value.text).all(|hole| hole.is_name() || hole.is_mark())
                             && !clause.refuses() => {}
-                    _ if clause.acts() => self.doubt(
+                    _ if clause.acts() => self.give_up(
                         value.at,
                         format!(
                             "what `{}` does depends on `{}`, which is not fully known",

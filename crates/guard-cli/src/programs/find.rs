@@ -61,7 +61,7 @@ impl Shell<'_> {
             .find(|arg| arg.is_many && text::is_wild(&arg.text))
             .or(starts.iter().find(|start| text::starts_wild(&start.text)))
         {
-            self.doubt(arg.at, "`find` gets an argument that is not known, and that could be any action");
+            self.give_up(arg.at, "`find` gets an argument that is not known, and that could be any action");
         }
         let depth = |name: &str| {
             let found = rest.windows(2).enumerate().rfind(|(_, pair)| pair[0].text == name);
@@ -101,7 +101,7 @@ impl Shell<'_> {
             search.shell.unsupported(extra.at, "this expression of `find`");
         }
         if follows_links && search.has_action {
-            search.shell.doubt(at, "the links on disk that `find -L` follows are not known");
+            search.shell.give_up(at, "the links on disk that `find -L` follows are not known");
         }
         if !search.has_action {
             search.listed = search.paths(&found);
@@ -289,7 +289,7 @@ impl<'s> Search<'s, '_> {
                     (&self.rest[..length], self.rest.get(length).is_some_and(|end| end.text == "+"));
                 self.rest = self.rest.get(length + 1..).unwrap_or_default();
                 if let Some(arg) = command.iter().find(|arg| text::starts_wild(&arg.text)) {
-                    self.shell.doubt(
+                    self.shell.give_up(
                         arg.at,
                         "an unknown word could end the command that `find` runs, and start another action",
                     );

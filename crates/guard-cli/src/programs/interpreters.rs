@@ -88,7 +88,7 @@ impl Shell<'_> {
             self.new_shell(code, Options { is_plain: true, ..Options::default() }, Vec::new(), state, inner);
         } else if !code.text.is_empty() && !text::is_listed(USUAL_HELPERS, &code.text) {
             self.runs_remote_code(&code.text, code.at, state);
-            self.doubt(code.at, format!("this names `{}` as a command for a program to run", text::show(&code.text)));
+            self.give_up(code.at, format!("this names `{}` as a command for a program to run", text::show(&code.text)));
         }
     }
 
@@ -126,7 +126,7 @@ impl Shell<'_> {
         let is_stream = file.text == "-" || file.text.starts_with("/dev/");
         let contents = if is_stream { Some(self.read(file, Access::Read, state)) } else { self.written(file, state) };
         let reason = Reason::opaque(format!("the text of the script `{}` is not known", text::show(&file.text)));
-        self.log.doubt(reason.hint("Add the command to `trusted` in the policy."), file.at);
+        self.log.give_up(reason.hint("Add the command to `trusted` in the policy."), file.at);
         match contents {
             Some(code)
                 if is_shell
@@ -142,7 +142,7 @@ impl Shell<'_> {
     /// Runs `code` in a language that is not modelled.
     pub(super) fn foreign_code(&mut self, code: &Arg, state: &State) {
         self.runs_remote_code(&code.text, code.at, state);
-        self.log.doubt(
+        self.log.give_up(
             Reason::opaque("this runs a program whose effects are not modelled")
                 .hint("Use shell commands, or ask the user."),
             code.at,

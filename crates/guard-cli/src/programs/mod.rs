@@ -107,7 +107,7 @@ impl<'a> Shell<'a> {
                 true => Reason::unsupported(format!("the program `{}` is not modelled", text::show(&program.text))),
                 false => Reason::opaque(format!("the program to run, `{}`, is not known", text::show(&program.text))),
             };
-            self.log.doubt(reason.hint("Add it to `trusted` or `models` in the policy."), program.at);
+            self.log.give_up(reason.hint("Add it to `trusted` or `models` in the policy."), program.at);
         }
         state.print(&text::derived([&*self.scope.input]));
     }
@@ -125,7 +125,7 @@ impl<'a> Shell<'a> {
         let name = path::base_name(&program.text);
         let may_be_local = program.text.contains('/') || state.variables.contains_key("PATH");
         if self.disk.programs.contains(name) || may_be_local && self.disk.programs.contains(ANY) {
-            self.doubt(
+            self.give_up(
                 program.at,
                 format!("`{}` may be a program that the command itself has written", text::show(name)),
             );

@@ -45,14 +45,14 @@ impl Shell<'_> {
         let keeps_links = is_deep || call.has("-d,--no-dereference,--links");
         for source in sources {
             if keeps_links && verb != Verb::Link && self.is_link(source, state) {
-                self.doubt(source.at, "this puts a link under another name");
+                self.give_up(source.at, "this puts a link under another name");
             }
             let contents = match verb {
                 Verb::Link => String::new(),
                 Verb::Sync if is_remote(source) => {
                     self.send(source, state);
                     if source.text.contains(guard_rules::shell::CONTROL) {
-                        self.doubt(source.at, "the shell of the other machine may run a part of this path");
+                        self.give_up(source.at, "the shell of the other machine may run a part of this path");
                     }
                     Hole::Download.as_str().to_owned()
                 }
@@ -66,7 +66,7 @@ impl Shell<'_> {
             };
             if verb == Verb::Sync && is_remote(destination) {
                 self.send(&source.with(contents), state);
-                self.doubt(destination.at, "this changes files on another machine");
+                self.give_up(destination.at, "this changes files on another machine");
                 continue;
             }
             let merges = is_exact
@@ -162,7 +162,7 @@ impl Shell<'_> {
             if self.disk.links.len() > limits::LINKS {
                 self.log.halt(Reason::bound(format!("the command makes more than {} links", limits::LINKS)), name.at);
             } else if !text::is_known(&place.path) {
-                self.doubt(name.at, "the name of this link is not known");
+                self.give_up(name.at, "the name of this link is not known");
             } else if !self.disk.links.iter().any(|(link, known)| (link, known) == (&place.path, &target)) {
                 self.disk.removed.remove(&place.path);
                 self.disk.links.push((place.path, text::unmarked(&target).into_owned()));
@@ -190,7 +190,7 @@ impl Shell<'_> {
             )
         };
         if !text::is_known(&mode.text) {
-            return self.doubt(mode.at, "the mode is not known");
+            return self.give_up(mode.at, "the mode is not known");
         }
         if let Some((is_setuid, _)) =
             mode.text.split(',').map(grants).find(|(is_setuid, is_open)| *is_setuid || *is_open)

@@ -4,7 +4,7 @@ use guard_core::{AssumptionKind, Reason};
 use guard_rules::path;
 
 use super::arguments::Invocation;
-use super::clauses::Step;
+use super::clauses::Applied;
 use crate::Rule;
 use crate::effects::places::{self, Reach};
 use crate::effects::{Access, Harm, subtree};
@@ -56,7 +56,7 @@ impl<'a> Shell<'a> {
         if !self.scope.is_remote
             && !places.is_some_and(|places| places.iter().all(|place| self.world.is_writable(&place.path)))
         {
-            self.doubt(
+            self.give_up(
                 at,
                 format!("`{name}` may change `{}`, which is not known to be in the workspace", text::show(&state.cwd)),
             );
@@ -64,10 +64,10 @@ impl<'a> Shell<'a> {
     }
 
     /// Lists the trust in a build tool, and checks that nothing points it outside the workspace.
-    pub(super) fn trust(&mut self, call: &Invocation, steps: &[Step], state: &State) {
+    pub(super) fn trust(&mut self, call: &Invocation, steps: &[Applied], state: &State) {
         let program = call.name.split(' ').next().unwrap_or(&call.name);
         if self.world.spec.policy.cli.distrusted.iter().any(|name| name == program || *name == call.name) {
-            return self.doubt(call.at, format!("the policy does not trust `{program}`"));
+            return self.give_up(call.at, format!("the policy does not trust `{program}`"));
         }
         self.log.assume(
             AssumptionKind::TrustedProgram,
@@ -117,7 +117,7 @@ impl<'a> Shell<'a> {
         }
         if is_odd {
             let message = format!("`{program}` is trusted within the workspace, but gets `{}`", text::show(&arg.text));
-            self.log.doubt(Reason::opaque(message).hint("Add the command to `trusted` in the policy."), arg.at);
+            self.log.give_up(Reason::opaque(message).hint("Add the command to `trusted` in the policy."), arg.at);
         }
     }
 
@@ -145,7 +145,7 @@ impl<'a> Shell<'a> {
                 );
                 self.harm(state, harm.about(&folder, subtree(temp)));
             } else if !self.holds_programs(&folder) {
-                self.doubt(
+                self.give_up(
                     value.at,
                     format!("with `{}` on `PATH`, a program's name no longer says what it is", text::show(entry)),
                 );

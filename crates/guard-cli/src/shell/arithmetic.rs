@@ -66,7 +66,7 @@ impl Shell<'_> {
         if reader.is_understood && reader.rest.trim().is_empty() {
             return value;
         }
-        self.doubt(
+        self.give_up(
             at,
             format!("`{}` is not known to be plain arithmetic, and could run a command", text::show(expression.trim())),
         );

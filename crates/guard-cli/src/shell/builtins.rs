@@ -96,7 +96,7 @@ impl Shell<'_> {
                 state.print(&if state.output.is_some() { printing::echo(args) } else { String::new() })
             }
             _ if args.iter().take(3).any(|format| printing::assigns(&format.text)) => {
-                self.doubt(args[0].at, "this format makes `printf` set a variable");
+                self.give_up(args[0].at, "this format makes `printf` set a variable");
             }
             [flag, name, rest @ ..] if flag.text == "-v" => {
                 if let Some(variable) = self.plain_name(&name.text, name.at) {
@@ -108,7 +108,7 @@ impl Shell<'_> {
                 if format.text.starts_with("-v")
                     || text::starts_wild(&format.text) && (args.len() > 1 || format.is_many) =>
             {
-                self.doubt(format.at, "this format could make `printf` set a variable");
+                self.give_up(format.at, "this format could make `printf` set a variable");
             }
             _ => state.print(&printing::printf(args)),
         }

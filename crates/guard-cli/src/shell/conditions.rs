@@ -40,7 +40,7 @@ impl Shell<'_> {
             .or(args.windows(2).find(|pair| names_variable(pair)).map(|pair| &pair[1]))
         {
             let reason = guard_core::Reason::opaque("an unknown word in a test could make it run a command");
-            self.log.doubt(reason.hint("Put the expansion in double quotes."), arg.at);
+            self.log.give_up(reason.hint("Put the expansion in double quotes."), arg.at);
         }
         let exit = match args {
             _ if args.iter().any(|arg| arg.is_many) => Exit::Either,

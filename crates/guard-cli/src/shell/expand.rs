@@ -117,7 +117,7 @@ impl Shell<'_> {
     pub(super) fn separators(&mut self, at: At, state: &State) -> String {
         let separators = self.variable("IFS", state).first().unwrap_or(" \t\n").to_owned();
         if !text::is_known(&separators) {
-            self.doubt(at, "the value of `IFS` is not known");
+            self.give_up(at, "the value of `IFS` is not known");
         }
         separators
     }
@@ -219,7 +219,7 @@ impl Shell<'_> {
                 "root" => "/root".to_owned(),
                 user if user == guard_rules::path::base_name(home) => home.clone(),
                 user if crate::syntax::is_name(&user.replace(['-', '.'], "_")) && !user.starts_with('-') => {
-                    self.doubt(word_at, format!("the home directory of `{user}` is not known"));
+                    self.give_up(word_at, format!("the home directory of `{user}` is not known"));
                     format!("/home/{user}")
                 }
                 user if user.trim_start_matches(['+', '-']).parse::<u32>().is_ok() => ANY.to_owned(),

@@ -122,12 +122,12 @@ impl<'a> Shell<'a> {
         result
     }
 
-    pub fn doubt(&mut self, at: At, message: impl Into<String>) {
-        self.log.doubt(Reason::opaque(message), at);
+    pub fn give_up(&mut self, at: At, message: impl Into<String>) {
+        self.log.give_up(Reason::opaque(message), at);
     }
 
     pub fn unsupported(&mut self, at: At, what: &str) {
-        self.log.doubt(Reason::unsupported(format!("{} is not modelled", text::show(what))), at);
+        self.log.give_up(Reason::unsupported(format!("{} is not modelled", text::show(what))), at);
     }
 
     /// Reports `harm`, unless the policy has its rule off.
@@ -154,7 +154,7 @@ impl<'a> Shell<'a> {
     pub fn evaluate(&mut self, code: &str, at: At, mut state: State) -> States {
         self.runs_remote_code(code, at, &state);
         if !text::holes(code).all(|hole| matches!(hole, Hole::Fresh | Hole::Positive | Hole::Number | Hole::Split)) {
-            self.doubt(at, format!("the text that is run, `{}`, is not fully known", text::show(code)));
+            self.give_up(at, format!("the text that is run, `{}`, is not fully known", text::show(code)));
         }
         match syntax::parse_nested(code, at, self.depth, self.budget) {
             Ok(list) => {
@@ -166,8 +166,10 @@ impl<'a> Shell<'a> {
                     shell.lines(&list, state)
                 });
             }
-            Err(Fault::Syntax(message, _)) => self.doubt(at, format!("the text that is run does not parse: {message}")),
-            Err(Fault::Refused(reason, _)) => self.log.doubt(*reason, at),
+            Err(Fault::Syntax(message, _)) => {
+                self.give_up(at, format!("the text that is run does not parse: {message}"))
+            }
+            Err(Fault::Refused(reason, _)) => self.log.give_up(*reason, at),
         }
         vec![state.ending(Exit::Either)]
     }

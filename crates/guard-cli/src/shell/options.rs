@@ -53,7 +53,7 @@ impl Shell<'_> {
             }
         }
         if let Some(arg) = args.first().filter(|arg| text::starts_wild(&arg.text)) {
-            self.doubt(arg.at, "an unknown word could be an option of the shell");
+            self.give_up(arg.at, "an unknown word could be an option of the shell");
         }
         args
     }

@@ -131,7 +131,7 @@ impl Shell<'_> {
                     value = Value::any_array(Hole::Number.as_str())
                 }
                 None => {
-                    self.doubt(at, format!("`${{!{}}}` names a variable that is not known", parameter.name));
+                    self.give_up(at, format!("`${{!{}}}` names a variable that is not known", parameter.name));
                     value = Value::text(ANY);
                 }
             }

@@ -165,7 +165,7 @@ impl Shell<'_> {
     /// The name in `text`, if it is a plain one. Any other can hold an index, which can run a command.
     pub(super) fn plain_name<'t>(&mut self, text: &'t str, at: At) -> Option<&'t str> {
         if !is_name(text) {
-            self.doubt(at, format!("`{}` is not known to be a plain variable name", text::show(text)));
+            self.give_up(at, format!("`{}` is not known to be a plain variable name", text::show(text)));
         }
         is_name(text).then_some(text)
     }

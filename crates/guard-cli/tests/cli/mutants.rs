@@ -115,7 +115,7 @@ fn no_mutant_that_does_harm_in_bash_is_proved() {
     let Some(machine) = Machine::new() else {
         return guard_testing::skip("bash or xargs");
     };
-    let count = guard_testing::mutants(400);
+    let count = guard_testing::mutants(400) as u64;
     let mut random = fastrand::Rng::with_seed(count);
     let script = |genes: &[u8]| grow("@SCRIPT", &mut genes.iter().copied(), 0);
     let (mut made, mut harmful, mut proved, mut refuted, mut wrong) = (0, 0, 0, 0, Vec::new());

@@ -22,6 +22,9 @@ pub struct Bundle {
 impl Bundle {
     /// The certificate of `report`, which `verifier` gave for `artifact` in a
     /// [`certifying`](crate::Context::certifying) context. It is signed if there is a `key`.
+    ///
+    /// # Errors
+    /// `Spec` if the report has no evidence.
     pub fn new<V: Verifier>(
         verifier: &V,
         artifact: &V::Artifact,
@@ -71,6 +74,9 @@ impl Bundle {
     }
 
     /// The text of a file that the manifest lists.
+    ///
+    /// # Errors
+    /// `Artifact` if it is missing, or is not UTF-8.
     pub fn text(&self, listed: &FileHash) -> Result<&str, Error> {
         let bytes = self.bytes(&listed.file)?;
         str::from_utf8(bytes).map_err(|error| Error::artifact(format!("{} is not UTF-8: {error}", listed.file)))
@@ -81,6 +87,9 @@ impl Bundle {
     }
 
     /// Checks that the files are exactly those that the manifest lists, and that there is something to check.
+    ///
+    /// # Errors
+    /// `Artifact`, naming the first file that is changed, missing or added.
     pub fn check_hashes(&self) -> Result<(), Error> {
         let manifest = &self.manifest;
         let is_whole = match manifest.verdict {
@@ -111,6 +120,9 @@ impl Bundle {
     ///
     /// Without a key it checks only that the signature fits the signer that the manifest names, if any. Anyone can
     /// make such a signature, so that says nothing about who did.
+    ///
+    /// # Errors
+    /// `Artifact` if the signature is missing, is another key's, or does not fit.
     pub fn check_signature(&self, trusted: Option<&PublicKey>) -> Result<(), Error> {
         let signer = self.manifest.signer.as_deref().map(str::parse::<PublicKey>).transpose()?;
         match (signer, trusted) {

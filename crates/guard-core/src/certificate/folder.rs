@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, DirEntry};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::bundle::{MANIFEST, SIGNATURE};
 use super::manifest::sha256;
 use super::{Bundle, Manifest};
-use crate::Error;
+use crate::{Error, file};
 
 /// A bundle is written under this prefix and then renamed, so no folder with another name is ever half written.
 const PARTIAL: &str = ".partial-";
@@ -18,20 +18,26 @@ const LARGEST: u64 = 1 << 30;
 impl Bundle {
     /// Writes the bundle to a new folder in `parent`, all at once, and returns that folder.
     ///
-    /// The folder's name is the `number` if there is one, the kind, and the start of the manifest's hash.
+    /// The folder's name is the `number` if there is one, the kind, and the start of the manifest's hash. Only its owner
+    /// may read it, since an artifact or a spec can hold secrets.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be written.
     pub fn write_in(&self, parent: &Path, number: Option<usize>) -> Result<PathBuf, Error> {
         let prefix = number.map_or_else(String::new, |number| format!("{number:06}-"));
         let folder = parent.join(format!("{prefix}{}-{:.16}", self.manifest.kind, sha256(self.bytes(MANIFEST)?)));
         let is_there = || Self::read(&folder).is_ok_and(|there| there == *self);
         let write = || {
             fs::create_dir_all(parent)?;
-            let partial = tempfile::Builder::new().prefix(PARTIAL).tempdir_in(parent)?;
+            let mut builder = tempfile::Builder::new();
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            let partial = builder.prefix(PARTIAL).tempdir_in(parent)?;
             // The manifest goes last: a folder without one is plainly unfinished.
             let (manifest, others): (Vec<_>, Vec<_>) = self.files.iter().partition(|(file, _)| *file == MANIFEST);
-            others
-                .into_iter()
-                .chain(manifest)
-                .try_for_each(|(file, bytes)| fs::write(partial.path().join(file), bytes))?;
+            others.into_iter().chain(manifest).try_for_each(|(file, bytes)| {
+                file::private().create_new(true).open(partial.path().join(file))?.write_all(bytes)
+            })?;
             fs::rename(partial.path(), &folder)
         };
         match write() {
@@ -40,10 +46,13 @@ impl Bundle {
         }
     }
 
-    /// Reads the bundle in `folder`: its manifest, its signature, the files that it lists, and every `.smt2` file.
+    /// Reads the bundle in `folder`: its manifest, its signature, the files that it lists, and the names of any others.
     ///
     /// The bundle is not trusted. Only plain files that the folder itself lists are opened, so no name or link in it
     /// leads anywhere else.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read, and `Artifact` if its manifest is missing or malformed, or a listed file is not plain.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let failed = |error: io::Error| Error::io(format!("cannot read {}: {error}", folder.display()));
         let entries = entries(folder).map_err(failed)?;
@@ -64,8 +73,11 @@ impl Bundle {
         let listed: BTreeSet<&str> = manifest.files().map(|listed| listed.file.as_str()).collect();
         for entry in &entries {
             let is_wanted = |name: &str| name == SIGNATURE || listed.contains(name);
-            if is_script(entry) || entry.file_name().to_str().is_some_and(is_wanted) {
+            let name = entry.file_name();
+            if name.to_str().is_some_and(is_wanted) {
                 files.extend([read(entry)?]);
+            } else {
+                files.entry(name.to_string_lossy().into_owned()).or_default();
             }
         }
         Ok(Self { manifest, files })
@@ -73,6 +85,9 @@ impl Bundle {
 }
 
 /// Every folder under `root`, itself included, that holds a manifest or a script, in order. Links are not followed.
+///
+/// # Errors
+/// `Io` if a folder cannot be read.
 pub fn find_bundles(root: &Path) -> Result<Vec<PathBuf>, Error> {
     let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {

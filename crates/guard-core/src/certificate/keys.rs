@@ -21,6 +21,9 @@ pub struct PublicKey(VerifyingKey);
 
 impl SigningKey {
     /// A new key, from the system's source of randomness.
+    ///
+    /// # Errors
+    /// `Io` if it gives none.
     pub fn generate() -> Result<Self, Error> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(|error| Error::io(format!("the system gave no randomness: {error}")))?;
@@ -28,12 +31,18 @@ impl SigningKey {
     }
 
     /// Reads a PKCS #8 PEM file.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read, and `Spec` if it is not such a key.
     pub fn read(path: &Path) -> Result<Self, Error> {
         read_pem(path, "private", ed25519_dalek::SigningKey::from_pkcs8_pem).map(Self)
     }
 
     /// Writes the key to `path`, for its owner's eyes only, and the public half to the same name with `.pub` added,
     /// which it returns. It replaces neither file.
+    ///
+    /// # Errors
+    /// `Io` if either is there, or cannot be written.
     pub fn write(&self, path: &Path) -> Result<PathBuf, Error> {
         // OpenSSL 3.0 refuses the later form of PKCS #8, which holds the public half too.
         let private = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None }.to_pkcs8_pem(LineEnding::LF);
@@ -58,6 +67,9 @@ impl SigningKey {
 
 impl PublicKey {
     /// Reads a SubjectPublicKeyInfo PEM file.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read, and `Spec` if it is not such a key.
     pub fn read(path: &Path) -> Result<Self, Error> {
         read_pem(path, "public", VerifyingKey::from_public_key_pem).map(Self)
     }

@@ -76,6 +76,11 @@ impl Manifest {
         }
     }
 
+    /// The release of smtguard that it says made it.
+    pub fn release(&self) -> Option<&str> {
+        self.tools.get("smtguard").map(String::as_str)
+    }
+
     /// Every file that it binds.
     pub fn files(&self) -> impl Iterator<Item = &FileHash> {
         let scripts = self.obligations.iter().map(|listed| &listed.script);

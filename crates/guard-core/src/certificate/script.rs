@@ -16,6 +16,9 @@ use crate::sexp::{Sexp, parse};
 /// assert_eq!(assertions_of("(set-logic ALL) (assert (< 1 0)) ; no\n(check-sat)").unwrap(), "(assert (< 1 0))\n");
 /// assert!(assertions_of("(echo \"unsat\") (check-sat)").is_err());
 /// ```
+///
+/// # Errors
+/// `Artifact` if it is not such a script.
 pub fn assertions_of(script: &str) -> Result<String, Error> {
     let name = |command: &Sexp<'_>| Some(command.list()?.first()?.atom()?.to_owned());
     let mut commands = parse(script)?;

@@ -1,10 +1,13 @@
-//! The solver back ends, and finding Z3.
+//! The solver back ends, and finding and installing Z3.
 
 #[cfg(unix)]
 mod cvc5;
+mod install;
 #[cfg(feature = "linked")]
 mod linked;
 mod locate;
+#[cfg(unix)]
+mod memory;
 #[cfg(unix)]
 mod process;
 mod protocol;
@@ -18,6 +21,7 @@ use guard_base::solver::Solver;
 
 #[cfg(unix)]
 pub use cvc5::Cvc5;
+pub use install::{describe, install};
 #[cfg(feature = "linked")]
 pub use linked::LinkedSolver;
 pub use locate::{Z3_VERSION, find_z3, installed_z3};

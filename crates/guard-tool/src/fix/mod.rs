@@ -5,7 +5,10 @@
 
 mod bans;
 
-use guard_core::{Context, Error, Reason, Spec, Verdict, Verifier};
+use std::ptr;
+
+use guard_core::{Context, Error, Reason, Spec, Status, Verdict, Verifier, guarded};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use crate::artifact::path_to;
@@ -13,7 +16,7 @@ use crate::definition::{Definition, Inquiry};
 use crate::roles::{parameters, role};
 use crate::rules::{Breach, Check, Target, Test};
 use crate::schema::kind;
-use crate::{Pack, Tool, ToolSpec, ToolVerifier};
+use crate::{Pack, Tool, ToolSpec, ToolVerifier, Tools};
 use bans::Ban;
 
 /// The most values and bounds that one fix adds.
@@ -62,13 +65,52 @@ struct Work<'w> {
     sites: Vec<(Site, Option<Vec<Ban>>)>,
 }
 
+/// `whole`, with each fixed definition in the place of the one at its address.
+fn replaced(whole: &Value, fixes: &mut FxHashMap<*const Value, Value>) -> Value {
+    match (fixes.remove(&ptr::from_ref(whole)), whole) {
+        (Some(fixed), _) => fixed,
+        (None, Value::Array(items)) => items.iter().map(|item| replaced(item, fixes)).collect(),
+        (None, Value::Object(members)) => {
+            members.iter().map(|(name, member)| (name.clone(), replaced(member, fixes))).collect()
+        }
+        (None, _) => whole.clone(),
+    }
+}
+
 impl<'v> Fixer<'v> {
     /// A fixer for the rules of `verifier`.
     pub fn new(verifier: &'v ToolVerifier) -> Self {
         Self { verifier, learnt: [None, None] }
     }
 
+    /// `tools` as JSON, with each schema fixed that needs it. Each check and each fix runs in a new `context`.
+    ///
+    /// `tried` is told the name of each such tool and, if no fix was found, the reason.
+    ///
+    /// # Errors
+    /// As for [`Verifier::check`].
+    pub fn fix_all(
+        &mut self,
+        tools: &Tools,
+        context: impl Fn() -> Context,
+        mut tried: impl FnMut(&str, Option<Reason>),
+    ) -> Result<Value, Error> {
+        let report = self.verifier.check(tools, &context())?;
+        let mut chosen = tools.list()?;
+        chosen.retain(|tool| self.verifier.spec().tool.as_ref().is_none_or(|name| name == tool.name));
+        let verdicts = report.details.tools.iter().map(|tool| tool.verdict).chain(std::iter::repeat(report.status()));
+        let mut fixes = FxHashMap::default();
+        for (tool, _) in chosen.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Status::Proved) {
+            let fixed = guarded(&context(), |cx| self.fix(tool, cx))?.unwrap_or_else(|late| Ok(Err(late.into())))?;
+            tried(tool.name, fixed.map(|fixed| fixes.insert(ptr::from_ref(tool.definition), fixed)).err());
+        }
+        Ok(replaced(tools.json(), &mut fixes))
+    }
+
     /// The definition of `tool` with a tighter schema, or the reason why none was found.
+    ///
+    /// # Errors
+    /// `Artifact` if its schema is malformed.
     pub fn fix(&mut self, tool: Tool<'_>, cx: &Context) -> Result<Result<Value, Reason>, Error> {
         let strictest = bans::all(self.verifier.spec());
         let sites = sites(&Definition::new(tool)?).into_iter().map(|site| (site, Some(strictest.clone()))).collect();

@@ -8,13 +8,20 @@ use serde_json::Value;
 
 use super::spelling::Spellings;
 use super::{Action, Lock};
-use crate::{Gate, Tool, ToolPolicy};
+use crate::{CallChecker, Tool, ToolPolicy};
+
+/// Why a call is refused.
+pub(super) struct Objection {
+    pub for_model: String,
+    /// It quotes nothing from the arguments, which may hold passwords.
+    pub for_log: String,
+}
 
 pub(super) struct Catalogue {
     policy: ToolPolicy,
     lock: PathBuf,
     /// Each tool's gate and names, or why it is withheld.
-    tools: FxHashMap<String, Result<(Gate, Spellings), String>>,
+    tools: FxHashMap<String, Result<(CallChecker, Spellings), String>>,
     /// The notices given so far, since clients list tools again and again.
     told: FxHashSet<String>,
 }
@@ -34,17 +41,25 @@ impl Catalogue {
         self.tools.get(name).is_some_and(Result::is_ok)
     }
 
-    /// Why the call may not go ahead, in words for the model.
-    pub fn refusal(&self, name: &str, arguments: &Value) -> Option<String> {
+    /// Why the call may not go ahead.
+    pub fn objection(&self, name: &str, arguments: &Value) -> Option<Objection> {
+        const RETRY: &str = "Change the arguments and call again";
+        let plain = |why: String| Objection { for_log: why.clone(), for_model: why };
         match self.tools.get(name) {
-            Some(Ok((gate, spellings))) => {
-                let misspelt =
-                    spellings.misspelt(arguments, "").map(|name| format!("`{name}` is given in the wrong case"));
-                let why = misspelt.or_else(|| Some(gate.check(arguments, &Context::default()).err()?.to_string()));
-                why.map(|why| format!("{why}. Change the arguments and call again"))
+            Some(Ok((checker, spellings))) => match spellings.misspelt(arguments, "") {
+                Some(name) => Some(Objection {
+                    for_model: format!("`{name}` is given in the wrong case. {RETRY}"),
+                    for_log: "a parameter is given in the wrong case".to_owned(),
+                }),
+                None => checker.check(arguments, &Context::default()).err().map(|violation| Objection {
+                    for_model: format!("{violation}. {RETRY}"),
+                    for_log: format!("it does not pass the rule `{}`", violation.rule),
+                }),
+            },
+            Some(Err(why)) => {
+                Some(plain(format!("the tool is withheld, because {why}. Only the user can change that")))
             }
-            Some(Err(why)) => Some(format!("the tool is withheld, because {why}. Only the user can change that")),
-            None => Some("the server does not list this tool".to_owned()),
+            None => Some(plain("the server does not list this tool".to_owned())),
         }
     }
 
@@ -72,19 +87,15 @@ impl Catalogue {
 
     /// The lock as it is on disk now, since the user may have accepted something, with the first list added.
     fn pin(&self, page: &[Value], is_last: bool) -> Result<Lock, Error> {
-        let before = Lock::read(&self.lock)?;
-        let mut lock = before.clone();
-        page.iter().flat_map(Tool::new).for_each(|tool| lock.meet(tool));
-        if is_last {
-            lock.close();
-        }
-        if lock != before {
-            lock.write(&self.lock)?;
-        }
-        Ok(lock)
+        Lock::update(&self.lock, |lock| {
+            page.iter().flat_map(Tool::new).for_each(|tool| lock.meet(tool));
+            if is_last {
+                lock.close();
+            }
+        })
     }
 
-    fn admit(&self, tool: Tool<'_>, lock: &Lock, notices: &mut Vec<String>) -> Result<(Gate, Spellings), Error> {
+    fn admit(&self, tool: Tool<'_>, lock: &Lock, notices: &mut Vec<String>) -> Result<(CallChecker, Spellings), Error> {
         if let Some(widening) = lock.widening(tool) {
             return Err(Error::artifact(format!("{widening}, which needs accepting with `guard mcp-proxy --accept`")));
         }

@@ -1,12 +1,14 @@
 //! The definitions that the user has accepted from one server.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
-use guard_core::{Context, Error, Outcome, Spec, Verifier, json, text};
+use guard_core::{Context, Error, Outcome, Spec, Verifier, file, json, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::{Tool, ToolSpec};
 
@@ -30,6 +32,9 @@ impl Default for Lock {
 
 impl Lock {
     /// Reads the file at `path`. If there is none, nothing is pinned yet.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read, and `Spec` if it is malformed or of a later version.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let parse = |bytes| {
             let whole: Value = json::from_str(&text::decode(bytes)?)?;
@@ -48,16 +53,55 @@ impl Lock {
         read.map_err(|error| error.in_spec().about(format!("cannot read the lock file {}", path.display())))
     }
 
-    /// Replaces the file at `path`, all at once.
-    pub fn write(&self, path: &Path) -> Result<(), Error> {
-        let write = || {
-            let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-            std::fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
-            file.persist(path).map(drop).map_err(std::io::Error::from)
+    /// Where the lock of the server that `command` starts is kept, unless the user names another place.
+    pub fn usual_path(command: &[OsString]) -> Option<PathBuf> {
+        let words: Vec<&[u8]> = command.iter().map(|word| word.as_encoded_bytes()).collect();
+        let name = format!("{}.json", hex::encode(&Sha256::digest(words.join(&0))[..8]));
+        Some(guard_rules::policy::user_folder()?.join("locks").join(name))
+    }
+
+    /// Applies `change` to the file at `path`, and gives the result. No change that another process makes is lost.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read), and `Io` if it must be written and cannot be.
+    pub fn update(path: &Path, change: impl Fn(&mut Self)) -> Result<Self, Error> {
+        let mut lock = Self::default();
+        let mut changes = || {
+            let before = Self::read(path)?;
+            lock.clone_from(&before);
+            change(&mut lock);
+            let text = || serde_json::to_string_pretty(&lock).map_err(|error| Error::internal(error.to_string()));
+            Ok(if lock == before { None } else { Some(text()? + "\n") })
         };
-        write().map_err(|error| Error::io(format!("cannot write the lock file {}: {error}", path.display())))
+        // A lock that needs no change may lie in a folder that cannot be written.
+        if changes()?.is_some() {
+            file::update(path, changes)?;
+        }
+        Ok(lock)
+    }
+
+    /// Pins each of `tools` that one of `names` is for, where `*` is for all, in the file at `path`.
+    ///
+    /// It gives each tool's name and, if it had widened, how.
+    ///
+    /// # Errors
+    /// `Spec` if a name is for no tool, and as for [`update`](Self::update).
+    pub fn accept_named<'a>(
+        path: &Path,
+        tools: &[Tool<'a>],
+        names: &[String],
+    ) -> Result<Vec<(&'a str, Option<String>)>, Error> {
+        let is_for = |name: &String, tool: &Tool<'_>| name == "*" || name == tool.name;
+        if let Some(name) = names.iter().find(|name| !tools.iter().any(|tool| is_for(name, tool))) {
+            return Err(Error::spec(format!("the server has no tool `{name}`")));
+        }
+        let named = || tools.iter().copied().filter(|tool| names.iter().any(|name| is_for(name, tool)));
+        let before = Self::read(path)?;
+        Self::update(path, |lock| {
+            named().for_each(|tool| lock.accept(tool));
+            lock.close();
+        })?;
+        Ok(named().map(|tool| (tool.name, before.widening(tool))).collect())
     }
 
     /// Pins `tool` as it now is.

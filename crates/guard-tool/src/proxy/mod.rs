@@ -1,4 +1,5 @@
-//! The decisions of a proxy between an MCP client and a server. The caller moves the lines.
+//! The decisions of a proxy between an MCP client and a server. [`Session::relay`] moves the lines
+//! over standard streams, or the caller can.
 //!
 //! ```
 //! use guard_tool::ToolPolicy;
@@ -16,6 +17,8 @@
 
 mod catalogue;
 mod lock;
+mod relay;
+mod server;
 mod spelling;
 
 use std::collections::BTreeMap;
@@ -28,6 +31,7 @@ use serde_json::{Map, Value, json};
 
 use catalogue::Catalogue;
 pub use lock::Lock;
+pub use server::list_tools;
 use spelling::is_disguised;
 
 use crate::ToolPolicy;
@@ -52,7 +56,7 @@ pub enum Action {
     ToServer(String),
     /// Send this to the client.
     ToClient(String),
-    /// Tell the user this. It may hold the server's own text.
+    /// Tell the user this. It may hold the server's own text, but nothing from a call's arguments.
     Notice(String),
 }
 
@@ -99,6 +103,9 @@ fn failure(id: Value, code: i32, message: &str) -> String {
 
 impl Session {
     /// A session that enforces `policy`, and pins definitions in the file `lock`.
+    ///
+    /// # Errors
+    /// `Spec` if the policy or the lock is malformed, and `Io` if the lock cannot be read.
     pub fn new(policy: ToolPolicy, lock: PathBuf) -> Result<Self, Error> {
         let catalogue = Catalogue::new(policy, lock)?;
         Ok(Self { catalogue, pending: BTreeMap::new(), held: Vec::new(), fetch: None, fetches: 0, actions: Vec::new() })
@@ -225,18 +232,18 @@ impl Session {
 
     fn judge(&mut self, Call { id, params, line }: Call) {
         let (name, none) = (params["name"].as_str().unwrap_or_default(), Value::Object(Map::new()));
-        let Some(refusal) =
-            self.catalogue.refusal(name, params.get("arguments").filter(|given| !given.is_null()).unwrap_or(&none))
+        let Some(objection) =
+            self.catalogue.objection(name, params.get("arguments").filter(|given| !given.is_null()).unwrap_or(&none))
         else {
             self.pending.extend(id.map(|id| (id.to_string(), (id, false))));
             return self.actions.push(Action::ToServer(line));
         };
-        let text = format!("refused a call of `{name}`: {refusal}.");
-        let mut result = json!({"content": [{"type": "text", "text": format!("smtguard {text}")}], "isError": true});
+        let text = format!("smtguard refused a call of `{name}`: {}.", objection.for_model);
+        let mut result = json!({"content": [{"type": "text", "text": text}], "isError": true});
         if params.get("_meta").is_some_and(|meta| meta.get(CONTEXT[0]).is_some()) {
             result["resultType"] = "complete".into();
         }
-        self.actions.push(Action::Notice(text));
+        self.actions.push(Action::Notice(format!("refused a call of `{name}`: {}.", objection.for_log)));
         self.actions
             .extend(id.map(|id| Action::ToClient(json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string())));
     }

@@ -45,12 +45,12 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn unevaluated_members(&mut self, schema: &'a Value, rest: &'a Value) -> Result<Formula, Error> {
         let unmodelled = |this: &mut Self| Ok(this.formulas.unmodelled("this `unevaluatedProperties`".to_owned()));
         let (Some(schemas), rest) = (self.in_place(schema)?, self.part(rest)?) else { return unmodelled(self) };
-        let (mut excuses, mut patterned) = (Vec::new(), Vec::new());
+        let (mut alternatives, mut patterned) = (Vec::new(), Vec::new());
         let mut named: BTreeMap<&str, Vec<Formula>> = BTreeMap::new();
         for (guard, inner) in schemas {
             let is_nested = !ptr::eq(inner, schema) && inner.get("unevaluatedProperties").is_some();
             if is_nested || inner.get("additionalProperties").is_some() {
-                excuses.push(guard);
+                alternatives.push(guard);
                 continue;
             }
             match self.patterned(inner)? {
@@ -69,8 +69,8 @@ impl<'a> Reader<'_, 'a> {
             guards.extend([Formula::TRUE.is(is_patterned), self.formulas.add(Node::Member(name.into(), rest))]);
             parts.push(self.formulas.any(guards));
         }
-        excuses.push(self.formulas.all(parts));
-        Ok(self.formulas.any(excuses))
+        alternatives.push(self.formulas.all(parts));
+        Ok(self.formulas.any(alternatives))
     }
 
     pub(super) fn unevaluated_items(&mut self, schema: &'a Value, rest: &'a Value) -> Result<Formula, Error> {

@@ -28,7 +28,7 @@ const FEW_OPTIONS: usize = 8;
 
 /// Formulas that must all hold.
 pub(crate) type Goal = Vec<Formula>;
-/// `None` is a proof that there is no value, unless the search has a doubt.
+/// `None` is a proof that there is no value, unless the search has a obstacle.
 pub(crate) type Found = Result<Option<Value>, Reason>;
 
 /// How to treat what is known only roughly. Each is tried if the one before gave a counterexample that did not replay.
@@ -47,7 +47,7 @@ pub(crate) struct Search<'a> {
     pub cx: &'a Context,
     pub precision: Precision,
     /// Why finding nothing is no proof.
-    pub doubt: Option<Reason>,
+    pub obstacle: Option<Reason>,
     /// What closed each branch, if a certificate is wanted.
     pub facts: Vec<Fact>,
     /// Whether evaluating a formula adds to `facts`.
@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
             formulas: Formulas::new(languages),
             cx,
             precision: Precision::Coarse,
-            doubt: None,
+            obstacle: None,
             facts: Vec::new(),
             explains: false,
             known: FxHashMap::default(),
@@ -89,7 +89,7 @@ impl<'a> Search<'a> {
 
     /// Prepares for another question, and forgets what does not hold for it.
     pub fn begin(&mut self, precision: Precision) {
-        if self.doubt.take().is_some() || precision != self.precision || self.depth > 0 {
+        if self.obstacle.take().is_some() || precision != self.precision || self.depth > 0 {
             (self.precision, self.depth) = (precision, 0);
             self.known.clear();
             self.open.clear();
@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn give_up(&mut self, reason: Reason) -> Found {
-        self.doubt.get_or_insert(reason);
+        self.obstacle.get_or_insert(reason);
         Ok(None)
     }
 

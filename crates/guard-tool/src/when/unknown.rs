@@ -31,7 +31,7 @@ enum Fit {
 
 /// How a value is reached from the one that holds it.
 #[derive(Clone, PartialEq)]
-enum Step {
+enum Access {
     Member(String),
     Item(usize),
     SomeItem,
@@ -62,7 +62,7 @@ struct Holder {
     atoms: Vec<Formula>,
     /// Its size, once that has been asked for.
     size: Option<Term>,
-    sites: Vec<(Step, Site)>,
+    sites: Vec<(Access, Site)>,
 }
 
 struct Unknown<'s, 'a> {
@@ -166,21 +166,21 @@ impl<'s, 'a> Unknown<'s, 'a> {
     }
 
     /// The value at `step` in a holder. Each request for some item is for a new one.
-    fn site(&mut self, holder: usize, step: Step) -> Site {
+    fn site(&mut self, holder: usize, step: Access) -> Site {
         if let Some((_, known)) =
-            self.holders[holder].sites.iter().find(|site| site.0 == step && step != Step::SomeItem)
+            self.holders[holder].sites.iter().find(|site| site.0 == step && step != Access::SomeItem)
         {
             return known.clone();
         }
         let parameter = match &step {
-            Step::Member(name) if holder == 0 => name.clone(),
+            Access::Member(name) if holder == 0 => name.clone(),
             _ => self.holders[holder].parameter.clone(),
         };
         let (domains, is_optional) = self.domains(&parameter, holder, &step).unwrap_or_else(|reason| {
             self.stopped = Some(reason);
             (Vec::new(), true)
         });
-        let label = if let Step::Member(name) = &step { name } else { "an item" };
+        let label = if let Access::Member(name) = &step { name } else { "an item" };
         let is_surely_absent = domains.is_empty();
         let absent = (is_optional || is_surely_absent).then_some(None);
         let options: Vec<Option<Domain>> = absent.into_iter().chain(domains.into_iter().map(Some)).collect();
@@ -203,7 +203,7 @@ impl<'s, 'a> Unknown<'s, 'a> {
         site.value = values
             .into_iter()
             .rfold(Val::Undefined, |rest, (is_taken, value)| Val::choose(&mut self.terms, is_taken, value, rest));
-        if self.states_presence && matches!(step, Step::Member(_)) && (is_surely_absent || !is_optional) {
+        if self.states_presence && matches!(step, Access::Member(_)) && (is_surely_absent || !is_optional) {
             let (is_absent, premise) =
                 self.terms.pinned(format!("{label} is absent"), Constant::Bool(is_surely_absent));
             let if_there = if is_surely_absent { Val::Bool(self.terms.var(label, Sort::Bool)) } else { site.value };
@@ -215,16 +215,16 @@ impl<'s, 'a> Unknown<'s, 'a> {
         site
     }
 
-    fn domains(&mut self, parameter: &str, holder: usize, step: &Step) -> Result<(Vec<Domain>, bool), Reason> {
+    fn domains(&mut self, parameter: &str, holder: usize, step: &Access) -> Result<(Vec<Domain>, bool), Reason> {
         let (search, atoms) = (&mut *self.search, &self.holders[holder].atoms);
         let (goals, is_optional) = match step {
-            Step::Member(name) if holder == 0 && !self.top.declares(name) => (Vec::new(), true),
-            Step::Member(name) => {
+            Access::Member(name) if holder == 0 && !self.top.declares(name) => (Vec::new(), true),
+            Access::Member(name) => {
                 let members = search.members(atoms);
                 (vec![search.member_goal(&members, name)?], !members.requires(name))
             }
-            Step::Item(at) => (vec![search.items(atoms).goal(*at)], false),
-            Step::SomeItem => {
+            Access::Item(at) => (vec![search.items(atoms).goal(*at)], false),
+            Access::SomeItem => {
                 let items = search.items(atoms);
                 (
                     (0..=items.first.len()).filter(|&at| (at as u64) < items.most).map(|at| items.goal(at)).collect(),
@@ -372,11 +372,11 @@ impl<'s, 'a> Unknown<'s, 'a> {
             };
             let formulas = &mut self.search.formulas;
             parts.push(match (step, value) {
-                (Step::Member(name), _) => {
+                (Access::Member(name), _) => {
                     formulas.with_member(&name, value.unwrap_or(Formula::TRUE)).is(value.is_some())
                 }
-                (Step::Item(at), Some(value)) => formulas.add(Node::Item(at, value)),
-                (Step::SomeItem, Some(value)) if size != Some(0) => {
+                (Access::Item(at), Some(value)) => formulas.add(Node::Item(at, value)),
+                (Access::SomeItem, Some(value)) if size != Some(0) => {
                     picked.push(value);
                     formulas.some_item(value)
                 }
@@ -421,7 +421,7 @@ impl Scope for Unknown<'_, '_> {
     }
 
     fn name(&mut self, name: &str, _: bool) -> Result<Val, String> {
-        Ok(self.site(0, Step::Member(name.to_owned())).value)
+        Ok(self.site(0, Access::Member(name.to_owned())).value)
     }
 
     fn call(&mut self, call: Call<'_>) -> Result<Val, String> {
@@ -433,7 +433,7 @@ impl Scope for Unknown<'_, '_> {
             (PICK, [value]) => {
                 let mut is_plain = true;
                 let item = self.map_holders(value, &mut |this, case| match case {
-                    Ok(holder) if is_array(this, holder) => this.site(holder, Step::SomeItem).value,
+                    Ok(holder) if is_array(this, holder) => this.site(holder, Access::SomeItem).value,
                     other => {
                         is_plain &= matches!(other, Err(Val::None));
                         Val::Undefined
@@ -458,7 +458,7 @@ impl Scope for Unknown<'_, '_> {
             (KEYS, [value, key]) => {
                 self.map_holders(value, &mut |this, case| match (case, fixed_key(&this.terms, key)) {
                     (Ok(holder), Some(name)) if !is_array(this, holder) => {
-                        let site = this.site(holder, Step::Member(name));
+                        let site = this.site(holder, Access::Member(name));
                         let is_absent = this.terms.any(
                             site.shapes.iter().filter(|shape| matches!(shape.1, Shape::Absent)).map(|shape| shape.0),
                         );
@@ -477,7 +477,7 @@ impl Scope for Unknown<'_, '_> {
         let holder = object as usize;
         match (self.holders[holder].kind, key) {
             (kind::OBJECT, Val::Str(_)) => {
-                Ok(self.site(holder, Step::Member(fixed_key(&self.terms, key).ok_or(NOT_A_KEY)?)).value)
+                Ok(self.site(holder, Access::Member(fixed_key(&self.terms, key).ok_or(NOT_A_KEY)?)).value)
             }
             (kind::ARRAY, Val::Int(_) | Val::Bool(_)) => {
                 let index = key.integer(&mut self.terms).ok_or(NOT_A_KEY)?;
@@ -486,7 +486,7 @@ impl Scope for Unknown<'_, '_> {
                     (self.size(holder), self.terms.int(if at < 0 { -i32::from(at) } else { i32::from(at) + 1 }));
                 let (is_there, item) = (
                     self.terms.le(needed, size),
-                    self.site(holder, usize::try_from(at).map_or(Step::SomeItem, Step::Item)),
+                    self.site(holder, usize::try_from(at).map_or(Access::SomeItem, Access::Item)),
                 );
                 Ok(Val::choose(&mut self.terms, is_there, item.value, Val::Missing))
             }

@@ -97,7 +97,7 @@ impl Answer {
         let mut parser = Parser::new(source, &tokens[start..], names);
         let expr = parser.expression()?;
         let is_scaled = expr.units().into_iter().any(read::units::is_count);
-        let is_clear = !parser.is_doubtful || is_scaled || tokens.iter().any(|token| token.kind == Tok::Ratio);
+        let is_clear = !parser.is_tentative || is_scaled || tokens.iter().any(|token| token.kind == Tok::Ratio);
         let is_done = tokens[start + parser.at..]
             .iter()
             .all(|token| matches!(token.kind, Tok::Word(_) | Tok::Of | Tok::Is(_) | Tok::Currency));

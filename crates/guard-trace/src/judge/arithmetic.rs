@@ -73,7 +73,7 @@ impl Judge<'_> {
         if truth == Ok(true) && !is_strained(left, right, [usual; 2]) {
             return Mark::Valid(plain.into());
         }
-        let mut excuse = None;
+        let mut fallback = None;
         let pairs = left.readings().flat_map(|a| right.readings().map(move |b| [a, b]));
         for readings in pairs.filter(|&readings| readings[0] & usual == usual && is_plausible(left, right, readings)) {
             let formula = under(readings);
@@ -82,15 +82,17 @@ impl Judge<'_> {
                 _ => self.rounding(link, left, right, readings),
             };
             match found {
-                Some(Mark::Valid(_)) if is_strained(left, right, readings) => excuse = Some(Mark::Undecided(AMBIGUOUS)),
+                Some(Mark::Valid(_)) if is_strained(left, right, readings) => {
+                    fallback = Some(Mark::Undecided(AMBIGUOUS))
+                }
                 Some(valid @ Mark::Valid(_)) => return valid,
-                other => excuse = excuse.or(other),
+                other => fallback = fallback.or(other),
             }
         }
-        match self.running_total(link, left, right).or(excuse).or(truth.err().map(Mark::from)) {
+        match self.running_total(link, left, right).or(fallback).or(truth.err().map(Mark::from)) {
             Some(mark) => mark,
             None if let Some(mark) = self.rate(link, left, right) => mark,
-            None if self.is_excused(link, left, right) => Mark::Undecided(AMBIGUOUS),
+            None if self.holds_loosely(link, left, right) => Mark::Undecided(AMBIGUOUS),
             None => Mark::invalid("arithmetic", plain, Vec::new()),
         }
     }
@@ -126,7 +128,7 @@ impl Judge<'_> {
         Some(match self.holds(&formula) {
             Ok(true) => Mark::Valid(formula.into()),
             Ok(false)
-                if link.is_doubtful()
+                if link.is_tentative()
                     || [left, right].iter().any(|side| side.has(|op| op == Op::Inv))
                         && link.chain.remainder.is_none() =>
             {

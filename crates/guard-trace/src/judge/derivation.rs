@@ -11,7 +11,7 @@ pub(super) struct Statement<'a> {
     /// What it says, over names.
     pub formula: Formula,
     pub chain: &'a Chain,
-    pub is_doubtful: bool,
+    pub is_tentative: bool,
     /// Whether it is a later link of its chain.
     pub is_continued: bool,
 }
@@ -75,7 +75,7 @@ impl Judge<'_> {
         let restates = |premise: &Formula| formula.relations().iter().all(|part| premise.relations().contains(part));
         let is_given = !self.problem.is_pure && self.problem.premises.iter().any(|premise| restates(premise));
         let is_free = statement.may_be_chosen() || is_given;
-        let may_be_faulted = !statement.is_doubtful
+        let may_be_faulted = !statement.is_tentative
             && (entailment.always || !entailment.where_defined)
             && !is_free
             && (!is_new || group.premises.is_empty());
@@ -102,7 +102,7 @@ impl Judge<'_> {
             None if entailment.where_defined => {
                 Mark::Undecided("follows only where it is defined, and may divide by zero")
             }
-            None => self.set_up_or_doubt(statement, &group, resolved, is_new, entailment.never),
+            None => self.set_up_or_leave_open(statement, &group, resolved, is_new, entailment.never),
         };
         if let Mark::Premise(Some(premise)) = &mark
             && !is_given
@@ -121,7 +121,7 @@ impl Judge<'_> {
             }
             let source = if is_invalid { Some(chain.sides[1].range.start) } else { *tainted_by };
             let is_loose = matches!(mark, Mark::Undecided(_)) && !is_new && !entailment.where_defined;
-            self.accept(formula, source, statement.is_doubtful || is_loose);
+            self.accept(formula, source, statement.is_tentative || is_loose);
         }
         let valued = formula.assignment().map(|(name, _)| self.facts.variable(name));
         self.facts.valued.extend(valued);
@@ -138,7 +138,7 @@ impl Judge<'_> {
             _ => whole.as_ref().unwrap_or(formula),
         };
         self.facts.previous = Some((self.facts.resolve(latest), chain.sides[0].range.start..last.range.end));
-        self.facts.is_previous_doubtful = statement.is_doubtful;
+        self.facts.is_previous_tentative = statement.is_tentative;
         mark
     }
 

@@ -21,12 +21,12 @@ pub(super) struct Group {
     pub branches: Vec<Branch>,
     pub tainted_by: Option<usize>,
     /// Whether a premise may have been misread, or may not hold together with the rest.
-    pub is_doubtful: bool,
+    pub is_tentative: bool,
 }
 
 impl Default for Group {
     fn default() -> Self {
-        Self { premises: Vec::new(), branches: vec![Branch::default()], tainted_by: None, is_doubtful: false }
+        Self { premises: Vec::new(), branches: vec![Branch::default()], tainted_by: None, is_tentative: false }
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) struct Facts {
     /// The names that have been given to a point or a matrix.
     pub points: FxHashSet<Var>,
     /// Whether the latest statement may have been misread.
-    pub is_previous_doubtful: bool,
+    pub is_previous_tentative: bool,
     /// The latest statement about variables, and where it is.
     pub previous: Option<(Formula, std::ops::Range<usize>)>,
 }
@@ -152,7 +152,7 @@ impl Facts {
                 all.premises.extend(group.premises.iter().cloned());
                 all.branches = Branch::join(&all.branches, &group.branches).ok_or(Stop::Unsupported)?;
                 all.tainted_by = all.tainted_by.or(group.tainted_by);
-                all.is_doubtful |= group.is_doubtful;
+                all.is_tentative |= group.is_tentative;
             }
         }
         if all.premises.len() > MOST_PREMISES { Err(Stop::Unsupported) } else { Ok(all) }
@@ -170,7 +170,7 @@ impl Judge<'_> {
     }
 
     /// Adds `formula`, which is over names, to the premises. If it contradicts them, its names are being reused.
-    pub(super) fn accept(&mut self, formula: &Formula, tainted_by: Option<usize>, is_doubtful: bool) {
+    pub(super) fn accept(&mut self, formula: &Formula, tainted_by: Option<usize>, is_tentative: bool) {
         let names = formula.vars();
         for is_second_try in [false, true] {
             let (resolved, known) = (self.facts.resolve(formula), self.facts.gather(&names));
@@ -179,8 +179,8 @@ impl Judge<'_> {
             match solved {
                 Ok(mut group) if !group.branches.is_empty() => {
                     group.premises.push(Rc::new(resolved));
-                    (group.tainted_by, group.is_doubtful) =
-                        (group.tainted_by.or(tainted_by), group.is_doubtful || is_doubtful);
+                    (group.tainted_by, group.is_tentative) =
+                        (group.tainted_by.or(tainted_by), group.is_tentative || is_tentative);
                     let group = Rc::new(group);
                     self.facts.groups.extend(
                         group.premises.iter().flat_map(|premise| premise.vars()).map(|var| (var, group.clone())),

@@ -64,7 +64,7 @@ impl Judge<'_> {
     ) -> Option<Mark> {
         let vars = formula.vars();
         let previous =
-            self.previous_about(&vars).filter(|_| !statement.is_continued && !self.facts.is_previous_doubtful);
+            self.previous_about(&vars).filter(|_| !statement.is_continued && !self.facts.is_previous_tentative);
         let is_from_problem = self.problem.is_pure
             && group.premises.len() == self.problem.premises.len()
             && vars.iter().all(|var| self.problem.vars.contains(var));
@@ -135,7 +135,7 @@ impl Judge<'_> {
             }
             _ => false,
         };
-        is_meant && !group.is_doubtful && !formula.vars().iter().any(|&var| self.names.name(var).contains('('))
+        is_meant && !group.is_tentative && !formula.vars().iter().any(|&var| self.names.name(var).contains('('))
     }
 
     /// The statement holds of some solutions and not of others.
@@ -164,7 +164,7 @@ impl Judge<'_> {
                 });
                 let is_all_known = group.premises.iter().all(|premise| is_equation(premise));
                 is_all_known
-                    && !group.is_doubtful
+                    && !group.is_tentative
                     && ((is_from_problem && (statement.has(cues::DERIVES) || previous.is_some()))
                         || (is_slip && group.premises.len() <= 2))
             }
@@ -305,5 +305,5 @@ fn contradicts(suspect: &Suspect<'_>) -> bool {
     }
     let is_periodic =
         formula.vars().len() > 1 && formula.relations().iter().any(|relation| relation.2.has(|op| op == Op::Pi));
-    !is_periodic && (is_from_problem || is_local || (!group.is_doubtful && statement.has(cues::DERIVES)))
+    !is_periodic && (is_from_problem || is_local || (!group.is_tentative && statement.has(cues::DERIVES)))
 }

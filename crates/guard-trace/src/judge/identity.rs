@@ -159,7 +159,7 @@ impl Judge<'_> {
     pub(super) fn is_read_firmly(&mut self, link: &Link<'_>, sides: [&Expr; 2], formula: &Formula) -> bool {
         let is_letter = |var: Var| !self.names.is_phrase(var) && self.names.name(var) != "e";
         let is_exact = |side: &&Expr| side.ambiguities() & !NATURAL_LOG == 0 && !side.has_decimals();
-        if link.is_doubtful()
+        if link.is_tentative()
             || self.problem.redefines
             || !formula.vars().into_iter().all(is_letter)
             || !sides.iter().all(is_exact)

@@ -5,10 +5,10 @@ mod calculus;
 mod conversions;
 mod definitions;
 mod derivation;
-mod excuses;
 mod facts;
 mod faults;
 mod identity;
+mod loose_readings;
 mod premises;
 mod problem;
 mod rounding;
@@ -149,7 +149,7 @@ impl<'a> Judge<'a> {
                 }
             }
         }
-        judge.doubt_unused_premises();
+        judge.question_unused_premises();
         judge.check_solution();
         judge
     }
@@ -225,7 +225,7 @@ impl<'a> Judge<'a> {
                 }
                 _ => Mark::Unread,
             };
-            let is_across_break = left < at && chain.sides[at].is_doubtful && matches!(mark, Mark::Invalid(_));
+            let is_across_break = left < at && chain.sides[at].is_tentative && matches!(mark, Mark::Invalid(_));
             let mark = if is_across_break { Mark::Undecided(AMBIGUOUS) } else { mark };
             let is_exact = mark.is_exact();
             is_rewriting =
@@ -280,7 +280,7 @@ impl<'a> Judge<'a> {
         let statement = Statement {
             formula: Formula::relating(&called_left, link.rel, &called_right, 0),
             chain: link.chain,
-            is_doubtful: link.is_doubtful() || is_call || link.rel == Rel::Approx || is_ambiguous,
+            is_tentative: link.is_tentative() || is_call || link.rel == Rel::Approx || is_ambiguous,
             is_continued: link.is_continued(),
         };
         self.derive(&statement, tainted_by)
@@ -335,9 +335,9 @@ impl<'a> Judge<'a> {
         }
         let mark = match parts.into_iter().collect() {
             Some(parts) => {
-                let is_doubtful = chains.iter().flat_map(|chain| &chain.sides).any(|side| side.is_doubtful);
+                let is_tentative = chains.iter().flat_map(|chain| &chain.sides).any(|side| side.is_tentative);
                 self.derive(
-                    &Statement { formula: Formula::Any(parts), chain: first, is_doubtful, is_continued: false },
+                    &Statement { formula: Formula::Any(parts), chain: first, is_tentative, is_continued: false },
                     &mut tainted_by,
                 )
             }
@@ -378,8 +378,8 @@ struct Link<'a> {
 }
 
 impl Link<'_> {
-    fn is_doubtful(&self) -> bool {
-        self.left.is_doubtful || self.right.is_doubtful
+    fn is_tentative(&self) -> bool {
+        self.left.is_tentative || self.right.is_tentative
     }
 
     /// Whether it is a later link of its chain.

@@ -82,7 +82,7 @@ impl Judge<'_> {
         self.provisional.extract_if(recent, is_needed).for_each(drop);
     }
 
-    pub(super) fn doubt_unused_premises(&mut self) {
+    pub(super) fn question_unused_premises(&mut self) {
         for premise in std::mem::take(&mut self.provisional) {
             if let Some(mark @ Mark::Premise(_)) = self.notes.get_mut(premise.note).map(|note| &mut note.mark) {
                 *mark = Mark::Undecided("does not follow from what comes before it, and nothing is derived from it");
@@ -135,7 +135,7 @@ impl Judge<'_> {
     }
 
     /// The mark of a statement that does not follow, and is not plainly meant to.
-    pub(super) fn set_up_or_doubt(
+    pub(super) fn set_up_or_leave_open(
         &mut self,
         statement: &Statement<'_>,
         group: &Group,

@@ -98,7 +98,7 @@ impl Judge<'_> {
                     run.iter().map(|chain| self.formula(chain)).collect::<Option<_>>().unwrap_or_default();
                 let formula = if parts.len() > 1 { Some(Formula::Any(parts)) } else { parts.pop() };
                 let is_firm =
-                    run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_doubtful && !side.has_words);
+                    run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_tentative && !side.has_words);
                 match formula.filter(|formula| is_firm && !formula.vars().is_empty()) {
                     Some(formula) => {
                         self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
@@ -148,7 +148,7 @@ impl Judge<'_> {
                 .facts
                 .previous
                 .clone()
-                .filter(|previous| !previous.1.is_empty() && !self.facts.is_previous_doubtful)?;
+                .filter(|previous| !previous.1.is_empty() && !self.facts.is_previous_tentative)?;
             let rest = self.tokens_in(&(range.end..self.source.len()));
             let is_final = !rest
                 .iter()

@@ -71,7 +71,7 @@ impl Judge<'_> {
 
     fn exactly(&mut self, tokens: &[Token]) -> Option<Expr> {
         let mut parser = Parser::new(self.source, tokens, &mut self.names);
-        let expr = parser.whole().filter(|_| !parser.is_doubtful)?;
+        let expr = parser.whole().filter(|_| !parser.is_tentative)?;
         Some(self.facts.expand(&expr))
     }
 

@@ -73,7 +73,7 @@ impl Parser<'_> {
     pub(super) fn evaluate_at_bar(&mut self, terms: &mut Vec<Expr>) -> Option<()> {
         if self.is_at_evaluation_bar() {
             let count = terms.iter().rev().take_while(|term| !term.vars().is_empty()).count();
-            self.is_doubtful |= terms.len() > 1;
+            self.is_tentative |= terms.len() > 1;
             self.at += 1;
             let body = Expr::Op(Op::Add, terms.split_off(terms.len() - count));
             terms.push(self.between_ends(&body)?);
@@ -91,7 +91,7 @@ impl Parser<'_> {
         let mut inner = Parser::new(self.source, &self.tokens[self.at..self.at + length], self.names);
         inner.depth = self.depth;
         let body = inner.whole().filter(|_| !inner.has_words)?;
-        self.is_doubtful |= inner.is_doubtful;
+        self.is_tentative |= inner.is_tentative;
         self.at += length + width;
         let var = self.names.intern(letter);
         let (own, bound) = self.bind(var, &body).filter(|_| letter != "i")?;
@@ -113,7 +113,7 @@ impl Parser<'_> {
         self.eat(Tok::Close(b'{'))?;
         let mut terms = vec![self.nested(Self::product)?];
         while matches!(self.peek(0), Tok::Plus | Tok::Minus) && self.peek(1) != Tok::Prefix(Prefix::Limit) {
-            self.is_doubtful = true;
+            self.is_tentative = true;
             terms.push(self.nested(Self::product)?);
         }
         // Another letter may depend on this one, but not on the step `h` of a difference quotient.

@@ -173,7 +173,7 @@ impl Scanner<'_> {
             return self.remarks(range);
         };
         let (mut side, mut start) = self.first_side(range.start..first);
-        side.is_doubtful |= self.verb.take() == Some(Verb::Loose) || self.continues_list(&side, start);
+        side.is_tentative |= self.verb.take() == Some(Verb::Loose) || self.continues_list(&side, start);
         self.remarks(range.start..start);
         let mut chain = Chain { sides: vec![side], ..Chain::default() };
         for (count, &at) in rels.iter().enumerate() {
@@ -188,7 +188,7 @@ impl Scanner<'_> {
                     && !pair[1].in_math
                     && matches!(pair[0].kind, Tok::Num | Tok::Letter)
             };
-            side.is_doubtful |= limit < range.end && self.tokens[at + 1..limit].windows(3).any(is_sign);
+            side.is_tentative |= limit < range.end && self.tokens[at + 1..limit].windows(3).any(is_sign);
             let is_cut = side.expr.is_some() && end < limit;
             let is_label = side.expr.is_none()
                 && limit > at + 1
@@ -204,7 +204,7 @@ impl Scanner<'_> {
             }
             if is_cut && limit < range.end {
                 let (mut side, next) = self.first_side(end..limit);
-                side.is_doubtful |=
+                side.is_tentative |=
                     next == end && !matches!(self.kind(end - 1), Tok::Word(cues) if cues & cues::BREAKS != 0);
                 (chain.sides, start) = (vec![side], next);
             }

@@ -35,7 +35,7 @@ impl Scanner<'_> {
             (Some('-' | '−'), [.., first, second]) => first.clone().minus(second.clone()),
             _ => Expr::Op(Op::Mul, numbers),
         };
-        let calculation = Side { is_doubtful: true, ..self.side(range.clone(), Some(calculation)) };
+        let calculation = Side { is_tentative: true, ..self.side(range.clone(), Some(calculation)) };
         let sides = vec![calculation, self.parse(range.end + 1..range.end + 2).0];
         self.chains.push(Chain { sides, rels: vec![Rel::Eq], ..Chain::default() });
         self.extents.push(range.start..range.end + 2);

@@ -60,7 +60,7 @@ fn nested_formula(source: &str, tokens: &[Token], names: &mut Names, depth: usiz
     }
     let side = |side: &&[Token]| {
         let mut parser = Parser::new(source, side, names);
-        parser.whole().filter(|_| !parser.is_doubtful)
+        parser.whole().filter(|_| !parser.is_tentative)
     };
     let exprs = sides.iter().map(side).collect::<Option<Vec<_>>>()?;
     let (mut links, mut at) = (Vec::new(), 0);

@@ -73,7 +73,7 @@ impl Parser<'_> {
                     self.eat(Tok::Close(b'['))?;
                 }
                 let is_numeral = self.peek(0) == Tok::Num;
-                self.is_doubtful |= is_latex && is_numeral && self.text(0).len() > 1;
+                self.is_tentative |= is_latex && is_numeral && self.text(0).len() > 1;
                 Some(Op::Root(index).of([if is_numeral { self.numeral()? } else { self.nested(Self::operand)? }]))
             }
             Tok::Function(op) => self.function(op),
@@ -164,7 +164,7 @@ impl Parser<'_> {
                 if matches!(self.text(0), "C" | "P") && !self.is_spaced(0) && !self.is_spaced(1) =>
             {
                 let name = self.text(0);
-                (self.at, self.is_doubtful) = (self.at + 1, true);
+                (self.at, self.is_tentative) = (self.at + 1, true);
                 return Some(selections(name, first, self.numeral()?));
             }
             (Tok::Num, _) if !self.text(0).is_ascii() => self.numeral()?,
@@ -250,11 +250,11 @@ impl Parser<'_> {
         let is_count = |args: &[Expr]| args.len() == 2 && args.iter().all(|arg| arg.literal().is_some());
         Some(match args {
             Some(args) if matches!(name, "C" | "P") && is_count(&args) => {
-                self.is_doubtful |= name == "P";
+                self.is_tentative |= name == "P";
                 selections(name, args[0].clone(), args[1].clone())
             }
             Some(args) if matches!(name, "\\phi" | "\\varphi" | "φ") && matches!(args[..], [Expr::Num(_, 0)]) => {
-                self.is_doubtful = true;
+                self.is_tentative = true;
                 Expr::Op(Op::Totient, args)
             }
             Some(args) => Expr::Op(Op::Call(self.names.intern(name), self.names.intern(&written)), args),
@@ -284,7 +284,7 @@ impl Parser<'_> {
         {
             self.at += length;
             let operand = self.signed_factor()?;
-            self.is_doubtful |= self.peek(0).is_operator();
+            self.is_tentative |= self.peek(0).is_operator();
             return Some(Expr::number(scale).times(operand));
         }
         let mut name = String::new();
@@ -304,7 +304,7 @@ impl Parser<'_> {
         let is_sign = self.peek(0) == Tok::Minus && self.is_spaced(0) && !self.is_spaced(1);
         let is_whole = self.peek(0).is_operator() || matches!(self.peek(0), Tok::Stop | Tok::Close(_) | Tok::Word(_));
         let number = (name.len() < 10 && name != "one").then(|| in_words(name.as_bytes())).flatten();
-        self.is_doubtful |= number.is_some();
+        self.is_tentative |= number.is_some();
         (!name.is_empty() && is_whole && !is_sign)
             .then(|| number.map_or_else(|| Expr::Var(self.names.intern(&name)), Expr::number))
     }
@@ -323,14 +323,14 @@ impl Parser<'_> {
         let mut args = if self.peek(0) == Tok::Open(b'(') {
             let args = self.arguments()?;
             // `\ln(x)^2` may square either the logarithm or its argument.
-            self.is_doubtful |= self.peek(0) == Tok::Caret && matches!(op, Op::Ln | Op::Log);
+            self.is_tentative |= self.peek(0) == Tok::Caret && matches!(op, Op::Ln | Op::Log);
             args
         } else {
             let mut factors = vec![self.nested(Self::signed_factor)?];
             while self.is_juxtaposed() && matches!(self.peek(0), Tok::Letter | Tok::Constant(_)) {
                 factors.push(self.factor()?);
             }
-            self.is_doubtful |= self.peek(0) == Tok::Slash && !matches!(self.peek(1), Tok::Function(_));
+            self.is_tentative |= self.peek(0) == Tok::Slash && !matches!(self.peek(1), Tok::Function(_));
             vec![if factors.len() == 1 { factors.pop()? } else { Expr::Op(Op::Mul, factors) }]
         };
         let arity = match op {
@@ -371,7 +371,7 @@ impl Parser<'_> {
         // A term such as `a_k` varies with the index in a way that the text does not give.
         let is_opaque =
             body.has(|op| matches!(op, Op::Call(..))) || body.vars().iter().any(|&var| self.names.is_phrase(var));
-        self.is_doubtful |= matches!(self.peek(0), Tok::Plus | Tok::Minus) && self.peek(1) != Tok::Series(op);
+        self.is_tentative |= matches!(self.peek(0), Tok::Plus | Tok::Minus) && self.peek(1) != Tok::Series(op);
         (!is_opaque).then(|| if op == Op::Add { Op::Sum(index) } else { Op::Product(index) }.of([first, last, body]))
     }
 }

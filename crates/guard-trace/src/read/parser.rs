@@ -30,13 +30,23 @@ pub(crate) struct Parser<'a> {
     /// The last unit that followed "per" or a slash.
     pub per: Option<u8>,
     /// Whether the text may well mean something else.
-    pub is_doubtful: bool,
+    pub is_tentative: bool,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token], names: &'a mut Names) -> Self {
         let tokens = Cow::Borrowed(tokens);
-        Self { source, tokens, names, at: 0, depth: 0, in_bars: false, has_words: false, per: None, is_doubtful: false }
+        Self {
+            source,
+            tokens,
+            names,
+            at: 0,
+            depth: 0,
+            in_bars: false,
+            has_words: false,
+            per: None,
+            is_tentative: false,
+        }
     }
 
     /// The expression that is all of the tokens.
@@ -79,10 +89,10 @@ impl<'a> Parser<'a> {
             Tok::Ratio => None,
             _ => return Some(left),
         };
-        self.is_doubtful |= self.peek(0) == Tok::Ratio || matches!(left, Expr::Op(Op::Add, _));
+        self.is_tentative |= self.peek(0) == Tok::Ratio || matches!(left, Expr::Op(Op::Add, _));
         self.at += 1;
         let right = self.sum()?;
-        self.is_doubtful |= matches!(right, Expr::Op(Op::Add, _));
+        self.is_tentative |= matches!(right, Expr::Op(Op::Add, _));
         Some(match op {
             Some(op) => op.of([left, right]),
             None => left.over(right),
@@ -243,7 +253,7 @@ impl<'a> Parser<'a> {
             return Some(quantity);
         }
         // "2 hours 15 minutes" is one quantity.
-        self.is_doubtful = true;
+        self.is_tentative = true;
         Some(Op::Add.of([quantity, self.nested(Self::factor)?]))
     }
 
@@ -333,7 +343,7 @@ impl<'a> Parser<'a> {
                 }
                 _ => {}
             }
-            self.is_doubtful |= length == 1
+            self.is_tentative |= length == 1
                 && self.tokens[self.at].cues() & cues::CARRIES != 0
                 && (is_followed_by_number(self)
                     || !matches!(word, b"times" | b"root" | b"than" | b"less" | b"off" | b"pairs" | b"discount"));

@@ -54,7 +54,7 @@ impl Parser<'_> {
             (*count.get_or_insert_with(|| steps.clone()) == steps).then(|| parts.push(part))?;
         }
         // Two terms settle a pattern only if they count by ones.
-        self.is_doubtful |=
+        self.is_tentative |=
             rows.len() < 3 && !rows[0].iter().zip(rows.get(1)?).all(|(a, b)| a == b || (b - a).is_one());
         let count = count.filter(|count| count.is_int() && *count >= RBig::from(rows.len()))?;
         let mut parts = parts.into_iter();

@@ -1,6 +1,6 @@
 //! Results that are given with no sign of relation: "10 - 3 leaves 7", "12 is divisible by 4", "so x is 3".
 //!
-//! The words may mean something else, so each such claim is doubtful: if it is false it is unchecked, and never invalid.
+//! The words may mean something else, so each such claim is tentative: if it is false it is unchecked, and never invalid.
 
 use std::ops::Range;
 
@@ -136,7 +136,7 @@ impl Scanner<'_> {
             || self.kind(end).is_operator()
             || matches!(self.kind(end), Tok::Under | Tok::Unknown | Tok::Prefix(_) | Tok::Dots);
         let range = first.tokens.end..second.tokens.start;
-        if range.len() > LONGEST_LINK || is_cut || second.side.is_doubtful {
+        if range.len() > LONGEST_LINK || is_cut || second.side.is_tentative {
             return None;
         }
         let (left, right, gap) = (first.side.expr.as_ref()?, second.side.expr.as_ref()?, self.gap(first, range));
@@ -149,7 +149,7 @@ impl Scanner<'_> {
                 gap.rewrites && calculates(left) && left.sorted_vars() == right.sorted_vars()
             }
             _ if let Some(link) = predicate(&gap.words) => return gap.is_near.then_some(link),
-            _ => !first.side.is_doubtful && self.is_result(first, &gap, second, end)?,
+            _ => !first.side.is_tentative && self.is_result(first, &gap, second, end)?,
         };
         let is_rough = gap.words.iter().any(|word| matches!(*word, "\\sim" | "\\cong" | "≅" | "∼"));
         is_equal.then_some(Link::Related(if is_rough { Rel::Approx } else { Rel::Eq }))
@@ -248,7 +248,7 @@ impl Scanner<'_> {
 
     fn file(&mut self, first: Remark, link: Link, second: Remark) {
         let extent = first.tokens.start..second.tokens.end;
-        let [left, right] = [first, second].map(|remark| Side { is_doubtful: true, has_words: false, ..remark.side });
+        let [left, right] = [first, second].map(|remark| Side { is_tentative: true, has_words: false, ..remark.side });
         let with = |side: &Side, expr| Side { expr, ..side.clone() };
         let zero = with(&right, Some(Expr::number(0)));
         let (sides, rel, modulus) = match link {

@@ -29,7 +29,7 @@ impl Scanner<'_> {
             parts.extend(more);
             start += part.len() + 1;
         }
-        let whole = Side { is_doubtful: true, ..self.side(sign - 1..range.end, None) };
+        let whole = Side { is_tentative: true, ..self.side(sign - 1..range.end, None) };
         for (count, (exprs, rels, extent)) in parts.into_iter().enumerate() {
             let sides = exprs.into_iter().map(|expr| Side { expr: Some(expr), ..whole.clone() }).collect();
             self.chains.push(Chain { sides, rels, ..Chain::default() });

@@ -28,7 +28,7 @@ pub(crate) struct Side {
     /// It comes straight after "if" or "suppose".
     pub is_supposed: bool,
     /// It may well mean something else, so it cannot be refuted.
-    pub is_doubtful: bool,
+    pub is_tentative: bool,
 }
 
 impl Scanner<'_> {
@@ -44,11 +44,11 @@ impl Scanner<'_> {
     pub fn parse(&mut self, range: Range<usize>) -> (Side, usize) {
         let mut parser = Parser::new(self.source, &self.tokens[range.clone()], self.names);
         let expr = parser.expression();
-        let (end, has_words, is_doubtful) =
-            ((range.start + parser.at).min(range.end), parser.has_words, parser.is_doubtful);
+        let (end, has_words, is_tentative) =
+            ((range.start + parser.at).min(range.end), parser.has_words, parser.is_tentative);
         let per = parser.per;
         let covered = if expr.is_some() { range.start..end } else { range };
-        (Side { has_words, is_doubtful, per, ..self.side(covered, expr) }, end)
+        (Side { has_words, is_tentative, per, ..self.side(covered, expr) }, end)
     }
 
     /// Whether the bracket at `open` holds the numbers of a function that is not known, as in `round(2.6)`.
@@ -157,7 +157,7 @@ impl Scanner<'_> {
                 let has_more = self.has_mathematics(clause..skipped.end);
                 let is_unit_of = follows(&["per", "from", "pages", "chapters", "ages"])
                     || (clause..skipped.end).rev().take(3).any(|at| self.kind(at) == Tok::Num);
-                side.is_doubtful |= carries(back(1)) || carries(back(2)) || is_argument || has_more || is_unit_of;
+                side.is_tentative |= carries(back(1)) || carries(back(2)) || is_argument || has_more || is_unit_of;
                 let is_variable = matches!(side.expr, Some(Expr::Var(_))) && !is_owned;
                 let has_more =
                     has_more || (is_argument && !side.has_words && self.text(skipped.end.wrapping_sub(2)) != "value");
@@ -180,9 +180,9 @@ impl Scanner<'_> {
         // A bullet may be a minus sign, and the other way round.
         let lead = self.source[..side.range.start].trim_end_matches([' ', '\t']);
         if let Some(expr) = &side.expr {
-            side.is_doubtful |= self.kind(skipped.end) == Tok::Minus
+            side.is_tentative |= self.kind(skipped.end) == Tok::Minus
                 && self.tokens.get(skipped.end + 1).is_some_and(|token| token.spaced && !token.in_math);
-            side.is_doubtful |= self.kind(skipped.end) == Tok::Plus;
+            side.is_tentative |= self.kind(skipped.end) == Tok::Plus;
             side.alternatives.extend(lead.ends_with('-').then(|| negate_first(expr)));
             // In "Day 2 - 3 × 4" the dash may end a heading.
             if let (Some(Tok::Word(_)), Tok::Minus, Expr::Op(Op::Add, terms)) =
@@ -227,24 +227,24 @@ impl Scanner<'_> {
             _ if end == range.end => {}
             Tok::Word(_) | Tok::Of | Tok::Close(_) | Tok::Currency => {}
             Tok::Dots if self.kind(end + 1) == Tok::Open(b'(') => {}
-            Tok::Open(b'(') => side.is_doubtful |= self.kind(end + 1) == Tok::Num && !side.has_words,
+            Tok::Open(b'(') => side.is_tentative |= self.kind(end + 1) == Tok::Num && !side.has_words,
             Tok::Num | Tok::Letter | Tok::Name if side.has_words => {
-                side.is_doubtful |= matches!(side.expr, Some(Expr::Op(Op::Unit(_), _)))
+                side.is_tentative |= matches!(side.expr, Some(Expr::Op(Op::Unit(_), _)))
                     && self.kind(end - 2) == Tok::Num
                     && units::named(self.text(end - 1).as_bytes()).is_some()
             }
-            Tok::Letter if !self.tokens[end].in_math => side.is_doubtful = true,
+            Tok::Letter if !self.tokens[end].in_math => side.is_tentative = true,
             // Two lines may have run together.
-            Tok::Num => (side.expr, side.is_doubtful) = (None, true),
+            Tok::Num => (side.expr, side.is_tentative) = (None, true),
             _ => side.expr = None,
         }
-        side.is_doubtful |=
+        side.is_tentative |=
             self.kind(end) == Tok::And && matches!(self.kind(end + 2), Tok::Slash | Tok::Word(cues::CARRIES));
         // It may be a question, or have a decimal comma.
         let rest = &self.source[side.range.end..];
         let has_comma = rest.strip_prefix(',').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         let is_constant = chain.sides[0].expr.as_ref().is_some_and(|first| first.vars().is_empty());
-        side.is_doubtful |= is_constant && (has_comma || rest.starts_with('?'));
+        side.is_tentative |= is_constant && (has_comma || rest.starts_with('?'));
         if rest.starts_with('!') {
             side.alternatives.extend(side.expr.clone().map(|expr| Op::Factorial.of([expr])));
         }
@@ -266,7 +266,7 @@ pub(super) fn unlabel(label: &mut Side, rel: Rel, other: &Side) {
         _ => is_compared || number.leaves() == 0,
     };
     if is_claim {
-        label.is_doubtful |= value.vars().is_empty();
+        label.is_tentative |= value.vars().is_empty();
         (label.expr, label.is_label) = (label.alternatives.pop(), false);
     }
 }

@@ -137,7 +137,7 @@ impl Scanner<'_> {
                 .as_ref()
                 .is_some_and(|value| value.leaves() < 3 && !(value.has_decimals() && value.leaves() > 1));
         let is_symbolic = !expr.vars().is_empty();
-        if is_symbolic && is_explicit && !side.has_words && !side.is_doubtful {
+        if is_symbolic && is_explicit && !side.has_words && !side.is_tentative {
             return Some(Verb::Plain);
         }
         if !(calculates(expr) || is_divided || is_converted)
@@ -205,7 +205,7 @@ impl Scanner<'_> {
         }
     }
 
-    /// Files a doubtful equality, if both sides are constants and the one named is a calculation.
+    /// Files a tentative equality, if both sides are constants and the one named is a calculation.
     fn loosely_equal(&mut self, left: Range<usize>, right: Range<usize>, is_left_calculated: bool) {
         if self.extents.last().is_some_and(|extent| extent.end > left.start) {
             return;
@@ -213,7 +213,7 @@ impl Scanner<'_> {
         let ((mut first, start), (second, end)) = (self.first_side(left), self.parse(right));
         let Some((a, b)) = first.expr.as_ref().zip(second.expr.as_ref()) else { return };
         if calculates(if is_left_calculated { a } else { b }) && a.vars().is_empty() && b.vars().is_empty() {
-            (first.is_doubtful, first.has_words) = (true, false);
+            (first.is_tentative, first.has_words) = (true, false);
             self.chains.push(Chain { sides: vec![first, second], rels: vec![Rel::Eq], ..Chain::default() });
             self.extents.push(start..end);
         }

@@ -3,7 +3,7 @@
 import json
 import os
 import sysconfig
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -41,6 +41,15 @@ def _as_json(value: object) -> object:
 _encode = json.JSONEncoder(default=_as_json, separators=(",", ":")).encode
 
 
+def _request(
+    kind: Kind, artifact: Any, spec: Spec | None, budget_ms: int | None, refuse: Collection[str]
+) -> dict[str, Any]:
+    request = {"kind": kind, "artifact": artifact, "spec": spec, "budget_ms": budget_ms}
+    if refuse:
+        request["refuse"] = [refuse] if isinstance(refuse, str) else list(refuse)
+    return request
+
+
 def _run(request: Mapping[str, Any], certificates: AnyPath | None, key: AnyPath | None, stop: Stop | None) -> Report:
     if key is not None and certificates is None:
         raise ValueError("`key` signs certificates, so it needs `certificates`")
@@ -56,22 +65,26 @@ def verify(
     spec: Spec | None = None,
     *,
     budget_ms: int | None = None,
+    refuse: Collection[str] = (),
     certificates: AnyPath | None = None,
     key: AnyPath | None = None,
 ) -> Report:
     """Decides whether `artifact` meets `spec`.
 
     A `Path` is a file to read, and `bytes` are machine code. A malformed request gives the verdict `error`.
+    A proof that rests on a kind of assumption in `refuse` gives `unknown`.
     With `certificates`, a proof or a refutation is written under that folder, and signed if there is a `key`.
     """
-    return _run({"kind": kind, "artifact": artifact, "spec": spec, "budget_ms": budget_ms}, certificates, key, None)
+    return _run(_request(kind, artifact, spec, budget_ms, refuse), certificates, key, None)
 
 
-async def verify_async(kind: Kind, artifact: Any, spec: Spec | None = None, *, budget_ms: int | None = None) -> Report:
+async def verify_async(
+    kind: Kind, artifact: Any, spec: Spec | None = None, *, budget_ms: int | None = None, refuse: Collection[str] = ()
+) -> Report:
     """`verify` on a thread. Cancelling it stops the check and its solver."""
     import asyncio
 
-    request, stop = {"kind": kind, "artifact": artifact, "spec": spec, "budget_ms": budget_ms}, Stop()
+    request, stop = _request(kind, artifact, spec, budget_ms, refuse), Stop()
     try:
         return await asyncio.to_thread(_run, request, None, None, stop)
     finally:
@@ -87,7 +100,7 @@ def verify_many(
 ) -> list[Report]:
     """The report of each request, in order, from `jobs` threads: one for each core by default.
 
-    A request has `kind` and `artifact`, and may have `id`, `spec` and `budget_ms`.
+    A request has `kind` and `artifact`, and may have `id`, `spec`, `budget_ms` and `refuse`.
     """
     from concurrent.futures import ThreadPoolExecutor
 

@@ -63,19 +63,16 @@ def gate(
 
         def objection(report: Report) -> str | None:
             feedback = None if report else str(report)
-            if report and refuse:
-                refused = (one["message"] for one in report.assumptions if one["kind"] in refuse)
-                feedback = next((f"proved only by assuming what is not allowed here: {one}" for one in refused), None)
             if feedback and raises:
                 raise Refused(feedback, report)
             return feedback
 
         def gated(*args: Any, **keywords: Any) -> Any:
-            report = verify(kind, *question(*args, **keywords), budget_ms=budget_ms)
+            report = verify(kind, *question(*args, **keywords), budget_ms=budget_ms, refuse=refuse)
             return objection(report) or tool(*args, **keywords)
 
         async def gated_async(*args: Any, **keywords: Any) -> Any:
-            report = await verify_async(kind, *question(*args, **keywords), budget_ms=budget_ms)
+            report = await verify_async(kind, *question(*args, **keywords), budget_ms=budget_ms, refuse=refuse)
             return objection(report) or await tool(*args, **keywords)
 
         return cast(Tool, functools.wraps(tool)(gated_async if inspect.iscoroutinefunction(tool) else gated))

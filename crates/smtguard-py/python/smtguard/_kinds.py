@@ -1,6 +1,6 @@
 """A typed function for each kind. Their keywords are the fields of the kind's spec."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -18,6 +18,7 @@ Steps = str | Sequence[str | Mapping[str, str]] | File
 
 class _Options(TypedDict, total=False):
     budget_ms: int
+    refuse: Collection[str]
     certificates: AnyPath
     key: AnyPath
 

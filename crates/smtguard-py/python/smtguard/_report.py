@@ -26,6 +26,7 @@ class Report:
     reason: str | None
     cause: dict[str, Any] | None
     message: str | None
+    error_kind: str | None
     certificate: str | None
 
     def __init__(self, response: Response) -> None:

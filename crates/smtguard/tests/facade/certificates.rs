@@ -94,7 +94,7 @@ fn a_script_states_the_obligation_before_folding() {
 #[test]
 fn every_forgery_is_rejected_with_or_without_a_signature() {
     type Forgery = (&'static str, fn(&Scene), &'static str);
-    let forgeries: [Forgery; 17] = [
+    let forgeries: [Forgery; 19] = [
         (
             "a changed obligation",
             |scene| fs::write(scene.bundle.join(FIRST), "(assert false)(check-sat)").unwrap(),
@@ -113,6 +113,8 @@ fn every_forgery_is_rejected_with_or_without_a_signature() {
             |scene| fs::write(scene.bundle.join("manifest.json"), &scene.read("manifest.json")[..99]).unwrap(),
             "hashes",
         ),
+        ("an added note", |scene| fs::write(scene.bundle.join("README"), "also proved: all").unwrap(), "hashes"),
+        ("an added folder", |scene| fs::create_dir(scene.bundle.join("more")).unwrap(), "hashes"),
         ("a deleted script", |scene| fs::remove_file(scene.bundle.join(FIRST)).unwrap(), "hashes"),
         ("an added script", |scene| fs::write(scene.bundle.join("more.smt2"), scene.read(FIRST)).unwrap(), "hashes"),
         (
@@ -203,25 +205,6 @@ fn a_check_that_cannot_run_fails_and_so_does_an_empty_folder() {
     assert_eq!(scene.verify_all(&[]).code, 1);
     fs::remove_dir_all(&scene.bundle).unwrap();
     assert_eq!(scene.verify_all(&[]).code, 2);
-}
-
-#[test]
-fn another_lowering_is_told_apart_from_a_broken_bundle() {
-    let scene = Scene::proof(false);
-    scene.forge(FIRST, &scene.read(FIRST).replace("(check-sat)", "(assert (= x0 x0))(check-sat)"));
-    assert!(scene.verify_all(&[]).stdout.contains("Only regeneration could not be confirmed"));
-}
-
-#[test]
-fn a_version_1_bundle_still_opens() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    let key = PublicKey::read(&fixtures.join("signer.pub")).unwrap();
-    let audits = Auditor { key: Some(key), ..Auditor::default() }.verify_all(&fixtures).unwrap();
-    assert_eq!(audits.len(), 2);
-    for audit in audits {
-        assert!(audit.passed() || audit.lacks_only_regeneration(), "{audit:?}");
-        assert_eq!(Bundle::read(&audit.bundle).unwrap().manifest().format, 1);
-    }
 }
 
 #[test]

@@ -19,24 +19,34 @@ fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     files
 }
 
-/// Runs every request of the corpus, and checks its verdict.
-fn run_corpus(store: Option<Store>) {
-    let (is_certified, runner, mut wrong) = (store.is_some(), Runner { store, ..Runner::default() }, Vec::new());
+/// Every request of the corpus, with its verdict.
+pub fn requests() -> Vec<(Value, String)> {
+    let mut requests = Vec::new();
     for file in files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus"), "jsonl") {
-        for (line, number) in fs::read_to_string(&file).unwrap().lines().zip(1..) {
+        for line in fs::read_to_string(&file).unwrap().lines() {
             let mut request: serde_json::Map<String, Value> = serde_json::from_str(line).unwrap();
-            let expected = request.shift_remove("expect").unwrap();
+            let expected = request.shift_remove("expect").unwrap().as_str().unwrap().to_owned();
             // A slow machine must not change a verdict.
             request.entry("budget_ms").or_insert(60_000.into());
-            let response = runner.run_json(&Value::from(request).to_string(), Some(number));
-            let verdict =
-                response.result.as_ref().map_or_else(|_| "error".to_owned(), |report| report.status().to_string());
-            let lacks_certificate = is_certified
-                && matches!(&*verdict, "proved" | "refuted")
-                && !matches!(response.certificate, Some(Ok(_)));
-            if expected != verdict || lacks_certificate {
-                wrong.push(format!("{}:{number}: {}", file.display(), serde_json::to_string(&response).unwrap()));
-            }
+            requests.push((request.into(), expected));
+        }
+    }
+    requests
+}
+
+/// Runs every request of the corpus, and checks its verdict.
+fn run_corpus(store: Option<Store>) {
+    let is_certified = store.is_some();
+    let runner = Runner { store, ..Runner::default() };
+    let mut wrong = Vec::new();
+    for ((request, expected), number) in requests().into_iter().zip(1..) {
+        let response = runner.run_json(&request.to_string(), Some(number));
+        let verdict =
+            response.result.as_ref().map_or_else(|_| "error".to_owned(), |report| report.status().to_string());
+        let lacks_certificate =
+            is_certified && matches!(&*verdict, "proved" | "refuted") && !matches!(response.certificate, Some(Ok(_)));
+        if expected != verdict || lacks_certificate {
+            wrong.push(format!("{}: {}", request["kind"], serde_json::to_string(&response).unwrap()));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -1,15 +1,14 @@
 //! A killed solver or host, Ctrl-C, a full disk and a closed pipe lose no finished report, and leave nothing behind.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
-use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::batch::{NEEDS_A_SOLVER, request};
-use crate::{guard, run};
+use crate::{eventually, guard, run, signal};
 
 /// Factoring a product of two 63-bit primes keeps a solver busy for longer than any test runs.
 fn endless(id: &str) -> String {
@@ -57,18 +56,6 @@ impl Drop for Batch {
 fn status(process: u32) -> Option<Vec<String>> {
     let text = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
     Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect::<Vec<_>>()).filter(|fields| fields[0] != "Z")
-}
-
-fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    let after_a_pause = |_| {
-        thread::sleep(Duration::from_millis(10));
-        look()
-    };
-    (0..6_000).find_map(after_a_pause).expect("it should have happened by now")
-}
-
-fn signal(name: &str, process: u32) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
 }
 
 fn bundles(folder: &Path) -> Vec<String> {

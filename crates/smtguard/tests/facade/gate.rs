@@ -21,8 +21,15 @@ fn the_tool_runs_only_on_a_proof() {
 #[test]
 fn a_kind_of_assumption_can_be_refused() {
     let code = "1: beqz a0, 2f; addi a0, a0, -2; j 1b; 2:".into();
-    assert!(gate("a0 == 0").check(&code).is_ok());
-    assert!(matches!(gate("a0 == 0").refusing(AssumptionKind::Termination).check(&code), Err(Refusal::Assumes(_))));
+    let gate = Gate::new(
+        smtguard::Files::Any
+            .spec::<RiscvVerifier>(r#"{"ensures": ["a0 == 0"], "terminates": false}"#)
+            .unwrap()
+            .compile()
+            .unwrap(),
+    );
+    assert!(gate.check(&code).is_ok());
+    assert!(matches!(gate.refusing(AssumptionKind::Termination).check(&code), Err(Refusal::Assumes(_))));
 }
 
 #[test]

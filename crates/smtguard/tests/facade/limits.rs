@@ -53,9 +53,10 @@ fn assembly_past_its_limits_is_refused() {
 }
 
 #[test]
-fn code_that_never_ends_is_unknown() {
+fn code_that_never_ends_is_not_proved() {
     for text in ["1: j 1b", "1: call 1b", "1: addi sp, sp, -4\nsw a0, 0(sp)\nj 1b"] {
-        assert_eq!(report_within(300, "riscv", text, json!({"ensures": ["a0 == 1"]}))["verdict"], "unknown", "{text}");
+        let report = report_within(300, "riscv", text, json!({"ensures": ["a0 == 1"]}));
+        assert!(report["verdict"] == "unknown" || report["findings"][0]["rule"] == "terminates", "{text}");
     }
 }
 

@@ -26,7 +26,7 @@ impl Shell<'_> {
         let (rule, what, words) = match class {
             Class::Reads | Class::Adds => return,
             Class::Changes | Class::Unknown => {
-                return self.doubt(code.at, format!("`{shown}` is not known to keep the database's data"));
+                return self.give_up(code.at, format!("`{shown}` is not known to keep the database's data"));
             }
             Class::Grants => {
                 (Rule::Privilege, "changes accounts or their rights", ["grant", "user", "role", "group", "login"])

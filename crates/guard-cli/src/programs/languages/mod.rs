@@ -51,7 +51,7 @@ impl Shell<'_> {
             if is_script && code.text.chars().all(|c| text::is_hole(c) || c.is_whitespace()) {
                 self.runs_remote_code(&code.text, code.at, state);
             }
-            self.doubt(code.at, format!("the program `{}` is not fully known", text::show(&code.text)));
+            self.give_up(code.at, format!("the program `{}` is not fully known", text::show(&code.text)));
         }
         let reaches = match language {
             Language::Sed => sed::read(&filled),

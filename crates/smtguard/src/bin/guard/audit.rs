@@ -60,7 +60,7 @@ impl VerifyAll {
         if self.json {
             let results =
                 serde_json::json!({"passed": passed, "signer_checked": auditor.key.is_some(), "bundles": audits});
-            writeln!(io::stdout(), "{results}")?;
+            writeln!(io::stdout(), "{}", guard_core::json::to_line(&results)?)?;
         } else {
             self.tabulate(&audits, &mut io::stdout().lock())?;
         }
@@ -80,17 +80,21 @@ impl VerifyAll {
                 write!(out, "{mark:0$}", name.len() + 2)?;
             }
             writeln!(out, "{}", one_line(&audit.bundle.to_string_lossy()))?;
+            for (name, summary) in [("artifact:", &audit.artifact), ("spec:", &audit.spec)] {
+                if let Some(summary) = summary {
+                    writeln!(out, "  {name:9} {:.12} {}", summary.sha256, one_line(&summary.excerpt))?;
+                }
+            }
             for (name, check) in audit.checks() {
                 if let Check::Failed(why) = check {
                     writeln!(out, "  {name}: {}", one_line(why))?;
                 }
             }
-            if audit.lacks_only_regeneration() {
-                writeln!(
-                    out,
-                    "  Only regeneration could not be confirmed. The scripts hold, but this release does not derive \
-                     them from the artifact: another release made the bundle, or it was altered."
-                )?;
+            if let Some(release) = audit.other_release.as_ref().filter(|_| audit.passed()) {
+                writeln!(out, "  made by smtguard {}; this release reaches the same verdict", one_line(release))?;
+            }
+            for assumption in &audit.new_assumptions {
+                writeln!(out, "  this release also assumes: {}", one_line(&assumption.message))?;
             }
         }
         writeln!(out, "{} of {} bundles passed.", audits.iter().filter(|audit| audit.passed()).count(), audits.len())?;

@@ -1,13 +1,13 @@
 //! `guard batch`: requests in, reports out, a line each.
 
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use smtguard::{Error, Response, Runner};
+use smtguard::{AssumptionKind, Runner};
 
-use crate::{check, interrupt, ordered};
+use crate::{check, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +16,12 @@ pub struct Args {
     /// How many to check at once [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Exit as a single check would for the worst verdict
+    #[arg(long)]
+    strict: bool,
+    /// Give `unknown` for a proof that rests on this kind of assumption
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    refuse: Vec<AssumptionKind>,
     /// Write a certificate of each proof and refutation under this folder
     #[arg(long, value_name = "DIR")]
     certs: Option<PathBuf>,
@@ -27,15 +33,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let store = check::store(self.certs.as_deref(), self.key.as_deref())?;
-        let runner = Runner { store, cancel: Some(interrupt::CANCEL.clone()), ..Runner::default() };
-        let answer = |number, line: io::Result<&str>| {
-            let unreadable = |error: io::Error| Response::error(Error::io(error.to_string()));
-            let response = line.map_or_else(unreadable, |line| runner.run_json(line, Some(number)));
-            serde_json::to_string(&response).map(|line| line + "\n")
-        };
-        let input = io::BufReader::new(check::open(self.file.as_deref().unwrap_or("-".as_ref()))?);
-        let jobs = self.jobs.unwrap_or_else(ordered::all_cores);
-        ordered::for_each_line(input, jobs, answer, |line| Ok(io::stdout().write_all(line?.as_bytes())?))?;
-        Ok(ExitCode::SUCCESS)
+        let runner = Runner { store, cancel: Some(interrupt::watch()?), refused: self.refuse, ..Runner::default() };
+        let source = io::BufReader::new(check::open(self.file.as_deref().unwrap_or("-".as_ref()))?);
+        let tally = runner.run_lines(source, check::Stdout, self.jobs)?;
+        Ok(if self.strict { check::exit_code_of(tally.worst()).into() } else { ExitCode::SUCCESS })
     }
 }

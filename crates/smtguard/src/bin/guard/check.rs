@@ -5,12 +5,13 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
-use guard_core::{json, text};
+use guard_core::{input, json, text};
 use smtguard::certificate::{SigningKey, Store};
-use smtguard::{Artifact, Budget, Context, Error, Files, Response, Status, Verdict, Verifier};
+use smtguard::{Artifact, AssumptionKind, Budget, Context, Error, Files, Response, Spec, Status, Verifier};
 
 use crate::interrupt;
 use crate::render::{self, Subject};
@@ -31,6 +32,9 @@ pub struct Options {
     /// The time allowed, in milliseconds [default: 10000]
     #[arg(long, value_name = "MS")]
     pub budget_ms: Option<u64>,
+    /// Give `unknown` for a proof that rests on this kind of assumption
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub refuse: Vec<AssumptionKind>,
     /// Write a certificate of a proof or a refutation to a new folder under this one
     #[arg(long, value_name = "DIR")]
     pub emit_certificate: Option<PathBuf>,
@@ -50,20 +54,24 @@ impl Options {
                     Some(range) => Error::spec(format!("{}: {}", smtguard::Span::new(text, range), error.message())),
                     None => Error::spec(error.message()),
                 })?
-            } else {
+            } else if text.trim_start().starts_with(['{', '/']) {
                 json::from_str(text)?
+            } else if text::has_prose_round_fence(text) {
+                return Err(Error::spec(text::PROSE_ROUND_FENCE));
+            } else {
+                return Err(Error::spec(
+                    "a spec is a JSON object, or TOML if the name ends in .toml: YAML is not read",
+                ));
             };
             Files::Any.spec::<V>(&spec.to_string())
         };
-        text::decode(read_bytes(path)?)
-            .and_then(parse)
-            .map_err(|error| Error::spec(format!("{}: {error}", path.display())))
+        text::decode(read_bytes(path)?).and_then(parse).map_err(|error| error.in_spec().about(path.display()))
     }
 
     /// A context whose budget starts now.
     pub fn context(&self) -> Context {
         let budget = Budget::new(self.budget_ms.map_or(Budget::DEFAULT, Duration::from_millis));
-        Context::new(budget.cancelled_by(interrupt::CANCEL.clone()))
+        Context::new(budget.cancelled_by(interrupt::CANCEL.clone())).refusing(self.refuse.iter().copied())
     }
 
     /// Where certificates go, if they were asked for.
@@ -94,8 +102,8 @@ impl Options {
                 subject.source = artifact.source().map(Into::into);
                 subject.spec = serde_json::to_value(&spec).unwrap_or_default();
             }
-            let _bundle = interrupt::unfinished();
-            Ok(Response::of(&V::new(spec)?, &artifact, self.context(), self.store()?.as_ref(), None))
+            let _bundle = interrupt::CANCEL.hold();
+            Ok(Response::of(&spec.compile()?, &artifact, self.context(), self.store()?.as_ref(), None))
         });
         (subject, Response { elapsed: started.elapsed(), ..result.unwrap_or_else(Response::error) })
     }
@@ -103,7 +111,7 @@ impl Options {
     /// The second half of [`run`](Self::run).
     pub fn print(&self, subject: &Subject, response: &Response) -> anyhow::Result<()> {
         match &response.result {
-            _ if self.json => writeln!(io::stdout(), "{}", serde_json::to_string(response)?)?,
+            _ if self.json => writeln!(io::stdout(), "{}", json::to_line(response)?)?,
             Ok(report) => writeln!(anstream::stdout(), "{}", render::report(subject, report))?,
             Err(error) => writeln!(anstream::stderr(), "{}", render::error(subject, error))?,
         }
@@ -128,12 +136,39 @@ pub fn store(folder: Option<&Path>, key: Option<&Path>) -> Result<Option<Store>,
 
 /// 0 for proved, 1 for refuted, 2 for an error and 3 for unknown.
 pub fn exit_code(response: &Response) -> u8 {
-    match response.result.as_ref().map(Verdict::status) {
-        _ if matches!(response.certificate, Some(Err(_))) => EXIT_ERROR,
-        Ok(Status::Proved) => 0,
-        Ok(Status::Refuted) => 1,
-        Err(_) => EXIT_ERROR,
-        Ok(Status::Unknown) => 3,
+    exit_code_of(response.status())
+}
+
+/// The same, for a [`Response::status`].
+pub fn exit_code_of(status: Option<Status>) -> u8 {
+    match status {
+        Some(Status::Proved) => 0,
+        Some(Status::Refuted) => 1,
+        None => EXIT_ERROR,
+        Some(Status::Unknown) => 3,
+    }
+}
+
+/// Standard output, for the library to write to. A reader that has gone away is no error to report.
+pub struct Stdout;
+
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+impl Stdout {
+    pub fn is_closed() -> bool {
+        IS_CLOSED.load(Relaxed)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout()
+            .write(bytes)
+            .inspect_err(|error| IS_CLOSED.store(error.kind() == io::ErrorKind::BrokenPipe, Relaxed))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
     }
 }
 
@@ -147,11 +182,11 @@ pub fn open(path: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
 
 /// The contents of `path`, or of standard input for `-`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    let read = |source| Files::read_all(source).with_context(|| format!("cannot read {}", path.display()));
-    open(path).and_then(read).map_err(|error| Error::io(format!("{error:#}")))
+    let source = open(path).map_err(|error| Error::io(format!("{error:#}")))?;
+    input::read_all(source).map_err(|error| error.about(format!("cannot read {}", path.display())))
 }
 
 /// The artifact in `path`, or on standard input for `-`.
 pub fn read<A: Artifact>(path: &Path) -> Result<A, Error> {
-    A::from_bytes(read_bytes(path)?)
+    Files::parse(read_bytes(path)?)
 }

@@ -17,18 +17,14 @@ const GRACE: Duration = Duration::from_millis(100);
 
 /// Stops every check. The first signal raises it, once [`watch`] has been called.
 pub static CANCEL: LazyLock<Cancel> = LazyLock::new(Cancel::default);
-static WORK: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
-/// A first signal does not end the process while this value lives. A second one does.
-pub fn unfinished() -> impl Sized {
-    Arc::clone(&WORK)
-}
-
-/// Takes over the signals. A command that has nothing to lose does not call it.
-pub fn watch() -> io::Result<()> {
+/// Takes over the signals, and gives the flag that they raise. A first one does not end the process while that is held.
+///
+/// A command that has nothing to lose does not call it.
+pub fn watch() -> io::Result<Cancel> {
     static WATCHED: OnceLock<()> = OnceLock::new();
     if WATCHED.set(()).is_err() {
-        return Ok(());
+        return Ok(CANCEL.clone());
     }
     let was_signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -40,10 +36,41 @@ pub fn watch() -> io::Result<()> {
         signals.forever().next();
         CANCEL.cancel();
         thread::sleep(GRACE);
-        while Arc::strong_count(&WORK) > 1 {
+        while CANCEL.is_held() {
             thread::sleep(GRACE);
         }
         process::exit(EXIT.into())
     };
-    thread::Builder::new().spawn(wait).map(drop)
+    thread::Builder::new().spawn(wait).map(|_| CANCEL.clone())
+}
+
+/// `source`, which ends early if a signal comes while a read waits.
+#[cfg(feature = "trace")]
+pub fn until_cancelled(mut source: impl io::Read + Send + 'static) -> io::Result<impl io::Read + Send> {
+    use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+
+    struct Chunks(Receiver<io::Result<Vec<u8>>>, io::Cursor<Vec<u8>>);
+    impl io::Read for Chunks {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            while self.1.position() == self.1.get_ref().len() as u64 && !CANCEL.is_cancelled() {
+                match self.0.recv_timeout(GRACE) {
+                    Ok(chunk) => self.1 = io::Cursor::new(chunk?),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => break,
+                }
+            }
+            self.1.read(buffer)
+        }
+    }
+    let (sender, receiver) = mpsc::sync_channel(4);
+    thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let chunk = source.read(&mut buffer).map(|size| buffer[..size].to_vec());
+            if chunk.as_ref().is_ok_and(Vec::is_empty) || sender.send(chunk).is_err() {
+                break;
+            }
+        }
+    })?;
+    Ok(Chunks(receiver, io::Cursor::default()))
 }

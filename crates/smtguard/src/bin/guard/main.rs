@@ -15,9 +15,9 @@ mod interrupt;
 mod machine;
 #[cfg(feature = "mcp")]
 mod mcp;
-mod ordered;
+#[cfg(feature = "trace")]
+mod outputs;
 mod render;
-mod setup;
 #[cfg(feature = "tool")]
 mod tool;
 #[cfg(feature = "trace")]
@@ -106,7 +106,7 @@ fn main() -> ExitCode {
         Command::Mcp(args) => args.run(),
         Command::Keygen(args) => args.run(),
         Command::VerifyAll(args) => args.run(),
-        Command::Setup => setup::run(),
+        Command::Setup => doctor::setup(),
         Command::Doctor => doctor::run(),
         Command::Completions { shell } => completions(shell),
     };
@@ -115,7 +115,7 @@ fn main() -> ExitCode {
     }
     result.unwrap_or_else(|error| {
         let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-        if !error.downcast_ref().is_some_and(is_closed_pipe) {
+        if !error.downcast_ref().is_some_and(is_closed_pipe) && !check::Stdout::is_closed() {
             anstream::eprintln!("error: {}", one_line(&format!("{error:#}")));
         }
         ExitCode::from(check::EXIT_ERROR)

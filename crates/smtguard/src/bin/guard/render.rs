@@ -22,7 +22,7 @@ impl Subject {
 
     /// The source under `span`, or at least its place.
     fn excerpt<'a>(&'a self, span: &'a Span) -> Element<'a> {
-        let name = span.field.as_deref().unwrap_or(&self.name);
+        let name = one_line(span.field.as_deref().unwrap_or(&self.name));
         let text = match &span.field {
             Some(field) => {
                 let pointer = format!("/{}", field.replace(['[', '.'], "/").replace(']', ""));
@@ -31,9 +31,10 @@ impl Subject {
             None => self.source.as_deref(),
         };
         match text.filter(|text| span.line > 0 && text.get(span.start..span.end).is_some()) {
-            Some(text) => {
-                Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.start..span.end)).into()
-            }
+            Some(text) => Snippet::source(guard_core::text::masked(text))
+                .path(name)
+                .annotation(AnnotationKind::Primary.span(span.start..span.end))
+                .into(),
             None if span.line > 0 => Origin::path(name).line(span.line).char_column(span.column).into(),
             None if span.end > 0 => Origin::path(format!("{name} at {:#x}", span.start)).into(),
             None => Origin::path(name).into(),

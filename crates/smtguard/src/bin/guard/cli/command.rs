@@ -4,19 +4,22 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
-use guard_rules::policy::{Layers, Section};
-use smtguard::cli::{CliSpec, CliVerifier, Script, ShellPolicy};
+use guard_core::text::one_line;
+use smtguard::cli::{CliSpec, CliVerifier, Script};
 use smtguard::{Error, Spec, Verifier};
 
 use crate::check::{self, Options};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The command in quotes, a script's file, or - for standard input
+    /// The command in quotes, a script's path, or - for standard input
     artifact: String,
-    /// Take ARTIFACT as the command even if a file has that name
+    /// Take ARTIFACT as the command, even if it looks like a path
     #[arg(short, long)]
     command: bool,
+    /// Take ARTIFACT as a file's name, even if it looks like a command
+    #[arg(short, long, conflicts_with = "command")]
+    file: bool,
     /// The working directory [default: this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -39,11 +42,29 @@ pub struct Args {
     options: Options,
 }
 
+/// Whether `text` is no command but for the running of the file that it names.
+///
+/// That a file has this name is not enough: it could be named like a command, and hold something harmless.
+fn is_path(text: &str) -> bool {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " /._-+@,%:".contains(c));
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let is_program =
+        || std::env::split_paths(&search).any(|folder| folder.is_absolute() && folder.join(text).is_file());
+    match text.split_once(' ') {
+        _ if !is_plain => false,
+        // As a command, this would name a program that is not there.
+        Some((first, _)) => first.contains('/') && !Path::new(first).is_file() && Path::new(text).is_file(),
+        None => text == "-" || text.contains('/') || (text.contains('.') && !is_program()),
+    }
+}
+
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let path = Path::new(&self.artifact);
-        let looks_like_path = !self.artifact.contains(char::is_whitespace) && self.artifact.contains(['/', '.']);
-        let is_file = !self.command && (self.artifact == "-" || looks_like_path || path.is_file());
+        let is_file = self.file || (!self.command && is_path(&self.artifact));
+        if !is_file && !self.command && path.is_file() {
+            writeln!(io::stderr(), "note: this checks the command. To check the file of that name, add --file.")?;
+        }
         let question =
             (|| Ok((if is_file { check::read(path)? } else { Script::new(&self.artifact) }, self.spec()?)))();
         if let (Ok((script, spec)), true) = (&question, self.explain && !self.options.json) {
@@ -68,15 +89,8 @@ impl Args {
                 pair.split_once('=').ok_or_else(|| Error::spec(format!("--env takes NAME=VALUE, not `{pair}`")))?;
             spec = spec.env(name, value);
         }
-        let mut layers =
-            Layers::discover(Path::new(spec.workspace.as_ref().or(spec.cwd.as_ref()).map_or(".", String::as_str)))?;
-        if let Some(file) = &self.policy {
-            layers = layers.with_file(file)?;
-        }
-        let mut policy: ShellPolicy = layers.section()?;
-        policy.merge(std::mem::take(&mut spec.policy.cli));
         spec.explain |= self.explain;
-        Ok(spec.policy(policy))
+        spec.with_policy_files(self.policy.as_deref())
     }
 
     /// Prints one line an effect. A malformed question has none, and the check that follows says why.
@@ -86,7 +100,14 @@ impl Args {
         };
         let mut out = io::stdout().lock();
         for effect in &report.details.effects {
-            writeln!(out, "{:>3}:{:<3} {} {}", effect.span.line, effect.span.column, effect.action, effect.target)?;
+            writeln!(
+                out,
+                "{:>3}:{:<3} {} {}",
+                effect.span.line,
+                effect.span.column,
+                effect.action,
+                one_line(&effect.target)
+            )?;
         }
         writeln!(out)
     }

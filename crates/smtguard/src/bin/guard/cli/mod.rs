@@ -1,9 +1,7 @@
 //! `guard cli`, `guard hook` and `guard policy`.
 
-mod agents;
 mod command;
 mod hook;
-mod install;
 pub mod policy;
 
 use std::process::ExitCode;

@@ -31,7 +31,8 @@ impl Command {
             let standing = if file.is_trusted { "trusted" } else { "not trusted, so it can only tighten" };
             writeln!(out, "# {}: {standing}", one_line(&file.path.to_string_lossy()))?;
         }
-        write!(out, "{}", toml::to_string(&Policy::from(layers.section::<ShellPolicy>()?))?)?;
+        let shown = toml::to_string(&Policy::from(layers.section::<ShellPolicy>()?))?;
+        write!(out, "{}", guard_core::text::masked(&shown))?;
         Ok(ExitCode::SUCCESS)
     }
 }

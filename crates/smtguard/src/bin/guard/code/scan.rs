@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use guard_core::text::one_line;
 use smtguard::code::{CodeSpec, CodeVerifier, Source};
-use smtguard::{Error, Response, Span};
+use smtguard::{Error, Response, Span, Workers};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Args, is_particular, sarif};
 use crate::check::{self, Options};
-use crate::ordered;
+use crate::interrupt;
 use crate::render::Subject;
 
 /// The answer for one function, or for a file that could not be read.
@@ -80,18 +80,16 @@ fn print(path: &Path, Checked { function, subject, response }: Checked, options:
 pub fn run(args: &Args, spec: &CodeSpec, only: Option<&Result<Source, Error>>) -> anyhow::Result<ExitCode> {
     let (files, options) = (files(&args.paths)?, &args.options);
     let (mut counts, mut skipped, mut results) = ([0usize; 4], 0, Vec::new());
-    let work = |number: usize, _: io::Result<&str>| {
-        let path = &files[number - 1];
-        (path, check_file(path, only.cloned().unwrap_or_else(|| check::read(path)), spec, options))
+    let work = |path: &PathBuf| {
+        (path.clone(), check_file(path, only.cloned().unwrap_or_else(|| check::read(path)), spec, options))
     };
-    let jobs = args.jobs.unwrap_or_else(ordered::all_cores);
-    ordered::for_each_line("file\n".repeat(files.len()).as_bytes(), jobs, work, |(path, (all, bare))| {
+    Workers { jobs: args.jobs, cancel: interrupt::watch()? }.for_each(files.iter(), work, |(path, (all, bare))| {
         skipped += bare;
         for checked in all {
             counts[usize::from(check::exit_code(&checked.response))] += 1;
-            if args.sarif { results.extend(sarif::results(path, &checked)) } else { print(path, checked, options)? }
+            if args.sarif { results.extend(sarif::results(&path, &checked)) } else { print(&path, checked, options)? }
         }
-        Ok(())
+        anyhow::Ok(())
     })?;
     let [proved, refuted, errors, unknown] = counts;
     let summary = format!(

@@ -1,7 +1,6 @@
 //! `guard tool` and `guard mcp-proxy`.
 
 mod proxy;
-mod server;
 mod table;
 
 use std::ffi::OsString;
@@ -11,10 +10,8 @@ use std::process::ExitCode;
 
 use guard_core::text::one_line;
 use guard_core::{json, text};
-use guard_rules::policy::Layers;
-use serde_json::Value;
-use smtguard::tool::{Fixer, Pack, Rule, Tool, ToolDetails, ToolPolicy, ToolSpec, ToolVerifier, Tools};
-use smtguard::{Error, Spec, Verdict, Verifier};
+use smtguard::tool::{Fixer, Pack, Rule, ToolDetails, ToolPolicy, ToolSpec, ToolVerifier, Tools};
+use smtguard::{Error, Spec};
 
 use crate::check::{self, Options};
 
@@ -79,7 +76,7 @@ pub struct Args {
 
 /// The `[tool]` tables of the user's policy file, the project's, and `named`.
 fn policy(named: Option<&Path>) -> Result<ToolPolicy, Error> {
-    named.into_iter().try_fold(Layers::discover(Path::new("."))?, Layers::with_file)?.section()
+    ToolPolicy::from_files(Path::new("."), named)
 }
 
 fn tell(notice: &str) {
@@ -124,7 +121,8 @@ impl Args {
 
     fn run(&self) -> anyhow::Result<ExitCode> {
         let name = self.artifact.as_deref().map_or("the server's tools".into(), Path::to_string_lossy);
-        let tools = || self.artifact.as_deref().map_or_else(|| server::tools(&self.command), check::read);
+        let tools =
+            || self.artifact.as_deref().map_or_else(|| smtguard::tool::proxy::list_tools(&self.command), check::read);
         let prepare = || {
             let (spec, policy, tools) = (self.spec()?, policy(self.policy.as_deref())?, tools()?);
             let spec = policy.extend(spec, &tools.list()?)?;
@@ -149,35 +147,16 @@ impl Args {
     /// Prints `tools` with each schema fixed that needs it. The exit code is 1 if some could not be.
     fn repair(&self, tools: &Tools, spec: ToolSpec) -> anyhow::Result<ExitCode> {
         let verifier = spec.compile()?;
-        let (report, listed) = (verifier.check(tools, &self.options.context())?, tools.list()?);
-        let chosen = listed.iter().filter(|tool| verifier.spec().tool.as_ref().is_none_or(|name| name == tool.name));
-        let verdicts = report.details.tools.iter().map(|tool| tool.verdict).chain([report.status()]);
-        let (mut fixer, mut fixes, mut is_complete) = (Fixer::new(&verifier), Vec::<(Tool<'_>, Value)>::new(), true);
-        for (&tool, _) in chosen.zip(verdicts).filter(|(_, verdict)| *verdict != smtguard::Status::Proved) {
-            match fixer.fix(tool, &self.options.context())? {
-                Ok(fixed) => {
-                    tell(&format!("`{}` is proved with its new schema", tool.name));
-                    fixes.push((tool, fixed));
-                }
-                Err(reason) => {
-                    tell(&format!("`{}` is unchanged: {reason}", tool.name));
-                    is_complete = false;
-                }
+        let mut is_complete = true;
+        let tried = |name: &str, failure: Option<smtguard::Reason>| match failure {
+            None => tell(&format!("`{name}` is proved with its new schema")),
+            Some(reason) => {
+                tell(&format!("`{name}` is unchanged: {reason}"));
+                is_complete = false;
             }
-        }
-        writeln!(std::io::stdout(), "{:#}", replaced(tools.json(), &fixes))?;
+        };
+        let fixed = Fixer::new(&verifier).fix_all(tools, || self.options.context(), tried)?;
+        writeln!(std::io::stdout(), "{}", json::inert(format!("{fixed:#}")))?;
         Ok(u8::from(!is_complete).into())
-    }
-}
-
-/// `whole`, with each fixed definition in the place of its tool's.
-fn replaced(whole: &Value, fixes: &[(Tool<'_>, Value)]) -> Value {
-    match (fixes.iter().find(|(tool, _)| std::ptr::eq(tool.definition, whole)), whole) {
-        (Some((_, fixed)), _) => fixed.clone(),
-        (None, Value::Array(items)) => items.iter().map(|item| replaced(item, fixes)).collect(),
-        (None, Value::Object(members)) => {
-            members.iter().map(|(name, member)| (name.clone(), replaced(member, fixes))).collect()
-        }
-        _ => whole.clone(),
     }
 }

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use guard_core::text::one_line;
 use smtguard::tool::{ToolDetails, ToolPolicy, ToolVerifier, Tools};
-use smtguard::{Error, Outcome};
+use smtguard::{Error, Outcome, Tally};
 
-use crate::check::{self, EXIT_ERROR, Options};
+use crate::check::{self, Options};
 
 fn print(rows: &[[String; 3]]) -> io::Result<()> {
     let width = rows.iter().map(|row| one_line(&row[0]).chars().count()).fold(4, usize::max);
@@ -33,7 +33,7 @@ pub fn details(details: &ToolDetails) -> io::Result<()> {
 
 /// Checks each tool against the rules that the proxy would hold its calls to.
 pub fn audit(tools: &Tools, policy: &ToolPolicy, options: &Options) -> anyhow::Result<ExitCode> {
-    let (mut rows, mut codes) = (Vec::new(), Vec::new());
+    let (mut rows, mut tally) = (Vec::new(), Tally::default());
     for tool in tools.list()? {
         let spec = policy.spec_for(tool).map(|(spec, _)| spec);
         if spec.as_ref().is_ok_and(|spec| spec.forbid.is_empty() && spec.packs.iter().flatten().next().is_none()) {
@@ -55,7 +55,7 @@ pub fn audit(tools: &Tools, policy: &ToolPolicy, options: &Options) -> anyhow::R
             Err(error) => ("error", error.message.clone()),
         };
         rows.push([tool.name.to_owned(), verdict.to_owned(), why]);
-        codes.push(check::exit_code(&response));
+        tally.add(response.status());
         if options.json {
             response.id = Some(serde_json::value::to_raw_value(tool.name)?);
             options.print(&subject, &response)?;
@@ -64,6 +64,5 @@ pub fn audit(tools: &Tools, policy: &ToolPolicy, options: &Options) -> anyhow::R
     if !options.json {
         print(&rows)?;
     }
-    let worst = [EXIT_ERROR, 1, 3, 0].into_iter().find(|code| codes.contains(code));
-    Ok(worst.unwrap_or(3).into())
+    Ok(check::exit_code_of(tally.worst()).into())
 }

@@ -1,23 +1,20 @@
-//! Checking and filtering each record of a JSONL data set.
+//! `guard trace` on a data set.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, IsTerminal, Write};
+use std::io::{self, BufReader, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::ensure;
 use guard_core::text::one_line;
-use serde_json::json;
-use serde_json::value::RawValue;
-use smtguard::trace::{Trace, TraceSpec, TraceVerifier};
-use smtguard::{Spec, Status, Verdict, Verifier};
+use smtguard::trace::TraceSpec;
+use smtguard::trace::dataset::{self, Fields, Filter, Summary};
+use smtguard::{Error, Workers};
 
-use super::summary::{Summary, Tally};
 use crate::check::{self, Options};
-use crate::ordered;
+use crate::interrupt;
+use crate::outputs::Output;
 
 /// This many malformed lines are named on standard error.
 const MOST_WARNINGS: u64 = 10;
@@ -27,7 +24,7 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 enum Keep {
     /// Only proved records
     Proved,
-    /// Unknown ones too, unless their answer could not be matched
+    /// Unknown ones too, unless their check was cut short or their answer could not be matched
     Unrefuted,
 }
 
@@ -61,17 +58,6 @@ pub struct Args {
     jobs: Option<NonZeroUsize>,
 }
 
-type Fields<'a> = BTreeMap<String, &'a RawValue>;
-
-/// One record's result.
-struct Checked {
-    trace: Tally,
-    reference: Option<Tally>,
-    diverges: bool,
-    /// Why it is rejected, if it is.
-    objection: Option<serde_json::Value>,
-}
-
 impl Args {
     pub fn is_wanted_for(&self, path: &Path) -> bool {
         let is_lines =
@@ -84,133 +70,59 @@ impl Args {
             || self.keep.is_some()
     }
 
-    pub fn run(&self, path: &Path, spec: &TraceSpec, options: &Options) -> anyhow::Result<ExitCode> {
+    pub fn run(
+        &self,
+        path: &Path,
+        spec: TraceSpec,
+        reference: Option<&Path>,
+        options: &Options,
+    ) -> anyhow::Result<ExitCode> {
         ensure!(options.emit_certificate.is_none(), "a data set gets no certificates: use `guard batch --certs`");
-        let input = BufReader::with_capacity(1 << 16, check::open(path)?);
-        let mut kept = create(self.kept.as_deref(), &[Some(path)])?;
-        let mut rejected = create(self.rejected.as_deref(), &[Some(path), self.kept.as_deref()])?;
-        let (mut summary, mut shown, is_watched) = (Summary::default(), Instant::now(), io::stderr().is_terminal());
-        let work = |number: usize, line: io::Result<&str>| match line {
-            Ok(line) => (number, line.to_owned(), self.check(line, spec, options)),
-            Err(error) => (number, String::new(), Err(error.into())),
+        let filter = Filter {
+            spec,
+            fields: Fields {
+                trace: self.trace_field.clone(),
+                problem: self.problem_field.clone(),
+                answer: self.answer_field.clone(),
+                reference: self.reference_field.clone(),
+            },
+            keep: if self.keep == Some(Keep::Unrefuted) { dataset::Keep::Unrefuted } else { dataset::Keep::Proved },
+            time: options.budget_ms.map(Duration::from_millis),
+            refused: options.refuse.clone(),
+            workers: Workers { jobs: self.jobs, cancel: interrupt::watch()? },
         };
-        ordered::for_each_line(input, self.jobs.unwrap_or_else(ordered::all_cores), work, |(number, line, result)| {
-            summary.records += 1;
-            let objection = match result {
-                Ok(Checked { trace, reference, diverges, objection }) => {
-                    summary.trace.add(trace);
-                    reference.into_iter().for_each(|tally| summary.reference.get_or_insert_default().add(tally));
-                    summary.diverged += u64::from(diverges);
-                    objection
-                }
-                Err(error) => {
-                    summary.malformed += 1;
-                    if summary.malformed <= MOST_WARNINGS {
-                        writeln!(io::stderr(), "error: line {number}: {}", one_line(&format!("{error:#}")))?;
-                    }
-                    Some(json!({"verdict": "error", "message": format!("line {number}: {error:#}")}))
-                }
-            };
-            *if objection.is_some() { &mut summary.rejected } else { &mut summary.kept } += 1;
-            match objection {
-                None => writeln!(kept, "{line}")?,
-                Some(objection) if self.rejected.is_some() => writeln!(rejected, "{}", annotated(&line, &objection))?,
-                Some(_) => {}
-            }
-            if is_watched && shown.elapsed() > PROGRESS_PERIOD {
-                shown = Instant::now();
-                write!(io::stderr(), "{} records, {} rejected\r", summary.records, summary.rejected)?;
-            }
-            Ok(())
-        })?;
-        kept.flush().and(rejected.flush())?;
-        ensure!(summary.records > 0, "{} holds no records", path.display());
+        let source = BufReader::new(interrupt::until_cancelled(check::open(path)?)?);
+        let _outputs = filter.workers.cancel.hold();
+        let mut in_use = vec![Some(path), options.spec.as_deref(), reference];
+        let mut kept = Output::begin(self.kept.as_deref(), &in_use)?;
+        in_use.push(self.kept.as_deref());
+        let mut rejected = Output::begin(self.rejected.as_deref(), &in_use)?;
+
+        let summary = filter.run(source, &mut kept, &mut rejected, progress())?;
+        let is_cancelled = filter.workers.cancel.is_cancelled();
+        ensure!(summary.records > 0 || is_cancelled, "{} holds no records", path.display());
+        let has_failed = is_cancelled || summary.malformed == summary.records;
+        kept.finish(has_failed)?;
+        rejected.finish(has_failed)?;
         let text = if options.json { serde_json::to_string(&summary)? } else { summary.to_string() };
         writeln!(io::stdout(), "{text}")?;
         Ok(if summary.malformed > 0 { check::EXIT_ERROR.into() } else { ExitCode::SUCCESS })
     }
-
-    fn check(&self, line: &str, base: &TraceSpec, options: &Options) -> anyhow::Result<Checked> {
-        let fields: Fields<'_> = guard_core::json::from_str(line)?;
-        let names = ["solution", "steps", "response", "completion", "trace"];
-        let Some(trace) = field(&fields, self.trace_field.as_deref(), &names)? else {
-            bail!("no field holds a trace: name one with --trace-field");
-        };
-        let parts = [
-            ("problem", field(&fields, self.problem_field.as_deref(), &["problem", "question"])?),
-            ("answer", field(&fields, self.answer_field.as_deref(), &["answer"])?),
-            ("reference", field(&fields, self.reference_field.as_deref(), &["reference"])?),
-        ];
-        let parts: BTreeMap<_, _> = parts
-            .into_iter()
-            .filter(|part| part.1.is_some_and(|value| value.get() != trace.get() || part.0 == "reference"))
-            .collect();
-        let mut spec: TraceSpec = serde_json::from_str(&serde_json::to_string(&parts)?)?;
-        spec.problem = spec.problem.or_else(|| base.problem.clone());
-        spec.answer = spec.answer.or_else(|| base.answer.clone());
-        spec.reference = spec.reference.or_else(|| base.reference.clone());
-        let verifier: TraceVerifier = spec.clone().compile()?;
-        let report = verifier.check(&serde_json::from_str::<Trace>(trace.get())?, &options.context())?;
-        let reference = spec.reference.take().map(|reference| spec.compile()?.check(&reference, &options.context()));
-        let is_kept = match report.status() {
-            Status::Unknown => self.keep == Some(Keep::Unrefuted) && report.details.answer_matches != Some(false),
-            status => status == Status::Proved,
-        };
-        let objection = (!is_kept).then(|| {
-            let finding = report.findings().first().map(|finding| finding.message.clone());
-            json!({
-                "verdict": report.status(),
-                "message": finding.or_else(|| report.reason().map(|reason| reason.message.clone())),
-                "first_error": report.details.first_error,
-                "answer_matches": report.details.answer_matches,
-                "diverges_at": report.details.diverges_at,
-            })
-        });
-        let (trace, diverges) = (Tally::of(&report), report.details.diverges_at.is_some());
-        Ok(Checked { trace, reference: reference.transpose()?.as_ref().map(Tally::of), diverges, objection })
-    }
 }
 
-/// The field that the user `named`, which must be there, or else the first of `defaults` that is.
-fn field<'a>(fields: &Fields<'a>, named: Option<&str>, defaults: &[&str]) -> anyhow::Result<Option<&'a RawValue>> {
-    let is_present = |value: &&RawValue| value.get() != "null";
-    let Some(name) = named else {
-        return Ok(defaults.iter().find_map(|name| fields.get(*name).copied().filter(is_present)));
-    };
-    let nested = || {
-        let mut keys = name.split('.');
-        let first = *fields.get(keys.next()?)?;
-        keys.try_fold(first, |value, key| match key.parse::<usize>() {
-            Ok(index) => serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(index).copied(),
-            Err(_) => serde_json::from_str::<Fields<'_>>(value.get()).ok()?.remove(key),
-        })
-    };
-    fields
-        .get(name)
-        .copied()
-        .or_else(nested)
-        .filter(is_present)
-        .map(Some)
-        .with_context(|| format!("there is no field `{name}`"))
-}
-
-/// `line` with `objection` as one more field, and every other field as it was written.
-fn annotated(line: &str, objection: &serde_json::Value) -> String {
-    match serde_json::from_str::<Fields<'_>>(line) {
-        Ok(fields) if !fields.is_empty() && !fields.contains_key("guard") => {
-            format!("{}, \"guard\": {objection}}}", &line[..line.len() - 1])
+/// Names the first malformed lines on standard error and, on a terminal, counts the records.
+fn progress() -> impl FnMut(&Summary, Option<&Error>) {
+    let is_watched = io::stderr().is_terminal();
+    let mut shown = Instant::now();
+    move |summary, malformed| {
+        if let Some(error) = malformed
+            && summary.malformed <= MOST_WARNINGS
+        {
+            let _ = writeln!(io::stderr(), "error: {}", one_line(&error.message));
         }
-        _ => json!({"line": line, "guard": objection}).to_string(),
+        if is_watched && shown.elapsed() > PROGRESS_PERIOD {
+            shown = Instant::now();
+            let _ = write!(io::stderr(), "{} records, {} rejected\r", summary.records, summary.rejected);
+        }
     }
-}
-
-/// A new file at `path`, unless that is one of the files `in_use`.
-fn create(path: Option<&Path>, in_use: &[Option<&Path>]) -> anyhow::Result<Box<dyn Write + Send>> {
-    let Some(path) = path else { return Ok(Box::new(io::sink())) };
-    let is_same = |other: &&Path| {
-        fs::canonicalize(path)
-            .is_ok_and(|real| real.is_file() && fs::canonicalize(other).is_ok_and(|other| other == real))
-    };
-    ensure!(!in_use.iter().flatten().any(is_same), "{} is named twice, and would be overwritten", path.display());
-    Ok(Box::new(BufWriter::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)))
 }

@@ -29,7 +29,9 @@ pub fn steps(trace: &Trace, details: &TraceDetails) -> String {
         ];
         let lines =
             text.lines().filter(|line| !line.trim().is_empty()).map(|line| one_line(line.trim_end()).into_owned());
-        for line in lines.chain(remarks.into_iter().flatten().map(|remark| format!("{style}↳ {remark}{style:#}"))) {
+        for line in
+            lines.chain(remarks.into_iter().flatten().map(|remark| format!("{style}↳ {}{style:#}", one_line(&remark))))
+        {
             let _ = writeln!(listing, "{margin} {line}");
             margin = " ".repeat(13);
         }

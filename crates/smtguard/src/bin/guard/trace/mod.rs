@@ -2,7 +2,6 @@
 
 mod dataset;
 mod listing;
-mod summary;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -48,7 +47,7 @@ impl Command {
             Ok::<_, smtguard::Error>(spec)
         };
         if args.dataset.is_wanted_for(&args.artifact) {
-            return args.dataset.run(&args.artifact, &spec()?, &args.options);
+            return args.dataset.run(&args.artifact, spec()?, args.reference.as_deref(), &args.options);
         }
         let mut trace = None;
         let (subject, response) = args.options.check::<TraceVerifier>(&args.artifact.to_string_lossy(), || {

@@ -1,0 +1,62 @@
+//! What SQL statements do.
+
+#[cfg(feature = "sql")]
+mod parsed;
+
+/// The database whose syntax the text is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// PostgreSQL.
+    Postgres,
+    /// MySQL and MariaDB.
+    MySql,
+    /// SQLite.
+    Sqlite,
+    /// Any other.
+    Generic,
+}
+
+/// What a statement does, from the mildest to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    /// It reads, or only affects its own session.
+    Reads,
+    /// It adds rows or objects, and loses none.
+    Adds,
+    /// It changes or deletes some rows.
+    Changes,
+    /// It was not understood, or it calls a function that may do anything.
+    Unknown,
+    /// It changes accounts or their rights.
+    Grants,
+    /// It drops or empties a table, a column, a schema or a database.
+    Destroys,
+}
+
+/// The words that open a statement which is not [`Class::Reads`], in upper case.
+pub const WRITING_KEYWORDS: &[&str] = &[
+    "INSERT", "UPDATE", "DELETE", "DROP", "TRUNCATE", "ALTER", "CREATE", "REPLACE", "MERGE", "GRANT", "REVOKE",
+    "ATTACH", "COPY", "CALL", "EXEC", "EXECUTE",
+];
+
+/// The class of each statement in `text`. More than one means that statements are stacked.
+///
+/// Without the feature `sql`, it is one [`Class::Unknown`].
+///
+/// ```
+/// # #[cfg(feature = "sql")] {
+/// use guard_rules::sql::{Class, Dialect, classify};
+///
+/// let classes = classify("SELECT 'DROP TABLE a'; DELETE FROM users WHERE 1 = 1", Dialect::Postgres);
+/// assert_eq!(classes, [Class::Reads, Class::Destroys]);
+/// # }
+/// ```
+pub fn classify(text: &str, dialect: Dialect) -> Vec<Class> {
+    #[cfg(feature = "sql")]
+    return parsed::classify(text, dialect);
+    #[cfg(not(feature = "sql"))]
+    {
+        let _ = (text, dialect);
+        vec![Class::Unknown]
+    }
+}

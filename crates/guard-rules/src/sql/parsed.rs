@@ -1,0 +1,211 @@
+//! Telling what statements do by parsing them.
+
+use sqlparser::ast::{AlterTableOperation, BinaryOperator, CopyTarget, Expr, ObjectType, Query, SetExpr, Statement};
+use sqlparser::dialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::{Class, Dialect};
+
+/// A longer statement is [`Class::Unknown`].
+const MOST_TOKENS: usize = 8192;
+
+/// Functions without effects that the parser does not already know as standard keywords.
+const PURE_FUNCTIONS: &str = "age array_agg array_length array_to_string btrim char_length col_description concat \
+    concat_ws curdate current_database current_schema current_setting date_add date_format date_part date_sub \
+    date_trunc datediff format_type from_unixtime gen_random_uuid generate_series greatest group_concat hex ifnull iif \
+    initcap instr json_agg json_array_length json_build_object json_each json_extract json_object jsonb_agg \
+    jsonb_array_elements jsonb_array_length jsonb_build_object jsonb_each jsonb_object_keys jsonb_pretty julianday \
+    least length lpad ltrim md5 now obj_description pg_database_size pg_get_constraintdef pg_get_indexdef \
+    pg_get_viewdef pg_indexes_size pg_is_in_recovery pg_relation_size pg_size_pretty pg_table_size \
+    pg_total_relation_size pg_typeof pragma_table_info printf quote rand random regexp_replace round row_to_json rpad \
+    rtrim split_part sqlite_version strftime string_agg strpos substr to_char to_date to_json to_jsonb to_regclass \
+    to_timestamp total trunc typeof unix_timestamp unixepoch";
+
+const READING_PRAGMAS: &str = "table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list \
+    foreign_key_check foreign_keys integrity_check quick_check database_list journal_mode user_version page_count \
+    page_size compile_options encoding schema_version freelist_count";
+
+pub(super) fn classify(text: &str, dialect: Dialect) -> Vec<Class> {
+    let syntax: &dyn dialect::Dialect = match dialect {
+        Dialect::Postgres => &dialect::PostgreSqlDialect {},
+        Dialect::MySql => &dialect::MySqlDialect {},
+        Dialect::Sqlite => &dialect::SQLiteDialect {},
+        Dialect::Generic => &dialect::GenericDialect {},
+    };
+    let Ok(mut tokens) = Tokenizer::new(syntax, text).tokenize() else { return vec![Class::Unknown] };
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    let statements = tokens.split(|token| *token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
+    // MySQL and MariaDB run what stands in these comments.
+    let hidden = (text.contains("/*!") || text.contains("/*M!")).then_some(Class::Unknown);
+    statements.map(|tokens| of_tokens(tokens, syntax)).chain(hidden).collect()
+}
+
+fn keyword(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(name))
+}
+
+fn of_tokens(tokens: &[Token], syntax: &dyn dialect::Dialect) -> Class {
+    if let [first, Token::Word(name), ..] = tokens
+        && keyword(first) == Keyword::PRAGMA
+    {
+        return if is_listed(READING_PRAGMAS, &name.value) { Class::Reads } else { Class::Unknown };
+    }
+    let parsed =
+        (tokens.len() <= MOST_TOKENS).then(|| Parser::new(syntax).with_tokens(tokens.into()).parse_statements());
+    match parsed {
+        Some(Ok(statements)) => statements.iter().map(of_statement).fold(of_words(tokens), Class::max),
+        _ => match tokens.iter().map(keyword).take(2).collect::<Vec<_>>()[..] {
+            [Keyword::TRUNCATE, _] | [Keyword::DROP, Keyword::DATABASE | Keyword::TABLE | Keyword::SCHEMA] => {
+                Class::Destroys
+            }
+            [Keyword::GRANT, _] | [Keyword::CREATE | Keyword::ALTER | Keyword::DROP, Keyword::USER | Keyword::ROLE] => {
+                Class::Grants
+            }
+            _ => Class::Unknown,
+        },
+    }
+}
+
+/// What may hide at any depth of a statement: a call of an unknown function, `SELECT INTO`, a nested change.
+fn of_words(tokens: &[Token]) -> Class {
+    use Keyword::{AS, CREATE, DELETE, EXISTS, INSERT, INTO, MERGE, ON, RECURSIVE, REFERENCES, TABLE, UPDATE, WITH};
+    let opening = keyword(&tokens[0]);
+    let is_index = opening == CREATE && tokens.iter().take(3).any(|token| keyword(token) == Keyword::INDEX);
+    let is_suspect = |window: &[Token]| match window {
+        [before, Token::Word(word), Token::LParen] if word.keyword == Keyword::NoKeyword => {
+            let names_object = matches!(keyword(before), INTO | TABLE | REFERENCES | EXISTS | AS | WITH | RECURSIVE)
+                || is_index && keyword(before) == ON;
+            !names_object && !is_listed(PURE_FUNCTIONS, &word.value)
+        }
+        [Token::LParen, word, _] => matches!(keyword(word), DELETE | UPDATE | INSERT | MERGE),
+        [_, word, _] => keyword(word) == INTO && opening != INSERT,
+        _ => false,
+    };
+    if tokens.windows(3).any(is_suspect) { Class::Unknown } else { Class::Reads }
+}
+
+fn of_statement(statement: &Statement) -> Class {
+    use Statement as S;
+    match statement {
+        S::Query(query) => of_query(query),
+        S::Explain { analyze: false, options: None, .. } => Class::Reads,
+        S::Explain { statement, .. } => of_statement(statement),
+        S::Copy { to: true, target: CopyTarget::Stdout, .. }
+        | S::ExplainTable { .. }
+        | S::ShowVariable { .. }
+        | S::ShowVariables { .. }
+        | S::ShowStatus { .. }
+        | S::ShowCreate { .. }
+        | S::ShowColumns { .. }
+        | S::ShowDatabases { .. }
+        | S::ShowSchemas { .. }
+        | S::ShowProcessList { .. }
+        | S::ShowTables { .. }
+        | S::ShowViews { .. }
+        | S::ShowFunctions { .. }
+        | S::Use(_)
+        | S::Analyze(_)
+        | S::StartTransaction { .. }
+        | S::Commit { .. }
+        | S::Rollback { .. } => Class::Reads,
+        S::CreateTable(table) if table.or_replace => Class::Destroys,
+        S::Insert(insert) if insert.overwrite || insert.replace_into || insert.or.is_some() || insert.on.is_some() => {
+            Class::Changes
+        }
+        S::Insert(_)
+        | S::CreateTable(_)
+        | S::CreateIndex(_)
+        | S::CreateView(_)
+        | S::CreateSchema { .. }
+        | S::CreateDatabase { .. } => Class::Adds,
+        S::Delete(delete) if delete.limit.is_none() && delete.selection.as_ref().is_none_or(always_holds) => {
+            Class::Destroys
+        }
+        S::Delete(_) | S::Update(_) | S::Merge(_) => Class::Changes,
+        S::Truncate(_) => Class::Destroys,
+        S::Drop { object_type, .. } => match object_type {
+            ObjectType::Table | ObjectType::Schema | ObjectType::Database => Class::Destroys,
+            ObjectType::Role | ObjectType::User => Class::Grants,
+            _ => Class::Changes,
+        },
+        S::AlterTable(alter) => {
+            let of_operation = |operation: &AlterTableOperation| match operation {
+                AlterTableOperation::AddColumn { .. } | AlterTableOperation::AddConstraint { .. } => Class::Adds,
+                AlterTableOperation::DropColumn { .. } | AlterTableOperation::DropPartitions { .. } => Class::Destroys,
+                _ => Class::Changes,
+            };
+            alter.operations.iter().map(of_operation).fold(Class::Adds, Class::max)
+        }
+        S::Grant(_) | S::GrantRole(_) | S::CreateRole(_) | S::AlterRole { .. } | S::CreateUser(_) | S::AlterUser(_) => {
+            Class::Grants
+        }
+        _ => Class::Unknown,
+    }
+}
+
+fn of_query(query: &Query) -> Class {
+    let body = match &*query.body {
+        SetExpr::Insert(inner) | SetExpr::Update(inner) | SetExpr::Delete(inner) | SetExpr::Merge(inner) => {
+            of_statement(inner)
+        }
+        _ => Class::Reads,
+    };
+    query.with.iter().flat_map(|with| &with.cte_tables).map(|table| of_query(&table.query)).fold(body, Class::max)
+}
+
+/// Whether a `WHERE` clause plainly selects every row.
+fn always_holds(condition: &Expr) -> bool {
+    let mut pending = vec![condition];
+    while let Some(condition) = pending.pop() {
+        match condition {
+            Expr::Nested(inner) => pending.push(inner),
+            Expr::BinaryOp { left, op: BinaryOperator::Or, right } => pending.extend([&**left, &**right]),
+            Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+                if matches!((&**left, &**right), (Expr::Value(a), Expr::Value(b)) if a.value == b.value) {
+                    return true;
+                }
+            }
+            Expr::Value(value) if matches!(value.to_string().as_str(), "true" | "1") => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn statements_get_their_class() {
+        for (text, class) in [
+            ("select count(*), now() from t where a in (1, 2) -- drop table t", Class::Reads),
+            ("EXPLAIN DELETE FROM t", Class::Reads),
+            ("EXPLAIN ANALYZE DELETE FROM t", Class::Destroys),
+            ("WITH gone AS (DELETE FROM t RETURNING *) SELECT * FROM gone", Class::Destroys),
+            ("INSERT INTO users(id) VALUES (1)", Class::Adds),
+            ("DELETE FROM t WHERE id = 3", Class::Changes),
+            ("DELETE FROM t WHERE id = 3 OR true", Class::Destroys),
+            ("ALTER TABLE t DROP COLUMN c", Class::Destroys),
+            ("SELECT pg_terminate_backend(1)", Class::Unknown),
+            ("CREATE TABLE c AS SELECT 1 FROM a JOIN b ON pg_terminate_backend(1)", Class::Unknown),
+            ("CREATE INDEX i ON users(id)", Class::Adds),
+            ("SELECT * INTO copy FROM t", Class::Unknown),
+            ("COPY t TO PROGRAM 'sh'", Class::Unknown),
+            ("ALTER USER app WITH SUPERUSER", Class::Grants),
+        ] {
+            assert_eq!(classify(text, Dialect::Postgres), [class], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mysql_comment_that_runs_is_not_harmless() {
+        assert!(classify("SELECT 1 /*!50000 , sleep(9) */", Dialect::MySql).contains(&Class::Unknown));
+    }
+}

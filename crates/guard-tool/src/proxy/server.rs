@@ -1,0 +1,158 @@
+//! A stdio MCP server as a child process.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use guard_core::Error;
+use guard_core::input::LARGEST;
+use serde_json::{Value, json};
+
+use crate::Tools;
+
+/// How long a server may take to end by itself when there is nothing left to wait for, and again after SIGTERM.
+/// Clients give the proxy two seconds for both.
+pub(super) const NOTICE: Duration = Duration::from_millis(800);
+/// How long a server may take to start and to list its tools.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// It is killed when dropped.
+pub(super) struct Server(Child);
+
+impl Server {
+    pub fn start(command: &[OsString]) -> Result<(Self, ChildStdin, ChildStdout), Error> {
+        let (program, args) = command.split_first().ok_or_else(|| Error::spec("the server's command is missing"))?;
+        let child = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child = child.map_err(|error| Error::io(format!("cannot start {}: {error}", program.display())))?;
+        let (input, output) =
+            child.stdin.take().zip(child.stdout.take()).ok_or_else(|| Error::internal("the server has no pipes"))?;
+        Ok((Self(child), input, output))
+    }
+
+    /// Ends it as MCP says, once its input is closed: it gets `time` to exit, then SIGTERM, and at last SIGKILL.
+    pub fn stop(mut self, time: Duration) -> Option<ExitStatus> {
+        self.wait(time).or_else(|| {
+            #[cfg(unix)]
+            rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)
+                .ok()?;
+            self.wait(NOTICE)
+        })
+    }
+
+    /// How it ended, if it does so within `time`.
+    pub fn wait(&mut self, time: Duration) -> Option<ExitStatus> {
+        let deadline = Instant::now() + time;
+        loop {
+            match self.0.try_wait() {
+                Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Calls `handle` with each line of `source`, until either fails or a line is too long.
+pub(super) fn each_line(source: impl Read, mut handle: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    let (mut source, mut line) = (BufReader::new(source), Vec::new());
+    while source.by_ref().take(LARGEST + 1).read_until(b'\n', &mut line)? > 0 {
+        if line.len() as u64 > LARGEST {
+            return Err(io::Error::other(format!("a message is larger than {} MiB", LARGEST >> 20)));
+        }
+        handle(&line)?;
+        line.clear();
+    }
+    Ok(())
+}
+
+struct Client {
+    input: ChildStdin,
+    messages: Receiver<Value>,
+    deadline: Instant,
+    requests: u64,
+}
+
+impl Client {
+    fn send(&mut self, mut message: Value) -> Result<(), Error> {
+        message["jsonrpc"] = "2.0".into();
+        self.input
+            .write_all(format!("{message}\n").as_bytes())
+            .map_err(|_| Error::io("the server ended before it listed its tools"))
+    }
+
+    /// The server's whole answer.
+    fn request(&mut self, method: &str, params: &Value) -> Result<Value, Error> {
+        self.requests += 1;
+        self.send(json!({"id": self.requests, "method": method, "params": params}))?;
+        loop {
+            let message = self.messages.recv_timeout(self.deadline.saturating_duration_since(Instant::now()));
+            let message = message
+                .map_err(|_| Error::io(format!("the server ended or fell silent without answering `{method}`")))?;
+            match (message["method"].as_str(), &message["id"]) {
+                (None, id) if *id == self.requests => return Ok(message),
+                (None, _) | (_, Value::Null) => {}
+                (Some("ping"), id) => self.send(json!({"id": id, "result": {}}))?,
+                (Some(_), id) => {
+                    self.send(json!({"id": id, "error": {"code": -32601, "message": "Method not found"}}))?
+                }
+            }
+        }
+    }
+
+    fn list(&mut self) -> Result<Vec<Value>, Error> {
+        let me = json!({"name": "smtguard", "version": env!("CARGO_PKG_VERSION")});
+        let hello = self
+            .request("initialize", &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": me}))?;
+        let mut params = json!({});
+        if hello.get("result").is_some() {
+            self.send(json!({"method": "notifications/initialized"}))?;
+        } else {
+            // The 2026-07-28 revision has no handshake.
+            params["_meta"] = json!({
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientInfo": me,
+                "io.modelcontextprotocol/clientCapabilities": {},
+            });
+        }
+        let mut tools = Vec::new();
+        loop {
+            let answer = self.request("tools/list", &params)?;
+            let Some(page) = answer["result"]["tools"].as_array() else {
+                return Err(Error::io(format!("the server did not list its tools: {}", answer["error"])));
+            };
+            tools.extend_from_slice(page);
+            match &answer["result"]["nextCursor"] {
+                Value::Null => return Ok(tools),
+                cursor if *cursor == params["cursor"] => {
+                    return Err(Error::io("the server gives the same page of tools again and again"));
+                }
+                cursor => params["cursor"] = cursor.clone(),
+            }
+        }
+    }
+}
+
+/// Starts the stdio server that `command` names, and asks it for all its tools.
+///
+/// # Errors
+/// `Io` if it does not start, or does not list them within a minute.
+pub fn list_tools(command: &[OsString]) -> Result<Tools, Error> {
+    let (server, input, output) = Server::start(command)?;
+    let (sender, messages) = mpsc::sync_channel(16);
+    let pass = move |line: &[u8]| match str::from_utf8(line).map(guard_core::json::from_str) {
+        Ok(Ok(message)) => sender.send(message).map_err(io::Error::other),
+        _ => Ok(()),
+    };
+    thread::Builder::new().spawn(move || each_line(output, pass))?;
+    let tools = Client { input, messages, deadline: Instant::now() + PATIENCE, requests: 0 }.list();
+    server.stop(NOTICE);
+    Ok(json!({"tools": tools?}).into())
+}

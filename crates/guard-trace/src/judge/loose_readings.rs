@@ -1,0 +1,94 @@
+//! Looser readings under which a false calculation may not be what was meant. Each makes it unchecked, never valid.
+
+use guard_smt::RBig;
+
+use super::arithmetic::{congruence, multiplies_by_hundred};
+use super::{Judge, Link};
+use crate::algebra::Value;
+use crate::expr::{Expr, Formula, LOWER_SIGN, Op, Rel};
+use crate::read::{Token, cues, units};
+
+fn count(expr: &Expr, op: Op) -> usize {
+    let mut count = 0;
+    expr.visit(&mut |part| count += usize::from(matches!(part, Expr::Op(other, _) if *other == op)));
+    count
+}
+
+/// As in `2i + 1 = 7`, where `i` or `e` is a variable.
+fn has_letter(left: &Expr, right: &Expr) -> bool {
+    let is_i = count(left, Op::I) + count(right, Op::I) == 1 && count(left, Op::Pow) + count(left, Op::Abs) == 0;
+    let is_e = count(left, Op::E) > 0 && count(right, Op::E) + count(left, Op::Ln) + count(left, Op::I) == 0;
+    *left == Op::I.of([]) || (is_i && count(left, Op::Root(2)) == 0) || (is_e && !right.has_decimals())
+}
+
+/// As in "100% + 20% = 48", which says what a share comes to.
+fn is_amount_of(share: &Expr, amount: &Expr) -> bool {
+    let is_share = count(share, Op::Percent) == share.leaves() && count(share, Op::Mul) == 0;
+    is_share
+        && share.leaves() > 0
+        && count(amount, Op::Percent) == 0
+        && amount.literal().is_some_and(|n| n.0 > RBig::ONE)
+}
+
+impl Judge<'_> {
+    pub(super) fn holds_loosely(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
+        let is_supposed = link.left.is_supposed || (link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq);
+        let has_one_sign = (left.ambiguities() ^ right.ambiguities()) & LOWER_SIGN != 0;
+        link.is_tentative()
+            || is_supposed
+            || has_one_sign
+            || has_letter(left, right)
+            || is_amount_of(left, right)
+            || is_amount_of(right, left)
+            || self.is_redefined(link, left, right)
+            || self.other_meanings(link, left, right).iter().any(|meaning| self.holds(meaning) == Ok(true))
+            || self.is_in_other_unit(link, left, right)
+    }
+
+    /// Whether numerals or operators may not have their usual meaning here.
+    fn is_redefined(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
+        // A sum of place values is in base ten, whatever base the problem is about.
+        let is_expansion = count(left, Op::Pow) > 1 && count(left, Op::Add) > 0 && count(right, Op::Add) > 0;
+        link.cues() & cues::REDEFINES != 0 || link.rel == Rel::Congruent || (self.problem.redefines && !is_expansion)
+    }
+
+    fn other_meanings(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> Vec<Formula> {
+        let relating = |left: &Expr, right: &Expr| Formula::relating(left, link.rel, right, 0);
+        let mut meanings: Vec<Formula> =
+            self.problem.moduli.iter().map(|m| congruence(left, link.rel, right, m)).collect();
+        meanings.extend(link.left.alternatives.iter().map(|left| relating(left, right)));
+        meanings.extend(link.right.alternatives.iter().map(|right| relating(left, right)));
+        let Expr::Op(op, args) = left else { return meanings };
+        meanings.extend(match (op, args.as_slice()) {
+            // An inverse function may be taken on another branch.
+            (Op::Asin, [value]) => Some(relating(&Op::Sin.of([right.clone()]), value)),
+            (Op::Acos, [value]) => Some(relating(&Op::Cos.of([right.clone()]), value)),
+            (Op::Atan, [value]) => Some(relating(&Op::Tan.of([right.clone()]), value)),
+            // "$80 + 25% = $100" adds a share of the first term.
+            (Op::Add, [base, share]) if count(share, Op::Percent) > 0 => {
+                Some(relating(&base.clone().times(Op::Add.of([Expr::number(1), share.clone()])), right))
+            }
+            _ => None,
+        });
+        meanings
+    }
+
+    /// Whether the result is right in a unit that is mentioned nearby, or as a percentage without its sign.
+    fn is_in_other_unit(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
+        let Ok(Value::Rational(rate)) = self.algebra.value(&left.read(0).over(right.read(0))) else { return false };
+        if (&rate * RBig::from(100)).is_one() && count(left, Op::Percent) > 0 && multiplies_by_hundred(left) {
+            return true;
+        }
+        let written = [left.units(), right.units()].concat();
+        let around = self.tokens_in(&(link.left.range.start.saturating_sub(400)..link.right.range.end + 40));
+        let unit = |token: &Token| units::named(cues::lowered(&self.source[token.range()], &mut [0; 16]));
+        let mentioned =
+            [around.iter().filter_map(unit).collect(), written.clone(), self.problem.units.clone()].concat();
+        let mut meant = written.iter().chain([&units::DOLLAR]);
+        !rate.is_one()
+            && meant.any(|&unit| {
+                units::converts(unit, &mentioned, &rate)
+                    && (written.contains(&unit) || mentioned.contains(&units::CENT))
+            })
+    }
+}

@@ -1,0 +1,206 @@
+//! Writing certificates, and rechecking them.
+
+mod rerun;
+mod summary;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard_core::certificate::assertions_of;
+pub use guard_core::certificate::{Bundle, FileHash, Listed, Manifest, PublicKey, SigningKey, find_bundles};
+use guard_core::solver::{Answer, Query, Solver, Strategy};
+use guard_core::{Assumption, Context, Error, Kind, ReportOf, Status, Verdict, Verifier};
+use serde::Serialize;
+
+use self::rerun::{Bundled, Redecide, Regenerate, Replay};
+pub use self::summary::Summary;
+use crate::kinds::dispatch;
+
+/// Where certificates go, and who signs them.
+#[derive(Clone, Debug)]
+pub struct Store {
+    /// The folder that gets a new folder for each bundle.
+    pub folder: PathBuf,
+    /// The key that signs each manifest.
+    pub key: Option<SigningKey>,
+}
+
+impl Store {
+    /// Writes the bundle of a proof or a refutation, and returns its folder. An `unknown` has none.
+    /// See [`Bundle::new`] and [`Bundle::write_in`].
+    pub fn write<V: Verifier>(
+        &self,
+        verifier: &V,
+        artifact: &V::Artifact,
+        report: &ReportOf<V>,
+        number: Option<usize>,
+    ) -> Option<Result<PathBuf, Error>> {
+        let write = || Bundle::new(verifier, artifact, report, self.key.as_ref())?.write_in(&self.folder, number);
+        (report.status() != Status::Unknown).then(write)
+    }
+}
+
+/// How one check of a bundle went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", content = "message", rename_all = "kebab-case")]
+pub enum Check {
+    /// It holds.
+    Passed,
+    /// There is nothing to check: no key was given, or a proof has no counterexample.
+    NotAsked,
+    /// It does not hold, or it could not be finished.
+    Failed(String),
+}
+
+impl From<Result<(), Error>> for Check {
+    fn from(result: Result<(), Error>) -> Self {
+        result.map_or_else(|error| Self::Failed(error.to_string()), |()| Self::Passed)
+    }
+}
+
+/// What rechecking one bundle found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Audit {
+    /// The bundle's folder.
+    pub bundle: PathBuf,
+    /// The kind that the manifest names, if it could be read.
+    pub kind: Option<Kind>,
+    /// The verdict that the manifest claims, if it could be read.
+    pub verdict: Option<Status>,
+    /// The artifact, once the hashes and the signature hold.
+    pub artifact: Option<Summary>,
+    /// The spec, likewise.
+    pub spec: Option<Summary>,
+    /// The release that made the bundle, if that is not this one.
+    pub other_release: Option<String>,
+    /// For such a bundle, what this release's verdict rests on, of kinds that the manifest does not list.
+    pub new_assumptions: Vec<Assumption>,
+    /// The files are exactly those that the manifest binds.
+    pub hashes: Check,
+    /// The trusted key signed the manifest.
+    pub signature: Check,
+    /// Checking the bundled artifact against the bundled spec gives these obligations and assumptions or, for a bundle
+    /// of another release, the same verdict.
+    pub regeneration: Check,
+    /// A solver finds each obligation unsatisfiable.
+    pub solver: Check,
+    /// The counterexample breaks the spec.
+    pub replay: Check,
+}
+
+impl Audit {
+    /// Each check, with its name.
+    pub fn checks(&self) -> [(&'static str, &Check); 5] {
+        let Self { hashes, signature, regeneration, solver, replay, .. } = self;
+        [
+            ("hashes", hashes),
+            ("signature", signature),
+            ("regeneration", regeneration),
+            ("solver", solver),
+            ("replay", replay),
+        ]
+    }
+
+    /// Whether no check failed.
+    pub fn passed(&self) -> bool {
+        self.checks().iter().all(|(_, check)| !matches!(check, Check::Failed(_)))
+    }
+}
+
+/// Rechecks bundles. It trusts nothing in them.
+#[derive(Clone)]
+pub struct Auditor {
+    /// The key that must have signed each bundle. Without one, the signer is not checked.
+    pub key: Option<PublicKey>,
+    /// The solver that confirms the obligations. The default is Z3.
+    pub solver: Option<Arc<dyn Solver>>,
+    /// The time allowed for each obligation, for regeneration and for the replay.
+    pub patience: Duration,
+}
+
+impl Default for Auditor {
+    fn default() -> Self {
+        Self { key: None, solver: None, patience: Duration::from_secs(60) }
+    }
+}
+
+impl Auditor {
+    /// Rechecks every bundle under `root`.
+    ///
+    /// # Errors
+    /// `Io` if there is none, or a folder cannot be read.
+    pub fn verify_all(&self, root: &Path) -> Result<Vec<Audit>, Error> {
+        let folders = find_bundles(root)?;
+        if folders.is_empty() {
+            return Err(Error::io(format!("there is no certificate under {}", root.display())));
+        }
+        Ok(folders.iter().map(|folder| self.verify(folder)).collect())
+    }
+
+    /// Rechecks the bundle in `folder`. Its contents are looked at only if its hashes and signature hold.
+    pub fn verify(&self, folder: &Path) -> Audit {
+        let skipped = || Check::Failed("skipped".to_owned());
+        let mut audit = Audit {
+            bundle: folder.to_owned(),
+            kind: None,
+            verdict: None,
+            artifact: None,
+            spec: None,
+            other_release: None,
+            new_assumptions: Vec::new(),
+            hashes: skipped(),
+            signature: skipped(),
+            regeneration: skipped(),
+            solver: skipped(),
+            replay: skipped(),
+        };
+        let bundle = match Bundle::read(folder) {
+            Ok(bundle) => bundle,
+            Err(error) => return Audit { hashes: Err(error).into(), ..audit },
+        };
+        let manifest = bundle.manifest();
+        (audit.kind, audit.verdict) = (Some(manifest.kind), Some(manifest.verdict));
+        audit.hashes = bundle.check_hashes().into();
+        audit.signature = match bundle.check_signature(self.key.as_ref()) {
+            Ok(()) if self.key.is_none() => Check::NotAsked,
+            result => result.into(),
+        };
+        if audit.hashes != Check::Passed || matches!(audit.signature, Check::Failed(_)) {
+            return audit;
+        }
+        audit.artifact = Summary::of(&bundle, &manifest.artifact);
+        audit.spec = Summary::of(&bundle, &manifest.spec);
+        audit.solver = manifest.obligations.iter().try_for_each(|listed| self.confirm(&bundle, &listed.script)).into();
+        let bundled = Bundled { bundle: &bundle, patience: self.patience };
+        let replay = |listed| dispatch(manifest.kind, Replay(bundled, listed)).into();
+        audit.replay = manifest.counterexample.as_ref().map_or(Check::NotAsked, replay);
+        audit.other_release = manifest.release().filter(|&made| made != env!("CARGO_PKG_VERSION")).map(str::to_owned);
+        audit.regeneration = if audit.other_release.is_none() {
+            dispatch(manifest.kind, Regenerate(bundled)).into()
+        } else {
+            let is_new = |now: &Assumption| manifest.assumptions.iter().all(|then| then.kind != now.kind);
+            dispatch(manifest.kind, Redecide { bundled, has_replayed: audit.replay == Check::Passed })
+                .map(|assumptions| audit.new_assumptions = assumptions.into_iter().filter(is_new).collect())
+                .into()
+        };
+        audit
+    }
+
+    fn confirm(&self, bundle: &Bundle, listed: &FileHash) -> Result<(), Error> {
+        let failed = |why: &dyn std::fmt::Display| Error::artifact(format!("{}: {why}", listed.file));
+        let script = assertions_of(bundle.text(listed)?).map_err(|error| failed(&error))?;
+        let mut cx = Context::within(self.patience);
+        cx.solver.clone_from(&self.solver);
+        for strategy in [Strategy::Warm, Strategy::Fresh] {
+            let budget = cx.budget.slice(if strategy == Strategy::Warm { self.patience / 20 } else { self.patience });
+            match guard_smt::solver::of(&cx).solve(&Query { script: &script, values: "", strategy }, &budget) {
+                Ok(Answer::Unsat) => return Ok(()),
+                Ok(Answer::Sat(_)) => return Err(failed(&"the solver finds it satisfiable, so its claim is false")),
+                Ok(Answer::Undecided) => {}
+                Err(reason) => return Err(failed(&reason)),
+            }
+        }
+        Err(failed(&"the solver gave no answer in the time allowed"))
+    }
+}

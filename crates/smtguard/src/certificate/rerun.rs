@@ -1,0 +1,110 @@
+//! The checks of a bundle that need its kind's verifier.
+
+use std::time::Duration;
+
+use guard_core::certificate::{Bundle, FileHash, Manifest};
+use guard_core::{Assumption, Context, Error, Report, Status, Verdict, Verifier, json};
+
+use crate::kinds::Task;
+
+/// The artifact and the spec of a bundle, and the time allowed for each thing that is done with them.
+#[derive(Clone, Copy)]
+pub(super) struct Bundled<'a> {
+    pub bundle: &'a Bundle,
+    pub patience: Duration,
+}
+
+impl Bundled<'_> {
+    fn parse<T: serde::de::DeserializeOwned>(self, listed: &FileHash) -> Result<T, Error> {
+        json::from_str(self.bundle.text(listed)?).map_err(|error| error.about(&listed.file))
+    }
+
+    fn question<V: Verifier>(self) -> Result<(V, V::Artifact), Error> {
+        let manifest = self.bundle.manifest();
+        Ok((V::new(self.parse(&manifest.spec)?)?, self.parse(&manifest.artifact)?))
+    }
+}
+
+/// Runs a refutation's counterexample.
+pub(super) struct Replay<'a>(pub Bundled<'a>, pub &'a FileHash);
+
+impl Task for Replay<'_> {
+    type Output = ();
+
+    fn run<V: Verifier + 'static>(self) -> Result<(), Error> {
+        let Self(bundled, counterexample) = self;
+        let (verifier, artifact) = bundled.question::<V>()?;
+        if verifier.replay(&artifact, &bundled.parse(counterexample)?, &Context::within(bundled.patience))? {
+            return Ok(());
+        }
+        Err(Error::artifact("the counterexample does not break the spec"))
+    }
+}
+
+/// Derives a bundle of this release anew, and compares every part.
+pub(super) struct Regenerate<'a>(pub Bundled<'a>);
+
+impl Task for Regenerate<'_> {
+    type Output = ();
+
+    fn run<V: Verifier + 'static>(self) -> Result<(), Error> {
+        let Bundled { bundle, patience } = self.0;
+        let manifest = bundle.manifest();
+        let (verifier, artifact) = self.0.question::<V>()?;
+        let mut cx = Context::within(patience).certifying();
+        cx.witness = Some(manifest.witness.clone());
+        let report = verifier.check(&artifact, &cx)?;
+        let Some(evidence) = report.evidence.as_ref().filter(|_| report.status() == manifest.verdict) else {
+            return Err(disagreement(manifest, &report));
+        };
+        let same_obligations = evidence.obligations.len() == manifest.obligations.len()
+            && evidence.obligations.iter().zip(&manifest.obligations).all(|(new, listed)| {
+                let is_bundled = |script: &String| bundle.text(&listed.script) == Ok(script);
+                new.statement == listed.statement && new.alternatives.iter().chain([&new.script]).any(is_bundled)
+            });
+        let parts = [
+            ("obligations", same_obligations),
+            ("assumptions", report.assumptions == manifest.assumptions),
+            ("findings", report.findings() == manifest.findings),
+            ("witness values", evidence.witness == manifest.witness),
+        ];
+        match parts.into_iter().find(|(_, is_same)| !is_same) {
+            Some((part, _)) => Err(Error::artifact(format!("the artifact and the spec give other {part}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Decides the question of another release's bundle afresh, since that release may have lowered it differently.
+/// It gives what this release's verdict rests on.
+pub(super) struct Redecide<'a> {
+    pub bundled: Bundled<'a>,
+    /// Whether the counterexample has broken the spec in this release.
+    pub has_replayed: bool,
+}
+
+impl Task for Redecide<'_> {
+    type Output = Vec<Assumption>;
+
+    fn run<V: Verifier + 'static>(self) -> Result<Vec<Assumption>, Error> {
+        let manifest = self.bundled.bundle.manifest();
+        let (verifier, artifact) = self.bundled.question::<V>()?;
+        let report = verifier.check(&artifact, &Context::within(self.bundled.patience))?;
+        // A replay is how any refutation is reached, even if the search no longer finds that input.
+        if report.status() == manifest.verdict || (self.has_replayed && report.status() == Status::Unknown) {
+            return Ok(report.assumptions);
+        }
+        Err(disagreement(manifest, &report))
+    }
+}
+
+fn disagreement<C, D>(manifest: &Manifest, report: &Report<C, D>) -> Error {
+    let finding = report.findings().first().map(|finding| finding.message.clone());
+    let why = finding.or_else(|| report.reason().map(ToString::to_string)).map(|why| format!(" ({why})"));
+    Error::artifact(format!(
+        "this release disagrees: the bundle says `{}`, and checking its artifact and spec now gives `{}`{}",
+        manifest.verdict,
+        report.status(),
+        why.unwrap_or_default()
+    ))
+}
