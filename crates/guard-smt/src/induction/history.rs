@@ -1,4 +1,4 @@
-//! Guesses that speak of every earlier turn of a loop: what it tested, what it gathered, and what it stored.
+//! Candidate invariants that speak of every earlier turn of a loop: what it tested, what it gathered, and what it stored.
 
 use dashu_base::UnsignedAbs;
 use dashu_int::IBig;
@@ -6,35 +6,35 @@ use dashu_int::IBig;
 use super::Sketch;
 use crate::{Op, Sort, Term, Terms};
 
-pub(super) fn guesses(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
-    let mut guesses = Vec::new();
+pub(super) fn candidates(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
+    let mut candidates = Vec::new();
     for &condition in sketch.continues {
-        guesses.extend(sketch.at_each_turn(terms, condition, &[]));
+        candidates.extend(sketch.at_each_turn(terms, condition, &[]));
     }
     for (&(var, start), &(_, end)) in sketch.first.iter().zip(sketch.after).skip(1) {
         if matches!(terms.sort(var), Sort::Array(_)) {
-            guesses.extend(stored(terms, sketch, [var, start, end]));
+            candidates.extend(stored(terms, sketch, [var, start, end]));
         } else if terms.variables(&[end]).contains(&var) {
             // A maximum, or the union of some bits: no earlier item would change it, and one did if it has changed.
             let is_absorbed = terms.eq(end, var);
             let Some(all_are) = sketch.at_each_turn(terms, is_absorbed, &[var]) else { continue };
             let (none_mattered, is_unchanged) =
                 (terms.substitute(&[all_are], &[(var, start)])[0], terms.eq(var, start));
-            guesses.extend([all_are, terms.implies(none_mattered, is_unchanged)]);
+            candidates.extend([all_are, terms.implies(none_mattered, is_unchanged)]);
         }
     }
-    guesses
+    candidates
 }
 
 /// What the turns so far have put in the memory `now`, and that the rest of it is as it was at the `start`.
 fn stored(terms: &mut Terms, sketch: &Sketch<'_>, [now, start, mut end]: [Term; 3]) -> Vec<Term> {
-    let ((count, zero), mut guesses) = (sketch.first[0], Vec::new());
+    let ((count, zero), mut candidates) = (sketch.first[0], Vec::new());
     // Each pointer that is written through, with the least and the greatest offset.
     let mut pointers: Vec<(Term, IBig, IBig)> = Vec::new();
     while let (Op::Store, &[older, address, byte]) = (terms.op(end), terms.args(end).as_slice()) {
         let (byte, kept) = (terms.substitute(&[byte], &[(now, start)])[0], terms.select(now, address));
         let is_there = terms.eq(kept, byte);
-        guesses.extend(sketch.at_each_turn(terms, is_there, &[now]));
+        candidates.extend(sketch.at_each_turn(terms, is_there, &[now]));
         let (base, offset) = terms.split_offset(address);
         let offset = signed(offset, terms.width(address));
         match pointers.iter_mut().find(|known| known.0 == base) {
@@ -52,7 +52,7 @@ fn stored(terms: &mut Terms, sketch: &Sketch<'_>, [now, start, mut end]: [Term; 
         let stride = terms.bv_sub(second, first);
         // A pointer that a turn reads from somewhere that changes says nothing of other turns.
         let is_fixed = terms.variables(&[first]).into_iter().all(|var| sketch.is_fixed(var));
-        let Some(stride) = terms.whole_at(stride.id).filter(|_| is_fixed) else { return guesses };
+        let Some(stride) = terms.whole_at(stride.id).filter(|_| is_fixed) else { return candidates };
         let stride = signed(stride, width);
         let is_rising = stride > IBig::ZERO;
         let edge = Term::at(terms.whole(Sort::Bits(width), if is_rising { least } else { most }));
@@ -62,7 +62,7 @@ fn stored(terms: &mut Terms, sketch: &Sketch<'_>, [now, start, mut end]: [Term; 
         let is_covered = terms.bv_ult(distance, covered);
         is_kept = terms.or(is_kept, is_covered);
     }
-    vec![terms.all(guesses), terms.for_all(address, is_kept)]
+    vec![terms.all(candidates), terms.for_all(address, is_kept)]
 }
 
 fn signed(value: IBig, width: u32) -> IBig {

@@ -1,20 +1,24 @@
-//! Loop invariant inference, shared by every kind: prune guesses to the largest subset that is inductive.
+//! Loop invariants and ranking functions, shared by every kind.
 //!
-//! The result is only a guess that has passed a filter. The verifier still files in its ledger that each invariant
-//! holds on entry and is kept by the body.
+//! Invariants come from Houdini, which keeps the largest inductive subset of some candidates. That is no evidence: the
+//! verifier still files in its ledger the verification conditions, that each holds on entry and is kept by the body.
 
-mod guesses;
+mod candidates;
 mod history;
+mod ranking;
 mod rule;
 
 use guard_base::Context;
 
-pub use guesses::Sketch;
+pub use candidates::Sketch;
 pub use rule::{LoopRule, Turn};
 
 use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms};
 
-/// One guess, stated at three points.
+/// One question at full effort may take one part in this many of the time that is left.
+const FULL_SHARE: u32 = 3;
+
+/// One candidate invariant, stated at three points.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     /// On the state in which the loop is entered.
@@ -54,10 +58,10 @@ pub struct Loop<'a> {
 /// assert_eq!(inductive_subset(&mut terms, always, &[at_most_one, not_negative], &Context::default()), [1]);
 /// ```
 pub fn inductive_subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], cx: &Context) -> Vec<usize> {
-    subset(terms, lp, candidates, Effort::Quick, cx)
+    houdini(terms, lp, candidates, Effort::Quick, cx)
 }
 
-fn subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], effort: Effort, cx: &Context) -> Vec<usize> {
+fn houdini(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], effort: Effort, cx: &Context) -> Vec<usize> {
     let mut kept: Vec<usize> = (0..candidates.len()).collect();
     prune(terms, &mut kept, effort, cx, |at| candidates[at].on_entry, |_| lp.entered.to_vec());
     let assumed =
@@ -85,7 +89,7 @@ fn prune(
             if terms.quantifies_over_memory(&assertions) {
                 assertions = vec![terms.instantiate(&assertions)];
             }
-            let part = cx.slice(cx.budget.remaining() / if effort == Effort::Full { 3 } else { 1 });
+            let part = cx.slice(cx.budget.remaining() / if effort == Effort::Full { FULL_SHARE } else { 1 });
             let decision = Question::new(&assertions).near(&last).decide(terms, effort, &part);
             if let Decision::Possible(model) = &decision {
                 last = model.clone();
@@ -104,7 +108,7 @@ fn prune(
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
-        // The cheap routes settle most guesses one at a time, and the solver gets the rest together.
+        // The cheap routes settle most candidates one at a time, and the solver gets the rest together.
         let mut open = kept.clone();
         for effort in [Effort::Glance, Effort::Cheap] {
             for at in if kept.len() == count { std::mem::take(&mut open) } else { Vec::new() } {

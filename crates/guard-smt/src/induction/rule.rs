@@ -2,6 +2,7 @@
 
 use guard_base::Context;
 
+use super::ranking;
 use crate::{Effort, Ledger, Question, Term, Terms};
 
 /// An invariant on the variables at a loop's head.
@@ -19,7 +20,8 @@ pub struct LoopRule<'a> {
 pub struct Turn<'a> {
     /// When it does, the invariant at the head included.
     pub path: Term,
-    /// The head's variables and their values after the turn. The first is the count of turns.
+    /// The head's variables and their values after the turn. The first is the count of turns, which is made
+    /// before every other variable of the turn, so that the loop changes no older one.
     pub after: &'a [(Term, Term)],
     /// For each place that has a closed form instead of a variable, its value after the turn and the predicted one.
     pub closed_forms: &'a [(Term, Term)],
@@ -54,13 +56,25 @@ impl LoopRule<'_> {
 impl Turn<'_> {
     /// Whether `effort` shows that such turns cannot go on for ever. If so, the ledger relies on that.
     ///
-    /// A loop that never ended would take its count all the way round.
+    /// Either the count never [wraps](Self::wraps), or there is a ranking function.
     #[must_use = "a loop that is not shown to end is `unknown`, unless the spec opts out"]
     pub fn terminates<P, B>(self, ledger: &mut Ledger<P, B>, terms: &mut Terms, effort: Effort, cx: &Context) -> bool {
-        let Some(&(_, count)) = self.after.first() else { return false };
-        let zero = terms.zero_like(count);
-        let facts = ledger.facts(&[self.path, terms.eq(count, zero)]);
-        let unsat = Question::new(&facts).decide(terms, effort, cx).unsat();
-        unsat.map(|unsat| ledger.relied_on(terms, unsat, "a loop ends")).is_some()
+        let wraps = ledger.facts(&[self.wraps(terms)]);
+        if let Some(unsat) = Question::new(&wraps).decide(terms, effort, cx).unsat() {
+            ledger.relied_on(terms, unsat, "a loop ends");
+            return true;
+        }
+        let Some(shown) = ranking::search(terms, self, ledger.facts(&[self.path]), effort, cx) else { return false };
+        for unsat in shown {
+            ledger.relied_on(terms, unsat, "a turn lowers its loop's ranking function");
+        }
+        true
+    }
+
+    /// That this turn takes the count all the way round, as some turn of an endless loop does.
+    pub fn wraps(self, terms: &mut Terms) -> Term {
+        let Some(&(_, count)) = self.after.first() else { return self.path };
+        let is_round = terms.is_zero(count);
+        terms.and(self.path, is_round)
     }
 }

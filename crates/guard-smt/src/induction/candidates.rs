@@ -1,12 +1,16 @@
-//! Guesses at the invariant of a loop over machine words.
+//! Candidates for the invariant of a loop over machine words.
 
 use guard_base::Context;
 
-use super::{Candidate, Loop, history, subset};
+use super::{Candidate, Loop, history, houdini};
 use crate::{Effort, Op, Question, Sort, Term, Terms};
 
 /// More guesses than this cost more time than they are likely to repay.
 const MOST_GUESSES: usize = 160;
+/// This many of the places that were read before a loop are tried as the terminator of its scan.
+const MOST_TERMINATORS: usize = 4;
+/// A word that moves further than this in a turn is not taken for an index.
+const LONGEST_STRIDE: u64 = 4096;
 
 /// What a trial run of a loop's body showed, where the loop's values are bit-vectors.
 ///
@@ -45,7 +49,7 @@ impl Sketch<'_> {
 
     /// What is inductive, given `invariant`, of the memory that earlier turns have read and written.
     pub fn history(&self, terms: &mut Terms, invariant: &[Term], cx: &Context) -> Vec<Term> {
-        let (guesses, repeated) = (history::guesses(terms, self), [self.conditions.repeated, invariant].concat());
+        let (guesses, repeated) = (history::candidates(terms, self), [self.conditions.repeated, invariant].concat());
         self.inductive(terms, &guesses, Loop { repeated: &repeated, ..self.conditions }, cx)
     }
 
@@ -54,7 +58,7 @@ impl Sketch<'_> {
         let candidate =
             |at: usize| Candidate { on_entry: on_entry[at], at_head: guesses[at], after_turn: after_turn[at] };
         let candidates: Vec<Candidate> = (0..guesses.len()).map(candidate).collect();
-        subset(terms, conditions, &candidates, self.effort, cx).into_iter().map(|at| guesses[at]).collect()
+        houdini(terms, conditions, &candidates, self.effort, cx).into_iter().map(|at| guesses[at]).collect()
     }
 
     pub(super) fn is_fixed(&self, var: Term) -> bool {
@@ -76,6 +80,35 @@ impl Sketch<'_> {
     fn varies(&self, terms: &Terms, term: Term) -> bool {
         terms.variables(&[term]).iter().any(|var| self.first.iter().any(|pair| pair.0 == *var))
     }
+}
+
+/// For a loop that scans memory, the turns that take it to each place of which something is known on entry.
+fn turns_to_terminators(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
+    let (count, zero) = sketch.first[0];
+    let addresses = |terms: &Terms, roots: &[Term]| -> Vec<Term> {
+        let reads = terms.parts_of(roots).into_iter().filter(|&part| terms.op(part) == Op::Select);
+        let addresses = reads.map(|read| terms.args(read)[1]);
+        addresses.filter(|&at| terms.sort(at) == terms.sort(count) && !terms.is_quantified(at)).collect()
+    };
+    let known = addresses(terms, sketch.conditions.entered);
+    let one = terms.bits(terms.width(count), 1u8);
+    let mut limits = Vec::new();
+    let mut scans = Vec::new();
+    for scanned in addresses(terms, sketch.continues) {
+        let [first, second] = [zero, one].map(|turns| terms.substitute(&[scanned], &[(count, turns)])[0]);
+        let stride = terms.bv_sub(second, first);
+        let base = terms.split_offset(scanned).0;
+        let is_scan = terms.as_u64(stride).is_some_and(|stride| (1..=LONGEST_STRIDE).contains(&stride));
+        if !is_scan || scans.contains(&base) || !terms.variables(&[first]).into_iter().all(|var| sketch.is_fixed(var)) {
+            continue;
+        }
+        scans.push(base);
+        for &terminator in known.iter().take(MOST_TERMINATORS) {
+            let distance = terms.bv_sub(terminator, first);
+            limits.push(terms.bv_udiv(distance, stride));
+        }
+    }
+    limits
 }
 
 fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
@@ -116,13 +149,16 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
         let [start, second] = [zero, one].map(|turns| terms.substitute(&[gap], &[(count, turns)])[0]);
         let (closing, opening) = (terms.bv_sub(start, second), terms.bv_sub(second, start));
         for (distance, rate) in [(start, closing), (terms.neg(start), opening)] {
-            if terms.as_u64(rate).is_some_and(|rate| (1..=4096).contains(&rate)) && !sketch.varies(terms, distance) {
+            if terms.as_u64(rate).is_some_and(|rate| (1..=LONGEST_STRIDE).contains(&rate))
+                && !sketch.varies(terms, distance)
+            {
                 let limit = terms.bv_udiv(distance, rate);
                 limits.push(terms.resize_unsigned(limit, bits));
             }
         }
     }
     limits.extend(given.into_iter().filter(|&var| terms.width(var) == bits).take(6));
+    limits.extend(turns_to_terminators(terms, sketch));
     pairs.extend(limits.iter().map(|&limit| (count, limit)));
     let mut guesses = Vec::new();
     for (at, (&(var, start), &(_, end))) in sketch.first.iter().zip(sketch.after).enumerate().skip(1) {
