@@ -1,20 +1,56 @@
 //! What an instruction sees as it runs.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use guard_core::{AssumptionKind, Reason};
+use guard_core::Reason;
 
 use crate::run::{Breach, Run};
 use crate::state::State;
-use crate::{Alu, Word};
+use crate::{Alu, Surroundings, Word};
+
+/// Why the CPU or the kernel ends a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Trap {
+    Divide,
+    IllegalInstruction,
+    PrivilegedInstruction,
+    Breakpoint,
+    MisalignedVector,
+    MisalignedAtomic,
+    NotWritable,
+    NotMapped,
+    NotCode,
+    WildAddress,
+    Abort,
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Divide => "a divide error",
+            Self::IllegalInstruction => "an illegal instruction",
+            Self::PrivilegedInstruction => "a privileged instruction",
+            Self::Breakpoint => "a breakpoint trap",
+            Self::MisalignedVector => "an SSE operand that is not aligned to 16 bytes",
+            Self::MisalignedAtomic => "a misaligned atomic access",
+            Self::NotWritable => "a write to memory that is not writable",
+            Self::NotMapped => "a read of memory that is not mapped",
+            Self::NotCode => "a jump to memory that is not code",
+            Self::WildAddress => "an address that the input chooses",
+            Self::Abort => "the process aborts",
+        })
+    }
+}
 
 /// Why an instruction did not finish.
 #[derive(Clone, Debug)]
 pub enum Stop {
     /// It needs this word to be known, and is run again for each value that the word can have.
     Split(Word),
-    /// The CPU or the kernel ends the program, for this cause.
-    Fault(&'static str),
+    /// The CPU or the kernel ends the program.
+    Fault(Trap),
     /// It is not modelled.
     Cut(Box<Reason>),
 }
@@ -44,6 +80,9 @@ impl Cpu<'_, '_> {
     #[inline]
     pub fn get(&mut self, register: usize) -> Word {
         self.run.registers_read |= (1 << register) & !self.run.registers_written;
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.note_read(self.run.image, self.state, register);
+        }
         self.state.registers[register]
     }
 
@@ -53,28 +92,58 @@ impl Cpu<'_, '_> {
         debug_assert_eq!(word.width(), self.run.layout.registers[register].width);
         self.run.registers_written |= 1 << register;
         self.state.registers[register] = word;
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.note_write(self.run.image, self.run.layout, self.state, register);
+        }
     }
 
     /// Reads `width` bits, at most 64, in little-endian order.
+    ///
+    /// # Errors
+    /// If the address must be known first, is not mapped, or holds what is not modelled.
     #[inline]
     pub fn load(&mut self, address: Word, width: u32) -> Result<Word, Stop> {
-        self.run.load(self.state, address, (width / 8) as u8)
+        let size = (width / 8) as u8;
+        if self.run.footprint.is_some() {
+            self.run.note_access(address, size);
+        }
+        self.run.load(self.state, address, size)
+    }
+
+    /// Reads the stack protector's canary, which every function may, whatever `readable` says.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn load_canary(&mut self, address: Word) -> Result<Word, Stop> {
+        self.run.load_canary(self.state, address)
     }
 
     /// Writes a word of at most 64 bits, in little-endian order.
+    ///
+    /// # Errors
+    /// If the address must be known first, or may not be written.
     #[inline]
     pub fn store(&mut self, address: Word, word: Word) -> Result<(), Stop> {
+        if self.run.footprint.is_some() {
+            self.run.note_store(self.state, address, word, self.next);
+        }
         self.run.store(self.state, address, word)
     }
 
     /// The value of `word`, after parting the path by that value if it is not known.
+    ///
+    /// # Errors
+    /// [`Stop::Split`], which does the parting.
     pub fn known(&self, word: Word) -> Result<u64, Stop> {
         self.state.resolve(word).known().ok_or(Stop::Split(word))
     }
 
     /// The program faults if `flag` is set. The instruction goes on for the case that it is not.
+    ///
+    /// # Errors
+    /// [`Stop::Fault`] if it is known to be set.
     #[inline]
-    pub fn fault_if(&mut self, flag: Word, cause: &'static str) -> Result<(), Stop> {
+    pub fn fault_if(&mut self, flag: Word, cause: Trap) -> Result<(), Stop> {
         match flag.known() {
             Some(1) => return Err(Stop::Fault(cause)),
             Some(_) if flag.written().is_none() => return Ok(()),
@@ -83,7 +152,7 @@ impl Cpu<'_, '_> {
         let faults = self.term(flag);
         self.run.breach_if(self.state, faults, Breach::Fault(cause));
         let survives = self.terms.not(faults);
-        self.run.assume(self.state, survives);
+        self.run.survive(self.state, survives);
         Ok(())
     }
 
@@ -93,14 +162,25 @@ impl Cpu<'_, '_> {
         if self.run.is_replay { Word::new(width, 0u8) } else { self.run.undefined(width) }
     }
 
+    /// A value from outside, such as the time, which may be another when it is next asked for.
+    pub fn outside_value(&mut self, width: u32) -> Word {
+        self.run.outside_reads += 1;
+        self.undefined(width)
+    }
+
+    /// Whether this is the C library's start-up, which alone may ask what the CPU is.
+    pub fn is_library_start_up(&self) -> bool {
+        self.run.is_library_start_up(self.state)
+    }
+
     /// Whether the code runs as a whole process, on the CPU that the layout describes.
     pub fn is_process(&self) -> bool {
         self.state.kernel.is_some()
     }
 
     /// Lists an assumption in the report.
-    pub fn assuming(&mut self, message: &'static str) {
-        self.run.note(AssumptionKind::Environment, message);
+    pub fn assuming(&mut self, fact: Surroundings) {
+        self.run.ledger.take_for_granted(fact);
     }
 }
 

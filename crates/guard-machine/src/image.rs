@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use guard_core::{Budget, Error, Span};
+use guard_core::{Budget, Error, Reason, Span};
 
-use crate::{Code, Isa, elf};
+use crate::{Code, Gaps, Isa, Unresolved, elf};
 
 /// A stretch of the image.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Segment {
     /// Its addresses.
     pub range: Range<u64>,
@@ -30,6 +30,15 @@ impl Segment {
     }
 }
 
+/// A loaded section of an ELF file.
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub range: Range<u64>,
+    /// Whether it holds only strings of bytes, each with a zero at its end.
+    pub holds_strings: bool,
+    pub is_code: bool,
+}
+
 /// A loaded artifact.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
@@ -37,29 +46,43 @@ pub struct Image {
     pub segments: Vec<Segment>,
     /// Its defined symbols and their addresses.
     pub symbols: Vec<(String, u64)>,
-    /// The symbols that it uses and does not define. See [`undefined_address`](Self::undefined_address).
-    pub undefined: Vec<String>,
+    /// The bytes whose values it does not settle.
+    pub gaps: Gaps,
+    /// The functions that it calls and has no code for. See [`unresolved_address`](Self::unresolved_address).
+    pub(crate) unresolved: Vec<Unresolved>,
+    /// The addresses of each symbol that has a size.
+    pub(crate) objects: Vec<Range<u64>>,
+    pub(crate) sections: Vec<Section>,
+    /// In an object file, the parts of the constants that may be run, in order.
+    pub(crate) code_sections: Vec<Range<u64>>,
+    /// The address of the stack protector's canary, where the ABI makes that a global variable.
+    pub(crate) canary: Option<u64>,
+    /// Whether the file says where it is loaded.
+    pub(crate) has_own_address: bool,
+    /// Why nothing can be said of the file, if that is so.
+    pub(crate) refusal: Option<Reason>,
     /// Where a run starts, unless the spec names a symbol.
     pub start: u64,
     /// The address that ends a run by falling off the text.
     pub end: Option<u64>,
     /// The address of each statement of an assembly text, in order, and its place in the text.
     pub lines: Vec<(u64, Span)>,
-    /// How to start it as a process, or why that cannot be done.
-    pub(crate) launch: Option<Result<elf::Launch, &'static str>>,
+    /// How to start it as a process, if it is a linked file.
+    pub(crate) launch: Option<elf::Launch>,
 }
 
 impl Image {
     /// Where code with no address of its own is put: in reach of 32-bit addressing, and away from round numbers.
     pub const CODE: u64 = 0x4a5c_0000;
-    pub(crate) const PLACEMENT: &str = "the code is loaded at 0x4a5c0000, and nothing changes it or its constants";
     /// Where its writable data is put, so that two builds of one source agree on that.
     pub const DATA: u64 = 0x4e5c_0000;
     /// Neither its code nor its data may be larger than this.
     pub const LARGEST: u64 = Self::DATA - Self::CODE;
-    /// Undefined symbols lie below this address, in reach of a short jump from the code.
-    const UNDEFINED: u64 = Self::CODE - 0x1000;
-    const UNDEFINED_SIZE: u64 = 0x200;
+    /// Unresolved symbols lie below this address, in reach of a short jump from the code.
+    const UNRESOLVED: u64 = Self::CODE - 0x1000;
+    const UNRESOLVED_SIZE: u64 = 0x200;
+    /// A compiler may fold an index into an address, which then lies this far outside its section.
+    const FOLDED: u64 = 64;
 
     pub(crate) fn load<I: Isa>(
         code: &Code,
@@ -85,15 +108,21 @@ impl Image {
         Error::limit(format!("the code or the data is larger than {} MiB", Self::LARGEST >> 20))
     }
 
-    /// An address that stands for the undefined symbol `name`. A run that reaches it is `unknown`.
-    pub fn undefined_address(&mut self, name: &str) -> u64 {
-        self.undefined.push(name.to_owned());
-        Self::UNDEFINED.saturating_sub(Self::UNDEFINED_SIZE * self.undefined.len() as u64)
+    /// An address for a jump to a function that has no code here. A run that reaches it is `unknown`.
+    pub fn unresolved_address(&mut self, why: Unresolved) -> u64 {
+        // A symbol may be in two tables, and must have one address.
+        let known =
+            if let Unresolved::Indirect(_) = why { self.unresolved.iter().position(|one| *one == why) } else { None };
+        let index = known.unwrap_or_else(|| {
+            self.unresolved.push(why);
+            self.unresolved.len() - 1
+        });
+        Self::UNRESOLVED.saturating_sub(Self::UNRESOLVED_SIZE * (index as u64 + 1))
     }
 
-    pub(crate) fn undefined_at(&self, address: u64) -> Option<&str> {
-        let index = (Self::UNDEFINED - 1).checked_sub(address)? / Self::UNDEFINED_SIZE;
-        self.undefined.get(usize::try_from(index).ok()?).map(String::as_str)
+    pub(crate) fn unresolved_at(&self, address: u64) -> Option<&Unresolved> {
+        let index = (Self::UNRESOLVED - 1).checked_sub(address)? / Self::UNRESOLVED_SIZE;
+        self.unresolved.get(usize::try_from(index).ok()?)
     }
 
     #[inline]
@@ -101,15 +130,39 @@ impl Image {
         self.segments.iter().find(|segment| segment.range.contains(&address))
     }
 
-    /// The byte at `address`, if no run can change it.
+    /// The segment that `value` may be an address in, if it is not just a number.
+    pub(crate) fn segment_near(&self, value: u64) -> Option<&Segment> {
+        let is_near = |range: &Range<u64>| value.abs_diff(value.clamp(range.start, range.end)) <= Self::FOLDED;
+        let segment = self.segment(value).or_else(|| self.segments.iter().find(|segment| is_near(&segment.range)))?;
+        let is_in_use = self.sections.is_empty() || self.sections.iter().any(|section| is_near(&section.range));
+        (is_in_use && value > Self::FOLDED).then_some(segment)
+    }
+
+    pub(crate) fn is_read_only(&self, address: u64) -> bool {
+        self.segment(address).is_some_and(|segment| !segment.is_writable)
+    }
+
+    /// The byte at `address`, if it is known and no run can change it.
     pub(crate) fn constant(&self, address: u64) -> Option<u8> {
-        self.segment(address).filter(|segment| !segment.is_writable).map(|segment| segment.byte(address))
+        let segment = self.segment(address).filter(|segment| !segment.is_writable)?;
+        self.gaps.within(address, 1).is_none().then(|| segment.byte(address))
+    }
+
+    /// The `size` bytes at `address` as they were loaded, in little-endian order.
+    pub(crate) fn word(&self, address: u64, size: u64) -> u64 {
+        let byte = |at: u64| self.segment(at).map_or(0, |segment| segment.byte(at));
+        (0..size).rev().fold(0, |above, at| above << 8 | u64::from(byte(address.wrapping_add(at))))
     }
 
     /// The bytes from `address` on, if it may be run and cannot be changed.
     pub(crate) fn code(&self, address: u64) -> Option<&[u8]> {
-        let segment = self.segment(address).filter(|segment| segment.is_code && !segment.is_writable)?;
-        segment.bytes.get((address - segment.range.start) as usize..)
+        let segment = self.segment(address).filter(|segment| !segment.is_writable)?;
+        let rest = segment.bytes.get((address - segment.range.start) as usize..)?;
+        if segment.is_code {
+            return Some(rest);
+        }
+        let section = self.code_sections.get(self.code_sections.partition_point(|code| code.end <= address))?;
+        section.contains(&address).then(|| &rest[..rest.len().min((section.end - address) as usize)])
     }
 
     pub(crate) fn symbol(&self, name: &str) -> Result<u64, Error> {

@@ -1,5 +1,7 @@
 //! What an instruction set supplies.
 
+use std::ops::Range;
+
 use guard_core::{Budget, Error, Kind};
 
 use crate::{Alu, Cpu, Image, Stop, Word};
@@ -11,8 +13,19 @@ pub struct Register {
     pub name: &'static str,
     /// Its width, which is 0 for a flag.
     pub width: u32,
-    /// Whether it starts at zero in every run. Every other register starts arbitrary.
-    pub starts_clear: bool,
+    /// What it holds on entry.
+    pub start: Start,
+}
+
+/// What a register holds on entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// Anything.
+    Any,
+    /// Zero.
+    Clear,
+    /// What [`Isa::derive`] makes of the other registers.
+    Derived,
 }
 
 /// The registers, and the roles that the calling conventions give them. Each role is an index into `registers`.
@@ -28,6 +41,16 @@ pub struct Layout {
     pub link: Option<usize>,
     /// The register that holds a function's result, and a system call's.
     pub result: usize,
+    /// The register that holds the second half of a wide result.
+    pub second_result: usize,
+    /// The parts of the register that holds a floating-point result, from the lowest, and then those of a second one.
+    pub float_results: [&'static [usize]; 2],
+    /// The registers of a function's first three arguments.
+    pub arguments: [usize; 3],
+    /// The registers that a caller expects back unchanged, and the stack pointer.
+    pub preserved: &'static [usize],
+    /// The flag that says which way string instructions go.
+    pub direction: Option<usize>,
     /// A system call's number, then its arguments.
     pub syscall: [usize; 7],
     /// The register that `arch_prctl` points at thread-local storage.
@@ -38,6 +61,8 @@ pub struct Layout {
     pub ignored_bits: i64,
     /// The CPU that a process finds itself on.
     pub cpu: &'static str,
+    /// A word of that CPU's description, and the offsets from it at which the C library keeps the rest.
+    pub cpu_description: Option<(u32, Range<i64>)>,
 }
 
 /// Where an instruction sends control.
@@ -108,28 +133,59 @@ pub struct Relocation {
     pub slot: u64,
 }
 
+/// What the dynamic loader stores for a relocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DynamicRelocation {
+    /// Nothing.
+    Nothing,
+    /// The load address plus the addend.
+    Relative,
+    /// The symbol's address plus the addend.
+    Absolute,
+    /// The symbol's address.
+    Slot,
+    /// The symbol's contents in another file.
+    Copy,
+    /// What the resolver at the load address plus the addend returns.
+    Indirect,
+    /// The place of a thread-local variable.
+    ThreadLocal {
+        /// How many words that takes.
+        words: u64,
+    },
+}
+
 /// An instruction set.
 pub trait Isa: Sized + Send + Sync + 'static {
     /// The kind that it is checked as.
     const KIND: Kind;
     /// Its `e_machine` in an ELF header.
     const ELF_MACHINE: u16;
-    /// The dynamic relocation types that store a load address plus the addend, and a symbol's address.
-    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]);
+    /// The relocation types of an object file that only a jump or a call has.
+    const JUMP_RELOCATIONS: &'static [u32];
     /// A decoded instruction.
     type Instruction: Copy;
 
     /// The variant with addresses of `bits` bits, or the default one.
+    ///
+    /// # Errors
+    /// If there is no such variant.
     fn new(bits: Option<u32>) -> Result<Self, Error>;
 
     /// Its registers and conventions.
     fn layout(&self) -> &'static Layout;
 
     /// Assembles `text`.
+    ///
+    /// # Errors
+    /// `Artifact` if it is malformed, and `Limit` if it is too large.
     fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error>;
 
-    /// Applies `relocations` to a section's `bytes`, which lie at `start`. It fails with a type that it does not know.
-    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32>;
+    /// Applies `relocations` to a section's `bytes`, which lie at `start`. It gives those that it could not apply.
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation>;
+
+    /// What a dynamic relocation of type `kind` stores, if that is modelled.
+    fn dynamic_relocation(&self, kind: u32) -> Option<DynamicRelocation>;
 
     /// The instruction that `bytes`, which lie at `address`, start with, and its length.
     fn decode(&self, bytes: &[u8], address: u64) -> Option<(Self::Instruction, u8)>;
@@ -138,6 +194,9 @@ pub trait Isa: Sized + Send + Sync + 'static {
     fn control(&self, instruction: &Self::Instruction, address: u64) -> Control;
 
     /// Runs `instruction`. It may be run again after a [`Stop`], so it changes nothing before its last memory access.
+    ///
+    /// # Errors
+    /// If it does not finish.
     fn execute(&self, instruction: &Self::Instruction, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop>;
 
     /// The instruction as assembly text, which starts with its mnemonic.

@@ -5,9 +5,11 @@
 //! `guard-riscv` or `guard-x86`, which name [`MachineVerifier`] and [`MachineSpec`] for their own instruction set.
 
 mod artifact;
+mod assumptions;
 mod counterexample;
 mod cpu;
 mod elf;
+mod equivalence;
 mod explore;
 mod image;
 mod isa;
@@ -17,14 +19,17 @@ mod question;
 mod run;
 mod spec;
 mod state;
+mod unresolved;
 mod verifier;
 mod word;
 
 pub use artifact::{Code, Hex};
+pub use assumptions::Surroundings;
 pub use counterexample::{MachineCounterexample, SyscallResult};
-pub use cpu::{Cpu, Stop};
+pub use cpu::{Cpu, Stop, Trap};
 pub use image::{Image, Segment};
-pub use isa::{Control, Flow, Isa, Layout, Register, Relocation, Syscall};
+pub use isa::{Control, DynamicRelocation, Flow, Isa, Layout, Register, Relocation, Start, Syscall};
 pub use spec::{Contract, MachineSpec, Process};
+pub use unresolved::{Gaps, Unresolved};
 pub use verifier::MachineVerifier;
 pub use word::{Alu, Word};

@@ -1,20 +1,17 @@
 //! What all the paths of one attempt share: the terms, the premises, and what has to be shown.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use guard_core::{Assumption, AssumptionKind, Context, Reason};
-use guard_smt::{Decision, Effort, Ledger, Op, Paths, Question, Sort, Term, Terms, Unsat};
+use guard_core::{Context, Reason};
+use guard_smt::{Checkpoint, Decision, Effort, Ledger, Paths, Question, Sort, Term, Terms, Unsat};
 use rustc_hash::FxHashMap;
 
+use crate::equivalence::Footprint;
 use crate::linux::Script;
-use crate::memory::{Bounds, LARGEST_TABLE, Origin};
+use crate::memory::{Accesses, Bounds, Origin};
 use crate::state::State;
-use crate::{Alu, Image, Layout, Word};
-
-/// Each value that must be searched for costs a question, which is longer than the last.
-const MOST_SEARCHED: usize = 512;
+use crate::{Alu, Image, Layout, Trap, Word};
 
 /// A way to break the spec.
 #[derive(Clone, Debug)]
@@ -30,7 +27,7 @@ pub(crate) enum Breach {
         size: u8,
         address: Word,
     },
-    Fault(&'static str),
+    Fault(Trap),
     /// A run goes on for ever.
     Endless,
     /// A return goes somewhere other than to the caller.
@@ -69,8 +66,8 @@ pub(crate) struct Run<'a> {
     pub image: &'a Image,
     /// Whether `image` is the spec's second artifact.
     pub is_second: bool,
-    /// Whether there are two artifacts.
-    pub is_comparing: bool,
+    /// What a comparison needs to know of this artifact's runs, if there are two artifacts.
+    pub footprint: Option<Footprint>,
     /// Whether every input is known.
     pub is_replay: bool,
     pub paths: Paths,
@@ -84,19 +81,28 @@ pub(crate) struct Run<'a> {
     pub script: Script,
     /// How far below the entry stack pointer the frame has been used.
     pub frame_depth: u64,
-    /// Some addresses outside the frame that are accessed, each between its path's condition and its size.
-    pub accesses: Vec<(Term, Word, u8)>,
+    pub accesses: Accesses,
     /// Whether a pointer into the frame was stored anywhere but in a known slot of the frame.
     pub has_leaked_frame: bool,
     /// Whether a process has been seen to crash, which ends the exploration.
     pub has_crashed: bool,
-    pub uses_globals: bool,
+    /// Whether a condition has read memory.
+    pub conditions_read_memory: bool,
+    /// The number of values that have come from outside, such as the time.
+    pub outside_reads: u64,
     /// Whether anything is accessed besides the frame and the constants.
     pub uses_memory: bool,
     pub origins: FxHashMap<Term, Origin>,
     /// A bit for each register. They mean something only in a replay, which has one path.
     pub registers_read: u128,
     pub registers_written: u128,
+}
+
+/// What a run had filed before a trial.
+pub(crate) struct Trial {
+    ledger: Checkpoint,
+    accesses: Accesses,
+    footprint: Option<Footprint>,
 }
 
 impl<'a> Run<'a> {
@@ -107,7 +113,7 @@ impl<'a> Run<'a> {
             layout,
             image,
             is_second: false,
-            is_comparing: false,
+            footprint: None,
             is_replay: false,
             paths: Paths::default(),
             ledger: Ledger::default(),
@@ -117,10 +123,11 @@ impl<'a> Run<'a> {
             initial: Initial::default(),
             script: Script::default(),
             frame_depth: 0,
-            accesses: Vec::new(),
+            accesses: Accesses::default(),
             has_leaked_frame: false,
             has_crashed: false,
-            uses_globals: false,
+            conditions_read_memory: false,
+            outside_reads: 0,
             uses_memory: false,
             origins: FxHashMap::default(),
             registers_read: 0,
@@ -128,8 +135,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn note(&mut self, kind: AssumptionKind, message: impl Into<Cow<'static, str>>) {
-        self.ledger.take_for_granted(Assumption::new(kind, message));
+    /// Starts a trial, of which [`forget`](Self::forget) leaves no trace.
+    pub fn trial(&self) -> Trial {
+        Trial { ledger: self.ledger.checkpoint(), accesses: self.accesses.clone(), footprint: self.footprint.clone() }
+    }
+
+    pub fn forget(&mut self, Trial { ledger, accesses, footprint }: Trial) {
+        self.ledger.roll_back(ledger);
+        self.accesses = accesses;
+        self.footprint = footprint;
     }
 
     pub fn undefined(&mut self, width: u32) -> Word {
@@ -172,10 +186,17 @@ impl<'a> Run<'a> {
 
     pub fn breach_if(&mut self, state: &State, condition: Term, breach: Breach) {
         let violation = self.on_path(state, condition);
-        if matches!(breach, Breach::Return | Breach::Fault(_)) {
-            self.ledger.incidental(violation, breach, self.site(state));
-        } else {
-            self.ledger.must_be_impossible(violation, breach, self.site(state));
+        let site = self.site(state);
+        match breach {
+            Breach::Return | Breach::Fault(_) | Breach::Endless => match &mut self.footprint {
+                Some(footprint) if footprint.compares(&breach) => footprint.note_ending(violation, breach, site),
+                _ => self.ledger.incidental(violation, breach, site),
+            },
+            Breach::Ensures(_)
+            | Breach::Differs(_)
+            | Breach::Forbidden(_)
+            | Breach::Access { .. }
+            | Breach::Precondition(_) => self.ledger.must_be_impossible(violation, breach, site),
         }
     }
 
@@ -196,7 +217,7 @@ impl<'a> Run<'a> {
         Unsat::by_folding(condition).map(|unsat| self.rely(unsat, what)).is_some()
     }
 
-    fn rely(&mut self, unsat: Unsat, what: &'static str) {
+    pub fn rely(&mut self, unsat: Unsat, what: &'static str) {
         self.ledger.relied_on(&self.alu.terms, unsat, what);
     }
 
@@ -235,74 +256,5 @@ impl<'a> Run<'a> {
             }
         }
         Some(true)
-    }
-
-    /// At most `most` values that `word` may have on the path of `state`, in order, and whether it has no others.
-    pub fn values(&mut self, state: &State, word: Word, most: usize) -> (Vec<u64>, bool) {
-        let term = self.alu.term(word);
-        let (mut values, mut others) = (self.plain_values(term, 6).filter(|values| values.len() <= most), Terms::TRUE);
-        // Many values that a range allows may be ruled out by the path, and each costs a case.
-        values =
-            values.filter(|values| values.len() <= 2 || values.iter().all(|&at| self.image.constant(at).is_some()));
-        let (mut found, mut is_complete) = (values.clone().unwrap_or_default(), values.is_some());
-        let mut example = state.clone();
-        while !is_complete && found.len() <= most.min(MOST_SEARCHED) {
-            match self.decide(&example, &[others], Effort::Quick) {
-                Decision::Impossible(_) => is_complete = true,
-                Decision::Undecided(_) => break,
-                Decision::Possible(model) => {
-                    let Some(value) = model.eval(&self.alu.terms, term).and_then(|value| value.as_u64()) else { break };
-                    let is_other = self.alu.ne(word, Word::new(word.width(), value));
-                    let is_other = self.alu.term(is_other);
-                    others = self.alu.terms.and(others, is_other);
-                    found.push(value);
-                    example.example = Rc::new(model);
-                }
-            }
-        }
-        found.sort_unstable();
-        found.dedup();
-        if !is_complete {
-            // Which values turned up depends on the solver, and a certificate must not.
-            return (Vec::new(), false);
-        }
-        if self.alu.terms.is_certifying() {
-            let differences: Vec<Word> =
-                found.iter().map(|&value| self.alu.ne(word, Word::new(word.width(), value))).collect();
-            let is_other = differences.into_iter().fold(Word::flag(true), |all, differs| self.alu.and(all, differs));
-            let is_other = self.alu.term(is_other);
-            let is_other = self.on_path(state, is_other);
-            self.ledger.lemma(
-                is_other,
-                "an address or a count has no values but those that were followed",
-                self.site(state),
-            );
-        }
-        (found, true)
-    }
-
-    /// A few values that include all those of `term`, from its shape and its range alone.
-    fn plain_values(&self, term: Term, depth: u32) -> Option<Vec<u64>> {
-        let terms = &self.alu.terms;
-        let (args, last) = (terms.args(term), crate::memory::last_address(terms.width(term).min(64)));
-        let with_constant = |combine: fn(u64, u64) -> u64| {
-            let (constant, values) = (terms.as_u64(args[1])?, self.plain_values(args[0], depth - 1)?);
-            Some(values.into_iter().map(|value| combine(value, constant) & last).collect())
-        };
-        let by_shape = match terms.op(term) {
-            _ if depth == 0 || terms.width(term) > 64 => None,
-            Op::Ite => self
-                .plain_values(args[1], depth - 1)
-                .zip(self.plain_values(args[2], depth - 1))
-                .map(|(a, b)| [a, b].concat()),
-            Op::BvAdd => with_constant(u64::wrapping_add),
-            Op::BvMul => with_constant(u64::wrapping_mul),
-            _ => None,
-        };
-        by_shape.or_else(|| {
-            let (low, high) = terms.range(term).ends()?;
-            let (low, high) = (u64::try_from(low).ok()?, u64::try_from(high).ok()?);
-            (high - low < LARGEST_TABLE as u64).then(|| (low..=high).collect())
-        })
     }
 }

@@ -30,12 +30,13 @@ pub struct MachineSpec<I> {
     pub writable: Option<Vec<[String; 2]>>,
     /// Code that must give the same results.
     pub equivalent_to: Option<Code>,
-    /// The registers, and `memory`, that must agree. The default is the return register and memory.
+    /// The registers, and `memory`, that must agree. The default is whatever a caller can rely on.
     pub observe: Option<Vec<String>>,
     /// Runs a static Linux executable from its entry to its exit.
     pub process: Option<Process>,
-    /// Whether every run must be proved to end.
-    pub terminates: bool,
+    /// Whether every run must be proved to end. Left out, it must, but that alone is no question.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminates: Option<bool>,
     /// Functions, by symbol, that are proved once against a contract, which then stands in for them.
     pub contracts: BTreeMap<String, Contract>,
     #[serde(skip)]
@@ -77,7 +78,7 @@ impl<I> Default for MachineSpec<I> {
             equivalent_to: None,
             observe: None,
             process: None,
-            terminates: false,
+            terminates: None,
             contracts: BTreeMap::new(),
             isa: PhantomData,
         }
@@ -142,7 +143,12 @@ impl<I> MachineSpec<I> {
     }
 
     pub fn terminates(self) -> Self {
-        Self { terminates: true, ..self }
+        Self { terminates: Some(true), ..self }
+    }
+
+    /// Sets `terminates` to false: a loop that is not shown to end becomes a listed assumption.
+    pub fn assume_termination(self) -> Self {
+        Self { terminates: Some(false), ..self }
     }
 
     pub fn contract(mut self, symbol: impl Into<String>, contract: Contract) -> Self {

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use guard_smt::{Model, Path};
 
 use crate::Word;
+use crate::equivalence::Writers;
+use crate::explore::Cycle;
 use crate::linux::Kernel;
 use crate::memory::Space;
 
@@ -17,7 +19,7 @@ pub(crate) struct Frame {
     pub returns_to: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     pub pc: u64,
     pub registers: Vec<Word>,
@@ -34,12 +36,13 @@ pub(crate) struct State {
     /// The values that the path fixes for words that the current instruction needs to know.
     pub pins: Vec<(Word, u64)>,
     pub kernel: Option<Rc<Kernel>>,
+    pub cycle: Cycle,
+    pub writers: Writers,
 }
 
 impl State {
     pub fn new(pc: u64, registers: Vec<Word>) -> Self {
-        let (memory, frame, calls, path, example, turns, mark, pins, kernel) = Default::default();
-        Self { pc, registers, memory, frame, calls, path, example, turns, mark, pins, kernel }
+        Self { pc, registers, ..Self::default() }
     }
 
     /// Whether it has begun its instruction already, and was parted in order to run that again.

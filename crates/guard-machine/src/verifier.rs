@@ -1,9 +1,10 @@
 //! A compiled machine spec.
 
-use guard_core::{Context, Error, Evidence, Kind, NoDetails, Outcome, ReasonKind, Report, Verdict, Verifier};
+use guard_core::{Context, Error, Evidence, Kind, NoDetails, Outcome, Reason, ReasonKind, Report, Verdict, Verifier};
 
+use crate::equivalence::Observed;
 use crate::explore::Callee;
-use crate::question::{Conditions, MachineReport, Problem, Subject};
+use crate::question::{Comparison, Conditions, Decided, MachineReport, Problem, Subject, Termination};
 use crate::{Code, Contract, Image, Isa, MachineCounterexample, MachineSpec};
 
 const MOST_STDIN: usize = 1 << 16;
@@ -58,66 +59,82 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
     }
 
     fn examine(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
-        self.with_problem(artifact, cx, |problem| {
-            if problem.callees.is_empty() { Ok(problem.decide(cx)?.0) } else { check_modularly(&problem, cx) }
-        })
-        .or_else(|error| cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)))
+        let decide = |problem: Problem<'_, '_, I>| {
+            if problem.callees.is_empty() { Ok(problem.decide(cx)?.report) } else { check_modularly(&problem, cx) }
+        };
+        match self.with_problem(artifact, cx, decide) {
+            Ok(report) => Ok(report.unwrap_or_else(Report::unknown)),
+            Err(error) => cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)),
+        }
     }
 
     fn execute(&self, artifact: &Code, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
-        self.with_problem(artifact, cx, |problem| match &counterexample.function {
+        let breaks = self.with_problem(artifact, cx, |problem| match &counterexample.function {
             None => problem.is_broken_by(counterexample, cx),
             Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
                 Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
                 None => Err(Error::artifact(format!("`{name}` has no contract"))),
             },
-        })
+        })?;
+        Ok(breaks.unwrap_or(false))
     }
 }
 
 impl<I: Isa> MachineVerifier<I> {
-    /// Loads the artifacts, and gives `act` the question about them.
+    /// Loads the artifacts, and gives `act` the question about them, unless one has a part that is not modelled.
     fn with_problem<T>(
         &self,
         artifact: &Code,
         cx: &Context,
         act: impl FnOnce(Problem<'_, '_, I>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    ) -> Result<Result<T, Reason>, Error> {
         let spec = &self.spec;
-        let in_second = |error: Error| match error.span {
-            Some(span) => Error::spec(error.message).at(span.in_field("equivalent_to")),
-            None => Error::spec(format!("equivalent_to: {error}")),
+        let in_second = |error: Error| match error.span.clone() {
+            Some(span) => error.in_spec().at(span.in_field("equivalent_to")),
+            None => error.in_spec().about("equivalent_to"),
         };
         let (isa, image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some(), &cx.budget)?;
-        let other =
-            spec.equivalent_to.as_ref().map(|code| Image::load::<I>(code, Some(isa.layout().bits), false, &cx.budget));
-        let other = other.transpose().map_err(in_second)?;
-        let subject = |image| Subject::new(&isa, image, spec.entry.as_deref());
-        let (first, second) =
-            (subject(&image)?, other.as_ref().map(|other| subject(&other.1)).transpose().map_err(in_second)?);
-
-        let usual = || vec![isa.layout().registers[isa.layout().result].name.to_owned(), "memory".to_owned()];
-        let observed =
-            spec.observe.as_ref().map(|names| names.iter().map(|name| name.trim().to_ascii_lowercase()).collect());
-        let observed: Vec<String> = observed.or_else(|| second.as_ref().map(|_| usual())).unwrap_or_default();
-        if let Some(name) = observed.iter().find(|name| *name != "memory" && isa.register(name).is_none()) {
-            return Err(Error::spec(format!("observe: `{name}` is not a register, nor `memory`")));
+        let load_other = |code| Image::load::<I>(code, Some(isa.layout().bits), false, &cx.budget).map(|other| other.1);
+        let other = spec.equivalent_to.as_ref().map(load_other).transpose().map_err(in_second)?;
+        if let Some(refusal) = [&image].into_iter().chain(&other).find_map(|image| image.refusal.clone()) {
+            return Ok(Err(refusal));
         }
+        let subject = |image| Subject::new(&isa, image, spec.entry.as_deref());
+        let first = subject(&image)?;
+        let second = other.as_ref().map(subject).transpose().map_err(in_second)?;
+        let observed = spec.observe.as_ref().map(|names| names.iter().map(|name| observed(&isa, name)).collect());
+        let observed = Option::transpose(observed)?;
+        let comparison = second.as_ref().map(|subject| Comparison { subject, observed });
         let callees = spec.contracts.keys().zip(&self.contracts);
         let callees = callees
             .map(|(name, conditions)| Ok(Callee { name, address: image.symbol(name)?, conditions, summary: None }));
-        act(Problem {
+        let problem = Problem {
             isa: &isa,
             first: &first,
             entry: first.entry,
-            second: second.as_ref().map(|second| (second, &observed[..])),
+            second: comparison.as_ref(),
             conditions: &self.conditions,
             forbidden: &self.forbidden,
             callees: &callees.collect::<Result<Vec<_>, Error>>()?,
             process: spec.process,
-            must_terminate: spec.terminates,
+            termination: match spec.terminates {
+                Some(false) => Termination::Assumed,
+                None => Termination::Implied,
+                Some(true) => Termination::Demanded,
+            },
+            assumes_aligned_stack: false,
             wants_summary: false,
-        })
+        };
+        act(problem).map(Ok)
+    }
+}
+
+fn observed(isa: &impl Isa, name: &str) -> Result<Observed, Error> {
+    let name = name.trim().to_ascii_lowercase();
+    match isa.register(&name) {
+        Some(part) => Ok(Observed::Register(name, part)),
+        None if name == "memory" => Ok(Observed::Memory),
+        None => Err(Error::spec(format!("observe: `{name}` is not a register, nor `memory`"))),
     }
 }
 
@@ -128,9 +145,13 @@ fn of_callee<'a, 'p, I: Isa>(problem: &Problem<'a, 'p, I>, callee: &Callee<'a>) 
 
 /// Proves each contract, and then the spec with the contracts in place of the bodies.
 fn check_modularly<I: Isa>(problem: &Problem<'_, '_, I>, cx: &Context) -> Result<MachineReport, Error> {
-    let (mut callees, mut assumptions, mut obligations) = (problem.callees.to_vec(), Vec::new(), Vec::new());
+    let mut callees = problem.callees.to_vec();
+    let mut assumptions = Vec::new();
+    let mut obligations = Vec::new();
+    // A contract stands in only once it is proved, so none is assumed in its own proof, nor is its termination.
     for at in 0..callees.len() {
-        let (mut report, summary) = of_callee(&Problem { callees: &callees, ..*problem }, &callees[at]).decide(cx)?;
+        let Decided { mut report, summary, .. } =
+            of_callee(&Problem { callees: &callees, ..*problem }, &callees[at]).decide(cx)?;
         if let Outcome::Refuted { counterexample, .. } = &mut report.outcome {
             counterexample.function = Some(callees[at].name.to_owned());
         }
@@ -141,10 +162,10 @@ fn check_modularly<I: Isa>(problem: &Problem<'_, '_, I>, cx: &Context) -> Result
         assumptions.append(&mut report.assumptions);
         obligations.extend(report.evidence.into_iter().flat_map(|evidence| evidence.obligations));
     }
-    let mut report = Problem { callees: &callees, ..*problem }.decide(cx)?.0;
+    let mut report = Problem { callees: &callees, ..*problem }.decide(cx)?.report;
     // A contract may be too weak where the body is not.
     if report.reason().is_some_and(|reason| reason.kind == ReasonKind::Opaque) {
-        report = problem.decide(cx)?.0;
+        report = problem.decide(cx)?.report;
     }
     if !report.is_proved() {
         return Ok(report);

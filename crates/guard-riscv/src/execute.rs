@@ -1,7 +1,7 @@
 //! What each instruction does.
 
 use guard_core::Reason;
-use guard_machine::{Alu, Cpu, Flow, Stop, Word};
+use guard_machine::{Alu, Cpu, Flow, Stop, Surroundings, Trap, Word};
 
 use crate::instruction::Instruction;
 use crate::registers::{FLOAT, IS_RESERVED, RA, RESERVED};
@@ -84,8 +84,8 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
         }
         Action::Fence => return Ok(flow),
         Action::Ecall => return Ok(Flow::Syscall),
-        Action::Ebreak => return Err(Stop::Fault("a breakpoint trap")),
-        Action::Illegal => return Err(Stop::Fault("an illegal instruction")),
+        Action::Ebreak => return Err(Stop::Fault(Trap::Breakpoint)),
+        Action::Illegal => return Err(Stop::Fault(Trap::IllegalInstruction)),
         Action::System => return Err(Reason::unsupported(format!("`{}` is not modelled", row.name)).into()),
     };
     if rd != 0 {
@@ -102,10 +102,9 @@ fn set_float(cpu: &mut Cpu<'_, '_>, register: u8, value: Word) -> Flow {
 }
 
 fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, width: u32) -> Result<Word, Stop> {
-    cpu.assuming("no other hart runs, so `sc` succeeds when its `lr` reserved the same address");
     let low = cpu.and(address, address.like(i64::from(width / 8 - 1)));
     let is_misaligned = cpu.ne(low, low.like(0));
-    cpu.fault_if(is_misaligned, "a misaligned atomic access")?;
+    cpu.fault_if(is_misaligned, Trap::MisalignedAtomic)?;
     let (old, operand) = (cpu.load(address, width)?, cpu.field(operand, 0, width));
     match action {
         Action::Atomic(op, _) => {
@@ -118,6 +117,7 @@ fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, w
             Ok(old)
         }
         _ => {
+            cpu.assuming(Surroundings::Reservation);
             let (is_reserved, reserved) = (cpu.get(IS_RESERVED), cpu.get(RESERVED));
             let is_here = cpu.eq(reserved, address);
             let succeeds = cpu.and(is_reserved, is_here);

@@ -1,7 +1,7 @@
 //! RISC-V as an instruction set of `guard-machine`.
 
 use guard_core::{Budget, Error, Kind};
-use guard_machine::{Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall};
+use guard_machine::{Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Relocation, Stop, Syscall};
 
 use crate::compressed::SHORTS;
 use crate::instruction::Instruction;
@@ -19,7 +19,7 @@ pub struct Riscv {
 impl Isa for Riscv {
     const KIND: Kind = Kind::Riscv;
     const ELF_MACHINE: u16 = 243;
-    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]) = (3, &[1, 2, 5]);
+    const JUMP_RELOCATIONS: &'static [u32] = relocate::JUMPS;
     type Instruction = Instruction;
 
     fn new(bits: Option<u32>) -> Result<Self, Error> {
@@ -37,8 +37,12 @@ impl Isa for Riscv {
         assemble::assemble(text, self.xlen, budget)
     }
 
-    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {
         relocate::relocate(bytes, start, relocations)
+    }
+
+    fn dynamic_relocation(&self, kind: u32) -> Option<DynamicRelocation> {
+        relocate::dynamic(kind, self.xlen)
     }
 
     fn decode(&self, bytes: &[u8], _: u64) -> Option<(Instruction, u8)> {

@@ -1,6 +1,6 @@
 //! The registers and their names.
 
-use guard_machine::{Layout, Register};
+use guard_machine::{Layout, Register, Start};
 
 pub(crate) const INTEGERS: [&str; 32] = [
     "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "s2",
@@ -19,16 +19,20 @@ pub(crate) const IS_RESERVED: usize = 64;
 pub(crate) const RESERVED: usize = 65;
 
 const fn registers(xlen: u32) -> [Register; 66] {
-    let mut all = [Register { name: "reservation", width: xlen, starts_clear: true }; 66];
+    let mut all = [Register { name: "reservation", width: xlen, start: Start::Clear }; 66];
     all[IS_RESERVED].width = 0;
     let mut at = 0;
     while at < 32 {
-        all[at] = Register { name: INTEGERS[at], width: xlen, starts_clear: at == 0 };
-        all[FLOAT + at] = Register { name: FLOATS[at], width: 64, starts_clear: false };
+        all[at] = Register { name: INTEGERS[at], width: xlen, start: if at == 0 { Start::Clear } else { Start::Any } };
+        all[FLOAT + at] = Register { name: FLOATS[at], width: 64, start: Start::Any };
         at += 1;
     }
     all
 }
+
+/// `sp`, `gp`, `tp`, `s0` to `s11`, and `fs0` to `fs11`.
+const PRESERVED: [usize; 27] =
+    [2, 3, 4, 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 40, 41, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59];
 
 pub(crate) const RV32: Layout = Layout {
     bits: 32,
@@ -36,11 +40,17 @@ pub(crate) const RV32: Layout = Layout {
     stack: 2,
     link: Some(1),
     result: 10,
+    second_result: 11,
+    float_results: [&[FLOAT + 10], &[FLOAT + 11]],
+    arguments: [10, 11, 12],
+    preserved: &PRESERVED,
+    direction: None,
     syscall: [17, 10, 11, 12, 13, 14, 15],
     thread: None,
     stat_mode: 16,
     ignored_bits: 1,
     cpu: "one RISC-V hart that allows misaligned loads and stores",
+    cpu_description: None,
 };
 pub(crate) const RV64: Layout = Layout { bits: 64, registers: &registers(64), ..RV32 };
 

@@ -1,14 +1,18 @@
-//! The relocations of RISC-V object files.
+//! The relocations of RISC-V.
 
-use guard_machine::Relocation;
+use guard_machine::{DynamicRelocation, Relocation};
 use rustc_hash::FxHashMap;
 
 use crate::fields::{self, Immediate, high_and_low};
 
 const GOT_HI20: u32 = 20;
 const PCREL_HI20: u32 = 23;
+/// BRANCH, JAL, CALL, CALL_PLT, RVC_BRANCH and RVC_JUMP.
+pub(crate) const JUMPS: &[u32] = &[16, 17, 18, 19, 44, 45];
 
-pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+/// Gives the relocations that could not be applied.
+pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {
+    let mut failed = Vec::new();
     let distance = |relocation: &Relocation| {
         let target = if relocation.kind == GOT_HI20 { relocation.slot } else { relocation.symbol };
         target.wrapping_add_signed(relocation.addend).wrapping_sub(relocation.place).cast_signed()
@@ -53,7 +57,24 @@ pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation])
             57 => change(at, 4, &|_| Some(relative.cast_unsigned())),
             _ => None,
         };
-        done.ok_or(kind)?;
+        if done.is_none() {
+            failed.push(*relocation);
+        }
     }
-    Ok(())
+    failed
+}
+
+pub(crate) fn dynamic(kind: u32, xlen: u32) -> Option<DynamicRelocation> {
+    Some(match (kind, xlen) {
+        (0, _) => DynamicRelocation::Nothing,
+        (1, 32) | (2, 64) => DynamicRelocation::Absolute,
+        (3, _) => DynamicRelocation::Relative,
+        (4, _) => DynamicRelocation::Copy,
+        (5, _) => DynamicRelocation::Slot,
+        // DTPMOD, DTPREL and TPREL, then TLSDESC.
+        (6..=11, _) => DynamicRelocation::ThreadLocal { words: 1 },
+        (12, _) => DynamicRelocation::ThreadLocal { words: 2 },
+        (58, _) => DynamicRelocation::Indirect,
+        _ => return None,
+    })
 }

@@ -1,15 +1,13 @@
 //! Addition, subtraction, logic, multiplication and division.
 
-use guard_machine::{Stop, Word};
+use guard_machine::{Stop, Trap, Word};
 use iced_x86::Mnemonic;
 
 use crate::flags::Flags;
-use crate::operands::Step;
+use crate::operands::Execution;
 use crate::registers::{CF, RAX, RDX};
 
-const DIVIDE_ERROR: &str = "a divide error";
-
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn sum(&mut self, a: Word, b: Word, carry: Option<Word>) -> (Word, Flags) {
         let mut result = self.add(a, b);
         let mut carries = self.ult(result, a);
@@ -123,7 +121,7 @@ impl Step<'_, '_, '_> {
         let (low, high) =
             (self.low(RAX, width), if width == 8 { self.field(whole, 8, 8) } else { self.low(RDX, width) });
         let by_zero = self.is_zero(divisor);
-        self.fault_if(by_zero, DIVIDE_ERROR)?;
+        self.fault_if(by_zero, Trap::Divide)?;
         // Compilers only ever extend the low half, and then the division needs no more bits than that has.
         let extension = if is_signed { self.ashr(low, low.like(i64::from(width - 1))) } else { low.like(0) };
         let (a, b) =
@@ -140,7 +138,7 @@ impl Step<'_, '_, '_> {
         } else {
             Word::flag(false)
         };
-        self.fault_if(overflows, DIVIDE_ERROR)?;
+        self.fault_if(overflows, Trap::Divide)?;
         let remainder = self.field(remainder, 0, width);
         self.set_halves(remainder, kept);
         self.set_flags(Flags::default());

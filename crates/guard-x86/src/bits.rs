@@ -1,13 +1,13 @@
 //! Shifts, rotations, bit tests and bit counts.
 
-use guard_machine::{Stop, Word};
+use guard_machine::{Stop, Surroundings, Word};
 use iced_x86::{Mnemonic, OpKind};
 
 use crate::flags::Flags;
-use crate::operands::Step;
+use crate::operands::Execution;
 use crate::registers::{CF, PARITY, SF, ZF};
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     /// The last operand as a count for a value of `width` bits.
     fn shift_count(&mut self, width: u32) -> Result<Word, Stop> {
         let count = self.read_low(self.instruction.op_count() - 1, if width == 64 { 6 } else { 5 })?;
@@ -118,6 +118,10 @@ impl Step<'_, '_, '_> {
         let mut address = if self.is_memory(0) { Some(self.address()?) } else { None };
         // An index in a register may reach beyond a memory operand, either way.
         if let (Some(base), OpKind::Register) = (address, self.instruction.op1_kind()) {
+            // With 32-bit addressing the sum would wrap.
+            if [self.instruction.memory_base(), self.instruction.memory_index()].iter().any(|part| part.size() == 4) {
+                return Err(self.unmodelled());
+            }
             let index = self.sext(index, 64);
             let words = self.ashr(index, index.like(width.ilog2().into()));
             let bytes = self.mul(words, words.like((width / 8).into()));
@@ -149,6 +153,9 @@ impl Step<'_, '_, '_> {
     pub fn count_bits(&mut self) -> Result<(), Stop> {
         use Mnemonic::*;
         let (mnemonic, value) = (self.instruction.mnemonic(), self.read(1)?);
+        if matches!(mnemonic, Tzcnt | Lzcnt) {
+            self.assuming(Surroundings::BitCounts);
+        }
         let is_zero = self.is_zero(value);
         let mut count =
             if mnemonic == Popcnt { self.ones(value) } else { self.zeros(value, matches!(mnemonic, Bsr | Lzcnt)) };

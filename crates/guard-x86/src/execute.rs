@@ -1,13 +1,15 @@
 //! Which semantics each instruction has, and those of moves, the stack, control and the CPU itself.
 
-use guard_machine::{Flow, Stop, Word};
+use guard_core::Reason;
+use guard_machine::{Flow, Stop, Trap, Word};
 use iced_x86::Mnemonic::*;
-use iced_x86::{Code, ConditionCode, EncodingKind};
+use iced_x86::{Code, EncodingKind};
 
-use crate::operands::Step;
-use crate::registers::{CF, DF, R11, RAX, RBP, RBX, RCX, RDX, RSP};
+use crate::operands::Execution;
+use crate::registers::{CF, DF, HIGHEST_LEAF, R11, RAX, RBP, RBX, RCX, RDX, RSP};
+use crate::vectors;
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn execute(&mut self) -> Result<Flow, Stop> {
         let instruction = self.instruction;
         match instruction.mnemonic() {
@@ -69,31 +71,38 @@ impl Step<'_, '_, '_> {
             Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw => {}
             // Without a shadow stack this does nothing.
             Rdsspq if self.is_process() => {}
-            Cpuid if self.is_process() => self.identify()?,
+            Cpuid if self.is_library_start_up() => self.identify()?,
+            Cpuid => {
+                return Err(Reason::unsupported("the program asks what the CPU is, and only one is modelled").into());
+            }
             Rdtsc => {
                 for register in [RAX, RDX] {
-                    let half = self.undefined(32);
+                    let half = self.outside_value(32);
                     self.set_part(register, 0, half);
                 }
             }
-            Ud0 | Ud1 | Ud2 => return Err(Stop::Fault("an undefined instruction")),
-            Int3 => return Err(Stop::Fault("a breakpoint trap")),
-            Hlt if self.is_process() => return Err(Stop::Fault("a privileged instruction")),
+            Ud0 | Ud1 | Ud2 => return Err(Stop::Fault(Trap::IllegalInstruction)),
+            Int3 => return Err(Stop::Fault(Trap::Breakpoint)),
+            Hlt if self.is_process() => return Err(Stop::Fault(Trap::PrivilegedInstruction)),
             Push | Pop | Leave | Call | Ret | Jmp | Jrcxz | Loop | Syscall => return self.transfer(),
             _ if instruction.is_jcc_short_or_near() => {
                 return Ok(Flow::Branch(self.condition(), instruction.near_branch_target()));
             }
             _ if instruction.encoding() != EncodingKind::Legacy => return Err(self.unmodelled()),
-            Loope | Loopne => return Err(self.unmodelled()),
-            _ if instruction.condition_code() != ConditionCode::None => {
+            Seto | Setno | Setb | Setae | Sete | Setne | Setbe | Seta | Sets | Setns | Setp | Setnp | Setl | Setge
+            | Setle | Setg => {
                 let holds = self.condition();
-                let value = match instruction.op_count() {
-                    1 => self.count(holds, 8),
-                    _ => self.pair().map(|(old, new)| self.ite(holds, new, old))?,
-                };
+                let value = self.count(holds, 8);
                 self.write(0, value)?;
             }
-            _ => self.vector()?,
+            Cmovo | Cmovno | Cmovb | Cmovae | Cmove | Cmovne | Cmovbe | Cmova | Cmovs | Cmovns | Cmovp | Cmovnp
+            | Cmovl | Cmovge | Cmovle | Cmovg => {
+                let holds = self.condition();
+                let value = self.pair().map(|(old, new)| self.ite(holds, new, old))?;
+                self.write(0, value)?;
+            }
+            mnemonic if vectors::is_modelled(mnemonic) => self.vector()?,
+            _ => return Err(self.unmodelled()),
         }
         Ok(Flow::Next)
     }
@@ -162,7 +171,7 @@ impl Step<'_, '_, '_> {
         let leaf = self.low(RAX, 32);
         let [first, second, third] = [b"smtg", b"uard", b" x86"].map(|part| u32::from_le_bytes(*part));
         let values = match self.known(leaf)? {
-            0 => [1, first, third, second],
+            0 => [HIGHEST_LEAF, first, third, second],
             1 => [0x600, 0, 0, FEATURES],
             0x8000_0000 => [0x8000_0001, 0, 0, 0],
             0x8000_0001 => [0, 0, 0, EXTENDED_FEATURES],

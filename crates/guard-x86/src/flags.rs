@@ -3,7 +3,7 @@
 use guard_machine::Word;
 use iced_x86::ConditionCode;
 
-use crate::operands::Step;
+use crate::operands::Execution;
 use crate::registers::{CF, LESS, OF, PARITY, SF, ZF};
 
 /// The flags that an instruction sets. One that is `None` is left undefined, and so becomes a new unknown.
@@ -19,7 +19,7 @@ pub(crate) struct Flags {
     pub less: Option<Word>,
 }
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn sign(&mut self, value: Word) -> Word {
         self.bit(value, value.width() - 1)
     }

@@ -1,12 +1,12 @@
 //! x86-64 as an instruction set of `guard-machine`.
 
 use guard_core::{Budget, Error, Kind};
-use guard_machine::{Alu, Control, Cpu, Flow, Image, Isa, Layout, Relocation, Stop, Syscall, Word};
-use iced_x86::{Decoder, DecoderOptions, FastFormatter, FlowControl, Instruction, Mnemonic};
+use guard_machine::{Alu, Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Relocation, Stop, Syscall, Word};
+use iced_x86::{FastFormatter, FlowControl, Instruction, Mnemonic};
 
-use crate::operands::Step;
+use crate::operands::Execution;
 use crate::registers::{self, LAYOUT, LESS, OF, SF};
-use crate::relocate;
+use crate::{decode, relocate};
 
 /// Other names for a mnemonic or for a condition code, and the names that the decoder uses.
 #[rustfmt::skip]
@@ -42,7 +42,7 @@ pub(crate) fn show(instruction: &Instruction) -> String {
 impl Isa for X86 {
     const KIND: Kind = Kind::X86;
     const ELF_MACHINE: u16 = 62;
-    const DYNAMIC_RELOCATIONS: (u32, &'static [u32]) = (8, &[1, 6, 7]);
+    const JUMP_RELOCATIONS: &'static [u32] = relocate::JUMPS;
     type Instruction = Instruction;
 
     fn new(bits: Option<u32>) -> Result<Self, Error> {
@@ -61,13 +61,16 @@ impl Isa for X86 {
         Err(Error::artifact("x86 code must be an ELF file or hexadecimal bytes: assemble the text first"))
     }
 
-    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Result<(), u32> {
+    fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {
         relocate::relocate(bytes, start, relocations)
     }
 
+    fn dynamic_relocation(&self, kind: u32) -> Option<DynamicRelocation> {
+        relocate::dynamic(kind)
+    }
+
     fn decode(&self, bytes: &[u8], address: u64) -> Option<(Instruction, u8)> {
-        let instruction = Decoder::try_with_ip(64, bytes, address, DecoderOptions::NONE).ok()?.decode();
-        (!instruction.is_invalid()).then(|| (instruction, instruction.len() as u8))
+        decode::decode(bytes, address).map(|instruction| (instruction, instruction.len() as u8))
     }
 
     fn control(&self, instruction: &Instruction, address: u64) -> Control {
@@ -89,7 +92,7 @@ impl Isa for X86 {
 
     #[inline]
     fn execute(&self, instruction: &Instruction, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop> {
-        Step { cpu, instruction }.execute()
+        Execution { cpu, instruction }.execute()
     }
 
     fn show(&self, instruction: &Instruction, _: u64) -> String {

@@ -14,6 +14,7 @@
 
 mod arithmetic;
 mod bits;
+mod decode;
 mod execute;
 mod flags;
 mod isa;

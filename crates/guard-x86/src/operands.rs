@@ -3,18 +3,21 @@
 use std::ops::{Deref, DerefMut};
 
 use guard_core::Reason;
-use guard_machine::{Cpu, Stop, Word};
+use guard_machine::{Cpu, Stop, Trap, Word};
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
 use crate::registers::{FS, GS, XMM};
 
+/// Where the ABI keeps the stack protector's canary, in the thread's own segment.
+const CANARY: u64 = 0x28;
+
 /// One instruction as it runs. It dereferences to the [`Cpu`].
-pub(crate) struct Step<'s, 'a, 'r> {
+pub(crate) struct Execution<'s, 'a, 'r> {
     pub cpu: &'s mut Cpu<'a, 'r>,
     pub instruction: &'s Instruction,
 }
 
-impl<'a, 'r> Deref for Step<'_, 'a, 'r> {
+impl<'a, 'r> Deref for Execution<'_, 'a, 'r> {
     type Target = Cpu<'a, 'r>;
 
     fn deref(&self) -> &Self::Target {
@@ -22,7 +25,7 @@ impl<'a, 'r> Deref for Step<'_, 'a, 'r> {
     }
 }
 
-impl DerefMut for Step<'_, '_, '_> {
+impl DerefMut for Execution<'_, '_, '_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.cpu
     }
@@ -34,7 +37,7 @@ fn part(register: Register) -> (usize, u32, u32) {
     (register.full_register().number(), if is_high { 8 } else { 0 }, 8 * register.size() as u32)
 }
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn unmodelled(&self) -> Stop {
         let address = self.instruction.ip();
         Reason::unsupported(format!("`{}` at {address:#x} is not modelled", crate::isa::show(self.instruction))).into()
@@ -113,6 +116,14 @@ impl Step<'_, '_, '_> {
         Ok(self.add(base, offset))
     }
 
+    fn is_canary(&self) -> bool {
+        let instruction = self.instruction;
+        instruction.memory_segment() == Register::FS
+            && instruction.memory_base() == Register::None
+            && instruction.memory_index() == Register::None
+            && instruction.memory_displacement64() == CANARY
+    }
+
     /// The addresses of the two halves of a 128-bit operand, which most instructions need to be aligned.
     fn halves(&mut self) -> Result<[Word; 2], Stop> {
         let address = self.address()?;
@@ -123,7 +134,7 @@ impl Step<'_, '_, '_> {
         ) {
             let low = self.field(address, 0, 4);
             let is_misaligned = self.ne(low, low.like(0));
-            self.fault_if(is_misaligned, "an SSE operand that is not aligned to 16 bytes")?;
+            self.fault_if(is_misaligned, Trap::MisalignedVector)?;
         }
         Ok([address, self.offset(address, 8)])
     }
@@ -143,6 +154,7 @@ impl Step<'_, '_, '_> {
                 let (low, high) = (self.load(low, 64)?, self.load(high, 64)?);
                 Ok(self.concat(high, low))
             }
+            (OpKind::Memory, 64) if self.is_canary() => self.address().and_then(|address| self.load_canary(address)),
             (OpKind::Memory, width @ (8 | 16 | 32 | 64)) => {
                 self.address().and_then(|address| self.load(address, width))
             }

@@ -1,6 +1,6 @@
 //! The registers and their names.
 
-use guard_machine::{Layout, Register};
+use guard_machine::{Layout, Register, Start};
 
 pub(crate) const RAX: usize = 0;
 pub(crate) const RCX: usize = 1;
@@ -38,7 +38,7 @@ macro_rules! names {
 const NAMES: [&str; 57] = names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
 const REGISTERS: [Register; 57] = {
-    let mut all = [Register { name: "", width: 64, starts_clear: false }; 57];
+    let mut all = [Register { name: "", width: 64, start: Start::Any }; 57];
     let mut at = 0;
     while at < all.len() {
         let width = match at {
@@ -46,11 +46,19 @@ const REGISTERS: [Register; 57] = {
             PARITY => 8,
             _ => 64,
         };
-        all[at] = Register { name: NAMES[at], width, starts_clear: matches!(at, LESS | DF) };
+        let start = match at {
+            LESS => Start::Derived,
+            DF => Start::Clear,
+            _ => Start::Any,
+        };
+        all[at] = Register { name: NAMES[at], width, start };
         at += 1;
     }
     all
 };
+
+/// The highest leaf that `cpuid` reports. It is an odd one, so that the C library's record of the CPU can be found by it.
+pub(crate) const HIGHEST_LEAF: u32 = 0x5347;
 
 pub(crate) const LAYOUT: Layout = Layout {
     bits: 64,
@@ -58,11 +66,18 @@ pub(crate) const LAYOUT: Layout = Layout {
     stack: RSP,
     link: None,
     result: RAX,
+    second_result: RDX,
+    float_results: [&[XMM, XMM + 1], &[XMM + 2]],
+    arguments: [RDI, RSI, RDX],
+    preserved: &[RSP, RBX, RBP, 12, 13, 14, 15, DF, FS, GS],
+    direction: Some(DF),
     syscall: [RAX, RDI, RSI, RDX, 10, 8, 9],
     thread: Some(FS),
     stat_mode: 24,
     ignored_bits: 0,
     cpu: "one x86-64 core whose `cpuid` reports SSE2 and nothing later",
+    // In glibc's `cpu_features`, the model follows, and then 32 bytes for each of nine leaves.
+    cpu_description: Some((HIGHEST_LEAF, 16..304)),
 };
 
 /// The register that `name` is part of, and that part's lowest bit and width.

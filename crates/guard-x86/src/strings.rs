@@ -1,12 +1,12 @@
 //! The string instructions. With a `rep` prefix, each turn jumps back to the instruction.
 
-use guard_machine::{Flow, Stop, Word};
+use guard_machine::{Flow, Stop, Surroundings, Word};
 use iced_x86::{OpKind, Register};
 
-use crate::operands::Step;
+use crate::operands::Execution;
 use crate::registers::{DF, RAX, RCX, RDI, RSI, ZF};
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn string(&mut self) -> Result<Flow, Stop> {
         use OpKind::{MemoryESRDI as Target, MemorySegRSI as Source};
         let instruction = self.instruction;
@@ -16,7 +16,8 @@ impl Step<'_, '_, '_> {
         let is_known =
             is_comparison || matches!(kinds, [Target | OpKind::Register, Source] | [Target, OpKind::Register]);
         let is_port = instruction.is_privileged();
-        if !is_known || is_port || matches!(instruction.segment_prefix(), Register::FS | Register::GS) {
+        let is_reserved = instruction.has_repne_prefix() && !is_comparison;
+        if !is_known || is_port || is_reserved || matches!(instruction.segment_prefix(), Register::FS | Register::GS) {
             return Err(self.unmodelled());
         }
         let repeats = instruction.has_rep_prefix() || instruction.has_repne_prefix();
@@ -48,7 +49,7 @@ impl Step<'_, '_, '_> {
         }
 
         if !self.is_process() {
-            self.assuming("the direction flag is clear on entry");
+            self.assuming(Surroundings::DirectionClear);
         }
         let (is_downward, size) = (self.get(DF), i64::from(width / 8));
         let stride = self.ite(is_downward, Word::signed(64, -size), Word::signed(64, size));

@@ -3,7 +3,26 @@
 use guard_machine::{Alu, Stop, Word};
 use iced_x86::Mnemonic::{self, *};
 
-use crate::operands::Step;
+use crate::operands::Execution;
+
+/// Whether the instruction is one of those here. That is asked before an operand is read, which could fault.
+#[rustfmt::skip]
+pub(crate) fn is_modelled(mnemonic: Mnemonic) -> bool {
+    matches!(
+        mnemonic,
+        Movaps | Movapd | Movups | Movupd | Movdqa | Movdqu | Lddqu | Movntdq | Movntps | Movntpd
+            | Movd | Movq | Movss | Movsd | Movlps | Movlpd | Movhps | Movhpd | Movlhps | Movhlps
+            | Pmovmskb | Movmskps | Movmskpd | Pextrw | Pinsrw
+            | Punpcklbw | Punpcklwd | Punpckldq | Punpcklqdq | Unpcklps | Unpcklpd
+            | Punpckhbw | Punpckhwd | Punpckhdq | Punpckhqdq | Unpckhps | Unpckhpd
+            | Pshufd | Pshuflw | Pshufhw | Shufps | Shufpd | Packuswb | Packsswb | Packssdw
+            | Pslldq | Psrldq | Psllw | Pslld | Psllq | Psrlw | Psrld | Psrlq | Psraw | Psrad
+            | Paddb | Paddw | Paddd | Paddq | Psubb | Psubw | Psubd | Psubq | Paddusb | Paddusw | Psubusb | Psubusw
+            | Pmullw | Pmulhw | Pmulhuw | Pmuludq | Pmaddwd | Psadbw | Pavgb | Pavgw
+            | Pand | Andps | Andpd | Por | Orps | Orpd | Pxor | Xorps | Xorpd | Pandn | Andnps | Andnpd
+            | Pcmpeqb | Pcmpeqw | Pcmpeqd | Pcmpgtb | Pcmpgtw | Pcmpgtd | Pminub | Pmaxub | Pminsw | Pmaxsw
+    )
+}
 
 /// The width of the lanes that `mnemonic` works on.
 fn lane_width(mnemonic: Mnemonic) -> u32 {
@@ -70,7 +89,7 @@ fn lane(alu: &mut Alu, mnemonic: Mnemonic, a: Word, b: Word) -> Option<Word> {
     Some(alu.ite(flag, yes, no))
 }
 
-impl Step<'_, '_, '_> {
+impl Execution<'_, '_, '_> {
     pub fn vector(&mut self) -> Result<(), Stop> {
         let (instruction, mnemonic) = (self.instruction, self.instruction.mnemonic());
         let registers = || (0..instruction.op_count()).map(|operand| instruction.op_register(operand));

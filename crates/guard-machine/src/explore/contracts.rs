@@ -1,14 +1,14 @@
 //! A proved contract in place of a function's body.
 
-use guard_core::{AssumptionKind, Reason};
+use guard_core::{Error, Reason};
 use guard_smt::{Sort, Terms};
 
 use super::Explorer;
-use crate::memory::Bounds;
+use crate::memory::{Bounds, Origin};
 use crate::question::{Conditions, View};
 use crate::run::Breach;
 use crate::state::State;
-use crate::{Isa, Stop, Word};
+use crate::{Isa, Start, Stop, Word};
 
 /// A function that has a contract.
 #[derive(Clone)]
@@ -27,48 +27,77 @@ pub(crate) struct Summary {
     pub moves: Vec<Option<u64>>,
     /// For each register, whether a register that the function changes may be computed from it.
     pub is_passed_on: Vec<bool>,
+    /// For each register, where the function's own code takes its new value from.
+    pub origins: Vec<Origin>,
+    /// The same of what it stores.
+    pub stored: Origin,
     pub frame_depth: u64,
     pub writes_memory: bool,
     pub accesses_memory: bool,
 }
 
+fn malformed(error: Error) -> Reason {
+    Reason::unsupported(error.to_string())
+}
+
 impl<I: Isa> Explorer<'_, '_, '_, I> {
+    fn check_preconditions(&mut self, state: &mut State, callee: &Callee<'_>) {
+        for condition in &callee.conditions.requires {
+            match View::on_entry(self.run, self.program.isa, state).fails(condition) {
+                Ok(fails) => {
+                    let broken = format!("`{}` of `{}`", condition.text, callee.name);
+                    self.run.breach_if(state, fails, Breach::Precondition(broken));
+                }
+                Err(error) => self.run.cut(state, malformed(error)),
+            }
+        }
+    }
+
+    /// A jump to a function that has a contract is a call too, unless it goes round a loop of that function.
+    pub(super) fn check_tail_call(&mut self, state: &mut State, target: u64) {
+        for callee in self.plan.callees.iter().filter(|callee| callee.address == target) {
+            if !self.program.order(self.function(state)).is_in_loop(state.pc, target) {
+                self.check_preconditions(state, callee);
+            }
+        }
+    }
+
     /// Checks the preconditions of `callee` as `state` enters it. Then, if it can, it makes `state` the state after the
     /// call, and says so.
     pub(super) fn call_by_contract(&mut self, state: &mut State, callee: &Callee<'_>) -> Result<bool, Stop> {
-        let (isa, conditions) = (self.program.isa, callee.conditions);
-        let malformed = |error: guard_core::Error| Stop::from(Reason::unsupported(error.to_string()));
-        for condition in &conditions.requires {
-            let fails = View::on_entry(self.run, isa, state).fails(condition).map_err(malformed)?;
-            self.run.breach_if(
-                state,
-                fails,
-                Breach::Precondition(format!("`{}` of `{}`", condition.text, callee.name)),
-            );
-        }
-        let Some(summary) = callee.summary.as_ref().filter(|_| !self.run.is_replay) else { return Ok(false) };
+        let isa = self.program.isa;
+        let conditions = callee.conditions;
+        self.check_preconditions(state, callee);
+        // A replay runs the real code, and a comparison must see all that the body does.
+        let (Some(summary), false, None) = (&callee.summary, self.run.is_replay, &self.run.footprint) else {
+            return Ok(false);
+        };
         let bounds = View::on_entry(self.run, isa, state).bounds(conditions).map_err(malformed)?;
         if !self.can_stand_in(state, summary, bounds.as_ref()) {
             return Ok(false);
         }
+        let given = self.origin_of_arguments(state, summary);
         let mut before = state.clone();
         if let Some(bounds) = &bounds {
-            self.touch(state, bounds, summary.writes_memory)?;
+            self.touch(state, bounds, summary.writes_memory, summary.stored.or(given))?;
         }
         let stack = self.run.layout.stack;
         let depth = self.run.alu.sub(state.registers[stack], self.run.entry_stack).known().unwrap_or(0);
+        let own = Word::new(self.run.layout.bits, depth).known_signed().unwrap_or(0).min(0).unsigned_abs();
+        self.run.frame_depth = self.run.frame_depth.max(own + summary.frame_depth);
         // The callee's own frame is left holding anything.
         for offset in (1..=summary.frame_depth.div_ceil(8)).map(|slot| depth.wrapping_sub(8 * slot)) {
-            let (offset, anything) =
-                (Word::new(self.run.layout.bits, offset), self.run.alu.fresh("what a callee left", 64));
-            state.frame.store(&mut self.run.alu, offset, anything);
+            let anything = self.run.fresh_from("what a callee left", 64, Origin::TELLING);
+            state.frame.store(&mut self.run.alu, Word::new(self.run.layout.bits, offset), anything);
         }
-        for ((register, about), moved) in state.registers.iter_mut().zip(self.run.layout.registers).zip(&summary.moves)
-        {
-            *register = match moved {
+        for (at, (register, about)) in state.registers.iter_mut().zip(self.run.layout.registers).enumerate() {
+            *register = match summary.moves[at] {
                 Some(0) => *register,
                 Some(by) => self.run.alu.offset(*register, by.cast_signed()),
-                None => self.run.alu.fresh(format!("{} after {}", about.name, callee.name), about.width),
+                None => {
+                    let label = format!("{} after {}", about.name, callee.name);
+                    self.run.fresh_from(&label, about.width, summary.origins[at].or(given))
+                }
             };
         }
         let is_called = self.run.paths.condition(state.path);
@@ -82,11 +111,18 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let returns = self.run.alu.terms.and(is_called, self.run.paths.condition(state.path));
             self.run.ledger.must_be_possible(returns, Reason::vacuous(message).at(self.program.image.span(state.pc)));
         }
-        self.run.note(
-            AssumptionKind::Contract,
-            format!("`{}` was proved against its contract, which stands in for it", callee.name),
-        );
         Ok(true)
+    }
+
+    /// Where the values come from that the callee may compute its results from.
+    fn origin_of_arguments(&mut self, state: &State, summary: &Summary) -> Origin {
+        let mut given = if summary.accesses_memory { self.run.space_origin(&state.memory) } else { Origin::default() };
+        for (at, &register) in state.registers.iter().enumerate() {
+            if at != self.run.layout.stack && (summary.is_passed_on[at] || summary.accesses_memory) {
+                given = given.or(self.run.origin(register));
+            }
+        }
+        given.widened()
     }
 
     /// The summary says nothing of the caller's frame, nor of where a pointer into it goes.
@@ -103,11 +139,19 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let writes_frame = ends.into_iter().any(|&end| self.run.is_term_from_stack(end));
         let is_described =
             bounds.is_some() || !(summary.writes_memory || (summary.accesses_memory && self.run.bounds.is_some()));
-        depth.known().is_some() && state.frame.is_absolute() && is_described && !writes_frame && !lends_frame
+        // The contract was proved from an entry state, in which these are clear.
+        let mut registers = self.run.layout.registers.iter().zip(&state.registers);
+        let is_like_an_entry = registers.all(|(about, value)| about.start != Start::Clear || value.known() == Some(0));
+        is_like_an_entry
+            && depth.known().is_some()
+            && state.frame.is_absolute()
+            && is_described
+            && !writes_frame
+            && !lends_frame
     }
 
     /// The callee may access any byte of its ranges, and change any that is writable.
-    fn touch(&mut self, state: &mut State, bounds: &Bounds, does_write: bool) -> Result<(), Stop> {
+    fn touch(&mut self, state: &mut State, bounds: &Bounds, does_write: bool, stored: Origin) -> Result<(), Stop> {
         let bits = self.run.layout.bits;
         let within = |terms: &mut Terms, address, ranges: &[[guard_smt::Term; 2]]| {
             let address = terms.unsigned(address);
@@ -117,15 +161,17 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             terms.any(inside)
         };
         for (ranges, is_write) in [(&bounds.readable, false), (&bounds.writable, does_write)] {
-            let (address, mut inside): (Word, _) =
-                (self.run.alu.fresh("an address that a callee uses", bits), state.clone());
+            let address = self.run.alu.fresh("an address that a callee uses", bits);
+            let mut inside = state.clone();
             let term = self.run.alu.term(address);
             let is_inside = within(&mut self.run.alu.terms, term, ranges);
             self.run.assume(&mut inside, is_inside);
-            self.run.check_access(&inside, address, 1, is_write)?;
+            self.run.check_access(&mut inside, address, 1, is_write)?;
         }
-        if let Some(old) = state.memory.joined(&mut self.run.alu, bits).filter(|_| does_write) {
+        if does_write && let Some(old) = state.memory.joined(&mut self.run.alu, bits) {
             let (space, new) = self.run.fresh_space("memory after a call");
+            let origin = self.run.term_origin(old).or(stored);
+            self.run.set_origin(new, origin.widened());
             let terms = &mut self.run.alu.terms;
             let address = terms.bound(Sort::Bits(bits));
             let (before, after) = (terms.select(old, address), terms.select(new, address));

@@ -1,17 +1,22 @@
 //! Loops of any length, by induction.
 //!
 //! The body is first run on trial, to learn what a turn changes. Those places get new variables, or a closed form in
-//! the number of turns, and guesses about them are pruned to an invariant. Then the body is run once more from that
-//! arbitrary turn, and the ledger gets the obligations of the induction.
+//! the number of turns, and Houdini finds an invariant on them. Then the body is run once more from that arbitrary
+//! turn, and the ledger gets the verification conditions.
 
-use guard_core::{AssumptionKind, Exhausted, Reason};
+use guard_core::{Exhausted, Reason};
 use guard_smt::induction::{Loop, LoopRule, Sketch, Turn};
 use guard_smt::{Effort, Op, Term};
 
-use super::{Body, Explorer, Queue};
+use super::{Body, Cycle, Explorer, Queue};
+use crate::equivalence::Writers;
+use crate::memory::Origin;
 use crate::run::Run;
 use crate::state::State;
-use crate::{Isa, Word};
+use crate::{Isa, Surroundings, Word};
+
+/// What a turn changes must settle within this many trials.
+const MOST_TRIALS: u32 = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -27,6 +32,8 @@ struct Shape {
     extension: Option<(Op, u32)>,
     /// It points into the stack.
     is_from_stack: bool,
+    /// Where the rest of it comes from.
+    origin: Origin,
     /// Each turn adds this to it.
     step: Option<u64>,
 }
@@ -37,6 +44,11 @@ struct Changes {
     places: Vec<(Place, Shape)>,
     memory: bool,
     whole_frame: bool,
+    /// Where the contents of the memory, and of the frame, come from if they change.
+    contents: [Origin; 2],
+    /// Where the number of turns comes from. Whatever a turn changes may tell that number.
+    timing: Origin,
+    writers: Writers,
 }
 
 /// The state at the start of an arbitrary turn.
@@ -58,7 +70,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let mut head = self.generalise(&mut entry, &changes);
             let Some(mut back) = self.try_body(&head.state)? else { break };
             let wider = self.widen(&changes, &mut entry, &mut head.state, &mut back);
-            if wider == changes || round == 12 {
+            if wider == changes || round == MOST_TRIALS {
                 self.find_steps(&mut changes, &head, &mut back);
                 break;
             }
@@ -71,7 +83,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             None => Vec::new(),
         };
         let run = &mut *self.run;
-        let (path, site) = (run.paths.condition(entry.path), run.site(&entry));
+        let path = run.paths.condition(entry.path);
+        let site = run.site(&entry);
         LoopRule { invariant: &invariant }.initiation(&mut run.ledger, &mut run.alu.terms, path, &first, &site);
 
         for &part in &invariant {
@@ -87,8 +100,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn run_body(&mut self, head: State) -> Result<Body, Exhausted> {
-        let (order, depth) = (self.program.order(self.function(&head)), head.calls.len());
-        let body = Body { order, head: head.pc, depth, repeats: Vec::new(), exits: Vec::new() };
+        let order = self.program.order(self.function(&head));
+        let body = Body { order, head: head.pc, depth: head.calls.len(), repeats: Vec::new(), exits: Vec::new() };
         let mut queue = Queue { waiting: Vec::new(), body: Some(body) };
         self.advance(&mut queue, head)?;
         self.drain(&mut queue)?;
@@ -97,12 +110,12 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// The state that comes back to the head, from a run of the body that leaves no trace.
     fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
-        let before = self.run.ledger.checkpoint();
-        let accesses = self.run.accesses.len();
+        let trial = self.run.trial();
         let ends = self.found.ends.len();
+        let was_trial = std::mem::replace(&mut self.is_trial, true);
         let body = self.run_body(head.clone())?;
-        self.run.ledger.roll_back(before);
-        self.run.accesses.truncate(accesses);
+        self.is_trial = was_trial;
+        self.run.forget(trial);
         self.found.ends.truncate(ends);
         Ok(self.run.merge_all(body.repeats))
     }
@@ -144,19 +157,28 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn generalise(&mut self, entry: &mut State, changes: &Changes) -> Head {
-        let (bits, mut state, mut vars) = (self.run.layout.bits, entry.clone(), Vec::new());
-        let count = self.run.alu.fresh("turns", bits);
-        let memory = changes.memory.then(|| self.run.fresh_space("memory in a loop")).map(|(space, array)| {
+        let bits = self.run.layout.bits;
+        let mut state = State { cycle: Cycle::default(), ..entry.clone() };
+        state.writers.merge(&changes.writers);
+        let count = self.run.fresh_from("turns", bits, changes.timing);
+        let mut memory = None;
+        if changes.memory {
+            let (space, array) = self.run.fresh_space("memory in a loop");
+            self.run.set_origin(array, changes.contents[0].or(changes.timing));
             state.memory = space;
-            array
-        });
-        if changes.whole_frame {
-            state.frame = self.run.fresh_space("the frame in a loop").0;
+            memory = Some(array);
         }
+        if changes.whole_frame {
+            let (space, array) = self.run.fresh_space("the frame in a loop");
+            self.run.set_origin(array, changes.contents[1].or(changes.timing));
+            state.frame = space;
+        }
+        let mut vars = Vec::new();
         for &(place, shape) in &changes.places {
             let start = self.value(entry, place);
             let width = shape.extension.map_or(start.width(), |(_, width)| width);
-            let var = shape.step.is_none().then(|| self.run.alu.fresh("a value in a loop", width));
+            let origin = shape.origin.or(changes.timing);
+            let var = shape.step.is_none().then(|| self.run.fresh_from("a value in a loop", width, origin));
             let value = match var {
                 Some(var) => self.whole(var, shape, start.width()),
                 None => self.closed_form(start, shape, shape.step.unwrap_or(0), count),
@@ -174,9 +196,20 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     fn widen(&mut self, changes: &Changes, entry: &mut State, head: &mut State, back: &mut State) -> Changes {
         let mut wider = changes.clone();
         wider.memory |= !head.memory.is_same(&back.memory);
-        let slots =
-            head.frame.differences(&back.frame).filter(|_| head.frame.is_absolute() && back.frame.is_absolute());
+        let has_slots = head.frame.is_absolute() && back.frame.is_absolute();
+        let slots = if has_slots { head.frame.differences(&back.frame) } else { None };
         wider.whole_frame |= slots.is_none() && !head.frame.is_same(&back.frame);
+        wider.writers.merge(&back.writers);
+        for state in [&*entry, &*back] {
+            for (at, is_changed, space) in [(0, wider.memory, &state.memory), (1, wider.whole_frame, &state.frame)] {
+                if is_changed {
+                    wider.contents[at] = wider.contents[at].or(self.run.space_origin(space).widened());
+                }
+            }
+        }
+        if self.run.paths.since(back.path, head.path).into_iter().any(|test| self.run.depends_on_stack(test)) {
+            wider.timing = Origin::TELLING;
+        }
         let registers =
             (0..head.registers.len()).filter(|&at| head.registers[at] != back.registers[at]).map(Place::Register);
         let slots = slots.into_iter().flatten().map(|(offset, size)| Place::Slot(offset, size));
@@ -191,16 +224,20 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let is_pointer = is_from_stack && start.width() == self.run.layout.bits;
             let before = known.map(|at| wider.places[at].1);
             let mut shape = Shape {
-                extension: before.map_or(seen, |before| before.extension).filter(|_| !is_from_stack),
+                extension: if is_from_stack { None } else { before.map_or(seen, |before| before.extension) },
                 is_from_stack: is_pointer || before.is_some_and(|before| before.is_from_stack),
+                origin: before.map(|before| before.origin).unwrap_or_default(),
                 step: None,
             };
-            self.run.has_leaked_frame |= is_from_stack && !is_pointer && start.width() > 0;
+            if is_from_stack && !is_pointer && start.width() >= 32 {
+                self.run.has_leaked_frame = true;
+            }
             for value in [start, end] {
                 let part = self.open_part(value, shape);
                 if self.whole(part, shape, value.width()) != value {
                     shape.extension = None;
                 }
+                shape.origin = shape.origin.or(self.run.origin(part).widened());
             }
             match known {
                 Some(at) => wider.places[at].1 = shape,
@@ -242,8 +279,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         first: &[(Term, Term)],
     ) -> Vec<Term> {
         let next = self.run.alu.offset(head.count, 1);
-        let (after, continues) =
-            (self.bindings(changes, head, back, next), self.run.paths.since(back.path, head.state.path));
+        let after = self.bindings(changes, head, back, next);
+        let continues = self.run.paths.since(back.path, head.state.path);
         let facts = [entry, back].map(|state| self.run.facts(state, &[]));
         let whole = facts.each_ref().map(|facts| self.run.with_quantifiers(facts));
         let [plain, quantified] = [&facts, &whole].map(|[entered, repeated]| Loop { entered, repeated });
@@ -300,17 +337,20 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let turn = Turn { path: run.paths.condition(back.path), after: &after, closed_forms: &closed_forms };
         let site = run.site(back);
         LoopRule { invariant }.consecution(&mut run.ledger, &mut run.alu.terms, turn, &site);
-        if turn.terminates(&mut run.ledger, &mut run.alu.terms, Effort::Quick, run.cx) {
+        if self.is_trial || turn.terminates(&mut run.ledger, &mut run.alu.terms, Effort::Quick, run.cx) {
             return;
         }
         if self.plan.must_terminate {
-            self.run
-                .cut(back, Reason::bound("this loop could not be shown to end").hint("Bound its count in `requires`."));
+            // The ledger tries harder, and knows the quantified facts.
+            run.ledger.unknown_if_possible(turn.wraps(&mut run.alu.terms), may_not_end(), site);
+            self.found.unranked = Some(site);
         } else {
-            self.run.note(
-                AssumptionKind::Termination,
-                format!("the loop at {} ends", self.program.image.describe(entry.pc)),
-            );
+            run.ledger.take_for_granted(Surroundings::LoopEnds(self.program.image.describe(entry.pc)));
         }
     }
+}
+
+pub(crate) fn may_not_end() -> Reason {
+    Reason::bound("this loop could not be shown to end")
+        .hint("Bound its count or promise a terminator in `requires`, or set `terminates` to false.")
 }

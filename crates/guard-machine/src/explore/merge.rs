@@ -5,9 +5,9 @@ use std::rc::Rc;
 use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Term};
 
-use crate::Word;
 use crate::run::{Breach, Run};
 use crate::state::State;
+use crate::{Trap, Word};
 
 /// A word that must be known is followed for at most this many values.
 const MOST_VALUES: usize = 300;
@@ -44,6 +44,8 @@ impl Run<'_> {
         }
         state.turns = (state.turns.0.max(other.turns.0), if is_settled { path } else { state.turns.1 });
         state.path = path;
+        self.merge_cycles(&mut state.cycle, other.cycle);
+        state.writers.merge(&other.writers);
     }
 
     pub(crate) fn merge_all(&mut self, states: Vec<State>) -> Option<State> {
@@ -66,12 +68,12 @@ impl Run<'_> {
             _ => None,
         };
         let source = std::iter::successors(Some(whole), inner).last().unwrap_or(whole);
-        let (values, are_all) = self.values(state, self.alu.word(source), MOST_VALUES);
-        if !are_all {
+        let Some(values) = self.values(state, self.alu.word(source), MOST_VALUES) else {
             let message =
                 format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
             self.cut(state, Reason::bound(message).hint("Lower `stdin_max`."));
-        }
+            return Vec::new();
+        };
         let mut parts = Vec::with_capacity(values.len());
         for value in values {
             let (mut part, constant) = (state.clone(), self.alu.terms.bits(self.alu.terms.width(source), value));
@@ -117,7 +119,7 @@ impl Run<'_> {
         let above_the_first_page = self.alu.offset(address, -4096);
         let is_wild = self.alu.ult(address.like(i64::MAX >> (64 - address.width().min(48))), above_the_first_page);
         let is_wild = self.alu.term(is_wild);
-        self.crash_if(state, is_wild, Breach::Fault("an address that the input chooses"))
+        self.crash_if(state, is_wild, Breach::Fault(Trap::WildAddress))
     }
 
     /// Files `breach` if some input of a process is seen to cause it, and says so. Then no more needs to be explored.

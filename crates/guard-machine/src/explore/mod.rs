@@ -1,10 +1,12 @@
 //! Running every path of a function or a process, merging those that meet.
 
 mod contracts;
+mod cycles;
 mod loops;
 mod merge;
 mod program;
 mod step;
+mod values;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -13,11 +15,13 @@ use guard_core::{Exhausted, Reason};
 use guard_smt::{Effort, Terms};
 
 pub(crate) use contracts::{Callee, Summary};
+pub(crate) use cycles::Cycle;
+pub(crate) use loops::may_not_end;
 pub(crate) use program::Program;
 use program::{Order, Rank};
 
 use crate::linux::Parked;
-use crate::run::Run;
+use crate::run::{Run, Site};
 use crate::state::State;
 use crate::{Isa, Word};
 
@@ -52,6 +56,8 @@ pub(crate) struct Explored {
     pub was_bounded: bool,
     /// The heads of the loops in which that happened.
     pub unfinished: Vec<u64>,
+    /// A loop that has an invariant, and for which no ranking function was found.
+    pub unranked: Option<Site>,
     /// In a replay, the addresses of the last instructions.
     pub trail: VecDeque<u64>,
     pub steps: u64,
@@ -94,6 +100,10 @@ pub(crate) struct Explorer<'e, 'r, 'p, I: Isa> {
     is_reordered: bool,
     /// How hard to ask whether a turn is reachable: for most turns, and for a few.
     efforts: [Effort; 2],
+    /// Whether a process is still at its ELF entry.
+    is_at_entry: bool,
+    /// Whether a loop's body is being run on trial.
+    is_trial: bool,
 }
 
 /// Runs every path from `start`.
@@ -104,15 +114,16 @@ pub(crate) fn explore<I: Isa>(
     start: State,
     caller: Option<Word>,
 ) -> Result<Explored, Exhausted> {
-    let (parked, found) = Default::default();
     let mut explorer = Explorer {
         run,
         program,
         plan,
         entry: start.pc,
         caller,
-        parked,
-        found,
+        parked: Parked::default(),
+        found: Explored::default(),
+        is_at_entry: start.kernel.is_some(),
+        is_trial: false,
         is_reordered: false,
         efforts: [Effort::Cheap, Effort::Quick],
     };
@@ -120,7 +131,8 @@ pub(crate) fn explore<I: Isa>(
     loop {
         // Each result of a system call runs alone, up to the next one. There the states merge.
         for state in independent.drain(..) {
-            let (mut queue, root) = (Queue::default(), State::new(state.pc, Vec::new()));
+            let mut queue = Queue::default();
+            let root = State::new(state.pc, Vec::new());
             explorer.enqueue(&mut queue, state, None);
             explorer.drain(&mut queue)?;
             if explorer.run.has_crashed {
@@ -150,7 +162,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// Lets `state` wait, as part of another that waits at the same place if there is one.
     fn enqueue(&mut self, queue: &mut Queue, state: State, source: Option<u64>) {
-        if let Some(body) = queue.body.as_mut().filter(|body| state.calls.len() <= body.depth && !state.is_resuming()) {
+        if let Some(body) = &mut queue.body
+            && state.calls.len() <= body.depth
+            && !state.is_resuming()
+        {
             if state.calls.len() < body.depth || !body.order.is_in_loop(state.pc, body.head) {
                 return body.exits.push((state, source));
             } else if state.pc == body.head {
@@ -172,8 +187,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn drain(&mut self, queue: &mut Queue) -> Result<(), Exhausted> {
-        while let Some(first) =
-            (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank).filter(|_| !self.run.has_crashed)
+        while !self.run.has_crashed
+            && let Some(first) = (0..queue.waiting.len()).min_by_key(|&at| &queue.waiting[at].rank)
         {
             let Waiting { state, .. } = queue.waiting.swap_remove(first);
             if self.plan.summarised.contains(&state.pc) && !state.is_resuming() {
@@ -198,7 +213,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 self.overrun(&state, format!("the code runs for more than {} instructions", self.plan.steps));
                 return Ok(());
             }
-            let (from, depth) = (state.pc, state.calls.len());
+            let from = state.pc;
+            let depth = state.calls.len();
             let mut forks = Vec::new();
             let size = self.run.alu.terms.size();
             let goes_on = self.step(&mut state, &mut forks);
@@ -247,7 +263,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         for (function, site) in functions.zip(sites).take(16).collect::<Vec<_>>().into_iter().rev() {
             let order = self.program.order(function);
             if let Some(head) = order.heads(site).rfind(|head| !self.plan.summarised.contains(head)) {
-                self.found.unfinished.extend(Some(head).filter(|head| !self.found.unfinished.contains(head)));
+                if !self.found.unfinished.contains(&head) {
+                    self.found.unfinished.push(head);
+                }
                 break;
             }
         }

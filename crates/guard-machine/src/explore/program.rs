@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::{Image, Isa};
+use crate::{Image, Isa, Unresolved};
 
 /// A place in the order. Whoever has the least runs first, so that paths meet at joins and leave loops together.
 pub(crate) type Rank = SmallVec<[u32; 8]>;
@@ -30,8 +30,7 @@ pub(crate) struct Order {
 
 impl<'a, I: Isa> Program<'a, I> {
     pub fn new(isa: &'a I, image: &'a Image) -> Self {
-        let (decoded, jumps, orders) = Default::default();
-        Self { isa, image, decoded, jumps, orders }
+        Self { isa, image, decoded: FxHashMap::default(), jumps: FxHashMap::default(), orders: FxHashMap::default() }
     }
 
     #[inline]
@@ -40,8 +39,17 @@ impl<'a, I: Isa> Program<'a, I> {
             return Some(known);
         }
         let decoded = self.isa.decode(self.image.code(address)?, address)?;
+        if self.image.gaps.within(address, decoded.1.into()).is_some() {
+            return None;
+        }
         self.decoded.insert(address, decoded);
         Some(decoded)
+    }
+
+    /// Why the file does not settle the instruction at `address`, if it does not.
+    pub fn gap_at(&self, address: u64) -> Option<&'a Unresolved> {
+        let (_, length) = self.isa.decode(self.image.code(address)?, address)?;
+        self.image.gaps.within(address, length.into())
     }
 
     /// Records a computed jump in `function`, and says whether that changes its order.

@@ -1,7 +1,5 @@
 //! One instruction on one path.
 
-use std::rc::Rc;
-
 use guard_core::Reason;
 use guard_smt::Terms;
 
@@ -10,7 +8,7 @@ use crate::linux::Called;
 use crate::memory::last_address;
 use crate::run::Breach;
 use crate::state::{Frame, State};
-use crate::{Cpu, Flow, Isa, Stop, Word};
+use crate::{Cpu, Flow, Isa, Stop, Trap, Word};
 
 /// A computed jump is followed if it has at most this many targets.
 const MOST_TARGETS: usize = 512;
@@ -34,9 +32,18 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if !self.plan.forbidden.is_empty() && self.is_forbidden(state, &instruction) {
             return false;
         }
-        let (isa, bits) = (self.program.isa, self.run.layout.bits);
+        let isa = self.program.isa;
+        let bits = self.run.layout.bits;
         let next = state.pc.wrapping_add(length.into()) & last_address(bits);
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.begin_instruction();
+        }
         let flow = isa.execute(&instruction, &mut Cpu { run: self.run, state, next });
+        if self.is_at_entry
+            && let Ok(flow) = flow
+        {
+            self.is_at_entry = self.run.follow_entry(state, flow);
+        }
         let goes_on = flow.and_then(|flow| match flow {
             Flow::Next => Ok(self.go(state, next)),
             Flow::Branch(flag, target) => Ok(self.branch(state, flag, [next, target], forks)),
@@ -60,7 +67,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         false
     }
 
-    fn fault(&mut self, state: &State, cause: &'static str) {
+    fn fault(&mut self, state: &State, cause: Trap) {
         if !self.run.crash_if(state, Terms::TRUE, Breach::Fault(cause)) {
             self.run.breach_if(state, Terms::TRUE, Breach::Fault(cause));
         }
@@ -71,12 +78,16 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let image = self.program.image;
         if image.end == Some(state.pc) {
             self.found.ends.push(state.clone());
-        } else if let Some(name) = image.undefined_at(state.pc) {
+        } else if let Some(why) = self.program.gap_at(state.pc) {
+            self.run.cut(state, why.into());
+        } else if let Some(why) = image.unresolved_at(state.pc) {
             let caller = State { pc: state.calls.last().map_or(state.pc, |frame| frame.site), ..state.clone() };
-            let reason = Reason::opaque(format!("the code calls `{name}`, which the artifact does not define"));
-            self.run.cut(&caller, reason.hint("Link it in."));
-        } else if state.kernel.is_some() && image.segment(state.pc).is_none_or(|segment| !segment.is_code) {
-            self.fault(state, "a jump to memory that is not code");
+            self.run.cut(&caller, why.into());
+        } else if state.kernel.is_some()
+            && image.segment(state.pc).is_none_or(|segment| !segment.is_code)
+            && image.launch.as_ref().is_some_and(|launch| !launch.has_executable_stack)
+        {
+            self.fault(state, Trap::NotCode);
         } else {
             let what = if image.code(state.pc).is_some() { "an instruction that is not modelled" } else { "no code" };
             self.run.cut(state, Reason::unsupported(format!("there is {what} at {}", image.describe(state.pc))));
@@ -107,7 +118,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     /// Every cycle has a jump that does not go forward, so those are where turns are counted.
     #[inline]
     fn go(&mut self, state: &mut State, target: u64) -> bool {
-        let goes_on = target > state.pc || self.turn(state);
+        if !self.plan.callees.is_empty() {
+            self.check_tail_call(state, target);
+        }
+        let goes_on = target > state.pc || self.jump_back(state, target);
         state.pc = target;
         goes_on
     }
@@ -135,7 +149,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let is_right = self.run.alu.term(is_right);
         let is_wrong = self.run.alu.terms.not(is_right);
         self.run.breach_if(state, is_wrong, Breach::Return);
-        self.run.assume(state, is_right);
+        self.run.survive(state, is_right);
         match state.calls.pop() {
             _ if is_right == Terms::FALSE => return false,
             Some(frame) => state.pc = frame.returns_to,
@@ -167,11 +181,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         } else {
             self.run.is_from_constants(target)
         };
-        let (targets, are_all) =
-            if is_table { self.run.values(state, target, MOST_TARGETS) } else { (Vec::new(), false) };
-        if !are_all {
-            return Err(Reason::opaque("the code jumps to an address that comes from its input").into());
-        }
+        let targets = if is_table { self.run.values(state, target, MOST_TARGETS) } else { None };
+        let targets =
+            targets.ok_or_else(|| Reason::opaque("the code jumps to an address that comes from its input"))?;
         for address in targets {
             let is_this = self.run.alu.eq(target, Word::new(target.width(), address));
             let is_this = self.run.alu.term(is_this);
@@ -185,9 +197,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn arrive(&mut self, state: &mut State, target: u64, returns_to: Option<u64>) -> Result<bool, Stop> {
-        if let Some(kernel) = state.kernel.as_mut().filter(|kernel| kernel.main == Some(target)) {
-            Rc::make_mut(kernel).is_starting = false;
-        }
+        self.run.follow_start_up(state, target);
         let Some(returns_to) = returns_to else {
             // A process may unwind several calls at once, with `longjmp`.
             let reach = if state.kernel.is_some() { 0 } else { state.calls.len().saturating_sub(1) };

@@ -8,13 +8,16 @@ use super::streams::Transfer;
 use super::{Kernel, PAGE};
 use crate::run::Run;
 use crate::state::State;
-use crate::{Cpu, Isa, Stop, Syscall, Word};
+use crate::{Cpu, Isa, Stop, Surroundings, Syscall, Trap, Word};
 
 const EINVAL: i64 = -22;
 const ENOTTY: i64 = -25;
 const ESPIPE: i64 = -29;
 const ENOSYS: i64 = -38;
+/// The process id in a replay.
 const PID: i64 = 1000;
+/// Linux gives no process id with more bits.
+const PID_BITS: u32 = 22;
 /// The heap and the mappings may grow by at most this much each.
 const MOST_MEMORY: u64 = 1 << 29;
 
@@ -47,7 +50,7 @@ impl Run<'_> {
             Syscall::Brk => cpu.move_break()?,
             call @ (Syscall::Mmap | Syscall::Munmap | Syscall::Mprotect) => cpu.map(call)?,
             Syscall::Mremap => {
-                cpu.assuming("`mremap` gives ENOSYS, so `realloc` copies");
+                cpu.assuming(Surroundings::NoRemap);
                 ENOSYS
             }
             Syscall::Fstat if is_standard(&cpu)? => cpu.describe_pipe(2)?,
@@ -56,8 +59,8 @@ impl Run<'_> {
             Syscall::Ioctl if is_standard(&cpu)? && cpu.argument(2)? as u32 == 0x5401 => ENOTTY,
             Syscall::Lseek if is_standard(&cpu)? => ESPIPE,
             Syscall::Getpid => {
-                cpu.assuming("the process id is 1000");
-                PID
+                cpu.state.registers[layout.result] = cpu.run.process_id();
+                return Ok(Called::Returned);
             }
             // No signal comes, so only a handler for a crash could matter. SIGKILL and SIGSTOP take none.
             Syscall::Sigaction
@@ -67,19 +70,19 @@ impl Run<'_> {
             }
             Syscall::Sigprocmask => {
                 if let old @ 1.. = cpu.argument(3)? {
-                    let (address, mask) = (Word::new(layout.bits, old), cpu.undefined(64));
+                    let (address, mask) = (Word::new(layout.bits, old), cpu.outside_value(64));
                     cpu.store(address, mask)?;
                 }
                 0
             }
-            Syscall::Tgkill if cpu.argument(3)? == 6 => return Err(Stop::Fault("the process aborts")),
+            Syscall::Tgkill if cpu.argument(3)? == 6 => return Err(Stop::Fault(Trap::Abort)),
             // ARCH_SET_FS.
             Syscall::ArchPrctl if cpu.argument(1)? == 0x1002 => {
                 cpu.state.registers[layout.thread.ok_or_else(unknown)?] = cpu.state.registers[layout.syscall[2]];
                 0
             }
-            Syscall::ArchPrctl if cpu.kernel().is_starting => EINVAL,
-            Syscall::StartUp if cpu.kernel().is_starting => ENOSYS,
+            Syscall::ArchPrctl if cpu.is_library_start_up() => EINVAL,
+            Syscall::StartUp if cpu.is_library_start_up() => ENOSYS,
             Syscall::Clone => {
                 let reason = Reason::unsupported("the program starts a thread or a process");
                 return Err(reason.hint("Build a single-threaded program with `-static -no-pie`.").into());
@@ -88,6 +91,20 @@ impl Run<'_> {
         };
         state.registers[layout.result] = Word::signed(layout.bits, result);
         Ok(Called::Returned)
+    }
+
+    /// Any process id, and the same one each time.
+    fn process_id(&mut self) -> Word {
+        let usual = Word::signed(self.layout.bits, PID);
+        if self.is_replay {
+            return usual;
+        }
+        *self.script.process_id.get_or_insert_with(|| {
+            let id = self.alu.fresh("the process id", PID_BITS);
+            let is_unset = self.alu.is_zero(id);
+            let id = self.alu.zext(id, usual.width());
+            self.alu.ite(is_unset, usual, id)
+        })
     }
 }
 

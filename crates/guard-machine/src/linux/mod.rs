@@ -1,20 +1,22 @@
 //! A static Linux process: how it starts, and what the kernel holds for it.
 
 mod calls;
+mod start_up;
 mod streams;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use guard_core::{AssumptionKind, Reason};
+use guard_core::Reason;
 
 pub(crate) use calls::Called;
 pub(crate) use streams::{Parked, Script};
 
+use self::start_up::{Phase, StartUp};
 use crate::elf::PAGE;
 use crate::run::Run;
 use crate::state::State;
-use crate::{Alu, Word};
+use crate::{Alu, Layout, Surroundings, Word};
 
 const STACK_SIZE: u64 = 8 << 20;
 /// The bytes behind AT_RANDOM, from which the C library makes its stack canary.
@@ -24,9 +26,7 @@ const RANDOM: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xd1b5_4a32_d192_ed03];
 #[derive(Clone, Debug)]
 pub(crate) struct Kernel {
     mappings: Mappings,
-    pub main: Option<u64>,
-    /// Whether the C library is still starting.
-    pub is_starting: bool,
+    start_up: StartUp,
     /// The number of bytes consumed from standard input, and whether its end has been seen.
     pub consumed: usize,
     is_at_end: bool,
@@ -69,9 +69,11 @@ impl Kernel {
 
     pub fn can_merge(&self, other: &Self) -> bool {
         let shape = |kernel: &Self| {
-            (kernel.is_starting, kernel.consumed, kernel.is_at_end, kernel.output.each_ref().map(Vec::len))
+            (kernel.start_up.phase, kernel.consumed, kernel.is_at_end, kernel.output.each_ref().map(Vec::len))
         };
-        shape(self) == shape(other) && self.mappings == other.mappings
+        shape(self) == shape(other)
+            && self.mappings == other.mappings
+            && self.start_up.constructors == other.start_up.constructors
     }
 
     pub fn merge(&mut self, other: &Self, alu: &mut Alu, is_first: Word) {
@@ -84,13 +86,20 @@ impl Kernel {
     }
 }
 
+fn stack_top(layout: &Layout) -> u64 {
+    if layout.bits == 64 { 0x3f_ffff_f000 } else { 0x7fff_f000 }
+}
+
 impl Run<'_> {
     /// The state in which the kernel starts the image.
     pub(crate) fn launch(&mut self) -> Result<State, Reason> {
         let (image, layout) = (self.image, self.layout);
-        let launch = image.launch.unwrap_or(Err("the artifact is not an executable"));
-        let launch = launch.map_err(|why| Reason::unsupported(why).hint("Build it with `-static -no-pie`."))?;
-        let top: u64 = if layout.bits == 64 { 0x3f_ffff_f000 } else { 0x7fff_f000 };
+        let refused = |why| Reason::unsupported(why).hint("Build it with `-static -no-pie`.");
+        let launch = image.launch.as_ref().ok_or_else(|| refused("the artifact is not an executable"))?;
+        if launch.is_dynamic {
+            return Err(refused("the executable is dynamically linked"));
+        }
+        let top = stack_top(layout);
         let registers = layout.registers.iter().map(|register| Word::new(register.width, 0u8)).collect();
         let mut state = State::new(image.start, registers);
         self.alu.is_recording = false;
@@ -112,27 +121,24 @@ impl Run<'_> {
         let ranges = segments.chain([(top - STACK_SIZE..top, Some(true))]).collect();
         state.kernel = Some(Rc::new(Kernel {
             mappings: Mappings { ranges, heap: launch.heap..launch.heap, next_end: top - 2 * STACK_SIZE },
-            main: image.symbol("main").ok(),
-            is_starting: true,
+            start_up: StartUp {
+                phase: Phase::Entry(None),
+                stack,
+                auxiliary_vector: stack + arguments.len() as u64 * u64::from(layout.bits / 8)..name,
+                constructors: Vec::new(),
+                cpu_description: None,
+            },
             consumed: 0,
             is_at_end: false,
             idle_calls: 0,
             output: Default::default(),
             exit_code: None,
         }));
-        self.note(AssumptionKind::Environment, format!("the CPU is {}", layout.cpu));
-        for message in [
-            "the process starts at fixed addresses, with fixed AT_RANDOM bytes, one argument and no environment",
-            "its standard streams are pipes, and system calls that only the C library's start-up makes give ENOSYS",
-            "no signal comes, SIGPIPE included",
-        ] {
-            self.note(AssumptionKind::Environment, message);
+        for fact in
+            [Surroundings::Cpu(layout.cpu), Surroundings::Launch, Surroundings::Kernel, Surroundings::EnoughMemory]
+        {
+            self.ledger.take_for_granted(fact);
         }
-        self.note(AssumptionKind::Resources, "the kernel gives the process the memory that it asks for");
-        self.note(
-            AssumptionKind::Scope,
-            "the verdict covers this one way of launching the process, and trusts smtguard's executor",
-        );
         Ok(state)
     }
 }

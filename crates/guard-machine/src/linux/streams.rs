@@ -44,6 +44,7 @@ pub(crate) struct Script {
     pub stdin: Vec<Word>,
     /// In a replay, the results that are still to come, last first.
     pub results: Vec<SyscallResult>,
+    pub process_id: Option<Word>,
     choices: Vec<Choice>,
 }
 
@@ -102,6 +103,11 @@ impl Cpu<'_, '_> {
             buffers =
                 (0..count.min(1024)).map(|at| Ok((field(2 * at)?, field(2 * at + 1)?))).collect::<Result<_, Stop>>()?;
         }
+        if stream != 0 {
+            for &(start, count) in &buffers {
+                self.run.check_launch_read(self.state, start, count)?;
+            }
+        }
         Ok(Transfer { stream, buffers })
     }
 }
@@ -156,7 +162,6 @@ impl Run<'_> {
             after.registers[self.layout.result] =
                 if result < 0 { self.alu.sub(errno.like(0), errno) } else { Word::signed(bits, result) };
             if let Some(kernel) = after.kernel.as_mut().map(Rc::make_mut) {
-                kernel.is_starting = false;
                 kernel.is_at_end |= stream == 0 && result == 0 && asked > 0;
                 kernel.idle_calls = if result > 0 { 0 } else { kernel.idle_calls + 1 };
             }

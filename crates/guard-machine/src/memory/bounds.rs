@@ -5,12 +5,10 @@ use guard_smt::{Term, Terms};
 
 use crate::run::{Breach, Run};
 use crate::state::State;
-use crate::{Stop, Word};
+use crate::{Stop, Surroundings, Trap, Word};
 
 /// The frame reaches this far below the stack pointer, which covers any red zone.
 pub(crate) const FRAME_SLACK: i64 = 4096;
-/// The most accesses that are remembered for keeping a counterexample's pointers clear of the frame.
-const MOST_REMEMBERED: usize = 12;
 
 /// The `[start, end)` ranges that a spec allows, as integers.
 #[derive(Clone, Debug, Default)]
@@ -19,41 +17,48 @@ pub(crate) struct Bounds {
     pub writable: Vec<[Term; 2]>,
 }
 
+fn writes_constants() -> Reason {
+    Reason::unsupported("the code writes to its own code or constants")
+}
+
 impl Run<'_> {
-    /// How far the frame reaches above the entry stack pointer: by the return address, if that is on the stack.
-    pub(crate) fn frame_top(&self) -> i64 {
-        if self.layout.link.is_some() { 0 } else { i64::from(self.layout.bits / 8) }
+    #[inline]
+    pub(crate) fn check_access(
+        &mut self,
+        state: &mut State,
+        address: Word,
+        size: u8,
+        is_write: bool,
+    ) -> Result<(), Stop> {
+        let Some(kernel) = &state.kernel else { return self.check_function_access(state, address, size, is_write) };
+        match (address.known().filter(|&at| kernel.allows(at, size.into(), is_write)), is_write) {
+            (Some(_), true) => Ok(()),
+            (Some(at), false) => self.check_launch_read(state, at, size.into()),
+            (None, true) => Err(Stop::Fault(Trap::NotWritable)),
+            (None, false) => Err(Stop::Fault(Trap::NotMapped)),
+        }
     }
 
-    #[inline]
-    pub(crate) fn check_access(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Result<(), Stop> {
-        match (&state.kernel, address.known()) {
-            (Some(kernel), Some(at)) if kernel.allows(at, size.into(), is_write) => return Ok(()),
-            (Some(_), _) if is_write => return Err(Stop::Fault("a write to memory that is not writable")),
-            (Some(_), _) => return Err(Stop::Fault("a read of memory that is not mapped")),
-            (None, _) => {}
-        }
+    fn check_function_access(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Result<(), Stop> {
         if let Some(at) = address.known() {
-            if let Some(name) = self.image.undefined_at(at) {
-                let reason = Reason::opaque(format!("the code uses `{name}`, which the artifact does not define"));
-                return Err(reason.hint("Link it in.").into());
-            }
-            let is_constant = |at: u64| self.image.constant(at).is_some();
-            match (is_constant(at), is_constant(at.wrapping_add(u64::from(size) - 1))) {
-                (true, true) if !is_write => return Ok(()),
-                (true, _) | (_, true) if is_write && !self.is_replay => {
-                    return Err(Reason::unsupported("the code writes to its own code or constants").into());
+            let ends = [at, at.wrapping_add(u64::from(size) - 1)].map(|end| self.image.is_read_only(end));
+            if ends.contains(&true) {
+                if is_write && !self.is_replay {
+                    return Err(writes_constants().into());
                 }
-                _ => self.uses_globals |= self.image.segment(at).is_some(),
+                if let Some(why) = self.image.gaps.within(at, size.into()) {
+                    return Err(Reason::from(why).into());
+                }
             }
-        } else if self.image.segments.iter().any(|segment| segment.is_writable) || !self.image.undefined.is_empty() {
-            let (_, offset) = super::split(&mut self.alu, address);
-            self.uses_globals |= self.image.segment(offset).is_some_and(|segment| segment.is_writable);
-            if let Some(name) = self.image.undefined_at(offset) {
-                return Err(
-                    Reason::opaque(format!("the code uses `{name}`, which the artifact does not define")).into()
-                );
+            if !is_write && ends == [true; 2] {
+                return Ok(());
             }
+            if !is_write && self.bounds.is_some() && self.image.canary == Some(at) {
+                self.ledger.take_for_granted(Surroundings::Canary);
+                return Ok(());
+            }
+        } else if is_write && self.origin(address).read_only {
+            self.demand_writable(state, address, size);
         }
         if self.is_replay {
             let [top, at, now] =
@@ -61,9 +66,8 @@ impl Run<'_> {
             if (now.min(top).saturating_sub(FRAME_SLACK as u64)..top).contains(&at) {
                 self.frame_depth = self.frame_depth.max(top - at);
             }
-        } else if !self.is_from_stack(address) && self.accesses.len() < MOST_REMEMBERED {
-            let access = (self.paths.condition(state.path), address, size);
-            self.accesses.extend(Some(access).filter(|_| self.accesses.iter().all(|known| known.1 != address)));
+        } else if !self.is_from_stack(address) {
+            self.assume_apart(state, address, size);
         }
         if self.bounds.is_some() {
             let allowed = self.is_allowed(state, address, size, is_write);
@@ -71,6 +75,18 @@ impl Run<'_> {
             self.breach_if(state, outside, Breach::Access { is_write, size, address });
         }
         Ok(())
+    }
+
+    /// That the caller's pointers miss the constants is assumed. An address that the code made from one's must be shown to.
+    fn demand_writable(&mut self, state: &State, address: Word, size: u8) {
+        let before = u64::from(size) - 1;
+        for segment in self.image.segments.iter().filter(|segment| !segment.is_writable) {
+            let offset = self.alu.sub(address, Word::new(address.width(), segment.range.start.wrapping_sub(before)));
+            let hits =
+                self.alu.ult(offset, Word::new(address.width(), segment.range.end - segment.range.start + before));
+            let hits = self.alu.term(hits);
+            self.cut_if(state, hits, writes_constants());
+        }
     }
 
     fn is_allowed(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Term {

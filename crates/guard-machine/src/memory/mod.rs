@@ -1,11 +1,12 @@
 //! Memory: which space an address belongs to, and what a load or a store does there.
 //!
 //! A function has two spaces. Its stack frame is addressed by offset from the entry stack pointer, and all other memory
-//! by address. An address that was not computed from the stack pointer is assumed to lie outside the frame. A process
-//! and a replay have one flat space.
+//! by address. [`frame`] says when an address may be taken to lie outside the frame. A process and a replay have one
+//! flat space.
 
 mod bounds;
 mod cells;
+mod frame;
 mod origin;
 mod space;
 
@@ -14,12 +15,13 @@ use guard_smt::{Decision, Effort, Op, Term};
 
 pub(crate) use bounds::{Bounds, FRAME_SLACK};
 pub(crate) use cells::Cells;
+pub(crate) use frame::{Accesses, STACK_ALIGNMENT};
 pub(crate) use origin::Origin;
 pub(crate) use space::{Space, last_address, split};
 
 use crate::run::Run;
 use crate::state::State;
-use crate::{Stop, Word};
+use crate::{Stop, Surroundings, Word};
 
 /// Offsets this far below the entry stack pointer are kept in the frame's space.
 const DEEPEST_FRAME: i64 = 8 << 20;
@@ -36,7 +38,14 @@ enum Place {
 
 impl Run<'_> {
     fn place(&mut self, state: &State, address: Word, size: u8) -> Place {
-        if state.frame.array.is_none() || !self.is_from_stack(address) {
+        if state.frame.array.is_none() || address.known().is_some() {
+            return Place::Elsewhere;
+        }
+        let origin = self.origin(address);
+        if !origin.stack {
+            if origin.can_follow_stack() {
+                self.demand_apart(state, address, size);
+            }
             return Place::Elsewhere;
         }
         let offset = self.alu.sub(address, self.entry_stack);
@@ -72,17 +81,24 @@ impl Run<'_> {
         Ok(self.read_space(state, address, size))
     }
 
+    pub(crate) fn load_canary(&mut self, state: &mut State, address: Word) -> Result<Word, Stop> {
+        let bounds = self.bounds.take();
+        if bounds.is_some() {
+            self.ledger.take_for_granted(Surroundings::Canary);
+        }
+        let canary = self.load(state, address, (self.layout.bits / 8) as u8);
+        self.bounds = bounds;
+        canary
+    }
+
     fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let is_flat = state.memory.array.is_none();
         let is_table = self.is_from_constants(address) && !self.is_from_stack(address);
-        let (candidates, are_all) = if is_table && !self.can_stray(state, address) {
-            self.values(state, address, LARGEST_TABLE)
-        } else {
-            (Vec::new(), false)
-        };
+        let candidates =
+            if is_table && !self.can_stray(state, address) { self.values(state, address, LARGEST_TABLE) } else { None };
         let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());
-        let table: Vec<u64> = candidates.iter().copied().filter(is_constant).collect();
-        let is_complete = are_all && table.len() == candidates.len() && !table.is_empty();
+        let table: Vec<u64> = candidates.iter().flatten().copied().filter(is_constant).collect();
+        let is_complete = !table.is_empty() && candidates.is_some_and(|all| all.len() == table.len());
         if is_flat && !is_complete {
             return Err(self.need_to_know(state, address));
         }
@@ -93,7 +109,7 @@ impl Run<'_> {
             return Ok(self.look_up(state, address, &table, size));
         }
         // Two artifacts share their memory, but each has its own constants there.
-        let is_own = is_table && self.is_comparing;
+        let is_own = is_table && self.footprint.is_some();
         let other = if is_own { self.undefined(8 * u32::from(size)) } else { self.read(state, address, size) };
         Ok(table.into_iter().fold(other, |other, at| {
             let at = Word::new(address.width(), at);

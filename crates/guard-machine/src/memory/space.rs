@@ -42,7 +42,9 @@ impl Space {
     #[inline]
     pub fn load(&mut self, alu: &mut Alu, address: Word, size: u8, initial: Initial<'_>) -> Word {
         let (base, offset) = split(alu, address);
-        if let Some(word) = self.cells.whole(alu, offset, size).filter(|_| base == self.base) {
+        if base == self.base
+            && let Some(word) = self.cells.whole(alu, offset, size)
+        {
             return word;
         }
         let array = if base == self.base { self.array } else { self.joined(alu, address.width()) };
@@ -93,6 +95,27 @@ impl Space {
         (self.array == other.array && has_one_base).then(|| self.cells.differences(&other.cells))
     }
 
+    /// Each pair of words that differ, if nothing else does.
+    pub fn differing_words(mut self, mut other: Self, alu: &mut Alu, bits: u32) -> Option<Vec<(Word, Word)>> {
+        let words = self.differences(&other)?;
+        self.share_base(&mut other);
+        let pair = |(offset, size): (u64, u8)| {
+            let address = self.address(alu, offset, bits);
+            (self.load(alu, address, size, &mut |_| 0), other.load(alu, address, size, &mut |_| 0))
+        };
+        Some(words.into_iter().map(pair).collect())
+    }
+
+    /// At most one of the two has cells at a base of its own.
+    fn share_base(&mut self, other: &mut Self) {
+        self.base = if self.cells.is_empty() { other.base } else { self.base };
+        other.base = self.base;
+    }
+
+    pub fn base(&self) -> Option<Term> {
+        self.base
+    }
+
     /// Whether its cells are at known addresses.
     pub fn is_absolute(&self) -> bool {
         self.base.is_none()
@@ -110,8 +133,7 @@ impl Space {
             *self = Self { array: arrays.map(|(this, that)| alu.terms.ite(condition, this, that)), ..Self::default() };
             return;
         };
-        self.base = if self.cells.is_empty() { other.base } else { self.base };
-        other.base = self.base;
+        self.share_base(&mut other);
         for (offset, size) in words {
             let address = self.address(alu, offset, bits);
             let (this, that) = (self.load(alu, address, size, initial), other.load(alu, address, size, initial));

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use guard_core::{AssumptionKind, Context, Error, Exhausted, Reason};
+use guard_core::{Context, Error, Exhausted, Reason};
 use guard_expr::Val;
-use guard_smt::{Effort, Inhabited, Question, Term, Terms};
+use guard_smt::{Effort, Inhabited, Op, Question, Term, Terms};
 
-use super::{Problem, Subject, View};
+use super::{Comparison, Problem, Termination, View};
+use crate::equivalence::{Footprint, Side};
 use crate::explore::{Explored, Plan, explore};
-use crate::run::{Breach, Run};
+use crate::run::{Breach, Run, Site};
 use crate::state::State;
-use crate::{Image, Isa, SyscallResult, Word};
+use crate::{Isa, Start, Surroundings, SyscallResult, Trap, Word};
 
 const FEW_ENDS: usize = 12;
 
@@ -45,6 +46,7 @@ pub(super) struct Attempt<'a> {
     pub ends: Vec<State>,
     pub was_bounded: bool,
     pub unfinished: Vec<u64>,
+    pub unranked: Option<Site>,
     pub trail: VecDeque<u64>,
     /// In a replay, what the spec read at the end.
     pub result: BTreeMap<String, String>,
@@ -65,16 +67,27 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let terms = if is_replay { Terms::uncertified(cx) } else { Terms::new(cx) };
         let mut run = Run::new(terms, cx, self.isa.layout(), self.first.image);
         run.is_replay = is_replay;
-        run.is_comparing = self.second.is_some();
+        run.footprint = self.second.map(|_| self.footprint());
         let (mut start, caller) = self.start(&mut run, input)?;
 
         for condition in &self.conditions.requires {
-            // Where an earlier precondition is in doubt, this one must not hide that.
-            let is_in_doubt = run.ledger.any_entry(&mut run.alu.terms);
+            // Where an earlier precondition is not modelled, this one must not hide that.
+            let is_cut = run.ledger.any_entry(&mut run.alu.terms);
             let admits = View::on_entry(&mut run, self.isa, &mut start).admits(condition)?;
-            let premise = run.alu.terms.or(is_in_doubt, admits);
-            let premise = if plan.summarised.is_empty() { premise } else { run.by_name(premise) };
-            run.ledger.assume(premise);
+            let premise = run.alu.terms.or(is_cut, admits);
+            run.accesses.is_stack_constrained |= run.depends_on_stack(premise);
+            if plan.summarised.is_empty() {
+                run.ledger.assume(premise);
+            } else {
+                let named = run.by_name(premise);
+                run.ledger.assume(named);
+                Self::name_witnesses(&mut run, premise);
+            }
+        }
+        if self.assumes_aligned_stack {
+            let is_aligned = run.is_stack_aligned();
+            run.ledger.assume(is_aligned);
+            run.ledger.take_for_granted(Surroundings::AlignedStack);
         }
         run.bounds = View::on_entry(&mut run, self.isa, &mut start).bounds(self.conditions)?;
         for breach in self.demands(&run) {
@@ -90,13 +103,15 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         // Each end of a process has been seen to be reachable, so a few of its thousands are enough.
         let shown = if self.process.is_some() { found.ends.len().min(FEW_ENDS) } else { found.ends.len() };
         let mut ends_normally = Self::any_path(&mut run, &found.ends[..shown]);
-        if let Some((second, observed)) = self.second {
-            let others = self.run_second(&mut run, second, plan, &start, caller, &mut found)?;
-            let both = Self::any_path(&mut run, &others);
-            ends_normally = run.alu.terms.and(ends_normally, both);
-            self.compare(&mut run, found.ends.clone(), others, observed, &mut result);
+        if let Some(comparison) = self.second {
+            let (returns, differences) = self.compare_with(comparison, &mut run, plan, (&start, caller), &mut found)?;
+            ends_normally = run.alu.terms.and(ends_normally, returns);
+            result.extend(differences);
         }
-        if !is_replay && self.conditions.mention_memory() {
+        if self.process.is_none() && run.uses_memory {
+            run.ledger.take_for_granted(Surroundings::CallersMemory);
+        }
+        if !is_replay && run.conditions_read_memory {
             Self::instantiate(&mut run);
         }
         if !plan.summarised.is_empty() {
@@ -107,8 +122,23 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
             run.ledger.must_be_possible(if plan.summarised.is_empty() { ends_normally } else { Terms::TRUE }, reason);
         }
-        let Explored { ends, was_bounded, unfinished, trail, .. } = found;
-        Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, trail, result })
+        let Explored { ends, was_bounded, unfinished, unranked, trail, steps: _ } = found;
+        Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, unranked, trail, result })
+    }
+
+    /// Where `premise` says that something is somewhere in memory, such as a terminator, a new variable says where.
+    fn name_witnesses(run: &mut Run<'_>, premise: Term) {
+        let terms = &mut run.alu.terms;
+        let mut pending = vec![premise];
+        while let Some(fact) = pending.pop() {
+            match (terms.op(fact), terms.args(fact).as_slice()) {
+                (Op::And, parts) => pending.extend(parts),
+                (Op::Not, &[all]) if terms.op(all) == Op::ForAllIn && terms.quantifies_over_memory(&[all]) => {
+                    run.ledger.assume(terms.instantiate(&[fact]));
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Replaces the quantifiers that each entry needs by their instances.
@@ -132,13 +162,14 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     fn demands(&self, run: &Run<'_>) -> Vec<Breach> {
         let mut demands: Vec<Breach> = (0..self.conditions.ensures.len()).map(Breach::Ensures).collect();
         demands.extend((0..self.forbidden.len()).map(Breach::Forbidden));
-        demands.extend(self.second.iter().flat_map(|(_, observed)| observed.iter().cloned().map(Breach::Differs)));
+        let is_compared = self.second.is_some_and(|second| second.observed.as_ref().is_none_or(|all| !all.is_empty()));
+        demands.extend(is_compared.then(|| Breach::Differs("results".to_owned())));
         demands.extend(self.callees.iter().map(|callee| Breach::Precondition(callee.name.to_owned())));
         if self.conditions.ranges.is_some() {
             demands.push(Breach::Access { is_write: true, size: 1, address: run.entry_stack });
         }
-        demands.extend(self.process.map(|_| Breach::Fault("a crash")));
-        demands.extend(self.must_terminate.then_some(Breach::Endless));
+        demands.extend(self.process.map(|_| Breach::Fault(Trap::Abort)));
+        demands.extend((self.termination == Termination::Demanded).then_some(Breach::Endless));
         demands
     }
 
@@ -156,7 +187,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             return Ok((run.launch().map_err(Failure::Unknown)?, None));
         }
         let value = |(at, register): (usize, &crate::Register)| match input {
-            _ if register.starts_clear => Word::new(register.width, 0u8),
+            _ if register.start != Start::Any => Word::new(register.width, 0u8),
             Input::Any => run.alu.fresh(register.name, register.width),
             Input::Given { registers, .. } => Word::new(register.width, registers[at]),
         };
@@ -165,7 +196,8 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.entry_stack = state.registers[layout.stack];
         match input {
             Input::Any => {
-                (state.memory, state.frame) = (run.fresh_space("memory").0, run.fresh_space("the stack frame").0)
+                state.memory = run.fresh_space("memory").0;
+                state.frame = run.fresh_space("the stack frame").0;
             }
             Input::Given { memory, .. } => run.initial.given = Some(memory),
         }
@@ -178,12 +210,11 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 caller
             }
         };
-        let placement = if self.first.image.launch.is_none() {
-            Image::PLACEMENT
-        } else {
-            "nothing changes the code or its constants"
-        };
-        run.note(AssumptionKind::Environment, placement);
+        let images = [Some(self.first.image), self.second.map(|second| second.subject.image)];
+        if images.into_iter().flatten().any(|image| !image.has_own_address) {
+            run.ledger.take_for_granted(Surroundings::Placement);
+        }
+        run.ledger.take_for_granted(Surroundings::ConstantsStay);
         Ok((state, Some(run.alu.and(caller, caller.like(!layout.ignored_bits)))))
     }
 
@@ -236,91 +267,41 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         Ok(result)
     }
 
-    fn run_second<'a>(
+    /// Runs the second artifact from the same state, and files the ways in which it can differ from the first. It gives
+    /// the condition that it returns, and what a replay found.
+    fn compare_with<'a>(
         &self,
+        comparison: &Comparison<'_, 'p, I>,
         run: &mut Run<'a>,
-        second: &Subject<'p, I>,
         plan: &Plan<'_>,
-        start: &State,
-        caller: Option<Word>,
+        (start, caller): (&State, Option<Word>),
         found: &mut Explored,
-    ) -> Result<Vec<State>, Failure>
+    ) -> Result<(Term, BTreeMap<String, String>), Failure>
     where
         'p: 'a,
     {
-        let (bounds, written) = (run.bounds.take(), std::mem::take(&mut run.registers_written));
-        (run.image, run.is_second) = (second.image, true);
-        run.origins.clear();
+        let Comparison { subject, observed } = comparison;
+        let bounds = run.bounds.take();
+        let written = std::mem::take(&mut run.registers_written);
+        let mut side = Side::new(subject.image, self.footprint());
+        run.swap(&mut side);
         let plan = Plan { forbidden: &[], callees: &[], ..plan.clone() };
-        let other =
-            explore(run, &mut second.program.borrow_mut(), &plan, State { pc: second.entry, ..start.clone() }, caller)?;
-        (run.image, run.is_second, run.bounds) = (self.first.image, false, bounds);
+        let entry = State { pc: subject.entry, ..start.clone() };
+        let other = explore(run, &mut subject.program.borrow_mut(), &plan, entry, caller)?;
+        run.swap(&mut side);
+        run.bounds = bounds;
         run.registers_written &= written;
         found.was_bounded |= other.was_bounded;
         found.unfinished.extend(other.unfinished);
+        found.unranked = found.unranked.or(other.unranked);
 
-        let globals = |image: &Image| {
-            let is_global = |symbol: &&(String, u64)| {
-                !symbol.0.starts_with('.') && image.segment(symbol.1).is_some_and(|at| at.is_writable)
-            };
-            image.symbols.iter().filter(is_global).cloned().collect::<BTreeMap<_, _>>()
-        };
-        if run.uses_globals && globals(self.first.image) != globals(second.image) {
-            let reason =
-                Reason::unsupported("the two artifacts use global variables, and keep them at different addresses");
-            return Err(Failure::Unknown(reason.hint("Build both with `-fno-toplevel-reorder`.")));
-        }
-        Ok(other.ends)
+        let returns = Self::any_path(run, &other.ends);
+        let differences = run.compare(side, start, [found.ends.clone(), other.ends], observed.as_deref());
+        Ok((returns, differences.map_err(Failure::Unknown)?))
     }
 
-    fn compare(
-        &self,
-        run: &mut Run<'_>,
-        firsts: Vec<State>,
-        seconds: Vec<State>,
-        observed: &[String],
-        result: &mut BTreeMap<String, String>,
-    ) {
-        let (Some(mut first), Some(mut second)) = (run.merge_all(firsts), run.merge_all(seconds)) else { return };
-        run.assume(&mut first, run.paths.condition(second.path));
-        for name in observed {
-            let mut places = Vec::new();
-            if let Some((register, low, width)) = self.isa.register(name) {
-                run.registers_read |= (1 << register) & !run.registers_written;
-                places.push((
-                    name.clone(),
-                    [&first, &second].map(|state| run.alu.field(state.registers[register], low, width)),
-                ));
-            } else {
-                for address in Self::written_addresses(run, &first, &second) {
-                    let label = format!("mem8({:#x})", address.known().unwrap_or(0));
-                    places.push((label, [&mut first, &mut second].map(|state| run.read(state, address, 1))));
-                }
-            }
-            for (label, [ours, theirs]) in places {
-                let differs = run.alu.ne(ours, theirs);
-                if run.is_replay && differs.known() == Some(1) && result.len() < 8 {
-                    let [ours, theirs] = [ours, theirs].map(|word| word.known_signed().unwrap_or(0));
-                    result.insert(label, format!("{ours} against {theirs}"));
-                }
-                let differs = run.alu.term(differs);
-                run.breach_if(&first, differs, Breach::Differs(name.clone()));
-            }
-        }
-    }
-
-    /// The addresses outside the frame at which two memories may differ: one unknown, unless this is a replay.
-    fn written_addresses(run: &mut Run<'_>, first: &State, second: &State) -> Vec<Word> {
-        let bits = run.layout.bits;
-        if !run.is_replay {
-            return (!first.memory.is_same(&second.memory))
-                .then(|| run.alu.fresh("an address", bits))
-                .into_iter()
-                .collect();
-        }
-        let top = run.entry_stack.known().unwrap_or(0);
-        let frame = top - run.frame_depth..top.saturating_add_signed(run.frame_top());
-        let written = [first, second].map(|state| state.memory.cells.offsets()).concat();
-        written.into_iter().filter(|at| !frame.contains(at)).map(|at| Word::new(bits, at)).collect()
+    fn footprint(&self) -> Footprint {
+        // A postcondition speaks of a result, so with one every run must have a result.
+        Footprint::new(self.conditions.ensures.is_empty(), self.termination == Termination::Demanded)
     }
 }

@@ -7,7 +7,7 @@ use guard_smt::{Question, Term, Terms};
 use crate::memory::Bounds;
 use crate::run::Run;
 use crate::state::State;
-use crate::{Contract, Isa, Word};
+use crate::{Contract, Isa, Surroundings, Word};
 
 type Ranges = Vec<[Condition; 2]>;
 
@@ -38,9 +38,16 @@ impl Conditions {
             ranges: (texts.readable.is_some() || texts.writable.is_some()).then_some(both),
         })
     }
+}
 
-    pub fn mention_memory(&self) -> bool {
-        self.requires.iter().chain(&self.ensures).any(|condition| condition.text.contains("mem"))
+/// The number of bytes that the function `name` reads, if it is one that reads memory.
+fn size_read_by(name: &str) -> Option<u8> {
+    match name {
+        "mem8" => Some(1),
+        "mem16" => Some(2),
+        "mem32" => Some(4),
+        "mem64" => Some(8),
+        _ => None,
     }
 }
 
@@ -80,13 +87,13 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
     /// When the precondition `condition` admits an input. One that can raise gives no proof.
     pub fn admits(&mut self, condition: &Condition) -> Result<Term, Error> {
         let lowered = condition.lower(self)?;
-        self.file_doubts(&lowered, condition);
+        self.file_gaps_and_exceptions(&lowered, condition);
         let terms = self.terms();
-        let doubtful = [lowered.unmodelled(terms), lowered.raises, lowered.value];
-        Ok(terms.any(doubtful))
+        let admitted = [lowered.unmodelled(terms), lowered.raises, lowered.value];
+        Ok(terms.any(admitted))
     }
 
-    fn file_doubts(&mut self, lowered: &Lowered, condition: &Condition) {
+    fn file_gaps_and_exceptions(&mut self, lowered: &Lowered, condition: &Condition) {
         self.file_gaps(lowered);
         if !lowered.raises.is_identical(Terms::FALSE) {
             let reason = Reason::unsupported(format!("`{}` can raise an exception", condition.text));
@@ -100,7 +107,7 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
         let Some([readable, writable]) = &conditions.ranges else { return Ok(None) };
         let mut end = |end: &Condition| {
             let lowered = end.lower_integer(self)?;
-            self.file_doubts(&lowered, end);
+            self.file_gaps_and_exceptions(&lowered, end);
             Ok::<_, Error>(lowered.value)
         };
         let mut lower = |ranges: &Ranges| {
@@ -138,7 +145,9 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
             ExprKind::Binary(_, a, b) => self.width_in(a).or_else(|| self.width_in(b)),
             ExprKind::Call(callee, args, _) => match &callee.kind {
                 ExprKind::Name(name) if matches!(name.as_str(), "i32" | "u32") => Some(32),
-                ExprKind::Name(name) if matches!(name.as_str(), "i64" | "u64") || name.starts_with("mem") => Some(64),
+                ExprKind::Name(name) if matches!(name.as_str(), "i64" | "u64") || size_read_by(name).is_some() => {
+                    Some(64)
+                }
                 _ => args.iter().find_map(|arg| self.width_in(arg)),
             },
             _ => None,
@@ -161,8 +170,12 @@ impl<I: Isa> Scope for View<'_, '_, I> {
         }
         let (register, low, width) =
             self.isa.register(&name.to_ascii_lowercase()).ok_or_else(|| format!("`{name}` is not a register"))?;
-        let now = self.exit.as_deref().filter(|_| !old);
-        let (word, is_on_exit) = (now.unwrap_or(self.entry).registers[register], now.is_some());
+        if self.run.layout.direction == Some(register) {
+            self.run.ledger.take_for_granted(Surroundings::DirectionClear);
+        }
+        let now = if old { None } else { self.exit.as_deref() };
+        let is_on_exit = now.is_some();
+        let word = now.unwrap_or(self.entry).registers[register];
         self.run.registers_read |= (1 << register) & if is_on_exit { !self.run.registers_written } else { u128::MAX };
         let word = self.run.alu.field(word, low, width);
         let term = self.run.alu.term(word);
@@ -183,17 +196,19 @@ impl<I: Isa> Scope for View<'_, '_, I> {
             "u" => (call.written.first().and_then(|arg| self.width_in(arg)).unwrap_or(bits).max(1), false, None),
             "u32" | "i32" => (32, call.name == "i32", None),
             "u64" | "i64" => (64, call.name == "i64", None),
-            "mem8" | "mem16" | "mem32" | "mem64" if self.entry.kernel.is_none() => {
-                (bits, false, call.name[3..].parse::<u8>().ok().map(|bits| bits / 8))
-            }
+            name if size_read_by(name).is_some() && self.entry.kernel.is_none() => (bits, false, size_read_by(name)),
             other => return Err(format!("`{other}` is not a function of this spec")),
         };
         let argument = if let [only] = call.args { only.integer(self.terms()) } else { None };
         let argument = argument.ok_or_else(|| format!("`{}` takes one integer", call.name))?;
         let mut term = self.terms().wrap(argument, width);
         if let Some(size) = size {
-            let (address, state) =
-                (self.run.alu.word(term), self.exit.as_deref_mut().filter(|_| !call.old).unwrap_or(self.entry));
+            self.run.conditions_read_memory = true;
+            let address = self.run.alu.word(term);
+            let state = match &mut self.exit {
+                Some(exit) if !call.old => exit,
+                _ => &mut *self.entry,
+            };
             // A replay's memory is flat, so an address under a very long quantifier stays open.
             let is_open = state.memory.array.is_none() && address.known().is_none();
             let word =

@@ -7,13 +7,16 @@ mod replay;
 
 use std::cell::RefCell;
 
-use guard_core::{Context, Error, Outcome, ReasonKind, Report, Status, Verdict};
+use guard_core::{Context, Error, Reason, ReasonKind, Report, Verdict};
 use guard_smt::{Effort, Inhabited};
 
 pub(crate) use conditions::{Conditions, View};
 
 use self::attempt::{Attempt, Failure, Input};
-use crate::explore::{Callee, Plan, Program, Summary};
+use crate::equivalence::Observed;
+use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
+use crate::memory::STACK_ALIGNMENT;
+use crate::run::Site;
 use crate::{Image, Isa, MachineCounterexample, Process};
 
 /// The turns of the first, the second and the last unrolling.
@@ -24,10 +27,59 @@ const STEPS: u64 = 400_000;
 const PROCESS_TURNS: u32 = 100_000;
 /// The most loops that get an invariant.
 const MOST_LOOPS: usize = 16;
+// An attempt may take one part in this many of the time that is left.
+/// Most loops that can be proved are proved here, so it gets much, but leaves more for finding a bug.
+const QUICK_INVARIANTS_SHARE: u32 = 3;
+/// A bug in so few turns is found soon or not at all.
+const SHORT_UNROLLING_SHARE: u32 = 10;
+/// Each later attempt leaves as much again for those after it.
+const LONG_SHARE: u32 = 2;
+/// The name under which a certificate's witness says that the verdict is for an aligned stack.
+const ALIGNED_STACK: &str = "aligned stack";
 
 pub(crate) type MachineReport = Report<MachineCounterexample>;
-/// The verdict and, after a proof, what the function plainly does.
-type Decided = (MachineReport, Option<Summary>);
+
+/// The verdict, and what else was learnt on the way.
+pub(crate) struct Decided {
+    pub report: MachineReport,
+    /// After a proof, what the function plainly does.
+    pub summary: Option<Summary>,
+    /// Whether the code uses its stack pointer as one.
+    uses_frame: bool,
+}
+
+impl Decided {
+    fn unknown(reason: Reason) -> Self {
+        Self { report: Report::unknown(reason), summary: None, uses_frame: false }
+    }
+
+    fn stopped_by(&self) -> Option<ReasonKind> {
+        self.report.reason().map(|reason| reason.kind)
+    }
+
+    /// Whether no further attempt could say more.
+    fn is_final(&self) -> bool {
+        self.stopped_by().is_none_or(|kind| kind == ReasonKind::Vacuous)
+    }
+}
+
+/// What the spec says of runs that never end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Termination {
+    /// It takes them not to happen.
+    Assumed,
+    /// Nothing, so a proof of anything else must rule them out.
+    Implied,
+    /// It asks that they do not happen.
+    Demanded,
+}
+
+/// The artifact to compare with.
+pub(crate) struct Comparison<'a, 'p, I: Isa> {
+    pub subject: &'a Subject<'p, I>,
+    /// Without this, the two must agree on whatever a caller can rely on.
+    pub observed: Option<Vec<Observed>>,
+}
 
 /// An artifact, and where to start it.
 pub(crate) struct Subject<'a, I: Isa> {
@@ -48,27 +100,60 @@ pub(crate) struct Problem<'a, 'p, I: Isa> {
     pub isa: &'a I,
     pub first: &'a Subject<'p, I>,
     pub entry: u64,
-    /// The artifact to compare with, and the registers or `memory` to compare.
-    pub second: Option<(&'a Subject<'p, I>, &'a [String])>,
+    pub second: Option<&'a Comparison<'a, 'p, I>>,
     pub conditions: &'a Conditions,
     pub forbidden: &'a [String],
     pub callees: &'a [Callee<'a>],
     pub process: Option<Process>,
-    pub must_terminate: bool,
+    pub termination: Termination,
+    pub assumes_aligned_stack: bool,
     /// Whether a caller will use the proof.
     pub wants_summary: bool,
 }
 
 impl<I: Isa> Problem<'_, '_, I> {
     fn plan(&self, turns: u32, steps: u64) -> Plan<'_> {
-        let Self { forbidden, callees, must_terminate, .. } = *self;
+        let Self { forbidden, callees, termination, .. } = *self;
+        let must_terminate = termination != Termination::Assumed;
         Plan { turns, steps, summarised: Vec::new(), history: None, must_terminate, forbidden, callees }
     }
 
+    /// Decides the question for any stack pointer. If only one that the ABI rules out breaks the spec, it decides it
+    /// again for the others.
     pub fn decide(&self, cx: &Context) -> Result<Decided, Error> {
+        let aligned = || {
+            let mut decided = Self { assumes_aligned_stack: true, ..*self }.decide_once(cx)?;
+            if let Some(evidence) = &mut decided.report.evidence {
+                evidence.witness.insert(ALIGNED_STACK.to_owned(), true.to_string());
+            }
+            Ok(decided)
+        };
+        if self.callees.is_empty() && cx.witness.as_ref().is_some_and(|witness| witness.contains_key(ALIGNED_STACK)) {
+            return aligned();
+        }
+        let any = self.decide_once(cx)?;
+        if !self.breaks_only_with_misaligned_stack(&any) {
+            return Ok(any);
+        }
+        // `requires` may ask for such a stack.
+        aligned().map(|decided| if decided.stopped_by() == Some(ReasonKind::Vacuous) { any } else { decided })
+    }
+
+    fn breaks_only_with_misaligned_stack(&self, decided: &Decided) -> bool {
+        let layout = self.isa.layout();
+        let Some(counterexample) = decided.report.counterexample() else { return false };
+        let stack = counterexample.registers.get(layout.registers[layout.stack].name);
+        let stack = stack.and_then(|value| value.parse::<i64>().ok()).unwrap_or(0).cast_unsigned();
+        let pushed = if layout.link.is_some() { 0 } else { u64::from(layout.bits / 8) };
+        // In a few lines of text, the stack pointer may be a register like any other.
+        let is_function = decided.uses_frame || !self.first.image.sections.is_empty();
+        self.process.is_none() && is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
+    }
+
+    fn decide_once(&self, cx: &Context) -> Result<Decided, Error> {
         match self.attempts(cx) {
             Ok(decided) => Ok(decided),
-            Err(Failure::Unknown(reason)) => Ok((Report::unknown(reason), None)),
+            Err(Failure::Unknown(reason)) => Ok(Decided::unknown(reason)),
             Err(Failure::Malformed(error)) => Err(error),
         }
     }
@@ -79,71 +164,95 @@ impl<I: Isa> Problem<'_, '_, I> {
         if !first.was_bounded || self.process.is_some() {
             return Ok(self.conclude(first, Effort::Full, cx));
         }
-        let (heads, can_end) = (first.unfinished.clone(), first.inhabitation(Effort::Quick, cx));
-        let is_decided = |decided: &Decided| decided.0.reason().is_none_or(|reason| reason.kind == ReasonKind::Vacuous);
+        let mut loops = Loops {
+            heads: first.unfinished.clone(),
+            can_end: first.inhabitation(Effort::Quick, cx),
+            has_history: first.run.conditions_read_memory,
+            unranked: None,
+        };
         let share = |parts: u32| cx.slice(cx.budget.remaining() / parts);
-        let decided = Some(self.stage("first unrolling", first, Effort::Cheap, cx)).filter(is_decided);
-        if let Some(decided) = decided.or_else(|| self.summarised(heads.clone(), can_end, Effort::Quick, &share(3))) {
+        let decided = self.stage("first unrolling", first, Effort::Cheap, cx);
+        if decided.is_final() {
+            return Ok(decided);
+        }
+        if let Some(decided) = self.summarised(&mut loops, Effort::Quick, &share(QUICK_INVARIANTS_SHARE)) {
             return Ok(decided);
         }
 
         // Most faults show in a few turns, where a solver finds them far more easily.
-        let decided = self.stage("short unrolling", unrolled(FEW_TURNS, STEPS)?, Effort::Full, &share(10));
-        if is_decided(&decided) {
+        let short = unrolled(FEW_TURNS, STEPS)?;
+        let decided = self.stage("short unrolling", short, Effort::Full, &share(SHORT_UNROLLING_SHARE));
+        if decided.is_final() {
             return Ok(decided);
         }
         let second = unrolled(TURNS[1], STEPS)?;
-        let (heads, effort) =
-            if second.was_bounded { (second.unfinished.clone(), Effort::Quick) } else { (heads, Effort::Full) };
-        let decided = self.stage("second unrolling", second, effort, &share(2));
-        if is_decided(&decided) {
+        let effort = if second.was_bounded { Effort::Quick } else { Effort::Full };
+        if second.was_bounded {
+            loops.heads.clone_from(&second.unfinished);
+        }
+        let decided = self.stage("second unrolling", second, effort, &share(LONG_SHARE));
+        if decided.is_final() {
             return Ok(decided);
         }
-        if let Some(decided) = self.summarised(heads, can_end, Effort::Full, &share(2)) {
+        if let Some(decided) = self.summarised(&mut loops, Effort::Full, &share(LONG_SHARE)) {
             return Ok(decided);
         }
 
-        let last = unrolled(TURNS[2], u64::MAX).map(|last| self.stage("last unrolling", last, Effort::Full, cx));
-        let is_out_of_time = match &last {
-            Ok((Report { outcome: Outcome::Unknown(reason), .. }, _)) | Err(Failure::Unknown(reason)) => {
-                reason.kind == ReasonKind::Budget
-            }
-            _ => false,
+        let last = match unrolled(TURNS[2], u64::MAX) {
+            Ok(last) => self.stage("last unrolling", last, Effort::Full, cx),
+            Err(Failure::Unknown(reason)) => Decided::unknown(reason),
+            Err(malformed @ Failure::Malformed(_)) => return Err(malformed),
         };
         // The loop that no attempt finished says more than the clock does.
-        if is_out_of_time && decided.0.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound) {
-            Ok(decided)
-        } else {
-            last
-        }
+        Ok(match (last.stopped_by(), loops.unranked) {
+            (Some(ReasonKind::Budget | ReasonKind::Bound), Some(site)) => {
+                Decided::unknown(may_not_end().at(self.span(site)))
+            }
+            (Some(ReasonKind::Budget), None) if decided.stopped_by() == Some(ReasonKind::Bound) => decided,
+            _ => last,
+        })
     }
 
     /// Concludes one of several attempts. A certificate with contracts has a single witness, which names no stage.
     fn stage(&self, name: &str, attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Decided {
-        if self.callees.is_empty() {
-            (Report::of_stage(name, cx, || self.conclude(attempt, effort, cx).0), None)
-        } else {
-            self.conclude(attempt, effort, cx)
+        if !self.callees.is_empty() {
+            return self.conclude(attempt, effort, cx);
         }
+        let uses_frame = attempt.run.uses_frame();
+        let report = Report::of_stage(name, cx, || self.conclude(attempt, effort, cx).report);
+        Decided { report, summary: None, uses_frame }
     }
 
-    /// A proof or a refutation with an invariant for each loop in `heads`, and for any other that turns out to need one.
-    fn summarised(&self, heads: Vec<u64>, can_end: Option<Inhabited>, effort: Effort, cx: &Context) -> Option<Decided> {
-        let history = self.conditions.mention_memory().then_some(effort);
+    /// A proof or a refutation with an invariant for each of `loops`, and for any other that turns out to need one.
+    fn summarised(&self, loops: &mut Loops, effort: Effort, cx: &Context) -> Option<Decided> {
+        let history = loops.has_history.then_some(effort);
         let turns = TURNS[usize::from(effort == Effort::Full)];
-        let mut plan = Plan { summarised: heads, history, ..self.plan(turns, STEPS) };
+        let mut plan = Plan { summarised: loops.heads.clone(), history, ..self.plan(turns, STEPS) };
         while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {
             let mut attempt = self.attempt(&plan, Input::Any, cx).ok()?;
-            if attempt.unfinished.is_empty() {
-                if let Some(inhabited) = can_end {
-                    attempt.run.ledger.inhabited_by(inhabited);
-                }
-                let decided =
-                    (!attempt.was_bounded).then(|| self.stage(&format!("invariants, {effort:?}"), attempt, effort, cx));
-                return decided.filter(|decided| decided.0.status() != Status::Unknown);
+            if !attempt.unfinished.is_empty() {
+                plan.summarised.extend(attempt.unfinished);
+                continue;
             }
-            plan.summarised.extend(attempt.unfinished);
+            if attempt.was_bounded {
+                return None;
+            }
+            if let Some(inhabited) = loops.can_end {
+                attempt.run.ledger.inhabited_by(inhabited);
+            }
+            loops.unranked = attempt.unranked;
+            let decided = self.stage(&format!("invariants, {effort:?}"), attempt, effort, cx);
+            return decided.stopped_by().is_none().then_some(decided);
         }
         None
     }
+}
+
+/// What the attempts have learnt about the loops that unrolling did not finish.
+struct Loops {
+    heads: Vec<u64>,
+    can_end: Option<Inhabited>,
+    /// Whether an invariant should speak of every earlier turn, as it must for a spec that speaks of memory.
+    has_history: bool,
+    unranked: Option<Site>,
 }

@@ -9,7 +9,7 @@ use guard_smt::{Bits, Effort, Evaluator, Inhabited, Model, Terms, Value};
 use super::Problem;
 use super::attempt::{Attempt, Input};
 use crate::run::{Breach, Site};
-use crate::{Hex, Isa, MachineCounterexample, Word};
+use crate::{Hex, Isa, MachineCounterexample, Start, Word};
 
 /// A replay gives up after this many instructions.
 const MOST_STEPS: u64 = 20_000_000;
@@ -17,15 +17,17 @@ const MOST_STEPS: u64 = 20_000_000;
 impl<I: Isa> Problem<'_, '_, I> {
     /// Runs `act` on the input that `model` gives to the variables of `attempt`.
     fn with_input<T>(attempt: &Attempt<'_>, terms: &Terms, model: &Model, act: impl FnOnce(Input<'_>) -> T) -> T {
-        let (run, start, eval) = (&attempt.run, &attempt.start, RefCell::new(Evaluator::new(terms, model)));
+        let Attempt { run, start, .. } = attempt;
+        let eval = RefCell::new(Evaluator::new(terms, model));
         let value = |word: &Word| {
             let value = word.written().and_then(|term| eval.borrow_mut().eval(term));
             value.and_then(|value| value.as_u64().or(value.as_bool().map(u64::from))).or(word.known()).unwrap_or(0)
         };
         let registers: Vec<u64> = start.registers.iter().map(value).collect();
         let stdin: Vec<u8> = run.script.stdin.iter().map(|byte| value(byte) as u8).collect();
-        let (bits, stack, caller) =
-            (run.layout.bits, registers[run.layout.stack], attempt.caller.as_ref().map_or(0, value));
+        let bits = run.layout.bits;
+        let stack = registers[run.layout.stack];
+        let caller = attempt.caller.as_ref().map_or(0, value);
         let memory = |address: u64| {
             let offset = Word::new(bits, address.wrapping_sub(stack)).known_signed().unwrap_or(0);
             let (array, index) = match offset {
@@ -78,15 +80,18 @@ impl<I: Isa> Problem<'_, '_, I> {
             let start = start.ok_or_else(|| Error::artifact(format!("`{address}` is not a hexadecimal address")))?;
             bytes.extend((0..).map(|at| start.wrapping_add(at)).zip(stored.0.iter().copied()));
         }
-        let (memory, stdin) =
-            (|address| bytes.get(&address).copied().unwrap_or(0), counterexample.stdin.clone().unwrap_or_default());
+        let memory = |address| bytes.get(&address).copied().unwrap_or(0);
+        let stdin = counterexample.stdin.clone().unwrap_or_default();
         let input =
             Input::Given { registers: &registers, memory: &memory, stdin: &stdin.0, results: &counterexample.syscalls };
         Ok(self.replay(input, cx).is_some())
     }
 
     fn run_admitted<'a>(&'a self, input: Input<'a>, cx: &'a Context) -> Option<Attempt<'a>> {
-        let replayed = self.attempt(&self.plan(u32::MAX, MOST_STEPS), input, cx).ok()?;
+        // A replay takes the stack as it is given.
+        let replayed = Problem { assumes_aligned_stack: false, ..*self }
+            .attempt(&self.plan(u32::MAX, MOST_STEPS), input, cx)
+            .ok()?;
         replayed.run.ledger.admits_all().then_some(replayed)
     }
 
@@ -106,7 +111,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             run.registers_read & (1 << at) != 0 || (at == run.layout.stack && run.entry_stack.known() != Some(0))
         };
         let registers = (run.layout.registers.iter().zip(&start.registers).enumerate())
-            .filter(|(at, (register, _))| self.process.is_none() && !register.starts_clear && is_read(*at))
+            .filter(|(at, (register, _))| self.process.is_none() && register.start == Start::Any && is_read(*at))
             .map(|(_, (register, value))| (register.name.to_owned(), value.known_signed().unwrap_or(0).to_string()));
         let mut memory: Vec<(u64, Vec<u8>)> = Vec::new();
         for (&address, &byte) in &run.initial.read {
@@ -150,7 +155,7 @@ impl<I: Isa> Problem<'_, '_, I> {
                 format!("a {size}-byte {access} at {:#x} leaves the {rule} memory", address.known()?)
             }
             Breach::Fault(cause) => format!("the program crashes: {cause}"),
-            Breach::Endless => "the run goes on for ever".to_owned(),
+            Breach::Endless => "the run goes on for ever: its state repeats".to_owned(),
             Breach::Return => "this returns to somewhere other than its caller".to_owned(),
             Breach::Precondition(condition) => format!("this call does not meet {condition}"),
         };

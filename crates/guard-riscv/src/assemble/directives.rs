@@ -3,10 +3,10 @@
 use guard_machine::Image;
 
 use super::lexer::unescape;
-use super::{Assembler, Section};
+use super::{Assembler, External, Section};
 
 /// These say nothing about what the code does.
-const IGNORED: [&str; 16] = [
+const IGNORED: [&str; 15] = [
     ".globl",
     ".global",
     ".local",
@@ -14,7 +14,6 @@ const IGNORED: [&str; 16] = [
     ".hidden",
     ".protected",
     ".extern",
-    ".type",
     ".size",
     ".file",
     ".loc",
@@ -24,6 +23,14 @@ const IGNORED: [&str; 16] = [
     ".addrsig",
     ".addrsig_sym",
 ];
+/// In a section that is not loaded, these only add to it.
+#[rustfmt::skip]
+const DATA: [&str; 22] = [
+    ".byte", ".half", ".short", ".2byte", ".word", ".long", ".int", ".4byte", ".dword", ".quad", ".8byte", ".ascii",
+    ".asciz", ".string", ".zero", ".space", ".skip", ".align", ".p2align", ".balign", ".uleb128", ".sleb128",
+];
+/// The types of symbol whose address is their label's.
+const PLAIN_TYPES: [&str; 6] = ["function", "object", "notype", "STT_FUNC", "STT_OBJECT", "STT_NOTYPE"];
 const NOP: [u8; 4] = [0x13, 0, 0, 0];
 const SHORT_NOP: [u8; 2] = [1, 0];
 
@@ -32,7 +39,12 @@ impl<'a> Assembler<'a> {
         match (name, operands) {
             (".text" | ".data" | ".bss" | ".rodata", []) => self.section = section(name, None),
             (".section", [name, rest @ ..]) => self.section = section(name.trim_matches('"'), rest.first().copied()),
-            _ if self.section == Section::Discarded || IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
+            _ if IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
+            _ if self.section == Section::Discarded && DATA.contains(&name) => {}
+            (".type", [_, kind]) if !PLAIN_TYPES.contains(&kind.trim_matches(['@', '%', '"'])) => {
+                return Err(format!("a symbol of type `{kind}` is not supported"));
+            }
+            (".type", [_, _]) => {}
             ("=" | ".equ" | ".set" | ".equiv", [symbol, value]) => {
                 let value = self.value(value)?;
                 self.now.symbols.insert(symbol, value);
@@ -76,7 +88,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn numbers(&mut self, operands: &[&'a str], size: usize) -> Result<(), String> {
-        self.may_be_external = size >= 4;
+        self.external = if size >= 4 { External::Address } else { External::Refused };
         operands.iter().try_for_each(|operand| self.value(operand).map(|value| self.emit(&value.to_le_bytes()[..size])))
     }
 
@@ -105,7 +117,7 @@ impl<'a> Assembler<'a> {
 fn section(name: &str, flags: Option<&str>) -> Section {
     let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     match flags {
-        _ if is(&[".data.rel.ro"]) => Section::Constants,
+        _ if name == ".data.rel.ro" || is(&[".data.rel.ro."]) => Section::Constants,
         Some(flags) if flags.contains('w') => Section::Data,
         Some(flags) if flags.contains('x') => Section::Text,
         Some(flags) if flags.contains('a') => Section::Constants,

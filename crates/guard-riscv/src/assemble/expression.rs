@@ -1,7 +1,9 @@
 //! The expressions of GNU `as`, with its precedence: `* / % << >>`, then `| & ^`, then `+ -`.
 
-use super::Assembler;
+use guard_machine::Unresolved;
+
 use super::lexer::{is_symbol_part, unescape};
+use super::{Assembler, External};
 use crate::fields::high_and_low;
 use crate::registers;
 
@@ -132,8 +134,16 @@ impl<'a> Assembler<'a> {
             None if registers::integer(name).is_some() => {
                 Err(format!("a number or a label belongs here, not the register `{name}`"))
             }
-            None if name.starts_with(".L") || !self.may_be_external => Err(format!("`{name}` is not defined")),
-            None => Ok(*self.undefined.entry(name).or_insert_with(|| self.image.undefined_address(name).cast_signed())),
+            None if name.starts_with(".L") || self.external == External::Refused => {
+                Err(format!("`{name}` is not defined"))
+            }
+            None => {
+                if self.external == External::Address {
+                    self.missing = Some(name);
+                }
+                let address = || self.image.unresolved_address(Unresolved::Undefined(name.to_owned())).cast_signed();
+                Ok(*self.undefined.entry(name).or_insert_with(address))
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Instructions and pseudo-instructions.
 
-use super::Assembler;
+use super::{Assembler, External};
 use crate::compressed::{SHORTS, shorts};
 use crate::fields::high_and_low;
 use crate::instruction::Instruction;
@@ -121,7 +121,11 @@ impl<'a> Assembler<'a> {
         }
         let mut instruction = Instruction { row, short: None, registers: [0; 3], immediate: 0 };
         for (&operand, &text) in row.format.operands.iter().zip(operands) {
-            self.may_be_external = operand == Operand::Target || text.starts_with('%');
+            self.external = match operand {
+                Operand::Target => External::Target,
+                _ if text.starts_with('%') => External::Address,
+                _ => External::Refused,
+            };
             let (register, immediate) = match operand {
                 Operand::Rd | Operand::Rs1 | Operand::Rs2 => (integer(text)?, None),
                 Operand::FloatRd | Operand::FloatRs1 | Operand::FloatRs2 => {
@@ -186,7 +190,7 @@ impl<'a> Assembler<'a> {
 
     /// `auipc base`, then `name` with `base` as its `rs1`, which together reach `symbol`.
     fn far_pair(&mut self, base: u8, symbol: &'a str, name: &str, [rd, rs2]: [u8; 2]) -> Result<(), String> {
-        self.may_be_external = true;
+        self.external = if name == "jalr" { External::Target } else { External::Address };
         let distance = self.value(symbol)?.wrapping_sub(self.address());
         if self.xlen == 64 && i32::try_from(distance.wrapping_add(0x800)).is_err() {
             return Err(format!("`{symbol}` is more than 2 GiB away"));

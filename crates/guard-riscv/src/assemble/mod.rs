@@ -6,7 +6,7 @@ mod instructions;
 mod lexer;
 
 use guard_core::{Budget, Error, Lines, text};
-use guard_machine::{Image, Segment};
+use guard_machine::{Gaps, Image, Segment, Unresolved};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lexer::Statement;
@@ -22,6 +22,16 @@ enum Section {
     Data,
     /// Debugging information and the like, which is not loaded.
     Discarded,
+}
+
+/// What an operand does with a symbol that the text does not define.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum External {
+    Refused,
+    /// It jumps there.
+    Target,
+    /// It computes with the address, so the statement's bytes are not known.
+    Address,
 }
 
 const STARTS: [u64; 4] = [Image::CODE, Image::CODE + Image::LARGEST / 2, Image::DATA, 0];
@@ -46,8 +56,10 @@ struct Assembler<'a> {
     is_first_pass: bool,
     /// Whether this pass used anything from the one before.
     is_provisional: bool,
-    /// Whether the operand that is being read may be a symbol of another file.
-    may_be_external: bool,
+    /// What the operand that is being read may do with a symbol of another file.
+    external: External,
+    /// A symbol of another file whose address the current statement needs.
+    missing: Option<&'a str>,
     undefined: FxHashMap<&'a str, i64>,
     /// The index of the current statement, and those of the branches that need a jump to reach their target.
     index: usize,
@@ -69,7 +81,8 @@ pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image
         before,
         is_first_pass: true,
         is_provisional: false,
-        may_be_external: false,
+        external: External::Refused,
+        missing: None,
         undefined,
         index: 0,
         far,
@@ -106,13 +119,15 @@ impl<'a> Assembler<'a> {
     /// reference that is not settled yet, so the pass goes on.
     fn pass(&mut self, statements: &[Statement<'a>], budget: &Budget) -> Result<Vec<(u64, usize)>, (usize, String)> {
         self.sections.iter_mut().for_each(Vec::clear);
+        self.image.gaps = Gaps::default();
         (self.section, self.is_provisional) = (Section::Text, false);
         let (mut places, mut failure) = (Vec::with_capacity(statements.len()), None);
         for (index, statement) in
             statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label)
         {
             budget.tick().map_err(|exhausted| (index, exhausted.to_string()))?;
-            (self.index, self.may_be_external) = (index, false);
+            self.index = index;
+            self.external = External::Refused;
             let (address, name) = (self.address(), statement.name.to_ascii_lowercase());
             let outcome = if statement.is_label {
                 self.label(statement.name)
@@ -122,6 +137,10 @@ impl<'a> Assembler<'a> {
                 self.instruction(&name, &statement.operands).inspect_err(|_| self.emit(&[0; 4]))
             };
             failure = failure.or(outcome.err().map(|message| (index, message)));
+            if let Some(name) = self.missing.take() {
+                let size = (self.address() - address).cast_unsigned();
+                self.image.gaps.add(address.cast_unsigned(), size, Unresolved::Undefined(name.to_owned()));
+            }
             if self.section == Section::Text && self.address() > address && address >= Image::CODE.cast_signed() {
                 places.push((address.cast_unsigned(), index));
             }

@@ -43,10 +43,10 @@ fn a_pointer_into_the_frame_still_aliases_it_after_a_trip_through_memory() {
 }
 
 #[test]
-fn an_argument_that_must_point_into_the_frame_makes_the_question_empty() {
+fn an_argument_that_must_point_into_the_frame_gives_no_proof() {
     let spec = RiscvSpec::new().requires("a0 == sp - 4").ensures("a1 == 0");
     let report = check("sw zero, -4(sp)\n sw a1, 0(a0)\n lw a1, -4(sp)", spec);
-    assert_eq!(report.reason().unwrap().kind, ReasonKind::Vacuous);
+    assert_eq!(report.reason().unwrap().span.as_ref().unwrap().line, 2);
 }
 
 #[test]
@@ -58,13 +58,21 @@ fn a_loop_that_never_ends_proves_no_postcondition() {
 }
 
 #[test]
-fn termination_is_proved_assumed_or_demanded() {
-    let (counted, doubtful) =
-        ("1: beqz a0, 2f\n addi a0, a0, -1\n j 1b\n2:", "1: beqz a0, 2f\n addi a0, a0, -2\n j 1b\n2:");
+fn termination_is_proved_unless_the_spec_opts_out() {
+    let counted = "1: beqz a0, 2f\n addi a0, a0, -1\n j 1b\n2:";
+    let skips_zero = "1: beqz a0, 2f\n addi a0, a0, -2\n j 1b\n2:";
     let spec = RiscvSpec::new().ensures("a0 == 0");
-    assert!(!assumes(&check(counted, spec.clone().terminates()), AssumptionKind::Termination));
-    assert!(assumes(&check(doubtful, spec.clone()), AssumptionKind::Termination));
-    assert_eq!(check(doubtful, spec.terminates()).status(), Status::Unknown);
+    assert!(!assumes(&check(counted, spec.clone().assume_termination()), AssumptionKind::Termination));
+    assert!(!assumes(&check(skips_zero, spec.clone().requires("a0 % 2 == 0")), AssumptionKind::Termination));
+    assert!(assumes(&check(skips_zero, spec.clone().assume_termination()), AssumptionKind::Termination));
+    assert_eq!(check(skips_zero, spec).reason().unwrap().kind, ReasonKind::Bound);
+}
+
+#[test]
+fn a_state_that_repeats_refutes_with_its_input() {
+    let report = check("li t0, 41\n1: beq a0, t0, 1b", RiscvSpec::new().ensures("True"));
+    assert_eq!(rule(&report), "terminates");
+    assert_eq!(report.counterexample().unwrap().registers["a0"], "41");
 }
 
 #[test]
@@ -122,7 +130,19 @@ fn with_contract(mask: &str, ensures: &str) -> ReportOf<RiscvVerifier> {
 
 #[test]
 fn a_proved_contract_stands_in_for_the_body() {
-    assert!(assumes(&with_contract("255", "a0 == 2 * old(a0)"), AssumptionKind::Contract));
+    // However many calls there are, the callee's loop is looked at once.
+    let calls = "andi a0, a0, 255\n call double\n".repeat(9);
+    let text = CALLER.replace("andi a0, a0, MASK\n call double\n", &calls);
+    let contract = Contract {
+        requires: vec!["0 <= a0 <= 1000".into()],
+        ensures: vec!["a0 == 2 * old(a0)".into()],
+        ..Contract::default()
+    };
+    let verifier = RiscvSpec::new().ensures("a0 <= 510").contract("double", contract).compile().unwrap();
+    let report = verifier.check(&text.as_str().into(), &Context::default().certifying()).unwrap();
+    assert!(report.is_proved());
+    let statements = report.evidence.unwrap().obligations.into_iter().map(|obligation| obligation.statement);
+    assert_eq!(statements.filter(|statement| statement.contains("a loop ends")).count(), 1);
 }
 
 #[test]
@@ -136,7 +156,7 @@ fn a_contract_that_admits_nothing_proves_nothing_and_a_weak_one_falls_back_on_th
     let empty = Contract { requires: vec!["a0 != a0".into()], ensures: vec!["False".into()], ..Contract::default() };
     let report = check(&CALLER.replace("MASK", "255"), RiscvSpec::new().ensures("a0 == 1").contract("double", empty));
     assert_eq!(report.reason().unwrap().kind, ReasonKind::Vacuous);
-    assert!(!assumes(&with_contract("255", "a0 >= 0"), AssumptionKind::Contract));
+    assert!(with_contract("255", "a0 >= 0").is_proved());
 }
 
 #[test]
@@ -149,6 +169,6 @@ fn a_callee_changes_only_what_its_contract_lets_it_write() {
         ..Contract::default()
     };
     let spec = RiscvSpec::new().requires("0 <= a0").contract("set", contract);
-    assert!(assumes(&check(text, spec.clone().ensures("a1 == 0 and a2 == 7")), AssumptionKind::Contract));
+    assert!(check(text, spec.clone().ensures("a1 == 0 and a2 == 7")).is_proved());
     assert_eq!(rule(&check(text, spec.writable("a0 + 4", "a0 + 8"))), "writable");
 }

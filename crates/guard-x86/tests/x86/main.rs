@@ -1,5 +1,6 @@
 //! The semantics against the CPU, and whole processes against their native runs.
 
+mod files;
 mod generate;
 mod processes;
 mod semantics;

@@ -142,3 +142,43 @@ fn a_thread_or_another_system_call_is_unknown() {
         );
     }
 }
+
+#[test]
+fn a_program_that_looks_at_its_launch_or_its_cpu_is_unknown() {
+    for source in [
+        "int main(int argc) { return argc > 1; }",
+        "int main(int argc, char **argv) { return argv[1] != 0; }",
+        "int main(void) { return getenv(\"LOUD\") != 0; }",
+        "int loud; __attribute__((constructor)) void set(void) { loud = !!getenv(\"LOUD\"); } int main(void) { return loud; }",
+        "int main(void) { return getpid() == 77; }",
+        "int main(void) { return __builtin_cpu_supports(\"avx2\"); }",
+        "#include <sys/platform/x86.h>\nint main(void) { return CPU_FEATURE_ACTIVE(AVX2); }",
+    ] {
+        // No symbol says where the start-up ends.
+        let Some(built) = build("in.c", &format!("{HEADERS}{source}"), &["-O1", "-static", "-s", "-w"]) else { return };
+        assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source}");
+    }
+}
+
+#[test]
+fn an_unused_argument_count_costs_no_proof_and_one_launch_can_refute() {
+    let Some(unused) = program("int main(int argc, char **argv) { return 0; }", "-O0") else { return };
+    assert!(check(&unused, 0, "exit_code == 0").is_proved());
+    let alone = program("int main(int argc, char **argv) { return argv[argc] == 0 && argc == 1; }", "-O0").unwrap();
+    assert!(!check(&alone, 0, "exit_code == 0").is_proved());
+    let counts = program("int main(int argc) { return argc; }", "-O0").unwrap();
+    let report = check(&counts, 0, "exit_code == 0");
+    assert_eq!(
+        report.counterexample().unwrap().result["exit_code"],
+        counts.run(b"").status.code().unwrap().to_string()
+    );
+}
+
+#[test]
+fn code_without_a_c_library_has_no_start_up() {
+    for (load, is_proved) in [("mov (%rsp), %edi", false), ("mov $1, %edi", true)] {
+        let source = format!(".globl _start\n_start: {load}; dec %edi; mov $60, %eax; syscall\n");
+        let Some(built) = build("in.s", &source, &["-nostdlib", "-static"]) else { return };
+        assert_eq!(check(&built, 0, "exit_code == 0").is_proved(), is_proved);
+    }
+}

@@ -45,9 +45,12 @@ pub struct Args {
     /// Run a static executable as a process, on every input of up to this many bytes
     #[arg(long, value_name = "N")]
     stdin_max: Option<usize>,
-    /// Demand a proof that every run ends
+    /// Ask whether every run ends, even if nothing else is asked
     #[arg(long)]
     terminates: bool,
+    /// Take a loop that is not shown to end for one that does, and list that as an assumption
+    #[arg(long, conflicts_with = "terminates")]
+    no_terminates: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -67,7 +70,9 @@ impl Args {
             spec.equivalent_to =
                 self.equivalent_to.as_deref().map(|path| self.read(path)).transpose()?.or(spec.equivalent_to);
             spec.process = self.stdin_max.map(|stdin_max| Process { stdin_max }).or(spec.process);
-            spec.terminates |= self.terminates;
+            if self.terminates || self.no_terminates {
+                spec.terminates = Some(self.terminates);
+            }
             Ok((self.read(&self.artifact)?, spec))
         })
     }

@@ -1,0 +1,93 @@
+//! Every assumption that a verdict on machine code can list.
+
+use guard_core::{Assumption, AssumptionKind};
+
+use crate::Image;
+
+/// A fact about the CPU, the kernel, the linker or the caller, which the code cannot tell us.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Surroundings {
+    /// Where code with no address of its own is loaded, and what its symbols are bound to.
+    Placement,
+    /// Nothing outside the code changes it or its constants.
+    ConstantsStay,
+    /// What the caller's pointers lead to.
+    CallersMemory,
+    /// Where the caller's stack is.
+    SeparateStack,
+    /// The stack pointer is aligned as the ABI says.
+    AlignedStack,
+    /// x86's direction flag is clear on entry.
+    DirectionClear,
+    /// The stack protector's canary may be read.
+    Canary,
+    /// Nothing makes RISC-V's `sc` fail.
+    Reservation,
+    /// The CPU has the instructions that an older one runs as others.
+    BitCounts,
+    /// No signal handler looks at the state in which a trap leaves the code.
+    TrapsAreFinal,
+    /// The caller reads no result from this register.
+    NoResultIn(&'static str),
+    /// A process runs on this CPU.
+    Cpu(&'static str),
+    /// How a process is started.
+    Launch,
+    /// What the kernel does for a process.
+    Kernel,
+    /// The kernel has no `mremap`.
+    NoRemap,
+    /// The kernel has memory to give.
+    EnoughMemory,
+    /// The spec, with `terminates = false`, vouches for the loop at this place.
+    LoopEnds(String),
+}
+
+impl From<Surroundings> for Assumption {
+    fn from(fact: Surroundings) -> Self {
+        use AssumptionKind::{Environment, NoAliasing, Resources, Scope, Termination};
+        match fact {
+            Surroundings::Placement => Self::new(
+                Environment,
+                format!("the code is loaded at {:#x}, and no other file overrides its symbols", Image::CODE),
+            ),
+            Surroundings::ConstantsStay => Self::new(Environment, "nothing else changes the code or its constants"),
+            Surroundings::CallersMemory => Self::new(
+                Environment,
+                "the caller's data leads to mapped memory of its own, which allows misaligned access and which no other \
+                 thread changes",
+            ),
+            Surroundings::SeparateStack => Self::new(
+                NoAliasing,
+                "the caller's stack has room for the frame, apart from the image and from what its pointers lead to",
+            ),
+            Surroundings::AlignedStack => Self::new(Environment, "the caller aligns the stack as the ABI says"),
+            Surroundings::DirectionClear => Self::new(Environment, "the direction flag is clear on entry"),
+            Surroundings::Canary => Self::new(Environment, "the stack protector's canary is readable"),
+            Surroundings::Reservation => {
+                Self::new(Environment, "no other hart runs, so `sc` succeeds when its `lr` reserved the same address")
+            }
+            Surroundings::BitCounts => Self::new(Environment, "the CPU has `lzcnt` and `tzcnt`"),
+            Surroundings::TrapsAreFinal => Self::new(Environment, "a trap ends the program: no handler resumes it"),
+            Surroundings::NoResultIn(register) => {
+                Self::new(Scope, format!("the caller reads no result from {register}"))
+            }
+            Surroundings::Cpu(cpu) => Self::new(Environment, format!("the CPU is {cpu}")),
+            Surroundings::Launch => Self::new(
+                Scope,
+                "the process starts at fixed addresses with fixed AT_RANDOM bytes, and its C library with one argument \
+                 and no environment",
+            ),
+            Surroundings::Kernel => Self::new(
+                Environment,
+                "the standard streams are pipes, no signal comes, SIGPIPE included, and system calls that only the C \
+                 library's start-up makes give ENOSYS",
+            ),
+            Surroundings::NoRemap => Self::new(Environment, "`mremap` gives ENOSYS, so `realloc` copies"),
+            Surroundings::EnoughMemory => {
+                Self::new(Resources, "the kernel gives the process the memory that it asks for")
+            }
+            Surroundings::LoopEnds(place) => Self::new(Termination, format!("the loop at {place} ends")),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What one artifact's runs do, besides leaving a state, that a comparison needs to know.
+
+use std::collections::BTreeSet;
+
+use guard_smt::Term;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::memory::split;
+use crate::run::{Breach, Run, Site};
+use crate::state::State;
+use crate::{Image, Layout, Word};
+
+/// A number that is nearer to zero than this is not an address, whatever it was computed from.
+pub(super) const SMALL: u64 = 1 << 16;
+
+/// Pairs of a register and an instruction that may have been the last to write it, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Writers(SmallVec<[(usize, u64); 1]>);
+
+impl Writers {
+    pub(super) fn of(&self, register: usize) -> impl Iterator<Item = u64> {
+        self.0.iter().filter(move |write| write.0 == register).map(|write| write.1)
+    }
+
+    /// Adds those of another path.
+    pub fn merge(&mut self, other: &Self) {
+        if self != other {
+            self.0.extend_from_slice(&other.0);
+            self.0.sort_unstable();
+            self.0.dedup();
+        }
+    }
+}
+
+/// A way in which a run does not return.
+#[derive(Clone, Debug)]
+pub(super) struct Ending {
+    pub happens: Term,
+    pub how: Breach,
+    pub site: Site,
+}
+
+/// A store of one of the image's addresses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct AddressStore {
+    pub is_made: Term,
+    pub place: Word,
+    pub value: Word,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Footprint {
+    /// Whether a run that does not return is compared with the other artifact's. If not, it breaks the spec.
+    compares_endings: bool,
+    /// Whether the spec itself asks that every run ends.
+    demands_termination: bool,
+    pub(super) endings: Vec<Ending>,
+    pub(super) address_stores: Vec<AddressStore>,
+    /// The first and the last address of each stretch of writable data that may be accessed.
+    pub(super) globals: BTreeSet<(u64, u64)>,
+    /// Known values outside the image that were computed from an address in it, such as a tagged pointer.
+    disguised: FxHashSet<u64>,
+    /// Whether the current instruction has read such a value or such an address, and no memory.
+    has_read_address: bool,
+    /// The writes that some path reads, each as a register and an instruction.
+    pub(super) consumed: FxHashSet<(usize, u64)>,
+    /// The instructions that write the result register.
+    pub(super) result_writers: FxHashSet<u64>,
+}
+
+impl Footprint {
+    pub fn new(compares_endings: bool, demands_termination: bool) -> Self {
+        Self { compares_endings, demands_termination, ..Self::default() }
+    }
+
+    pub fn compares(&self, ending: &Breach) -> bool {
+        self.compares_endings && !(self.demands_termination && matches!(ending, Breach::Endless))
+    }
+
+    pub fn note_ending(&mut self, happens: Term, how: Breach, site: Site) {
+        self.endings.push(Ending { happens, how, site });
+    }
+
+    pub fn has_stored_addresses(&self) -> bool {
+        !self.address_stores.is_empty()
+    }
+
+    pub fn is_disguised(&self, value: u64) -> bool {
+        self.disguised.contains(&value)
+    }
+
+    pub fn begin_instruction(&mut self) {
+        self.has_read_address = false;
+    }
+
+    pub fn note_read(&mut self, image: &Image, state: &State, register: usize) {
+        self.consumed.extend(state.writers.of(register).map(|writer| (register, writer)));
+        if let Some(value @ SMALL..) = state.registers[register].known() {
+            self.has_read_address |= self.is_disguised(value) || image.segment_near(value).is_some();
+        }
+    }
+
+    pub fn note_write(&mut self, image: &Image, layout: &Layout, state: &mut State, register: usize) {
+        let word = state.registers[register];
+        if self.has_read_address
+            && let Some(value) = word.known()
+            && word.known_signed().is_some_and(|value| value.unsigned_abs() >= SMALL)
+            && image.segment_near(value).is_none()
+        {
+            self.disguised.insert(value);
+        }
+        if register == layout.result {
+            self.result_writers.insert(state.pc);
+        }
+        let is_result = [layout.result, layout.second_result].contains(&register)
+            || layout.float_results.iter().any(|parts| parts.contains(&register));
+        if is_result || word.width() == 0 {
+            let writers = &mut state.writers.0;
+            writers.retain(|write| write.0 != register);
+            writers.insert(writers.partition_point(|write| write.0 < register), (register, state.pc));
+        }
+    }
+}
+
+impl Run<'_> {
+    /// The code accesses `size` bytes at `address`.
+    pub(crate) fn note_access(&mut self, address: Word, size: u8) {
+        let offset = split(&mut self.alu, address).1;
+        let is_global = self.origin(address).writable || self.image.segment(offset).is_some_and(|at| at.is_writable);
+        let range = address.written().and_then(|term| self.alu.terms.range(term).ends());
+        let range = range.and_then(|(low, high)| u64::try_from(low).ok().zip(u64::try_from(high).ok()));
+        let (first, last) = address.known().map(|at| (at, at)).or(range).unwrap_or((0, u64::MAX));
+        let Some(footprint) = &mut self.footprint else { return };
+        footprint.has_read_address = false;
+        if is_global && Some(first) != self.image.canary {
+            footprint.globals.insert((first, last.saturating_add(u64::from(size) - 1)));
+        }
+    }
+
+    /// The instruction before `next` stores `value` at `place`.
+    pub(crate) fn note_store(&mut self, state: &State, place: Word, value: Word, next: u64) {
+        self.note_access(place, (value.width() / 8) as u8);
+        let is_return_address = value
+            .known()
+            .is_some_and(|value| value == next || state.calls.iter().any(|frame| frame.returns_to == value))
+            && (self.is_replay || self.is_from_stack(place));
+        let origin = self.origin(value);
+        if is_return_address || value.width() < 32 || !(origin.is_in_image() || origin.reloaded) {
+            return;
+        }
+        let store = AddressStore { is_made: self.paths.condition(state.path), place, value };
+        let offset = split(&mut self.alu, value).1;
+        let Some(footprint) = &mut self.footprint else { return };
+        if !footprint.address_stores.contains(&store) {
+            footprint.address_stores.push(store);
+        }
+        // An access through the stored address may no longer show where that came from.
+        if origin.writable {
+            let is_plain = self.image.segment(offset).is_some_and(|segment| segment.is_writable);
+            footprint.globals.insert(if is_plain { (offset, offset) } else { (0, u64::MAX) });
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Whether one artifact can replace another: how their runs end, and what they leave.
+
+mod footprint;
+mod objects;
+mod pointers;
+mod results;
+
+use std::collections::BTreeMap;
+
+use guard_core::Reason;
+use guard_smt::{Term, Terms};
+use rustc_hash::FxHashMap;
+
+use self::footprint::{AddressStore, Ending};
+pub(crate) use self::footprint::{Footprint, Writers};
+use self::objects::{Globals, Images};
+use crate::memory::Origin;
+use crate::run::{Breach, Run};
+use crate::state::State;
+use crate::{Image, Surroundings, Word};
+
+/// A counterexample shows this many places that differ.
+const MOST_SHOWN: usize = 8;
+
+/// A place on which two artifacts must agree.
+#[derive(Clone, Debug)]
+pub(crate) enum Observed {
+    /// A name, and the register, the lowest bit and the width that it means.
+    Register(String, (usize, u32, u32)),
+    Memory,
+}
+
+/// What a run holds for the artifact that it is not looking at.
+pub(crate) struct Side<'r> {
+    image: &'r Image,
+    footprint: Option<Footprint>,
+    origins: FxHashMap<Term, Origin>,
+}
+
+impl<'r> Side<'r> {
+    pub fn new(image: &'r Image, footprint: Footprint) -> Self {
+        Self { image, footprint: Some(footprint), origins: FxHashMap::default() }
+    }
+}
+
+impl<'r> Run<'r> {
+    /// Turns to the other artifact.
+    pub(crate) fn swap(&mut self, Side { image, footprint, origins }: &mut Side<'r>) {
+        std::mem::swap(&mut self.image, image);
+        std::mem::swap(&mut self.footprint, footprint);
+        std::mem::swap(&mut self.origins, origins);
+        self.is_second = !self.is_second;
+    }
+
+    /// Files every way in which the artifacts can differ, given the states in which each returns.
+    ///
+    /// It gives the differences that a replay found. It fails if the two keep their variables in different places.
+    pub(crate) fn compare(
+        &mut self,
+        second: Side<'r>,
+        start: &State,
+        ends: [Vec<State>; 2],
+        observed: Option<&[Observed]>,
+    ) -> Result<BTreeMap<String, String>, Reason> {
+        let mut images = Images::new([self.image, second.image], &self.cx.budget);
+        let are_identical = images.are_identical();
+        let footprints = [&self.footprint, &second.footprint].map(|footprint| footprint.clone().unwrap_or_default());
+        if !are_identical {
+            self.compare_globals(&mut images, &footprints, start)?;
+            if self.is_replay && self.is_given_constants(&images, start) {
+                return Ok(BTreeMap::new());
+            }
+        }
+        let [ours, theirs] = ends;
+        let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
+        let returns =
+            ends.each_ref().map(|end| end.as_ref().map_or(Terms::FALSE, |end| self.paths.condition(end.path)));
+        self.compare_endings(&footprints[0].endings, &footprints[1].endings, returns[1]);
+        self.compare_endings(&footprints[1].endings, &footprints[0].endings, returns[0]);
+
+        let [Some(mut ours), Some(theirs)] = ends else { return Ok(BTreeMap::new()) };
+        self.assume(&mut ours, returns[1]);
+        let mut comparer = Comparer {
+            run: self,
+            second,
+            footprints,
+            images,
+            are_identical,
+            stored: Default::default(),
+            ends: [ours, theirs],
+            shown: BTreeMap::new(),
+        };
+        comparer.find_stored_addresses();
+        match observed {
+            None => comparer.compare_as_a_caller_would(),
+            Some(places) => places.iter().for_each(|place| match place {
+                Observed::Register(name, part) => comparer.compare_register(name, *part),
+                Observed::Memory => comparer.compare_memory(),
+            }),
+        }
+        Ok(comparer.shown)
+    }
+
+    /// Both runs find the same in their variables, which is so only if those are the same, and start the same.
+    fn compare_globals(&mut self, images: &mut Images<'_>, both: &[Footprint; 2], start: &State) -> Result<(), Reason> {
+        let stretches =
+            (0..2).flat_map(|side| both[side].globals.iter().map(move |&(first, last)| (side, first, last)));
+        match images.globals(stretches) {
+            Globals::Same => {}
+            Globals::Unlike(name) => {
+                let message = format!("the two artifacts may start with different values in the variable at {name}");
+                self.cut(start, Reason::opaque(message));
+            }
+            Globals::Moved => {
+                let message = "the two artifacts use global variables, and keep them at different addresses";
+                return Err(Reason::unsupported(message).hint("Build both with `-fno-toplevel-reorder`."));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an argument points into an artifact's constants, so that it is not one input to both.
+    fn is_given_constants(&self, images: &Images<'_>, start: &State) -> bool {
+        let read = start.registers.iter().enumerate().filter(|(at, _)| self.registers_read & (1 << at) != 0);
+        let mut values = read.filter_map(|(_, value)| value.known());
+        values.any(|value| images.both.iter().any(|image| image.segment_near(value).is_some_and(|at| !at.is_writable)))
+    }
+
+    /// One state for all of `ends`. Falling off the text is like a return, and so pops any return address.
+    fn returned(&mut self, mut ends: Vec<State>, image: &Image) -> Option<State> {
+        for end in ends.iter_mut().filter(|end| image.end == Some(end.pc)) {
+            end.registers[self.layout.stack] = self.alu.offset(end.registers[self.layout.stack], self.frame_top());
+        }
+        self.merge_all(ends)
+    }
+
+    /// One artifact's run must not end badly where the other's returns, or meets another trap.
+    ///
+    /// The other's paths cover every input, and those that end in none of these ways are in the ledger already.
+    fn compare_endings(&mut self, endings: &[Ending], others: &[Ending], other_returns: Term) {
+        for Ending { happens, how, site } in endings {
+            let mut is_unlike = other_returns;
+            let mut is_unclear = Terms::FALSE;
+            for other in others {
+                match (how, &other.how) {
+                    (Breach::Fault(ours), Breach::Fault(theirs)) if ours == theirs => {
+                        self.ledger.take_for_granted(Surroundings::TrapsAreFinal);
+                    }
+                    (Breach::Fault(_), Breach::Fault(_) | Breach::Endless) | (Breach::Endless, Breach::Fault(_)) => {
+                        is_unlike = self.alu.terms.or(is_unlike, other.happens);
+                    }
+                    _ => is_unclear = self.alu.terms.or(is_unclear, other.happens),
+                }
+            }
+            self.ledger.incidental(self.alu.terms.and(*happens, is_unlike), how.clone(), *site);
+            let reason = Reason::opaque("on some input neither artifact returns to its caller");
+            let is_unclear = self.alu.terms.and(*happens, is_unclear);
+            self.ledger.unknown_if_possible(is_unclear, reason.hint("Rule that input out in `requires`."), *site);
+        }
+    }
+}
+
+/// Two states in which the artifacts return. Sides are numbered 0 and 1.
+struct Comparer<'c, 'r> {
+    run: &'c mut Run<'r>,
+    second: Side<'r>,
+    footprints: [Footprint; 2],
+    images: Images<'r>,
+    are_identical: bool,
+    /// The addresses that each side's memory may hold, and that may mean something else to the other.
+    stored: [Vec<u64>; 2],
+    /// The path of the first is that on which both return.
+    ends: [State; 2],
+    shown: BTreeMap<String, String>,
+}
+
+impl<'r> Comparer<'_, 'r> {
+    fn footprint(&self, side: usize) -> &Footprint {
+        &self.footprints[side]
+    }
+
+    fn on_side<T>(&mut self, side: usize, act: impl FnOnce(&mut Run<'r>) -> T) -> T {
+        if side == 0 {
+            return act(self.run);
+        }
+        self.run.swap(&mut self.second);
+        let result = act(self.run);
+        self.run.swap(&mut self.second);
+        result
+    }
+
+    /// The artifacts differ on `place` where `differs` holds. `label` names the part that has `values`.
+    fn file(&mut self, place: &str, label: String, values: [Word; 2], differs: Term) {
+        if self.run.is_replay && differs == Terms::TRUE && self.shown.len() < MOST_SHOWN {
+            let [ours, theirs] = values.map(|word| word.known_signed().unwrap_or(0));
+            let are_addresses = !self.are_identical && (0..2).all(|side| self.is_address(side, values[side]));
+            let lead = if are_addresses { "the data at " } else { "" };
+            self.shown.insert(label, format!("{lead}{ours} against {lead}{theirs}"));
+        }
+        self.run.breach_if(&self.ends[0], differs, Breach::Differs(place.to_owned()));
+    }
+
+    fn compare_register(&mut self, name: &str, (register, low, width): (usize, u32, u32)) {
+        self.run.registers_read |= (1 << register) & !self.run.registers_written;
+        let values = [0, 1].map(|side| self.run.alu.field(self.ends[side].registers[register], low, width));
+        let differs = self.disagreement(values);
+        self.file(name, name.to_owned(), values, differs);
+    }
+
+    fn read(&mut self, address: Word, size: u8) -> [Word; 2] {
+        [0, 1].map(|side| {
+            let mut end = std::mem::take(&mut self.ends[side]);
+            let value = self.on_side(side, |run| run.read(&mut end, address, size));
+            self.ends[side] = end;
+            value
+        })
+    }
+
+    /// Where either artifact stored an address, whole words are compared. Everywhere else, bytes are.
+    fn compare_memory(&mut self) {
+        let slots = self.address_slots();
+        for &(side, AddressStore { is_made, place, value }) in &slots {
+            let size = (value.width() / 8) as u8;
+            let values = self.read(place, size);
+            // What is left of an address that was partly overwritten depends on where the image is.
+            if self.run.is_replay && !self.is_address(side, values[side]) && values[side].known() != Some(0) {
+                continue;
+            }
+            let differs = self.disagreement(values);
+            let differs = self.run.alu.terms.and(is_made, differs);
+            self.file("memory", format!("mem{}({:#x})", value.width(), place.known().unwrap_or(0)), values, differs);
+        }
+        for address in self.written_addresses() {
+            let values = self.read(address, 1);
+            let mut differs = self.disagreement(values);
+            for (_, AddressStore { is_made, place, value }) in &slots {
+                let alu = &mut self.run.alu;
+                let offset = alu.sub(address, *place);
+                let is_inside = alu.ult(offset, offset.like((value.width() / 8).into()));
+                let is_inside = alu.term(is_inside);
+                let is_compared = alu.terms.and(*is_made, is_inside);
+                differs = alu.terms.and_not(differs, is_compared);
+            }
+            self.file("memory", format!("mem8({:#x})", address.known().unwrap_or(0)), values, differs);
+        }
+    }
+
+    /// The stores of addresses that a caller can see, each with its side.
+    fn address_slots(&mut self) -> Vec<(usize, AddressStore)> {
+        let mut slots = Vec::new();
+        for side in 0..if self.are_identical { 0 } else { 2 } {
+            for store in self.footprints[side].address_stores.clone() {
+                if !self.on_side(side, |run| run.is_in_frame(store.place)) {
+                    slots.push((side, store));
+                }
+            }
+        }
+        slots
+    }
+
+    /// The addresses outside the frame at which the memories may differ: one unknown, unless this is a replay.
+    fn written_addresses(&mut self) -> Vec<Word> {
+        let bits = self.run.layout.bits;
+        if self.run.is_replay {
+            let written = self.ends.iter().flat_map(|end| end.memory.cells.offsets()).map(|at| Word::new(bits, at));
+            written.filter(|&at| !self.run.is_in_frame(at)).collect()
+        } else if self.ends[0].memory.is_same(&self.ends[1].memory) {
+            Vec::new()
+        } else {
+            vec![self.run.alu.fresh("an address", bits)]
+        }
+    }
+}

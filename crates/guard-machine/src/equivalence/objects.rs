@@ -1,0 +1,253 @@
+//! Whether an address in one image leads to the same data as an address in another.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use guard_core::Budget;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Image, Segment};
+
+/// Text is compared for this many bytes in search of a difference.
+const LONGEST_TEXT: u64 = 1 << 16;
+
+/// How the extent of an object is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Extent {
+    /// A symbol gives its size.
+    Sized,
+    /// It is in a section of strings.
+    Text,
+    /// It lies between two labels, and may be several objects and padding.
+    Stretch,
+}
+
+#[derive(Clone, Debug)]
+struct Object {
+    range: Range<u64>,
+    extent: Extent,
+    is_writable: bool,
+}
+
+/// How the global variables that either artifact uses compare.
+pub(super) enum Globals {
+    Same,
+    /// They start with other contents, or with addresses of other things.
+    Unlike(String),
+    Moved,
+}
+
+/// Two images, and what has been found of their objects.
+pub(super) struct Images<'a> {
+    pub both: [&'a Image; 2],
+    budget: &'a Budget,
+    objects: FxHashMap<(usize, u64), Option<Object>>,
+}
+
+impl<'a> Images<'a> {
+    pub fn new(both: [&'a Image; 2], budget: &'a Budget) -> Self {
+        Self { both, budget, objects: FxHashMap::default() }
+    }
+
+    /// Whether every address means the same in both.
+    pub fn are_identical(&self) -> bool {
+        let [ours, theirs] = self.both;
+        let variables = |image: &'a Image| {
+            image
+                .symbols
+                .iter()
+                .filter(|(name, at)| is_public(name) && image.segment(*at).is_some_and(|at| at.is_writable))
+        };
+        ours.segments == theirs.segments
+            && ours.gaps == theirs.gaps
+            && ours.unresolved == theirs.unresolved
+            && variables(ours).eq(variables(theirs))
+    }
+
+    fn object(&mut self, side: usize, address: u64) -> Option<Object> {
+        self.budget.watchdog().charge();
+        self.objects.entry((side, address)).or_insert_with(|| object_at(self.both[side], address)).clone()
+    }
+
+    /// The objects at `addresses`, if each address lies equally far into its own.
+    fn objects(&mut self, addresses: [u64; 2]) -> Option<[Object; 2]> {
+        let mut objects = [self.object(0, addresses[0])?, self.object(1, addresses[1])?];
+        // If one is known to be a string, so is the other.
+        if objects.iter().any(|object| object.extent == Extent::Text) {
+            for (side, object) in objects.iter_mut().enumerate().filter(|(_, one)| one.extent == Extent::Stretch) {
+                object.range = text_at(self.both[side], addresses[side], &object.range)?;
+                object.extent = Extent::Text;
+            }
+        }
+        (addresses[0] - objects[0].range.start == addresses[1] - objects[1].range.start).then_some(objects)
+    }
+
+    /// The first image's object, if the two addresses lead to the same data, and so do any addresses in that.
+    pub fn same_object(&mut self, addresses: [u64; 2]) -> Option<Range<u64>> {
+        let mut pending = vec![addresses];
+        let mut seen = FxHashSet::from_iter([addresses]);
+        while let Some(next) = pending.pop() {
+            let objects = self.objects(next)?;
+            let is_variable = objects.iter().any(|object| object.is_writable);
+            if is_variable && !self.is_one_variable(&objects) {
+                return None;
+            }
+            pending.extend(self.addresses_in_same_bytes(&objects)?.into_iter().filter(|pair| seen.insert(*pair)));
+        }
+        self.objects(addresses).map(|[ours, _]| ours.range)
+    }
+
+    fn is_one_variable(&self, [ours, theirs]: &[Object; 2]) -> bool {
+        ours.is_writable == theirs.is_writable
+            && ours.range.start == theirs.range.start
+            && names(self.both[0], ours.range.start) == names(self.both[1], theirs.range.start)
+    }
+
+    /// If the objects hold the same bytes, apart from addresses in their images, the pairs of those.
+    fn addresses_in_same_bytes(&self, objects: &[Object; 2]) -> Option<Vec<[u64; 2]>> {
+        let sizes = objects.each_ref().map(|object| object.range.end - object.range.start);
+        if sizes[0] != sizes[1] && objects.iter().all(|object| object.extent != Extent::Stretch) {
+            return None;
+        }
+        let is_high = self.both.iter().any(|image| image.segments.iter().any(|segment| segment.range.end >> 32 != 0));
+        let step = if is_high { 8 } else { 4 };
+        let stored = [0, 1].map(|side| sizes[side].min(stored_from(self.both[side], objects[side].range.start)));
+        let mut addresses = Vec::new();
+        for offset in (0..stored[0].max(stored[1])).step_by(step as usize) {
+            self.budget.watchdog().charge();
+            let [ours, theirs] = [0, 1].map(|side| {
+                let at = objects[side].range.start + offset;
+                let size = step.min(sizes[side].saturating_sub(offset));
+                match self.both[side].gaps.within(at, size).filter(|_| size > 0) {
+                    Some(why) => Err(why),
+                    None => Ok(self.both[side].word(at, size)),
+                }
+            });
+            match (ours, theirs) {
+                (Ok(ours), Ok(theirs))
+                    if objects[0].extent != Extent::Text
+                        && (self.both[0].segment_near(ours).is_some()
+                            || self.both[1].segment_near(theirs).is_some()) =>
+                {
+                    addresses.push([ours, theirs]);
+                }
+                (Ok(_), Ok(_)) if ours == theirs => {}
+                // What was added to an unresolved address is not kept, so not even two of one name are known to agree.
+                _ => return None,
+            }
+        }
+        Some(addresses)
+    }
+
+    /// Whether a caller that follows the two addresses surely finds different things.
+    pub fn differ(&mut self, addresses: [u64; 2]) -> bool {
+        let Some((ours, theirs)) = self.object(0, addresses[0]).zip(self.object(1, addresses[1])) else { return false };
+        if ours.is_writable && theirs.is_writable {
+            let own = names(self.both[0], ours.range.start);
+            let offsets = [addresses[0] - ours.range.start, addresses[1] - theirs.range.start];
+            let is_twin = own == names(self.both[1], theirs.range.start);
+            let has_twin = own.iter().any(|name| self.both[1].symbol(name).is_ok());
+            return has_twin && (!is_twin || offsets[0] != offsets[1]);
+        }
+        if ours.is_writable || theirs.is_writable {
+            return false;
+        }
+        let is_sized = [&ours, &theirs].iter().all(|object| object.extent == Extent::Sized);
+        let length = (ours.range.end - addresses[0]).min(theirs.range.end - addresses[1]);
+        for offset in 0..length.min(LONGEST_TEXT) {
+            let bytes = [0, 1].map(|side| plain_byte(self.both[side], addresses[side] + offset));
+            match bytes {
+                [Some(ours), Some(theirs)] if ours != theirs => return true,
+                // Past the end of a text may lie anything.
+                [Some(byte), Some(_)] if is_sized || byte.is_ascii_graphic() || byte.is_ascii_whitespace() => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// Compares the variables in each stretch, which is given by its image and its first and last address.
+    pub fn globals(&mut self, stretches: impl Iterator<Item = (usize, u64, u64)>) -> Globals {
+        let mut addresses = BTreeSet::new();
+        for (side, first, last) in stretches {
+            self.budget.watchdog().look();
+            let image = self.both[side];
+            let starts: Vec<u64> = if image.objects.is_empty() {
+                let areas = image.segments.iter().map(|segment| segment.range.start);
+                image.symbols.iter().map(|symbol| symbol.1).chain(areas).collect()
+            } else {
+                image.objects.iter().map(|object| object.start).collect()
+            };
+            let inside = starts.into_iter().filter(|start| (first..=last).contains(start)).chain([first, last]);
+            addresses.extend(inside.filter(|&at| image.segment(at).is_some_and(|segment| segment.is_writable)));
+        }
+        let mut verdict = Globals::Same;
+        for address in addresses {
+            if self.object(0, address).is_none() && self.object(1, address).is_none() {
+                continue;
+            }
+            if !self.objects([address; 2]).is_some_and(|objects| self.is_one_variable(&objects)) {
+                return Globals::Moved;
+            }
+            if self.same_object([address; 2]).is_none() {
+                verdict = Globals::Unlike(self.both[0].describe(address));
+            }
+        }
+        verdict
+    }
+}
+
+/// The assembler's own labels mean nothing to other code.
+fn is_public(name: &str) -> bool {
+    !name.starts_with(['.', '$'])
+}
+
+/// The names of the variable at `address`.
+fn names(image: &Image, address: u64) -> BTreeSet<&str> {
+    let here = image.symbols.iter().filter(|(name, at)| *at == address && is_public(name));
+    here.map(|symbol| symbol.0.as_str()).collect()
+}
+
+/// The number of bytes from `address` on that the image stores. Those after them are zero.
+fn stored_from(image: &Image, address: u64) -> u64 {
+    let end = |segment: &Segment| segment.range.start + segment.bytes.len() as u64;
+    image.segment(address).map_or(0, |segment| end(segment).saturating_sub(address))
+}
+
+/// The constant at `address`, unless it may be part of an address.
+fn plain_byte(image: &Image, address: u64) -> Option<u8> {
+    let is_address = image.segment_near(image.word(address & !3, 4)).is_some();
+    if is_address { None } else { image.constant(address) }
+}
+
+/// The string round `address`, with its zero, if it ends within `bounds`.
+fn text_at(image: &Image, address: u64, bounds: &Range<u64>) -> Option<Range<u64>> {
+    let is_end = |&at: &u64| image.word(at, 1) == 0;
+    let start = (bounds.start..address).rfind(is_end).map_or(bounds.start, |before| before + 1);
+    Some(start..(address..bounds.end).find(is_end)? + 1)
+}
+
+/// The data that `address` lies in. Code has no extent that says what it does.
+fn object_at(image: &Image, address: u64) -> Option<Object> {
+    let segment = image.segment(address)?;
+    let is_writable = segment.is_writable;
+    let section = image.sections.iter().find(|section| section.range.contains(&address));
+    if section.map_or(segment.is_code || !image.sections.is_empty(), |section| section.is_code) {
+        return None;
+    }
+    let around = image.objects.iter().filter(|object| object.contains(&address));
+    if let Some(range) = around.max_by_key(|object| object.end - object.start) {
+        return Some(Object { range: range.clone(), extent: Extent::Sized, is_writable });
+    }
+    let bounds = section.map_or(&segment.range, |section| &section.range);
+    if section.is_some_and(|section| section.holds_strings) {
+        return Some(Object { range: text_at(image, address, bounds)?, extent: Extent::Text, is_writable });
+    }
+    let labels = image.symbols.iter().map(|symbol| symbol.1).filter(|at| bounds.contains(at));
+    let ends = image.objects.iter().map(|object| object.end).filter(|at| bounds.contains(at));
+    let start = labels.clone().chain(ends).filter(|&at| at <= address).max().unwrap_or(bounds.start);
+    // A label may stand in the middle of a string.
+    let is_boundary = |at: u64| image.word(at - 1, 1) == 0 || image.objects.iter().any(|object| object.start == at);
+    let end = labels.filter(|&at| at > address && is_boundary(at)).min().unwrap_or(bounds.end);
+    Some(Object { range: start..end, extent: Extent::Stretch, is_writable })
+}

@@ -1,0 +1,171 @@
+//! The frame rule: when an address may be taken to lie outside the stack frame.
+//!
+//! That the stack is apart from an address is a fact about the caller only if the caller could have made it so, by
+//! putting the stack elsewhere. So an address that was not computed from the stack pointer is assumed to miss the frame
+//! only if it has few values as the stack pointer varies, and if neither `requires` nor a branch on the stack pointer
+//! forces it into the frame. Any other must be shown to miss it.
+
+use guard_core::Reason;
+use guard_smt::{Effort, Question, Term, Terms};
+use rustc_hash::FxHashSet;
+
+use super::{DEEPEST_FRAME, FRAME_SLACK, split};
+use crate::run::{Run, Site};
+use crate::state::State;
+use crate::{Surroundings, Word};
+
+/// A counterexample's stack starts here, unless the spec wants another place.
+const USUAL_STACK: u64 = 0x7fff_0000;
+/// Both ABIs align the stack to this at a call.
+pub(crate) const STACK_ALIGNMENT: u64 = 16;
+/// The most accesses that are remembered for keeping a counterexample's pointers clear of the frame.
+const MOST_SAMPLES: usize = 12;
+/// Each access that may be forced into the frame costs a question. Past this many, they must be shown to miss it.
+const MOST_SUSPECTS: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+struct Access {
+    is_made: Term,
+    address: Word,
+    size: u8,
+    site: Site,
+}
+
+/// The accesses that are assumed to miss the frame.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accesses {
+    /// Whether `requires` speaks of the stack pointer.
+    pub is_stack_constrained: bool,
+    samples: Vec<Access>,
+    suspects: Vec<(Access, Effort)>,
+    /// For each suspect, its path if that depends on the stack pointer, and its address without a small offset.
+    seen: FxHashSet<(Term, Option<Term>, u64)>,
+}
+
+impl Run<'_> {
+    /// How far the frame reaches above the entry stack pointer: by the return address, if that is on the stack.
+    pub(crate) fn frame_top(&self) -> i64 {
+        if self.layout.link.is_some() { 0 } else { i64::from(self.layout.bits / 8) }
+    }
+
+    pub(crate) fn uses_frame(&self) -> bool {
+        self.frame_depth > 0 || self.frame_top() > 0
+    }
+
+    /// Whether `address` is plainly in the part of the frame that was used.
+    pub(crate) fn is_in_frame(&mut self, address: Word) -> bool {
+        let depth = if self.is_replay { self.frame_depth.cast_signed() } else { DEEPEST_FRAME };
+        self.misses(address, 1, depth) == Terms::FALSE
+    }
+
+    /// That the stack pointer on entry is one that the ABI allows.
+    pub(crate) fn is_stack_aligned(&mut self) -> Term {
+        let at_the_call = self.alu.offset(self.entry_stack, self.frame_top());
+        let low = self.alu.field(at_the_call, 0, STACK_ALIGNMENT.ilog2());
+        let is_aligned = self.alu.is_zero(low);
+        self.alu.term(is_aligned)
+    }
+
+    /// Whether the `size` bytes at `address` miss a frame that is `depth` deep.
+    fn misses(&mut self, address: Word, size: i64, depth: i64) -> Term {
+        let offset = self.alu.sub(address, self.entry_stack);
+        let from_below = self.alu.offset(offset, depth + size - 1);
+        let overlaps = self.alu.ult(from_below, address.like(depth + size - 1 + self.frame_top()));
+        let misses = self.alu.not(overlaps);
+        self.alu.term(misses)
+    }
+
+    /// There is no proof unless `address` is shown to miss the frame.
+    pub(super) fn demand_apart(&mut self, state: &State, address: Word, size: u8) {
+        let misses = self.misses(address, size.into(), DEEPEST_FRAME);
+        let hits = self.alu.terms.not(misses);
+        let reason = Reason::opaque("an address depends on tests of the stack pointer, and may lie in the frame");
+        self.cut_if(state, hits, reason.hint("Say in `requires` where the stack and the arguments lie."));
+    }
+
+    /// The code accesses `address`, which was not computed from the stack pointer.
+    pub(super) fn assume_apart(&mut self, state: &State, address: Word, size: u8) {
+        let is_made = self.paths.condition(state.path);
+        let access = Access { is_made, address, size, site: self.site(state) };
+        let samples = &mut self.accesses.samples;
+        if samples.len() < MOST_SAMPLES && samples.iter().all(|known| known.address != address) {
+            samples.push(access);
+        }
+        let has_tested_stack = self.depends_on_stack(is_made);
+        let is_global = address.known().is_some_and(|at| self.image.segment(at).is_some());
+        if !(has_tested_stack || (self.accesses.is_stack_constrained && !is_global)) {
+            return;
+        }
+        let (base, offset) = split(&mut self.alu, address);
+        let key = if has_tested_stack { (is_made, base, offset) } else { (Terms::TRUE, base, offset) };
+        if self.accesses.seen.contains(&key) {
+            return;
+        }
+        if self.accesses.suspects.len() == MOST_SUSPECTS {
+            return self.demand_apart(state, address, size);
+        }
+        self.accesses.seen.insert(key);
+        self.accesses.suspects.push((access, if has_tested_stack { Effort::Quick } else { Effort::Cheap }));
+    }
+
+    /// Files what is assumed of the frame, once every path has run.
+    pub(crate) fn place_frame(&mut self) {
+        let depth = self.frame_depth.cast_signed();
+        let stack = self.entry_stack;
+        let top = self.frame_top();
+        if !self.uses_frame() && self.accesses.samples.is_empty() {
+            return;
+        }
+        let is_far = self.samples_miss(depth + FRAME_SLACK);
+        let is_usual = self.alu.eq(stack, Word::new(stack.width(), USUAL_STACK + top.cast_unsigned()));
+        self.ledger.prefer(is_far);
+        let is_aligned = self.is_stack_aligned();
+        self.ledger.prefer(is_aligned);
+        self.ledger.prefer(self.alu.term(is_usual));
+        if !self.uses_frame() {
+            return;
+        }
+        let mut wraps = vec![self.alu.ult(stack, stack.like(depth))];
+        if top > 0 {
+            // Conditions read the stack pointer as signed, so popping a return address must not wrap that way either.
+            let greatest = i64::MAX >> (64 - stack.width());
+            wraps.extend([self.alu.ult(stack.like(-1 - top), stack), self.alu.slt(stack.like(greatest - top), stack)]);
+        }
+        for wraps in wraps {
+            let fits = self.alu.not(wraps);
+            self.ledger.assume(self.alu.term(fits));
+        }
+        let ranges = self.image.segments.iter().map(|segment| &segment.range);
+        let start = ranges.clone().map(|range| range.start).min();
+        if let Some((start, end)) = start.zip(ranges.map(|range| range.end).max()) {
+            let misses_image = self.misses(Word::new(stack.width(), start), (end - start).cast_signed(), depth);
+            self.ledger.prefer(misses_image);
+        }
+        self.ledger.take_for_granted(Surroundings::SeparateStack);
+        self.cut_forced_accesses(depth);
+        let is_apart = self.samples_miss(depth);
+        if is_apart != Terms::TRUE {
+            let reason = Reason::vacuous("the preconditions put an argument in the stack frame");
+            self.ledger.must_be_possible(is_apart, reason.hint("Check `requires`."));
+        }
+    }
+
+    fn samples_miss(&mut self, depth: i64) -> Term {
+        self.accesses.samples.clone().into_iter().fold(Terms::TRUE, |all, access| {
+            let misses = self.misses(access.address, access.size.into(), depth);
+            let is_clear = self.alu.terms.implies(access.is_made, misses);
+            self.alu.terms.and(all, is_clear)
+        })
+    }
+
+    fn cut_forced_accesses(&mut self, depth: i64) {
+        for (Access { is_made, address, size, site }, effort) in std::mem::take(&mut self.accesses.suspects) {
+            let misses = self.misses(address, size.into(), depth);
+            let facts = self.ledger.facts(&[is_made, misses]);
+            if Question::new(&facts).decide(&self.alu.terms, effort, self.cx).is_impossible() {
+                let reason = Reason::opaque("this access lies in the frame, but not by way of the stack pointer");
+                self.ledger.unknown_if_possible(is_made, reason.hint("Check `requires`."), site);
+            }
+        }
+    }
+}
