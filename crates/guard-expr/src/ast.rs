@@ -31,6 +31,47 @@ impl Condition {
         texts.iter().enumerate().map(|(at, text)| Self::parse(text, format!("{field}[{at}]"))).collect()
     }
 
+    /// Whether `name` stands anywhere in the tree, as a value or a callee. A string or an attribute is no mention.
+    ///
+    /// ```
+    /// let condition = guard_expr::Condition::parse("balance (this) > len('value')", "ensures[0]")?;
+    /// assert!(condition.mentions("balance") && !condition.mentions("value"));
+    /// # Ok::<(), guard_base::Error>(())
+    /// ```
+    pub fn mentions(&self, name: &str) -> bool {
+        let mut pending = vec![&self.expr];
+        while let Some(expr) = pending.pop() {
+            match &expr.kind {
+                ExprKind::Name(found) if found == name => return true,
+                ExprKind::None
+                | ExprKind::Bool(_)
+                | ExprKind::Int(_)
+                | ExprKind::Float(_)
+                | ExprKind::Str(_)
+                | ExprKind::Bytes(_)
+                | ExprKind::Name(_) => {}
+                ExprKind::Unary(_, only) | ExprKind::Attribute(only, _) | ExprKind::Lambda(_, only) => {
+                    pending.push(only);
+                }
+                ExprKind::Binary(_, left, right) | ExprKind::Index(left, right) => pending.extend([&**left, right]),
+                ExprKind::And(items) | ExprKind::Or(items) | ExprKind::Display(_, items) => pending.extend(items),
+                ExprKind::Compare(first, rest) => pending.extend(rest.iter().map(|link| &link.1).chain([&**first])),
+                ExprKind::If(parts) => pending.extend(parts.iter()),
+                ExprKind::Call(callee, args, keywords) => {
+                    pending.extend(args.iter().chain(keywords.iter().map(|keyword| &keyword.1)).chain([&**callee]));
+                }
+                ExprKind::Slice(whole, bounds) => pending.extend(bounds.iter().flatten().chain([&**whole])),
+                ExprKind::Comprehension(_, element, clauses) => {
+                    pending.push(element);
+                    for Clause { target, source, filters } in clauses {
+                        pending.extend(filters.iter().chain([target, source]));
+                    }
+                }
+            }
+        }
+        false
+    }
+
     /// The place of `part`, a node of this condition.
     pub fn span(&self, part: &Expr) -> Span {
         Span::new(&self.text, part.range.clone()).in_field(self.field.clone())
