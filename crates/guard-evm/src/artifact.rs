@@ -52,6 +52,9 @@ impl std::str::FromStr for Bytecode {
     type Err = Error;
 
     /// Reads hexadecimal. White space and a leading `0x` are ignored.
+    ///
+    /// # Errors
+    /// `Artifact` if the text is empty, is not hexadecimal, or has libraries that are not linked.
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits: String = text.split_whitespace().collect();
         match hex::decode(&digits) {
@@ -70,6 +73,8 @@ impl std::str::FromStr for Bytecode {
 impl TryFrom<Value> for Bytecode {
     type Error = Error;
 
+    /// # Errors
+    /// `Artifact` if the JSON is in none of the known forms.
     fn try_from(json: Value) -> Result<Self, Error> {
         fn field<T: serde::de::DeserializeOwned>(holder: &Value, names: &[&str]) -> Result<Option<T>, Error> {
             let found = names.iter().find_map(|name| Some((name, holder.get(name).filter(|value| !value.is_null())?)));

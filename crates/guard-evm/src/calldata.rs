@@ -2,8 +2,8 @@
 
 use alloy_json_abi::{Function, Param};
 use alloy_primitives::{I256, U256};
-use guard_core::{AssumptionKind, Error};
-use guard_smt::{Sort, Term, Terms};
+use guard_core::Error;
+use guard_smt::{Path, Sort, Term, Terms};
 
 use crate::Bytecode;
 use crate::memory::{Slice, Source};
@@ -151,14 +151,18 @@ pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Erro
 }
 
 impl Run<'_> {
-    /// Any calldata, or any that is well formed for `function`, and the table of its words.
-    pub fn calldata(&mut self, function: Option<(&Function, &[Shape])>) -> (Slice, usize) {
+    /// Any calldata, or any for `function`, which may have to be well formed, and the table of its words.
+    pub fn calldata(&mut self, function: Option<(&Function, &[Shape])>, is_well_formed: bool) -> (Slice, usize) {
         let selector = match function {
             Some((function, _)) => self.terms.bits(32, u32::from_be_bytes(function.selector().0)),
             None => self.terms.var("the selector", Sort::Bits(32)),
         };
-        let (any, table) = self.any_data("calldata", Some(selector));
-        let Some((_, shapes)) = function else {
+        let (any, table) = self.any_data(Some(selector));
+        let (Some((_, shapes)), true) = (function, is_well_formed) else {
+            if let Some((_, shapes)) = function {
+                let usual = self.terms.word(4 + 32 * shapes.iter().map(Shape::head_words).sum::<usize>());
+                self.ledger.prefer(self.terms.eq(any.size, usual));
+            }
             self.prefer_small(any.size, [4 + 32 * 4, 1024]);
             return (any, table);
         };
@@ -193,10 +197,24 @@ impl Run<'_> {
         let offsets: Vec<Term> = (0..heads.len()).map(|at| self.terms.word(4 + 32 * at)).collect();
         self.tables[table].entries.extend(offsets.into_iter().zip(heads).chain(tails));
         let size = self.terms.plus(end, 4);
-        if self.terms.value(size).is_none() {
-            self.note(AssumptionKind::Resources, "each array or string in the calldata is under 16 MiB");
-        }
         (Slice { source: Source::Table { prefix: Some(selector), table, size }, size, ..any }, table)
+    }
+
+    /// That `calldata` starts with the selector of one of `functions`.
+    pub fn selects<'f>(&mut self, calldata: &Slice, functions: impl Iterator<Item = &'f Function>) -> Term {
+        let selector = match calldata.source {
+            Source::Table { prefix: Some(prefix), .. } => prefix,
+            _ => self.selector(Path::default(), calldata),
+        };
+        let mut is_listed = Terms::FALSE;
+        for function in functions {
+            let listed = self.terms.bits(32, u32::from_be_bytes(function.selector().0));
+            let is_this = self.terms.eq(selector, listed);
+            is_listed = self.terms.or(is_listed, is_this);
+        }
+        let least = self.terms.word(4u8);
+        let is_short = self.terms.bv_ult(calldata.size, least);
+        self.terms.and_not(is_listed, is_short)
     }
 
     pub fn prefer_small(&mut self, size: Term, [tiny, small]: [usize; 2]) {

@@ -1,89 +1,172 @@
-//! What can be read off the bytecode before it runs.
+//! What can be read off bytecode before it runs.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use alloy_primitives::U256;
 use guard_core::Span;
-use rustc_hash::FxHashMap;
 
 use crate::Bytecode;
+use crate::memory::Source;
+use crate::opcode::{self as op, Shuffle, operand_size};
+use crate::preimages::Preimages;
 
-pub(crate) const MSIZE: u8 = 0x59;
-const JUMPDEST: u8 = 0x5b;
-pub(crate) const TLOAD: u8 = 0x5c;
-const PUSH32: u8 = 0x7f;
-
-pub(crate) struct Code<'a> {
-    pub artifact: &'a Bytecode,
-    pub bytes: &'a [u8],
-    /// The offset of each instruction.
+/// The contract's code, or that of a contract which it creates.
+#[derive(Debug, Default)]
+pub(crate) struct Code {
+    pub bytes: Rc<[u8]>,
+    /// The offset of each instruction, up to the first whose opcode is not known.
     starts: Vec<usize>,
-    can_run: [bool; 256],
-    /// The name of the immutable variable that each of some PUSH32 instructions pushes.
-    pub immutables: FxHashMap<usize, String>,
+    /// Where that first one is, if there is one.
+    pub unknown_from: Option<usize>,
+    /// The opcodes that stand where a run could get to.
+    live: Vec<u8>,
+    /// The name of the immutable variable in the 32 bytes at each of some offsets.
+    pub immutables: BTreeMap<usize, String>,
+    /// Whether the artifact lists those. If not, they are wherever a compiler could have left room for one.
+    pub lists_immutables: bool,
+    /// In code that a run has put together: all of it, and which of `bytes` depend on the input.
+    pub symbolic: Option<(Source, Vec<bool>)>,
+    pub preimages: Preimages,
+    instructions_end: OnceCell<usize>,
 }
 
-/// The number of bytes that follow `opcode` as its operand.
-pub(crate) fn operand_size(opcode: u8) -> usize {
-    if (0x60..=PUSH32).contains(&opcode) { usize::from(opcode - 0x5f) } else { 0 }
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes && self.symbolic == other.symbolic && self.immutables == other.immutables
+    }
 }
 
-impl<'a> Code<'a> {
-    pub fn new(artifact: &'a Bytecode) -> Self {
-        let bytes = &artifact.hex[..];
-        let next = |&at: &usize| Some(at + 1 + operand_size(*bytes.get(at)?)).filter(|&next| next < bytes.len());
-        let starts: Vec<usize> = std::iter::successors(Some(0), next).collect();
-        let immutables = match &artifact.immutable_references {
-            Some(variables) => (variables.iter())
-                .flat_map(|(id, places)| {
-                    places.iter().map(move |place| (place.start.wrapping_sub(1), format!("immutable {id}")))
-                })
-                .collect(),
-            // Hardhat does not list them, but a compiler pushes 32 zero bytes for no other reason.
-            None => (starts.iter().copied())
-                .filter(|&at| {
-                    artifact.abi.is_some()
-                        && bytes.get(at) == Some(&PUSH32)
-                        && bytes.get(at + 1..at + 33) == Some(&[0; 32])
-                })
-                .map(|at| (at, format!("immutable at {at:#x}")))
-                .collect(),
-        };
-        // What follows a halt or a jump is data, up to the next label.
-        let (mut is_live, mut can_run) = (true, [false; 256]);
-        for &opcode in starts.iter().filter_map(|&at| bytes.get(at)) {
-            is_live |= opcode == JUMPDEST;
+impl Code {
+    pub fn new(bytes: Rc<[u8]>, symbolic: Option<(Source, Vec<bool>)>) -> Self {
+        let mut code = Self { bytes, symbolic, ..Self::default() };
+        let mut can_run = [false; 256];
+        let mut is_live = true;
+        let mut previous = op::STOP;
+        let mut at = 0;
+        while let Some(&opcode) = code.bytes.get(at) {
+            if !code.is_known(at..at + 1) {
+                code.unknown_from = Some(at);
+                break;
+            }
+            code.starts.push(at);
+            // What follows a halt or a jump is data, up to the next label.
+            is_live |= opcode == op::JUMPDEST;
             can_run[usize::from(opcode)] |= is_live;
-            is_live &= !matches!(opcode, 0x00 | 0x56 | 0xf3 | 0xfd..=0xff);
+            let may_be_immediate = matches!(previous, op::DUPN | op::SWAPN | op::EXCHANGE);
+            is_live &= may_be_immediate || !op::ends_block(opcode);
+            previous = opcode;
+            at += 1 + operand_size(opcode);
         }
-        Self { artifact, bytes, starts, can_run, immutables }
+        code.live = (0..=u8::MAX).filter(|&opcode| can_run[usize::from(opcode)]).collect();
+        code
     }
 
-    /// Whether `opcode` stands anywhere that a run could get to.
+    pub fn of(artifact: &Bytecode) -> Self {
+        let mut code = Self::new(artifact.hex[..].into(), None);
+        code.preimages = Preimages::new(artifact.source.as_deref());
+        code.lists_immutables = artifact.immutable_references.is_some();
+        code.immutables = match &artifact.immutable_references {
+            Some(variables) => (variables.iter())
+                .flat_map(|(id, places)| places.iter().map(move |place| (place.start, format!("immutable {id}"))))
+                .collect(),
+            None => (code.starts.iter().copied())
+                .filter(|&at| code.bytes[at] == op::PUSH32 && code.bytes.get(at + 1..at + 33) == Some(&[0; 32]))
+                .map(|at| (at + 1, format!("immutable at {at:#x}")))
+                .collect(),
+        };
+        code
+    }
+
+    /// The opcodes that stand anywhere that a run could get to.
+    pub fn opcodes(&self) -> &[u8] {
+        &self.live
+    }
+
     pub fn has(&self, opcode: u8) -> bool {
-        self.can_run[usize::from(opcode)]
+        self.live.contains(&opcode)
     }
 
     pub fn is_label(&self, offset: usize) -> bool {
-        self.bytes.get(offset) == Some(&JUMPDEST) && self.starts.binary_search(&offset).is_ok()
+        self.bytes.get(offset) == Some(&op::JUMPDEST) && self.starts.binary_search(&offset).is_ok()
     }
 
-    /// The operand of the instruction at `offset`. Past the end of the code it is zeros.
-    pub fn operand(&self, offset: usize) -> Vec<u8> {
-        let size = self.bytes.get(offset).map_or(0, |&opcode| operand_size(opcode));
-        (offset + 1..=offset + size).map(|at| self.bytes.get(at).copied().unwrap_or(0)).collect()
+    /// Whether the bytes in `range` are the same on every input.
+    pub fn is_known(&self, mut range: std::ops::Range<usize>) -> bool {
+        self.symbolic.as_ref().is_none_or(|(_, varies)| range.all(|at| varies.get(at) != Some(&true)))
+    }
+
+    /// The byte at `offset`. Past the end of the code it is zero.
+    pub fn byte(&self, offset: usize) -> u8 {
+        self.bytes.get(offset).copied().unwrap_or(0)
+    }
+
+    /// The operand of the instruction at `offset`.
+    pub fn operand(&self, offset: usize) -> U256 {
+        let size = operand_size(self.byte(offset));
+        (offset + 1..=offset + size).fold(U256::ZERO, |high, at| high << 8 | U256::from(self.byte(at)))
     }
 
     /// The operand of every PUSH.
-    pub fn operands(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.starts.iter().map(|&at| self.operand(at)).filter(|operand| !operand.is_empty())
+    pub fn operands(&self) -> impl Iterator<Item = U256> {
+        self.starts.iter().filter(|&&at| operand_size(self.byte(at)) > 0).map(|&at| self.operand(at))
+    }
+
+    /// Where solc's data begins, such as the code of children: at an INVALID that nothing can reach.
+    pub fn instructions_end(&self) -> usize {
+        let is_separator = |pair: &&[usize]| op::ends_block(self.byte(pair[0])) && self.byte(pair[1]) == op::INVALID;
+        let find = || self.starts.windows(2).find(is_separator).map_or(self.bytes.len(), |pair| pair[1]);
+        *self.instructions_end.get_or_init(find)
+    }
+
+    /// Whether this looks like a constructor: before it reads any calldata, it returns code that lies further on.
+    pub fn looks_like_creation(&self) -> bool {
+        let mut stack: Vec<Option<usize>> = Vec::new();
+        let mut copied = None;
+        for &at in self.starts.iter().take_while(|&&at| at < self.instructions_end()) {
+            let opcode = self.byte(at);
+            match opcode {
+                op::CALLDATALOAD => return false,
+                op::RETURN if copied.is_some_and(|start| at < start) => return true,
+                op::CODECOPY => {
+                    let start = stack.iter().rev().nth(1).copied().flatten();
+                    copied = start.filter(|&start| start < self.bytes.len()).or(copied);
+                }
+                _ => {}
+            }
+            match (Shuffle::decode(opcode, self.byte(at + 1)), op::stack_effect(opcode)) {
+                (Some(shuffle), _) => shuffle.apply(&mut stack).unwrap_or_else(|| stack.push(None)),
+                _ if operand_size(opcode) > 0 => stack.push(self.operand(at).try_into().ok()),
+                (None, Some((pops, pushes))) => {
+                    stack.truncate(stack.len().saturating_sub(pops));
+                    stack.resize(stack.len() + pushes, None);
+                }
+                (None, None) => stack.clear(),
+            }
+        }
+        false
+    }
+
+    /// Whether a word that it copies from just behind its end may be an immutable.
+    pub fn may_append_immutables(&self) -> bool {
+        !self.lists_immutables && self.has(op::CALLDATALOAD) && !self.has(op::CODESIZE)
+    }
+
+    /// Whether the code has the opening or the trailer that solc writes.
+    pub fn looks_compiled(&self) -> bool {
+        const FREE_POINTER_SETUP: [u8; 5] = [op::PUSH0 + 1, 0x80, op::PUSH0 + 1, 0x40, op::MSTORE];
+        self.bytes.starts_with(&FREE_POINTER_SETUP) || self.bytes.windows(5).any(|window| window == b"dsolc")
     }
 
     /// The source of the last instruction in `trail` that has some in the contract's own file, or else its offset.
-    pub fn span(&self, trail: &[usize]) -> Span {
+    pub fn span(&self, artifact: &Bytecode, trail: &[usize]) -> Span {
         let last = trail.last().copied().unwrap_or(0);
-        self.source_span(trail).unwrap_or_else(|| Span::addresses(last..last + 1))
+        self.source_span(artifact, trail).unwrap_or_else(|| Span::addresses(last..last + 1))
     }
 
-    fn source_span(&self, trail: &[usize]) -> Option<Span> {
-        let (source, map) = self.artifact.source.as_ref().zip(self.artifact.source_map.as_ref())?;
+    fn source_span(&self, artifact: &Bytecode, trail: &[usize]) -> Option<Span> {
+        let (source, map) = artifact.source.as_ref().zip(artifact.source_map.as_ref())?;
         // Each entry is start, length and file. A field that is left out repeats the one before.
         let entries = map.split(';').scan([0i64; 3], |fields, entry| {
             fields.iter_mut().zip(entry.split(':')).for_each(|(field, text)| *field = text.parse().unwrap_or(*field));

@@ -6,9 +6,11 @@ use guard_expr::{Call, Condition, Scope, Val};
 use guard_smt::{Path, Term, Terms};
 
 use crate::calldata::{Scalar, Shape};
-use crate::explore::{End, environment};
+use crate::explore::End;
 use crate::layout::{Layout, Variable};
-use crate::run::{Message, Run, World};
+use crate::opcode::ENVIRONMENT;
+use crate::run::{Run, THIS};
+use crate::state::{Account, Event as Emitted, Message, World};
 use crate::words::{Words, to_ubig};
 
 /// What a spec declares.
@@ -66,6 +68,16 @@ impl<'v, 'r> View<'v, 'r> {
             return Ok(terms.and_not(fails, lowered.raises));
         }
         Ok(lowered.fails(self.terms()))
+    }
+
+    /// When `condition` surely holds, and when it may. They differ where it is not modelled. Nothing is filed.
+    pub fn bounds(&mut self, condition: &Condition) -> [Term; 2] {
+        let Ok(lowered) = condition.lower(self) else { return [Terms::FALSE, Terms::TRUE] };
+        let terms = self.terms();
+        let is_unmodelled = terms.any(lowered.gaps.iter().map(|gap| gap.0));
+        let fails = lowered.fails(terms);
+        let holds = terms.not(fails);
+        [terms.and_not(holds, is_unmodelled), terms.or(holds, is_unmodelled)]
     }
 
     fn world(&self, old: bool) -> &'v World {
@@ -198,13 +210,26 @@ impl<'v, 'r> View<'v, 'r> {
         let event = Event::parse(&text).map_err(|_| format!("`{text}` is not an event's signature"))?;
         let wanted = [Ok(self.terms().word(to_ubig(event.selector().into())))].into_iter();
         let wanted: Vec<Term> = wanted.chain(args.iter().map(|arg| self.word(arg))).collect::<Result<_, _>>()?;
+        if end.is_reverted {
+            return Ok(Val::Bool(Terms::FALSE));
+        }
+        // Unknown code that ran as the contract may have emitted anything. In a replay it does not.
         let mut any = Terms::FALSE;
-        for (topics, data) in end.state.events.iter().filter(|(topics, _)| !end.is_reverted && !topics.is_empty()) {
+        if self.run.given.is_none() && end.state.marks.has_delegated != Terms::FALSE {
+            let does_emit = self.terms().var("a delegate emits the event", guard_smt::Sort::Bool);
+            any = self.terms().and(end.state.marks.has_delegated, does_emit);
+        }
+        let is_own = |event: &&Emitted| event.emitter == Account::This && !event.topics.is_empty();
+        for Emitted { emitter: _, topics, data } in end.state.world.events.iter().filter(is_own) {
             let mut all = Terms::TRUE;
             for (at, &wanted) in wanted.iter().enumerate() {
                 let index = self.terms().word(32 * at.saturating_sub(topics.len()));
                 let word = topics.get(at).copied().unwrap_or_else(|| self.run.read_slice(end.state.path, data, index));
-                let is_same = self.terms().eq(word, wanted);
+                let mut is_same = self.terms().eq(word, wanted);
+                if at >= topics.len() {
+                    let is_there = self.terms().bv_ult(index, data.size);
+                    is_same = self.terms().and(is_same, is_there);
+                }
                 all = self.terms().and(all, is_same);
             }
             any = self.terms().or(any, all);
@@ -256,11 +281,11 @@ impl Scope for View<'_, '_> {
                 {
                     return self.variable(zero, variable, old);
                 }
-                let (_, width) = (0..=u8::MAX)
-                    .filter_map(environment)
-                    .find(|known| known.0 == name)
-                    .ok_or_else(|| format!("`{name}` is not defined"))?;
-                self.run.input(name, width)
+                match ENVIRONMENT.iter().find(|known| known.1 == name) {
+                    Some(&(_, _, width)) => self.run.input(name, width),
+                    None if name == THIS => self.run.this(),
+                    None => return Err(format!("`{name}` is not defined")),
+                }
             }
         };
         Ok(self.number(word))
@@ -287,6 +312,7 @@ impl Scope for View<'_, '_> {
         {
             return Err("a quantifier over storage needs a range of constant length: use `for_any`".to_owned());
         }
+        self.run.check_reach(self.path(), slot);
         let word = self.run.load(store, slot);
         Ok(self.number(word))
     }

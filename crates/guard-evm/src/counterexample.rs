@@ -23,7 +23,7 @@ pub struct EvmCounterexample {
     pub storage: BTreeMap<U256, U256>,
     /// Anything else that is read: `timestamp`, `this`, `balance(0x…)`, a name in `for_any`.
     pub environment: BTreeMap<String, U256>,
-    /// What each callee did, in order. None re-enters.
+    /// What each call or creation gave, in order. A replay runs known code whatever this says. No other re-enters.
     pub calls: Vec<CallResult>,
 }
 

@@ -13,23 +13,34 @@
 //! ```
 
 mod artifact;
+mod assumption;
+mod audit;
 mod calldata;
 mod code;
 mod conditions;
 mod counterexample;
+mod equivalence;
 mod explore;
+mod forbidden;
+mod hashes;
 mod layout;
 mod memory;
+mod opcode;
+mod precompile;
+mod preimages;
 mod question;
 mod replay;
 mod run;
+mod search;
 mod spec;
+mod state;
 mod store;
 mod verifier;
 mod words;
 
 pub use alloy_primitives::{Address, Bytes, U256};
 pub use artifact::Bytecode;
+pub use audit::{DEFAULT_CHECKS, EntryPoint, audit};
 pub use counterexample::{CallResult, EvmCounterexample};
-pub use spec::{EvmSpec, Forbidden};
+pub use spec::{Calldata, EvmSpec, Forbidden};
 pub use verifier::EvmVerifier;

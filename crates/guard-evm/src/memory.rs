@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
-use guard_core::Reason;
 use guard_smt::{Path, Sort, Term, Terms};
 
+use crate::opcode as op;
 use crate::run::Run;
 use crate::words::{Words, possible_ones};
+
+const DEEPEST_COPY: u32 = 40;
+/// Longer data is not taken apart into words.
+const LONGEST_PARTS: usize = 1 << 17;
 
 /// A write that meets a word: when it does, the word that it gives, and the bytes that it covers if not all.
 type Layer = (Term, Term, Option<(Term, Term)>);
@@ -22,6 +26,8 @@ pub(crate) enum Source {
     Table { prefix: Option<Term>, table: usize, size: Term },
     /// Writes on top of zeros, oldest first.
     Memory(Rc<Vec<Write>>),
+    /// What unknown code returned.
+    Reply(Rc<Source>),
     /// Anything.
     Unknown,
 }
@@ -59,8 +65,10 @@ impl Run<'_> {
             }
             (Source::Known(bytes), None) if bytes.is_empty() || self.terms.value(at).is_some() => self.terms.word(0u8),
             (Source::Word(word), Some(0)) => *word,
-            (Source::Word(word), _) => self.shifted(0x1b, *word, at),
+            (Source::Word(word), _) => self.shifted(op::SHL, *word, at),
             (&Source::Table { prefix, table, size }, _) => self.read_words(path, prefix, table, size, at),
+            (Source::Reply(_), _) if self.hides_replies => self.terms.word(0u8),
+            (Source::Reply(data), _) => self.read(path, data, at),
             (Source::Memory(writes), _) => self.nested(|run| run.read_memory(path, writes, at)),
             (Source::Known(_) | Source::Unknown, _) => self.terms.var("bytes that are not followed", Sort::Bits(256)),
         }
@@ -68,7 +76,7 @@ impl Run<'_> {
 
     /// Copies of copies end somewhere.
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Term) -> Term {
-        if self.read_depth == 40 || self.cx.budget.tick().is_err() {
+        if self.read_depth == DEEPEST_COPY || self.cx.budget.tick().is_err() {
             return self.terms.var("bytes that are not followed", Sort::Bits(256));
         }
         self.read_depth += 1;
@@ -77,7 +85,7 @@ impl Run<'_> {
         word
     }
 
-    /// `word` shifted left (0x1b) or right (0x1c) by a number of `bytes` that is below 2^253.
+    /// `word` shifted by SHL or SHR by a number of `bytes` that is below 2^253.
     fn shifted(&mut self, opcode: u8, word: Term, bytes: Term) -> Term {
         let eight = self.terms.word(8u8);
         let count = self.terms.bv_mul(bytes, eight);
@@ -88,7 +96,7 @@ impl Run<'_> {
     fn leading(&mut self, count: Term) -> Term {
         let (zero, limit) = (self.terms.word(0u8), self.terms.word(32u8));
         let (ones, is_partial) = (self.terms.bv_not(zero), self.terms.bv_ult(count, limit));
-        let rest = self.shifted(0x1c, ones, count);
+        let rest = self.shifted(op::SHR, ones, count);
         let mask = self.terms.bv_not(rest);
         self.terms.ite(is_partial, mask, ones)
     }
@@ -163,7 +171,7 @@ impl Run<'_> {
                 let (key, rest) = (self.terms.bv_sub(at, past), self.terms.bv_sub(whole, past));
                 let (next, first) = (self.terms.plus(key, 32), word_at(self, key));
                 let second = word_at(self, next);
-                let (high, low) = (self.shifted(0x1b, first, past), self.shifted(0x1c, second, rest));
+                let (high, low) = (self.shifted(op::SHL, first, past), self.shifted(op::SHR, second, rest));
                 self.terms.bv_or(high, low)
             }
         };
@@ -228,7 +236,7 @@ impl Run<'_> {
                 pieces.map(|(word, first, end)| self.terms.extract(word, 255 - first, 256 - end)).collect();
             return self.terms.join(&pieces).unwrap_or(old);
         }
-        let (before, through, moved) = (self.leading(from), self.leading(to), self.shifted(0x1c, new, from));
+        let (before, through, moved) = (self.leading(from), self.leading(to), self.shifted(op::SHR, new, from));
         let (after, changed) = (self.terms.bv_not(before), self.terms.bv_xor(old, moved));
         let mask = self.terms.bv_and(after, through);
         let changed = self.terms.bv_and(changed, mask);
@@ -242,15 +250,39 @@ impl Run<'_> {
         self.clipped(path, word, index, slice.size)
     }
 
-    /// The words of `slice`, and then any bytes that are left over.
-    pub fn parts(&mut self, path: Path, slice: &Slice) -> Result<Vec<Term>, Reason> {
-        let size = self.terms.small(slice.size).filter(|&size| size <= 1 << 16);
-        let size = size.ok_or_else(|| Reason::opaque("the length of this data depends on the input"))?;
+    /// The first four bytes of `slice`.
+    pub fn selector(&mut self, path: Path, slice: &Slice) -> Term {
+        let zero = self.terms.word(0u8);
+        let first = self.read_slice(path, slice, zero);
+        self.terms.extract(first, 255, 224)
+    }
+
+    /// The first `size` bytes of `words`.
+    pub fn data_of(&mut self, words: &[Term], size: Term) -> Slice {
+        let start = self.terms.word(0u8);
+        let writes = words.iter().enumerate().map(|(at, &word)| self.word_at(32 * at, word)).collect();
+        Slice { source: Source::Memory(Rc::new(writes)), start, size }
+    }
+
+    /// The write that puts `word` at `offset`.
+    pub fn word_at(&mut self, offset: usize, word: Term) -> Write {
+        let [offset, size, start] = [offset, 32, 0].map(|number| self.terms.word(number));
+        Write { guard: Terms::TRUE, offset, size, source: Source::Word(word), start }
+    }
+
+    /// The bytes of `slice`, and then zeros.
+    pub fn padded(&mut self, Slice { source, start, size }: Slice) -> Write {
+        Write { guard: Terms::TRUE, offset: self.terms.word(0u8), size, source, start }
+    }
+
+    /// The words of `slice`, and then any bytes that are left over, if its length is known.
+    pub fn parts(&mut self, path: Path, slice: &Slice) -> Option<Vec<Term>> {
+        let size = self.terms.small(slice.size).filter(|&size| size <= LONGEST_PARTS)?;
         let part = |index: usize| {
             let at = self.terms.plus(slice.start, index);
             let word = self.read(path, &slice.source, at);
             self.terms.extract(word, 255, 256 - 8 * (size - index).min(32) as u32)
         };
-        Ok((0..size).step_by(32).map(part).collect())
+        Some((0..size).step_by(32).map(part).collect())
     }
 }

@@ -1,29 +1,40 @@
 //! One attempt: the call, its goals, and its ledger.
 
-use guard_core::{AssumptionKind, Context, Error, Exhausted, Finding, Reason, Report, Span};
-use guard_expr::Condition;
-use guard_smt::{Effort, FrontEnd, Model, Path, Term, Terms};
+use std::rc::Rc;
 
+use guard_core::{Context, Error, Exhausted, Reason};
+use guard_expr::Condition;
+use guard_smt::{Effort, Path, Term, Terms};
+
+use crate::assumption::Surroundings;
 use crate::code::Code;
 use crate::conditions::{Declared, View};
-use crate::explore::{End, Explorer, Loops, Plan};
-use crate::run::{Breach, Message, Run, State, Trail, World};
-use crate::store::Store;
+use crate::equivalence::{self, Aspect};
+use crate::explore::{End, Explorer, Loops, Plan, Role, check_nested};
+use crate::run::{Breach, Run, THIS};
+use crate::state::{Account, Event, Frame, Message, State, World};
+use crate::store::{Environment, Origin, Store};
 use crate::words::{Words, to_ubig};
-use crate::{EvmCounterexample, EvmSpec, Forbidden};
+use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec, Forbidden, forbidden, opcode as op, precompile};
 
-/// The selector of `Panic(uint256)`.
-const PANIC: u32 = 0x4e48_7b71;
-/// A counterexample's caller and contract, unless it needs others.
-const USUAL_ADDRESSES: [u32; 2] = [0xca11e4, 0xc0de];
+/// A spec's conditions, parsed.
+#[derive(Debug)]
+pub(crate) struct Conditions {
+    pub requires: Vec<Condition>,
+    pub ensures: Vec<Condition>,
+    pub invariants: Vec<Condition>,
+}
 
+#[derive(Clone, Copy)]
 pub(crate) struct Question<'a> {
     pub spec: &'a EvmSpec,
-    pub code: &'a Code<'a>,
-    pub other: Option<&'a Code<'a>>,
+    pub artifact: &'a Bytecode,
+    pub code: &'a Rc<Code>,
+    pub other: Option<&'a Rc<Code>>,
     pub declared: Declared<'a>,
-    /// `requires`, `ensures` and `invariant`.
-    pub conditions: &'a [Vec<Condition>; 3],
+    pub conditions: &'a Conditions,
+    /// The spec's, or a part of that in which a counterexample is sought.
+    pub calldata: Calldata,
 }
 
 pub(crate) enum Failure {
@@ -41,8 +52,23 @@ pub(crate) struct Attempt<'a> {
     pub is_exact: bool,
 }
 
+/// How a call starts.
+struct Entry {
+    message: Message,
+    /// The table of the calldata's words.
+    calldata: usize,
+    /// The world once the call's value is credited.
+    world: World,
+    /// The world before that, as the last call left it.
+    between_calls: World,
+}
+
+fn mention(conditions: &[Condition], names: &[&str]) -> bool {
+    conditions.iter().any(|condition| names.iter().any(|name| condition.mentions(name)))
+}
+
 impl<'a> Question<'a> {
-    /// Runs the call on every input, or on the `given` one.
+    /// Runs the call on every input, or on the `given` one, and files the verification conditions.
     pub fn attempt(
         &self,
         loops: Loops,
@@ -51,105 +77,203 @@ impl<'a> Question<'a> {
         cx: &'a Context,
     ) -> Result<Attempt<'a>, Failure> {
         let mut run = Run::new(self.code, given, cx);
-        let (message, calldata, mut world) = self.begin(&mut run);
-        let [requires, ensures, invariants] = self.conditions;
-        // Only then is every call shown to keep the invariants, whoever makes it and whatever other accounts hold.
-        let is_about_storage =
-            |one: &Condition| ["caller", "value", "balance(", "old("].iter().all(|word| !one.text.contains(word));
-        let is_inductive = self.spec.function.is_none()
+        let entry = self.begin(&mut run);
+        self.assume_premises(&mut run, &entry).map_err(Failure::Malformed)?;
+        let demands_revert = self.demands_revert(&mut run, &entry).map_err(Failure::Malformed)?;
+        let mut was_bounded = false;
+        if !self.is_settled_by_opcodes(&mut run) {
+            let plan = Plan {
+                follows_reentry,
+                must_terminate: self.spec.terminates,
+                forbidden: &self.spec.forbid,
+                keeps_events: self.differing().is_some() || mention(&self.conditions.ensures, &["emitted"]),
+                compares: self.differing().is_some(),
+                ..Plan::new(Role::Checked, loops)
+            };
+            was_bounded = self.run_call(&mut run, plan, &entry, demands_revert)?;
+        }
+        self.finish(&mut run, &entry);
+        Ok(Attempt { run, message: entry.message, calldata: entry.calldata, was_bounded, is_exact: loops.is_exact() })
+    }
+
+    /// The code to compare with, unless it is the contract's own, which does the same on every input.
+    fn differing(&self) -> Option<&'a Rc<Code>> {
+        self.other.filter(|&other| other != self.code)
+    }
+
+    fn covers_every_function(&self) -> bool {
+        self.declared.function.is_none() && self.calldata != Calldata::Unlisted
+    }
+
+    /// Whether every call is shown to keep the invariants, whoever makes it and whatever other accounts hold.
+    fn is_inductive(&self) -> bool {
+        let Conditions { requires, ensures: _, invariants } = self.conditions;
+        self.covers_every_function()
             && requires.is_empty()
             && !invariants.is_empty()
-            && invariants.iter().all(is_about_storage);
-        // A call that re-enters finds whatever transient storage the transaction has set so far.
-        world.transient.table = is_inductive.then(|| run.table("transient"));
-        for condition in requires.iter().chain(invariants) {
-            let is_in_doubt = run.ledger.any_entry(&mut run.terms);
-            let fails = View::new(&mut run, self.declared, &message, &world, None)
-                .fails(condition)
-                .map_err(Failure::Malformed)?;
-            let holds = run.terms.not(fails);
-            let premise = run.terms.or(is_in_doubt, holds);
-            run.ledger.assume(premise);
-        }
-        let start = run.start(world.clone(), Path::default());
-        let demands_revert = self.demands_revert(&mut run, &message, &world).map_err(Failure::Malformed)?;
+            && !mention(invariants, &["caller", "value", "balance", "old"])
+    }
 
-        let holds = |run: &mut Run<'_>, state: &State| {
-            let (filed, end) =
-                (run.ledger.checkpoint(), End { state: state.clone(), is_reverted: false, output: run.empty() });
-            let fails: Vec<Term> = invariants
-                .iter()
-                .flat_map(|one| View::new(run, self.declared, &message, &state.world, Some(&end)).fails(one))
-                .collect();
-            let doubts: Vec<Term> = run.ledger.entries_since(&filed).iter().map(|entry| entry.condition).collect();
-            run.ledger.roll_back(filed);
-            let broken = run.terms.any(fails.into_iter().chain(doubts));
-            run.terms.not(broken)
-        };
-        let plan = Plan {
-            loops,
-            follows_reentry,
-            must_terminate: self.spec.terminates,
-            forbidden: &self.spec.forbid,
-            keeps_events: ensures.iter().any(|condition| condition.text.contains("emitted")),
-            is_reentry: false,
-            invariant: is_inductive.then_some(&holds),
-        };
-        let (ends, mut was_bounded) = if self.is_settled_by_opcodes(&mut run) {
-            Default::default()
-        } else {
-            explore(&mut run, plan, &message, start)?
-        };
-        for end in &ends {
-            self.check_end(&mut run, &message, &world, end).map_err(Failure::Malformed)?;
-            if let Some(other) = self.other {
-                let start = State { example: end.state.example.clone(), ..run.start(world.clone(), end.state.path) };
-                run.code = other;
-                let theirs = explore(&mut run, Plan { forbidden: &[], ..plan }, &message, start)?;
-                run.code = self.code;
-                was_bounded |= theirs.1;
-                theirs.0.iter().for_each(|twin| compare(&mut run, end, twin));
+    fn assume_premises(&self, run: &mut Run<'_>, entry: &Entry) -> Result<(), Error> {
+        let requires = self.conditions.requires.iter().map(|condition| (condition, &entry.world));
+        let invariants = self.conditions.invariants.iter().map(|condition| (condition, &entry.between_calls));
+        for (condition, world) in requires.chain(invariants) {
+            // A premise must not hide an input on which an earlier one is not modelled.
+            let is_unmodelled = run.ledger.any_entry(&mut run.terms);
+            let fails = View::new(run, self.declared, &entry.message, world, None).fails(condition)?;
+            let holds = run.terms.not(fails);
+            run.ledger.assume(run.terms.or(is_unmodelled, holds));
+        }
+        Ok(())
+    }
+
+    /// When all of `conditions` surely hold for `message` in `state`, and when they may.
+    fn bounds<'c>(
+        &self,
+        run: &mut Run<'_>,
+        conditions: impl IntoIterator<Item = &'c Condition>,
+        message: &Message,
+        state: &State,
+    ) -> [Term; 2] {
+        let mut all = [Terms::TRUE; 2];
+        for condition in conditions {
+            let bounds = View::new(run, self.declared, message, &state.world, None).bounds(condition);
+            all = [0, 1].map(|at| run.terms.and(all[at], bounds[at]));
+        }
+        all
+    }
+
+    /// When the premises surely admit `message` as a call that starts in `state`, and when they may.
+    fn admits(&self, run: &mut Run<'_>, message: &Message, state: &State) -> [Term; 2] {
+        let Conditions { requires, ensures: _, invariants } = self.conditions;
+        // A callee can change any balance without a call to the contract.
+        if mention(requires, &["balance"]) || mention(invariants, &["balance"]) {
+            return [Terms::FALSE, Terms::TRUE];
+        }
+        let [mut surely, maybe] = self.bounds(run, requires.iter().chain(invariants), message, state);
+        let transient = &state.world.transient;
+        if transient.table.is_none() && self.code.has(op::TLOAD) {
+            let mut is_empty = vec![surely, run.terms.bool(!run.is_summarised(transient))];
+            for key in transient.keys() {
+                let word = run.load(transient, key);
+                is_empty.push(run.terms.is_zero(word));
             }
+            surely = run.terms.all(is_empty);
         }
-        let counted = ends.iter().filter(|end| demands_revert || !end.is_reverted);
+        [surely, maybe]
+    }
+
+    /// Follows every path, and says whether a bound cut one.
+    fn run_call(
+        &self,
+        run: &mut Run<'a>,
+        plan: Plan<'_>,
+        entry: &Entry,
+        demands_revert: bool,
+    ) -> Result<bool, Failure> {
+        let Conditions { requires, ensures, invariants } = self.conditions;
+        let has_premises = !requires.is_empty() || !invariants.is_empty() || self.code.has(op::TLOAD);
+        let calls_out = op::CALLS.iter().any(|&opcode| self.code.has(opcode));
+        let may_be_exposed = has_premises && calls_out && !plan.forbidden.is_empty() && run.given.is_none();
+        let further = match may_be_exposed && self.covers_every_function() {
+            true => Message::from_anyone(run, entry.message.calldata.clone()),
+            false => entry.message.clone(),
+        };
+        let admits = |run: &mut Run<'_>, state: &State| self.admits(run, &further, state);
+        let invariant = |run: &mut Run<'_>, state: &State| self.bounds(run, invariants, &entry.message, state);
+        let plan = Plan {
+            invariant: self.is_inductive().then_some(&invariant),
+            admits: may_be_exposed.then_some(&admits),
+            ..plan
+        };
+        let mut start = State::start(run, entry.world.clone(), Path::default());
+        if may_be_exposed {
+            start.marks.was_admitting = admits(run, &start)[1];
+        }
+        let (ends, mut was_bounded) = explore(run, plan, &entry.message, start)?;
+        for end in &ends {
+            self.check_end(run, entry, end).map_err(Failure::Malformed)?;
+            forbidden::check_end(run, plan, end);
+        }
+        check_nested(run, plan, &ends, self.covers_every_function()).map_err(Failure::Exhausted)?;
+        if let Some(other) = self.differing() {
+            let plan = Plan { forbidden: &[], admits: None, invariant: None, must_terminate: false, ..plan };
+            let covers_every_call = self.covers_every_function() && requires.is_empty() && invariants.is_empty();
+            run.code = other;
+            for end in &ends {
+                let start = State::start(run, entry.world.clone(), end.state.path);
+                let start = State { example: Rc::clone(&end.state.example), ..start };
+                let (twins, is_bounded) = explore(run, plan, &entry.message, start)?;
+                was_bounded |= is_bounded;
+                twins.iter().for_each(|twin| equivalence::compare(run, end, twin, covers_every_call));
+            }
+            run.code = self.code;
+        }
+        let mut require = |counts: &dyn Fn(&End) -> bool, reason: Reason| {
+            let paths = ends.iter().filter(|end| counts(end)).map(|end| run.paths.condition(end.state.path));
+            run.ledger.must_be_possible(run.terms.any(paths), reason);
+        };
         if !ensures.is_empty() {
-            let has_result = run.terms.any(counted.map(|end| run.paths.condition(end.state.path)));
             let reason = Reason::vacuous("every such call reverts, so there is no result to speak of");
-            run.ledger.must_be_possible(has_result, reason.hint("Check `function` and `requires`."));
+            require(&|end| demands_revert || !end.is_reverted, reason.hint("Check `function` and `requires`."));
+        } else if run.has_discarded {
+            let reason = Reason::vacuous("`assume` discards every call that does not revert");
+            require(&|end| !end.is_reverted, reason);
         }
+        Ok(was_bounded)
+    }
+
+    /// Files what the spec asks, and what holds of every call.
+    fn finish(&self, run: &mut Run<'_>, entry: &Entry) {
         for breach in self.demands() {
             run.ledger.must_be_impossible(Terms::FALSE, breach, Vec::new());
         }
-        Ok(Attempt { run, message, calldata, was_bounded, is_exact: loops.is_exact() })
+        if let Some(this) = run.input_if_read(THIS) {
+            let last = run.terms.word(precompile::LAST_ADDRESS);
+            run.ledger.assume(run.terms.bv_ult(last, this));
+            let balances = run.environment(Environment::Balance);
+            if run.tables[balances].entries.iter().any(|read| read.0 == this || run.given.is_none()) {
+                let funds = run.read_table(balances, this);
+                run.ledger.assume(run.terms.bv_ule(entry.message.value, funds));
+            }
+        }
+        let shares_immutable =
+            |other: &Rc<Code>| other.immutables.values().any(|name| run.input_if_read(name).is_some());
+        if self.other.is_some_and(|other| other == self.code && !other.immutables.is_empty() || shares_immutable(other))
+        {
+            run.grant(Surroundings::SameImmutables);
+        }
+        for fact in std::mem::take(&mut run.granted) {
+            run.ledger.take_for_granted(fact);
+        }
+        for unsat in std::mem::take(&mut run.reentry_evidence) {
+            run.ledger.relied_on(&run.terms, unsat, "no call that re-enters takes a case that was dropped");
+        }
     }
 
     /// One breach of each thing that the spec asks. A run files the places at which it could happen.
     fn demands(&self) -> impl Iterator<Item = Breach> {
-        let [_, ensures, invariants] = self.conditions;
+        let Conditions { requires: _, ensures, invariants } = self.conditions;
         (0..ensures.len())
             .map(Breach::Ensures)
             .chain((0..invariants.len()).map(Breach::Invariant))
             .chain(self.spec.forbid.iter().copied().map(Breach::Forbidden))
-            .chain(self.other.map(|_| Breach::Differs("anything")))
+            .chain(self.other.map(|_| Breach::Differs(Aspect::Anything)))
             .chain(self.spec.terminates.then_some(Breach::Endless))
     }
 
     /// Whether the spec only forbids what no opcode of the contract can do. If so, that is filed.
     fn is_settled_by_opcodes(&self, run: &mut Run<'_>) -> bool {
-        let needed = |forbidden: &Forbidden| match forbidden {
-            Forbidden::Assert | Forbidden::Panic => &[0xfd, 0xfe][..],
-            Forbidden::Selfdestruct => &[0xf2, 0xf4, 0xff],
-            Forbidden::Delegatecall => &[0xf2, 0xf4],
-            Forbidden::Reentrancy => &[0xf0, 0xf1, 0xf2, 0xf4, 0xf5],
-        };
-        let needed: Vec<u8> = self.spec.forbid.iter().flat_map(needed).copied().collect();
-        let asks_more =
-            self.conditions[1..].iter().any(|list| !list.is_empty()) || self.other.is_some() || self.spec.terminates;
+        let needed: Vec<u8> = self.spec.forbid.iter().copied().flat_map(Forbidden::opcodes).collect();
+        let asks_more = !self.conditions.ensures.is_empty()
+            || !self.conditions.invariants.is_empty()
+            || self.differing().is_some()
+            || self.spec.terminates;
         if asks_more || needed.iter().any(|&opcode| self.code.has(opcode)) {
             return false;
         }
-        let (opcode, present) =
-            (run.any("an opcode", 8), (0..=u8::MAX).filter(|&opcode| self.code.has(opcode)).collect());
+        let opcode = run.any("an opcode", 8);
+        let present = self.code.opcodes().to_vec();
         let [is_present, is_needed] = [present, needed].map(|opcodes: Vec<u8>| {
             opcodes.into_iter().fold(Terms::FALSE, |any, one| {
                 let one = run.terms.word(one);
@@ -163,231 +287,120 @@ impl<'a> Question<'a> {
     }
 
     /// Whether no call that succeeds could meet `ensures`, whatever it did. This also finds any misspelt name.
-    fn demands_revert(&self, run: &mut Run<'_>, message: &Message, world: &World) -> Result<bool, Error> {
-        if run.given.is_some() {
+    fn demands_revert(&self, run: &mut Run<'_>, entry: &Entry) -> Result<bool, Error> {
+        if run.given.is_some() || self.conditions.ensures.is_empty() {
             return Ok(false);
         }
-        let after = World::unknown(run, "after any call");
-        let mut state = run.start(after, Path::default());
+        let mut after = World::unknown(run);
         for _ in 0..4 {
-            state.events.push(([(); 4].map(|()| run.any("a topic", 256)).into(), run.any_data("an event", None).0));
+            let topics = [(); 4].map(|()| run.any("a topic", 256)).into();
+            after.events.push(Event { emitter: Account::This, topics, data: run.any_data(None).0 });
         }
-        let (filed, end) =
-            (run.ledger.checkpoint(), End { state, is_reverted: false, output: run.any_data("any result", None).0 });
+        let state = State::start(run, after, Path::default());
+        let end = End { state, is_reverted: false, output: run.any_data(None).0 };
+        let filed = run.ledger.checkpoint();
         let mut facts = run.ledger.facts(&[]);
-        for condition in &self.conditions[1] {
-            let fails = View::new(run, self.declared, message, world, Some(&end)).fails(condition)?;
+        for condition in &self.conditions.ensures {
+            let fails = View::new(run, self.declared, &entry.message, &entry.world, Some(&end)).fails(condition)?;
             facts.push(run.terms.not(fails));
         }
         run.ledger.roll_back(filed);
-        let mentions_revert = self.conditions[1].iter().any(|condition| condition.text.contains("reverted"));
-        Ok(mentions_revert
+        Ok(mention(&self.conditions.ensures, &["reverted"])
             && guard_smt::Question::new(&facts).decide(&run.terms, Effort::Quick, run.cx).is_impossible())
     }
 
-    fn begin(&self, run: &mut Run<'_>) -> (Message, usize, World) {
-        let mut store = |name| Store { table: Some(run.table(name)), changes: Vec::new() };
-        let world = World {
-            storage: store("storage"),
-            balances: store("balance"),
-            code_sizes: store("code_size"),
-            code_hashes: store("code_hash"),
+    fn begin(&self, run: &mut Run<'_>) -> Entry {
+        let store = |table| Store { table: Some(table), changes: Vec::new() };
+        let mut world = World {
+            storage: store(run.table(Origin::Storage)),
+            balances: store(run.environment(Environment::Balance)),
+            code_sizes: store(run.environment(Environment::CodeSize)),
+            code_hashes: store(run.environment(Environment::CodeHash)),
             ..World::default()
         };
-        if let Some(given) = run.given {
-            let (caller, value) =
-                (run.terms.word(to_ubig(given.caller.into_word().into())), run.terms.word(to_ubig(given.value)));
-            return (Message { calldata: run.known_data(&given.calldata), caller, value }, 0, world);
+        run.grant(Surroundings::Fork);
+        run.grant(Surroundings::Gas);
+        run.grant(Surroundings::Hashes);
+        // An induction covers the calls that re-enter, which find whatever transient storage has been set so far.
+        let reads_transient = [self.code].into_iter().chain(self.other).any(|code| code.has(op::TLOAD));
+        if reads_transient && run.given.is_none() && (self.is_inductive() || self.differing().is_some()) {
+            world.transient.table = Some(run.table(Origin::Unknown));
+        } else if reads_transient {
+            run.grant(Surroundings::Transaction);
         }
-        let (calldata, table) = run.calldata(self.declared.function);
-        run.note(
-            AssumptionKind::Environment,
-            "the fork is Cancun or later, the block's number and time fit in 64 bits, and the call is the transaction's first to this contract",
-        );
-        run.note(AssumptionKind::Resources, "there is enough gas, and calldata and returned data are under 16 MiB");
-        run.note(
-            AssumptionKind::NoCollisions,
-            "no hashes collide, and no array or struct reaches as far as another variable's slots",
-        );
-        (Message { calldata, caller: run.any("caller", 160), value: run.any("value", 256) }, table, world)
+        let (message, calldata) = match run.given {
+            Some(given) => {
+                let caller = run.terms.word(to_ubig(given.caller.into_word().into()));
+                let value = run.terms.word(to_ubig(given.value));
+                (Message { calldata: run.known_data(&given.calldata), caller, value }, 0)
+            }
+            None => {
+                let (calldata, table) = run.calldata(self.declared.function, self.calldata == Calldata::WellFormed);
+                (Message::from_anyone(run, calldata), table)
+            }
+        };
+        let premise = match (self.calldata, self.declared.function) {
+            (Calldata::Unlisted, _) => {
+                let is_listed =
+                    run.selects(&message.calldata, self.artifact.abi.iter().flat_map(|abi| abi.functions()));
+                Some(run.terms.not(is_listed))
+            }
+            (Calldata::Any, Some((function, _))) => Some(run.selects(&message.calldata, [function].into_iter())),
+            (Calldata::WellFormed, _) | (Calldata::Any, None) => None,
+        };
+        premise.into_iter().for_each(|premise| run.ledger.assume(premise));
+        let mut between_calls = world.clone();
+        if mention(&self.conditions.invariants, &["balance"]) {
+            let this = run.this();
+            let fits = run.transfer(&mut between_calls.balances, this, message.caller, message.value);
+            run.ledger.assume(fits);
+            run.grant(Surroundings::Ether);
+        }
+        Entry { message, calldata, world, between_calls }
     }
 
-    fn check_end(&self, run: &mut Run<'_>, message: &Message, world: &World, end: &End) -> Result<(), Error> {
-        let ([_, ensures, invariants], State { path, pc, late_writes, .. }) = (self.conditions, &end.state);
-        let ensures = ensures.iter().enumerate().map(|(at, condition)| (condition, Breach::Ensures(at)));
-        let invariants = invariants.iter().enumerate().map(|(at, condition)| (condition, Breach::Invariant(at)));
-        for (condition, breach) in ensures.chain(invariants.filter(|_| !end.is_reverted)) {
-            let fails = View::new(run, self.declared, message, world, Some(end)).fails(condition)?;
-            run.breach_if(*path, *pc, fails, breach);
+    fn check_end(&self, run: &mut Run<'_>, entry: &Entry, end: &End) -> Result<(), Error> {
+        let mut check = |condition, world, breach| {
+            let fails = View::new(run, self.declared, &entry.message, world, Some(end)).fails(condition)?;
+            run.breach_if(end.state.path, end.state.pc, fails, breach);
+            Ok::<(), Error>(())
+        };
+        for (at, condition) in self.conditions.ensures.iter().enumerate() {
+            check(condition, &entry.world, Breach::Ensures(at))?;
         }
-        for &forbidden in &self.spec.forbid {
-            let happens = match forbidden {
-                Forbidden::Assert | Forbidden::Panic if end.is_reverted => {
-                    is_panic(run, end, forbidden == Forbidden::Assert)
-                }
-                Forbidden::Reentrancy if !end.is_reverted => {
-                    let reason = Reason::opaque(
-                        "after a call, the code writes storage that a function outside its lock could write during the call",
-                    );
-                    run.cut_if(
-                        *path,
-                        *pc,
-                        late_writes[1],
-                        reason.hint("Write before the call, or lock that function too."),
-                    );
-                    late_writes[0]
-                }
-                _ => Terms::FALSE,
-            };
-            run.breach_if(*path, *pc, happens, Breach::Forbidden(forbidden));
+        if !end.is_reverted {
+            for (at, condition) in self.conditions.invariants.iter().enumerate() {
+                check(condition, &entry.between_calls, Breach::Invariant(at))?;
+            }
         }
         Ok(())
     }
 
     /// The rule that `breach` breaks, what holds if it cannot happen, and what is wrong if it does.
     pub fn describe(&self, breach: Breach) -> (&'static str, String, String) {
-        let (rule, holds, fails) = match breach {
-            Breach::Ensures(at) | Breach::Invariant(at) => {
-                let (rule, list) = if breach == Breach::Ensures(at) { ("ensures", 1) } else { ("invariant", 2) };
-                let text = &self.conditions[list][at].text;
-                return (rule, format!("`{text}` holds after the call"), format!("`{text}` fails after the call"));
-            }
-            Breach::Endless => return ("terminates", "the call ends".to_owned(), "the call never ends".to_owned()),
-            Breach::Differs(what) => {
-                return (
-                    "equivalent_to",
-                    format!("the two agree on {what}"),
-                    format!("the two contracts disagree on {what}"),
-                );
-            }
-            Breach::Forbidden(rule @ Forbidden::Assert) => (rule, "no assertion fails here", "an assertion fails"),
-            Breach::Forbidden(rule @ Forbidden::Panic) => (rule, "this is not a panic", "the contract panics"),
-            Breach::Forbidden(rule @ Forbidden::Selfdestruct) => {
-                (rule, "this SELFDESTRUCT is unreachable", "the contract destroys itself")
-            }
-            Breach::Forbidden(rule @ Forbidden::Delegatecall) => {
-                (rule, "the caller cannot choose this delegate", "the caller chooses code that runs as the contract")
-            }
-            Breach::Forbidden(rule @ Forbidden::Reentrancy) => (
-                rule,
-                "no write follows a call that could re-enter",
-                "storage is written after a call that could re-enter",
-            ),
+        let after_call = |rule, Condition { text, .. }: &Condition| {
+            (rule, format!("`{text}` holds after the call"), format!("`{text}` fails after the call"))
         };
-        (rule.name(), holds.to_owned(), fails.to_owned())
-    }
-
-    pub fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Report<EvmCounterexample> {
-        let run = &mut attempt.run;
-        let mut ledger = std::mem::take(&mut run.ledger);
-        let goals: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).chain(ledger.facts(&[])).collect();
-        run.hash_laws(&goals).into_iter().for_each(|law| ledger.assume(law));
-        let this = run.inputs.iter().find(|input| input.0 == "this").map(|input| input.1);
-        if let Some(this) = this.filter(|_| !run.tables[1].entries.is_empty()) {
-            let funds = run.read_table(1, this);
-            ledger.assume(run.terms.bv_ule(attempt.message.value, funds));
+        match breach {
+            Breach::Ensures(at) => after_call("ensures", &self.conditions.ensures[at]),
+            Breach::Invariant(at) => after_call("invariant", &self.conditions.invariants[at]),
+            Breach::Endless => ("terminates", "the call ends".to_owned(), "the call never ends".to_owned()),
+            Breach::Differs(aspect) => {
+                let what = aspect.name();
+                ("equivalent_to", format!("the two agree on {what}"), format!("the two contracts disagree on {what}"))
+            }
+            Breach::Forbidden(rule) => {
+                let [holds, fails] = rule.statements();
+                (rule.name(), holds.to_owned(), fails.to_owned())
+            }
         }
-        for (word, usual) in [Some(attempt.message.caller), this].into_iter().flatten().zip(USUAL_ADDRESSES) {
-            let usual = run.terms.word(usual);
-            ledger.prefer(run.terms.eq(word, usual));
-        }
-        run.tables
-            .iter()
-            .flat_map(|table| &table.entries)
-            .flat_map(|entry| [entry.0, entry.1])
-            .for_each(|term| ledger.probe(term));
-        let mut terms = std::mem::take(&mut run.terms);
-        ledger.conclude_with(&mut terms, effort, cx, &mut Lowered { question: self, attempt: &attempt, cx })
     }
 }
 
-/// An attempt, as its ledger sees it.
-struct Lowered<'l> {
-    question: &'l Question<'l>,
-    attempt: &'l Attempt<'l>,
-    cx: &'l Context,
-}
-
-impl FrontEnd for Lowered<'_> {
-    type Place = Trail;
-    type Breach = Breach;
-    type Counterexample = EvmCounterexample;
-
-    const ASK_SOMETHING: &'static str = "Give `ensures`, `invariant`, `forbid` or `equivalent_to`.";
-
-    fn span(&self, trail: &Trail) -> Span {
-        self.question.code.span(trail)
-    }
-
-    fn statement(&self, breach: &Breach, _: &Trail) -> String {
-        self.question.describe(*breach).1
-    }
-
-    fn replay(&mut self, terms: &Terms, model: &Model) -> Option<(EvmCounterexample, Vec<Finding>)> {
-        // A summary's model may ask for more turns than could ever be run.
-        let part = self.cx.slice(self.cx.budget.remaining() / if self.attempt.is_exact { 1 } else { 100 });
-        self.question.replay(&self.question.input(self.attempt, terms, model)?, &part).ok()?
-    }
-}
-
+/// The ends of a call to the run's code, and whether a bound cut some path.
 fn explore(run: &mut Run<'_>, plan: Plan<'_>, message: &Message, start: State) -> Result<(Vec<End>, bool), Failure> {
-    let mut explorer = Explorer::new(run, plan, message);
+    let frame = Frame::outermost(run.code, message.clone());
+    let mut explorer = Explorer::new(run, plan, &frame);
     explorer.explore(start).map_err(Failure::Exhausted)?;
     Ok((explorer.ends, explorer.was_bounded))
-}
-
-/// When the data of a revert is a Panic. One that is passed on from a callee is not the contract's own.
-fn is_panic(run: &mut Run<'_>, end: &End, is_assertion: bool) -> Term {
-    let (path, size) = (end.state.path, run.terms.word(36u8));
-    let is_passed_on = end.output.size == end.state.returned.size && end.state.calls > 0;
-    if is_passed_on {
-        return Terms::FALSE;
-    }
-    let mut is_panic = run.terms.eq(end.output.size, size);
-    if is_panic != Terms::FALSE {
-        let [first, code] =
-            [0u8, 4].map(|index| run.terms.word(index)).map(|index| run.read_slice(path, &end.output, index));
-        let (selector, wanted, one) =
-            (run.terms.extract(first, 255, 224), run.terms.bits(32, PANIC), run.terms.word(1u8));
-        let parts = [
-            is_panic,
-            run.terms.eq(selector, wanted),
-            if is_assertion { run.terms.eq(code, one) } else { Terms::TRUE },
-        ];
-        is_panic = run.terms.all(parts);
-    }
-    is_panic
-}
-
-/// Files that `twin`, a path of the other contract within the path of `end`, has the same effect.
-fn compare(run: &mut Run<'_>, end: &End, twin: &End) {
-    let (path, pc) = (twin.state.path, end.state.pc);
-    if end.state.calls + twin.state.calls > 0 {
-        return run.cut_if(path, pc, Terms::TRUE, Reason::unsupported("calls to other contracts are not compared"));
-    }
-    let differs = |run: &mut Run<'_>, a: Term, b: Term, what| {
-        let differs = run.terms.ne(a, b);
-        run.breach_if(path, pc, differs, Breach::Differs(what));
-    };
-    differs(run, run.terms.bool(end.is_reverted), run.terms.bool(twin.is_reverted), "whether the call reverts");
-    differs(run, end.output.size, twin.output.size, "the returned data");
-    let indices = match run.terms.small(end.output.size).filter(|&size| size <= 4096 || run.given.is_some()) {
-        Some(size) => (0..size.min(1 << 20)).step_by(32).map(|index| run.terms.word(index)).collect(),
-        None => vec![run.any("an offset in the returned data", 34)],
-    };
-    for index in indices {
-        let [a, b] = [end, twin].map(|one| run.read_slice(path, &one.output, index));
-        differs(run, a, b, "the returned data");
-    }
-    if !end.is_reverted && !twin.is_reverted {
-        let stores = [end, twin].map(|one| &one.state.world.storage);
-        let is_plain = stores.iter().all(|store| store.keys().count() == store.changes.len());
-        let keys: Vec<Term> =
-            if is_plain { stores.iter().flat_map(|store| store.keys()).collect() } else { Vec::new() };
-        run.cut_if(path, pc, run.terms.bool(!is_plain), Reason::bound("storage that a loop writes is not compared"));
-        for key in keys {
-            let [a, b] = stores.map(|store| run.load(store, key));
-            differs(run, a, b, "storage");
-        }
-    }
 }

@@ -2,36 +2,29 @@
 
 use alloy_primitives::{Address, U256, keccak256};
 use guard_core::{Context, Error, Finding};
-use guard_smt::{Bits, Evaluator, Model, Term, Terms, Value};
+use guard_smt::{Bits, Evaluator, Model, Path, Term, Terms, Value};
 
 use crate::calldata::{self, Shape};
 use crate::explore::Loops;
 use crate::memory::Source;
 use crate::question::{Attempt, Failure, Question};
-use crate::run::Breach;
-use crate::words::{to_u256, to_ubig};
-use crate::{CallResult, EvmCounterexample};
+use crate::run::{Breach, Run};
+use crate::store::Origin;
+use crate::words::{Words, bytes_of, to_u256, to_ubig};
+use crate::{CallResult, Calldata, EvmCounterexample};
 
 /// A counterexample with more data than this is not built.
 const LONGEST_DATA: usize = 1 << 20;
 
-/// The tables, besides storage, that describe the world on entry.
-const ENVIRONMENT: [&str; 5] = ["balance", "code_size", "code_hash", "block_hash", "blob_hash"];
-
 impl Question<'_> {
     /// The call that `model` describes.
     pub fn input(&self, attempt: &Attempt<'_>, terms: &Terms, model: &Model) -> Option<EvmCounterexample> {
-        let (run, mut eval) = (&attempt.run, Evaluator::new(terms, model));
+        let run = &attempt.run;
+        let mut eval = Evaluator::new(terms, model);
         // The model's hashes are made up. Keys need the real ones.
         let mut real = model.clone();
         for hash in run.hashes.iter().filter(|hash| terms.value(hash.value).is_none()) {
-            let bytes = |&part: &Term| {
-                Some(
-                    to_u256(&real.eval(terms, part)?)?.to_be_bytes::<32>()[32 - terms.width(part) as usize / 8..]
-                        .to_vec(),
-                )
-            };
-            let digest = keccak256(hash.parts.iter().map(bytes).collect::<Option<Vec<_>>>()?.concat());
+            let digest = keccak256(bytes_of(terms, &hash.parts, |part| to_u256(&real.eval(terms, part)?))?);
             real.set(terms, hash.value, Value::Bits(Bits::new(256, to_ubig(digest.into()))));
         }
         let mut keys = Evaluator::new(terms, &real);
@@ -58,19 +51,22 @@ impl Question<'_> {
             value: to_u256(&eval.eval(attempt.message.value)?)?,
             ..EvmCounterexample::default()
         };
-        for callee in run.callees.iter().filter(|callee| model.eval(terms, callee.is_made) == Some(Value::Bool(true))) {
-            input.calls.push(CallResult {
-                success: eval.holds(callee.success),
-                returned: data(callee.table, callee.size, &[], &mut eval)?,
-            });
+        for callee in &run.callees {
+            if let (true, Some(table)) = (eval.holds(run.paths.condition(callee.path)), callee.table) {
+                let returned = data(table, callee.returned.size, &[], &mut eval)?;
+                input.calls.resize(input.calls.len().max(callee.index + 1), CallResult::default());
+                input.calls[callee.index] = CallResult { success: eval.holds(callee.success), returned };
+            }
         }
         for (at, table) in run.tables.iter().enumerate() {
-            match table.name {
-                "storage" => input.storage.extend(entries(at, &mut eval)),
-                name if !ENVIRONMENT.contains(&name) => {}
-                name => input.environment.extend(
-                    entries(at, &mut eval).into_iter().map(|(key, value)| (format!("{name}({key:#x})"), value)),
-                ),
+            match table.origin {
+                Origin::Storage => input.storage.extend(entries(at, &mut eval)),
+                Origin::Environment(map) => {
+                    input
+                        .environment
+                        .extend(entries(at, &mut eval).into_iter().map(|(key, value)| (map.entry(key), value)));
+                }
+                Origin::Data | Origin::Unknown | Origin::Callee | Origin::Loop => {}
             }
         }
         input
@@ -85,7 +81,7 @@ impl Question<'_> {
         input: &EvmCounterexample,
         cx: &Context,
     ) -> Result<Option<(EvmCounterexample, Vec<Finding>)>, Error> {
-        let listed = self.code.artifact.abi.iter().flat_map(|abi| abi.functions());
+        let listed = self.artifact.abi.iter().flat_map(|abi| abi.functions());
         let call = self
             .declared
             .function
@@ -93,14 +89,13 @@ impl Question<'_> {
             .into_iter()
             .chain(listed)
             .find_map(|function| calldata::decoded(function, &input.calldata));
-        let run = match self.attempt(Loops::Unrolled(u32::MAX), true, Some(input), cx) {
+        let must_decode = self.declared.function.is_some() && self.calldata == Calldata::WellFormed;
+        let is_decoded =
+            self.declared.function.is_some_and(|(function, _)| calldata::decoded(function, &input.calldata).is_some());
+        let mut run = match self.attempt(Loops::Unrolled(u32::MAX), true, Some(input), cx) {
             Err(Failure::Malformed(error)) => return Err(error),
-            Ok(Attempt { run, .. })
-                if run.ledger.admits_all() && (call.is_some() || self.declared.function.is_none()) =>
-            {
-                run
-            }
-            _ => return Ok(None),
+            Ok(Attempt { run, .. }) if run.ledger.admits_all() && (is_decoded || !must_decode) => run,
+            Ok(_) | Err(Failure::Exhausted(_)) => return Ok(None),
         };
         // A nested argument is not checked for being well formed, and a postcondition may rely on that.
         let is_checked = self.declared.function.is_none_or(|(_, shapes)| !shapes.contains(&Shape::Nested));
@@ -109,21 +104,51 @@ impl Question<'_> {
             if is_checked || !matches!(breach, Breach::Ensures(_)) {
                 let (rule, _, message) = self.describe(*breach);
                 findings.extend(
-                    Some(Finding::new(rule, message, self.code.span(trail)))
+                    Some(Finding::new(rule, message, self.code.span(self.artifact, trail)))
                         .filter(|finding| !findings.contains(finding)),
                 );
             }
         }
-        let read = |name: &str| {
-            let keys = run.tables.iter().filter(move |table| table.name == name).flat_map(|table| &table.entries);
-            keys.filter_map(|entry| to_u256(run.terms.value(entry.0)?)).collect::<Vec<U256>>()
-        };
-        let mut shown = EvmCounterexample { call, ..input.clone() };
-        shown.storage = read("storage").into_iter().map(|slot| (slot, input.entry("storage", slot))).collect();
-        shown.environment.retain(|name, _| match name.split_once('(') {
-            Some((table, _)) => read(table).iter().any(|key| *name == format!("{table}({key:#x})")),
-            None => run.inputs.iter().any(|input| input.0 == *name),
-        });
-        Ok((!findings.is_empty()).then_some((shown, findings)))
+        if findings.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some((EvmCounterexample { call, ..as_read(&mut run, input) }, findings)))
     }
+}
+
+/// `input`, with only what its `run` read, and with what known code really returned.
+fn as_read(run: &mut Run<'_>, input: &EvmCounterexample) -> EvmCounterexample {
+    let mut shown = input.clone();
+    let mut names: Vec<String> = run.inputs.iter().map(|input| input.0.clone()).collect();
+    shown.storage.clear();
+    for table in &run.tables {
+        let keys = table.entries.iter().filter_map(|entry| run.terms.known(entry.0));
+        match table.origin {
+            Origin::Storage => {
+                shown.storage.extend(keys.map(|slot| (slot, input.storage.get(&slot).copied().unwrap_or_default())))
+            }
+            Origin::Environment(map) => names.extend(keys.map(|key| map.entry(key))),
+            Origin::Data | Origin::Unknown | Origin::Callee | Origin::Loop => {}
+        }
+    }
+    shown.environment.retain(|name, _| names.contains(name));
+    // In a comparison the list serves both contracts, so an entry on which they differ stays as it was given.
+    let mut results = std::collections::BTreeMap::new();
+    for callee in std::mem::take(&mut run.callees) {
+        let returned = run.parts(Path::default(), &callee.returned).and_then(|parts| run.terms.known_bytes(&parts));
+        let result = run.terms.as_bool(callee.success).zip(returned);
+        let result = result.map(|(success, returned)| CallResult { success, returned: returned.into() });
+        let given = input.calls.get(callee.index).cloned().unwrap_or_default();
+        let result = result.unwrap_or_else(|| given.clone());
+        results
+            .entry(callee.index)
+            .and_modify(|known| {
+                if *known != result {
+                    *known = given
+                }
+            })
+            .or_insert(result);
+    }
+    shown.calls = results.into_values().collect();
+    shown
 }

@@ -10,6 +10,9 @@ use crate::{Bytecode, EvmVerifier};
 pub struct EvmSpec {
     /// A signature with names, or a name from the ABI. The default is any calldata.
     pub function: Option<String>,
+    /// Which calldata the call may have.
+    #[serde(skip_serializing_if = "Calldata::is_default")]
+    pub calldata: Calldata,
     /// Names, each after its type, that stand for any value: `address holder`.
     pub for_any: Vec<String>,
     /// Conditions that hold on entry.
@@ -20,10 +23,29 @@ pub struct EvmSpec {
     pub invariant: Vec<String>,
     /// What must never happen.
     pub forbid: Vec<Forbidden>,
-    /// Bytecode that must give the same outcome, returned data and storage.
+    /// Bytecode that must have the same outcome and effects: returned data, storage, balances, events and calls.
     pub equivalent_to: Option<Bytecode>,
-    /// Whether every loop must be proved to end.
+    /// Whether every loop must be proved to end. If not, one that never ends runs out of gas, which is a revert.
     pub terminates: bool,
+}
+
+/// Which calldata a spec speaks of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Calldata {
+    /// The standard encoding of the function's arguments. With no function it is any calldata.
+    #[default]
+    WellFormed,
+    /// The function's selector, and then any bytes.
+    Any,
+    /// Whatever does not start with a selector of the ABI. It goes with no function.
+    Unlisted,
+}
+
+impl Calldata {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// Something that a spec can forbid.
@@ -59,6 +81,24 @@ impl guard_core::Spec for EvmSpec {
     type Verifier = EvmVerifier;
 }
 
+impl EvmSpec {
+    /// Whether it has nothing to prove, and at most says which calls it speaks of. An [`audit`](crate::audit) suits it.
+    pub fn asks_nothing(&self) -> bool {
+        let Self {
+            function: _,
+            calldata: _,
+            for_any: _,
+            requires: _,
+            ensures,
+            invariant,
+            forbid,
+            equivalent_to,
+            terminates,
+        } = self;
+        ensures.is_empty() && invariant.is_empty() && forbid.is_empty() && equivalent_to.is_none() && !terminates
+    }
+}
+
 /// Each builder sets, or adds to, the field of the same name.
 #[allow(missing_docs, clippy::return_self_not_must_use)]
 impl EvmSpec {
@@ -68,6 +108,10 @@ impl EvmSpec {
 
     pub fn function(self, signature: impl Into<String>) -> Self {
         Self { function: Some(signature.into()), ..self }
+    }
+
+    pub fn calldata(self, calldata: Calldata) -> Self {
+        Self { calldata, ..self }
     }
 
     pub fn for_any(mut self, declaration: impl Into<String>) -> Self {

@@ -1,6 +1,8 @@
 //! A compiled spec, and the attempts that decide it.
 
-use guard_core::{Context, Error, Kind, NoDetails, ReasonKind, Report, Status, Verdict, Verifier};
+use std::rc::Rc;
+
+use guard_core::{Context, Error, Kind, NoDetails, Reason, ReasonKind, Report, Status, Verdict, Verifier};
 use guard_expr::Condition;
 use guard_smt::Effort;
 
@@ -8,18 +10,24 @@ use crate::calldata::{self, Scalar, Shape};
 use crate::code::Code;
 use crate::conditions::Declared;
 use crate::explore::Loops;
-use crate::question::{Failure, Question};
-use crate::{Bytecode, EvmCounterexample, EvmSpec};
+use crate::question::{Conditions, Failure, Question};
+use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec};
 
 const STAGES: [Loops; 5] =
     [Loops::Unrolled(2), Loops::Forgotten, Loops::Inferred, Loops::Unrolled(34), Loops::Unrolled(300)];
 const LONGEST_CODE: usize = 1 << 20;
+/// A stage that summarises loops gets this share of the time that is left, so that unrolling can follow it.
+const SUMMARY_SHARE: u32 = 2;
+/// Forgetting a loop settles a question quickly or not at all, so its solver gets this share of the stage's time.
+const FORGOTTEN_SHARE: u32 = 4;
+/// This share of the time is kept for finding a well-formed counterexample, where the spec allows any encoding.
+const WELL_FORMED_SHARE: u32 = 4;
 
 /// A compiled [`EvmSpec`].
 #[derive(Debug)]
 pub struct EvmVerifier {
     spec: EvmSpec,
-    conditions: [Vec<Condition>; 3],
+    conditions: Conditions,
     for_any: Vec<(String, Scalar)>,
 }
 
@@ -31,15 +39,18 @@ impl Verifier for EvmVerifier {
     type Details = NoDetails;
 
     fn new(spec: EvmSpec) -> Result<Self, Error> {
-        let conditions = [
-            Condition::parse_all(&spec.requires, "requires")?,
-            Condition::parse_all(&spec.ensures, "ensures")?,
-            Condition::parse_all(&spec.invariant, "invariant")?,
-        ];
+        if spec.calldata == Calldata::Unlisted && spec.function.is_some() {
+            return Err(Error::spec("calldata: `unlisted` goes with no `function`"));
+        }
+        let conditions = Conditions {
+            requires: Condition::parse_all(&spec.requires, "requires")?,
+            ensures: Condition::parse_all(&spec.ensures, "ensures")?,
+            invariants: Condition::parse_all(&spec.invariant, "invariant")?,
+        };
         let declare = |text: &String| {
             let declared = text
                 .trim()
-                .split_once(' ')
+                .split_once(char::is_whitespace)
                 .and_then(|(kind, name)| Some((name.trim().to_owned(), Scalar::parse(kind)?)));
             declared.ok_or_else(|| {
                 Error::spec(format!("for_any: `{text}` is not a type and a name, like `address holder`"))
@@ -53,7 +64,7 @@ impl Verifier for EvmVerifier {
     }
 
     fn examine(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
-        self.with_question(artifact, |question| match decide(question, cx) {
+        self.with_question(artifact, |question| match examine(question, cx) {
             Ok(report) => Ok(report),
             Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
             Err(Failure::Malformed(error)) => Err(error),
@@ -79,23 +90,60 @@ impl EvmVerifier {
             function.iter().flat_map(|function| &function.inputs).map(Shape::of).collect::<Result<_, _>>()?;
         let function = function.as_ref().map(|function| (function, &shapes[..]));
         let declared = Declared { function, for_any: &self.for_any, layout: artifact.storage_layout.as_ref() };
-        let (code, other) = (Code::new(artifact), self.spec.equivalent_to.as_ref().map(Code::new));
-        act(&Question { spec: &self.spec, code: &code, other: other.as_ref(), declared, conditions: &self.conditions })
+        let code = Rc::new(Code::of(artifact));
+        let other = self.spec.equivalent_to.as_ref().map(|other| Rc::new(Code::of(other)));
+        act(&Question {
+            spec: &self.spec,
+            artifact,
+            code: &code,
+            other: other.as_ref(),
+            declared,
+            conditions: &self.conditions,
+            calldata: self.spec.calldata,
+        })
     }
+}
+
+fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
+    if [question.code].into_iter().chain(question.other).any(|code| code.looks_like_creation()) {
+        let reason =
+            Reason::unsupported("this looks like creation code, which returns the contract instead of being it");
+        return Ok(Report::unknown(
+            reason.hint("Give the runtime bytecode: `deployedBytecode`, or solc's `--bin-runtime`."),
+        ));
+    }
+    if question.calldata != Calldata::Any || question.declared.function.is_none() {
+        return decide(question, cx);
+    }
+    let left = cx.budget.remaining();
+    let report = match decide(question, &cx.slice(left - left / WELL_FORMED_SHARE)) {
+        Err(Failure::Exhausted(exhausted)) => Report::unknown(exhausted),
+        other => other?,
+    };
+    if report.is_proved() || report.counterexample().is_some_and(|found| found.call.is_some()) {
+        return Ok(report);
+    }
+    // A well-formed call is easier to find, and to read. That there is none shows nothing about the others.
+    let narrower = decide(&Question { calldata: Calldata::WellFormed, ..*question }, cx).ok();
+    Ok(narrower.filter(|narrower| narrower.status() == Status::Refuted).unwrap_or(report))
 }
 
 /// Unrolls a little, then looks for invariants, then unrolls further. What re-entry can do is worked out only if the
 /// first stages fail without that.
 fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
-    let (mut inhabited, mut bounded) = (None, None);
-    let (mut stages, mut follows_reentry, mut has_skipped_reentry) = (STAGES.iter(), false, false);
+    let mut inhabited = None;
+    let mut bounded = None;
+    let mut stages = STAGES.iter();
+    let mut follows_reentry = false;
+    let mut has_skipped_reentry = false;
     while let Some(&loops) = stages.next() {
         let is_exact = loops.is_exact();
         if has_skipped_reentry && is_exact && !follows_reentry {
-            (stages, follows_reentry) = (STAGES.iter(), true);
+            stages = STAGES.iter();
+            follows_reentry = true;
             continue;
         }
-        let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { 2 });
+        let part = cx.slice(cx.budget.remaining() / if is_exact { 1 } else { SUMMARY_SHARE });
         let mut attempt = match question.attempt(loops, follows_reentry, None, &part) {
             Err(_) if part.budget.check().is_err() && bounded.is_some() => continue,
             Err(failure) => return Err(part.budget.check().map_or_else(Failure::Exhausted, |()| failure)),
@@ -108,15 +156,22 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
             attempt.run.ledger.inhabited_by(inhabited);
         }
         has_skipped_reentry |= attempt.run.has_skipped_reentry;
-        let (is_whole, is_rough) = (is_exact && !attempt.was_bounded, has_skipped_reentry && !follows_reentry);
+        let is_whole = is_exact && !attempt.was_bounded;
+        let is_rough = has_skipped_reentry && !follows_reentry;
         let effort = if is_rough || (is_exact && !is_whole) { Effort::Quick } else { Effort::Full };
-        let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { 4 } else { 1 });
-        let stage = format!("{loops:?}{}", if follows_reentry { ", with re-entry" } else { "" });
+        let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { FORGOTTEN_SHARE } else { 1 });
+        let mut stage = format!("{loops:?}{}", if follows_reentry { ", with re-entry" } else { "" });
+        if question.calldata != question.spec.calldata {
+            stage.push_str(", well formed");
+        }
         let report = Report::of_stage(&stage, cx, || question.conclude(attempt, effort, &part));
-        if (is_whole && !is_rough) || report.status() != Status::Unknown {
+        // An exact ledger is vacuous only once every path is accounted for, so no later stage could differ.
+        let is_vacuous = is_exact && report.reason().is_some_and(|reason| reason.kind == ReasonKind::Vacuous);
+        if (is_whole && !is_rough) || is_vacuous || report.status() != Status::Unknown {
             return Ok(report);
         } else if is_whole {
-            (stages, follows_reentry) = (STAGES.iter(), true);
+            stages = STAGES.iter();
+            follows_reentry = true;
         } else if is_exact
             && (bounded.is_none() || report.reason().is_some_and(|reason| reason.kind == ReasonKind::Bound))
         {

@@ -4,6 +4,8 @@ use alloy_primitives::U256;
 use guard_smt::dashu_base::{BitTest, PowerOfTwo};
 use guard_smt::{Op, Sort, Term, Terms, UBig, Value};
 
+use crate::opcode as op;
+
 pub(crate) fn to_u256(value: &Value) -> Option<U256> {
     U256::try_from_le_slice(&value.as_bits()?.unsigned().to_le_bytes())
 }
@@ -12,10 +14,23 @@ pub(crate) fn to_ubig(value: U256) -> UBig {
     UBig::from_le_bytes(value.as_le_slice())
 }
 
+/// The bytes of `parts`, one after another, with each part's number from `value`.
+pub(crate) fn bytes_of(terms: &Terms, parts: &[Term], mut value: impl FnMut(Term) -> Option<U256>) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for &part in parts {
+        bytes.extend(&value(part)?.to_be_bytes::<32>()[32 - terms.width(part) as usize / 8..]);
+    }
+    Some(bytes)
+}
+
 /// Words in a [`Terms`].
 pub(crate) trait Words {
     fn word(&mut self, value: impl Into<UBig>) -> Term;
     fn known(&self, word: Term) -> Option<U256>;
+    /// The bytes of `parts`, one after another, if all are known.
+    fn known_bytes(&self, parts: &[Term]) -> Option<Vec<u8>>;
+    /// The low 160 bits, as a word.
+    fn address(&mut self, word: Term) -> Term;
     /// The value, if it is known and could be an offset.
     fn small(&self, word: Term) -> Option<usize>;
     fn widen(&mut self, narrow: Term) -> Term;
@@ -36,6 +51,15 @@ impl Words for Terms {
 
     fn known(&self, word: Term) -> Option<U256> {
         to_u256(self.value(word)?)
+    }
+
+    fn known_bytes(&self, parts: &[Term]) -> Option<Vec<u8>> {
+        bytes_of(self, parts, |part| self.known(part))
+    }
+
+    fn address(&mut self, word: Term) -> Term {
+        let low = self.extract(word, 159, 0);
+        self.widen(low)
     }
 
     fn small(&self, word: Term) -> Option<usize> {
@@ -72,13 +96,13 @@ impl Words for Terms {
 
     fn compute(&mut self, opcode: u8, args: &[Term]) -> Option<Term> {
         let flag = match (opcode, args) {
-            (0x10, &[a, b]) | (0x11, &[b, a]) => self.bv_ult(a, b),
-            (0x12, &[a, b]) | (0x13, &[b, a]) => self.bv_slt(a, b),
-            (0x14, &[a, b]) => product_fits(self, a, b).unwrap_or_else(|| self.eq(a, b)),
-            (0x15, &[a]) => self.is_zero(a),
-            (0x16..=0x18, &[a, b]) if is_flag(self, a) && is_flag(self, b) => {
+            (op::LT, &[a, b]) | (op::GT, &[b, a]) => self.bv_ult(a, b),
+            (op::SLT, &[a, b]) | (op::SGT, &[b, a]) => self.bv_slt(a, b),
+            (op::EQ, &[a, b]) => product_fits(self, a, b).unwrap_or_else(|| self.eq(a, b)),
+            (op::ISZERO, &[a]) => self.is_zero(a),
+            (op::AND..=op::XOR, &[a, b]) if is_flag(self, a) && is_flag(self, b) => {
                 let (a, b) = (self.is_set(a), self.is_set(b));
-                [Self::and, Self::or, Self::ne][usize::from(opcode - 0x16)](self, a, b)
+                [Self::and, Self::or, Self::ne][usize::from(opcode - op::AND)](self, a, b)
             }
             _ => return arithmetic(self, opcode, args),
         };
@@ -95,7 +119,7 @@ fn product_fits(terms: &mut Terms, a: Term, b: Term) -> Option<Term> {
     [(a, b), (b, a)].into_iter().find_map(|(quotient, y)| {
         let quotient = if terms.op(quotient) == Op::Ite { terms.args(quotient)[2] } else { quotient };
         let (Op::BvUdiv, &[product, x]) = (terms.op(quotient), terms.args(quotient).as_slice()) else { return None };
-        let whole = arithmetic(terms, 0x04, &[product, x])?;
+        let whole = arithmetic(terms, op::DIV, &[product, x])?;
         (terms.bv_mul(x, y) == product && (whole == a || whole == b)).then(|| {
             let (by_zero, also_zero, limit) = (terms.is_zero(x), terms.is_zero(y), terms.int(UBig::ONE << 256));
             let (x, y) = (terms.unsigned(x), terms.unsigned(y));
@@ -152,24 +176,24 @@ fn pack(terms: &mut Terms, fields: &[(Term, UBig)]) -> Option<Term> {
 fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
     let zero = terms.word(0u8);
     Some(match (opcode, args) {
-        (0x01, &[a, b]) => terms.bv_add(a, b),
-        (0x02, &[a, b]) => terms.bv_mul(a, b),
-        (0x03, &[a, b]) => terms.bv_sub(a, b),
-        (0x04..=0x07, &[a, b]) => {
+        (op::ADD, &[a, b]) => terms.bv_add(a, b),
+        (op::MUL, &[a, b]) => terms.bv_mul(a, b),
+        (op::SUB, &[a, b]) => terms.bv_sub(a, b),
+        (op::DIV..=op::SMOD, &[a, b]) => {
             let result =
-                terms.apply([Op::BvUdiv, Op::BvSdiv, Op::BvUrem, Op::BvSrem][usize::from(opcode - 4)], &[a, b]);
+                terms.apply([Op::BvUdiv, Op::BvSdiv, Op::BvUrem, Op::BvSrem][usize::from(opcode - op::DIV)], &[a, b]);
             let by_zero = terms.is_zero(b);
             terms.ite(by_zero, zero, result)
         }
-        (0x08 | 0x09, &[a, b, modulus]) => {
+        (op::ADDMOD | op::MULMOD, &[a, b, modulus]) => {
             let [a, b, wide] = [a, b, modulus].map(|word| terms.resize_unsigned(word, 512));
-            let exact = if opcode == 0x08 { terms.bv_add(a, b) } else { terms.bv_mul(a, b) };
+            let exact = if opcode == op::ADDMOD { terms.bv_add(a, b) } else { terms.bv_mul(a, b) };
             let (remainder, by_zero) = (terms.bv_urem(exact, wide), terms.is_zero(modulus));
             let remainder = terms.extract(remainder, 255, 0);
             terms.ite(by_zero, zero, remainder)
         }
-        (0x0a, &[base, exponent]) => return power(terms, base, exponent),
-        (0x0b, &[size, value]) => (0..31u32).fold(value, |other, bytes| {
+        (op::EXP, &[base, exponent]) => return power(terms, base, exponent),
+        (op::SIGNEXTEND, &[size, value]) => (0..31u32).fold(value, |other, bytes| {
             let this = terms.word(bytes);
             let is_this = terms.eq(size, this);
             if is_this == Terms::FALSE {
@@ -179,27 +203,27 @@ fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
             let extended = terms.resize_signed(low, 256);
             terms.ite(is_this, extended, other)
         }),
-        (0x16, &[a, b]) => {
+        (op::AND, &[a, b]) => {
             let mut masks =
                 [(a, b), (b, a)].into_iter().filter_map(|(value, mask)| Some((value, to_ubig(terms.known(mask)?))));
             masks.next().and_then(|field| pack(terms, &[field])).unwrap_or_else(|| terms.bv_and(a, b))
         }
-        (0x17, &[a, b]) => {
+        (op::OR, &[a, b]) => {
             let fields = [a, b].map(|word| (word, possible_ones(terms, word, 0)));
             let are_apart = (&fields[0].1 & &fields[1].1).is_zero();
             are_apart.then(|| pack(terms, &fields)).flatten().unwrap_or_else(|| terms.bv_or(a, b))
         }
-        (0x18, &[a, b]) => terms.bv_xor(a, b),
-        (0x19, &[a]) => terms.bv_not(a),
-        (0x1a, &[index, value]) => {
+        (op::XOR, &[a, b]) => terms.bv_xor(a, b),
+        (op::NOT, &[a]) => terms.bv_not(a),
+        (op::BYTE, &[index, value]) => {
             let (byte, limit) = (terms.byte(value, index), terms.word(32u8));
             let (byte, is_within) = (terms.widen(byte), terms.bv_ult(index, limit));
             terms.ite(is_within, byte, zero)
         }
-        (0x1b..=0x1d, &[count, value]) => {
-            terms.apply([Op::BvShl, Op::BvLshr, Op::BvAshr][usize::from(opcode - 0x1b)], &[value, count])
+        (op::SHL..=op::SAR, &[count, value]) => {
+            terms.apply([Op::BvShl, Op::BvLshr, Op::BvAshr][usize::from(opcode - op::SHL)], &[value, count])
         }
-        (0x1e, &[value]) => (0..256u32).fold(terms.word(256u16), |lower, bit| {
+        (op::CLZ, &[value]) => (0..256u32).fold(terms.word(256u16), |lower, bit| {
             let (least, zeros) = (terms.word(UBig::ONE << bit as usize), terms.word(255 - bit));
             let is_below = terms.bv_ult(value, least);
             terms.ite(is_below, lower, zeros)

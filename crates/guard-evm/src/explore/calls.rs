@@ -1,325 +1,468 @@
-//! External calls. A callee may return anything, and may re-enter the contract any number of times.
+//! Calls: who the callee is, and what happens if its code is not known.
+//!
+//! Unknown code may return anything, and may re-enter the contract any number of times. That covers every callee, so
+//! it also stands in for one that only may be known. A replay has real addresses, and never uses it for known code.
 
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Effort, Op, Path, Question, Sort, Term, Terms};
+use guard_smt::{Effort, Op, Sort, Term, Terms};
+use rustc_hash::FxHashSet;
 
-use super::{Explorer, Loops, Next, Plan, Slots};
+use super::cheatcodes::Cheats;
+use super::reentry::Reentry;
+use super::{Callout, Explorer, Next, Role};
 use crate::Forbidden;
-use crate::code::TLOAD;
+use crate::assumption::Surroundings;
+use crate::hashes::Root;
 use crate::memory::{Slice, Source};
-use crate::run::{Callee, Item, Message, Opening, Reentry, State, World};
-use crate::store::{Change, Root, Store};
+use crate::opcode as op;
+use crate::precompile::{self, Precompile};
+use crate::run::Callee;
+use crate::state::{Access, Account, Item, Outgoing, State};
+use crate::store::{Change, Environment, Origin};
 use crate::words::Words;
 
 /// The gas that a plain transfer gets, which is too little to write storage.
 const STIPEND: u16 = 2300;
-/// Marks, among the kept slots, what a call forgets that is itself part of a re-entry. It is no slot.
-const NESTED: Term = Terms::TRUE;
-const LAST_PRECOMPILE: usize = 0x11;
+/// No transaction has this much gas, so a call that asks for it gets all that it can.
+const ALL_GAS: u64 = 1 << 32;
+
+/// The operands of a call or a creation.
+#[derive(Clone)]
+pub(super) struct Call {
+    pub opcode: u8,
+    /// Its place among the calls of its path.
+    pub index: usize,
+    /// The limit on its gas, unless it gets all that it can.
+    pub gas: Option<Term>,
+    pub target: Term,
+    pub value: Term,
+    pub input: Slice,
+}
+
+/// One way in which a call comes back.
+pub(super) struct Outcome {
+    pub state: State,
+    pub success: Term,
+    pub returned: Slice,
+}
+
+/// What unknown code does with one call.
+#[derive(Clone, Debug)]
+pub(crate) struct Reply {
+    success: Term,
+    returned: Slice,
+    /// The table of the returned words.
+    table: usize,
+    /// Whether it changes the world, and the tables of the world's maps if it does.
+    does_act: Term,
+    world: [usize; 5],
+}
+
+impl Call {
+    /// Whether the callee's code runs as the caller's account.
+    pub fn is_delegate(&self) -> bool {
+        matches!(self.opcode, op::CALLCODE | op::DELEGATECALL)
+    }
+}
 
 impl Explorer<'_, '_> {
-    pub(super) fn call(&mut self, state: &mut State, opcode: u8, args: &[Term]) -> Result<Next, Reason> {
+    /// Runs a call or a creation. Each way in which it comes back goes on in `forks`.
+    pub(super) fn call(&mut self, state: &mut State, opcode: u8, args: &[Term], forks: &mut Vec<State>) -> Next {
         let zero = self.run.terms.word(0u8);
-        let (gas, target, value, input, output) = match (opcode, args) {
-            (0xf1 | 0xf2, &[gas, target, value, a, b, c, d]) => (Some(gas), Some(target), value, [a, b], [c, d]),
-            (0xf4 | 0xfa, &[gas, target, a, b, c, d]) => (Some(gas), Some(target), zero, [a, b], [c, d]),
-            (_, &[value, a, b, ..]) => (None, None, value, [a, b], [zero, zero]),
-            _ => return Ok(self.fail()),
+        let (gas, target, value, [offset, size], output) = match (opcode, args) {
+            (op::CALL | op::CALLCODE, &[gas, target, value, a, b, c, d]) => (Some(gas), target, value, [a, b], [c, d]),
+            (op::DELEGATECALL | op::STATICCALL, &[gas, target, a, b, c, d]) => {
+                (Some(gas), target, zero, [a, b], [c, d])
+            }
+            (_, &[value, a, b, ..]) => (None, zero, value, [a, b], [zero, zero]),
+            _ => return self.fail(),
         };
-        if [input, output].into_iter().any(|[offset, size]| self.region(state, offset, size).is_none()) {
-            return Ok(Next::Gone);
-        }
-        let (mut success, returned) = self.answer(state);
-        let target = match target {
-            Some(target) => self.address(target),
-            None => self.run.input(&format!("created {}", state.calls), 160),
-        };
-        if self.run.terms.as_u64(value) != Some(0) {
-            let this = self.run.input("this", 160);
-            let funds = self.run.load(&state.world.balances, this);
-            let is_funded = self.run.terms.bv_ule(value, funds);
-            success = self.run.terms.and(success, is_funded);
-            let paid = self.run.terms.ite(success, value, zero);
-            self.pay(state, if opcode == 0xf2 { this } else { target }, paid);
-        }
-
-        let is_precompile =
-            self.run.terms.small(target).is_some_and(|address| (1..=LAST_PRECOMPILE).contains(&address));
-        if matches!(opcode, 0xf2 | 0xf4) && !is_precompile {
-            self.delegate(state, target, success);
-        } else if opcode != 0xfa && !is_precompile {
-            // A call that carries value gets the stipend on top of its gas.
-            let (terms, gas) = (&mut self.run.terms, gas.unwrap_or(zero));
-            let (stipend, is_plain) = (terms.word(STIPEND), terms.is_zero(value));
-            let allowance = terms.ite(is_plain, stipend, zero);
-            let is_open = if matches!(opcode, 0xf0 | 0xf5) { Terms::TRUE } else { terms.bv_ult(allowance, gas) };
-            // The stipend is enough to re-enter and write transient storage.
-            if self.run.code.has(TLOAD) || !self.run.rules_out(state.path, is_open) {
-                self.open(state, is_open, success);
+        let is_creation = gas.is_none();
+        if self.frame.access < Access::Full && opcode != op::CALLCODE {
+            let is_change = if is_creation { Terms::TRUE } else { self.run.terms.is_set(value) };
+            if !self.survives(state, is_change) {
+                return Next::Gone;
             }
         }
-
-        let terms = &mut self.run.terms;
-        let word = if gas.is_some() { terms.bool_to_bits(success, 256) } else { terms.ite(success, target, zero) };
-        state.stack.push(Item { word, is_label: false });
-        let is_short = terms.bv_ult(returned.size, output[1]);
-        let size = terms.ite(is_short, returned.size, output[1]);
-        (state.returned, state.calls) = (returned.clone(), state.calls + 1);
-        Ok(self.copy(state, output[0], Slice { size, ..returned }))
+        let Some(input) = self.region(state, offset, size) else { return Next::Gone };
+        if self.region(state, output[0], output[1]).is_none() {
+            return Next::Gone;
+        }
+        let gas = gas.filter(|&gas| {
+            let is_huge = self.run.terms.known(gas).is_some_and(|gas| gas >= ALL_GAS);
+            !is_huge && !self.run.gas_readings.contains(&gas)
+        });
+        let mut call = Call { opcode, index: state.calls, gas, target: self.run.terms.address(target), value, input };
+        state.calls += 1;
+        let outcomes = if is_creation {
+            self.create(state.clone(), &mut call, args.get(3).copied())
+        } else {
+            self.send(state.clone(), &call)
+        };
+        for Outcome { mut state, success, returned } in outcomes {
+            if self.run.given.is_some() {
+                let returned = returned.clone();
+                self.run.callees.push(Callee { index: call.index, path: state.path, success, returned, table: None });
+            }
+            let terms = &mut self.run.terms;
+            let word =
+                if is_creation { terms.ite(success, call.target, zero) } else { terms.bool_to_bits(success, 256) };
+            let is_short = terms.bv_ult(returned.size, output[1]);
+            let size = terms.ite(is_short, returned.size, output[1]);
+            state.stack.push(Item { word, is_label: false });
+            state.returned = returned.clone();
+            state.pc += 1;
+            if let Next::Continue = self.copy(&mut state, output[0], Slice { size, ..returned }) {
+                forks.push(state);
+            }
+        }
+        Next::Gone
     }
 
-    /// Whether the next callee succeeds, and what it returns.
-    fn answer(&mut self, state: &State) -> (Term, Slice) {
-        if let Some(given) = self.run.given.filter(|_| !self.plan.is_reentry) {
-            let result = given.calls.get(state.calls).cloned().unwrap_or_default();
-            return (self.run.terms.bool(result.success), self.run.known_data(&result.returned));
+    /// The part of `state` in which `condition` holds, and the rest. A part that is impossible is dropped.
+    pub(super) fn split(&mut self, state: State, condition: Term) -> [Option<State>; 2] {
+        let opposite = self.run.terms.not(condition);
+        if self.run.rules_out(state.path, condition) {
+            return [None, Some(state)];
         }
-        let (success, (returned, table)) =
-            (self.run.terms.var("a callee succeeds", Sort::Bool), self.run.any_data("returned data", None));
-        if !self.plan.is_reentry {
-            self.run.prefer_small(returned.size, [32, 256]);
-            self.run.callees.push(Callee {
-                is_made: self.run.paths.condition(state.path),
-                success,
-                size: returned.size,
-                table,
+        if self.run.rules_out(state.path, opposite) {
+            return [Some(state), None];
+        }
+        [condition, opposite].map(|condition| {
+            let mut part = state.clone();
+            self.run.assume(&mut part, condition);
+            Some(part)
+        })
+    }
+
+    fn send(&mut self, state: State, call: &Call) -> Vec<Outcome> {
+        let address = self.run.terms.known(call.target);
+        if let Some(precompile) = address.and_then(Precompile::at) {
+            return self.precompile(state, call, precompile);
+        }
+        if let Some(cheats) = address.and_then(Cheats::at) {
+            return self.cheat(state, call, cheats);
+        }
+        let this = self.run.this();
+        let is_other = self.run.terms.ne(call.target, this);
+        if self.run.rules_out(state.path, is_other) {
+            return self.call_known(state, call, Account::This);
+        }
+        let mut outcomes = Vec::new();
+        let mut rest = state;
+        for at in 0..rest.world.children.len() {
+            let is_child = self.run.terms.eq(call.target, rest.world.children[at].address);
+            let [child, other] = self.split(rest, is_child);
+            outcomes.extend(child.into_iter().flat_map(|state| self.call_known(state, call, Account::Child(at))));
+            let Some(other) = other else { return outcomes };
+            rest = other;
+        }
+        // A test may keep the address of the cheatcodes in a variable.
+        let is_assertion = self.is_cheat_assertion(&rest, call);
+        let [assertion, other] = self.split(rest, is_assertion);
+        outcomes.extend(assertion.into_iter().flat_map(|state| self.cheat(state, call, Cheats::Foundry)));
+        outcomes.extend(other.map(|state| self.call_unknown(state, call)));
+        outcomes
+    }
+
+    /// The address of `account`.
+    pub(super) fn address_of(&mut self, state: &State, account: Account) -> Term {
+        match account {
+            Account::This => self.run.this(),
+            Account::Child(at) => state.world.children[at].address,
+        }
+    }
+
+    /// Whether the frame's account has the value that `call` sends.
+    pub(super) fn is_funded(&mut self, state: &State, call: &Call) -> Term {
+        if self.run.terms.as_u64(call.value) == Some(0) {
+            return Terms::TRUE;
+        }
+        let sender = self.address_of(state, self.frame.account);
+        let funds = self.run.load(&state.world.balances, sender);
+        self.run.terms.bv_ule(call.value, funds)
+    }
+
+    /// Moves the value of `call`, if it has `success`.
+    pub(super) fn pay_for(&mut self, state: &mut State, call: &Call, success: Term) {
+        if !call.is_delegate() && self.run.terms.as_u64(call.value) != Some(0) {
+            let zero = self.run.terms.word(0u8);
+            let paid = self.run.terms.ite(success, call.value, zero);
+            self.pay(state, call.target, paid);
+        }
+    }
+
+    /// Moves `amount` from the frame's account to `payee`.
+    pub(super) fn pay(&mut self, state: &mut State, payee: Term, amount: Term) {
+        let payer = self.address_of(state, self.frame.account);
+        let fits = self.run.transfer(&mut state.world.balances, payer, payee, amount);
+        self.run.assume(state, fits);
+        self.run.grant(Surroundings::Ether);
+    }
+
+    /// What the callee of `call` does. In a comparison, the same call gets the same reply in both contracts.
+    fn reply(&mut self, state: &State, call: &Call) -> Reply {
+        let run = &mut *self.run;
+        if self.plan.compares
+            && let Some(shared) = run.replies.get(state.outgoing.len())
+        {
+            return shared.clone();
+        }
+        let world = [(); 5].map(|()| run.table(Origin::Callee));
+        let (returned, table) = run.any_data(None);
+        if let Some(given) = run.given {
+            let result = given.calls.get(call.index).cloned().unwrap_or_default();
+            let returned = run.known_data(&result.returned);
+            return Reply { success: run.terms.bool(result.success), returned, table, does_act: Terms::FALSE, world };
+        }
+        let success = run.terms.var("a callee succeeds", Sort::Bool);
+        let does_act = run.terms.var("a callee changes the world", Sort::Bool);
+        if self.plan.role == Role::Checked {
+            run.prefer_small(returned.size, [32, 256]);
+            run.ledger.prefer_most(run.terms.not(does_act));
+        }
+        let reply = Reply { success, returned, table, does_act, world };
+        if self.plan.compares {
+            run.replies.push(reply.clone());
+        }
+        reply
+    }
+
+    /// Whether the target of `call` has no code. That can be told only where the contract looks.
+    fn has_no_code(&mut self, state: &State, call: &Call) -> Term {
+        let is_seen = match self.run.given.zip(self.run.terms.known(call.target)) {
+            Some((given, target)) => given.environment.contains_key(&Environment::CodeSize.entry(target)),
+            None => self.frame.code.has(op::EXTCODESIZE),
+        };
+        if !is_seen || matches!(call.opcode, op::CREATE | op::CREATE2) {
+            return Terms::FALSE;
+        }
+        let size = self.code_size(state, call.target);
+        let is_precompile = self.is_precompile(call.target);
+        let is_empty = self.run.terms.is_zero(size);
+        self.run.terms.and_not(is_empty, is_precompile)
+    }
+
+    pub(super) fn is_precompile(&mut self, address: Term) -> Term {
+        let terms = &mut self.run.terms;
+        let [row, last] = [precompile::LAST_IN_ROW, precompile::LAST_ADDRESS].map(|address| terms.word(address));
+        let is_in_row = [terms.is_set(address), terms.bv_ule(address, row)];
+        let is_in_row = terms.all(is_in_row);
+        let is_last = terms.eq(address, last);
+        terms.or(is_in_row, is_last)
+    }
+
+    /// When `call` has the gas to write storage. One that carries value gets the stipend on top of its own.
+    fn has_gas(&mut self, call: &Call) -> Term {
+        let Some(gas) = call.gas else { return Terms::TRUE };
+        let terms = &mut self.run.terms;
+        let [stipend, zero] = [STIPEND, 0].map(|gas| terms.word(gas));
+        let is_plain = terms.is_zero(call.value);
+        let allowance = terms.ite(is_plain, stipend, zero);
+        terms.bv_ult(allowance, gas)
+    }
+
+    pub(super) fn call_unknown(&mut self, mut state: State, call: &Call) -> Outcome {
+        let reply = self.reply(&state, call);
+        let is_funded = self.is_funded(&state, call);
+        let has_no_code = self.has_no_code(&state, call);
+        let has_gas = self.has_gas(call);
+        let terms = &mut self.run.terms;
+        let does_run = terms.and_not(is_funded, has_no_code);
+        let agrees = terms.or(has_no_code, reply.success);
+        let success = terms.and(is_funded, agrees);
+        let zero = terms.word(0u8);
+        let returned = Slice {
+            source: Source::Reply(Rc::new(reply.returned.source.clone())),
+            start: zero,
+            size: terms.ite(does_run, reply.returned.size, zero),
+        };
+        let is_open = terms.and_not(has_gas, has_no_code);
+        let acts = terms.all([success, does_run, reply.does_act]);
+        let access = match call.opcode {
+            op::STATICCALL => Access::Static,
+            _ if self.run.rules_out(state.path, has_gas) => self.frame.access.min(Access::Stipend),
+            _ => self.frame.access,
+        };
+        self.record(&mut state, call, &reply, access);
+        self.pay_for(&mut state, call, success);
+
+        let is_admitting = self.plan.admits.map_or(Terms::TRUE, |admits| admits(self.run, &state)[0]);
+        let mut is_exposed = self.run.terms.and_not(state.marks.was_admitting, is_admitting);
+        let invariant = self.plan.invariant.map(|invariant| (invariant, invariant(self.run, &state)[0]));
+        let is_own_delegate = call.is_delegate() && self.frame.account == Account::This;
+        if is_own_delegate {
+            self.delegate(&mut state, call.target, success);
+            is_exposed = self.run.terms.bool(self.plan.admits.is_some());
+        }
+        let is_disturbed = match access {
+            Access::Static => false,
+            // The stipend is enough to re-enter and write transient storage.
+            Access::Stipend => is_own_delegate || self.run.code.has(op::TLOAD) || !state.world.children.is_empty(),
+            Access::Full => true,
+        };
+        if is_disturbed {
+            let is_open = if access == Access::Full { is_open } else { Terms::FALSE };
+            let reentry = if is_own_delegate { Reentry::anything() } else { self.open(&mut state, is_open) };
+            self.disturb(&mut state, &reply, acts, is_open, &reentry);
+        }
+        if self.plan.role != Role::Reentry && self.run.given.is_none() && !self.plan.forbidden.is_empty() {
+            let this = self.run.this();
+            let is_self = self.run.terms.eq(call.target, this);
+            self.run.callouts.push(Callout {
+                state: state.clone(),
+                access,
+                is_exposed,
+                is_self,
+                input: call.input.clone(),
             });
         }
-        (success, returned)
+        // Each call that re-enters keeps the invariant, by induction on the depth of calls.
+        if let Some((invariant, held)) = invariant
+            && is_disturbed
+            && !is_own_delegate
+        {
+            let holds = invariant(self.run, &state)[1];
+            let is_kept = self.run.terms.implies(held, holds);
+            self.run.assume(&mut state, is_kept);
+        }
+        if let Some(admits) = self.plan.admits {
+            state.marks.was_admitting = admits(self.run, &state)[1];
+        }
+        Outcome { state, success, returned }
     }
 
-    /// Moves `amount` from this contract to `payee`.
-    pub(super) fn pay(&mut self, state: &mut State, payee: Term, amount: Term) {
-        for (account, op) in [(self.run.input("this", 160), Op::BvSub), (payee, Op::BvAdd)] {
-            let before = self.run.load(&state.world.balances, account);
-            state.world.balances.set(account, self.run.terms.apply(op, &[before, amount]));
+    /// Notes `call` for a counterexample, and for a comparison.
+    fn record(&mut self, state: &mut State, call: &Call, reply: &Reply, access: Access) {
+        let Call { opcode, index, gas, target, value, ref input } = *call;
+        if self.plan.compares {
+            state.outgoing.push(Outgoing {
+                index,
+                opcode,
+                sender: self.frame.account,
+                access,
+                is_direct: self.frame.depth == 0,
+                gas,
+                target,
+                value,
+                input: input.clone(),
+                world: state.world.clone(),
+            });
+        }
+        if self.plan.role == Role::Checked && self.run.given.is_none() {
+            let returned = reply.returned.clone();
+            let table = Some(reply.table);
+            self.run.callees.push(Callee { index, path: state.path, success: reply.success, returned, table });
+            // A replay would run the real code of a known account.
+            let this = self.run.this();
+            let terms = &mut self.run.terms;
+            let last = terms.word(precompile::LAST_ADDRESS);
+            let is_unknown = [terms.bv_ult(last, target), terms.ne(target, this)];
+            let is_unknown = terms.all(is_unknown);
+            if is_unknown != Terms::FALSE {
+                self.run.ledger.prefer_most(is_unknown);
+            }
         }
     }
 
-    fn forget(&mut self, store: &mut Store, guard: Term, roots: Rc<[Root]>, kept: Rc<[Term]>) {
-        store.changes.push((guard, Change::Forget { table: self.run.table("after a call"), roots, kept }));
+    /// Where a callee `acts`, it changes the world, but for what `reentry` keeps. Unless the call `is_open`, it can
+    /// change only transient storage.
+    fn disturb(&mut self, state: &mut State, reply: &Reply, acts: Term, is_open: Term, reentry: &Reentry) {
+        let writes = self.run.terms.and(acts, is_open);
+        let forget = |table, roots: &Rc<[Root]>, kept: &Rc<[Term]>| Change::Forget {
+            table,
+            roots: Rc::clone(roots),
+            kept: Rc::clone(kept),
+        };
+        let all: Rc<[Root]> = [Root::Any].into();
+        let none = Rc::default();
+        let [storage, transient, balances, code_sizes, code_hashes] = reply.world;
+        let mut changes = vec![
+            (writes, forget(storage, &reentry.writes, &reentry.kept[0])),
+            (acts, forget(transient, &all, &reentry.kept[1])),
+        ];
+        changes.extend([balances, code_sizes, code_hashes].map(|table| (writes, forget(table, &all, &none))));
+        for _ in &state.world.children {
+            changes.extend([writes, acts].map(|guard| (guard, forget(self.run.table(Origin::Callee), &all, &none))));
+        }
+        for (store, change) in state.world.stores().zip(changes).filter(|(_, change)| change.0 != Terms::FALSE) {
+            store.changes.push(change);
+        }
     }
 
-    /// Lets a callee that succeeds change the world, but for what `reentry` keeps. Unless the call `is_open`, it can
-    /// change only transient storage. In a replay none does.
-    fn disturb(&mut self, state: &mut State, success: Term, is_open: Term, reentry: &Reentry) {
-        if self.run.given.is_some() && !self.plan.is_reentry {
-            return;
-        }
-        let does_act = self.run.terms.var("a callee changes the world", Sort::Bool);
-        if !self.plan.is_reentry {
-            self.run.ledger.prefer_most(self.run.terms.not(does_act));
-        }
-        let acts = self.run.terms.and(success, does_act);
-        let guard = self.run.terms.and(acts, is_open);
-        let World { storage, transient, balances, code_sizes, code_hashes } = &mut state.world;
-        self.forget(storage, guard, Rc::clone(&reentry.writes), Rc::clone(&reentry.kept[0]));
-        self.forget(transient, acts, [None].into(), Rc::clone(&reentry.kept[1]));
-        [balances, code_sizes, code_hashes]
-            .into_iter()
-            .for_each(|store| self.forget(store, guard, [None].into(), Rc::default()));
-    }
-
-    /// Code from `target` runs as this contract, and so can do anything.
+    /// Unknown code from `target` runs as the contract, and so can do anything.
     fn delegate(&mut self, state: &mut State, target: Term, success: Term) {
         let is_chosen = self.is_chosen(target);
         self.breach(state, is_chosen, &[Forbidden::Delegatecall]);
-        if self
-            .plan
-            .forbidden
-            .iter()
-            .any(|forbidden| matches!(forbidden, Forbidden::Selfdestruct | Forbidden::Reentrancy))
-        {
+        if [Forbidden::Selfdestruct, Forbidden::Reentrancy].iter().any(|one| self.plan.forbidden.contains(one)) {
             let reason = Reason::opaque("the code behind a DELEGATECALL runs as this contract, and cannot be seen");
             self.cut(state, reason.hint("Check that code itself."));
         }
-        self.disturb(state, success, Terms::TRUE, &Reentry::anything());
+        state.marks.has_delegated = self.run.terms.or(state.marks.has_delegated, success);
     }
 
     /// When the caller chooses `target`: it comes from the call, and is not an address that storage holds.
     fn is_chosen(&mut self, target: Term) -> Term {
-        let terms = &self.run.terms;
-        let comes_from_call = match (self.run.given, terms.known(target)) {
+        let run = &mut *self.run;
+        let is_stored =
+            |origin| origin == Origin::Storage || (origin == Origin::Unknown && self.plan.role == Role::Nested);
+        let tables = run.tables.iter().filter(|table| is_stored(table.origin));
+        let stored: Vec<Term> = tables.flat_map(|table| &table.entries).map(|entry| entry.1).collect();
+        let comes_from_call = match (run.given, run.terms.known(target)) {
             (Some(given), Some(address)) => {
                 let bytes = &address.to_be_bytes::<32>()[12..];
                 given.caller == bytes || given.calldata.windows(20).any(|window| window == bytes)
             }
             _ => {
-                let stored =
-                    self.run.tables.iter().filter(|table| table.name == "storage").flat_map(|table| &table.entries);
-                let fixed =
-                    self.run.inputs.iter().filter(|input| input.0.starts_with("immutable") || input.0 == "this");
-                let mut seen: Vec<Term> = stored.map(|entry| entry.1).chain(fixed.map(|input| input.1)).collect();
-                let (mut pending, mut is_found) = (vec![target], false);
-                while let Some(part) = pending.pop().filter(|_| !is_found) {
-                    if !seen.contains(&part) {
-                        seen.push(part);
-                        is_found = matches!(terms.op(part), Op::Var(_));
-                        pending.extend(&terms.args(part)[usize::from(terms.op(part) == Op::Ite)..]);
-                    }
-                }
-                is_found
+                let this = run.this();
+                let immutables = run.code.immutables.values().filter_map(|name| run.input_if_read(name));
+                let fixed = stored.iter().copied().chain(immutables).chain([this]).collect();
+                depends_on_more(&run.terms, target, fixed)
             }
         };
-        let stored: Vec<Term> = self
-            .run
-            .tables
-            .iter()
-            .filter(|table| table.name == "storage")
-            .flat_map(|table| &table.entries)
-            .map(|entry| entry.1)
-            .collect();
-        let mut is_chosen = if comes_from_call { self.run.terms.is_set(target) } else { Terms::FALSE };
+        let mut is_chosen = if comes_from_call { run.terms.is_set(target) } else { Terms::FALSE };
         for word in stored {
-            let address = self.address(word);
-            let is_stored = self.run.terms.eq(address, target);
-            is_chosen = self.run.terms.and_not(is_chosen, is_stored);
+            let address = run.terms.address(word);
+            let is_stored = run.terms.eq(address, target);
+            is_chosen = run.terms.and_not(is_chosen, is_stored);
         }
         is_chosen
     }
 
-    /// A call is made that has the gas to re-enter where `is_open` holds.
-    fn open(&mut self, state: &mut State, is_open: Term, success: Term) {
-        let site = state.place();
-        if self.plan.is_reentry {
-            self.calling.push(state.clone());
-        }
-        // With no slot set before it, a call has no lock, whatever else the contract does.
-        let has_lock = state.world.storage.keys().chain(state.world.transient.keys()).next().is_some();
-        // No callee acts in a replay, so there only the lock matters.
-        let is_needed = self.run.given.is_none() || (has_lock && self.plan.forbidden.contains(&Forbidden::Reentrancy));
-        let reentry = if self.plan.is_reentry {
-            self.reentries.first().map_or_else(Reentry::anything, |assumed| assumed.1.clone())
-        } else if self.plan.follows_reentry && is_needed {
-            self.reentry(state)
-        } else {
-            self.run.has_skipped_reentry = true;
-            Reentry::anything()
-        };
-        let is_unlocked = !has_lock || reentry.sites.as_ref().is_some_and(|sites| sites.contains(&site));
-        state.openings.push(Opening { is_open, is_unlocked, writes: Rc::clone(&reentry.writes) });
-        let held = self.plan.invariant.map(|invariant| invariant(self.run, state));
-        self.disturb(state, success, is_open, &reentry);
-        // Each call that re-enters keeps the invariant, by induction on the depth of calls.
-        if let Some((held, invariant)) = held.zip(self.plan.invariant) {
-            let holds = invariant(self.run, state);
-            let is_kept = self.run.terms.implies(held, holds);
-            self.run.assume(state, is_kept);
-        }
-    }
-
-    /// Records a storage write that may come after a call.
-    pub(super) fn note_write(&mut self, state: &mut State, key: Term) {
-        for Opening { is_open, is_unlocked, writes } in state.openings.clone() {
-            let root = self.run.root(key);
-            let may_conflict =
-                writes.contains(&None) || writes.contains(&root) || (root.is_none() && !writes.is_empty());
-            if is_unlocked || may_conflict {
-                let late = &mut state.late_writes[usize::from(!is_unlocked)];
-                *late = self.run.terms.or(*late, is_open);
-            }
-        }
-    }
-
-    /// What any number of calls into the contract can do from `state`.
+    /// Parts `state` by whether known code gets to run for `call`. Where it does not, the call fails.
     ///
-    /// The slots that this call has set are tried as locks. The contract is run from a world that has only those, and
-    /// any that it can change are dropped, until the rest are inductive.
-    fn reentry(&mut self, state: &State) -> Reentry {
-        let mut locks = [&state.world.storage, &state.world.transient].map(|store| {
-            let keys: Vec<Term> = store.keys().filter(|&key| self.run.terms.value(key).is_some()).collect();
-            let keys: Vec<Term> =
-                keys.into_iter().filter(|&key| self.run.root(key).is_some_and(|root| !root.1)).collect();
-            keys.into_iter().map(|key| (key, self.run.load(store, key))).collect::<Vec<_>>()
-        });
-        // Fewer locks keep less, but a loop's trials would each run the whole contract for the slots that it sets.
-        let serves = |known: &[Slots; 2]| match self.heads.is_empty() {
-            true => *known == locks,
-            false => known.iter().zip(&locks).all(|(known, locks)| known.iter().all(|lock| locks.contains(lock))),
-        };
-        if let Some(known) = self.reentries.iter().find(|known| serves(&known.0)) {
-            return known.1.clone();
+    /// Gas is not counted, so a limit that the code sets may be too low. A replay cannot tell either.
+    pub(super) fn admit(&mut self, state: State, call: &Call, is_possible: Term) -> (Option<State>, Vec<Outcome>) {
+        let is_funded = self.is_funded(&state, call);
+        let mut does_run = self.run.terms.and(is_funded, is_possible);
+        if call.gas.is_some() || self.frame.is_capped {
+            let is_enough = self.run.terms.var("a limit on gas is high enough", Sort::Bool);
+            does_run = self.run.terms.and(does_run, is_enough);
         }
-        let asked = locks.clone();
-        let reentry = loop {
-            let Some([ends, calling]) = self.reenter(&locks) else {
-                break Reentry::anything();
-            };
-            let count = locks.each_ref().map(Vec::len);
-            // A lock that is open only while a call is made still lets that callee in.
-            for state in ends.iter().chain(&calling) {
-                for (locks, store) in locks.iter_mut().zip([&state.world.storage, &state.world.transient]) {
-                    locks.retain(|&(key, value)| {
-                        let now = self.run.load(store, key);
-                        let facts = [self.run.paths.condition(state.path), self.run.terms.ne(now, value)];
-                        Question::new(&facts).decide(&self.run.terms, Effort::Quick, self.run.cx).is_impossible()
-                    });
-                }
-            }
-            if locks.each_ref().map(Vec::len) == count {
-                let mut writes = Vec::new();
-                for state in &ends {
-                    let own = Store { table: None, changes: state.world.storage.changes[count[0]..].to_vec() };
-                    writes.extend(own.keys().map(|key| self.run.root(key)).collect::<Vec<_>>());
-                    // A call within the call does no more than is being worked out here. A loop or a delegate may.
-                    for (_, change) in &own.changes {
-                        if let Change::Forget { roots, kept, .. } = change
-                            && !kept.contains(&NESTED)
-                        {
-                            writes.extend(roots.iter().copied());
-                        }
-                    }
-                }
-                let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).collect());
-                break Reentry { writes: writes.into(), kept, sites: Some(calling.iter().map(State::place).collect()) };
-            }
-        };
-        self.reentries.push((asked, reentry.clone()));
-        reentry
+        let [running, failed] = self.split(state, does_run);
+        let failed = failed.and_then(|mut state| self.run.is_reachable(&mut state, Effort::Glance).then_some(state));
+        (running, failed.map(|state| self.bare(state, Terms::FALSE)).into_iter().collect())
     }
 
-    /// The successful ends of any call in a world of which only `locks` are known, and its states as it makes calls.
-    fn reenter(&mut self, locks: &[Vec<(Term, Term)>; 2]) -> Option<[Vec<State>; 2]> {
-        let run = &mut *self.run;
-        // Nothing of the outer call is assumed, and nothing of this one is left in its ledger.
-        let given = run.given.take();
-        let outer = std::mem::take(&mut run.ledger);
-        let inputs = run.inputs.clone();
-        let mut world = World::unknown(run, "on re-entry");
-        for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
-            locks.iter().for_each(|&(key, value)| store.set(key, value));
-        }
-        // What is written where does not depend on two reads of the calldata agreeing.
-        let calldata = Slice { source: Source::Unknown, ..run.any_data("calldata on re-entry", None).0 };
-        let message = Message { calldata, caller: run.any("a caller", 160), value: run.any("a value", 256) };
-        let plan = Plan {
-            loops: Loops::Forgotten,
-            follows_reentry: false,
-            must_terminate: false,
-            forbidden: &[],
-            keeps_events: false,
-            is_reentry: true,
-            invariant: None,
-        };
-        let start = run.start(world, Path::default());
-        let mut inner = Explorer::new(run, plan, &message);
-        let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).chain([NESTED]).collect());
-        inner.reentries.push((locks.clone(), Reentry { writes: [None].into(), kept, sites: None }));
-        let is_finished = inner.explore(start).is_ok();
-        let mut found =
-            [inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect(), inner.calling];
-        found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
-
-        let filed = std::mem::replace(&mut run.ledger, outer);
-        let is_impossible =
-            |condition: Term| Question::new(&[condition]).decide(&run.terms, Effort::Quick, run.cx).is_impossible();
-        let is_complete = is_finished && filed.entries().iter().all(|entry| is_impossible(entry.condition));
-        run.given = given;
-        if given.is_some() {
-            run.inputs = inputs;
-        }
-        is_complete.then_some(found)
+    /// An outcome with no data.
+    pub(super) fn bare(&mut self, state: State, success: Term) -> Outcome {
+        Outcome { state, success, returned: self.run.empty() }
     }
+}
+
+/// Whether the value of `word` is made from a variable outside the terms in `fixed`. A choice among them is not.
+fn depends_on_more(terms: &Terms, word: Term, mut fixed: FxHashSet<Term>) -> bool {
+    let mut pending = vec![word];
+    while let Some(part) = pending.pop() {
+        if fixed.insert(part) {
+            match terms.op(part) {
+                Op::Var(_) => return true,
+                Op::Ite => pending.extend(&terms.args(part)[1..]),
+                _ => pending.extend(terms.args(part)),
+            }
+        }
+    }
+    false
 }

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use guard_core::{AssumptionKind, Exhausted, Reason};
+use guard_core::{Exhausted, Reason};
 use guard_smt::induction::{Loop, LoopRule, Sketch, Turn};
 use guard_smt::{Effort, Sort, Term, Terms};
 
-use super::{Explorer, Loops};
+use super::{End, Explorer, Loops, Role};
+use crate::hashes::Root;
 use crate::memory::{Source, Write};
-use crate::run::{Opening, State};
-use crate::store::{Change, Root};
+use crate::state::{Marks, Opening, State};
+use crate::store::{Change, Origin};
 use crate::words::Words;
 
 /// Where Solidity keeps the start of free memory.
@@ -23,12 +24,12 @@ struct Changes {
     /// Memory below the free pointer, that pointer, and memory above it.
     memory: [bool; 3],
     /// For each of the world's stores, the roots that are written, each with the keys under it that are kept.
-    roots: [Vec<(Root, Rc<[Term]>)>; 5],
+    roots: Vec<Vec<(Root, Rc<[Term]>)>>,
     /// Whether it makes a call.
     calls: bool,
     /// The kinds of call that could re-enter, each taken to have the gas.
     openings: Vec<Opening>,
-    late_writes: [bool; 2],
+    marks: [bool; Marks::COUNT],
 }
 
 /// The state at the start of an arbitrary turn, the count of turns, and each changing place's variable.
@@ -90,6 +91,7 @@ impl Explorer<'_, '_> {
     fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
         let before = self.run.ledger.checkpoint();
         let callees = self.run.callees.len();
+        let callouts = self.run.callouts.len();
         let ends = self.ends.len();
         // The last label on the stack is where the loop's function returns to.
         let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
@@ -98,8 +100,12 @@ impl Explorer<'_, '_> {
         self.shallowest = outer;
         self.run.ledger.roll_back(before);
         self.run.callees.truncate(callees);
+        self.run.callouts.truncate(callouts);
         self.ends.truncate(ends);
-        Ok(repeats.into_iter().filter(|back| back.stack.len() == head.stack.len()).reduce(|mut all, one| {
+        let is_alike = |back: &State| {
+            back.stack.len() == head.stack.len() && back.world.children.len() == head.world.children.len()
+        };
+        Ok(repeats.into_iter().filter(is_alike).reduce(|mut all, one| {
             all.calls = all.calls.max(one.calls);
             all.openings.extend_from_slice(&one.openings[head.openings.len()..]);
             self.merge(&mut all, one);
@@ -119,7 +125,10 @@ impl Explorer<'_, '_> {
     }
 
     fn generalise(&mut self, entry: &State, changes: &Changes) -> Head {
-        let (mut state, count, mut vars) = (entry.clone(), self.run.any("turns", 256), Vec::new());
+        let mut state = entry.clone();
+        let mut vars = Vec::new();
+        let count = self.run.any("turns", 256);
+        self.run.turn_counts.insert(count);
         for &(at, step) in &changes.slots {
             let var = step.is_none().then(|| self.run.any("a value in a loop", 256));
             state.stack[at].word =
@@ -127,22 +136,25 @@ impl Explorer<'_, '_> {
             vars.push(var);
         }
         for ([offset, end], _) in self.memory_parts().into_iter().zip(changes.memory).filter(|part| part.1) {
-            let (size, table) = (self.run.terms.bv_sub(end, offset), self.run.table("memory in a loop"));
+            let (size, table) = (self.run.terms.bv_sub(end, offset), self.run.table(Origin::Loop));
             let source = Source::Table { prefix: None, table, size: end };
             Rc::make_mut(&mut state.memory).push(Write { guard: Terms::TRUE, offset, size, source, start: offset });
         }
-        for (store, written) in state.world.stores().into_iter().zip(&changes.roots) {
+        for (store, written) in state.world.stores().zip(&changes.roots) {
             for alike in written.chunk_by(|a, b| a.1 == b.1) {
                 let (roots, kept) = (alike.iter().map(|one| one.0).collect(), Rc::clone(&alike[0].1));
-                store.changes.push((Terms::TRUE, Change::Forget { table: self.run.table("in a loop"), roots, kept }));
+                store.changes.push((Terms::TRUE, Change::Forget { table: self.run.table(Origin::Loop), roots, kept }));
             }
         }
         if changes.calls {
-            (state.returned, state.calls) = (self.run.any_data("data returned in a loop", None).0, state.calls + 1);
+            // A Panic of known code is marked where it happens.
+            let (returned, _) = self.run.any_data(None);
+            state.returned = crate::memory::Slice { source: Source::Reply(returned.source.clone().into()), ..returned };
+            state.calls += 1;
         }
         state.openings.extend_from_slice(&changes.openings);
-        for (late, _) in state.late_writes.iter_mut().zip(changes.late_writes).filter(|pair| pair.1) {
-            *late = self.run.terms.var("a late write in a loop", Sort::Bool);
+        for (mark, _) in state.marks.all().into_iter().zip(changes.marks).filter(|pair| pair.1) {
+            *mark = self.run.terms.var("a mark of an earlier turn", Sort::Bool);
         }
         (state, count, vars)
     }
@@ -158,7 +170,9 @@ impl Explorer<'_, '_> {
             let opening = Opening { is_open: Terms::TRUE, ..opening.clone() };
             wider.openings.extend((!wider.openings.contains(&opening)).then_some(opening));
         }
-        wider.late_writes = [0, 1].map(|at| changes.late_writes[at] || head.late_writes[at] != back.late_writes[at]);
+        for ((is_changed, before), after) in wider.marks.iter_mut().zip(head.marks.values()).zip(back.marks.values()) {
+            *is_changed |= before != after;
+        }
         // A write may have removed an earlier one to the same place, but those that remain are in their old order.
         let mut earlier = head.memory.iter();
         for write in back.memory.iter().skip_while(|write| earlier.any(|old| old == *write)) {
@@ -171,6 +185,7 @@ impl Explorer<'_, '_> {
             }
         }
         let (mut before, mut after) = (head.world.clone(), back.world.clone());
+        wider.roots.resize(before.stores().count(), Vec::new());
         for ((roots, before), after) in wider.roots.iter_mut().zip(before.stores()).zip(after.stores()) {
             for (_, change) in &after.changes[before.changes.len()..] {
                 let (new, kept) = match change {
@@ -211,8 +226,10 @@ impl Explorer<'_, '_> {
     }
 
     fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {
-        let is_plain =
-            head.0.has_place_of(back) && (head.0.memory_size, &head.0.events) == (back.memory_size, &back.events);
+        let is_plain = head.0.has_place_of(back)
+            && head.0.world.has_shape_of(&back.world)
+            && head.0.memory_size == back.memory_size
+            && head.0.outgoing == back.outgoing;
         if !is_plain || self.widen(changes, &head.0, back) != *changes {
             let reason = Reason::bound("no invariant describes what this loop does");
             return self.cut(back, reason.hint("Bound its count in `requires`."));
@@ -227,14 +244,22 @@ impl Explorer<'_, '_> {
         let turn = Turn { path: run.paths.condition(back.path), after: &after, closed_forms: &closed_forms };
         let trail = run.trail_to(back.pc);
         LoopRule { invariant: &[invariant] }.consecution(&mut run.ledger, &mut run.terms, turn, &trail);
-        let effort = if self.plan.loops == Loops::Forgotten { Effort::Glance } else { Effort::Quick };
-        if turn.terminates(&mut run.ledger, &mut run.terms, effort, run.cx) {
+        if self.plan.role != Role::Checked && self.frame.depth == 0 {
+            // Nothing is asked of such a call if it reverts with no data.
             return;
         }
+        let effort = if self.plan.loops == Loops::Forgotten { Effort::Glance } else { Effort::Quick };
+        if self.plan.role != Role::Reentry && turn.terminates(&mut run.ledger, &mut run.terms, effort, run.cx) {
+            return;
+        }
+        // A loop that never ends takes its count all the way round, and runs out of gas.
+        let mut endless = back.clone();
+        let wraps = self.run.terms.is_zero(next);
+        self.run.assume(&mut endless, wraps);
         if self.plan.must_terminate {
-            self.cut(back, Reason::bound("this loop could not be shown to end"));
+            self.cut(&endless, Reason::bound("this loop could not be shown to end"));
         } else {
-            self.run.note(AssumptionKind::Termination, format!("the loop at {:#x} ends", entry.pc));
+            self.ends.push(End { state: endless, is_reverted: true, output: self.run.empty() });
         }
     }
 }

@@ -4,7 +4,12 @@
 //! merge, so a loop with branches in it costs no more than its length.
 
 mod calls;
+mod cheatcodes;
+mod frames;
 mod loops;
+mod nested;
+mod precompiles;
+mod reentry;
 mod step;
 
 use std::hash::{Hash, Hasher};
@@ -14,15 +19,32 @@ use guard_core::{Exhausted, Reason};
 use guard_smt::{Effort, Term, Terms};
 use rustc_hash::FxHasher;
 
-pub(crate) use step::environment;
-
+pub(crate) use self::calls::Reply;
+pub(crate) use self::nested::{Callout, check_nested};
+pub(crate) use self::precompiles::Application;
+use self::reentry::{Locks, Reentry};
 use crate::Forbidden;
 use crate::memory::{Slice, Write};
-use crate::run::{Message, Reentry, Run, State};
+use crate::run::{Breach, Run};
+use crate::state::{Frame, State};
 
-type Invariant<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> Term;
-/// Keys, each with its value.
-type Slots = Vec<(Term, Term)>;
+/// Loops within more summarised ones than this are unrolled, for so many turns.
+const DEEPEST_SUMMARY: usize = 4;
+const TURNS_WHEN_DEEP: u32 = 8;
+
+/// Gives when something surely holds in a state, and when it may.
+type Predicate<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> [Term; 2];
+
+/// Why a call is run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// It is the call that the spec speaks of.
+    Checked,
+    /// It re-enters that one, and is run to learn what it can change.
+    Reentry,
+    /// It re-enters that one, and must not do what is forbidden.
+    Nested,
+}
 
 /// What is done with a loop after its first turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +67,7 @@ impl Loops {
 /// How one attempt treats loops and calls.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
+    pub role: Role,
     pub loops: Loops,
     /// Whether the contract is run to learn what re-entry can do. If not, that may do anything.
     pub follows_reentry: bool,
@@ -52,10 +75,34 @@ pub(crate) struct Plan<'a> {
     pub forbidden: &'a [Forbidden],
     /// Whether events are recorded.
     pub keeps_events: bool,
-    /// Whether this is a call that re-enters another.
-    pub is_reentry: bool,
-    /// Gives the truth of the spec's invariants in a state, if every call is being shown to keep them.
-    pub invariant: Option<Invariant<'a>>,
+    /// Whether it is one of two that are compared.
+    pub compares: bool,
+    /// The spec's invariants, if every call is being shown to keep them.
+    pub invariant: Option<Predicate<'a>>,
+    /// That the spec's premises admit a further call, if they could fail to.
+    pub admits: Option<Predicate<'a>>,
+}
+
+impl Plan<'_> {
+    /// A plan that asks nothing.
+    pub fn new(role: Role, loops: Loops) -> Self {
+        Self {
+            role,
+            loops,
+            follows_reentry: false,
+            must_terminate: false,
+            forbidden: &[],
+            keeps_events: false,
+            compares: false,
+            invariant: None,
+            admits: None,
+        }
+    }
+
+    /// The widest rule against panics that applies.
+    pub fn panic_rule(&self) -> Option<Forbidden> {
+        [Forbidden::Panic, Forbidden::Assert].into_iter().find(|rule| self.forbidden.contains(rule))
+    }
 }
 
 /// How a path ends.
@@ -82,16 +129,18 @@ enum Next {
 pub(crate) struct Explorer<'e, 'r> {
     pub run: &'e mut Run<'r>,
     plan: Plan<'e>,
-    message: &'e Message,
+    frame: &'e Frame,
     pub ends: Vec<End>,
     /// Whether a bound cut some path.
     pub was_bounded: bool,
     /// In a call that re-enters another, its states as it makes calls that could re-enter too.
     calling: Vec<State>,
     /// What re-entry can do, by the storage and transient slots that were set before it.
-    reentries: Vec<([Slots; 2], Reentry)>,
+    reentries: Vec<(Locks, Reentry)>,
     /// The loops that are being run from an arbitrary turn, outermost first.
     heads: Vec<u64>,
+    /// Whether a frame around this one is running such a loop.
+    is_called_in_loop: bool,
     /// In a trial of a loop's body, a path with a shallower stack than this has left the loop, and is not followed.
     shallowest: usize,
 }
@@ -117,20 +166,47 @@ impl State {
 
     fn can_merge(&self, other: &Self) -> bool {
         self.has_place_of(other)
-            && (self.calls, &self.returned, &self.events, &self.openings)
-                == (other.calls, &other.returned, &other.events, &other.openings)
+            && self.world.has_shape_of(&other.world)
+            && (self.calls, &self.returned, &self.outgoing, &self.openings)
+                == (other.calls, &other.returned, &other.outgoing, &other.openings)
+    }
+
+    /// Whether a run would go on from this state exactly as it did from `earlier`.
+    fn repeats(&self, earlier: &Self) -> bool {
+        (self.pc, self.path, self.calls, self.memory_size)
+            == (earlier.pc, earlier.path, earlier.calls, earlier.memory_size)
+            && self.stack == earlier.stack
+            && self.memory == earlier.memory
+            && self.world == earlier.world
     }
 }
 
 impl<'e, 'r> Explorer<'e, 'r> {
-    pub fn new(run: &'e mut Run<'r>, plan: Plan<'e>, message: &'e Message) -> Self {
-        let (ends, was_bounded, calling, reentries, heads, shallowest) = Default::default();
-        Self { run, plan, message, ends, was_bounded, calling, reentries, heads, shallowest }
+    pub fn new(run: &'e mut Run<'r>, plan: Plan<'e>, frame: &'e Frame) -> Self {
+        Self {
+            run,
+            plan,
+            frame,
+            ends: Vec::new(),
+            was_bounded: false,
+            calling: Vec::new(),
+            reentries: Vec::new(),
+            heads: Vec::new(),
+            is_called_in_loop: false,
+            shallowest: 0,
+        }
+    }
+
+    /// Whether the present instruction may stand for those of many turns.
+    fn is_in_loop(&self) -> bool {
+        self.is_called_in_loop || !self.heads.is_empty()
     }
 
     /// Runs every path from `start`. It gives those that come round to a loop that is being run from an arbitrary turn.
     pub fn explore(&mut self, start: State) -> Result<Vec<State>, Exhausted> {
-        let (mut running, mut waiting, mut repeats) = (vec![start], Vec::<State>::new(), Vec::new());
+        let mut running = vec![start];
+        let mut waiting: Vec<State> = Vec::new();
+        let mut repeats = Vec::new();
         loop {
             while let Some(mut state) = running.pop() {
                 loop {
@@ -151,8 +227,8 @@ impl<'e, 'r> Explorer<'e, 'r> {
             if self.plan.loops != Loops::Forgotten && !self.run.is_reachable(&mut state, Effort::Quick) {
                 continue;
             }
-            let most = if let Loops::Unrolled(most) = self.plan.loops { most } else { 8 };
-            if self.plan.loops != Loops::Unrolled(most) && self.heads.len() < 4 {
+            let most = if let Loops::Unrolled(most) = self.plan.loops { most } else { TURNS_WHEN_DEEP };
+            if self.plan.loops != Loops::Unrolled(most) && self.heads.len() < DEEPEST_SUMMARY {
                 repeats.extend(self.summarise(state)?);
             } else if state.turns > most {
                 self.was_bounded = true;
@@ -176,39 +252,50 @@ impl<'e, 'r> Explorer<'e, 'r> {
         }
     }
 
-    /// `state` is at a label. It says whether that closes a turn of a loop that must wait.
-    fn visit(&mut self, state: &mut State) -> bool {
+    /// `state` is at a label. It may close a turn of a loop, which then waits, or shows that the loop never ends.
+    fn visit(&mut self, state: &mut State) -> Next {
         let place = state.place();
         let Some(at) = state.visited.iter().rposition(|visit| visit.0 == place) else {
             state.visited.push((place, state.path));
-            return false;
+            return Next::Continue;
         };
         let is_symbolic = state.visited[at].1 != state.path || self.heads.contains(&place);
         state.visited.splice(at.., [(place, state.path)]);
-        state.turns += u32::from(is_symbolic);
-        is_symbolic
+        if is_symbolic {
+            state.turns += 1;
+            return Next::Turn;
+        }
+        if state.snapshot.as_ref().is_some_and(|earlier| state.repeats(earlier)) {
+            if self.plan.must_terminate {
+                self.run.breach_if(state.path, state.pc, Terms::TRUE, Breach::Endless);
+            }
+            // It runs out of gas.
+            return self.fail();
+        }
+        state.known_turns += 1;
+        if state.known_turns.is_power_of_two() {
+            state.snapshot = Some(Rc::new(State { snapshot: None, ..state.clone() }));
+        }
+        Next::Continue
     }
 
     /// Makes `state` cover `other` too. No input leads to both.
     fn merge(&mut self, state: &mut State, other: State) {
         let terms = &mut self.run.terms;
         let (path, is_first) = self.run.paths.join(terms, state.path, other.path);
-        let ours = state
-            .stack
-            .iter_mut()
-            .map(|item| &mut item.word)
-            .chain([&mut state.memory_size])
-            .chain(&mut state.late_writes);
-        let theirs = other.stack.iter().map(|item| item.word).chain([other.memory_size]).chain(other.late_writes);
+        let ours =
+            state.stack.iter_mut().map(|item| &mut item.word).chain([&mut state.memory_size]).chain(state.marks.all());
+        let theirs = other.stack.iter().map(|item| item.word).chain([other.memory_size]).chain(other.marks.values());
         ours.zip(theirs).for_each(|(this, that)| *this = terms.ite(is_first, *this, that));
         merge_logs(terms, is_first, Rc::make_mut(&mut state.memory), &other.memory, |write: &mut Write| {
             &mut write.guard
         });
-        let (mut world, stores) = (other.world, state.world.stores());
-        for (this, that) in stores.into_iter().zip(world.stores()) {
+        let mut world = other.world;
+        for (this, that) in state.world.stores().zip(world.stores()) {
             merge_logs(terms, is_first, &mut this.changes, &that.changes, |change| &mut change.0);
         }
-        (state.path, state.turns) = (path, state.turns.max(other.turns));
+        state.path = path;
+        state.turns = state.turns.max(other.turns);
     }
 }
 

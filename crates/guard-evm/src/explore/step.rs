@@ -3,76 +3,27 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Effort, Op, Term, Terms, UBig};
+use guard_smt::{Effort, Op, Term, Terms};
 
 use super::{End, Explorer, Next};
-use crate::Forbidden;
-use crate::code::{MSIZE, operand_size};
+use crate::code::Code;
 use crate::memory::{Slice, Source, Write};
-use crate::run::{Breach, Item, State};
-use crate::words::Words;
+use crate::opcode::{self as op, Shuffle};
+use crate::state::{Access, Account, Event, Item, State};
+use crate::store::Environment;
+use crate::words::{Words, to_ubig};
+use crate::{Forbidden, forbidden};
 
 const DEEPEST_STACK: usize = 1024;
 /// No block has the gas for memory this large.
 const MEMORY_LIMIT: u64 = 1 << 32;
-const REPLAY_GAS: u64 = 16_000_000;
-
-/// How many words `opcode` takes off the stack, if it is an opcode.
-fn operand_count(opcode: u8) -> Option<usize> {
-    Some(match opcode {
-        0x00
-        | 0x30
-        | 0x32..=0x34
-        | 0x36
-        | 0x38
-        | 0x3a
-        | 0x3d
-        | 0x41..=0x48
-        | 0x4a
-        | 0x58..=0x5b
-        | 0x5f..=0x9f
-        | 0xfe => 0,
-        0x15 | 0x19 | 0x1e | 0x31 | 0x35 | 0x3b | 0x3f | 0x40 | 0x49 | 0x50 | 0x51 | 0x54 | 0x56 | 0x5c | 0xff => 1,
-        0x01..=0x07
-        | 0x0a
-        | 0x0b
-        | 0x10..=0x14
-        | 0x16..=0x18
-        | 0x1a..=0x1d
-        | 0x20
-        | 0x52
-        | 0x53
-        | 0x55
-        | 0x57
-        | 0x5d
-        | 0xf3
-        | 0xfd => 2,
-        0x08 | 0x09 | 0x37 | 0x39 | 0x3e | 0x5e | 0xf0 => 3,
-        0x3c | 0xf5 => 4,
-        0xa0..=0xa4 => usize::from(opcode - 0xa0) + 2,
-        0xf4 | 0xfa => 6,
-        0xf1 | 0xf2 => 7,
-        _ => return None,
-    })
-}
-
-/// The name and the width of what `opcode` reads from the block or the transaction.
-pub(crate) fn environment(opcode: u8) -> Option<(&'static str, u32)> {
-    Some(match opcode {
-        0x30 => ("this", 160),
-        0x32 => ("origin", 160),
-        0x3a => ("gas_price", 256),
-        0x41 => ("coinbase", 160),
-        0x42 => ("timestamp", 64),
-        0x43 => ("block_number", 64),
-        0x44 => ("prevrandao", 256),
-        0x45 => ("gas_limit", 64),
-        0x46 => ("chain_id", 256),
-        0x48 => ("base_fee", 256),
-        0x4a => ("blob_base_fee", 256),
-        _ => return None,
-    })
-}
+/// Gas is not counted, so a replay knows only that what is left is this much and a number of so many bits more.
+const REPLAY_GAS: usize = 15_000_000;
+const REPLAY_GAS_BITS: u32 = 20;
+/// BLOCKHASH knows this many blocks.
+const RECENT_BLOCKS: u16 = 256;
+/// A replay keeps between this many of its last instructions and twice as many.
+const TRAIL: usize = 2000;
 
 impl Explorer<'_, '_> {
     /// An exceptional halt.
@@ -81,7 +32,7 @@ impl Explorer<'_, '_> {
     }
 
     /// The path halts exceptionally where `condition` holds. It says whether anything is left of the path.
-    fn survives(&mut self, state: &mut State, condition: Term) -> bool {
+    pub(super) fn survives(&mut self, state: &mut State, condition: Term) -> bool {
         if !self.run.rules_out(state.path, condition) {
             let (mut failed, output, holds) = (state.clone(), self.run.empty(), self.run.terms.not(condition));
             self.run.assume(&mut failed, condition);
@@ -100,7 +51,7 @@ impl Explorer<'_, '_> {
         let is_huge = terms.and(is_used, is_huge);
         self.survives(state, is_huge).then(|| {
             let terms = &mut self.run.terms;
-            if self.run.code.has(MSIZE) {
+            if self.frame.code.has(op::MSIZE) {
                 let (end, low_bits) = (terms.bv_add(offset, size), terms.word(31u8));
                 let (end, mask) = (terms.plus(end, 31), terms.bv_not(low_bits));
                 let end = terms.bv_and(end, mask);
@@ -130,41 +81,55 @@ impl Explorer<'_, '_> {
     }
 
     pub(super) fn step(&mut self, state: &mut State, forks: &mut Vec<State>) -> Result<Next, Reason> {
-        let (code, pc) = (self.run.code, state.pc);
-        let opcode = code.bytes.get(pc).copied().unwrap_or(0);
-        if self.run.given.is_some() {
-            self.run.trail.drain(..self.run.trail.len().saturating_sub(4000) / 2000 * 2000);
+        let code = &self.frame.code;
+        let pc = state.pc;
+        let opcode = code.byte(pc);
+        if code.unknown_from.is_some_and(|start| pc + usize::from(op::needs_amsterdam(opcode)) >= start) {
+            return Err(Reason::opaque("the code of a new contract depends on the input"));
+        }
+        if self.run.given.is_some() && Rc::ptr_eq(code, self.run.code) {
+            if self.run.trail.len() == 2 * TRAIL {
+                self.run.trail.drain(..TRAIL);
+            }
             self.run.trail.push(pc);
         }
-        let Some(rest) = operand_count(opcode).and_then(|count| state.stack.len().checked_sub(count)) else {
+        if op::needs_amsterdam(opcode) {
+            let fork = self.run.input("amsterdam", 1);
+            let is_osaka = self.run.terms.is_zero(fork);
+            if !self.survives(state, is_osaka) {
+                return Ok(Next::Gone);
+            }
+        }
+        let Some(rest) = op::stack_effect(opcode).and_then(|(pops, _)| state.stack.len().checked_sub(pops)) else {
             return Ok(self.fail());
         };
+        let needed = match opcode {
+            op::SSTORE | op::SELFDESTRUCT => Access::Full,
+            op::TSTORE | op::LOG0..=op::LOG4 => Access::Stipend,
+            _ => Access::Static,
+        };
+        if self.frame.access < needed {
+            return Ok(self.fail());
+        }
         let args: Vec<Term> = state.stack.drain(rest..).rev().map(|item| item.word).collect();
-        let next = match (opcode, &args[..]) {
-            (0x56 | 0x57, _) => return self.jump(state, &args, forks),
-            (0x5b, _) if rest < self.shallowest => return Ok(Next::Gone),
-            (0x5b, _) if self.visit(state) => return Ok(Next::Turn),
-            (0x80..=0x9f, _) => {
-                let Some(at) = rest.checked_sub(usize::from(opcode & 15) + if opcode < 0x90 { 1 } else { 2 }) else {
+        let next = match opcode {
+            op::JUMP | op::JUMPI => return self.jump(state, &args, forks),
+            op::JUMPDEST if rest < self.shallowest => Next::Gone,
+            op::JUMPDEST => self.visit(state),
+            op::DUP1..=op::SWAP16 | op::DUPN | op::SWAPN | op::EXCHANGE => {
+                if Shuffle::decode(opcode, code.byte(pc + 1)).and_then(|one| one.apply(&mut state.stack)).is_none() {
                     return Ok(self.fail());
-                };
-                if opcode < 0x90 {
-                    state.stack.push(state.stack[at])
-                } else {
-                    state.stack.swap(at, rest - 1)
                 }
+                state.pc += usize::from(op::needs_amsterdam(opcode));
                 Next::Continue
             }
-            (0x5f..=0x7f, _) => {
-                let word = match code.immutables.get(&pc) {
-                    Some(name) => self.run.input(name, 256),
-                    None => self.run.terms.word(UBig::from_be_bytes(&code.operand(pc))),
-                };
+            op::PUSH0..=op::PUSH32 => {
+                let word = self.operand(state);
                 let is_label = self.run.terms.small(word).is_some_and(|offset| code.is_label(offset));
                 state.stack.push(Item { word, is_label });
                 Next::Continue
             }
-            (0xf0..=0xf2 | 0xf4 | 0xf5 | 0xfa, _) => self.call(state, opcode, &args)?,
+            _ if op::CALLS.contains(&opcode) => self.call(state, opcode, &args, forks),
             _ => match self.effect(state, opcode, &args) {
                 Some(next) => next,
                 None => match self.query(state, opcode, &args)? {
@@ -177,9 +142,72 @@ impl Explorer<'_, '_> {
             },
         };
         if matches!(next, Next::Continue) {
-            state.pc += 1 + operand_size(opcode);
+            state.pc += 1 + op::operand_size(opcode);
         }
         Ok(if state.stack.len() > DEEPEST_STACK { self.fail() } else { next })
+    }
+
+    /// What the present instruction, a PUSH, pushes.
+    fn operand(&mut self, state: &State) -> Term {
+        let code = &self.frame.code;
+        let start = state.pc + 1;
+        let size = op::operand_size(code.byte(state.pc));
+        match (code.immutables.get(&start), &code.symbolic) {
+            (Some(name), _) if size == 32 => self.run.input(name, 256),
+            (_, Some((source, _))) if !code.is_known(start..start + size) => {
+                let start = self.run.terms.word(start);
+                let word = self.run.read(state.path, source, start);
+                let operand = self.run.terms.extract(word, 255, 256 - 8 * size as u32);
+                self.run.terms.widen(operand)
+            }
+            _ => self.run.terms.word(to_ubig(code.operand(state.pc))),
+        }
+    }
+
+    /// The `size` bytes of `code` from `start`, as they are once it is deployed.
+    fn code_data(&mut self, code: &Code, start: Term, size: Term) -> Slice {
+        if let Some((source, _)) = &code.symbolic {
+            return Slice { source: source.clone(), start, size };
+        }
+        let source = Source::Known(Rc::clone(&code.bytes));
+        let Some(first) = self.run.terms.small(start) else { return Slice { source, start, size } };
+        let end = self.run.terms.small(size).map_or(usize::MAX, |size| first + size);
+        // Room for an immutable that lies behind the instructions is a child's, whose constructor fills it.
+        let is_own = |at: usize| code.lists_immutables || at < code.instructions_end();
+        let places = code.immutables.range(first.saturating_sub(31)..end).filter(|place| is_own(*place.0));
+        let mut places: Vec<(usize, String)> = places.map(|(&at, name)| (at, name.clone())).collect();
+        // Vyper appends its immutables to the code. Solidity reads there only for zeros, and by way of CODESIZE.
+        let is_appended = first.checked_sub(code.bytes.len()).is_some_and(|past| past % 32 == 0) && end == first + 32;
+        if is_appended && Rc::ptr_eq(&code.bytes, &self.run.code.bytes) && code.may_append_immutables() {
+            places.push((first, format!("immutable at {first:#x}")));
+        }
+        if places.is_empty() {
+            return Slice { source, start, size };
+        }
+        let whole = self.run.known_data(&code.bytes);
+        let mut writes = vec![self.run.padded(whole)];
+        for (at, name) in places {
+            let word = self.run.input(&name, 256);
+            writes.push(self.run.word_at(at, word));
+        }
+        Slice { source: Source::Memory(Rc::new(writes)), start, size }
+    }
+
+    /// `key` is about to be used as a slot, or in the preimage of one.
+    fn note_key(&mut self, state: &State, key: Term) {
+        self.run.check_reach(state.path, key);
+        // An optimiser that works out a hash often leaves its preimage in scratch memory.
+        if self.run.is_unexplained(key) && !self.run.searched.contains(&key) {
+            let memory = Source::Memory(Rc::clone(&state.memory));
+            let words = [0u8, 32].map(|at| self.run.terms.word(at)).map(|at| self.run.read(state.path, &memory, at));
+            let hash = self.run.terms.known_bytes(&words).map(alloy_primitives::keccak256);
+            if hash
+                .zip(self.run.terms.known(key))
+                .is_some_and(|(hash, key)| crate::preimages::is_near(hash.into(), key))
+            {
+                self.run.hash(words.into());
+            }
+        }
     }
 
     fn jump(&mut self, state: &mut State, args: &[Term], forks: &mut Vec<State>) -> Result<Next, Reason> {
@@ -204,7 +232,10 @@ impl Explorer<'_, '_> {
         }
         let terms = &mut self.run.terms;
         match (terms.small(args[0]), terms.op(args[0])) {
-            (Some(target), _) if self.run.code.is_label(target) => state.pc = target,
+            (Some(target), _) if self.frame.code.is_label(target) => state.pc = target,
+            (Some(target), _) if self.frame.code.unknown_from.is_some_and(|start| start <= target) => {
+                return Err(Reason::opaque("the code of a new contract depends on the input"));
+            }
             (_, Op::Const(_)) => return Ok(self.fail()),
             _ => return Err(Reason::opaque("the code jumps to a place that comes from its input or its storage")),
         }
@@ -215,57 +246,75 @@ impl Explorer<'_, '_> {
     fn effect(&mut self, state: &mut State, opcode: u8, args: &[Term]) -> Option<Next> {
         let terms = &mut self.run.terms;
         Some(match (opcode, args) {
-            (0x00, _) => Next::Halt { is_reverted: false, output: self.run.empty() },
-            (0x50 | 0x5b, _) => Next::Continue,
-            (0x52 | 0x53, &[offset, word]) => {
-                let size = if opcode == 0x52 { 32u8 } else { 1 };
+            (op::STOP, _) => Next::Halt { is_reverted: false, output: self.run.empty() },
+            (op::POP, _) => Next::Continue,
+            (op::MSTORE | op::MSTORE8, &[offset, word]) => {
+                let size = if opcode == op::MSTORE { 32u8 } else { 1 };
                 let data = Slice { source: Source::Word(word), start: terms.word(32 - size), size: terms.word(size) };
                 self.copy(state, offset, data)
             }
-            (0x37, &[offset, start, size]) => {
-                self.copy(state, offset, Slice { start, size, ..self.message.calldata.clone() })
+            (op::CALLDATACOPY, &[offset, start, size]) => {
+                self.copy(state, offset, Slice { start, size, ..self.frame.message.calldata.clone() })
             }
-            (0x39, &[offset, start, size]) => {
-                self.copy(state, offset, Slice { source: Source::Known(self.run.code.bytes.into()), start, size })
+            (op::CODECOPY, &[offset, start, size]) => {
+                let data = self.code_data(&self.frame.code, start, size);
+                self.copy(state, offset, data)
             }
-            (0x3c, &[_, offset, start, size]) => {
-                self.copy(state, offset, Slice { source: Source::Unknown, start, size })
+            (op::EXTCODECOPY, &[account, offset, start, size]) => {
+                let account = terms.address(account);
+                let data = match self.code_at(state, account) {
+                    Some(code) => self.code_data(&code, start, size),
+                    None => Slice { source: Source::Unknown, start, size },
+                };
+                self.copy(state, offset, data)
             }
-            (0x3e, &[offset, start, size]) => {
+            (op::RETURNDATACOPY, &[offset, start, size]) => {
                 let (end, have) = (terms.bv_add(start, size), state.returned.size);
                 let is_past = [terms.bv_ult(have, start), terms.bv_ult(have, size), terms.bv_ult(have, end)];
-                let (is_past, data) = (terms.any(is_past), Slice { start, size, ..state.returned.clone() });
+                let is_past = terms.any(is_past);
+                let data = Slice { start: terms.bv_add(state.returned.start, start), size, ..state.returned.clone() };
                 if self.survives(state, is_past) { self.copy(state, offset, data) } else { Next::Gone }
             }
-            (0x5e, &[offset, start, size]) => {
+            (op::MCOPY, &[offset, start, size]) => {
                 self.region(state, start, size).map_or(Next::Gone, |data| self.copy(state, offset, data))
             }
-            (0x55, &[key, value]) => {
-                self.note_write(state, key);
-                state.world.storage.set(key, value);
+            (op::SSTORE | op::TSTORE, &[key, value]) => {
+                self.note_key(state, key);
+                if opcode == op::SSTORE && self.frame.account == Account::This {
+                    self.note_write(state, key);
+                }
+                state.world.stores_of(self.frame.account)[usize::from(opcode == op::TSTORE)].set(key, value);
                 Next::Continue
             }
-            (0x5d, &[key, value]) => {
-                state.world.transient.set(key, value);
-                Next::Continue
-            }
-            (0xa0..=0xa4, &[offset, size, ref topics @ ..]) => {
+            (op::LOG0..=op::LOG4, &[offset, size, ref topics @ ..]) => {
                 self.region(state, offset, size).map_or(Next::Gone, |data| {
-                    state.events.extend(self.plan.keeps_events.then(|| (topics.to_vec(), data)));
+                    if self.plan.keeps_events {
+                        state.world.events.push(Event { emitter: self.frame.account, topics: topics.to_vec(), data });
+                    }
                     Next::Continue
                 })
             }
-            (0xf3 | 0xfd, &[offset, size]) => self
+            (op::RETURN | op::REVERT, &[offset, size]) => self
                 .region(state, offset, size)
-                .map_or(Next::Gone, |output| Next::Halt { is_reverted: opcode == 0xfd, output }),
-            (0xfe, _) => {
-                self.breach(state, Terms::TRUE, &[Forbidden::Assert, Forbidden::Panic]);
+                .map_or(Next::Gone, |output| Next::Halt { is_reverted: opcode == op::REVERT, output }),
+            (op::INVALID, _) => {
+                self.note_invalid(state);
                 self.fail()
             }
-            (0xff, &[heir]) => {
-                self.breach(state, Terms::TRUE, &[Forbidden::Selfdestruct]);
-                let (this, heir) = (self.run.input("this", 160), self.address(heir));
-                let all = self.run.load(&state.world.balances, this);
+            (op::SELFDESTRUCT, &[heir]) => {
+                let heir = terms.address(heir);
+                let owner = self.address_of(state, self.frame.account);
+                if self.frame.account == Account::This {
+                    self.breach(state, Terms::TRUE, &[Forbidden::Selfdestruct]);
+                    state.marks.is_destroyed = Terms::TRUE;
+                } else {
+                    let is_own_heir = self.run.terms.eq(heir, owner);
+                    let reason = Reason::unsupported("whether a new contract burns its ether depends on the fork");
+                    self.run.cut_if(state.path, state.pc, is_own_heir, reason);
+                    let reason = Reason::unsupported("a new contract that destroys itself is not compared");
+                    self.run.cut_if(state.path, state.pc, self.run.terms.bool(self.plan.compares), reason);
+                }
+                let all = self.run.load(&state.world.balances, owner);
                 self.pay(state, heir, all);
                 Next::Halt { is_reverted: false, output: self.run.empty() }
             }
@@ -276,65 +325,92 @@ impl Explorer<'_, '_> {
     /// Files that `condition` must not hold here, if the spec forbids one of `which`.
     pub(super) fn breach(&mut self, state: &State, condition: Term, which: &[Forbidden]) {
         if let Some(&forbidden) = which.iter().find(|one| self.plan.forbidden.contains(one)) {
-            self.run.breach_if(state.path, state.pc, condition, Breach::Forbidden(forbidden));
+            forbidden::file(self.run, self.plan.role, state, condition, forbidden);
         }
     }
 
-    pub(super) fn address(&mut self, word: Term) -> Term {
-        let low = self.run.terms.extract(word, 159, 0);
-        self.run.terms.widen(low)
+    fn block_hash(&mut self, number: Term) -> Term {
+        let run = &mut *self.run;
+        let table = run.environment(Environment::BlockHash);
+        let hash = run.read_table(table, number);
+        // Code that cannot see the block's number cannot tell which blocks are recent.
+        if !self.frame.code.has(op::NUMBER) {
+            return hash;
+        }
+        let now = run.input("block_number", 64);
+        let terms = &mut run.terms;
+        let [recent, zero] = [RECENT_BLOCKS, 0].map(|number| terms.word(number));
+        let age = terms.bv_sub(now, number);
+        let is_recent = [terms.bv_ult(number, now), terms.bv_ule(age, recent)];
+        let is_recent = terms.all(is_recent);
+        terms.ite(is_recent, hash, zero)
     }
 
     /// The word that `opcode` pushes, unless the path is over.
     fn query(&mut self, state: &mut State, opcode: u8, args: &[Term]) -> Result<Option<Term>, Reason> {
-        let (run, path) = (&mut *self.run, state.path);
-        if let Some((name, width)) = environment(opcode) {
+        let run = &mut *self.run;
+        let path = state.path;
+        if let Some(&(_, name, width)) = op::ENVIRONMENT.iter().find(|known| known.0 == opcode) {
             return Ok(Some(run.input(name, width)));
         }
         Ok(Some(match (opcode, args) {
-            (0x01..=0x1e, _) => run.terms.compute(opcode, args).unwrap_or_else(|| run.any("a power", 256)),
-            (0x20, &[offset, size]) => {
+            (op::ADD..=op::CLZ, _) => run.terms.compute(opcode, args).unwrap_or_else(|| run.any("a power", 256)),
+            (op::KECCAK256, &[offset, size]) => {
                 let Some(data) = self.region(state, offset, size) else { return Ok(None) };
                 // Data of unknown length has a hash about which nothing is known.
                 match self.run.parts(state.path, &data) {
-                    Ok(parts) => self.run.hash(parts),
-                    Err(_) => self.run.any("a hash of data of any length", 256),
+                    Some(parts) => {
+                        parts.last().into_iter().for_each(|&slot| self.note_key(state, slot));
+                        parts.iter().rev().skip(1).for_each(|&key| self.run.check_reach(path, key));
+                        self.run.hash(parts)
+                    }
+                    None => self.run.any("a hash of data of any length", 256),
                 }
             }
-            (0x31 | 0x3b | 0x3f, &[account]) => {
-                let (account, world) = (self.address(account), &state.world);
-                self.run.load(
-                    [&world.balances, &world.code_sizes, &world.code_hashes]
-                        [usize::from(opcode > 0x31) + usize::from(opcode > 0x3b)],
-                    account,
-                )
+            (op::BALANCE | op::EXTCODESIZE | op::EXTCODEHASH, &[account]) => {
+                let account = run.terms.address(account);
+                match opcode {
+                    op::BALANCE => run.load(&state.world.balances, account),
+                    op::EXTCODESIZE => self.code_size(state, account),
+                    _ => self.code_hash(state, account),
+                }
             }
-            (0x47, _) => {
-                let this = run.input("this", 160);
-                run.load(&state.world.balances, this)
+            (op::ADDRESS, _) => self.address_of(state, self.frame.account),
+            (op::SELFBALANCE, _) => {
+                let owner = self.address_of(state, self.frame.account);
+                self.run.load(&state.world.balances, owner)
             }
-            (0x33, _) => self.message.caller,
-            (0x34, _) => self.message.value,
-            (0x35, &[offset]) => run.read(path, &self.message.calldata.source, offset),
-            (0x36, _) => self.message.calldata.size,
-            (0x38, _) => run.terms.word(run.code.bytes.len()),
-            (0x3d, _) => state.returned.size,
-            (0x40 | 0x49, &[index]) => {
-                let name = if opcode == 0x40 { "block_hash" } else { "blob_hash" };
-                let table = run.tables.iter().position(|table| table.name == name).unwrap_or_else(|| run.table(name));
+            (op::CALLER, _) => self.frame.message.caller,
+            (op::CALLVALUE, _) => self.frame.message.value,
+            (op::CALLDATALOAD, &[offset]) => run.read(path, &self.frame.message.calldata.source, offset),
+            (op::CALLDATASIZE, _) => self.frame.message.calldata.size,
+            (op::CODESIZE, _) => run.terms.word(self.frame.code.bytes.len()),
+            (op::RETURNDATASIZE, _) => state.returned.size,
+            (op::BLOCKHASH, &[number]) => self.block_hash(number),
+            (op::BLOBHASH, &[index]) => {
+                let table = run.environment(Environment::BlobHash);
                 run.read_table(table, index)
             }
-            (0x51, &[offset]) => {
+            (op::MLOAD, &[offset]) => {
                 let size = run.terms.word(32u8);
                 let Some(memory) = self.region(state, offset, size) else { return Ok(None) };
                 self.run.read(state.path, &memory.source, offset)
             }
-            (0x54, &[key]) => run.load(&state.world.storage, key),
-            (0x5c, &[key]) => run.load(&state.world.transient, key),
-            (0x58, _) => run.terms.word(state.pc),
-            (0x59, _) => state.memory_size,
-            (0x5a, _) if run.given.is_some() => run.terms.word(REPLAY_GAS),
-            (0x5a, _) => run.any("gas", 64),
+            (op::SLOAD | op::TLOAD, &[key]) => {
+                self.note_key(state, key);
+                self.run.load(state.world.stores_of(self.frame.account)[usize::from(opcode == op::TLOAD)], key)
+            }
+            (op::PC, _) => run.terms.word(state.pc),
+            (op::MSIZE, _) => state.memory_size,
+            (op::GAS, _) => {
+                let (least, width) = if run.given.is_some() { (REPLAY_GAS, REPLAY_GAS_BITS) } else { (0, 64) };
+                let more = run.any("gas", width);
+                let gas = run.terms.plus(more, least);
+                run.gas_readings.insert(gas);
+                // What a run reads here never repeats.
+                state.snapshot = None;
+                gas
+            }
             _ => return Err(Reason::unsupported(format!("the opcode {opcode:#04x} is not modelled"))),
         }))
     }

@@ -7,13 +7,10 @@ use std::process::ExitCode;
 use guard_core::text::{self, one_line};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
-use smtguard::evm::{Bytecode, EvmSpec, EvmVerifier, Forbidden};
+use smtguard::evm::{self, Bytecode, EntryPoint, EvmSpec, EvmVerifier, Forbidden};
 use smtguard::{Error, Verdict};
 
 use crate::check::{self, Options};
-
-const USUAL: [Forbidden; 4] =
-    [Forbidden::Assert, Forbidden::Selfdestruct, Forbidden::Delegatecall, Forbidden::Reentrancy];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,16 +52,7 @@ impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let name = self.source.as_ref().unwrap_or(&self.artifact).to_string_lossy();
         match self.prepare() {
-            Ok((code, spec))
-                if spec
-                    == (EvmSpec {
-                        function: spec.function.clone(),
-                        requires: spec.requires.clone(),
-                        ..EvmSpec::new()
-                    }) =>
-            {
-                self.audit(&name, &code, &spec)
-            }
+            Ok((code, spec)) if spec.asks_nothing() => self.audit(&name, &code, &spec),
             prepared => self.options.run::<EvmVerifier>(&name, || prepared),
         }
     }
@@ -84,15 +72,10 @@ impl Args {
         Ok((code, spec))
     }
 
-    /// With nothing else asked, each function gets the usual checks. Without an ABI, any calldata does.
+    /// Prints a row for each entry point, and then the reports that matter.
     fn audit(&self, name: &str, code: &Bytecode, spec: &EvmSpec) -> anyhow::Result<ExitCode> {
-        let mut functions: Vec<Option<String>> =
-            code.functions().into_iter().map(Some).filter(|_| spec.function.is_none()).collect();
-        functions.extend(functions.is_empty().then(|| spec.function.clone()));
         let mut results = Vec::new();
-        for function in functions {
-            let label = function.clone().unwrap_or_else(|| "any calldata".to_owned());
-            let spec = EvmSpec { function, forbid: USUAL.to_vec(), ..spec.clone() };
+        for EntryPoint { label, spec, .. } in evm::audit(code, spec) {
             let (subject, mut response) = self.options.check::<EvmVerifier>(name, || Ok((code.clone(), spec)));
             response.id = Some(serde_json::value::to_raw_value(&label)?);
             if !self.options.json {

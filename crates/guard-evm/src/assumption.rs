@@ -1,0 +1,56 @@
+//! Everything that a verdict may take for granted. Each is a fact about the surroundings, which no bytecode can tell.
+
+use guard_core::{Assumption, AssumptionKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Surroundings {
+    Fork,
+    Transaction,
+    Gas,
+    Ether,
+    Hashes,
+    ArrayLengths,
+    Cheatcodes,
+    ExcludedCalls,
+    SameImmutables,
+    SameCallees,
+}
+
+impl From<Surroundings> for Assumption {
+    fn from(fact: Surroundings) -> Self {
+        use AssumptionKind::{Environment, NoCollisions, Resources, Scope};
+        let (kind, message) = match fact {
+            Surroundings::Fork => (
+                Environment,
+                "the chain runs Ethereum's Osaka or Amsterdam fork, and a block's number and time fit in 64 bits",
+            ),
+            Surroundings::Transaction => {
+                (Environment, "no earlier call in the transaction has left transient storage set")
+            }
+            Surroundings::Gas => (
+                Resources,
+                "the sender gives enough gas for a run that ends, and each piece of calldata or returned data is under 16 MiB",
+            ),
+            Surroundings::Ether => (Environment, "all the ether that exists is less than 2**256 wei"),
+            Surroundings::Hashes => (
+                NoCollisions,
+                "nobody can make a hash collide with, or land near, another hash, a small number or a number in its own preimage",
+            ),
+            Surroundings::ArrayLengths => {
+                (Environment, "an array that the call finds in storage has fewer than 2**64 elements")
+            }
+            Surroundings::Cheatcodes => (Environment, "the code runs under Foundry, which answers its cheatcodes"),
+            Surroundings::ExcludedCalls => (
+                Scope,
+                "a callee does not re-enter with a call that the spec leaves out, unless this call opened the way",
+            ),
+            Surroundings::SameImmutables => {
+                (Environment, "both contracts are deployed with the same value for each immutable that they share")
+            }
+            Surroundings::SameCallees => {
+                (Environment, "a callee does not tell the two contracts apart by their code or by the gas that is left")
+            }
+        };
+        Self::new(kind, message)
+    }
+}

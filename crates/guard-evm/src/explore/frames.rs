@@ -1,0 +1,314 @@
+//! Known code that is called or created runs, in a frame of its own.
+
+use std::rc::Rc;
+
+use alloy_primitives::{Address, U256};
+use guard_core::Reason;
+use guard_smt::{Path, Sort, Term, Terms};
+
+use super::calls::{Call, Outcome};
+use super::{End, Explorer, Role};
+use crate::code::Code;
+use crate::forbidden::is_panic;
+use crate::memory::{Slice, Source};
+use crate::state::{Access, Account, Child, Frame, Message, State};
+use crate::store::Store;
+use crate::words::{Words, to_ubig};
+use crate::{Forbidden, opcode as op, precompile};
+
+/// Known code that is called from within this many frames is not followed.
+const DEEPEST_FRAME: usize = 8;
+/// Osaka's limits on a contract's code and on a constructor's. Amsterdam and Foundry have higher ones.
+const LONGEST_CODE: usize = 24_576;
+const LONGEST_CONSTRUCTOR: usize = 2 * LONGEST_CODE;
+/// No new code may start with this byte, by EIP-3541.
+const RESERVED_PREFIX: u8 = 0xef;
+
+impl Explorer<'_, '_> {
+    /// Runs the code of `callee`.
+    pub(super) fn call_known(&mut self, state: State, call: &Call, callee: Account) -> Vec<Outcome> {
+        let selector = self.run.selector(state.path, &call.input);
+        let is_dispatching = self.run.terms.value(selector).is_none();
+        if self.frame.depth == DEEPEST_FRAME || (is_dispatching && self.frame.is_dispatching) {
+            if self.run.given.is_some() || !self.plan.forbidden.is_empty() || self.plan.keeps_events {
+                self.cut(&state, Reason::bound("calls to the contract's own code nest too deeply to follow"));
+                return Vec::new();
+            }
+            return vec![self.call_unknown(state, call)];
+        }
+        let (running, mut outcomes) = self.admit(state, call, Terms::TRUE);
+        let Some(before) = running else { return outcomes };
+        let calldata = self.run.padded(call.input.clone());
+        let calldata =
+            Slice { start: calldata.offset, size: calldata.size, source: Source::Memory(Rc::new(vec![calldata])) };
+        let message = match call.opcode {
+            op::DELEGATECALL => Message { calldata, ..self.frame.message.clone() },
+            _ => Message { calldata, caller: self.address_of(&before, self.frame.account), value: call.value },
+        };
+        let frame = Frame {
+            code: self.code_of(&before, callee),
+            account: if call.is_delegate() { self.frame.account } else { callee },
+            message,
+            access: if call.opcode == op::STATICCALL { Access::Static } else { self.frame.access },
+            depth: self.frame.depth + 1,
+            is_capped: self.frame.is_capped || call.gas.is_some(),
+            is_dispatching: self.frame.is_dispatching || is_dispatching,
+        };
+        let mut start = before.clone();
+        self.pay_for(&mut start, call, Terms::TRUE);
+        for end in self.run_frame(&frame, start) {
+            outcomes.push(self.resume(&before, end));
+        }
+        outcomes
+    }
+
+    pub(super) fn code_of(&self, state: &State, account: Account) -> Rc<Code> {
+        match account {
+            Account::This => Rc::clone(self.run.code),
+            Account::Child(at) => Rc::clone(&state.world.children[at].code),
+        }
+    }
+
+    /// Every end of `frame`, called in `state`.
+    fn run_frame(&mut self, frame: &Frame, state: State) -> Vec<End> {
+        let blank = State::start(self.run, Default::default(), Path::default());
+        let start = state.clone().in_frame_of(&blank);
+        let is_in_loop = self.is_in_loop();
+        let mut inner = Explorer::new(self.run, self.plan, frame);
+        inner.is_called_in_loop = is_in_loop;
+        inner.reentries = std::mem::take(&mut self.reentries);
+        let finished = inner.explore(start);
+        let Explorer { ends, was_bounded, calling, reentries, .. } = inner;
+        self.was_bounded |= was_bounded;
+        self.calling.extend(calling);
+        self.reentries = reentries;
+        if let Err(exhausted) = finished {
+            self.cut(&state, exhausted.into());
+        }
+        ends
+    }
+
+    /// How the caller goes on from `end`. It was in the state `before`.
+    fn resume(&mut self, before: &State, end: End) -> Outcome {
+        let panics = match self.plan.panic_rule() {
+            Some(rule) => is_panic(self.run, &end, rule),
+            None => Terms::FALSE,
+        };
+        let mut state = end.state.in_frame_of(before);
+        state.marks.inner_panic = self.run.terms.or(state.marks.inner_panic, panics);
+        if end.is_reverted {
+            state.world = before.world.clone();
+            state.marks = crate::state::Marks { inner_panic: state.marks.inner_panic, ..before.marks };
+        }
+        Outcome { state, success: self.run.terms.bool(!end.is_reverted), returned: end.output }
+    }
+
+    /// Runs CREATE, or CREATE2 if there is a `salt`. The new address becomes the target of `call`.
+    pub(super) fn create(&mut self, mut state: State, call: &mut Call, salt: Option<Term>) -> Vec<Outcome> {
+        let parts = self.run.parts(state.path, &call.input);
+        let is_taken = self.place_child(&mut state, call, salt, parts.as_deref());
+        let constructor = parts.map(|parts| self.assemble(&parts, &call.input));
+        // No invariant describes a growing set of contracts, so in a loop only what needs the code follows it.
+        let is_followed = self.frame.depth < DEEPEST_FRAME && (!self.is_in_loop() || self.plan.panic_rule().is_some());
+        let Some(constructor) = constructor.filter(|code| is_followed && code.unknown_from != Some(0)) else {
+            return self.create_unknown(state, call);
+        };
+        if constructor.bytes.len() > LONGEST_CONSTRUCTOR {
+            self.cut(&state, Reason::unsupported("whether a constructor this long may run depends on the fork"));
+            return Vec::new();
+        }
+        let is_free = self.run.terms.not(is_taken);
+        let creator = self.frame.account;
+        let (running, mut outcomes) = self.admit(state, call, is_free);
+        let Some(mut before) = running else { return outcomes };
+        before.world.creators.push(creator);
+        let at = before.world.children.len();
+        let frame = Frame {
+            code: Rc::new(constructor),
+            account: Account::Child(at),
+            message: Message {
+                calldata: self.run.empty(),
+                caller: self.address_of(&before, creator),
+                value: call.value,
+            },
+            depth: self.frame.depth + 1,
+            ..self.frame.clone()
+        };
+        let mut start = before.clone();
+        let child =
+            Child { address: call.target, code: Rc::default(), storage: Store::default(), transient: Store::default() };
+        start.world.children.push(child);
+        self.pay_for(&mut start, call, Terms::TRUE);
+        for mut end in self.run_frame(&frame, start) {
+            if !end.is_reverted {
+                let code = self.run.parts(end.state.path, &end.output).map(|parts| self.assemble(&parts, &end.output));
+                let Some(code) = code.filter(|code| code.bytes.len() <= LONGEST_CODE && code.is_known(0..1)) else {
+                    let reason = Reason::unsupported("a constructor returns code that is too long, or is not known");
+                    self.run.cut_if(end.state.path, before.pc, Terms::TRUE, reason);
+                    continue;
+                };
+                end.is_reverted = code.byte(0) == RESERVED_PREFIX;
+                end.output = self.run.empty();
+                end.state.world.children[at].code = Rc::new(code);
+            }
+            outcomes.push(self.resume(&before, end));
+        }
+        outcomes
+    }
+
+    /// A creation whose constructor cannot be followed may do whatever unknown code may.
+    fn create_unknown(&mut self, mut state: State, call: &Call) -> Vec<Outcome> {
+        // Only code that the input supplies is somebody else's, and may panic freely.
+        let first = self.run.read(state.path, &call.input.source, call.input.start);
+        let first = self.run.terms.extract(first, 255, 248);
+        let is_own = self.run.terms.value(first).is_some();
+        if self.run.given.is_some() || (is_own && self.plan.panic_rule().is_some()) {
+            self.cut(&state, Reason::opaque("a contract is created from code or arguments of unknown length"));
+            if self.run.given.is_some() {
+                return Vec::new();
+            }
+        }
+        state.world.creators.extend((!self.is_in_loop()).then_some(self.frame.account));
+        vec![self.call_unknown(state, call)]
+    }
+
+    /// Gives `call` the address of its new contract, and says when an account is there already.
+    fn place_child(&mut self, state: &mut State, call: &mut Call, salt: Option<Term>, code: Option<&[Term]>) -> Term {
+        let creator = self.address_of(state, self.frame.account);
+        // Two contracts that are compared share an input by its name. Other runs of the code must not.
+        let is_named = self.plan.role == Role::Checked && !self.is_in_loop();
+        let run = &mut *self.run;
+        let input = |run: &mut crate::run::Run<'_>, name: &str, width| match is_named {
+            true => run.input(&format!("{name} {}", call.index), width),
+            false => run.any(name, width),
+        };
+        let address = match (salt, code, run.terms.known(creator)) {
+            (Some(salt), Some(code), _) => {
+                let code = run.hash(code.to_vec());
+                let terms = &mut run.terms;
+                let first = [terms.bits(8, u8::MAX), terms.extract(creator, 159, 0), terms.extract(salt, 255, 168)];
+                let second = [terms.extract(salt, 167, 0), terms.extract(code, 255, 168)];
+                let parts = [terms.join(&first), terms.join(&second), Some(terms.extract(code, 167, 0))];
+                let hash = run.hash(parts.into_iter().flatten().collect());
+                run.terms.address(hash)
+            }
+            // A replay starts from the nonce of a new contract.
+            (None, _, Some(creator)) if run.given.is_some() => {
+                let nonce = 1 + state.world.creators.iter().filter(|&&account| account == self.frame.account).count();
+                let address = Address::from_word(creator.into()).create(nonce as u64);
+                run.terms.word(to_ubig(U256::from_be_slice(address.as_slice())))
+            }
+            _ => input(run, "created", 160),
+        };
+        // Only CREATE2 can come to the same address twice.
+        let mut is_taken = Terms::FALSE;
+        let mut others = vec![run.this()];
+        if salt.is_some() {
+            let has_nonce = input(run, "taken", 1);
+            let size = self.code_size(state, address);
+            let terms = &mut self.run.terms;
+            let mut signs = vec![terms.is_set(has_nonce), terms.is_set(size)];
+            signs.extend(state.world.children.iter().map(|child| terms.eq(child.address, address)));
+            is_taken = terms.any(signs);
+        } else {
+            others.extend(state.world.children.iter().map(|child| child.address));
+        }
+        if self.frame.depth == 0 {
+            others.push(self.frame.message.caller);
+        }
+        let terms = &mut self.run.terms;
+        let last = terms.word(precompile::LAST_ADDRESS);
+        let mut is_new: Vec<Term> = others.into_iter().map(|other| terms.ne(address, other)).collect();
+        is_new.push(terms.bv_ult(last, address));
+        let is_new = terms.all(is_new);
+        let is_possible = terms.or(is_taken, is_new);
+        self.run.assume(state, is_possible);
+        call.target = address;
+        is_taken
+    }
+
+    /// The code that `data` holds, whose words are `parts`.
+    fn assemble(&mut self, parts: &[Term], data: &Slice) -> Code {
+        let terms = &mut self.run.terms;
+        let mut bytes: Vec<Option<u8>> = Vec::new();
+        for &part in parts {
+            match terms.known_bytes(&[part]) {
+                Some(known) => bytes.extend(known.into_iter().map(Some)),
+                None => bytes.extend((0..terms.width(part) / 8).rev().map(|at| {
+                    let byte = terms.extract(part, 8 * at + 7, 8 * at);
+                    terms.as_u64(byte).map(|byte| byte as u8)
+                })),
+            }
+        }
+        let symbolic = bytes.contains(&None).then(|| {
+            let source = Source::Memory(Rc::new(vec![self.run.padded(data.clone())]));
+            (source, bytes.iter().map(Option::is_none).collect())
+        });
+        Code::new(bytes.into_iter().map(Option::unwrap_or_default).collect(), symbolic)
+    }
+
+    /// The size of the code at `address`.
+    pub(super) fn code_size(&mut self, state: &State, address: Term) -> Term {
+        if self.run.terms.known(address).and_then(super::cheatcodes::Cheats::at).is_some() {
+            return self.run.terms.word(1u8);
+        }
+        let is_precompile = self.is_precompile(address);
+        let zero = self.run.terms.word(0u8);
+        self.by_account(
+            state,
+            address,
+            |this, code| this.run.terms.word(code.bytes.len()),
+            |this| {
+                let size = this.run.load(&state.world.code_sizes, address);
+                this.run.terms.ite(is_precompile, zero, size)
+            },
+        )
+    }
+
+    /// The hash of the code at `address`.
+    pub(super) fn code_hash(&mut self, state: &State, address: Term) -> Term {
+        let of_code = |this: &mut Self, code: &Code| match code.symbolic.is_none() && code.immutables.is_empty() {
+            true => this.run.terms.word(to_ubig(alloy_primitives::keccak256(&code.bytes).into())),
+            false => this.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
+        };
+        self.by_account(state, address, of_code, |this| this.run.load(&state.world.code_hashes, address))
+    }
+
+    /// The known code at `address`, if it surely is some.
+    pub(super) fn code_at(&mut self, state: &State, address: Term) -> Option<Rc<Code>> {
+        let account = accounts(state).find(|&account| self.address_of(state, account) == address)?;
+        Some(self.code_of(state, account))
+    }
+
+    /// What `known` says of the code at `address`, or `other` where that is not known.
+    fn by_account(
+        &mut self,
+        state: &State,
+        address: Term,
+        known: impl Fn(&mut Self, &Code) -> Term,
+        other: impl FnOnce(&mut Self) -> Term,
+    ) -> Term {
+        if let Some(code) = self.code_at(state, address) {
+            return known(self, &code);
+        }
+        accounts(state).fold(other(self), |rest, account| {
+            let place = self.address_of(state, account);
+            let is_there = self.run.terms.eq(address, place);
+            let value = known(self, &self.code_of(state, account));
+            self.run.terms.ite(is_there, value, rest)
+        })
+    }
+
+    /// Files that INVALID is reached.
+    pub(super) fn note_invalid(&mut self, state: &mut State) {
+        if self.frame.depth == 0 {
+            self.breach(state, Terms::TRUE, &[Forbidden::Assert, Forbidden::Panic]);
+        } else if self.plan.panic_rule().is_some() {
+            state.marks.inner_panic = Terms::TRUE;
+        }
+    }
+}
+
+fn accounts(state: &State) -> impl Iterator<Item = Account> + use<> {
+    [Account::This].into_iter().chain((0..state.world.children.len()).map(Account::Child))
+}

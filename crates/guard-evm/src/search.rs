@@ -1,0 +1,160 @@
+//! Concluding an attempt's ledger, and turning its models into calls that can really happen.
+
+use alloy_primitives::keccak256;
+use guard_core::{Context, Finding, Report, Span};
+use guard_smt::{Decision, Effort, FrontEnd, Inhabited, Model, Term, Terms};
+
+use crate::EvmCounterexample;
+use crate::explore::Loops;
+use crate::question::{Attempt, Question};
+use crate::run::{Breach, THIS, Trail, USUAL_ADDRESS};
+use crate::words::{Words, bytes_of, to_u256, to_ubig};
+
+/// The caller in a counterexample that needs no other.
+const USUAL_CALLER: u32 = 0xca11e4;
+/// A summary's model may ask for more turns than could ever be run, so its replay gets this share of the time.
+const SUMMARY_REPLAY_SHARE: u32 = 100;
+/// At most this many hashes and precompiles get their real values in one model.
+const MOST_CORRECTIONS: usize = 8;
+
+impl Question<'_> {
+    pub fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Report<EvmCounterexample> {
+        let run = &mut attempt.run;
+        let mut ledger = std::mem::take(&mut run.ledger);
+        let conditions: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).collect();
+        run.hash_laws(&ledger.facts(&conditions)).into_iter().for_each(|law| ledger.assume(law));
+        let addresses = [(Some(attempt.message.caller), USUAL_CALLER), (run.input_if_read(THIS), USUAL_ADDRESS)];
+        for (word, usual) in addresses.into_iter().filter_map(|(word, usual)| Some((word?, usual))) {
+            let usual = run.terms.word(usual);
+            ledger.prefer(run.terms.eq(word, usual));
+        }
+        let linked: Vec<Term> = self.linked_immutables().filter_map(|name| run.input_if_read(name)).collect();
+        for pair in linked.windows(2) {
+            ledger.prefer_most(run.terms.eq(pair[0], pair[1]));
+        }
+        for entry in run.tables.iter().flat_map(|table| &table.entries) {
+            ledger.probe(entry.0);
+            ledger.probe(entry.1);
+        }
+        let mut terms = std::mem::take(&mut run.terms);
+        let premises = ledger.premises().to_vec();
+        let mut search = Search { question: self, attempt: &attempt, premises, conditions, has_corrected: false, cx };
+        ledger.conclude_with(&mut terms, effort, cx, &mut search)
+    }
+
+    /// The immutables of which some may be one variable under different names. Only equal values surely suit them.
+    fn linked_immutables(&self) -> impl Iterator<Item = &String> {
+        let is_in = |code: &crate::code::Code, name| code.immutables.values().any(|known| known == name);
+        let all = [self.code].into_iter().chain(self.other).flat_map(|code| code.immutables.values());
+        let is_shared = move |name| self.other.is_none_or(|other| is_in(self.code, name) && is_in(other, name));
+        let are_told_apart = self.code.lists_immutables && all.clone().all(is_shared);
+        all.take(if are_told_apart { 0 } else { usize::MAX })
+    }
+
+    /// Whether some deployment surely gives the immutables the values in `call`.
+    fn is_deployable(&self, call: &EvmCounterexample) -> bool {
+        let values: Vec<_> = self.linked_immutables().filter_map(|name| call.environment.get(name)).collect();
+        // In code that no compiler wrote, 32 zero bytes may be just that.
+        let has_immutables = self.code.lists_immutables || self.artifact.abi.is_some() || self.code.looks_compiled();
+        values.windows(2).all(|pair| pair[0] == pair[1])
+            && (has_immutables || values.iter().all(|value| value.is_zero()))
+    }
+}
+
+/// An attempt, as its ledger sees it.
+struct Search<'l> {
+    question: &'l Question<'l>,
+    attempt: &'l Attempt<'l>,
+    premises: Vec<Term>,
+    conditions: Vec<Term>,
+    has_corrected: bool,
+    cx: &'l Context,
+}
+
+impl Search<'_> {
+    fn replay_context(&self) -> Context {
+        self.cx.slice(self.cx.budget.remaining() / if self.attempt.is_exact { 1 } else { SUMMARY_REPLAY_SHARE })
+    }
+
+    fn confirm(&self, terms: &Terms, model: &Model) -> Option<(EvmCounterexample, Vec<Finding>)> {
+        let call = self.question.input(self.attempt, terms, model)?;
+        let found = self.question.replay(&call, &self.replay_context()).ok()??;
+        self.question.is_deployable(&found.0).then_some(found)
+    }
+
+    /// A model of the same condition in which hashes and precompiles have their real values.
+    ///
+    /// Each in turn has its input fixed as the model has it, and its result as it really is. The solver then moves
+    /// whatever the code compares the result with.
+    fn corrected(&mut self, terms: &Terms, model: &Model) -> Option<(Terms, Model)> {
+        let run = &self.attempt.run;
+        let condition = *self
+            .conditions
+            .iter()
+            .find(|&&one| model.eval(terms, one).and_then(|value| value.as_bool()) == Some(true))?;
+        let used = terms.parts_of(&[condition]);
+        let hashes = run.hashes.iter().map(|hash| (None, &hash.parts, Terms::TRUE, hash.value));
+        let precompiles = (run.applications.iter())
+            .filter_map(|one| Some((Some(one.precompile), &one.input, one.is_valid, *one.words.first()?)));
+        let is_open = |word: Term| terms.variables(&[word]).last().is_some_and(|var| used.contains(var));
+        let mut functions: Vec<_> = hashes.chain(precompiles).filter(|one| is_open(one.3)).collect();
+        if functions.is_empty() || functions.len() > MOST_CORRECTIONS {
+            return None;
+        }
+        self.has_corrected = true;
+        functions.sort_by_key(|one| terms.parts_of(one.1).len());
+        let mut terms = terms.clone();
+        let mut model = model.clone();
+        let mut facts = [&self.premises[..], &[condition]].concat();
+        for (precompile, input, is_valid, word) in functions {
+            let bytes = bytes_of(&terms, input, |part| to_u256(&model.eval(&terms, part)?))?;
+            let (valid, real) = match precompile {
+                Some(precompile) => precompile.compute(&bytes)?,
+                None => (true, keccak256(bytes).into()),
+            };
+            for &part in input {
+                let value = terms.constant(model.eval(&terms, part)?);
+                facts.push(terms.eq(part, value));
+            }
+            let real = terms.word(to_ubig(real));
+            facts.extend([terms.eq(word, real), terms.eq(is_valid, terms.bool(valid))]);
+            match guard_smt::Question::new(&facts).near(&model).decide(&terms, Effort::Quick, self.cx) {
+                Decision::Possible(found) => model = found,
+                Decision::Impossible(_) | Decision::Undecided(_) => return None,
+            }
+        }
+        Some((terms, model))
+    }
+}
+
+impl FrontEnd for Search<'_> {
+    type Place = Trail;
+    type Breach = Breach;
+    type Counterexample = EvmCounterexample;
+
+    const ASK_SOMETHING: &'static str = "Give `ensures`, `invariant`, `forbid` or `equivalent_to`.";
+
+    fn span(&self, trail: &Trail) -> Span {
+        self.question.code.span(self.question.artifact, trail)
+    }
+
+    fn statement(&self, breach: &Breach, _: &Trail) -> String {
+        self.question.describe(*breach).1
+    }
+
+    fn replay(&mut self, terms: &Terms, model: &Model) -> Option<(EvmCounterexample, Vec<Finding>)> {
+        let found = self.confirm(terms, model);
+        if found.is_some() || self.has_corrected {
+            return found;
+        }
+        let (terms, model) = self.corrected(terms, model)?;
+        self.confirm(&terms, &model)
+    }
+
+    fn inhabit(&mut self, terms: &Terms, model: &Model) -> Option<Inhabited> {
+        let call = self.question.input(self.attempt, terms, model)?;
+        let cx = self.replay_context();
+        let run = self.question.attempt(Loops::Unrolled(u32::MAX), false, Some(&call), &cx).ok()?.run;
+        run.ledger.inhabitation(&run.terms, Effort::Cheap, &cx)
+    }
+}
