@@ -12,28 +12,29 @@ fn file(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/{folder}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-fn contract(name: &str) -> Bytecode {
-    Bytecode::from_bytes(file(&format!("{name}.json")))
-        .unwrap()
-        .with_source(String::from_utf8(file("Jar.sol")).unwrap())
+pub fn contract(name: &str) -> Bytecode {
+    let contract = Bytecode::from_bytes(file(&format!("{name}.json"))).unwrap();
+    if name.contains("Jar") { contract.with_source(String::from_utf8(file("Jar.sol")).unwrap()) } else { contract }
 }
 
-fn check(name: &str, spec: EvmSpec) -> ReportOf<EvmVerifier> {
+pub fn check(name: &str, spec: EvmSpec) -> ReportOf<EvmVerifier> {
     let (verifier, artifact) = (spec.compile().unwrap(), contract(name));
-    let report = verifier.check(&artifact, &Context::within(Duration::from_secs(60))).unwrap();
+    let report = verifier.check(&artifact, &Context::within(Duration::from_secs(30))).unwrap();
     assert!(report.counterexample().is_none_or(|call| verifier.replay(&artifact, call, &Context::default()).unwrap()));
     report
 }
 
-fn assert_proved(name: &str, spec: EvmSpec) {
-    assert_eq!(check(name, spec).status(), guard_core::Status::Proved);
+#[track_caller]
+pub fn assert_proved(name: &str, spec: EvmSpec) {
+    let report = check(name, spec);
+    assert!(report.is_proved(), "{:?}", report.outcome);
 }
 
 pub fn bytes(name: &str) -> guard_evm::Bytes {
     serde_json::from_value(serde_json::to_value(contract(name)).unwrap()["hex"].take()).unwrap()
 }
 
-fn on_revm(name: &str, report: &ReportOf<EvmVerifier>) -> oracle::Outcome {
+pub fn on_revm(name: &str, report: &ReportOf<EvmVerifier>) -> oracle::Outcome {
     oracle::run(&bytes(name), report.counterexample().unwrap_or_else(|| panic!("{:?}", report.outcome)))
 }
 

@@ -1,6 +1,8 @@
 //! The opcodes and the counterexamples against `revm`, and the specs on compiled contracts.
 
+mod accounting;
 mod contracts;
+mod known;
 mod mutants;
 mod opcodes;
 mod oracle;

@@ -8,6 +8,7 @@ use revm::context::{BlockEnv, TxEnv};
 use revm::database::InMemoryDB;
 use revm::interpreter::Interpreter;
 use revm::interpreter::interpreter_types::Jumps;
+use revm::primitives::hardfork::SpecId;
 use revm::state::{AccountInfo, Bytecode};
 use revm::{Context, InspectEvm, Inspector, MainBuilder, MainContext};
 
@@ -19,6 +20,7 @@ pub struct Outcome {
     pub output: Bytes,
     /// The slots that the call changed, and their new values.
     pub storage: BTreeMap<U256, U256>,
+    pub events: Vec<revm::primitives::Log>,
 }
 
 /// The offsets of the instructions that have run.
@@ -69,7 +71,9 @@ fn follow(code: &[u8], call: &EvmCounterexample, trail: &mut Trail) -> Outcome {
         .value(call.value)
         .data(call.calldata.clone())
         .gas_limit(16_000_000);
+    let fork = if read("amsterdam").is_zero() { SpecId::OSAKA } else { SpecId::AMSTERDAM };
     let done = Context::mainnet()
+        .modify_cfg_chained(|config| config.set_spec_and_mainnet_gas_params(fork))
         .with_db(database)
         .with_block(block)
         .build_mainnet_with_inspector(trail)
@@ -79,6 +83,7 @@ fn follow(code: &[u8], call: &EvmCounterexample, trail: &mut Trail) -> Outcome {
     Outcome {
         is_reverted: !matches!(done.result, ExecutionResult::Success { .. }),
         is_out_of_gas: matches!(done.result, ExecutionResult::Halt { reason: HaltReason::OutOfGas(_), .. }),
+        events: done.result.logs().to_vec(),
         output: done.result.output().cloned().unwrap_or_default(),
         storage: changed.map(|(key, slot)| (*key, slot.present_value)).collect(),
     }
