@@ -13,7 +13,7 @@ use guard_base::Context;
 pub use candidates::Sketch;
 pub use rule::{LoopRule, Turn};
 
-use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms};
+use crate::{Decision, Effort, Evaluator, Model, Question, Term, Terms, Unsat};
 
 /// One question at full effort may take one part in this many of the time that is left.
 const FULL_SHARE: u32 = 3;
@@ -61,6 +61,20 @@ pub fn inductive_subset(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate
     houdini(terms, lp, candidates, Effort::Quick, cx)
 }
 
+/// Houdini on one transition: the indices of the candidates that it keeps, given what is `known` of it, and the
+/// deciders' words that together show each of them to hold after it. `on_entry` is not looked at.
+pub fn preserved_subset(
+    terms: &mut Terms,
+    known: &[Term],
+    candidates: &[Candidate],
+    cx: &Context,
+) -> (Vec<usize>, Vec<Unsat>) {
+    let mut kept: Vec<usize> = (0..candidates.len()).collect();
+    let assumed = |kept: &[usize]| known.iter().copied().chain(kept.iter().map(|&at| candidates[at].at_head)).collect();
+    let proofs = prune(terms, &mut kept, Effort::Quick, cx, |at| candidates[at].after_turn, assumed);
+    (kept, proofs)
+}
+
 fn houdini(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], effort: Effort, cx: &Context) -> Vec<usize> {
     let mut kept: Vec<usize> = (0..candidates.len()).collect();
     prune(terms, &mut kept, effort, cx, |at| candidates[at].on_entry, |_| lp.entered.to_vec());
@@ -70,7 +84,7 @@ fn houdini(terms: &mut Terms, lp: Loop<'_>, candidates: &[Candidate], effort: Ef
     kept
 }
 
-/// Drops candidates until what is `known` of the rest implies the `goal` of each.
+/// Drops candidates until what is `known` of the rest implies the `goal` of each, as the result shows.
 fn prune(
     terms: &mut Terms,
     kept: &mut Vec<usize>,
@@ -78,11 +92,12 @@ fn prune(
     cx: &Context,
     goal: impl Fn(usize) -> Term,
     known: impl Fn(&[usize]) -> Vec<Term>,
-) {
+) -> Vec<Unsat> {
     kept.retain(|&at| goal(at) != Terms::FALSE);
     let mut last = Model::default();
     loop {
         let (count, known) = (kept.len(), known(kept));
+        let mut proofs = Vec::new();
         let mut can_fail = |terms: &mut Terms, which: &[usize], effort| {
             let all = terms.all(which.iter().map(|&at| goal(at).simplified()));
             let mut assertions = [&known[..], &[terms.not(all)]].concat();
@@ -91,8 +106,10 @@ fn prune(
             }
             let part = cx.slice(cx.budget.remaining() / if effort == Effort::Full { FULL_SHARE } else { 1 });
             let decision = Question::new(&assertions).near(&last).decide(terms, effort, &part);
-            if let Decision::Possible(model) = &decision {
-                last = model.clone();
+            match &decision {
+                Decision::Possible(model) => last = model.clone(),
+                Decision::Impossible(unsat) => proofs.push(unsat.clone()),
+                Decision::Undecided(_) => {}
             }
             decision
         };
@@ -104,7 +121,7 @@ fn prune(
             }
         };
         match can_fail(terms, kept, Effort::Glance) {
-            Decision::Impossible(_) => return,
+            Decision::Impossible(_) => return proofs,
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
@@ -126,7 +143,7 @@ fn prune(
             continue;
         }
         match (open.len() > 1).then(|| can_fail(terms, &open, Effort::Quick)) {
-            Some(Decision::Impossible(_)) => return,
+            Some(Decision::Impossible(_)) => return proofs,
             Some(Decision::Possible(model)) => drop_failed(terms, kept, &model),
             _ => {}
         }
@@ -134,7 +151,7 @@ fn prune(
             kept.retain(|at| !open.contains(at) || can_fail(terms, &[*at], most).is_impossible());
         }
         if kept.len() == count {
-            return;
+            return proofs;
         }
     }
 }
