@@ -17,14 +17,16 @@
 //! A check goes through the modules in this order. `syntax` parses the source and the conditions into one tree.
 //! `program` works out what the module's names, classes and annotations mean. `exec`, with `library`, runs the
 //! function over the terms of `logic`. `infer` finds invariants for its loops and recursion. `check` holds the run
-//! against the spec, and replays each counterexample on the same executor.
+//! against the spec, and replays each counterexample on the same executor. [`scan`] asks one question of many functions.
 
+mod assumptions;
 mod check;
 mod exec;
 mod infer;
 mod library;
 mod logic;
 mod program;
+pub mod scan;
 mod source;
 mod spec;
 mod syntax;

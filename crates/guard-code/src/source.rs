@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use guard_core::{Artifact, Error, Lines, Span, text};
+use guard_core::{Artifact, Error, Lines, Span, Watchdog, text};
 use serde::{Deserialize, Serialize};
 
 use crate::program::Module;
@@ -19,7 +19,7 @@ pub struct Source {
     module: Arc<OnceLock<Result<Module, Error>>>,
 }
 
-/// A function or a method that a [`Source`] defines at its top level.
+/// A function or a method that a [`Source`] defines outside any other function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Definition {
@@ -37,12 +37,12 @@ impl Source {
         &self.text
     }
 
-    pub(crate) fn parse_as(&self, origin: Origin) -> Result<Module, Error> {
-        Module::parse(self.text.clone(), origin)
+    pub(crate) fn parse_as(&self, origin: Origin, watchdog: &Watchdog) -> Result<Module, Error> {
+        Module::parse(self.text.clone(), origin, watchdog)
     }
 
-    pub(crate) fn module(&self) -> Result<&Module, Error> {
-        self.module.get_or_init(|| self.parse_as(Origin::Artifact)).as_ref().map_err(Error::clone)
+    pub(crate) fn module(&self, watchdog: &Watchdog) -> Result<&Module, Error> {
+        self.module.get_or_init(|| self.parse_as(Origin::Artifact, watchdog)).as_ref().map_err(Error::clone)
     }
 
     /// Everything that can be checked, in order.
@@ -53,22 +53,25 @@ impl Source {
     /// assert_eq!(found, [("one".into(), false), ("Pair.two".into(), true)]);
     /// # Ok::<(), guard_core::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// `Artifact` if the text is not Python, and `Limit` if it is too large or too deep.
     pub fn functions(&self) -> Result<Vec<Definition>, Error> {
         let lines = Lines::new(&self.text);
-        let definition = |found: crate::program::Defined<'_>| {
-            let function = found.function;
+        let definition = |found: &crate::program::Defined| {
+            let function = &found.function;
             let is_static =
                 function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
             let params = function.params.get((found.class.is_some() && !is_static).into()..).unwrap_or_default();
             let says_nothing = params.is_empty() && found.class.is_some() && function.returns.is_none();
             let is_annotated = !says_nothing && params.iter().all(|param| param.annotation.is_some());
             Definition {
-                name: found.name,
+                name: found.name.clone(),
                 span: lines.span(function.at.start as usize..function.at.end as usize),
                 is_annotated,
             }
         };
-        Ok(self.module()?.functions().into_iter().map(definition).collect())
+        Ok(self.module(&Watchdog::default())?.definitions.all.iter().map(definition).collect())
     }
 }
 

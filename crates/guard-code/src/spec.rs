@@ -26,7 +26,7 @@ pub enum Floats {
 /// let json = r#"{"requires": ["lo <= hi"], "ensures": ["lo <= result <= hi"], "raises": ["ValueError"]}"#;
 /// assert_eq!(spec, serde_json::from_str(json).unwrap());
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CodeSpec {
@@ -50,8 +50,24 @@ pub struct CodeSpec {
     pub equivalent_to: Option<Source>,
     /// What a `float` is.
     pub floats: Floats,
-    /// Whether every loop must be proved to end. Otherwise one that is not is listed as an assumption.
+    /// Whether every loop must be proved to end, and every recursion to stay within Python's limit. That is the default.
+    /// Otherwise one that is not is listed as an assumption.
     pub terminates: bool,
+}
+
+impl Default for CodeSpec {
+    fn default() -> Self {
+        Self {
+            function: None,
+            types: BTreeMap::new(),
+            requires: Vec::new(),
+            ensures: Vec::new(),
+            raises: Vec::new(),
+            equivalent_to: None,
+            floats: Floats::default(),
+            terminates: true,
+        }
+    }
 }
 
 impl CodeSpec {
@@ -109,7 +125,21 @@ impl CodeSpec {
         self
     }
 
-    /// Demands a proof that every loop ends.
+    /// Lists as an assumption each loop or recursion that is not proved to end.
+    #[must_use]
+    pub fn assume_termination(mut self) -> Self {
+        self.terminates = false;
+        self
+    }
+
+    /// Whether it is about one function, as opposed to a question that can be asked of each.
+    pub fn is_particular(&self) -> bool {
+        let Self { function, types, requires, ensures, raises: _, equivalent_to, floats: _, terminates: _ } = self;
+        let has_conditions = !(requires.is_empty() && ensures.is_empty() && types.is_empty());
+        has_conditions || function.is_some() || equivalent_to.is_some()
+    }
+
+    /// Demands a proof that every loop ends, as is the default.
     #[must_use]
     pub fn terminates(mut self) -> Self {
         self.terminates = true;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use guard_core::{Context, Error, Kind, Reason, Report, Span, Verifier};
+use guard_core::{Context, Error, Kind, Reason, Report, Span, Verifier, Watchdog};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,8 @@ use crate::{CodeSpec, Floats, Source};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CodeCounterexample {
-    /// Each parameter's value, as a Python expression.
+    /// Each argument, as a Python expression. One that the call leaves out is not here. An object that is in several
+    /// places is named in the first, as `(same1 := [])`, so the expressions are evaluated in the order of the parameters.
     pub inputs: BTreeMap<String, String>,
     /// The whole call, to paste into Python.
     #[serde(default)]
@@ -66,13 +67,15 @@ impl CodeVerifier {
     fn ask<T>(
         &self,
         source: &Source,
+        cx: &Context,
         answer: impl FnOnce(Result<Task<'_>, Reason>) -> T,
     ) -> Result<(T, String), Error> {
-        let program = Program::new(source.module()?, self.reference.as_ref());
+        let mut program = Program::new(source.module(cx.budget.watchdog())?, self.reference.as_ref());
+        program.is_comparison = self.reference.is_some() && self.ensures.is_empty();
         let mentioned: Vec<&Name> =
             self.requires.iter().chain(&self.ensures).flat_map(|stated| &stated.free).map(|free| &free.0).collect();
-        let defined = select(program.artifact, self.spec.function.as_deref(), &mentioned)?;
-        Ok((answer(Task::new(self, &program, &defined)?), defined.name))
+        let defined = select(program.artifact, self.spec.function.as_deref(), &mentioned, "set `function` to")?;
+        Ok((answer(Task::new(self, &program, defined, cx)?), defined.name.clone()))
     }
 }
 
@@ -112,7 +115,11 @@ impl Verifier for CodeVerifier {
         let typed =
             |(name, text): (&String, &String)| Ok((name.clone(), state(&mut texts, text, format!("types.{name}"))?));
         let types = spec.types.iter().map(typed).collect::<Result<_, Error>>()?;
-        let reference = spec.equivalent_to.as_ref().map(|source| source.parse_as(Origin::Reference)).transpose()?;
+        let reference = spec
+            .equivalent_to
+            .as_ref()
+            .map(|source| source.parse_as(Origin::Reference, &Watchdog::default()))
+            .transpose()?;
         Ok(Self { spec, requires, ensures, raises, types, reference, texts })
     }
 
@@ -121,15 +128,16 @@ impl Verifier for CodeVerifier {
     }
 
     fn examine(&self, source: &Source, cx: &Context) -> Result<Report<CodeCounterexample, CodeDetails>, Error> {
-        let (report, function) = self.ask(source, |task| task.map_or_else(Report::unknown, |task| task.decide(cx)))?;
+        let (report, function) =
+            self.ask(source, cx, |task| task.map_or_else(Report::unknown, |task| task.decide(cx)))?;
         Ok(report.with_details(CodeDetails { function }))
     }
 
     fn execute(&self, source: &Source, counterexample: &CodeCounterexample, cx: &Context) -> Result<bool, Error> {
         let breaks = |task: Task<'_>| {
             task.parse_inputs(&counterexample.inputs, cx)
-                .is_some_and(|inputs| matches!(task.trial(&inputs, PATIENT, cx), Trial::Refuted(_)))
+                .is_some_and(|inputs| matches!(task.replay(&inputs, PATIENT, cx), Trial::Refuted(_)))
         };
-        Ok(self.ask(source, |task| task.is_ok_and(breaks))?.0)
+        Ok(self.ask(source, cx, |task| task.is_ok_and(breaks))?.0)
     }
 }

@@ -2,43 +2,52 @@
 
 use std::rc::Rc;
 
-use guard_core::{AssumptionKind, ReasonKind};
-use guard_smt::{Model, Term};
+use guard_core::Reason;
+use guard_smt::{Model, Sort, Term};
 
+use super::inputs::can_run;
 use super::sample::Sample;
 use super::task::{Target, Task};
+use crate::assumptions::Assumed;
 use crate::exec::{
-    Args, Breach, Callable, Closure, Data, Exec, Exit, Flow, Heap, Jump, Mode, Raised, Stop, Val, Verdict,
+    Args, Breach, Callable, Closure, Data, Exec, Exit, Flow, Halt, Heap, Jump, Mode, Raised, Val, Verdict,
 };
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Class, Type};
-use crate::syntax::{At, Name};
+use crate::program::{Class, Contract, Type};
+use crate::syntax::{At, Function, Name};
 use crate::verifier::Stated;
 
 /// With loops, each of at most this many `return`s is held against the postconditions on its own.
 const MOST_RETURNS: usize = 12;
+/// A longer value is not shown in a finding.
+const LONGEST_SHOWN: usize = 200;
 
 /// The function of a target, and its first argument if that is its class.
-struct Entry {
+pub(super) struct Entry {
     function: Rc<Callable>,
     class: Option<Val>,
 }
 
-/// Every way in which a call ends, as one.
-struct Ending {
-    /// Zero for a return, and else one more than the number of the exception's class.
-    way: Term,
-    result: Val,
-    inputs: Vec<Val>,
+/// How a call went.
+pub(super) enum Course {
+    /// Every path out of it.
+    Ends(Vec<Exit>),
+    /// It is concrete, and repeats a state in this loop.
+    Endless(At),
 }
 
 impl Entry {
-    fn load(exec: &mut Exec<'_>, target: &Target) -> Flow<Self> {
+    pub fn load(exec: &mut Exec<'_>, target: &Target) -> Flow<Self> {
         let function = &target.function;
         exec.at = function.at;
         let own = exec.load(target.class.as_ref().map_or(&function.name, |class| &class.name), function.at.origin)?;
         let loaded = match &target.class {
-            Some(class) if own.is_same(&Val::class(class.clone())) => exec.method(class, function)?,
+            Some(class) if own.is_same(&Val::class(class.clone())) => {
+                let is_bound = matches!(class.find(&function.name), Some((_, stmt)) if matches!(stmt.kind, crate::syntax::StmtKind::Function(_)));
+                let is_replaced = !is_bound || exec.program.is_reassigned(&function.name);
+                exec.unsupported_if(exec.t.bool(is_replaced), "a method whose name is bound again")?;
+                exec.method(class, function)?
+            }
             _ => own,
         };
         match (loaded, exec.program.decorated(function).unknown) {
@@ -46,14 +55,19 @@ impl Entry {
                 exec.at = decorator.at;
                 exec.unsupported("this decorator")
             }
-            (Val::Callable(loaded), _) if matches!(&*loaded, Callable::Function(closure) if closure.def.at == function.at) => {
-                Ok(Self {
-                    function: loaded,
-                    class: target.class.clone().filter(|_| target.takes_class).map(Val::class),
-                })
+            (Val::Callable(loaded), _) if matches!(&*loaded, Callable::Function(closure) if closure.def.at == function.at) =>
+            {
+                let class = if target.takes_class() { target.class.as_ref() } else { None };
+                Ok(Self { function: loaded, class: class.map(|class| called_on(exec, class, function)) })
             }
             _ => exec.unsupported("a function whose name is bound again"),
         }
+    }
+
+    /// The default of input number `at`.
+    pub fn default(&self, at: usize) -> Option<&Val> {
+        let Callable::Function(closure) = &*self.function else { return None };
+        closure.defaults.get(at + usize::from(self.class.is_some()))?.as_ref()
     }
 
     /// Runs `work` on the function and a value for each of its parameters.
@@ -66,30 +80,81 @@ impl Entry {
         let Callable::Function(closure) = &*self.function else { return exec.die() };
         work(exec, closure, &self.class.iter().chain(inputs).cloned().collect::<Vec<_>>())
     }
+
+    /// What input number `at` is to the function, if it is `input`, which may have been left out.
+    fn received(&self, exec: &mut Exec<'_>, at: usize, input: &Val) -> Flow<Val> {
+        let t = exec.t;
+        let (omitted, given): (Vec<_>, Vec<_>) =
+            input.alternatives().into_iter().partition(|(_, value)| matches!(value, Val::Unbound));
+        let (Some(&(is_omitted, _)), Callable::Function(closure)) = (omitted.first(), &*self.function) else {
+            return Ok(input.clone());
+        };
+        let given = Val::choice(t, given.into_iter());
+        let Some(default) = self.default(at) else {
+            return exec.raise_if(is_omitted, "TypeError", "an argument is missing").map(|()| given);
+        };
+        let param = &closure.def.params[at + usize::from(self.class.is_some())];
+        exec.when(is_omitted, |exec| exec.check_default(closure, &param.name, default))?;
+        Ok(default.merge(t, is_omitted, &given))
+    }
+
+    /// Calls the function. Unless it is being compared, its own contracts are left to the caller.
+    pub fn call(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Course {
+        let mark = exec.exits.len();
+        let argument = |(at, input): (usize, &Val)| {
+            let received = self.received(exec, at, input)?;
+            Ok(exec.handed_over(&received))
+        };
+        let arguments: Flow<Vec<Val>> = inputs.iter().enumerate().map(argument).collect();
+        let returns = arguments.and_then(|arguments| self.with(exec, &arguments, returns_of));
+        let exits = exec.exits.drain(mark..).chain(returns.unwrap_or_default()).collect();
+        match exec.halt {
+            Some(Halt::Endless(at)) => {
+                exec.halt = None;
+                Course::Endless(at)
+            }
+            Some(Halt::Replan | Halt::Stop(_)) | None => Course::Ends(exits),
+        }
+    }
 }
 
-/// Every path out of a call of `closure`. Its own contracts are left to the caller.
-fn exits_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val]) -> Vec<Exit> {
-    let mark = exec.exits.len();
-    if exec.mode == Mode::Abstract && exec.plan.summarised.contains_key(&closure.def.at) {
-        let _ = exec
-            .call_with(closure, values.to_vec())
-            .and_then(|result| exec.leave::<()>(Jump::Return(result, closure.def.at)));
-        return exec.exits.split_off(mark);
+/// The classes on which a class method of `class` can be called. A counterexample calls it on `class` itself.
+fn called_on(exec: &Exec<'_>, class: &Rc<Class>, method: &Function) -> Val {
+    let t = exec.t;
+    let subclasses = if exec.mode == Mode::Concrete { Vec::new() } else { exec.program.subclasses(class) };
+    let mut cases = Vec::new();
+    for (number, subclass) in subclasses.into_iter().enumerate() {
+        // Both functions of a comparison get the same class.
+        let is_chosen =
+            t.abstracted("the method is called on this subclass", &[t.int(number)], Sort::Bool, |_, _| TRUE);
+        match subclass {
+            Some(subclass) if !can_run(&subclass, class, &method.name) => {}
+            Some(subclass) => cases.push((is_chosen, Val::class(subclass))),
+            None => cases.push((is_chosen, Val::Opaque(format!("a subclass of `{}`", class.name).into()))),
+        }
     }
-    if closure.def.is_generator {
-        let _ = exec.unsupported::<()>("checking a generator function by itself");
-        return Vec::new();
+    Val::choice(t, cases.into_iter().chain([(TRUE, Val::class(class.clone()))]))
+}
+
+/// Every path on which a call of `closure` returns.
+fn returns_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val]) -> Flow<Vec<Exit>> {
+    let def = &closure.def;
+    exec.unsupported_if(exec.t.bool(def.is_generator), "checking a generator function by itself")?;
+    let is_summarised = exec.mode == Mode::Abstract && exec.plan.summarised.contains_key(&def.at);
+    let is_wrapped = exec.program.decorated(def).is_cached
+        || (exec.program.is_compared(def.at.origin) && !def.decorators.is_empty());
+    if !is_summarised && !is_wrapped {
+        return Ok(exec.run_body(closure, values.to_vec()));
     }
-    let returns = exec.run_body(closure, values.to_vec());
-    exec.exits.drain(mark..).chain(returns).collect()
+    let result = exec.call_with(closure, values.to_vec())?;
+    Ok(vec![Exit { jump: Jump::Return(result, def.at), state: exec.state.clone() }])
 }
 
 /// `value` for a person, in a concrete run.
-fn shown(exec: &Exec<'_>, value: &Val) -> Option<String> {
+pub(super) fn shown(exec: &Exec<'_>, value: &Val) -> Option<String> {
     let sample = (exec.mode == Mode::Concrete && !matches!(value, Val::Opaque(_)))
         .then(|| Sample::read(exec, value, &Model::default()))??;
-    Some(sample.to_string()).filter(|text| text.len() <= 200)
+    Some(sample.to_string()).filter(|text| text.len() <= LONGEST_SHOWN)
 }
 
 impl Task<'_> {
@@ -115,37 +180,46 @@ impl Task<'_> {
     /// Goes on where a precondition holds. One that can raise leaves the question open.
     fn restrict(exec: &mut Exec<'_>, verdict: &Verdict, at: At) -> Flow<()> {
         let raises = if exec.excludes(verdict.raises) { FALSE } else { verdict.raises };
-        exec.give_up_if(raises, |_| {
-            let message =
-                format!("the precondition can raise {}", verdict.exception.as_deref().unwrap_or("an exception"));
-            Stop {
-                kind: ReasonKind::Unsupported,
-                message: message.into(),
-                hint: Some("Put a condition before it that rules that out."),
-                at,
-            }
+        exec.at = at;
+        exec.give_up_if(raises, || {
+            let exception = verdict.exception.as_deref().unwrap_or("an exception");
+            Reason::unsupported(format!("the precondition can raise {exception}"))
+                .hint("Put a condition before it that rules that out.")
         })?;
         exec.assume(verdict.holds)
+    }
+
+    /// The inputs as conditions see them: one that is left out is its default, or the reference's.
+    fn as_stated(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Flow<Vec<Val>> {
+        if !self.types.iter().any(|of| of.alternatives().contains(&Type::Unbound)) {
+            return Ok(inputs.to_vec());
+        }
+        let entry = Entry::load(exec, self.reference.as_ref().map_or(&self.target, |reference| &reference.target))?;
+        let position = |at: usize| self.reference.as_ref().map_or(at, |reference| reference.position_of(at));
+        inputs.iter().enumerate().map(|(at, input)| entry.received(exec, position(at), input)).collect()
     }
 
     /// Narrows the path to the inputs that the question is about.
     pub fn admit(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Flow<()> {
         let is_checked = |part: &Type| matches!(part, Type::Object(class, _) if class.find("__post_init__").is_some());
-        if exec.mode != Mode::Concrete {
-            self.types
-                .iter()
-                .zip(inputs)
-                .filter(|(of, _)| of.has(&is_checked))
-                .try_for_each(|(_, value)| validated(exec, value))?;
+        for (of, input) in self.types.iter().zip(inputs) {
+            if exec.mode != Mode::Concrete && of.has(&is_checked) {
+                self.validated(exec, input)?;
+            }
         }
+        let inputs = &self.as_stated(exec, inputs)?;
         let entry = exec.state.heap.clone();
         for stated in &self.verifier.requires {
             let verdict = self.stated(exec, stated, inputs, None, &entry);
             Self::restrict(exec, &verdict, stated.expr.at)?;
         }
-        let own = if self.is_specified { Vec::new() } else { self.program.decorated(&self.target.function).pre };
-        for contract in own {
-            exec.grant(AssumptionKind::Precondition, "the preconditions that the source states hold");
+        if self.is_specified {
+            return Ok(());
+        }
+        let function = &self.target.function;
+        let invariants = function.docstring.inv.iter().map(Contract::Stated);
+        for contract in invariants.chain(self.program.decorated(function).pre) {
+            exec.ledger.take_for_granted(Assumed::Preconditions);
             let verdict = Entry::load(exec, &self.target)?.with(exec, inputs, |exec, closure, values| {
                 Ok(exec.contract(closure, contract, values, None, &entry))
             })?;
@@ -154,20 +228,45 @@ impl Task<'_> {
         Ok(())
     }
 
-    /// Whether the question says anything of a normal return.
-    pub fn has_postconditions(&self) -> bool {
-        !self.verifier.ensures.is_empty() || !self.program.decorated(&self.target.function).post.is_empty()
+    /// The postconditions that the source states, and that the question is about.
+    fn own_postconditions(&self) -> Vec<Contract<'_>> {
+        if self.program.is_comparison { Vec::new() } else { self.program.decorated(&self.target.function).post }
     }
 
-    /// Runs the function on admitted inputs, files every duty, and says when it returns.
-    pub fn run(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Flow<Term> {
-        let (t, entry, decorated) = (exec.t, exec.state.heap.clone(), self.program.decorated(&self.target.function));
+    /// Whether the question says anything of a normal return.
+    fn has_postconditions(&self) -> bool {
+        !self.verifier.ensures.is_empty() || !self.own_postconditions().is_empty()
+    }
+
+    /// Whether a proof is empty unless some run returns. If the spec allows no other end, each admitted run does.
+    pub fn needs_return(&self) -> bool {
+        let has_other_ends = !self.allowed.is_empty() || self.reference.is_some() || !self.verifier.spec.terminates;
+        has_other_ends && self.has_postconditions()
+    }
+
+    /// Runs the function on admitted inputs, files every verification condition, and says when it returns.
+    pub fn run(&self, exec: &mut Exec<'_>, given: &[Val]) -> Flow<Term> {
+        let t = exec.t;
+        let entry = exec.state.heap.clone();
         exec.allowed = if self.reference.is_some() { Vec::new() } else { self.allowed.clone() };
         let loaded = Entry::load(exec, &self.target)?;
-        let exits = loaded.with(exec, inputs, |exec, closure, values| {
-            exec.check_preconditions(closure, if self.is_specified { &decorated.pre } else { &[] }, values)?;
-            Ok(exits_of(exec, closure, values))
-        })?;
+        let inputs = &self.as_stated(exec, given)?;
+        if self.is_specified && !self.program.is_comparison {
+            let own = self.program.decorated(&self.target.function).pre;
+            loaded.with(exec, inputs, |exec, closure, values| exec.check_preconditions(closure, &own, values))?;
+        }
+        let start = exec.state.clone();
+        let exits = match loaded.call(exec, given) {
+            Course::Ends(exits) => exits,
+            Course::Endless(at) => {
+                exec.state = start.clone();
+                if self.reference.as_ref().is_none_or(|reference| self.is_seen_to_end(exec, reference, given)) {
+                    exec.state = start;
+                    exec.breach_if(TRUE, at, |_| Breach::endless());
+                }
+                return Ok(FALSE);
+            }
+        };
         let mut returns = Vec::new();
         for exit in &exits {
             exec.state = exit.state.clone();
@@ -179,7 +278,7 @@ impl Task<'_> {
                     exec.at = *at;
                     let _ = exec.unsupported::<()>("an iterator as the result");
                 }
-                _ => returns.push(exit.clone()),
+                Jump::Return(..) | Jump::Break | Jump::Continue => returns.push(exit.clone()),
             }
         }
         let returned = t.any(returns.iter().map(|exit| exit.state.path));
@@ -189,6 +288,7 @@ impl Task<'_> {
                 .map(|result| Exit { jump: Jump::Return(result, self.target.function.at), state: exec.state.clone() });
             returns = merged.into_iter().collect();
         }
+        let own = self.own_postconditions();
         for Exit { jump, state } in returns {
             let Jump::Return(result, at) = jump else { continue };
             exec.state = state;
@@ -208,141 +308,63 @@ impl Task<'_> {
                 });
             }
             let _ = loaded.with(exec, inputs, |exec, closure, values| {
-                exec.check_postconditions(closure, &decorated.post, values, &result, &entry)
+                exec.check_postconditions(closure, &own, values, &result, &entry)
             });
         }
         if let Some(reference) = &self.reference {
-            let _ = self.compare(exec, exits, reference, inputs, &entry);
+            let _ = self.compare(exec, exits, reference, given, &entry);
         }
         Ok(returned)
     }
 
-    fn escape(&self, exec: &mut Exec<'_>, raised: &Raised) {
-        if self.allowed.iter().any(|allowed| raised.class.is_within(allowed)) {
-            return;
-        }
-        let name = &raised.class.name;
-        // A value whose type is not given is tried as an `int`, which the function need not expect.
-        if matches!(name.as_str(), "TypeError" | "AttributeError")
+    /// A value whose type is not given is tried as an `int`, which the function need not expect.
+    pub(super) fn is_misled(&self, exec: &Exec<'_>, raised: &Raised) -> bool {
+        matches!(raised.class.name.as_str(), "TypeError" | "AttributeError")
             && exec.mode == Mode::Concrete
             && self.types.iter().any(|of| of.has(&|part| *part == Type::Any))
-        {
+    }
+
+    fn escape(&self, exec: &mut Exec<'_>, raised: &Raised) {
+        // Unless the spec lists exceptions, one that the reference raises too is agreement.
+        let is_compared = self.reference.is_some() && self.allowed.is_empty();
+        if is_compared || self.allowed.iter().any(|allowed| raised.class.is_within(allowed)) {
+            return;
+        }
+        if self.is_misled(exec, raised) {
             let _ = exec.unsupported::<()>("a value whose type is not given");
             return;
         }
-        exec.owe(TRUE, |_| {
-            let failure = format!(
-                "`{}` raises {name}{}{}",
-                self.target.name,
-                if raised.cause.is_empty() { "" } else { ": " },
-                raised.cause
-            );
-            Breach::Violation { rule: "raises", claim: format!("no {name} escapes"), failure, at: raised.at }
+        exec.breach_if(TRUE, raised.at, |_| {
+            let name = &raised.class.name;
+            let colon = if raised.cause.is_empty() { "" } else { ": " };
+            let failure = format!("`{}` raises {name}{colon}{}", self.target.name, raised.cause);
+            let is_overflow = name == "RecursionError" && raised.value.is_none();
+            Breach { is_overflow, ..Breach::new("raises", format!("no {name} escapes"), failure) }
         });
     }
 
-    fn ending(exec: &mut Exec<'_>, exits: Vec<Exit>, inputs: &[Val], classes: &mut Vec<Rc<Class>>) -> Flow<Ending> {
-        let (t, mut ends) = (exec.t, Vec::new());
-        for Exit { jump, state } in exits {
-            let (way, result) = match jump {
-                Jump::Raise(raised) => {
-                    classes.extend((!classes.contains(&raised.class)).then(|| raised.class.clone()));
-                    (classes.iter().position(|class| *class == raised.class).map_or(0, |at| at + 1), Val::Absent)
+    /// Narrows the path to where each dataclass in `value` gets past its `__post_init__` unchanged, if it still must.
+    fn validated(&self, exec: &mut Exec<'_>, value: &Val) -> Flow<()> {
+        let mark = exec.exits.len();
+        let before = exec.state.heap.clone();
+        for (when, value) in value.alternatives() {
+            exec.when(when, |exec| {
+                if let Some(items) = exec.items(&value).or_else(|| Some(exec.entries(&value)?.values)) {
+                    let each = |exec: &mut Exec<'_>, at| self.validated(exec, &items.get(exec.t, at)).map(|()| TRUE);
+                    exec.every(items.len, items.most(), each)?;
+                } else if let Val::Ref(object) = &value
+                    && let Data::Object(class, fields) = exec.data(object)
+                {
+                    fields.iter().try_for_each(|field| self.validated(exec, &field.1))?;
+                    if !self.unchecked.contains(&class) {
+                        exec.special(&value, "__post_init__", Args::default()).transpose()?;
+                    }
                 }
-                Jump::Return(result, _) => (0, result),
-                Jump::Break | Jump::Continue => continue,
-            };
-            ends.push((state.path, state, Val::tuple(t, vec![Val::Int(t.int(way)), result])));
+                Ok(())
+            })?;
         }
-        let joined = exec.join(ends)?;
-        let both = exec.listed(&joined)?;
-        let mut inputs = exec.copied(&[inputs, &[both.get(t, t.int(1))]].concat());
-        Ok(Ending {
-            way: both.get(t, t.int(0)).term().unwrap_or(FALSE),
-            result: inputs.pop().unwrap_or(Val::Absent),
-            inputs,
-        })
+        exec.exits.truncate(mark);
+        let is_changed = exec.state.heap.has_mutations(&before);
+        exec.unsupported_if(exec.t.bool(is_changed), "an argument whose `__post_init__` changes it")
     }
-
-    /// Runs the reference on the inputs as they were, and compares.
-    fn compare(
-        &self,
-        exec: &mut Exec<'_>,
-        exits: Vec<Exit>,
-        reference: &Target,
-        inputs: &[Val],
-        entry: &Heap,
-    ) -> Flow<()> {
-        let (t, mut classes) = (exec.t, Vec::new());
-        let mine = Self::ending(exec, exits, inputs, &mut classes)?;
-        let was_changed = exec.state.heap.has_mutations(entry);
-        exec.state.heap.restore(entry);
-        let exits = Entry::load(exec, reference)?
-            .with(exec, inputs, |exec, closure, values| Ok(exits_of(exec, closure, values)))?;
-        let theirs = Self::ending(exec, exits, inputs, &mut classes)?;
-        exec.at = self.target.function.at;
-
-        let outcome = |exec: &Exec<'_>, ending: &Ending| match t
-            .as_i64(ending.way)
-            .and_then(|way| classes.get(usize::try_from(way - 1).ok()?))
-        {
-            Some(class) => format!("raises {}", class.name),
-            None => format!("returns {}", shown(exec, &ending.result).unwrap_or_else(|| "one value".to_owned())),
-        };
-        let (name, at, same_way) = (&self.target.name, self.target.function.at, t.eq(mine.way, theirs.way));
-        let both_return = t.and(same_way, t.is_zero(mine.way));
-        let same_result =
-            exec.when(both_return, |exec| exec.same_result(&mine.result, &theirs.result))?.unwrap_or(TRUE);
-        exec.owe(t.not(t.and(same_way, t.implies(both_return, same_result))), |exec| {
-            let failure = format!("`{name}` {}, but the reference {}", outcome(exec, &mine), outcome(exec, &theirs));
-            Breach::Violation {
-                rule: "equivalent_to",
-                claim: format!("`{name}` ends as the reference does"),
-                failure,
-                at,
-            }
-        });
-        let is_changed = was_changed || exec.state.heap.has_mutations(entry);
-        for (number, param) in
-            self.names.iter().enumerate().filter(|(number, _)| is_changed && self.types[*number].is_mutable())
-        {
-            let (mine, theirs) = (&mine.inputs[number], &theirs.inputs[number]);
-            let same = exec.same_result(mine, theirs)?;
-            exec.owe(t.not(same), |exec| {
-                let [mine, theirs] =
-                    [mine, theirs].map(|value| shown(exec, value).unwrap_or_else(|| "another value".to_owned()));
-                let failure = format!("`{name}` leaves `{param}` as {mine}, but the reference leaves it as {theirs}");
-                Breach::Violation {
-                    rule: "equivalent_to",
-                    claim: format!("`{name}` leaves `{param}` as the reference does"),
-                    failure,
-                    at,
-                }
-            });
-        }
-        Ok(())
-    }
-}
-
-/// Narrows the path to where each dataclass in `value` gets past its `__post_init__` unchanged.
-fn validated(exec: &mut Exec<'_>, value: &Val) -> Flow<()> {
-    let (mark, before) = (exec.exits.len(), exec.state.heap.clone());
-    for (when, value) in value.alternatives() {
-        exec.when(when, |exec| {
-            if let Some(items) = exec.items(&value) {
-                exec.every(items.len, items.most(), |exec, at| validated(exec, &items.get(exec.t, at)).map(|()| TRUE))?;
-            } else if let Val::Ref(object) = &value
-                && let Data::Object(_, fields) = exec.data(object)
-            {
-                fields.iter().try_for_each(|field| validated(exec, &field.1))?;
-                exec.special(&value, "__post_init__", Args::default()).transpose()?;
-            }
-            Ok(())
-        })?;
-    }
-    exec.exits.truncate(mark);
-    exec.unsupported_if(
-        exec.t.bool(exec.state.heap.has_mutations(&before)),
-        "an argument whose `__post_init__` changes it",
-    )
 }

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 
 use guard_core::{Context, Evidence, Finding};
-
-use guard_smt::{Model, Term, Terms, Value};
+use guard_smt::{Effort, Goal, Inhabited, Model, Term, Terms, Value};
 
 use super::sample::Sample;
 use super::task::Task;
 use super::trials::simpler;
-use crate::exec::{Breach, Duty, Exec, Flow, Mode, Val};
-use crate::logic::{Logic, TRUE};
+use crate::exec::{Breach, Exec, Flow, Mode, Place, Val};
+use crate::logic::{FALSE, Logic, TRUE};
 use crate::program::Role;
-use crate::syntax::{Name, Origin, Passing, parse_expression};
+use crate::syntax::{Name, Passing, parse_value};
 use crate::verifier::CodeCounterexample;
 
 /// The steps that a run of a guessed input may take, and those that a run of a suspected one may.
@@ -25,14 +24,16 @@ pub struct Refutation {
     pub findings: Vec<Finding>,
     /// The steps that its run took.
     steps: u64,
+    /// Whether all that it does wrong is to recurse too deeply.
+    is_overflow: bool,
 }
 
 /// What came of one concrete run.
 pub enum Trial {
     /// The preconditions do not admit the input, or that could not be told.
     Excluded,
-    /// They do, and nothing was seen to break. It says whether the function was seen to return.
-    Admitted(bool),
+    /// They do, and nothing was seen to break. The run may show that the question is not empty.
+    Admitted(Option<Inhabited>),
     Refuted(Refutation),
 }
 
@@ -50,35 +51,50 @@ impl Task<'_> {
             pins.push(pinned);
             input
         };
-        let values = inputs
-            .iter()
-            .zip(&self.names)
-            .map(|(input, name)| input.build(exec, name, &mut pin))
-            .collect::<Flow<Vec<_>>>()
-            .ok()?;
+        let values = Sample::build(inputs, &self.names, exec, &mut pin).ok()?;
         self.admit(exec, &values).ok().filter(|()| exec.state.path == TRUE)?;
         Some(self.run(exec, &values))
     }
 
-    pub fn trial(&self, inputs: &[Sample], fuel: u64, cx: &Context) -> Trial {
-        let t = Logic::new(guard_smt::Terms::uncertified(cx));
-        let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
+    /// Whether a call can pass `inputs`. What goes by position cannot come after an argument that is left out.
+    fn can_pass(&self, inputs: &[Sample]) -> bool {
+        let mut later = self.target.inputs().iter().zip(inputs).skip_while(|(_, input)| **input != Sample::Omitted);
+        let is_by_position = later.clone().next().is_some_and(|(param, _)| param.passing != Passing::Keyword);
+        let is_stranded = |(param, input): (&crate::syntax::Param, &Sample)| match param.passing {
+            Passing::Position => *input != Sample::Omitted,
+            Passing::Rest => *input != Sample::Tuple(Vec::new()),
+            Passing::Either | Passing::Keyword | Passing::Keywords => false,
+        };
+        inputs.len() == self.types.len()
+            && inputs.iter().zip(&self.types).all(|(input, of)| input.fits(of))
+            && !(is_by_position && later.any(is_stranded))
+    }
+
+    /// Runs `inputs`, and holds that against the spec.
+    pub fn replay(&self, inputs: &[Sample], fuel: u64, cx: &Context) -> Trial {
+        let t = Logic::new(Terms::uncertified(cx));
+        let mut exec = self.executor(&t, Mode::Concrete, cx);
         exec.fuel = fuel;
-        let fits = inputs.len() == self.types.len() && inputs.iter().zip(&self.types).all(|(input, of)| input.fits(of));
-        let Some(returned) = fits.then(|| self.run_concretely(&mut exec, inputs, &mut Vec::new())).flatten() else {
-            return Trial::Excluded;
-        };
-        let finding = |duty: &Duty| match &duty.breach {
-            Breach::Violation { rule, failure, at, .. } if duty.path == TRUE && duty.broken == TRUE => {
-                Some(Finding::new(*rule, failure, self.span(*at)))
-            }
-            _ => None,
-        };
-        let findings: Vec<Finding> = exec.log.duties.iter().filter_map(finding).collect();
+        let run = self.can_pass(inputs).then(|| self.run_concretely(&mut exec, inputs, &mut Vec::new()));
+        let Some(returned) = run.flatten() else { return Trial::Excluded };
+        let finding =
+            |(breach, place): (&Breach, &Place)| Finding::new(breach.rule, &breach.failure, self.span(place.at));
+        let mut findings: Vec<Finding> = exec.ledger.certain_breaches().map(finding).collect();
+        findings.dedup_by(|a, b| a.message == b.message);
         if findings.is_empty() || exec.halt.is_some() {
-            return Trial::Admitted(returned.is_ok_and(|returned| returned == TRUE));
+            self.require_runs(&mut exec.ledger, TRUE, returned.unwrap_or(FALSE), |condition| t.bool(condition == TRUE));
+            return Trial::Admitted(exec.ledger.inhabitation(&t.terms(), Effort::Glance, cx));
         }
-        Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, steps: fuel - exec.fuel })
+        let is_overflow = exec.ledger.certain_breaches().all(|(breach, _)| breach.is_overflow);
+        Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, steps: fuel - exec.fuel, is_overflow })
+    }
+
+    /// The same in a search, which does not look for what the spec takes for granted.
+    pub fn trial(&self, inputs: &[Sample], fuel: u64, cx: &Context) -> Trial {
+        match self.replay(inputs, fuel, cx) {
+            Trial::Refuted(found) if found.is_overflow && !self.verifier.spec.terminates => Trial::Excluded,
+            trial => trial,
+        }
     }
 
     /// A refutation of the same rule by an input that cannot be made simpler in one step, within some effort.
@@ -102,57 +118,83 @@ impl Task<'_> {
     }
 
     pub fn counterexample(&self, inputs: &[Sample]) -> CodeCounterexample {
-        let (target, texts) = (&self.target, inputs.iter().map(Sample::to_string).collect::<Vec<_>>());
-        let params = &target.function.params[usize::from(target.takes_class)..];
-        let is_positional = params.iter().any(|param| matches!(param.passing, Passing::Position | Passing::Rest));
-        let mut args: Vec<(usize, String)> = (params.iter().zip(&texts))
-            .map(|(param, text)| match param.passing {
-                Passing::Rest => (1, format!("*{text}")),
-                Passing::Keywords => (3, format!("**{text}")),
-                Passing::Position | Passing::Either if is_positional => (0, text.clone()),
-                _ => (2, format!("{}={text}", param.name)),
-            })
-            .collect();
-        let role = target.class.as_ref().map(|_| self.program.decorated(&target.function).role);
-        let callee = match (role, texts.first()) {
-            (Some(Role::Method | Role::Property), Some(instance)) => {
-                args.remove(0);
-                format!("{instance}.{}", target.function.name)
-            }
-            _ => target.name.clone(),
+        let target = &self.target;
+        let given = || target.inputs().iter().zip(inputs).filter(|(_, input)| **input != Sample::Omitted);
+        // Both functions of a comparison must take the call, whatever they call their parameters.
+        let is_renamed = self.reference.as_ref().is_some_and(|it| it.is_renamed || it.mismatch.is_some());
+        let is_positional = is_renamed
+            || target.inputs().iter().any(|param| matches!(param.passing, Passing::Position | Passing::Rest));
+        let places =
+            if is_positional { inputs.iter().take_while(|input| **input != Sample::Omitted).count() } else { 0 };
+        let argument = |(at, (param, input)): (usize, (&crate::syntax::Param, &Sample))| match param.passing {
+            Passing::Position | Passing::Either if at < places => (0, input.to_string()),
+            Passing::Rest => (1, format!("*{input}")),
+            Passing::Position | Passing::Either | Passing::Keyword => (2, format!("{}={input}", param.name)),
+            Passing::Keywords => (3, format!("**{input}")),
         };
+        let mut args: Vec<(u8, String)> = given().enumerate().map(argument).collect();
+        let is_receiver =
+            |instance: &&Sample| matches!(target.role, Role::Method | Role::Property) && self.dispatches_here(instance);
+        let receiver = inputs.first().filter(is_receiver);
+        if receiver.is_some() {
+            args.remove(0);
+        }
         args.sort_by_key(|arg| arg.0);
-        let args: Vec<String> = args.into_iter().map(|arg| arg.1).collect();
-        let call = if role == Some(Role::Property) { callee } else { format!("{callee}({})", args.join(", ")) };
-        CodeCounterexample { inputs: self.names.iter().map(ToString::to_string).zip(texts).collect(), call }
+        let args = args.into_iter().map(|arg| arg.1).collect::<Vec<_>>().join(", ");
+        let call = match receiver {
+            Some(instance) if target.role == Role::Property => format!("{instance}.{}", target.function.name),
+            Some(instance) => format!("{instance}.{}({args})", target.function.name),
+            None => format!("{}({args})", target.name),
+        };
+        CodeCounterexample {
+            inputs: given().map(|(param, input)| (param.name.to_string(), input.to_string())).collect(),
+            call,
+        }
+    }
+
+    /// Whether the checked method is the one that `instance` has under its name.
+    fn dispatches_here(&self, instance: &Sample) -> bool {
+        match instance {
+            Sample::Shared { object, .. } => self.dispatches_here(object),
+            Sample::Object(class, _) => {
+                class.find(&self.target.function.name).map(|found| found.0) == self.target.class.as_ref()
+            }
+            _ => true,
+        }
     }
 
     /// The inputs that `texts` spell, if they are the function's.
     pub fn parse_inputs(&self, texts: &BTreeMap<String, String>, cx: &Context) -> Option<Vec<Sample>> {
-        let t = Logic::new(guard_smt::Terms::uncertified(cx));
-        let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
-        let scope = exec.open(["deque".into()].into(), vec![Val::path("collections.deque")], None, None);
-        let input = |name: &Name| {
-            let text = texts.get(name.as_str())?;
-            let expr = parse_expression(text, 0..text.len(), Origin::Spec(u32::MAX)).ok()?.expr;
-            let value = exec.within(Some(scope.clone()), |exec| exec.eval(&expr)).ok()?;
-            Sample::read(&exec, &value, &Model::default())
-        };
-        self.names.iter().map(input).collect::<Option<Vec<_>>>().filter(|_| texts.len() == self.names.len())
+        if !texts.keys().all(|given| self.names.iter().any(|name| name == given)) {
+            return None;
+        }
+        let mut names = vec![Name::new_static("deque")];
+        let mut exprs = Vec::new();
+        for name in &self.names {
+            exprs.push(texts.get(name.as_str()).map(|text| parse_value(text, &mut names)).transpose().ok()?);
+        }
+        let t = Logic::new(Terms::uncertified(cx));
+        let mut exec = self.executor(&t, Mode::Concrete, cx);
+        let mut variables = vec![Val::path("collections.deque")];
+        variables.resize(names.len(), Val::Unbound);
+        let scope = exec.open(names.into(), variables, None, None);
+        let values: Flow<Vec<Val>> = exec.within(Some(scope), |exec| {
+            exprs.iter().map(|expr| expr.as_ref().map_or(Ok(Val::Unbound), |expr| exec.eval_lazy(expr))).collect()
+        });
+        Sample::read_all(&exec, &values.ok()?, &Model::default())
     }
 
     /// The run of `inputs`, as a claim that a solver can check: with the inputs fixed, the run goes the way that
     /// it went and breaks the spec.
     pub fn evidence(&self, inputs: &[Sample], cx: &Context) -> Option<Evidence> {
         let (t, mut assertions) = (Logic::new(Terms::new(cx)), Vec::new());
-        let mut exec = Exec::new(&t, self.program, &cx.budget, Mode::Concrete, self.verifier.is_real());
+        let mut exec = self.executor(&t, Mode::Concrete, cx);
         exec.fuel = PATIENT;
         let _ = self.run_concretely(&mut exec, inputs, &mut assertions)?;
-        let (duty, failure) = exec.log.duties.iter().find_map(|duty| match &duty.breach {
-            Breach::Violation { failure, .. } if duty.path == TRUE && duty.broken == TRUE => Some((duty, failure)),
-            _ => None,
+        let (mut breaks, failure) = exec.ledger.entries().iter().find_map(|entry| match &entry.goal {
+            Goal::Breach(breach) if entry.condition == TRUE => Some((entry.condition, &breach.failure)),
+            Goal::Breach(_) | Goal::Lemma(_) | Goal::Cut(_) => None,
         })?;
-        let mut breaks = t.and(duty.path, duty.broken);
         if breaks.is_identical(TRUE) {
             // Nothing that the run computed bears on it, so all that is left to state is that it happens.
             let (count, pinned) =

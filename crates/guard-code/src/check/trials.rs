@@ -5,7 +5,7 @@ use guard_smt::{IBig, Value};
 
 use super::sample::Sample;
 use crate::library::decimal;
-use crate::program::{Kind, Type};
+use crate::program::{Kind, Protocol, Type};
 use crate::syntax::Name;
 
 const FLOATS: [f64; 20] = {
@@ -49,12 +49,14 @@ pub struct Inputs {
     count: usize,
     /// The scalars of the input under way, which the next may repeat.
     recent: Vec<Sample>,
+    /// Its objects that may be in several places, each with the number of its type. Their positions are their numbers.
+    shared: Vec<(usize, Sample)>,
 }
 
 impl Inputs {
     pub fn new<'t>(sources: impl Iterator<Item = &'t str>, is_real: bool) -> Self {
-        let (numbers, floats, texts, recent) = Default::default();
-        let mut inputs = Self { random: Rng::with_seed(1), numbers, floats, texts, is_real, count: 0, recent };
+        let (numbers, floats, texts, recent, shared) = Default::default();
+        let mut inputs = Self { random: Rng::with_seed(1), numbers, floats, texts, is_real, count: 0, recent, shared };
         for line in sources.flat_map(str::lines).take(400) {
             for word in line
                 .split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_'))
@@ -78,7 +80,21 @@ impl Inputs {
     pub fn next(&mut self, types: &[Type]) -> Option<Vec<Sample>> {
         self.count += 1;
         self.recent.clear();
-        types.iter().map(|of| self.sample(of, 0)).collect()
+        self.shared.clear();
+        let mut inputs: Vec<Sample> = types.iter().map(|of| self.sample(of, 0)).collect::<Option<_>>()?;
+        Sample::tidy(&mut inputs);
+        Some(inputs)
+    }
+
+    /// An object of the type numbered `pool`: the last one, if there is one and it `is_reused`, or else a new one.
+    fn shared(&mut self, pool: usize, of: &Type, is_reused: bool, depth: usize) -> Option<Sample> {
+        let known = self.shared.iter().rposition(|known| is_reused && known.0 == pool);
+        if known.is_none() {
+            let object = self.sample(of, depth)?;
+            self.shared.push((pool, object));
+        }
+        let number = known.unwrap_or(self.shared.len() - 1);
+        Some(Sample::Shared { number, is_first: true, object: self.shared[number].1.clone().into() })
     }
 
     fn chance(&mut self, one_in: u32) -> bool {
@@ -148,6 +164,26 @@ impl Inputs {
         };
         let sample = match of {
             Type::None => Sample::None,
+            Type::Unbound => Sample::Omitted,
+            Type::Shared(number, of) => self.shared(*number, of, true, depth)?,
+            Type::Pooled(number, of) => {
+                let is_reused = self.random.bool();
+                self.shared(*number, of, is_reused, depth)?
+            }
+            Type::Abstract(protocol, read_as) => match (self.sample(read_as, depth)?, protocol) {
+                (Sample::Sequence(_, items), Protocol::Iterator) => Sample::Iterator(items),
+                (Sample::Sequence(_, items), Protocol::Sequence | Protocol::Collection | Protocol::Iterable)
+                    if self.chance(3) =>
+                {
+                    Sample::Tuple(items)
+                }
+                (sample, _) => sample,
+            },
+            Type::Sequence(Kind::Deque, item) if self.chance(4) => {
+                let items = self.items(item, depth)?;
+                let maxlen = items.len() + self.random.usize(..2);
+                Sample::Bounded(items, maxlen.into())
+            }
             Type::Literal(value) => Sample::Scalar(value.clone()),
             Type::Bool => Sample::Scalar(Value::Bool(self.random.bool())),
             Type::Int | Type::Any => Sample::int(self.integer()),
@@ -216,7 +252,9 @@ fn fewer<T: Clone>(items: &[T], can_drop: bool, simpler: impl Fn(&T) -> Vec<T>) 
 
 /// Inputs that are like `inputs`, but simpler in one place.
 pub fn simpler(inputs: &[Sample]) -> Vec<Vec<Sample>> {
-    fewer(inputs, false, simpler_than)
+    let mut all = fewer(inputs, false, simpler_than);
+    all.iter_mut().for_each(|inputs| Sample::tidy(inputs));
+    all
 }
 
 fn simpler_than(sample: &Sample) -> Vec<Sample> {
@@ -231,6 +269,13 @@ fn simpler_than(sample: &Sample) -> Vec<Sample> {
         Sample::Scalar(Value::Str(codes)) => {
             let plainer = |&code: &u32| if (32..127).contains(&code) { Vec::new() } else { vec!['a'.into()] };
             fewer(codes, true, plainer).into_iter().map(|codes| Sample::Scalar(Value::Str(codes.into()))).collect()
+        }
+        Sample::Iterator(items) => fewer(items, true, simpler_than).into_iter().map(Sample::Iterator).collect(),
+        Sample::Bounded(items, _) => vec![Sample::Sequence(Kind::Deque, items.clone())],
+        // The first place alone says what the object is.
+        Sample::Shared { number, is_first: true, object } => {
+            let shared = |object: Sample| Sample::Shared { number: *number, is_first: true, object: object.into() };
+            simpler_than(object).into_iter().map(shared).collect()
         }
         Sample::Tuple(items) => fewer(items, true, simpler_than).into_iter().map(Sample::Tuple).collect(),
         Sample::Sequence(kind, items) => {

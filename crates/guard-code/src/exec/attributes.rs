@@ -89,6 +89,7 @@ impl Exec<'_> {
                 (Val::Range(ends), "start" | "stop" | "step") => {
                     Ok(Val::Int(ends[["start", "stop"].iter().take_while(|end| **end != name).count()]))
                 }
+                (Val::Ref(object), "maxlen") if self.kind(owner) == Some(Kind::Deque) => self.maxlen(object),
                 (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => {
                     self.unsupported(format_args!("`{name}`"))
                 }
@@ -171,6 +172,12 @@ impl Exec<'_> {
         let decorated = self.program.decorated(def);
         let first = match (decorated.role, instance) {
             _ if decorated.unknown.is_some() => return self.unsupported("a method with this decorator"),
+            (_, Some(instance))
+                if decorated.is_abstract
+                    && self.class_of(instance).is_some_and(|own| self.program.is_abstract(&own)) =>
+            {
+                return self.unsupported("an abstract method that no class in the module implements");
+            }
             (Role::Property, Some(instance)) => return self.call(&function, [instance.clone()].into()),
             (Role::Property | Role::Setter, _) => return self.unsupported("a property of a class"),
             (Role::OfClass, _) => {
@@ -210,6 +217,7 @@ impl Exec<'_> {
     pub fn set_attribute(&mut self, owner: &Val, name: &Name, value: &Val) -> Flow<()> {
         let set = |this: &mut Self, owner: &Val| match (owner, this.class_of(owner)) {
             (Val::Ref(_), Some(class)) if class.is_frozen() => {
+                this.unsupported_if(this.t.bool(!class.is_dataclass), "assigning in a subclass of a frozen dataclass")?;
                 this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to")
             }
             (Val::Ref(_), Some(ref class))
@@ -231,12 +239,7 @@ impl Exec<'_> {
             }
             (Val::Ref(object), Some(class)) => {
                 let is_field = class.fields.iter().any(|field| field.name == *name);
-
-                let has_slots = class
-                    .def
-                    .iter()
-                    .flat_map(|def| &def.decorators)
-                    .any(|decorator| this.program.text(decorator.at).contains("slots"));
+                let has_slots = class.lineage().any(|class| class.has_slots);
                 if name.starts_with("__")
                     || (class.style == Style::Exception && name == "args")
                     || (has_slots && !is_field)
@@ -278,8 +281,7 @@ impl Exec<'_> {
 
     pub(super) fn instantiate(&mut self, class: &Rc<Class>, args: Args) -> Flow<Val> {
         let t = self.t;
-        let is_abstract = |name: &Name| matches!(class.find(name), Some((_, crate::syntax::Stmt { kind: StmtKind::Function(def), .. })) if self.program.decorated(def).is_abstract);
-        if class.is_checked && class.lineage().any(|own| own.names().iter().any(is_abstract)) {
+        if self.program.is_abstract(class) {
             return self.raise("TypeError", "the class has an abstract method");
         }
         match (class.style, &args.positional[..]) {
@@ -338,11 +340,13 @@ impl Exec<'_> {
     /// A new dataclass or named tuple with a value for each field.
     pub fn record(&mut self, class: &Rc<Class>, values: Vec<Val>) -> Flow<Val> {
         if class.style == Style::NamedTuple {
-            return Ok(Val::Tuple(Seq::of(self.t, values), Some(class.clone())));
+            let instance = Val::Tuple(Seq::of(self.t, values), Some(class.clone()));
+            return self.check_class_invariants(class, &instance).map(|()| instance);
         }
         let fields = class.fields.iter().map(|field| field.name.clone()).zip(values).collect();
         let instance = self.allocate(Data::Object(class.clone(), fields));
         self.special(&instance, "__post_init__", Args::default()).transpose()?;
+        self.check_class_invariants(class, &instance)?;
         Ok(instance)
     }
 

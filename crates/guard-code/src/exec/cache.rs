@@ -4,7 +4,7 @@ use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
 use super::{Closure, Exec, Flow, Heap, Leaves, Mode, Val};
-use crate::program::Type;
+use crate::program::{Kind, Type};
 use crate::syntax::At;
 
 /// The calls so far of one cached function.
@@ -32,7 +32,12 @@ impl Exec<'_> {
         values: &[Val],
         call: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        values.iter().try_for_each(|value| self.key(value).map(drop))?;
+        for value in values {
+            // A set can be looked for in another, but is no key of a cache.
+            let is_set = self.test(value, |this, value| Ok(this.t.bool(this.kind(value) == Some(Kind::Set))))?;
+            self.raise_if(is_set, "TypeError", "a key is not hashable")?;
+            self.key(value)?;
+        }
         let (t, heap, owner) = (self.t, self.state.heap.clone(), closure.identity());
         let types: Vec<Type> = values.iter().map(|value| self.shape(value, 0)).collect();
         let first = || Cache { heap: heap.clone(), types: types.clone(), results: FxHashMap::default() };

@@ -192,8 +192,10 @@ impl Exec<'_> {
         if let Some((at, others)) = slot(Passing::Keywords).zip(others) {
             values[at] = Some(self.allocate(Data::Map(Kind::Dict, others)));
         }
-        for (_, default) in values.iter().zip(&closure.defaults).filter(|(value, _)| value.is_none()) {
-            default.iter().try_for_each(|default| self.check_default(closure, default))?;
+        for ((value, default), param) in values.iter().zip(&closure.defaults).zip(params) {
+            if let (None, Some(default)) = (value, default) {
+                self.check_default(closure, &param.name, default)?;
+            }
         }
         let given = values.into_iter().zip(&closure.defaults).map(|(value, default)| value.or_else(|| default.clone()));
         given.map(|value| value.map(|value| self.storable(value)).transpose()).collect()

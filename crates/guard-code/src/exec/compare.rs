@@ -134,6 +134,14 @@ impl Exec<'_> {
             {
                 equal?
             }
+            (Val::Tuple(..), Val::Tuple(..)) | (Val::Ref(_), Val::Ref(_))
+                if how == Likeness::Result
+                    && (self.kind(a) != self.kind(b)
+                        || (matches!(a, Val::Tuple(..)) && self.class_of(a) != self.class_of(b))) =>
+            {
+                let are_equal = self.alike_in_kind(a, b, Likeness::Equal, depth)?;
+                self.of_other_types(are_equal, a, b)?
+            }
             (Val::Tuple(a, _), Val::Tuple(b, _)) => self.alike_items(a, b, how, depth)?,
             (Val::Range(x), Val::Range(y)) => {
                 let (len, other) = (t.natural(self.span(x)), t.natural(self.span(y)));
@@ -192,16 +200,21 @@ impl Exec<'_> {
                 _ => FALSE,
             },
             _ if how == Likeness::Result && std::mem::discriminant(a) != std::mem::discriminant(b) => {
-                let (mine, theirs) = (self.type_name(a), self.type_name(b));
-                self.give_up_if(equal_keys(t, a, b), |this| {
-                    let message =
-                        format!("the functions may give equal values of different types, `{mine}` and `{theirs}`");
-                    this.stop(guard_core::ReasonKind::Unsupported, message, Some("Make both give the same type."))
-                })?;
-                FALSE
+                self.of_other_types(equal_keys(t, a, b), a, b)?
             }
             _ => equal_keys(t, a, b),
         })
+    }
+
+    /// Two results of different types differ, unless they `are_equal`: whether that matters is for a person to say.
+    fn of_other_types(&mut self, are_equal: Term, a: &Val, b: &Val) -> Flow<Term> {
+        let name = |value: &Val| self.class_of(value).map_or(self.type_name(value).into(), |class| class.name.clone());
+        let (mine, theirs) = (name(a), name(b));
+        self.give_up_if(are_equal, || {
+            let message = format!("the functions may give equal values of different types, `{mine}` and `{theirs}`");
+            guard_core::Reason::unsupported(message).hint("Make both give the same type.")
+        })?;
+        Ok(FALSE)
     }
 
     fn alike_items(&mut self, a: &Seq, b: &Seq, how: Likeness, depth: usize) -> Flow<Term> {
@@ -263,6 +276,7 @@ impl Exec<'_> {
             (Val::Member(class, a), Val::Member(other, b)) => t.and(t.bool(class == other), t.eq(*a, *b)),
             (Val::Callable(_), Val::Callable(_)) => self.equal(a, b)?,
             (Val::Ref(x), Val::Ref(y)) => {
+                self.log.touched.extend([x.id, y.id]);
                 let is_unsure = |value: &Val| {
                     self.kind(value) == Some(Kind::FrozenSet)
                         || self.class_of(value).is_some_and(|class| class.is_frozen())
@@ -271,6 +285,10 @@ impl Exec<'_> {
                 let is_unsure = is_copy || (is_unsure(a) && self.mode != super::Mode::Concrete);
                 self.unsupported_if(if is_unsure { t.not(x.is(t, y)) } else { FALSE }, "the identity of this object")?;
                 x.is(t, y)
+            }
+            (Val::Int(_), Val::Bool(_)) | (Val::Bool(_), Val::Int(_)) => {
+                self.tell_bools_apart();
+                FALSE
             }
             // Whether equal numbers, strings or tuples are one object is up to the interpreter.
             _ if std::mem::discriminant(a) == std::mem::discriminant(b) => {
@@ -382,6 +400,12 @@ impl Exec<'_> {
         }
         self.test(value, |this, value| {
             let own = this.type_name(&plain(t, value));
+            if own == "int" && classes.is_same(&Val::path("bool")) {
+                this.tell_bools_apart();
+            }
+            if [Val::path("dict"), Val::path("set"), Val::path("frozenset")].iter().any(|it| classes.is_same(it)) {
+                this.require_concrete_type(value)?;
+            }
             Ok(t.bool(match classes.as_callable() {
                 Some(Callable::Class(class)) if class.style != Style::TypedDict => {
                     this.class_of(value).is_some_and(|own| own.is_within(class))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use guard_smt::Term;
 
-use super::{Args, Breach, Closure, Exec, Flow, Heap, Jump, Scope, Val};
+use super::{Args, Breach, Closure, Exec, Flow, Heap, Jump, Place, Scope, Val};
 use crate::logic::{FALSE, TRUE};
-use crate::program::Contract;
+use crate::program::{Class, Contract};
 use crate::syntax::{Name, Passing};
 
 /// What came of running a condition.
@@ -28,7 +28,9 @@ impl Exec<'_> {
         let (t, before, context, mark) = (self.t, self.state.clone(), self.context, self.exits.len());
         let outer = (self.entry.replace(entry.clone()), std::mem::take(&mut self.guarded), self.at);
         (self.context, self.state.path) = (self.whole_path(), TRUE);
+        let finds_cycles = std::mem::take(&mut self.finds_cycles);
         let truth = condition(self);
+        self.finds_cycles = finds_cycles;
         let path = if truth.is_ok() { self.state.path } else { FALSE };
         let raised = self.exits.split_off(mark);
         (self.state, self.context, (self.entry, self.guarded, self.at)) = (before, context, outer);
@@ -106,36 +108,52 @@ impl Exec<'_> {
         at: crate::syntax::At,
         text: impl Fn(&Self) -> String,
     ) {
-        let (broken, filed) = (self.t.and_not(verdict.ends, verdict.holds), self.log.duties.len());
-        self.owe(broken, |this| {
-            let text = text(this);
-            let failure = match &verdict.exception {
-                Some(name) if verdict.raises == TRUE => format!("{text} raises {name}"),
-                _ => format!("{text} is false"),
-            };
-            Breach::Violation { rule, claim: format!("{text} holds"), failure, at }
-        });
-        self.log.duties[filed..].iter_mut().for_each(|duty| duty.goal = verdict.holds);
+        let broken = self.t.and_not(verdict.ends, verdict.holds);
+        let Some(place) = self.place(broken, at) else { return };
+        let text = text(self);
+        let failure = match &verdict.exception {
+            Some(name) if verdict.raises == TRUE => format!("{text} raises {name}"),
+            _ => format!("{text} is false"),
+        };
+        let breach = Breach::new(rule, format!("{text} holds"), failure);
+        self.ledger.must_be_impossible(self.t.and(place.path, broken), breach, Place { goal: verdict.holds, ..place });
     }
 
-    pub fn demand_contract(
-        &mut self,
-        verdict: &Verdict,
-        contract: Contract<'_>,
-        rule: &'static str,
-        closure: &Closure,
-    ) {
+    /// Goes on where a contract holds. In a comparison, what matters is that its decorator raises elsewhere.
+    fn enforce(&mut self, verdict: &Verdict, contract: Contract<'_>, rule: &'static str, owner: &Name) -> Flow<()> {
         let at = contract.expr().at;
-        self.demand(verdict, rule, at, |this| {
-            format!("the {rule} `{}` of `{}`", this.program.text(at), closure.def.name)
-        });
+        if self.program.is_compared(at.origin) {
+            let class = match contract {
+                Contract::ByName(..) => "icontract.ViolationError",
+                Contract::Stated(_) | Contract::InOrder(..) | Contract::OfResult(_) => "deal.ContractError",
+            };
+            self.unsupported_if(verdict.raises, "a contract that raises an exception")?;
+            self.raise_if(self.t.and_not(verdict.ends, verdict.holds), class, "a contract is broken")?;
+        } else {
+            self.demand(verdict, rule, at, |this| format!("the {rule} `{}` of `{owner}`", this.program.text(at)));
+        }
+        self.assume(verdict.holds)
+    }
+
+    /// Holds an instance that a function has just made against the `inv:` of its class.
+    pub(super) fn check_class_invariants(&mut self, class: &Class, instance: &Val) -> Flow<()> {
+        let Some(def) = &class.def else { return Ok(()) };
+        if self.calls.is_empty() || self.program.is_compared(def.at.origin) {
+            return Ok(());
+        }
+        def.invariants.iter().try_for_each(|invariant| {
+            let verdict = self.judge(&self.state.heap.clone(), |this| {
+                let scope = this.open([Name::new_static("self")].into(), vec![instance.clone()], None, None);
+                this.within(Some(scope), |this| this.condition(invariant))
+            });
+            self.enforce(&verdict, Contract::Stated(invariant), "postcondition", &class.name)
+        })
     }
 
     pub fn check_preconditions(&mut self, closure: &Closure, contracts: &[Contract<'_>], values: &[Val]) -> Flow<()> {
         contracts.iter().try_for_each(|&contract| {
             let verdict = self.contract(closure, contract, values, None, &self.state.heap.clone());
-            self.demand_contract(&verdict, contract, "precondition", closure);
-            self.assume(verdict.holds)
+            self.enforce(&verdict, contract, "precondition", &closure.def.name)
         })
     }
 
@@ -149,8 +167,7 @@ impl Exec<'_> {
     ) -> Flow<()> {
         contracts.iter().try_for_each(|&contract| {
             let verdict = self.contract(closure, contract, values, Some(result), entry);
-            self.demand_contract(&verdict, contract, "postcondition", closure);
-            self.assume(verdict.holds)
+            self.enforce(&verdict, contract, "postcondition", &closure.def.name)
         })
     }
 }

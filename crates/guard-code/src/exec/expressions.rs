@@ -20,9 +20,10 @@ impl Exec<'_> {
     }
 
     pub fn storable(&mut self, value: Val) -> Flow<Val> {
-        let is_iterator = |value: &Val| matches!(value, Val::Iter(_));
+        let is_iterator = |value: &Val| matches!(value, Val::Iter(source) if !self.arguments.is_given(source));
         match &value {
             Val::Union(all) if !all.iter().any(|(_, value)| is_iterator(value)) => Ok(value),
+            Val::Iter(_) if !is_iterator(&value) => Ok(value),
             Val::Iter(_) | Val::Union(_) => self.unsupported("an iterator that is kept for later"),
             _ => Ok(value),
         }
@@ -31,10 +32,14 @@ impl Exec<'_> {
     /// [`eval`](Self::eval) for a place that consumes an iterator at once.
     pub fn eval_lazy(&mut self, expr: &Expr) -> Flow<Val> {
         self.tick()?;
+        if let Some(value) = self.loading.as_mut().and_then(|namespace| namespace.take_operand(expr)) {
+            return Ok(value);
+        }
         let outer = self.move_to(expr.at);
         let value = match &expr.kind {
             ExprKind::Name(name) => self.load(name, expr.at.origin),
             ExprKind::Int(value) => Ok(Val::Int(self.t.int(value.clone()))),
+            _ if self.is_at_top_level() => deeper(|| self.top_level_value(expr)),
             _ => deeper(|| self.compound(expr)),
         };
         self.at = outer;
@@ -82,7 +87,7 @@ impl Exec<'_> {
         Ok(Val::constant(self.t, Value::text(text)))
     }
 
-    fn compound(&mut self, expr: &Expr) -> Flow<Val> {
+    pub(super) fn compound(&mut self, expr: &Expr) -> Flow<Val> {
         let t = self.t;
         match &expr.kind {
             ExprKind::Name(_) | ExprKind::Int(_) => self.eval(expr),
@@ -146,7 +151,7 @@ impl Exec<'_> {
                 self.formatted(&value, &format)
             }
             ExprKind::Starred(_) => self.unsupported("`*` here"),
-            ExprKind::Unsupported(what) => self.unsupported(what),
+            ExprKind::OtherLiteral(what) | ExprKind::Unsupported(what) => self.unsupported(what),
         }
     }
 

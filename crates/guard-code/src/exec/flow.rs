@@ -1,13 +1,12 @@
 //! Paths: how they part, end and meet again.
 
-use std::borrow::Cow;
 use std::mem;
 use std::rc::Rc;
 
-use guard_core::{Reason, ReasonKind};
+use guard_core::Reason;
 use guard_smt::{Op, Question, Term};
 
-use super::{Breach, Duty, Exec, Halt, Heap, Mode, Stop, Val};
+use super::{Breach, Exec, Halt, Heap, Mode, Place, Stop, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::Class;
 use crate::syntax::{At, Origin};
@@ -54,7 +53,8 @@ pub struct Exit {
 /// What is needed to undo a stretch of a run.
 pub(super) struct Checkpoint {
     pub state: State,
-    lengths: [usize; 5],
+    pub ledger: guard_smt::Checkpoint,
+    lengths: [usize; 4],
     calls: Vec<(usize, usize)>,
 }
 
@@ -84,12 +84,12 @@ impl Exec<'_> {
         if self.halt.is_some() {
             return self.die();
         }
-        let (kind, message) = match self.budget.check() {
-            Err(exhausted) => (ReasonKind::Budget, Reason::from(exhausted).message.into()),
+        let reason = match self.budget.check() {
+            Err(exhausted) => Reason::from(exhausted),
             Ok(()) if self.fuel > 0 && self.t.terms().size() < MOST_TERMS => return Ok(()),
-            Ok(()) => (ReasonKind::Bound, "the function takes too many steps to follow".into()),
+            Ok(()) => Reason::bound("the function takes too many steps to follow"),
         };
-        self.stop_all(Halt::Stop(Stop { kind, message, hint: Some("Ask a narrower question."), at: self.at }))
+        self.stop_all(Halt::Stop(Stop { reason: reason.hint("Ask a narrower question."), at: self.at }))
     }
 
     pub fn stop_all<T>(&mut self, halt: Halt) -> Flow<T> {
@@ -139,12 +139,38 @@ impl Exec<'_> {
             || (self.mode != Mode::Concrete && Question::new(&known).plainly_unsat(&self.t.terms()).is_some())
     }
 
-    /// Files that `broken` must not hold here.
-    pub fn owe(&mut self, broken: Term, breach: impl FnOnce(&Self) -> Breach) {
-        if broken != FALSE || self.is_recording(broken) {
-            let duty = Duty { path: self.whole_path(), broken, goal: self.t.not(broken), breach: breach(self) };
-            self.log.duties.push(duty);
+    /// The place of a verification condition that `broken` does not hold here, if one is needed.
+    pub(super) fn place(&self, broken: Term, at: At) -> Option<Place> {
+        let is_needed = broken != FALSE || self.is_recording(broken);
+        is_needed.then(|| Place { at, path: self.whole_path(), broken, goal: self.t.not(broken) })
+    }
+
+    /// Files that the spec is broken if `broken` holds here.
+    pub fn breach_if(&mut self, broken: Term, at: At, breach: impl FnOnce(&Self) -> Breach) {
+        if let Some(place) = self.place(broken, at) {
+            let breach = breach(self);
+            self.ledger.must_be_impossible(self.t.and(place.path, broken), breach, place);
         }
+    }
+
+    /// Files that there is no proof if `condition` can hold here. The run goes on.
+    pub fn unknown_if(&mut self, condition: Term, at: At, reason: impl FnOnce(&Self) -> Reason) {
+        if let Some(place) = self.place(condition, at) {
+            let reason = reason(self);
+            self.ledger.unknown_if_possible(self.t.and(place.path, condition), reason, place);
+        }
+    }
+
+    /// Why the run gave up, or that it broke a contract, in what it has filed since `checkpoint`.
+    pub(super) fn failure_since(&self, checkpoint: &guard_smt::Checkpoint) -> Option<Stop> {
+        let entry = self.ledger.entries_since(checkpoint).iter().find(|entry| entry.condition != FALSE)?;
+        let reason = match &entry.goal {
+            guard_smt::Goal::Cut(reason) => reason.clone(),
+            guard_smt::Goal::Breach(_) | guard_smt::Goal::Lemma(_) => {
+                Reason::unsupported("a contract is broken as the module loads")
+            }
+        };
+        Some(Stop { reason, at: entry.place.at })
     }
 
     /// Whether a certificate has to state that `condition`, which folded to false, cannot hold.
@@ -152,28 +178,24 @@ impl Exec<'_> {
         self.mode != Mode::Concrete && !condition.is_identical(FALSE)
     }
 
-    pub fn stop(&self, kind: ReasonKind, message: impl Into<Cow<'static, str>>, hint: Option<&'static str>) -> Stop {
-        Stop { kind, message: message.into(), hint, at: self.at }
-    }
-
     /// Gives up on the path where `condition` holds.
-    pub fn give_up_if(&mut self, condition: Term, stop: impl FnOnce(&Self) -> Stop) -> Flow<()> {
+    pub fn give_up_if(&mut self, condition: Term, reason: impl FnOnce() -> Reason) -> Flow<()> {
         if condition == FALSE {
             return Ok(());
         }
-        self.owe(condition, |this| Breach::Unknown(stop(this)));
+        self.unknown_if(condition, self.at, |_| reason());
         self.assume(self.t.not(condition))
     }
 
-    pub fn give_up<T>(&mut self, stop: Stop) -> Flow<T> {
-        self.owe(TRUE, |_| Breach::Unknown(stop));
+    pub fn give_up<T>(&mut self, reason: Reason) -> Flow<T> {
+        self.give_up_if(TRUE, || reason)?;
         self.die()
     }
 
     /// Gives up where `condition` holds, because `what` is not modelled.
     pub fn unsupported_if(&mut self, condition: Term, what: impl std::fmt::Display) -> Flow<()> {
-        let hint = Some("See docs/code.md for what is, or rule this path out with `requires`.");
-        self.give_up_if(condition, |this| this.stop(ReasonKind::Unsupported, format!("{what} is not modelled"), hint))
+        let hint = "See docs/code.md for what is, or rule this path out with `requires`.";
+        self.give_up_if(condition, || Reason::unsupported(format!("{what} is not modelled")).hint(hint))
     }
 
     pub fn unsupported<T>(&mut self, what: impl std::fmt::Display) -> Flow<T> {
@@ -183,10 +205,8 @@ impl Exec<'_> {
 
     /// Gives up where `condition` holds, because a run that follows everything one by one has gone far enough.
     pub fn too_far_if(&mut self, condition: Term) -> Flow<()> {
-        let hint = Some("Add an `# invariant:` comment, or bound the input with `requires`.");
-        self.give_up_if(condition, |this| {
-            this.stop(ReasonKind::Bound, "this can go on for longer than was followed", hint)
-        })
+        let hint = "Add an `# invariant:` comment, or bound the input with `requires`.";
+        self.give_up_if(condition, || Reason::bound("this can go on for longer than was followed").hint(hint))
     }
 
     /// A concrete run cannot follow what depends on a value that Python leaves open.
@@ -343,23 +363,22 @@ impl Exec<'_> {
 
     pub(super) fn checkpoint(&self) -> Checkpoint {
         let log = &self.log;
-        let lengths =
-            [self.exits.len(), log.duties.len(), log.predicates.len(), log.aliases.len(), self.summaries.len()];
-        let calls = log.predicates.iter().map(|known| (known.assumed.len(), known.owed.len())).collect();
-        Checkpoint { state: self.state.clone(), lengths, calls }
+        let lengths = [self.exits.len(), log.predicates.len(), log.aliases.len(), self.summaries.len()];
+        let calls = log.predicates.iter().map(|known| (known.assumed.len(), known.asserted.len())).collect();
+        Checkpoint { state: self.state.clone(), ledger: self.ledger.checkpoint(), lengths, calls }
     }
 
     pub(super) fn roll_back(&mut self, to: &Checkpoint) {
-        let [exits, duties, predicates, aliases, summaries] = to.lengths;
+        let [exits, predicates, aliases, summaries] = to.lengths;
         self.state = to.state.clone();
         self.exits.truncate(exits);
-        self.log.duties.truncate(duties);
+        self.ledger.roll_back(to.ledger.clone());
         self.log.predicates.truncate(predicates);
         self.log.aliases.truncate(aliases);
         self.summaries.truncate(summaries);
-        for (predicate, &(assumed, owed)) in self.log.predicates.iter_mut().zip(&to.calls) {
+        for (predicate, &(assumed, asserted)) in self.log.predicates.iter_mut().zip(&to.calls) {
             predicate.assumed.truncate(assumed);
-            predicate.owed.truncate(owed);
+            predicate.asserted.truncate(asserted);
         }
     }
 }

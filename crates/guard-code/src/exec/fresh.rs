@@ -18,7 +18,7 @@ pub struct Unknowns {
     pub terms: Vec<Term>,
     /// Bounds for some of them, by number.
     pub ranges: Vec<(usize, Range)>,
-    are_copies: bool,
+    pub(super) are_copies: bool,
 }
 
 /// A place where an object is copied: when it is there, and the positions that lead to it.
@@ -44,12 +44,12 @@ impl Unknowns {
         Self { are_copies: true, ..Self::default() }
     }
 
-    fn add(&mut self, t: &Logic, label: &str, args: &[Term], sort: Sort) -> Term {
+    pub(super) fn add(&mut self, t: &Logic, label: &str, args: &[Term], sort: Sort) -> Term {
         self.terms.push(t.unknown(label, args, sort));
         self.terms[self.terms.len() - 1]
     }
 
-    fn integer(&mut self, t: &Logic, label: &str, args: &[Term], range: Range) -> Term {
+    pub(super) fn integer(&mut self, t: &Logic, label: &str, args: &[Term], range: Range) -> Term {
         if args.is_empty() {
             let range =
                 self.ranges.iter().find(|known| known.0 == self.terms.len()).map_or(range, |known| known.1.clone());
@@ -134,7 +134,11 @@ impl Exec<'_> {
     /// An arbitrary value of `of`, a different one for each value of the variables `args`.
     pub fn fresh(&mut self, of: &Type, label: &str, args: &[Term], made: &mut Unknowns) -> Val {
         let t = self.t;
+        self.budget.watchdog().charge();
         match of {
+            Type::Abstract(protocol, read_as) => self.fresh_abstract(*protocol, read_as, label, args, made),
+            Type::Shared(number, own) => self.fresh_shared(*number, own, label, made),
+            Type::Pooled(number, own) => self.fresh_pooled(*number, own, label, args, made),
             Type::Never => Val::Absent,
             Type::None => Val::None,
             Type::Unbound => Val::Unbound,
@@ -189,7 +193,11 @@ impl Exec<'_> {
             }
             Type::Sequence(..) | Type::Map(..) | Type::Keyed(_) | Type::Object(..) => {
                 let data = deeper(|| self.fresh_data(of, label, args, made));
-                Val::Ref(self.allocate_family(args.to_vec(), data, made.are_copies))
+                let object = self.allocate_family(args.to_vec(), data, made.are_copies);
+                if !made.are_copies {
+                    self.note_argument(&object, of, label, made);
+                }
+                Val::Ref(object)
             }
         }
     }
@@ -208,6 +216,7 @@ impl Exec<'_> {
 
     pub(super) fn fresh_data(&mut self, of: &Type, label: &str, args: &[Term], made: &mut Unknowns) -> Data {
         let t = self.t;
+        let are_arguments = !made.are_copies;
         let mut fields = |this: &mut Self, fields: &[(crate::syntax::Name, Type)]| -> Vec<_> {
             fields
                 .iter()
@@ -215,6 +224,10 @@ impl Exec<'_> {
                 .collect()
         };
         match of {
+            Type::Object(class, own) if are_arguments => {
+                let own = self.arguments.widened(class, own);
+                Data::Object(class.clone(), fields(self, &own))
+            }
             Type::Object(class, own) => Data::Object(class.clone(), fields(self, own)),
             Type::Keyed(own) => {
                 let mut map = Map::empty(t);
@@ -277,7 +290,9 @@ impl Exec<'_> {
         values.into_iter().fold(Type::Never, |all, value| all.join(self.shape_within(value, born, depth)))
     }
 
-    fn shape_within(&self, value: &Val, born: usize, depth: usize) -> Type {
+    /// The same, where whatever nests deeper than `depth` is opaque.
+    pub fn shape_within(&self, value: &Val, born: usize, depth: usize) -> Type {
+        self.budget.watchdog().charge();
         let opaque = |what: &str| Type::Opaque(what.into());
         match value {
             Val::Absent => Type::Never,
@@ -328,6 +343,7 @@ impl Exec<'_> {
     /// Sets the unknowns of an arbitrary value of `of`, which covers the shape of `value`, so that it is `value`.
     pub(super) fn relate(&self, of: &Type, value: &Val, when: Term, matching: &mut Matching<'_>) {
         let (t, born) = (self.t, matching.born);
+        self.budget.watchdog().charge();
         let fitting = |own: &Type| -> Vec<(Term, Val)> {
             // What lies too deep to have a type of its own is opaque.
             let fits = |shape: Type| {

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use guard_core::ReasonKind;
+use guard_core::Reason;
 use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
@@ -123,6 +123,7 @@ impl Rewriter for Copying<'_, '_> {
         let Some(original) = self.exec.object(object.id).cloned() else { return object };
         let id = self.exec.allocate_family(original.params.clone(), original.data.clone(), true).id;
         self.copies.insert(object.id, id);
+        self.exec.arguments.copy_bound(object.id, id);
         let data = deeper(|| original.data.rewritten(self));
         self.exec.replace(id, data);
         Ref { id, ..object }
@@ -169,6 +170,11 @@ impl Exec<'_> {
         self.allocate(Data::Sequence(Kind::List, items))
     }
 
+    /// The contents of a whole family, over its parameters.
+    pub fn family_data(&self, id: usize) -> Option<&Data> {
+        self.object(id).map(|object| &object.data)
+    }
+
     /// The contents of `object`.
     pub fn data(&self, object: &Ref) -> Data {
         self.watched.update(|watched| watched.map(|(id, was_read)| (id, was_read || id == object.id)));
@@ -213,7 +219,12 @@ impl Exec<'_> {
     pub fn mutate(&mut self, object: &Ref, change: impl FnOnce(&mut Data)) -> Flow<()> {
         if object.id >= CONSTANTS && self.mode != Mode::Concrete {
             let message = "this changes an object that outlives the call, so earlier calls matter";
-            return self.give_up(self.stop(ReasonKind::Opaque, message, Some("Pass the object as an argument.")));
+            return self.give_up(Reason::opaque(message).hint("Pass the object as an argument."));
+        }
+        self.require_concrete_type(&Val::Ref(object.clone()))?;
+        self.module_changes += usize::from(object.id >= CONSTANTS);
+        if self.mode != Mode::Concrete {
+            self.log.touched.insert(object.id);
         }
         let (t, member) = (self.t, (!object.args.is_empty()).then(|| self.data(object)));
         let started = self.iterating.iter().find(|iterated| iterated.0 == object.id).map(|iterated| iterated.1);
@@ -259,6 +270,31 @@ impl Exec<'_> {
             }
         })?;
         Ok(Val::None)
+    }
+
+    /// The objects that `values` lead to.
+    pub fn reachable(&self, values: &[Val]) -> Vec<usize> {
+        let mut leaves = Leaves::default();
+        values.iter().for_each(|value| drop(value.rewritten(&mut leaves)));
+        let mut reached = rustc_hash::FxHashSet::default();
+        while let Some(id) = leaves.objects.pop() {
+            if reached.insert(id)
+                && let Some(object) = self.object(id)
+            {
+                let _ = object.data.rewritten(&mut leaves);
+            }
+        }
+        reached.into_iter().collect()
+    }
+
+    /// `values` passed through `by`, as is each object that they lead to, in place.
+    pub fn rewrite_deeply(&mut self, values: &[Val], by: &mut dyn Rewriter) -> Vec<Val> {
+        for id in self.reachable(values) {
+            if let Some(data) = self.object(id).map(|object| object.data.rewritten(by)) {
+                self.replace(id, data);
+            }
+        }
+        values.iter().map(|value| value.rewritten(by)).collect()
     }
 
     /// `values` with every object in them copied.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use guard_smt::{Sort, Term};
 
-use super::{Callable, Data, Exec, Flow, Heap, Leaves, Mode, Ref, Scope, Seq, Step, Stream, Val, View};
+use super::{Callable, Data, Exec, Flow, Heap, Leaves, Mode, Ref, Scope, Seq, Stream, Val, View, Visited};
 use crate::logic::{Aggregate, FALSE, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::{Clause, Collection, Comprehension, Expr, deeper};
@@ -348,8 +348,8 @@ impl Exec<'_> {
         source: &Source,
         position: Term,
         order: Order,
-        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>,
-    ) -> Flow<Step> {
+        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Visited>,
+    ) -> Flow<Visited> {
         match source {
             Source::Map(function, inner) => self.visit(inner, position, order, &mut |this, item| {
                 let value = this.applied(function, item)?;
@@ -392,8 +392,8 @@ impl Exec<'_> {
         at: usize,
         item: Val,
         order: Order,
-        element: &mut dyn FnMut(&mut Self) -> Flow<Step>,
-    ) -> Flow<Step> {
+        element: &mut dyn FnMut(&mut Self) -> Flow<Visited>,
+    ) -> Flow<Visited> {
         let Clause { target, filters, .. } = &of.clauses[at];
         self.assign(target, item)?;
         let is_kept = self
@@ -405,8 +405,8 @@ impl Exec<'_> {
         })
     }
 
-    fn step_if(&mut self, condition: Term, work: impl FnMut(&mut Self) -> Flow<Step>) -> Flow<Step> {
-        Ok(self.when(condition, work)?.map_or(Step::stopping(FALSE), |step| step.only_if(self.t, condition)))
+    fn step_if(&mut self, condition: Term, work: impl FnMut(&mut Self) -> Flow<Visited>) -> Flow<Visited> {
+        Ok(self.when(condition, work)?.map_or(Visited::stopping(FALSE), |step| step.only_if(self.t, condition)))
     }
 
     /// Every item of `source`, each changed by `change`.
@@ -416,7 +416,7 @@ impl Exec<'_> {
         order: Order,
         mut change: impl FnMut(&mut Self, Val) -> Flow<Val>,
     ) -> Flow<Stream> {
-        Ok(self.sweep(source, order, &mut |this, item| Ok(Step::yielding(change(this, item)?)))?.out)
+        Ok(self.sweep(source, order, &mut |this, item| Ok(Visited::yielding(change(this, item)?)))?.out)
     }
 
     pub fn collect(&mut self, source: &Source) -> Flow<Seq> {
@@ -457,6 +457,6 @@ impl Exec<'_> {
 
     /// Whether any item of `source` passes `test`. None after the first is looked at.
     pub fn search(&mut self, source: &Source, mut test: impl FnMut(&mut Self, Val) -> Flow<Term>) -> Flow<Term> {
-        Ok(self.sweep(source, Order::Any, &mut |this, item| Ok(Step::stopping(test(this, item)?)))?.stop)
+        Ok(self.sweep(source, Order::Any, &mut |this, item| Ok(Visited::stopping(test(this, item)?)))?.stop)
     }
 }

@@ -1,49 +1,59 @@
-//! What one run leaves behind for the ledger and for invariant inference.
+//! What one run leaves behind: its verification conditions, and what invariant inference needs.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use guard_core::{Assumption, ReasonKind};
+use guard_core::Reason;
 use guard_smt::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Val;
-use crate::logic::{Logic, Substitution, Symbol};
+use crate::logic::{FALSE, Logic, Substitution, Symbol, TRUE};
 use crate::program::Type;
 use crate::syntax::{At, Name};
+
+/// The verification conditions of a run.
+pub type Ledger = guard_smt::Ledger<Place, Breach>;
 
 /// Why a run gave up on a path.
 #[derive(Clone, Debug)]
 pub struct Stop {
-    pub kind: ReasonKind,
-    pub message: Cow<'static, str>,
-    pub hint: Option<&'static str>,
+    pub reason: Reason,
     pub at: At,
 }
 
-/// What follows if a duty is broken.
+/// A way to break the spec.
 #[derive(Clone)]
-pub enum Breach {
-    /// The spec is violated.
-    Violation {
-        rule: &'static str,
-        /// What holds if it is not, and what a finding says if it is.
-        claim: String,
-        failure: String,
-        at: At,
-    },
-    /// There is no verdict.
-    Unknown(Stop),
+pub struct Breach {
+    pub rule: &'static str,
+    /// What holds if it does not happen.
+    pub claim: String,
+    /// What a finding says if it does.
+    pub failure: String,
+    /// Whether it is a recursion that goes past Python's limit.
+    pub is_overflow: bool,
 }
 
-/// Something that must not happen: `broken` on the path `path`.
-#[derive(Clone)]
-pub struct Duty {
+impl Breach {
+    pub fn new(rule: &'static str, claim: String, failure: String) -> Self {
+        Self { rule, claim, failure, is_overflow: false }
+    }
+}
+
+/// Where a verification condition arises, in the source and in the run. The terms only suggest invariants.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub at: At,
     pub path: Term,
+    /// What must not hold on that path.
     pub broken: Term,
     /// What would rule that out, in the form that suggests invariants best.
     pub goal: Term,
-    pub breach: Breach,
+}
+
+impl From<At> for Place {
+    fn from(at: At) -> Self {
+        Self { at, path: TRUE, broken: FALSE, goal: TRUE }
+    }
 }
 
 /// A point on `path`, and the values that a predicate's symbols have there.
@@ -110,7 +120,7 @@ pub struct Predicate {
     /// Where it is taken for granted. Each path is a placeholder that the run's paths mention.
     pub assumed: Vec<Point>,
     /// Where it must hold.
-    pub owed: Vec<Point>,
+    pub asserted: Vec<Point>,
     /// The number of turns so far, or the depth of the recursion.
     pub counter: Term,
     /// When the loop goes on.
@@ -125,14 +135,14 @@ pub struct Predicate {
 
 #[derive(Default)]
 pub struct Log {
-    pub duties: Vec<Duty>,
     pub predicates: Vec<Predicate>,
     /// Where copies that are taken to be distinct objects are really one. It matters only if one is changed.
     pub aliases: Vec<(Term, At)>,
     pub changes_copy: bool,
     /// The most that one level of a recursion counts against Python's limit.
     pub level_cost: usize,
-    pub assumptions: Vec<Assumption>,
+    /// The objects that the run has changed, or told from another, so that it matters what else refers to them.
+    pub touched: FxHashSet<usize>,
 }
 
 /// The types of a function's arguments and result, so far as they have been seen.

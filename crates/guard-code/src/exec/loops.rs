@@ -1,10 +1,11 @@
 //! `while` and `for`: followed turn by turn, or cut by an invariant that is found later.
 
-use guard_core::ReasonKind;
+use guard_core::Reason;
 use guard_smt::{Sort, Term};
 
+use super::cycles::History;
 use super::{
-    Breach, Exec, Flow, Jump, Mode, Order, Point, Predicate, Source, State, Step, Subject, Unknowns, Val, few,
+    Exec, Flow, Jump, Mode, Order, Place, Point, Predicate, Source, State, Subject, Unknowns, Val, Visited, few,
 };
 use crate::logic::{FALSE, Substitution, TRUE};
 use crate::syntax::Loop;
@@ -75,8 +76,12 @@ impl Exec<'_> {
         if self.mode == Mode::Abstract && running.source.is_some() && is_few.is_none_or(|few| few > SHORT) {
             return Ok(());
         }
+        let mut history = History::default();
         for turn in 0.. {
             self.tick()?;
+            if running.source.is_none() {
+                self.look_for_cycle(&mut history, turn, running.def.head.at)?;
+            }
             let guard = self.guard(running, t.int(turn))?;
             let is_endless = running.source.is_none()
                 && matches!(running.def.head.kind, crate::syntax::ExprKind::Bool(_) | crate::syntax::ExprKind::Int(_));
@@ -129,7 +134,7 @@ impl Exec<'_> {
         };
         let Some(source) = running.source else { return body(self, None) };
         let mut each = |this: &mut Self, item| {
-            this.within(scope.clone(), |this| body(this, Some(item))).map(|()| Step::stopping(FALSE))
+            this.within(scope.clone(), |this| body(this, Some(item))).map(|()| Visited::stopping(FALSE))
         };
         self.visit(source, turn, Order::Matters, &mut each).map(drop)
     }
@@ -148,10 +153,10 @@ impl Exec<'_> {
             return;
         }
         for (stated, holds) in def.invariants.iter().zip(self.stated(def, |_| Ok(()))) {
-            self.owe(self.t.not(holds), |this| {
+            self.unknown_if(self.t.not(holds), stated.at, |this| {
                 let message = format!("the invariant `{}` could not be proved", this.program.text(stated.at));
-                let hint = Some("It must hold at the start of every turn. Correct it, add to it, or remove it.");
-                Breach::Unknown(super::Stop { at: stated.at, ..this.stop(ReasonKind::Bound, message, hint) })
+                Reason::bound(message)
+                    .hint("It must hold at the start of every turn. Correct it, add to it, or remove it.")
             });
         }
     }
@@ -185,7 +190,7 @@ impl Exec<'_> {
             });
             let [changing, fixed] = self.vocabulary(&iterated, since);
             let assumed = vec![Point { path: holds, values: Substitution::default(), is_inside: true }];
-            let (owed, written) = (Vec::new(), Vec::new());
+            let (asserted, written) = (Vec::new(), Vec::new());
             let subject = Subject::Loop;
             self.log.predicates.push(Predicate {
                 subject,
@@ -193,7 +198,7 @@ impl Exec<'_> {
                 symbols,
                 unknowns: made.terms.clone(),
                 assumed,
-                owed,
+                asserted,
                 counter,
                 guard: FALSE,
                 changing,
@@ -232,16 +237,16 @@ impl Exec<'_> {
                 let mut matching = made.matching(born);
                 self.state.heap = heap;
                 self.relate_state(&changed, &mut matching);
-                let (broken, stop) = (
-                    self.has_negative(&changed),
-                    self.stop(ReasonKind::Bound, "a variable that was taken to be natural is negative", None),
+                let broken = self.has_negative(&changed);
+                let site = Place { at: place, path, broken, goal: TRUE };
+                self.ledger.lemma(
+                    t.and(path, broken),
+                    "each variable that is taken to be natural is not negative",
+                    site,
                 );
-                if !broken.is_identical(FALSE) {
-                    self.log.duties.push(super::Duty { path, broken, goal: TRUE, breach: Breach::Unknown(stop) });
-                }
                 matching.values.replace(t, counter, turns);
                 self.log.aliases.push((t.and(path, matching.aliased(t)), place));
-                self.log.predicates[at].owed.push(Point { path, values: matching.values, is_inside });
+                self.log.predicates[at].asserted.push(Point { path, values: matching.values, is_inside });
             }
             return self.die();
         }

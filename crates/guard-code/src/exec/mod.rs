@@ -3,11 +3,13 @@
 //! On unknowns it yields formulas, with paths merged wherever they meet. On constants every term folds, and it is
 //! the interpreter that replays counterexamples.
 
+mod arguments;
 mod attributes;
 mod cache;
 mod calls;
 pub mod compare;
 mod contracts;
+mod cycles;
 mod exceptions;
 mod expressions;
 mod flow;
@@ -16,6 +18,7 @@ mod generators;
 mod havoc;
 mod heap;
 mod iterate;
+mod loading;
 mod log;
 mod loops;
 mod names;
@@ -30,19 +33,21 @@ mod value;
 use std::cell::Cell;
 use std::rc::Rc;
 
+pub use arguments::Widening;
 pub use calls::{Args, SAFE_DEPTH};
 pub use contracts::Verdict;
 pub use flow::{Dead, Exit, Flow, Jump, Raised, State};
 pub use fresh::Unknowns;
-use guard_core::{Assumption, AssumptionKind, Budget};
+use guard_core::Budget;
 use guard_smt::Term;
 pub use heap::Heap;
 pub use iterate::{Order, Source};
-pub use log::{Breach, Duty, Listed, Log, Plan, Point, Predicate, Stop, Subject, Vocabulary};
+pub use loading::load;
+pub use log::{Breach, Ledger, Listed, Log, Place, Plan, Point, Predicate, Stop, Subject, Vocabulary};
 pub use names::Scope;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use seq::{Index, LONGEST, Map, Seq, align, few, is_given};
-pub use sweep::{Step, Stream};
+pub use sweep::{Stream, Visited};
 pub use value::{Callable, Closure, Data, Leaves, Ref, Rewriter, Substituting, Val, View, field};
 
 use crate::logic::{Logic, TRUE};
@@ -66,6 +71,8 @@ pub enum Halt {
     /// The plan has grown, and the run must start again.
     Replan,
     Stop(Stop),
+    /// A concrete run has come back to the head of this loop in a state that it had there before.
+    Endless(At),
 }
 
 /// One run of a program.
@@ -81,6 +88,14 @@ pub struct Exec<'a> {
     pub halt: Option<Halt>,
     pub plan: Plan,
     pub log: Log,
+    pub ledger: Ledger,
+    pub arguments: arguments::Arguments,
+    /// Whether a loop that repeats a state is to be reported.
+    pub finds_cycles: bool,
+    /// How often the variables and objects of modules have been changed.
+    module_changes: usize,
+    /// The names of the module whose top level is being run.
+    loading: Option<loading::Namespace>,
 
     /// What the preconditions say. No path repeats it.
     pub premise: Term,
@@ -140,6 +155,11 @@ impl<'a> Exec<'a> {
             halt: None,
             plan: Plan::default(),
             log: Log::default(),
+            ledger: Ledger::default(),
+            arguments: arguments::Arguments::default(),
+            finds_cycles: false,
+            module_changes: 0,
+            loading: None,
             state: State { path: TRUE, heap: Heap::default() },
             premise: TRUE,
             context: TRUE,
@@ -165,13 +185,6 @@ impl<'a> Exec<'a> {
             depth: 0,
             entered: 0,
             is_symbolic: mode != Mode::Concrete,
-        }
-    }
-
-    /// Lists something that the verdict takes for granted.
-    pub fn grant(&mut self, kind: AssumptionKind, message: &'static str) {
-        if !self.log.assumptions.iter().any(|known| known.message == message) {
-            self.log.assumptions.push(Assumption::new(kind, message));
         }
     }
 }

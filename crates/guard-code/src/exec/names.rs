@@ -4,12 +4,13 @@ use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use guard_core::{AssumptionKind, ReasonKind};
+use guard_core::Reason;
 
 use super::heap::CONSTANTS;
 use super::{Callable, Closure, Data, Exec, Flow, Halt, Leaves, Mode, Val};
-use crate::logic::{FALSE, TRUE};
-use crate::program::{Class, Exposure, Global, Kind, LOADED, Role};
+use crate::assumptions::Assumed;
+use crate::logic::TRUE;
+use crate::program::{Class, Depths, Exposure, Global, Holder, Kind, LOADED, Role};
 use crate::syntax::{Expr, Function, Name, Origin, Stmt, StmtKind, deeper};
 
 pub struct Scope {
@@ -22,8 +23,6 @@ pub struct Scope {
 
 /// Nothing but its first value is known of a module's variable that functions assign.
 const REASSIGNED: u32 = LOADED - 1;
-
-const UNCHANGED: &str = "module constants keep their values";
 
 impl Exec<'_> {
     /// A new scope inside `parent`.
@@ -101,20 +100,27 @@ impl Exec<'_> {
                     values[slot] = value;
                 }
             }
+            None if let Some(namespace) = &mut self.loading => namespace.bind(name, value),
             None if self.moment != LOADED || matches!(value, Val::Unbound) => {
                 return self.unsupported("this change to a module");
             }
-            None => drop(self.globals.insert((origin, REASSIGNED, name.clone()), value)),
+            None => {
+                self.module_changes += 1;
+                self.globals.insert((origin, REASSIGNED, name.clone()), value);
+            }
         }
         Ok(())
     }
 
     fn opaque<T>(&mut self, name: &Name, why: &str) -> Flow<T> {
-        let hint = Some("Make it a constant, or pass it as an argument.");
-        self.give_up(self.stop(ReasonKind::Opaque, format!("the value of `{name}` is not known: {why}"), hint))
+        let reason = Reason::opaque(format!("the value of `{name}` is not known: {why}"));
+        self.give_up(reason.hint("Make it a constant, or pass it as an argument."))
     }
 
     fn global(&mut self, name: &Name, origin: Origin) -> Flow<Val> {
+        if let Some(value) = self.while_loading(name, origin) {
+            return value;
+        }
         match self.program.global(origin, name, self.moment) {
             Global::Path(path) => self.imported(&path),
             Global::Opaque(why) => self.opaque(name, why),
@@ -157,16 +163,18 @@ impl Exec<'_> {
         }
         if value.term().is_none() {
             let exposure = if effects.mutated.contains(name) && !is_first_call { Exposure::Whole } else { exposure };
-            if self.is_changeable(&value, exposure) {
+            if self.is_changeable(&value, exposure)
+                || (!is_first_call && self.may_be_changed(&value, Holder::Global(name.clone()), origin))
+            {
                 return self.opaque(name, "the module may change it");
             }
         }
-        self.grant(AssumptionKind::Environment, UNCHANGED);
+        self.ledger.take_for_granted(Assumed::Constants);
         Ok(value)
     }
 
     /// Gives up on a default that outlives the call, if earlier calls may have changed it.
-    pub(super) fn check_default(&mut self, closure: &Closure, default: &Val) -> Flow<()> {
+    pub fn check_default(&mut self, closure: &Closure, param: &Name, default: &Val) -> Flow<()> {
         if Leaves::of(default).objects.iter().all(|&id| id < CONSTANTS) {
             return Ok(());
         }
@@ -174,12 +182,44 @@ impl Exec<'_> {
         let is_first_call = self.mode == Mode::Concrete && self.moment == LOADED;
         if self.program.module(def.at.origin).effects.exposure(owner) != Exposure::None
             || (def.usage.mutates && !is_first_call)
+            || (!is_first_call
+                && self.may_be_changed(default, Holder::Local(def.at.start, param.clone()), def.at.origin))
         {
             let message = format!("earlier calls of `{}` may have changed its default", def.name);
-            return self.give_up(self.stop(ReasonKind::Opaque, message, Some("Make the default `None`.")));
+            return self.give_up(Reason::opaque(message).hint("Make the default `None`."));
         }
-        self.grant(AssumptionKind::Environment, UNCHANGED);
+        self.ledger.take_for_granted(Assumed::Constants);
         Ok(())
+    }
+
+    /// Whether some function of the module may change an object of `value`, which `holder` holds.
+    fn may_be_changed(&self, value: &Val, holder: Holder, origin: Origin) -> bool {
+        let depths = self.object_depths(value, 0);
+        // Merely looking up a key changes a `defaultdict`.
+        let is_defaulting = matches!(self.kind(value), Some(Kind::Defaulting(_)));
+        is_defaulting || self.program.module(origin).may_change(holder, depths, self.budget.watchdog())
+    }
+
+    /// The depths at which `value`, which itself lies at `depth`, has objects that can be changed.
+    fn object_depths(&self, value: &Val, depth: u32) -> Depths {
+        self.budget.watchdog().charge();
+        let within =
+            |parts: &[Val]| parts.iter().fold(Depths::NONE, |all, part| all | self.object_depths(part, depth + 1));
+        match value {
+            _ if value.term().is_some() => Depths::NONE,
+            _ if depth >= Depths::LAST => Depths::only(depth),
+            Val::Tuple(items, _) => within(items.shapes()),
+            Val::Ref(object) | Val::View(_, object) => match self.data(object) {
+                Data::Map(Kind::FrozenSet, _) => Depths::NONE,
+                Data::Sequence(_, items) => Depths::only(depth) | within(items.shapes()),
+                Data::Map(_, map) => Depths::only(depth) | within(map.values.shapes()),
+                Data::Frame(values) => Depths::only(depth) | within(&values),
+                Data::Object(_, fields) => {
+                    Depths::only(depth) | within(&fields.into_iter().map(|field| field.1).collect::<Vec<_>>())
+                }
+            },
+            _ => Depths::NONE,
+        }
     }
 
     /// Whether `value` has a part that code with such access to it could change.
@@ -207,18 +247,22 @@ impl Exec<'_> {
         if let Some(value) = self.globals.get(&key) {
             return Ok(value.clone());
         }
-        let (before, duties) = (self.checkpoint(), self.log.duties.len());
+        let before = self.checkpoint();
         let outer = (self.mode, self.moment, self.context, self.at, mem::take(&mut self.calls));
+        let finds_cycles = mem::take(&mut self.finds_cycles);
         (self.mode, self.moment, self.context, self.state.path) = (Mode::Concrete, moment, TRUE, TRUE);
         let value = deeper(|| self.within(None, work));
         (self.mode, self.moment, self.context, self.at, self.calls) = outer;
-        let failure =
-            self.log.duties[duties..].iter().find(|duty| duty.broken != FALSE).map(|duty| duty.breach.clone());
+        self.finds_cycles = finds_cycles;
+        let failure = self.failure_since(&before.ledger);
         self.roll_back(&before);
         match (value, failure) {
             (Ok(value), None) => Ok(self.globals.entry(key).or_insert(value).clone()),
-            (_, Some(super::Breach::Unknown(stop))) => self.give_up(stop),
-            _ => self.unsupported("a module whose top level raises an exception"),
+            (_, Some(stop)) => {
+                self.unknown_if(TRUE, stop.at, |_| stop.reason);
+                self.die()
+            }
+            (Err(_), None) => self.unsupported("a module whose top level raises an exception"),
         }
     }
 

@@ -3,7 +3,7 @@
 use guard_smt::Term;
 
 use super::{Exec, Flow, Jump, Val};
-use crate::program::Role;
+use crate::program::{Role, is_in_stdlib};
 use crate::syntax::{BinaryOp, Block, Expr, ExprKind, Stmt, StmtKind, deeper};
 
 impl Exec<'_> {
@@ -12,13 +12,13 @@ impl Exec<'_> {
         let result = block.iter().try_for_each(|stmt| {
             self.move_to(stmt.at);
             self.tick()?;
-            deeper(|| self.statement(stmt))
+            deeper(|| if self.is_at_top_level() { self.top_level_statement(stmt) } else { self.statement(stmt) })
         });
         self.at = outer;
         result
     }
 
-    fn statement(&mut self, stmt: &Stmt) -> Flow<()> {
+    pub(super) fn statement(&mut self, stmt: &Stmt) -> Flow<()> {
         let origin = stmt.at.origin;
         match &stmt.kind {
             StmtKind::Pass | StmtKind::Declare(_, _, None) => Ok(()),
@@ -64,10 +64,18 @@ impl Exec<'_> {
             }
             StmtKind::Try(attempt) => self.attempt(attempt),
             StmtKind::Import(names) => names.iter().try_for_each(|(name, path)| {
+                if name.is_empty() {
+                    return self.unsupported_if(self.t.bool(!is_in_stdlib(path)), format_args!("`{path}`"));
+                }
                 let value = self.import(path)?;
                 self.store(name, origin, value)
             }),
             StmtKind::Function(def) => {
+                def.annotations().try_for_each(|annotation| self.evaluate_annotation(annotation, &def.generics))?;
+                // It gives the wrapper a name, which matters to nothing but the code that the wrapper then runs.
+                if self.loading.is_some() && self.program.only_wraps(def) {
+                    return self.store(&def.name, origin, self.unmodelled_definition());
+                }
                 let decorated = self.program.decorated(def);
                 let is_local = def.decorators.iter().filter_map(Expr::root).any(|root| self.variable(root).is_some());
                 self.unsupported_if(

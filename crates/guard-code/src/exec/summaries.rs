@@ -1,9 +1,9 @@
 //! A function that is checked once, on arbitrary arguments, for all of its calls. That serves recursion and contracts.
 
-use guard_core::ReasonKind;
+use guard_core::Reason;
 use guard_smt::{Range, Sort, Term};
 
-use super::{Breach, Closure, Exec, Flow, Halt, Heap, Jump, Point, Predicate, State, Subject, Unknowns, Val};
+use super::{Closure, Exec, Flow, Halt, Heap, Jump, Point, Predicate, State, Subject, Unknowns, Val};
 use crate::logic::{FALSE, Substitution, TRUE};
 use crate::program::Type;
 use crate::syntax::At;
@@ -64,7 +64,11 @@ impl Exec<'_> {
         matching.values.replace(t, summary.depth, depth);
         self.copies.extend(matching.occurrences.iter().map(|occurrence| occurrence.object.id));
         let (path, is_inside) = (self.whole_path(), summary.is_open);
-        self.log.predicates[summary.predicate].owed.push(Point { path, values: matching.values.clone(), is_inside });
+        self.log.predicates[summary.predicate].asserted.push(Point {
+            path,
+            values: matching.values.clone(),
+            is_inside,
+        });
 
         let Some(of) = &signature.result else { return self.die() };
         let result = self.fresh(of, &format!("the result of {}", closure.def.name), &[], &mut Unknowns::copies());
@@ -108,20 +112,20 @@ impl Exec<'_> {
             (Subject::Result, end, Vec::new(), &all, first_result),
         ] {
             let [changing, fixed] = self.within(closure.scope.clone(), |this| this.vocabulary(described, from));
-            let (owed, written, guard) = (Vec::new(), Vec::new(), TRUE);
+            let (asserted, written, guard) = (Vec::new(), Vec::new(), TRUE);
             self.log.predicates.push(Predicate {
                 subject,
                 at: def.at,
                 symbols: since..end,
                 unknowns: Vec::new(),
                 assumed,
-                owed,
+                asserted,
                 counter: depth,
                 guard,
                 changing,
                 fixed,
                 written,
-                must_end: true,
+                must_end: self.is_ahead(),
             });
         }
         let at = self.summaries.len();
@@ -138,12 +142,7 @@ impl Exec<'_> {
             {
                 self.state = State { path: exit.state.path, heap: Heap::default() };
                 let message = format!("could not show that no {} is raised in a recursive call", raised.class.name);
-                self.owe(TRUE, |this| {
-                    Breach::Unknown(super::Stop {
-                        at: raised.at,
-                        ..this.stop(ReasonKind::Bound, message, Some("State a contract for the function."))
-                    })
-                });
+                self.unknown_if(TRUE, raised.at, |_| Reason::bound(message).hint("State a contract for the function."));
             }
         }
         (self.state, self.context) = (outer, context.0);
@@ -178,7 +177,11 @@ impl Exec<'_> {
         self.copies.extend(matching.occurrences.iter().map(|found| found.object.id).filter(|&id| id < born));
         let path = self.whole_path();
         self.log.aliases.push((t.and(path, t.or(is_older, matching.aliased(t))), closure.def.at));
-        self.log.predicates[summary.predicate + 1].owed.push(Point { path, values: matching.values, is_inside: true });
+        self.log.predicates[summary.predicate + 1].asserted.push(Point {
+            path,
+            values: matching.values,
+            is_inside: true,
+        });
         Ok(())
     }
 }

@@ -23,13 +23,13 @@ pub enum Stream {
 }
 
 /// What happened at one position, or at all of them.
-pub struct Step {
+pub struct Visited {
     /// When the sweep ends early.
     pub stop: Term,
     pub out: Stream,
 }
 
-impl Step {
+impl Visited {
     pub fn stopping(stop: Term) -> Self {
         Self { stop, out: Stream::Few(Vec::new()) }
     }
@@ -154,8 +154,8 @@ impl<'a> Exec<'a> {
         &mut self,
         source: &Source,
         order: Order,
-        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Step>,
-    ) -> Flow<Step> {
+        each: &mut dyn FnMut(&mut Self, Val) -> Flow<Visited>,
+    ) -> Flow<Visited> {
         let is_unordered = source.has(&mut |source| matches!(source, Source::Members(_, members, _) if members.most().is_none_or(|most| most > 1)));
         let mut run = |this: &mut Self, stops: bool| {
             this.positions(&mut |this| this.extent(source), stops, &mut |this, at| this.visit(source, at, order, each))
@@ -175,7 +175,7 @@ impl<'a> Exec<'a> {
         most: Option<usize>,
         mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>,
     ) -> Flow<Term> {
-        let mut fails = |this: &mut Self, at| holds(this, at).map(|holds| Step::stopping(this.t.not(holds)));
+        let mut fails = |this: &mut Self, at| holds(this, at).map(|holds| Visited::stopping(this.t.not(holds)));
         Ok(self.t.not(self.positions(&mut |_| Ok((count, most)), true, &mut fails)?.stop))
     }
 
@@ -186,7 +186,7 @@ impl<'a> Exec<'a> {
         most: Option<usize>,
         mut holds: impl FnMut(&mut Self, Term) -> Flow<Term>,
     ) -> Flow<(Term, Term)> {
-        let mut finds = |this: &mut Self, at| holds(this, at).map(|holds| Step::finding(holds, Val::Int(at)));
+        let mut finds = |this: &mut Self, at| holds(this, at).map(|holds| Visited::finding(holds, Val::Int(at)));
         let step = self.positions(&mut |_| Ok((count, most)), true, &mut finds)?;
         Ok((step.stop, step.out.first(self.t).term().unwrap_or(count)))
     }
@@ -206,11 +206,11 @@ impl<'a> Exec<'a> {
         &mut self,
         extent: Extent<'_, 'a>,
         stops: bool,
-        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>,
-    ) -> Flow<Step> {
+        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Visited>,
+    ) -> Flow<Visited> {
         let (t, (mut count, most)) = (self.t, extent(self)?);
         let Some(mut end) = self.one_by_one(count, most)? else { return self.any_position(count, stops, each) };
-        let (mut all, mut at) = (Step::stopping(FALSE), 0);
+        let (mut all, mut at) = (Visited::stopping(FALSE), 0);
         while at < end && !(stops && all.stop == TRUE) {
             self.tick()?;
             let position = t.int(at);
@@ -253,8 +253,8 @@ impl<'a> Exec<'a> {
         &mut self,
         count: Term,
         stops: bool,
-        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Step>,
-    ) -> Flow<Step> {
+        each: &mut dyn FnMut(&mut Self, Term) -> Flow<Visited>,
+    ) -> Flow<Visited> {
         let (t, start, mark, born) = (self.t, self.checkpoint(), self.exits.len(), self.next_object);
         let (position, since) = (t.index_var(), t.next_symbol());
         let (step, mut ok) = self.nested(t.lt(position, count), |this| each(this, position));
@@ -270,7 +270,7 @@ impl<'a> Exec<'a> {
             self.state.heap = heap;
             return self.any_position(count, stops, each);
         }
-        let step = step.unwrap_or_else(|_| Step::stopping(FALSE));
+        let step = step.unwrap_or_else(|_| Visited::stopping(FALSE));
         if ok != TRUE && self.excludes(t.and_not(t.lt(position, count), ok)) {
             ok = TRUE;
         }
@@ -315,6 +315,6 @@ impl<'a> Exec<'a> {
             _ if keep == FALSE => Stream::Few(Vec::new()),
             value => Stream::Many { count, var, keep, value },
         };
-        Ok(Step { stop: if stop == FALSE { FALSE } else { t.not(is_whole) }, out })
+        Ok(Visited { stop: if stop == FALSE { FALSE } else { t.not(is_whole) }, out })
     }
 }

@@ -247,8 +247,10 @@ impl Val {
             Self::Int(term) => Self::Int(by.term(*term)),
             Self::Float(term) => Self::Float(by.term(*term)),
             Self::Str(term) => Self::Str(by.term(*term)),
-            Self::Tuple(items, class) => Self::Tuple(deeper(|| items.rewritten(by)), class.clone()),
-            Self::Member(class, term) => Self::Member(class.clone(), by.term(*term)),
+            Self::Tuple(items, class) => {
+                Self::Tuple(deeper(|| items.rewritten(by)), class.as_ref().map(|it| by.class(it)))
+            }
+            Self::Member(class, term) => Self::Member(by.class(class), by.term(*term)),
             Self::Range(ends) => Self::Range(Rc::new(ends.map(|end| by.term(end)))),
             Self::Ref(object) => Self::Ref(object.rewritten(by)),
             Self::View(view, object) => Self::View(*view, object.rewritten(by)),
@@ -290,6 +292,11 @@ pub trait Rewriter {
 
     fn callable(&mut self, callable: &Rc<Callable>) -> Val {
         Val::Callable(callable.clone())
+    }
+
+    /// The class of an instance.
+    fn class(&mut self, class: &Rc<Class>) -> Rc<Class> {
+        class.clone()
     }
 
     /// Sees a variable that a rule or an index binds.
@@ -395,7 +402,7 @@ impl Data {
             Self::Sequence(kind, items) => Self::Sequence(*kind, items.rewritten(by)),
             Self::Map(kind, map) => Self::Map(*kind, map.rewritten(by)),
             Self::Object(class, fields) => Self::Object(
-                class.clone(),
+                by.class(class),
                 fields.iter().map(|(name, value)| (name.clone(), value.rewritten(by))).collect(),
             ),
             Self::Frame(values) => Self::Frame(values.iter().map(|value| value.rewritten(by)).collect()),

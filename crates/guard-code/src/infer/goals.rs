@@ -1,10 +1,10 @@
 //! Guesses from what has to hold later: a postcondition, said of the part of the work that is done.
 
 use guard_core::Budget;
-use guard_smt::{IBig, Op, Sort, Term};
+use guard_smt::{Goal, IBig, Op, Sort, Term};
 
 use super::Breadth;
-use crate::exec::{Breach, Log, Point, Predicate, Subject};
+use crate::exec::{Ledger, Log, Point, Predicate, Subject};
 use crate::logic::{FALSE, Logic, Substitution, TRUE};
 
 /// The most guesses that one predicate takes from goals.
@@ -140,12 +140,19 @@ fn suggested(t: &Logic, predicate: &Predicate, path: Term, goal: Term, breadth: 
     [guesses, after_first, at_exit].concat()
 }
 
-/// For each predicate, the guesses that the run's duties and the other predicates suggest.
-pub(super) fn suggestions(t: &Logic, log: &Log, premise: Term, breadth: Breadth, budget: &Budget) -> Vec<Vec<Term>> {
-    let stated = log.duties.iter().filter(|duty| {
-        duty.broken != FALSE && (duty.broken != TRUE || matches!(duty.breach, Breach::Violation { .. }))
+/// For each predicate, the guesses that the run's verification conditions and the other predicates suggest.
+pub(super) fn suggestions(
+    t: &Logic,
+    log: &Log,
+    ledger: &Ledger,
+    premise: Term,
+    breadth: Breadth,
+    budget: &Budget,
+) -> Vec<Vec<Term>> {
+    let stated = ledger.entries().iter().filter(|entry| {
+        entry.place.broken != FALSE && (entry.place.broken != TRUE || matches!(entry.goal, Goal::Breach(_)))
     });
-    let mut goals: Vec<(Term, Term)> = stated.map(|duty| (duty.path, duty.goal)).collect();
+    let mut goals: Vec<(Term, Term)> = stated.map(|entry| (entry.place.path, entry.place.goal)).collect();
     // Exceptions come first in the log, and postconditions say more.
     goals.sort_by_key(|goal| goal.1 == FALSE);
     let mut all: Vec<Vec<Term>> = vec![Vec::new(); log.predicates.len()];
@@ -171,7 +178,7 @@ pub(super) fn suggestions(t: &Logic, log: &Log, premise: Term, breadth: Breadth,
                 all[at].push(guess);
             }
         }
-        for point in predicate.owed.iter().filter(|point| {
+        for point in predicate.asserted.iter().filter(|point| {
             point.is_inside == is_inward && predicate.subject == Subject::Loop && log.predicates.len() > 1
         }) {
             let wanted = predicate.written.iter().chain(&all[at]).take(8);

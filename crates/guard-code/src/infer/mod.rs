@@ -1,25 +1,26 @@
-//! Finding invariants: guess many, and keep the largest set that proves itself.
+//! Invariant inference by Houdini: of many candidates, the largest subset that is inductive is kept.
 //!
-//! No guess is trusted. That each which is kept holds on entry, and is kept by each turn, goes into the ledger.
+//! No candidate is trusted. The ledger gets a decider's word that each holds on entry, and is kept by each turn.
 
 mod goals;
 mod items;
+mod ranking;
 mod simulation;
 mod stretches;
 mod templates;
 mod termination;
 mod twins;
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use guard_core::{Budget, Context};
-use guard_smt::induction::{self, Loop};
-use guard_smt::{Decision, Effort, Question, Term};
+use guard_smt::induction;
+use guard_smt::{Decision, Effort, Question, Term, Unsat};
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use termination::Ending;
 
 use self::simulation::Simulation;
-use crate::exec::{Leaves, Listed, Log, Point, Predicate, Subject};
+use crate::exec::{Leaves, Ledger, Listed, Log, Point, Predicate, Subject};
 use crate::logic::{Depth, FALSE, Logic, Strings, Symbol, TRUE};
 
 /// The longest that the solver gets for one guess.
@@ -38,35 +39,37 @@ pub enum Breadth {
     Widest,
 }
 
-/// A guess, at each point where its predicate is assumed and at each where it is owed.
+/// A guess, at each point where its predicate is assumed and at each where it is asserted.
 struct Candidate {
     guess: Term,
     /// The round that made it.
     breadth: Breadth,
     assumed: Vec<Term>,
-    owed: Vec<Term>,
+    asserted: Vec<Term>,
     is_quantified: bool,
-    /// For each point where it is owed, a question that was found impossible, and the number of losses at that time.
-    proofs: Vec<Option<(Term, usize)>>,
+    /// For each point where it is asserted, what shows it there, and the number of losses at that time.
+    proofs: Vec<Option<(Rc<[Unsat]>, usize)>>,
 }
 
 impl Candidate {
     fn is_proved(&self, point: usize, losses: usize) -> bool {
-        self.proofs[point].is_some_and(|proof| proof.1 == losses)
+        self.proofs[point].as_ref().is_some_and(|proof| proof.1 == losses)
     }
 }
 
-/// That an invariant holds at one point.
-pub struct Obligation<'a> {
+/// That some invariants hold at one point.
+pub struct VerificationCondition<'a> {
     pub predicate: &'a Predicate,
     pub is_inside: bool,
-    pub fails: Term,
+    /// What shows it, if anything has.
+    pub proofs: Option<Rc<[Unsat]>>,
 }
 
 /// The invariants of one run.
 pub struct Invariants<'a> {
     t: &'a Logic,
     log: &'a Log,
+    ledger: &'a Ledger,
     /// The round under way, or the last.
     breadth: Breadth,
     predicates: &'a [Predicate],
@@ -101,13 +104,13 @@ impl Predicate {
     }
 
     fn entry(&self) -> Option<&Point> {
-        self.owed.iter().find(|point| !point.is_inside)
+        self.asserted.iter().find(|point| !point.is_inside)
     }
 }
 
 impl<'a> Invariants<'a> {
     /// No invariants yet.
-    pub fn new(t: &'a Logic, log: &'a Log, premise: Term, strings: Strings) -> Self {
+    pub fn new(t: &'a Logic, log: &'a Log, ledger: &'a Ledger, premise: Term, strings: Strings) -> Self {
         let (predicates, mut placeholders) = (&log.predicates[..], FxHashMap::default());
         for (at, predicate) in predicates.iter().enumerate() {
             placeholders.extend(predicate.assumed.iter().enumerate().map(|(point, own)| (own.path, (at, point))));
@@ -116,6 +119,7 @@ impl<'a> Invariants<'a> {
         Self {
             t,
             log,
+            ledger,
             predicates,
             premise,
             kept,
@@ -131,7 +135,7 @@ impl<'a> Invariants<'a> {
     pub fn extend(&mut self, breadth: Breadth, cx: &Context) -> bool {
         let (t, predicates, before) = (self.t, self.predicates, self.count());
         self.breadth = breadth;
-        let suggestions = goals::suggestions(t, self.log, self.premise, breadth, &cx.budget);
+        let suggestions = goals::suggestions(t, self.log, self.ledger, self.premise, breadth, &cx.budget);
         self.simulation.extend(if breadth >= Breadth::Wide { 180 } else { 24 }, &cx.budget);
         let twins = if breadth == Breadth::Likely { twins::guesses(t, predicates) } else { Vec::new() };
         for (at, suggested) in suggestions.iter().enumerate() {
@@ -144,7 +148,7 @@ impl<'a> Invariants<'a> {
         loop {
             let losses = self.losses;
             for (at, predicate) in predicates.iter().enumerate() {
-                for point in 0..predicate.owed.len() {
+                for point in 0..predicate.asserted.len() {
                     self.prune_plain(at, point, cx);
                     self.prune_quantified(at, point, cx);
                 }
@@ -172,8 +176,8 @@ impl<'a> Invariants<'a> {
         let stated: Vec<Term> =
             predicate.written.iter().flat_map(|&written| t.conjuncts(written)).chain(twins.iter().copied()).collect();
         let templates = templates::guesses(t, predicate, suggested, self.premise, breadth, &cx.budget);
-        let wants_order =
-            breadth >= Breadth::Wide && self.log.duties.iter().any(|duty| stretches::is_about_order(t, duty.goal));
+        let wants_order = breadth >= Breadth::Wide
+            && self.ledger.entries().iter().any(|entry| stretches::is_about_order(t, entry.place.goal));
         let stretches = if breadth >= Breadth::Wide {
             stretches::guesses(t, predicate, suggested, wants_order, at, &mut self.simulation)
         } else {
@@ -201,10 +205,10 @@ impl<'a> Invariants<'a> {
 
     fn candidates(&self, predicate: &Predicate, guesses: &[Term], cx: &Context) -> Vec<Candidate> {
         let t = self.t;
-        let mut done = vec![FxHashMap::default(); predicate.assumed.len() + predicate.owed.len()];
+        let mut done = vec![FxHashMap::default(); predicate.assumed.len() + predicate.asserted.len()];
         let candidate = |&guess: &Term| {
             cx.budget.check().ok()?;
-            let (for_owed, for_assumed) = done.split_at_mut(predicate.owed.len());
+            let (for_asserted, for_assumed) = done.split_at_mut(predicate.asserted.len());
             let at_each = |points: &[Point], done: &mut [FxHashMap<Term, Term>]| -> Vec<Term> {
                 points
                     .iter()
@@ -212,13 +216,14 @@ impl<'a> Invariants<'a> {
                     .map(|(point, done)| t.substitute_with(guess.simplified(), &point.values, done))
                     .collect()
             };
-            let owed = Some(at_each(&predicate.owed, for_owed)).filter(|owed| !owed.contains(&FALSE))?;
+            let asserted =
+                Some(at_each(&predicate.asserted, for_asserted)).filter(|asserted| !asserted.contains(&FALSE))?;
             let assumed = at_each(&predicate.assumed, for_assumed);
             Some(Candidate {
                 guess,
                 assumed,
-                proofs: vec![None; owed.len()],
-                owed,
+                proofs: vec![None; asserted.len()],
+                asserted,
                 is_quantified: t.has_binder(guess),
                 breadth: self.breadth,
             })
@@ -261,25 +266,25 @@ impl<'a> Invariants<'a> {
         if t.has_floats.get() { t.relaxed(&grounded) } else { grounded }
     }
 
-    /// What it would take for each invariant to fail at each point where it is owed.
-    pub fn obligations(&self) -> Vec<Obligation<'a>> {
+    /// That each invariant holds at each point where it is asserted.
+    pub fn verification_conditions(&self) -> Vec<VerificationCondition<'a>> {
         let mut all = Vec::new();
         for (predicate, kept) in self.predicates.iter().zip(&self.kept) {
-            for (at, point) in predicate.owed.iter().enumerate() {
-                // The candidates without quantifiers share their questions.
+            for (at, point) in predicate.asserted.iter().enumerate() {
+                // The candidates without quantifiers share their proofs.
                 for group in kept.chunk_by(|a, b| a.proofs[at] == b.proofs[at]) {
-                    let fails = group[0].proofs[at].map_or(TRUE, |proof| proof.0);
-                    all.extend((fails != FALSE).then_some(Obligation { predicate, is_inside: point.is_inside, fails }));
+                    let proofs = group[0].proofs[at].as_ref().map(|proof| proof.0.clone());
+                    all.push(VerificationCondition { predicate, is_inside: point.is_inside, proofs });
                 }
             }
         }
         all
     }
 
-    /// A form of `condition` that has been found impossible. More is tried for one that `is_likely` to be.
-    fn refuted(&self, condition: Term, root: Term, is_likely: bool, cx: &Context) -> Option<Term> {
-        if condition == FALSE {
-            return Some(FALSE);
+    /// A decider's word that `condition` is impossible. More is tried for one that `is_likely` to be.
+    fn refuted(&self, condition: Term, root: Term, is_likely: bool, cx: &Context) -> Option<Unsat> {
+        if let Some(unsat) = Unsat::by_folding(condition.simplified()) {
+            return Some(unsat);
         }
         let strings = self.strings_at(self.breadth);
         let unspelled = (strings == Strings::Numbered && self.breadth != Breadth::Simple)
@@ -296,7 +301,7 @@ impl<'a> Invariants<'a> {
             };
             let decision = Question::new(&posed).decide(&self.t.terms(), effort, &cx.slice(time));
             match decision {
-                Decision::Impossible(_) => return Some(self.t.all(posed)),
+                Decision::Impossible(unsat) => return Some(unsat),
                 Decision::Undecided(_) if own == strings => break,
                 _ => {}
             }
@@ -306,17 +311,17 @@ impl<'a> Invariants<'a> {
 
     /// Drops the new quantified candidates of predicate number `at` that do not follow at `point` from all that are kept.
     fn prune_quantified(&mut self, at: usize, point: usize, cx: &Context) {
-        let (path, mut next) = (self.predicates[at].owed[point].path, 0);
+        let (path, mut next) = (self.predicates[at].asserted[point].path, 0);
         while let Some(candidate) = self.kept[at].get(next) {
             if candidate.is_quantified && candidate.breadth == self.breadth && !candidate.is_proved(point, self.losses)
             {
-                let fails = self.t.and_not(path, candidate.owed[point]);
+                let fails = self.t.and_not(path, candidate.asserted[point]);
                 let Some(proof) = self.refuted(fails, path, self.breadth == Breadth::Wide, cx) else {
                     self.kept[at].remove(next);
                     self.losses += 1;
                     continue;
                 };
-                self.kept[at][next].proofs[point] = Some((proof, self.losses));
+                self.kept[at][next].proofs[point] = Some(([proof].into(), self.losses));
             }
             next += 1;
         }
@@ -325,7 +330,7 @@ impl<'a> Invariants<'a> {
     /// The same for the candidates without quantifiers, all at once.
     fn prune_plain(&mut self, at: usize, point: usize, cx: &Context) {
         let (t, predicate, breadth) = (self.t, &self.predicates[at], self.breadth);
-        let (path, is_inside) = (predicate.owed[point].path, predicate.owed[point].is_inside);
+        let (path, is_inside) = (predicate.asserted[point].path, predicate.asserted[point].is_inside);
         let is_open = |candidate: &mut Candidate| !candidate.is_quantified && candidate.breadth == breadth;
         let plain: Vec<Candidate> = self.kept[at].extract_if(.., is_open).collect();
         if plain.iter().all(|candidate| candidate.is_proved(point, self.losses)) {
@@ -338,7 +343,7 @@ impl<'a> Invariants<'a> {
             _ if is_inside => t.implies(predicate.assumed[0].path, candidate.assumed[0]),
             _ => TRUE,
         };
-        let stated = plain.iter().flat_map(|candidate| [head(candidate), t.not(candidate.owed[point])]);
+        let stated = plain.iter().flat_map(|candidate| [head(candidate), t.not(candidate.asserted[point])]);
         let posed = self.posed(
             &stated.chain([path]).collect::<Vec<_>>(),
             path,
@@ -351,18 +356,11 @@ impl<'a> Invariants<'a> {
             .chunks(2)
             .map(|pair| induction::Candidate { on_entry: TRUE, at_head: pair[0], after_turn: t.not(pair[1]) })
             .collect();
-        let kept = induction::inductive_subset(
-            &mut t.terms_mut(),
-            Loop { entered: &[FALSE], repeated: known },
-            &candidates,
-            cx,
-        );
+        let (kept, proofs) = induction::preserved_subset(&mut t.terms_mut(), known, &candidates, cx);
+        let proofs: Rc<[Unsat]> = proofs.into();
         self.losses += plain.len() - kept.len();
-        let holds = t.all(kept.iter().map(|&number| candidates[number].after_turn));
-        let fails =
-            t.and_not(t.all(kept.iter().map(|&number| candidates[number].at_head).chain(known.iter().copied())), holds);
         for (_, mut candidate) in plain.into_iter().enumerate().filter(|(number, _)| kept.contains(number)) {
-            candidate.proofs[point] = Some((fails, self.losses));
+            candidate.proofs[point] = Some((proofs.clone(), self.losses));
             self.kept[at].push(candidate);
         }
     }

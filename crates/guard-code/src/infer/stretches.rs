@@ -36,7 +36,7 @@ pub(super) fn guesses(
     simulation: &mut Simulation<'_>,
 ) -> Vec<Term> {
     let states = simulation.states(at);
-    let Some(turn) = predicate.owed.get(1).filter(|_| !states.is_empty()) else { return Vec::new() };
+    let Some(turn) = predicate.asserted.get(1).filter(|_| !states.is_empty()) else { return Vec::new() };
     let roots: Vec<Term> = turn.values.results().chain([turn.path]).collect();
     let mut done = t.terms().parts_of(&roots);
     done.retain(|&part| t.is_closed(part) && predicate.admits(t, part));

@@ -80,7 +80,7 @@ impl<'a> Guessing<'a> {
     }
 
     pub fn repeats(&self) -> impl Iterator<Item = &'a Point> + use<'a> {
-        self.predicate.owed.iter().filter(|point| point.is_inside)
+        self.predicate.asserted.iter().filter(|point| point.is_inside)
     }
 
     pub fn is_fixed(&self, term: Term) -> bool {

@@ -45,7 +45,7 @@ impl<'a> History<'a> {
     /// The history of a loop that depends on nothing but its own state and the symbols before `inputs`. No invariant
     /// gives those another value, so its functions mean the same everywhere.
     fn of(t: &'a Logic, predicate: &'a Predicate, inputs: Symbol) -> Option<Self> {
-        let [entry, turn] = &predicate.owed[..] else { return None };
+        let [entry, turn] = &predicate.asserted[..] else { return None };
         let is_foreign = |symbol: Symbol| symbol >= inputs && !predicate.symbols.contains(&symbol);
         let (turns, mut state, mut functions) =
             (t.var("a number of turns", guard_smt::Sort::Int), Substitution::default(), Vec::new());

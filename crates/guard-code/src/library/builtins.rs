@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use guard_smt::Term;
 
+use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
-use crate::exec::{Args, Data, Exec, Flow, Map, Order, Seq, Source, Step, Val};
+use crate::exec::{Args, Data, Exec, Flow, Map, Order, Seq, Source, Val, Visited};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::BinaryOp;
@@ -77,6 +78,15 @@ impl Exec<'_> {
                     .try_for_each(|(key, value)| self.set_item(&dict, &Val::Str(t.text(key)), value))
                     .map(|()| dict)
             }
+            ("collections.deque", [items, maxlen]) if args.keywords.is_empty() => {
+                self.bounded_deque(Some(items), maxlen)
+            }
+            ("collections.deque", items @ ([] | [_]))
+                if let [(keyword, maxlen)] = &args.keywords[..]
+                    && keyword == "maxlen" =>
+            {
+                self.bounded_deque(items.first(), maxlen)
+            }
             ("dataclasses.replace", [record]) => self.split(record, |this, record| {
                 let Some(class) = this.class_of(record).filter(|class| matches!(class.style, Style::Data { .. }))
                 else {
@@ -113,6 +123,9 @@ impl Exec<'_> {
     }
 
     fn print(&mut self, mut args: Args) -> Flow<Val> {
+        if self.program.reference.is_some() {
+            self.ledger.take_for_granted(Assumed::Output);
+        }
         let is_text = |value: Option<Val>| matches!(value, None | Some(Val::None | Val::Str(_)));
         let is_stream = |value: Option<Val>| {
             value.is_none_or(
@@ -161,7 +174,7 @@ impl Exec<'_> {
             });
         };
         let source = self.source(items)?;
-        let step = self.sweep(&source, Order::Matters, &mut |_, item| Ok(Step::finding(TRUE, item)))?;
+        let step = self.sweep(&source, Order::Matters, &mut |_, item| Ok(Visited::finding(TRUE, item)))?;
         self.raise_if(
             if default.is_some() { FALSE } else { t.not(step.stop) },
             "StopIteration",
@@ -244,6 +257,8 @@ impl Exec<'_> {
             }
             ("copy.copy", [value]) => self.copy(value)?,
             ("copy.deepcopy", [value]) if !matches!(value, Val::View(..) | Val::Iter(_) | Val::Callable(_)) => {
+                // The copy shares its parts just as the original does.
+                self.log.touched.extend(self.reachable(args));
                 self.copied(args).remove(0)
             }
             ("callable", [value])
@@ -272,7 +287,11 @@ impl Exec<'_> {
             ("type", [value]) => match (self.class_of(value), self.type_name(value)) {
                 (Some(class), _) => Val::class(class),
                 (None, "object") => return self.unsupported("`type` of this"),
-                (None, name) => Val::path(name),
+                (None, name) => {
+                    self.require_concrete_type(value)?;
+                    self.tell_bools_apart();
+                    Val::path(name)
+                }
             },
             ("str", []) => Val::Str(t.text("")),
             ("str" | "repr", [value]) => self.shown(value, name == "repr")?,

@@ -1,16 +1,14 @@
 //! Values as text and text as numbers: `str`, `repr`, f-strings, `format`, `%`, `int` and `float`.
 
-use guard_core::AssumptionKind;
 use guard_smt::{Sort, Term};
 
 use super::characters::{Class, most_characters};
 use super::spelling::{float_repr, grouped, read_float, read_integer, text_repr};
+use crate::assumptions::Assumed;
 use crate::exec::{Args, Data, Exec, Flow, Seq, Val, field};
 use crate::logic::{FALSE, Logic, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::deeper;
-
-const DIGIT_LIMIT: &str = "no integer that is converted to or from text has more than Python's limit of 4,300 digits";
 
 /// A format specification.
 #[derive(Default)]
@@ -82,7 +80,7 @@ impl Exec<'_> {
         let t = self.t;
         if t.range(value).signed_width().is_none_or(|width| width > 14_000) {
             self.unsupported_if(t.bool(t.is_constant(value)), "so long a number as text")?;
-            self.grant(AssumptionKind::Resources, DIGIT_LIMIT);
+            self.ledger.take_for_granted(Assumed::DigitLimit);
         }
         Ok(t.str_from_int(t.abs(value)))
     }
@@ -115,6 +113,7 @@ impl Exec<'_> {
                 Val::None => t.text("None"),
                 Val::Bool(truth) => t.ite(truth, t.text("True"), t.text("False")),
                 Val::Int(number) => {
+                    this.tell_bools_apart();
                     t.str_concat(t.ite(t.is_negative(number), t.text("-"), t.text("")), this.decimal_digits(number)?)
                 }
                 Val::Float(number) => this.spelled("a float as text", number, t.as_f64(number).map(float_repr)),
@@ -376,7 +375,7 @@ impl Exec<'_> {
                 (t.is_in(Class::Decimal, code), t.ite(t.lt(code, t.int(128)), t.plus(code, -48), foreign))
             }
             None => {
-                self.grant(AssumptionKind::Resources, DIGIT_LIMIT);
+                self.ledger.take_for_granted(Assumed::DigitLimit);
                 let plainly = |text: Term| if base == 10 { t.str_to_int(text) } else { t.int(-1) };
                 let negated = |text: Term| {
                     t.ite(t.prefix_of(t.text("-"), text), plainly(t.substr(text, t.int(1), t.str_len(text))), t.int(-1))

@@ -24,6 +24,9 @@ impl Exec<'_> {
                     let check = |this: &mut Self, at| deeper(|| this.key(&items.get(t, at))).map(|_| TRUE);
                     this.every(items.len, items.most(), check)?;
                 }
+                _ if this.class_of(value).is_some_and(|class| class.is_unhashable()) => {
+                    return this.raise("TypeError", "a key is not hashable");
+                }
                 _ if this.kind(value).is_some_and(|kind| kind != Kind::FrozenSet)
                     && this.kind(value) != Some(Kind::Set) =>
                 {

@@ -52,6 +52,10 @@ impl Exec<'_> {
         if let Some(result) = self.own_operation(op, a, b) {
             return result;
         }
+        for operand in [a, b] {
+            let (is_bounded, _) = self.bound_of(operand)?;
+            self.unsupported_if(is_bounded, "an operator on a deque with a `maxlen`")?;
+        }
         let is_set_operator = matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Sub);
         match (op, a, b) {
             (BinaryOp::And, Val::Bool(a), Val::Bool(b)) => Ok(Val::Bool(t.and(*a, *b))),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use guard_smt::Term;
 
+use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
 use crate::exec::{Args, Callable, Data, Exec, Flow, LONGEST, Mode, Ref, Seq, Source, Val};
 use crate::logic::{FALSE, TRUE};
@@ -202,21 +203,19 @@ impl Exec<'_> {
     /// Lists what it takes for a sequence to be repeated `count` times.
     pub(super) fn grant_room(&mut self, count: Term) {
         if self.t.range(count).signed_width().is_none_or(|width| width > 24) {
-            self.grant(
-                guard_core::AssumptionKind::Resources,
-                "memory does not run out, and each count of repeats fits in 64 bits",
-            );
+            self.ledger.take_for_granted(Assumed::Memory);
         }
     }
 
-    /// Lists that a position is not so large that Python raises `OverflowError`.
-    fn grant_word(&mut self, position: Term) {
-        if self.t.range(position).signed_width().is_none_or(|width| width > 64) {
-            self.grant(
-                guard_core::AssumptionKind::Resources,
-                "each number given to `insert`, `pop` or `rotate` fits in 64 bits",
-            );
+    /// An argument that Python converts to a machine word.
+    fn word(&mut self, value: &Val) -> Flow<Term> {
+        let t = self.t;
+        let number = self.index(value)?;
+        let is_too_large = t.not(t.between(t.int(i64::MIN), number, t.int(i64::MAX)));
+        if !self.excludes(is_too_large) {
+            self.raise_if(is_too_large, "OverflowError", "a number is too large to be a position")?;
         }
+        Ok(number)
     }
 
     /// `items * count`.
@@ -249,7 +248,8 @@ impl Exec<'_> {
         self.mutate_items(object, |items| match more.exactly(t) {
             Some(more) => more.iter().for_each(|item| items.push(t, TRUE, item)),
             None => *items = items.concat(t, &more),
-        })
+        })?;
+        self.drop_excess(&Val::Ref(object.clone()), true).map(|()| Val::None)
     }
 
     fn pop(&mut self, object: &Ref, index: &Val) -> Flow<Val> {
@@ -263,6 +263,33 @@ impl Exec<'_> {
             if at == last { items.truncate(t, last) } else { *items = items.without(t, at, t.int(1)) }
         })?;
         Ok(item)
+    }
+
+    fn insert_item(&mut self, object: &Ref, index: Term, item: &Val) -> Flow<Val> {
+        let t = self.t;
+        let item = self.storable(item.clone())?;
+        let Data::Sequence(_, known) = self.data(object) else { return self.unsupported("this `insert`") };
+        let at = t.natural(t.min(self.normalised(index, known.len), known.len));
+        self.tick_for(known.most().unwrap_or(0))?;
+        let most = known.most().map(|most| most + 1);
+        let with =
+            |k: Term| known.get(t, k).merge(t, t.lt(k, at), &item.merge(t, t.eq(k, at), &known.get(t, t.plus(k, -1))));
+        self.mutate_items(object, |items| *items = Seq::build(t, t.plus(known.len, 1), most, with))
+    }
+
+    /// `deque(items, maxlen)`.
+    pub(super) fn bounded_deque(&mut self, items: Option<&Val>, maxlen: &Val) -> Flow<Val> {
+        let t = self.t;
+        let maxlen = self.split(maxlen, |this, maxlen| {
+            if matches!(maxlen, Val::None) {
+                return Ok(Val::None);
+            }
+            let most = this.word(maxlen)?;
+            this.raise_if(t.is_negative(most), "ValueError", "`maxlen` is negative").map(|()| Val::Int(most))
+        })?;
+        let items = items.map_or_else(|| Ok(Seq::of(t, Vec::new())), |items| self.listed(items))?;
+        let deque = self.allocate(Data::Sequence(Kind::Deque, items));
+        self.set_maxlen(&deque, maxlen).map(|()| deque)
     }
 
     /// The first position of `wanted`.
@@ -299,14 +326,15 @@ impl Exec<'_> {
             }
             ("copy", Val::Ref(_), []) => self.copy(owner),
             ("extend", Val::Ref(object), [more]) => self.extend(object, more),
-            ("append", Val::Ref(object), [item]) => self
-                .storable(item.clone())
-                .and_then(|item| self.mutate_items(object, |items| items.push(t, TRUE, &item))),
+            ("append", Val::Ref(object), [item]) => {
+                let item = self.storable(item.clone())?;
+                self.mutate_items(object, |items| items.push(t, TRUE, &item))?;
+                self.drop_excess(owner, true).map(|()| Val::None)
+            }
             ("pop", Val::Ref(object), []) => self.pop(object, &int(-1)),
-            ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => self.index(index).and_then(|index| {
-                self.grant_word(index);
-                self.pop(object, &Val::Int(index))
-            }),
+            ("pop", Val::Ref(object), [index]) if kind == Some(Kind::List) => {
+                self.word(index).and_then(|index| self.pop(object, &Val::Int(index)))
+            }
             ("index", _, [wanted, bounds @ ..]) if bounds.len() <= 2 => {
                 let (all, mut bounds) = (items(self), bounds.to_vec());
                 bounds.iter().try_for_each(|bound| self.index(bound).map(drop))?;
@@ -315,21 +343,19 @@ impl Exec<'_> {
                 self.find_item(&all.strided(t, start, step, len), wanted).map(|at| Val::Int(t.add(start, at)))
             }
             ("rotate", _, [] | [Val::Int(_)]) => {
-                args.positional.iter().filter_map(Val::term).for_each(|steps| self.grant_word(steps));
+                args.positional.iter().try_for_each(|steps| self.word(steps).map(drop))?;
                 self.call_prelude(name, args.after([owner.clone()]))
             }
             ("popleft", Val::Ref(object), []) => self.pop(object, &int(0)),
-            ("appendleft", _, [item]) => self.sequence_method(owner, "insert", [int(0), item.clone()].into()),
+            ("appendleft", Val::Ref(object), [item]) => {
+                self.insert_item(object, t.int(0), item)?;
+                self.drop_excess(owner, false).map(|()| Val::None)
+            }
             ("insert", Val::Ref(object), [index, item]) => {
-                let (index, item, known) = (self.index(index)?, self.storable(item.clone())?, items(self));
-                self.grant_word(index);
-                let at = t.natural(t.min(self.normalised(index, known.len), known.len));
-                self.tick_for(known.most().unwrap_or(0))?;
-                let most = known.most().map(|most| most + 1);
-                let with = |k: Term| {
-                    known.get(t, k).merge(t, t.lt(k, at), &item.merge(t, t.eq(k, at), &known.get(t, t.plus(k, -1))))
-                };
-                self.mutate_items(object, |items| *items = Seq::build(t, t.plus(known.len, 1), most, with))
+                let index = self.word(index)?;
+                let (is_bounded, most) = self.bound_of(owner)?;
+                self.raise_if(t.and(is_bounded, t.le(most, items(self).len)), "IndexError", "the deque is full")?;
+                self.insert_item(object, index, item)
             }
             ("remove", Val::Ref(object), [wanted]) => {
                 let at = self.find_item(&items(self), wanted)?;
@@ -359,6 +385,11 @@ impl Exec<'_> {
     pub fn copy(&mut self, value: &Val) -> Flow<Val> {
         match value {
             Val::View(..) | Val::Iter(_) => self.unsupported("a copy of this value"),
+            Val::Ref(object) if self.kind(value) == Some(Kind::Deque) => {
+                let maxlen = self.maxlen(object)?;
+                let copy = self.allocate(self.data(object));
+                self.set_maxlen(&copy, maxlen).map(|()| copy)
+            }
             Val::Ref(object) => Ok(self.allocate(self.data(object))),
             _ => Ok(value.clone()),
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use guard_smt::IBig;
 
-use super::{Global, LOADED, Program, Role, names};
-use crate::syntax::{ClassDef, Expr, ExprKind, Name, Origin, Stmt, StmtKind, UnaryOp, deeper, lists};
+use super::records::Marker;
+use super::{Global, Program, Role, names};
+use crate::syntax::{ClassDef, Expr, ExprKind, Name, Stmt, StmtKind, UnaryOp, deeper, lists};
 
 /// The special names that any class may define, and those that one whose instances are objects may. Any other could
 /// change what an operator does.
@@ -53,6 +54,9 @@ pub struct Class {
     /// Whether it derives from `ABC`, and whether `total_ordering` completes its comparisons.
     pub is_checked: bool,
     pub is_totally_ordered: bool,
+    /// Whether `dataclass` decorates it, and not only a base, and whether that gives it slots.
+    pub is_dataclass: bool,
+    pub has_slots: bool,
 }
 
 impl PartialEq for Class {
@@ -62,7 +66,7 @@ impl PartialEq for Class {
 }
 
 /// The name that a statement of a class body binds.
-fn bound(stmt: &Stmt) -> Option<&Name> {
+pub(super) fn bound(stmt: &Stmt) -> Option<&Name> {
     match &stmt.kind {
         StmtKind::Function(function) => Some(&function.name),
         StmtKind::Declare(name, _, Some(_)) => Some(name),
@@ -71,7 +75,7 @@ fn bound(stmt: &Stmt) -> Option<&Name> {
     }
 }
 
-fn slot_names(stmt: &Stmt) -> Option<Vec<&str>> {
+pub(super) fn slot_names(stmt: &Stmt) -> Option<Vec<&str>> {
     let StmtKind::Assign(_, Expr { kind: ExprKind::Display(_, names), .. }) = &stmt.kind else { return None };
     names
         .iter()
@@ -115,6 +119,12 @@ impl Class {
         Some(all)
     }
 
+    /// Whether `hash` is known to refuse its instances.
+    pub fn is_unhashable(self: &Rc<Self>) -> bool {
+        let has_equality = matches!(self.style, Style::Data { .. }) || self.find("__eq__").is_some();
+        has_equality && !self.is_frozen() && self.find("__hash__").is_none()
+    }
+
     pub fn is_frozen(&self) -> bool {
         matches!(self.style, Style::Data { is_frozen: true, .. })
     }
@@ -136,6 +146,8 @@ impl Program<'_> {
                 members,
                 is_checked: false,
                 is_totally_ordered: false,
+                is_dataclass: false,
+                has_slots: false,
             });
             self.exceptions.borrow_mut().push(class.clone());
             Some(class)
@@ -152,15 +164,6 @@ impl Program<'_> {
 
     /// The class that `def` makes, or what about it is not modelled.
     pub fn class(&self, def: &Arc<ClassDef>) -> Result<Rc<Class>, &'static str> {
-        // The reference's copy of a class is the artifact's class, since both functions get the same arguments.
-        if def.at.origin == Origin::Reference
-            && let Some(Global::Class(own)) = self.artifact.global(&def.name, LOADED)
-        {
-            let is_copy = self
-                .reference
-                .is_some_and(|other| other.definitions(&def.name) == self.artifact.definitions(&def.name));
-            return if is_copy { self.class(own) } else { Err("a class that the two sources define differently") };
-        }
         if let Some(known) = self.classes.borrow().get(&def.at) {
             return known.clone();
         }
@@ -168,6 +171,47 @@ impl Program<'_> {
         let class = deeper(|| self.read_class(def)).map(Rc::new);
         self.classes.borrow_mut().insert(def.at, class.clone());
         class
+    }
+
+    /// Whether Python refuses to make an instance of `class`, because a method of it is abstract.
+    pub fn is_abstract(&self, class: &Rc<Class>) -> bool {
+        let is_abstract = |name: &Name| match class.find(name).map(|(_, stmt)| &stmt.kind) {
+            Some(StmtKind::Function(def)) => self.decorated(def).is_abstract,
+            _ => false,
+        };
+        class.is_checked && class.lineage().any(|own| own.names().iter().any(is_abstract))
+    }
+
+    /// The classes of the same module that derive from `class`, and `None` for each that may, but is not modelled.
+    pub fn subclasses(&self, class: &Rc<Class>) -> Vec<Option<Rc<Class>>> {
+        let Some(def) = &class.def else { return Vec::new() };
+        let module = self.module(def.at.origin);
+        let mut family = vec![&class.name];
+        let mut found: Vec<&Arc<ClassDef>> = Vec::new();
+        loop {
+            let may_name = |name: &Name| {
+                let mut binders = module.binders(name).filter(|top| !top.is_definition());
+                family.contains(&name) || binders.any(|top| top.now.mentioned.iter().any(|it| family.contains(&it)))
+            };
+            let is_new = |other: &&Arc<ClassDef>| {
+                other.bases.iter().filter_map(Expr::root).any(may_name)
+                    && other.at != def.at
+                    && !found.iter().any(|known| known.at == other.at)
+            };
+            let new: Vec<&Arc<ClassDef>> = module.classes.iter().filter(is_new).collect();
+            if new.is_empty() {
+                break;
+            }
+            family.extend(new.iter().map(|other| &other.name));
+            found.extend(new);
+        }
+        let modelled = |other: &Arc<ClassDef>| match module.global(&other.name, super::LOADED) {
+            Some(Global::Class(bound)) if bound.at == other.at => {
+                self.class(other).ok().filter(|it| it.is_within(class))
+            }
+            _ => None,
+        };
+        found.into_iter().map(modelled).collect()
     }
 
     fn read_class(&self, def: &Arc<ClassDef>) -> Result<Class, &'static str> {
@@ -179,8 +223,9 @@ impl Program<'_> {
             })
             .collect();
 
+        let options = self.dataclass_options(def);
         let (mut style, base) = match paths.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
-            _ if def.has_keywords => return Err("a class with keyword arguments"),
+            _ if !def.keywords.is_empty() => return Err("a class with keyword arguments"),
             [] | ["object" | "typing.Generic"] => (Style::Plain, None),
             ["abc.ABC"] => (Style::Plain, None),
             ["typing.NamedTuple"] => (Style::NamedTuple, None),
@@ -189,8 +234,8 @@ impl Program<'_> {
             ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
             [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
                 Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
-                Some(base) if matches!(base.style, Style::Data { .. }) && !def.decorators.is_empty() => {
-                    (Style::Plain, Some(base))
+                Some(base) if matches!(base.style, Style::Data { .. }) => {
+                    (if options.is_some() { Style::Plain } else { base.style }, Some(base))
                 }
                 _ => return Err("a class with this base"),
             },
@@ -217,12 +262,12 @@ impl Program<'_> {
             members: Vec::new(),
             is_checked,
             is_totally_ordered,
+            is_dataclass: options.is_some(),
+            has_slots: options.is_some_and(|options| options.is("slots", true)),
         };
         let inherits = |name: &&str| class.base.as_ref().is_some_and(|base| base.find(name).is_some());
         // `dataclass` writes these anew, over those of a base.
-        if matches!(style, Style::Data { .. })
-            && ["__eq__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__"].iter().any(inherits)
-        {
+        if class.is_dataclass && ["__eq__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__"].iter().any(inherits) {
             return Err("a dataclass that inherits special methods");
         }
         let is_textual = paths.iter().any(|path| matches!(path.as_str(), "str" | "enum.StrEnum"));
@@ -267,6 +312,10 @@ impl Program<'_> {
                 || match class.style {
                     Style::Plain if name == "__slots__" => slot_names(stmt).is_some(),
                     Style::Plain | Style::Exception => is_method && (is_listed(OPERATORS) || name == "__init__"),
+                    // The `__init__` that it inherits calls this only if the base has one.
+                    Style::Data { .. } if !class.is_dataclass && name == "__post_init__" => {
+                        is_method && class.base.as_ref().is_some_and(|base| base.find(name).is_some())
+                    }
                     Style::Data { .. } => is_method && is_listed(OPERATORS),
                     _ => false,
                 };
@@ -285,14 +334,14 @@ impl Program<'_> {
                 return Err("a class whose member is a decorator");
             }
         }
-        let has_fields = matches!(class.style, Style::Data { .. } | Style::NamedTuple | Style::TypedDict);
+        let has_fields = class.is_dataclass || matches!(class.style, Style::NamedTuple | Style::TypedDict);
         match (&stmt.kind, bound(stmt)) {
             (StmtKind::Declare(name, annotation, default), _) if has_fields => {
-                let text = self.text(annotation.at);
-                if ["InitVar", "KW_ONLY", "NotRequired"].iter().any(|marker| text.contains(marker)) {
+                let marker = self.marker(annotation);
+                if matches!(marker, Some(Marker::InitVar | Marker::KeywordOnly | Marker::NotRequired)) {
                     return Err("a class with such a field");
                 }
-                if !text.contains("ClassVar") {
+                if marker.is_none() {
                     let field = self.field(name, annotation, default.as_ref()).ok_or("a field with these options")?;
                     match class.fields.iter_mut().find(|known| known.name == *name) {
                         Some(_) if default.is_none() => return Err("a field that is declared twice"),

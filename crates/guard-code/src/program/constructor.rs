@@ -62,7 +62,9 @@ impl Class {
 
     /// The keyword by which a call of the class sets `field`, if one does.
     pub fn keyword(self: &Rc<Self>, field: &Name) -> Option<Name> {
-        let Some(all) = self.stored() else { return Some(field.clone()) };
+        let Some(all) = self.stored() else {
+            return self.fields.iter().any(|own| own.name == *field).then(|| field.clone());
+        };
         Some(all.iter().find(|stored| stored.field == field)?.param?.name.clone())
     }
 }

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use super::Program;
-use crate::syntax::{Expr, ExprKind, Function, Name};
+use crate::syntax::{Expr, ExprKind, Function, Name, lists};
+
+/// The known decorators that take no arguments.
+const BARE: &str = "staticmethod classmethod property functools.cache abc.abstractmethod typing.final typing.override \
+    typing.no_type_check";
 
 /// How a function in a class gets its first argument.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -54,9 +58,11 @@ pub struct Decorated<'a> {
 impl Program<'_> {
     pub fn decorated<'f>(&self, function: &'f Function) -> Decorated<'f> {
         let mut found = Decorated::default();
-        found.pre.extend(function.docstring.pre.iter().map(Contract::Stated));
-        found.post.extend(function.docstring.post.iter().map(Contract::Stated));
-        found.raises.extend(&function.docstring.raises);
+        if !self.is_compared(function.at.origin) {
+            found.pre.extend(function.docstring.pre.iter().map(Contract::Stated));
+            found.post.extend(function.docstring.post.iter().map(Contract::Stated));
+            found.raises.extend(&function.docstring.raises);
+        }
         // The decorator nearest to the function is checked first by icontract, and last by deal.
         for decorator in function.decorators.iter().rev() {
             if self.decorator(decorator, &function.name, &mut found).is_none() {
@@ -64,6 +70,12 @@ impl Program<'_> {
             }
         }
         found
+    }
+
+    /// Whether `functools.wraps` is the function's one decorator.
+    pub fn only_wraps(&self, function: &Function) -> bool {
+        let [Expr { kind: ExprKind::Call(callee, args, _), at: _ }] = &function.decorators[..] else { return false };
+        args.len() == 1 && self.path(callee).is_some_and(|path| path == "functools.wraps")
     }
 
     fn decorator<'f>(&self, decorator: &'f Expr, own: &Name, found: &mut Decorated<'f>) -> Option<()> {
@@ -85,7 +97,17 @@ impl Program<'_> {
             return Some(());
         }
         let role = found.role;
+        let is_called = matches!(decorator.kind, ExprKind::Call(..));
+        let is_size = |size: &Expr| !matches!(size.kind, ExprKind::Str(_) | ExprKind::Float(_) | ExprKind::Lambda(_));
         match self.path(callee)?.as_str() {
+            path if is_called && lists(BARE, path) => return None,
+            "functools.lru_cache"
+                if args.len() + keywords.len() > 2
+                    || !args.iter().all(is_size)
+                    || !keywords.iter().all(|(name, value)| lists("maxsize typed", name) && is_size(value)) =>
+            {
+                return None;
+            }
             "icontract.require" => found.pre.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
             "icontract.ensure" => found.post.push(lambda().map(|(expr, lambda)| Contract::ByName(expr, lambda))?),
             "deal.pre" | "deal.require" => {

@@ -1,5 +1,6 @@
 //! What the code that runs on import, and the functions that are called later, may do to a module's own names.
 
+use guard_core::Watchdog;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::syntax::{Name, StmtKind, TopLevel, Usage, is_mutator, lists};
@@ -10,7 +11,7 @@ const REFLECTIVE: &str = "globals vars locals exec eval setattr delattr builtins
 const INTERNALS: &str = "modules __globals__ __dict__ __builtins__ __closure__ __defaults__ __kwdefaults__ __code__ \
     __bases__ __setattr__ __getattribute__ f_globals f_locals";
 /// Nothing in these modules changes an argument.
-const HARMLESS: &str = "abc calendar collections dataclasses datetime decimal enum fractions functools itertools json \
+pub(super) const HARMLESS: &str = "abc calendar collections dataclasses datetime decimal enum fractions functools itertools json \
     logging math re statistics string typing typing_extensions deal icontract";
 
 /// How far the objects behind a name may have been changed.
@@ -36,17 +37,33 @@ pub struct Effects {
     pub patched: FxHashSet<Name>,
     /// The attributes that may be assigned on some class or module.
     pub reassigned: FxHashSet<Name>,
+    /// The attributes that something assigns on an instance after it has been made.
+    pub assigned: FxHashSet<Name>,
+    /// Whether something may assign attributes without naming them.
+    pub assigns_any: bool,
+    /// Whether some class has a method that Python calls as it makes another.
+    pub has_hooks: bool,
     pub is_reflective: bool,
 }
 
 impl Effects {
     /// `bindings` has the statements that bind each name.
-    pub fn trace(statements: &[TopLevel], bindings: &FxHashMap<Name, Vec<usize>>) -> Self {
+    pub fn trace(statements: &[TopLevel], bindings: &FxHashMap<Name, Vec<usize>>, watchdog: &Watchdog) -> Self {
         let mut effects = Self::default();
         for usage in statements.iter().flat_map(|top| [&top.now, &top.later]) {
+            watchdog.charge();
             effects.rebound.extend(usage.rebound.iter().chain(&usage.globals).cloned());
             effects.mutated.extend(usage.mutated.iter().chain(&usage.patched).cloned());
             effects.patched.extend(usage.patched.iter().cloned());
+            effects.assigned.extend(usage.assigned.iter().cloned());
+            effects.has_hooks |= usage.has_hooks;
+            let mentions = |names: &str| usage.mentioned.iter().any(|name| lists(names, name));
+            effects.assigns_any |= mentions("setattr delattr vars")
+                || usage.attributes.iter().any(|name| lists("__dict__ __setattr__ __delattr__", name));
+            let reaches_namespace = mentions("globals") || usage.attributes.iter().any(|name| name == "__globals__");
+            let reaches_module = usage.attributes.iter().any(|name| name == "modules") && mentions("sys");
+            effects.is_reflective |=
+                mentions("exec") || ((reaches_namespace || reaches_module) && (usage.mutates || mentions("setattr")));
             let on_a_class = usage.stores.iter().filter(|(owner, _)| owner == "cls");
             effects.reassigned.extend(on_a_class.map(|(_, attribute)| attribute.clone()));
         }
@@ -60,7 +77,10 @@ impl Effects {
                 || usage.attributes.iter().any(is_changing)
                 || usage.mentioned.iter().any(|name| foreign.contains(name) || name == "getattr")
         });
-        running.iter().for_each(|usage| effects.run(usage, changes));
+        for usage in running {
+            watchdog.charge();
+            effects.run(usage, changes);
+        }
         effects.is_reflective |= effects.patched.iter().any(|name| lists(REFLECTIVE, name));
 
         // A name may share its object with any other in the statement that binds it.
@@ -106,7 +126,9 @@ fn foreign_names(top: &TopLevel) -> Vec<&Name> {
     let is_harmless =
         |path: &Name| lists(HARMLESS, path.split('.').next().unwrap_or_default()) && path != "collections.defaultdict";
     match &top.stmt.kind {
-        StmtKind::Import(names) => names.iter().filter(|(_, path)| !is_harmless(path)).map(|(name, _)| name).collect(),
+        StmtKind::Import(names) => {
+            names.iter().filter(|(name, path)| !name.is_empty() && !is_harmless(path)).map(|(name, _)| name).collect()
+        }
         _ => top.now.bound.iter().filter(|_| top.now.imports).collect(),
     }
 }

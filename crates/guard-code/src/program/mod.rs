@@ -3,9 +3,15 @@
 mod classes;
 mod constructor;
 mod contracts;
+mod counterparts;
+mod definitions;
 mod effects;
+mod escapes;
 mod module;
 mod names;
+mod patterns;
+mod records;
+mod stdlib;
 mod types;
 
 use std::cell::RefCell;
@@ -14,11 +20,16 @@ use std::sync::LazyLock;
 
 pub use classes::{Class, Field, Style};
 pub use contracts::{Contract, Decorated, Role};
+pub use definitions::Defined;
 pub use effects::Exposure;
-pub use module::{Defined, Global, Module};
+pub use escapes::{Depths, Holder};
+use guard_core::Watchdog;
+pub use module::{Global, Module};
 pub use names::{has_attribute, is_builtin};
+pub use patterns::is_valid_pattern;
 use rustc_hash::FxHashMap;
-pub use types::{Kind, Type};
+pub use stdlib::{Provenance, is_in_stdlib, provenance};
+pub use types::{Kind, Protocol, Type};
 
 use crate::syntax::{At, Expr, ExprKind, Name, Origin};
 
@@ -26,19 +37,21 @@ use crate::syntax::{At, Expr, ExprKind, Name, Origin};
 pub const LOADED: u32 = u32::MAX;
 
 static PRELUDE: LazyLock<Option<Module>> =
-    LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude).ok());
+    LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude, &Watchdog::default()).ok());
 
 /// The artifact, and the reference if there is one.
 pub struct Program<'a> {
     pub artifact: &'a Module,
     pub reference: Option<&'a Module>,
+    /// Whether the artifact's own contracts are no part of the question, which only compares it with the reference.
+    pub is_comparison: bool,
     classes: RefCell<FxHashMap<At, Result<Rc<Class>, &'static str>>>,
     exceptions: RefCell<Vec<Rc<Class>>>,
 }
 
 impl<'a> Program<'a> {
     pub fn new(artifact: &'a Module, reference: Option<&'a Module>) -> Self {
-        Self { artifact, reference, classes: RefCell::default(), exceptions: RefCell::default() }
+        Self { artifact, reference, is_comparison: false, classes: RefCell::default(), exceptions: RefCell::default() }
     }
 
     pub fn module(&self, origin: Origin) -> &'a Module {
@@ -48,6 +61,16 @@ impl<'a> Program<'a> {
             Origin::Artifact | Origin::Spec(_) => None,
         }
         .unwrap_or(self.artifact)
+    }
+
+    /// Whether all that matters of the contracts in `origin` is what they do when the code runs.
+    pub fn is_compared(&self, origin: Origin) -> bool {
+        self.is_comparison || origin == Origin::Reference
+    }
+
+    /// The artifact, and the reference if there is one.
+    pub fn modules(&self) -> impl Iterator<Item = &'a Module> + use<'a> {
+        [self.artifact].into_iter().chain(self.reference)
     }
 
     /// What `name` means in `origin`, just before the top-level statement that starts at byte `moment`.
@@ -91,10 +114,7 @@ impl<'a> Program<'a> {
 
     /// Whether either module may assign the attribute `name` of a class or of another module.
     pub fn is_reassigned(&self, name: &str) -> bool {
-        [Some(self.artifact), self.reference]
-            .into_iter()
-            .flatten()
-            .any(|module| module.effects.reassigned.contains(name))
+        self.modules().any(|module| module.effects.reassigned.contains(name))
     }
 
     /// The source text of a node of the artifact or the reference.

@@ -1,25 +1,22 @@
 //! A module's top level: which names are constants, and which could be anything.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use guard_core::Error;
-use rustc_hash::{FxHashMap, FxHashSet};
+use guard_core::{Error, Reason, Watchdog};
+use rustc_hash::FxHashMap;
 
+use super::definitions::Definitions;
 use super::effects::Effects;
+use super::{Depths, Holder, Provenance, provenance};
 use crate::syntax::{
-    ClassDef, Collection, CompareOp, Expr, ExprKind, Function, Name, Origin, Stmt, StmtKind, TopLevel, parse_module,
+    At, ClassDef, Collection, CompareOp, Expr, ExprKind, Function, Name, Origin, Stmt, StmtKind, TopLevel, lists,
+    parse_module,
 };
 
-/// What `from module import *` may bind, for the modules that are known.
+/// Whether `from module import *` may bind `name`, for the modules that are known.
 fn star_binds(module: &str, name: &str) -> Option<bool> {
-    let is_free = !super::is_builtin(name);
-    match module {
-        "math" => Some(name == "pow" || is_free),
-        "typing" | "collections" | "functools" | "itertools" | "dataclasses" | "enum" | "heapq" | "bisect" => {
-            Some(is_free)
-        }
-        _ => None,
-    }
+    let is_known = lists("bisect collections dataclasses enum functools heapq itertools math typing", module);
+    is_known.then(|| !name.starts_with('_') && provenance(&format!("{module}.{name}")) != Provenance::Missing)
 }
 
 /// A module-level name.
@@ -35,23 +32,28 @@ pub enum Global<'a> {
     Undefined,
 }
 
-/// A function that can be checked.
-pub struct Defined<'a> {
-    pub name: String,
-    pub function: &'a Arc<Function>,
-    pub class: Option<&'a Arc<ClassDef>>,
-}
-
 /// A parsed source.
 #[derive(Debug)]
 pub struct Module {
     pub source: Arc<str>,
-    statements: Vec<TopLevel>,
+    pub statements: Vec<TopLevel>,
     /// The statements that bind each name, in order.
     bindings: FxHashMap<Name, Vec<usize>>,
     stars: Vec<(usize, Name)>,
+    pub definitions: Definitions,
+    /// Every class, at any depth.
+    pub classes: Vec<Arc<ClassDef>>,
     pub effects: Effects,
+    /// Whether it has `from __future__ import annotations`.
+    pub postpones_annotations: bool,
+    /// What came of running the top level, once that is known.
+    pub loaded: OnceLock<Loaded>,
+    /// The answers so far of [`may_change`](Self::may_change).
+    pub(super) changeable: Mutex<FxHashMap<(Holder, Depths), bool>>,
 }
+
+/// Whether the top level relies on other modules to run, or else why it is not known to, and where.
+pub type Loaded = Result<bool, (Reason, At)>;
 
 fn is_main_guard(stmt: &Stmt) -> bool {
     let StmtKind::If(arms, otherwise) = &stmt.kind else { return false };
@@ -80,13 +82,15 @@ fn is_definition(stmt: &Stmt) -> bool {
 }
 
 impl Module {
-    pub fn parse(source: Arc<str>, origin: Origin) -> Result<Self, Error> {
-        let mut statements = parse_module(&source, origin)?;
+    pub fn parse(source: Arc<str>, origin: Origin, watchdog: &Watchdog) -> Result<Self, Error> {
+        let mut statements = parse_module(&source, origin, watchdog)?;
         let renames = |top: &TopLevel| top.now.bound.iter().chain(&top.later.rebound).any(|name| name == "__name__");
         let is_imported = !statements.iter().any(renames);
+        let definitions = Definitions::of(statements.iter().map(|top| &top.stmt));
         statements.retain(|top| !(is_imported && is_main_guard(&top.stmt)));
         let (mut bindings, mut stars) = (FxHashMap::<Name, Vec<usize>>::default(), Vec::new());
         for (at, TopLevel { stmt, now, .. }) in statements.iter().enumerate() {
+            watchdog.charge();
             let is_declared = |name: &&Name| matches!(&stmt.kind, StmtKind::Declare(own, _, None) if own == *name);
             now.bound
                 .iter()
@@ -100,7 +104,20 @@ impl Module {
                 _ => {}
             }
         }
-        Ok(Self { effects: Effects::trace(&statements, &bindings), source, statements, bindings, stars })
+        let usages = statements.iter().flat_map(|top| [&top.now, &top.later]);
+        let postpones = |top: &TopLevel| matches!(&top.stmt.kind, StmtKind::Import(names) if names.iter().any(|it| it.1 == "__future__.annotations"));
+        Ok(Self {
+            classes: usages.flat_map(|usage| usage.classes.iter().cloned()).collect(),
+            effects: Effects::trace(&statements, &bindings, watchdog),
+            postpones_annotations: statements.iter().any(postpones),
+            source,
+            statements,
+            bindings,
+            stars,
+            definitions,
+            loaded: OnceLock::new(),
+            changeable: Mutex::default(),
+        })
     }
 
     /// Whether `name` has one meaning at byte `moment`, and is given another later.
@@ -110,25 +127,14 @@ impl Module {
         is_later && (bound.len() > 1 || super::is_builtin(name))
     }
 
-    /// The texts of the statements that bind `name`, and of those that they rely on in turn.
-    pub(super) fn definitions(&self, name: &Name) -> Vec<Vec<&str>> {
-        let (mut pending, mut seen, mut texts) = (vec![name], FxHashSet::default(), Vec::new());
-        while let Some(name) = pending.pop() {
-            for &at in self.bindings.get(name).into_iter().flatten().filter(|&&at| seen.insert(at)) {
-                let TopLevel { stmt, now, later } = &self.statements[at];
-                if let StmtKind::Class(class) = &stmt.kind {
-                    pending.extend(class.bases.iter().filter_map(Expr::root));
-                }
-                pending.extend(now.mentioned.iter().chain(&later.mentioned));
-                texts.push(match &stmt.kind {
-                    StmtKind::Import(names) => {
-                        names.iter().filter(|(bound, _)| bound == name).map(|(_, path)| path.as_str()).collect()
-                    }
-                    _ => self.source[stmt.at.start as usize..stmt.at.end as usize].lines().map(str::trim_end).collect(),
-                });
-            }
-        }
-        texts
+    /// The statements that bind `name`.
+    pub(super) fn binders(&self, name: &Name) -> impl Iterator<Item = &TopLevel> {
+        self.bindings.get(name).into_iter().flatten().map(|&at| &self.statements[at])
+    }
+
+    /// Whether an `import *` may bind names that are not known.
+    pub fn has_foreign_star(&self) -> bool {
+        self.stars.iter().any(|star| star_binds(&star.1, "").is_none())
     }
 
     /// What `name` is just before the statement at byte `moment`, if the module binds it.
@@ -138,15 +144,14 @@ impl Module {
         let mut stars = self.stars.iter().filter(|star| is_earlier(star.0) && Some(star.0) > last);
         let starred = stars.clone().rfind(|star| star_binds(&star.1, name) == Some(true));
         if self.effects.is_reflective {
-            return Some(Global::Opaque("the module can rebind any name as it loads"));
+            return Some(Global::Opaque("the module can rebind any name"));
         }
         if stars.any(|star| star_binds(&star.1, name).is_none()) || (starred.is_some() && last.is_some()) {
             return Some(Global::Opaque("an `import *` may bind it"));
         }
         let is_rebound = self.effects.rebound.contains(name);
         let Some(stmt) = last.map(|at| &self.statements[at].stmt) else {
-            let math = self.stars.iter().find(|star| star.1 == "math" && name.starts_with(char::is_lowercase));
-            let path = starred.map(|star| Global::Path(Name::new(format!("{}.{name}", math.unwrap_or(star).1))));
+            let path = starred.map(|star| Global::Path(Name::new(format!("{}.{name}", star.1))));
             return if is_rebound { Some(Global::Opaque("a function assigns it")) } else { path };
         };
         Some(match &stmt.kind {
@@ -163,34 +168,6 @@ impl Module {
             }
             _ => Global::Opaque("it is not bound by one plain statement"),
         })
-    }
-
-    /// The top-level functions and the methods of top-level classes, in order. Of two with one name, the later counts.
-    pub fn functions(&self) -> Vec<Defined<'_>> {
-        let mut defined = Vec::new();
-        for TopLevel { stmt, .. } in &self.statements {
-            match &stmt.kind {
-                StmtKind::Function(function) => {
-                    defined.push(Defined { name: function.name.to_string(), function, class: None })
-                }
-                StmtKind::Class(class) => defined.extend(class.body.iter().filter_map(|member| match &member.kind {
-                    StmtKind::Function(function) => Some(Defined {
-                        name: format!("{}.{}", class.name, function.name),
-                        function,
-                        class: Some(class),
-                    }),
-                    _ => None,
-                })),
-                _ => {}
-            }
-        }
-        if defined.len() > 1 {
-            let mut seen = FxHashSet::default();
-            defined.reverse();
-            defined.retain(|found| seen.insert(found.name.clone()));
-            defined.reverse();
-        }
-        defined
     }
 
     /// The names that the top level mentions in assignments, such as the functions in a table.

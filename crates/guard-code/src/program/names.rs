@@ -1,7 +1,7 @@
 //! The names that Python 3.8 to 3.14 define. They tell what is merely not modelled from what raises.
 
 /// Each built-in exception, and its base.
-const EXCEPTIONS: [(&str, &str); 71] = [
+const EXCEPTIONS: [(&str, &str); 73] = [
     ("BaseException", ""),
     ("Exception", "BaseException"),
     ("ArithmeticError", "Exception"),
@@ -72,6 +72,8 @@ const EXCEPTIONS: [(&str, &str); 71] = [
     ("PythonFinalizationError", "RuntimeError"),
     ("dataclasses.FrozenInstanceError", "AttributeError"),
     ("statistics.StatisticsError", "ValueError"),
+    ("icontract.ViolationError", "AssertionError"),
+    ("deal.ContractError", "AssertionError"),
     ("json.JSONDecodeError", "ValueError"),
 ];
 

@@ -6,7 +6,7 @@ use guard_smt::Value;
 
 use super::constructor::Stored;
 use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, Param, StmtKind, UnaryOp, parse_expression};
+use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, StmtKind, UnaryOp, parse_expression};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -44,6 +44,19 @@ impl Kind {
     }
 }
 
+/// What an abstract type promises of an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Sequence,
+    Collection,
+    Iterable,
+    Iterator,
+    /// A `Mapping` or an `AbstractSet`.
+    ReadOnly,
+    /// A `MutableSequence`, a `MutableMapping` or a `MutableSet`.
+    Mutable,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
     /// No value: the items of an empty list.
@@ -71,12 +84,18 @@ pub enum Type {
     Any,
     /// Something that is not modelled, and a phrase for it.
     Opaque(Rc<str>),
-    /// The absence of a variable's value.
+    /// The absence of a variable's value, or of an argument.
     Unbound,
     /// A value that an earlier turn of a loop left, and that nothing is expected to read.
     Stale,
     /// A member of this family of objects, which takes this many indices.
     Member(usize, usize),
+    /// An argument of an abstract type, and the list, dict or set with the same contents.
+    Abstract(Protocol, Box<Type>),
+    /// One object, which is in every place among the arguments that has this number.
+    Shared(usize, Box<Type>),
+    /// An object that may also be in any other place that has this number.
+    Pooled(usize, Box<Type>),
 }
 
 impl Type {
@@ -144,11 +163,80 @@ impl Type {
         test(self)
             || match self {
                 Self::Tuple(parts, _) | Self::Union(parts) => parts.iter().any(|part| part.has(test)),
-                Self::Tuples(item) | Self::Sequence(_, item) => item.has(test),
+                Self::Tuples(inner)
+                | Self::Sequence(_, inner)
+                | Self::Abstract(_, inner)
+                | Self::Shared(_, inner)
+                | Self::Pooled(_, inner) => inner.has(test),
                 Self::Map(_, key, value) => key.has(test) || value.has(test),
                 Self::Keyed(fields) | Self::Object(_, fields) => fields.iter().any(|field| field.1.has(test)),
                 _ => false,
             }
+    }
+
+    /// The types directly in this one.
+    pub fn parts_mut(&mut self) -> Vec<&mut Self> {
+        match self {
+            Self::Tuple(parts, _) | Self::Union(parts) => parts.iter_mut().collect(),
+            Self::Tuples(inner)
+            | Self::Sequence(_, inner)
+            | Self::Abstract(_, inner)
+            | Self::Shared(_, inner)
+            | Self::Pooled(_, inner) => vec![inner],
+            Self::Map(_, key, value) => vec![key, value],
+            Self::Keyed(fields) | Self::Object(_, fields) => fields.iter_mut().map(|field| &mut field.1).collect(),
+            Self::Never
+            | Self::None
+            | Self::Bool
+            | Self::Int
+            | Self::Float
+            | Self::Str
+            | Self::Literal(_)
+            | Self::Enum(_)
+            | Self::Range
+            | Self::Any
+            | Self::Opaque(_)
+            | Self::Unbound
+            | Self::Stale
+            | Self::Member(..) => Vec::new(),
+        }
+    }
+
+    /// Calls `change` on each part of this type, and then on the whole.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Self)) {
+        crate::syntax::deeper(|| self.parts_mut().into_iter().for_each(|part| part.rewrite(change)));
+        change(self);
+    }
+
+    /// This type without what it says of sharing.
+    #[must_use]
+    pub fn unshared(&self) -> Self {
+        let mut plain = self.clone();
+        plain.rewrite(&mut |part| {
+            if let Self::Shared(_, inner) | Self::Pooled(_, inner) = part {
+                *part = std::mem::replace(inner, Self::Never);
+            }
+        });
+        plain
+    }
+
+    /// The class of its values, if they are instances.
+    pub fn class_mut(&mut self) -> Option<&mut Rc<Class>> {
+        if let Self::Object(class, _) | Self::Enum(class) | Self::Tuple(_, Some(class)) = self {
+            Some(class)
+        } else {
+            None
+        }
+    }
+
+    /// The alternatives of an annotation stay apart: `list[int] | list[str]` has no mixed lists.
+    pub fn union(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut all: Vec<Self> = Vec::new();
+        for part in parts {
+            let new: Vec<Self> = part.alternatives().iter().filter(|new| !all.contains(new)).cloned().collect();
+            all.extend(new);
+        }
+        if all.len() == 1 { all.remove(0) } else { Self::Union(all) }
     }
 
     pub fn is_mutable(&self) -> bool {
@@ -166,21 +254,17 @@ struct Reading<'p, 'a> {
     /// The classes that are being unfolded.
     open: Vec<Rc<Class>>,
     parts: u32,
-    narrowed: bool,
 }
 
 impl Program<'_> {
-    /// The type that `annotation` admits, and whether an abstract type in it was read as a list, dict or set.
-    pub fn annotated(&self, annotation: &Expr) -> (Type, bool) {
-        let mut reading = Reading { program: self, open: Vec::new(), parts: 0, narrowed: false };
-        (reading.read(annotation), reading.narrowed)
+    /// The type that `annotation` admits.
+    pub fn annotated(&self, annotation: &Expr) -> Type {
+        Reading { program: self, open: Vec::new(), parts: 0 }.read(annotation)
     }
 
-    /// The type of the instances of `class`.
+    /// The type of the instances of `class`, and of its subclasses.
     pub fn instances(&self, class: &Rc<Class>) -> Type {
-        Reading { program: self, open: Vec::new(), parts: 0, narrowed: false }
-            .instances(class)
-            .unwrap_or_else(|| Type::Opaque(format!("an instance of `{}`", class.name).into()))
+        Reading { program: self, open: Vec::new(), parts: 0 }.instances(class)
     }
 }
 
@@ -204,7 +288,7 @@ impl Reading<'_, '_> {
             ExprKind::Str(text) => {
                 return Some(self.read(&parse_expression(text, 0..text.len(), annotation.at.origin).ok()?.expr));
             }
-            ExprKind::Binary(BinaryOp::Or, a, b) => return Some(union([self.read(a), self.read(b)])),
+            ExprKind::Binary(BinaryOp::Or, a, b) => return Some(Type::union([self.read(a), self.read(b)])),
             ExprKind::Call(callee, args, _) => {
                 return match (self.program.path(callee)?.as_str(), &args[..]) {
                     ("typing.NewType", [_, base]) => Some(self.read(base)),
@@ -222,7 +306,9 @@ impl Reading<'_, '_> {
             _ => (annotation, &[][..]),
         };
         let path = match head.name().map(|name| (name, self.program.global(head.at.origin, name, LOADED))) {
-            Some((_, Global::Class(def))) if args.is_empty() => return self.instances(&self.program.class(def).ok()?),
+            Some((_, Global::Class(def))) if args.is_empty() => {
+                return Some(self.instances(&self.program.class(def).ok()?));
+            }
             Some((_, Global::Value(stmt))) if args.is_empty() => {
                 let (StmtKind::Assign(_, alias) | StmtKind::Declare(_, _, Some(alias))) = &stmt.kind else {
                     return None;
@@ -236,14 +322,15 @@ impl Reading<'_, '_> {
             Some((name, Global::Undefined)) => name.clone(),
             _ => self.program.path(head)?,
         };
+        if path == "collections.abc.Set" {
+            return self.generic("AbstractSet", args);
+        }
         let modules = ["typing.", "typing_extensions.", "collections.abc.", "collections."];
         self.generic(modules.iter().find_map(|module| path.strip_prefix(module)).unwrap_or(&path), args)
     }
 
     fn generic(&mut self, name: &str, args: &[Expr]) -> Option<Type> {
-        self.narrowed |= name.ends_with("Sequence")
-            || name.ends_with("Mapping")
-            || matches!(name, "Iterable" | "Collection" | "AbstractSet");
+        let abstractly = |protocol: Protocol, read_as: Type| Type::Abstract(protocol, read_as.into());
         let mut arg = |at: usize| Box::new(args.get(at).map_or(Type::Any, |arg| self.read(arg)));
         Some(match (name, args) {
             ("int", []) => Type::Int,
@@ -251,24 +338,54 @@ impl Reading<'_, '_> {
             ("float", []) => Type::Float,
             ("str" | "Text" | "LiteralString", []) => Type::Str,
             ("Any" | "object", []) => Type::Any,
-            ("list" | "List" | "Sequence" | "MutableSequence" | "Iterable" | "Collection", _) => {
-                Type::Sequence(Kind::List, arg(0))
-            }
+            ("list" | "List", _) => Type::Sequence(Kind::List, arg(0)),
+            ("Sequence", _) => abstractly(Protocol::Sequence, Type::Sequence(Kind::List, arg(0))),
+            ("MutableSequence", _) => abstractly(Protocol::Mutable, Type::Sequence(Kind::List, arg(0))),
+            ("Collection", _) => abstractly(Protocol::Collection, Type::Sequence(Kind::List, arg(0))),
+            ("Iterable", _) => abstractly(Protocol::Iterable, Type::Sequence(Kind::List, arg(0))),
+            ("Iterator", _) => abstractly(Protocol::Iterator, Type::Sequence(Kind::List, arg(0))),
             ("deque" | "Deque", _) => Type::Sequence(Kind::Deque, arg(0)),
-            ("dict" | "Dict" | "Mapping" | "MutableMapping", _) => Type::Map(Kind::Dict, arg(0), arg(1)),
-            ("set" | "Set" | "AbstractSet", _) => Type::Map(Kind::Set, arg(0), Type::None.into()),
+            ("dict" | "Dict", _) => Type::Map(Kind::Dict, arg(0), arg(1)),
+            ("Mapping", _) => abstractly(Protocol::ReadOnly, Type::Map(Kind::Dict, arg(0), arg(1))),
+            ("MutableMapping", _) => abstractly(Protocol::Mutable, Type::Map(Kind::Dict, arg(0), arg(1))),
+            ("set" | "Set", _) => Type::Map(Kind::Set, arg(0), Type::None.into()),
+            ("AbstractSet", _) => abstractly(Protocol::ReadOnly, Type::Map(Kind::Set, arg(0), Type::None.into())),
+            ("MutableSet", _) => abstractly(Protocol::Mutable, Type::Map(Kind::Set, arg(0), Type::None.into())),
             ("frozenset" | "FrozenSet", _) => Type::Map(Kind::FrozenSet, arg(0), Type::None.into()),
             ("tuple" | "Tuple", [] | [_, Expr { kind: ExprKind::Ellipsis, .. }]) => Type::Tuples(arg(0)),
             ("tuple" | "Tuple", _) => Type::Tuple((0..args.len()).map(|at| *arg(at)).collect(), None),
-            ("Optional", [_]) => union([Type::None, *arg(0)]),
-            ("Union", [_, ..]) => union((0..args.len()).map(|at| *arg(at))),
+            ("Optional", [_]) => Type::union([Type::None, *arg(0)]),
+            ("Union", [_, ..]) => Type::union((0..args.len()).map(|at| *arg(at))),
             ("Annotated" | "Final" | "Required" | "ReadOnly", [_, ..]) => *arg(0),
-            ("Literal", [_, ..]) => union(args.iter().map(literal).collect::<Option<Vec<_>>>()?),
+            ("Literal", [_, ..]) => Type::union(args.iter().map(literal).collect::<Option<Vec<_>>>()?),
             _ => return None,
         })
     }
 
-    fn instances(&mut self, class: &Rc<Class>) -> Option<Type> {
+    fn instances(&mut self, class: &Rc<Class>) -> Type {
+        let is_open = !matches!(class.style, Style::TypedDict | Style::Enum { .. });
+        let mut family = if is_open { self.program.subclasses(class) } else { Vec::new() };
+        family.insert(0, Some(class.clone()));
+        let is_abstract = |member: &Option<Rc<Class>>| member.as_ref().is_some_and(|it| self.program.is_abstract(it));
+        // With nothing else to go by, what does not call an abstract method can still be checked.
+        if !family.iter().all(is_abstract) {
+            family.retain(|member| !is_abstract(member));
+        }
+        let alternative = |member: Option<Rc<Class>>| {
+            self.parts += 1;
+            let known = member.as_ref().and_then(|member| self.exact_instances(member));
+            known.unwrap_or_else(|| match member {
+                Some(member) => Type::Opaque(format!("an instance of `{}`", member.name).into()),
+                None => Type::Opaque(format!("an instance of a subclass of `{}`", class.name).into()),
+            })
+        };
+        Type::union(family.into_iter().map(alternative))
+    }
+
+    fn exact_instances(&mut self, class: &Rc<Class>) -> Option<Type> {
+        if self.parts >= MOST_PARTS {
+            return None;
+        }
         if self.open.iter().filter(|open| *open == class).count() >= UNFOLDINGS {
             return None;
         }
@@ -277,7 +394,12 @@ impl Reading<'_, '_> {
             Style::Plain => {
                 class.stored().map(|all| all.iter().map(|stored| (stored.field.clone(), self.field(stored))).collect())
             }
-            _ => Some(class.fields.iter().map(|field| (field.name.clone(), self.read(&field.annotation))).collect()),
+            _ => {
+                let typed = |field: &super::Field| {
+                    (field.name.clone(), with_default(self.read(&field.annotation), field.default.as_ref()))
+                };
+                Some(class.fields.iter().map(typed).collect())
+            }
         };
         self.open.pop();
         Some(match class.style {
@@ -291,10 +413,9 @@ impl Reading<'_, '_> {
 
     fn field(&mut self, stored: &Stored<'_>) -> Type {
         match (stored.annotation, &stored.value.kind) {
-            (Some(annotation), _) if stored.param.is_some_and(Param::defaults_to_none) => {
-                union([Type::None, self.read(annotation)])
+            (Some(annotation), _) => {
+                with_default(self.read(annotation), stored.param.map_or(Some(stored.value), |it| it.default.as_ref()))
             }
-            (Some(annotation), _) => self.read(annotation),
             (_, ExprKind::Bool(_)) => Type::Bool,
             (_, ExprKind::Int(_)) => Type::Int,
             (_, ExprKind::Float(_)) => Type::Float,
@@ -304,14 +425,22 @@ impl Reading<'_, '_> {
     }
 }
 
-/// The alternatives of an annotation stay apart: `list[int] | list[str]` has no mixed lists.
-fn union(parts: impl IntoIterator<Item = Type>) -> Type {
-    let mut all: Vec<Type> = Vec::new();
-    for part in parts {
-        let new: Vec<Type> = part.alternatives().iter().filter(|new| !all.contains(new)).cloned().collect();
-        all.extend(new);
+/// `declared`, and the literal `default` too where that lies outside it.
+fn with_default(declared: Type, default: Option<&Expr>) -> Type {
+    let admits = |wanted: &[Type]| {
+        let is_wanted = |of: &Type| wanted.contains(of) || matches!(of, Type::Any | Type::Opaque(_));
+        declared.alternatives().iter().any(is_wanted)
+    };
+    match default.and_then(literal) {
+        Some(Type::None) if declared != Type::Any => Type::union([Type::None, declared]),
+        Some(own @ Type::Literal(Value::Str(_))) if !admits(&[Type::Str]) => Type::union([declared, own]),
+        Some(own @ Type::Literal(_))
+            if !matches!(own, Type::Literal(Value::Str(_))) && !admits(&[Type::Bool, Type::Int, Type::Float]) =>
+        {
+            Type::union([declared, own])
+        }
+        _ => declared,
     }
-    if all.len() == 1 { all.remove(0) } else { Type::Union(all) }
 }
 
 fn literal(expr: &Expr) -> Option<Type> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{At, Collection, Contracts, Expr, ExprKind, Origin, parse_expression};
+use super::{At, Collection, Contracts, Expr, ExprKind, Name, Origin, parse_expression};
 
 /// The lines of `source[range]`, each with the byte at which it starts.
 fn lines(source: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
@@ -28,6 +28,16 @@ fn condition(source: &str, range: Range<usize>, origin: Origin) -> Expr {
     }
 }
 
+/// `implies(old(invariant), invariant)`.
+pub fn kept(invariant: &Expr) -> Expr {
+    let at = invariant.at;
+    let call = |name: &'static str, args: Vec<Expr>| {
+        let callee = Expr { kind: ExprKind::Name(Name::new_static(name)), at };
+        Expr { kind: ExprKind::Call(Box::new(callee), args, Vec::new()), at }
+    };
+    call("implies", vec![call("old", vec![invariant.clone()]), invariant.clone()])
+}
+
 /// The `# invariant:` comments among the lines `source[range]`.
 pub fn invariants(source: &str, range: Range<usize>, origin: Origin) -> Vec<Expr> {
     let stated = |(start, line): (usize, &str)| {
@@ -48,6 +58,7 @@ pub fn contracts(source: &str, range: Range<usize>, origin: Origin) -> Contracts
         let list = match label.split('[').next().unwrap_or(label).trim_end() {
             "pre" => &mut contracts.pre,
             "post" => &mut contracts.post,
+            "inv" => &mut contracts.inv,
             "raises" => &mut contracts.raises,
             _ => continue,
         };
@@ -69,6 +80,9 @@ pub fn contracts(source: &str, range: Range<usize>, origin: Origin) -> Contracts
     }
     for stated in contracts.pre.iter_mut().chain(&mut contracts.post).filter(|stated| stated.is_no_test()) {
         stated.kind = ExprKind::Unsupported("a contract that is a value and not a test");
+    }
+    for stated in contracts.inv.iter_mut().filter(|stated| stated.is_no_test() || stated.name().is_some()) {
+        stated.kind = ExprKind::Unsupported("an invariant that is a value and not a test");
     }
     let classes = |listed: Expr| match listed.kind {
         ExprKind::Display(Collection::Tuple, classes) => classes,

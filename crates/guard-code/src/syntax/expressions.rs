@@ -84,7 +84,7 @@ fn number(number: &py::Number) -> ExprKind {
         py::Number::Int(value) => (value.as_u64().map(IBig::from).or_else(|| large(value.to_string())))
             .map_or(ExprKind::Unsupported("so long a number"), ExprKind::Int),
         py::Number::Float(value) => ExprKind::Float(*value),
-        py::Number::Complex { .. } => ExprKind::Unsupported("a complex number"),
+        py::Number::Complex { .. } => ExprKind::OtherLiteral("a complex number"),
     }
 }
 
@@ -147,6 +147,9 @@ impl Lowering<'_> {
             };
             self.usage.mutates = true;
             self.usage.patched.extend(owner.root().filter(|_| !is_class).cloned());
+            if !(self.in_constructor && owner.name().is_some_and(|owner| owner == "self")) {
+                self.usage.assigned.push(name.clone());
+            }
             self.usage.stores.push((called.unwrap_or_default(), name.clone()));
         }
         ExprKind::Attribute(Box::new(owner), name)
@@ -265,7 +268,7 @@ impl Lowering<'_> {
                 )
             }
             py::Expr::Await(inner) => self.unsupported("`await`", [&*inner.value]),
-            py::Expr::BytesLiteral(_) => ExprKind::Unsupported("`bytes`"),
+            py::Expr::BytesLiteral(_) => ExprKind::OtherLiteral("`bytes`"),
             py::Expr::TString(_) => ExprKind::Unsupported("a template string"),
             py::Expr::Slice(_) | py::Expr::IpyEscapeCommand(_) => ExprKind::Unsupported("this expression"),
         }

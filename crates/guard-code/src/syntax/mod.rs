@@ -4,13 +4,14 @@ mod docstring;
 mod expressions;
 mod parse;
 mod statements;
+mod walk;
 
 use std::sync::Arc;
 
 pub use expressions::is_mutator;
 pub use guard_expr::{BinaryOp, Collection, CompareOp, UnaryOp};
 use guard_smt::IBig;
-pub use parse::{Parsed, parse_expression, parse_module};
+pub use parse::{Parsed, parse_expression, parse_module, parse_value};
 pub use rustpython_ruff_python_ast::name::Name;
 
 /// The text that a node came from.
@@ -27,11 +28,18 @@ pub enum Origin {
 }
 
 /// A node's place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct At {
     pub origin: Origin,
     pub start: u32,
     pub end: u32,
+}
+
+/// It says nothing, so that two trees print alike just if they differ in nothing but layout.
+impl std::fmt::Debug for At {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("_")
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +81,8 @@ pub enum ExprKind {
     Joined(Vec<Expr>),
     /// One field of an f-string: its value, whether it takes `repr`, and its format.
     Formatted(Box<Expr>, bool, Box<Expr>),
+    /// A literal of a type that is not modelled.
+    OtherLiteral(&'static str),
     Unsupported(&'static str),
 }
 
@@ -124,7 +134,8 @@ pub enum StmtKind {
     Raise(Option<Expr>, Option<Expr>),
     Assert(Expr, Option<Expr>),
     Try(Box<Try>),
-    /// Each name, and the dotted path that it is bound to. The name `*` stands for all that the path holds.
+    /// Each name, and the dotted path that it is bound to. The name `*` stands for all that the path holds,
+    /// and an empty one goes with a submodule that is only loaded.
     Import(Vec<(Name, Name)>),
     Function(Arc<Function>),
     Class(Arc<ClassDef>),
@@ -202,6 +213,8 @@ pub struct Function {
     pub name: Name,
     pub params: Vec<Param>,
     pub returns: Option<Expr>,
+    /// Its type parameters.
+    pub generics: Vec<Name>,
     pub body: Block,
     pub decorators: Vec<Expr>,
     /// The parameters, in order, and then every other name that the body binds.
@@ -219,13 +232,19 @@ pub struct Contracts {
     pub pre: Vec<Expr>,
     pub post: Vec<Expr>,
     pub raises: Vec<Expr>,
+    /// The invariants that hold on entry. That they are kept is among `post`.
+    pub inv: Vec<Expr>,
 }
 
 #[derive(Debug)]
 pub struct ClassDef {
     pub name: Name,
     pub bases: Vec<Expr>,
-    pub has_keywords: bool,
+    /// The values of its keyword arguments.
+    pub keywords: Vec<Expr>,
+    pub generics: Vec<Name>,
+    /// What its docstring, and those of its bases, state with `inv:`.
+    pub invariants: Vec<Expr>,
     pub decorators: Vec<Expr>,
     pub body: Block,
     /// The place of the whole definition.
@@ -257,6 +276,10 @@ pub struct Usage {
     pub lent: Vec<Name>,
     /// The attributes that it assigns, each after the name of its owner. That is `cls` for what seems to be a class.
     pub stores: Vec<(Name, Name)>,
+    /// The attributes that it assigns or deletes, but for those that a constructor gives its own instance.
+    pub assigned: Vec<Name>,
+    /// The classes that it defines, at any depth.
+    pub classes: Vec<Arc<ClassDef>>,
     /// The attributes that it annotates.
     pub declared: Vec<(Name, Expr)>,
     /// The attributes that it reads.
@@ -279,6 +302,20 @@ pub struct Usage {
     pub captures: bool,
 }
 
+impl Function {
+    pub fn annotations(&self) -> impl Iterator<Item = &Expr> {
+        self.params.iter().filter_map(|param| param.annotation.as_ref()).chain(&self.returns)
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        is_constructor(&self.name)
+    }
+}
+
+fn is_constructor(method: &str) -> bool {
+    matches!(method, "__init__" | "__post_init__")
+}
+
 impl Param {
     /// `x: int = None` is a common way to write `int | None`.
     pub fn defaults_to_none(&self) -> bool {
@@ -292,6 +329,8 @@ impl Usage {
         self.mentioned.extend_from_slice(&inner.mentioned);
         self.lent.extend_from_slice(&inner.lent);
         self.stores.extend_from_slice(&inner.stores);
+        self.assigned.extend_from_slice(&inner.assigned);
+        self.classes.extend_from_slice(&inner.classes);
         self.attributes.extend_from_slice(&inner.attributes);
         self.mutated.extend_from_slice(&inner.mutated);
         self.patched.extend_from_slice(&inner.patched);

@@ -9,9 +9,13 @@ use rustpython_ruff_python_ast as py;
 use super::expressions::binary;
 use super::parse::{Lowering, MOST_NAMES};
 use super::{
-    At, Block, Case, ClassDef, CompareOp, Expr, ExprKind, Function, Handler, Loop, Name, Param, Passing, Pattern, Stmt,
-    StmtKind, Try, deeper, docstring,
+    At, Block, Case, ClassDef, CompareOp, Contracts, Expr, ExprKind, Function, Handler, Loop, Name, Param, Passing,
+    Pattern, Stmt, StmtKind, Try, deeper, docstring, is_constructor,
 };
+
+fn generics(params: Option<&py::TypeParams>) -> Vec<Name> {
+    params.into_iter().flat_map(|params| params.iter()).map(|param| param.name().id.clone()).collect()
+}
 
 impl Lowering<'_> {
     pub fn stmt(&mut self, stmt: &py::Stmt) -> Stmt {
@@ -124,16 +128,21 @@ impl Lowering<'_> {
                 let outermost = items.into_iter().take(100).rev().fold(self.block(&of.body), nest).pop();
                 outermost.filter(|_| !of.is_async).map_or(StmtKind::Unsupported("`async with`"), |stmt| stmt.kind)
             }
-            py::Stmt::Import(import) => self.import(&import.names, |alias| {
-                let package = Name::new(alias.name.split('.').next().unwrap_or_default());
-                (package.clone(), if alias.asname.is_some() { alias.name.id.clone() } else { package })
-            }),
+            py::Stmt::Import(import) => {
+                let mut names = self.import(&import.names, |alias| {
+                    let package = Name::new(alias.name.split('.').next().unwrap_or_default());
+                    (package.clone(), if alias.asname.is_some() { alias.name.id.clone() } else { package })
+                });
+                let submodules = import.names.iter().filter(|alias| alias.asname.is_none() && alias.name.contains('.'));
+                names.extend(submodules.map(|alias| (Name::default(), alias.name.id.clone())));
+                StmtKind::Import(names)
+            }
             py::Stmt::ImportFrom(import) => {
                 let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
-                self.import(&import.names, |alias| match alias.name.as_str() {
+                StmtKind::Import(self.import(&import.names, |alias| match alias.name.as_str() {
                     "*" => (alias.name.id.clone(), Name::new(&module)),
                     name => (alias.name.id.clone(), Name::new(format!("{module}.{name}"))),
-                })
+                }))
             }
             py::Stmt::Global(global) => {
                 let names: Vec<Name> = global.names.iter().map(|name| self.mangled(&name.id)).collect();
@@ -147,7 +156,11 @@ impl Lowering<'_> {
                 StmtKind::Pass
             }
             py::Stmt::FunctionDef(def) => StmtKind::Function(Arc::new(self.definition(def))),
-            py::Stmt::ClassDef(def) => StmtKind::Class(Arc::new(self.class(def, at))),
+            py::Stmt::ClassDef(def) => {
+                let class = Arc::new(self.class(def, at));
+                self.usage.classes.push(class.clone());
+                StmtKind::Class(class)
+            }
             py::Stmt::IpyEscapeCommand(_) => StmtKind::Unsupported("a notebook command"),
         }
     }
@@ -164,7 +177,7 @@ impl Lowering<'_> {
         lowered
     }
 
-    fn import(&mut self, aliases: &[py::Alias], bind: impl Fn(&py::Alias) -> (Name, Name)) -> StmtKind {
+    fn import(&mut self, aliases: &[py::Alias], bind: impl Fn(&py::Alias) -> (Name, Name)) -> Vec<(Name, Name)> {
         self.usage.imports = true;
         let entry = |alias: &py::Alias| {
             let (name, path) = bind(alias);
@@ -172,7 +185,7 @@ impl Lowering<'_> {
             self.usage.bound.push(name.clone());
             (name, path)
         };
-        StmtKind::Import(aliases.iter().map(entry).collect())
+        aliases.iter().map(entry).collect()
     }
 
     fn repetition(
@@ -198,25 +211,73 @@ impl Lowering<'_> {
 
     fn class(&mut self, def: &py::StmtClassDef, at: At) -> ClassDef {
         let (bound, outer) = (self.usage.bound.len(), (mem::take(&mut self.in_function), mem::take(&mut self.in_loop)));
-        self.refuse_unless(def.body.len() <= MOST_NAMES, "a class has more than 1000 members", self.at(&def.name));
+        self.limit_unless(def.body.len() <= MOST_NAMES, "a class has more than 1000 members", self.at(&def.name));
         let outer_class = self.class.replace(def.name.id.clone());
+        let mut invariants = self.docstring(&def.body).inv;
+        for base in def.bases().iter().filter_map(py::Expr::as_name_expr) {
+            let inherited = self.class_invariants.iter().rfind(|known| known.0 == base.id);
+            invariants.extend(inherited.into_iter().flat_map(|known| known.1.iter().cloned()));
+        }
+        if !invariants.is_empty() {
+            self.class_invariants.push((def.name.id.clone(), invariants.clone()));
+        }
+        let outer_invariants = mem::replace(&mut self.invariants, invariants);
         let body = self.block(&def.body);
+        let invariants = mem::replace(&mut self.invariants, outer_invariants);
         self.usage.bound.truncate(bound);
         self.class = outer_class;
         (self.in_function, self.in_loop) = outer;
         self.bind(Some(&def.name));
         let bases = def.bases().iter().map(|base| self.annotation(base)).collect();
         let decorators = self.decorators(&def.decorator_list);
-        self.unsupported("", def.keywords().iter().map(|keyword| &keyword.value));
+        let keywords = def.keywords().iter().map(|keyword| self.expr(&keyword.value)).collect();
         self.usage.calls |= !def.keywords().is_empty();
-        ClassDef { name: def.name.id.clone(), bases, has_keywords: !def.keywords().is_empty(), decorators, body, at }
+        let generics = generics(def.type_params.as_deref());
+        ClassDef { name: def.name.id.clone(), bases, keywords, generics, invariants, decorators, body, at }
+    }
+
+    /// The contracts in the docstring of a module, a class or a function.
+    pub fn docstring(&self, body: &[py::Stmt]) -> Contracts {
+        let first = body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
+        let Some(text) = first.and_then(|literal| literal.as_single_part_string()) else { return Contracts::default() };
+        let text = self.at(&text.content_range());
+        docstring::contracts(self.source, text.start as usize..text.end as usize, self.origin)
+    }
+
+    /// Binds `function` to the invariants of its class or module, if it is public, as PEP 316 says.
+    fn add_invariants(&self, function: &mut Function) {
+        let contracts = &mut function.docstring;
+        // Such a line describes the parameter.
+        if function.params.iter().any(|param| param.name == "inv") {
+            contracts.inv.clear();
+        }
+        let is_public = !self.in_function && (!function.name.starts_with('_') || function.name.ends_with("__"));
+        let takes_self = function.params.first().is_some_and(|first| first.name == "self");
+        let outer = if is_public { &self.invariants[..] } else { &[] };
+        for invariant in outer {
+            match self.class {
+                None => contracts.post.push(invariant.clone()),
+                Some(_) if takes_self && function.name == "__init__" => contracts.post.push(invariant.clone()),
+                Some(_) if takes_self && function.name == "__post_init__" => {}
+                Some(_) if takes_self => contracts.inv.push(invariant.clone()),
+                Some(_) if function.decorators.is_empty() => {
+                    let kind = ExprKind::Unsupported("an invariant on a method that does not take `self`");
+                    contracts.post.push(Expr { kind, at: invariant.at });
+                }
+                Some(_) => {}
+            }
+        }
+        contracts.post.extend(contracts.inv.iter().map(docstring::kept));
     }
 
     fn definition(&mut self, def: &py::StmtFunctionDef) -> Function {
         let at = self.at(&def.name);
         let name = self.bind(Some(&def.name)).unwrap_or_default();
         self.usage.has_hooks |= matches!(name.as_str(), "__init_subclass__" | "__class_getitem__" | "__set_name__");
+        let outer = mem::replace(&mut self.in_constructor, is_constructor(&name));
         let mut function = self.function(name, Some(&def.parameters), at, |this| this.block(&def.body));
+        self.in_constructor = outer;
+        function.generics = generics(def.type_params.as_deref());
         if self.in_function { &mut self.usage } else { &mut self.later }.include(&function.usage);
         function.decorators = self.decorators(&def.decorator_list);
         function.returns = def.returns.as_deref().map(|returns| self.annotation(returns));
@@ -224,11 +285,8 @@ impl Lowering<'_> {
             function.body = vec![Stmt { kind: StmtKind::Unsupported("`async def`"), at }];
             function.is_generator = false;
         }
-        let first = def.body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
-        if let Some(text) = first.and_then(|literal| literal.as_single_part_string()) {
-            let text = self.at(&text.content_range());
-            function.docstring = docstring::contracts(self.source, text.start as usize..text.end as usize, self.origin);
-        }
+        function.docstring = self.docstring(&def.body);
+        self.add_invariants(&mut function);
         function
     }
 
@@ -273,7 +331,7 @@ impl Lowering<'_> {
         let is_local = |name: &&Name| !usage.globals.contains(name) && !nonlocals.contains(name);
         let assigned = usage.bound.iter().filter(is_local).filter(|name| seen.insert(name));
         let locals: Arc<[Name]> = params.iter().map(|param| &param.name).chain(assigned).cloned().collect();
-        self.refuse_unless(locals.len() <= MOST_NAMES, "a function has more than 1000 variables", at);
+        self.limit_unless(locals.len() <= MOST_NAMES, "a function has more than 1000 variables", at);
         for names in [&mut usage.mentioned, &mut usage.lent, &mut usage.mutated, &mut usage.patched] {
             names.retain(|name| !seen.contains(name));
         }

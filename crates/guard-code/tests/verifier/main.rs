@@ -1,7 +1,10 @@
 //! The Python verifier, through its public interface.
 
 mod against_cpython;
+mod calls;
+mod importing;
 mod limits;
+mod metamorphic;
 mod mutants;
 mod programs;
 mod reports;

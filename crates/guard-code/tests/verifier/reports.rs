@@ -56,8 +56,10 @@ fn a_proof_lists_what_it_assumes() {
         report.assumptions.iter().map(|assumption| assumption.kind).collect::<Vec<_>>()
     };
     assert_eq!(assumed("def f(n: int) -> None:\n    while n > 0:\n        n -= 1\n"), []);
-    assert_eq!(assumed("def f(n: int) -> None:\n    while n != 0:\n        n -= 1\n"), [AssumptionKind::Termination]);
-    assert_eq!(assumed("def f(a: list[int], b: list[int]) -> None:\n    a.clear()\n"), [AssumptionKind::NoAliasing]);
+    assert_eq!(assumed("def f(a: list[int], b: list[int]) -> None:\n    a.clear()\n"), []);
+    assert_eq!(assumed("def f(a: list[int], b: list[str]) -> None:\n    a.clear()\n"), [AssumptionKind::NoAliasing]);
+    assert_eq!(assumed("def f(n: int) -> bool:\n    return isinstance(n, bool)\n"), [AssumptionKind::Scope]);
+    assert_eq!(assumed("import numpy\ndef f(n: int) -> None:\n    pass\n"), [AssumptionKind::Environment]);
     assert_eq!(assumed("def f(n: int) -> int:\n    'pre: n > 0'\n    return 1 // n\n"), [AssumptionKind::Precondition]);
 }
 
@@ -99,4 +101,46 @@ fn evidence_is_the_same_each_time() {
         let evidence = || verifier.check(&source, &Context::default().certifying()).unwrap().evidence.unwrap();
         assert_eq!(evidence().obligations, evidence().obligations);
     }
+}
+
+#[test]
+fn termination_is_assumed_only_on_request() {
+    let source = "def f(n: int) -> None:\n    while n != 0:\n        n -= 1\n";
+    let spec = |json: &str| serde_json::from_str::<CodeSpec>(json).unwrap();
+    assert_eq!(spec("{}"), CodeSpec::new().terminates());
+    assert_eq!(spec(r#"{"terminates": false}"#), CodeSpec::new().assume_termination());
+
+    let within = Context::within(std::time::Duration::from_millis(500));
+    assert!(!spec("{}").compile().unwrap().check(&Source::from(source), &within).unwrap().is_proved());
+    let report = check(source, CodeSpec::new().assume_termination());
+    assert!(report.is_proved());
+    assert_eq!(report.assumptions[0].kind, AssumptionKind::Termination);
+}
+
+#[test]
+fn a_state_that_repeats_is_found_at_its_loop() {
+    let report = check("def f(n: int) -> None:\n    while n != 7:\n        n = (n + 1) % 3\n", CodeSpec::new());
+    let finding = &report.findings()[0];
+    assert_eq!((&*finding.rule, finding.span.line), ("terminates", 2));
+}
+
+#[test]
+fn functions_are_listed_wherever_they_stand() {
+    let source = "if x:\n    def a(): pass\ntry:\n    def b(): pass\nfinally:\n    pass\nclass C:\n    class D:\n        \
+        def e(self): pass\n    @property\n    def p(self): pass\n    @p.setter\n    def p(self, v): pass\n";
+    let names: Vec<String> = Source::from(source).functions().unwrap().into_iter().map(|found| found.name).collect();
+    assert_eq!(names, ["a", "b", "C.D.e", "C.p.fget", "C.p"]);
+}
+
+#[test]
+fn an_error_has_the_kind_of_its_cause() {
+    use guard_core::ErrorKind;
+    let kind = |source: &str, spec: CodeSpec| {
+        spec.compile().and_then(|verifier| verifier.verify(&Source::from(source))).unwrap_err().kind
+    };
+    assert_eq!(kind(MEAN, CodeSpec::new().ensures("score > 0")), ErrorKind::Spec);
+    assert_eq!(kind(MEAN, CodeSpec::new().raises("Nothing")), ErrorKind::Spec);
+    assert_eq!(kind(MEAN, CodeSpec::new().equivalent_to("def f(:")), ErrorKind::Spec);
+    assert_eq!(kind("def f(:", CodeSpec::new()), ErrorKind::Artifact);
+    assert_eq!(kind(&format!("class C:\n{}", "    pass\n".repeat(1_001)), CodeSpec::new()), ErrorKind::Limit);
 }

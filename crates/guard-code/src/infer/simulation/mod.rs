@@ -67,7 +67,7 @@ pub(super) struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     pub fn new(t: &'a Logic, predicates: &'a [Predicate], premise: Term) -> Self {
         let mut roots = Vec::from_iter((!predicates.is_empty()).then_some(premise));
-        for point in predicates.iter().flat_map(|predicate| &predicate.owed) {
+        for point in predicates.iter().flat_map(|predicate| &predicate.asserted) {
             roots.extend(point.values.results().chain([point.path]));
         }
         let parts = t.terms().parts_of(&roots);
@@ -172,7 +172,7 @@ impl<'a> Simulation<'a> {
 
     fn follow(&mut self, outer: StateId, at: usize) -> Option<Option<StateId>> {
         let predicate = Some(&self.predicates[at]).filter(|predicate| predicate.subject == Subject::Loop)?;
-        let (mut point, mut last) = (predicate.owed.first(), None);
+        let (mut point, mut last) = (predicate.asserted.first(), None);
         for _ in 0..MOST_TURNS {
             let (Some(taken), before) = (point, last.unwrap_or(outer)) else { return Some(last) };
             if !self.under(before, Vec::new(), taken.path.simplified())?.as_bool()? {
@@ -180,7 +180,7 @@ impl<'a> Simulation<'a> {
             }
             let state = self.add(Some((at, outer)), Some((taken, before)));
             self.reached[at].push(state);
-            (point, last) = (predicate.owed.get(1), Some(state));
+            (point, last) = (predicate.asserted.get(1), Some(state));
         }
         None
     }

@@ -1,6 +1,5 @@
 //! `guard code`.
 
-mod sarif;
 mod scan;
 
 use std::num::NonZeroUsize;
@@ -44,9 +43,12 @@ pub struct Args {
     /// What a float is [default: ieee]
     #[arg(long, value_name = "KIND", value_parser = ["ieee", "real"])]
     floats: Option<String>,
-    /// Demand a proof that every loop ends
-    #[arg(long)]
+    /// Demand a proof that every loop and recursion ends, whatever the spec says. This is the default
+    #[arg(long, overrides_with = "no_terminates")]
     terminates: bool,
+    /// List as an assumption each loop or recursion that is not proved to end
+    #[arg(long)]
+    no_terminates: bool,
     /// Print SARIF 2.1.0, for code scanning
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
@@ -62,12 +64,6 @@ fn named(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), annotation.trim().to_owned()))
 }
 
-/// Whether the spec is about one function, and not about each.
-fn is_particular(spec: &CodeSpec) -> bool {
-    let has_conditions = !(spec.requires.is_empty() && spec.ensures.is_empty() && spec.types.is_empty());
-    has_conditions || spec.function.is_some() || spec.equivalent_to.is_some()
-}
-
 impl Args {
     fn spec(&self) -> Result<CodeSpec, Error> {
         let mut spec = self.options.spec::<CodeVerifier>()?;
@@ -79,7 +75,7 @@ impl Args {
         spec.equivalent_to = self.equivalent_to.as_deref().map(check::read).transpose()?.or(spec.equivalent_to);
         spec.floats =
             self.floats.as_deref().map_or(spec.floats, |kind| if kind == "real" { Floats::Real } else { Floats::Ieee });
-        spec.terminates |= self.terminates;
+        spec.terminates = (spec.terminates || self.terminates) && !self.no_terminates;
         Ok(spec)
     }
 }
@@ -96,7 +92,7 @@ impl Command {
             (args.paths.len() == 1 && !first.is_dir()).then(|| check::read(first));
         let has_several = |source: &Source| source.functions().is_ok_and(|all| all.len() > 1);
         match only {
-            Some(source) if !args.sarif && (is_particular(&spec) || !source.as_ref().is_ok_and(has_several)) => {
+            Some(source) if !args.sarif && (spec.is_particular() || !source.as_ref().is_ok_and(has_several)) => {
                 options.run::<CodeVerifier>(&first.to_string_lossy(), || Ok((source?, spec)))
             }
             only => scan::run(&args, &spec, only.as_ref()),

@@ -1,109 +1,96 @@
-//! Checking every function in files and folders.
+//! Printing the checks of every function in files and folders.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use guard_core::text::one_line;
+use smtguard::code::scan::{Checked, FileScan, Sarif, Summary, python_files};
 use smtguard::code::{CodeSpec, CodeVerifier, Source};
-use smtguard::{Error, Response, Span, Workers};
-use walkdir::{DirEntry, WalkDir};
+use smtguard::{Error, Response, Status, Verdict, Workers};
 
-use super::{Args, is_particular, sarif};
+use super::Args;
 use crate::check::{self, Options};
 use crate::interrupt;
 use crate::render::Subject;
 
-/// The answer for one function, or for a file that could not be read.
-pub struct Checked {
-    /// The function's name and place.
-    pub function: Option<(String, Span)>,
-    pub subject: Subject,
-    pub response: Response,
+/// The verdict, unless the check or its certificate failed.
+fn status(response: &Response) -> Option<Status> {
+    let report = response.result.as_ref().ok()?;
+    (!matches!(response.certificate, Some(Err(_)))).then(|| report.status())
 }
 
-/// Hidden folders, virtual environments and caches hold other people's code.
-fn is_foreign(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    let is_tooling = name.starts_with('.') || matches!(&*name, "__pycache__" | "node_modules" | "site-packages");
-    entry.depth() > 0 && (is_tooling || (entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists()))
-}
-
-fn files(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !is_foreign(entry)) {
-            let is_python =
-                |file: &PathBuf| file.extension().is_some_and(|name| name.eq_ignore_ascii_case("py")) && file.is_file();
-            files.extend(Some(entry?.into_path()).filter(is_python));
-        }
-    }
-    Ok(files)
-}
-
-/// The answers for one file, and the number of its functions that lack annotations.
-fn check_file(path: &Path, source: Result<Source, Error>, spec: &CodeSpec, options: &Options) -> (Vec<Checked>, usize) {
-    let check = |function: Option<(String, Span)>| {
-        let spec = function.iter().fold(spec.clone(), |spec, (name, _)| spec.function(name));
-        let (subject, response) =
-            options.check::<CodeVerifier>(&path.to_string_lossy(), || Ok((source.clone()?, spec)));
-        Checked { function, subject, response }
-    };
-    match source.as_ref().map(Source::functions) {
-        Ok(Ok(all)) if !is_particular(spec) => {
-            let (annotated, bare): (Vec<_>, Vec<_>) = all.into_iter().partition(|found| found.is_annotated);
-            (annotated.into_iter().map(|found| check(Some((found.name, found.span)))).collect(), bare.len())
-        }
-        _ => (vec![check(None)], 0),
-    }
-}
-
-fn print(path: &Path, Checked { function, subject, response }: Checked, options: &Options) -> anyhow::Result<()> {
+fn print(path: &Path, file: &Subject, checked: &Checked<Response>, options: &Options) -> anyhow::Result<()> {
+    let response = &checked.result;
     if options.json {
-        let mut report = serde_json::to_value(&response)?;
+        let mut report = serde_json::to_value(response)?;
         report["path"] = path.to_string_lossy().into();
+        // A check that was cut short, or that failed, has not named its function.
+        if let Some(function) = &checked.function {
+            report["function"] = function.name.as_str().into();
+        }
         return Ok(writeln!(io::stdout(), "{report}")?);
     }
-    let is_proved = check::exit_code(&response) == 0;
-    let name = function
-        .filter(|_| is_proved)
-        .map(|(name, span)| format!("{}:{}: {}", subject.name, span.line, one_line(&name)));
-    options.print(&Subject { name: name.unwrap_or_else(|| subject.name.clone()), ..subject }, &response)?;
-    Ok(if is_proved { Ok(()) } else { writeln!(io::stdout()) }?)
+    match (&checked.function, status(response)) {
+        (Some(function), Some(Status::Proved)) => {
+            let name = format!("{}:{}: {}", file.name, function.span.line, one_line(&function.name));
+            options.print(&Subject::named(&name), response)
+        }
+        (None, Some(Status::Proved)) => options.print(file, response),
+        _ => options.print(file, response).and_then(|()| Ok(writeln!(io::stdout())?)),
+    }
 }
 
 /// Checks what `args` names. `only` is the source of its one file, if that has been read.
 pub fn run(args: &Args, spec: &CodeSpec, only: Option<&Result<Source, Error>>) -> anyhow::Result<ExitCode> {
-    let (files, options) = (files(&args.paths)?, &args.options);
-    let (mut counts, mut skipped, mut results) = ([0usize; 4], 0, Vec::new());
+    let files = python_files(&args.paths)?;
+    let options = &args.options;
+    // The checks of a file share one subject, so none is to make its own copy of the source.
+    let mut unprinted = options.clone();
+    unprinted.json = true;
     let work = |path: &PathBuf| {
-        (path.clone(), check_file(path, only.cloned().unwrap_or_else(|| check::read(path)), spec, options))
+        let source = only.cloned().unwrap_or_else(|| check::read(path));
+        let check = |spec| unprinted.check::<CodeVerifier>("", || Ok((source.clone()?, spec))).1;
+        let scan = FileScan::with(source.as_ref().ok(), spec, check);
+        let mut subject = Subject::named(&path.to_string_lossy());
+        subject.source = source.ok().map(|source| source.text().into());
+        subject.spec = serde_json::to_value(spec).unwrap_or_default();
+        (path.clone(), subject, scan)
     };
-    Workers { jobs: args.jobs, cancel: interrupt::watch()? }.for_each(files.iter(), work, |(path, (all, bare))| {
-        skipped += bare;
-        for checked in all {
-            counts[usize::from(check::exit_code(&checked.response))] += 1;
-            if args.sarif { results.extend(sarif::results(&path, &checked)) } else { print(&path, checked, options)? }
-        }
-        anyhow::Ok(())
-    })?;
-    let [proved, refuted, errors, unknown] = counts;
-    let summary = format!(
-        "{proved} proved, {refuted} refuted, {unknown} unknown, {errors} in error, {skipped} skipped for want of annotations"
-    );
+
+    let mut summary = Summary::default();
+    let mut sarif = Sarif::default();
+    Workers { jobs: args.jobs, cancel: interrupt::watch()? }.for_each(
+        files.iter(),
+        work,
+        |(path, subject, scan)| {
+            summary.add(&scan, status);
+            for checked in &scan.checked {
+                if args.sarif {
+                    sarif.add(
+                        &path,
+                        checked.function.as_ref(),
+                        checked.result.result.as_ref().map(|report| &report.outcome),
+                    );
+                } else {
+                    print(&path, &subject, checked, options)?;
+                }
+            }
+            anyhow::Ok(())
+        },
+    )?;
     if args.sarif {
-        writeln!(io::stdout(), "{:#}", sarif::log(&results))?;
+        writeln!(io::stdout(), "{:#}", sarif.to_json())?;
     }
     if args.sarif || options.json {
         writeln!(io::stderr(), "{summary}")?
     } else {
         writeln!(io::stdout(), "{summary}")?
     }
-    // Checking nothing proves nothing.
-    let worst = [1, check::EXIT_ERROR, 3, 0].into_iter().find(|&code| counts[usize::from(code)] > 0);
-    Ok(worst.unwrap_or(3).into())
+    Ok(ExitCode::from(match summary.status() {
+        Some(Status::Proved) => 0,
+        Some(Status::Refuted) => 1,
+        None => check::EXIT_ERROR,
+        Some(Status::Unknown) => 3,
+    }))
 }

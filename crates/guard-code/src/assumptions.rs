@@ -1,0 +1,69 @@
+//! Everything that a verdict on Python code can take for granted.
+
+use guard_core::{Assumption, AssumptionKind};
+
+/// A fact about the callers, the interpreter or other modules, or one that the spec asks us to take on trust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Assumed {
+    /// With `terminates = false`, for the loop on this line.
+    LoopEnds(usize),
+    /// With `terminates = false`, for the function on this line.
+    RecursionEnds(usize),
+    /// With `floats = "real"`.
+    RealFloats,
+    Preconditions,
+    DeclaredExceptions,
+    ExactNumbers,
+    AbstractContainers,
+    Fields,
+    Subclasses,
+    TypedDictKeys,
+    DistinctObjects,
+    ByPosition,
+    Constants,
+    Imports,
+    Output,
+    StackRoom,
+    Memory,
+    DigitLimit,
+}
+
+impl From<Assumed> for Assumption {
+    fn from(assumed: Assumed) -> Self {
+        use AssumptionKind::{Contract, Environment, NoAliasing, Precondition, Resources, Scope, Termination};
+        let (kind, message) = match assumed {
+            Assumed::LoopEnds(line) => return Self::new(Termination, format!("the loop on line {line} ends")),
+            Assumed::RecursionEnds(line) => {
+                let message = format!("the recursion of the function on line {line} ends within Python's limit");
+                return Self::new(Termination, message);
+            }
+            Assumed::RealFloats => (AssumptionKind::RealFloats, "floats behave as real numbers"),
+            Assumed::Preconditions => (Precondition, "callers meet the preconditions that the source states"),
+            Assumed::DeclaredExceptions => (Contract, "callers expect the exceptions that the source declares"),
+            Assumed::ExactNumbers => (Scope, "callers pass no `bool` for an `int`, and no `int` for a `float`"),
+            Assumed::AbstractContainers => {
+                (Scope, "for an abstract type, such as `Sequence`, callers pass a list, tuple, set, dict or iterator")
+            }
+            Assumed::Fields => {
+                (Scope, "callers keep the fields of an argument to their types, and to what its constructor checks")
+            }
+            Assumed::Subclasses => (Scope, "no argument is an instance of a subclass that another module defines"),
+            Assumed::TypedDictKeys => (Scope, "callers pass a `TypedDict` with just its declared keys, in their order"),
+            Assumed::DistinctObjects => {
+                (NoAliasing, "callers do not pass one object under two different types, or one iterator twice")
+            }
+            Assumed::ByPosition => (Scope, "callers pass by position each parameter that has been renamed"),
+            Assumed::Constants => (Environment, "no other module changes this one's constants, or passes them to it"),
+            Assumed::Imports => {
+                (Environment, "the other modules that this one imports are there, and do not raise while it loads")
+            }
+            Assumed::Output => (Environment, "nothing depends on what is printed or logged"),
+            Assumed::StackRoom => (Resources, "the caller leaves room for 900 more calls on Python's stack"),
+            Assumed::Memory => (Resources, "there is memory for each repeated sequence, and a word holds its count"),
+            Assumed::DigitLimit => {
+                (Resources, "the interpreter's limit on the digits of an integer as text is off, or high enough")
+            }
+        };
+        Self::new(kind, message)
+    }
+}

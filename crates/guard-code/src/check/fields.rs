@@ -1,0 +1,298 @@
+//! What the module's own code can do to the fields of an instance before that is passed in.
+//!
+//! Constructors and methods are run once on their annotations, to see which types they store. Whatever is found only
+//! adds inputs to the question.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_core::Context;
+use guard_smt::{Terms, Value};
+
+use super::task::Task;
+use crate::exec::{Args, Callable, Data, Exec, Mode, Unknowns, Val, Widening};
+use crate::logic::Logic;
+use crate::program::{Class, Depths, Global, Holder, LOADED, Role, Style, Type};
+use crate::syntax::{Expr, ExprKind, Function, Name, Origin, Passing, Stmt, StmtKind};
+
+/// The steps that one method may take.
+const FUEL: u64 = 5_000;
+/// The levels of a stored value that are looked at. Each instance in it answers for its own fields.
+const DEEPEST: usize = 2;
+
+/// A class, and the declared fields of its instances.
+type Record = (Rc<Class>, Vec<(Name, Type)>);
+
+/// Whether a value of the shape `stored` is what a programmer means by `declared`, or may be.
+fn tolerates(declared: &Type, stored: &Type) -> bool {
+    match (declared, stored) {
+        (_, Type::Never | Type::Opaque(_) | Type::Member(..)) | (Type::Any | Type::Opaque(_), _) => true,
+        (_, Type::Union(all)) => all.iter().all(|stored| tolerates(declared, stored)),
+        (Type::Union(all), _) => all.iter().any(|declared| tolerates(declared, stored)),
+        (Type::Abstract(..), Type::Tuple(..) | Type::Tuples(_)) | (Type::Keyed(_), Type::Map(..)) => true,
+        (Type::Abstract(_, declared), _) => tolerates(declared, stored),
+        (Type::Float, Type::Int | Type::Bool | Type::Literal(_)) | (Type::Int, Type::Bool) => true,
+        (Type::Literal(only), _) => matches!(
+            (only, stored),
+            (Value::Int(_), Type::Int) | (Value::Str(_), Type::Str) | (Value::Bool(_), Type::Bool)
+        ),
+        (Type::Tuple(parts, _), Type::Tuple(stored, _)) => {
+            parts.len() == stored.len() && parts.iter().zip(stored).all(|(part, stored)| tolerates(part, stored))
+        }
+        (Type::Tuples(item), Type::Tuple(stored, _)) => stored.iter().all(|stored| tolerates(item, stored)),
+        (Type::Tuples(item), Type::Tuples(stored)) => tolerates(item, stored),
+        (Type::Sequence(kind, item), Type::Sequence(other, stored)) => kind == other && tolerates(item, stored),
+        (Type::Map(kind, key, value), Type::Map(other, stored_key, stored_value)) => {
+            kind.is_set() == other.is_set() && tolerates(key, stored_key) && tolerates(value, stored_value)
+        }
+        (Type::Object(class, _), Type::Object(stored, _)) => stored.is_within(class),
+        _ => declared == stored,
+    }
+}
+
+/// The methods of `class` and then of its bases, each with the class that defines it.
+pub(super) fn methods(class: &Rc<Class>) -> impl Iterator<Item = (&Rc<Class>, &Arc<Function>)> {
+    class.lineage().flat_map(|owner| {
+        owner.def.iter().flat_map(|def| &def.body).filter_map(move |stmt| match &stmt.kind {
+            StmtKind::Function(method) => Some((owner, method)),
+            _ => None,
+        })
+    })
+}
+
+/// The search for widenings.
+struct Survey<'s, 'a> {
+    task: &'s Task<'a>,
+    cx: &'s Context,
+    found: Vec<Widening>,
+}
+
+impl Task<'_> {
+    pub(super) fn read_fields(&mut self, cx: &Context) {
+        let mut records: Vec<Record> = Vec::new();
+        for of in &mut self.types {
+            of.rewrite(&mut |part| {
+                if let Type::Object(class, fields) = part {
+                    // The outermost instance of a recursive class comes last, and has the fullest fields.
+                    records.retain(|known| known.0 != *class);
+                    records.push((class.clone(), fields.clone()));
+                }
+            });
+        }
+        self.unchecked = records.iter().filter(|it| !self.keeps_checks(it, cx)).map(|it| it.0.clone()).collect();
+        if self.reference.is_some() {
+            let theirs = records.iter().filter_map(|(class, _)| {
+                let other = self.program.counterpart(class, Origin::Reference).ok()?;
+                self.program.instances(&other).alternatives().iter().find_map(|of| match of {
+                    Type::Object(own, fields) if *own == other => Some((other.clone(), fields.clone())),
+                    _ => None,
+                })
+            });
+            records.extend(theirs.collect::<Vec<_>>());
+        }
+        let mut survey = Survey { task: self, cx, found: Vec::new() };
+        records.iter().for_each(|record| survey.class(record));
+        self.widenings = survey.found.into();
+    }
+
+    /// Whether no code can change what the class's `__post_init__` has looked at.
+    fn keeps_checks(&self, (class, fields): &Record, cx: &Context) -> bool {
+        let Some((_, Stmt { kind: StmtKind::Function(check), at: _ })) = class.find("__post_init__") else {
+            return true;
+        };
+        let origin = check.at.origin;
+        let is_function = |name: &Name| matches!(self.program.global(origin, name, LOADED), Global::Function(_));
+        let mut read: Vec<&Name> = check.usage.attributes.iter().collect();
+        let is_method = |name: &&Name| methods(class).any(|(_, method)| method.name == **name);
+        if read.iter().any(is_method) || check.usage.mentioned.iter().any(is_function) {
+            read.extend(fields.iter().map(|field| &field.0));
+            read.extend(methods(class).flat_map(|(_, method)| &method.usage.attributes));
+        }
+        let may_change = |name: &&Name| {
+            let field = fields.iter().find(|field| field.0 == **name).map(|field| &field.1);
+            let is_fixed = field.is_some() && class.is_frozen();
+            let depths = match field {
+                Some(Type::Sequence(_, item) | Type::Map(_, _, item)) if !item.is_mutable() => Depths::only(0),
+                Some(of) if of.is_mutable() => Depths::ALL,
+                _ => Depths::NONE,
+            };
+            self.program.modules().any(|module| {
+                module.effects.assigns_any
+                    || (!is_fixed && module.effects.assigned.contains(*name))
+                    || module.may_change(Holder::Attribute((*name).clone()), depths, cx.budget.watchdog())
+            })
+        };
+        !read.iter().any(may_change)
+    }
+}
+
+impl Survey<'_, '_> {
+    fn class(&mut self, record: &Record) {
+        let (class, fields) = record;
+        let Some(def) = &class.def else { return };
+        let program = self.task.program;
+        self.constructor(record);
+
+        let mut assigned: Vec<&Name> = Vec::new();
+        for (owner, method) in methods(class).filter(|(_, method)| method.usage.mutates && !method.is_constructor()) {
+            assigned.extend(&method.usage.assigned);
+            self.function(method, Some((owner, record)));
+        }
+        let is_its = |name: &Name| fields.iter().any(|field| field.0 == *name) || class.find(name).is_some();
+        for defined in &program.module(def.at.origin).definitions.all {
+            let function = &defined.function;
+            let on_others = function.usage.stores.iter().filter(|(owner, _)| owner != "self").map(|store| &store.1);
+            if on_others.clone().any(is_its) {
+                assigned.extend(on_others);
+                self.function(function, None);
+            }
+        }
+
+        // An attribute of the instance hides a member of its class, even if no run got as far as to show its type.
+        for name in assigned {
+            let is_hidden = class.find(name).is_some_and(|(_, stmt)| match &stmt.kind {
+                StmtKind::Function(member) => !matches!(program.decorated(member).role, Role::Property | Role::Setter),
+                _ => !fields.iter().any(|field| field.0 == *name),
+            });
+            if is_hidden && !self.found.iter().any(|known| known.class == class.name && known.field == *name) {
+                self.add(class, name, Type::Opaque(format!("`{name}`, which an instance may have of its own,").into()));
+            }
+        }
+    }
+
+    fn add(&mut self, class: &Class, field: &Name, of: Type) {
+        let widening = Widening { class: class.name.clone(), field: field.clone(), of };
+        if !self.found.contains(&widening) {
+            self.found.push(widening);
+        }
+    }
+
+    fn executor<'r>(task: &'r Task<'_>, t: &'r Logic, cx: &'r Context) -> Exec<'r> {
+        let mut exec = task.executor(t, Mode::Unrolled(1), cx);
+        exec.fuel = FUEL;
+        exec.finds_cycles = false;
+        exec
+    }
+
+    fn argument(exec: &mut Exec<'_>, annotation: Option<&Expr>) -> Val {
+        let of = annotation.map_or(Type::Any, |annotation| exec.program.annotated(annotation));
+        exec.fresh(&of, "an argument", &[], &mut Unknowns::default())
+    }
+
+    /// Calls the class with every argument, and with only those that it needs.
+    fn constructor(&mut self, (class, fields): &Record) {
+        let params: Vec<(&Name, Option<&Expr>, bool)> = match (class.style, class.find("__init__")) {
+            (Style::Data { .. }, _) => class
+                .fields
+                .iter()
+                .map(|field| (&field.name, Some(&field.annotation), field.default.is_some()))
+                .collect(),
+            (_, Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) => {
+                init.params.iter().skip(1).map(|it| (&it.name, it.annotation.as_ref(), it.default.is_some())).collect()
+            }
+            _ => return,
+        };
+        for gives_all in [false, true] {
+            let t = Logic::new(Terms::uncertified(self.cx));
+            let mut exec = Self::executor(self.task, &t, self.cx);
+            let given = params.iter().filter(|param| gives_all || !param.2);
+            let keywords = given.map(|param| (param.0.clone(), Self::argument(&mut exec, param.1))).collect();
+            if let Ok(Val::Ref(made)) = exec.call(&Val::class(class.clone()), Args { positional: Vec::new(), keywords })
+            {
+                self.inspect(&exec, made.id, fields);
+            }
+            if !params.iter().any(|param| param.2) {
+                break;
+            }
+        }
+    }
+
+    /// Runs a function, or else a method of `owner` on an instance of the record.
+    fn function(&mut self, function: &Arc<Function>, method_of: Option<(&Rc<Class>, &Record)>) {
+        let t = Logic::new(Terms::uncertified(self.cx));
+        let mut exec = Self::executor(self.task, &t, self.cx);
+        let is_of_instance = !matches!(exec.program.decorated(function).role, Role::Static | Role::OfClass);
+        let mut values = Vec::new();
+        for param in &function.params {
+            values.push(match method_of {
+                Some((_, (class, fields))) if values.is_empty() && is_of_instance => {
+                    exec.fresh(&Type::Object(class.clone(), fields.clone()), "self", &[], &mut Unknowns::default())
+                }
+                _ if matches!(param.passing, Passing::Rest | Passing::Keywords) => Self::argument(&mut exec, None),
+                _ => Self::argument(&mut exec, param.annotation.as_ref()),
+            });
+        }
+        let start = exec.state.clone();
+        let loaded = exec.closure(function, method_of.map(|method| method.0.clone()));
+        if let Some(Callable::Function(closure)) = loaded.as_ref().ok().and_then(Val::as_callable) {
+            for (at, default) in closure.defaults.iter().enumerate() {
+                if let Some(default) = default {
+                    values[at] =
+                        default.merge(&t, t.var("an argument is left out", guard_smt::Sort::Bool), &values[at]);
+                }
+            }
+            let returns = exec.run_body(closure, values.clone());
+            for exit in std::mem::take(&mut exec.exits).into_iter().chain(returns) {
+                exec.state = exit.state;
+                self.inspect_arguments(&exec);
+            }
+        }
+        if exec.halt.take().is_none() && exec.ledger.entries().is_empty() {
+            return;
+        }
+
+        // The run gave up somewhere. A statement that needs nothing before it can still be run by itself.
+        exec.fuel = FUEL;
+        exec.state = start;
+        let scope = exec.open(function.params.iter().map(|param| param.name.clone()).collect(), values, None, None);
+        let start = exec.state.clone();
+        for stmt in function.body.iter().flat_map(Stmt::flattened) {
+            exec.state = start.clone();
+            match &stmt.kind {
+                StmtKind::Assign(_, value) if value.is_literal() => {
+                    let is_field = |target: &Expr| matches!(target.kind, ExprKind::Attribute(..));
+                    if matches!(&stmt.kind, StmtKind::Assign(targets, _) if targets.iter().all(is_field))
+                        && exec.within(Some(scope.clone()), |exec| exec.block(std::slice::from_ref(stmt))).is_ok()
+                    {
+                        self.inspect_arguments(&exec);
+                    }
+                }
+                StmtKind::Delete(targets) => targets.iter().for_each(|target| {
+                    if let (ExprKind::Attribute(_, field), Some((_, (class, _)))) = (&target.kind, method_of) {
+                        self.add(class, field, Type::Unbound);
+                    }
+                }),
+                _ => {}
+            }
+        }
+    }
+
+    fn inspect_arguments(&mut self, exec: &Exec<'_>) {
+        for (id, of) in &exec.arguments.objects {
+            if let Type::Object(_, declared) = of {
+                self.inspect(exec, *id, declared);
+            }
+        }
+    }
+
+    /// Notes each type that a field of the object `id` has here, and is not `declared` to have.
+    fn inspect(&mut self, exec: &Exec<'_>, id: usize, declared: &[(Name, Type)]) {
+        let Some(Data::Object(class, fields)) = exec.family_data(id) else { return };
+        for (name, value) in fields {
+            let declared = declared.iter().find(|field| field.0 == *name).map(|field| &field.1);
+            for (when, value) in value.alternatives() {
+                let mut stored = exec.shape_within(&value, 0, DEEPEST);
+                let is_expected = declared.map_or(stored == Type::Unbound, |declared| tolerates(declared, &stored));
+                if is_expected || exec.excludes(when) {
+                    continue;
+                }
+                stored.rewrite(&mut |part| {
+                    if matches!(part, Type::Object(..) | Type::Member(..) | Type::Range) {
+                        *part = Type::Opaque(format!("what the module stores in `{name}`").into());
+                    }
+                });
+                self.add(class, name, stored);
+            }
+        }
+    }
+}

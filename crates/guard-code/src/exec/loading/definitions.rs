@@ -1,0 +1,191 @@
+//! What Python does, and can refuse, as it runs a `def` or a `class`.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use guard_core::Reason;
+
+use super::{Binding, foreign};
+use crate::exec::{Callable, Exec, Flow, Val};
+use crate::program::{Class, Global, Kind, LOADED, Provenance, Role, Style, provenance};
+use crate::syntax::{BinaryOp, ClassDef, Collection, Expr, ExprKind, Function, Name, deeper, lists};
+
+/// The decorators of the standard library that take any function, or any class.
+const DECORATORS: &str = "abc.abstractmethod classmethod contextlib.asynccontextmanager contextlib.contextmanager \
+    dataclasses.dataclass enum.unique functools.cache functools.cached_property functools.lru_cache \
+    functools.singledispatch functools.singledispatchmethod functools.total_ordering property staticmethod \
+    typing.final typing.no_type_check typing.overload typing.override typing.runtime_checkable";
+/// The builtins that a class can derive from. It can have only one of them.
+const BASES: &str = "bytes dict float frozenset int list set str tuple type collections.Counter collections.defaultdict \
+    collections.deque";
+/// The builtins that take no subscript, but that an annotation is likely to give one.
+const NOT_GENERIC: &str = "any all bool bytes callable complex float int iter object range str";
+
+impl Exec<'_> {
+    /// Gives up unless Python can work out `annotation`, which it does at once before 3.14.
+    pub(in crate::exec) fn evaluate_annotation(&mut self, annotation: &Expr, generics: &[Name]) -> Flow<()> {
+        let origin = annotation.at.origin;
+        if self.program.module(origin).postpones_annotations {
+            return Ok(());
+        }
+        let fault = match &annotation.kind {
+            ExprKind::Name(name) if generics.contains(name) || self.is_defined(name, annotation) => return Ok(()),
+            ExprKind::Name(name) => Some(format!("`{name}` is not defined here")),
+            _ if let Some(path) = self.import_path(annotation) => {
+                (provenance(&path) == Provenance::Missing).then(|| format!("there is no `{path}`"))
+            }
+            ExprKind::Call(..) if self.is_at_top_level() => return self.eval(annotation).map(drop),
+            ExprKind::Index(head, index) => self.subscript_fault(head, index),
+            ExprKind::Binary(BinaryOp::Or, a, b) => {
+                let is_text = |side: &Expr| matches!(side.kind, ExprKind::Str(_));
+                let is_typing = |side: &Expr| {
+                    let head = if let ExprKind::Index(head, _) = &side.kind { head } else { side };
+                    self.program.path(head).is_some_and(|path| path.starts_with("typing."))
+                };
+                let is_refused = (is_text(a) && !is_typing(b)) || (is_text(b) && !is_typing(a));
+                is_refused.then(|| "`|` does not take a string".to_owned())
+            }
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            self.at = annotation.at;
+            let reason = Reason::unsupported(format!("this annotation raises before Python 3.14, since {fault}"));
+            return self.give_up(reason.hint("Import the name, or add `from __future__ import annotations`."));
+        }
+        annotation.operands().into_iter().try_for_each(|part| deeper(|| self.evaluate_annotation(part, generics)))
+    }
+
+    fn is_defined(&self, name: &Name, expr: &Expr) -> bool {
+        let origin = expr.at.origin;
+        match &self.loading {
+            _ if self.variable(name).is_some() => true,
+            Some(namespace) if namespace.origin == origin => {
+                namespace.names.contains_key(name)
+                    || self.import_named(name).is_some()
+                    || self.program.module(origin).has_foreign_star()
+                    || matches!(self.program.global(origin, name, LOADED), Global::Class(def) if def.at.origin != origin)
+            }
+            _ => !matches!(self.program.global(origin, name, LOADED), Global::Undefined),
+        }
+    }
+
+    fn subscript_fault(&self, head: &Expr, index: &Expr) -> Option<String> {
+        let count = if let ExprKind::Display(Collection::Tuple, all) = &index.kind { all.len() } else { 1 };
+        let Some(path) = self.program.path(head) else {
+            let class = self.program.class_named(head)?;
+            let is_plain = class.def.as_ref().is_some_and(|def| def.bases.is_empty() && def.generics.is_empty());
+            return is_plain.then(|| format!("`{}` is not generic", class.name));
+        };
+        let wanted = match path.strip_prefix("typing.") {
+            Some(
+                "Optional" | "List" | "Set" | "FrozenSet" | "Deque" | "Sequence" | "Iterable" | "Iterator" | "Type",
+            ) => 1,
+            Some("Dict" | "DefaultDict" | "Mapping" | "MutableMapping" | "Callable") => 2,
+            _ => return lists(NOT_GENERIC, &path).then(|| format!("`{path}` is not generic")),
+        };
+        (count != wanted).then(|| format!("`{path}` does not take {count} arguments"))
+    }
+
+    /// Works out each decorator, and makes sure that one from the standard library is meant to be one.
+    fn decorators(&mut self, written: &[Expr]) -> Flow<Vec<Val>> {
+        let mut values = Vec::new();
+        for decorator in written {
+            let value = self.eval(decorator)?;
+            let standard = self.import_path(decorator).filter(|path| provenance(path) != Provenance::Foreign);
+            if let Some(path) = standard.filter(|path| !lists(DECORATORS, path)) {
+                return self.unsupported(format_args!("`{path}` as a decorator"));
+            }
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    /// What `decorators` make of `value`, from the innermost.
+    fn decorate(&mut self, decorators: &[Val], value: Val) -> Flow<Val> {
+        decorators.iter().rev().try_fold(value, |value, decorator| match self.is_foreign(decorator) {
+            true => Ok(self.unmodelled_definition()),
+            false => self.call(decorator, [value].into()),
+        })
+    }
+
+    pub(super) fn define_function(&mut self, def: &Arc<Function>) -> Flow<Val> {
+        let decorators = self.decorators(&def.decorators)?;
+        let function = self.closure(def, None)?;
+        def.annotations().try_for_each(|annotation| self.evaluate_annotation(annotation, &def.generics))?;
+        let decorated = self.program.decorated(def);
+        match (decorated.unknown, decorated.role) {
+            (None, Role::Method) => Ok(function),
+            // All that a class's body does with one of these is to ask for its `setter`.
+            (_, Role::Property | Role::Setter) => Ok(foreign()),
+            _ => self.decorate(&decorators, function),
+        }
+    }
+
+    pub(super) fn define_class(&mut self, def: &Arc<ClassDef>) -> Flow<Val> {
+        let decorators = self.decorators(&def.decorators)?;
+        let (ran, journal) = self.journalled(|this| {
+            def.generics.iter().try_for_each(|name| this.store(name, def.at.origin, foreign()))?;
+            this.check_bases(def)?;
+            this.block(&def.body)?;
+            this.check_defaults(def)
+        });
+        self.undo(&journal);
+        ran?;
+        if let Some(fault) = self.program.class_fault(def) {
+            return self.give_up(Reason::unsupported(fault));
+        }
+        match self.program.class(def) {
+            Ok(class) => Ok(Val::class(class)),
+            Err(_) => self.decorate(&decorators, self.unmodelled_definition()),
+        }
+    }
+
+    fn check_bases(&mut self, def: &ClassDef) -> Flow<()> {
+        let has_hooks = self.program.module(def.at.origin).effects.has_hooks;
+        let mut classes: Vec<Rc<Class>> = Vec::new();
+        let mut layouts = 0;
+        for (at, written) in def.bases.iter().enumerate() {
+            let head = if let ExprKind::Index(head, _) = &written.kind { head } else { written };
+            written.operands().into_iter().skip(1).try_for_each(|index| self.eval(index).map(drop))?;
+            let base = self.eval(head)?;
+            let is_allowed = match base.as_callable() {
+                Some(Callable::Class(class)) => {
+                    let is_new = !classes.iter().any(|earlier| class.is_within(earlier));
+                    classes.push(class.clone());
+                    is_new && class.members.is_empty() && !(has_hooks && class.def.is_some())
+                }
+                Some(Callable::Path(path)) if path == "object" => at + 1 == def.bases.len(),
+                Some(Callable::Path(path)) => {
+                    layouts += 1;
+                    lists(BASES, path)
+                }
+                Some(_) => false,
+                None => self.is_foreign(&base) || (self.is_unmodelled_definition(&base) && !has_hooks),
+            };
+            self.unsupported_if(self.t.bool(!is_allowed), "a class with this base")?;
+        }
+        layouts += usize::from(classes.iter().any(|class| class.style == Style::Exception));
+        self.unsupported_if(self.t.bool(layouts > 1), "a class with these bases")?;
+        for keyword in &def.keywords {
+            let value = self.eval(keyword)?;
+            let is_own = value.as_callable().is_some() || self.is_unmodelled_definition(&value);
+            self.unsupported_if(self.t.bool(is_own), "a metaclass of the module's own")?;
+        }
+        Ok(())
+    }
+
+    /// `dataclass` refuses a default that has no hash.
+    fn check_defaults(&mut self, def: &ClassDef) -> Flow<()> {
+        if self.program.dataclass_options(def).is_none() {
+            return Ok(());
+        }
+        for field in self.program.defaulted_fields(def) {
+            let binding = self.with_namespace(|namespace| namespace.names.get(field).cloned());
+            let Some(Binding::Value(default @ Val::Ref(_))) = binding else { continue };
+            let is_mutable = self.kind(&default).is_some_and(|kind| kind != Kind::FrozenSet)
+                || self.class_of(&default).is_some_and(|class| class.is_unhashable());
+            self.raise_if(self.t.bool(is_mutable), "ValueError", "the default of a field is mutable")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,179 @@
+//! What `dataclass`, `NamedTuple`, `Enum` and `__slots__` demand of a class, whether or not it is modelled.
+
+use super::Program;
+use super::classes::{bound, slot_names};
+use crate::syntax::{ClassDef, Collection, Expr, ExprKind, Name, StmtKind, lists, parse_expression};
+
+const DATACLASS_OPTIONS: &str = "init repr eq order unsafe_hash frozen match_args kw_only slots weakref_slot";
+const FIELD_OPTIONS: &str = "default default_factory init repr hash compare metadata kw_only";
+const COMPARISONS: &str = "__lt__ __le__ __gt__ __ge__";
+
+/// An annotation that makes its name something other than an ordinary field.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marker {
+    ClassVar,
+    InitVar,
+    KeywordOnly,
+    NotRequired,
+}
+
+/// The keyword arguments of `dataclass` or of `field`.
+#[derive(Clone, Copy)]
+pub struct Options<'e>(&'e [(Name, Expr)]);
+
+impl<'e> Options<'e> {
+    fn get(self, option: &str) -> Option<&'e Expr> {
+        self.0.iter().find(|given| given.0 == option).map(|given| &given.1)
+    }
+
+    pub(super) fn is(self, option: &str, wanted: bool) -> bool {
+        self.get(option).is_some_and(|value| matches!(value.kind, ExprKind::Bool(value) if value == wanted))
+    }
+
+    fn are_among(self, known: &str) -> bool {
+        self.0.iter().all(|given| lists(known, &given.0))
+    }
+}
+
+impl Program<'_> {
+    /// The options of `dataclass`, if that decorates the class.
+    pub fn dataclass_options<'d>(&self, def: &'d ClassDef) -> Option<Options<'d>> {
+        def.decorators.iter().find_map(|decorator| self.options_of("dataclasses.dataclass", decorator))
+    }
+
+    fn options_of<'e>(&self, function: &str, expr: &'e Expr) -> Option<Options<'e>> {
+        let (callee, keywords) = match &expr.kind {
+            ExprKind::Call(callee, _, keywords) => (&**callee, &keywords[..]),
+            _ => (expr, &[][..]),
+        };
+        (self.path(callee)? == function).then_some(Options(keywords))
+    }
+
+    pub(super) fn marker(&self, annotation: &Expr) -> Option<Marker> {
+        let head = match &annotation.kind {
+            ExprKind::Str(text) => {
+                return self.marker(&parse_expression(text, 0..text.len(), annotation.at.origin).ok()?.expr);
+            }
+            ExprKind::Index(head, _) => &**head,
+            _ => annotation,
+        };
+        // Under `if TYPE_CHECKING:`, an import binds nothing that is known.
+        let path = self.path(head).or_else(|| head.name().cloned())?;
+        match path.rsplit('.').next()? {
+            "ClassVar" => Some(Marker::ClassVar),
+            "InitVar" => Some(Marker::InitVar),
+            "KW_ONLY" => Some(Marker::KeywordOnly),
+            "NotRequired" => Some(Marker::NotRequired),
+            "Annotated" | "ReadOnly" => {
+                let index = *annotation.operands().get(1)?;
+                let is_listed = matches!(index.kind, ExprKind::Display(Collection::Tuple, _));
+                self.marker(if is_listed { index.operands().first()? } else { index })
+            }
+            _ => None,
+        }
+    }
+
+    /// The fields that a dataclass or a named tuple declares with a default.
+    pub fn defaulted_fields<'d>(&self, def: &'d ClassDef) -> Vec<&'d Name> {
+        let field = |stmt: &'d crate::syntax::Stmt| match &stmt.kind {
+            StmtKind::Declare(name, annotation, Some(_)) if self.marker(annotation).is_none() => Some(name),
+            _ => None,
+        };
+        def.body.iter().filter_map(field).collect()
+    }
+
+    /// What keeps the class from being made, or from being known to be, once its body has run.
+    pub fn class_fault(&self, def: &std::sync::Arc<ClassDef>) -> Option<&'static str> {
+        let bases: Vec<Name> = def.bases.iter().filter_map(|base| self.path(base)).collect();
+        let names: Vec<&Name> = def.body.iter().filter_map(bound).collect();
+        let defines = |wanted: &str| names.iter().any(|name| lists(wanted, name));
+        let is_decorated = |path: &str| def.decorators.iter().any(|it| self.options_of(path, it).is_some());
+
+        let mut slots = def.body.iter().filter(|stmt| bound(stmt).is_some_and(|name| name == "__slots__"));
+        if slots.any(|stmt| slot_names(stmt).into_iter().flatten().any(|slot| names.iter().any(|name| *name == slot))) {
+            return Some("a name in `__slots__` is also a member of the class");
+        }
+        if is_decorated("functools.total_ordering") && def.bases.is_empty() && !defines(COMPARISONS) {
+            return Some("`total_ordering` needs a comparison to start from");
+        }
+        if bases.iter().any(|base| base.starts_with("enum.")) {
+            let is_member = |stmt: &&crate::syntax::Stmt| !matches!(stmt.kind, StmtKind::Function(_));
+            let mut members = def.body.iter().filter(is_member).filter_map(bound);
+            if members.any(|member| names.iter().filter(|name| **name == member).count() > 1) {
+                return Some("an enum has two members of one name");
+            }
+            let converts = bases.iter().any(|base| lists("int enum.IntEnum enum.StrEnum", base));
+            let checks_values = converts || is_decorated("enum.unique") || defines("__init__ __new__");
+            return (checks_values && self.class(def).is_err()).then_some("such an enum may refuse its values");
+        }
+        if bases.iter().any(|base| base == "typing.NamedTuple") {
+            let is_private =
+                |stmt: &crate::syntax::Stmt| matches!(&stmt.kind, StmtKind::Declare(name, ..) if name.starts_with('_'));
+            if def.body.iter().any(is_private) || defines("__new__ __init__ __slots__ _fields _make _replace _asdict") {
+                return Some("a named tuple has a name that it may not have");
+            }
+            return self.field_fault(def, Options(&[]));
+        }
+        let options = self.dataclass_options(def)?;
+        let is_ordered = options.is("order", true);
+        let is_frozen = options.is("frozen", true);
+        let mut known_bases = def.bases.iter().filter_map(|base| self.class_named(base));
+        if !options.are_among(DATACLASS_OPTIONS)
+            || (is_ordered && (options.is("eq", false) || defines(COMPARISONS)))
+            || (is_frozen && defines("__setattr__ __delattr__"))
+            || (options.is("slots", true) && defines("__slots__"))
+            || (options.is("unsafe_hash", true) && defines("__hash__"))
+            || known_bases.any(|base| base.lineage().any(|it| it.is_dataclass) && base.is_frozen() != is_frozen)
+        {
+            return Some("`dataclass` refuses these options for this class");
+        }
+        self.field_fault(def, options)
+    }
+
+    fn field_fault(&self, def: &ClassDef, options: Options<'_>) -> Option<&'static str> {
+        // Each positional field, and whether it has a default.
+        let mut positional: Vec<(Name, bool)> = Vec::new();
+        for base in def.bases.iter().filter_map(|base| self.class_named(base)) {
+            if !matches!(base.style, super::Style::Data { is_keyword_only: true, .. }) {
+                positional.extend(base.fields.iter().map(|field| (field.name.clone(), field.default.is_some())));
+            }
+        }
+        let mut is_keyword_only = options.is("kw_only", true) || options.is("init", false);
+        for stmt in &def.body {
+            let (name, annotation, default) = match &stmt.kind {
+                StmtKind::Declare(name, annotation, default) => (name, annotation, default.as_ref()),
+                StmtKind::Assign(_, value) if self.options_of("dataclasses.field", value).is_some() => {
+                    return Some("a `field` has no annotation");
+                }
+                _ => continue,
+            };
+            match self.marker(annotation) {
+                Some(Marker::ClassVar) => continue,
+                Some(Marker::KeywordOnly) => is_keyword_only = true,
+                Some(Marker::InitVar | Marker::NotRequired) | None => {}
+            }
+            let field = default.and_then(|default| self.options_of("dataclasses.field", default));
+            let mut has_default = default.is_some();
+            if let Some(field) = field {
+                let (value, factory) = (field.get("default"), field.get("default_factory"));
+                let is_mutable = |value: &Expr| match &value.kind {
+                    ExprKind::Display(collection, _) => *collection != Collection::Tuple,
+                    other => matches!(other, ExprKind::Comprehension(_)),
+                };
+                if !field.are_among(FIELD_OPTIONS) || value.zip(factory).is_some() || value.is_some_and(is_mutable) {
+                    return Some("`field` refuses these arguments");
+                }
+                has_default = value.or(factory).is_some();
+            }
+            let is_positional =
+                !is_keyword_only && !field.is_some_and(|field| field.is("kw_only", true) || field.is("init", false));
+            match positional.iter().position(|known| known.0 == *name) {
+                Some(at) if is_positional => positional[at].1 |= has_default,
+                Some(at) => drop(positional.remove(at)),
+                None => positional.extend(is_positional.then(|| (name.clone(), has_default))),
+            }
+        }
+        let is_misplaced = positional.windows(2).any(|pair| pair[0].1 && !pair[1].1);
+        is_misplaced.then_some("a field without a default follows one that has one")
+    }
+}

@@ -1,0 +1,124 @@
+//! Asking one question of every function in a module, or in the modules of a folder.
+//!
+//! ```
+//! use guard_code::scan::{FileScan, Summary};
+//! use guard_code::{CodeSpec, Source};
+//! use guard_core::{Context, Verdict};
+//!
+//! let source = Source::from("def half(n: int): n // 2\ndef share(n: int): 100 // n\ndef bare(n): pass\n");
+//! let scan = FileScan::of(&source, &CodeSpec::new(), Context::default);
+//!
+//! let mut summary = Summary::default();
+//! summary.add(&scan, |result| result.as_ref().ok().map(Verdict::status));
+//! assert_eq!(summary.to_string(), "1 proved, 1 refuted, 0 unknown, 0 in error, 1 skipped for want of annotations");
+//! ```
+
+#[cfg(feature = "folders")]
+mod files;
+mod sarif;
+
+use std::fmt;
+
+#[cfg(feature = "folders")]
+pub use files::python_files;
+use guard_core::{Context, Error, ReportOf, Spec, Status, Verifier};
+pub use sarif::Sarif;
+
+use crate::{CodeSpec, CodeVerifier, Definition, Source};
+
+/// One check of a scan.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Checked<T> {
+    /// The function. There is none if the spec chose it, or if the file could not be read.
+    pub function: Option<Definition>,
+    /// What came of the check.
+    pub result: T,
+}
+
+/// The checks of one module, which is parsed, held and loaded once for all of them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileScan<T = Result<ReportOf<CodeVerifier>, Error>> {
+    /// In the order of the source.
+    pub checked: Vec<Checked<T>>,
+    /// The functions that lack annotations.
+    pub skipped: Vec<Definition>,
+}
+
+impl FileScan {
+    /// Checks each annotated function against `spec`, or else the one function that a
+    /// [particular](CodeSpec::is_particular) spec is about. Each check gets a new `context`.
+    pub fn of(source: &Source, spec: &CodeSpec, context: impl Fn() -> Context) -> Self {
+        Self::with(Some(source), spec, |spec| spec.compile()?.check(source, &context()))
+    }
+}
+
+impl<T> FileScan<T> {
+    /// The same, where `check` makes each check. Without a `source` that parses, it is called once, to say why.
+    pub fn with(source: Option<&Source>, spec: &CodeSpec, mut check: impl FnMut(CodeSpec) -> T) -> Self {
+        let functions = if spec.is_particular() { None } else { source.and_then(|source| source.functions().ok()) };
+        let Some(functions) = functions else {
+            return Self {
+                checked: vec![Checked { function: None, result: check(spec.clone()) }],
+                skipped: Vec::new(),
+            };
+        };
+        let (annotated, skipped): (Vec<_>, Vec<_>) = functions.into_iter().partition(|found| found.is_annotated);
+        let checked = |function: Definition| Checked {
+            result: check(spec.clone().function(&function.name)),
+            function: Some(function),
+        };
+        Self { checked: annotated.into_iter().map(checked).collect(), skipped }
+    }
+}
+
+/// How many checks of a scan ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The proofs.
+    pub proved: usize,
+    /// The refutations.
+    pub refuted: usize,
+    /// The checks that gave neither.
+    pub unknown: usize,
+    /// The checks that could not be made.
+    pub errors: usize,
+    /// The functions that lack annotations.
+    pub skipped: usize,
+}
+
+impl Summary {
+    /// Counts the checks of one module. `status` gives the verdict of each, or nothing for an error.
+    pub fn add<T>(&mut self, scan: &FileScan<T>, status: impl Fn(&T) -> Option<Status>) {
+        self.skipped += scan.skipped.len();
+        for checked in &scan.checked {
+            *match status(&checked.result) {
+                Some(Status::Proved) => &mut self.proved,
+                Some(Status::Refuted) => &mut self.refuted,
+                Some(Status::Unknown) => &mut self.unknown,
+                None => &mut self.errors,
+            } += 1;
+        }
+    }
+
+    /// The verdict of the whole scan: a refutation, else nothing for an error, else an unknown, else a proof. Checking
+    /// nothing proves nothing.
+    pub fn status(&self) -> Option<Status> {
+        match *self {
+            Self { refuted: 1.., .. } => Some(Status::Refuted),
+            Self { errors: 1.., .. } => None,
+            Self { proved: 1.., unknown: 0, .. } => Some(Status::Proved),
+            Self { .. } => Some(Status::Unknown),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { proved, refuted, unknown, errors, skipped } = self;
+        write!(f, "{proved} proved, {refuted} refuted, {unknown} unknown, {errors} in error, ")?;
+        write!(f, "{skipped} skipped for want of annotations")
+    }
+}
