@@ -105,7 +105,7 @@ impl Cpu<'_, '_> {
     pub fn load(&mut self, address: Word, width: u32) -> Result<Word, Stop> {
         let size = (width / 8) as u8;
         if self.run.footprint.is_some() {
-            self.run.note_access(address, size);
+            self.run.note_load(address, size);
         }
         self.run.load(self.state, address, size)
     }

@@ -97,7 +97,8 @@ impl Image {
             Code::Binary { hex } if hex.0.len() as u64 > Self::LARGEST => Err(Self::too_large()),
             Code::Binary { hex } => {
                 let segment = Segment::new(Self::CODE, hex.0.clone(), false, true);
-                let (start, end) = (Self::CODE, Some(segment.range.end));
+                let start = Self::CODE;
+                let end = Some(segment.range.end);
                 Ok((I::new(xlen)?, Self { segments: vec![segment], start, end, ..Self::default() }))
             }
         }

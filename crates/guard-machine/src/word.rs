@@ -278,7 +278,8 @@ impl Alu {
     /// `a` rotated left by `count`, which is at most the width.
     pub fn rotate_left(&mut self, a: Word, count: Word) -> Word {
         let rest = self.sub(a.like(a.width.into()), count);
-        let (upper, lower) = (self.shl(a, count), self.lshr(a, rest));
+        let upper = self.shl(a, count);
+        let lower = self.lshr(a, rest);
         self.or(upper, lower)
     }
 

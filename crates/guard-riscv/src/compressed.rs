@@ -139,7 +139,8 @@ pub(crate) fn decode(bits: u32, xlen: u32) -> Option<Instruction> {
         At(at) => (bits >> at & 31) as u8,
         Near(at) => (bits >> at & 7) as u8 + 8,
     });
-    let (row, immediate) = (table::named(short.long.0, xlen)?, short.immediate.read(bits));
+    let row = table::named(short.long.0, xlen)?;
+    let immediate = short.immediate.read(bits);
     let immediate = if row.action == table::Action::Lui { immediate & 0xf_ffff } else { immediate };
     row.format.immediate.write(immediate)?;
     Some(Instruction { row, short: Some(short), registers, immediate })

@@ -11,7 +11,8 @@ use crate::table::{Action, Binary, Comparison, Operand};
 pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_>) -> Result<Flow, Stop> {
     let Instruction { row, registers: [rd, rs1, rs2], immediate, .. } = *instruction;
     let constant = |value: i64| Word::signed(xlen, value);
-    let (here, next) = (cpu.pc().cast_signed(), constant(cpu.next.cast_signed()));
+    let here = cpu.pc().cast_signed();
+    let next = constant(cpu.next.cast_signed());
     let first =
         if matches!(row.action, Action::FromFloat(_) | Action::System) { constant(0) } else { cpu.get(rs1.into()) };
     let second = if row.format.operands.contains(&Operand::Rs2) { cpu.get(rs2.into()) } else { constant(immediate) };
@@ -19,7 +20,8 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
     let result = match row.action {
         Action::Full(op) => compute(cpu, op, first, second),
         Action::Word(op) => {
-            let (a, b) = (cpu.field(first, 0, 32), cpu.field(second, 0, 32));
+            let a = cpu.field(first, 0, 32);
+            let b = cpu.field(second, 0, 32);
             let result = compute(cpu, op, a, b);
             cpu.sext(result, xlen)
         }
@@ -66,7 +68,8 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
         }
         Action::Store(width) | Action::FloatStore(width) => {
             let value = if row.action == Action::Store(width) { second } else { cpu.get(FLOAT + usize::from(rs2)) };
-            let (address, value) = (cpu.offset(first, immediate), cpu.field(value, 0, width.into()));
+            let address = cpu.offset(first, immediate);
+            let value = cpu.field(value, 0, width.into());
             return cpu.store(address, value).map(|()| flow);
         }
         Action::FromFloat(width) => {
@@ -105,7 +108,8 @@ fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, w
     let low = cpu.and(address, address.like(i64::from(width / 8 - 1)));
     let is_misaligned = cpu.ne(low, low.like(0));
     cpu.fault_if(is_misaligned, Trap::MisalignedAtomic)?;
-    let (old, operand) = (cpu.load(address, width)?, cpu.field(operand, 0, width));
+    let old = cpu.load(address, width)?;
+    let operand = cpu.field(operand, 0, width);
     match action {
         Action::Atomic(op, _) => {
             let new = compute(cpu, op, old, operand);
@@ -118,7 +122,8 @@ fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, w
         }
         _ => {
             cpu.assuming(Surroundings::Reservation);
-            let (is_reserved, reserved) = (cpu.get(IS_RESERVED), cpu.get(RESERVED));
+            let is_reserved = cpu.get(IS_RESERVED);
+            let reserved = cpu.get(RESERVED);
             let is_here = cpu.eq(reserved, address);
             let succeeds = cpu.and(is_reserved, is_here);
             let new = cpu.ite(succeeds, operand, old);
@@ -175,7 +180,8 @@ fn compute(alu: &mut Alu, op: Binary, a: Word, b: Word) -> Word {
             alu.field(product, width, width)
         }
         Binary::Div => {
-            let (by_zero, quotient) = (alu.is_zero(b), alu.sdiv(a, b));
+            let by_zero = alu.is_zero(b);
+            let quotient = alu.sdiv(a, b);
             alu.ite(by_zero, a.like(-1), quotient)
         }
         Binary::Divu => alu.udiv(a, b),

@@ -42,8 +42,8 @@ impl Instruction {
     }
 
     fn operands(&self, address: u64) -> Vec<String> {
-        let (immediate, number) =
-            (self.immediate, |operand: Operand| usize::from(self.registers[operand.register().unwrap_or(0)]));
+        let immediate = self.immediate;
+        let number = |operand: Operand| usize::from(self.registers[operand.register().unwrap_or(0)]);
         let show = |&operand: &Operand| match operand {
             Operand::Rd | Operand::Rs1 | Operand::Rs2 => INTEGERS[number(operand)].to_owned(),
             Operand::FloatRd | Operand::FloatRs1 | Operand::FloatRs2 => FLOATS[number(operand)].to_owned(),
@@ -58,7 +58,8 @@ impl Instruction {
 
     /// Each way to write it, as a mnemonic and operands. The pseudo-instructions come first.
     pub(crate) fn spellings(&self, address: u64) -> impl Iterator<Item = (&'static str, Vec<String>)> {
-        let (name, operands) = (self.row.name, self.operands(address));
+        let name = self.row.name;
+        let operands = self.operands(address);
         let own = (name, operands.clone());
         let pseudos = PSEUDOS.iter().filter(move |pseudo| pseudo.base == name);
         pseudos.filter_map(move |pseudo| Some((pseudo.name, pseudo.operands_in(&operands)?))).chain([own])

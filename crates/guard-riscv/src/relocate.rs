@@ -21,11 +21,13 @@ pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation])
     let highs = relocations.iter().filter(|relocation| matches!(relocation.kind, GOT_HI20 | PCREL_HI20));
     let highs: FxHashMap<u64, i64> = highs.map(|relocation| (relocation.place, distance(relocation))).collect();
     for relocation in relocations {
-        let (kind, at) = (relocation.kind, (relocation.place - start) as usize);
-        let (value, relative) =
-            (relocation.symbol.wrapping_add_signed(relocation.addend).cast_signed(), distance(relocation));
+        let kind = relocation.kind;
+        let at = (relocation.place - start) as usize;
+        let value = relocation.symbol.wrapping_add_signed(relocation.addend).cast_signed();
+        let relative = distance(relocation);
         let mut change = |at: usize, size: usize, new: &dyn Fn(u64) -> Option<u64>| {
-            let (place, mut old) = (bytes.get_mut(at..at + size)?, [0; 8]);
+            let place = bytes.get_mut(at..at + size)?;
+            let mut old = [0; 8];
             old[..size].copy_from_slice(place);
             place.copy_from_slice(&new(u64::from_le_bytes(old))?.to_le_bytes()[..size]);
             Some(())

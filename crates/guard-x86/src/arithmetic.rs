@@ -12,12 +12,14 @@ impl Execution<'_, '_, '_> {
         let mut result = self.add(a, b);
         let mut carries = self.ult(result, a);
         if let Some(carry) = carry {
-            let (one, is_full) = (self.count(carry, a.width()), self.eq(result, a.like(-1)));
+            let one = self.count(carry, a.width());
+            let is_full = self.eq(result, a.like(-1));
             let carries_on = self.and(carry, is_full);
             (result, carries) = (self.add(result, one), self.or(carries, carries_on));
         }
         let [sign_a, sign_b, sign] = [a, b, result].map(|value| self.sign(value));
-        let (unlike_a, unlike_b) = (self.xor(sign, sign_a), self.xor(sign, sign_b));
+        let unlike_a = self.xor(sign, sign_a);
+        let unlike_b = self.xor(sign, sign_b);
         (
             result,
             Flags { carry: Some(carries), overflow: Some(self.and(unlike_a, unlike_b)), ..self.describing(result) },
@@ -25,13 +27,17 @@ impl Execution<'_, '_, '_> {
     }
 
     pub fn difference(&mut self, a: Word, b: Word, borrow: Option<Word>) -> (Word, Flags) {
-        let (mut result, mut below, mut less) = (self.sub(a, b), self.ult(a, b), self.slt(a, b));
+        let mut result = self.sub(a, b);
+        let mut below = self.ult(a, b);
+        let mut less = self.slt(a, b);
         if let Some(borrow) = borrow {
-            let (one, is_equal) = (self.count(borrow, a.width()), self.eq(a, b));
+            let one = self.count(borrow, a.width());
+            let is_equal = self.eq(a, b);
             let tips = self.and(borrow, is_equal);
             (result, below, less) = (self.sub(result, one), self.or(below, tips), self.or(less, tips));
         }
-        let (sign, flags) = (self.sign(result), self.describing(result));
+        let sign = self.sign(result);
+        let flags = self.describing(result);
         let zero = if borrow.is_none() { Some(self.eq(a, b)) } else { flags.zero };
         (result, Flags { carry: Some(below), overflow: Some(self.xor(sign, less)), less: Some(less), zero, ..flags })
     }
@@ -78,7 +84,8 @@ impl Execution<'_, '_, '_> {
     pub fn compare_and_exchange(&mut self) -> Result<(), Stop> {
         let (old, new) = self.pair()?;
         let expected = self.low(RAX, old.width());
-        let (flags, is_same) = (self.difference(expected, old, None).1, self.eq(expected, old));
+        let flags = self.difference(expected, old, None).1;
+        let is_same = self.eq(expected, old);
         self.write_if(is_same, new, old)?;
         let differs = self.not(is_same);
         self.set_part_if(differs, RAX, 0, old);
@@ -97,13 +104,17 @@ impl Execution<'_, '_, '_> {
     }
 
     pub fn multiply(&mut self, is_signed: bool) -> Result<(), Stop> {
-        let (count, width) = (self.instruction.op_count(), self.width(0));
+        let count = self.instruction.op_count();
+        let width = self.width(0);
         let (a, b) = match count {
             1 => (self.low(RAX, width), self.read(0)?),
             _ => (self.read(count - 2)?, self.read_low(count - 1, width)?),
         };
-        let (low, wide_a, wide_b) = (self.mul(a, b), self.widened(a, is_signed), self.widened(b, is_signed));
-        let (exact, kept) = (self.mul(wide_a, wide_b), self.widened(low, is_signed));
+        let low = self.mul(a, b);
+        let wide_a = self.widened(a, is_signed);
+        let wide_b = self.widened(b, is_signed);
+        let exact = self.mul(wide_a, wide_b);
+        let kept = self.widened(low, is_signed);
         if count == 1 {
             let high = self.field(exact, width, width);
             self.set_halves(high, low);
@@ -117,9 +128,10 @@ impl Execution<'_, '_, '_> {
 
     pub fn divide(&mut self, is_signed: bool) -> Result<(), Stop> {
         let divisor = self.read(0)?;
-        let (width, whole) = (divisor.width(), self.get(RAX));
-        let (low, high) =
-            (self.low(RAX, width), if width == 8 { self.field(whole, 8, 8) } else { self.low(RDX, width) });
+        let width = divisor.width();
+        let whole = self.get(RAX);
+        let low = self.low(RAX, width);
+        let high = if width == 8 { self.field(whole, 8, 8) } else { self.low(RDX, width) };
         let by_zero = self.is_zero(divisor);
         self.fault_if(by_zero, Trap::Divide)?;
         // Compilers only ever extend the low half, and then the division needs no more bits than that has.
@@ -133,7 +145,8 @@ impl Execution<'_, '_, '_> {
             let restored = self.widened(kept, is_signed);
             self.ne(restored, quotient)
         } else if is_signed {
-            let (is_least, by_minus_one) = (self.eq(a, Word::new(width, 1u64 << (width - 1))), self.eq(b, b.like(-1)));
+            let is_least = self.eq(a, Word::new(width, 1u64 << (width - 1)));
+            let by_minus_one = self.eq(b, b.like(-1));
             self.and(is_least, by_minus_one)
         } else {
             Word::flag(false)

@@ -25,17 +25,21 @@ impl Execution<'_, '_, '_> {
 
     pub fn shift(&mut self) -> Result<(), Stop> {
         use Mnemonic::*;
-        let (mnemonic, value) = (self.instruction.mnemonic(), self.read(0)?);
-        let (width, count) = (value.width(), self.shift_count(value.width())?);
+        let mnemonic = self.instruction.mnemonic();
+        let value = self.read(0)?;
+        let width = value.width();
+        let count = self.shift_count(value.width())?;
         let size = value.like(width.into());
-        let (all_but_last, rest) = (self.offset(count, -1), self.sub(size, count));
+        let all_but_last = self.offset(count, -1);
+        let rest = self.sub(size, count);
         let is_left = matches!(mnemonic, Shl | Sal | Shld);
         let mut shifted = |count: Word| match mnemonic {
             _ if is_left => self.shl(value, count),
             Sar => self.ashr(value, count),
             _ => self.lshr(value, count),
         };
-        let (mut result, nearly) = (shifted(count), shifted(all_but_last));
+        let mut result = shifted(count);
+        let nearly = shifted(all_but_last);
         let mut carry = self.bit(nearly, if is_left { width - 1 } else { 0 });
         if matches!(mnemonic, Shld | Shrd) {
             if width == 16 {
@@ -56,9 +60,12 @@ impl Execution<'_, '_, '_> {
 
     /// A count of 0 changes no flag. Only a count of 1 defines the overflow, as a change of sign.
     fn finish_shift(&mut self, count: Word, value: Word, result: Word, flags: Flags) {
-        let (before, after, is_one) = (self.sign(value), self.sign(result), self.eq(count, count.like(1)));
+        let before = self.sign(value);
+        let after = self.sign(result);
+        let is_one = self.eq(count, count.like(1));
         let changed = self.xor(before, after);
-        let (overflow, does_shift) = (self.defined_if(is_one, changed), self.ne(count, count.like(0)));
+        let overflow = self.defined_if(is_one, changed);
+        let does_shift = self.ne(count, count.like(0));
         self.set_flags_if(does_shift, Flags { overflow: Some(overflow), ..flags });
     }
 
@@ -70,7 +77,8 @@ impl Execution<'_, '_, '_> {
 
     pub fn rotate(&mut self, is_left: bool) -> Result<(), Stop> {
         let value = self.read(0)?;
-        let (width, count) = (value.width(), self.shift_count(value.width())?);
+        let width = value.width();
+        let count = self.shift_count(value.width())?;
         let turn = self.and(count, count.like(i64::from(width - 1)));
         let result = if is_left { self.rotate_left(value, turn) } else { self.rotate_right(value, turn) };
         self.write(0, result)?;
@@ -95,7 +103,8 @@ impl Execution<'_, '_, '_> {
     /// `andn`, and the instructions of BMI1 that work on the lowest set bit.
     pub fn lowest_bit(&mut self) -> Result<(), Stop> {
         let value = self.read(1)?;
-        let (less_one, is_zero) = (self.offset(value, -1), self.is_zero(value));
+        let less_one = self.offset(value, -1);
+        let is_zero = self.is_zero(value);
         let (result, carry) = match self.instruction.mnemonic() {
             Mnemonic::Blsr => (self.and(value, less_one), is_zero),
             Mnemonic::Blsmsk => (self.xor(value, less_one), is_zero),
@@ -104,7 +113,8 @@ impl Execution<'_, '_, '_> {
                 (self.and(value, negated), self.not(is_zero))
             }
             _ => {
-                let (inverted, other) = (self.not(value), self.read(2)?);
+                let inverted = self.not(value);
+                let other = self.read(2)?;
                 (self.and(inverted, other), Word::flag(false))
             }
         };
@@ -114,7 +124,8 @@ impl Execution<'_, '_, '_> {
     }
 
     pub fn test_bit(&mut self) -> Result<(), Stop> {
-        let (width, index) = (self.width(0), self.read_low(1, self.width(0))?);
+        let width = self.width(0);
+        let index = self.read_low(1, self.width(0))?;
         let mut address = if self.is_memory(0) { Some(self.address()?) } else { None };
         // An index in a register may reach beyond a memory operand, either way.
         if let (Some(base), OpKind::Register) = (address, self.instruction.op1_kind()) {
@@ -132,7 +143,8 @@ impl Execution<'_, '_, '_> {
             None => self.read(0)?,
         };
         let index = self.and(index, index.like(i64::from(width - 1)));
-        let (mask, moved) = (self.shl(value.like(1), index), self.lshr(value, index));
+        let mask = self.shl(value.like(1), index);
+        let moved = self.lshr(value, index);
         let others = self.not(mask);
         let result = match self.instruction.mnemonic() {
             Mnemonic::Bts => Some(self.or(value, mask)),
@@ -152,7 +164,8 @@ impl Execution<'_, '_, '_> {
 
     pub fn count_bits(&mut self) -> Result<(), Stop> {
         use Mnemonic::*;
-        let (mnemonic, value) = (self.instruction.mnemonic(), self.read(1)?);
+        let mnemonic = self.instruction.mnemonic();
+        let value = self.read(1)?;
         if matches!(mnemonic, Tzcnt | Lzcnt) {
             self.assuming(Surroundings::BitCounts);
         }

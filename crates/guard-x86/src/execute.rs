@@ -19,12 +19,14 @@ impl Execution<'_, '_, '_> {
                 self.write(0, value)?;
             }
             Movsx | Movsxd => {
-                let (value, width) = (self.read(1)?, self.width(0));
+                let value = self.read(1)?;
+                let width = self.width(0);
                 let value = self.sext(value, width);
                 self.write(0, value)?;
             }
             Lea => {
-                let (address, width) = (self.offset_in_segment()?, self.width(0));
+                let address = self.offset_in_segment()?;
+                let width = self.width(0);
                 let address = self.field(address, 0, width);
                 self.write(0, address)?;
             }
@@ -116,7 +118,8 @@ impl Execution<'_, '_, '_> {
     /// Loads the word that `register` points to, and puts the stack pointer `size` bytes above it.
     fn pop(&mut self, register: usize, size: i32) -> Result<Word, Stop> {
         let top = self.get(register);
-        let (value, above) = (self.load(top, 64)?, self.offset(top, size.into()));
+        let value = self.load(top, 64)?;
+        let above = self.offset(top, size.into());
         self.set(RSP, above);
         Ok(value)
     }
@@ -153,7 +156,8 @@ impl Execution<'_, '_, '_> {
                 Flow::Branch(self.ne(left, left.like(0)), instruction.near_branch_target())
             }
             Code::Syscall => {
-                let (next, saved_flags) = (Word::new(64, self.next), self.undefined(64));
+                let next = Word::new(64, self.next);
+                let saved_flags = self.undefined(64);
                 self.set(RCX, next);
                 self.set(R11, saved_flags);
                 Flow::Syscall

@@ -26,7 +26,9 @@ impl Execution<'_, '_, '_> {
 
     /// The flags that describe `result`, with no carry and no overflow.
     pub fn describing(&mut self, result: Word) -> Flags {
-        let (clear, zero, sign) = (Some(Word::flag(false)), self.is_zero(result), self.sign(result));
+        let clear = Some(Word::flag(false));
+        let zero = self.is_zero(result);
+        let sign = self.sign(result);
         Flags {
             carry: clear,
             overflow: clear,
@@ -44,8 +46,8 @@ impl Execution<'_, '_, '_> {
     pub fn set_flags_if(&mut self, condition: Word, flags: Flags) {
         let [carry, overflow, zero, sign] =
             [flags.carry, flags.overflow, flags.zero, flags.sign].map(|flag| flag.unwrap_or_else(|| self.undefined(0)));
-        let (parity, less) =
-            (flags.parity.unwrap_or_else(|| self.undefined(8)), flags.less.unwrap_or_else(|| self.xor(sign, overflow)));
+        let parity = flags.parity.unwrap_or_else(|| self.undefined(8));
+        let less = flags.less.unwrap_or_else(|| self.xor(sign, overflow));
         for (register, mut value) in
             [(CF, carry), (OF, overflow), (ZF, zero), (SF, sign), (PARITY, parity), (LESS, less)]
         {

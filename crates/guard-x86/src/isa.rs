@@ -31,7 +31,8 @@ fn means(name: &str, mnemonic: Mnemonic) -> bool {
 }
 
 pub(crate) fn show(instruction: &Instruction) -> String {
-    let (mut formatter, mut text) = (FastFormatter::new(), String::new());
+    let mut formatter = FastFormatter::new();
+    let mut text = String::new();
     formatter.options_mut().set_space_after_operand_separator(true);
     formatter.options_mut().set_use_hex_prefix(true);
     formatter.options_mut().set_uppercase_hex(false);

@@ -66,7 +66,8 @@ impl Execution<'_, '_, '_> {
     /// Writes part of a general register. Writing 32 bits clears the rest, and writing fewer keeps it.
     pub fn set_part(&mut self, register: usize, low: u32, mut value: Word) {
         if value.width() < 32 {
-            let (whole, top) = (self.get(register), low + value.width());
+            let whole = self.get(register);
+            let top = low + value.width();
             let above = self.field(whole, top, 64 - top);
             if low > 0 {
                 let below = self.field(whole, 0, low);
@@ -90,13 +91,15 @@ impl Execution<'_, '_, '_> {
     /// The memory operand's address within its segment.
     pub fn offset_in_segment(&mut self) -> Result<Word, Stop> {
         let instruction = self.instruction;
-        let (base, index) = (instruction.memory_base(), instruction.memory_index());
+        let base = instruction.memory_base();
+        let index = instruction.memory_index();
         if instruction.is_ip_rel_memory_operand() {
             return Ok(Word::new(64, instruction.ip_rel_memory_address()));
         }
         let mut address = if base == Register::None { None } else { Some(self.general(base)?) };
         if index != Register::None {
-            let (index, scale) = (self.general(index)?, instruction.memory_index_scale());
+            let index = self.general(index)?;
+            let scale = instruction.memory_index_scale();
             let scaled = if scale == 1 { index } else { self.mul(index, index.like(scale.into())) };
             address = Some(address.map_or(scaled, |base| self.add(base, scaled)));
         }
@@ -145,13 +148,15 @@ impl Execution<'_, '_, '_> {
         match (self.instruction.op_kind(operand), self.width(operand)) {
             (OpKind::Register, _) if register.is_xmm() => {
                 let at = XMM + 2 * register.number();
-                let (low, high) = (self.get(at), self.get(at + 1));
+                let low = self.get(at);
+                let high = self.get(at + 1);
                 Ok(self.concat(high, low))
             }
             (OpKind::Register, _) => self.general(register),
             (OpKind::Memory, 128) => {
                 let [low, high] = self.halves()?;
-                let (low, high) = (self.load(low, 64)?, self.load(high, 64)?);
+                let low = self.load(low, 64)?;
+                let high = self.load(high, 64)?;
                 Ok(self.concat(high, low))
             }
             (OpKind::Memory, 64) if self.is_canary() => self.address().and_then(|address| self.load_canary(address)),

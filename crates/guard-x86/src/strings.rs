@@ -10,8 +10,8 @@ impl Execution<'_, '_, '_> {
     pub fn string(&mut self) -> Result<Flow, Stop> {
         use OpKind::{MemoryESRDI as Target, MemorySegRSI as Source};
         let instruction = self.instruction;
-        let (kinds, width) =
-            ([instruction.op0_kind(), instruction.op1_kind()], 8 * instruction.memory_size().size() as u32);
+        let kinds = [instruction.op0_kind(), instruction.op1_kind()];
+        let width = 8 * instruction.memory_size().size() as u32;
         let is_comparison = matches!(kinds, [Source | OpKind::Register, Target]);
         let is_known =
             is_comparison || matches!(kinds, [Target | OpKind::Register, Source] | [Target, OpKind::Register]);
@@ -51,7 +51,8 @@ impl Execution<'_, '_, '_> {
         if !self.is_process() {
             self.assuming(Surroundings::DirectionClear);
         }
-        let (is_downward, size) = (self.get(DF), i64::from(width / 8));
+        let is_downward = self.get(DF);
+        let size = i64::from(width / 8);
         let stride = self.ite(is_downward, Word::signed(64, -size), Word::signed(64, size));
         for (kind, register) in [(Source, RSI), (Target, RDI)] {
             if kinds.contains(&kind) {

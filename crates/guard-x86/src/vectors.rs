@@ -39,7 +39,9 @@ fn lane_width(mnemonic: Mnemonic) -> u32 {
 
 /// One lane of an instruction that treats each lane alike.
 fn lane(alu: &mut Alu, mnemonic: Mnemonic, a: Word, b: Word) -> Option<Word> {
-    let (width, ones, zero) = (a.width(), a.like(-1), a.like(0));
+    let width = a.width();
+    let ones = a.like(-1);
+    let zero = a.like(0);
     let (flag, yes, no) = match mnemonic {
         Paddb | Paddw | Paddd | Paddq => return Some(alu.add(a, b)),
         Psubb | Psubw | Psubd | Psubq => return Some(alu.sub(a, b)),
@@ -53,7 +55,8 @@ fn lane(alu: &mut Alu, mnemonic: Mnemonic, a: Word, b: Word) -> Option<Word> {
         }
         Pmulhw | Pmulhuw | Pavgb | Pavgw => {
             let [a, b] = [a, b].map(|lane| if mnemonic == Pmulhw { alu.sext(lane, 32) } else { alu.zext(lane, 32) });
-            let (product, sum) = (alu.mul(a, b), alu.add(a, b));
+            let product = alu.mul(a, b);
+            let sum = alu.add(a, b);
             let rounded = alu.offset(sum, 1);
             return Some(if matches!(mnemonic, Pavgb | Pavgw) {
                 alu.field(rounded, 1, width)
@@ -68,7 +71,9 @@ fn lane(alu: &mut Alu, mnemonic: Mnemonic, a: Word, b: Word) -> Option<Word> {
                 let [a, b] = [a, b].map(|lane| alu.field(lane, at * part, part));
                 let [a, b] =
                     [a, b].map(|part| if mnemonic == Pmaddwd { alu.sext(part, width) } else { alu.zext(part, width) });
-                let (is_below, up, down) = (alu.ult(a, b), alu.sub(b, a), alu.sub(a, b));
+                let is_below = alu.ult(a, b);
+                let up = alu.sub(b, a);
+                let down = alu.sub(a, b);
                 let term = if mnemonic == Psadbw { alu.ite(is_below, up, down) } else { alu.mul(a, b) };
                 alu.add(sum, term)
             }));
@@ -91,7 +96,8 @@ fn lane(alu: &mut Alu, mnemonic: Mnemonic, a: Word, b: Word) -> Option<Word> {
 
 impl Execution<'_, '_, '_> {
     pub fn vector(&mut self) -> Result<(), Stop> {
-        let (instruction, mnemonic) = (self.instruction, self.instruction.mnemonic());
+        let instruction = self.instruction;
+        let mnemonic = self.instruction.mnemonic();
         let registers = || (0..instruction.op_count()).map(|operand| instruction.op_register(operand));
         if instruction.op_count() < 2
             || !registers().any(|register| register.is_xmm())
@@ -99,7 +105,8 @@ impl Execution<'_, '_, '_> {
         {
             return Err(self.unmodelled());
         }
-        let (width, b) = (lane_width(mnemonic), self.read(1)?);
+        let width = lane_width(mnemonic);
+        let b = self.read(1)?;
         let result = match mnemonic {
             Movaps | Movapd | Movups | Movupd | Movdqa | Movdqu | Lddqu | Movntdq | Movntps | Movntpd => b,
             Movd | Movq | Movss | Movsd | Movlps | Movlpd if self.width(0) < 128 => self.field(b, 0, width),
@@ -114,7 +121,8 @@ impl Execution<'_, '_, '_> {
                 self.zext(signs, width)
             }
             Pextrw => {
-                let (lane, width) = (self.field(b, 16 * (u32::from(instruction.immediate8()) & 7), 16), self.width(0));
+                let lane = self.field(b, 16 * (u32::from(instruction.immediate8()) & 7), 16);
+                let width = self.width(0);
                 self.zext(lane, width)
             }
             _ if self.width(0) == 128 && !self.is_memory(0) => {
@@ -128,7 +136,8 @@ impl Execution<'_, '_, '_> {
 
     /// The new value of the register `a`.
     fn computed(&mut self, mnemonic: Mnemonic, a: Word, b: Word, width: u32) -> Option<Word> {
-        let (count, choice) = (128 / width, u32::from(self.instruction.immediate8()));
+        let count = 128 / width;
+        let choice = u32::from(self.instruction.immediate8());
         let chosen = |at: u32| choice >> (2 * (at % 4)) & 3;
         // Which operand and which of its lanes each lane of the result is.
         let source = |at: u32| {
@@ -181,11 +190,12 @@ impl Execution<'_, '_, '_> {
                 })
             }
             Packuswb | Packsswb | Packssdw => self.lanes(2 * count, |alu, at| {
-                let (lane, half) =
-                    (alu.field(if at < count { a } else { b }, at % count * width, width), 1 << (width / 2 - 1));
+                let lane = alu.field(if at < count { a } else { b }, at % count * width, width);
+                let half = 1 << (width / 2 - 1);
                 let [least, most] =
                     if mnemonic == Packuswb { [0, 255] } else { [-half, half - 1] }.map(|end| lane.like(end));
-                let (is_low, is_high) = (alu.slt(lane, least), alu.slt(most, lane));
+                let is_low = alu.slt(lane, least);
+                let is_high = alu.slt(most, lane);
                 let capped = alu.ite(is_high, most, lane);
                 let clamped = alu.ite(is_low, least, capped);
                 alu.field(clamped, 0, width / 2)

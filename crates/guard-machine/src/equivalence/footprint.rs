@@ -6,13 +6,17 @@ use guard_smt::Term;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::memory::split;
+use crate::memory::{last_address, split};
 use crate::run::{Breach, Run, Site};
 use crate::state::State;
 use crate::{Image, Layout, Word};
 
 /// A number that is nearer to zero than this is not an address, whatever it was computed from.
 pub(super) const SMALL: u64 = 1 << 16;
+/// The bits of a pointer above these are free for a tag.
+const ADDRESS_BITS: u32 = 48;
+/// Every address in an image of the usual size fits in this many bytes.
+pub(super) const NARROWEST_ADDRESS: u8 = 4;
 
 /// Pairs of a register and an instruction that may have been the last to write it, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,8 +65,10 @@ pub(crate) struct Footprint {
     pub(super) globals: BTreeSet<(u64, u64)>,
     /// Known values outside the image that were computed from an address in it, such as a tagged pointer.
     disguised: FxHashSet<u64>,
-    /// Whether the current instruction has read such a value or such an address, and no memory.
-    has_read_address: bool,
+    /// Such values and such addresses that the current instruction has read, if it has accessed no memory since.
+    read_addresses: SmallVec<[u64; 2]>,
+    /// The addresses that are read or stored in pieces, which do not show what they are. Zero stands for any.
+    pub(super) taken_apart: BTreeSet<u64>,
     /// The writes that some path reads, each as a register and an instruction.
     pub(super) consumed: FxHashSet<(usize, u64)>,
     /// The instructions that write the result register.
@@ -86,24 +92,28 @@ impl Footprint {
         !self.address_stores.is_empty()
     }
 
-    pub fn is_disguised(&self, value: u64) -> bool {
-        self.disguised.contains(&value)
+    pub fn is_disguised(&self, image: &Image, value: u64) -> bool {
+        // A linker can add a tag too.
+        let untagged = value & last_address(ADDRESS_BITS);
+        self.disguised.contains(&value) || (untagged != value && image.segment_near(untagged).is_some())
     }
 
     pub fn begin_instruction(&mut self) {
-        self.has_read_address = false;
+        self.read_addresses.clear();
     }
 
     pub fn note_read(&mut self, image: &Image, state: &State, register: usize) {
         self.consumed.extend(state.writers.of(register).map(|writer| (register, writer)));
-        if let Some(value @ SMALL..) = state.registers[register].known() {
-            self.has_read_address |= self.is_disguised(value) || image.segment_near(value).is_some();
+        if let Some(value @ SMALL..) = state.registers[register].known()
+            && (self.is_disguised(image, value) || image.segment_near(value).is_some())
+        {
+            self.read_addresses.push(value);
         }
     }
 
     pub fn note_write(&mut self, image: &Image, layout: &Layout, state: &mut State, register: usize) {
         let word = state.registers[register];
-        if self.has_read_address
+        if !self.read_addresses.is_empty()
             && let Some(value) = word.known()
             && word.known_signed().is_some_and(|value| value.unsigned_abs() >= SMALL)
             && image.segment_near(value).is_none()
@@ -124,29 +134,59 @@ impl Footprint {
 }
 
 impl Run<'_> {
-    /// The code accesses `size` bytes at `address`.
-    pub(crate) fn note_access(&mut self, address: Word, size: u8) {
+    /// The code reads `size` bytes at `address`.
+    pub(crate) fn note_load(&mut self, address: Word, size: u8) {
+        self.note_access(address, size);
+        if size >= NARROWEST_ADDRESS {
+            return;
+        }
+        let (base, offset) = split(&mut self.alu, address);
+        let Some(footprint) = &mut self.footprint else { return };
+        let whole = self.image.word(offset & !u64::from(NARROWEST_ADDRESS - 1), NARROWEST_ADDRESS.into());
+        if self.image.is_read_only(offset) && self.image.segment_near(whole).is_some() {
+            footprint.taken_apart.insert(whole);
+        }
+        for store in &footprint.address_stores {
+            let (other_base, start) = split(&mut self.alu, store.place);
+            if base == other_base && offset.wrapping_sub(start) < NARROWEST_ADDRESS.into() {
+                footprint.taken_apart.insert(store.value.known().unwrap_or(0));
+            }
+        }
+    }
+
+    fn note_access(&mut self, address: Word, size: u8) {
         let offset = split(&mut self.alu, address).1;
         let is_global = self.origin(address).writable || self.image.segment(offset).is_some_and(|at| at.is_writable);
         let range = address.written().and_then(|term| self.alu.terms.range(term).ends());
         let range = range.and_then(|(low, high)| u64::try_from(low).ok().zip(u64::try_from(high).ok()));
         let (first, last) = address.known().map(|at| (at, at)).or(range).unwrap_or((0, u64::MAX));
         let Some(footprint) = &mut self.footprint else { return };
-        footprint.has_read_address = false;
+        footprint.read_addresses.clear();
         if is_global && Some(first) != self.image.canary {
             footprint.globals.insert((first, last.saturating_add(u64::from(size) - 1)));
         }
     }
 
+    fn note_narrow_store(&mut self, value: Word) {
+        let Some(footprint) = &mut self.footprint else { return };
+        let is_its_end = |address: &u64| Word::new(value.width(), *address) == value;
+        footprint.taken_apart.extend(footprint.read_addresses.iter().copied().filter(is_its_end));
+    }
+
     /// The instruction before `next` stores `value` at `place`.
     pub(crate) fn note_store(&mut self, state: &State, place: Word, value: Word, next: u64) {
-        self.note_access(place, (value.width() / 8) as u8);
+        let size = (value.width() / 8) as u8;
+        if size < NARROWEST_ADDRESS {
+            self.note_narrow_store(value);
+            return self.note_access(place, size);
+        }
+        self.note_access(place, size);
         let is_return_address = value
             .known()
             .is_some_and(|value| value == next || state.calls.iter().any(|frame| frame.returns_to == value))
             && (self.is_replay || self.is_from_stack(place));
         let origin = self.origin(value);
-        if is_return_address || value.width() < 32 || !(origin.is_in_image() || origin.reloaded) {
+        if is_return_address || !(origin.is_in_image() || origin.reloaded) {
             return;
         }
         let store = AddressStore { is_made: self.paths.condition(state.path), place, value };

@@ -67,7 +67,15 @@ impl<'r> Run<'r> {
         let footprints = [&self.footprint, &second.footprint].map(|footprint| footprint.clone().unwrap_or_default());
         if !are_identical {
             self.compare_globals(&mut images, &footprints, start)?;
-            if self.is_replay && self.is_given_constants(&images, start) {
+            let mut pieces = footprints.iter().flat_map(|footprint| &footprint.taken_apart);
+            let has_unlike_pieces = pieces.any(|&address| images.same_target([address; 2]).is_none());
+            if has_unlike_pieces {
+                self.cut(
+                    start,
+                    Reason::opaque("the code takes apart an address that may differ between the artifacts"),
+                );
+            }
+            if self.is_replay && (has_unlike_pieces || self.is_given_constants(&images, start)) {
                 return Ok(BTreeMap::new());
             }
         }

@@ -82,19 +82,38 @@ impl<'a> Images<'a> {
         (addresses[0] - objects[0].range.start == addresses[1] - objects[1].range.start).then_some(objects)
     }
 
-    /// The first image's object, if the two addresses lead to the same data, and so do any addresses in that.
-    pub fn same_object(&mut self, addresses: [u64; 2]) -> Option<Range<u64>> {
-        let mut pending = vec![addresses];
-        let mut seen = FxHashSet::from_iter([addresses]);
-        while let Some(next) = pending.pop() {
-            let objects = self.objects(next)?;
-            let is_variable = objects.iter().any(|object| object.is_writable);
-            if is_variable && !self.is_one_variable(&objects) {
-                return None;
+    /// The first image's object, if the two pointers lead to the same data, and so do any pointers in that.
+    pub fn same_target(&mut self, pointers: [u64; 2]) -> Option<Range<u64>> {
+        let object = self.objects(pointers)?[0].range.clone();
+        self.are_same(self.targets(pointers)).then_some(object)
+    }
+
+    /// An address in each pair of objects that the pointers may be meant for: one may be the end of an array.
+    fn targets(&self, pointers: [u64; 2]) -> Vec<[u64; 2]> {
+        let ended = [0, 1].map(|side| self.both[side].objects.iter().find(|object| object.end == pointers[side]));
+        match ended {
+            [Some(ours), Some(theirs)] if ours.end - ours.start == theirs.end - theirs.start => {
+                vec![pointers, [ours.start, theirs.start]]
             }
-            pending.extend(self.addresses_in_same_bytes(&objects)?.into_iter().filter(|pair| seen.insert(*pair)));
+            _ => vec![pointers],
         }
-        self.objects(addresses).map(|[ours, _]| ours.range)
+    }
+
+    /// Whether the objects at each pair of addresses hold the same data.
+    fn are_same(&mut self, mut pending: Vec<[u64; 2]>) -> bool {
+        let mut seen = FxHashSet::default();
+        while let Some(next) = pending.pop() {
+            if !seen.insert(next) {
+                continue;
+            }
+            let Some(objects) = self.objects(next) else { return false };
+            if objects.iter().any(|object| object.is_writable) && !self.is_one_variable(&objects) {
+                return false;
+            }
+            let Some(pointers) = self.addresses_in_same_bytes(&objects) else { return false };
+            pending.extend(pointers.into_iter().flat_map(|pair| self.targets(pair)));
+        }
+        true
     }
 
     fn is_one_variable(&self, [ours, theirs]: &[Object; 2]) -> bool {
@@ -189,7 +208,7 @@ impl<'a> Images<'a> {
             if !self.objects([address; 2]).is_some_and(|objects| self.is_one_variable(&objects)) {
                 return Globals::Moved;
             }
-            if self.same_object([address; 2]).is_none() {
+            if !self.are_same(vec![[address; 2]]) {
                 verdict = Globals::Unlike(self.both[0].describe(address));
             }
         }

@@ -3,7 +3,7 @@
 use guard_smt::{Op, Term, Terms};
 
 use super::Comparer;
-use super::footprint::SMALL;
+use super::footprint::{NARROWEST_ADDRESS, SMALL};
 use crate::Word;
 use crate::memory::split;
 use crate::run::Run;
@@ -66,7 +66,7 @@ impl Run<'_> {
         pointers
     }
 
-    /// The anchors of the addresses that this artifact stores, unless one has none.
+    /// The anchors of the addresses that this artifact stores, and whether each has one.
     fn stored_anchors(&mut self) -> (Vec<u64>, bool) {
         let stores = self.footprint.as_ref().map(|footprint| footprint.address_stores.clone()).unwrap_or_default();
         let pointers: Vec<Pointer> = stores.iter().flat_map(|store| self.pointers(store.value, &[])).collect();
@@ -90,7 +90,7 @@ impl Comparer<'_, '_> {
             [0, 1].map(|side| self.on_side(side, Run::stored_anchors));
         let are_shared = are_all_ours
             && are_all_theirs
-            && ours.iter().chain(&theirs).all(|&address| self.images.same_object([address; 2]).is_some());
+            && ours.iter().chain(&theirs).all(|&address| self.images.same_target([address; 2]).is_some());
         if !are_shared {
             self.stored = [ours, theirs];
         }
@@ -100,7 +100,7 @@ impl Comparer<'_, '_> {
     pub(super) fn disagreement(&mut self, values: [Word; 2]) -> Term {
         let differs = self.run.alu.ne(values[0], values[1]);
         let differs = self.run.alu.term(differs);
-        if self.are_identical || values[0].width() < 32 {
+        if self.are_identical || values[0].width() < 8 * u32::from(NARROWEST_ADDRESS) {
             return differs;
         }
         if self.run.is_replay {
@@ -118,7 +118,7 @@ impl Comparer<'_, '_> {
         let mut agree = Terms::FALSE;
         for (one, other) in pointers[0].iter().flat_map(|one| pointers[1].iter().map(move |other| (one, other))) {
             let Some((own, twin)) = one.anchor.zip(other.anchor) else { continue };
-            let Some(object) = self.images.same_object([own, twin]) else { continue };
+            let Some(object) = self.images.same_target([own, twin]) else { continue };
             let alu = &mut self.run.alu;
             let moved = alu.offset(ours, twin.wrapping_sub(own).cast_signed());
             let offset = alu.sub(ours, Word::new(64, object.start));

@@ -174,7 +174,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             self.run.set_origin(new, origin.widened());
             let terms = &mut self.run.alu.terms;
             let address = terms.bound(Sort::Bits(bits));
-            let (before, after) = (terms.select(old, address), terms.select(new, address));
+            let before = terms.select(old, address);
+            let after = terms.select(new, address);
             let either = [within(terms, address, &bounds.writable), terms.eq(before, after)];
             let either = terms.any(either);
             let is_kept = terms.for_all(address, either);

@@ -149,7 +149,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// What a place with a constant step holds after `count` turns.
     fn closed_form(&mut self, start: Word, shape: Shape, step: u64, count: Word) -> Word {
-        let (part, alu) = (self.open_part(start, shape), &mut self.run.alu);
+        let part = self.open_part(start, shape);
+        let alu = &mut self.run.alu;
         let count = alu.zext(count, part.width());
         let moved = alu.mul(count, Word::new(part.width(), step));
         let part = alu.add(part, moved);
@@ -214,7 +215,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             (0..head.registers.len()).filter(|&at| head.registers[at] != back.registers[at]).map(Place::Register);
         let slots = slots.into_iter().flatten().map(|(offset, size)| Place::Slot(offset, size));
         for place in registers.chain(slots).collect::<Vec<_>>() {
-            let (start, end) = (self.value(entry, place), self.value(back, place));
+            let start = self.value(entry, place);
+            let end = self.value(back, place);
             let is_from_stack = self.run.is_from_stack(start) || self.run.is_from_stack(end);
             let known = wider.places.iter().position(|known| known.0 == place);
             let seen = end.written().map(|term| (self.run.alu.terms.op(term), term)).and_then(|(op, term)| {
@@ -264,7 +266,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let value = self.value(state, place);
             bindings.extend(var.map(|var| (var, self.open_part(value, shape))));
         }
-        let (alu, bits) = (&mut self.run.alu, self.run.layout.bits);
+        let alu = &mut self.run.alu;
+        let bits = self.run.layout.bits;
         let memory = head.memory.and_then(|var| Some((var, state.memory.joined(alu, bits)?)));
         bindings.into_iter().map(|(var, value)| (alu.term(var), alu.term(value))).chain(memory).collect()
     }
@@ -292,7 +295,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             limits: &[],
             effort: Effort::Quick,
         };
-        let (terms, cx) = (&mut self.run.alu.terms, self.run.cx);
+        let terms = &mut self.run.alu.terms;
+        let cx = self.run.cx;
         let mut invariant = sketch.invariant(terms, cx);
         if let Some(effort) = self.plan.history {
             invariant.extend(Sketch { conditions: quantified, effort, ..sketch }.history(terms, &invariant, cx));
@@ -329,7 +333,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let mut closed_forms = Vec::new();
         for &(place, shape) in &changes.places {
             let Some(step) = shape.step else { continue };
-            let (start, end) = (self.value(entry, place), self.value(back, place));
+            let start = self.value(entry, place);
+            let end = self.value(back, place);
             let predicted = self.closed_form(start, shape, step, next);
             closed_forms.push((self.run.alu.term(end), self.run.alu.term(predicted)));
         }

@@ -34,7 +34,8 @@ impl Run<'_> {
                 *this = alu.ite(is_first, *this, that);
             }
         }
-        let (bits, initial) = (self.layout.bits, &mut |at| initial.byte(image, at));
+        let bits = self.layout.bits;
+        let initial = &mut |at| initial.byte(image, at);
         state.memory.merge(other.memory, alu, is_first, bits, initial);
         state.frame.merge(other.frame, alu, is_first, bits, initial);
         if let (Some(this), Some(that)) = (&mut state.kernel, &other.kernel)
@@ -76,7 +77,8 @@ impl Run<'_> {
         };
         let mut parts = Vec::with_capacity(values.len());
         for value in values {
-            let (mut part, constant) = (state.clone(), self.alu.terms.bits(self.alu.terms.width(source), value));
+            let mut part = state.clone();
+            let constant = self.alu.terms.bits(self.alu.terms.width(source), value);
             let is_this = self.alu.terms.eq(source, constant);
             self.assume(&mut part, is_this);
             if self.is_reachable(&mut part) {

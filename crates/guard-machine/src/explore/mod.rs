@@ -151,7 +151,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     }
 
     fn rank(&mut self, state: &State, source: Option<u64>) -> Rank {
-        let (mut rank, mut function) = (Rank::new(), self.entry);
+        let mut rank = Rank::new();
+        let mut function = self.entry;
         for frame in &state.calls {
             self.program.order(function).extend_rank(&mut rank, frame.site, None);
             function = frame.function;

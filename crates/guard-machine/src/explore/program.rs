@@ -80,8 +80,9 @@ impl<'a, I: Isa> Program<'a, I> {
         const MOST_INSTRUCTIONS: usize = 100_000;
         // Depth first. A node's descendants are those that were entered after it and left before it.
         let mut entered = FxHashMap::from_iter([(function, 0)]);
-        let (mut stack, mut postorder, mut edges) =
-            (vec![(function, self.successors(function))], Vec::new(), Vec::new());
+        let mut stack = vec![(function, self.successors(function))];
+        let mut postorder = Vec::new();
+        let mut edges = Vec::new();
         while let Some((from, successors)) = stack.last_mut() {
             let Some(to) = successors.pop() else {
                 postorder.extend(stack.pop().map(|top| top.0));

@@ -100,7 +100,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let named = self.plan.forbidden.iter().position(|name| isa.is_named(instruction, name));
         // The certificate lists what does run, which is all that there is to say when nothing forbidden is near.
         let is_listed = (self.run.alu.is_recording && self.found.steps <= 16).then(|| {
-            let (shown, terms) = (isa.show(instruction, state.pc), &mut self.run.alu.terms);
+            let shown = isa.show(instruction, state.pc);
+            let terms = &mut self.run.alu.terms;
             let mnemonic = terms.text(shown.split(' ').next().unwrap_or_default());
             let names: Vec<_> = self.plan.forbidden.iter().map(|name| terms.text(name)).collect();
             let matches: Vec<_> = names.into_iter().map(|name| terms.eq(mnemonic, name)).collect();

@@ -70,7 +70,8 @@ impl Run<'_> {
             }
             Syscall::Sigprocmask => {
                 if let old @ 1.. = cpu.argument(3)? {
-                    let (address, mask) = (Word::new(layout.bits, old), cpu.outside_value(64));
+                    let address = Word::new(layout.bits, old);
+                    let mask = cpu.outside_value(64);
                     cpu.store(address, mask)?;
                 }
                 0
@@ -119,7 +120,8 @@ impl Cpu<'_, '_> {
     }
 
     fn move_break(&mut self) -> Result<i64, Stop> {
-        let (wanted, heap) = (self.argument(1)?, self.kernel().mappings.heap.clone());
+        let wanted = self.argument(1)?;
+        let heap = self.kernel().mappings.heap.clone();
         if wanted < heap.start {
             return Ok(heap.end.cast_signed());
         }
@@ -135,7 +137,8 @@ impl Cpu<'_, '_> {
     }
 
     fn map(&mut self, call: Syscall) -> Result<i64, Stop> {
-        let (start, size) = (self.argument(1)?, self.argument(2)?);
+        let start = self.argument(1)?;
+        let size = self.argument(2)?;
         let access = match if call == Syscall::Munmap { 0 } else { self.argument(3)? as u32 } {
             0 => None,
             1 => Some(false),
@@ -183,7 +186,8 @@ impl Cpu<'_, '_> {
     fn describe_pipe(&mut self, at: usize) -> Result<i64, Stop> {
         const PIPE_MODE: u64 = 0o010_600;
         const BLOCK_SIZE_OFFSET: u64 = 56;
-        let (start, layout) = (self.argument(at)?, self.run.layout);
+        let start = self.argument(at)?;
+        let layout = self.run.layout;
         for offset in (0..128).step_by(4) {
             let value =
                 [(layout.stat_mode, PIPE_MODE), (BLOCK_SIZE_OFFSET, PAGE)].into_iter().find(|field| field.0 == offset);

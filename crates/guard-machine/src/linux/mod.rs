@@ -50,7 +50,8 @@ impl Kernel {
     #[inline]
     pub fn allows(&self, address: u64, size: u64, is_write: bool) -> bool {
         let allows_page = |page: u64| {
-            let (at, heap) = (page * PAGE, &self.mappings.heap);
+            let at = page * PAGE;
+            let heap = &self.mappings.heap;
             match self.mappings.ranges.iter().rfind(|(range, _)| range.start < at + PAGE && at < range.end) {
                 Some((_, access)) => access.is_some_and(|is_writable| is_writable || !is_write),
                 None => heap.contains(&at),
@@ -93,7 +94,8 @@ fn stack_top(layout: &Layout) -> u64 {
 impl Run<'_> {
     /// The state in which the kernel starts the image.
     pub(crate) fn launch(&mut self) -> Result<State, Reason> {
-        let (image, layout) = (self.image, self.layout);
+        let image = self.image;
+        let layout = self.layout;
         let refused = |why| Reason::unsupported(why).hint("Build it with `-static -no-pie`.");
         let launch = image.launch.as_ref().ok_or_else(|| refused("the artifact is not an executable"))?;
         if launch.is_dynamic {
@@ -104,7 +106,8 @@ impl Run<'_> {
         let mut state = State::new(image.start, registers);
         self.alu.is_recording = false;
 
-        let (name, random) = (top - 16, top - 32);
+        let name = top - 16;
+        let random = top - 32;
         for (at, bytes) in [(name, u64::from_le_bytes(*b"program\0")), (random, RANDOM[0]), (random + 8, RANDOM[1])] {
             self.write(&mut state, Word::new(layout.bits, at), Word::new(64, bytes));
         }

@@ -90,11 +90,14 @@ impl Parked {
 
 impl Cpu<'_, '_> {
     pub(super) fn transfer(&mut self, call: Syscall) -> Result<Transfer, Stop> {
-        let (stream, start, count) = (self.argument(1)? as u32 as usize, self.argument(2)?, self.argument(3)?);
+        let stream = self.argument(1)? as u32 as usize;
+        let start = self.argument(2)?;
+        let count = self.argument(3)?;
         if !matches!((call, stream), (Syscall::Read, 0) | (Syscall::Write | Syscall::Writev, 1 | 2)) {
             return Err(Reason::unsupported(format!("this use of file descriptor {stream} is not modelled")).into());
         }
-        let (bits, mut buffers) = (self.run.layout.bits, vec![(start, count)]);
+        let bits = self.run.layout.bits;
+        let mut buffers = vec![(start, count)];
         if call == Syscall::Writev {
             let mut field = |at: u64| {
                 let word = self.load(Word::new(bits, start.wrapping_add(at * u64::from(bits / 8))), bits)?;
@@ -140,7 +143,8 @@ impl Run<'_> {
         let bits = self.layout.bits;
         let (count, errno) = self.choose(&state, stream);
         let least = i64::from(stream != 0 && asked > 0);
-        let (mut moved, mut results) = (State { pc: next, ..state.clone() }, Vec::new());
+        let mut moved = State { pc: next, ..state.clone() };
+        let mut results = Vec::new();
         for result in (-1..=most as i64).filter(|&result| result < 0 || result >= least) {
             if let Some(&address) = usize::try_from(result - 1).ok().and_then(|last| addresses.get(last)) {
                 self.move_byte(&mut moved, stream, Word::new(bits, address));
@@ -149,7 +153,8 @@ impl Run<'_> {
             if is_this.known() == Some(0) {
                 continue;
             }
-            let (mut after, is_this) = (moved.clone(), self.alu.term(is_this));
+            let mut after = moved.clone();
+            let is_this = self.alu.term(is_this);
             self.assume(&mut after, is_this);
             if let Some(var) = count.written() {
                 Rc::make_mut(&mut after.example).set(
@@ -181,7 +186,8 @@ impl Run<'_> {
             let errno = errno.filter(|errno| (1..=256).contains(errno) && i64::from(*errno) != EINTR);
             return (Word::signed(16, result), Word::new(16, errno.unwrap_or(EIO)));
         }
-        let (count, byte) = (self.alu.fresh("the result of a call", 16), self.alu.fresh("errno, less one", 8));
+        let count = self.alu.fresh("the result of a call", 16);
+        let byte = self.alu.fresh("errno, less one", 8);
         let errno = self.alu.zext(byte, 16);
         let errno = self.alu.offset(errno, 1);
         let is_signal = self.alu.eq(errno, errno.like(EINTR));

@@ -93,12 +93,13 @@ impl Run<'_> {
         let mut allowed = Terms::FALSE;
         if self.is_replay || self.is_from_stack(address) {
             let alu = &mut self.alu;
-            let (offset, depth) =
-                (alu.sub(address, self.entry_stack), alu.sub(state.registers[self.layout.stack], self.entry_stack));
+            let offset = alu.sub(address, self.entry_stack);
+            let depth = alu.sub(state.registers[self.layout.stack], self.entry_stack);
             let is_pushed = alu.slt(depth, depth.like(0));
             let depth = alu.ite(is_pushed, depth, depth.like(0));
             let floor = alu.offset(depth, -FRAME_SLACK);
-            let (below, above) = (alu.slt(offset, floor), offset.like(self.frame_top() - i64::from(size)));
+            let below = alu.slt(offset, floor);
+            let above = offset.like(self.frame_top() - i64::from(size));
             let above = self.alu.slt(above, offset);
             let outside = self.alu.or(below, above);
             let inside = self.alu.not(outside);
@@ -122,8 +123,10 @@ impl Run<'_> {
         let mut covered = Terms::TRUE;
         for at in 0..pieces {
             let piece = self.alu.offset(address, at.into());
-            let (piece, terms) = (self.alu.term(piece), &mut self.alu.terms);
-            let (first, more) = (terms.unsigned(piece), terms.int(length - 1));
+            let piece = self.alu.term(piece);
+            let terms = &mut self.alu.terms;
+            let first = terms.unsigned(piece);
+            let more = terms.int(length - 1);
             let last = if length == 1 { first } else { terms.add(first, more) };
             let mut inside = Terms::FALSE;
             for &[start, end] in &ranges {

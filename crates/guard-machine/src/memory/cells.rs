@@ -60,8 +60,11 @@ impl Cells {
     /// Stores a word of at most 8 bytes. Offsets wrap at `last`, which is all ones.
     #[inline]
     pub fn store(&mut self, offset: u64, word: Word, last: u64) {
-        let (size, bytes, term) = ((word.width() / 8) as u8, word.known().unwrap_or(0).to_le_bytes(), word.written());
-        let (pages, mut at) = (Rc::make_mut(&mut self.pages), 0);
+        let size = (word.width() / 8) as u8;
+        let bytes = word.known().unwrap_or(0).to_le_bytes();
+        let term = word.written();
+        let pages = Rc::make_mut(&mut self.pages);
+        let mut at = 0;
         while at < size {
             let place = offset.wrapping_add(at.into()) & last;
             let page =
@@ -98,7 +101,8 @@ impl Cells {
         let mut numbers: Vec<u64> = self.pages.iter().filter(differs).map(|page| *page.0).collect();
         numbers.extend(other.pages.keys().filter(|number| !self.pages.contains_key(number)));
         numbers.sort_unstable();
-        let (mut words, blank) = (Vec::new(), [Cell::default(); PAGE as usize]);
+        let mut words = Vec::new();
+        let blank = [Cell::default(); PAGE as usize];
         for number in numbers {
             let [this, that] = [self, other].map(|cells| cells.pages.get(&number).map_or(&blank, |page| page));
             let mut start = 0;
@@ -137,7 +141,8 @@ impl Cells {
     /// Puts `term` in place of the word that the byte at `offset` is part of, for that byte.
     pub fn replace(&mut self, alu: &Alu, offset: u64, term: Term) {
         if let Some(page) = Rc::make_mut(&mut self.pages).get_mut(&(offset / PAGE)) {
-            let (cell, word) = (&mut Rc::make_mut(page)[(offset % PAGE) as usize], alu.word(term));
+            let cell = &mut Rc::make_mut(page)[(offset % PAGE) as usize];
+            let word = alu.word(term);
             (cell.term, cell.byte) = (word.written(), word.known().unwrap_or(0).to_le_bytes()[usize::from(cell.at)]);
         }
     }

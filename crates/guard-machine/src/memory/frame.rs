@@ -37,8 +37,8 @@ pub(crate) struct Accesses {
     /// Whether `requires` speaks of the stack pointer.
     pub is_stack_constrained: bool,
     samples: Vec<Access>,
-    suspects: Vec<(Access, Effort)>,
-    /// For each suspect, its path if that depends on the stack pointer, and its address without a small offset.
+    suspects: Vec<Access>,
+    /// For each suspect, its path if that depends on the stack pointer, and its address as a term and an offset.
     seen: FxHashSet<(Term, Option<Term>, u64)>,
 }
 
@@ -105,7 +105,7 @@ impl Run<'_> {
             return self.demand_apart(state, address, size);
         }
         self.accesses.seen.insert(key);
-        self.accesses.suspects.push((access, if has_tested_stack { Effort::Quick } else { Effort::Cheap }));
+        self.accesses.suspects.push(access);
     }
 
     /// Files what is assumed of the frame, once every path has run.
@@ -159,10 +159,10 @@ impl Run<'_> {
     }
 
     fn cut_forced_accesses(&mut self, depth: i64) {
-        for (Access { is_made, address, size, site }, effort) in std::mem::take(&mut self.accesses.suspects) {
+        for Access { is_made, address, size, site } in std::mem::take(&mut self.accesses.suspects) {
             let misses = self.misses(address, size.into(), depth);
             let facts = self.ledger.facts(&[is_made, misses]);
-            if Question::new(&facts).decide(&self.alu.terms, effort, self.cx).is_impossible() {
+            if Question::new(&facts).decide(&self.alu.terms, Effort::Quick, self.cx).is_impossible() {
                 let reason = Reason::opaque("this access lies in the frame, but not by way of the stack pointer");
                 self.ledger.unknown_if_possible(is_made, reason.hint("Check `requires`."), site);
             }

@@ -113,7 +113,8 @@ impl Run<'_> {
         let other = if is_own { self.undefined(8 * u32::from(size)) } else { self.read(state, address, size) };
         Ok(table.into_iter().fold(other, |other, at| {
             let at = Word::new(address.width(), at);
-            let (entry, is_here) = (self.read_bytes(state, at, size), self.alu.eq(address, at));
+            let entry = self.read_bytes(state, at, size);
+            let is_here = self.alu.eq(address, at);
             self.alu.ite(is_here, entry, other)
         }))
     }
@@ -187,7 +188,8 @@ impl Run<'_> {
 
     #[inline]
     pub(crate) fn store(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
-        let (address, size) = (state.resolve(address), (word.width() / 8) as u8);
+        let address = state.resolve(address);
+        let size = (word.width() / 8) as u8;
         if state.memory.array.is_none() && address.known().is_none() {
             return Err(self.need_to_know(state, address));
         }
@@ -209,14 +211,16 @@ impl Run<'_> {
             Place::Elsewhere => state.memory.store(&mut self.alu, address, word),
             Place::Either(..) if word.width() > 8 => {
                 for at in 0..word.width() / 8 {
-                    let (address, byte) = (self.alu.offset(address, at.into()), self.alu.field(word, 8 * at, 8));
+                    let address = self.alu.offset(address, at.into());
+                    let byte = self.alu.field(word, 8 * at, 8);
                     self.write(state, address, byte);
                 }
             }
             Place::Either(inside, offset) => {
-                let (framed, other) =
-                    (state.frame.load(&mut self.alu, offset, 1, &mut |_| 0), self.read_space(state, address, 1));
-                let (framed, other) = (self.alu.ite(inside, word, framed), self.alu.ite(inside, other, word));
+                let framed = state.frame.load(&mut self.alu, offset, 1, &mut |_| 0);
+                let other = self.read_space(state, address, 1);
+                let framed = self.alu.ite(inside, word, framed);
+                let other = self.alu.ite(inside, other, word);
                 state.frame.store(&mut self.alu, offset, framed);
                 state.memory.store(&mut self.alu, address, other);
             }

@@ -141,7 +141,7 @@ impl Run<'_> {
     fn number_origin(&self, value: u64) -> Origin {
         let mut constants = self.image.segments.iter().filter(|segment| !segment.is_writable).map(|one| &one.range);
         let segment = self.image.segment_near(value);
-        let is_disguised = self.footprint.as_ref().is_some_and(|footprint| footprint.is_disguised(value));
+        let is_disguised = self.footprint.as_ref().is_some_and(|footprint| footprint.is_disguised(self.image, value));
         Origin {
             constants: constants.any(|range| {
                 value.abs_diff(value.clamp(range.start, range.end)) <= FARTHEST_FOLDED.min(range.start / 2)

@@ -80,8 +80,10 @@ impl Space {
         if self.joined.is_none() {
             let mut array = self.array?;
             for offset in self.cells.offsets() {
-                let (address, byte) = (self.address(alu, offset, bits), self.cells.byte(alu, offset)?);
-                let (address, byte) = (alu.term(address), alu.term(byte));
+                let address = self.address(alu, offset, bits);
+                let byte = self.cells.byte(alu, offset)?;
+                let address = alu.term(address);
+                let byte = alu.term(byte);
                 array = alu.terms.store(array, address, byte);
             }
             self.joined = Some(array);
@@ -136,7 +138,8 @@ impl Space {
         self.share_base(&mut other);
         for (offset, size) in words {
             let address = self.address(alu, offset, bits);
-            let (this, that) = (self.load(alu, address, size, initial), other.load(alu, address, size, initial));
+            let this = self.load(alu, address, size, initial);
+            let that = other.load(alu, address, size, initial);
             let merged = if this.is_identical(that) { this } else { alu.ite(condition, this, that) };
             self.store(alu, address, merged);
         }

@@ -239,7 +239,8 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             let mut anywhere = Terms::FALSE;
             for end in ends.iter_mut() {
                 let mut view = View::on_exit(run, self.isa, start, end);
-                let (fails, seen) = (view.fails(condition)?, view.seen);
+                let fails = view.fails(condition)?;
+                let seen = view.seen;
                 let value = |value: Val| {
                     value
                         .integer(&mut run.alu.terms)

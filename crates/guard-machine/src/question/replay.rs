@@ -131,7 +131,8 @@ impl<I: Isa> Problem<'_, '_, I> {
         }
         let consumed: i64 =
             results.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20)).sum();
-        let (image, mut program) = (self.first.image, self.first.program.borrow_mut());
+        let image = self.first.image;
+        let mut program = self.first.program.borrow_mut();
         let mut show = |at: u64| Some(format!("{}: {}", image.describe(at), self.isa.show(&program.fetch(at)?.0, at)));
         let counterexample = MachineCounterexample {
             function: None,

@@ -61,7 +61,8 @@ impl<'a> Assembler<'a> {
                 }
             }
             (".zero" | ".space" | ".skip", [count, fill @ ..]) if fill.len() < 2 => {
-                let (count, fill) = (self.value(count)?, fill.first().map_or(Ok(0), |fill| self.value(fill))?);
+                let count = self.value(count)?;
+                let fill = fill.first().map_or(Ok(0), |fill| self.value(fill))?;
                 self.repeat(&[fill as u8], count)?;
             }
             (".align" | ".p2align" | ".balign", [amount, rest @ ..]) if rest.len() < 2 => {
@@ -71,7 +72,8 @@ impl<'a> Assembler<'a> {
                 self.align(bytes, fill)?;
             }
             (".comm" | ".lcomm", [symbol, size, ..]) => {
-                let (size, outer) = (self.value(size)?, std::mem::replace(&mut self.section, Section::Data));
+                let size = self.value(size)?;
+                let outer = std::mem::replace(&mut self.section, Section::Data);
                 let reserved =
                     self.align(16, None).and_then(|()| self.label(symbol)).and_then(|()| self.repeat(&[0], size));
                 self.section = outer;

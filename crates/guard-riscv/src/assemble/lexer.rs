@@ -20,7 +20,8 @@ pub(super) fn is_symbol_part(c: char) -> bool {
 
 /// The length of the string or character literal that `text` starts with.
 fn literal_length(text: &str) -> usize {
-    let (quote, mut chars) = (text.as_bytes()[0] as char, text.char_indices().skip(1));
+    let quote = text.as_bytes()[0] as char;
+    let mut chars = text.char_indices().skip(1);
     while let Some((at, c)) = chars.next() {
         match c {
             '\n' => return at,
@@ -42,7 +43,8 @@ pub(super) fn statements<'a>(
     range: Range<usize>,
     budget: &Budget,
 ) -> Result<Vec<Statement<'a>>, Exhausted> {
-    let (mut statements, mut at) = (Vec::new(), range.start);
+    let mut statements = Vec::new();
+    let mut at = range.start;
     // The pieces of the current statement, as the commas part them.
     let mut pieces: Vec<Option<Range<usize>>> = vec![None];
     while at <= range.end {
@@ -90,7 +92,8 @@ fn statement<'a>(text: &'a str, pieces: &[Option<Range<usize>>]) -> Option<State
 
 /// The bytes that the inside of a string literal spells.
 pub(super) fn unescape(text: &str) -> Vec<u8> {
-    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = text.as_bytes();
     while let Some((&first, after)) = rest.split_first() {
         let number = |digits: &[u8], radix: u32, most: usize| {
             let digits = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));

@@ -70,7 +70,8 @@ pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image
     if source.len() > LONGEST_TEXT {
         return Err(Error::limit(format!("assembly text may have at most {} MiB", LONGEST_TEXT >> 20)));
     }
-    let (statements, lines) = (lexer::statements(source, text::unfenced(source), budget)?, Lines::new(source));
+    let statements = lexer::statements(source, text::unfenced(source), budget)?;
+    let lines = Lines::new(source);
     let (image, sections, now, before, undefined, far) = Default::default();
     let mut assembler = Assembler {
         xlen,
@@ -121,14 +122,16 @@ impl<'a> Assembler<'a> {
         self.sections.iter_mut().for_each(Vec::clear);
         self.image.gaps = Gaps::default();
         (self.section, self.is_provisional) = (Section::Text, false);
-        let (mut places, mut failure) = (Vec::with_capacity(statements.len()), None);
+        let mut places = Vec::with_capacity(statements.len());
+        let mut failure = None;
         for (index, statement) in
             statements.iter().enumerate().take_while(|(_, statement)| statement.name != ".end" || statement.is_label)
         {
             budget.tick().map_err(|exhausted| (index, exhausted.to_string()))?;
             self.index = index;
             self.external = External::Refused;
-            let (address, name) = (self.address(), statement.name.to_ascii_lowercase());
+            let address = self.address();
+            let name = statement.name.to_ascii_lowercase();
             let outcome = if statement.is_label {
                 self.label(statement.name)
             } else if name.starts_with(['.', '=']) {

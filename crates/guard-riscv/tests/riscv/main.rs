@@ -5,4 +5,5 @@ mod compiled;
 mod generate;
 mod semantics;
 mod specs;
+mod termination;
 mod tools;

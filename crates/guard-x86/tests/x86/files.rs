@@ -93,6 +93,25 @@ fn an_address_stands_for_what_it_leads_to() {
 }
 
 #[test]
+fn an_address_is_followed_past_an_end_under_a_tag_and_in_pieces() {
+    for body in [
+        "static const char text[] = TEXT, after[] = \"z\"; *out = (long)(text + sizeof text); return after[*out & 1];",
+        "*out = (long)TEXT | 1L << 63; return 0;",
+        "const char *text = TEXT; for (int i = 0; i < 8; i++) ((char *)out)[i] = ((volatile char *)&text)[i]; return 0;",
+        "for (int i = 0; i < 8; i++) ((volatile char *)out)[i] = (long)TEXT >> 8 * i; return 0;",
+    ] {
+        for level in ["-O0", "-O2"] {
+            let source = |text: &str| format!("#define TEXT \"{text}\"\nint f(long *out) {{ {body} }}");
+            let [Some(off), Some(oft)] = ["off", "oft"].map(|text| compile(&source(text), &["-c", "-fno-pic", level]))
+            else {
+                return;
+            };
+            assert_ne!(compare(&off, &oft), Status::Proved, "{body} {level}");
+        }
+    }
+}
+
+#[test]
 fn a_vector_register_counts_only_if_it_may_hold_the_result() {
     let sum = "int f(int *p) { int sum = 0; for (int i = 0; i < 4; i++) p[i] ^= 5; return sum; }";
     let Some(plain) = compile(sum, &["-c", "-O1"]) else { return };
