@@ -118,6 +118,7 @@ impl Search<'_> {
     }
 
     fn attempt(&mut self, case: &mut Case, id: u32, value: bool) {
+        self.terms.watchdog.charge();
         self.fuel -= 1;
         if let Err(split) = self.assume(case, id, value) {
             case.waiting.push((id, value, split));
@@ -194,6 +195,7 @@ impl Search<'_> {
     }
 
     fn deeper<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T, Split>) -> Result<T, Split> {
+        self.terms.watchdog.charge();
         self.fuel -= 1;
         if self.depth >= DEEPEST || self.fuel <= 0 {
             return Err(Split::Never);

@@ -8,6 +8,8 @@ use crate::Range;
 
 /// Elimination stops when it has more rows than this.
 const MOST_ROWS: usize = 60;
+/// A round of propagation may finish without fuel, unless it needs this much more. A row costs the square of its length.
+const OVERDRAFT: i32 = 20_000;
 
 /// How a form compares with zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,8 +186,13 @@ impl System {
             if std::mem::replace(&mut self.is_tight, true) || self.is_false {
                 break;
             }
-            *fuel -= rows.iter().map(|row| 2 + row.0.parts.len().pow(2) / 16).sum::<usize>().min(1 << 20) as i32;
-            rows.iter().for_each(|row| self.propagate(row));
+            for row in &rows {
+                *fuel -= (2 + row.0.parts.len().pow(2) / 16).min(1 << 20) as i32;
+                if *fuel < -OVERDRAFT {
+                    break;
+                }
+                self.propagate(row);
+            }
         }
         self.rows = rows;
     }
