@@ -14,6 +14,8 @@ pub struct Hex(pub Vec<u8>);
 impl std::str::FromStr for Hex {
     type Err = Error;
 
+    /// # Errors
+    /// `Artifact` if `text` is not hexadecimal.
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits: String = text.split_whitespace().map(|part| part.strip_prefix("0x").unwrap_or(part)).collect();
         hex::decode(digits).map(Self).map_err(|error| Error::artifact(format!("this is not hexadecimal: {error}")))

@@ -137,9 +137,9 @@ impl<'a> Images<'a> {
             let [ours, theirs] = [0, 1].map(|side| {
                 let at = objects[side].range.start + offset;
                 let size = step.min(sizes[side].saturating_sub(offset));
-                match self.both[side].gaps.within(at, size).filter(|_| size > 0) {
-                    Some(why) => Err(why),
-                    None => Ok(self.both[side].word(at, size)),
+                match self.both[side].gaps.within(at, size) {
+                    Some(why) if size > 0 => Err(why),
+                    _ => Ok(self.both[side].word(at, size)),
                 }
             });
             match (ours, theirs) {

@@ -54,7 +54,7 @@ impl Script {
         let mut result = |choice: &Choice| {
             eval.holds(choice.is_made).then_some(())?;
             let result = i64::try_from(eval.eval(choice.count)?.as_bits()?.signed()).ok()?;
-            let errno = eval.eval(choice.errno)?.as_u64().map(|errno| errno as u16).filter(|_| result < 0);
+            let errno = if result < 0 { eval.eval(choice.errno)?.as_u64().map(|errno| errno as u16) } else { None };
             Some(SyscallResult { call: if choice.stream == 0 { "read" } else { "write" }.to_owned(), result, errno })
         };
         self.choices.iter().filter_map(&mut result).collect()

@@ -110,7 +110,10 @@ impl Run<'_> {
         }
         let mut ranges = Vec::new();
         if let Some(bounds) = &self.bounds {
-            ranges.extend(bounds.writable.iter().chain(bounds.readable.iter().filter(|_| !is_write)));
+            ranges.extend(&bounds.writable);
+            if !is_write {
+                ranges.extend(&bounds.readable);
+            }
         }
         if !is_write && (self.is_replay || self.is_from_constants(address)) {
             let constants = self.image.segments.iter().filter(|segment| !segment.is_writable);

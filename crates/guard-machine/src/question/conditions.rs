@@ -117,7 +117,7 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
     }
 
     fn process_name(&mut self, name: &str, old: bool) -> Result<Val, String> {
-        let kernel = self.exit.as_ref().filter(|_| !old).and_then(|exit| exit.kernel.clone());
+        let kernel = if old { None } else { self.exit.as_ref().and_then(|exit| exit.kernel.clone()) };
         let kernel = kernel.ok_or("a process has values only at its exit, in `ensures`")?;
         let Run { alu, script, .. } = &mut *self.run;
         let bytes = match name {
