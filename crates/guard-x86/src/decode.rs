@@ -16,7 +16,7 @@ pub(crate) fn decode(bytes: &[u8], address: u64) -> Option<Instruction> {
     (is_portable && has_defined_prefixes(&instruction)).then_some(instruction)
 }
 
-/// 0xf2 and 0xf3 are reserved except where a manual gives them a meaning. Later processors have made new instructions so.
+/// 0xf2 and 0xf3 are reserved except where a manual gives them a meaning.
 fn has_defined_prefixes(instruction: &Instruction) -> bool {
     let is_transfer = !matches!(instruction.flow_control(), FlowControl::Next);
     let is_elision_hint = instruction.has_xacquire_prefix() || instruction.has_xrelease_prefix();

@@ -57,7 +57,7 @@ const REGISTERS: [Register; 57] = {
     all
 };
 
-/// The highest leaf that `cpuid` reports. It is an odd one, so that the C library's record of the CPU can be found by it.
+/// The highest leaf that `cpuid` reports. It is unusual, so that the C library's record of it can be found.
 pub(crate) const HIGHEST_LEAF: u32 = 0x5347;
 
 pub(crate) const LAYOUT: Layout = Layout {

@@ -90,7 +90,10 @@ impl<'a> Images<'a> {
 
     /// An address in each pair of objects that the pointers may be meant for: one may be the end of an array.
     fn targets(&self, pointers: [u64; 2]) -> Vec<[u64; 2]> {
-        let ended = [0, 1].map(|side| self.both[side].objects.iter().find(|object| object.end == pointers[side]));
+        let ended = [0, 1].map(|side| {
+            let before = self.both[side].objects.iter().find(|object| object.end == pointers[side])?;
+            object_at(self.both[side], before.start).map(|array| array.range)
+        });
         match ended {
             [Some(ours), Some(theirs)] if ours.end - ours.start == theirs.end - theirs.start => {
                 vec![pointers, [ours.start, theirs.start]]

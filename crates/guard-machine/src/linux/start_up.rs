@@ -1,8 +1,8 @@
 //! Telling the C library's start-up, which runs on one fixed launch, from the program, which must not depend on that.
 //!
 //! The start-up begins when the code at the ELF entry, without having branched, hands `main`, `argc` and `argv` to a
-//! function, as it does to `__libc_start_main`. It ends at `main`. Constructors, and the resolvers of indirect functions,
-//! are part of the program. To the program `argc` is any number, and reading more of the launch is `unknown`.
+//! function, as it does to `__libc_start_main`. It ends at `main`. Constructors are part of the program, and the
+//! resolvers of indirect functions may be. To the program `argc` is any number, and more of the launch is `unknown`.
 
 use std::ops::Range;
 use std::rc::Rc;

@@ -77,7 +77,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// That the caller's pointers miss the constants is assumed. An address that the code made from one's must be shown to.
+    /// The caller's pointers are assumed to miss the constants. One made from a constant's address must be shown to.
     fn demand_writable(&mut self, state: &State, address: Word, size: u8) {
         let before = u64::from(size) - 1;
         for segment in self.image.segments.iter().filter(|segment| !segment.is_writable) {
