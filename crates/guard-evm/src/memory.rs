@@ -175,7 +175,17 @@ impl Run<'_> {
                 self.terms.bv_or(high, low)
             }
         };
-        self.clipped(path, word, at, size)
+        let word = self.clipped(path, word, at, size);
+        // A dispatcher should see the selector itself, whatever the length of the rest.
+        if let (Some(prefix), Some(0)) = (prefix, self.terms.small(at)) {
+            let least = self.terms.word(skipped);
+            let is_short = self.terms.bv_ult(size, least);
+            if self.rules_out(path, is_short) {
+                let rest = self.terms.extract(word, 255 - 8 * skipped, 0);
+                return self.terms.concat(prefix, rest);
+            }
+        }
+        word
     }
 
     fn read_memory(&mut self, path: Path, writes: &[Write], at: Term) -> Term {
@@ -253,7 +263,12 @@ impl Run<'_> {
     /// The first four bytes of `slice`.
     pub fn selector(&mut self, path: Path, slice: &Slice) -> Term {
         let zero = self.terms.word(0u8);
-        let first = self.read_slice(path, slice, zero);
+        let least = self.terms.word(4u8);
+        let is_short = self.terms.bv_ult(slice.size, least);
+        let first = match self.rules_out(path, is_short) {
+            true => self.read(path, &slice.source, slice.start),
+            false => self.read_slice(path, slice, zero),
+        };
         self.terms.extract(first, 255, 224)
     }
 

@@ -195,7 +195,6 @@ impl<'a> Question<'a> {
             self.check_end(run, entry, end).map_err(Failure::Malformed)?;
             forbidden::check_end(run, plan, end);
         }
-        check_nested(run, plan, &ends, self.covers_every_function()).map_err(Failure::Exhausted)?;
         if let Some(other) = self.differing() {
             let plan = Plan { forbidden: &[], admits: None, invariant: None, must_terminate: false, ..plan };
             let covers_every_call = self.covers_every_function() && requires.is_empty() && invariants.is_empty();
@@ -220,6 +219,14 @@ impl<'a> Question<'a> {
             let reason = Reason::vacuous("`assume` discards every call that does not revert");
             require(&|end| !end.is_reverted, reason);
         }
+        if !run.callouts.is_empty() {
+            // The loops of nested calls are summarised, which has no bearing on whether this call can happen.
+            assume_surroundings(run, entry);
+            if let Some(inhabited) = run.ledger.inhabitation(&run.terms, Effort::Quick, run.cx) {
+                run.ledger.inhabited_by(inhabited);
+            }
+            check_nested(run, plan, &ends, self.covers_every_function()).map_err(Failure::Exhausted)?;
+        }
         Ok(was_bounded)
     }
 
@@ -228,15 +235,7 @@ impl<'a> Question<'a> {
         for breach in self.demands() {
             run.ledger.must_be_impossible(Terms::FALSE, breach, Vec::new());
         }
-        if let Some(this) = run.input_if_read(THIS) {
-            let last = run.terms.word(precompile::LAST_ADDRESS);
-            run.ledger.assume(run.terms.bv_ult(last, this));
-            let balances = run.environment(Environment::Balance);
-            if run.tables[balances].entries.iter().any(|read| read.0 == this || run.given.is_none()) {
-                let funds = run.read_table(balances, this);
-                run.ledger.assume(run.terms.bv_ule(entry.message.value, funds));
-            }
-        }
+        assume_surroundings(run, entry);
         let shares_immutable =
             |other: &Rc<Code>| other.immutables.values().any(|name| run.input_if_read(name).is_some());
         if self.other.is_some_and(|other| other == self.code && !other.immutables.is_empty() || shares_immutable(other))
@@ -403,4 +402,17 @@ fn explore(run: &mut Run<'_>, plan: Plan<'_>, message: &Message, start: State) -
     let mut explorer = Explorer::new(run, plan, &frame);
     explorer.explore(start).map_err(Failure::Exhausted)?;
     Ok((explorer.ends, explorer.was_bounded))
+}
+
+/// The contract is at no precompile's address, and holds the value of the call. This is said only once it matters.
+fn assume_surroundings(run: &mut Run<'_>, entry: &Entry) {
+    if let Some(this) = run.input_if_read(THIS) {
+        let last = run.terms.word(precompile::LAST_ADDRESS);
+        run.ledger.assume(run.terms.bv_ult(last, this));
+        let balances = run.environment(Environment::Balance);
+        if run.tables[balances].entries.iter().any(|read| read.0 == this || run.given.is_none()) {
+            let funds = run.read_table(balances, this);
+            run.ledger.assume(run.terms.bv_ule(entry.message.value, funds));
+        }
+    }
 }

@@ -157,9 +157,13 @@ impl<'a> Run<'a> {
     }
 
     /// Any data of up to 16 MiB, which is more than a block's gas pays for, and the table of its words.
+    ///
+    /// It has all of a known `prefix`, but may end within an unknown one.
     pub fn any_data(&mut self, prefix: Option<Term>) -> (Slice, usize) {
         let table = self.table(Origin::Data);
         let size = self.any("a size", 24);
+        let known = prefix.filter(|&prefix| self.terms.value(prefix).is_some());
+        let size = self.terms.plus(size, known.map_or(0, |prefix| self.terms.width(prefix) as usize / 8));
         let start = self.terms.word(0u8);
         (Slice { source: Source::Table { prefix, table, size }, start, size }, table)
     }

@@ -47,9 +47,6 @@ pub(crate) fn check_nested(
     covers_every_function: bool,
 ) -> Result<(), Exhausted> {
     let mut callouts = std::mem::take(&mut run.callouts);
-    if callouts.is_empty() {
-        return Ok(());
-    }
     if plan.admits.is_some() || !covers_every_function {
         run.grant(Surroundings::ExcludedCalls);
     }
@@ -99,10 +96,12 @@ fn check_self_calls(
     let mut may_write = false;
     while let Some(Callout { state, access, is_exposed: _, is_self, input }) = pending.pop() {
         let selector = run.selector(state.path, &input);
-        let selector = match (run.terms.as_u64(input.size), run.terms.value(selector)) {
+        let least = run.terms.word(4u8);
+        let is_short = run.terms.bv_ult(input.size, least);
+        let selector = match (run.terms.as_u64(input.size), run.terms.value(selector).is_some()) {
             (Some(0), _) => Selector::Empty,
-            (_, Some(_)) => Selector::Known(selector),
-            (_, None) => Selector::Any,
+            (_, true) if run.rules_out(state.path, is_short) => Selector::Known(selector),
+            _ => Selector::Any,
         };
         if seen.contains(&(selector, access)) || run.refutes(state.path, is_self, Effort::Quick) {
             continue;
