@@ -107,6 +107,21 @@ impl Run<'_> {
         self.terms.ite(is_positive, difference, zero)
     }
 
+    /// [`excess`](Self::excess) on `path`. It is a constant if the two are a constant apart, and neither has wrapped.
+    fn excess_on(&mut self, path: Path, a: Term, b: Term) -> Term {
+        let difference = self.terms.bv_sub(a, b);
+        if self.terms.value(a).is_none() && self.terms.value(difference).is_some() {
+            let (is_wrapped, excess) = match self.terms.small(difference) {
+                Some(_) => (self.terms.bv_ult(a, b), difference),
+                None => (self.terms.bv_ult(b, a), self.terms.word(0u8)),
+            };
+            if self.rules_out(path, is_wrapped) {
+                return excess;
+            }
+        }
+        self.excess(a, b)
+    }
+
     /// `word` without its bytes from `size - at` on.
     pub fn clipped(&mut self, path: Path, word: Term, at: Term, size: Term) -> Term {
         let (left, limit) = (self.excess(size, at), self.terms.word(32u8));
@@ -201,7 +216,6 @@ impl Run<'_> {
             }
             let sticks_out = [self.terms.bv_ult(at, write.offset), self.terms.bv_ult(write_end, end)];
             let sticks_out = self.terms.any(sticks_out);
-            let (ahead, behind) = (self.excess(at, write.offset), self.excess(write.offset, at));
             if at == write.offset && self.terms.small(write.size) == Some(32) || self.rules_out(path, sticks_out) {
                 let inside = self.terms.bv_sub(at, write.offset);
                 let from = self.terms.bv_add(write.start, inside);
@@ -214,7 +228,10 @@ impl Run<'_> {
                 continue;
             }
             // The write covers this word's bytes from `behind` up to `covered`.
-            let (from, covered) = (self.terms.bv_add(write.start, ahead), self.excess(write_end, at));
+            let ahead = self.excess_on(path, at, write.offset);
+            let behind = self.excess_on(path, write.offset, at);
+            let covered = self.excess_on(path, write_end, at);
+            let from = self.terms.bv_add(write.start, ahead);
             let value = self.read(path, &write.source, from);
             layers.push((write.guard, value, Some((behind, covered))));
             if write.guard == Terms::TRUE && self.is_filled(&layers) {

@@ -8,6 +8,9 @@ use crate::hashes::Root;
 use crate::run::Run;
 use crate::words::{Words, to_ubig};
 
+/// Amsterdam allows 64 KiB of code.
+const CODE_SIZE_BITS: u32 = 17;
+
 /// What a table holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
@@ -146,6 +149,7 @@ impl Run<'_> {
         });
         let mut value = match given {
             Some(word) => self.terms.word(to_ubig(word.copied().unwrap_or_default())),
+            None if origin == Origin::Environment(Environment::CodeSize) => self.any(origin.label(), CODE_SIZE_BITS),
             None => self.terms.var(origin.label(), Sort::Bits(256)),
         };
         for (other, known) in entries {

@@ -125,7 +125,13 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
     }
     // A well-formed call is easier to find, and to read. That there is none shows nothing about the others.
     let narrower = decide(&Question { calldata: Calldata::WellFormed, ..*question }, cx).ok();
-    Ok(narrower.filter(|narrower| narrower.status() == Status::Refuted).unwrap_or(report))
+    Ok(match (narrower, report.reason()) {
+        (Some(narrower), _) if narrower.status() == Status::Refuted => narrower,
+        (Some(narrower), Some(reason)) if narrower.is_proved() => Report::unknown(
+            reason.clone().hint("Only calls that are not well formed are left open: `--function` checks the others."),
+        ),
+        _ => report,
+    })
 }
 
 /// Unrolls a little, then looks for invariants, then unrolls further. What re-entry can do is worked out only if the

@@ -204,7 +204,9 @@ impl Explorer<'_, '_> {
         let mut is_taken = Terms::FALSE;
         let mut others = vec![run.this()];
         if salt.is_some() {
-            let has_nonce = input(run, "taken", 1);
+            // An account with a nonce and no code may be there too, but no counterexample counts on that.
+            let has_nonce = if run.given.is_some() { run.terms.word(0u8) } else { input(run, "taken", 1) };
+            run.ledger.prefer(run.terms.is_zero(has_nonce));
             let size = self.code_size(state, address);
             let terms = &mut self.run.terms;
             let mut signs = vec![terms.is_set(has_nonce), terms.is_set(size)];
