@@ -196,6 +196,7 @@ impl<P, B> Ledger<P, B> {
     /// replaced by some of its instances.
     pub fn weaken(&mut self, mut weaker: impl FnMut(&Entry<P, B>) -> Term) {
         self.entries.iter_mut().for_each(|entry| entry.condition = weaker(entry));
+        self.entries.retain(|entry| !entry.condition.is_identical(Terms::FALSE));
     }
 
     /// The present moment.
