@@ -109,7 +109,7 @@ impl Task<'_> {
         let inputs = recast(exec, inputs, Origin::Reference)?;
         let heap = exec.state.heap.clone();
         let ordered: Vec<Val> = reference.order.iter().map(|&at| inputs[at].clone()).collect();
-        Ok((Entry::load(exec, &reference.target)?.call(exec, &ordered), inputs, heap))
+        Ok((Entry::load(exec, &reference.target)?.call(exec, &ordered, true), inputs, heap))
     }
 
     /// Whether a concrete call of the reference ends.

@@ -43,11 +43,21 @@ fn tolerates(declared: &Type, stored: &Type) -> bool {
         (Type::Tuples(item), Type::Tuples(stored)) => tolerates(item, stored),
         (Type::Sequence(kind, item), Type::Sequence(other, stored)) => kind == other && tolerates(item, stored),
         (Type::Map(kind, key, value), Type::Map(other, stored_key, stored_value)) => {
-            kind.is_set() == other.is_set() && tolerates(key, stored_key) && tolerates(value, stored_value)
+            kind == other && tolerates(key, stored_key) && tolerates(value, stored_value)
         }
         (Type::Object(class, _), Type::Object(stored, _)) => stored.is_within(class),
         _ => declared == stored,
     }
+}
+
+/// The shape of what is stored in `field`, as a type that an argument can have.
+fn as_argument(mut stored: Type, field: &Name) -> Type {
+    stored.rewrite(&mut |part| {
+        if matches!(part, Type::Object(..) | Type::Member(..) | Type::Range) {
+            *part = Type::Opaque(format!("what the module stores in `{field}`").into());
+        }
+    });
+    stored
 }
 
 /// The methods of `class` and then of its bases, each with the class that defines it.
@@ -70,8 +80,12 @@ struct Survey<'s, 'a> {
 impl Task<'_> {
     pub(super) fn read_fields(&mut self, cx: &Context) {
         let mut records: Vec<Record> = Vec::new();
-        for of in &mut self.types {
+        let mut types = self.types.clone();
+        for of in &mut types {
             of.rewrite(&mut |part| {
+                if let Type::Tuple(parts, Some(class)) = part {
+                    self.admit_defaults(class, parts, cx);
+                }
                 if let Type::Object(class, fields) = part {
                     // The outermost instance of a recursive class comes last, and has the fullest fields.
                     records.retain(|known| known.0 != *class);
@@ -79,6 +93,7 @@ impl Task<'_> {
                 }
             });
         }
+        self.types = types;
         self.unchecked = records.iter().filter(|it| !self.keeps_checks(it, cx)).map(|it| it.0.clone()).collect();
         if self.reference.is_some() {
             let theirs = records.iter().filter_map(|(class, _)| {
@@ -93,6 +108,20 @@ impl Task<'_> {
         let mut survey = Survey { task: self, cx, found: Vec::new() };
         records.iter().for_each(|record| survey.class(record));
         self.widenings = survey.found.into();
+    }
+
+    /// Adds to the type of each field of a named tuple that of its default.
+    fn admit_defaults(&self, class: &Rc<Class>, parts: &mut [Type], cx: &Context) {
+        for (part, field) in parts.iter_mut().zip(&class.fields) {
+            let Some(default) = &field.default else { continue };
+            let t = Logic::new(Terms::uncertified(cx));
+            let mut exec = self.executor(&t, Mode::Concrete, cx);
+            let Ok(default) = exec.class_constant(class, default) else { continue };
+            let stored = exec.shape_within(&default, 0, DEEPEST);
+            if !tolerates(part, &stored) {
+                *part = Type::union([part.clone(), as_argument(stored, &field.name)]);
+            }
+        }
     }
 
     /// Whether no code can change what the class's `__post_init__` has looked at.
@@ -281,17 +310,11 @@ impl Survey<'_, '_> {
         for (name, value) in fields {
             let declared = declared.iter().find(|field| field.0 == *name).map(|field| &field.1);
             for (when, value) in value.alternatives() {
-                let mut stored = exec.shape_within(&value, 0, DEEPEST);
+                let stored = exec.shape_within(&value, 0, DEEPEST);
                 let is_expected = declared.map_or(stored == Type::Unbound, |declared| tolerates(declared, &stored));
-                if is_expected || exec.excludes(when) {
-                    continue;
+                if !is_expected && !exec.excludes(when) {
+                    self.add(class, name, as_argument(stored, name));
                 }
-                stored.rewrite(&mut |part| {
-                    if matches!(part, Type::Object(..) | Type::Member(..) | Type::Range) {
-                        *part = Type::Opaque(format!("what the module stores in `{name}`").into());
-                    }
-                });
-                self.add(class, name, stored);
             }
         }
     }

@@ -99,14 +99,16 @@ impl Entry {
     }
 
     /// Calls the function. Unless it is being compared, its own contracts are left to the caller.
-    pub fn call(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Course {
+    pub fn call(&self, exec: &mut Exec<'_>, inputs: &[Val], is_result_used: bool) -> Course {
         let mark = exec.exits.len();
         let argument = |(at, input): (usize, &Val)| {
             let received = self.received(exec, at, input)?;
             Ok(exec.handed_over(&received))
         };
         let arguments: Flow<Vec<Val>> = inputs.iter().enumerate().map(argument).collect();
-        let returns = arguments.and_then(|arguments| self.with(exec, &arguments, returns_of));
+        let returns = arguments.and_then(|arguments| {
+            self.with(exec, &arguments, |exec, closure, values| returns_of(exec, closure, values, is_result_used))
+        });
         let exits = exec.exits.drain(mark..).chain(returns.unwrap_or_default()).collect();
         match exec.halt {
             Some(Halt::Endless(at)) => {
@@ -137,12 +139,17 @@ fn called_on(exec: &Exec<'_>, class: &Rc<Class>, method: &Function) -> Val {
 }
 
 /// Every path on which a call of `closure` returns.
-fn returns_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val]) -> Flow<Vec<Exit>> {
+fn returns_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val], is_result_used: bool) -> Flow<Vec<Exit>> {
     let def = &closure.def;
     exec.unsupported_if(exec.t.bool(def.is_generator), "checking a generator function by itself")?;
     let is_summarised = exec.mode == Mode::Abstract && exec.plan.summarised.contains_key(&def.at);
-    let is_wrapped = exec.program.decorated(def).is_cached
-        || (exec.program.is_compared(def.at.origin) && !def.decorators.is_empty());
+    let is_cached = exec.program.decorated(def).is_cached;
+    if is_cached {
+        values.iter().try_for_each(|value| exec.hash(value))?;
+    }
+    // A result from the cache may be stale, but getting it raises nothing.
+    let is_wrapped =
+        (is_cached && is_result_used) || (exec.program.is_compared(def.at.origin) && !def.decorators.is_empty());
     if !is_summarised && !is_wrapped {
         return Ok(exec.run_body(closure, values.to_vec()));
     }
@@ -256,7 +263,7 @@ impl Task<'_> {
             loaded.with(exec, inputs, |exec, closure, values| exec.check_preconditions(closure, &own, values))?;
         }
         let start = exec.state.clone();
-        let exits = match loaded.call(exec, given) {
+        let exits = match loaded.call(exec, given, self.has_postconditions() || self.reference.is_some()) {
             Course::Ends(exits) => exits,
             Course::Endless(at) => {
                 exec.state = start.clone();

@@ -4,8 +4,9 @@ use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
 use super::{Closure, Exec, Flow, Heap, Leaves, Mode, Val};
+use crate::logic::TRUE;
 use crate::program::{Kind, Type};
-use crate::syntax::At;
+use crate::syntax::{At, deeper};
 
 /// The calls so far of one cached function.
 pub(super) struct Cache {
@@ -25,6 +26,34 @@ fn is_ambiguous(of: &Type) -> bool {
 }
 
 impl Exec<'_> {
+    /// Raises where `hash(value)` does, as a cache does before it calls anything.
+    pub fn hash(&mut self, value: &Val) -> Flow<()> {
+        let t = self.t;
+        let hash = |this: &mut Self, value: &Val| {
+            let parts = match (value, this.class_of(value)) {
+                (Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Member(..), _) => {
+                    Vec::new()
+                }
+                (Val::Tuple(items, _), _) => {
+                    let each = |this: &mut Self, at| deeper(|| this.hash(&items.get(t, at))).map(|()| TRUE);
+                    this.every(items.len, items.most(), each).map(|_| Vec::new())?
+                }
+                (Val::Ref(_), None) if this.kind(value) == Some(Kind::FrozenSet) => Vec::new(),
+                (Val::Ref(_), class) if class.as_ref().is_none_or(|class| class.is_unhashable()) => {
+                    this.require_concrete_type(value)?;
+                    return this.raise("TypeError", "a key is not hashable");
+                }
+                (Val::Ref(_), Some(class)) if class.find("__hash__").or(class.find("__eq__")).is_none() => {
+                    class.fields.iter().map(|field| this.attribute(value, &field.name)).collect::<Flow<_>>()?
+                }
+                _ => return this.unsupported("the hash of this value"),
+            };
+            this.tick()?;
+            parts.iter().try_for_each(|part| deeper(|| this.hash(part))).map(|()| Val::None)
+        };
+        self.split(value, hash).map(drop)
+    }
+
     /// Makes `call`, the call of `closure` on `values`, unless its result is at hand.
     pub(super) fn cached(
         &mut self,
@@ -33,9 +62,7 @@ impl Exec<'_> {
         call: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
         for value in values {
-            // A set can be looked for in another, but is no key of a cache.
-            let is_set = self.test(value, |this, value| Ok(this.t.bool(this.kind(value) == Some(Kind::Set))))?;
-            self.raise_if(is_set, "TypeError", "a key is not hashable")?;
+            self.hash(value)?;
             self.key(value)?;
         }
         let (t, heap, owner) = (self.t, self.state.heap.clone(), closure.identity());

@@ -267,7 +267,7 @@ impl Exec<'_> {
     }
 
     /// The value of `expr` in the body of `class`.
-    pub(super) fn class_constant(&mut self, class: &Rc<Class>, expr: &Expr) -> Flow<Val> {
+    pub fn class_constant(&mut self, class: &Rc<Class>, expr: &Expr) -> Flow<Val> {
         self.constant(expr.at.origin, expr.at.start, &Name::default(), |this| {
             let names = class.names();
             let values = vec![Val::Opaque("one member of a class in the value of another".into()); names.len()];

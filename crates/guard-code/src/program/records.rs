@@ -1,11 +1,13 @@
 //! What `dataclass`, `NamedTuple`, `Enum` and `__slots__` demand of a class, whether or not it is modelled.
 
-use super::Program;
 use super::classes::{bound, slot_names};
+use super::{Global, Program};
 use crate::syntax::{ClassDef, Collection, Expr, ExprKind, Name, StmtKind, lists, parse_expression};
 
 const DATACLASS_OPTIONS: &str = "init repr eq order unsafe_hash frozen match_args kw_only slots weakref_slot";
 const FIELD_OPTIONS: &str = "default default_factory init repr hash compare metadata kw_only";
+/// No more bases of a dataclass are followed.
+const MOST_BASES: usize = 32;
 const COMPARISONS: &str = "__lt__ __le__ __gt__ __ge__";
 
 /// An annotation that makes its name something other than an ordinary field.
@@ -15,6 +17,13 @@ pub(super) enum Marker {
     InitVar,
     KeywordOnly,
     NotRequired,
+}
+
+/// A parameter of the `__init__` that is written for a class.
+struct Parameter<'d> {
+    name: &'d Name,
+    has_default: bool,
+    is_positional: bool,
 }
 
 /// The keyword arguments of `dataclass` or of `field`.
@@ -112,33 +121,66 @@ impl Program<'_> {
             if def.body.iter().any(is_private) || defines("__new__ __init__ __slots__ _fields _make _replace _asdict") {
                 return Some("a named tuple has a name that it may not have");
             }
-            return self.field_fault(def, Options(&[]));
+            return self.field_fault(&[], def, Options(&[]));
         }
         let options = self.dataclass_options(def)?;
         let is_ordered = options.is("order", true);
         let is_frozen = options.is("frozen", true);
-        let mut known_bases = def.bases.iter().filter_map(|base| self.class_named(base));
+        let Some(inherited) = self.dataclass_bases(def) else { return Some("a dataclass has so many bases") };
         if !options.are_among(DATACLASS_OPTIONS)
             || (is_ordered && (options.is("eq", false) || defines(COMPARISONS)))
             || (is_frozen && defines("__setattr__ __delattr__"))
             || (options.is("slots", true) && defines("__slots__"))
             || (options.is("unsafe_hash", true) && defines("__hash__"))
-            || known_bases.any(|base| base.lineage().any(|it| it.is_dataclass) && base.is_frozen() != is_frozen)
+            || inherited.iter().any(|base| base.1.is("frozen", true) != is_frozen)
         {
             return Some("`dataclass` refuses these options for this class");
         }
-        self.field_fault(def, options)
+        self.field_fault(&inherited, def, options)
     }
 
-    fn field_fault(&self, def: &ClassDef, options: Options<'_>) -> Option<&'static str> {
-        // Each positional field, and whether it has a default.
-        let mut positional: Vec<(Name, bool)> = Vec::new();
-        for base in def.bases.iter().filter_map(|base| self.class_named(base)) {
-            if !matches!(base.style, super::Style::Data { is_keyword_only: true, .. }) {
-                positional.extend(base.fields.iter().map(|field| (field.name.clone(), field.default.is_some())));
-            }
+    /// The module's dataclasses that `def` derives from, the remotest first.
+    fn dataclass_bases(&self, def: &ClassDef) -> Option<Vec<(&ClassDef, Options<'_>)>> {
+        let own = |base: &Expr| match self.settled(if let ExprKind::Index(head, _) = &base.kind { head } else { base })
+        {
+            Global::Class(base) => Some(&**base),
+            _ => None,
+        };
+        let mut bases: Vec<&ClassDef> = def.bases.iter().filter_map(own).collect();
+        for at in 0..=MOST_BASES {
+            let Some(base) = bases.get(at) else {
+                let with_options = |base| Some((base, self.dataclass_options(base)?));
+                return Some(bases.into_iter().rev().filter_map(with_options).collect());
+            };
+            bases.extend(base.bases.iter().filter_map(own));
         }
-        let mut is_keyword_only = options.is("kw_only", true) || options.is("init", false);
+        None
+    }
+
+    fn field_fault(
+        &self,
+        inherited: &[(&ClassDef, Options<'_>)],
+        def: &ClassDef,
+        options: Options<'_>,
+    ) -> Option<&'static str> {
+        let mut params = Vec::new();
+        let mut classes = inherited.iter().copied().chain([(def, options)]);
+        if let Some(fault) = classes.find_map(|(def, options)| self.add_fields(def, options, &mut params)) {
+            return Some(fault);
+        }
+        params.retain(|param| param.is_positional && !options.is("init", false));
+        let is_misplaced = params.windows(2).any(|pair| pair[0].has_default && !pair[1].has_default);
+        is_misplaced.then_some("a field without a default follows one that has one")
+    }
+
+    /// Adds the fields that `def` itself declares, and gives what is wrong with one of them.
+    fn add_fields<'d>(
+        &self,
+        def: &'d ClassDef,
+        options: Options<'_>,
+        params: &mut Vec<Parameter<'d>>,
+    ) -> Option<&'static str> {
+        let mut is_keyword_only = options.is("kw_only", true);
         for stmt in &def.body {
             let (name, annotation, default) = match &stmt.kind {
                 StmtKind::Declare(name, annotation, default) => (name, annotation, default.as_ref()),
@@ -167,13 +209,16 @@ impl Program<'_> {
             }
             let is_positional =
                 !is_keyword_only && !field.is_some_and(|field| field.is("kw_only", true) || field.is("init", false));
-            match positional.iter().position(|known| known.0 == *name) {
-                Some(at) if is_positional => positional[at].1 |= has_default,
-                Some(at) => drop(positional.remove(at)),
-                None => positional.extend(is_positional.then(|| (name.clone(), has_default))),
+            let param = Parameter { name, has_default, is_positional };
+            match params.iter_mut().find(|known| known.name == name) {
+                // Whether it then inherits the default depends on how that was given.
+                Some(known) if known.has_default && default.is_none() => {
+                    return Some("a field is declared again without its default");
+                }
+                Some(known) => *known = param,
+                None => params.push(param),
             }
         }
-        let is_misplaced = positional.windows(2).any(|pair| pair[0].1 && !pair[1].1);
-        is_misplaced.then_some("a field without a default follows one that has one")
+        None
     }
 }

@@ -1,7 +1,7 @@
 //! Counterexamples that take more than a value for each parameter, held against CPython.
 
 use guard_code::{CodeSpec, Source};
-use guard_core::{Context, Spec, Verdict, Verifier};
+use guard_core::{Context, Spec, Verifier};
 
 use crate::python;
 
