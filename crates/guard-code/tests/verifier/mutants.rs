@@ -18,7 +18,8 @@ fn has_oracle(request: &Value) -> bool {
     let source = request["artifact"].as_str().unwrap();
     let is_beyond =
         ["pre:", "post:", "post[", "raises:", "deal", "icontract", "random"].iter().any(|word| source.contains(word));
-    !is_beyond && request["spec"]["floats"] != "real"
+    // These ask for a verdict on something other than what CPython does.
+    !is_beyond && request["spec"]["floats"] != "real" && request["spec"]["terminates"] != false
 }
 
 #[test]
