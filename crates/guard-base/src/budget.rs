@@ -101,6 +101,11 @@ impl Budget {
         }
     }
 
+    /// A budget for work that is no part of a check.
+    pub fn unlimited() -> Self {
+        Self::new(Self::LONGEST)
+    }
+
     /// Also ends when `cancel` is raised.
     #[must_use]
     pub fn cancelled_by(mut self, cancel: Cancel) -> Self {

@@ -26,16 +26,25 @@ const SHORT: usize = 1 << 18;
 /// # Errors
 /// `Artifact` if it is not such JSON or not a `T`, and `Limit` past [`MOST_VALUES`].
 pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
+    vet(text)?;
+    serde_json::from_str(text).map_err(|error| explained(text, &error))
+}
+
+/// Checks that `text` is JSON that [`from_str`] would accept, without building its values.
+///
+/// # Errors
+/// See there.
+pub fn vet(text: &str) -> Result<(), Error> {
     let values = Cell::new(0);
     match Vetting(&values).deserialize(&mut serde_json::Deserializer::from_str(text)) {
         Err(_) if values.get() > MOST_VALUES => {
             Err(Error::limit(format!("JSON may hold at most {MOST_VALUES} values")))
         }
-        vetted => vetted.and_then(|()| serde_json::from_str(text)).map_err(|error| explained(text, &error)),
+        vetted => vetted.map_err(|error| explained(text, &error)),
     }
 }
 
-/// Parses `text`, a part of what [`from_str`] has accepted, and stops if `budget` runs out.
+/// Parses `text`, all or part of what [`vet`] has accepted, and stops if `budget` runs out.
 ///
 /// # Errors
 /// `Artifact` if it is not a `T`, and `Limit` if the budget runs out.

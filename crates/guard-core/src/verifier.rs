@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Report, catching, guarded, text};
+use crate::{Budget, Context, Error, Report, catching, guarded, text};
 
 /// The kinds of artifact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,6 +41,14 @@ pub trait Artifact: Serialize + DeserializeOwned + Send + Sync {
     /// # Errors
     /// `Artifact` if they are not of this kind.
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error>;
+
+    /// [`from_bytes`](Self::from_bytes), as part of a check. A kind whose files can be slow to read stops with the budget.
+    ///
+    /// # Errors
+    /// As there, and `Limit` if the budget runs out.
+    fn from_bytes_within(bytes: Vec<u8>, _budget: &Budget) -> Result<Self, Error> {
+        Self::from_bytes(bytes)
+    }
 
     /// The text that spans point into. A binary has none.
     fn source(&self) -> Option<Cow<'_, str>>;

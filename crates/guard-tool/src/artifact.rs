@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::LazyLock;
 
-use guard_core::{Artifact, Error, Span, json, text};
+use guard_core::{Artifact, Budget, Error, Span, json, text};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -121,15 +121,21 @@ impl std::str::FromStr for Tools {
     type Err = Error;
 
     fn from_str(source: &str) -> Result<Self, Error> {
-        let parsed = json::from_str(&source[text::unfenced(source)]);
-        let json = parsed.map_err(|error| error.about("the tool definitions are not JSON"))?;
-        Ok(Self { json, text: Some(source.to_owned()) })
+        Self::from_bytes(source.into())
     }
 }
 
 impl Artifact for Tools {
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
-        text::decode(bytes)?.parse()
+        Self::from_bytes_within(bytes, &Budget::unlimited())
+    }
+
+    fn from_bytes_within(bytes: Vec<u8>, budget: &Budget) -> Result<Self, Error> {
+        let source = text::decode(bytes)?;
+        let body = &source[text::unfenced(&source)];
+        let parsed = json::vet(body).and_then(|()| json::from_part(body, budget));
+        let json = parsed.map_err(|error| error.about("the tool definitions cannot be read as JSON"))?;
+        Ok(Self { json, text: Some(source) })
     }
 
     /// The file, or for definitions that were given as JSON, that JSON indented.

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use guard_core::certificate::Witness;
 use guard_core::{
-    Assumption, AssumptionKind, Context, Error, Evidence, Finding, Kind, Obligation, Outcome, Reason, Report, ReportOf,
-    Status, Verifier,
+    Assumption, AssumptionKind, Context, Error, ErrorKind, Evidence, Finding, Kind, Obligation, Outcome, Reason,
+    Report, ReportOf, Status, Verifier,
 };
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -95,7 +95,12 @@ impl ToolVerifier {
         }
         let is_chosen = |tool: &Tool<'_>| self.spec.tool.as_ref().is_none_or(|name| name == tool.name);
         let charge = |_: &Tool<'_>| cx.budget.watchdog().look();
-        let read = |tool: Tool<'a>| Definition::new(tool).map_err(|error| error.at(tools.span(tool.schema)));
+        let read = |tool: Tool<'a>| {
+            // Finding a place reads the whole file, which is slow for one that is past a limit.
+            let placed =
+                |error: Error| if error.kind == ErrorKind::Limit { error } else { error.at(tools.span(tool.schema)) };
+            Definition::new(tool).map_err(placed)
+        };
         let others: Vec<Definition<'_>> =
             listed.extract_if(.., |tool| !is_chosen(tool)).inspect(charge).flat_map(Definition::new).collect();
         let chosen: Vec<Definition<'a>> = listed.into_iter().inspect(charge).map(read).collect::<Result<_, _>>()?;

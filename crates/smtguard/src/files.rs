@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use guard_core::{Artifact, Budget, Error, Verifier, catching, input, json, text};
 use serde::Deserialize;
@@ -38,19 +37,23 @@ impl Files {
     /// # Errors
     /// `Io` if it cannot be read or may not be, `Limit` if it is too large, and `Artifact` if it is malformed.
     pub fn read<A: Artifact>(&self, path: &Path) -> Result<A, Error> {
+        self.read_within(path, &Budget::unlimited())
+    }
+
+    fn read_within<A: Artifact>(&self, path: &Path, budget: &Budget) -> Result<A, Error> {
         let bytes = self.open(path).map_err(Error::from).and_then(input::read_all);
-        Self::parse(bytes.map_err(|error| error.about(format!("cannot read {}", path.display())))?)
+        Self::parse(bytes.map_err(|error| error.about(format!("cannot read {}", path.display())))?, budget)
     }
 
     /// The artifact that a file of these `bytes` holds.
     ///
     /// # Errors
-    /// `Artifact` if it is malformed.
-    pub fn parse<A: Artifact>(bytes: Vec<u8>) -> Result<A, Error> {
+    /// `Artifact` if it is malformed, and `Limit` if the budget runs out.
+    pub fn parse<A: Artifact>(bytes: Vec<u8>, budget: &Budget) -> Result<A, Error> {
         // A model's whole reply is short, and a large file is not worth copying for the sake of a message.
         const LONGEST_REPLY: usize = 1 << 20;
         let reply = str::from_utf8(&bytes[..bytes.len().min(LONGEST_REPLY)]).unwrap_or_default().to_owned();
-        catching(|| A::from_bytes(bytes)).map_err(|error| text::blame_fence(error, &reply))
+        catching(|| A::from_bytes_within(bytes, budget)).map_err(|error| text::blame_fence(error, &reply))
     }
 
     fn open(&self, path: &Path) -> io::Result<File> {
@@ -64,7 +67,7 @@ impl Files {
     pub(crate) fn artifact<A: Artifact>(&self, given: &RawValue, budget: &Budget) -> Result<A, Error> {
         let is_object = given.get().starts_with('{') && given.get().len() < LONGEST_REFERENCE;
         match is_object.then(|| serde_json::from_str::<Reference>(given.get())) {
-            Some(Ok(Reference { path })) => self.read(&path),
+            Some(Ok(Reference { path })) => self.read_within(&path, budget),
             _ => json::from_part(given.get(), budget).map_err(|error| error.about("artifact")),
         }
     }
@@ -74,7 +77,7 @@ impl Files {
     /// # Errors
     /// `Spec` if it is malformed, and as for [`read`](Self::read).
     pub fn spec<V: Verifier>(&self, text: &str) -> Result<V::Spec, Error> {
-        self.spec_within::<V>(text, &Budget::new(Duration::MAX))
+        self.spec_within::<V>(text, &Budget::unlimited())
     }
 
     pub(crate) fn spec_within<V: Verifier>(&self, text: &str, budget: &Budget) -> Result<V::Spec, Error> {
@@ -87,7 +90,7 @@ impl Files {
         let mut spec: Map<String, Value> = json::from_part(text, budget).map_err(Error::in_spec)?;
         for (_, value) in spec.iter_mut().filter(|(field, _)| ARTIFACT_FIELDS.contains(&field.as_str())) {
             if let Some(Ok(Reference { path })) = value.is_object().then(|| Reference::deserialize(&*value)) {
-                let artifact = self.read::<V::Artifact>(&path).map_err(Error::in_spec)?;
+                let artifact = self.read_within::<V::Artifact>(&path, budget).map_err(Error::in_spec)?;
                 *value = serde_json::to_value(artifact).map_err(|error| in_spec(&error))?;
             }
         }

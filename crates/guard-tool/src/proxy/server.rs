@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use guard_core::Error;
-use guard_core::input::LARGEST;
+use guard_core::input::LONGEST_LINE;
 use serde_json::{Value, json};
 
 use crate::Tools;
@@ -63,9 +63,9 @@ impl Drop for Server {
 /// Calls `handle` with each line of `source`, until either fails or a line is too long.
 pub(super) fn each_line(source: impl Read, mut handle: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
     let (mut source, mut line) = (BufReader::new(source), Vec::new());
-    while source.by_ref().take(LARGEST + 1).read_until(b'\n', &mut line)? > 0 {
-        if line.len() as u64 > LARGEST {
-            return Err(io::Error::other(format!("a message is larger than {} MiB", LARGEST >> 20)));
+    while source.by_ref().take(LONGEST_LINE + 1).read_until(b'\n', &mut line)? > 0 {
+        if line.len() as u64 > LONGEST_LINE {
+            return Err(io::Error::other(format!("a message is larger than {} MiB", LONGEST_LINE >> 20)));
         }
         handle(&line)?;
         line.clear();

@@ -17,6 +17,8 @@ const MAPS: [&str; 6] = ["properties", "patternProperties", "$defs", "definition
 const DATA: [&str; 4] = ["const", "enum", "default", "examples"];
 /// The most schemas in one document.
 const MOST_SCHEMAS: usize = 50_000;
+/// The most JSON values in one. The check of its form cannot be interrupted, and takes tens of milliseconds for these.
+const MOST_VALUES: usize = 250_000;
 
 /// A schema that its dialect's metaschema accepts.
 pub(crate) struct Document<'a> {
@@ -45,6 +47,9 @@ impl<'a> Document<'a> {
         let draft = Draft::Draft202012.detect(root);
         if draft == Draft::Unknown {
             return Err(Error::artifact(format!("{} is not a known dialect of JSON Schema", root["$schema"])));
+        }
+        if values_left(root, MOST_VALUES).is_none() {
+            return Err(Error::limit(format!("the schema holds more than {MOST_VALUES} JSON values")));
         }
         let (document, mut index) = (Self { root, draft, index: Index::default() }, Index::default());
         document.scan(root, "", &mut index);
@@ -137,6 +142,16 @@ impl<'a> Document<'a> {
                 None => self.scan(value, &base, index),
             }
         }
+    }
+}
+
+/// What is left of `allowance` once each value in `value` is counted, if it suffices.
+fn values_left(value: &Value, allowance: usize) -> Option<usize> {
+    let left = allowance.checked_sub(1)?;
+    match value {
+        Value::Array(items) => items.iter().try_fold(left, |left, item| values_left(item, left)),
+        Value::Object(members) => members.values().try_fold(left, |left, member| values_left(member, left)),
+        _ => Some(left),
     }
 }
 

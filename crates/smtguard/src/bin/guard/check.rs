@@ -188,5 +188,5 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
 
 /// The artifact in `path`, or on standard input for `-`.
 pub fn read<A: Artifact>(path: &Path) -> Result<A, Error> {
-    Files::parse(read_bytes(path)?)
+    Files::parse(read_bytes(path)?, &Budget::unlimited())
 }
