@@ -13,6 +13,7 @@
 
 pub mod certificate;
 pub mod input;
+mod tally;
 mod verifier;
 mod workers;
 
@@ -21,5 +22,6 @@ pub use guard_base::{
     Reason, ReasonKind, Span, Watchdog, catching, file, guarded, json, sexp, solver, text,
 };
 pub use guard_smt::{Finding, NoDetails, Outcome, Proof, Report, Status, Verdict};
+pub use tally::Tally;
 pub use verifier::{Artifact, Counterexample, Kind, ReportOf, Spec, Verifier};
 pub use workers::Workers;

@@ -18,6 +18,9 @@ pub struct Condition {
 
 impl Condition {
     /// Parses `text`, the value of the spec's `field`.
+    ///
+    /// # Errors
+    /// `Spec` if it is not a condition, or is too long or too deep.
     pub fn parse(text: &str, field: impl Into<String>) -> Result<Self, Error> {
         let field = field.into();
         match crate::parser::parse(text) {
@@ -27,6 +30,9 @@ impl Condition {
     }
 
     /// Parses the spec's list `field`.
+    ///
+    /// # Errors
+    /// As for [`parse`](Self::parse).
     pub fn parse_all(texts: &[String], field: &str) -> Result<Vec<Self>, Error> {
         texts.iter().enumerate().map(|(at, text)| Self::parse(text, format!("{field}[{at}]"))).collect()
     }

@@ -70,7 +70,7 @@ impl Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
     /// The fold, a few values and a little linear reasoning.
-    Glance,
+    Minimal,
     /// The fold, trying values and linear reasoning: microseconds, and no solver.
     Cheap,
     /// A warm solver too, for some tens of milliseconds at most.
@@ -127,10 +127,10 @@ impl<'a> Question<'a> {
         if let Err(exhausted) = cx.budget.check() {
             return Decision::Undecided(exhausted.into());
         }
-        if let Some(decision) = self.glance(terms) {
+        if let Some(decision) = self.try_briefly(terms) {
             return decision;
         }
-        if effort > Effort::Glance
+        if effort > Effort::Minimal
             && let Some(decision) = self.reason(terms)
         {
             return decision;
@@ -157,9 +157,9 @@ impl<'a> Question<'a> {
     }
 
     /// A little of each cheap route.
-    pub(crate) fn glance(self, terms: &Terms) -> Option<Decision> {
+    pub(crate) fn try_briefly(self, terms: &Terms) -> Option<Decision> {
         let found = self.try_values(terms, FIRST_MOVES, 0).map(Decision::Possible);
-        found.or_else(|| self.linearly_unsat(terms, linear::GLANCE).map(Decision::Impossible))
+        found.or_else(|| self.linearly_unsat(terms, linear::BRIEF).map(Decision::Impossible))
     }
 
     /// All that the cheap routes can do.

@@ -28,6 +28,9 @@ const DEEPEST: u32 = 12;
 /// let obligation = guard_smt::obligation(&terms, "x equals itself", &[differs]).unwrap();
 /// assert!(obligation.script.contains("(assert (not (= x0 x0)))"));
 /// ```
+///
+/// # Errors
+/// If a constant holds a character that SMT-LIB cannot.
 pub fn obligation(terms: &Terms, statement: &str, assertions: &[Term]) -> Result<Obligation, Reason> {
     let written: Vec<u32> = assertions.iter().map(|assertion| assertion.written).collect();
     let script = certified_script(terms, statement, &written)?;

@@ -76,6 +76,9 @@ impl Tool<'_> {
     /// assert_eq!(Tool::new(&save)?.roles()?, [Pack::Filesystem.on("outPath").for_tool("save")]);
     /// # Ok::<(), guard_core::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// `Artifact` if its schema is malformed.
     pub fn roles(&self) -> Result<Vec<PackUse>, guard_core::Error> {
         let document = Document::new(self.schema).map_err(|error| self.fault(error))?;
         let (top, mut uses) = (Place::top(&document), Vec::new());

@@ -32,7 +32,7 @@ mod request;
 
 pub use guard_core::{
     Artifact, Assumption, AssumptionKind, Budget, Cancel, Context, Error, ErrorKind, Finding, Kind, Outcome, Proof,
-    Reason, ReasonKind, Report, ReportOf, Span, Spec, Status, Verdict, Verifier, Workers,
+    Reason, ReasonKind, Report, ReportOf, Span, Spec, Status, Tally, Verdict, Verifier, Workers,
 };
 pub use guard_smt::solver;
 
@@ -51,7 +51,6 @@ pub use guard_trace as trace;
 #[cfg(feature = "x86")]
 pub use guard_x86 as x86;
 
-pub use batch::Tally;
 pub use erased::{AnyReport, Erased};
 pub use files::Files;
 #[cfg(feature = "tokio")]

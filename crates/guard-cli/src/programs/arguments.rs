@@ -126,7 +126,7 @@ impl<'a> Shell<'a> {
         call
     }
 
-    /// Doubts an argument that could turn out to be an option.
+    /// Gives up on an argument that could turn out to be an option.
     fn unknown_words(&mut self, call: &Invocation, arg: &Arg, may_start_option: bool) {
         let is_loose = arg.is_many && text::is_wild(&arg.text);
         if is_loose && !call.model().is_inert()

@@ -83,7 +83,7 @@ impl Task<'_> {
         findings.dedup_by(|a, b| a.message == b.message);
         if findings.is_empty() || exec.halt.is_some() {
             self.require_runs(&mut exec.ledger, TRUE, returned.unwrap_or(FALSE), |condition| t.bool(condition == TRUE));
-            return Trial::Admitted(exec.ledger.inhabitation(&t.terms(), Effort::Glance, cx));
+            return Trial::Admitted(exec.ledger.inhabitation(&t.terms(), Effort::Minimal, cx));
         }
         let is_overflow = exec.ledger.certain_breaches().all(|(breach, _)| breach.is_overflow);
         Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, steps: fuel - exec.fuel, is_overflow })

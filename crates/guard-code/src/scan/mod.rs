@@ -21,7 +21,7 @@ use std::fmt;
 
 #[cfg(feature = "folders")]
 pub use files::python_files;
-use guard_core::{Context, Error, ReportOf, Spec, Status, Verifier};
+use guard_core::{Context, Error, ReportOf, Spec, Status, Tally, Verifier};
 pub use sarif::Sarif;
 
 use crate::{CodeSpec, CodeVerifier, Definition, Source};
@@ -77,14 +77,8 @@ impl<T> FileScan<T> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The proofs.
-    pub proved: usize,
-    /// The refutations.
-    pub refuted: usize,
-    /// The checks that gave neither.
-    pub unknown: usize,
-    /// The checks that could not be made.
-    pub errors: usize,
+    /// The checks.
+    pub tally: Tally,
     /// The functions that lack annotations.
     pub skipped: usize,
 }
@@ -93,31 +87,13 @@ impl Summary {
     /// Counts the checks of one module. `status` gives the verdict of each, or nothing for an error.
     pub fn add<T>(&mut self, scan: &FileScan<T>, status: impl Fn(&T) -> Option<Status>) {
         self.skipped += scan.skipped.len();
-        for checked in &scan.checked {
-            *match status(&checked.result) {
-                Some(Status::Proved) => &mut self.proved,
-                Some(Status::Refuted) => &mut self.refuted,
-                Some(Status::Unknown) => &mut self.unknown,
-                None => &mut self.errors,
-            } += 1;
-        }
-    }
-
-    /// The verdict of the whole scan: a refutation, else nothing for an error, else an unknown, else a proof. Checking
-    /// nothing proves nothing.
-    pub fn status(&self) -> Option<Status> {
-        match *self {
-            Self { refuted: 1.., .. } => Some(Status::Refuted),
-            Self { errors: 1.., .. } => None,
-            Self { proved: 1.., unknown: 0, .. } => Some(Status::Proved),
-            Self { .. } => Some(Status::Unknown),
-        }
+        scan.checked.iter().for_each(|checked| self.tally.add(status(&checked.result)));
     }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { proved, refuted, unknown, errors, skipped } = self;
+        let Self { tally: Tally { proved, refuted, unknown, errors }, skipped } = self;
         write!(f, "{proved} proved, {refuted} refuted, {unknown} unknown, {errors} in error, ")?;
         write!(f, "{skipped} skipped for want of annotations")
     }

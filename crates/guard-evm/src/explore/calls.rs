@@ -442,7 +442,7 @@ impl Explorer<'_, '_> {
             does_run = self.run.terms.and(does_run, is_enough);
         }
         let [running, failed] = self.split(state, does_run);
-        let failed = failed.and_then(|mut state| self.run.is_reachable(&mut state, Effort::Glance).then_some(state));
+        let failed = failed.and_then(|mut state| self.run.is_reachable(&mut state, Effort::Minimal).then_some(state));
         (running, failed.map(|state| self.bare(state, Terms::FALSE)).into_iter().collect())
     }
 

@@ -248,7 +248,7 @@ impl Explorer<'_, '_> {
             // Nothing is asked of such a call if it reverts with no data.
             return;
         }
-        let effort = if self.plan.loops == Loops::Forgotten { Effort::Glance } else { Effort::Quick };
+        let effort = if self.plan.loops == Loops::Forgotten { Effort::Minimal } else { Effort::Quick };
         if self.plan.role != Role::Reentry && turn.terminates(&mut run.ledger, &mut run.terms, effort, run.cx) {
             return;
         }

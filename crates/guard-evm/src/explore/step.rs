@@ -223,10 +223,10 @@ impl Explorer<'_, '_> {
             let mut passed = State { pc: state.pc + 1, ..state.clone() };
             self.run.assume(&mut passed, is_passed);
             self.run.assume(state, is_taken);
-            if self.run.is_reachable(&mut passed, Effort::Glance) {
+            if self.run.is_reachable(&mut passed, Effort::Minimal) {
                 forks.push(passed);
             }
-            if !self.run.is_reachable(state, Effort::Glance) {
+            if !self.run.is_reachable(state, Effort::Minimal) {
                 return Ok(Next::Gone);
             }
         }

@@ -42,14 +42,23 @@ pub trait Scope {
     }
 
     /// The value of `name`: on entry if `old`.
+    ///
+    /// # Errors
+    /// What is wrong, if there is no such name.
     fn name(&mut self, name: &str, old: bool) -> Result<Val, String>;
 
     /// The result of a function that the language does not have itself.
+    ///
+    /// # Errors
+    /// What is wrong, if there is no such function or it does not take these arguments.
     fn call(&mut self, call: Call<'_>) -> Result<Val, String> {
         Err(format!("`{}` is not a function that a condition can call", call.name))
     }
 
     /// `object[key]`, for a [`Val::Object`] that this scope made.
+    ///
+    /// # Errors
+    /// What is wrong, if it does not take this key.
     fn index(&mut self, _object: u32, _key: &Val, _old: bool) -> Result<Val, String> {
         Err("this cannot be subscripted".to_owned())
     }
@@ -118,11 +127,17 @@ impl Condition {
     /// assert!(lower("True or y").is_err());
     /// # Ok::<(), guard_base::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// `Spec` if it uses a name or a function that `scope` lacks, or mixes types.
     pub fn lower(&self, scope: &mut dyn Scope) -> Result<Lowered, Error> {
         self.lower_with(scope, |lowering, value| Ok(lowering.truth(value)))
     }
 
     /// The value of an integer expression.
+    ///
+    /// # Errors
+    /// As for [`lower`](Self::lower), and if it is not an integer.
     pub fn lower_integer(&self, scope: &mut dyn Scope) -> Result<Lowered, Error> {
         self.lower_with(scope, |lowering, value| {
             value.integer(lowering.terms()).ok_or_else(|| lowering.error(&self.expr, "this must be an integer"))

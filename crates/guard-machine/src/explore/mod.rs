@@ -249,7 +249,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             match self.run.reachability(state, *effort) {
                 Some(true) => {}
                 Some(false) => return false,
-                None => *effort = Effort::Glance,
+                None => *effort = Effort::Minimal,
             }
         }
         if turns > self.plan.turns {

@@ -60,7 +60,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         model: &Model,
         cx: &Context,
     ) -> Option<Inhabited> {
-        Self::with_input(attempt, terms, model, |input| self.run_admitted(input, cx)?.inhabitation(Effort::Glance, cx))
+        Self::with_input(attempt, terms, model, |input| self.run_admitted(input, cx)?.inhabitation(Effort::Minimal, cx))
     }
 
     /// Whether `counterexample` breaks the spec.

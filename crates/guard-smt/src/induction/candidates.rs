@@ -40,7 +40,7 @@ impl Sketch<'_> {
         for at in (0..kept.len()).rev() {
             let mut others = [self.conditions.entered, &kept].concat();
             others[self.conditions.entered.len() + at] = terms.not(kept[at]);
-            if Question::new(&others).decide(terms, Effort::Glance, cx).is_impossible() {
+            if Question::new(&others).decide(terms, Effort::Minimal, cx).is_impossible() {
                 kept.remove(at);
             }
         }

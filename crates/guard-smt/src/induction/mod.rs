@@ -120,14 +120,14 @@ fn prune(
                 kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
             }
         };
-        match can_fail(terms, kept, Effort::Glance) {
+        match can_fail(terms, kept, Effort::Minimal) {
             Decision::Impossible(_) => return proofs,
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
         // The cheap routes settle most candidates one at a time, and the solver gets the rest together.
         let mut open = kept.clone();
-        for effort in [Effort::Glance, Effort::Cheap] {
+        for effort in [Effort::Minimal, Effort::Cheap] {
             for at in if kept.len() == count { std::mem::take(&mut open) } else { Vec::new() } {
                 match kept.contains(&at).then(|| can_fail(terms, &[at], effort)) {
                     None | Some(Decision::Impossible(_)) => {}

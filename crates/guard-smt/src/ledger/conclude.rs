@@ -9,7 +9,7 @@ use crate::{Decision, Effort, Evaluator, Finding, Model, Outcome, Question, Repo
 
 /// Up to this many entries are each put to the solver, even once a proof is out of reach.
 const FEW_ENTRIES: usize = 6;
-/// Past this many, the entries that a glance leaves open are cheaper as one question to the solver.
+/// Past this many, the entries that a brief try leaves open are cheaper as one question to the solver.
 const MANY_ENTRIES: usize = 40;
 
 /// What a ledger asks of the kind that filled it.
@@ -156,7 +156,7 @@ impl<F: FrontEnd> Conclusion<'_, F> {
 
         let mut open: Vec<usize> = (0..ledger.entries.len()).collect();
         open.retain(|&at| ledger.entries[at].condition != Terms::FALSE);
-        self.sift(&mut open, |this, _, question| question.glance(this.terms))?;
+        self.sift(&mut open, |this, _, question| question.try_briefly(this.terms))?;
         let mut tries = 0..MANY_ENTRIES;
         self.sift(&mut open, |this, _, question| tries.next().and_then(|_| question.reason(this.terms)))?;
         for effort in [Effort::Quick, Effort::Full] {

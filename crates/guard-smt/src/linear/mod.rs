@@ -14,7 +14,7 @@ use self::system::{Relation, System};
 use crate::{Op, Sort, Terms};
 
 /// The work of a first try, which costs about as much as a search for values.
-pub(crate) const GLANCE: i32 = 500;
+pub(crate) const BRIEF: i32 = 500;
 /// The work of a full try, which costs about as much as a round trip to the solver.
 pub(crate) const FULL: i32 = 4_000;
 /// A solver takes far longer over bit-vectors and floats, so a full try on them gets this much more.

@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
         let before = self.empty.len();
         let found = self.explore(&goal)?;
         if self.open.remove(&goal) == Some(true) && found.is_some() {
-            self.empty.drain(before..).for_each(|doubtful| drop(self.known.remove(&doubtful)));
+            self.empty.drain(before..).for_each(|unsure| drop(self.known.remove(&unsure)));
         }
         self.empty.extend(found.is_none().then(|| goal.clone()));
         self.known.insert(goal, found.clone());

@@ -7,7 +7,7 @@ use crate::algebra::{Monomial, Poly, Stop};
 use crate::expr::{BARE_PERCENT, Expr, Formula, LOWER_SIGN, NATURAL_LOG, OTHER_ANGLE, OTHER_GROUPING, Op, Rel, Var};
 use crate::read::cues;
 
-pub(super) const DOUBTED: &str = "looks like an identity, and was not shown to be one";
+pub(super) const NOT_SHOWN: &str = "looks like an identity, and was not shown to be one";
 
 /// How the sides of an equality resemble each other. An equation to be solved seldom has these traits.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Judge<'_> {
             None => {
                 let is_suspect = is_unprompted && (!is_solved || like.differs_by_one_term) && !like.differs_by_constant;
                 let is_restated = !link.chain.is_chosen && (like.is_collected || link.is_rewriting && !is_solved);
-                (is_meant || is_suspect || is_restated).then_some(Mark::Undecided(DOUBTED))
+                (is_meant || is_suspect || is_restated).then_some(Mark::Undecided(NOT_SHOWN))
             }
         }
     }

@@ -4,7 +4,7 @@ use guard_smt::RBig;
 
 use super::derivation::{Statement, UNFOUNDED};
 use super::facts::Group;
-use super::identity::DOUBTED;
+use super::identity::NOT_SHOWN;
 use super::{AMBIGUOUS, Judge, Mark};
 use crate::algebra::Branch;
 use crate::expr::{Expr, Formula, Op, Rel};
@@ -197,7 +197,7 @@ impl Judge<'_> {
             && !self.problem.is_given
             && !self.facts.is_used_later(&statement.formula.vars(), statement.chain.sides[1].range.start)
         {
-            return Mark::Undecided(DOUBTED);
+            return Mark::Undecided(NOT_SHOWN);
         }
         let is_set_up = is_new
             || statement.has(cues::RESTRICTS)

@@ -74,6 +74,7 @@ class _Machine(_Conditions, total=False):
 
 class _Evm(_Conditions, total=False):
     function: str
+    calldata: Literal["well-formed", "any", "unlisted"]
     for_any: list[str]
     invariant: list[str]
     forbid: list[Literal["assert", "panic", "selfdestruct", "delegatecall", "reentrancy"]]

@@ -178,9 +178,12 @@ impl Auditor {
         audit.other_release = manifest.release().filter(|&made| made != env!("CARGO_PKG_VERSION")).map(str::to_owned);
         audit.regeneration = if audit.other_release.is_none() {
             dispatch(manifest.kind, Regenerate(bundled)).into()
+        } else if audit.replay == Check::Passed {
+            // A replay is how this release reaches any refutation, whether or not its search would find that input.
+            Check::Passed
         } else {
             let is_new = |now: &Assumption| manifest.assumptions.iter().all(|then| then.kind != now.kind);
-            dispatch(manifest.kind, Redecide { bundled, has_replayed: audit.replay == Check::Passed })
+            dispatch(manifest.kind, Redecide(bundled))
                 .map(|assumptions| audit.new_assumptions = assumptions.into_iter().filter(is_new).collect())
                 .into()
         };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use guard_core::certificate::{Bundle, FileHash, Manifest};
-use guard_core::{Assumption, Context, Error, Report, Status, Verdict, Verifier, json};
+use guard_core::{Assumption, Context, Error, Report, Verdict, Verifier, json};
 
 use crate::kinds::Task;
 
@@ -77,21 +77,16 @@ impl Task for Regenerate<'_> {
 
 /// Decides the question of another release's bundle afresh, since that release may have lowered it differently.
 /// It gives what this release's verdict rests on.
-pub(super) struct Redecide<'a> {
-    pub bundled: Bundled<'a>,
-    /// Whether the counterexample has broken the spec in this release.
-    pub has_replayed: bool,
-}
+pub(super) struct Redecide<'a>(pub Bundled<'a>);
 
 impl Task for Redecide<'_> {
     type Output = Vec<Assumption>;
 
     fn run<V: Verifier + 'static>(self) -> Result<Vec<Assumption>, Error> {
-        let manifest = self.bundled.bundle.manifest();
-        let (verifier, artifact) = self.bundled.question::<V>()?;
-        let report = verifier.check(&artifact, &Context::within(self.bundled.patience))?;
-        // A replay is how any refutation is reached, even if the search no longer finds that input.
-        if report.status() == manifest.verdict || (self.has_replayed && report.status() == Status::Unknown) {
+        let manifest = self.0.bundle.manifest();
+        let (verifier, artifact) = self.0.question::<V>()?;
+        let report = verifier.check(&artifact, &Context::within(self.0.patience))?;
+        if report.status() == manifest.verdict {
             return Ok(report.assumptions);
         }
         Err(disagreement(manifest, &report))

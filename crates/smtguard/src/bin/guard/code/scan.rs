@@ -4,21 +4,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use guard_core::json;
 use guard_core::text::one_line;
 use smtguard::code::scan::{Checked, FileScan, Sarif, Summary, python_files};
 use smtguard::code::{CodeSpec, CodeVerifier, Source};
-use smtguard::{Error, Response, Status, Verdict, Workers};
+use smtguard::{Error, Response, Status, Workers};
 
 use super::Args;
 use crate::check::{self, Options};
 use crate::interrupt;
 use crate::render::Subject;
-
-/// The verdict, unless the check or its certificate failed.
-fn status(response: &Response) -> Option<Status> {
-    let report = response.result.as_ref().ok()?;
-    (!matches!(response.certificate, Some(Err(_)))).then(|| report.status())
-}
 
 fn print(path: &Path, file: &Subject, checked: &Checked<Response>, options: &Options) -> anyhow::Result<()> {
     let response = &checked.result;
@@ -29,9 +24,9 @@ fn print(path: &Path, file: &Subject, checked: &Checked<Response>, options: &Opt
         if let Some(function) = &checked.function {
             report["function"] = function.name.as_str().into();
         }
-        return Ok(writeln!(io::stdout(), "{report}")?);
+        return Ok(writeln!(io::stdout(), "{}", json::to_line(&report)?)?);
     }
-    match (&checked.function, status(response)) {
+    match (&checked.function, response.status()) {
         (Some(function), Some(Status::Proved)) => {
             let name = format!("{}:{}: {}", file.name, function.span.line, one_line(&function.name));
             options.print(&Subject::named(&name), response)
@@ -64,7 +59,7 @@ pub fn run(args: &Args, spec: &CodeSpec, only: Option<&Result<Source, Error>>) -
         files.iter(),
         work,
         |(path, subject, scan)| {
-            summary.add(&scan, status);
+            summary.add(&scan, Response::status);
             for checked in &scan.checked {
                 if args.sarif {
                     sarif.add(
@@ -80,17 +75,12 @@ pub fn run(args: &Args, spec: &CodeSpec, only: Option<&Result<Source, Error>>) -
         },
     )?;
     if args.sarif {
-        writeln!(io::stdout(), "{:#}", sarif.to_json())?;
+        writeln!(io::stdout(), "{}", json::inert(format!("{:#}", sarif.to_json())))?;
     }
     if args.sarif || options.json {
         writeln!(io::stderr(), "{summary}")?
     } else {
         writeln!(io::stdout(), "{summary}")?
     }
-    Ok(ExitCode::from(match summary.status() {
-        Some(Status::Proved) => 0,
-        Some(Status::Refuted) => 1,
-        None => check::EXIT_ERROR,
-        Some(Status::Unknown) => 3,
-    }))
+    Ok(check::exit_code_of(summary.tally.worst()).into())
 }
