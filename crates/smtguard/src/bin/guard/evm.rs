@@ -8,7 +8,7 @@ use guard_core::text::{self, one_line};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 use smtguard::evm::{self, Bytecode, EntryPoint, EvmSpec, EvmVerifier, Forbidden};
-use smtguard::{Error, Verdict};
+use smtguard::{Error, Tally, Verdict};
 
 use crate::check::{self, Options};
 
@@ -91,9 +91,9 @@ impl Args {
             }
             results.push((subject, response));
         }
-        // A refutation matters most, then an error, then an unknown.
-        let code =
-            results.iter().map(|result| check::exit_code(&result.1)).filter(|&code| code != 0).min().unwrap_or(0);
+        let mut tally = Tally::default();
+        results.iter().for_each(|(_, response)| tally.add(response.status()));
+        let code = check::exit_code_of(tally.worst());
         for (at, (subject, response)) in results.iter().enumerate() {
             if self.options.json || check::exit_code(response) != 0 || (code == 0 && at == 0) {
                 write!(io::stdout(), "{}", if self.options.json { "" } else { "\n" })?;
