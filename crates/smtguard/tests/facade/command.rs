@@ -25,7 +25,7 @@ fn a_refutation_shows_the_source_the_condition_and_the_values_without_colour() {
 
 #[test]
 fn a_proof_lists_its_assumptions_and_an_unknown_says_what_to_change() {
-    assert!(check("sw a0, -4(sp)", &["--ensures", "a0 == a0"]).stdout.contains("assuming: the stack frame"));
+    assert!(check("sw a0, -4(sp)", &["--ensures", "a0 == a0"]).stdout.contains("assuming: the caller's stack"));
     assert!(check("nop", &[]).stdout.contains("help: Give `ensures`"));
 }
 

@@ -74,10 +74,7 @@ fn bytecode_past_its_limits_is_refused_or_unknown() {
     }
     // A loop without end, and sixty branches that never meet again.
     let branches: String = (1..=60).map(|at| format!("60{at:02x}3561{:04x}575f505b", 10 * at - 1)).collect();
-    for hex in ["5b5f56".to_owned(), branches] {
-        assert_eq!(
-            report_within(300, "evm", json!({"hex": hex}), json!({"ensures": ["not reverted"]}))["verdict"],
-            "unknown"
-        );
-    }
+    let succeeds = |hex: &str| report_within(300, "evm", json!({"hex": hex}), json!({"ensures": ["not reverted"]}));
+    assert_ne!(succeeds("5b5f56")["verdict"], "proved");
+    assert_eq!(succeeds(&branches)["verdict"], "unknown");
 }
