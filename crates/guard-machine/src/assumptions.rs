@@ -17,6 +17,8 @@ pub enum Surroundings {
     SeparateStack,
     /// The stack pointer is aligned as the ABI says.
     AlignedStack,
+    /// RISC-V's `gp` is as the file's start-up code sets it.
+    GlobalPointer,
     /// x86's direction flag is clear on entry.
     DirectionClear,
     /// The stack protector's canary may be read.
@@ -62,6 +64,7 @@ impl From<Surroundings> for Assumption {
                 "the caller's stack has room for the frame, apart from the image and from what its pointers lead to",
             ),
             Surroundings::AlignedStack => Self::new(Environment, "the caller aligns the stack as the ABI says"),
+            Surroundings::GlobalPointer => Self::new(Environment, "`gp` holds `__global_pointer$` on entry"),
             Surroundings::DirectionClear => Self::new(Environment, "the direction flag is clear on entry"),
             Surroundings::Canary => Self::new(Environment, "the stack protector's canary is readable"),
             Surroundings::Reservation => {

@@ -81,7 +81,7 @@ impl Cpu<'_, '_> {
     pub fn get(&mut self, register: usize) -> Word {
         self.run.registers_read |= (1 << register) & !self.run.registers_written;
         if let Some(footprint) = &mut self.run.footprint {
-            footprint.note_read(self.run.image, self.state, register);
+            footprint.note_read(self.run.image, self.run.layout, self.state, register);
         }
         self.state.registers[register]
     }
@@ -94,6 +94,7 @@ impl Cpu<'_, '_> {
         self.state.registers[register] = word;
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_write(self.run.image, self.run.layout, self.state, register);
+            self.run.note_folded(word);
         }
     }
 
@@ -115,6 +116,9 @@ impl Cpu<'_, '_> {
     /// # Errors
     /// As for [`load`](Self::load).
     pub fn load_canary(&mut self, address: Word) -> Result<Word, Stop> {
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.note_canary(self.state);
+        }
         self.run.load_canary(self.state, address)
     }
 

@@ -1,5 +1,6 @@
 //! Code and data at their addresses.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use guard_core::{Budget, Error, Reason, Span};
@@ -39,6 +40,17 @@ pub(crate) struct Section {
     pub is_code: bool,
 }
 
+/// The thread-local variables of a linked file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ThreadLocals {
+    /// Where their first bytes are stored. The rest start as zero.
+    pub stored: Range<u64>,
+    /// Their whole size and their alignment.
+    pub shape: [u64; 2],
+    /// Each one's name and offset.
+    pub names: BTreeSet<(String, u64)>,
+}
+
 /// A loaded artifact.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
@@ -57,6 +69,11 @@ pub struct Image {
     pub(crate) code_sections: Vec<Range<u64>>,
     /// The address of the stack protector's canary, where the ABI makes that a global variable.
     pub(crate) canary: Option<u64>,
+    /// What start-up code puts in [`Layout::global`](crate::Layout::global), if the file says.
+    pub(crate) global_pointer: Option<u64>,
+    pub(crate) thread_locals: ThreadLocals,
+    /// In an object file, the addresses that relocations give far outside it, because an index is folded into them.
+    pub(crate) folded: BTreeSet<u64>,
     /// Whether the file says where it is loaded.
     pub(crate) has_own_address: bool,
     /// Why nothing can be said of the file, if that is so.
@@ -137,6 +154,11 @@ impl Image {
         let segment = self.segment(value).or_else(|| self.segments.iter().find(|segment| is_near(&segment.range)))?;
         let is_in_use = self.sections.is_empty() || self.sections.iter().any(|section| is_near(&section.range));
         (is_in_use && value > Self::FOLDED).then_some(segment)
+    }
+
+    /// Whether it is text or bare bytes, and no ELF file.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.sections.is_empty() && self.launch.is_none()
     }
 
     pub(crate) fn is_read_only(&self, address: u64) -> bool {

@@ -53,8 +53,10 @@ pub struct Layout {
     pub direction: Option<usize>,
     /// A system call's number, then its arguments.
     pub syscall: [usize; 7],
-    /// The register that `arch_prctl` points at thread-local storage.
+    /// The register that points at thread-local storage.
     pub thread: Option<usize>,
+    /// The register by which a linked file finds its small variables.
+    pub global: Option<usize>,
     /// Where `st_mode` is in `struct stat`.
     pub stat_mode: u64,
     /// The bits of a return address that a return ignores.

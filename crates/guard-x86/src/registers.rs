@@ -73,6 +73,7 @@ pub(crate) const LAYOUT: Layout = Layout {
     direction: Some(DF),
     syscall: [RAX, RDI, RSI, RDX, 10, 8, 9],
     thread: Some(FS),
+    global: None,
     stat_mode: 24,
     ignored_bits: 0,
     cpu: "one x86-64 core whose `cpuid` reports SSE2 and nothing later",

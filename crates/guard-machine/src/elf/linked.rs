@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader};
-use object::{LittleEndian as Little, Object, ObjectSymbol, SymbolSection, elf};
+use object::{LittleEndian as Little, Object, ObjectSymbol, SymbolKind, SymbolSection, elf};
 
 use super::{Failure, HIGHEST, PAGE, define, malformed};
 use crate::image::Section;
 use crate::{DynamicRelocation, Image, Isa, Segment};
 
+const GLOBAL_POINTER: &str = "__global_pointer$";
 const MOST_SEGMENTS: usize = 64;
 const PT_RISCV_ATTRIBUTES: u32 = 0x7000_0003;
 
@@ -58,7 +59,16 @@ pub(super) fn map<I: Isa, E: FileHeader<Endian = Little>>(
             elf::PT_INTERP => launch.is_dynamic = true,
             elf::PT_GNU_STACK => launch.has_executable_stack = segment.p_flags(Little) & elf::PF_X != 0,
             // `bind` reads these for a function, and the C library does in a process.
-            elf::PT_DYNAMIC | elf::PT_GNU_RELRO | elf::PT_TLS => {}
+            elf::PT_DYNAMIC | elf::PT_GNU_RELRO => {}
+            elf::PT_TLS => {
+                let start: u64 = segment.p_vaddr(Little).into();
+                let stored = segment.file_range(Little).1;
+                if start > HIGHEST || stored > file.data().len() as u64 {
+                    return Err(malformed("a segment is out of range"));
+                }
+                image.thread_locals.stored = start + bias..start + bias + stored;
+                image.thread_locals.shape = [segment.p_memsz(Little).into(), segment.p_align(Little).into()];
+            }
             // These describe the file, and change nothing in memory.
             elf::PT_NULL
             | elf::PT_NOTE
@@ -71,8 +81,16 @@ pub(super) fn map<I: Isa, E: FileHeader<Endian = Little>>(
         }
     }
     for symbol in file.symbols().chain(file.dynamic_symbols()) {
-        if let (Ok(name), SymbolSection::Section(_)) = (symbol.name(), symbol.section()) {
-            define(&mut image, symbol.elf_symbol(), name, symbol.address().wrapping_add(bias));
+        let Ok(name) = symbol.name() else { continue };
+        let address = symbol.address().wrapping_add(bias);
+        if name == GLOBAL_POINTER && !symbol.is_undefined() {
+            image.global_pointer = Some(address);
+        }
+        if let SymbolSection::Section(_) = symbol.section() {
+            define(&mut image, symbol.elf_symbol(), name, address);
+            if symbol.kind() == SymbolKind::Tls {
+                image.thread_locals.names.insert((name.to_owned(), symbol.address()));
+            }
         }
     }
     read_sections(isa, file, bias, &mut image, &mut launch)?;

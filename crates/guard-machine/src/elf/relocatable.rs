@@ -179,6 +179,9 @@ impl Linker {
             {
                 self.image.gaps.add(place, widest.min(section.size() - offset), why.clone());
             }
+            if why.is_none() && *symbol >= Image::CODE {
+                self.image.folded.insert(symbol.wrapping_add_signed(relocation.addend()));
+            }
             let slot = slots + SLOT * index as u64;
             relocations.push(Relocation { kind, place, symbol: *symbol, addend: relocation.addend(), slot });
         }
@@ -198,6 +201,8 @@ impl Linker {
         }
         image.segments.extend(areas.into_iter().filter(|area| !area.range.is_empty()));
         image.code_sections = code;
+        let targets = std::mem::take(&mut image.folded);
+        image.folded = targets.into_iter().filter(|&target| image.segment_near(target).is_none()).collect();
         Ok(image)
     }
 }

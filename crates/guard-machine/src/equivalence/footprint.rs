@@ -1,6 +1,7 @@
 //! What one artifact's runs do, besides leaving a state, that a comparison needs to know.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use guard_smt::Term;
 use rustc_hash::FxHashSet;
@@ -69,6 +70,8 @@ pub(crate) struct Footprint {
     read_addresses: SmallVec<[u64; 2]>,
     /// The addresses that are read or stored in pieces, which do not show what they are. Zero stands for any.
     pub(super) taken_apart: BTreeSet<u64>,
+    /// The reads of the thread pointer and the global pointer, each as a register and an instruction.
+    pub(super) base_reads: BTreeSet<(usize, u64)>,
     /// The writes that some path reads, each as a register and an instruction.
     pub(super) consumed: FxHashSet<(usize, u64)>,
     /// The instructions that write the result register.
@@ -95,14 +98,24 @@ impl Footprint {
     pub fn is_disguised(&self, image: &Image, value: u64) -> bool {
         // A linker can add a tag too.
         let untagged = value & last_address(ADDRESS_BITS);
-        self.disguised.contains(&value) || (untagged != value && image.segment_near(untagged).is_some())
+        self.disguised.contains(&value)
+            || image.folded.contains(&value)
+            || (untagged != value && image.segment_near(untagged).is_some())
     }
 
     pub fn begin_instruction(&mut self) {
         self.read_addresses.clear();
     }
 
-    pub fn note_read(&mut self, image: &Image, state: &State, register: usize) {
+    /// The canary is the C library's, and no variable of the artifact.
+    pub fn note_canary(&mut self, state: &State) {
+        self.base_reads.retain(|read| read.1 != state.pc);
+    }
+
+    pub fn note_read(&mut self, image: &Image, layout: &Layout, state: &State, register: usize) {
+        if [layout.thread, layout.global].contains(&Some(register)) {
+            self.base_reads.insert((register, state.pc));
+        }
         self.consumed.extend(state.writers.of(register).map(|writer| (register, writer)));
         if let Some(value @ SMALL..) = state.registers[register].known()
             && (self.is_disguised(image, value) || image.segment_near(value).is_some())
@@ -111,14 +124,20 @@ impl Footprint {
         }
     }
 
-    pub fn note_write(&mut self, image: &Image, layout: &Layout, state: &mut State, register: usize) {
-        let word = state.registers[register];
-        if !self.read_addresses.is_empty()
-            && let Some(value) = word.known()
+    /// `word` was computed from an address in `image`.
+    fn disguise(&mut self, image: &Image, word: Word) {
+        if let Some(value) = word.known()
             && word.known_signed().is_some_and(|value| value.unsigned_abs() >= SMALL)
             && image.segment_near(value).is_none()
         {
             self.disguised.insert(value);
+        }
+    }
+
+    pub fn note_write(&mut self, image: &Image, layout: &Layout, state: &mut State, register: usize) {
+        let word = state.registers[register];
+        if !self.read_addresses.is_empty() {
+            self.disguise(image, word);
         }
         if register == layout.result {
             self.result_writers.insert(state.pc);
@@ -142,10 +161,6 @@ impl Run<'_> {
         }
         let (base, offset) = split(&mut self.alu, address);
         let Some(footprint) = &mut self.footprint else { return };
-        let whole = self.image.word(offset & !u64::from(NARROWEST_ADDRESS - 1), NARROWEST_ADDRESS.into());
-        if self.image.is_read_only(offset) && self.image.segment_near(whole).is_some() {
-            footprint.taken_apart.insert(whole);
-        }
         for store in &footprint.address_stores {
             let (other_base, start) = split(&mut self.alu, store.place);
             if base == other_base && offset.wrapping_sub(start) < NARROWEST_ADDRESS.into() {
@@ -154,7 +169,41 @@ impl Run<'_> {
         }
     }
 
+    /// The code may read the `size` bytes at `address`. If they are constants, they may cut through an address.
+    #[inline]
+    pub(crate) fn note_constant_load(&mut self, address: u64, size: u8) {
+        let Some(footprint) = &mut self.footprint else { return };
+        if !self.image.is_read_only(address) {
+            return;
+        }
+        let narrowest = u64::from(NARROWEST_ADDRESS);
+        for start in address.saturating_sub(narrowest - 1)..address.saturating_add(size.into()) {
+            // Four bytes of text often look like an address in a file that is linked at a low one.
+            let may_be_narrow = start.is_multiple_of(narrowest) && !self.image.has_own_address;
+            let width = if may_be_narrow { narrowest } else { u64::from(self.layout.bits / 8) };
+            let spans_an_end = |object: &Range<u64>| start < object.end && object.end - start < width;
+            let whole = self.image.word(start, width);
+            if (start != address || size < NARROWEST_ADDRESS)
+                && self.image.segment_near(whole).is_some()
+                && !self.image.objects.iter().any(spans_an_end)
+            {
+                footprint.taken_apart.insert(whole);
+            }
+        }
+    }
+
+    /// If the current instruction made `word` from an address, its constant part is what is left of that.
+    pub(crate) fn note_folded(&mut self, word: Word) {
+        let Some(footprint) = &mut self.footprint else { return };
+        if footprint.read_addresses.is_empty() || word.width() != self.layout.bits {
+            return;
+        }
+        let (Some(_), offset) = split(&mut self.alu, word) else { return };
+        footprint.disguise(self.image, Word::new(word.width(), offset));
+    }
+
     fn note_access(&mut self, address: Word, size: u8) {
+        self.note_folded(address);
         let offset = split(&mut self.alu, address).1;
         let is_global = self.origin(address).writable || self.image.segment(offset).is_some_and(|at| at.is_writable);
         let range = address.written().and_then(|term| self.alu.terms.range(term).ends());

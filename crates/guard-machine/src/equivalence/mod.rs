@@ -1,5 +1,6 @@
 //! Whether one artifact can replace another: how their runs end, and what they leave.
 
+mod bases;
 mod footprint;
 mod objects;
 mod pointers;
@@ -21,6 +22,8 @@ use crate::{Image, Surroundings, Word};
 
 /// A counterexample shows this many places that differ.
 const MOST_SHOWN: usize = 8;
+/// Arguments are looked for in this many bytes above the entry stack pointer.
+const STACK_ARGUMENTS: u64 = 512;
 
 /// A place on which two artifacts must agree.
 #[derive(Clone, Debug)]
@@ -62,11 +65,12 @@ impl<'r> Run<'r> {
         ends: [Vec<State>; 2],
         observed: Option<&[Observed]>,
     ) -> Result<BTreeMap<String, String>, Reason> {
-        let mut images = Images::new([self.image, second.image], &self.cx.budget);
+        let mut images = Images::new([self.image, second.image], self.layout.bits, &self.cx.budget);
         let are_identical = images.are_identical();
         let footprints = [&self.footprint, &second.footprint].map(|footprint| footprint.clone().unwrap_or_default());
         if !are_identical {
             self.compare_globals(&mut images, &footprints, start)?;
+            self.compare_based_variables(&images, &footprints, start);
             let mut pieces = footprints.iter().flat_map(|footprint| &footprint.taken_apart);
             let has_unlike_pieces = pieces.any(|&address| images.same_target([address; 2]).is_none());
             if has_unlike_pieces {
@@ -79,6 +83,7 @@ impl<'r> Run<'r> {
                 return Ok(BTreeMap::new());
             }
         }
+        self.compare_null_checks(start);
         let [ours, theirs] = ends;
         let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
         let returns =
@@ -266,12 +271,22 @@ impl<'r> Comparer<'_, 'r> {
         slots
     }
 
+    /// Whether a replay of compiled code has read an input from `address`, just above the frame. A function may change
+    /// its own arguments there, so a difference shows nothing.
+    fn may_be_stack_argument(&self, address: Word) -> bool {
+        let Run { image, initial, entry_stack, .. } = &*self.run;
+        let Some((address, stack)) = address.known().zip(entry_stack.known()) else { return false };
+        let slot = address & !u64::from(self.run.layout.bits / 8 - 1);
+        !image.is_bare() && address.wrapping_sub(stack) < STACK_ARGUMENTS && initial.read.contains_key(&slot)
+    }
+
     /// The addresses outside the frame at which the memories may differ: one unknown, unless this is a replay.
     fn written_addresses(&mut self) -> Vec<Word> {
         let bits = self.run.layout.bits;
         if self.run.is_replay {
             let written = self.ends.iter().flat_map(|end| end.memory.cells.offsets()).map(|at| Word::new(bits, at));
-            written.filter(|&at| !self.run.is_in_frame(at)).collect()
+            let written: Vec<Word> = written.filter(|&at| !self.may_be_stack_argument(at)).collect();
+            written.into_iter().filter(|&at| !self.run.is_in_frame(at)).collect()
         } else if self.ends[0].memory.is_same(&self.ends[1].memory) {
             Vec::new()
         } else {

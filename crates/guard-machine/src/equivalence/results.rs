@@ -16,7 +16,7 @@ const NARROWEST_FLOAT: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Purpose {
     Untouched,
-    /// The code read the value, or the flags that came with it.
+    /// The code read the value, or the flags, the remainder or the high half that came with it.
     Scratch,
     /// Nothing read it, and it came with the result register, as the high half of a product does.
     Paired,
@@ -32,7 +32,8 @@ impl Comparer<'_, '_> {
             let purpose = |writer: u64| {
                 let mut flags = (0..layout.registers.len()).filter(|&at| layout.registers[at].width == 0);
                 let is_read = |register: usize| footprint.consumed.contains(&(register, writer));
-                if is_read(register) || flags.any(is_read) {
+                let is_by_product = register == layout.result && is_read(layout.second_result);
+                if is_read(register) || is_by_product || flags.any(is_read) {
                     Purpose::Scratch
                 } else if register != layout.result && footprint.result_writers.contains(&writer) {
                     Purpose::Paired

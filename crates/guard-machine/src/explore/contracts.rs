@@ -27,6 +27,8 @@ pub(crate) struct Summary {
     pub moves: Vec<Option<u64>>,
     /// For each register, whether a register that the function changes may be computed from it.
     pub is_passed_on: Vec<bool>,
+    /// For each register, whether the function accesses what it points to.
+    pub is_followed: Vec<bool>,
     /// For each register, where the function's own code takes its new value from.
     pub origins: Vec<Origin>,
     /// The same of what it stores.
@@ -142,7 +144,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         // The contract was proved from an entry state, in which these are clear.
         let mut registers = self.run.layout.registers.iter().zip(&state.registers);
         let is_like_an_entry = registers.all(|(about, value)| about.start != Start::Clear || value.known() == Some(0));
+        let mut followed = state.registers.iter().zip(&summary.is_followed).filter(|(_, is_followed)| **is_followed);
+        let passes_null = followed.any(|(&pointer, _)| self.run.is_own_null(pointer) != Terms::FALSE);
         is_like_an_entry
+            && !passes_null
             && depth.known().is_some()
             && state.frame.is_absolute()
             && is_described

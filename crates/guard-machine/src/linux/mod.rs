@@ -130,6 +130,7 @@ impl Run<'_> {
                 auxiliary_vector: stack + arguments.len() as u64 * u64::from(layout.bits / 8)..name,
                 constructors: Vec::new(),
                 cpu_description: None,
+                records: start_up::records(image),
             },
             consumed: 0,
             is_at_end: false,

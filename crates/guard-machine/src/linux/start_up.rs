@@ -11,10 +11,24 @@ use guard_core::Reason;
 
 use crate::run::{Run, Site};
 use crate::state::State;
-use crate::{Flow, Stop, Word};
+use crate::{Flow, Image, Stop, Word};
 
 /// The kernel's limit on the size of the arguments keeps their number below two to this power.
 const ARGUMENT_BITS: u32 = 24;
+
+/// The variables in which glibc and musl keep what they have learnt of the launch and of the CPU.
+const RECORDS: [&str; 10] = [
+    "__environ",
+    "__progname",
+    "__progname_full",
+    "__libc_argc",
+    "__hwcap",
+    "_dl_hwcap",
+    "_dl_hwcap2",
+    "_dl_clktck",
+    "_dl_minsigstacksize",
+    "_dl_x86_cpu_features",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -36,6 +50,13 @@ pub(super) struct StartUp {
     pub constructors: Vec<u64>,
     /// Where the C library has recorded what the CPU is, once the program has begun.
     pub cpu_description: Option<Range<u64>>,
+    /// Where the [`RECORDS`] are, as far as symbols say.
+    pub records: Rc<[Range<u64>]>,
+}
+
+pub(super) fn records(image: &Image) -> Rc<[Range<u64>]> {
+    let named = image.symbols.iter().filter(|symbol| RECORDS.contains(&symbol.0.as_str()));
+    named.filter_map(|symbol| image.objects.iter().find(|object| object.start == symbol.1).cloned()).collect()
 }
 
 fn reads_the_launch() -> Reason {
@@ -109,6 +130,13 @@ impl Run<'_> {
             self.ledger.prefer(self.alu.term(is_alone));
             let further = self.alu.zext(further, self.layout.bits);
             state.registers[argc] = self.alu.offset(further, 1);
+            // The environment follows the arguments.
+            let environment = self.layout.arguments[2];
+            let slot = u64::from(self.layout.bits / 8);
+            if state.registers[environment].known() == self.argv(state).map(|argv| argv + 2 * slot) {
+                let skipped = self.alu.mul(further, Word::new(self.layout.bits, slot));
+                state.registers[environment] = self.alu.add(state.registers[environment], skipped);
+            }
         }
         let known = state.kernel.as_ref().and_then(|kernel| kernel.start_up.cpu_description.clone());
         let cpu_description = known.or_else(|| self.find_cpu_description(state));
@@ -148,6 +176,11 @@ impl Run<'_> {
         let overlaps = |range: &Range<u64>| address < range.end && range.start < address.saturating_add(size);
         if kernel.start_up.cpu_description.as_ref().is_some_and(overlaps) && Self::is_program(state) {
             return Err(Reason::unsupported("the program asks what the CPU is, and only one is modelled").into());
+        }
+        if kernel.start_up.phase == Phase::Program && !self.is_replay && kernel.start_up.records.iter().any(overlaps) {
+            let reason =
+                "the program reads what the C library noted of its launch or its CPU, and only one is modelled";
+            self.cut(state, Reason::unsupported(reason));
         }
         if !overlaps(&(kernel.start_up.stack..super::stack_top(self.layout))) || self.is_library_start_up(state) {
             return Ok(());

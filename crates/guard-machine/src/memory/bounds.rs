@@ -68,6 +68,7 @@ impl Run<'_> {
             }
         } else if !self.is_from_stack(address) {
             self.assume_apart(state, address, size);
+            self.note_dereference(state, address);
         }
         if self.bounds.is_some() {
             let allowed = self.is_allowed(state, address, size, is_write);

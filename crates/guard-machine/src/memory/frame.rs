@@ -6,9 +6,10 @@
 //! forces it into the frame. Any other must be shown to miss it.
 
 use guard_core::Reason;
-use guard_smt::{Effort, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Question, Term, Terms};
 use rustc_hash::FxHashSet;
 
+use super::null::Dereferences;
 use super::{DEEPEST_FRAME, FRAME_SLACK, split};
 use crate::run::{Run, Site};
 use crate::state::State;
@@ -36,6 +37,7 @@ struct Access {
 pub(crate) struct Accesses {
     /// Whether `requires` speaks of the stack pointer.
     pub is_stack_constrained: bool,
+    pub dereferences: Dereferences,
     samples: Vec<Access>,
     suspects: Vec<Access>,
     /// For each suspect, its path if that depends on the stack pointer, and its address as a term and an offset.
@@ -162,10 +164,12 @@ impl Run<'_> {
         for Access { is_made, address, size, site } in std::mem::take(&mut self.accesses.suspects) {
             let misses = self.misses(address, size.into(), depth);
             let facts = self.ledger.facts(&[is_made, misses]);
-            if Question::new(&facts).decide(&self.alu.terms, Effort::Quick, self.cx).is_impossible() {
-                let reason = Reason::opaque("this access lies in the frame, but not by way of the stack pointer");
-                self.ledger.unknown_if_possible(is_made, reason.hint("Check `requires`."), site);
-            }
+            let message = match Question::new(&facts).decide(&self.alu.terms, Effort::Quick, self.cx) {
+                Decision::Possible(_) => continue,
+                Decision::Impossible(_) => "this access lies in the frame, but not by way of the stack pointer",
+                Decision::Undecided(_) => "this access may be forced into the frame",
+            };
+            self.ledger.unknown_if_possible(is_made, Reason::opaque(message).hint("Check `requires`."), site);
         }
     }
 }

@@ -7,6 +7,7 @@
 mod bounds;
 mod cells;
 mod frame;
+mod null;
 mod origin;
 mod space;
 
@@ -73,6 +74,7 @@ impl Run<'_> {
         let address = state.resolve(address);
         let Some(known) = address.known() else { return self.load_unknown(state, address, size) };
         self.check_access(state, address, size, false)?;
+        self.note_constant_load(known, size);
         let is_constant = |at: u64| self.image.constant(at).is_some();
         if state.memory.array.is_some() && (is_constant(known) || is_constant(known.wrapping_add(u64::from(size) - 1)))
         {
@@ -105,6 +107,7 @@ impl Run<'_> {
         if !is_flat {
             self.check_access(state, address, size, false)?;
         }
+        table.iter().for_each(|&at| self.note_constant_load(at, size));
         if is_complete {
             return Ok(self.look_up(state, address, &table, size));
         }

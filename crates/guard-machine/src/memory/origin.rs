@@ -4,12 +4,14 @@ use guard_smt::{Op, Sort, Term, Terms};
 use smallvec::SmallVec;
 
 use super::Space;
-use crate::Word;
 use crate::run::Run;
 use crate::state::State;
+use crate::{Segment, Word};
 
 /// A compiler may fold a constant index into a table's address, which then lies this far from the table at most.
 const FARTHEST_FOLDED: u64 = 1 << 24;
+/// In a comparison, a number that is added to a word is taken for such an address only if it is this near.
+const FARTHEST_ADDEND: u64 = 1 << 20;
 /// A word that can tell this many stack pointers apart may have been made to follow the stack pointer.
 const MANY: u16 = 1 << 10;
 
@@ -139,17 +141,27 @@ impl Run<'_> {
     }
 
     fn number_origin(&self, value: u64) -> Origin {
-        let mut constants = self.image.segments.iter().filter(|segment| !segment.is_writable).map(|one| &one.range);
+        let mut constants = self.image.segments.iter().filter(|segment| !segment.is_writable);
         let segment = self.image.segment_near(value);
         let is_disguised = self.footprint.as_ref().is_some_and(|footprint| footprint.is_disguised(self.image, value));
         Origin {
-            constants: constants.any(|range| {
-                value.abs_diff(value.clamp(range.start, range.end)) <= FARTHEST_FOLDED.min(range.start / 2)
-            }),
+            constants: is_disguised || constants.any(|segment| is_within(value, segment, FARTHEST_FOLDED)),
             read_only: is_disguised || segment.is_some_and(|segment| !segment.is_writable),
             writable: is_disguised || segment.is_some_and(|segment| segment.is_writable),
             ..Origin::default()
         }
+    }
+
+    /// That of a constant which is added to an index, and may be an array's address with part of the index folded in.
+    fn addend_origin(&self, value: u64) -> Origin {
+        let mut origin = Origin::default();
+        if self.image.segment_near(value).is_none() {
+            for segment in self.image.segments.iter().filter(|segment| is_within(value, segment, FARTHEST_ADDEND)) {
+                origin.writable |= segment.is_writable;
+                origin.read_only |= !segment.is_writable;
+            }
+        }
+        origin
     }
 
     pub(crate) fn term_origin(&mut self, term: Term) -> Origin {
@@ -186,8 +198,15 @@ impl Run<'_> {
             Op::Ite => of[1].or(of[2]),
             _ => of.iter().fold(Origin::default(), |all, one| all.or(*one)),
         };
-        if matches!(op, Op::BvMul | Op::BvUdiv | Op::BvSdiv | Op::BvUrem | Op::BvSrem) {
-            // A factor or a divisor is a number, however like an address it is.
+        let may_be_compared_address =
+            self.footprint.is_some() && self.alu.terms.sort(term) == Sort::Bits(self.layout.bits);
+        if op == Op::BvAdd && may_be_compared_address {
+            let addends = args.iter().filter_map(|&arg| self.alu.terms.as_u64(arg));
+            origin = addends.fold(origin, |all, addend| all.or(self.addend_origin(addend)));
+        }
+        let is_scaled = op == Op::BvMul && !may_be_compared_address;
+        if is_scaled || matches!(op, Op::BvUdiv | Op::BvSdiv | Op::BvUrem | Op::BvSrem) {
+            // Such a factor or a divisor is a number, however like an address it is.
             origin.read_only = of[0].read_only;
             origin.writable = of[0].writable;
         }
@@ -221,6 +240,11 @@ impl Run<'_> {
     fn is_at_fixed_offset(&mut self, address: Term) -> bool {
         Some(self.alu.terms.split_offset(address).0) == self.entry_stack.written()
     }
+}
+
+/// Whether `value` is at most `distance` from `segment`, and nearer to it than to zero.
+fn is_within(value: u64, Segment { range, .. }: &Segment, distance: u64) -> bool {
+    value.abs_diff(value.clamp(range.start, range.end)) <= distance.min(range.start / 2)
 }
 
 /// One less than the number of values that `term` can have, up to [`MANY`].

@@ -11,7 +11,7 @@ use crate::equivalence::{Footprint, Side};
 use crate::explore::{Explored, Plan, explore};
 use crate::run::{Breach, Run, Site};
 use crate::state::State;
-use crate::{Isa, Start, Surroundings, SyscallResult, Trap, Word};
+use crate::{Image, Isa, Start, Surroundings, SyscallResult, Trap, Word};
 
 const FEW_ENDS: usize = 12;
 
@@ -108,6 +108,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             ends_normally = run.alu.terms.and(ends_normally, returns);
             result.extend(differences);
         }
+        let reads_global = run.layout.global.is_some_and(|global| run.registers_read & (1 << global) != 0);
+        if self.process.is_none() && reads_global && self.images().any(|image| image.global_pointer.is_some()) {
+            run.ledger.take_for_granted(Surroundings::GlobalPointer);
+        }
         if self.process.is_none() && run.uses_memory {
             run.ledger.take_for_granted(Surroundings::CallersMemory);
         }
@@ -192,6 +196,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             Input::Given { registers, .. } => Word::new(register.width, registers[at]),
         };
         let mut state = State::new(self.entry, layout.registers.iter().enumerate().map(value).collect());
+        Self::set_global_pointer(run, &mut state);
         self.isa.derive(&mut run.alu, &mut state.registers);
         run.entry_stack = state.registers[layout.stack];
         match input {
@@ -210,12 +215,22 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 caller
             }
         };
-        let images = [Some(self.first.image), self.second.map(|second| second.subject.image)];
-        if images.into_iter().flatten().any(|image| !image.has_own_address) {
+        if self.images().any(|image| !image.has_own_address) {
             run.ledger.take_for_granted(Surroundings::Placement);
         }
         run.ledger.take_for_granted(Surroundings::ConstantsStay);
         Ok((state, Some(run.alu.and(caller, caller.like(!layout.ignored_bits)))))
+    }
+
+    fn images(&self) -> impl Iterator<Item = &'p Image> {
+        [self.first.image].into_iter().chain(self.second.map(|second| second.subject.image))
+    }
+
+    /// A linker that has a global pointer relies on it.
+    fn set_global_pointer(run: &Run<'_>, state: &mut State) {
+        if let Some((register, address)) = run.layout.global.zip(run.image.global_pointer) {
+            state.registers[register] = Word::new(run.layout.bits, address);
+        }
     }
 
     fn any_path(run: &mut Run<'_>, states: &[State]) -> Term {
@@ -287,8 +302,16 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let mut side = Side::new(subject.image, self.footprint());
         run.swap(&mut side);
         let plan = Plan { forbidden: &[], callees: &[], ..plan.clone() };
-        let entry = State { pc: subject.entry, ..start.clone() };
-        let other = explore(run, &mut subject.program.borrow_mut(), &plan, entry, caller)?;
+        let mut entry = State { pc: subject.entry, ..start.clone() };
+        Self::set_global_pointer(run, &mut entry);
+        let mut other = explore(run, &mut subject.program.borrow_mut(), &plan, entry.clone(), caller)?;
+        // Each artifact has its own global pointer to keep.
+        if let Some(global) = run.layout.global {
+            let moved = run.alu.sub(start.registers[global], entry.registers[global]);
+            for end in &mut other.ends {
+                end.registers[global] = run.alu.add(end.registers[global], moved);
+            }
+        }
         run.swap(&mut side);
         run.bounds = bounds;
         run.registers_written &= written;

@@ -125,6 +125,7 @@ fn summarise(Attempt { run, start, ends, .. }: &mut Attempt<'_>) -> Summary {
     Summary {
         moves,
         is_passed_on: start.registers.iter().enumerate().map(is_source).collect(),
+        is_followed: start.registers.iter().map(|&word| run.accesses.dereferences.contains(word)).collect(),
         origins,
         stored: ends.iter().fold(Origin::default(), |all, end| all.or(run.space_origin(&end.memory).widened())),
         frame_depth: run.frame_depth,

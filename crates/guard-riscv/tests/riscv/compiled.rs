@@ -107,3 +107,15 @@ fn a_dynamically_linked_process_says_how_to_build_it() {
     assert_eq!(reason.kind, ReasonKind::Unsupported);
     assert!(reason.to_string().contains("-static"));
 }
+
+#[test]
+fn a_variable_that_is_found_by_gp_is_compared() {
+    let source = "int before[64] = {1}, limit = V; int room[600]; int f(void) { return limit; }";
+    let with = |more: &[&str]| {
+        compile(source, &[&["-static", "-nostdlib", "-fno-pic", "-Wl,-ef,-Tdata=0x80000"], more].concat())
+    };
+    let Some(original) = with(&["-O2", "-DV=1"]) else { return };
+    let spec = RiscvSpec::new().entry("f").equivalent_to(original).compile().unwrap();
+    assert!(spec.verify(&with(&["-O0", "-DV=1"]).unwrap()).unwrap().is_proved());
+    assert!(!spec.verify(&with(&["-O2", "-DV=2"]).unwrap()).unwrap().is_proved());
+}

@@ -120,3 +120,72 @@ fn a_vector_register_counts_only_if_it_may_hold_the_result() {
     let [first, second] = [first, second].map(|source| compile(&source, &["-c", "-O2"]).unwrap());
     assert_eq!(compare(&first, &second), Status::Refuted);
 }
+
+/// The verdicts on `source` built with `V` as 0, against a build at another level, and against one with `V` as 1.
+fn against_twin_and_mutant(source: &str, flags: &[&str]) -> Option<[Status; 2]> {
+    let with = |more: [&str; 2]| compile(source, &[flags, &more].concat());
+    let original = with(["-O2", "-DV=0"])?;
+    Some([["-O0", "-DV=0"], ["-O2", "-DV=1"]].map(|more| compare(&original, &with(more).unwrap())))
+}
+
+#[test]
+fn data_and_results_that_are_reached_in_unusual_ways_are_compared() {
+    const PACKED: &str = "struct __attribute__((packed)) S { char tag; const char *name; char rest[7]; };";
+    let named = format!(r#"{PACKED} const struct S one = {{1, V ? "on" : "no"}};"#);
+    let relative = r#"const void *f(void) {
+        asm(".section .rodata; table: .long text - table; .size table, 4;"
+            "text: .byte %c0, 0; .size text, 2; .text" :: "i"(65 + V));
+        extern const int table[] __attribute__((visibility("hidden")));
+        return table; }"#;
+    for (source, flags) in [
+        ("_Thread_local int x = V + 1; int f(void) { return x; } int main(void) {}", &[][..]),
+        ("const int yes = 0, no = 0; const int *f(void) { return V ? &yes : &no; }", &["-c"]),
+        (relative, &["-c"]),
+    ] {
+        let Some([twin, mutant]) = against_twin_and_mutant(source, flags) else { return };
+        assert_eq!(twin, Status::Proved, "{source}");
+        assert_ne!(mutant, Status::Proved, "{source}");
+    }
+    for source in [
+        &format!("{named} int f(struct S *out) {{ *out = *(const volatile struct S *)&one; return 0; }}"),
+        "int all[2] = {1, V}; int f(long year) { return all[year - 2000]; }",
+        "const int all[2] = {1, V}; const int *f(long year) { return year >= 2000 && year < 2002 ? &all[year - 2000] : 0; }",
+        "const int all[2] = {1, V}; int f(long serial) { return all[serial - 20000000]; }",
+        "double f(double *p, long *n) { double u = p[0], v = p[1]; p[2] = u; p[4] = v; *n %= n[1]; return V ? u : v; }",
+        "const int one = V; long f(long is_wanted) { return is_wanted * (long)&one; }",
+    ] {
+        let Some([_, mutant]) = against_twin_and_mutant(source, &["-c", "-fno-pic"]) else { return };
+        assert_ne!(mutant, Status::Proved, "{source}");
+    }
+    let returned = format!("{named} const void *f(void) {{ return &one; }}");
+    assert_eq!(against_twin_and_mutant(&returned, &["-c"]), Some([Status::Unknown; 2]));
+}
+
+#[test]
+fn a_lost_test_for_null_is_a_difference() {
+    let source = "int f(volatile int *p) { if (!V && !p) return 0; int value = *p; return p ? value : 0; }";
+    let with = |flags: [&str; 2]| compile(source, &["-c", flags[0], flags[1]]);
+    let Some(careful) = with(["-O0", "-DV=0"]) else { return };
+    assert_eq!(compare(&careful, &with(["-O2", "-DV=0"]).unwrap()), Status::Proved);
+    assert_eq!(compare(&careful, &with(["-O0", "-DV=1"]).unwrap()), Status::Unknown);
+}
+
+#[test]
+fn a_null_pointer_that_the_code_makes_is_not_the_callers() {
+    let source = "int cell;
+        int set(int *p) { *p = 1; return 0; }
+        int always(void) { return set(0); }
+        int sometimes(int on) { return set(on ? &cell : 0); }
+        int never(int on, int *own) { int *p = on ? own : 0; return p ? set(p) : 0; }";
+    let Some(code) = compile(source, &["-c", "-O0"]) else { return };
+    for (entry, status) in [("always", Status::Unknown), ("sometimes", Status::Unknown), ("never", Status::Proved)] {
+        assert_eq!(check(&code, entry, "eax == 0").status(), status, "{entry}");
+    }
+}
+
+#[test]
+fn a_function_may_change_its_arguments_on_the_stack() {
+    let source = "long f(long a, long b, long c, long d, long e, long g, long h) { h += a; return h; }";
+    let Some([twin, _]) = against_twin_and_mutant(source, &["-c"]) else { return };
+    assert_ne!(twin, Status::Refuted);
+}

@@ -150,12 +150,24 @@ fn a_program_that_looks_at_its_launch_or_its_cpu_is_unknown() {
         "int main(int argc, char **argv) { return argv[1] != 0; }",
         "int main(void) { return getenv(\"LOUD\") != 0; }",
         "int loud; __attribute__((constructor)) void set(void) { loud = !!getenv(\"LOUD\"); } int main(void) { return loud; }",
+        "int main(int argc, char **argv, char **envp) { return envp - argv != 2; }",
         "int main(void) { return getpid() == 77; }",
         "int main(void) { return __builtin_cpu_supports(\"avx2\"); }",
         "#include <sys/platform/x86.h>\nint main(void) { return CPU_FEATURE_ACTIVE(AVX2); }",
     ] {
         // No symbol says where the start-up ends.
         let Some(built) = build("in.c", &format!("{HEADERS}{source}"), &["-O1", "-static", "-s", "-w"]) else { return };
+        assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source}");
+    }
+}
+
+#[test]
+fn what_the_c_library_noted_of_the_launch_is_unknown() {
+    for source in [
+        "#include <sys/auxv.h>\nint main(void) { return getauxval(AT_HWCAP2) != 0; }",
+        "int main(void) { return sysconf(_SC_LEVEL1_DCACHE_SIZE) > 1; }",
+    ] {
+        let Some(built) = program(source, "-O1") else { return };
         assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source}");
     }
 }

@@ -1,5 +1,7 @@
 //! Whether an address in one image leads to the same data as an address in another.
 
+mod hidden;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -40,27 +42,29 @@ pub(super) enum Globals {
 /// Two images, and what has been found of their objects.
 pub(super) struct Images<'a> {
     pub both: [&'a Image; 2],
+    /// The bytes of an address.
+    address_size: u64,
     budget: &'a Budget,
     objects: FxHashMap<(usize, u64), Option<Object>>,
 }
 
 impl<'a> Images<'a> {
-    pub fn new(both: [&'a Image; 2], budget: &'a Budget) -> Self {
-        Self { both, budget, objects: FxHashMap::default() }
+    pub fn new(both: [&'a Image; 2], bits: u32, budget: &'a Budget) -> Self {
+        Self { both, address_size: u64::from(bits / 8), budget, objects: FxHashMap::default() }
     }
 
     /// Whether every address means the same in both.
     pub fn are_identical(&self) -> bool {
         let [ours, theirs] = self.both;
         let variables = |image: &'a Image| {
-            image
-                .symbols
-                .iter()
-                .filter(|(name, at)| is_public(name) && image.segment(*at).is_some_and(|at| at.is_writable))
+            let is_data = |at: &u64| image.segment(*at).is_some() && !is_code(image, *at);
+            image.symbols.iter().filter(move |(name, at)| is_public(name) && is_data(at))
         };
         ours.segments == theirs.segments
             && ours.gaps == theirs.gaps
             && ours.unresolved == theirs.unresolved
+            && ours.global_pointer == theirs.global_pointer
+            && ours.thread_locals == theirs.thread_locals
             && variables(ours).eq(variables(theirs))
     }
 
@@ -113,7 +117,11 @@ impl<'a> Images<'a> {
             if objects.iter().any(|object| object.is_writable) && !self.is_one_variable(&objects) {
                 return false;
             }
-            let Some(pointers) = self.addresses_in_same_bytes(&objects) else { return false };
+            if self.are_two_constants(&objects) {
+                return false;
+            }
+            let Some(mut pointers) = self.addresses_in_same_bytes(&objects) else { return false };
+            pointers.extend(self.hidden_addresses(&objects));
             pending.extend(pointers.into_iter().flat_map(|pair| self.targets(pair)));
         }
         true
@@ -123,6 +131,16 @@ impl<'a> Images<'a> {
         ours.is_writable == theirs.is_writable
             && ours.range.start == theirs.range.start
             && names(self.both[0], ours.range.start) == names(self.both[1], theirs.range.start)
+    }
+
+    /// Whether one object's name is that of something else in the other image. A caller can compare their addresses.
+    fn are_two_constants(&self, objects: &[Object; 2]) -> bool {
+        let names = [0, 1].map(|side| names(self.both[side], objects[side].range.start));
+        let is_elsewhere = |side: usize| {
+            let mut missing = names[1 - side].difference(&names[side]);
+            missing.any(|name| self.both[side].symbols.iter().any(|symbol| symbol.0 == *name))
+        };
+        objects.iter().all(|object| object.extent == Extent::Sized) && (is_elsewhere(0) || is_elsewhere(1))
     }
 
     /// If the objects hold the same bytes, apart from addresses in their images, the pairs of those.
@@ -177,7 +195,7 @@ impl<'a> Images<'a> {
         let is_sized = [&ours, &theirs].iter().all(|object| object.extent == Extent::Sized);
         let length = (ours.range.end - addresses[0]).min(theirs.range.end - addresses[1]);
         for offset in 0..length.min(LONGEST_TEXT) {
-            let bytes = [0, 1].map(|side| plain_byte(self.both[side], addresses[side] + offset));
+            let bytes = [0, 1].map(|side| plain_byte(self.both[side], addresses[side] + offset, self.address_size));
             match bytes {
                 [Some(ours), Some(theirs)] if ours != theirs => return true,
                 // Past the end of a text may lie anything.
@@ -237,8 +255,9 @@ fn stored_from(image: &Image, address: u64) -> u64 {
 }
 
 /// The constant at `address`, unless it may be part of an address.
-fn plain_byte(image: &Image, address: u64) -> Option<u8> {
-    let is_address = image.segment_near(image.word(address & !3, 4)).is_some();
+fn plain_byte(image: &Image, address: u64, address_size: u64) -> Option<u8> {
+    let packed = (0..4).map(|back| image.word(address.wrapping_sub(back), address_size));
+    let is_address = packed.chain([image.word(address & !3, 4)]).any(|word| image.segment_near(word).is_some());
     if is_address { None } else { image.constant(address) }
 }
 
@@ -249,14 +268,22 @@ fn text_at(image: &Image, address: u64, bounds: &Range<u64>) -> Option<Range<u64
     Some(start..(address..bounds.end).find(is_end)? + 1)
 }
 
+/// Whether `address` is in code, or in padding between sections.
+fn is_code(image: &Image, address: u64) -> bool {
+    match image.sections.iter().find(|section| section.range.contains(&address)) {
+        Some(section) => section.is_code,
+        None => !image.sections.is_empty() || image.segment(address).is_some_and(|segment| segment.is_code),
+    }
+}
+
 /// The data that `address` lies in. Code has no extent that says what it does.
 fn object_at(image: &Image, address: u64) -> Option<Object> {
     let segment = image.segment(address)?;
     let is_writable = segment.is_writable;
-    let section = image.sections.iter().find(|section| section.range.contains(&address));
-    if section.map_or(segment.is_code || !image.sections.is_empty(), |section| section.is_code) {
+    if is_code(image, address) {
         return None;
     }
+    let section = image.sections.iter().find(|section| section.range.contains(&address));
     let around = image.objects.iter().filter(|object| object.contains(&address));
     if let Some(range) = around.max_by_key(|object| object.end - object.start) {
         return Some(Object { range: range.clone(), extent: Extent::Sized, is_writable });
