@@ -135,10 +135,11 @@ pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Erro
         let parsed =
             Function::parse(text.trim()).map_err(|_| Error::spec(format!("function: `{text}` is not a signature")))?;
         let has_names = parsed.inputs.iter().any(|param| !param.name.is_empty());
-        return Ok(listed()
-            .find(|known| !has_names && known.selector() == parsed.selector())
-            .cloned()
-            .unwrap_or(parsed));
+        return Ok(match listed().find(|known| known.selector() == parsed.selector()) {
+            Some(known) if has_names => Function { inputs: parsed.inputs, ..known.clone() },
+            Some(known) => known.clone(),
+            None => parsed,
+        });
     }
     match listed().filter(|known| known.name == text.trim()).collect::<Vec<_>>().as_slice() {
         [only] => Ok((*only).clone()),

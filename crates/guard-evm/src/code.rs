@@ -12,6 +12,9 @@ use crate::memory::Source;
 use crate::opcode::{self as op, Shuffle, operand_size};
 use crate::preimages::Preimages;
 
+/// SWAP16 needs this many words.
+const DEEPEST_SWAP: usize = 17;
+
 /// The contract's code, or that of a contract which it creates.
 #[derive(Debug, Default)]
 pub(crate) struct Code {
@@ -26,6 +29,8 @@ pub(crate) struct Code {
     pub immutables: BTreeMap<usize, String>,
     /// Whether the artifact lists those. If not, they are wherever a compiler could have left room for one.
     pub lists_immutables: bool,
+    /// Ends the names of its immutables, if they are not those of the contract that it is compared with.
+    suffix: &'static str,
     /// In code that a run has put together: all of it, and which of `bytes` depend on the input.
     pub symbolic: Option<(Source, Vec<bool>)>,
     pub preimages: Preimages,
@@ -64,16 +69,34 @@ impl Code {
     }
 
     pub fn of(artifact: &Bytecode) -> Self {
-        let mut code = Self::new(artifact.hex[..].into(), None);
+        Self::with_suffix(artifact, "")
+    }
+
+    /// The code of `other`, to be compared with `artifact`.
+    ///
+    /// Neither a place nor a compiler's number names a variable. So the two share immutables only if they are the same
+    /// bytes, or list the same numbers.
+    pub fn of_other(other: &Bytecode, artifact: &Bytecode) -> Self {
+        let are_shared = match (&other.immutable_references, &artifact.immutable_references) {
+            (Some(theirs), Some(ours)) => theirs.keys().eq(ours.keys()),
+            (None, _) | (_, None) => other.hex == artifact.hex,
+        };
+        Self::with_suffix(other, if are_shared { "" } else { " of the other" })
+    }
+
+    fn with_suffix(artifact: &Bytecode, suffix: &'static str) -> Self {
+        let mut code = Self { suffix, ..Self::new(artifact.hex[..].into(), None) };
         code.preimages = Preimages::new(artifact.source.as_deref());
         code.lists_immutables = artifact.immutable_references.is_some();
         code.immutables = match &artifact.immutable_references {
             Some(variables) => (variables.iter())
-                .flat_map(|(id, places)| places.iter().map(move |place| (place.start, format!("immutable {id}"))))
+                .flat_map(|(id, places)| {
+                    places.iter().map(move |place| (place.start, format!("immutable {id}{suffix}")))
+                })
                 .collect(),
             None => (code.starts.iter().copied())
                 .filter(|&at| code.bytes[at] == op::PUSH32 && code.bytes.get(at + 1..at + 33) == Some(&[0; 32]))
-                .map(|at| (at + 1, format!("immutable at {at:#x}")))
+                .map(|at| (at + 1, code.immutable_at(at)))
                 .collect(),
         };
         code
@@ -120,18 +143,29 @@ impl Code {
         *self.instructions_end.get_or_init(find)
     }
 
-    /// Whether this looks like a constructor: before it reads any calldata, it returns code that lies further on.
+    /// Whether this looks like a constructor: it returns code that lies further on.
+    ///
+    /// Code that reads calldata may be a contract that copies a constant, so it must return just what it copied.
     pub fn looks_like_creation(&self) -> bool {
         let mut stack: Vec<Option<usize>> = Vec::new();
         let mut copied = None;
+        let mut reads_calldata = false;
         for &at in self.starts.iter().take_while(|&&at| at < self.instructions_end()) {
             let opcode = self.byte(at);
-            match opcode {
-                op::CALLDATALOAD => return false,
-                op::RETURN if copied.is_some_and(|start| at < start) => return true,
-                op::CODECOPY => {
-                    let start = stack.iter().rev().nth(1).copied().flatten();
-                    copied = start.filter(|&start| start < self.bytes.len()).or(copied);
+            // The scan does not follow jumps, so it cannot tell how deep the stack is.
+            stack.splice(..0, vec![None; DEEPEST_SWAP.saturating_sub(stack.len())]);
+            let operand = |depth: usize| stack[stack.len() - 1 - depth];
+            match (opcode, copied) {
+                (op::CALLDATALOAD, _) => reads_calldata = true,
+                (op::JUMPDEST, _) if reads_calldata => copied = None,
+                (op::RETURN, Some((start, size))) if at < start => {
+                    if !reads_calldata || (size == operand(1) && size > Some(32)) {
+                        return true;
+                    }
+                }
+                (op::CODECOPY, _) => {
+                    let start = operand(1).filter(|&start| start < self.bytes.len());
+                    copied = start.map(|start| (start, operand(2))).or(copied);
                 }
                 _ => {}
             }
@@ -148,9 +182,25 @@ impl Code {
         false
     }
 
-    /// Whether a word that it copies from just behind its end may be an immutable.
-    pub fn may_append_immutables(&self) -> bool {
-        !self.lists_immutables && self.has(op::CALLDATALOAD) && !self.has(op::CODESIZE)
+    /// Whether it has its own length as a constant, as code does that is followed by its immutables.
+    pub fn points_behind_itself(&self) -> bool {
+        let end = U256::from(self.bytes.len());
+        !self.lists_immutables && self.has(op::CODECOPY) && self.operands().any(|word| word == end)
+    }
+
+    /// Whether what it copies from `start` may be immutables that follow it, as Vyper's do.
+    ///
+    /// Solidity reads there only for zeros, and by way of CODESIZE.
+    pub fn may_be_appended(&self, start: usize) -> bool {
+        let end = self.bytes.len();
+        !self.lists_immutables
+            && start >= end
+            && (start > end || !self.has(op::CODESIZE) || self.points_behind_itself())
+    }
+
+    /// The name of an immutable that is known only by its place.
+    pub fn immutable_at(&self, offset: usize) -> String {
+        format!("immutable at {offset:#x}{}", self.suffix)
     }
 
     /// Whether the code has the opening or the trailer that solc writes.

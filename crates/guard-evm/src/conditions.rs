@@ -21,10 +21,28 @@ pub(crate) struct Declared<'a> {
     pub layout: Option<&'a Layout>,
 }
 
+/// The names of the call's own values, which nothing that a contract declares can hide.
+const OF_CALL: [&str; 4] = ["caller", "value", "result", "reverted"];
+
+impl Declared<'_> {
+    /// Refuses a name in `for_any` that already stands for something in the call.
+    pub fn check_names(&self) -> Result<(), Error> {
+        let parameters = self.function.iter().flat_map(|function| &function.0.inputs).map(|param| param.name.as_str());
+        let mut taken = parameters.chain(OF_CALL).chain(ENVIRONMENT.iter().map(|known| known.1)).chain(["args", THIS]);
+        match taken.find(|&name| self.for_any.iter().any(|declared| declared.0 == name)) {
+            Some(name) => Err(Error::spec(format!("for_any: `{name}` already has a meaning, so choose another name"))),
+            None => Ok(()),
+        }
+    }
+}
+
 /// Something that can be subscripted.
 #[derive(Clone)]
 enum Object<'a> {
     Arguments,
+    /// The state variables, and the call's own values, by name. Each says whether it is read on entry.
+    State(bool),
+    Call(bool),
     /// An array or a string in the calldata: where its elements start, its length, and their type unless they are bytes.
     Sequence(Term, Term, Option<Scalar>),
     /// A mapping, an array or a struct in storage: its slot, its type, and whether it is read on entry.
@@ -141,6 +159,45 @@ impl<'v, 'r> View<'v, 'r> {
         Ok(self.object(Object::Sequence(start, length, element)))
     }
 
+    fn of_call(&mut self, name: &str, old: bool) -> Result<Val, String> {
+        let zero = self.terms().word(0u8);
+        let word = match (name, self.end.filter(|_| !old)) {
+            ("caller", _) => self.message.caller,
+            ("value", _) => self.message.value,
+            ("reverted", Some(end)) => return Ok(Val::Bool(self.terms().bool(end.is_reverted))),
+            ("result", Some(end)) => {
+                let word = self.run.read_slice(end.state.path, &end.output, zero);
+                let first = self.declared.function.and_then(|function| function.0.outputs.first());
+                if let Some(Scalar::Signed(_)) = first.and_then(|output| Scalar::parse(&output.ty)) {
+                    return Ok(self.scalar(Scalar::Signed(256), word));
+                }
+                word
+            }
+            ("reverted" | "result", None) => return Err(format!("`{name}` has no value on entry")),
+            _ => return Err(format!("the call has no `{name}`")),
+        };
+        Ok(self.number(word))
+    }
+
+    fn state_variable(&mut self, name: &str, old: bool) -> Option<Result<Val, String>> {
+        let mut named = self.declared.layout?.storage.iter().filter(|variable| variable.label == name);
+        let variable = named.next()?;
+        let zero = self.terms().word(0u8);
+        Some(match named.next() {
+            Some(other) => Err(format!(
+                "`{name}` is the name of state variables in slots {} and {}: write `storage` or `mapping` with one of them",
+                variable.slot, other.slot
+            )),
+            None => self.variable(zero, variable, old),
+        })
+    }
+
+    /// The text of `value`, if it is a known string.
+    fn text(&self, value: &Val) -> Option<String> {
+        let Val::Str(text) = value else { return None };
+        Some(self.run.terms.value(*text)?.as_str()?.iter().filter_map(|&code| char::from_u32(code)).collect())
+    }
+
     fn variable(&mut self, base: Term, variable: &'v Variable, old: bool) -> Result<Val, String> {
         let slot = self.terms().word(to_ubig(variable.slot));
         let slot = self.terms().bv_add(base, slot);
@@ -174,19 +231,41 @@ impl<'v, 'r> View<'v, 'r> {
             let member = members.iter().find(|member| self.terms().text(&member.label) == *text);
             return self.variable(slot, member.ok_or_else(|| format!("`{}` has no such member", kind.label))?, old);
         }
+        let index = key.integer(self.terms());
         let key = self.word(key)?;
         match (&kind.key, &kind.value, &kind.base) {
             (Some(key_kind), Some(value), _) if layout.kind(key_kind)?.encoding == "inplace" => {
+                let label = &layout.kind(key_kind)?.label;
+                if let (Some(scalar), Some(constant)) = (Scalar::parse(label), self.run.terms.known(key)) {
+                    let bits = scalar.decode(self.terms(), key);
+                    let word = scalar.encode(self.terms(), bits);
+                    if self.run.terms.known(word) != Some(constant) && self.run.given.is_none() {
+                        return Err(format!(
+                            "{constant:#x} is no `{label}` as a word: a `bytesN` has its zeros behind it"
+                        ));
+                    }
+                }
                 let slot = self.run.hash(vec![key, slot]);
                 self.stored(slot, 0, value, old)
             }
             (_, _, Some(element)) if layout.kind(element)?.number_of_bytes.saturating_to::<u64>() > 16 => {
-                let slots =
-                    self.terms().word(layout.kind(element)?.number_of_bytes.saturating_to::<u64>().div_ceil(32));
-                let (start, offset) = (
-                    if kind.encoding == "inplace" { slot } else { self.run.hash(vec![slot]) },
-                    self.terms().bv_mul(key, slots),
-                );
+                let slots = layout.kind(element)?.number_of_bytes.saturating_to::<u64>().div_ceil(32);
+                let is_fixed = kind.encoding == "inplace";
+                let start = if is_fixed { slot } else { self.run.hash(vec![slot]) };
+                // A negative index counts from the end.
+                let zero = self.terms().int(0);
+                let is_negative = index.map_or(Terms::FALSE, |index| self.terms().lt(index, zero));
+                let mut key = key;
+                if !self.run.rules_out(Path::default(), is_negative) {
+                    let length = match is_fixed {
+                        true => self.terms().word(to_ubig(kind.number_of_bytes >> 5) / slots),
+                        false => self.run.load(&self.world(old).storage, slot),
+                    };
+                    let from_end = self.terms().bv_add(key, length);
+                    key = self.terms().ite(is_negative, from_end, key);
+                }
+                let slots = self.terms().word(slots);
+                let offset = self.terms().bv_mul(key, slots);
                 let slot = self.terms().bv_add(start, offset);
                 self.stored(slot, 0, element, old)
             }
@@ -197,27 +276,18 @@ impl<'v, 'r> View<'v, 'r> {
     /// Whether an event with this signature and these first arguments was emitted, its indexed ones first.
     fn emitted(&mut self, signature: &Val, args: &[Val]) -> Result<Val, String> {
         let end = self.end.ok_or("`emitted` belongs in `ensures`")?;
-        let text = if let Val::Str(text) = signature {
-            self.run.terms.value(*text).and_then(|text| text.as_str())
-        } else {
-            None
-        };
-        let text: String = text
-            .ok_or("`emitted` starts with an event's signature")?
-            .iter()
-            .filter_map(|&code| char::from_u32(code))
-            .collect();
+        let text = self.text(signature).ok_or("`emitted` starts with an event's signature")?;
         let event = Event::parse(&text).map_err(|_| format!("`{text}` is not an event's signature"))?;
         let wanted = [Ok(self.terms().word(to_ubig(event.selector().into())))].into_iter();
         let wanted: Vec<Term> = wanted.chain(args.iter().map(|arg| self.word(arg))).collect::<Result<_, _>>()?;
         if end.is_reverted {
             return Ok(Val::Bool(Terms::FALSE));
         }
-        // Unknown code that ran as the contract may have emitted anything. In a replay it does not.
+        // Unknown code that ran as the contract, or called it, may have emitted anything. In a replay it does not.
         let mut any = Terms::FALSE;
-        if self.run.given.is_none() && end.state.marks.has_delegated != Terms::FALSE {
-            let does_emit = self.terms().var("a delegate emits the event", guard_smt::Sort::Bool);
-            any = self.terms().and(end.state.marks.has_delegated, does_emit);
+        if self.run.given.is_none() && end.state.marks.may_have_emitted != Terms::FALSE {
+            let does_emit = self.terms().var("a callee has the event emitted", guard_smt::Sort::Bool);
+            any = self.terms().and(end.state.marks.may_have_emitted, does_emit);
         }
         let is_own = |event: &&Emitted| event.emitter == Account::This && !event.topics.is_empty();
         for Emitted { emitter: _, topics, data } in end.state.world.events.iter().filter(is_own) {
@@ -248,45 +318,38 @@ impl Scope for View<'_, '_> {
     }
 
     fn name(&mut self, name: &str, old: bool) -> Result<Val, String> {
-        let zero = self.terms().word(0u8);
-        if let Some(argument) = self
-            .argument(|_, known| known == name)
-            .filter(|_| !matches!(name, "caller" | "value" | "result" | "reverted"))
-        {
+        let argument = self.argument(|_, known| known == name);
+        if OF_CALL.contains(&name) {
+            let (what, holder) = match (argument, self.state_variable(name, old)) {
+                (Some(_), _) => ("parameter", "args"),
+                (None, Some(_)) => ("state variable", "state"),
+                (None, None) => return self.of_call(name, old),
+            };
+            return Err(format!(
+                "`{name}` is also a {what}: write {holder}[\"{name}\"] for that, or call[\"{name}\"] for the call's"
+            ));
+        }
+        if let Some(argument) = argument {
             return argument;
         }
-        let word = match (name, self.end.filter(|_| !old)) {
-            ("caller" | "value" | "result" | "reverted", _) if self.argument(|_, known| known == name).is_some() => {
-                return Err(format!(
-                    "`{name}` is also a parameter: write args[\"{name}\"] for that, or rename it in the signature"
-                ));
-            }
-            ("args", _) => return Ok(self.object(Object::Arguments)),
-            ("caller", _) => self.message.caller,
-            ("value", _) => self.message.value,
-            ("reverted", Some(end)) => return Ok(Val::Bool(self.terms().bool(end.is_reverted))),
-            ("result", Some(end)) => self.run.read_slice(end.state.path, &end.output, zero),
-            ("reverted" | "result", None) => return Err(format!("`{name}` has no value on entry")),
-            _ => {
-                if let Some(&(_, scalar)) = self.declared.for_any.iter().find(|declared| declared.0 == name) {
-                    let word = self.run.input(name, scalar.width());
-                    let bits = self.terms().resize_unsigned(word, scalar.width());
-                    let word = scalar.encode(self.terms(), bits);
-                    return Ok(self.scalar(scalar, word));
-                }
-                if let Some(variable) = self
-                    .declared
-                    .layout
-                    .and_then(|layout| layout.storage.iter().rfind(|variable| variable.label == name))
-                {
-                    return self.variable(zero, variable, old);
-                }
-                match ENVIRONMENT.iter().find(|known| known.1 == name) {
-                    Some(&(_, _, width)) => self.run.input(name, width),
-                    None if name == THIS => self.run.this(),
-                    None => return Err(format!("`{name}` is not defined")),
-                }
-            }
+        if name == "args" {
+            return Ok(self.object(Object::Arguments));
+        }
+        if let Some(&(_, scalar)) = self.declared.for_any.iter().find(|declared| declared.0 == name) {
+            let word = self.run.input(name, scalar.width());
+            let bits = self.terms().resize_unsigned(word, scalar.width());
+            let word = scalar.encode(self.terms(), bits);
+            return Ok(self.scalar(scalar, word));
+        }
+        if let Some(variable) = self.state_variable(name, old) {
+            return variable;
+        }
+        let word = match (name, ENVIRONMENT.iter().find(|known| known.1 == name)) {
+            (_, Some(&(_, _, width))) => self.run.input(name, width),
+            (THIS, None) => self.run.this(),
+            ("state", None) => return Ok(self.object(Object::State(old))),
+            ("call", None) => return Ok(self.object(Object::Call(old))),
+            (_, None) => return Err(format!("`{name}` is not defined")),
         };
         Ok(self.number(word))
     }
@@ -326,6 +389,9 @@ impl Scope for View<'_, '_> {
         }
         match self.objects[object as usize].clone() {
             Object::Stored(slot, kind, old) => self.member(slot, kind, key, old),
+            Object::State(old) => (self.text(key).and_then(|name| self.state_variable(&name, old)))
+                .unwrap_or_else(|| Err("the storage layout has no such variable".to_owned())),
+            Object::Call(old) => self.of_call(&self.text(key).ok_or("`call` takes a name in quotes")?, old),
             Object::Arguments => {
                 let terms = &self.run.terms;
                 let (name, position) = match key {

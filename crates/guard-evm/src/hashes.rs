@@ -19,7 +19,7 @@ const SMALL_BITS: usize = 160;
 /// Nobody can find two hashes that are within 2 to this power of each other.
 const REACH_BITS: usize = 80;
 /// The lengths of stored arrays, and the turns that gas can pay for, fit in this many bits.
-const COUNT_BITS: usize = 64;
+pub(crate) const COUNT_BITS: usize = 64;
 const DEEPEST_SUM: u32 = 6;
 const DEEPEST_PREIMAGE: u32 = 32;
 const MOST_LAWS: usize = 48;
@@ -139,8 +139,9 @@ impl Run<'_> {
         if self.rules_out(path, is_far) {
             return;
         }
-        let found = self.tables.iter().filter(|table| table.origin != Origin::Loop).flat_map(|table| &table.entries);
-        let lengths = found.filter(|entry| self.hashes[hash].parts == [entry.0]);
+        let is_storage = |origin| matches!(origin, Origin::Storage | Origin::Unknown | Origin::Callee);
+        let tables = self.tables.iter().filter(|table| self.trusts_lengths && is_storage(table.origin));
+        let lengths = tables.flat_map(|table| &table.entries).filter(|entry| self.hashes[hash].parts == [entry.0]);
         let are_short: Vec<Term> = lengths.map(|entry| self.terms.bv_ult(entry.1, most)).collect();
         let are_short = self.terms.all(are_short);
         let is_far = self.terms.and(is_far, are_short);
@@ -148,6 +149,7 @@ impl Run<'_> {
             self.strays.insert(key);
         } else if are_short != Terms::TRUE {
             self.grant(Surroundings::ArrayLengths);
+            self.length_slots.extend(&self.hashes[hash].parts);
         }
     }
 

@@ -24,6 +24,7 @@ mod explore;
 mod forbidden;
 mod hashes;
 mod layout;
+mod lengths;
 mod memory;
 mod opcode;
 mod precompile;

@@ -35,6 +35,8 @@ pub(crate) struct Question<'a> {
     pub conditions: &'a Conditions,
     /// The spec's, or a part of that in which a counterexample is sought.
     pub calldata: Calldata,
+    /// Whether an array that is found in storage is taken to be short.
+    pub trusts_lengths: bool,
 }
 
 pub(crate) enum Failure {
@@ -77,6 +79,7 @@ impl<'a> Question<'a> {
         cx: &'a Context,
     ) -> Result<Attempt<'a>, Failure> {
         let mut run = Run::new(self.code, given, cx);
+        run.trusts_lengths = self.trusts_lengths;
         let entry = self.begin(&mut run);
         self.assume_premises(&mut run, &entry).map_err(Failure::Malformed)?;
         let demands_revert = self.demands_revert(&mut run, &entry).map_err(Failure::Malformed)?;
@@ -175,7 +178,7 @@ impl<'a> Question<'a> {
         let has_premises = !requires.is_empty() || !invariants.is_empty() || self.code.has(op::TLOAD);
         let calls_out = op::CALLS.iter().any(|&opcode| self.code.has(opcode));
         let may_be_exposed = has_premises && calls_out && !plan.forbidden.is_empty() && run.given.is_none();
-        let further = match may_be_exposed && self.covers_every_function() {
+        let further = match may_be_exposed {
             true => Message::from_anyone(run, entry.message.calldata.clone()),
             false => entry.message.clone(),
         };

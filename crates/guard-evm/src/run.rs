@@ -75,6 +75,9 @@ pub(crate) struct Run<'a> {
     pub searched: FxHashSet<Term>,
     /// The slots that may lie any distance from their hash.
     pub strays: FxHashSet<Term>,
+    /// Whether an array that is found in storage is taken to be short, and the slots of the lengths that were.
+    pub trusts_lengths: bool,
+    pub length_slots: FxHashSet<Term>,
     /// The variables that count the turns of loops.
     pub turn_counts: FxHashSet<Term>,
     /// The words that GAS has pushed.
@@ -112,6 +115,8 @@ impl<'a> Run<'a> {
             replies: Vec::new(),
             searched: FxHashSet::default(),
             strays: FxHashSet::default(),
+            trusts_lengths: true,
+            length_slots: FxHashSet::default(),
             turn_counts: FxHashSet::default(),
             gas_readings: FxHashSet::default(),
             trail: Vec::new(),

@@ -165,8 +165,8 @@ pub(crate) struct Marks {
     pub contested_write: Term,
     /// Known code that was called has panicked as the spec forbids.
     pub inner_panic: Term,
-    /// Unknown code has run as the contract.
-    pub has_delegated: Term,
+    /// Unknown code has run as the contract, or has had the chance to call it and make it emit an event.
+    pub may_have_emitted: Term,
     pub is_destroyed: Term,
     /// The spec's premises may have admitted a further call when the contract last got control.
     pub was_admitting: Term,
@@ -176,8 +176,8 @@ impl Marks {
     pub const COUNT: usize = 6;
 
     pub fn all(&mut self) -> [&mut Term; Self::COUNT] {
-        let Self { late_write, contested_write, inner_panic, has_delegated, is_destroyed, was_admitting } = self;
-        [late_write, contested_write, inner_panic, has_delegated, is_destroyed, was_admitting]
+        let Self { late_write, contested_write, inner_panic, may_have_emitted, is_destroyed, was_admitting } = self;
+        [late_write, contested_write, inner_panic, may_have_emitted, is_destroyed, was_admitting]
     }
 
     pub fn values(mut self) -> [Term; Self::COUNT] {
@@ -242,7 +242,7 @@ impl State {
                 late_write: Terms::FALSE,
                 contested_write: Terms::FALSE,
                 inner_panic: Terms::FALSE,
-                has_delegated: Terms::FALSE,
+                may_have_emitted: Terms::FALSE,
                 is_destroyed: Terms::FALSE,
                 was_admitting: Terms::TRUE,
             },

@@ -6,12 +6,13 @@ use guard_core::{Context, Error, Kind, NoDetails, Reason, ReasonKind, Report, St
 use guard_expr::Condition;
 use guard_smt::Effort;
 
+use crate::assumption::Surroundings;
 use crate::calldata::{self, Scalar, Shape};
 use crate::code::Code;
 use crate::conditions::Declared;
 use crate::explore::Loops;
 use crate::question::{Conditions, Failure, Question};
-use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec};
+use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec, lengths};
 
 const STAGES: [Loops; 5] =
     [Loops::Unrolled(2), Loops::Forgotten, Loops::Inferred, Loops::Unrolled(34), Loops::Unrolled(300)];
@@ -22,6 +23,8 @@ const SUMMARY_SHARE: u32 = 2;
 const FORGOTTEN_SHARE: u32 = 4;
 /// This share of the time is kept for finding a well-formed counterexample, where the spec allows any encoding.
 const WELL_FORMED_SHARE: u32 = 4;
+/// Each doubt about the lengths of arrays gets this share of the time that a proof has left.
+const LENGTHS_SHARE: u32 = 4;
 
 /// A compiled [`EvmSpec`].
 #[derive(Debug)]
@@ -90,8 +93,9 @@ impl EvmVerifier {
             function.iter().flat_map(|function| &function.inputs).map(Shape::of).collect::<Result<_, _>>()?;
         let function = function.as_ref().map(|function| (function, &shapes[..]));
         let declared = Declared { function, for_any: &self.for_any, layout: artifact.storage_layout.as_ref() };
+        declared.check_names()?;
         let code = Rc::new(Code::of(artifact));
-        let other = self.spec.equivalent_to.as_ref().map(|other| Rc::new(Code::of(other)));
+        let other = self.spec.equivalent_to.as_ref().map(|other| Rc::new(Code::of_other(other, artifact)));
         act(&Question {
             spec: &self.spec,
             artifact,
@@ -100,6 +104,7 @@ impl EvmVerifier {
             declared,
             conditions: &self.conditions,
             calldata: self.spec.calldata,
+            trusts_lengths: true,
         })
     }
 }
@@ -112,6 +117,25 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
             reason.hint("Give the runtime bytecode: `deployedBytecode`, or solc's `--bin-runtime`."),
         ));
     }
+    let report = decide_any_encoding(question, cx)?;
+    if !report.is_proved() || !report.assumptions().contains(&Surroundings::ArrayLengths.into()) {
+        return Ok(report);
+    }
+    // Short arrays are a fact about the surroundings only if the contract does not make long ones itself.
+    let doubting = Question { trusts_lengths: false, ..*question };
+    let part = || cx.slice(cx.budget.remaining() / LENGTHS_SHARE);
+    let stronger = decide(&doubting, &part()).ok();
+    if let Some(stronger) = stronger.filter(Report::is_proved) {
+        return Ok(stronger);
+    }
+    match [question.code].into_iter().chain(question.other).any(|code| lengths::can_be_forged(code, &part())) {
+        true => decide_any_encoding(&doubting, cx),
+        false => Ok(report),
+    }
+}
+
+/// Decides `question`, with a well-formed counterexample if there is one.
+fn decide_any_encoding(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     if question.calldata != Calldata::Any || question.declared.function.is_none() {
         return decide(question, cx);
     }

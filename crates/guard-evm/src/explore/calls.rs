@@ -234,7 +234,7 @@ impl Explorer<'_, '_> {
     fn has_no_code(&mut self, state: &State, call: &Call) -> Term {
         let is_seen = match self.run.given.zip(self.run.terms.known(call.target)) {
             Some((given, target)) => given.environment.contains_key(&Environment::CodeSize.entry(target)),
-            None => self.frame.code.has(op::EXTCODESIZE),
+            None => self.frame.code.has(op::EXTCODESIZE) || self.frame.code.has(op::EXTCODEHASH),
         };
         if !is_seen || matches!(call.opcode, op::CREATE | op::CREATE2) {
             return Terms::FALSE;
@@ -296,6 +296,10 @@ impl Explorer<'_, '_> {
         if is_own_delegate {
             self.delegate(&mut state, call.target, success);
             is_exposed = self.run.terms.bool(self.plan.admits.is_some());
+        }
+        let emits = (op::LOG0..=op::LOG4).chain([op::CALLCODE, op::DELEGATECALL]).any(|one| self.run.code.has(one));
+        if emits && access != Access::Static && self.plan.keeps_events {
+            state.marks.may_have_emitted = self.run.terms.or(state.marks.may_have_emitted, acts);
         }
         let is_disturbed = match access {
             Access::Static => false,
@@ -400,7 +404,7 @@ impl Explorer<'_, '_> {
             let reason = Reason::opaque("the code behind a DELEGATECALL runs as this contract, and cannot be seen");
             self.cut(state, reason.hint("Check that code itself."));
         }
-        state.marks.has_delegated = self.run.terms.or(state.marks.has_delegated, success);
+        state.marks.may_have_emitted = self.run.terms.or(state.marks.may_have_emitted, success);
     }
 
     /// When the caller chooses `target`: it comes from the call, and is not an address that storage holds.

@@ -55,6 +55,8 @@ enum Test {
     Near {
         is_signed: bool,
     },
+    /// The first two are within some proportion of each other. It is not modelled.
+    NearInProportion,
 }
 
 static CHEATCODES: LazyLock<FxHashMap<u64, Cheatcode>> = LazyLock::new(|| {
@@ -85,6 +87,7 @@ static CHEATCODES: LazyLock<FxHashMap<u64, Cheatcode>> = LazyLock::new(|| {
             ("Gt", &pair, Test::Greater { is_signed }, true),
             ("Le", &pair, Test::Greater { is_signed }, false),
             ("ApproxEqAbs", &format!("{pair},uint256"), Test::Near { is_signed }, true),
+            ("ApproxEqRel", &format!("{pair},uint256"), Test::NearInProportion, true),
         ] {
             assertion(name, parameters, test, expected);
             assertion(&format!("{name}Decimal"), &format!("{parameters},uint256"), test, expected);
@@ -181,6 +184,7 @@ impl Explorer<'_, '_> {
                 let same: Vec<Term> = ours.into_iter().zip(theirs).map(|(a, b)| self.run.terms.eq(a, b)).collect();
                 self.run.terms.all(same)
             }
+            Test::NearInProportion => return None,
             Test::Near { is_signed } => {
                 let most = self.argument(path, input, 64)?;
                 let terms = &mut self.run.terms;

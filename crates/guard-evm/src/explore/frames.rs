@@ -249,6 +249,13 @@ impl Explorer<'_, '_> {
         Code::new(bytes.into_iter().map(Option::unwrap_or_default).collect(), symbolic)
     }
 
+    /// The size of `code` once it is deployed.
+    pub(super) fn size_of(&mut self, code: &Code) -> Term {
+        let is_longer = Rc::ptr_eq(&code.bytes, &self.run.code.bytes) && code.points_behind_itself();
+        let more = if is_longer { self.run.any("the size of the immutables", 16) } else { self.run.terms.word(0u8) };
+        self.run.terms.plus(more, code.bytes.len())
+    }
+
     /// The size of the code at `address`.
     pub(super) fn code_size(&mut self, state: &State, address: Term) -> Term {
         if self.run.terms.known(address).and_then(super::cheatcodes::Cheats::at).is_some() {
@@ -259,7 +266,7 @@ impl Explorer<'_, '_> {
         self.by_account(
             state,
             address,
-            |this, code| this.run.terms.word(code.bytes.len()),
+            |this, code| this.size_of(code),
             |this| {
                 let size = this.run.load(&state.world.code_sizes, address);
                 this.run.terms.ite(is_precompile, zero, size)
@@ -268,12 +275,33 @@ impl Explorer<'_, '_> {
     }
 
     /// The hash of the code at `address`.
-    pub(super) fn code_hash(&mut self, state: &State, address: Term) -> Term {
-        let of_code = |this: &mut Self, code: &Code| match code.symbolic.is_none() && code.immutables.is_empty() {
+    pub(super) fn code_hash(&mut self, state: &mut State, address: Term) -> Term {
+        let is_fixed =
+            |code: &Code| code.symbolic.is_none() && code.immutables.is_empty() && !code.points_behind_itself();
+        let of_code = |this: &mut Self, code: &Code| match is_fixed(code) {
             true => this.run.terms.word(to_ubig(alloy_primitives::keccak256(&code.bytes).into())),
             false => this.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
         };
-        self.by_account(state, address, of_code, |this| this.run.load(&state.world.code_hashes, address))
+        if let Some(code) = self.code_at(state, address) {
+            return of_code(self, &code);
+        }
+        let world = &state.world;
+        let [hash, size, funds] =
+            [&world.code_hashes, &world.code_sizes, &world.balances].map(|store| self.run.load(store, address));
+        let is_precompile = self.is_precompile(address);
+        let terms = &mut self.run.terms;
+        let of_nothing = terms.word(to_ubig(alloy_primitives::keccak256(b"").into()));
+        let is_absent = terms.is_zero(hash);
+        let is_blank = [is_absent, terms.eq(hash, of_nothing)];
+        let has_no_code = [is_precompile, terms.is_zero(size)];
+        let [is_blank, has_no_code] = [is_blank, has_no_code].map(|cases| terms.any(cases));
+        let agree = terms.eq(is_blank, has_no_code);
+        // An account exists once it has been paid.
+        let is_unpaid = terms.is_zero(funds);
+        let is_new = terms.and_not(is_absent, is_unpaid);
+        let hash = terms.ite(is_new, of_nothing, hash);
+        self.run.assume(state, agree);
+        self.by_account(state, address, of_code, |_| hash)
     }
 
     /// The known code at `address`, if it surely is some.

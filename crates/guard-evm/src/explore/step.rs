@@ -20,6 +20,15 @@ const MEMORY_LIMIT: u64 = 1 << 32;
 /// Gas is not counted, so a replay knows only that what is left is this much and a number of so many bits more.
 const REPLAY_GAS: usize = 15_000_000;
 const REPLAY_GAS_BITS: u32 = 20;
+/// No transaction has the gas for memory this large, so a path that is known to use it is given up.
+const AFFORDABLE_MEMORY: u64 = 3 << 20;
+/// Immutables that are copied in a longer piece than this may be anything, each time.
+const LONGEST_IMMUTABLE: usize = 4096;
+/// A copy from the code is tried from each place that it could start at, if those are at most this far apart.
+const LONGEST_JUMP_TABLE: usize = 512;
+/// A transaction has at most this many blobs, and the first byte of each one's hash is its version.
+const MOST_BLOBS: u8 = 6;
+const BLOB_VERSION: u8 = 1;
 /// BLOCKHASH knows this many blocks.
 const RECENT_BLOCKS: u16 = 256;
 /// A replay keeps between this many of its last instructions and twice as many.
@@ -49,6 +58,12 @@ impl Explorer<'_, '_> {
         let is_huge = [terms.bv_ule(limit, offset), terms.bv_ule(limit, size)];
         let is_huge = terms.any(is_huge);
         let is_huge = terms.and(is_used, is_huge);
+        let end = self.run.terms.bv_add(offset, size);
+        let is_unaffordable = self.run.terms.as_u64(end).is_some_and(|end| end > AFFORDABLE_MEMORY);
+        if is_unaffordable && is_used == Terms::TRUE && is_huge == Terms::FALSE {
+            self.cut(state, Reason::bound("no transaction has the gas for this much memory"));
+            return None;
+        }
         self.survives(state, is_huge).then(|| {
             let terms = &mut self.run.terms;
             if self.frame.code.has(op::MSIZE) {
@@ -116,6 +131,7 @@ impl Explorer<'_, '_> {
             op::JUMP | op::JUMPI => return self.jump(state, &args, forks),
             op::JUMPDEST if rest < self.shallowest => Next::Gone,
             op::JUMPDEST => self.visit(state),
+            op::CODECOPY if self.forks_on_table(state, &args, forks) => Next::Gone,
             op::DUP1..=op::SWAP16 | op::DUPN | op::SWAPN | op::EXCHANGE => {
                 if Shuffle::decode(opcode, code.byte(pc + 1)).and_then(|one| one.apply(&mut state.stack)).is_none() {
                     return Ok(self.fail());
@@ -176,10 +192,12 @@ impl Explorer<'_, '_> {
         let is_own = |at: usize| code.lists_immutables || at < code.instructions_end();
         let places = code.immutables.range(first.saturating_sub(31)..end).filter(|place| is_own(*place.0));
         let mut places: Vec<(usize, String)> = places.map(|(&at, name)| (at, name.clone())).collect();
-        // Vyper appends its immutables to the code. Solidity reads there only for zeros, and by way of CODESIZE.
-        let is_appended = first.checked_sub(code.bytes.len()).is_some_and(|past| past % 32 == 0) && end == first + 32;
-        if is_appended && Rc::ptr_eq(&code.bytes, &self.run.code.bytes) && code.may_append_immutables() {
-            places.push((first, format!("immutable at {first:#x}")));
+        if Rc::ptr_eq(&code.bytes, &self.run.code.bytes) && code.may_be_appended(first) {
+            if end - first > LONGEST_IMMUTABLE {
+                return Slice { source: Source::Unknown, start, size };
+            }
+            let words = (first - (first - code.bytes.len()) % 32..end).step_by(32);
+            places.extend(words.map(|at| (at, code.immutable_at(at))));
         }
         if places.is_empty() {
             return Slice { source, start, size };
@@ -191,6 +209,34 @@ impl Explorer<'_, '_> {
             writes.push(self.run.word_at(at, word));
         }
         Slice { source: Source::Memory(Rc::new(writes)), start, size }
+    }
+
+    /// Whether a CODECOPY reads a small table, such as Vyper's of its functions. Each entry then goes on in `forks`.
+    fn forks_on_table(&mut self, state: &State, args: &[Term], forks: &mut Vec<State>) -> bool {
+        let &[offset, start, size] = args else { return false };
+        let range = self.run.terms.range(start);
+        let ends = [&range.low, &range.high].map(|end| end.as_ref().and_then(|end| usize::try_from(end).ok()));
+        let [Some(low), Some(high)] = ends else { return false };
+        if self.run.terms.value(start).is_some() || high.abs_diff(low) > LONGEST_JUMP_TABLE {
+            return false;
+        }
+        let bounds = [low, high].map(|end| self.run.terms.word(end));
+        let is_outside = [self.run.terms.bv_ult(start, bounds[0]), self.run.terms.bv_ult(bounds[1], start)];
+        let is_outside = self.run.terms.any(is_outside);
+        if !self.run.rules_out(state.path, is_outside) {
+            return false;
+        }
+        for place in low..=high {
+            let place = self.run.terms.word(place);
+            let is_here = self.run.terms.eq(start, place);
+            let mut fork = state.clone();
+            self.run.assume(&mut fork, is_here);
+            if self.run.is_reachable(&mut fork, Effort::Glance) {
+                fork.stack.extend([size, place, offset].map(|word| Item { word, is_label: false }));
+                forks.push(fork);
+            }
+        }
+        true
     }
 
     /// `key` is about to be used as a slot, or in the preimage of one.
@@ -346,6 +392,24 @@ impl Explorer<'_, '_> {
         terms.ite(is_recent, hash, zero)
     }
 
+    /// A proof holds for any hash. A counterexample has only those that a transaction can carry.
+    fn blob_hash(&mut self, state: &mut State, index: Term) -> Term {
+        let run = &mut *self.run;
+        let table = run.environment(Environment::BlobHash);
+        let hash = run.read_table(table, index);
+        let terms = &mut run.terms;
+        let most = terms.word(MOST_BLOBS);
+        let [first, version] = [terms.extract(hash, 255, 248), terms.bits(8, BLOB_VERSION)];
+        let is_blob = [terms.bv_ult(index, most), terms.eq(first, version)];
+        let is_real = [terms.all(is_blob), terms.is_zero(hash)];
+        let is_real = terms.any(is_real);
+        match run.given {
+            Some(_) => run.assume(state, is_real),
+            None => run.ledger.prefer_most(is_real),
+        }
+        hash
+    }
+
     /// The word that `opcode` pushes, unless the path is over.
     fn query(&mut self, state: &mut State, opcode: u8, args: &[Term]) -> Result<Option<Term>, Reason> {
         let run = &mut *self.run;
@@ -384,13 +448,10 @@ impl Explorer<'_, '_> {
             (op::CALLVALUE, _) => self.frame.message.value,
             (op::CALLDATALOAD, &[offset]) => run.read(path, &self.frame.message.calldata.source, offset),
             (op::CALLDATASIZE, _) => self.frame.message.calldata.size,
-            (op::CODESIZE, _) => run.terms.word(self.frame.code.bytes.len()),
+            (op::CODESIZE, _) => self.size_of(&self.frame.code),
             (op::RETURNDATASIZE, _) => state.returned.size,
             (op::BLOCKHASH, &[number]) => self.block_hash(number),
-            (op::BLOBHASH, &[index]) => {
-                let table = run.environment(Environment::BlobHash);
-                run.read_table(table, index)
-            }
+            (op::BLOBHASH, &[index]) => self.blob_hash(state, index),
             (op::MLOAD, &[offset]) => {
                 let size = run.terms.word(32u8);
                 let Some(memory) = self.region(state, offset, size) else { return Ok(None) };
