@@ -20,6 +20,7 @@ pub enum Assumed {
     TypedDictKeys,
     DistinctObjects,
     ByPosition,
+    SpentIterators,
     Constants,
     Imports,
     Output,
@@ -53,13 +54,14 @@ impl From<Assumed> for Assumption {
                 (NoAliasing, "callers do not pass one object under two different types, or one iterator twice")
             }
             Assumed::ByPosition => (Scope, "callers pass by position each parameter that has been renamed"),
+            Assumed::SpentIterators => (Scope, "callers read no more from an iterator that they have passed"),
             Assumed::Constants => (Environment, "no other module changes this one's constants, or passes them to it"),
             Assumed::Imports => {
                 (Environment, "the other modules that this one imports are there, and do not raise while it loads")
             }
             Assumed::Output => (Environment, "nothing depends on what is printed or logged"),
             Assumed::StackRoom => (Resources, "the caller leaves room for 900 more calls on Python's stack"),
-            Assumed::Memory => (Resources, "there is memory for each repeated sequence, and a word holds its count"),
+            Assumed::Memory => (Resources, "there is memory for each repeated sequence"),
             Assumed::DigitLimit => {
                 (Resources, "the interpreter's limit on the digits of an integer as text is off, or high enough")
             }

@@ -1,7 +1,7 @@
 //! What the module's own code can do to the fields of an instance before that is passed in.
 //!
 //! Constructors and methods are run once on their annotations, to see which types they store. Whatever is found only
-//! adds inputs to the question.
+//! adds inputs to the question. What those runs do not settle is left to [`stores`](super::stores).
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use guard_smt::{Terms, Value};
 use super::task::Task;
 use crate::exec::{Args, Callable, Data, Exec, Mode, Unknowns, Val, Widening};
 use crate::logic::Logic;
-use crate::program::{Class, Depths, Global, Holder, LOADED, Role, Style, Type};
-use crate::syntax::{Expr, ExprKind, Function, Name, Origin, Passing, Stmt, StmtKind};
+use crate::program::{Class, Depths, Global, Holder, LOADED, Role, Style, Type, Watched};
+use crate::syntax::{At, Expr, ExprKind, Function, Name, Origin, Passing, Stmt, StmtKind};
 
 /// The steps that one method may take.
 const FUEL: u64 = 5_000;
@@ -21,10 +21,10 @@ const FUEL: u64 = 5_000;
 const DEEPEST: usize = 2;
 
 /// A class, and the declared fields of its instances.
-type Record = (Rc<Class>, Vec<(Name, Type)>);
+pub(super) type Record = (Rc<Class>, Vec<(Name, Type)>);
 
 /// Whether a value of the shape `stored` is what a programmer means by `declared`, or may be.
-fn tolerates(declared: &Type, stored: &Type) -> bool {
+pub(super) fn tolerates(declared: &Type, stored: &Type) -> bool {
     match (declared, stored) {
         (_, Type::Never | Type::Opaque(_) | Type::Member(..)) | (Type::Any | Type::Opaque(_), _) => true,
         (_, Type::Union(all)) => all.iter().all(|stored| tolerates(declared, stored)),
@@ -48,6 +48,10 @@ fn tolerates(declared: &Type, stored: &Type) -> bool {
         (Type::Object(class, _), Type::Object(stored, _)) => stored.is_within(class),
         _ => declared == stored,
     }
+}
+
+fn has_instances(of: &Type) -> bool {
+    of.has(&|part| matches!(part, Type::Object(..)))
 }
 
 /// The shape of what is stored in `field`, as a type that an argument can have.
@@ -75,6 +79,8 @@ struct Survey<'s, 'a> {
     task: &'s Task<'a>,
     cx: &'s Context,
     found: Vec<Widening>,
+    /// The functions of which every run has been followed, each with the class that was being surveyed.
+    surveyed: Vec<(At, Rc<Class>)>,
 }
 
 impl Task<'_> {
@@ -105,8 +111,9 @@ impl Task<'_> {
             });
             records.extend(theirs.collect::<Vec<_>>());
         }
-        let mut survey = Survey { task: self, cx, found: Vec::new() };
+        let mut survey = Survey { task: self, cx, found: Vec::new(), surveyed: Vec::new() };
         records.iter().for_each(|record| survey.class(record));
+        super::stores::widen(self.program, &records, &survey.surveyed, &mut survey.found, cx.budget.watchdog());
         self.widenings = survey.found.into();
     }
 
@@ -132,10 +139,23 @@ impl Task<'_> {
         let origin = check.at.origin;
         let is_function = |name: &Name| matches!(self.program.global(origin, name, LOADED), Global::Function(_));
         let mut read: Vec<&Name> = check.usage.attributes.iter().collect();
-        let is_method = |name: &&Name| methods(class).any(|(_, method)| method.name == **name);
-        if read.iter().any(is_method) || check.usage.mentioned.iter().any(is_function) {
+        let defined = &self.program.module(origin).definitions.all;
+        let is_method = |name: &&Name| defined.iter().any(|it| it.class.is_some() && it.function.name == **name);
+        let parts = check.body.iter().flat_map(Stmt::flattened).flat_map(Stmt::values).flat_map(Expr::flattened);
+        let is_self = |expr: &Expr| expr.name().is_some_and(|name| name == "self");
+        // Each `self` that is not the owner of an attribute may reach a special method.
+        let lends_self = parts.fold(0, |count, part| match &part.kind {
+            ExprKind::Attribute(owner, _) if is_self(owner) => count - 1,
+            _ => count + i32::from(is_self(part)),
+        }) > 0;
+        let holds_instance = |name: &&Name| fields.iter().any(|field| field.0 == **name && has_instances(&field.1));
+        let calls_on_field = read.iter().any(holds_instance) && read.iter().any(is_method);
+        if lends_self || read.iter().any(is_method) || check.usage.mentioned.iter().any(is_function) {
             read.extend(fields.iter().map(|field| &field.0));
             read.extend(methods(class).flat_map(|(_, method)| &method.usage.attributes));
+        }
+        if calls_on_field {
+            read.extend(defined.iter().filter(|it| it.class.is_some()).flat_map(|it| &it.function.usage.attributes));
         }
         let may_change = |name: &&Name| {
             let field = fields.iter().find(|field| field.0 == **name).map(|field| &field.1);
@@ -145,10 +165,12 @@ impl Task<'_> {
                 Some(of) if of.is_mutable() => Depths::ALL,
                 _ => Depths::NONE,
             };
+            let holder = Holder::Attribute((*name).clone());
+            let watched = Watched { holder, depths, has_instances: field.is_some_and(has_instances) };
             self.program.modules().any(|module| {
                 module.effects.assigns_any
                     || (!is_fixed && module.effects.assigned.contains(*name))
-                    || module.may_change(Holder::Attribute((*name).clone()), depths, cx.budget.watchdog())
+                    || module.may_change(watched.clone(), cx.budget.watchdog())
             })
         };
         !read.iter().any(may_change)
@@ -160,12 +182,17 @@ impl Survey<'_, '_> {
         let (class, fields) = record;
         let Some(def) = &class.def else { return };
         let program = self.task.program;
-        self.constructor(record);
+        if self.constructor(record) {
+            let constructors = methods(class).filter(|(_, method)| method.is_constructor());
+            self.surveyed.extend(constructors.map(|(_, method)| (method.at, class.clone())));
+        }
 
         let mut assigned: Vec<&Name> = Vec::new();
         for (owner, method) in methods(class).filter(|(_, method)| method.usage.mutates && !method.is_constructor()) {
             assigned.extend(&method.usage.assigned);
-            self.function(method, Some((owner, record)));
+            if self.function(method, Some((owner, record))) {
+                self.surveyed.push((method.at, class.clone()));
+            }
         }
         let is_its = |name: &Name| fields.iter().any(|field| field.0 == *name) || class.find(name).is_some();
         for defined in &program.module(def.at.origin).definitions.all {
@@ -173,7 +200,9 @@ impl Survey<'_, '_> {
             let on_others = function.usage.stores.iter().filter(|(owner, _)| owner != "self").map(|store| &store.1);
             if on_others.clone().any(is_its) {
                 assigned.extend(on_others);
-                self.function(function, None);
+                if self.function(function, None) {
+                    self.surveyed.push((function.at, class.clone()));
+                }
             }
         }
 
@@ -208,8 +237,8 @@ impl Survey<'_, '_> {
         exec.fresh(&of, "an argument", &[], &mut Unknowns::default())
     }
 
-    /// Calls the class with every argument, and with only those that it needs.
-    fn constructor(&mut self, (class, fields): &Record) {
+    /// Calls the class with every argument, and with only those that it needs. Says whether every run was followed.
+    fn constructor(&mut self, (class, fields): &Record) -> bool {
         let params: Vec<(&Name, Option<&Expr>, bool)> = match (class.style, class.find("__init__")) {
             (Style::Data { .. }, _) => class
                 .fields
@@ -219,8 +248,9 @@ impl Survey<'_, '_> {
             (_, Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) => {
                 init.params.iter().skip(1).map(|it| (&it.name, it.annotation.as_ref(), it.default.is_some())).collect()
             }
-            _ => return,
+            _ => return true,
         };
+        let mut is_whole = true;
         for gives_all in [false, true] {
             let t = Logic::new(Terms::uncertified(self.cx));
             let mut exec = Self::executor(self.task, &t, self.cx);
@@ -230,14 +260,16 @@ impl Survey<'_, '_> {
             {
                 self.inspect(&exec, made.id, fields);
             }
+            is_whole &= exec.halt.take().is_none() && exec.ledger.entries().is_empty();
             if !params.iter().any(|param| param.2) {
                 break;
             }
         }
+        is_whole
     }
 
-    /// Runs a function, or else a method of `owner` on an instance of the record.
-    fn function(&mut self, function: &Arc<Function>, method_of: Option<(&Rc<Class>, &Record)>) {
+    /// Runs a function, or else a method of `owner` on an instance of the record. Says whether every run was followed.
+    fn function(&mut self, function: &Arc<Function>, method_of: Option<(&Rc<Class>, &Record)>) -> bool {
         let t = Logic::new(Terms::uncertified(self.cx));
         let mut exec = Self::executor(self.task, &t, self.cx);
         let is_of_instance = !matches!(exec.program.decorated(function).role, Role::Static | Role::OfClass);
@@ -251,7 +283,6 @@ impl Survey<'_, '_> {
                 _ => Self::argument(&mut exec, param.annotation.as_ref()),
             });
         }
-        let start = exec.state.clone();
         let loaded = exec.closure(function, method_of.map(|method| method.0.clone()));
         if let Some(Callable::Function(closure)) = loaded.as_ref().ok().and_then(Val::as_callable) {
             for (at, default) in closure.defaults.iter().enumerate() {
@@ -266,34 +297,7 @@ impl Survey<'_, '_> {
                 self.inspect_arguments(&exec);
             }
         }
-        if exec.halt.take().is_none() && exec.ledger.entries().is_empty() {
-            return;
-        }
-
-        // The run gave up somewhere. A statement that needs nothing before it can still be run by itself.
-        exec.fuel = FUEL;
-        exec.state = start;
-        let scope = exec.open(function.params.iter().map(|param| param.name.clone()).collect(), values, None, None);
-        let start = exec.state.clone();
-        for stmt in function.body.iter().flat_map(Stmt::flattened) {
-            exec.state = start.clone();
-            match &stmt.kind {
-                StmtKind::Assign(_, value) if value.is_literal() => {
-                    let is_field = |target: &Expr| matches!(target.kind, ExprKind::Attribute(..));
-                    if matches!(&stmt.kind, StmtKind::Assign(targets, _) if targets.iter().all(is_field))
-                        && exec.within(Some(scope.clone()), |exec| exec.block(std::slice::from_ref(stmt))).is_ok()
-                    {
-                        self.inspect_arguments(&exec);
-                    }
-                }
-                StmtKind::Delete(targets) => targets.iter().for_each(|target| {
-                    if let (ExprKind::Attribute(_, field), Some((_, (class, _)))) = (&target.kind, method_of) {
-                        self.add(class, field, Type::Unbound);
-                    }
-                }),
-                _ => {}
-            }
-        }
+        exec.halt.take().is_none() && exec.ledger.entries().is_empty()
     }
 
     fn inspect_arguments(&mut self, exec: &Exec<'_>) {

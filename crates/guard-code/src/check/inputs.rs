@@ -83,6 +83,10 @@ impl Task<'_> {
         for of in &mut types {
             of.rewrite(&mut |part| self.assumptions.extend(assumed_of(part)));
         }
+        let may_be_iterator = |part: &Type| matches!(part, Type::Abstract(Protocol::Iterable | Protocol::Iterator, _));
+        if self.reference.is_some() && types.iter().any(|of| of.has(&may_be_iterator)) {
+            self.assumptions.push(Assumed::SpentIterators);
+        }
         self.assumptions.extend(self.verifier.is_real().then_some(Assumed::RealFloats));
         self.types = types;
         self.read_fields(cx);

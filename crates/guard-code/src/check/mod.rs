@@ -11,9 +11,11 @@ mod sample;
 mod search;
 mod select;
 mod signature;
+mod stores;
 mod symbolic;
 mod task;
 mod trials;
+mod typing;
 
 use guard_core::{Context, Outcome, Report};
 use replay::Refutation;

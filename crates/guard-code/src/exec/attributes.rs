@@ -7,7 +7,7 @@ use guard_smt::Term;
 
 use super::{Args, Callable, Data, Exec, Flow, Map, Mode, Seq, Val, field};
 use crate::logic::TRUE;
-use crate::program::{Class, Kind, Role, Style, has_attribute};
+use crate::program::{Class, Effects, Kind, Role, Style, has_attribute};
 use crate::syntax::{ExprKind, Function, Name, StmtKind};
 
 const MISSING: &str = "an attribute does not exist";
@@ -148,10 +148,16 @@ impl Exec<'_> {
     /// The member `name` of `class`, as seen through `instance` or else through the class.
     pub fn class_member(&mut self, class: &Rc<Class>, name: &str, instance: Option<&Val>) -> Flow<Val> {
         let Some((definer, stmt)) = class.find(name) else { return self.raise("AttributeError", MISSING) };
-        self.unsupported_if(
-            self.t.bool(self.program.is_reassigned(name)),
-            format_args!("`{name}`, which the module assigns,"),
-        )?;
+        let is_assigned_on_class = |effects: &Effects| match &stmt.kind {
+            StmtKind::Function(def) => {
+                effects.assigned_on_others.contains(name)
+                    && !matches!(self.program.decorated(def).role, Role::Property | Role::Setter)
+            }
+            _ => effects.sets_any || effects.assigned_on_others.contains(name),
+        };
+        let is_assigned =
+            self.program.is_reassigned(name) || is_assigned_on_class(&self.program.module(stmt.at.origin).effects);
+        self.unsupported_if(self.t.bool(is_assigned), format_args!("`{name}`, which the module assigns,"))?;
         let def = match &stmt.kind {
             StmtKind::Function(def) if self.program.decorated(def).role == Role::Setter => {
                 match self.getter(definer, def) {

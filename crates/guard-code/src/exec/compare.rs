@@ -167,8 +167,14 @@ impl Exec<'_> {
             }
             (Val::Ref(x), Val::Ref(y)) if x == y && self.kind(a).is_some() => TRUE,
             (Val::Ref(x), Val::Ref(y)) => match (self.data(x), self.data(y)) {
-                (Data::Sequence(kind, a), Data::Sequence(other, b)) if kind == other => {
-                    self.alike_items(&a, &b, how, depth)?
+                (Data::Sequence(kind, mine), Data::Sequence(other, theirs)) if kind == other => {
+                    let same = self.alike_items(&mine, &theirs, how, depth)?;
+                    if how == Likeness::Result && kind == Kind::Deque {
+                        let bounds = [self.maxlen(x)?, self.maxlen(y)?];
+                        t.and(same, equal_keys(t, &bounds[0], &bounds[1]))
+                    } else {
+                        same
+                    }
                 }
                 (Data::Map(Kind::Counter, _), Data::Map(Kind::Counter, _)) => self.alike_counts(a, b)?,
                 (Data::Map(kind, a), Data::Map(other, b)) if kind.is_set() == other.is_set() => {
@@ -238,8 +244,16 @@ impl Exec<'_> {
         let mut is_included = |a: &Map, b: &Map| {
             self.every(a.keys.len, a.keys.most(), |this, at| {
                 let (has, place) = b.find(t, &a.keys.get(t, at));
-                let same =
-                    this.when(has, |this| this.alike(&a.values.get(t, at), &b.values.get(t, place), how, depth + 1))?;
+                let same = this.when(has, |this| {
+                    let (key, other) = (a.keys.get(t, at), b.keys.get(t, place));
+                    // Equal keys may be of different types, and then comparing them gives up.
+                    let is_plain =
+                        key.term().is_some() && std::mem::discriminant(&key) == std::mem::discriminant(&other);
+                    if how == Likeness::Result && !is_plain {
+                        this.alike(&key, &other, how, depth + 1)?;
+                    }
+                    this.alike(&a.values.get(t, at), &b.values.get(t, place), how, depth + 1)
+                })?;
                 Ok(t.and(has, same.unwrap_or(FALSE)))
             })
         };

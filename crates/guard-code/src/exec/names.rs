@@ -10,7 +10,7 @@ use super::heap::CONSTANTS;
 use super::{Callable, Closure, Data, Exec, Flow, Halt, Leaves, Mode, Val};
 use crate::assumptions::Assumed;
 use crate::logic::TRUE;
-use crate::program::{Class, Depths, Exposure, Global, Holder, Kind, LOADED, Role};
+use crate::program::{Class, Depths, Exposure, Global, Holder, Kind, LOADED, Role, Type, Watched};
 use crate::syntax::{Expr, Function, Name, Origin, Stmt, StmtKind, deeper};
 
 pub struct Scope {
@@ -197,7 +197,10 @@ impl Exec<'_> {
         let depths = self.object_depths(value, 0);
         // Merely looking up a key changes a `defaultdict`.
         let is_defaulting = matches!(self.kind(value), Some(Kind::Defaulting(_)));
-        is_defaulting || self.program.module(origin).may_change(holder, depths, self.budget.watchdog())
+        let is_instance = |part: &Type| matches!(part, Type::Object(..) | Type::Member(..) | Type::Opaque(_));
+        let has_instances = depths != Depths::NONE && self.shape(value, 0).has(&is_instance);
+        let watched = Watched { holder, depths, has_instances };
+        is_defaulting || self.program.module(origin).may_change(watched, self.budget.watchdog())
     }
 
     /// The depths at which `value`, which itself lies at `depth`, has objects that can be changed.

@@ -200,11 +200,18 @@ impl Exec<'_> {
         })
     }
 
-    /// Lists what it takes for a sequence to be repeated `count` times.
-    pub(super) fn grant_room(&mut self, count: Term) {
+    /// Lists the memory that it takes for `len` items to be repeated `count` times. Where that is none, a count that no
+    /// word holds still raises.
+    pub(super) fn grant_room(&mut self, len: Term, count: Term) -> Flow<()> {
+        let t = self.t;
+        let overflows = t.or(t.lt(count, t.int(i64::MIN)), t.and(t.is_zero(len), t.lt(t.int(i64::MAX), count)));
+        if !self.excludes(overflows) {
+            self.raise_if(overflows, "OverflowError", "a number is too large to be a count")?;
+        }
         if self.t.range(count).signed_width().is_none_or(|width| width > 24) {
             self.ledger.take_for_granted(Assumed::Memory);
         }
+        Ok(())
     }
 
     /// An argument that Python converts to a machine word.
@@ -222,7 +229,7 @@ impl Exec<'_> {
     pub fn repeated(&mut self, items: &Seq, count: Term) -> Flow<Seq> {
         let t = self.t;
         let len = t.mul(items.len, t.natural(count));
-        self.grant_room(count);
+        self.grant_room(items.len, count)?;
         let most = match self.mode {
             Mode::Abstract if t.most(len).is_some_and(|most| most > 256) => {
                 let var = t.index_var();

@@ -11,7 +11,8 @@ use crate::logic::{Aggregate, FALSE, TRUE};
 impl Exec<'_> {
     /// `text * count`.
     pub fn repeated_text(&mut self, text: Term, count: Term) -> Flow<Term> {
-        self.grant_room(count);
+        let len = self.len(&Val::Str(text))?;
+        self.grant_room(len, count)?;
         let (t, count) = (self.t, self.t.natural(count));
         let most = t.most(count).filter(|&most| most <= if t.is_constant(count) { LONGEST } else { 256 });
         if let Some((codes, most)) = t.as_codes(text).zip(most).filter(|(codes, most)| codes.len() * most <= LONGEST) {

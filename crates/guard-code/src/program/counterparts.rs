@@ -21,16 +21,11 @@ fn have_one_layout(a: &Rc<Class>, b: &Rc<Class>) -> bool {
 
 /// The names that `expr` reads.
 fn mentions<'e>(expr: &'e Expr, names: &mut Vec<&'e Name>) {
-    let mut pending = vec![expr];
-    while let Some(expr) = pending.pop() {
+    for expr in expr.flattened() {
         match &expr.kind {
             ExprKind::Name(name) => names.push(name),
             ExprKind::Lambda(lambda) => names.extend(&lambda.usage.mentioned),
-            ExprKind::Comprehension(of) => {
-                pending.push(&of.element);
-                pending.extend(of.clauses.iter().flat_map(|clause| clause.filters.iter().chain([&clause.source])));
-            }
-            _ => pending.extend(expr.operands()),
+            _ => {}
         }
     }
 }

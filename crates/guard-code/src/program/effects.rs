@@ -39,6 +39,10 @@ pub struct Effects {
     pub reassigned: FxHashSet<Name>,
     /// The attributes that something assigns on an instance after it has been made.
     pub assigned: FxHashSet<Name>,
+    /// The attributes that something assigns on an object other than `self`, which may be a class.
+    pub assigned_on_others: FxHashSet<Name>,
+    /// Whether something calls `setattr` or `delattr`.
+    pub sets_any: bool,
     /// Whether something may assign attributes without naming them.
     pub assigns_any: bool,
     /// Whether some class has a method that Python calls as it makes another.
@@ -58,6 +62,9 @@ impl Effects {
             effects.assigned.extend(usage.assigned.iter().cloned());
             effects.has_hooks |= usage.has_hooks;
             let mentions = |names: &str| usage.mentioned.iter().any(|name| lists(names, name));
+            let on_others = usage.stores.iter().filter(|(owner, _)| owner != "self");
+            effects.assigned_on_others.extend(on_others.map(|(_, attribute)| attribute.clone()));
+            effects.sets_any |= mentions("setattr delattr");
             effects.assigns_any |= mentions("setattr delattr vars")
                 || usage.attributes.iter().any(|name| lists("__dict__ __setattr__ __delattr__", name));
             let reaches_namespace = mentions("globals") || usage.attributes.iter().any(|name| name == "__globals__");

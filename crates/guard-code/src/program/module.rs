@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
 use super::effects::Effects;
-use super::{Depths, Holder, Provenance, provenance};
+use super::{Provenance, Watched, provenance};
 use crate::syntax::{
     At, ClassDef, Collection, CompareOp, Expr, ExprKind, Function, Name, Origin, Stmt, StmtKind, TopLevel, lists,
     parse_module,
@@ -49,7 +49,7 @@ pub struct Module {
     /// What came of running the top level, once that is known.
     pub loaded: OnceLock<Loaded>,
     /// The answers so far of [`may_change`](Self::may_change).
-    pub(super) changeable: Mutex<FxHashMap<(Holder, Depths), bool>>,
+    pub(super) changeable: Mutex<FxHashMap<Watched, bool>>,
 }
 
 /// Whether the top level relies on other modules to run, or else why it is not known to, and where.

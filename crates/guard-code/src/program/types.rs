@@ -363,7 +363,7 @@ impl Reading<'_, '_> {
     }
 
     fn instances(&mut self, class: &Rc<Class>) -> Type {
-        let is_open = !matches!(class.style, Style::TypedDict | Style::Enum { .. });
+        let is_open = !matches!(class.style, Style::Enum { .. });
         let mut family = if is_open { self.program.subclasses(class) } else { Vec::new() };
         family.insert(0, Some(class.clone()));
         let is_abstract = |member: &Option<Rc<Class>>| member.as_ref().is_some_and(|it| self.program.is_abstract(it));

@@ -40,6 +40,21 @@ impl Expr {
             .collect()
     }
 
+    /// This expression and those at any depth in it, but for the bodies of lambdas.
+    pub fn flattened(&self) -> Vec<&Self> {
+        let mut all = Vec::new();
+        let mut pending = vec![self];
+        while let Some(expr) = pending.pop() {
+            all.push(expr);
+            pending.extend(expr.operands());
+            if let ExprKind::Comprehension(of) = &expr.kind {
+                pending.push(&of.element);
+                pending.extend(of.clauses.iter().flat_map(|clause| clause.filters.iter().chain([&clause.source])));
+            }
+        }
+        all
+    }
+
     /// Whether it is made of literals alone.
     pub fn is_literal(&self) -> bool {
         !matches!(self.kind, ExprKind::Name(_) | ExprKind::Lambda(_) | ExprKind::Comprehension(_))
@@ -48,6 +63,33 @@ impl Expr {
 }
 
 impl Stmt {
+    /// The expressions that this statement itself works out, without its targets.
+    pub fn values(&self) -> Vec<&Expr> {
+        match &self.kind {
+            StmtKind::Expr(value)
+            | StmtKind::Return(value)
+            | StmtKind::Assign(_, value)
+            | StmtKind::Update(_, _, value)
+            | StmtKind::With(value, _, _)
+            | StmtKind::Yield(value, _) => vec![value],
+            StmtKind::Declare(_, _, value) => value.iter().collect(),
+            StmtKind::If(arms, _) => arms.iter().map(|arm| &arm.0).collect(),
+            StmtKind::Loop(repeated) => vec![&repeated.head],
+            StmtKind::Match(subject, cases) => cases.iter().flat_map(|case| &case.guard).chain([subject]).collect(),
+            StmtKind::Raise(exception, cause) => exception.iter().chain(cause).collect(),
+            StmtKind::Assert(test, message) => message.iter().chain([test]).collect(),
+            StmtKind::Pass
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Delete(_)
+            | StmtKind::Try(_)
+            | StmtKind::Import(_)
+            | StmtKind::Function(_)
+            | StmtKind::Class(_)
+            | StmtKind::Unsupported(_) => Vec::new(),
+        }
+    }
+
     /// The blocks directly in this statement that share its scope.
     pub fn blocks(&self) -> Vec<&[Self]> {
         match &self.kind {

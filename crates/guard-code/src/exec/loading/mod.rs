@@ -4,6 +4,7 @@
 //! using it does not raise is an assumption. A value of the module's own that is not modelled can only be passed on.
 
 mod definitions;
+mod signatures;
 mod values;
 
 use std::rc::Rc;

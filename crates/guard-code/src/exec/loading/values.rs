@@ -23,7 +23,7 @@ const KEYWORDS: &str = "False None True and as assert async await break class co
 const RECURSION_LIMIT: i64 = crate::exec::calls::RECURSION_LIMIT as i64;
 
 /// Whether `path` is one of `paths`, or lies in one.
-fn lies_in(paths: &str, path: &str) -> bool {
+pub(super) fn lies_in(paths: &str, path: &str) -> bool {
     lists(paths, path) || path.match_indices('.').any(|(end, _)| lists(paths, &path[..end]))
 }
 
@@ -131,10 +131,13 @@ impl Exec<'_> {
         Ok(match provenance(&path) {
             Provenance::Foreign => Some(self.trusted()),
             _ if path == "collections.defaultdict" && self.defaulting_factory(args) => None,
-            _ if !is_modelled && (lies_in(DECLARING, &path) || self.takes_arguments(&path, call, args)) => {
-                Some(foreign())
+            _ if !self.fits_signature(&path, call, args) => {
+                return self.unsupported(format_args!("`{path}` on these arguments"));
             }
-            _ if path == "object" && args.is_empty() => Some(foreign()),
+            _ if path == "object" && args.is_empty() => Some(self.unmodelled_definition()),
+            _ if !is_modelled && lies_in(DECLARING, &path) => Some(foreign()),
+            // What is made of the module's own literals owes nothing to the surroundings, so it is only passed on.
+            _ if !is_modelled && self.takes_arguments(&path, call, args) => Some(self.unmodelled_definition()),
             _ if lies_in(TRUSTED, &path) && (!is_modelled || has_foreign || path == "collections.defaultdict") => {
                 Some(self.trusted())
             }

@@ -2,27 +2,24 @@
 //!
 //! It ignores the order of statements, and tells functions, methods and attributes apart only by their names.
 
+mod calls;
+
 use std::ops::BitOr;
 use std::sync::PoisonError;
 
 use guard_core::Watchdog;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::effects::HARMLESS;
-use super::{Global, LOADED, Module, has_attribute, is_builtin};
-use crate::syntax::{Expr, ExprKind, Function, Name, Passing, Pattern, Stmt, StmtKind, deeper, is_mutator, lists};
+use super::{Global, LOADED, Module};
+use crate::syntax::{Expr, ExprKind, Function, Name, Pattern, Stmt, StmtKind, deeper, is_mutator, lists};
 
-/// The builtins whose result is a number, a string or a truth value.
-const SCALAR: &str = "len all any bool int float str repr format print isinstance hash id abs round ord chr range";
-/// Those that give a new container or iterator of the same items.
+/// The builtins that give a new container or iterator of the same items.
 const COPYING: &str = "list tuple set frozenset sorted reversed iter filter";
-/// Those that can do anything to an argument.
-const REFLECTIVE: &str = "setattr delattr getattr vars exec eval";
-/// Functions of other modules, beside the harmless ones, that only read their arguments.
-const READING: &str = "copy.copy copy.deepcopy random.choice random.choices random.sample bisect.bisect \
-    bisect.bisect_left bisect.bisect_right heapq.nlargest heapq.nsmallest pprint.pprint os.path.join";
-/// The methods of a logger.
-const LOGGING: &str = "debug info warning error exception critical";
+
+/// The decorators that neither change nor keep what a function is given or gives.
+const TRANSPARENT: &str = "abc classmethod contextlib deal functools icontract property staticmethod typing";
+/// The special methods whose calls the analysis sees where they are written.
+const WRITTEN: &str = "__init__ __post_init__ __new__ __call__";
 
 /// The depths in a value at which the watched objects may lie. The last stands for all that are deeper.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -86,6 +83,16 @@ pub enum Holder {
     Result(Name),
 }
 
+/// The objects that the analysis follows.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Watched {
+    pub holder: Holder,
+    /// Where they lie in what the holder refers to.
+    pub depths: Depths,
+    /// Whether any is an instance, whose special methods Python may call unseen.
+    pub has_instances: bool,
+}
+
 struct Analysis<'m> {
     module: &'m Module,
     watchdog: &'m Watchdog,
@@ -93,6 +100,10 @@ struct Analysis<'m> {
     /// The functions of each name, each with the byte of the outermost one around it.
     functions: FxHashMap<&'m Name, Vec<(u32, &'m Function)>>,
     seen: FxHashSet<u32>,
+    /// For each holder that is assigned, whether it only ever gets a new container.
+    is_new: FxHashMap<Holder, bool>,
+    /// What a special method may get as `self`.
+    instances: Depths,
     /// The functions that the walk is in, from the outermost.
     within: Vec<&'m Function>,
     has_grown: bool,
@@ -100,22 +111,24 @@ struct Analysis<'m> {
 }
 
 impl Module {
-    /// Whether some code may change an object that lies at one of `depths` in what `holder` refers to.
-    pub fn may_change(&self, holder: Holder, depths: Depths, watchdog: &Watchdog) -> bool {
+    /// Whether some code may change one of the `watched` objects.
+    pub fn may_change(&self, watched: Watched, watchdog: &Watchdog) -> bool {
         let answers = || self.changeable.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (holder, depths);
+        let depths = watched.depths;
         if depths == Depths::NONE {
             return false;
         }
-        if let Some(&known) = answers().get(&key) {
+        if let Some(&known) = answers().get(&watched) {
             return known;
         }
         let mut analysis = Analysis {
             module: self,
             watchdog,
-            held: [key.clone()].into_iter().collect(),
+            held: [(watched.holder.clone(), depths)].into_iter().collect(),
             functions: FxHashMap::default(),
             seen: FxHashSet::default(),
+            is_new: FxHashMap::default(),
+            instances: Depths::NONE,
             within: Vec::new(),
             has_grown: true,
             is_changed: false,
@@ -124,11 +137,14 @@ impl Module {
         let seed = std::mem::take(&mut analysis.held);
         self.statements.iter().for_each(|top| analysis.statement(&top.stmt));
         analysis.held = seed;
+        if watched.has_instances {
+            analysis.instances = (0..Depths::LAST).fold(depths, |all, _| all | all.item());
+        }
         analysis.has_grown = true;
         while std::mem::take(&mut analysis.has_grown) && !analysis.is_changed {
             self.statements.iter().for_each(|top| analysis.statement(&top.stmt));
         }
-        answers().insert(key, analysis.is_changed);
+        answers().insert(watched, analysis.is_changed);
         analysis.is_changed
     }
 }
@@ -167,9 +183,36 @@ impl<'m> Analysis<'m> {
     fn unread(&mut self) {
         let Some(&function) = self.within.last() else { return };
         for name in function.usage.mentioned.iter().chain(function.locals.iter()) {
-            self.escapes(self.get(&self.variable(name)));
+            self.escapes(self.get(&self.variable(name)) | self.get(&Holder::Result(name.clone())));
         }
-        function.usage.attributes.iter().for_each(|name| self.escapes(self.get(&Holder::Attribute(name.clone()))));
+        for name in &function.usage.attributes {
+            self.escapes(self.get(&Holder::Attribute(name.clone())) | self.get(&Holder::Result(name.clone())));
+        }
+    }
+
+    /// What an attribute may hold whose name is not known.
+    fn any_attribute(&self) -> Depths {
+        let attributes = self.held.iter().filter(|(holder, _)| matches!(holder, Holder::Attribute(_)));
+        attributes.fold(Depths::NONE, |all, (_, depths)| all | *depths)
+    }
+
+    /// An operator may hand `operand` to any special method.
+    fn operate(&mut self, operand: Depths) -> Depths {
+        if operand != Depths::NONE {
+            let special: Vec<&Name> = self.functions.keys().copied().filter(|name| is_implicit(name)).collect();
+            special.into_iter().for_each(|name| _ = self.bind(name, Some(Depths::NONE), &[(None, operand)]));
+        }
+        operand
+    }
+
+    fn is_transparent(&self, decorator: &Expr) -> bool {
+        match &decorator.kind {
+            ExprKind::Attribute(_, name) if name == "setter" => true,
+            ExprKind::Call(callee, ..) => deeper(|| self.is_transparent(callee)),
+            _ => {
+                self.path(decorator).is_some_and(|path| lists(TRANSPARENT, path.split('.').next().unwrap_or_default()))
+            }
+        }
     }
 
     fn function(&mut self, function: &'m Function) -> Depths {
@@ -180,6 +223,19 @@ impl<'m> Analysis<'m> {
         for param in &function.params {
             let default = param.default.as_ref().map_or(Depths::NONE, |default| self.value(default));
             self.add(Holder::Local(outermost, param.name.clone()), default);
+        }
+        let result = self.get(&Holder::Result(function.name.clone()));
+        if !function.decorators.iter().all(|decorator| self.is_transparent(decorator)) {
+            self.escapes(result);
+            function.params.iter().for_each(|it| self.escapes(self.get(&Holder::Local(outermost, it.name.clone()))));
+        }
+        if is_implicit(&function.name) {
+            self.bind(&function.name, Some(self.instances), &[]);
+            match function.name.as_str() {
+                "__getitem__" | "__enter__" => {}
+                "__iter__" => self.escapes(result.item()),
+                _ => self.escapes(result),
+            }
         }
         self.within.push(function);
         function.body.iter().for_each(|stmt| self.statement(stmt));
@@ -203,21 +259,26 @@ impl<'m> Analysis<'m> {
             }
             StmtKind::Assign(targets, value) => {
                 let depths = self.value(value);
-                targets.iter().for_each(|target| self.assign(target, depths));
+                let is_new = targets.len() == 1 && is_new(value);
+                targets.iter().for_each(|target| self.store(target, depths, is_new));
                 targets.iter().filter_map(Expr::name).for_each(|name| self.share(name, value));
             }
             StmtKind::Declare(name, _, value) => {
                 if let Some(value) = value {
                     let depths = self.value(value);
-                    self.add(self.variable(name), depths);
+                    self.put(self.variable(name), depths, is_new(value));
                     self.share(name, value);
                 }
             }
             StmtKind::Update(target, _, value) => {
                 let object = self.value(target);
                 self.changes(object);
-                let added = self.value(value).copy();
-                self.assign(target, added);
+                if !matches!(target.kind, ExprKind::Name(_)) {
+                    self.store(target, Depths::NONE, true);
+                }
+                let added = self.value(value);
+                let added = self.operate(added).copy();
+                self.put_into(target, added.item());
             }
             StmtKind::Delete(targets) => targets.iter().for_each(|target| self.assign(target, Depths::NONE)),
             StmtKind::If(arms, _) => arms.iter().for_each(|arm| _ = self.value(&arm.0)),
@@ -236,8 +297,15 @@ impl<'m> Analysis<'m> {
                     case.guard.iter().for_each(|guard| _ = self.value(guard));
                 }
             }
-            StmtKind::Raise(exception, cause) => exception.iter().chain(cause).for_each(|it| _ = self.value(it)),
-            StmtKind::Assert(test, message) => message.iter().chain([test]).for_each(|it| _ = self.value(it)),
+            StmtKind::Raise(exception, cause) => {
+                let raised = self.all(exception.iter().chain(cause).collect());
+                self.escapes(raised);
+            }
+            StmtKind::Assert(test, message) => {
+                self.value(test);
+                let raised = self.all(message.iter().collect());
+                self.escapes(raised);
+            }
             StmtKind::Function(function) => _ = deeper(|| self.function(function)),
             StmtKind::Class(class) => {
                 for member in &class.body {
@@ -257,9 +325,7 @@ impl<'m> Analysis<'m> {
         if !self.within.is_empty() || own == Depths::NONE {
             return;
         }
-        let is_new = matches!(value.kind, ExprKind::Display(..) | ExprKind::Comprehension(_) | ExprKind::Binary(..))
-            || matches!(&value.kind, ExprKind::Call(callee, ..) if callee.name().is_some_and(|it| is_builtin(it) && (lists(COPYING, it) || it == "dict")));
-        if is_new && own.item() == Depths::NONE {
+        if is_new(value) && own.item() == Depths::NONE {
             return;
         }
         for other in self.module.binders(name).flat_map(|top| &top.now.mentioned) {
@@ -272,6 +338,7 @@ impl<'m> Analysis<'m> {
     }
 
     fn pattern(&mut self, pattern: &Pattern, subject: Depths) {
+        let attributes = self.any_attribute();
         let mut inner = |part: &Pattern, depths: Depths| deeper(|| self.pattern(part, depths));
         match pattern {
             Pattern::Value(..) => {}
@@ -281,26 +348,39 @@ impl<'m> Analysis<'m> {
             Pattern::Class(_, parts, named) => parts
                 .iter()
                 .chain(named.iter().map(|part| &part.1))
-                .for_each(|part| inner(part, subject | subject.item())),
+                .for_each(|part| inner(part, subject | subject.item() | attributes)),
             Pattern::Star(name) => name.iter().for_each(|name| self.add(self.variable(name), subject.held())),
             Pattern::As(part, name) => {
                 part.iter().for_each(|part| inner(part, subject));
-                name.iter().for_each(|name| self.add(self.variable(name), subject));
+                name.iter().for_each(|name| self.put(self.variable(name), subject, false));
             }
         }
     }
 
+    fn put(&mut self, holder: Holder, value: Depths, is_new: bool) {
+        *self.is_new.entry(holder.clone()).or_insert(true) &= is_new;
+        self.add(holder, value);
+    }
+
     fn assign(&mut self, target: &'m Expr, value: Depths) {
+        self.store(target, value, false);
+    }
+
+    fn store(&mut self, target: &'m Expr, value: Depths, is_new: bool) {
         match &target.kind {
-            ExprKind::Name(name) => self.add(self.variable(name), value),
+            ExprKind::Name(name) => self.put(self.variable(name), value, is_new),
             ExprKind::Starred(inner) => self.assign(inner, value.held()),
             ExprKind::Display(_, parts) => parts.iter().for_each(|part| deeper(|| self.assign(part, value.item()))),
             ExprKind::Attribute(owner, name) => {
                 let object = self.value(owner);
                 self.changes(object);
-                self.add(Holder::Attribute(name.clone()), value);
+                self.bind(name, Some(object), &[(None, value)]);
+                self.operate(value);
+                self.put(Holder::Attribute(name.clone()), value, is_new);
             }
             ExprKind::Index(owner, _) | ExprKind::Slice(owner, _) => {
+                let index = self.all(target.operands().split_off(1));
+                self.operate(value | index);
                 let object = self.value(owner);
                 self.changes(object);
                 self.put_into(owner, if matches!(target.kind, ExprKind::Slice(..)) { value.item() } else { value });
@@ -311,12 +391,19 @@ impl<'m> Analysis<'m> {
 
     /// `value` becomes an item of `container`. Other names of that are not followed, so it must be a new local one.
     fn put_into(&mut self, container: &Expr, value: Depths) {
-        let is_parameter = |name: &Name| self.within.iter().flat_map(|it| &it.params).any(|param| param.name == *name);
-        match &container.kind {
-            ExprKind::Name(name) if !is_parameter(name) => self.add(self.variable(name), value.held()),
-            ExprKind::Attribute(_, name) => self.add(Holder::Attribute(name.clone()), value.held()),
-            _ => self.escapes(value),
+        let holder = match &container.kind {
+            ExprKind::Name(name) if !self.is_parameter(name) => Some(self.variable(name)),
+            ExprKind::Attribute(_, name) => Some(Holder::Attribute(name.clone())),
+            _ => None,
+        };
+        match holder.filter(|holder| self.is_new.get(holder) == Some(&true)) {
+            Some(holder) => self.add(holder, value.held()),
+            None => self.escapes(value),
         }
+    }
+
+    fn is_parameter(&self, name: &Name) -> bool {
+        self.within.iter().flat_map(|it| &it.params).any(|param| param.name == *name)
     }
 
     fn all(&mut self, parts: Vec<&'m Expr>) -> Depths {
@@ -336,25 +423,36 @@ impl<'m> Analysis<'m> {
                 self.unread();
                 Depths::NONE
             }
+            ExprKind::Name(name) if name == "eval" && self.path(expr).is_some() => {
+                self.is_changed = true;
+                Depths::NONE
+            }
             ExprKind::Name(name) => self.get(&self.variable(name)) | self.get(&Holder::Result(name.clone())).held(),
             ExprKind::Unary(..) | ExprKind::Compare(..) | ExprKind::Joined(_) | ExprKind::Formatted(..) => {
-                self.all(expr.operands());
+                let operands = self.all(expr.operands());
+                if matches!(expr.kind, ExprKind::Compare(..)) {
+                    self.operate(operands);
+                }
                 Depths::NONE
             }
             ExprKind::And(_) | ExprKind::Or(_) | ExprKind::If(_) | ExprKind::Starred(_) => self.all(expr.operands()),
-            ExprKind::Binary(..) | ExprKind::Slice(..) => self.all(expr.operands()).copy(),
+            ExprKind::Binary(..) | ExprKind::Slice(..) => {
+                let operands = self.all(expr.operands());
+                self.operate(operands).copy()
+            }
             ExprKind::Display(_, items) => items.iter().fold(Depths::NONE, |all, item| {
                 let is_pair = matches!(expr.kind, ExprKind::Display(crate::syntax::Collection::Dict, _));
                 let is_spread = is_pair || matches!(item.kind, ExprKind::Starred(_));
                 all | if is_spread { self.value(item).copy() } else { self.value(item).held() }
             }),
             ExprKind::Index(owner, index) => {
-                self.value(index);
+                let index = self.value(index);
+                self.operate(index);
                 self.value(owner).item() | self.get(&Holder::Result(Name::new_static("__getitem__")))
             }
             ExprKind::Named(name, value) => {
                 let value = self.value(value);
-                self.add(self.variable(name), value);
+                self.put(self.variable(name), value, false);
                 value
             }
             ExprKind::Attribute(owner, name) => {
@@ -379,155 +477,26 @@ impl<'m> Analysis<'m> {
         if is_mutator(name) || name.starts_with("__") {
             self.changes(owner);
         }
+        if name == "__dict__" {
+            return self.any_attribute().held();
+        }
+        // It may be a property, or a method that is called later.
+        self.bind(name, Some(owner), &[]);
         let result = self.get(&Holder::Result(name.clone()));
         owner.item() | self.get(&Holder::Attribute(name.clone())) | result | result.held()
     }
-
-    /// Gives arguments to every function called `name`. An argument without a place may go to any parameter.
-    fn bind(&mut self, name: &Name, receiver: Option<Depths>, given: &[(Option<Place<'_>>, Depths)]) -> bool {
-        let functions = self.functions.get(name).cloned().unwrap_or_default();
-        for &(outermost, function) in &functions {
-            let takes_receiver = function.params.first().is_some_and(|first| lists("self cls", &first.name));
-            let receiver = receiver.filter(|_| takes_receiver);
-            for (at, param) in function.params.iter().enumerate() {
-                let is_starred = matches!(param.passing, Passing::Rest | Passing::Keywords);
-                let mut depths = if at == 0 { receiver.unwrap_or_default() } else { Depths::NONE };
-                for (place, value) in given {
-                    let is_its = match place {
-                        Some(Place::Position(position)) => position + usize::from(receiver.is_some()) == at,
-                        Some(Place::Keyword(keyword)) => **keyword == param.name,
-                        None => true,
-                    };
-                    if is_starred {
-                        depths = depths | value.held();
-                    } else if is_its {
-                        depths = depths | *value;
-                    }
-                }
-                self.add(Holder::Local(outermost, param.name.clone()), depths);
-            }
-        }
-        !functions.is_empty()
-    }
-
-    /// The dotted path of an import or a builtin.
-    fn path(&self, expr: &Expr) -> Option<String> {
-        match &expr.kind {
-            ExprKind::Name(name) if matches!(self.variable(name), Holder::Global(_)) => {
-                match self.module.global(name, LOADED) {
-                    Some(Global::Path(path)) => Some(path.to_string()),
-                    None if is_builtin(name) => Some(name.to_string()),
-                    _ => None,
-                }
-            }
-            ExprKind::Attribute(owner, name) => Some(format!("{}.{name}", deeper(|| self.path(owner))?)),
-            _ => None,
-        }
-    }
-
-    fn call(&mut self, callee: &'m Expr, args: &'m [Expr], keywords: &'m [(Name, Expr)]) -> Depths {
-        let is_spread = args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_)));
-        let mut given = Vec::new();
-        for (at, arg) in args.iter().enumerate() {
-            let value = self.value(arg);
-            given.push(if is_spread { (None, value | value.item()) } else { (Some(Place::Position(at)), value) });
-        }
-        for (keyword, arg) in keywords {
-            let value = self.value(arg);
-            given.push(if keyword.is_empty() { (None, value.item()) } else { (Some(Place::Keyword(keyword)), value) });
-        }
-        let all = given.iter().fold(Depths::NONE, |all, arg| all | arg.1);
-        let written = args.iter().chain(keywords.iter().map(|keyword| &keyword.1));
-
-        if let Some(path) = self.path(callee) {
-            let (module, name) =
-                (path.split('.').next().unwrap_or_default(), path.rsplit('.').next().unwrap_or_default());
-            let is_reading = (is_builtin(module) && !lists(REFLECTIVE, module)) || lists(HARMLESS, module);
-            if is_mutator(name) || name.starts_with("__") || !(is_reading || lists(READING, &path)) {
-                self.escapes(all);
-            }
-            let passed = if is_builtin(module) { all.item() } else { all | all.item() };
-            self.call_back(written, passed);
-            return match path.as_str() {
-                "copy.deepcopy" => Depths::NONE,
-                _ if lists(SCALAR, &path) => Depths::NONE,
-                _ if lists(COPYING, &path) || path == "copy.copy" => all.copy(),
-                "dict" if keywords.is_empty() => all.rearranged(),
-                _ if given.len() == 1 && keywords.is_empty() => all.rearranged(),
-                "zip" | "enumerate" | "map" | "sum" => all.rearranged(),
-                _ => all | all.held() | all.rearranged(),
-            };
-        }
-
-        let (name, receiver) = match &callee.kind {
-            ExprKind::Name(name) => (name, None),
-            ExprKind::Attribute(owner, name) => (name, Some((&**owner, self.value(owner)))),
-            _ => {
-                self.escapes(all);
-                return self.value(callee).item();
-            }
-        };
-        let result = self.get(&Holder::Result(name.clone()));
-        let Some((owner, object)) = receiver else {
-            if let Some(Global::Class(_)) = self.module.global(name, LOADED) {
-                return self.instantiate(&given, all);
-            }
-            let is_parameter = self.within.iter().flat_map(|it| &it.params).any(|param| param.name == *name);
-            if !self.bind(name, None, &given) || is_parameter {
-                self.escapes(all);
-            }
-            return result | self.value(callee).item();
-        };
-
-        let is_class = owner.name().is_some_and(|it| matches!(self.module.global(it, LOADED), Some(Global::Class(_))));
-        let mut is_known = self.bind(name, Some(object), &given) || lists(LOGGING, name);
-        if is_class {
-            self.bind(name, None, &given);
-        }
-        let mut result = result | self.attribute(object, name).item();
-        if is_mutator(name) {
-            let takes_items = lists("extend extendleft update subtract", name) || name.ends_with("_update");
-            self.put_into(owner, if takes_items && keywords.is_empty() { all.item() } else { all });
-        }
-        if ["str", "list", "dict", "set", "collections.deque"].iter().any(|of| has_attribute(of, name)) {
-            is_known = true;
-            self.call_back(written, object.item());
-            let gives_argument = lists("get pop setdefault", name);
-            result = result | (object | all).rearranged() | if gives_argument { all } else { Depths::NONE };
-        }
-        if !is_known {
-            self.escapes(all | object);
-        }
-        result
-    }
-
-    /// The library may call each function among `args` on `passed`.
-    fn call_back(&mut self, args: impl Iterator<Item = &'m Expr>, passed: Depths) {
-        for arg in args {
-            match &arg.kind {
-                ExprKind::Lambda(function) => _ = self.bind(&function.name, None, &[(None, passed)]),
-                ExprKind::Attribute(_, name) if is_mutator(name) => self.changes(passed),
-                ExprKind::Name(name) | ExprKind::Attribute(_, name) => _ = self.bind(name, None, &[(None, passed)]),
-                _ => {}
-            }
-        }
-    }
-
-    fn instantiate(&mut self, given: &[(Option<Place<'_>>, Depths)], all: Depths) -> Depths {
-        if all != Depths::NONE {
-            self.bind(&Name::new_static("__init__"), Some(Depths::NONE), given);
-            for stmt in self.module.classes.iter().flat_map(|class| &class.body) {
-                if let StmtKind::Declare(field, ..) = &stmt.kind {
-                    self.add(Holder::Attribute(field.clone()), all);
-                }
-            }
-        }
-        all.held()
-    }
 }
 
-/// How an argument is passed.
-enum Place<'m> {
-    Position(usize),
-    Keyword(&'m Name),
+/// Whether Python calls a method of this name where no call is written.
+fn is_implicit(method: &str) -> bool {
+    method.starts_with("__") && method.ends_with("__") && !lists(WRITTEN, method)
+}
+
+/// Whether `value` makes a container that nothing else refers to.
+fn is_new(value: &Expr) -> bool {
+    match &value.kind {
+        ExprKind::Display(..) | ExprKind::Comprehension(_) | ExprKind::Binary(..) => true,
+        ExprKind::Call(callee, ..) => callee.name().is_some_and(|it| lists(COPYING, it) || it == "dict"),
+        _ => false,
+    }
 }

@@ -1,0 +1,217 @@
+//! Where a call takes the watched objects.
+
+use super::{Analysis, COPYING, Depths, Holder};
+use crate::program::effects::HARMLESS;
+use crate::program::{Global, LOADED, has_attribute, is_builtin};
+use crate::syntax::{Expr, ExprKind, Name, Passing, StmtKind, deeper, is_mutator, lists};
+
+/// The builtins whose result is a number, a string or a truth value.
+const SCALAR: &str = "len all any bool int float str repr format print isinstance hash id abs round ord chr range";
+/// Those that can do anything to an argument.
+const REFLECTIVE: &str = "setattr delattr getattr vars exec eval";
+/// Functions of other modules, beside the harmless ones, that only read their arguments.
+const READING: &str = "copy.copy copy.deepcopy random.choice random.choices random.sample bisect.bisect \
+    bisect.bisect_left bisect.bisect_right heapq.nlargest heapq.nsmallest pprint.pprint os.path.join";
+/// The methods of a logger.
+const LOGGING: &str = "debug info warning error exception critical";
+/// The functions of the library that call their first argument.
+const CALLING: &str = "map filter functools.partial functools.reduce itertools.starmap itertools.takewhile \
+    itertools.dropwhile itertools.filterfalse";
+
+/// How an argument is passed.
+pub(super) enum Place<'m> {
+    Position(usize),
+    Keyword(&'m Name),
+}
+
+impl<'m> Analysis<'m> {
+    /// Gives arguments to every function called `name`. An argument without a place may go to any parameter.
+    pub(super) fn bind(
+        &mut self,
+        name: &Name,
+        receiver: Option<Depths>,
+        given: &[(Option<Place<'_>>, Depths)],
+    ) -> bool {
+        let functions = self.functions.get(name).cloned().unwrap_or_default();
+        for &(outermost, function) in &functions {
+            let is_marked = |decorator: &Expr| decorator.name().is_some_and(|it| it == "staticmethod");
+            let is_global =
+                matches!(self.module.global(name, LOADED), Some(Global::Function(it)) if it.at == function.at);
+            let takes_receiver = !is_global && !function.decorators.iter().any(is_marked);
+            let receiver = receiver.filter(|_| takes_receiver);
+            for (at, param) in function.params.iter().enumerate() {
+                let is_starred = matches!(param.passing, Passing::Rest | Passing::Keywords);
+                let mut depths = if at == 0 { receiver.unwrap_or_default() } else { Depths::NONE };
+                for (place, value) in given {
+                    let is_its = match place {
+                        Some(Place::Position(position)) => position + usize::from(receiver.is_some()) == at,
+                        Some(Place::Keyword(keyword)) => **keyword == param.name,
+                        None => at > 0 || receiver.is_none(),
+                    };
+                    if is_starred {
+                        depths = depths | value.held();
+                    } else if is_its {
+                        depths = depths | *value;
+                    }
+                }
+                self.add(Holder::Local(outermost, param.name.clone()), depths);
+            }
+        }
+        !functions.is_empty()
+    }
+
+    /// The dotted path of an import or a builtin.
+    pub(super) fn path(&self, expr: &Expr) -> Option<String> {
+        match &expr.kind {
+            ExprKind::Name(name) if matches!(self.variable(name), Holder::Global(_)) => {
+                match self.module.global(name, LOADED) {
+                    Some(Global::Path(path)) => Some(path.to_string()),
+                    None if is_builtin(name) => Some(name.to_string()),
+                    _ => None,
+                }
+            }
+            ExprKind::Attribute(owner, name) => Some(format!("{}.{name}", deeper(|| self.path(owner))?)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: &'m Expr, args: &'m [Expr], keywords: &'m [(Name, Expr)]) -> Depths {
+        let is_spread = args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_)));
+        let mut given = Vec::new();
+        for (at, arg) in args.iter().enumerate() {
+            let value = self.value(arg);
+            given.push(if is_spread { (None, value | value.item()) } else { (Some(Place::Position(at)), value) });
+        }
+        for (keyword, arg) in keywords {
+            let value = self.value(arg);
+            given.push(if keyword.is_empty() { (None, value.item()) } else { (Some(Place::Keyword(keyword)), value) });
+        }
+        let all = given.iter().fold(Depths::NONE, |all, arg| all | arg.1);
+        let written = args.iter().chain(keywords.iter().map(|keyword| &keyword.1));
+
+        if let Some(path) = self.path(callee) {
+            let (module, name) =
+                (path.split('.').next().unwrap_or_default(), path.rsplit('.').next().unwrap_or_default());
+            let is_reading = (is_builtin(module) && !lists(REFLECTIVE, module))
+                || (lists(HARMLESS, module) && path != "collections.ChainMap");
+            if is_mutator(name) || name.starts_with("__") || !(is_reading || lists(READING, &path)) {
+                self.escapes(all);
+            }
+            let passed = if is_builtin(module) { all.item() } else { all | all.item() };
+            self.call_back(written, passed);
+            let place = if lists("itertools.accumulate itertools.groupby", &path) { 1 } else { 0 };
+            self.call_unknown(args.get(place).filter(|_| place == 1 || lists(CALLING, &path)), keywords, passed);
+            return match path.as_str() {
+                "eval" => self.value(callee),
+                _ if path.starts_with(char::is_uppercase) => all.held(),
+                "getattr" => self.any_attribute(),
+                "vars" => self.any_attribute().held(),
+                "copy.deepcopy" => Depths::NONE,
+                _ if lists(SCALAR, &path) => Depths::NONE,
+                _ if lists(COPYING, &path) || path == "copy.copy" => all.copy(),
+                "dict" if keywords.is_empty() => all.rearranged(),
+                _ if given.len() == 1 && keywords.is_empty() => all.rearranged(),
+                "zip" | "enumerate" | "map" | "sum" => all.rearranged(),
+                _ => all | all.held() | all.rearranged(),
+            };
+        }
+
+        let called = self.get(&Holder::Result(Name::new_static("__call__")));
+        let (name, receiver) = match &callee.kind {
+            ExprKind::Name(name) => (name, None),
+            ExprKind::Attribute(owner, name) => (name, Some((&**owner, self.value(owner)))),
+            _ => {
+                self.escapes(all);
+                return self.value(callee).item() | called;
+            }
+        };
+        let is_stored = self.is_new.contains_key(&Holder::Attribute(name.clone()));
+        let is_variable = if receiver.is_some() { is_stored } else { !self.is_function(name) };
+        let result = self.get(&Holder::Result(name.clone())) | if is_variable { called } else { Depths::NONE };
+        if is_variable && receiver.is_some() {
+            self.escapes(all);
+        }
+        let Some((owner, object)) = receiver else {
+            if let Some(Global::Class(_)) = self.module.global(name, LOADED) {
+                return self.instantiate(&given, all);
+            }
+            if !self.bind(name, None, &given) || is_variable {
+                self.escapes(all);
+            }
+            return result | self.value(callee).item();
+        };
+
+        let is_class = owner.name().is_some_and(|it| matches!(self.module.global(it, LOADED), Some(Global::Class(_))));
+        let mut is_known = self.bind(name, Some(object), &given) || lists(LOGGING, name);
+        if is_class {
+            self.bind(name, None, &given);
+        }
+        let mut result = result | self.attribute(object, name).item();
+        if is_mutator(name) {
+            let takes_items = lists("extend extendleft update subtract", name) || name.ends_with("_update");
+            self.put_into(owner, if takes_items && keywords.is_empty() { all.item() } else { all });
+        }
+        if ["str", "list", "dict", "set", "collections.deque"].iter().any(|of| has_attribute(of, name)) {
+            is_known = true;
+            self.call_back(written, object.item());
+            self.call_unknown(None, keywords, object.item());
+            let gives_argument = lists("get pop setdefault", name);
+            result = result | (object | all).rearranged() | if gives_argument { all } else { Depths::NONE };
+        }
+        if !is_known {
+            self.escapes(all | object);
+        }
+        result
+    }
+
+    /// Whether nothing but a `def` binds `name`.
+    fn is_function(&self, name: &Name) -> bool {
+        self.functions.contains_key(name) && !self.is_parameter(name) && !self.is_new.contains_key(&self.variable(name))
+    }
+
+    /// The library calls `function`, and any that is given by keyword, on `passed`. That escapes unless they are known.
+    fn call_unknown(&mut self, function: Option<&Expr>, keywords: &[(Name, Expr)], passed: Depths) {
+        let named = keywords.iter().filter(|(keyword, _)| lists("key func default", keyword)).map(|it| &it.1);
+        for function in function.into_iter().chain(named) {
+            let is_known = match (&function.kind, self.path(function)) {
+                (_, Some(path)) => is_builtin(&path) && !lists(REFLECTIVE, &path),
+                (ExprKind::Lambda(_), None) => true,
+                (ExprKind::Name(name), None) => self.is_function(name),
+                (ExprKind::Call(maker, ..), None) => {
+                    self.path(maker).is_some_and(|path| lists("operator.itemgetter operator.attrgetter", &path))
+                }
+                _ => function.is_literal(),
+            };
+            if !is_known {
+                self.escapes(passed);
+            }
+        }
+    }
+
+    /// The library may call each function among `args` on `passed`.
+    fn call_back(&mut self, args: impl Iterator<Item = &'m Expr>, passed: Depths) {
+        for arg in args {
+            match &arg.kind {
+                ExprKind::Lambda(function) => _ = self.bind(&function.name, None, &[(None, passed)]),
+                ExprKind::Attribute(_, name) if is_mutator(name) => self.changes(passed),
+                ExprKind::Name(name) | ExprKind::Attribute(_, name) => _ = self.bind(name, None, &[(None, passed)]),
+                _ => {}
+            }
+        }
+    }
+
+    fn instantiate(&mut self, given: &[(Option<Place<'_>>, Depths)], all: Depths) -> Depths {
+        if all != Depths::NONE {
+            self.bind(&Name::new_static("__init__"), Some(Depths::NONE), given);
+            self.bind(&Name::new_static("__new__"), Some(Depths::NONE), given);
+            self.bind(&Name::new_static("__post_init__"), Some(Depths::NONE), &[(None, all)]);
+            for stmt in self.module.classes.iter().flat_map(|class| &class.body) {
+                if let StmtKind::Declare(field, ..) = &stmt.kind {
+                    self.add(Holder::Attribute(field.clone()), all);
+                }
+            }
+        }
+        // A subclass of a container takes the items of its argument.
+        all.held() | all.copy()
+    }
+}
