@@ -231,7 +231,7 @@ impl Explorer<'_, '_> {
             let is_here = self.run.terms.eq(start, place);
             let mut fork = state.clone();
             self.run.assume(&mut fork, is_here);
-            if self.run.is_reachable(&mut fork, Effort::Glance) {
+            if self.run.is_reachable(&mut fork, Effort::Minimal) {
                 fork.stack.extend([size, place, offset].map(|word| Item { word, is_label: false }));
                 forks.push(fork);
             }
