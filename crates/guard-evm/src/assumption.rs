@@ -25,7 +25,7 @@ impl From<Surroundings> for Assumption {
                 "the chain runs Ethereum's Osaka or Amsterdam fork, and a block's number and time fit in 64 bits",
             ),
             Surroundings::Transaction => {
-                (Environment, "no earlier call in the transaction has left transient storage set")
+                (Environment, "the call does not re-enter another call of the contract that has transient storage set")
             }
             Surroundings::Gas => (
                 Resources,

@@ -198,6 +198,7 @@ impl Run<'_> {
         let offsets: Vec<Term> = (0..heads.len()).map(|at| self.terms.word(4 + 32 * at)).collect();
         self.tables[table].entries.extend(offsets.into_iter().zip(heads).chain(tails));
         let size = self.terms.plus(end, 4);
+        self.note_data(size);
         (Slice { source: Source::Table { prefix: Some(selector), table, size }, size, ..any }, table)
     }
 

@@ -111,6 +111,11 @@ impl Code {
         self.live.contains(&opcode)
     }
 
+    /// Whether `opcode` could run as this contract, in its own code or in a delegate's.
+    pub fn may_run(&self, opcode: u8) -> bool {
+        [opcode, op::CALLCODE, op::DELEGATECALL].into_iter().any(|one| self.has(one))
+    }
+
     pub fn is_label(&self, offset: usize) -> bool {
         self.bytes.get(offset) == Some(&op::JUMPDEST) && self.starts.binary_search(&offset).is_ok()
     }

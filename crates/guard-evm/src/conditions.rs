@@ -24,6 +24,15 @@ pub(crate) struct Declared<'a> {
 /// The names of the call's own values, which nothing that a contract declares can hide.
 const OF_CALL: [&str; 4] = ["caller", "value", "result", "reverted"];
 
+/// The name of the object that has each of those.
+const CALL: &str = "call";
+
+/// Whether one of `conditions` may use one of `names`, by itself or as a subscript of the call.
+pub(crate) fn mention(conditions: &[Condition], names: &[&str]) -> bool {
+    let holder = names.iter().any(|name| OF_CALL.contains(name)).then_some(CALL);
+    names.iter().copied().chain(holder).any(|name| conditions.iter().any(|condition| condition.mentions(name)))
+}
+
 impl Declared<'_> {
     /// Refuses a name in `for_any` that already stands for something in the call.
     pub fn check_names(&self) -> Result<(), Error> {
@@ -348,7 +357,7 @@ impl Scope for View<'_, '_> {
             (_, Some(&(_, _, width))) => self.run.input(name, width),
             (THIS, None) => self.run.this(),
             ("state", None) => return Ok(self.object(Object::State(old))),
-            ("call", None) => return Ok(self.object(Object::Call(old))),
+            (CALL, None) => return Ok(self.object(Object::Call(old))),
             (_, None) => return Err(format!("`{name}` is not defined")),
         };
         Ok(self.number(word))

@@ -8,12 +8,13 @@ use guard_smt::{Effort, Path, Term, Terms};
 
 use crate::assumption::Surroundings;
 use crate::code::Code;
-use crate::conditions::{Declared, View};
+use crate::conditions::{Declared, View, mention};
 use crate::equivalence::{self, Aspect};
 use crate::explore::{End, Explorer, Loops, Plan, Role, check_nested};
+use crate::hashes::Root;
 use crate::run::{Breach, Run, THIS};
 use crate::state::{Account, Event, Frame, Message, State, World};
-use crate::store::{Environment, Origin, Store};
+use crate::store::{Change, Environment, Origin, Store};
 use crate::words::{Words, to_ubig};
 use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec, Forbidden, forbidden, opcode as op, precompile};
 
@@ -37,6 +38,8 @@ pub(crate) struct Question<'a> {
     pub calldata: Calldata,
     /// Whether an array that is found in storage is taken to be short.
     pub trusts_lengths: bool,
+    /// The transient storage that may hold anything on entry. The rest is empty.
+    pub leftovers: &'a [Root],
 }
 
 pub(crate) enum Failure {
@@ -65,10 +68,6 @@ struct Entry {
     between_calls: World,
 }
 
-fn mention(conditions: &[Condition], names: &[&str]) -> bool {
-    conditions.iter().any(|condition| names.iter().any(|name| condition.mentions(name)))
-}
-
 impl<'a> Question<'a> {
     /// Runs the call on every input, or on the `given` one, and files the verification conditions.
     pub fn attempt(
@@ -89,6 +88,7 @@ impl<'a> Question<'a> {
                 follows_reentry,
                 must_terminate: self.spec.terminates,
                 forbidden: &self.spec.forbid,
+                sees_reverts: !self.conditions.ensures.is_empty(),
                 keeps_events: self.differing().is_some() || mention(&self.conditions.ensures, &["emitted"]),
                 compares: self.differing().is_some(),
                 ..Plan::new(Role::Checked, loops)
@@ -199,7 +199,14 @@ impl<'a> Question<'a> {
             forbidden::check_end(run, plan, end);
         }
         if let Some(other) = self.differing() {
-            let plan = Plan { forbidden: &[], admits: None, invariant: None, must_terminate: false, ..plan };
+            let plan = Plan {
+                forbidden: &[],
+                admits: None,
+                invariant: None,
+                must_terminate: false,
+                sees_reverts: false,
+                ..plan
+            };
             let covers_every_call = self.covers_every_function() && requires.is_empty() && invariants.is_empty();
             run.code = other;
             for end in &ends {
@@ -324,11 +331,13 @@ impl<'a> Question<'a> {
         run.grant(Surroundings::Gas);
         run.grant(Surroundings::Hashes);
         // An induction covers the calls that re-enter, which find whatever transient storage has been set so far.
-        let reads_transient = [self.code].into_iter().chain(self.other).any(|code| code.has(op::TLOAD));
+        let reads_transient = [self.code].into_iter().chain(self.other).any(|code| code.may_run(op::TLOAD));
         if reads_transient && run.given.is_none() && (self.is_inductive() || self.differing().is_some()) {
             world.transient.table = Some(run.table(Origin::Unknown));
-        } else if reads_transient {
-            run.grant(Surroundings::Transaction);
+        } else if run.given.is_none() && !self.leftovers.is_empty() {
+            let left =
+                Change::Forget { table: run.table(Origin::Unknown), roots: self.leftovers.into(), kept: Rc::default() };
+            world.transient.changes.push((Terms::TRUE, left));
         }
         let (message, calldata) = match run.given {
             Some(given) => {

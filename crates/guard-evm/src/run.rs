@@ -36,6 +36,9 @@ pub(crate) enum Breach {
 /// The offsets of the instructions that lead up to something.
 pub(crate) type Trail = Vec<usize>;
 
+/// Nodes do not pass on a transaction with more data than this.
+const ORDINARY_DATA: u32 = 128 << 10;
+
 const DROPPED: &str = "no input takes a case that was dropped";
 
 /// One call or creation, for the counterexample.
@@ -82,6 +85,8 @@ pub(crate) struct Run<'a> {
     pub turn_counts: FxHashSet<Term>,
     /// The words that GAS has pushed.
     pub gas_readings: FxHashSet<Term>,
+    /// When no calldata or returned data so far is longer than an ordinary transaction's.
+    pub is_data_ordinary: Term,
     /// In a replay, the instructions so far.
     pub trail: Vec<usize>,
     /// Whether re-entry was taken to do anything, where running the contract might show that it does less.
@@ -119,6 +124,7 @@ impl<'a> Run<'a> {
             length_slots: FxHashSet::default(),
             turn_counts: FxHashSet::default(),
             gas_readings: FxHashSet::default(),
+            is_data_ordinary: Terms::TRUE,
             trail: Vec::new(),
             has_skipped_reentry: false,
             has_discarded: false,
@@ -167,10 +173,18 @@ impl<'a> Run<'a> {
     pub fn any_data(&mut self, prefix: Option<Term>) -> (Slice, usize) {
         let table = self.table(Origin::Data);
         let size = self.any("a size", 24);
+        self.note_data(size);
         let known = prefix.filter(|&prefix| self.terms.value(prefix).is_some());
         let size = self.terms.plus(size, known.map_or(0, |prefix| self.terms.width(prefix) as usize / 8));
         let start = self.terms.word(0u8);
         (Slice { source: Source::Table { prefix, table, size }, start, size }, table)
+    }
+
+    /// The surroundings supply data of this `size`.
+    pub fn note_data(&mut self, size: Term) {
+        let most = self.terms.word(ORDINARY_DATA);
+        let is_ordinary = self.terms.bv_ule(size, most);
+        self.is_data_ordinary = self.terms.and(self.is_data_ordinary, is_ordinary);
     }
 
     pub fn known_data(&mut self, bytes: &[u8]) -> Slice {

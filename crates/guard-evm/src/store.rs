@@ -153,6 +153,7 @@ impl Run<'_> {
             None => self.terms.var(origin.label(), Sort::Bits(256)),
         };
         for (other, known) in entries {
+            self.cx.budget.watchdog().charge();
             let is_same = self.is_same_key(key, other);
             value = if is_same == Terms::FALSE { value } else { self.terms.ite(is_same, known, value) };
         }
@@ -163,6 +164,7 @@ impl Run<'_> {
     pub fn load(&mut self, store: &Store, key: Term) -> Term {
         let mut layers = Vec::new();
         for (guard, change) in store.changes.iter().rev() {
+            self.cx.budget.watchdog().charge();
             let applies = match change {
                 Change::Set { key: other, .. } => self.is_same_key(key, *other),
                 Change::Forget { roots, kept, .. } => {

@@ -10,7 +10,8 @@ use crate::assumption::Surroundings;
 use crate::calldata::{self, Scalar, Shape};
 use crate::code::Code;
 use crate::conditions::Declared;
-use crate::explore::Loops;
+use crate::explore::{Loops, leftovers};
+use crate::hashes::Root;
 use crate::question::{Conditions, Failure, Question};
 use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec, lengths};
 
@@ -23,8 +24,8 @@ const SUMMARY_SHARE: u32 = 2;
 const FORGOTTEN_SHARE: u32 = 4;
 /// This share of the time is kept for finding a well-formed counterexample, where the spec allows any encoding.
 const WELL_FORMED_SHARE: u32 = 4;
-/// Each doubt about the lengths of arrays gets this share of the time that a proof has left.
-const LENGTHS_SHARE: u32 = 4;
+/// Each doubt about the lengths of arrays or about transient storage gets this share of the time that a proof has left.
+const DOUBT_SHARE: u32 = 4;
 
 /// A compiled [`EvmSpec`].
 #[derive(Debug)]
@@ -105,6 +106,7 @@ impl EvmVerifier {
             conditions: &self.conditions,
             calldata: self.spec.calldata,
             trusts_lengths: true,
+            leftovers: &[],
         })
     }
 }
@@ -117,13 +119,39 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
             reason.hint("Give the runtime bytecode: `deployedBytecode`, or solc's `--bin-runtime`."),
         ));
     }
+    let report = decide_doubting_lengths(question, cx)?;
+    if !report.is_proved() || !report.assumptions().contains(&Surroundings::Transaction.into()) {
+        return Ok(report);
+    }
+    // Transient storage is empty only where the contract's earlier calls leave it so.
+    let question =
+        Question { trusts_lengths: report.assumptions().contains(&Surroundings::ArrayLengths.into()), ..*question };
+    let part = || cx.slice(cx.budget.remaining() / DOUBT_SHARE);
+    let stronger = decide_any_encoding(&Question { leftovers: &[Root::Any], ..question }, &part()).ok();
+    if let Some(stronger) = stronger.filter(Report::is_proved) {
+        return Ok(stronger);
+    }
+    let leftovers = leftovers(question.code, &part());
+    if leftovers.is_empty() {
+        return Ok(report);
+    }
+    let report = decide_any_encoding(&Question { leftovers: &leftovers, ..question }, cx)?;
+    if report.reason().is_none_or(|reason| reason.kind != ReasonKind::Opaque) {
+        return Ok(report);
+    }
+    let reason = Reason::opaque("this holds if transient storage is empty, but an earlier call may leave it set");
+    Ok(Report::unknown(reason.hint("Clear it before each call returns.")))
+}
+
+/// Decides `question`, and takes no array to be short that the contract can make long.
+fn decide_doubting_lengths(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let report = decide_any_encoding(question, cx)?;
     if !report.is_proved() || !report.assumptions().contains(&Surroundings::ArrayLengths.into()) {
         return Ok(report);
     }
     // Short arrays are a fact about the surroundings only if the contract does not make long ones itself.
     let doubting = Question { trusts_lengths: false, ..*question };
-    let part = || cx.slice(cx.budget.remaining() / LENGTHS_SHARE);
+    let part = || cx.slice(cx.budget.remaining() / DOUBT_SHARE);
     let stronger = decide(&doubting, &part()).ok();
     if let Some(stronger) = stronger.filter(Report::is_proved) {
         return Ok(stronger);

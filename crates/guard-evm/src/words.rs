@@ -6,6 +6,9 @@ use guard_smt::{Op, Sort, Term, Terms, UBig, Value};
 
 use crate::opcode as op;
 
+/// A byte is looked for through this many ORs.
+const DEEPEST_OR: u32 = 4;
+
 pub(crate) fn to_u256(value: &Value) -> Option<U256> {
     U256::try_from_le_slice(&value.as_bits()?.unsigned().to_le_bytes())
 }
@@ -148,6 +151,22 @@ pub(crate) fn possible_ones(terms: &Terms, word: Term, depth: u32) -> UBig {
         Op::BvMul if constant(args[1]).is_some_and(UBig::is_power_of_two) => (part(0) * part(1)) & all,
         Op::BvMul => part(1).trailing_zeros().map_or(all.clone(), |low| all >> low << low),
         _ => all,
+    }
+}
+
+/// The eight bits of `word` from bit `low`, if they are the same on every input. A clone's code is put together by OR.
+pub(crate) fn known_byte(terms: &mut Terms, word: Term, low: u32, depth: u32) -> Option<u8> {
+    let byte = terms.extract(word, low + 7, low);
+    if let Some(known) = terms.as_u64(byte) {
+        return Some(known as u8);
+    }
+    let Op::Extract(_, low) = terms.op(byte) else { return None };
+    let whole = terms.args(byte)[0];
+    match (terms.op(whole), terms.args(whole).as_slice()) {
+        (Op::BvOr, &[a, b]) if depth < DEEPEST_OR => {
+            Some(known_byte(terms, a, low, depth + 1)? | known_byte(terms, b, low, depth + 1)?)
+        }
+        _ => (possible_ones(terms, whole, 0) >> low as usize & UBig::from(u8::MAX)).is_zero().then_some(0),
     }
 }
 

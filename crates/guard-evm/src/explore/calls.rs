@@ -297,7 +297,7 @@ impl Explorer<'_, '_> {
             self.delegate(&mut state, call.target, success);
             is_exposed = self.run.terms.bool(self.plan.admits.is_some());
         }
-        let emits = (op::LOG0..=op::LOG4).chain([op::CALLCODE, op::DELEGATECALL]).any(|one| self.run.code.has(one));
+        let emits = (op::LOG0..=op::LOG4).any(|one| self.run.code.may_run(one));
         if emits && access != Access::Static && self.plan.keeps_events {
             state.marks.may_have_emitted = self.run.terms.or(state.marks.may_have_emitted, acts);
         }

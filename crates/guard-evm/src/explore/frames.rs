@@ -13,7 +13,7 @@ use crate::forbidden::is_panic;
 use crate::memory::{Slice, Source};
 use crate::state::{Access, Account, Child, Frame, Message, State};
 use crate::store::Store;
-use crate::words::{Words, to_ubig};
+use crate::words::{Words, known_byte, to_ubig};
 use crate::{Forbidden, opcode as op, precompile};
 
 /// Known code that is called from within this many frames is not followed.
@@ -236,10 +236,7 @@ impl Explorer<'_, '_> {
         for &part in parts {
             match terms.known_bytes(&[part]) {
                 Some(known) => bytes.extend(known.into_iter().map(Some)),
-                None => bytes.extend((0..terms.width(part) / 8).rev().map(|at| {
-                    let byte = terms.extract(part, 8 * at + 7, 8 * at);
-                    terms.as_u64(byte).map(|byte| byte as u8)
-                })),
+                None => bytes.extend((0..terms.width(part) / 8).rev().map(|at| known_byte(terms, part, 8 * at, 0))),
             }
         }
         let symbolic = bytes.contains(&None).then(|| {

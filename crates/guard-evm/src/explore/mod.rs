@@ -6,6 +6,7 @@
 mod calls;
 mod cheatcodes;
 mod frames;
+mod leftovers;
 mod loops;
 mod nested;
 mod precompiles;
@@ -20,6 +21,7 @@ use guard_smt::{Effort, Term, Terms};
 use rustc_hash::FxHasher;
 
 pub(crate) use self::calls::Reply;
+pub(crate) use self::leftovers::leftovers;
 pub(crate) use self::nested::{Callout, check_nested};
 pub(crate) use self::precompiles::Application;
 use self::reentry::{Locks, Reentry};
@@ -31,6 +33,8 @@ use crate::state::{Frame, State};
 /// Loops within more summarised ones than this are unrolled, for so many turns.
 const DEEPEST_SUMMARY: usize = 4;
 const TURNS_WHEN_DEEP: u32 = 8;
+/// A transaction has at most 2^24 gas, and a turn costs at least a JUMPDEST, a PUSH0 and a JUMP.
+const AFFORDABLE_TURNS: u64 = (1 << 24) / 11;
 
 /// Gives when something surely holds in a state, and when it may.
 type Predicate<'a> = &'a dyn Fn(&mut Run<'_>, &State) -> [Term; 2];
@@ -73,6 +77,8 @@ pub(crate) struct Plan<'a> {
     pub follows_reentry: bool,
     pub must_terminate: bool,
     pub forbidden: &'a [Forbidden],
+    /// Whether something is asked of a call that reverts with no data.
+    pub sees_reverts: bool,
     /// Whether events are recorded.
     pub keeps_events: bool,
     /// Whether it is one of two that are compared.
@@ -92,6 +98,7 @@ impl Plan<'_> {
             follows_reentry: false,
             must_terminate: false,
             forbidden: &[],
+            sees_reverts: false,
             keeps_events: false,
             compares: false,
             invariant: None,
@@ -246,7 +253,8 @@ impl<'e, 'r> Explorer<'e, 'r> {
     }
 
     fn wait(&mut self, waiting: &mut Vec<State>, state: State) {
-        match waiting.iter_mut().find(|other| other.can_merge(&state)) {
+        let watchdog = self.run.cx.budget.watchdog();
+        match waiting.iter_mut().inspect(|_| watchdog.charge()).find(|other| other.can_merge(&state)) {
             Some(other) => self.merge(other, state),
             None => waiting.push(state),
         }
@@ -273,6 +281,10 @@ impl<'e, 'r> Explorer<'e, 'r> {
             return self.fail();
         }
         state.known_turns += 1;
+        if state.known_turns > AFFORDABLE_TURNS {
+            self.cut(state, Reason::bound("no transaction has the gas for this many turns of a loop"));
+            return Next::Gone;
+        }
         if state.known_turns.is_power_of_two() {
             state.snapshot = Some(Rc::new(State { snapshot: None, ..state.clone() }));
         }

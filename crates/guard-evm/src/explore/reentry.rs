@@ -8,11 +8,12 @@ use super::{Explorer, Loops, Plan, Role};
 use crate::Forbidden;
 use crate::hashes::Root;
 use crate::memory::{Slice, Source};
+use crate::run::Run;
 use crate::state::{Frame, Message, Opening, State, World};
 use crate::store::Change;
 
 /// Marks, among the kept slots, what a call forgets that is itself part of a re-entry. It is no slot.
-const NESTED: Term = Terms::TRUE;
+pub(super) const NESTED: Term = Terms::TRUE;
 
 /// Slots of storage and of transient storage, each with its value.
 pub(super) type Locks = [Vec<(Term, Term)>; 2];
@@ -109,7 +110,7 @@ impl Explorer<'_, '_> {
     fn houdini(&mut self, mut locks: Locks) -> Option<Reentry> {
         loop {
             let evidence = self.run.reentry_evidence.len();
-            let [ends, calling] = self.reenter(&locks)?;
+            let [ends, calling] = reenter(self.run, &locks)?;
             let count = locks.each_ref().map(Vec::len);
             // A lock that is open only while a call is made still lets that callee in.
             for state in ends.iter().chain(&calling) {
@@ -143,30 +144,25 @@ impl Explorer<'_, '_> {
             });
         }
     }
+}
 
-    /// The successful ends of any call in a world of which only `locks` are known, and its states as it makes calls.
-    fn reenter(&mut self, locks: &Locks) -> Option<[Vec<State>; 2]> {
-        let run = &mut *self.run;
-        let mut world = World::unknown(run);
-        for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
-            locks.iter().for_each(|&(key, value)| store.set(key, value));
-        }
-        // What is written where does not depend on two reads of the calldata agreeing.
-        let calldata = Slice { source: Source::Unknown, ..run.any_data(None).0 };
-        let frame = Frame::outermost(run.code, Message::from_anyone(run, calldata));
-        let start = State::start(run, world, Path::default());
-        let mut inner = Explorer::new(run, Plan::new(Role::Reentry, Loops::Forgotten), &frame);
-        let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).chain([NESTED]).collect());
-        inner.reentries.push((locks.clone(), Reentry { kept, ..Reentry::anything() }));
-        inner.explore(start).ok()?;
-        let ends = inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect();
-        let mut found: [Vec<State>; 2] = [ends, inner.calling];
-        found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
-        let filed = std::mem::take(&mut run.ledger);
-        filed
-            .entries()
-            .iter()
-            .all(|entry| run.refutes(Path::default(), entry.condition, Effort::Quick))
-            .then_some(found)
+/// The successful ends of any call in a world of which only `locks` are known, and its states as it makes calls.
+pub(super) fn reenter(run: &mut Run<'_>, locks: &Locks) -> Option<[Vec<State>; 2]> {
+    let mut world = World::unknown(run);
+    for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
+        locks.iter().for_each(|&(key, value)| store.set(key, value));
     }
+    // What is written where does not depend on two reads of the calldata agreeing.
+    let calldata = Slice { source: Source::Unknown, ..run.any_data(None).0 };
+    let frame = Frame::outermost(run.code, Message::from_anyone(run, calldata));
+    let start = State::start(run, world, Path::default());
+    let mut inner = Explorer::new(run, Plan::new(Role::Reentry, Loops::Forgotten), &frame);
+    let kept = locks.each_ref().map(|locks| locks.iter().map(|lock| lock.0).chain([NESTED]).collect());
+    inner.reentries.push((locks.clone(), Reentry { kept, ..Reentry::anything() }));
+    inner.explore(start).ok()?;
+    let ends = inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect();
+    let mut found: [Vec<State>; 2] = [ends, inner.calling];
+    found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
+    let filed = std::mem::take(&mut run.ledger);
+    filed.entries().iter().all(|entry| run.refutes(Path::default(), entry.condition, Effort::Quick)).then_some(found)
 }

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Effort, Op, Term, Terms};
+use guard_smt::{Effort, Op, Sort, Term, Terms};
 
 use super::{End, Explorer, Next};
+use crate::assumption::Surroundings;
 use crate::code::Code;
 use crate::memory::{Slice, Source, Write};
 use crate::opcode::{self as op, Shuffle};
@@ -65,6 +66,7 @@ impl Explorer<'_, '_> {
             return None;
         }
         self.survives(state, is_huge).then(|| {
+            self.may_run_out(state, is_used, end);
             let terms = &mut self.run.terms;
             if self.frame.code.has(op::MSIZE) {
                 let (end, low_bits) = (terms.bv_add(offset, size), terms.word(31u8));
@@ -76,6 +78,24 @@ impl Explorer<'_, '_> {
             }
             Slice { source: Source::Memory(Rc::clone(&state.memory)), start: offset, size }
         })
+    }
+
+    /// The frame may run out of gas where memory `is_used` up to an `end` that no transaction can pay for.
+    ///
+    /// The sender answers for the gas that very long data needs, but not for what a mere number asks for.
+    fn may_run_out(&mut self, state: &mut State, is_used: Term, end: Term) {
+        let is_noticed = self.plan.sees_reverts || (self.frame.depth > 0 && !self.plan.compares);
+        if !is_noticed {
+            return;
+        }
+        let most = self.run.terms.word(AFFORDABLE_MEMORY);
+        let is_beyond = [is_used, self.run.terms.bv_ult(most, end), self.run.is_data_ordinary];
+        let is_beyond = self.run.terms.all(is_beyond);
+        if !self.run.rules_out(state.path, is_beyond) {
+            let is_short = self.run.terms.var("gas runs out for memory", Sort::Bool);
+            let runs_out = self.run.terms.and(is_beyond, is_short);
+            self.survives(state, runs_out);
+        }
     }
 
     /// Puts `data` in memory at `offset`.
@@ -459,6 +479,9 @@ impl Explorer<'_, '_> {
             }
             (op::SLOAD | op::TLOAD, &[key]) => {
                 self.note_key(state, key);
+                if opcode == op::TLOAD && self.frame.account == Account::This && state.world.transient.table.is_none() {
+                    self.run.grant(Surroundings::Transaction);
+                }
                 self.run.load(state.world.stores_of(self.frame.account)[usize::from(opcode == op::TLOAD)], key)
             }
             (op::PC, _) => run.terms.word(state.pc),
