@@ -98,6 +98,14 @@ impl Cpu<'_, '_> {
         }
     }
 
+    /// Says that this instruction keeps all but the low `width` bits of the register that it writes.
+    #[inline]
+    pub fn writes_only(&mut self, width: u32) {
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.narrow_writers.insert(self.state.pc, width);
+        }
+    }
+
     /// Reads `width` bits, at most 64, in little-endian order.
     ///
     /// # Errors

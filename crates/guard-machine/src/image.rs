@@ -99,7 +99,7 @@ impl Image {
     const UNRESOLVED: u64 = Self::CODE - 0x1000;
     const UNRESOLVED_SIZE: u64 = 0x200;
     /// A compiler may fold an index into an address, which then lies this far outside its section.
-    const FOLDED: u64 = 64;
+    pub(crate) const FOLDED: u64 = 64;
 
     pub(crate) fn load<I: Isa>(
         code: &Code,
@@ -154,6 +154,24 @@ impl Image {
         let segment = self.segment(value).or_else(|| self.segments.iter().find(|segment| is_near(&segment.range)))?;
         let is_in_use = self.sections.is_empty() || self.sections.iter().any(|section| is_near(&section.range));
         (is_in_use && value > Self::FOLDED).then_some(segment)
+    }
+
+    /// The stretches that are surely mapped. Only a linker settles what lies between an object file's sections.
+    pub(crate) fn areas(&self) -> Vec<Range<u64>> {
+        if self.launch.is_none() && !self.sections.is_empty() {
+            return self.sections.iter().map(|section| section.range.clone()).collect();
+        }
+        let mut ranges: Vec<_> = self.segments.iter().map(|segment| segment.range.clone()).collect();
+        ranges.sort_by_key(|range| range.start);
+        // Making relocated data constant parts a segment in two.
+        ranges.dedup_by(|next, area| {
+            let touches = next.start <= area.end;
+            if touches {
+                area.end = area.end.max(next.end);
+            }
+            touches
+        });
+        ranges
     }
 
     /// Whether it is text or bare bytes, and no ELF file.

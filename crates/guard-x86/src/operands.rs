@@ -68,6 +68,7 @@ impl Execution<'_, '_, '_> {
         if value.width() < 32 {
             let whole = self.get(register);
             let top = low + value.width();
+            self.writes_only(top);
             let above = self.field(whole, top, 64 - top);
             if low > 0 {
                 let below = self.field(whole, 0, low);

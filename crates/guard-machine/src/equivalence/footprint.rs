@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use guard_smt::Term;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::memory::{last_address, split};
@@ -19,13 +19,22 @@ const ADDRESS_BITS: u32 = 48;
 /// Every address in an image of the usual size fits in this many bytes.
 pub(super) const NARROWEST_ADDRESS: u8 = 4;
 
-/// Pairs of a register and an instruction that may have been the last to write it, in order.
+/// A write that may have been the last to its register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Write {
+    register: usize,
+    pub instruction: u64,
+    /// Whether the path has read the register since.
+    pub is_read: bool,
+}
+
+/// The last writes of a path, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Writers(SmallVec<[(usize, u64); 1]>);
+pub(crate) struct Writers(SmallVec<[Write; 1]>);
 
 impl Writers {
-    pub(super) fn of(&self, register: usize) -> impl Iterator<Item = u64> {
-        self.0.iter().filter(move |write| write.0 == register).map(|write| write.1)
+    pub(super) fn of(&self, register: usize) -> impl Iterator<Item = Write> {
+        self.0.iter().copied().filter(move |write| write.register == register)
     }
 
     /// Adds those of another path.
@@ -72,8 +81,14 @@ pub(crate) struct Footprint {
     pub(super) taken_apart: BTreeSet<u64>,
     /// The reads of the thread pointer and the global pointer, each as a register and an instruction.
     pub(super) base_reads: BTreeSet<(usize, u64)>,
-    /// The writes that some path reads, each as a register and an instruction.
-    pub(super) consumed: FxHashSet<(usize, u64)>,
+    /// For each write that some path reads, as a register and an instruction, the instructions that read it.
+    pub(super) readers: FxHashMap<(usize, u64), FxHashSet<u64>>,
+    /// The instructions that store.
+    pub(super) storers: FxHashSet<u64>,
+    /// The instructions that read the second result register.
+    pub(super) second_result_readers: FxHashSet<u64>,
+    /// The instructions that write only the low bits of a register, and the number of those.
+    pub narrow_writers: FxHashMap<u64, u32>,
     /// The instructions that write the result register.
     pub(super) result_writers: FxHashSet<u64>,
 }
@@ -112,11 +127,17 @@ impl Footprint {
         self.base_reads.retain(|read| read.1 != state.pc);
     }
 
-    pub fn note_read(&mut self, image: &Image, layout: &Layout, state: &State, register: usize) {
+    pub fn note_read(&mut self, image: &Image, layout: &Layout, state: &mut State, register: usize) {
         if [layout.thread, layout.global].contains(&Some(register)) {
             self.base_reads.insert((register, state.pc));
         }
-        self.consumed.extend(state.writers.of(register).map(|writer| (register, writer)));
+        for write in state.writers.0.iter_mut().filter(|write| write.register == register) {
+            write.is_read = true;
+            self.readers.entry((register, write.instruction)).or_default().insert(state.pc);
+        }
+        if register == layout.second_result {
+            self.second_result_readers.insert(state.pc);
+        }
         if let Some(value @ SMALL..) = state.registers[register].known()
             && (self.is_disguised(image, value) || image.segment_near(value).is_some())
         {
@@ -146,8 +167,11 @@ impl Footprint {
             || layout.float_results.iter().any(|parts| parts.contains(&register));
         if is_result || word.width() == 0 {
             let writers = &mut state.writers.0;
-            writers.retain(|write| write.0 != register);
-            writers.insert(writers.partition_point(|write| write.0 < register), (register, state.pc));
+            writers.retain(|write| write.register != register);
+            writers.insert(
+                writers.partition_point(|write| write.register < register),
+                Write { register, instruction: state.pc, is_read: false },
+            );
         }
     }
 }
@@ -205,7 +229,9 @@ impl Run<'_> {
     fn note_access(&mut self, address: Word, size: u8) {
         self.note_folded(address);
         let offset = split(&mut self.alu, address).1;
-        let is_global = self.origin(address).writable || self.image.segment(offset).is_some_and(|at| at.is_writable);
+        let is_global = self.origin(address).writable
+            || self.is_unanchored(address)
+            || self.image.segment(offset).is_some_and(|at| at.is_writable);
         let range = address.written().and_then(|term| self.alu.terms.range(term).ends());
         let range = range.and_then(|(low, high)| u64::try_from(low).ok().zip(u64::try_from(high).ok()));
         let (first, last) = address.known().map(|at| (at, at)).or(range).unwrap_or((0, u64::MAX));
@@ -225,6 +251,9 @@ impl Run<'_> {
     /// The instruction before `next` stores `value` at `place`.
     pub(crate) fn note_store(&mut self, state: &State, place: Word, value: Word, next: u64) {
         let size = (value.width() / 8) as u8;
+        if let Some(footprint) = &mut self.footprint {
+            footprint.storers.insert(state.pc);
+        }
         if size < NARROWEST_ADDRESS {
             self.note_narrow_store(value);
             return self.note_access(place, size);

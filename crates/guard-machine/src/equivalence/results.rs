@@ -1,12 +1,13 @@
 //! What a caller can rely on, when the spec does not say what to observe.
 //!
 //! Machine code does not say which registers hold its result. No compiler writes a value that nothing reads, unless it
-//! is a result, so that tells a result from a scratch value. Where it does not settle the matter, a difference is
-//! `unknown`.
+//! is a result, so that tells a result from a scratch value. A value that is only stored, or that is the last of
+//! a loop's, may be a result as well. Where that does not settle the matter, a difference is `unknown`.
 
 use guard_core::Reason;
 
 use super::Comparer;
+use super::footprint::Write;
 use crate::Surroundings;
 
 /// A floating-point result has at least this many bits. Those above may be left over from anything.
@@ -16,10 +17,12 @@ const NARROWEST_FLOAT: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Purpose {
     Untouched,
-    /// The code read the value, or the flags, the remainder or the high half that came with it.
+    /// The code computed with the value.
     Scratch,
-    /// Nothing read it, and it came with the result register, as the high half of a product does.
-    Paired,
+    /// Only stores read it, or only other paths and turns do, or only what came with it was read, such as the flags.
+    Finished,
+    /// Nothing read it, but a division cannot help leaving it there.
+    Remainder,
     /// Nothing read it.
     Result,
 }
@@ -29,14 +32,18 @@ impl Comparer<'_, '_> {
         let layout = self.run.layout;
         [0, 1].map(|side| {
             let footprint = self.footprint(side);
-            let purpose = |writer: u64| {
+            let purpose = |Write { instruction: writer, is_read: is_used, .. }| {
                 let mut flags = (0..layout.registers.len()).filter(|&at| layout.registers[at].width == 0);
-                let is_read = |register: usize| footprint.consumed.contains(&(register, writer));
+                let is_read = |register: usize| footprint.readers.contains_key(&(register, writer));
                 let is_by_product = register == layout.result && is_read(layout.second_result);
-                if is_read(register) || is_by_product || flags.any(is_read) {
-                    Purpose::Scratch
-                } else if register != layout.result && footprint.result_writers.contains(&writer) {
-                    Purpose::Paired
+                let is_division =
+                    footprint.result_writers.contains(&writer) && footprint.second_result_readers.contains(&writer);
+                if let Some(readers) = footprint.readers.get(&(register, writer)) {
+                    if !is_used || readers.is_subset(&footprint.storers) { Purpose::Finished } else { Purpose::Scratch }
+                } else if is_by_product || flags.any(is_read) {
+                    Purpose::Finished
+                } else if register != layout.result && is_division {
+                    Purpose::Remainder
                 } else {
                     Purpose::Result
                 }
@@ -47,6 +54,21 @@ impl Comparer<'_, '_> {
 
     fn is_result(&self, register: usize) -> bool {
         self.purposes(register).contains(&Purpose::Result)
+    }
+
+    /// Whether `register` may hold part of a result: one side evidently leaves that there, or neither computes with it.
+    fn is_in_doubt(&self, register: usize) -> bool {
+        self.is_result(register) || self.purposes(register).iter().all(|&purpose| purpose >= Purpose::Finished)
+    }
+
+    /// The bits that surely belong to an integer result. Compilers leave anything above a `char` or a `short`.
+    fn result_width(&self) -> u32 {
+        let layout = self.run.layout;
+        let widths = (0..2).flat_map(|side| {
+            let writes = self.ends[side].writers.of(layout.result);
+            writes.filter_map(move |write| self.footprint(side).narrow_writers.get(&write.instruction).copied())
+        });
+        if self.run.image.is_bare() { layout.bits } else { widths.min().unwrap_or(layout.bits) }
     }
 
     pub(super) fn compare_as_a_caller_would(&mut self) {
@@ -60,7 +82,11 @@ impl Comparer<'_, '_> {
         if returns_only_float && !self.run.is_replay {
             self.may_be_result(&[layout.result]);
         } else {
-            self.compare_register(layout.registers[layout.result].name, (layout.result, 0, layout.bits));
+            let width = self.result_width();
+            self.compare_register(layout.registers[layout.result].name, (layout.result, 0, width));
+            if width < layout.bits && !self.run.is_replay {
+                self.may_be_result(&[layout.result]);
+            }
         }
         self.compare_memory();
         for &register in layout.preserved {
@@ -73,10 +99,10 @@ impl Comparer<'_, '_> {
         if returns_only_float {
             self.compare_register(layout.registers[float[0]].name, (float[0], 0, NARROWEST_FLOAT));
         }
-        self.settle(float, returns_float || !returns_integer);
-        self.settle(second_float, self.is_result(second_float[0]));
+        self.settle(float, self.is_in_doubt(float[0]) || !returns_integer);
+        self.settle(second_float, self.is_in_doubt(second_float[0]));
         let second = layout.second_result;
-        self.settle(&[second], self.is_result(second) || self.purposes(second) == [Purpose::Paired; 2]);
+        self.settle(&[second], self.is_in_doubt(second));
     }
 
     fn may_differ(&self, register: usize) -> bool {

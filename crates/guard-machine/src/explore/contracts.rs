@@ -29,6 +29,8 @@ pub(crate) struct Summary {
     pub is_passed_on: Vec<bool>,
     /// For each register, whether the function accesses what it points to.
     pub is_followed: Vec<bool>,
+    /// For each register, whether any address that the function accesses is computed from it.
+    pub is_in_address: Vec<bool>,
     /// For each register, where the function's own code takes its new value from.
     pub origins: Vec<Origin>,
     /// The same of what it stores.
@@ -145,9 +147,17 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let mut registers = self.run.layout.registers.iter().zip(&state.registers);
         let is_like_an_entry = registers.all(|(about, value)| about.start != Start::Clear || value.known() == Some(0));
         let mut followed = state.registers.iter().zip(&summary.is_followed).filter(|(_, is_followed)| **is_followed);
-        let passes_null = followed.any(|(&pointer, _)| self.run.is_own_null(pointer) != Terms::FALSE);
+        let passes_number = followed.any(|(&pointer, _)| {
+            (pointer.known().is_some() && !self.run.image.is_bare() && self.run.bounds.is_none())
+                || self.run.is_own_null(pointer) != Terms::FALSE
+        });
+        // The contract's proof took its pointers for a caller's, which lead to memory whatever is added to them.
+        let mut used = state.registers.iter().zip(&summary.is_in_address).filter(|(_, is_used)| **is_used);
+        let passes_own_data =
+            self.run.bounds.is_none() && used.any(|(&pointer, _)| self.run.when_in_image(pointer) != Terms::FALSE);
         is_like_an_entry
-            && !passes_null
+            && !passes_number
+            && !passes_own_data
             && depth.known().is_some()
             && state.frame.is_absolute()
             && is_described

@@ -30,6 +30,8 @@ enum Place {
 struct Shape {
     /// It is this extension of a narrower value.
     extension: Option<(Op, u32)>,
+    /// Every trial has left it a constant, which shows no extension.
+    was_constant: bool,
     /// It points into the stack.
     is_from_stack: bool,
     /// Where the rest of it comes from.
@@ -225,8 +227,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             });
             let is_pointer = is_from_stack && start.width() == self.run.layout.bits;
             let before = known.map(|at| wider.places[at].1);
+            let settled = before.filter(|before| !before.was_constant);
             let mut shape = Shape {
-                extension: if is_from_stack { None } else { before.map_or(seen, |before| before.extension) },
+                extension: if is_from_stack { None } else { settled.map_or(seen, |before| before.extension) },
+                was_constant: settled.is_none() && end.known().is_some(),
                 is_from_stack: is_pointer || before.is_some_and(|before| before.is_from_stack),
                 origin: before.map(|before| before.origin).unwrap_or_default(),
                 step: None,

@@ -1,6 +1,7 @@
 //! A static Linux process: how it starts, and what the kernel holds for it.
 
 mod calls;
+mod records;
 mod start_up;
 mod streams;
 
@@ -112,8 +113,10 @@ impl Run<'_> {
             self.write(&mut state, Word::new(layout.bits, at), Word::new(64, bytes));
         }
         let arguments = [1, name, 0, 0];
-        // AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ, AT_RANDOM and AT_NULL.
-        let auxiliary = [3, launch.headers, 4, launch.header_size, 5, launch.header_count, 6, PAGE, 25, random, 0, 0];
+        // AT_PHDR, AT_PHENT, AT_PHNUM, AT_PAGESZ and AT_RANDOM, then the marks, then AT_NULL.
+        let auxiliary = [3, launch.headers, 4, launch.header_size, 5, launch.header_count, 6, PAGE, 25, random];
+        let marks = records::MARKS.iter().flat_map(|mark| [mark.tag, mark.value]);
+        let auxiliary = auxiliary.into_iter().chain(marks).chain([0, 0]);
         let stack = top - 256;
         for (value, at) in arguments.into_iter().chain(auxiliary).zip((stack..).step_by(layout.bits as usize / 8)) {
             self.write(&mut state, Word::new(layout.bits, at), Word::new(layout.bits, value));
@@ -130,7 +133,7 @@ impl Run<'_> {
                 auxiliary_vector: stack + arguments.len() as u64 * u64::from(layout.bits / 8)..name,
                 constructors: Vec::new(),
                 cpu_description: None,
-                records: start_up::records(image),
+                records: records::named(image),
             },
             consumed: 0,
             is_at_end: false,

@@ -11,24 +11,10 @@ use guard_core::Reason;
 
 use crate::run::{Run, Site};
 use crate::state::State;
-use crate::{Flow, Image, Stop, Word};
+use crate::{Flow, Stop, Word};
 
 /// The kernel's limit on the size of the arguments keeps their number below two to this power.
 const ARGUMENT_BITS: u32 = 24;
-
-/// The variables in which glibc and musl keep what they have learnt of the launch and of the CPU.
-const RECORDS: [&str; 10] = [
-    "__environ",
-    "__progname",
-    "__progname_full",
-    "__libc_argc",
-    "__hwcap",
-    "_dl_hwcap",
-    "_dl_hwcap2",
-    "_dl_clktck",
-    "_dl_minsigstacksize",
-    "_dl_x86_cpu_features",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -50,13 +36,8 @@ pub(super) struct StartUp {
     pub constructors: Vec<u64>,
     /// Where the C library has recorded what the CPU is, once the program has begun.
     pub cpu_description: Option<Range<u64>>,
-    /// Where the [`RECORDS`] are, as far as symbols say.
+    /// Where it has noted other things about the launch and the CPU.
     pub records: Rc<[Range<u64>]>,
-}
-
-pub(super) fn records(image: &Image) -> Rc<[Range<u64>]> {
-    let named = image.symbols.iter().filter(|symbol| RECORDS.contains(&symbol.0.as_str()));
-    named.filter_map(|symbol| image.objects.iter().find(|object| object.start == symbol.1).cloned()).collect()
 }
 
 fn reads_the_launch() -> Reason {
@@ -140,7 +121,10 @@ impl Run<'_> {
         }
         let known = state.kernel.as_ref().and_then(|kernel| kernel.start_up.cpu_description.clone());
         let cpu_description = known.or_else(|| self.find_cpu_description(state));
+        let is_first = state.kernel.as_ref().is_some_and(|kernel| kernel.start_up.constructors.is_empty());
+        let found = if is_first { self.find_records(state, cpu_description.as_ref()) } else { Vec::new() };
         let Some(start_up) = start_up(state) else { return };
+        start_up.records = start_up.records.iter().cloned().chain(found).collect();
         start_up.cpu_description = cpu_description;
         if target == main {
             start_up.phase = Phase::Program;
@@ -156,17 +140,6 @@ impl Run<'_> {
             self.cx.budget.watchdog().charge();
             self.read(state, Word::new(bits, slot), (bits / 8) as u8).known() == Some(target)
         })
-    }
-
-    fn find_cpu_description(&self, state: &State) -> Option<Range<u64>> {
-        let (mark, around) = self.layout.cpu_description.as_ref()?;
-        let is_mark = |&at: &u64| {
-            at.is_multiple_of(4)
-                && state.memory.cells.whole(&self.alu, at, 4).and_then(Word::known) == Some(u64::from(*mark))
-                && self.image.segment(at).is_some()
-        };
-        let at = state.memory.cells.offsets().into_iter().find(is_mark)?;
-        Some(at.wrapping_add_signed(around.start)..at.wrapping_add_signed(around.end))
     }
 
     /// A process reads the `size` bytes at `address`.

@@ -57,7 +57,7 @@ impl Run<'_> {
                 self.ledger.take_for_granted(Surroundings::Canary);
                 return Ok(());
             }
-        } else if is_write && self.origin(address).read_only {
+        } else if is_write && (self.origin(address).read_only || self.is_unanchored(address)) {
             self.demand_writable(state, address, size);
         }
         if self.is_replay {
@@ -69,6 +69,9 @@ impl Run<'_> {
         } else if !self.is_from_stack(address) {
             self.assume_apart(state, address, size);
             self.note_dereference(state, address);
+        }
+        if !self.is_replay {
+            self.demand_mapped(state, address, size);
         }
         if self.bounds.is_some() {
             let allowed = self.is_allowed(state, address, size, is_write);

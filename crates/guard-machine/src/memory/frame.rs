@@ -38,6 +38,8 @@ pub(crate) struct Accesses {
     /// Whether `requires` speaks of the stack pointer.
     pub is_stack_constrained: bool,
     pub dereferences: Dereferences,
+    /// The known addresses that were held against `readable` and `writable`.
+    pub named: FxHashSet<u64>,
     samples: Vec<Access>,
     suspects: Vec<Access>,
     /// For each suspect, its path if that depends on the stack pointer, and its address as a term and an offset.

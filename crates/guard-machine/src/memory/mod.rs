@@ -10,6 +10,7 @@ mod frame;
 mod null;
 mod origin;
 mod space;
+mod wild;
 
 use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Term};
@@ -95,7 +96,8 @@ impl Run<'_> {
 
     fn load_unknown(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let is_flat = state.memory.array.is_none();
-        let is_table = self.is_from_constants(address) && !self.is_from_stack(address);
+        let may_be_constant = self.is_from_constants(address) || (!is_flat && self.is_unanchored(address));
+        let is_table = may_be_constant && !self.is_from_stack(address);
         let candidates =
             if is_table && !self.can_stray(state, address) { self.values(state, address, LARGEST_TABLE) } else { None };
         let is_constant = |at: &u64| (0..size).all(|byte| self.image.constant(at.wrapping_add(byte.into())).is_some());

@@ -1,7 +1,7 @@
 //! Null pointers that the code follows by its own fault.
 //!
 //! The caller's data is taken to lead to memory. That excuses neither a null pointer that the code makes, nor one that
-//! it tests for, and so expects, and that only one of two artifacts then follows.
+//! it tests for, and so expects, and then follows. In a comparison, both artifacts may follow that one.
 
 use guard_core::Reason;
 use guard_smt::{Op, Term, Terms};
@@ -10,16 +10,25 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::split;
 use crate::Word;
 use crate::elf::PAGE;
-use crate::run::Run;
+use crate::run::{Run, Site};
 use crate::state::State;
 
-/// For each pointer, the paths on which each artifact follows it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Dereferences(FxHashMap<Term, [FxHashSet<Term>; 2]>);
+pub(crate) struct Dereferences {
+    /// For each pointer, the paths on which each artifact follows it.
+    paths: FxHashMap<Term, [FxHashSet<Term>; 2]>,
+    /// Each pointer and path of an access that faults if the pointer is null.
+    direct: FxHashMap<(Term, Term), Site>,
+}
 
 impl Dereferences {
     pub fn contains(&self, pointer: Word) -> bool {
-        pointer.written().is_some_and(|term| self.0.contains_key(&term))
+        pointer.written().is_some_and(|term| self.paths.contains_key(&term))
+    }
+
+    /// The terms that the addresses are computed from.
+    pub fn sources(&self, terms: &Terms) -> FxHashSet<Term> {
+        subterms(terms, self.paths.keys().copied().collect())
     }
 }
 
@@ -32,6 +41,15 @@ fn subterms(terms: &Terms, mut roots: Vec<Term>) -> FxHashSet<Term> {
         }
     }
     seen
+}
+
+/// The terms that some part of `roots` compares with zero.
+fn tested_for_zero(terms: &Terms, roots: Vec<Term>) -> FxHashSet<Term> {
+    let tested = |term: Term| match (terms.op(term), terms.args(term).as_slice()) {
+        (Op::Eq, &[value, zero] | &[zero, value]) if terms.as_u64(zero) == Some(0) => Some(value),
+        _ => None,
+    };
+    subterms(terms, roots).into_iter().filter_map(tested).collect()
 }
 
 impl Run<'_> {
@@ -88,15 +106,56 @@ impl Run<'_> {
         if is_null != Terms::FALSE {
             self.cut_if(state, is_null, Reason::opaque("the code may follow a null pointer of its own making"));
         }
-        if let Some(pointer) = split(&mut self.alu, address).0 {
-            let paths = self.accesses.dereferences.0.entry(pointer).or_default();
-            paths[usize::from(self.is_second)].insert(self.paths.condition(state.path));
+        let (Some(pointer), offset) = split(&mut self.alu, address) else { return };
+        let path = self.paths.condition(state.path);
+        let site = self.site(state);
+        let Dereferences { paths, direct } = &mut self.accesses.dereferences;
+        paths.entry(pointer).or_default()[usize::from(self.is_second)].insert(path);
+        if offset < PAGE && !self.image.is_bare() && self.image.segment(offset).is_none() {
+            direct.entry((pointer, path)).or_insert(site);
+        }
+    }
+
+    /// A pointer that was tested for null on the way to an access must not be null there. Nor may `requires` leave
+    /// only runs that follow a null pointer.
+    pub(crate) fn demand_not_null(&mut self) {
+        let direct = std::mem::take(&mut self.accesses.dereferences.direct);
+        let roots = direct.keys().flat_map(|&(pointer, path)| [pointer, path]).collect();
+        let tested = tested_for_zero(&self.alu.terms, roots);
+        let mut follows_null = Terms::FALSE;
+        for ((pointer, path), site) in direct {
+            self.cx.budget.watchdog().charge();
+            let is_null = self.alu.is_zero(self.alu.word(pointer));
+            let is_null = self.alu.term(is_null);
+            let faults = self.alu.terms.and(path, is_null);
+            if self.alu.terms.args(pointer).is_empty() {
+                follows_null = self.alu.terms.or(follows_null, faults);
+            }
+            // The first test spares most accesses a walk over their own path.
+            if !tested.contains(&pointer)
+                && self.when_based_on(pointer, |_, term| tested.contains(&term)) == Terms::FALSE
+            {
+                continue;
+            }
+            let tested = tested_for_zero(&self.alu.terms, vec![pointer, path]);
+            let is_expected = match self.alu.terms.op(pointer) {
+                _ if tested.contains(&pointer) => Terms::TRUE,
+                Op::Ite => self.when_based_on(pointer, |_, term| tested.contains(&term)),
+                _ => continue,
+            };
+            let reason = Reason::opaque("the code tests a pointer for null, and may then follow it though it is");
+            let faults = self.alu.terms.and(faults, is_expected);
+            self.ledger.unknown_if_possible(faults, reason.hint("Rule that input out in `requires`."), site);
+        }
+        if follows_null != Terms::FALSE && !self.ledger.premises().is_empty() {
+            let reason = Reason::vacuous("the preconditions make every run follow a null pointer");
+            self.ledger.must_be_possible(self.alu.terms.not(follows_null), reason.hint("Check `requires`."));
         }
     }
 
     /// Where a test for null guards an access, both artifacts must follow the null pointer, or neither.
     pub(crate) fn compare_null_checks(&mut self, start: &State) {
-        let mut shared = self.accesses.dereferences.0.clone();
+        let mut shared = self.accesses.dereferences.paths.clone();
         shared.retain(|_, [ours, theirs]| !ours.is_empty() && !theirs.is_empty() && ours != theirs);
         let guards = shared.values().flatten().flatten().copied().collect();
         let tests = subterms(&self.alu.terms, guards);

@@ -11,7 +11,9 @@ use crate::{Segment, Word};
 /// A compiler may fold a constant index into a table's address, which then lies this far from the table at most.
 const FARTHEST_FOLDED: u64 = 1 << 24;
 /// In a comparison, a number that is added to a word is taken for such an address only if it is this near.
-const FARTHEST_ADDEND: u64 = 1 << 20;
+pub(super) const FARTHEST_ADDEND: u64 = 1 << 20;
+/// A larger factor is not taken for the size of an array's element.
+const LARGEST_ELEMENT: u64 = 4096;
 /// A word that can tell this many stack pointers apart may have been made to follow the stack pointer.
 const MANY: u16 = 1 << 10;
 
@@ -164,6 +166,20 @@ impl Run<'_> {
         origin
     }
 
+    /// Whether `addends` are a scaled index and a displacement, into which a linker may have folded any address.
+    fn may_be_folded_far(&self, addends: &[Term]) -> bool {
+        let terms = &self.alu.terms;
+        let is_scaled = |&term: &Term| {
+            let is_size = |factor: Term| terms.as_u64(factor).is_some_and(|size| size <= LARGEST_ELEMENT);
+            matches!(terms.op(term), Op::BvMul | Op::BvShl) && terms.args(term).into_iter().any(is_size)
+        };
+        let mut constants =
+            addends.iter().filter_map(|&term| Word::new(self.layout.bits, terms.as_u64(term)?).known_signed());
+        self.image.has_own_address
+            && addends.iter().any(is_scaled)
+            && constants.any(|value| i32::try_from(value).is_ok() && value.unsigned_abs() >= FARTHEST_ADDEND)
+    }
+
     pub(crate) fn term_origin(&mut self, term: Term) -> Origin {
         let mut pending = vec![term];
         while let Some(&top) = pending.last() {
@@ -203,6 +219,10 @@ impl Run<'_> {
         if op == Op::BvAdd && may_be_compared_address {
             let addends = args.iter().filter_map(|&arg| self.alu.terms.as_u64(arg));
             origin = addends.fold(origin, |all, addend| all.or(self.addend_origin(addend)));
+            if self.may_be_folded_far(&args) {
+                origin.read_only = true;
+                origin.writable = true;
+            }
         }
         let is_scaled = op == Op::BvMul && !may_be_compared_address;
         if is_scaled || matches!(op, Op::BvUdiv | Op::BvSdiv | Op::BvUrem | Op::BvSrem) {

@@ -38,6 +38,9 @@ impl<I: Isa> Problem<'_, '_, I> {
         let summary = (self.wants_summary && !self.assumes_aligned_stack).then(|| summarise(&mut attempt));
         let run = &mut attempt.run;
         if self.process.is_none() {
+            if self.second.is_none() {
+                run.demand_not_null();
+            }
             run.place_frame();
         }
         let uses_frame = run.uses_frame();
@@ -122,8 +125,11 @@ fn summarise(Attempt { run, start, ends, .. }: &mut Attempt<'_>) -> Summary {
     let is_source = |(at, word): (usize, &Word)| {
         (has_other_sources && at != run.layout.stack) || word.written().is_some_and(|term| sources.contains(&term))
     };
+    let in_addresses = run.accesses.dereferences.sources(&run.alu.terms);
+    let is_in_address = |word: &Word| word.written().is_some_and(|term| in_addresses.contains(&term));
     Summary {
         moves,
+        is_in_address: start.registers.iter().map(is_in_address).collect(),
         is_passed_on: start.registers.iter().enumerate().map(is_source).collect(),
         is_followed: start.registers.iter().map(|&word| run.accesses.dereferences.contains(word)).collect(),
         origins,

@@ -145,6 +145,10 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
         });
         let width = terms.width(a).min(terms.width(b));
         let (a, b, one) = (terms.resize_unsigned(a, width), terms.resize_unsigned(b, width), terms.bits(bits, 1u8));
+        if width == i32::BITS && width < bits {
+            // A counter that is an `int` says how many turns there were only until it overflows.
+            limits.push(terms.bits(bits, i32::MAX.unsigned_abs()));
+        }
         let gap = terms.bv_sub(b, a);
         let [start, second] = [zero, one].map(|turns| terms.substitute(&[gap], &[(count, turns)])[0]);
         let (closing, opening) = (terms.bv_sub(start, second), terms.bv_sub(second, start));

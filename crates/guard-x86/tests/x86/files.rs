@@ -189,3 +189,71 @@ fn a_function_may_change_its_arguments_on_the_stack() {
     let Some([twin, _]) = against_twin_and_mutant(source, &["-c"]) else { return };
     assert_ne!(twin, Status::Refuted);
 }
+
+#[test]
+fn half_of_a_result_is_no_scratch() {
+    for source in [
+        "struct S { long a, b; } f(long *p) { long u = p[0], v = p[1]; p[2] = u; p[4] = v; return (struct S){1, V ? u : v}; }",
+        "struct S { long a; double b; } f(double *p) { double u = p[0], v = p[1]; p[2] = u; p[4] = v; return (struct S){1, V ? u : v}; }",
+        "__int128 f(unsigned long a, unsigned long b, long c) { return V ? (unsigned __int128)a * b : (__int128)c << 64 | a * b; }",
+    ] {
+        let with = |value: &str| compile(source, &["-c", "-O2", value]);
+        let Some(original) = with("-DV=0") else { return };
+        assert_eq!(compare(&original, &original), Status::Proved, "{source}");
+        assert_eq!(compare(&original, &with("-DV=1").unwrap()), Status::Unknown, "{source}");
+    }
+}
+
+#[test]
+fn the_bits_above_a_narrow_result_refute_nothing() {
+    let with = |last: &str| compile(&format!(r#"asm("f: mov %edi, %eax; {last}; ret");"#), &["-c"]);
+    let Some(narrow) = with("neg %al") else { return };
+    assert_eq!(compare(&narrow, &with("neg %eax").unwrap()), Status::Unknown);
+    assert_eq!(compare(&narrow, &with("not %eax").unwrap()), Status::Refuted);
+}
+
+#[test]
+fn an_address_may_be_meant_for_the_array_after_it() {
+    let source = "const int first[2] = {1, 2}, second[40] = {V}; const int *f(void) { return second - 1; }";
+    let Some([twin, mutant]) = against_twin_and_mutant(source, &["-c", "-fno-toplevel-reorder"]) else { return };
+    assert_eq!([twin, mutant], [Status::Proved, Status::Unknown]);
+}
+
+#[test]
+fn an_address_that_the_linker_folded_far_away_is_the_artifacts_own() {
+    let source = "const int all[2] = {1, V}; int f(long id) { return all[id - 30000000]; } int main(void) {}";
+    let with = |flags: [&str; 2]| compile(source, &["-fno-pic", "-no-pie", flags[0], flags[1]]);
+    let Some(original) = with(["-O2", "-DV=0"]) else { return };
+    let mutant = with(["-O2", "-DV=1"]).unwrap();
+    assert_ne!(compare(&original, &mutant), Status::Proved);
+    let spec = X86Spec::new().entry("f").requires("30000000 <= rdi <= 30000001").equivalent_to(mutant);
+    assert_eq!(spec.compile().unwrap().verify(&original).unwrap().status(), Status::Refuted);
+    let returned = "const int all[2] = {1, V}; const int *f(long id) { return &all[id - 30000000]; } int main(void) {}";
+    let [_, mutant] = against_twin_and_mutant(returned, &["-fno-pic", "-no-pie"]).unwrap();
+    assert_ne!(mutant, Status::Proved);
+}
+
+#[test]
+fn an_address_of_the_codes_own_making_must_reach_memory() {
+    let source = "int all[4];
+        int global(int i) { all[i] = 1; return 0; }
+        int local(int i) { volatile int own[4] = {0}; return own[i] & 0; }
+        int fixed(void) { return *(volatile int *)0x12345000 & 0; }
+        int from_null(int i) { ((volatile int *)0)[i & 3] = 1; return 0; }
+        int tested(int *p) { if (!p) *p = 1; return 0; }
+        int walked(void **p) { for (int k = 0; p && k < 2; k++) p = *p; p[1] = 0; return 0; }
+        int bounded(int i) { return i >= 0 && i < 4 ? global(i) + local(i) : 0; }
+        int either(int *p, int i) { (i & 4 ? p : all)[i & 3] = 1; return 0; }
+        char many[9000];
+        int filled(int n) { for (int i = 0; i < n && i < 9000; i++) many[i] = 1; return 0; }
+        int guarded(int *p) { if (p) *p = 1; return 0; }";
+    let Some(code) = compile(source, &["-c", "-O0", "-fno-stack-protector"]) else { return };
+    for entry in ["global", "local", "fixed", "from_null", "tested", "walked"] {
+        assert_eq!(check(&code, entry, "eax == 0").status(), Status::Unknown, "{entry}");
+    }
+    let optimised = compile(source, &["-c", "-O1"]).unwrap();
+    assert!(check(&optimised, "filled", "eax == 0").is_proved());
+    for entry in ["bounded", "either", "filled", "guarded"] {
+        assert_eq!(check(&code, entry, "eax == 0").status(), Status::Proved, "{entry}");
+    }
+}

@@ -167,8 +167,10 @@ fn what_the_c_library_noted_of_the_launch_is_unknown() {
         "#include <sys/auxv.h>\nint main(void) { return getauxval(AT_HWCAP2) != 0; }",
         "int main(void) { return sysconf(_SC_LEVEL1_DCACHE_SIZE) > 1; }",
     ] {
-        let Some(built) = program(source, "-O1") else { return };
-        assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source}");
+        for flag in ["-O1", "-s"] {
+            let Some(built) = program(source, flag) else { return };
+            assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source} {flag}");
+        }
     }
 }
 

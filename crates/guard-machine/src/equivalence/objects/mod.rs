@@ -92,18 +92,36 @@ impl<'a> Images<'a> {
         self.are_same(self.targets(pointers)).then_some(object)
     }
 
-    /// An address in each pair of objects that the pointers may be meant for: one may be the end of an array.
+    /// An address in each pair of objects that the pointers may be meant for: one may be the end of an array, or lie
+    /// just before one.
     fn targets(&self, pointers: [u64; 2]) -> Vec<[u64; 2]> {
         let ended = [0, 1].map(|side| {
             let before = self.both[side].objects.iter().find(|object| object.end == pointers[side])?;
             object_at(self.both[side], before.start).map(|array| array.range)
         });
-        match ended {
-            [Some(ours), Some(theirs)] if ours.end - ours.start == theirs.end - theirs.start => {
-                vec![pointers, [ours.start, theirs.start]]
-            }
-            _ => vec![pointers],
+        let mut targets = vec![pointers];
+        if let [Some(ours), Some(theirs)] = ended
+            && ours.end - ours.start == theirs.end - theirs.start
+        {
+            targets.push([ours.start, theirs.start]);
         }
+        targets.extend(self.arrays_after(pointers));
+        targets
+    }
+
+    /// The objects of one name that start equally soon after both pointers, unless those start something themselves.
+    fn arrays_after(&self, pointers: [u64; 2]) -> Vec<[u64; 2]> {
+        let [ours, theirs] = self.both;
+        let is_plain = |here: Object| {
+            here.extent == Extent::Text || (here.extent == Extent::Sized && here.range.start == pointers[0])
+        };
+        if object_at(ours, pointers[0]).is_none_or(is_plain) {
+            return Vec::new();
+        }
+        let distances = ours.objects.iter().map(|object| object.start.wrapping_sub(pointers[0]));
+        let near = distances.filter(|distance| (1..=Image::FOLDED).contains(distance));
+        let starts = near.map(|distance| pointers.map(|pointer| pointer.wrapping_add(distance)));
+        starts.filter(|&[own, twin]| !is_code(ours, own) && names(ours, own) == names(theirs, twin)).collect()
     }
 
     /// Whether the objects at each pair of addresses hold the same data.

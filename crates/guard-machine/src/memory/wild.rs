@@ -1,0 +1,134 @@
+//! Addresses that the code makes itself, and that may lead nowhere.
+//!
+//! The caller's pointers are taken to lead to memory. That says nothing of an index into one of the image's arrays or
+//! into the frame, nor of an address with no pointer in it. Each of those must be shown to stay in memory that exists.
+
+use std::ops::Range;
+
+use guard_core::Reason;
+use guard_smt::{Op, Term, Terms};
+use rustc_hash::FxHashMap;
+
+use super::origin::FARTHEST_ADDEND;
+use super::{DEEPEST_FRAME, split};
+use crate::Word;
+use crate::elf::PAGE;
+use crate::run::Run;
+use crate::state::State;
+
+/// An index may reach this far above the entry stack pointer, where the arguments are.
+const HIGHEST_ARGUMENT: i64 = 4096;
+
+impl Run<'_> {
+    /// When `address` is an offset from a term that `is_base` accepts, through sums and choices.
+    pub(super) fn when_based_on(&mut self, address: Term, is_base: impl Fn(&Terms, Term) -> bool) -> Term {
+        let terms = &mut self.alu.terms;
+        let mut when = FxHashMap::default();
+        let mut pending = vec![address];
+        while let Some(&term) = pending.last() {
+            let op = terms.op(term);
+            let args = terms.args(term);
+            let parts = match op {
+                Op::Ite => &args[1..],
+                Op::BvAdd | Op::BvSub => &args[..],
+                _ => &[],
+            };
+            if let Some(&part) = parts.iter().find(|&part| !when.contains_key(part)) {
+                pending.push(part);
+                continue;
+            }
+            let found: Vec<Term> = parts.iter().map(|part| when[part]).collect();
+            let found = match (op, found.as_slice()) {
+                (Op::Ite, &[yes, no]) => terms.ite(args[0], yes, no),
+                (Op::BvSub, &[from, less]) => terms.and_not(from, less),
+                (Op::BvAdd, _) => terms.any(found),
+                _ => terms.bool(is_base(terms, term)),
+            };
+            when.insert(term, found);
+            pending.pop();
+        }
+        when[&address]
+    }
+
+    /// When `address` is an offset from one in the image.
+    pub(crate) fn when_in_image(&mut self, address: Word) -> Term {
+        let image = self.image;
+        let is_anchor = |value: u64| image.segment_near(value).is_some() || image.folded.contains(&value);
+        let address = self.alu.term(address);
+        self.when_based_on(address, |terms, term| terms.as_u64(term).is_some_and(is_anchor))
+    }
+
+    /// Whether `address` shows no array and no pointer of the caller's. A linker that folds a large offset into an
+    /// array's address leaves just an index and a number.
+    pub(crate) fn is_unanchored(&mut self, address: Word) -> bool {
+        let (Some(base), offset) = split(&mut self.alu, address) else { return false };
+        let origin = self.origin(address);
+        if self.image.is_bare() || origin.stack || self.when_in_image(address) != Terms::FALSE {
+            return false;
+        }
+        let terms = &self.alu.terms;
+        let is_small =
+            terms.range(base).ends().is_some_and(|(_, high)| u64::try_from(high).is_ok_and(|high| high < PAGE));
+        let is_index = is_small || matches!(terms.op(base), Op::BvMul | Op::BvShl);
+        let distance = Word::new(address.width(), offset).known_signed().map_or(0, i64::unsigned_abs);
+        is_index || (self.image.has_own_address && distance >= FARTHEST_ADDEND)
+    }
+
+    /// Unless the caller gave `address`, there is no proof until the access is shown to reach memory.
+    pub(super) fn demand_mapped(&mut self, state: &State, address: Word, size: u8) {
+        // An address is checked against the spec's ranges in the first artifact only.
+        if self.bounds.is_some() {
+            self.accesses.named.extend(address.known());
+            return;
+        }
+        let is_own = match address.known() {
+            Some(at) if self.image.is_bare() || self.accesses.named.contains(&at) => return,
+            Some(_) => Terms::TRUE,
+            None if self.is_unanchored(address) => Terms::TRUE,
+            None => self.when_in_image(address),
+        };
+        if is_own != Terms::FALSE {
+            let areas = self.image.areas();
+            let is_inside = self.is_in_any(address, size, &areas);
+            let strays = self.alu.terms.and_not(is_own, is_inside);
+            self.cut_stray(state, strays, "this access may lie outside the artifact's own data");
+        }
+        if self.is_from_stack(address) {
+            self.demand_on_stack(state, address);
+        }
+    }
+
+    fn demand_on_stack(&mut self, state: &State, address: Word) {
+        let offset = self.alu.sub(address, self.entry_stack);
+        if offset.known().is_some() {
+            return;
+        }
+        let stack = self.entry_stack.written();
+        let address = self.alu.term(address);
+        let is_own = self.when_based_on(address, |_, term| Some(term) == stack);
+        let above_floor = self.alu.offset(offset, DEEPEST_FRAME);
+        let is_inside = self.alu.ult(above_floor, offset.like(DEEPEST_FRAME + HIGHEST_ARGUMENT));
+        let is_inside = self.alu.term(is_inside);
+        let strays = self.alu.terms.and_not(is_own, is_inside);
+        self.cut_stray(state, strays, "an index into the frame may leave the stack");
+    }
+
+    fn is_in_any(&mut self, address: Word, size: u8, areas: &[Range<u64>]) -> Term {
+        let mut is_inside = Terms::FALSE;
+        for area in areas {
+            let places = (area.end - area.start + 1).saturating_sub(size.into());
+            let offset = self.alu.sub(address, Word::new(address.width(), area.start));
+            let is_here = self.alu.ult(offset, Word::new(address.width(), places));
+            let is_here = self.alu.term(is_here);
+            is_inside = self.alu.terms.or(is_inside, is_here);
+        }
+        is_inside
+    }
+
+    fn cut_stray(&mut self, state: &State, strays: Term, message: &str) {
+        if strays != Terms::FALSE {
+            let hint = "Bound its index in `requires`, or name the memory in `readable` or `writable`.";
+            self.cut_if(state, strays, Reason::opaque(message).hint(hint));
+        }
+    }
+}
