@@ -71,6 +71,10 @@ fn explained(text: &str, error: &serde_json::Error) -> Error {
     if error.is_syntax() && ["//", "/*", "#"].iter().any(|opening| rest.starts_with(opening)) {
         return Error::artifact(format!("JSON has no comments: remove the one on line {}", error.line()));
     }
+    let before = &line[..line.len() - rest.len()];
+    if error.is_syntax() && before.ends_with("}\r") && rest.starts_with('{') {
+        return Error::artifact("the lines end in CR alone: save the file with LF or CRLF endings");
+    }
     Error::artifact(error.to_string())
 }
 
@@ -182,6 +186,11 @@ mod tests {
         let parse = |time| from_part::<Vec<u8>>(&zeros(SHORT), &Budget::new(time));
         assert_eq!(parse(Duration::ZERO).unwrap_err().kind, ErrorKind::Limit);
         assert_eq!(parse(Duration::MAX).unwrap().len(), SHORT);
+    }
+
+    #[test]
+    fn records_that_end_in_cr_are_named() {
+        assert!(from_str::<Value>("{}\r{}").unwrap_err().message.starts_with("the lines end in CR alone"));
     }
 
     #[test]

@@ -42,6 +42,11 @@ fn fenced(text: &str) -> Option<Range<usize>> {
     (fence.len() >= 3 && is_label && closes_once).then_some(start..start + body.len())
 }
 
+/// Whether `line` opens or closes a Markdown fence.
+pub fn is_fence_line(line: &str) -> bool {
+    ["```", "~~~"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
 /// What to say of text in which prose stands round a Markdown fence, as in a model's whole reply.
 pub const PROSE_ROUND_FENCE: &str = "there is prose round a Markdown fence: give only the fence, or what is in it";
 
@@ -54,8 +59,7 @@ pub const PROSE_ROUND_FENCE: &str = "there is prose round a Markdown fence: give
 /// assert!(!has_prose_round_fence("```sh\nls\n```\n"));
 /// ```
 pub fn has_prose_round_fence(text: &str) -> bool {
-    let is_fence = |line: &&str| ["```", "~~~"].iter().any(|mark| line.trim_start().starts_with(mark));
-    text.lines().filter(is_fence).nth(1).is_some() && fenced(text).is_none()
+    text.lines().filter(|line| is_fence_line(line)).nth(1).is_some() && fenced(text).is_none()
 }
 
 /// `error`, met on reading `text` as an artifact, with its likely cause if that is prose round a fence.

@@ -25,13 +25,13 @@ pub fn read_all(source: impl Read) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-/// The lines of `source` that are not blank, trimmed, each with its number from 1.
+/// The lines of `source` that are not blank or a Markdown fence's, trimmed, each with its number from 1.
 ///
 /// One that is not UTF-8 is an `Artifact` error, and one past [`LONGEST_LINE`] bytes a `Limit` error. An `Io` error is the
 /// last item.
 ///
 /// ```
-/// let lines: Vec<_> = guard_core::input::lines(&b"a\r\n\n b"[..]).collect();
+/// let lines: Vec<_> = guard_core::input::lines(&b"a\r\n\n b\n```"[..]).collect();
 /// assert_eq!(lines, [(1, Ok("a".to_owned())), (3, Ok("b".to_owned()))]);
 /// ```
 pub fn lines(source: impl BufRead) -> impl Iterator<Item = (usize, Result<String, Error>)> {
@@ -40,7 +40,7 @@ pub fn lines(source: impl BufRead) -> impl Iterator<Item = (usize, Result<String
         let line = next_line(open.as_mut()?);
         line.unwrap_or_else(|error| open.take().map(|_| Err(error.into())))
     });
-    (1..).zip(all).filter(|(_, line)| !line.as_ref().is_ok_and(String::is_empty))
+    (1..).zip(all).filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.is_empty() || text::is_fence_line(line)))
 }
 
 fn next_line(source: &mut impl BufRead) -> io::Result<Option<Result<String, Error>>> {
