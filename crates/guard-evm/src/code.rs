@@ -160,13 +160,12 @@ impl Code {
             // The scan does not follow jumps, so it cannot tell how deep the stack is.
             stack.splice(..0, vec![None; DEEPEST_SWAP.saturating_sub(stack.len())]);
             let operand = |depth: usize| stack[stack.len() - 1 - depth];
+            let is_returned = |size| size == operand(1) && size > Some(32);
             match (opcode, copied) {
                 (op::CALLDATALOAD, _) => reads_calldata = true,
                 (op::JUMPDEST, _) if reads_calldata => copied = None,
-                (op::RETURN, Some((start, size))) if at < start => {
-                    if !reads_calldata || (size == operand(1) && size > Some(32)) {
-                        return true;
-                    }
+                (op::RETURN, Some((start, size))) if at < start && (!reads_calldata || is_returned(size)) => {
+                    return true;
                 }
                 (op::CODECOPY, _) => {
                     let start = operand(1).filter(|&start| start < self.bytes.len());
