@@ -61,7 +61,7 @@ impl From<Assumed> for Assumption {
             }
             Assumed::Output => (Environment, "nothing depends on what is printed or logged"),
             Assumed::StackRoom => (Resources, "the caller leaves room for 900 more calls on Python's stack"),
-            Assumed::Memory => (Resources, "there is memory for each repeated sequence"),
+            Assumed::Memory => (Resources, "there is memory for each sequence and number that the code builds"),
             Assumed::DigitLimit => {
                 (Resources, "the interpreter's limit on the digits of an integer as text is off, or high enough")
             }

@@ -30,6 +30,7 @@ pub mod scan;
 mod source;
 mod spec;
 mod syntax;
+mod typing;
 mod verifier;
 
 pub use source::{Definition, Source};

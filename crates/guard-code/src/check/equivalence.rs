@@ -8,7 +8,7 @@ use guard_smt::Term;
 use super::harness::{Course, Entry, shown};
 use super::signature::Reference;
 use super::task::Task;
-use crate::exec::{Breach, Callable, Exec, Exit, Flow, Heap, Jump, Rewriter, Val};
+use crate::exec::{Breach, Callable, Data, Exec, Exit, Flow, Heap, Jump, Mode, Raised, Rewriter, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Class, Program};
 use crate::syntax::{Name, Origin};
@@ -60,6 +60,21 @@ fn recast(exec: &mut Exec<'_>, values: &[Val], into: Origin) -> Flow<Vec<Val>> {
     }
 }
 
+/// Whether the module gives the exceptions of `class` attributes of their own.
+fn has_attributes(class: &Rc<Class>) -> bool {
+    class.find("__init__").is_some()
+}
+
+/// Those attributes, each after its name.
+fn attributes(exec: &Exec<'_>, raised: &Raised) -> Val {
+    let t = exec.t;
+    let (Some(Val::Ref(object)), true) = (&raised.value, has_attributes(&raised.class)) else { return Val::Absent };
+    let Data::Object(_, mut fields) = exec.data(object) else { return Val::Absent };
+    fields.retain(|field| field.0 != "args");
+    fields.sort_by(|a, b| a.0.cmp(&b.0));
+    Val::tuple(t, fields.into_iter().flat_map(|(name, value)| [Val::Str(t.text(&name)), value]).collect())
+}
+
 impl Task<'_> {
     /// Joins `exits`, and copies what they leave, in the artifact's classes. `classes` has the exceptions so far.
     fn ending(
@@ -83,7 +98,8 @@ impl Task<'_> {
                     if !classes.contains(&class) {
                         classes.push(class.clone());
                     }
-                    (classes.iter().position(|known| *known == class).map_or(0, |at| at + 1), Val::Absent)
+                    exec.state = state.clone();
+                    (classes.iter().position(|known| *known == class).map_or(0, |at| at + 1), attributes(exec, &raised))
                 }
                 Jump::Return(result, _) => (0, result),
                 Jump::Break | Jump::Continue => continue,
@@ -143,7 +159,7 @@ impl Task<'_> {
         let was_changed = exec.state.heap.has_mutations(entry);
         exec.state.heap.restore(entry);
         let start = exec.state.clone();
-        let (course, inputs, entry) = Self::call_reference(exec, reference, inputs)?;
+        let (course, inputs, found) = Self::call_reference(exec, reference, inputs)?;
         let Course::Ends(exits) = course else {
             exec.state = start;
             let failure = format!("`{name}` ends, but the reference never does");
@@ -152,6 +168,8 @@ impl Task<'_> {
         };
         let theirs = self.ending(exec, exits, &inputs, &mut classes)?;
         exec.at = at;
+        let is_concrete = exec.mode == Mode::Concrete;
+        exec.sharing.given = (!is_concrete).then(|| entry.clone());
 
         let outcome = |exec: &Exec<'_>, ending: &Ending| {
             let raised = t.as_i64(ending.way).and_then(|way| classes.get(usize::try_from(way - 1).ok()?));
@@ -168,10 +186,10 @@ impl Task<'_> {
             let failure = format!("`{name}` {}, but the reference {}", outcome(exec, &mine), outcome(exec, &theirs));
             Breach::new(RULE, ends_alike(), failure)
         });
-        if !was_changed && !exec.state.heap.has_mutations(&entry) {
-            return Ok(());
-        }
-        for (number, param) in self.names.iter().enumerate().filter(|(number, _)| self.types[*number].is_mutable()) {
+        let is_changed = was_changed || exec.state.heap.has_mutations(&found);
+        let changeable =
+            || self.names.iter().enumerate().filter(|(number, _)| is_changed && self.types[*number].is_mutable());
+        for (number, param) in changeable() {
             let left = [&mine.inputs[number], &theirs.inputs[number]];
             let same = exec.same_result(left[0], left[1])?;
             exec.breach_if(t.not(same), at, |exec| {
@@ -180,6 +198,21 @@ impl Task<'_> {
                 Breach::new(RULE, format!("`{name}` leaves `{param}` as the reference does"), failure)
             });
         }
+
+        // A concrete run looks at what tells equal values apart last, so that this hides no difference in value.
+        if is_concrete {
+            exec.sharing.given = Some(entry.clone());
+            exec.when(both_return, |exec| exec.same_result(&mine.result, &theirs.result))?;
+            for (number, _) in changeable() {
+                exec.same_result(&mine.inputs[number], &theirs.inputs[number])?;
+            }
+        }
+        let detailed = classes.iter().enumerate().filter(|(_, class)| has_attributes(class));
+        let is_detailed = t.any(detailed.map(|(at, _)| t.eq(mine.way, t.int(at + 1))));
+        exec.when(t.and(same_way, is_detailed), |exec| {
+            let same = exec.same_result(&mine.result, &theirs.result)?;
+            exec.unsupported_if(t.not(same), "comparing exceptions whose attributes may differ")
+        })?;
         Ok(())
     }
 }

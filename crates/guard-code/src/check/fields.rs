@@ -9,10 +9,11 @@ use std::sync::Arc;
 use guard_core::Context;
 use guard_smt::{Terms, Value};
 
+use super::constructions::constructions;
 use super::task::Task;
-use crate::exec::{Args, Callable, Data, Exec, Mode, Unknowns, Val, Widening};
+use crate::exec::{Args, Callable, Data, Exec, Jump, Mode, Unknowns, Val, Widening};
 use crate::logic::Logic;
-use crate::program::{Class, Depths, Global, Holder, LOADED, Role, Style, Type, Watched};
+use crate::program::{Class, Depths, Global, Holder, LOADED, Role, Style, Surroundings, Type, Watched};
 use crate::syntax::{At, Expr, ExprKind, Function, Name, Origin, Passing, Stmt, StmtKind};
 
 /// The steps that one method may take.
@@ -78,6 +79,7 @@ pub(super) fn methods(class: &Rc<Class>) -> impl Iterator<Item = (&Rc<Class>, &A
 struct Survey<'s, 'a> {
     task: &'s Task<'a>,
     cx: &'s Context,
+    records: &'s [Record],
     found: Vec<Widening>,
     /// The functions of which every run has been followed, each with the class that was being surveyed.
     surveyed: Vec<(At, Rc<Class>)>,
@@ -111,8 +113,9 @@ impl Task<'_> {
             });
             records.extend(theirs.collect::<Vec<_>>());
         }
-        let mut survey = Survey { task: self, cx, found: Vec::new(), surveyed: Vec::new() };
+        let mut survey = Survey { task: self, cx, records: &records, found: Vec::new(), surveyed: Vec::new() };
         records.iter().for_each(|record| survey.class(record));
+        survey.constructions();
         super::stores::widen(self.program, &records, &survey.surveyed, &mut survey.found, cx.budget.watchdog());
         self.widenings = survey.found.into();
     }
@@ -157,6 +160,7 @@ impl Task<'_> {
         if calls_on_field {
             read.extend(defined.iter().filter(|it| it.class.is_some()).flat_map(|it| &it.function.usage.attributes));
         }
+        let made = constructions(self.program, class);
         let may_change = |name: &&Name| {
             let field = fields.iter().find(|field| field.0 == **name).map(|field| &field.1);
             let is_fixed = field.is_some() && class.is_frozen();
@@ -167,13 +171,15 @@ impl Task<'_> {
             };
             let holder = Holder::Attribute((*name).clone());
             let watched = Watched { holder, depths, has_instances: field.is_some_and(has_instances) };
-            self.program.modules().any(|module| {
-                module.effects.assigns_any
-                    || (!is_fixed && module.effects.assigned.contains(*name))
-                    || module.may_change(watched.clone(), cx.budget.watchdog())
-            })
+            let is_shared = made.iter().any(|it| it.may_change(self.program, name, depths, cx.budget.watchdog()));
+            is_shared
+                || self.program.modules().any(|module| {
+                    module.effects.assigns_any
+                        || (!is_fixed && module.effects.assigned.contains(*name))
+                        || module.may_change(watched.clone(), cx.budget.watchdog())
+                })
         };
-        !read.iter().any(may_change)
+        !made.iter().any(|it| it.is_repeated) && !read.iter().any(may_change)
     }
 }
 
@@ -216,6 +222,38 @@ impl Survey<'_, '_> {
                 self.add(class, name, Type::Opaque(format!("`{name}`, which an instance may have of its own,").into()));
             }
         }
+    }
+
+    /// Widens each field that neither the text nor a whole run shows the module's own calls of its class to keep to its type.
+    fn constructions(&mut self) {
+        let program = self.task.program;
+        for record in self.records {
+            for made in constructions(program, &record.0) {
+                self.cx.budget.watchdog().charge();
+                let doubtful = made.doubtful(program, &self.found, record);
+                if doubtful.is_empty() || self.follows(&made.around) {
+                    continue;
+                }
+                for field in doubtful {
+                    self.add(&record.0, field, Type::Opaque(format!("what the module stores in `{field}`").into()));
+                }
+            }
+        }
+    }
+
+    /// Runs the function that stands `around` a place, on its annotations. Says whether every run was followed.
+    fn follows(&mut self, around: &Surroundings<'_>) -> bool {
+        let program = self.task.program;
+        let Some(function) = around.outermost else { return false };
+        if function.params.iter().skip(usize::from(around.class.is_some())).any(|param| param.annotation.is_none()) {
+            return false;
+        }
+        let Some(def) = around.class else { return self.function(function, None) };
+        let Ok(owner) = program.class(def) else { return false };
+        program.instances(&owner).alternatives().iter().all(|of| match of {
+            Type::Object(class, fields) => self.function(function, Some((&owner, &(class.clone(), fields.clone())))),
+            _ => false,
+        })
     }
 
     fn add(&mut self, class: &Class, field: &Name, of: Type) {
@@ -295,9 +333,27 @@ impl Survey<'_, '_> {
             for exit in std::mem::take(&mut exec.exits).into_iter().chain(returns) {
                 exec.state = exit.state;
                 self.inspect_arguments(&exec);
+                let result = if let Jump::Return(result, _) = exit.jump { result } else { Val::None };
+                self.inspect_reached(&exec, &values);
+                let path = exec.state.path;
+                for (when, result) in result.alternatives() {
+                    exec.state.path = t.and(path, when);
+                    self.inspect_reached(&exec, &[result]);
+                }
             }
         }
         exec.halt.take().is_none() && exec.ledger.entries().is_empty()
+    }
+
+    fn inspect_reached(&mut self, exec: &Exec<'_>, values: &[Val]) {
+        let records = self.records;
+        for id in exec.reachable(values) {
+            if let Some(Data::Object(class, _)) = exec.family_data(id)
+                && let Some((_, declared)) = records.iter().find(|record| record.0 == *class)
+            {
+                self.inspect(exec, id, declared);
+            }
+        }
     }
 
     fn inspect_arguments(&mut self, exec: &Exec<'_>) {

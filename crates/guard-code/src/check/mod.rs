@@ -2,6 +2,7 @@
 
 mod attempt;
 mod cases;
+mod constructions;
 mod equivalence;
 mod fields;
 mod harness;
@@ -15,7 +16,6 @@ mod stores;
 mod symbolic;
 mod task;
 mod trials;
-mod typing;
 
 use guard_core::{Context, Outcome, Report};
 use replay::Refutation;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use guard_core::Watchdog;
 
 use super::fields::{Record, tolerates};
-use super::typing::{Typing, entry, item, operation, unpacked};
 use crate::exec::Widening;
 use crate::program::{Class, Program, Type};
 use crate::syntax::{At, ClassDef, Expr, ExprKind, Function, Name, Stmt, StmtKind, lists};
+use crate::typing::{Typing, entry, item, operation, unpacked};
 
 /// The names through which code reaches a field without naming it.
 const REFLECTIVE: &str = "setattr delattr vars __dict__ __setattr__";
@@ -33,7 +33,7 @@ struct Store<'f> {
     value: Type,
 }
 
-fn fits(declared: &Type, stored: &Type) -> bool {
+pub(super) fn fits(declared: &Type, stored: &Type) -> bool {
     let is_open = |part: &Type| matches!(part, Type::Any | Type::Opaque(_));
     let mut outline = stored.clone();
     outline.rewrite(&mut |part| {

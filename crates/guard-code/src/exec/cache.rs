@@ -6,13 +6,15 @@ use rustc_hash::FxHashMap;
 use super::{Closure, Exec, Flow, Heap, Leaves, Mode, Val};
 use crate::logic::TRUE;
 use crate::program::{Kind, Type};
-use crate::syntax::{At, deeper};
+use crate::syntax::{At, Expr, ExprKind, Function, Usage, deeper};
+use crate::typing::Typing;
 
 /// The calls so far of one cached function.
 pub(super) struct Cache {
     /// The heap at the first.
     heap: Heap,
     types: Vec<Type>,
+    is_polluted: bool,
     /// The results, in a concrete run.
     results: FxHashMap<Vec<Term>, Val>,
 }
@@ -54,6 +56,46 @@ impl Exec<'_> {
         self.split(value, hash).map(drop)
     }
 
+    /// Whether a function that is not under way may call `cached` on equal numbers of other types than `types`.
+    fn is_filled_otherwise(&self, cached: &Function, types: &[Type]) -> bool {
+        let is_number = |of: &Type| matches!(of, Type::Bool | Type::Int | Type::Enum(_));
+        if !types.iter().any(|of| of.has(&is_number)) {
+            return false;
+        }
+        let names_it = |expr: &Expr| matches!(&expr.kind, ExprKind::Name(name) | ExprKind::Attribute(_, name) if *name == cached.name);
+        let mentions =
+            |usage: &Usage| usage.mentioned.contains(&cached.name) || usage.attributes.contains(&cached.name);
+        let mut uses = 0;
+        let mut harmless = 0;
+        self.program.module(cached.at.origin).visit(mentions, &mut |expr, around| {
+            let is_followed = |at: At| at == cached.at || self.calls.iter().any(|call| call.function == at);
+            if around.function.iter().chain(&around.outermost).any(|function| is_followed(function.at)) {
+                return;
+            }
+            uses += usize::from(names_it(expr));
+            harmless += usize::from(match &expr.kind {
+                ExprKind::Attribute(owner, name) => names_it(owner) && name.starts_with("cache_"),
+                ExprKind::Call(callee, args, keywords) if names_it(callee) => {
+                    let typing = Typing::around(self.program, &self.arguments.widenings, around);
+                    let bound = usize::from(callee.name().is_none() && types.len() > args.len() + keywords.len());
+                    let named =
+                        keywords.iter().map(|(name, arg)| (cached.params.iter().position(|it| it.name == *name), arg));
+                    let mut given = args.iter().enumerate().map(|(at, arg)| (Some(at + bound), arg)).chain(named);
+                    given.all(|(at, arg)| {
+                        let of = typing.of(arg);
+                        let is_known = !of.has(&|part| matches!(part, Type::Any | Type::Opaque(_)));
+                        let own = at.and_then(|at| types.get(at));
+                        own.is_some_and(|own| {
+                            !own.has(&is_number) || (is_known && !is_ambiguous(&of.join(own.clone())))
+                        })
+                    })
+                }
+                _ => false,
+            });
+        });
+        uses > harmless
+    }
+
     /// Makes `call`, the call of `closure` on `values`, unless its result is at hand.
     pub(super) fn cached(
         &mut self,
@@ -67,11 +109,12 @@ impl Exec<'_> {
         }
         let (t, heap, owner) = (self.t, self.state.heap.clone(), closure.identity());
         let types: Vec<Type> = values.iter().map(|value| self.shape(value, 0)).collect();
-        let first = || Cache { heap: heap.clone(), types: types.clone(), results: FxHashMap::default() };
+        let is_polluted = !self.caches.contains_key(&owner) && self.is_filled_otherwise(&closure.def, &types);
+        let first = || Cache { heap: heap.clone(), types: types.clone(), is_polluted, results: FxHashMap::default() };
         let cache = self.caches.entry(owner).or_insert_with(first);
         cache.types.iter_mut().zip(types).for_each(|(all, of)| *all = all.clone().join(of));
         let is_stale = closure.scope.is_some() && heap.has_revisions(&cache.heap);
-        let is_ambiguous = cache.types.iter().any(is_ambiguous);
+        let is_ambiguous = cache.is_polluted || cache.types.iter().any(is_ambiguous);
 
         let key: Option<Vec<Term>> = values.iter().map(Val::term).collect();
         let key = key.filter(|_| self.mode == Mode::Concrete);

@@ -1,6 +1,6 @@
 //! Truth, equality, order, identity and membership.
 
-use guard_smt::{Sort, Term};
+use guard_smt::{Op, Sort, Term};
 
 use super::{Args, Callable, Data, Exec, Flow, Map, Seq, Val, View, field, is_given};
 use crate::library::compare_numbers;
@@ -10,6 +10,9 @@ use crate::syntax::{CompareOp, deeper};
 
 /// Containers that nest deeper than this are not compared, for they may hold themselves.
 const DEEPEST: usize = 40;
+
+/// Floats are compared branch by branch, to this depth.
+const MOST_BRANCHINGS: usize = 6;
 
 /// How two values are held to be the same.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +55,15 @@ pub fn equal_keys(t: &Logic, a: &Val, b: &Val) -> Term {
         }
         _ => compare_numbers(t, CompareOp::Eq, a, b).unwrap_or(FALSE),
     }
+}
+
+/// SMT-LIB's equality, under which NaN is NaN and the two zeros differ. A solver that takes floats for reals loses the
+/// sign of a zero, so branches that are one term are settled here.
+fn same_float(t: &Logic, x: Term, y: Term, depth: usize) -> Term {
+    let branching = [(x, y), (y, x)].into_iter().find(|pair| x != y && depth > 0 && t.op(pair.0) == Op::Ite);
+    let Some((choice, other)) = branching else { return t.eq(x, y) };
+    let parts = t.args(choice).to_vec();
+    t.ite(parts[0], same_float(t, parts[1], other, depth - 1), same_float(t, parts[2], other, depth - 1))
 }
 
 impl Exec<'_> {
@@ -111,7 +123,42 @@ impl Exec<'_> {
     }
 
     fn alike(&mut self, a: &Val, b: &Val, how: Likeness, depth: usize) -> Flow<Term> {
-        self.both(a, b, |this, a, b| deeper(|| this.alike_in_kind(a, b, how, depth)))
+        self.both(a, b, |this, a, b| {
+            let is_strict = how == Likeness::Result && this.sharing.given.is_some();
+            deeper(|| if is_strict { this.interchangeable(a, b, depth) } else { this.alike_in_kind(a, b, how, depth) })
+        })
+    }
+
+    /// Whether two results are equal, and a caller has no other way to tell them apart.
+    ///
+    /// Whether such a difference matters is for a person to say, so a concrete run gives up on it and refutes nothing.
+    fn interchangeable(&mut self, a: &Val, b: &Val, depth: usize) -> Flow<Term> {
+        let (t, how) = (self.t, Likeness::Result);
+        let is_dict = self.kind(a).is_some_and(|kind| !kind.is_set()) && self.kind(a) == self.kind(b);
+        let (looks_same, difference) = match (a, b) {
+            (&Val::Float(x), &Val::Float(y)) => (same_float(t, x, y, MOST_BRANCHINGS), "`0.0` and `-0.0`"),
+            _ if is_dict
+                && depth <= DEEPEST
+                && let Some((a, b)) = self.entries(a).zip(self.entries(b)) =>
+            {
+                let keys = self.alike_items(&a.keys, &b.keys, how, depth)?;
+                let values = self.when(keys, |this| this.alike_items(&a.values, &b.values, how, depth))?;
+                (t.and(keys, values.unwrap_or(FALSE)), "equal dicts whose keys differ in order")
+            }
+            _ => (self.alike_in_kind(a, b, how, depth)?, "values that look different"),
+        };
+        let shares_same = if looks_same == FALSE { TRUE } else { self.shares_same(a, b)? };
+        if self.mode == super::Mode::Concrete {
+            for (is_same, what) in
+                [(looks_same, difference), (shares_same, "equal values, of which only one shares an object")]
+            {
+                self.give_up_if(t.not(is_same), || {
+                    guard_core::Reason::unsupported(format!("the functions may give {what}"))
+                        .hint("Make both give the same.")
+                })?;
+            }
+        }
+        Ok(t.and(looks_same, shares_same))
     }
 
     fn alike_in_kind(&mut self, a: &Val, b: &Val, how: Likeness, depth: usize) -> Flow<Term> {

@@ -123,6 +123,7 @@ impl Rewriter for Copying<'_, '_> {
         let Some(original) = self.exec.object(object.id).cloned() else { return object };
         let id = self.exec.allocate_family(original.params.clone(), original.data.clone(), true).id;
         self.copies.insert(object.id, id);
+        self.exec.sharing.originals.insert(id, object.id);
         self.exec.arguments.copy_bound(object.id, id);
         let data = deeper(|| original.data.rewritten(self));
         self.exec.replace(id, data);

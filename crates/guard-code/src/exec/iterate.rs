@@ -424,6 +424,9 @@ impl Exec<'_> {
     }
 
     pub fn collect_in(&mut self, source: &Source, order: Order) -> Flow<Seq> {
+        if let Source::Items(Val::Range(ends)) = source {
+            self.grant_memory(self.span(ends));
+        }
         match source {
             Source::Items(value) if let Some(items) = self.items(value) => Ok(items),
             Source::Entries(View::Keys, _, keys) => self.extent(source).map(|_| keys.clone()),

@@ -25,6 +25,7 @@ mod names;
 mod overloads;
 mod patterns;
 mod seq;
+mod sharing;
 mod statements;
 mod summaries;
 mod sweep;
@@ -141,6 +142,7 @@ pub struct Exec<'a> {
     /// How often each function has been inlined.
     inlined: FxHashMap<At, u32>,
     caches: cache::Caches,
+    pub sharing: sharing::Sharing,
 }
 
 impl<'a> Exec<'a> {
@@ -181,6 +183,7 @@ impl<'a> Exec<'a> {
             summaries: Vec::new(),
             inlined: FxHashMap::default(),
             caches: FxHashMap::default(),
+            sharing: sharing::Sharing::default(),
             yielding: Vec::new(),
             depth: 0,
             entered: 0,

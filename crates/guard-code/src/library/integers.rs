@@ -202,6 +202,9 @@ impl Exec<'_> {
         // Comparing with a constant is all that most programs do with a large power, and cases serve that badly.
         let is_open =
             self.mode == Mode::Abstract && !t.is_constant(b) && t.most(b).is_none_or(|most| most > MOST_CASES);
+        if matches!(op, BinaryOp::Pow | BinaryOp::Shl) {
+            self.grant_memory(b);
+        }
         match op {
             // A search for small factors is much quicker on bit-vectors.
             BinaryOp::Mul

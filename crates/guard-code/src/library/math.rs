@@ -62,6 +62,7 @@ impl Exec<'_> {
             ("math.lcm", _, Some(&[a, b])) => Ok(Val::Int(t.mul(t.int_div(t.abs(a), t.gcd(a, b)), t.abs(b)))),
             ("math.isqrt" | "math.factorial", _, Some(&[_])) | ("math.comb", _, Some(&[_, _])) => {
                 let all = integers.unwrap_or_default();
+                all.last().filter(|_| name != "math.isqrt").into_iter().for_each(|&size| self.grant_memory(size));
                 self.raise_if(t.any(all.iter().map(|&of| t.is_negative(of))), "ValueError", DOMAIN).map(|()| {
                     Val::Int(match name {
                         "math.isqrt" => t.isqrt(all[0]),

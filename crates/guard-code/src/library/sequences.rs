@@ -208,10 +208,15 @@ impl Exec<'_> {
         if !self.excludes(overflows) {
             self.raise_if(overflows, "OverflowError", "a number is too large to be a count")?;
         }
-        if self.t.range(count).signed_width().is_none_or(|width| width > 24) {
+        self.grant_memory(count);
+        Ok(())
+    }
+
+    /// Lists the memory for a value that grows with `size`, unless that is small.
+    pub fn grant_memory(&mut self, size: Term) {
+        if self.t.range(size).signed_width().is_none_or(|width| width > 24) {
             self.ledger.take_for_granted(Assumed::Memory);
         }
-        Ok(())
     }
 
     /// An argument that Python converts to a machine word.

@@ -296,11 +296,13 @@ impl Exec<'_> {
             }
             ("join", [items]) => self.joined(text, items)?,
             ("zfill", &[Val::Int(width)]) => {
+                self.grant_room(t.int(1), width)?;
                 let sign = t.bool_to_int(t.in_ranges(t.code_at(text, t.int(0)), &[(43, 43), (45, 45)]));
                 let digits = self.padded(t.substr(text, sign, len), t.text("0"), t.sub(width, len), t.int(0))?;
                 Val::Str(t.str_concat(t.substr(text, t.int(0), sign), digits))
             }
             ("ljust" | "rjust" | "center", &[Val::Int(width)] | &[Val::Int(width), Val::Str(_)]) => {
+                self.grant_room(t.int(1), width)?;
                 let (fill, gap, two) = (
                     args.get(1).and_then(Val::term).unwrap_or_else(|| t.text(" ")),
                     t.natural(t.sub(width, len)),

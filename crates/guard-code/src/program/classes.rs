@@ -211,7 +211,15 @@ impl Program<'_> {
             }
             _ => None,
         };
-        found.into_iter().map(modelled).collect()
+        let makers = "make_dataclass new_class";
+        let may_make = |name: &Name| name == "type" || crate::syntax::lists(makers, name);
+        let mut is_made = false;
+        module.visit(|usage| usage.mentioned.iter().chain(&usage.attributes).any(may_make), &mut |expr, _| {
+            let ExprKind::Call(callee, args, _) = &expr.kind else { return };
+            let (ExprKind::Name(name) | ExprKind::Attribute(_, name)) = &callee.kind else { return };
+            is_made |= may_make(name) && args.len() > 1;
+        });
+        found.into_iter().map(modelled).chain(is_made.then_some(None)).collect()
     }
 
     fn read_class(&self, def: &Arc<ClassDef>) -> Result<Class, &'static str> {

@@ -11,6 +11,7 @@ mod module;
 mod names;
 mod patterns;
 mod records;
+mod sites;
 mod stdlib;
 mod types;
 
@@ -28,6 +29,7 @@ pub use module::{Global, Module};
 pub use names::{has_attribute, is_builtin};
 pub use patterns::is_valid_pattern;
 use rustc_hash::FxHashMap;
+pub use sites::Surroundings;
 pub use stdlib::{Provenance, is_in_stdlib, provenance};
 pub use types::{Kind, Protocol, Type};
 

@@ -8,6 +8,8 @@ from typing import Any
 
 
 def bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
+    if not -(2**63) <= lo < 2**63 or (hi is not None and not -(2**63) <= hi < 2**63):
+        raise OverflowError
     if lo < 0:
         raise ValueError
     if hi is None or hi == -1:
@@ -22,6 +24,8 @@ def bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int
 
 
 def bisect_right(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
+    if not -(2**63) <= lo < 2**63 or (hi is not None and not -(2**63) <= hi < 2**63):
+        raise OverflowError
     if lo < 0:
         raise ValueError
     if hi is None or hi == -1:

@@ -2,8 +2,12 @@
 //!
 //! The module's own code runs on the interpreter. A value from another module that is not modelled is *foreign*: that
 //! using it does not raise is an assumption. A value of the module's own that is not modelled can only be passed on.
+//!
+//! A module that reads Python's version, or a variable of the environment with a default, is run a second time, with the
+//! latest version and with the defaults.
 
 mod definitions;
+mod made;
 mod signatures;
 mod values;
 
@@ -13,6 +17,7 @@ use guard_core::{Budget, Reason};
 use guard_smt::Terms;
 use rustc_hash::FxHashMap;
 
+use self::made::Made;
 use super::{Callable, Exec, Flow, Halt, Jump, Mode, Stop, Val};
 use crate::logic::Logic;
 use crate::program::{Global, Program, Provenance, Style, is_builtin, provenance};
@@ -38,6 +43,9 @@ pub(super) struct Namespace {
     /// The phrase of every value of the module's own that is not modelled.
     own: Rc<str>,
     relies_on_imports: bool,
+    takes_defaults: bool,
+    /// Whether a run that takes the defaults would go otherwise.
+    has_defaults: bool,
 }
 
 impl Namespace {
@@ -66,7 +74,14 @@ pub fn load(program: &Program<'_>, origin: Origin, terms: Terms, budget: &Budget
     let module = program.module(origin);
     let loaded = module.loaded.get().cloned().unwrap_or_else(|| {
         let t = Logic::new(terms);
-        let loaded = Exec::new(&t, program, budget, Mode::Concrete, false).run_top_level(origin);
+        let run = |takes_defaults| {
+            let mut exec = Exec::new(&t, program, budget, Mode::Concrete, false);
+            let relies_on_imports = exec.run_top_level(origin, takes_defaults)?;
+            Ok((relies_on_imports, exec.with_namespace(|namespace| namespace.has_defaults)))
+        };
+        let loaded = run(false).and_then(|(relies_on_imports, has_defaults)| {
+            has_defaults.then(|| run(true)).transpose().map(|_| relies_on_imports)
+        });
         let loaded = loaded.map_err(|Stop { reason, at }| (reason, at));
         // A reference may borrow classes from the artifact, and a comparison reads contracts in its own way.
         if program.reference.is_none() && budget.check().is_ok() {
@@ -82,7 +97,7 @@ fn foreign() -> Val {
 }
 
 impl Exec<'_> {
-    fn run_top_level(&mut self, origin: Origin) -> Result<bool, Stop> {
+    fn run_top_level(&mut self, origin: Origin, takes_defaults: bool) -> Result<bool, Stop> {
         let start = self.ledger.checkpoint();
         self.loading = Some(Namespace {
             origin,
@@ -92,6 +107,8 @@ impl Exec<'_> {
             operands: Vec::new(),
             own: "using this class or function".into(),
             relies_on_imports: false,
+            takes_defaults,
+            has_defaults: false,
         });
         let ran = self.program.module(origin).statements.iter().try_for_each(|top| {
             self.at = top.stmt.at;
@@ -120,6 +137,14 @@ impl Exec<'_> {
 
     fn with_namespace<T: Default>(&mut self, work: impl FnOnce(&mut Namespace) -> T) -> T {
         self.loading.as_mut().map(work).unwrap_or_default()
+    }
+
+    /// Notes that the module has a default here, and says whether this run takes it.
+    fn takes_defaults(&mut self) -> bool {
+        self.with_namespace(|namespace| {
+            namespace.has_defaults = true;
+            namespace.takes_defaults
+        })
     }
 
     pub(super) fn is_at_top_level(&self) -> bool {
@@ -241,7 +266,8 @@ impl Exec<'_> {
             }
             StmtKind::Update(target, _, operand) if target.name().is_some() => {
                 let operands = vec![(target, self.eval(target)?), (operand, self.eval_lazy(operand)?)];
-                if operands.iter().any(|operand| self.is_foreign(&operand.1)) {
+                let is_made = operands.iter().any(|operand| Made::of(&operand.1).is_some());
+                if !is_made && operands.iter().any(|operand| self.is_foreign(&operand.1)) {
                     let value = self.trusted();
                     return self.assign(target, value);
                 }

@@ -8,13 +8,9 @@ use crate::syntax::{Collection, Expr, ExprKind, lists};
 
 /// The modules and functions of the standard library whose calls only declare something.
 const DECLARING: &str = "abc dataclasses.dataclass dataclasses.field enum.auto functools.lru_cache functools.wraps \
-    logging.getLogger object property typing";
-/// Those whose calls are taken not to raise.
-const TRUSTED: &str = "collections.OrderedDict collections.defaultdict contextvars datetime.date.today \
-    datetime.datetime.now datetime.timedelta datetime.timezone decimal.getcontext functools.partial itertools.count \
-    itertools.cycle logging operator.attrgetter operator.methodcaller os.environ os.getcwd os.getenv os.path pathlib \
-    queue random.Random random.seed re.escape str.maketrans string.Template sys.path threading time.monotonic \
-    time.perf_counter time.time types warnings weakref";
+    object property typing";
+/// The latest Python that is modelled.
+const VERSION: [i64; 3] = [3, 14, 0];
 /// The flags of `re` that change nothing of a pattern's syntax.
 const FLAGS: &str = "re.A re.ASCII re.I re.IGNORECASE re.M re.MULTILINE re.S re.DOTALL";
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except finally \
@@ -37,6 +33,9 @@ impl Exec<'_> {
     pub(in crate::exec) fn top_level_value(&mut self, expr: &Expr) -> Flow<Val> {
         if let Some(path) = self.import_path(expr) {
             self.require_existing(&path, "AttributeError")?;
+            if let Some(version) = self.version(&path) {
+                return Ok(version);
+            }
             return if path == "typing.TYPE_CHECKING" { Ok(Val::Bool(FALSE)) } else { self.imported(&path) };
         }
         match &expr.kind {
@@ -77,6 +76,9 @@ impl Exec<'_> {
 
     /// The value of `expr`, given those of its operands, if it is allowed although the interpreter has no model of it.
     fn beyond_the_model(&mut self, expr: &Expr, values: &[Val]) -> Flow<Option<Val>> {
+        if let Some(value) = self.use_made(expr, values)? {
+            return Ok(Some(value));
+        }
         let has_foreign = values.iter().any(|value| self.is_foreign(value));
         let is_code = |value: &Val| value.as_callable().is_some() || self.is_unmodelled_definition(value);
         Ok(match (&expr.kind, values) {
@@ -127,24 +129,46 @@ impl Exec<'_> {
                 (self.is_foreign(function) || (is_library && has_foreign && !is_mutator)).then(|| self.trusted())
             );
         };
+        let ExprKind::Call(_, _, keywords) = &call.kind else { return Ok(None) };
         let is_modelled = function.as_callable().is_some();
         Ok(match provenance(&path) {
             Provenance::Foreign => Some(self.trusted()),
             _ if path == "collections.defaultdict" && self.defaulting_factory(args) => None,
-            _ if !self.fits_signature(&path, call, args) => {
+            _ if let Some(value) = self.known_call(&path, call, args) => match (path.as_str(), args) {
+                ("os.getenv" | "os.environ.get", [_, default])
+                    if !matches!(default, Val::None) && self.takes_defaults() =>
+                {
+                    Some(default.clone())
+                }
+                _ if lies_in("os pathlib", &path) => {
+                    self.trusted();
+                    Some(value)
+                }
+                _ => Some(value),
+            },
+            _ if path.starts_with("logging.") || !self.fits_declaration(&path, args.len() - keywords.len(), args) => {
                 return self.unsupported(format_args!("`{path}` on these arguments"));
             }
             _ if path == "object" && args.is_empty() => Some(self.unmodelled_definition()),
             _ if !is_modelled && lies_in(DECLARING, &path) => Some(foreign()),
             // What is made of the module's own literals owes nothing to the surroundings, so it is only passed on.
             _ if !is_modelled && self.takes_arguments(&path, call, args) => Some(self.unmodelled_definition()),
-            _ if lies_in(TRUSTED, &path) && (!is_modelled || has_foreign || path == "collections.defaultdict") => {
-                Some(self.trusted())
-            }
-            _ if path.starts_with("logging.") => Some(foreign()),
             _ if is_modelled && has_foreign => Some(self.trusted()),
             _ => None,
         })
+    }
+
+    /// `sys.version_info` or a part of it, in the run that takes the latest Python.
+    fn version(&mut self, path: &str) -> Option<Val> {
+        let t = self.t;
+        let [major, minor, micro] = VERSION.map(|part| Val::Int(t.int(part)));
+        let value = match path.strip_prefix("sys.version_info")? {
+            "" => Val::tuple(t, vec![major, minor, micro, Val::Str(t.text("final")), Val::Int(t.int(0))]),
+            ".major" => major,
+            ".minor" => minor,
+            _ => return None,
+        };
+        self.takes_defaults().then_some(value)
     }
 
     fn defaulting_factory(&self, args: &[Val]) -> bool {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::exec::Widening;
-use crate::program::{Global, Kind, LOADED, Program, Role, Type};
+use crate::program::{Global, Kind, LOADED, Program, Role, Surroundings, Type};
 use crate::syntax::{
-    BinaryOp, ClassDef, Collection, Expr, ExprKind, Function, Name, Passing, Stmt, StmtKind, UnaryOp, deeper, lists,
+    BinaryOp, ClassDef, Collection, Comprehension, Expr, ExprKind, Function, Name, Passing, Stmt, StmtKind, UnaryOp,
+    deeper, lists,
 };
 
 /// The passes over a function after which a variable whose type still grows is not known.
@@ -15,7 +16,7 @@ const PASSES: usize = 4;
 /// The methods of `str` that give one.
 const TEXTUAL: &str = "capitalize casefold format join lower lstrip replace rstrip strip title upper";
 
-pub(super) struct Typing<'t, 'a> {
+pub struct Typing<'t, 'a> {
     program: &'t Program<'a>,
     widenings: &'t [Widening],
     locals: FxHashMap<Name, Type>,
@@ -27,7 +28,7 @@ fn each(of: &Type, rule: impl Fn(&Type) -> Type) -> Type {
 }
 
 /// The type of what a loop over such a value gets.
-pub(super) fn item(of: &Type) -> Type {
+pub fn item(of: &Type) -> Type {
     each(of, |of| match of {
         Type::Sequence(_, item) | Type::Tuples(item) | Type::Map(_, item, _) => (**item).clone(),
         Type::Tuple(parts, _) => parts.iter().cloned().fold(Type::Never, Type::join),
@@ -40,7 +41,7 @@ pub(super) fn item(of: &Type) -> Type {
 }
 
 /// The type of a subscript of such a value.
-pub(super) fn entry(of: &Type) -> Type {
+pub fn entry(of: &Type) -> Type {
     each(of, |of| match of {
         Type::Map(_, _, value) => (**value).clone(),
         Type::Abstract(_, inner) => entry(inner),
@@ -49,7 +50,7 @@ pub(super) fn entry(of: &Type) -> Type {
 }
 
 /// The type of the result of an operator, where it does not raise.
-pub(super) fn operation(op: BinaryOp, left: &Type, right: &Type) -> Type {
+pub fn operation(op: BinaryOp, left: &Type, right: &Type) -> Type {
     let rule = |left: &Type, right: &Type| match (left, right) {
         (Type::None, _) | (_, Type::None) => Type::Never,
         (Type::Str, _) => Type::Str,
@@ -64,7 +65,7 @@ pub(super) fn operation(op: BinaryOp, left: &Type, right: &Type) -> Type {
 }
 
 impl<'t, 'a> Typing<'t, 'a> {
-    pub(super) fn new(
+    pub fn new(
         program: &'t Program<'a>,
         widenings: &'t [Widening],
         function: &Function,
@@ -114,6 +115,24 @@ impl<'t, 'a> Typing<'t, 'a> {
         typing
     }
 
+    /// The types at a place in the module.
+    pub fn around(program: &'t Program<'a>, widenings: &'t [Widening], around: &Surroundings<'_>) -> Self {
+        let mut typing = match around.outermost {
+            Some(function) => Self::new(program, widenings, function, around.class),
+            None => Self { program, widenings, locals: FxHashMap::default() },
+        };
+        if let Some(inner) = around.function.filter(|inner| Some(inner.at) != around.outermost.map(|it| it.at)) {
+            typing.locals.extend(Self::new(program, widenings, inner, None).locals);
+        }
+        around.comprehensions.iter().for_each(|of| typing.enter(of));
+        typing
+    }
+
+    fn enter(&mut self, of: &Comprehension) {
+        self.locals.extend(of.locals.iter().map(|name| (name.clone(), Type::Never)));
+        of.clauses.iter().for_each(|clause| self.bind(&clause.target, item(&self.of(&clause.source))));
+    }
+
     fn statement(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::Assign(targets, value) => targets.iter().for_each(|target| self.bind(target, self.of(value))),
@@ -140,7 +159,7 @@ impl<'t, 'a> Typing<'t, 'a> {
         all.into_iter().map(|expr| self.of(expr)).fold(Type::Never, Type::join)
     }
 
-    pub(super) fn of(&self, expr: &Expr) -> Type {
+    pub fn of(&self, expr: &Expr) -> Type {
         deeper(|| match &expr.kind {
             ExprKind::None => Type::None,
             ExprKind::Bool(_) | ExprKind::Compare(..) | ExprKind::Unary(UnaryOp::Not, _) => Type::Bool,
@@ -173,13 +192,19 @@ impl<'t, 'a> Typing<'t, 'a> {
             ExprKind::Display(Collection::Tuple, items) => {
                 Type::Tuple(items.iter().map(|item| self.of(item)).collect(), None)
             }
-            ExprKind::Display(Collection::Dict, entries) if entries.is_empty() => {
-                Type::Map(Kind::Dict, Type::Never.into(), Type::Never.into())
+            ExprKind::Display(Collection::Set, items) => {
+                Type::Map(Kind::Set, self.any_of(items).into(), Type::None.into())
+            }
+            ExprKind::Display(Collection::Dict, entries)
+                if entries.iter().all(|it| matches!(it.kind, ExprKind::Display(..))) =>
+            {
+                let [keys, values] =
+                    [0, 1].map(|first| self.any_of(expr.operands().into_iter().skip(first).step_by(2)));
+                Type::Map(Kind::Dict, keys.into(), values.into())
             }
             ExprKind::Comprehension(of) if matches!(of.collection, Collection::List | Collection::Tuple) => {
                 let mut inner = Self { locals: self.locals.clone(), ..*self };
-                inner.locals.extend(of.locals.iter().map(|name| (name.clone(), Type::Never)));
-                of.clauses.iter().for_each(|clause| inner.bind(&clause.target, item(&inner.of(&clause.source))));
+                inner.enter(of);
                 Type::Sequence(Kind::List, inner.of(&of.element).into())
             }
             ExprKind::Call(callee, args, keywords) if keywords.iter().all(|it| lists("key reverse", &it.0)) => {
@@ -240,7 +265,7 @@ impl<'t, 'a> Typing<'t, 'a> {
 }
 
 /// The single targets in `target`, each with its share of a value of the type `of`.
-pub(super) fn unpacked(target: &Expr, of: Type) -> Vec<(&Expr, Type)> {
+pub fn unpacked(target: &Expr, of: Type) -> Vec<(&Expr, Type)> {
     match (&target.kind, &of) {
         (ExprKind::Display(_, targets), Type::Tuple(parts, _)) if targets.len() == parts.len() => {
             targets.iter().zip(parts).flat_map(|(target, of)| deeper(|| unpacked(target, of.clone()))).collect()

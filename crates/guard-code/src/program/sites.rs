@@ -1,0 +1,66 @@
+//! The expressions of a module, wherever they stand.
+
+use std::sync::Arc;
+
+use super::Module;
+use crate::syntax::{ClassDef, Comprehension, Expr, ExprKind, Function, Stmt, StmtKind, Usage, deeper};
+
+/// What stands around an expression.
+#[derive(Clone, Default)]
+pub struct Surroundings<'m> {
+    pub function: Option<&'m Arc<Function>>,
+    pub outermost: Option<&'m Arc<Function>>,
+    /// The class of which `outermost` is a method.
+    pub class: Option<&'m Arc<ClassDef>>,
+    /// The comprehensions within `function`, from the outermost.
+    pub comprehensions: Vec<&'m Comprehension>,
+}
+
+type Visit<'v, 'm> = &'v mut dyn FnMut(&'m Expr, &Surroundings<'m>);
+
+impl Module {
+    /// Visits each expression in the top-level statements whose usage is `wanted`, and then its parts.
+    pub fn visit<'m>(&'m self, wanted: impl Fn(&Usage) -> bool, visit: Visit<'_, 'm>) {
+        for top in self.statements.iter().filter(|top| wanted(&top.now) || wanted(&top.later)) {
+            Surroundings::default().statement(&top.stmt, visit);
+        }
+    }
+}
+
+impl<'m> Surroundings<'m> {
+    fn statement(&self, stmt: &'m Stmt, visit: Visit<'_, 'm>) {
+        for stmt in stmt.flattened() {
+            stmt.values().into_iter().for_each(|value| self.expression(value, visit));
+            match &stmt.kind {
+                StmtKind::Function(function) => self.function(function, visit),
+                StmtKind::Class(class) => {
+                    let inside = Self { class: Some(class), ..Self::default() };
+                    deeper(|| class.body.iter().for_each(|member| inside.statement(member, visit)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn function(&self, function: &'m Arc<Function>, visit: Visit<'_, 'm>) {
+        let defaults = function.params.iter().filter_map(|param| param.default.as_ref());
+        defaults.for_each(|default| self.expression(default, visit));
+        let outermost = self.outermost.or(Some(function));
+        let inside = Self { function: Some(function), outermost, class: self.class, comprehensions: Vec::new() };
+        deeper(|| function.body.iter().for_each(|stmt| inside.statement(stmt, visit)));
+    }
+
+    fn expression(&self, expr: &'m Expr, visit: Visit<'_, 'm>) {
+        visit(expr, self);
+        deeper(|| match &expr.kind {
+            ExprKind::Lambda(function) => self.function(function, visit),
+            ExprKind::Comprehension(of) => {
+                let mut inside = self.clone();
+                inside.comprehensions.push(of);
+                let clauses = of.clauses.iter().flat_map(|clause| clause.filters.iter().chain([&clause.source]));
+                clauses.chain([&of.element]).for_each(|part| inside.expression(part, visit));
+            }
+            _ => expr.operands().into_iter().for_each(|part| self.expression(part, visit)),
+        });
+    }
+}
