@@ -37,6 +37,8 @@ pub(crate) struct Section {
     pub range: Range<u64>,
     /// Whether it holds only strings of bytes, each with a zero at its end.
     pub holds_strings: bool,
+    /// Whether it lists functions that run before any other.
+    pub holds_constructors: bool,
     pub is_code: bool,
 }
 
@@ -76,6 +78,8 @@ pub struct Image {
     pub(crate) folded: BTreeSet<u64>,
     /// Whether the file says where it is loaded.
     pub(crate) has_own_address: bool,
+    /// Whether the loader first calls a function of the file's own, in place of the C runtime's `.init` section.
+    pub(crate) has_own_initialiser: bool,
     /// Why nothing can be said of the file, if that is so.
     pub(crate) refusal: Option<Reason>,
     /// Where a run starts, unless the spec names a symbol.
@@ -84,6 +88,8 @@ pub struct Image {
     pub end: Option<u64>,
     /// The address of each statement of an assembly text, in order, and its place in the text.
     pub lines: Vec<(u64, Span)>,
+    /// What the compiler says of its functions.
+    pub(crate) debug: elf::DebugInfo,
     /// How to start it as a process, if it is a linked file.
     pub(crate) launch: Option<elf::Launch>,
 }
@@ -213,6 +219,11 @@ impl Image {
             Some(_) => Err(Error::artifact(format!("the artifact has several symbols named `{name}`"))),
             None => Err(Error::spec(format!("the artifact defines no symbol `{name}`"))),
         }
+    }
+
+    /// The symbols at `address`.
+    pub(crate) fn names_at(&self, address: u64) -> impl Iterator<Item = &str> {
+        self.symbols.iter().filter(move |symbol| symbol.1 == address).map(|symbol| symbol.0.as_str())
     }
 
     /// `address` as a symbol and an offset.

@@ -104,6 +104,8 @@ impl<'d, I: Isa, E: FileHeader<Endian = Little>> Binder<'_, 'd, I, E> {
             };
         }
         self.image.gaps.add(dynamic.start + self.bias, size, Unresolved::Loader);
+        let usual = self.file.section_by_name(".init").map(|section| section.address());
+        self.image.has_own_initialiser = self.tags.get(&elf::DT_INIT).is_some_and(|&first| Some(first) != usual);
         self.apply_packed()?;
         for (table, size) in [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)] {
             for relocation in self.entries::<E::Rela>(self.tag(table), self.tag(size))? {
@@ -208,7 +210,23 @@ impl<'d, I: Isa, E: FileHeader<Endian = Little>> Binder<'_, 'd, I, E> {
         Ok(())
     }
 
-    fn freeze_tables(self) -> Result<(), Failure> {
+    /// Resolvers run before `table` is protected. A constant is put there only if it has a relocation, so any other
+    /// object is a variable for them to set.
+    fn exclude_early_variables(&mut self, table: &Range<u64>) {
+        let has_resolvers = self.image.launch.as_ref().is_some_and(|launch| !launch.resolvers.is_empty());
+        if !has_resolvers && self.image.unresolved.is_empty() {
+            return;
+        }
+        self.places.sort_unstable();
+        for object in self.image.objects.iter().filter(|object| table.contains(&object.start.wrapping_sub(self.bias))) {
+            let next = self.places.get(self.places.partition_point(|&place| place < object.start));
+            if next.is_none_or(|&place| place >= object.end) && self.image.gaps.within(object.start, 1).is_none() {
+                self.image.gaps.add(object.start, object.end - object.start, Unresolved::Loader);
+            }
+        }
+    }
+
+    fn freeze_tables(mut self) -> Result<(), Failure> {
         let section = |name: &str| {
             let section = self.file.section_by_name(name)?;
             Some(section.address()..section.address().saturating_add(section.size()))
@@ -225,6 +243,7 @@ impl<'d, I: Isa, E: FileHeader<Endian = Little>> Binder<'_, 'd, I, E> {
             if table.end > HIGHEST || table.end - table.start > Image::LARGEST {
                 return Err(malformed("a table is out of range"));
             }
+            self.exclude_early_variables(&table);
             let start = table.start + self.bias;
             let bytes = (start..table.end + self.bias).map(|at| self.image.word(at, 1) as u8).collect();
             self.image.segments.insert(0, Segment::new(start, bytes, false, false));

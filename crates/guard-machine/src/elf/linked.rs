@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader};
 use object::{LittleEndian as Little, Object, ObjectSymbol, SymbolKind, SymbolSection, elf};
 
-use super::{Failure, HIGHEST, PAGE, define, malformed};
+use super::{Failure, HIGHEST, PAGE, define, holds_constructors, malformed};
 use crate::image::Section;
 use crate::{DynamicRelocation, Image, Isa, Segment};
 
@@ -135,7 +135,8 @@ fn read_sections<I: Isa, E: FileHeader<Endian = Little>>(
         }
         let range = start + bias..start + bias + size;
         let constructors = launch.constructors.get_or_insert_default();
-        if matches!(section.sh_type(Little), elf::SHT_INIT_ARRAY | elf::SHT_PREINIT_ARRAY) {
+        let holds_constructors = holds_constructors(section.sh_type(Little));
+        if holds_constructors {
             constructors.push(range.clone());
         }
         if let Some((relocations, _)) = section.rela(Little, file.data())? {
@@ -145,7 +146,12 @@ fn read_sections<I: Isa, E: FileHeader<Endian = Little>>(
                 }
             }
         } else {
-            image.sections.push(Section { range, holds_strings: false, is_code: has(elf::SHF_EXECINSTR) });
+            image.sections.push(Section {
+                range,
+                holds_strings: false,
+                holds_constructors,
+                is_code: has(elf::SHF_EXECINSTR),
+            });
         }
     }
     Ok(())

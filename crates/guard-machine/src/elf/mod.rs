@@ -3,6 +3,7 @@
 //! Each program header, section, dynamic tag, symbol and relocation is of a type that is listed as understood. Any
 //! other makes the whole file `unknown`, or the bytes that depend on it.
 
+mod debug;
 mod dynamic;
 mod linked;
 mod relocatable;
@@ -12,6 +13,7 @@ use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{ElfFile, FileHeader, Sym};
 use object::{LittleEndian as Little, Object};
 
+pub(crate) use self::debug::{DebugInfo, Returns};
 pub(crate) use self::linked::Launch;
 use crate::{Image, Isa, Unresolved};
 
@@ -75,7 +77,7 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
         return Err(Error::artifact(message).into());
     }
     let bias = match file.elf_header().e_type(Little) {
-        elf::ET_REL => return relocatable::link(isa, &file),
+        elf::ET_REL => return Ok(Image { debug: DebugInfo::read(&file), ..relocatable::link(isa, &file)? }),
         elf::ET_EXEC => 0,
         elf::ET_DYN => Image::CODE,
         _ => return Err(Error::artifact("the ELF file is not an executable, a library or an object").into()),
@@ -84,8 +86,14 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
     // A static process relocates itself.
     if !as_process {
         dynamic::bind(isa, &file, bias, &mut image)?;
+        image.debug = DebugInfo::read(&file);
     }
     Ok(image)
+}
+
+/// Whether a section of type `kind` lists functions that run before any other.
+fn holds_constructors(kind: u32) -> bool {
+    matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_PREINIT_ARRAY)
 }
 
 /// Why the value of `symbol` is not the address that a use of it gets, if it is not.

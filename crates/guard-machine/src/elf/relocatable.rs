@@ -10,7 +10,7 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{CANARY, Failure, PAGE, define, malformed, unresolved};
+use super::{CANARY, Failure, PAGE, define, holds_constructors, malformed, unresolved};
 use crate::image::Section;
 use crate::{Image, Isa, Relocation, Segment, Unresolved};
 
@@ -112,14 +112,25 @@ impl Linker {
         }
         let is_of_bytes = section.elf_section_header().sh_entsize(Little).into() == 1;
         let holds_strings = has(section, elf::SHF_STRINGS) && is_of_bytes;
-        self.image.sections.push(Section { range, holds_strings, is_code: has(section, elf::SHF_EXECINSTR) });
+        let holds_constructors = holds_constructors(section.elf_section_header().sh_type(Little));
+        self.image.sections.push(Section {
+            range,
+            holds_strings,
+            holds_constructors,
+            is_code: has(section, elf::SHF_EXECINSTR),
+        });
         Ok(())
     }
 
     /// Room for a variable that the file only declares.
     fn common(&mut self, size: u64) -> Result<u64, Error> {
         let start = self.reserve(1, size, COMMON_ALIGNMENT, &[])?;
-        self.image.sections.push(Section { range: start..start + size, holds_strings: false, is_code: false });
+        self.image.sections.push(Section {
+            range: start..start + size,
+            holds_strings: false,
+            holds_constructors: false,
+            is_code: false,
+        });
         Ok(start)
     }
 

@@ -7,6 +7,7 @@ use guard_smt::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::touches::Touch;
 use crate::memory::{last_address, split};
 use crate::run::{Breach, Run, Site};
 use crate::state::State;
@@ -70,6 +71,7 @@ pub(crate) struct Footprint {
     /// Whether the spec itself asks that every run ends.
     demands_termination: bool,
     pub(super) endings: Vec<Ending>,
+    pub touches: Vec<Touch>,
     pub(super) address_stores: Vec<AddressStore>,
     /// The first and the last address of each stretch of writable data that may be accessed.
     pub(super) globals: BTreeSet<(u64, u64)>,

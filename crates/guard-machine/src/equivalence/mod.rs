@@ -5,6 +5,7 @@ mod footprint;
 mod objects;
 mod pointers;
 mod results;
+mod touches;
 
 use std::collections::BTreeMap;
 
@@ -62,6 +63,7 @@ impl<'r> Run<'r> {
         &mut self,
         second: Side<'r>,
         start: &State,
+        second_entry: u64,
         ends: [Vec<State>; 2],
         observed: Option<&[Observed]>,
     ) -> Result<BTreeMap<String, String>, Reason> {
@@ -84,6 +86,7 @@ impl<'r> Run<'r> {
             }
         }
         self.compare_null_checks(start);
+        self.compare_touches(&footprints, start);
         let [ours, theirs] = ends;
         let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
         let returns =
@@ -105,7 +108,7 @@ impl<'r> Run<'r> {
         };
         comparer.find_stored_addresses();
         match observed {
-            None => comparer.compare_as_a_caller_would(),
+            None => comparer.compare_as_a_caller_would([start.pc, second_entry]),
             Some(places) => places.iter().for_each(|place| match place {
                 Observed::Register(name, part) => comparer.compare_register(name, *part),
                 Observed::Memory => comparer.compare_memory(),
@@ -118,7 +121,11 @@ impl<'r> Run<'r> {
     fn compare_globals(&mut self, images: &mut Images<'_>, both: &[Footprint; 2], start: &State) -> Result<(), Reason> {
         let stretches =
             (0..2).flat_map(|side| both[side].globals.iter().map(move |&(first, last)| (side, first, last)));
+        let uses_globals = both.iter().any(|side| !side.globals.is_empty());
         match images.globals(stretches) {
+            Globals::Same if uses_globals && !self.is_replay && images.have_constructors() => {
+                self.cut(start, Reason::opaque("a constructor may give the artifacts' variables different values"));
+            }
             Globals::Same => {}
             Globals::Unlike(name) => {
                 let message = format!("the two artifacts may start with different values in the variable at {name}");

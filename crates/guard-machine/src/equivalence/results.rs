@@ -1,14 +1,15 @@
 //! What a caller can rely on, when the spec does not say what to observe.
 //!
-//! Machine code does not say which registers hold its result. No compiler writes a value that nothing reads, unless it
-//! is a result, so that tells a result from a scratch value. A value that is only stored, or that is the last of
-//! a loop's, may be a result as well. Where that does not settle the matter, a difference is `unknown`.
+//! Without DWARF, machine code does not say which registers hold its result. No compiler writes a value that nothing
+//! reads, unless it is a result, so that tells a result from a scratch value. A value that is only stored, or that is
+//! the last of a loop's, may be a result as well. Where that does not settle the matter, a difference is `unknown`.
 
 use guard_core::Reason;
 
 use super::Comparer;
 use super::footprint::Write;
 use crate::Surroundings;
+use crate::elf::Returns;
 
 /// A floating-point result has at least this many bits. Those above may be left over from anything.
 const NARROWEST_FLOAT: u32 = 32;
@@ -71,10 +72,22 @@ impl Comparer<'_, '_> {
         if self.run.image.is_bare() { layout.bits } else { widths.min().unwrap_or(layout.bits) }
     }
 
-    pub(super) fn compare_as_a_caller_would(&mut self) {
+    /// What each side's DWARF says that its function at `entries` returns.
+    fn declared_results(&self, entries: [u64; 2]) -> [Option<Returns>; 2] {
+        [0, 1].map(|side| {
+            let image = self.images.both[side];
+            let names: Vec<&str> = image.names_at(entries[side]).collect();
+            image.debug.returns(&names, &self.run.cx.budget)
+        })
+    }
+
+    pub(super) fn compare_as_a_caller_would(&mut self, entries: [u64; 2]) {
+        let declared = self.declared_results(entries);
+        let returns_word = declared == [Some(Returns::Word); 2];
+        let returns_parts = declared.contains(&Some(Returns::Parts)) && !self.run.is_replay;
         let layout = self.run.layout;
         let [float, second_float] = layout.float_results;
-        let returns_integer = self.is_result(layout.result);
+        let returns_integer = returns_word || self.is_result(layout.result);
         let returns_float = self.is_result(float[0]);
         let returns_only_float = returns_float && !returns_integer;
 
@@ -96,13 +109,16 @@ impl Comparer<'_, '_> {
             }
         }
 
+        if returns_word {
+            return;
+        }
         if returns_only_float {
             self.compare_register(layout.registers[float[0]].name, (float[0], 0, NARROWEST_FLOAT));
         }
-        self.settle(float, self.is_in_doubt(float[0]) || !returns_integer);
-        self.settle(second_float, self.is_in_doubt(second_float[0]));
+        self.settle(float, returns_parts || self.is_in_doubt(float[0]) || !returns_integer);
+        self.settle(second_float, returns_parts || self.is_in_doubt(second_float[0]));
         let second = layout.second_result;
-        self.settle(&[second], self.is_in_doubt(second));
+        self.settle(&[second], returns_parts || self.is_in_doubt(second));
     }
 
     fn may_differ(&self, register: usize) -> bool {

@@ -72,6 +72,7 @@ impl Run<'_> {
         }
         if !self.is_replay {
             self.demand_mapped(state, address, size);
+            self.note_touch(state, address, size, is_write);
         }
         if self.bounds.is_some() {
             let allowed = self.is_allowed(state, address, size, is_write);
@@ -93,7 +94,7 @@ impl Run<'_> {
         }
     }
 
-    fn is_allowed(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Term {
+    pub(crate) fn is_allowed(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Term {
         let mut allowed = Terms::FALSE;
         if self.is_replay || self.is_from_stack(address) {
             let alu = &mut self.alu;

@@ -89,7 +89,11 @@ impl Run<'_> {
         if bounds.is_some() {
             self.ledger.take_for_granted(Surroundings::Canary);
         }
+        let touches = self.footprint.as_ref().map_or(0, |footprint| footprint.touches.len());
         let canary = self.load(state, address, (self.layout.bits / 8) as u8);
+        if let Some(footprint) = &mut self.footprint {
+            footprint.touches.truncate(touches);
+        }
         self.bounds = bounds;
         canary
     }

@@ -21,7 +21,7 @@ const HIGHEST_ARGUMENT: i64 = 4096;
 
 impl Run<'_> {
     /// When `address` is an offset from a term that `is_base` accepts, through sums and choices.
-    pub(super) fn when_based_on(&mut self, address: Term, is_base: impl Fn(&Terms, Term) -> bool) -> Term {
+    pub(crate) fn when_based_on(&mut self, address: Term, is_base: impl Fn(&Terms, Term) -> bool) -> Term {
         let terms = &mut self.alu.terms;
         let mut when = FxHashMap::default();
         let mut pending = vec![address];

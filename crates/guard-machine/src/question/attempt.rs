@@ -320,7 +320,8 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         found.unranked = found.unranked.or(other.unranked);
 
         let returns = Self::any_path(run, &other.ends);
-        let differences = run.compare(side, start, [found.ends.clone(), other.ends], observed.as_deref());
+        let differences =
+            run.compare(side, start, subject.entry, [found.ends.clone(), other.ends], observed.as_deref());
         Ok((returns, differences.map_err(Failure::Unknown)?))
     }
 

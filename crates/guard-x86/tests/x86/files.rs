@@ -257,3 +257,60 @@ fn an_address_of_the_codes_own_making_must_reach_memory() {
         assert_eq!(check(&code, entry, "eax == 0").status(), Status::Proved, "{entry}");
     }
 }
+
+/// Two builds of `source`, in which `V` is 0 and 1.
+fn variants(source: &str, flags: &[&str]) -> Option<[Code; 2]> {
+    let [ours, theirs] = ["-DV=0", "-DV=1"].map(|define| compile(source, &[flags, &["-O2", define]].concat()));
+    Some([ours?, theirs?])
+}
+
+#[test]
+fn memory_that_only_one_build_needs_must_be_named() {
+    for source in [
+        "int f(volatile int *p) { if (V) p[3]; return p[0]; }",
+        "int f(volatile int *p, int on) { if (V) *p; return on ? *p : 0; }",
+        "int f(volatile int *p) { int seen = *p; if (V) *p = seen; return seen; }",
+    ] {
+        let Some([ours, theirs]) = variants(source, &["-c"]) else { return };
+        assert_eq!(compare(&ours, &theirs), Status::Unknown, "{source}");
+    }
+    let between = "int f(volatile int *p) { if (V) p[1]; p[2]; return p[0]; }";
+    let Some([ours, theirs]) = variants(between, &["-c", "-g"]) else { return };
+    assert_eq!(compare(&ours, &theirs), Status::Proved);
+}
+
+#[test]
+fn dwarf_says_which_registers_hold_the_result() {
+    let pair = "typedef struct { long a, b; } Pair;
+        Pair f(long *p, long x, long y) { long z = *p; p[1] = z; p[3] = y; return (Pair){0, V ? z : y}; }";
+    let swap = "int f(int *p, int *q) { int old = *p; *p = *q; *q = old; return 2; }";
+    for kind in ["-c", "-shared"] {
+        let Some([ours, theirs]) = variants(pair, &["-g", kind]) else { return };
+        assert_eq!(compare(&ours, &theirs), Status::Unknown, "{kind}");
+        let [plain, fast] = ["-O0", "-O2"].map(|level| compile(swap, &["-g", kind, level]).unwrap());
+        assert_eq!(compare(&plain, &fast), Status::Proved, "{kind}");
+    }
+}
+
+#[test]
+fn code_that_runs_first_may_set_a_variable() {
+    let constructed = "static int level;
+        __attribute__((constructor)) static void set(void) { level = 3 + V; }
+        int f(void) { return level; }";
+    for kind in ["-c", "-shared"] {
+        let Some([ours, theirs]) = variants(constructed, &["-fPIC", kind]) else { return };
+        assert_eq!(compare(&ours, &theirs), Status::Unknown, "{kind}");
+    }
+    let named = "static int level; void set(void) { level = 3 + V; } int f(void) { return level; }";
+    let Some([ours, theirs]) = variants(named, &["-fPIC", "-shared", "-Wl,-init,set"]) else { return };
+    assert_eq!(compare(&ours, &theirs), Status::Unknown);
+    let resolved = r#"
+        static volatile int level __attribute__((section(".data.rel.ro")));
+        static void plain(void) {}
+        static void *choose(void) { level = 3; return plain; }
+        static void chosen(void) __attribute__((ifunc("choose")));
+        void *hook = chosen;
+        int f(void) { return level; }"#;
+    let Some(code) = compile(resolved, &["-O2", "-shared", "-fPIC"]) else { return };
+    assert_eq!(check(&code, "f", "eax == 0").status(), Status::Unknown);
+}

@@ -12,6 +12,8 @@ use crate::{Image, Segment};
 
 /// Text is compared for this many bytes in search of a difference.
 const LONGEST_TEXT: u64 = 1 << 16;
+/// The constructors that GCC's and glibc's start files add to a linked file.
+const RUNTIME_CONSTRUCTORS: [&str; 2] = ["frame_dummy", "load_gp"];
 
 /// How the extent of an object is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +68,24 @@ impl<'a> Images<'a> {
             && ours.global_pointer == theirs.global_pointer
             && ours.thread_locals == theirs.thread_locals
             && variables(ours).eq(variables(theirs))
+    }
+
+    /// Whether either has a constructor besides those of the C runtime, which set none of the program's variables.
+    pub fn have_constructors(&self) -> bool {
+        if self.both.iter().any(|image| image.has_own_initialiser) {
+            return true;
+        }
+        self.both.iter().any(|image| {
+            let mut arrays = image.sections.iter().filter(|section| section.holds_constructors);
+            arrays.any(|array| {
+                array.range.clone().step_by(self.address_size as usize).any(|slot| {
+                    let names = names(image, image.word(slot, self.address_size));
+                    // Without symbols, the runtime's is known by coming first.
+                    let is_first = image.launch.is_some() && names.is_empty() && slot == array.range.start;
+                    !is_first && !RUNTIME_CONSTRUCTORS.iter().any(|name| names.contains(name))
+                })
+            })
+        })
     }
 
     fn object(&mut self, side: usize, address: u64) -> Option<Object> {
@@ -262,8 +282,7 @@ fn is_public(name: &str) -> bool {
 
 /// The names of the variable at `address`.
 fn names(image: &Image, address: u64) -> BTreeSet<&str> {
-    let here = image.symbols.iter().filter(|(name, at)| *at == address && is_public(name));
-    here.map(|symbol| symbol.0.as_str()).collect()
+    image.names_at(address).filter(|name| is_public(name)).collect()
 }
 
 /// The number of bytes from `address` on that the image stores. Those after them are zero.
