@@ -113,6 +113,7 @@ impl Cpu<'_, '_> {
     #[inline]
     pub fn load(&mut self, address: Word, width: u32) -> Result<Word, Stop> {
         let size = (width / 8) as u8;
+        let address = self.run.choose_space(self.state, address)?;
         if self.run.footprint.is_some() {
             self.run.note_load(address, size);
         }
@@ -136,6 +137,7 @@ impl Cpu<'_, '_> {
     /// If the address must be known first, or may not be written.
     #[inline]
     pub fn store(&mut self, address: Word, word: Word) -> Result<(), Stop> {
+        let address = self.run.choose_space(self.state, address)?;
         if self.run.footprint.is_some() {
             self.run.note_store(self.state, address, word, self.next);
         }

@@ -6,14 +6,14 @@
 //! forces it into the frame. Any other must be shown to miss it.
 
 use guard_core::Reason;
-use guard_smt::{Decision, Effort, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Op, Question, Term, Terms};
 use rustc_hash::FxHashSet;
 
 use super::null::Dereferences;
 use super::{DEEPEST_FRAME, FRAME_SLACK, split};
 use crate::run::{Run, Site};
 use crate::state::State;
-use crate::{Surroundings, Word};
+use crate::{Stop, Surroundings, Word};
 
 /// A counterexample's stack starts here, unless the spec wants another place.
 const USUAL_STACK: u64 = 0x7fff_0000;
@@ -77,6 +77,26 @@ impl Run<'_> {
         let overlaps = self.alu.ult(from_below, address.like(depth + size - 1 + self.frame_top()));
         let misses = self.alu.not(overlaps);
         self.alu.term(misses)
+    }
+
+    /// If `address` is a choice between a local and another pointer, the one that this path takes. The frame rule then
+    /// covers the other pointer, as it would had the code branched.
+    #[inline]
+    pub(crate) fn choose_space(&mut self, state: &State, address: Word) -> Result<Word, Stop> {
+        if address.known().is_some() || !self.is_from_stack(address) {
+            return Ok(address);
+        }
+        let (Some(base), offset) = split(&mut self.alu, address) else { return Ok(address) };
+        let args = self.alu.terms.args(base);
+        let (Op::Ite, &[condition, yes, no]) = (self.alu.terms.op(base), args.as_slice()) else { return Ok(address) };
+        if self.is_term_from_stack(yes) == self.is_term_from_stack(no) {
+            return Ok(address);
+        }
+        let condition = self.alu.word(condition);
+        let which = self.alu.ite(condition, Word::new(8, 1u8), Word::new(8, 0u8));
+        let taken = state.resolve(which).known().ok_or(Stop::Split(which))?;
+        let pointer = self.alu.word(if taken == 1 { yes } else { no });
+        Ok(self.alu.add(pointer, Word::new(address.width(), offset)))
     }
 
     /// There is no proof unless `address` is shown to miss the frame.

@@ -314,3 +314,11 @@ fn code_that_runs_first_may_set_a_variable() {
     let Some(code) = compile(resolved, &["-O2", "-shared", "-fPIC"]) else { return };
     assert_eq!(check(&code, "f", "eax == 0").status(), Status::Unknown);
 }
+
+#[test]
+fn a_pointer_of_the_callers_misses_the_frame_though_a_local_is_the_other_choice() {
+    let source = "int f(int *p, int given) { volatile int own = 9; volatile int *q = given ? p : &own; return *q; }";
+    let [Some(plain), Some(fast)] = ["-O0", "-O2"].map(|level| compile(source, &["-c", "-g", level])) else { return };
+    assert_eq!(compare(&plain, &fast), Status::Proved);
+    assert!(check(&plain, "f", "u(eax) == (old(mem32(rdi)) if old(esi) != 0 else 9)").is_proved());
+}
