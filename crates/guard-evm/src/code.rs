@@ -1,6 +1,6 @@
 //! What can be read off bytecode before it runs.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -8,12 +8,15 @@ use alloy_primitives::U256;
 use guard_core::Span;
 
 use crate::Bytecode;
+use crate::lengths::Length;
 use crate::memory::Source;
 use crate::opcode::{self as op, Shuffle, operand_size};
 use crate::preimages::Preimages;
 
 /// SWAP16 needs this many words.
 const DEEPEST_SWAP: usize = 17;
+/// The instructions with which a Solidity library asks whether it is called directly.
+const LIBRARY_OPENING: [u8; 3] = [op::PUSH0 + 20, op::ADDRESS, op::EQ];
 
 /// The contract's code, or that of a contract which it creates.
 #[derive(Debug, Default)]
@@ -34,6 +37,8 @@ pub(crate) struct Code {
     /// In code that a run has put together: all of it, and which of `bytes` depend on the input.
     pub symbolic: Option<(Source, Vec<bool>)>,
     pub preimages: Preimages,
+    /// The stored lengths that some run of it has taken to be short.
+    pub short_lengths: RefCell<Vec<Length>>,
     instructions_end: OnceCell<usize>,
 }
 
@@ -99,6 +104,10 @@ impl Code {
                 .map(|at| (at + 1, code.immutable_at(at)))
                 .collect(),
         };
+        // A library's constructor writes its address into the first instruction.
+        if code.operand(0).is_zero() && [0, 21, 22].map(|at| code.byte(at)) == LIBRARY_OPENING {
+            code.immutables.insert(1, code.immutable_at(0));
+        }
         code
     }
 

@@ -3,7 +3,7 @@
 use alloy_json_abi::{Event, Function};
 use guard_core::{Budget, Error, Reason};
 use guard_expr::{Call, Condition, Scope, Val};
-use guard_smt::{Path, Term, Terms};
+use guard_smt::{IBig, Path, Term, Terms};
 
 use crate::calldata::{Scalar, Shape};
 use crate::explore::End;
@@ -282,6 +282,32 @@ impl<'v, 'r> View<'v, 'r> {
         }
     }
 
+    /// When a word that has one of these `types` can stand for `value`. A number that wraps is another number.
+    fn fits(&mut self, value: &Val, types: &[Option<Scalar>], is_emitted: Term) -> Term {
+        let terms = &mut self.run.terms;
+        let Some(value) = value.integer(terms) else { return Terms::FALSE };
+        let mut is_within = |is_signed: bool| {
+            let low = if is_signed { -(IBig::ONE << 255) } else { IBig::ZERO };
+            let [high, low] = [&low + (IBig::ONE << 256), low].map(|end| terms.int(end));
+            let bounds = [terms.le(low, value), terms.lt(value, high)];
+            terms.all(bounds)
+        };
+        let [as_unsigned, as_signed] = [false, true].map(&mut is_within);
+        let is_signed = types.iter().any(|kind| matches!(kind, Some(Scalar::Signed(_))));
+        let is_full = types.iter().any(|kind| matches!(kind, None | Some(Scalar::Unsigned(256) | Scalar::Leading(_))));
+        if is_signed && is_full {
+            let is_plain = terms.and(as_unsigned, as_signed);
+            let is_either = terms.or(as_unsigned, as_signed);
+            let is_ambiguous = terms.and_not(is_either, is_plain);
+            let is_ambiguous = terms.and(is_emitted, is_ambiguous);
+            let reason =
+                Reason::unsupported("whether this argument of the event is signed depends on which are indexed");
+            let path = self.path();
+            self.run.cut_if(path, 0, is_ambiguous, reason.hint("Write `indexed` in the event's signature."));
+        }
+        if is_signed { as_signed } else { as_unsigned }
+    }
+
     /// Whether an event with this signature and these first arguments was emitted, its indexed ones first.
     fn emitted(&mut self, signature: &Val, args: &[Val]) -> Result<Val, String> {
         let end = self.end.ok_or("`emitted` belongs in `ensures`")?;
@@ -311,10 +337,28 @@ impl<'v, 'r> View<'v, 'r> {
                 }
                 all = self.terms().and(all, is_same);
             }
+            for (at, arg) in args.iter().enumerate() {
+                let fits = self.fits(arg, &possible_types(&event, topics.len() - 1, at), all);
+                all = self.terms().and(all, fits);
+            }
             any = self.terms().or(any, all);
         }
         Ok(Val::Bool(any))
     }
+}
+
+/// The types that the argument `at` may have, where the `indexed` ones come first. `None` is no scalar.
+fn possible_types(event: &Event, indexed: usize, at: usize) -> Vec<Option<Scalar>> {
+    let count = event.inputs.len();
+    let mut inputs: Vec<_> = event.inputs.iter().collect();
+    inputs.sort_by_key(|input| !input.indexed);
+    let is_marked = inputs.iter().filter(|input| input.indexed).count() == indexed;
+    let places = match (is_marked, at.checked_sub(indexed)) {
+        (true, _) => at..=at,
+        (false, None) => at..=at + count.saturating_sub(indexed),
+        (false, Some(place)) => place..=at,
+    };
+    places.map(|place| inputs.get(place).and_then(|input| Scalar::parse(&input.ty))).collect()
 }
 
 impl Scope for View<'_, '_> {

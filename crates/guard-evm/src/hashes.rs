@@ -8,10 +8,8 @@ use alloy_primitives::{U256, keccak256};
 use guard_smt::dashu_base::BitTest;
 use guard_smt::{Effort, Op, Path, Sort, Term, Terms, UBig};
 
-use crate::assumption::Surroundings;
 use crate::preimages::is_near;
 use crate::run::Run;
-use crate::store::Origin;
 use crate::words::{Words, to_ubig};
 
 /// Nobody can find a hash that is within 2 to this power of zero, on either side.
@@ -81,13 +79,20 @@ impl Run<'_> {
         self.terms.known(key).is_some_and(|constant| could_be_hash(constant) && self.hash_near(constant).is_none())
     }
 
+    /// When `word` is as far from zero as every hash is, on either side.
+    pub fn is_large(&mut self, word: Term) -> Term {
+        let small = self.terms.word(UBig::ONE << SMALL_BITS);
+        let sides = [word, self.terms.bv_not(word)].map(|side| self.terms.bv_ule(small, side));
+        self.terms.all(sides)
+    }
+
     fn hash_near(&self, constant: U256) -> Option<(usize, U256)> {
         let values = self.hashes.iter().enumerate().filter_map(|(at, hash)| Some((at, self.terms.known(hash.value)?)));
         values.into_iter().find(|&(_, value)| is_near(value, constant))
     }
 
     /// `key` as a hash, by its index, plus an offset.
-    fn decompose(&mut self, key: Term, depth: u32) -> Option<(usize, Term)> {
+    pub fn decompose(&mut self, key: Term, depth: u32) -> Option<(usize, Term)> {
         if let Some(constant) = self.terms.known(key) {
             if self.is_unexplained(key) && self.searched.insert(key) {
                 let code = self.code;
@@ -139,17 +144,28 @@ impl Run<'_> {
         if self.rules_out(path, is_far) {
             return;
         }
-        let is_storage = |origin| matches!(origin, Origin::Storage | Origin::Unknown | Origin::Callee);
-        let tables = self.tables.iter().filter(|table| self.trusts_lengths && is_storage(table.origin));
-        let lengths = tables.flat_map(|table| &table.entries).filter(|entry| self.hashes[hash].parts == [entry.0]);
-        let are_short: Vec<Term> = lengths.map(|entry| self.terms.bv_ult(entry.1, most)).collect();
-        let are_short = self.terms.all(are_short);
-        let is_far = self.terms.and(is_far, are_short);
-        if !self.refutes(path, is_far, Effort::Quick) || self.rules_out(path, are_short) {
+        let mut lengths = self.stored_words();
+        lengths.retain(|entry| self.trusts_lengths && self.hashes[hash].parts == [entry.0]);
+        let mut are_short = Terms::TRUE;
+        let mut are_odd = Terms::TRUE;
+        for &(_, length) in &lengths {
+            let is_short = self.terms.bv_ult(length, most);
+            are_short = self.terms.and(are_short, is_short);
+            let is_odd = self.terms.is_odd(length);
+            are_odd = self.terms.and(are_odd, is_odd);
+        }
+        let strays = self.terms.and(is_far, are_short);
+        if !self.refutes(path, strays, Effort::Quick) || self.rules_out(path, are_short) {
             self.strays.insert(key);
-        } else if are_short != Terms::TRUE {
-            self.grant(Surroundings::ArrayLengths);
-            self.length_slots.extend(&self.hashes[hash].parts);
+        } else if let Some(&(slot, _)) = lengths.first() {
+            if self.is_trusted_array(slot) {
+                return self.trust_length(slot, false);
+            }
+            let strays_when_even = self.terms.and_not(is_far, are_odd);
+            let is_string = self.refutes(path, strays_when_even, Effort::Quick);
+            if !is_string || !self.refutes(path, is_far, Effort::Quick) {
+                self.trust_length(slot, is_string);
+            }
         }
     }
 

@@ -11,7 +11,9 @@ use crate::code::Code;
 use crate::equivalence::Aspect;
 use crate::explore::{Application, Callout, Reply};
 use crate::hashes::Hash;
+use crate::lengths::Stored;
 use crate::memory::{Slice, Source};
+use crate::reach::Reach;
 use crate::state::State;
 use crate::store::{Origin, Table};
 use crate::words::{Words, to_ubig};
@@ -78,9 +80,12 @@ pub(crate) struct Run<'a> {
     pub searched: FxHashSet<Term>,
     /// The slots that may lie any distance from their hash.
     pub strays: FxHashSet<Term>,
-    /// Whether an array that is found in storage is taken to be short, and the slots of the lengths that were.
+    /// Whether an array that is found in storage is taken to be short.
     pub trusts_lengths: bool,
-    pub length_slots: FxHashSet<Term>,
+    /// Every SSTORE to the contract's storage, if they are being collected.
+    pub stores: Option<Vec<Stored>>,
+    /// If only those matter, this finds the paths that have none ahead.
+    pub reach: Option<Reach>,
     /// The variables that count the turns of loops.
     pub turn_counts: FxHashSet<Term>,
     /// The words that GAS has pushed.
@@ -121,7 +126,8 @@ impl<'a> Run<'a> {
             searched: FxHashSet::default(),
             strays: FxHashSet::default(),
             trusts_lengths: true,
-            length_slots: FxHashSet::default(),
+            stores: None,
+            reach: None,
             turn_counts: FxHashSet::default(),
             gas_readings: FxHashSet::default(),
             is_data_ordinary: Terms::TRUE,

@@ -137,6 +137,12 @@ impl Run<'_> {
         })
     }
 
+    /// The slots that were read from a table that may be storage, each with its word.
+    pub fn stored_words(&self) -> Vec<(Term, Term)> {
+        let is_storage = |origin| matches!(origin, Origin::Storage | Origin::Unknown | Origin::Callee);
+        self.tables.iter().filter(|table| is_storage(table.origin)).flat_map(|table| &table.entries).copied().collect()
+    }
+
     pub fn read_table(&mut self, table: usize, key: Term) -> Term {
         let Table { origin, entries } = self.tables[table].clone();
         if let Some(&(_, value)) = entries.iter().find(|entry| entry.0 == key) {

@@ -12,8 +12,9 @@ use crate::code::Code;
 use crate::conditions::Declared;
 use crate::explore::{Loops, leftovers};
 use crate::hashes::Root;
+use crate::lengths::{self, Lengths};
 use crate::question::{Conditions, Failure, Question};
-use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec, lengths};
+use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec};
 
 const STAGES: [Loops; 5] =
     [Loops::Unrolled(2), Loops::Forgotten, Loops::Inferred, Loops::Unrolled(34), Loops::Unrolled(300)];
@@ -127,7 +128,7 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
     let question =
         Question { trusts_lengths: report.assumptions().contains(&Surroundings::ArrayLengths.into()), ..*question };
     let part = || cx.slice(cx.budget.remaining() / DOUBT_SHARE);
-    let stronger = decide_any_encoding(&Question { leftovers: &[Root::Any], ..question }, &part()).ok();
+    let stronger = decide_doubting_lengths(&Question { leftovers: &[Root::Any], ..question }, &part()).ok();
     if let Some(stronger) = stronger.filter(Report::is_proved) {
         return Ok(stronger);
     }
@@ -135,7 +136,7 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
     if leftovers.is_empty() {
         return Ok(report);
     }
-    let report = decide_any_encoding(&Question { leftovers: &leftovers, ..question }, cx)?;
+    let report = decide_doubting_lengths(&Question { leftovers: &leftovers, ..question }, cx)?;
     if report.reason().is_none_or(|reason| reason.kind != ReasonKind::Opaque) {
         return Ok(report);
     }
@@ -143,7 +144,7 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
     Ok(Report::unknown(reason.hint("Clear it before each call returns.")))
 }
 
-/// Decides `question`, and takes no array to be short that the contract can make long.
+/// Decides `question`, and takes no array to be short unless the contract is shown to keep it so.
 fn decide_doubting_lengths(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let report = decide_any_encoding(question, cx)?;
     if !report.is_proved() || !report.assumptions().contains(&Surroundings::ArrayLengths.into()) {
@@ -151,15 +152,23 @@ fn decide_doubting_lengths(question: &Question<'_>, cx: &Context) -> Result<Repo
     }
     // Short arrays are a fact about the surroundings only if the contract does not make long ones itself.
     let doubting = Question { trusts_lengths: false, ..*question };
-    let part = || cx.slice(cx.budget.remaining() / DOUBT_SHARE);
-    let stronger = decide(&doubting, &part()).ok();
+    let stronger = decide(&doubting, &cx.slice(cx.budget.remaining() / DOUBT_SHARE)).ok();
     if let Some(stronger) = stronger.filter(Report::is_proved) {
         return Ok(stronger);
     }
-    match [question.code].into_iter().chain(question.other).any(|code| lengths::can_be_forged(code, &part())) {
-        true => decide_any_encoding(&doubting, cx),
-        false => Ok(report),
+    let codes = [question.code].into_iter().chain(question.other);
+    let lengths = codes.map(|code| lengths::examine(code, cx)).fold(Lengths::StayShort, Lengths::max);
+    if lengths == Lengths::StayShort {
+        return Ok(report);
     }
+    // Lack of time is no ground for a counterexample with a huge length, and nor is any other doubt.
+    cx.budget.check().map_err(Failure::Exhausted)?;
+    let report = decide_any_encoding(&doubting, cx)?;
+    if lengths == Lengths::MayBeForged || report.is_proved() {
+        return Ok(report);
+    }
+    let reason = Reason::opaque("this holds if a stored array is short, and not every call was shown to keep it so");
+    Ok(Report::unknown(reason.hint("Bound its length in `requires`.")))
 }
 
 /// Decides `question`, with a well-formed counterexample if there is one.

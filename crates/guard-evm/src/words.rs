@@ -39,6 +39,7 @@ pub(crate) trait Words {
     fn widen(&mut self, narrow: Term) -> Term;
     fn plus(&mut self, word: Term, constant: usize) -> Term;
     fn is_set(&mut self, word: Term) -> Term;
+    fn is_odd(&mut self, word: Term) -> Term;
     /// Byte `index` of `word`, from the most significant.
     fn byte(&mut self, word: Term, index: Term) -> Term;
     /// The bytes, first to last, as one bit-vector.
@@ -81,6 +82,12 @@ impl Words for Terms {
     fn is_set(&mut self, word: Term) -> Term {
         let is_zero = self.is_zero(word);
         self.not(is_zero)
+    }
+
+    fn is_odd(&mut self, word: Term) -> Term {
+        let lowest = self.extract(word, 0, 0);
+        let one = self.bits(1, 1u8);
+        self.eq(lowest, one)
     }
 
     fn byte(&mut self, word: Term, index: Term) -> Term {

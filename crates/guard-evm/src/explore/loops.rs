@@ -93,6 +93,7 @@ impl Explorer<'_, '_> {
         let callees = self.run.callees.len();
         let callouts = self.run.callouts.len();
         let ends = self.ends.len();
+        let stores = self.run.stores.take();
         // The last label on the stack is where the loop's function returns to.
         let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
         let outer = std::mem::replace(&mut self.shallowest, frame.min(head.stack.len().saturating_sub(2)));
@@ -102,6 +103,7 @@ impl Explorer<'_, '_> {
         self.run.callees.truncate(callees);
         self.run.callouts.truncate(callouts);
         self.ends.truncate(ends);
+        self.run.stores = stores;
         let is_alike = |back: &State| {
             back.stack.len() == head.stack.len() && back.world.children.len() == head.world.children.len()
         };

@@ -24,6 +24,7 @@ pub(crate) use self::calls::Reply;
 pub(crate) use self::leftovers::leftovers;
 pub(crate) use self::nested::{Callout, check_nested};
 pub(crate) use self::precompiles::Application;
+pub(crate) use self::reentry::stores_of_any_call;
 use self::reentry::{Locks, Reentry};
 use crate::Forbidden;
 use crate::memory::{Slice, Write};

@@ -7,7 +7,9 @@ use guard_smt::{Effort, Path, Term, Terms};
 use super::{Explorer, Loops, Plan, Role};
 use crate::Forbidden;
 use crate::hashes::Root;
+use crate::lengths::Stored;
 use crate::memory::{Slice, Source};
+use crate::reach::Reach;
 use crate::run::Run;
 use crate::state::{Frame, Message, Opening, State, World};
 use crate::store::Change;
@@ -148,6 +150,21 @@ impl Explorer<'_, '_> {
 
 /// The successful ends of any call in a world of which only `locks` are known, and its states as it makes calls.
 pub(super) fn reenter(run: &mut Run<'_>, locks: &Locks) -> Option<[Vec<State>; 2]> {
+    let mut found = run_any_call(run, locks)?;
+    found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
+    Some(found)
+}
+
+/// Every SSTORE that any call can make in any world, unless some path was not followed.
+pub(crate) fn stores_of_any_call(run: &mut Run<'_>) -> Option<Vec<Stored>> {
+    run.stores = Some(Vec::new());
+    run.reach = Some(Reach::default());
+    run_any_call(run, &Locks::default())?;
+    run.stores.take()
+}
+
+/// What [`reenter`] gives, with states that may not be reachable.
+fn run_any_call(run: &mut Run<'_>, locks: &Locks) -> Option<[Vec<State>; 2]> {
     let mut world = World::unknown(run);
     for (locks, store) in locks.iter().zip([&mut world.storage, &mut world.transient]) {
         locks.iter().for_each(|&(key, value)| store.set(key, value));
@@ -161,8 +178,7 @@ pub(super) fn reenter(run: &mut Run<'_>, locks: &Locks) -> Option<[Vec<State>; 2
     inner.reentries.push((locks.clone(), Reentry { kept, ..Reentry::anything() }));
     inner.explore(start).ok()?;
     let ends = inner.ends.into_iter().filter(|end| !end.is_reverted).map(|end| end.state).collect();
-    let mut found: [Vec<State>; 2] = [ends, inner.calling];
-    found.iter_mut().for_each(|states| states.retain_mut(|state| run.is_reachable(state, Effort::Quick)));
+    let found = [ends, inner.calling];
     let filed = std::mem::take(&mut run.ledger);
     filed.entries().iter().all(|entry| run.refutes(Path::default(), entry.condition, Effort::Quick)).then_some(found)
 }

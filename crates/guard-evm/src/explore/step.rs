@@ -8,6 +8,7 @@ use guard_smt::{Effort, Op, Sort, Term, Terms};
 use super::{End, Explorer, Next};
 use crate::assumption::Surroundings;
 use crate::code::Code;
+use crate::lengths::Stored;
 use crate::memory::{Slice, Source, Write};
 use crate::opcode::{self as op, Shuffle};
 use crate::state::{Access, Account, Event, Item, State};
@@ -190,6 +191,11 @@ impl Explorer<'_, '_> {
         let size = op::operand_size(code.byte(state.pc));
         match (code.immutables.get(&start), &code.symbolic) {
             (Some(name), _) if size == 32 => self.run.input(name, 256),
+            (Some(name), _) if size > 0 => {
+                let word = self.run.input(name, 256);
+                let operand = self.run.terms.extract(word, 255, 256 - 8 * size as u32);
+                self.run.terms.widen(operand)
+            }
             (_, Some((source, _))) if !code.is_known(start..start + size) => {
                 let start = self.run.terms.word(start);
                 let word = self.run.read(state.path, source, start);
@@ -276,6 +282,15 @@ impl Explorer<'_, '_> {
         }
     }
 
+    /// Whether only SSTOREs matter, and none lies ahead of a JUMPI to `target` either way.
+    fn is_past_stores(&mut self, state: &State, target: Term) -> bool {
+        let Some(reach) = self.run.reach.as_mut().filter(|_| self.frame.depth == 0) else { return false };
+        let code = &self.frame.code;
+        let words = state.stack.iter().map(|item| Some(item.word)).chain([None, Some(target)]);
+        let labels = words.map(|word| self.run.terms.small(word?).filter(|&offset| code.is_label(offset)));
+        !reach.may_store(code, (state.pc, labels.collect()))
+    }
+
     fn jump(&mut self, state: &mut State, args: &[Term], forks: &mut Vec<State>) -> Result<Next, Reason> {
         let is_taken = args.get(1).map_or(Terms::TRUE, |&condition| self.run.terms.is_set(condition));
         let is_passed = self.run.terms.not(is_taken);
@@ -286,6 +301,9 @@ impl Explorer<'_, '_> {
                 return Ok(Next::Continue);
             }
         } else {
+            if self.is_past_stores(state, args[0]) {
+                return Ok(Next::Gone);
+            }
             let mut passed = State { pc: state.pc + 1, ..state.clone() };
             self.run.assume(&mut passed, is_passed);
             self.run.assume(state, is_taken);
@@ -348,6 +366,10 @@ impl Explorer<'_, '_> {
                 self.note_key(state, key);
                 if opcode == op::SSTORE && self.frame.account == Account::This {
                     self.note_write(state, key);
+                    if self.run.stores.is_some() {
+                        let old = self.run.load(&state.world.storage, key);
+                        self.run.stores.get_or_insert_default().push(Stored { path: state.path, key, old, value });
+                    }
                 }
                 state.world.stores_of(self.frame.account)[usize::from(opcode == op::TSTORE)].set(key, value);
                 Next::Continue
@@ -448,7 +470,14 @@ impl Explorer<'_, '_> {
                         parts.iter().rev().skip(1).for_each(|&key| self.run.check_reach(path, key));
                         self.run.hash(parts)
                     }
-                    None => self.run.any("a hash of data of any length", 256),
+                    None => {
+                        let hash = self.run.any("a hash of data of any length", 256);
+                        if self.run.reach.is_some() {
+                            let is_large = self.run.is_large(hash);
+                            self.run.assume(state, is_large);
+                        }
+                        hash
+                    }
                 }
             }
             (op::BALANCE | op::EXTCODESIZE | op::EXTCODEHASH, &[account]) => {

@@ -65,7 +65,9 @@ fn a_constant_slot_may_be_an_entry_unless_its_preimage_says_otherwise() {
 #[test]
 fn an_index_that_nothing_bounds_reaches_any_slot() {
     let spec = EvmSpec::new().ensures("owner == old(owner)");
-    assert_proved("Slots", spec.clone().function("set"));
+    // `poke` can reach the length too, so only a premise keeps it short.
+    assert_eq!(check("Slots", spec.clone().function("set")).status(), Status::Unknown);
+    assert_proved("Slots", spec.clone().function("set").requires("storage(1) < 2**64"));
     assert!(on_revm("Slots", &check("Slots", spec.function("poke"))).storage.contains_key(&U256::ZERO));
 }
 
