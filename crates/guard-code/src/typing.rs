@@ -221,6 +221,11 @@ impl<'t, 'a> Typing<'t, 'a> {
                 Type::Any
             }
             Type::Object(_, fields) => fields.iter().find(|it| it.0 == *name).map_or(Type::Any, |it| it.1.clone()),
+            Type::Tuple(parts, Some(class)) => {
+                let declared =
+                    class.fields.iter().zip(parts).find(|(field, _)| field.name == *name && field.default.is_none());
+                declared.map_or(Type::Any, |(_, part)| part.clone())
+            }
             Type::None => Type::Never,
             _ => Type::Any,
         }

@@ -26,7 +26,9 @@ pub(super) struct Construction<'a> {
 /// The parameters of a call of `class`, each with its annotation.
 fn parameters(class: &Rc<Class>) -> Vec<(&Name, Option<&Expr>)> {
     match (class.style, class.find("__init__")) {
-        (Style::Data { .. }, _) => class.fields.iter().map(|field| (&field.name, Some(&field.annotation))).collect(),
+        (Style::Data { .. } | Style::NamedTuple, _) => {
+            class.fields.iter().map(|field| (&field.name, Some(&field.annotation))).collect()
+        }
         (_, Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) => {
             init.params.iter().skip(1).map(|param| (&param.name, param.annotation.as_ref())).collect()
         }
@@ -71,6 +73,10 @@ pub(super) fn constructions<'a>(program: &Program<'a>, class: &Rc<Class>) -> Vec
                 is_repeated = true;
                 args.get(usize::from(program.class_named(owner).is_some())..).unwrap_or_default()
             }
+            ExprKind::Attribute(_, name) if class.style == Style::NamedTuple && name == "_replace" => &[],
+            ExprKind::Attribute(owner, name) if name == "_make" && names_it(owner) => {
+                return all.push(Construction { around: around.clone(), given: vec![(None, expr)], is_repeated });
+            }
             _ if lists("dataclasses.replace copy.replace", &path) && args.iter().all(may_be_it) => &[],
             _ if lists(NOT_CALLING, &path) => return,
             _ => {
@@ -101,14 +107,14 @@ impl Construction<'_> {
     }
 
     /// The fields that the text does not show to get a value of their type.
-    pub fn doubtful<'r>(
+    pub fn unshown_fields<'r>(
         &self,
         program: &Program<'_>,
         known: &[Widening],
         (class, fields): &'r Record,
     ) -> Vec<&'r Name> {
         let typing = Typing::around(program, known, &self.around);
-        let mut doubtful = Vec::new();
+        let mut unshown = Vec::new();
         for (receiver, arg) in &self.given {
             let of = if receiver.is_some() { typing.of(arg) } else { Type::Any };
             if matches!(of, Type::Any | Type::Opaque(_)) && self.is_from_caller(program, arg) {
@@ -124,10 +130,10 @@ impl Construction<'_> {
                         .filter(|param| receiver.as_ref().is_none_or(|receiver| param.0 == receiver))
                         .all(|param| param.1.is_none_or(|annotation| fits(&program.annotated(annotation), &of))),
                 };
-                doubtful.extend((!is_settled).then_some(field));
+                unshown.extend((!is_settled).then_some(field));
             }
         }
-        doubtful
+        unshown
     }
 
     /// Whether the module may change what it gives to `field` through another name for it.

@@ -93,6 +93,7 @@ impl Task<'_> {
             of.rewrite(&mut |part| {
                 if let Type::Tuple(parts, Some(class)) = part {
                     self.admit_defaults(class, parts, cx);
+                    self.admit_constructions(class, parts, cx);
                 }
                 if let Type::Object(class, fields) = part {
                     // The outermost instance of a recursive class comes last, and has the fullest fields.
@@ -130,6 +131,22 @@ impl Task<'_> {
             let stored = exec.shape_within(&default, 0, DEEPEST);
             if !tolerates(part, &stored) {
                 *part = Type::union([part.clone(), as_argument(stored, &field.name)]);
+            }
+        }
+    }
+
+    /// Forgets the types of a named tuple's fields, unless the module's own calls are shown to keep to them all. One
+    /// call may copy into a field what another has put in its neighbour.
+    fn admit_constructions(&self, class: &Rc<Class>, parts: &mut [Type], cx: &Context) {
+        let names = || class.fields.iter().map(|field| field.name.clone());
+        let record: Record = (class.clone(), names().zip(parts.iter().cloned()).collect());
+        let is_kept = constructions(self.program, class).iter().all(|made| {
+            cx.budget.watchdog().charge();
+            made.unshown_fields(self.program, &[], &record).is_empty()
+        });
+        if !is_kept {
+            for (part, field) in parts.iter_mut().zip(names()) {
+                *part = Type::Opaque(format!("what the module stores in `{field}`").into());
             }
         }
     }
@@ -230,11 +247,11 @@ impl Survey<'_, '_> {
         for record in self.records {
             for made in constructions(program, &record.0) {
                 self.cx.budget.watchdog().charge();
-                let doubtful = made.doubtful(program, &self.found, record);
-                if doubtful.is_empty() || self.follows(&made.around) {
+                let unshown = made.unshown_fields(program, &self.found, record);
+                if unshown.is_empty() || self.follows(&made.around) {
                     continue;
                 }
-                for field in doubtful {
+                for field in unshown {
                     self.add(&record.0, field, Type::Opaque(format!("what the module stores in `{field}`").into()));
                 }
             }
