@@ -60,3 +60,13 @@ pub fn classify(text: &str, dialect: Dialect) -> Vec<Class> {
         vec![Class::Unknown]
     }
 }
+
+#[cfg(all(test, not(feature = "sql")))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_the_parser_no_statement_is_harmless() {
+        assert_eq!(classify("SELECT 1", Dialect::Generic), [Class::Unknown]);
+    }
+}

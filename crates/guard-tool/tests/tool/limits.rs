@@ -70,6 +70,7 @@ fn what_is_too_large_is_refused_by_name() {
     let (text, long) = (tool(&json!({"type": "string"})), "a".repeat(1 << 20));
     for (definition, spec, cause) in [
         (many, semicolon(), "50000 schemas"),
+        (tool(&json!({"enum": vec![0; 250_000]})), semicolon(), "250000 JSON values"),
         (tool(&json!({"pattern": "(?<!a)".repeat(5000)})), semicolon(), "lookbehinds"),
         (tool(&json!({"pattern": r"\p{L}".repeat(5000)})), semicolon(), "Unicode properties"),
         (text.clone(), semicolon().operation(&long), "bytes in the operation"),

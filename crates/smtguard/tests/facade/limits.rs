@@ -1,4 +1,4 @@
-//! Oversized and endless machine code, bytecode and conditions, on the stack of an ordinary thread.
+//! Oversized and endless input, on the stack of an ordinary thread and in bounded memory.
 
 use serde_json::{Value, json};
 use smtguard::Runner;
@@ -77,4 +77,36 @@ fn bytecode_past_its_limits_is_refused_or_unknown() {
     let succeeds = |hex: &str| report_within(300, "evm", json!({"hex": hex}), json!({"ensures": ["not reverted"]}));
     assert_ne!(succeeds("5b5f56")["verdict"], "proved");
     assert_eq!(succeeds(&branches)["verdict"], "unknown");
+}
+
+#[test]
+fn a_long_list_of_tools_is_read_only_within_the_budget() {
+    let tools: Vec<Value> = (0..10_000).map(|at| json!({"name": format!("t{at}"), "inputSchema": {}})).collect();
+    assert_eq!(report_within(0, "tool", tools, json!({}))["cause"]["kind"], "budget");
+}
+
+#[test]
+fn building_terms_ends_with_the_budget() {
+    let build = |cx: &smtguard::Context| {
+        let mut terms = guard_smt::Terms::new(cx);
+        let x = terms.var("x", guard_smt::Sort::Int);
+        loop {
+            terms.add(x, x);
+        }
+    };
+    let ended = guard_core::guarded::<()>(&smtguard::Context::within(std::time::Duration::ZERO), build);
+    assert_eq!(ended, Ok(Err(guard_core::Exhausted::Time)));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_scan_holds_a_large_module_once() {
+    // A copy of this module for each of its functions would take 6 GB.
+    let function = |at| format!("def f{at}(x: int) -> int:\n    return x  # {}\n", "-".repeat(100));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("many.py"), (0..6_500).map(function).collect::<String>()).unwrap();
+    let mut capped = std::process::Command::new("sh");
+    capped.args(["-c", r#"ulimit -v 4000000; exec "$0" code many.py --jobs 1"#, env!("CARGO_BIN_EXE_guard")]);
+    let printed = String::from_utf8(capped.current_dir(folder.path()).output().unwrap().stdout).unwrap();
+    assert!(printed.lines().last().is_some_and(|summary| summary.starts_with("6500 proved")), "{printed:.300}");
 }
