@@ -26,7 +26,7 @@ const FORGOTTEN_SHARE: u32 = 4;
 /// This share of the time is kept for finding a well-formed counterexample, where the spec allows any encoding.
 const WELL_FORMED_SHARE: u32 = 4;
 /// Each doubt about the lengths of arrays or about transient storage gets this share of the time that a proof has left.
-const DOUBT_SHARE: u32 = 4;
+const STRONGER_SHARE: u32 = 4;
 
 /// A compiled [`EvmSpec`].
 #[derive(Debug)]
@@ -120,15 +120,15 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
             reason.hint("Give the runtime bytecode: `deployedBytecode`, or solc's `--bin-runtime`."),
         ));
     }
-    let report = decide_doubting_lengths(question, cx)?;
+    let report = decide_with_proved_lengths(question, cx)?;
     if !report.is_proved() || !report.assumptions().contains(&Surroundings::Transaction.into()) {
         return Ok(report);
     }
     // Transient storage is empty only where the contract's earlier calls leave it so.
     let question =
         Question { trusts_lengths: report.assumptions().contains(&Surroundings::ArrayLengths.into()), ..*question };
-    let part = || cx.slice(cx.budget.remaining() / DOUBT_SHARE);
-    let stronger = decide_doubting_lengths(&Question { leftovers: &[Root::Any], ..question }, &part()).ok();
+    let part = || cx.slice(cx.budget.remaining() / STRONGER_SHARE);
+    let stronger = decide_with_proved_lengths(&Question { leftovers: &[Root::Any], ..question }, &part()).ok();
     if let Some(stronger) = stronger.filter(Report::is_proved) {
         return Ok(stronger);
     }
@@ -136,7 +136,7 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
     if leftovers.is_empty() {
         return Ok(report);
     }
-    let report = decide_doubting_lengths(&Question { leftovers: &leftovers, ..question }, cx)?;
+    let report = decide_with_proved_lengths(&Question { leftovers: &leftovers, ..question }, cx)?;
     if report.reason().is_none_or(|reason| reason.kind != ReasonKind::Opaque) {
         return Ok(report);
     }
@@ -145,14 +145,14 @@ fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexa
 }
 
 /// Decides `question`, and takes no array to be short unless the contract is shown to keep it so.
-fn decide_doubting_lengths(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
+fn decide_with_proved_lengths(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {
     let report = decide_any_encoding(question, cx)?;
     if !report.is_proved() || !report.assumptions().contains(&Surroundings::ArrayLengths.into()) {
         return Ok(report);
     }
     // Short arrays are a fact about the surroundings only if the contract does not make long ones itself.
-    let doubting = Question { trusts_lengths: false, ..*question };
-    let stronger = decide(&doubting, &cx.slice(cx.budget.remaining() / DOUBT_SHARE)).ok();
+    let untrusting = Question { trusts_lengths: false, ..*question };
+    let stronger = decide(&untrusting, &cx.slice(cx.budget.remaining() / STRONGER_SHARE)).ok();
     if let Some(stronger) = stronger.filter(Report::is_proved) {
         return Ok(stronger);
     }
@@ -163,7 +163,7 @@ fn decide_doubting_lengths(question: &Question<'_>, cx: &Context) -> Result<Repo
     }
     // Lack of time is no ground for a counterexample with a huge length, and nor is any other doubt.
     cx.budget.check().map_err(Failure::Exhausted)?;
-    let report = decide_any_encoding(&doubting, cx)?;
+    let report = decide_any_encoding(&untrusting, cx)?;
     if lengths == Lengths::MayBeForged || report.is_proved() {
         return Ok(report);
     }
@@ -227,7 +227,16 @@ fn decide(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexam
         let is_rough = has_skipped_reentry && !follows_reentry;
         let effort = if is_rough || (is_exact && !is_whole) { Effort::Quick } else { Effort::Full };
         let part = part.slice(part.budget.remaining() / if loops == Loops::Forgotten { FORGOTTEN_SHARE } else { 1 });
-        let mut stage = format!("{loops:?}{}", if follows_reentry { ", with re-entry" } else { "" });
+        let lengths = if question.trusts_lengths { "short arrays" } else { "any arrays" };
+        let transient = match question.leftovers {
+            [] => "no",
+            [Root::Any] => "any",
+            _ => "some",
+        };
+        let mut stage = format!(
+            "{lengths}, {transient} leftovers: {loops:?}{}",
+            if follows_reentry { ", with re-entry" } else { "" }
+        );
         if question.calldata != question.spec.calldata {
             stage.push_str(", well formed");
         }

@@ -119,13 +119,16 @@ impl<C, D> Report<C, D> {
     /// The report that `decide` gives, for a verifier that tries several stages in turn.
     ///
     /// Timing can change which stage decides. So a certificate's witness names the stage, and on a recheck every
-    /// other one is `unknown` without being tried.
+    /// other one is `unknown` without being tried. A verifier that goes through its stages several times starts each name
+    /// with that of its pass and a colon. The passes that led up to the named one are then tried in full.
     pub fn of_stage(name: &str, cx: &Context, decide: impl FnOnce() -> Self) -> Self
     where
         D: Default,
     {
         const STAGE: &str = "stage";
-        if cx.witness.as_ref().and_then(|witness| witness.get(STAGE)).is_some_and(|recorded| recorded != name) {
+        let pass = |stage: &str| stage.split_once(':').map(|(pass, _)| pass.to_owned());
+        let recorded = cx.witness.as_ref().and_then(|witness| witness.get(STAGE));
+        if recorded.is_some_and(|recorded| recorded != name && pass(recorded) == pass(name)) {
             return Self::unknown(Reason::bound("the stage that the certificate names gave no verdict"));
         }
         let mut report = decide();

@@ -54,8 +54,14 @@ pub(super) fn refutation(
     let is_evaluated = eval.truth(entry.violation.written) == Some(true);
     let reads = eval.reads.take()?;
 
-    let broken = terms.all(shown.into_iter().chain([entry.violation]));
+    let mut broken = terms.all(shown.into_iter().chain([entry.violation]));
     let cone = terms.cone(assertions.iter().chain([&broken]).map(|term| term.written));
+    if broken.is_identical(Terms::TRUE) {
+        // No input matters, so all that is left to state is what the front end saw.
+        let (seen, as_it_was) = terms.pinned("every run breaks the spec here", Value::Bool(true));
+        assertions.push(as_it_was);
+        broken = seen;
+    }
     let mut places: Vec<(Term, Value)> = Vec::new();
     let mut arrays = Vec::new();
     for id in cone {
