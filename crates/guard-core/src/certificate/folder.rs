@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use super::bundle::{MANIFEST, SIGNATURE};
 use super::manifest::sha256;
 use super::{Bundle, Manifest};
-use crate::{Error, file};
+use crate::{Error, Kind, file};
 
 /// A bundle is written under this prefix and then renamed, so no folder with another name is ever half written.
 const PARTIAL: &str = ".partial-";
+/// How many digits of the manifest's hash a folder's name has.
+const HASH_IN_NAME: usize = 16;
 /// A bundle with more bytes than this is refused.
 const LARGEST: u64 = 1 << 30;
 
@@ -25,7 +27,8 @@ impl Bundle {
     /// `Io` if it cannot be written.
     pub fn write_in(&self, parent: &Path, number: Option<usize>) -> Result<PathBuf, Error> {
         let prefix = number.map_or_else(String::new, |number| format!("{number:06}-"));
-        let folder = parent.join(format!("{prefix}{}-{:.16}", self.manifest.kind, sha256(self.bytes(MANIFEST)?)));
+        let folder =
+            parent.join(format!("{prefix}{}-{:.HASH_IN_NAME$}", self.manifest.kind, sha256(self.bytes(MANIFEST)?)));
         let is_there = || Self::read(&folder).is_ok_and(|there| there == *self);
         let write = || {
             fs::create_dir_all(parent)?;
@@ -84,8 +87,9 @@ impl Bundle {
     }
 }
 
-/// Every folder under `root`, itself included, that holds a manifest or a script, in order. A link counts if it
-/// leads straight to a manifest, and is followed no further.
+/// Every folder under `root`, itself included, that is a bundle or what is left of one, in order: it holds a manifest,
+/// a signature or a script, or has the name that a bundle is given. A link counts if it has such a name or leads
+/// straight to a manifest, and is followed no further.
 ///
 /// # Errors
 /// `Io` if a folder cannot be read.
@@ -96,11 +100,11 @@ pub fn find_bundles(root: &Path) -> Result<Vec<PathBuf>, Error> {
             entries(&folder).map_err(|error| Error::io(format!("cannot read {}: {error}", folder.display())))?;
         let has_manifest = entries.iter().any(|entry| entry.file_name() == MANIFEST);
         let is_unfinished = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PARTIAL));
-        if has_manifest || (!is_unfinished && entries.iter().any(is_script)) {
+        if has_manifest || is_named_as_bundle(&folder) || (!is_unfinished && entries.iter().any(is_evidence)) {
             found.push(folder);
         }
         let links = entries.iter().filter(|entry| entry.file_type().is_ok_and(|is| is.is_symlink()));
-        found.extend(links.map(DirEntry::path).filter(|link| link.join(MANIFEST).exists()));
+        found.extend(links.map(DirEntry::path).filter(|link| is_named_as_bundle(link) || link.join(MANIFEST).exists()));
         pending
             .extend(entries.iter().filter(|entry| entry.file_type().is_ok_and(|is| is.is_dir())).map(DirEntry::path));
     }
@@ -112,6 +116,17 @@ fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
     fs::read_dir(folder)?.collect()
 }
 
-fn is_script(entry: &DirEntry) -> bool {
-    entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("smt2"))
+fn is_evidence(entry: &DirEntry) -> bool {
+    entry.file_name() == SIGNATURE
+        || entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("smt2"))
+}
+
+/// Whether `folder` has a name that [`Bundle::write_in`] gives.
+fn is_named_as_bundle(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let Some((start, hash)) = name.rsplit_once('-') else { return false };
+    let kind = start.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '-');
+    hash.len() == HASH_IN_NAME
+        && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && serde_json::from_value::<Kind>(kind.into()).is_ok()
 }

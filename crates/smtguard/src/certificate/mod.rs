@@ -74,7 +74,8 @@ pub struct Audit {
     pub spec: Option<Summary>,
     /// The release that made the bundle, if that is an earlier one.
     pub other_release: Option<String>,
-    /// For such a bundle, what this release's verdict rests on, of kinds that the manifest does not list.
+    /// For such a bundle, what this release's verdict rests on and the manifest does not list. If a trusted key signed
+    /// it, another wording of the same kind of assumption counts as listed.
     pub new_assumptions: Vec<Assumption>,
     /// The files are exactly those that the manifest binds.
     pub hashes: Check,
@@ -195,7 +196,9 @@ impl Auditor {
         let manifest = bundled.bundle.manifest();
         let needs_scripts = self.key.is_none() && audit.solver == Check::Passed;
         let (assumptions, scripts) = dispatch(manifest.kind, Redecide { bundled, needs_scripts })?;
-        let is_new = |now: &Assumption| manifest.assumptions.iter().all(|then| then.kind != now.kind);
+        // Releases word an assumption differently, but only a trusted key shows that the wording is a release's own.
+        let covers = |then: &Assumption, now: &Assumption| then == now || (self.key.is_some() && then.kind == now.kind);
+        let is_new = |now: &Assumption| !manifest.assumptions.iter().any(|then| covers(then, now));
         audit.new_assumptions = assumptions.into_iter().filter(is_new).collect();
         if needs_scripts {
             let confirm = |(script, number)| self.confirm(&format!("this release's obligation {number}"), script);

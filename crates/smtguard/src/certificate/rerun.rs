@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use guard_core::certificate::{Bundle, FileHash, Manifest};
 use guard_core::{Assumption, Context, Error, Report, Verdict, Verifier, json};
+use serde_json::Value;
 
 use crate::kinds::Task;
 
@@ -62,10 +63,13 @@ impl Task for Regenerate<'_> {
                 let is_bundled = |script: &String| bundle.text(&listed.script) == Ok(script);
                 new.statement == listed.statement && new.alternatives.iter().chain([&new.script]).any(is_bundled)
             });
+        let stated = manifest.counterexample.as_ref().map(|listed| self.0.parse::<Value>(listed)).transpose()?;
+        let found = report.counterexample().and_then(|found| serde_json::to_value(found).ok());
         let parts = [
             ("obligations", same_obligations),
             ("assumptions", report.assumptions == manifest.assumptions),
             ("findings", report.findings() == manifest.findings),
+            ("values for the counterexample", found == stated),
             ("witness values", evidence.witness == manifest.witness),
         ];
         match parts.into_iter().find(|(_, is_same)| !is_same) {

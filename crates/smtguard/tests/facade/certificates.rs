@@ -227,7 +227,35 @@ fn a_wrong_key_and_a_stripped_signature_are_rejected() {
 fn a_counterexample_that_does_not_replay_is_rejected() {
     let scene = Scene::new(["a0 < 8", "a0 < 7"], false);
     scene.forge("counterexample.json", r#"{"registers": {"a0": "6"}}"#);
-    assert_eq!(scene.failures(None), ["replay"]);
+    assert_eq!(scene.failures(None), ["regeneration", "replay"]);
+}
+
+#[test]
+fn a_counterexample_that_misstates_its_outcome_is_rejected() {
+    let scene = Scene::new(["a0 < 8", "a0 < 7"], false);
+    let mut counterexample: Value = serde_json::from_str(&scene.read("counterexample.json")).unwrap();
+    counterexample["result"]["a0"] = "1234".into();
+    scene.forge("counterexample.json", &counterexample.to_string());
+    assert_eq!(scene.failures(None), ["regeneration"]);
+}
+
+#[test]
+fn a_bundle_that_was_emptied_fails_beside_a_whole_one() {
+    let scene = Scene::proof(false);
+    fs::create_dir(scene.bundle.with_file_name("notes")).unwrap();
+    assert_eq!(scene.verify_all(&[]).code, 0);
+    fs::create_dir(scene.bundle.with_file_name("000002-x86-0123456789abcdef")).unwrap();
+    assert!(scene.verify_all(&[]).stdout.contains("1 of 2 bundles passed"));
+}
+
+#[test]
+fn naming_an_earlier_release_hides_no_assumption() {
+    let scene = relabelled("0.1.0");
+    scene.edit_manifest(|manifest| {
+        let assumptions = manifest["assumptions"].as_array_mut().unwrap();
+        assumptions.iter_mut().for_each(|assumption| assumption["message"] = "none".into());
+    });
+    assert!(scene.verify_all(&[]).stdout.contains("this release also assumes"));
 }
 
 #[test]

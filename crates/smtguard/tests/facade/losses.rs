@@ -48,6 +48,8 @@ fn a_filter_overwrites_none_of_its_inputs() {
         assert!(String::from_utf8(output.stderr).unwrap().contains("would be overwritten"), "{args}");
         files.iter().for_each(|(name, text)| assert_eq!(read(folder, name), *text, "{args}"));
     }
+    let piped = run(guard(folder).args(["trace", "d.jsonl", "--spec=-", "--kept=other.md"]), files[1].1);
+    assert!(piped.stderr.contains("would be overwritten"), "{}", piped.stderr);
     assert_eq!(fs::read_dir(folder).unwrap().count(), 6);
 }
 

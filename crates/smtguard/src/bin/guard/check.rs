@@ -46,16 +46,12 @@ pub struct Options {
 impl Options {
     /// The spec in the `--spec` file, or the empty one.
     pub fn spec<V: Verifier>(&self) -> Result<V::Spec, Error> {
-        Ok(self.with_spec(|spec| Files::Any.spec::<V>(&spec.to_string()))?.unwrap_or_default())
+        Ok(self.spec_and_files::<V>()?.0)
     }
 
-    /// The file that the `--spec` file names in `field`, if it names one.
-    pub fn file_in_spec(&self, field: &str) -> Result<Option<PathBuf>, Error> {
-        Ok(self.with_spec(|spec| Ok(spec[field]["path"].as_str().map(PathBuf::from)))?.flatten())
-    }
-
-    fn with_spec<T>(&self, read: impl FnOnce(serde_json::Value) -> Result<T, Error>) -> Result<Option<T>, Error> {
-        let Some(path) = &self.spec else { return Ok(None) };
+    /// The same, with the files that its fields name.
+    pub fn spec_and_files<V: Verifier>(&self) -> Result<(V::Spec, Vec<PathBuf>), Error> {
+        let Some(path) = &self.spec else { return Ok(Default::default()) };
         let parse = |text: String| {
             let text = &text[text::unfenced(&text)];
             let spec: serde_json::Value = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml")) {
@@ -72,7 +68,9 @@ impl Options {
                     "a spec is a JSON object, or TOML if the name ends in .toml: YAML is not read",
                 ));
             };
-            read(spec).map(Some)
+            let fields = spec.as_object().into_iter().flat_map(serde_json::Map::values);
+            let files = fields.filter_map(|field| field["path"].as_str()).map(PathBuf::from).collect();
+            Ok((Files::Any.spec::<V>(&spec.to_string())?, files))
         };
         text::decode(read_bytes(path)?).and_then(parse).map_err(|error| error.in_spec().about(path.display()))
     }

@@ -74,7 +74,7 @@ impl Args {
         &self,
         path: &Path,
         spec: TraceSpec,
-        reference: Option<&Path>,
+        references: &[PathBuf],
         options: &Options,
     ) -> anyhow::Result<ExitCode> {
         ensure!(options.emit_certificate.is_none(), "a data set gets no certificates: use `guard batch --certs`");
@@ -101,10 +101,8 @@ impl Args {
         let source = if path == "-" { check::open(path)? } else { dataset::open(path)? };
         let source = BufReader::new(interrupt::until_cancelled(source)?);
         let _outputs = filter.workers.cancel.hold();
-        // A spec that came through a pipe cannot be read again.
-        let is_file = options.spec.as_deref().is_some_and(Path::is_file);
-        let named = if is_file { options.file_in_spec("reference")? } else { None };
-        let mut in_use = vec![Some(path), options.spec.as_deref(), reference, named.as_deref()];
+        let mut in_use = vec![Some(path), options.spec.as_deref()];
+        in_use.extend(references.iter().map(|reference| Some(reference.as_path())));
         let mut kept = Output::begin(self.kept.as_deref(), &in_use)?;
         in_use.push(self.kept.as_deref());
         let mut rejected = Output::begin(self.rejected.as_deref(), &in_use)?;

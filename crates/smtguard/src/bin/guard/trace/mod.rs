@@ -58,21 +58,23 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let Self::Trace(args) = self;
         let spec = || {
-            let mut spec = args.options.spec::<TraceVerifier>()?;
+            let (mut spec, mut files) = args.options.spec_and_files::<TraceVerifier>()?;
             spec.problem = args.problem.clone().or(spec.problem);
             spec.answer = (!args.answer.is_empty()).then(|| args.answer.clone()).or(spec.answer);
             spec.tolerance = args.tolerance.or(spec.tolerance);
             spec.check = args.check.unwrap_or(spec.check);
             spec.thinking = args.thinking.unwrap_or(spec.thinking);
             spec.reference = args.reference.as_deref().map(check::read).transpose()?.or(spec.reference);
-            Ok::<_, smtguard::Error>(spec)
+            files.extend(args.reference.clone());
+            Ok::<_, smtguard::Error>((spec, files))
         };
         if args.dataset.is_wanted_for(&args.artifact) {
-            return args.dataset.run(&args.artifact, spec()?, args.reference.as_deref(), &args.options);
+            let (spec, references) = spec()?;
+            return args.dataset.run(&args.artifact, spec, &references, &args.options);
         }
         let mut trace = None;
         let (subject, response) = args.options.check::<TraceVerifier>(&args.artifact.to_string_lossy(), || {
-            Ok((trace.insert(check::read::<Trace>(&args.artifact)?).clone(), spec()?))
+            Ok((trace.insert(check::read::<Trace>(&args.artifact)?).clone(), spec()?.0))
         });
         let details = response.result.as_ref().ok().and_then(|report| report.details.downcast_ref::<TraceDetails>());
         if let Some((trace, details)) =
