@@ -38,7 +38,7 @@ use smallvec::SmallVec;
 pub use rooted::{Branch, Rooted};
 pub use scan::{Scanner, Scanners};
 pub use set::{CharSet, LAST};
-pub use shape::Shape;
+pub use shape::{CanonicalOrder, Shape};
 pub use syntax::Pattern;
 
 /// As a count of repetitions: no limit.

@@ -1,5 +1,7 @@
 //! How an expression is made up, for those who write it in another notation.
 
+use rustc_hash::FxHashMap;
+
 use super::{CharSet, Languages, Node, Re};
 
 /// The top of an expression.
@@ -21,6 +23,45 @@ pub enum Shape<'a> {
     And(&'a [Re]),
     /// A complement.
     Not(Re),
+}
+
+/// An order of the expressions of one arena that depends only on how they are made up. The arena's own order depends on
+/// which it met first, and so on the checks that used it before.
+#[derive(Debug, Default)]
+pub struct CanonicalOrder {
+    fingerprints: FxHashMap<Re, u64>,
+}
+
+impl CanonicalOrder {
+    /// `members`, in that order.
+    pub fn sorted(&mut self, languages: &Languages, members: &[Re]) -> Vec<Re> {
+        let mut members = members.to_vec();
+        members.sort_by_cached_key(|&member| self.fingerprint(languages, member));
+        members
+    }
+
+    /// Certificates are compared across builds, so this uses no hasher that a library may change.
+    fn fingerprint(&mut self, languages: &Languages, re: Re) -> u64 {
+        const FNV_PRIME: u64 = 0x100_0000_01b3;
+        if let Some(&known) = self.fingerprints.get(&re) {
+            return known;
+        }
+        let (tag, numbers, parts) = match languages.shape(re) {
+            Shape::None => (1, vec![], vec![]),
+            Shape::Empty => (2, vec![], vec![]),
+            Shape::Set(set) => (3, set.ranges().into_iter().flat_map(<[u32; 2]>::from).collect(), vec![]),
+            Shape::Sequence(factors) => (4, vec![], factors),
+            Shape::Repeat(body, min, max) => (5, vec![min, max], vec![body]),
+            Shape::Or(members) => (6, vec![], self.sorted(languages, members)),
+            Shape::And(members) => (7, vec![], self.sorted(languages, members)),
+            Shape::Not(body) => (8, vec![], vec![body]),
+        };
+        let parts = parts.into_iter().map(|part| self.fingerprint(languages, part));
+        let words = [tag].into_iter().chain(numbers).map(u64::from).chain(parts);
+        let fingerprint = words.fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(FNV_PRIME).rotate_left(29));
+        self.fingerprints.insert(re, fingerprint);
+        fingerprint
+    }
 }
 
 impl Languages {

@@ -1,7 +1,7 @@
 //! Regular languages as terms in the theory of strings, and the automata as a decider of them.
 
 use guard_base::{Budget, Reason};
-use guard_regular::{Branch, Languages, Re, Rooted, Scanner, Shape, UNBOUNDED};
+use guard_regular::{Branch, CanonicalOrder, Languages, Re, Rooted, Scanner, Shape, UNBOUNDED};
 use rustc_hash::FxHashMap;
 
 use crate::{Op, Sort, Term, Terms};
@@ -10,7 +10,11 @@ use crate::{Op, Sort, Term, Terms};
 pub const LAST_KNOWN: u32 = 0x2ffff;
 
 /// The terms of those languages of one arena that have been written so far.
-type Written = FxHashMap<Re, Term>;
+#[derive(Default)]
+struct Written {
+    terms: FxHashMap<Re, Term>,
+    order: CanonicalOrder,
+}
 
 /// Whether two languages share a text.
 #[derive(Clone, Debug)]
@@ -141,10 +145,13 @@ impl Terms {
     }
 
     fn language(&mut self, languages: &Languages, re: Re, written: &mut Written) -> Term {
-        if let Some(&term) = written.get(&re) {
+        if let Some(&term) = written.terms.get(&re) {
             return term;
         }
-        let mut each = |members: &[Re]| members.iter().map(|&re| self.language(languages, re, written)).collect();
+        let mut each = |members: &[Re]| {
+            let members = written.order.sorted(languages, members);
+            members.into_iter().map(|re| self.language(languages, re, written)).collect()
+        };
         let (op, parts): (Op, Vec<Term>) = match languages.shape(re) {
             _ if re == Re::ALL => return self.re_all(),
             Shape::None => return self.re_none(),
@@ -180,7 +187,7 @@ impl Terms {
         };
         let term = parts.into_iter().rev().reduce(|rest, part| self.apply(op, &[part, rest]));
         let term = term.unwrap_or_else(|| self.re_none());
-        written.insert(re, term);
+        written.terms.insert(re, term);
         term
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use smtguard::certificate::{Auditor, Bundle, Store, find_bundles};
 use smtguard::{Runner, Verdict};
 
-use crate::is_installed;
+use crate::{guard, is_installed, run};
 
 fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -55,6 +55,22 @@ fn run_corpus(store: Option<Store>) {
 #[test]
 fn every_verdict_is_the_expected_one() {
     run_corpus(None);
+}
+
+/// The shell kind keeps its automata from one check to the next.
+#[test]
+fn a_certificate_does_not_depend_on_the_checks_before_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let commands = requests().into_iter().map(|(request, _)| request).filter(|request| request["kind"] == "cli");
+    let mut lines: Vec<String> = commands.map(|request| request.to_string()).collect();
+    let hashes = |lines: &[String]| -> Vec<String> {
+        let ran = run(guard(folder.path()).args(["batch", "--jobs=1", "--certs=certs"]), lines.join("\n"));
+        let hash = |report: &Value| Some(report["certificate"].as_str()?.rsplit_once('-')?.1.to_owned());
+        ran.reports().iter().filter_map(hash).collect()
+    };
+    let forwards = hashes(&lines);
+    lines.reverse();
+    assert!(!forwards.is_empty() && forwards.iter().eq(hashes(&lines).iter().rev()));
 }
 
 #[test]
