@@ -51,7 +51,8 @@ pub fn describe() -> Result<String, Error> {
 
 /// pip does it, so that the user's own index, proxy and certificates apply.
 fn download(program: &Path) -> Result<(), Error> {
-    const INSTEAD: &str = "or install Z3 yourself and name it in GUARD_Z3";
+    const INSTEAD: &str = "or install your system's Z3 (`apt install z3`, `apk add z3`, `dnf install z3` or \
+        `brew install z3`). The tested release has no build for musl, or for Arm Linux with glibc below 2.38";
     let folder = program.parent().unwrap_or(program);
     fs::create_dir_all(folder).map_err(|error| Error::io(format!("cannot create {}: {error}", folder.display())))?;
     let scratch = tempfile::tempdir_in(folder)?;

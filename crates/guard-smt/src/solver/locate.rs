@@ -1,7 +1,7 @@
 //! Where the `z3` program is.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
 /// The release of the `z3-solver` wheel that `guard setup` installs.
 pub const Z3_VERSION: &str = "5.5.0.0";
@@ -11,7 +11,8 @@ pub fn installed_z3() -> Option<PathBuf> {
     Some(dirs::cache_dir()?.join("smtguard").join(format!("z3-{Z3_VERSION}")).join("bin").join("z3"))
 }
 
-/// The program that `GUARD_Z3` names, else the one that `guard setup` installed, else the first on `PATH`.
+/// The program that `GUARD_Z3` names, else the one that `guard setup` installed, else one beside the running program,
+/// where a wheel puts it, else the first on `PATH`.
 ///
 /// A relative entry of `PATH` is passed over, so that a checked repository cannot supply its own solver.
 pub fn find_z3() -> Option<PathBuf> {
@@ -20,5 +21,6 @@ pub fn find_z3() -> Option<PathBuf> {
     }
     let path = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("z3"));
-    installed_z3().into_iter().chain(on_path).find(|program| program.is_file())
+    let beside = env::current_exe().and_then(fs::canonicalize).map(|program| program.with_file_name("z3"));
+    installed_z3().into_iter().chain(beside).chain(on_path).find(|program| program.is_file())
 }
