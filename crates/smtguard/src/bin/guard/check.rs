@@ -19,7 +19,7 @@ use crate::render::{self, Subject};
 /// The exit code of an error or of wrong usage.
 pub const EXIT_ERROR: u8 = 2;
 
-/// The flags of every check.
+// The flags of every check. As a doc comment, this would replace the help of each subcommand.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Options of every check")]
 pub struct Options {

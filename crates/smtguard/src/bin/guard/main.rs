@@ -37,7 +37,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 ///
 /// A check exits with 0 if proved, 1 if refuted, 2 on an error and 3 if unknown.
 #[derive(Parser)]
-#[command(name = "guard", version)]
+#[command(name = "guard", version, defer = true)]
 enum Command {
     #[cfg(feature = "code")]
     #[command(flatten)]

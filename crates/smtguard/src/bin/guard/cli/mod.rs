@@ -7,6 +7,7 @@ pub mod policy;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check a shell command, without running it
     Cli(Box<command::Args>),

@@ -13,6 +13,7 @@ use smtguard::code::{CodeSpec, CodeVerifier, Floats, Source};
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check a Python function against a contract, every annotated function in files and folders, or a change
     Code(Box<Args>),

@@ -17,6 +17,7 @@ use smtguard::{Error, Spec};
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check tool definitions, one call, or a live MCP server's tools
     Tool(Box<Args>),

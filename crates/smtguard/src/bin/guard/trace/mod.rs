@@ -14,6 +14,7 @@ use smtguard::trace::{Check, Thinking, Trace, TraceDetails, TraceVerifier};
 use crate::check::{self, Options};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check the mathematics in a reasoning trace, or in each record of a data set
     Trace(Box<Args>),
