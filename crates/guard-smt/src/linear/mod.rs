@@ -19,15 +19,21 @@ pub(crate) const BRIEF: i32 = 500;
 pub(crate) const FULL: i32 = 4_000;
 /// A solver takes far longer over bit-vectors and floats, so a full try on them gets this much more.
 const RESERVE: i32 = 16_000;
+/// In a full try, the work that one of a chain of alternatives may take for free.
+const QUICK_STEP: i32 = 300;
+/// The most work that the copy of a case counts for.
+const DEAREST_COPY: i32 = 100;
+/// How many splits may lead to a case.
+const MOST_SPLITS: u32 = 40;
 /// Terms nested deeper than this are left to the solver.
 const DEEPEST: u32 = 100;
 
 /// Whether the nodes `assertions` are shown not to hold together.
 pub(crate) fn is_impossible(terms: &Terms, assertions: &[u32], fuel: i32) -> bool {
     let goals = assertions.iter().rev().map(|&id| (id, true)).collect();
-    let reserve = if fuel >= FULL { RESERVE } else { 0 };
+    let (reserve, quick_step) = if fuel >= FULL { (RESERVE, QUICK_STEP) } else { (0, 0) };
     let mut search = Search { terms, fuel: fuel + 20 * assertions.len() as i32, reserve, depth: 0 };
-    search.refute(Case { goals, ..Case::default() }, 0)
+    search.refute_each(Case { goals, ..Case::default() }, quick_step)
 }
 
 /// What is known in one branch of the search.
@@ -38,6 +44,8 @@ struct Case {
     assigned: FxHashMap<u32, bool>,
     /// The form of each number that has been read.
     forms: FxHashMap<u32, Form>,
+    /// For a chain of choices, the link that this case is known to come to.
+    links: FxHashMap<u32, u32>,
     /// Nodes whose truth value has yet to be turned into constraints.
     goals: Vec<(u32, bool)>,
     /// Goals that wait for a split.
@@ -55,6 +63,14 @@ enum Split {
     Never,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is only returned, and a box would cost an allocation")]
+enum Progress {
+    /// Whether the case is refuted.
+    Ended(bool),
+    /// The two cases that cover it.
+    Split(Case, Case),
+}
+
 struct Search<'a> {
     terms: &'a Terms,
     fuel: i32,
@@ -63,14 +79,45 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn refute(&mut self, mut case: Case, splits: u32) -> bool {
+    /// Refutes each of a chain of alternatives in turn. One that is quickly done with uses up no allowance, so a chain
+    /// of any length is seen through. Each such step settles a node, so there are no more of them than nodes.
+    fn refute_each(&mut self, mut case: Case, quick_step: i32) -> bool {
+        let mut splits = 0;
+        loop {
+            let before = self.fuel;
+            let (first, rest) = match self.split(case, splits) {
+                Progress::Ended(is_refuted) => return is_refuted,
+                Progress::Split(first, rest) => (first, rest),
+            };
+            let is_on_node = !rest.goals.is_empty();
+            if !self.refute(first, splits + 1) {
+                return false;
+            }
+            if is_on_node && before - self.fuel <= quick_step {
+                self.fuel = before;
+            } else {
+                splits += 1;
+            }
+            case = rest;
+        }
+    }
+
+    fn refute(&mut self, case: Case, splits: u32) -> bool {
+        match self.split(case, splits) {
+            Progress::Ended(is_refuted) => is_refuted,
+            Progress::Split(first, rest) => self.refute(first, splits + 1) && self.refute(rest, splits + 1),
+        }
+    }
+
+    /// Works on `case` until it is refuted, has to be given up, or has to be split in two.
+    fn split(&mut self, mut case: Case, splits: u32) -> Progress {
         self.propagate(&mut case);
         if case.system.is_contradictory(&mut self.fuel) {
-            return true;
+            return Progress::Ended(true);
         }
-        self.fuel -= 10 + case.assigned.len() as i32 / 2;
-        if self.fuel <= 0 || splits > 40 {
-            return false;
+        self.fuel -= 10 + (case.assigned.len() as i32 / 2).min(DEAREST_COPY);
+        if self.fuel <= 0 || splits > MOST_SPLITS {
+            return Progress::Ended(false);
         }
         let wanted = case.waiting.iter().rev().map(|goal| goal.2).find(|split| !matches!(split, Split::Never));
         let unsigned = if wanted.is_none() { case.nonzero.pop() } else { None };
@@ -90,10 +137,10 @@ impl Search<'_> {
             }
             _ => match case.system.narrow_unknown() {
                 Some(unknown) => case.system.split(&mut other.system, unknown),
-                None => return false,
+                None => return Progress::Ended(false),
             },
         }
-        self.refute(case, splits + 1) && self.refute(other, splits + 1)
+        Progress::Split(case, other)
     }
 
     /// Uses every goal that can be used without a split.
@@ -191,7 +238,27 @@ impl Search<'_> {
                 compared.and_then(|(form, relation)| case.system.settles(&form, relation)).ok_or(Split::Never)
             }
         });
+        // The condition of a path repeats that of the path before it.
+        if let (Op::And, Ok(known)) = (node.op, known) {
+            case.assigned.insert(id, known);
+        }
         known.map_err(|_| Split::Node(id))
+    }
+
+    /// The alternative that the chain of choices `id` takes in this case.
+    fn chosen(&mut self, case: &mut Case, id: u32) -> Result<u32, Split> {
+        let mut link = case.links.get(&id).copied().unwrap_or(id);
+        while let (Op::Ite, &[condition, yes, no]) = (self.terms.node(link).op, self.terms.node(link).args.as_slice()) {
+            match self.truth(case, condition) {
+                Ok(true) => return Ok(yes),
+                Ok(false) => link = no,
+                Err(split) => {
+                    case.links.extend((link != id).then_some((id, link)));
+                    return Err(split);
+                }
+            }
+        }
+        Ok(link)
     }
 
     fn deeper<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T, Split>) -> Result<T, Split> {

@@ -82,8 +82,8 @@ impl Search<'_> {
     fn linear(&mut self, case: &mut Case, id: u32, signed: bool) -> Result<Option<Form>, Split> {
         let node = self.terms.node(id);
         Ok(Some(match (node.op, node.args.as_slice()) {
-            (Op::Ite, &[condition, yes, no]) => {
-                let taken = if self.truth(case, condition)? { yes } else { no };
+            (Op::Ite, _) => {
+                let taken = self.chosen(case, id)?;
                 self.form(case, taken, signed)?
             }
             (Op::Add | Op::BvAdd, &[a, b]) => self.form(case, a, signed)?.plus(&self.form(case, b, signed)?),
@@ -164,8 +164,8 @@ impl Search<'_> {
         }
         let linear = self.deeper(|search| match (node.op, node.args.as_slice()) {
             (Op::ToReal, &[a]) => Ok(Some((search.form(case, a, true)?, IBig::ONE))),
-            (Op::Ite, &[condition, yes, no]) => {
-                let taken = if search.truth(case, condition)? { yes } else { no };
+            (Op::Ite, _) => {
+                let taken = search.chosen(case, id)?;
                 search.fraction(case, taken).map(Some)
             }
             (Op::Add | Op::Sub | Op::Mul | Op::Div, &[a, b]) => {

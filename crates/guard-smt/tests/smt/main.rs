@@ -2,6 +2,7 @@
 
 mod agreement;
 mod algebra;
+mod chains;
 mod generate;
 mod ledger;
 #[cfg(not(feature = "linked"))]
