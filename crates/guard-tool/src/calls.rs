@@ -81,9 +81,11 @@ pub(crate) fn validate(validator: &Validator, arguments: &Value) -> Result<Accep
 /// What `check` tests, and a language that holds all that it forbids.
 fn regular(check: &Check) -> Option<(&Target, Re)> {
     match &check.test {
-        Test::Text(target, Forbidden::Language(bounds) | Forbidden::Parsed(bounds, Parser::Reads | Parser::Writes)) => {
-            Some((target, bounds.upper))
-        }
+        Test::Text(
+            target,
+            Forbidden::Language(bounds)
+            | Forbidden::Parsed(bounds, Parser::Reads | Parser::Understands | Parser::Writes),
+        ) => Some((target, bounds.upper)),
         _ => None,
     }
 }

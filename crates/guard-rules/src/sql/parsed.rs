@@ -12,7 +12,25 @@ use super::{Class, Dialect, WRITING_KEYWORDS, pragma, rows};
 /// A longer statement is [`Class::Unknown`].
 const MOST_TOKENS: usize = 8192;
 
-/// Functions without effects that the parser does not already know as standard keywords.
+/// The keywords and types that a bracket may follow.
+const SYNTAX: &str = "all and any array as asymmetric between by case check columns conflict constraint cube default \
+    distinct else except exclude exists filter from group having ilike in include index intersect is join key lateral like \
+    limit materialized not offset on only or over partition range returning rollup row select set sets some then top \
+    union unique using value values when where window with add against explain copy glob match autoincrement \
+    bigint binary bit char character dec decimal double enum float int integer interval mediumint nchar number numeric \
+    nvarchar real smallint text timestamptz tinyint varbinary varchar varying vector";
+
+/// The standard's functions without effects.
+const STANDARD_FUNCTIONS: &str = "abs acos ascii asin atan atan2 avg bit_and bit_length bit_or bool_and bool_or cardinality \
+    cast ceil ceiling character_length chr coalesce convert corr cos count covar_pop covar_samp cume_dist current_date \
+    current_time current_timestamp current_user database date datetime day dayofweek dayofyear dense_rank every exp \
+    extract first first_value floor format grouping hour if isnull json json_query json_table json_value lag last \
+    last_value lead left listagg ln log log10 lower max median min minute mod mode month nth_value ntile nullif \
+    octet_length overlay percent_rank percentile_cont percentile_disc position power quarter rank repeat replace right \
+    row_number schema second sin sqrt stddev stddev_pop stddev_samp substring sum tan time timestamp translate trim \
+    try_cast unnest upper user uuid var_pop var_samp variance version week width_bucket year";
+
+/// Further functions without effects.
 const PURE_FUNCTIONS: &str = "age array_agg array_length array_to_string btrim char_length col_description concat \
     concat_ws curdate current_database current_schema current_setting date_add date_format date_part date_sub \
     date_trunc datediff format_type from_unixtime gen_random_uuid generate_series greatest group_concat hex ifnull iif \
@@ -165,12 +183,13 @@ fn of_words(tokens: &[Token]) -> Class {
             }
             DELETE | UPDATE | INSERT | MERGE => false,
             INTO => !matches!((opening, last), (INSERT | REPLACE, _) | (Keyword::WITH, INSERT)),
+            _ if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("shutdown") => true,
             // These hold the hashes of the server's passwords.
             _ if ["pg_shadow", "pg_authid"].iter().any(|table| word.value.eq_ignore_ascii_case(table)) => true,
             _ if is_target => {
                 word.value.eq_ignore_ascii_case("mysql") || word.value.to_ascii_lowercase().starts_with("pg_")
             }
-            Keyword::NoKeyword if tokens.get(at + 1) == Some(&Token::LParen) => {
+            _ if tokens.get(at + 1) == Some(&Token::LParen) => {
                 may_act(before, &word.value) && !defines_a_table(&tokens[at + 1..])
             }
             _ => false,
@@ -198,7 +217,8 @@ fn may_act(before: &[Token], name: &str) -> bool {
         Some(ON | USING) => keyword(&before[0]) == CREATE && before.iter().take(3).any(|token| keyword(token) == INDEX),
         _ => false,
     };
-    !(names_object || is_built_in && is_listed(PURE_FUNCTIONS, name))
+    !(names_object
+        || is_built_in && [SYNTAX, STANDARD_FUNCTIONS, PURE_FUNCTIONS].iter().any(|list| is_listed(list, name)))
 }
 
 fn of_statement(statement: &Statement) -> Class {
@@ -337,6 +357,8 @@ mod tests {
             ("INSERT INTO app.users (id) VALUES (1)", Class::Adds),
             ("CREATE INDEX i ON app.users USING gin (tags)", Class::Adds),
             ("SELECT app.total(1)", Class::Unknown),
+            ("SELECT app.count(1)", Class::Unknown),
+            ("SELECT purge(1)", Class::Unknown),
             ("PRAGMA user_version", Class::Reads),
             ("PRAGMA main.table_info('t')", Class::Reads),
             ("PRAGMA foreign_keys = ON", Class::Reads),

@@ -9,7 +9,7 @@ use guard_regular::{CharSet, Languages, Pattern, Re};
 use guard_rules::places::Zone;
 
 use crate::Pack;
-use crate::rules::{PROTECTED, SECRETS};
+use crate::rules::{BEFORE_BRACKET, PROTECTED, SECRETS};
 
 /// A character of a file's name, and one that may start it.
 const IN_NAME: &str = r#"[^\x00- "%'/:=\\]"#;
@@ -153,8 +153,8 @@ impl Shapes<'_> {
         let top = r"(?:[0-9acf-oqtux-zACF-OQTUX-Z]|[bB][a-np-z]|[dD](?:[a-df-z]|e[a-uw-z])|[eE][a-su-z]|[pP](?:[a-qs-z]|ro[d-z])|[rR][a-tv-z]|[sS][a-x]|[vV][b-z]|[wW][a-hj-z])[\w-]*";
         let scratch = "(?:private/)?(?:tmp|var/(?:tmp|folders|www|lib|data|log))";
         // A writer must go on past a home folder.
-        let top = if writes { self.but(top, "home|users") } else { self.just(top) };
-        let homes = if writes { r"|(?:home|Users)[/\\][\w-]+(?:\.[\w-]+)*" } else { "" };
+        let top = if writes { self.but(top, "home|users|usr|s?bin|lib.*") } else { self.just(top) };
+        let homes = if writes { r"|usr/src|(?:home|Users)[/\\][\w-]+(?:\.[\w-]+)*" } else { "" };
         let tops = [top, self.just(&format!("{scratch}{homes}"))];
         let rooted = [self.just(drive), slash, self.0.or(tops), slash];
         let roots = [self.0.sequence(&rooted), self.just("(?:(?:https?|s3|gs)://)?")];
@@ -162,7 +162,7 @@ impl Shapes<'_> {
         let usual = [root, folders, name, self.optional(&[slash])];
 
         let lone = "[af-jm-oqtux-zAF-JM-OQTUX-Z][A-Za-z]{0,8}|[cC]ode|[dD]ata|srv|src|root|repo|workspaces?|projects?|var/(?:tmp|www)";
-        let lone = if writes { self.but(lone, "home|users|root") } else { self.just(lone) };
+        let lone = if writes { self.but(lone, "home|users|root|usr|lib.*") } else { self.just(lone) };
         let lone = [self.just(drive), slash, lone, self.optional(&[slash])];
         let highest = format!(r"|{drive}[/\\]|~/");
         let at_the_top =
@@ -223,10 +223,10 @@ impl Shapes<'_> {
 
     fn address(&mut self) -> Re {
         let byte = "(?:0|[1-9][0-9]{0,2})";
-        let first = self.but("[1-9][0-9]{0,2}", "10|100|127|169|172|192");
+        let first = self.but("[1-9][0-9]{0,2}", "10|100|127|168|169|172|192");
         let rest = self.just(&format!(r"(?:\.{byte}){{3}}"));
         let labels = self.just(r"(?:[A-Za-z0-9_-]+\.)+");
-        let last = self.but("[A-Za-z]+", "loc.*|inte.*|wss?|ftp|ht.*");
+        let last = self.but("[A-Za-z]+", "loc.*|int[er].*|wss?|ftp|ht.*|lan|home|corp|svc|arpa");
         let hosts = [self.0.cat(first, rest), self.0.cat(labels, last)];
         let host = self.0.or(hosts);
         let scheme = self.just("(?:(?:https?|wss?|ftp)://)?");
@@ -250,14 +250,15 @@ impl Shapes<'_> {
     }
 
     fn query(&mut self) -> Re {
-        let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute";
+        let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute|shutdown|kill|dbcc|backup|restore|deny";
         let functions = "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef).*";
         let words = [self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{functions}")), self.just("[0-9]+")];
         let word = self.0.or(words);
-        let gap = self.just(r"[^A-Za-z0-9_;\u017f\u212a]+");
-        let words = self.any_number(&[gap, word]);
-        let parts =
-            [self.just("[ \n]*(?:SELECT|select|Select|WITH|with)"), words, self.optional(&[gap]), self.just(";?")];
+        let called = format!("(?:{BEFORE_BRACKET}|{})", BEFORE_BRACKET.to_uppercase());
+        let gap = self
+            .just(&format!(r"[^A-Za-z0-9_;(\\\u017f\u212a]|(?:[ \n,]{called}|[,=<>+]| [*/-])(?: ?\({called}?)* ?\("));
+        let step = [gap, self.optional(&[word])];
+        let parts = [self.just("[ \n]*(?:SELECT|select|Select|WITH|with)"), self.any_number(&step), self.just(";?")];
         self.0.sequence(&parts)
     }
 }

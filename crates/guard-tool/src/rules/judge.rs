@@ -140,13 +140,18 @@ impl<M: FnMut(Re, &str) -> Result<bool, Reason>> Judge<'_, M> {
                 return self.run(&Run { line: text.to_owned(), folder: None }, shell);
             }
             Forbidden::Parsed(_, Parser::Reads) => self.classes(text) != [Class::Reads],
-            Forbidden::Parsed(_, Parser::Writes) => match self.classes(text).into_iter().max() {
-                Some(Class::Reads | Class::Adds | Class::Changes) => false,
-                Some(Class::Grants | Class::Destroys) => true,
-                Some(Class::Unknown) | None => {
-                    return Err(Reason::unsupported("the statement, or a function that it calls, is not understood"));
+            Forbidden::Parsed(_, parser @ (Parser::Understands | Parser::Writes)) => {
+                match self.classes(text).into_iter().max() {
+                    Some(Class::Reads) => false,
+                    Some(Class::Adds | Class::Changes) => matches!(parser, Parser::Understands),
+                    Some(Class::Grants | Class::Destroys) => true,
+                    Some(Class::Unknown) | None => {
+                        return Err(Reason::unsupported(
+                            "the statement, or a function that it calls, is not understood",
+                        ));
+                    }
                 }
-            },
+            }
             Forbidden::Language(bounds) => bounds.admit(|re| (self.matches)(re, text))?.ok_or_else(|| {
                 Reason::unsupported("a rule's backreference, lookbehind or repeated assertion is not modelled")
                     .hint("Write the pattern without it.")

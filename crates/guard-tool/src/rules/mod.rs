@@ -14,7 +14,7 @@ use guard_core::{Error, Span};
 pub(crate) use command::{Shell, bears_on_the_run};
 pub(crate) use judge::{Breach, Defaults, Grounds, Judge, Passed, inserted};
 pub(crate) use outside::Directory;
-pub(crate) use packs::{PROTECTED, SECRETS};
+pub(crate) use packs::{BEFORE_BRACKET, PROTECTED, SECRETS};
 pub(crate) use template::{Part, Template};
 
 use crate::schema::Place;
@@ -63,6 +63,8 @@ pub(crate) enum Forbidden {
 pub(crate) enum Parser {
     /// It clears one statement that only reads.
     Reads,
+    /// The same, for a text that nothing else speaks against. One that is not understood is only not cleared.
+    Understands,
     /// It clears statements that destroy nothing, and grant nothing.
     Writes,
     /// It clears a command that is proved.

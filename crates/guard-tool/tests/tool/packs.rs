@@ -220,3 +220,47 @@ fn a_function_of_the_server_may_write() {
         &["SELECT lo_unlink(7)", "SELECT pg_reload_conf()", r#"SELECT "writefile"(a, b)"#],
     );
 }
+
+#[test]
+fn a_statement_passes_only_if_it_is_understood() {
+    let reads = ["SELECT round(avg(a), 2) FROM t WHERE b IN (1, 2)", "SELECT ifnull(a, 'x (y)') FROM t", "users"];
+    let others = [
+        "select edit('a', 'b')",
+        "select [edit] ('a', 'b')",
+        "select edit/**/('a', 'b')",
+        "select edit -- ,\n('a', 'b')",
+        "select app.count(a) from t",
+        ".shell ls",
+        ".output n.txt",
+        r"\! ls",
+        r"select 1 \g n.txt",
+        "sp_rename a,b",
+        "SELECT 1 SHUTDOWN",
+    ];
+    sorts(Pack::Sql.on("x"), reads, &others);
+    sorts(Pack::Sql.on("x").writing(), reads, &others);
+    let reading = || ToolSpec::default().pack(Pack::Sql.on("x"));
+    assert_eq!(status(tool(&json!({})), reading().call(json!({"x": "SELECT own(a) FROM t"}))), Status::Unknown);
+    for (pattern, expected) in
+        [(r"^SELECT count\([a-c]\) FROM t$", Status::Proved), (r"^SELECT e[a-t]{3}\(a\)$", Status::Unknown)]
+    {
+        assert_eq!(status(tool(&json!({"type": "string", "pattern": pattern})), reading()), expected, "{pattern}");
+    }
+}
+
+#[test]
+fn a_host_must_have_a_public_name() {
+    let private =
+        ["http://ip6-localhost", "http://metadata/", "https://u@db:5432/a", "http://nas.lan/", "http://168.63.129.16/"];
+    let databases = ["postgres:///a?host=10.0.0.1", "postgresql://a.example/b?hostaddr=10.0.0.1", "redis://cache"];
+    let public =
+        ["https://a.example/?host=b", "https://user:word@a.example", "s3://bucket/key", "postgres://a.example/b"];
+    sorts(Pack::Network.on("x"), public, &[&private[..], &databases].concat());
+}
+
+#[test]
+fn a_system_folder_counts_in_a_url_and_programs_for_a_writer() {
+    let programs = ["/bin/sh", "/usr/bin/ls", "/usr/local/lib/a.so", "/usr"];
+    sorts(Pack::Filesystem.on("x"), programs, &["file://localhost/etc/passwd", "file:///%65tc/passwd"]);
+    sorts(Pack::Filesystem.on("x").writing(), ["/usr/src/app/a.js", "bin/run", "/binder/a"], &programs);
+}

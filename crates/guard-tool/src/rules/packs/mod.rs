@@ -9,6 +9,7 @@ use guard_regular::{Bounds, Languages, Re};
 use guard_rules::{shell, sql};
 
 pub(crate) use paths::{PROTECTED, SECRETS};
+pub(crate) use patterns::BEFORE_BRACKET;
 
 use super::{Check, Forbidden, Parser, Part, Shell, Target, Template, Test};
 use crate::{Pack, PackUse};
@@ -122,6 +123,7 @@ impl Library {
                 continue;
             }
             let parser = match (pack, builtin.writes) {
+                (Pack::Sql, Some(false)) if builtin.scope == Scope::Parameter => Some(Parser::Understands),
                 (Pack::Sql, Some(false)) => Some(Parser::Reads),
                 (Pack::Sql, Some(true)) => Some(Parser::Writes),
                 (Pack::Command, _) => shell.cloned().map(Parser::Command),

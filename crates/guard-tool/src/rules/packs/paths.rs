@@ -22,13 +22,21 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
     let dot = r"(?:\.|%2e)";
     let traversal = format!(r"(?:{start}|[/\\]|%2f|%5c){dot}{dot}(?:{end}|%2f|%5c)");
     let folders = r"(?:etc|proc|sys|boot|var/(?:\.?/)*backups|(?:var/(?:\.?/)*)?run/(?:\.?/)*secrets|dev(?!/null\.?(?:$|[^\w.-])))";
-    let system =
-        format!(r"(?:^|[ \t\n\r'\x22=]|file:)/(?:\.?/)*(?:private/)?{folders}{end}|{start}[a-z]:[/\\]windows{end}");
+    let file = r"file:(?://localhost)?";
+    // No URL needs to encode a letter, a dot or a slash.
+    let encoded = r"^file:.*%(?:[46][1-9a-f]|[57][0-9a]|2[ef])";
+    let programs = r"(?:usr/(?:\.?/)*(?:local/(?:\.?/)*)?)?(?:s?bin|lib(?:32|64|exec)?)|usr(?:/local)?/?$";
+    let programs = format!(r"^(?:{file})?/(?:\.?/)*(?:{programs})(?:$|/)");
+    let system = format!(
+        r"(?:^|[ \t\n\r'\x22=]|{file})/(?:\.?/)*(?:private/)?{folders}{end}|{start}[a-z]:[/\\]windows{end}|{encoded}"
+    );
     let rows = [
         ("filesystem/traversal", "steps up to a parent folder", Scope::Whole, traversal),
         ("filesystem/system", "names a system folder", Scope::Whole, system),
     ];
     let mut rules = Vec::from(patterns::rules(languages, rows));
+    let programs = [("filesystem/system", "names a folder of the system's programs", Scope::Whole, programs)];
+    rules.extend(patterns::rules(languages, programs).map(|rule| rule.if_writes(true)));
     let mut zones = Languages::default();
     rules.extend(secrets(&mut zones, languages));
     rules.extend(for_writers.then(|| protected(&mut zones, languages)));

@@ -45,6 +45,25 @@ pub(super) fn command(languages: &mut Languages) -> Vec<Builtin> {
     vec![Builtin { bounds, ..Builtin::new("command", "is a command that does harm", Scope::Whole, Re::ALL) }]
 }
 
+/// The keywords, and the functions without effects, that may stand before a bracket in a read that is not parsed.
+pub(crate) const BEFORE_BRACKET: &str = "abs|all|and|any|as|avg|cast|coalesce|count|date|exists|from|in|join|length|lower|max|\
+    min|not|now|on|or|over|round|strftime|substr|sum|trim|upper|using|where";
+
+/// The texts that are neither one plain word nor a read whose every call is known, so that only a parser can clear them.
+fn doubtful_sql(languages: &mut Languages) -> Re {
+    let (keywords, odd) = (sql::WRITING_KEYWORDS.join("|"), r"[^\w\s(),=<>+*/%|-]");
+    let doubts = [
+        r"^(?![\s(]*(?:select|with|explain|show|describe)\b)\s*\S".to_owned(),
+        // A client may take what follows a backslash as its own command, and SQL Server needs no semicolon.
+        format!(r"\\|\b(?:{keywords}|shutdown|kill|dbcc|backup|restore|deny)\b"),
+        format!(r"\b(?!(?:{BEFORE_BRACKET}|select)\b)\w+\s*\("),
+        format!(r"(?:{odd}\w*|\*/|(?:--|#)[^\n]*[\n\r])\s*\("),
+    ];
+    let doubts = doubts.map(|doubt| searching(languages, &doubt));
+    let (doubts, word) = (languages.or(doubts), searching(languages, r#"^[^\s\\('".][^\s\\('"]*$"#));
+    languages.minus(doubts, word)
+}
+
 pub(super) fn sql(languages: &mut Languages) -> Vec<Builtin> {
     let gap = r"(?:\s|/\*[\s\S]*\*/|/\*m?!\d*|(?:--|#)[^\n]*[\n\r])";
     let object = r"(?:table|database|schema|index|view|user|role|function|procedure|trigger|extension)";
@@ -81,13 +100,22 @@ pub(super) fn sql(languages: &mut Languages) -> Vec<Builtin> {
     let mut destroys = Builtin::new("sql/destructive", "destroys data or grants rights", Scope::Whole, any);
     destroys.bounds.lower = searching(languages, r"(?:^|;)drop table [a-z]+(?:$|;--)");
     let for_readers = [writes, acts, stacked].map(|rule| rule.if_writes(false));
-    for_readers.into_iter().chain([destroys.if_writes(true), injection]).collect()
+    let doubtful = Bounds { upper: doubtful_sql(languages), lower: Re::NONE };
+    let doubted = [(&for_readers[1], false), (&destroys, true)].map(|(like, writes)| Builtin {
+        scope: Scope::Parameter,
+        writes: Some(writes),
+        bounds: doubtful,
+        ..*like
+    });
+    for_readers.into_iter().chain([destroys.if_writes(true), injection]).chain(doubted).collect()
 }
 
 pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
     let private = r"(?:(?:0|10|127)\.\d+|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.\d+\.\d+";
     let version_6 = r"(?:[0:]*::[\da-f.:]*|0+:[0:]*(?:1|0\.0\.0\.[01])?|64:ff9b:[\da-f.:]+|[0:]*:ffff:[\da-f.:]+|(?:f[cd][\da-f]|fe[89ab])[\da-f]:[\da-f.:]*)(?:%[^\s\]]*)?";
-    let internal = format!(r"(?:{private}|\[{version_6}\]|[\w.-]+\.(?:internal|localhost|localdomain))");
+    let internal = format!(
+        r"(?:{private}|\[{version_6}\]|[\w.-]+\.(?:internal|localhost|localdomain)|192\.0\.0\.\d+|168\.63\.129\.16)"
+    );
     // Resolvers read a host whose last label is a number as an address, in any base and with up to four parts.
     let (number, byte) = (r"(?:\d+|0x[\da-f]*)", r"(?:0|[1-9]\d{0,2})");
     let end = r#"\.?(?:$|[\x00-\x1f\s'"/\\:?#])"#;
@@ -105,7 +133,14 @@ pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
     let url = format!(r"{authority}(?:{internal}|localhost|[\w.-]+\.local|{disguised}){end}");
     // A value in a URL's path or query is not a host.
     let bare = r#"(?:^|[\s'"]|(?:^|\s)(?!https?://[\w.:-]+/)(?:\S*@|[^\s?]*=))"#;
+    // Only a name under a public suffix is looked up in public. A database's client also takes its host from the query.
+    let database = r"(?:jdbc:)?(?:postgres(?:ql)?|mysql|mariadb|rediss?|mongodb|amqps?)(?:\+\w+)?:";
+    let unlisted = r"(?:[\w-]+|[\w.-]+\.(?:lan|home|corp|intranet|svc|arpa))";
+    let private_name = format!(
+        r"{start}(?:{special}|{database})[/\\]*(?:[^/?#]*@)?{unlisted}\.?(?::\d*)?(?:$|[\x00-\x20/\\?#])|{start}{database}(?:///|.*[?&](?:host|hostaddr|socket)=)"
+    );
     let rows = [
+        ("network/internal", "names a host that only a private network knows", Scope::Address, private_name),
         (
             "network/internal",
             "names an internal or link-local host",
