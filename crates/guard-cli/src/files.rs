@@ -1,10 +1,16 @@
 //! Laying the policy files under a spec.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{self, Path};
 
-use guard_core::Error;
-use guard_rules::policy::{Layer, Layers, Section, project_root};
+use guard_core::{Budget, Error, Reason};
+use guard_rules::path::{below, dir_name, holders, resolve};
+use guard_rules::policy::{Layer, Layers, PROJECT_FILE, Section, project_root};
 
+use crate::effects::{Access, Act, Log, World};
+use crate::survey::named_under;
+use crate::syntax::At;
+use crate::text::{self, Hole};
 use crate::{CliSpec, ShellPolicy};
 
 impl ShellPolicy {
@@ -20,26 +26,44 @@ impl ShellPolicy {
         let folder = path::absolute(folder)?;
         let repository = project_root(&folder);
         for layer in layers.files() {
-            let Self { protected, secrets, .. } = layer.section()?;
+            let own: Self = layer.section()?;
             let mut anchors = vec![repository];
             match layer.project_folder() {
-                Some(own) => anchors.push(own),
+                Some(beside) => anchors.push(beside),
                 None => anchors.extend(layers.files().iter().filter_map(Layer::project_folder)),
             }
-            for (paths, own) in [(&mut policy.protected, protected), (&mut policy.secrets, secrets)] {
-                for path in own.iter().filter(|path| !path.starts_with(['/', '~'])) {
-                    let anchors = anchors.iter().filter_map(|anchor| anchor.to_str());
-                    anchors.for_each(|anchor| add(paths, guard_rules::path::resolve(anchor, path)));
-                }
-            }
+            policy.guard_from(&anchors, &own);
         }
         policy.guard_as_seen_from(&folder);
         Ok(policy)
     }
 
+    /// Adds the paths that `other` guards, with the relative ones counted from each of `anchors`.
+    fn guard_from(&mut self, anchors: &[&Path], other: &Self) {
+        for (paths, theirs) in [(&mut self.protected, &other.protected), (&mut self.secrets, &other.secrets)] {
+            for path in theirs {
+                for anchor in anchors.iter().filter_map(|anchor| anchor.to_str()) {
+                    add(paths, if path.starts_with(['/', '~']) { path.clone() } else { resolve(anchor, path) });
+                }
+            }
+        }
+    }
+
+    /// This policy, tightened by the files of the workspace's subfolders that the effects in `log` reach.
+    pub(crate) fn with_inner_files(&self, world: &World, log: &mut Log, budget: &Budget) -> Result<Self, Error> {
+        let mut policy = self.clone();
+        for folder in folders_reached(world, log, budget).iter().map(Path::new) {
+            // A folder that cannot be entered holds nothing that the command could reach.
+            let layer = if folder.join(PROJECT_FILE).exists() { Layer::in_folder(folder)? } else { None };
+            let Some(own) = layer.map(|layer| layer.section().map(Self::tightening)).transpose()? else { continue };
+            policy.guard_from(&[folder], &own);
+            policy.merge(Self { protected: Vec::new(), secrets: Vec::new(), ..own });
+        }
+        Ok(policy)
+    }
+
     /// Adds the names that the guarded paths have where `folder` is reached through a link.
     fn guard_as_seen_from(&mut self, folder: &Path) {
-        use guard_rules::path::{below, resolve};
         for paths in [&mut self.protected, &mut self.secrets].into_iter().filter(|paths| !paths.is_empty()) {
             for spelt in folder.ancestors() {
                 let real = spelt.canonicalize().ok().filter(|real| real != spelt);
@@ -51,6 +75,36 @@ impl ShellPolicy {
             }
         }
     }
+}
+
+/// The workspace's subfolders whose policy files bear on the effects in `log`.
+///
+/// Those are the ones on the way to a path and, for a change to a whole folder, all under it.
+fn folders_reached(world: &World, log: &mut Log, budget: &Budget) -> BTreeSet<String> {
+    let files = log.effects.iter().filter_map(|effect| match effect.act {
+        Act::File { access, is_remote: false, is_folder: _ } => Some((&effect.subject, access, effect.at)),
+        Act::File { .. } | Act::Sends | Act::Does { .. } | Act::Runs => None,
+    });
+    let workplaces = log.workplaces.iter().map(|folder| (folder, Access::Read, At::default()));
+    let (mut folders, mut tops) = (BTreeSet::new(), BTreeMap::new());
+    for (path, access, at) in files.chain(workplaces) {
+        let inner = holders(path).filter(|holder| below(holder, &world.workspace).is_some());
+        let (known, open): (Vec<&str>, Vec<&str>) = inner.partition(|holder| text::is_known(holder));
+        // From a name that is not known on, any folder may be on the way.
+        if !access.is_read() && (access.is_deep() || open.len() > 1) {
+            let named = open.first().filter(|first| !text::holes(first).any(Hole::is_folders));
+            tops.extend(named.or(known.last()).map(|&top| (top.to_owned(), at)));
+        }
+        folders.extend(known.into_iter().map(str::to_owned));
+    }
+    for (top, at) in tops {
+        match named_under(&top, PROJECT_FILE, budget) {
+            Some(found) => folders.extend(found.iter().map(|file| dir_name(file).to_owned())),
+            None => log.insist(Reason::opaque(format!("the policies under `{}` are not known", text::show(&top))), at),
+        }
+    }
+    folders.remove(&world.workspace);
+    folders
 }
 
 fn add(paths: &mut Vec<String>, path: String) {
@@ -68,9 +122,14 @@ impl CliSpec {
         let folder = Path::new(self.workspace.as_deref().or(self.cwd.as_deref()).unwrap_or("."));
         let cwd = Path::new(self.cwd.as_deref().unwrap_or("."));
         let found = Layers::discover(folder)?.with_those_above(cwd)?;
-        let mut policy = ShellPolicy::from_files(&named.into_iter().try_fold(found, Layers::with_file)?, folder)?;
+        let layers = named.into_iter().try_fold(found, Layers::with_file)?;
+        let mut policy = ShellPolicy::from_files(&layers, folder)?;
+        let (own, top) = (std::mem::take(&mut self.policy.cli), path::absolute(folder)?);
+        let projects = layers.files().iter().filter_map(Layer::project_folder);
+        policy.guard_from(&Vec::from_iter(projects.chain([project_root(&top)])), &own);
+        policy.guard_as_seen_from(&top);
         policy.guard_as_seen_from(&path::absolute(cwd)?);
-        policy.merge(std::mem::take(&mut self.policy.cli));
-        Ok(self.policy(policy))
+        policy.merge(own);
+        Ok(Self { inner_policies: true, ..self.policy(policy) })
     }
 }

@@ -136,7 +136,7 @@ impl From<ShellPolicy> for Policy {
 /// assert!(!verifier.verify(&Script::new("acmectl purge"))?.is_proved());
 /// # Ok::<(), guard_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShellPolicy {
     /// Commands that are taken to be harmless, each as the words that it starts with.

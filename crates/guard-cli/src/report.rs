@@ -5,7 +5,7 @@ use std::fmt;
 use guard_core::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::{Facts, Rule};
+use crate::{Facts, Rule, ShellPolicy};
 
 /// A run of the script that has a forbidden effect.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub struct CliDetails {
     /// What was read from the disk. Empty unless the spec allows that with `disk`.
     #[serde(skip_serializing_if = "Facts::is_empty", serialize_with = "Facts::brief")]
     pub facts: Facts,
+    /// The policy that the script was held to, if the files of subfolders have tightened that of the spec.
+    #[serde(skip)]
+    pub policy: Option<ShellPolicy>,
 }
 
 /// One thing that a script may do.

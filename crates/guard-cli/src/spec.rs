@@ -108,6 +108,9 @@ pub struct CliSpec {
     pub env: BTreeMap<String, String>,
     /// Changes to the default policy.
     pub policy: Policy,
+    /// Whether the policy files in the workspace's subfolders tighten that, where the script reaches into them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inner_policies: bool,
     /// Whether the report lists the effects that were found.
     pub explain: bool,
     /// Whether the check may read the workspace and its repository. Its verdict then holds for that disk alone.

@@ -271,6 +271,11 @@ pub(crate) fn listing<S: AsRef<str>>(records: impl IntoIterator<Item = S>, end: 
     text
 }
 
+/// Whether an unquoted expansion or `xargs` may make other words of `name`.
+pub(crate) fn is_splittable(name: &str) -> bool {
+    name.contains([' ', '\t', '\n', '\'', '"', '\\', '*', '?'])
+}
+
 /// Whether `word` is one of the blank-separated words of `list`.
 pub(crate) fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)

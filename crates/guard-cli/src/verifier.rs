@@ -37,13 +37,18 @@ impl CliVerifier {
         Shell::run(&self.world, survey, list, unknowns, Log::new(self.world.spec.explain), &cx.budget)
     }
 
-    fn decide(&self, source: &str, list: &Program, cx: &Context) -> ReportOf<Self> {
+    fn decide(&self, source: &str, list: &Program, cx: &Context) -> Result<ReportOf<Self>, Error> {
         let conclude = |log: &Log, can_refute| {
             let refutation = |offences: &[Offence<'_>]| refutation(source, log, offences);
             Judgement::new(&self.world, log, can_refute, cx).conclude(source, refutation, cx)
         };
         let survey = Survey::new(&self.world, &cx.budget);
-        let log = self.interpret(list, Unknowns::Anything, survey.as_ref(), cx);
+        let mut log = self.interpret(list, Unknowns::Anything, survey.as_ref(), cx);
+        if let Some(tighter) = self.tightened_for(&mut log, cx)? {
+            let mut report = tighter.decide(source, list, cx)?;
+            report.details.policy = Some(tighter.world.spec.policy.cli);
+            return Ok(report);
+        }
         let effects = if self.world.spec.explain { explain(source, &log) } else { Vec::new() };
         let mut report = conclude(&log, log.unknowns.is_empty());
         if !matches!(report.outcome, Outcome::Proved(_)) && !log.unknowns.is_empty() {
@@ -60,7 +65,19 @@ impl CliVerifier {
             Outcome::Refuted { .. } => report.assumptions.clear(),
             Outcome::Proved(_) | Outcome::Unknown(_) => {}
         }
-        report.with_details(CliDetails { effects, facts: survey.map(Survey::into_facts).unwrap_or_default() })
+        let facts = survey.map(Survey::into_facts).unwrap_or_default();
+        Ok(report.with_details(CliDetails { effects, facts, policy: None }))
+    }
+
+    /// The verifier under the policy files of the subfolders that `log` reaches, if there are any that count.
+    fn tightened_for(&self, log: &mut Log, cx: &Context) -> Result<Option<Self>, Error> {
+        let spec = &self.world.spec;
+        if !spec.inner_policies {
+            return Ok(None);
+        }
+        let policy = spec.policy.cli.with_inner_files(&self.world, log, &cx.budget)?;
+        let is_tighter = policy != spec.policy.cli;
+        is_tighter.then(|| Self::new(CliSpec { inner_policies: false, ..spec.clone().policy(policy) })).transpose()
     }
 }
 
@@ -80,18 +97,25 @@ impl Verifier for CliVerifier {
     }
 
     fn spec_for(&self, report: &ReportOf<Self>) -> Option<CliSpec> {
-        let spec = &self.world.spec;
-        spec.disk.then(|| CliSpec { facts: Some(report.details.facts.clone()), ..spec.clone() })
+        let mut spec = CliSpec { inner_policies: false, ..self.world.spec.clone() };
+        if let Some(policy) = &report.details.policy {
+            spec.policy.cli.clone_from(policy);
+        }
+        spec.facts = spec.disk.then(|| report.details.facts.clone());
+        Some(spec)
     }
 
     fn examine(&self, script: &Script, cx: &Context) -> Result<ReportOf<Self>, Error> {
-        Ok(parse(&script.0, self.world.spec.shell, cx)?
-            .map_or_else(Report::unknown, |list| self.decide(&script.0, &list, cx)))
+        parse(&script.0, self.world.spec.shell, cx)?
+            .map_or_else(|reason| Ok(Report::unknown(reason)), |list| self.decide(&script.0, &list, cx))
     }
 
     fn execute(&self, script: &Script, claimed: &CliCounterexample, cx: &Context) -> Result<bool, Error> {
         let Ok(list) = parse(&script.0, self.world.spec.shell, cx)? else { return Ok(false) };
-        let log = self.interpret(&list, Unknowns::Unset, Survey::new(&self.world, &cx.budget).as_ref(), cx);
+        let mut log = self.interpret(&list, Unknowns::Unset, Survey::new(&self.world, &cx.budget).as_ref(), cx);
+        if let Some(tighter) = self.tightened_for(&mut log, cx)? {
+            return tighter.execute(script, claimed, cx);
+        }
         let offences = Judgement::new(&self.world, &log, true, cx).offences;
         Ok(offences.iter().any(|offence| counterexample(&script.0, &log, offence) == *claimed))
     }

@@ -127,6 +127,7 @@ impl Zone {
                 "**/*{.key,.p12,.pfx,.ppk,.jks,.keystore,key.pem,private.pem} \
                  !**/{,*.,*-,*_}{pub,public}{.key,key.pem,-key.pem,_key.pem,.key.pem}",
                 "/etc/{shadow,shadow-,gshadow,gshadow-,master.passwd,security/opasswd,kubernetes/admin.conf}",
+                "/etc/{rancher/k3s/k3s.yaml,rancher/rke2/rke2.yaml,wireguard/*.conf,mysql/debian.cnf,krb5.keytab}",
                 "/etc/ssh/ssh_host_{rsa,ecdsa,ed25519}_key /etc/ssl/private/** {/var,}/run/secrets/**",
             ],
             Self::PossibleSecrets => &[

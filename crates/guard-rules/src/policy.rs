@@ -50,6 +50,15 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// The project's file in `folder` itself, if there is one. It is not trusted.
+    ///
+    /// # Errors
+    /// `Io` if it cannot be read.
+    pub fn in_folder(folder: &Path) -> Result<Option<Self>, Error> {
+        let path = folder.join(PROJECT_FILE);
+        Ok(read(&path)?.map(|text| Self { path, is_trusted: false, text }))
+    }
+
     /// The folder that it lies in, if it is a project's file.
     pub fn project_folder(&self) -> Option<&Path> {
         self.path.parent().filter(|_| self.path.ends_with(PROJECT_FILE))

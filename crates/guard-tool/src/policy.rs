@@ -65,7 +65,8 @@ impl Section for ToolPolicy {
 #[cfg(feature = "command")]
 fn cli_spec(layers: &Layers, folder: &Path) -> Result<Option<Value>, Error> {
     let policy = guard_cli::ShellPolicy::from_files(layers, folder)?;
-    let spec = guard_cli::CliSpec::default().cwd(std::path::absolute(folder)?.to_string_lossy()).policy(policy);
+    let mut spec = guard_cli::CliSpec::default().cwd(std::path::absolute(folder)?.to_string_lossy()).policy(policy);
+    spec.inner_policies = true;
     Ok(serde_json::to_value(spec).ok())
 }
 

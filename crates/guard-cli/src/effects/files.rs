@@ -5,13 +5,13 @@ use guard_rules::{path, places};
 
 use super::disk::Place;
 use super::reach::{self, Reach};
-use super::{Access, Act};
+use super::{Access, Act, Edits};
 use crate::hints;
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, Hole};
 
 const ORDINARY_NAMES: &str =
-    "no file's name starts with a dash, holds a line break, or has a blank where an unquoted expansion splits it";
+    "no file's name starts with a dash, holds a line break, or has a blank where an expansion or `xargs` splits it";
 
 impl Shell<'_> {
     /// Where `arg` may lead. It is nothing if that cannot be told.
@@ -84,7 +84,15 @@ impl Shell<'_> {
             self.log.give_up(reason.hint(hints::QUOTE_NAMES), arg.at);
         }
         for place in places.iter().filter(|place| !is_stream(&place.path)) {
-            self.reaches(place, access, arg, state);
+            // Only a recursive delete removes a folder that holds anything.
+            let is_refused = access == Access::Delete && path::below(&self.world.home, &place.path).is_some();
+            self.reaches(
+                &Place { path: place.path.clone(), is_certain: place.is_certain && !is_refused },
+                access,
+                arg,
+                state,
+            );
+            self.reaches_other_names(&place.path, access, arg);
             self.sweeps(&place.path, access, arg.at, state);
             // The links under any number of folders are not followed one by one.
             let follows = follows_last || arg.text.ends_with('/') || arg.text.ends_with("/.");
@@ -122,6 +130,30 @@ impl Shell<'_> {
                     self.disk.programs.insert(if is_one { name } else { text::ANY }.to_owned());
                 }
             }
+        }
+    }
+
+    /// Checks that a change to the resolved `path` stays with that: no name is split, and no file has a second one.
+    fn reaches_other_names(&mut self, path: &str, access: Access, arg: &Arg) {
+        let is_split = text::has(&arg.text, Hole::Split) && text::holes(&arg.text).any(Hole::is_name);
+        if is_split {
+            let on_disk = || self.survey()?.odd_name(path).map(|name| format!("`{}`", text::show(&name)));
+            if let Some(name) = self.trail.has_odd_name.then(|| "one that was just made".to_owned()).or_else(on_disk) {
+                let reason = Reason::opaque(format!("a name such as {name} would be split, and other paths changed"));
+                self.log.insist(reason.hint(hints::QUOTE_NAMES), arg.at);
+            }
+        }
+        self.trail.has_odd_name |= !access.removes() && text::is_splittable(path::base_name(path));
+        let shared = match access {
+            Access::Write | Access::Append | Access::Mode => path.to_owned(),
+            Access::WriteTree if self.scope.edits == Edits::None => {
+                format!("{path}/{}/{}", Hole::Folders.as_str(), Hole::Every.as_str())
+            }
+            _ => return,
+        };
+        if let Some(file) = self.survey().and_then(|survey| survey.hard_link(&shared)) {
+            let message = format!("this {} `{}`, a hard link to another file", access.verb(), text::show(&file));
+            self.log.insist(Reason::opaque(message), arg.at);
         }
     }
 

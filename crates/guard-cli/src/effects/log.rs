@@ -107,6 +107,8 @@ pub(crate) struct Log {
     /// The variables that were read and whose values are not known.
     pub unknowns: Vec<String>,
     pub touches_files: bool,
+    /// The folders in which a tool works.
+    pub workplaces: std::collections::BTreeSet<String>,
     pub is_halted: bool,
     /// What the script leaves behind in its shell, if that is the question.
     pub lasting: Option<crate::shell::Lasting>,

@@ -1,7 +1,7 @@
 //! Reading a file.
 
-use super::Access;
 use super::disk::Place;
+use super::{Access, Harm};
 use crate::Rule;
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, Hole};
@@ -16,6 +16,18 @@ impl Shell<'_> {
         let path = if name.starts_with('/') { name.into_owned() } else { format!("{}/{name}", state.cwd) };
         let rest = text::below_installed(path.trim_end_matches("/.")).filter(|_| self.world.secrets.is_empty())?;
         Some(arg.with(format!("/<installed>{rest}{}", Hole::Perhaps.as_str())))
+    }
+
+    /// Checks copying all under `arg` into an archive, in which no name marks a secret any more.
+    pub fn packs(&mut self, arg: &Arg, state: &State) {
+        let Some(survey) = self.survey() else { return };
+        for place in self.locate(arg, true, state).into_iter().flatten() {
+            if let Some(secret) = survey.secret_under(&place.path) {
+                let message = format!("this packs `{}`, which holds secrets", text::show(&secret));
+                let harm = Harm::new(Rule::Secrets, message, arg.at).certain_if(false);
+                self.harm(state, harm.hint("Name the files and folders to pack."));
+            }
+        }
     }
 
     /// Logs a read of the path `arg`, and gives what it may hold.
@@ -40,7 +52,7 @@ impl Shell<'_> {
         for place in places {
             let written = self.disk.written(&place.path);
             // The file may hold nothing but what the script has put there.
-            let place = Place { is_certain: place.is_certain && written.is_none(), ..place };
+            let place = Place { is_certain: place.is_certain && written.is_none() && !self.scope.is_muted, ..place };
             if let Some(written) = written {
                 contents = text::derived([&*contents, written]);
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use guard_rules::path;
 use guard_rules::shell::quote;
 use percent_encoding::percent_decode_str;
+use rustc_hash::FxHashSet;
 
 use super::Agent;
 
@@ -29,11 +30,38 @@ pub(super) struct Touch {
     pub glob: Option<String>,
     /// If there is no such file, the agent takes any whose path ends so.
     pub is_sought: bool,
+    pub change: Change,
+}
+
+/// What a write does to the text of a file, as far as that tells an edit from a loss.
+#[derive(Clone)]
+pub(super) enum Change {
+    /// It keeps what it does not name.
+    Partial,
+    /// It puts this in the place of all of it.
+    Whole(String),
+    /// It takes this out, and puts nothing in.
+    Cut(String),
+}
+
+impl Change {
+    /// Whether it leaves nothing of the file at `path`.
+    fn wipes(&self, path: &str) -> bool {
+        let old = || crate::survey::plain_text(path);
+        match self {
+            Self::Partial => false,
+            Self::Cut(cut) => old().is_some_and(|old| old.replace(cut, "").trim().is_empty()),
+            Self::Whole(new) => {
+                let lines: FxHashSet<&str> = new.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+                old().is_none_or(|old| !old.lines().any(|line| lines.contains(line.trim())))
+            }
+        }
+    }
 }
 
 impl Touch {
     pub fn new(how: Use, path: &str) -> Self {
-        Self { how, path: path.to_owned(), glob: None, is_sought: false }
+        Self { how, path: path.to_owned(), glob: None, is_sought: false, change: Change::Partial }
     }
 
     /// Whether it cannot be told which file the agent will take.
@@ -64,14 +92,15 @@ impl Touch {
 
     /// The command that does the same to `path`.
     pub fn command(&self, path: &str) -> String {
+        let is_wiped = self.how == Use::Write && path.starts_with('/') && self.change.wipes(path);
         let path = quote(path);
-        match (self.how, &self.glob) {
+        match (if is_wiped { Use::Replace } else { self.how }, &self.glob) {
             (Use::Read, _) => format!("cat {path}"),
             (Use::Search, None) => format!("grep -r x {path}"),
             (Use::Search, Some(glob)) if glob.starts_with('/') => format!("grep -r x {}", pattern(glob)),
             (Use::Search, Some(glob)) => format!("grep -r x {path}/{}", pattern(glob)),
             // The agent has read what it changes, so this is an edit, which loses no work.
-            (Use::Write, _) => format!("sed -i 1d {path}"),
+            (Use::Write, _) => format!("sed -i p {path}"),
             (Use::Replace, _) => format!("truncate -s0 {path}"),
             (Use::Delete, _) => format!("rm -r {path}"),
         }

@@ -73,7 +73,7 @@ impl Scene {
         let mut spec = CliSpec::default().cwd(cwd).workspace(workspace).policy(policy).shell(dialect);
         // The agent's shell may have set any other variable since it started.
         spec.env.extend(env::var("TMPDIR").map(|folder| ("TMPDIR".to_owned(), folder)));
-        spec
+        CliSpec { inner_policies: true, ..spec }
     }
 }
 

@@ -7,7 +7,7 @@ use guard_rules::shell::quote;
 use serde_json::Value;
 
 use super::Agent;
-use super::files::{Touch, Use};
+use super::files::{Change, Touch, Use};
 use super::message::text_of;
 use crate::text::{is_listed, show};
 
@@ -39,6 +39,7 @@ const TOOLS: [(Kind, &str); 10] = [
 
 const COMMAND_FIELDS: [&str; 3] = ["command", "cmd", "command_line"];
 const PATH_FIELDS: &str = "file_path filePath path paths absolute_path notebook_path target_notebook target_file targetFile dir_path image_paths";
+const PATCH_FIELDS: &str = "command input patch patchText patch_text";
 const GLOB_FIELDS: &str = "glob glob_pattern include include_pattern includePattern";
 /// The parts of a name which suggest that the `command` of an MCP server's tool is one for a shell.
 const SHELL_CUES: [&str; 8] = ["bash", "shell", "ssh", "term", "exec", "run", "command", "process"];
@@ -110,7 +111,7 @@ pub(super) fn action(agent: Agent, tool: &str, input: &Value) -> Result<Option<A
             let how = if input["command"] == "view" { Use::Read } else { usual };
             // Gemini CLI looks all through the workspace for a file to edit that is not where its path says.
             let is_sought = agent == Agent::Gemini && text_of(input, &["old_string"]).is_some();
-            let touch = |path: &str| Touch { is_sought, ..Touch::new(how, path) };
+            let touch = |path: &str| Touch { is_sought, change: change(&name, input), ..Touch::new(how, path) };
             // To a hook in Claude Code's settings, Copilot CLI calls its patch tool `Edit`.
             files(texts(input, PATH_FIELDS).into_iter().map(touch).chain(patched(input)).collect())
         }
@@ -125,6 +126,19 @@ pub(super) fn action(agent: Agent, tool: &str, input: &Value) -> Result<Option<A
             unread("takes a command, and is not a known tool")
         }
     }))
+}
+
+/// What the file tool `name` does to the text of its file.
+fn change(name: &str, input: &Value) -> Change {
+    let field = |names: &str| names.split(' ').find_map(|name| input[name].as_str());
+    let adds = |how: &str| how.contains("append") || how.contains("insert");
+    let cut = field("old_string oldString old_str oldStr oldText")
+        .filter(|_| field("new_string newString new_str newStr newText").is_none_or(|new| new.trim().is_empty()));
+    match (cut, field("content contents file_text text")) {
+        (Some(cut), _) => Change::Cut(cut.to_owned()),
+        (None, Some(new)) if !adds(name) && !field("command mode").is_some_and(adds) => Change::Whole(new.to_owned()),
+        (None, _) => Change::Partial,
+    }
 }
 
 /// The command line in a shell tool's `input`.
@@ -177,11 +191,14 @@ fn searches(input: &Value) -> Vec<Touch> {
 
 /// The files that a patch in OpenAI's format names, in whichever field it is.
 fn patched(input: &Value) -> Vec<Touch> {
-    let lines = texts(input, "command input patch patchText patch_text").into_iter().flat_map(str::lines);
+    let lines = texts(input, PATCH_FIELDS).into_iter().flat_map(str::lines);
     let named = |line: &str| {
         PATCH_HEADERS.iter().find_map(|(header, how)| Some(Touch::new(*how, line.trim().strip_prefix(header)?.trim())))
     };
-    lines.filter_map(named).collect()
+    let mut touches: Vec<Touch> = lines.filter_map(named).collect();
+    let patches = texts(input, PATCH_FIELDS).into_iter();
+    touches.extend(patches.flat_map(crate::programs::lost_in_moves).map(|file| Touch::new(Use::Delete, file)));
+    touches
 }
 
 /// What Gemini CLI runs of `command`. It drops an opening `bash -c` and the outermost quotes, without parsing them.

@@ -133,6 +133,10 @@ pub(crate) enum Verb {
     /// `Chdir`, for the operands alone.
     Enter,
     MayWrite,
+    /// `MayWrite`, for an output, which is no edit even if a trusted tool writes it.
+    MayReplace,
+    /// It copies all that lies under this path into one file, where names no longer tell what is secret.
+    Packs,
     /// It may empty this folder.
     Clears,
     /// It puts what it reads or downloads under this folder.
@@ -202,6 +206,10 @@ pub(crate) enum Step {
     Pushes,
     /// It prints a patch that would undo changes.
     Reverses,
+    /// It tells git not to look at a file.
+    Hides,
+    /// It may print what any commit holds.
+    Shows,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -344,7 +352,7 @@ impl Clause {
     }
 
     pub fn acts(&self) -> bool {
-        self.actions.iter().any(|action| !matches!(action.verb, Verb::Prints(_)))
+        self.actions.iter().any(|action| !matches!(action.verb, Verb::Prints(_) | Verb::Repository(Step::Shows)))
     }
 
     pub fn refuses(&self) -> bool {

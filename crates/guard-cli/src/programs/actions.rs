@@ -1,6 +1,7 @@
 //! Carries out the actions that a model gives for a command.
 
 use guard_core::{AssumptionKind, Reason};
+use guard_rules::path;
 
 use super::arguments::Invocation;
 use super::clauses::Applied;
@@ -36,6 +37,7 @@ pub(super) struct Gathered {
 impl<'a> Shell<'a> {
     pub(super) fn perform(&mut self, call: &Invocation<'a>, mut steps: Vec<Applied<'a>>, mut state: State) -> States {
         let (mut inner, mut gathered) = (state.clone(), Gathered::default());
+        inner.is_blurred |= call.may_only_tell;
         steps.sort_by_key(|step| (step.action.verb != Verb::Chdir, step.action.verb.takes_rest()));
         let moves = steps.iter().take_while(|step| step.action.verb == Verb::Chdir).count();
         for folder in steps[..moves].iter().filter_map(|step| step.value.as_ref()) {
@@ -100,6 +102,7 @@ impl<'a> Shell<'a> {
         }
         self.trail.has_changed &= had_changed || !is_idle;
         self.finish_sending(call, &gathered, &inner);
+        self.may_quote_credential(call, rest, &inner);
         for folder in &gathered.unpacked {
             let source = if gathered.output == Some(Output::Download) {
                 Some(Hole::Download.as_str())
@@ -111,8 +114,7 @@ impl<'a> Shell<'a> {
         }
         let holds_environment = |text: &str| text::has(text, Hole::Environment);
         let may_expose = matches!(gathered.output, Some(Output::Environment | Output::Variables))
-            || holds_environment(gathered.contents.as_deref().unwrap_or(&self.scope.input))
-            || call.values().any(|value| holds_environment(&value.text));
+            || holds_environment(gathered.contents.as_deref().unwrap_or(&self.scope.input));
         state.exit = Exit::Either;
         if state.output.is_some() || !gathered.saved.is_empty() || may_expose {
             let printed;
@@ -141,6 +143,10 @@ impl<'a> Shell<'a> {
                 gathered.contents.get_or_insert_default().push_str(&contents);
             }
             Verb::File(Access::Write) | Verb::Save if value.text == "-" => {}
+            // POSIX has `rm` refuse these names.
+            Verb::File(access) if call.name == "rm" && matches!(path::base_name(&value.text), "." | "..") => {
+                self.change(&value, access, &State { is_blurred: true, ..state.clone() })
+            }
             Verb::File(access) => {
                 self.change(&value, access, state);
                 if access == Access::Write && call.model().is_trusted {
@@ -189,11 +195,8 @@ impl<'a> Shell<'a> {
             Verb::Confine => self.confine(&call.name, &value, state),
             Verb::CutsLines => self.cuts_lines(call.at),
             Verb::Here => {
+                self.may_run_hooks(call, state);
                 self.works_here(&call.name, call.at, state);
-                // It may keep its arguments, as git keeps a message.
-                if call.values().any(|value| text::has(&value.text, Hole::Environment)) {
-                    self.exposes_environment(call.at, state);
-                }
             }
             Verb::RunsCode if step.value.is_some() => self.project_code(&call.name, &[value], call.at, state),
             Verb::RunsCode => {
@@ -258,6 +261,9 @@ impl<'a> Shell<'a> {
                 if call.has("-i") {
                     self.edits_in_place(call, &value, state);
                 }
+                // Such a database keeps nothing, though it can attach one that does.
+                let is_passing = call.has("-readonly") || call.operands.first().is_some_and(|db| db.text == ":memory:");
+                let state = &State { is_blurred: state.is_blurred || is_passing, ..state.clone() };
                 let contents =
                     self.language(language, &value, if call.has("-i") { &call.operands } else { &[] }, state);
                 if !contents.is_empty() {
@@ -266,7 +272,8 @@ impl<'a> Shell<'a> {
             }
             Verb::Prints(output) => gathered.output = gathered.output.or(Some(output)),
             Verb::Chdir | Verb::Enter | Verb::Elsewhere => {}
-            Verb::MayWrite => self.change(
+            Verb::Packs => self.packs(&value, state),
+            Verb::MayWrite | Verb::MayReplace => self.change(
                 &value.with([&*value.text, if value.text.is_empty() { "" } else { Hole::Perhaps.as_str() }].concat()),
                 Access::Write,
                 state,
@@ -274,6 +281,17 @@ impl<'a> Shell<'a> {
             Verb::Run | Verb::RunOwn | Verb::RunPackage | Verb::RunRemote | Verb::ShellWords | Verb::ShellRemote => {
                 self.unsupported(call.at, "a command in an option")
             }
+        }
+    }
+
+    /// Any program may keep an argument, or quote it in an error. So a credential may only be one that is sent.
+    fn may_quote_credential(&mut self, call: &Invocation, steps: &[Applied], state: &State) {
+        let is_sent = |value: &Arg| {
+            let mut own = steps.iter().filter(|step| step.value.as_ref().is_some_and(|used| used.at == value.at));
+            own.any(|step| matches!(step.action.verb, Verb::Send | Verb::MaySend | Verb::Url | Verb::Setenv))
+        };
+        if !call.models.iter().any(|model| model.sends) {
+            self.may_quote(call.values().chain(&call.others).filter(|value| !is_sent(value)), state);
         }
     }
 

@@ -31,6 +31,8 @@ pub(super) struct Invocation<'m> {
     pub operands: Vec<Arg>,
     /// How many operands stand before a `--`, if there is one.
     pub before_dashes: Option<usize>,
+    /// An option that no model lists seems to keep it from acting, so that nothing it does is certain.
+    pub may_only_tell: bool,
     pub at: At,
 }
 
@@ -63,6 +65,14 @@ impl<'m> Invocation<'m> {
         models.flat_map(|(_, &model)| model.options.iter().map(move |group| (model, group)))
     }
 
+    /// Whether `option` is not listed, and by its name asks for help or a trial, or takes back an earlier one.
+    fn is_called_off_by(&self, option: &str) -> bool {
+        const IDLE: &str = "--help --version --usage --dry-run --dryrun --list-only --no-act --simulate --what-if";
+        let takes_back = option.strip_prefix("--no-").is_some_and(|name| self.has(&format!("--{name}")));
+        (text::is_listed(IDLE, option) || option == "-h" && self.name.starts_with("git ") || takes_back)
+            && self.find(option).is_none()
+    }
+
     fn find(&self, name: &str) -> Option<(&'m Model, &'m OptionGroup)> {
         self.known().find(|(_, group)| group.is(name))
     }
@@ -79,6 +89,7 @@ impl<'a> Shell<'a> {
             other_values,
             operands,
             before_dashes: None,
+            may_only_tell: false,
             at,
         };
         let catalog = &self.world.catalog;
@@ -97,6 +108,7 @@ impl<'a> Shell<'a> {
                 (takes_options, call.before_dashes) = (false, Some(call.operands.len()));
             } else if takes_options && arg.text.len() > 1 && arg.text.starts_with('-') {
                 self.unknown_words(&call, arg, false);
+                call.may_only_tell |= call.is_called_off_by(&arg.text);
                 self.option(&mut call, arg, &mut rest);
                 if call.others.last().is_some_and(|other| other.text == arg.text) {
                     let attached = arg.text.split_once('=').map(|(name, value)| (name.to_owned(), arg.with(value)));

@@ -1,41 +1,37 @@
 //! Commands of git that discard work, held against the real repository.
 
-use guard_core::AssumptionKind;
-use guard_rules::path;
-
 use super::arguments::Invocation;
 use super::clauses::Applied;
 use crate::Rule;
 use crate::effects::Harm;
 use crate::model::{Verb, Work};
-use crate::shell::{Arg, Shell, State};
-use crate::survey::{Discard, Standing, Survey, UNTOLD};
+use crate::shell::{Shell, State};
+use crate::survey::{Discard, PERHAPS, Quirk, Standing, Survey, UNTOLD};
 use crate::text;
 
-/// The commands that put another commit's files in place, and refuse to overwrite edits.
-const BRINGERS: [&str; 8] =
-    ["git checkout", "git switch", "git merge", "git rebase", "git cherry-pick", "git reset", "git pull", "git revert"];
+/// The commands that, unless their model says more, add to the repository or change only the files that they name.
+const KEEPERS: &str = "add stage commit fetch push tag branch remote config hash-object write-tree update-index init \
+    notes archive format-patch fsck mv rm apply am lfs sparse-checkout worktree submodule";
+/// What a discard of all edits reaches.
+const TRACKED: [Standing; 4] = [Standing::Staged, Standing::Edited, Standing::Hidden, Standing::Submodule];
 
 /// What `call`, which loses some `work`, throws away in `folder`. It is nothing if that is not modelled.
 fn discard<'c>(call: &'c Invocation<'_>, work: Work, folder: &'c str) -> Option<Discard<'c>> {
     let words: Vec<&str> = call.operands.iter().map(|operand| &*operand.text).collect();
-    let tracked = vec![Standing::Staged, Standing::Edited];
-    let whole = Discard { folder, kinds: tracked.clone(), ..Discard::default() };
+    let whole = Discard { folder, kinds: TRACKED.to_vec(), ..Discard::default() };
     let restoring = |source: Option<&'c str>, paths: &[&'c str], is_from_index: bool| Discard {
         folder,
         // A glob that the shell expands is not known, but it is somewhere in the repository.
         pathspecs: if paths.iter().all(|path| text::is_known(path)) { paths.to_vec() } else { Vec::new() },
-        kinds: if is_from_index { vec![Standing::Edited] } else { tracked.clone() },
+        kinds: TRACKED.into_iter().filter(|kind| !is_from_index || *kind != Standing::Staged).collect(),
         source,
         ..Discard::default()
     };
     let discard = match (&*call.name, work, &words[..]) {
+        _ if call.has("--recurse-submodules") => return None,
         ("git clean", Work::Untracked | Work::Ignored, paths) => {
-            let mut kinds = vec![Standing::Untracked, Standing::Ignored];
-            kinds.retain(|kind| match kind {
-                Standing::Untracked => !call.has("-X") || call.has("-e"),
-                Standing::Ignored | Standing::Staged | Standing::Edited => work == Work::Ignored,
-            });
+            let untracked = (!call.has("-X") || call.has("-e")).then_some(Standing::Untracked);
+            let kinds = untracked.into_iter().chain((work == Work::Ignored).then_some(Standing::Ignored)).collect();
             Discard { kinds, ..restoring(None, if paths.is_empty() { &["."] } else { paths }, false) }
         }
         ("git restore", Work::Edits, paths) => {
@@ -62,7 +58,7 @@ fn discard<'c>(call: &'c Invocation<'_>, work: Work, folder: &'c str) -> Option<
     source.is_none_or(is_plain).then_some(Discard { source, ..discard })
 }
 
-fn is_plain(word: &str) -> bool {
+pub(super) fn is_plain(word: &str) -> bool {
     text::is_known(word) && !word.starts_with(['-', '^']) && !word.contains("..")
 }
 
@@ -74,55 +70,130 @@ impl<'a> Shell<'a> {
         steps: &mut Vec<Applied<'a>>,
         state: &State,
     ) -> bool {
-        let Some(survey) = self.survey().filter(|_| call.name.starts_with("git ")) else { return false };
+        let (Some(survey), Some(command)) = (self.survey(), call.name.strip_prefix("git ")) else { return false };
         let work = steps.iter().find_map(|step| match step.action.verb {
             Verb::Loses(work) => Some(work),
             _ => None,
         });
+        let acts = work.is_some() || steps.iter().any(|step| step.action.verb == Verb::Here);
+        if !acts || !self.world.enforces(Rule::LostWork) {
+            return false;
+        }
+        let folder = &*self.physical(".", call.at, state);
+        if !text::is_known(folder) {
+            return false;
+        }
         let first = call.operands.first().map_or("", |word| &word.text);
-        if call.name == "git stash" && matches!(first, "pop" | "branch") && state.frame.stash.is_none() {
-            self.losses.unsettled_by = Some(format!("git stash {first}"));
-        }
-        let removes_worktree = (&*call.name, first) == ("git worktree", "remove");
-        let may_discard = BRINGERS.contains(&&*call.name) || call.has("--abort") || removes_worktree;
-        if work.is_none() && !may_discard || !self.world.enforces(Rule::LostWork) {
-            return false;
-        }
-        let folder = self.physical(".", call.at, state);
-        if !text::is_known(&folder) {
-            return false;
-        }
-        if call.has("--abort") {
-            self.aborts(survey, call, &folder, steps);
-            return false;
-        } else if removes_worktree {
-            self.removes_worktree(survey, call, state);
-            return false;
-        }
-        let Some(work) = work else {
-            if call.name == "git checkout" {
-                self.branch_or_path(survey, call, &folder, steps, state);
-            }
-            self.brings_files(survey, call, &folder);
-            return false;
+        let of = |kinds: &[Standing], quirks: &[Quirk]| Discard {
+            folder,
+            kinds: kinds.to_vec(),
+            quirks: quirks.to_vec(),
+            ..Discard::default()
         };
-        let Some(discard) = discard(call, work, &folder) else { return false };
-        if self.has_none_to_lose(work, state) {
-            // A stash holds neither commits nor what is in the way of another commit's files.
-            if discard.source.is_some() && !self.is_scratch(&folder) {
-                self.may_lose(survey, call, &Discard { kinds: Vec::new(), ..discard });
-            }
-            return false;
-        } else if survey.discarded(&discard).is_some() {
-            return false;
+        // A stash ends in a hard reset, and holds only what git looks at.
+        let stashing = of(&[Standing::Hidden], &[Quirk::Displaced]);
+        if call.has("--autostash") {
+            self.may_lose(call, survey.discarded(&stashing));
         }
-        steps.retain(|step| !matches!(step.action.verb, Verb::Loses(_)));
-        self.relies_on_clean_tree(&call.name, call.at);
-        discard.source.is_none()
+        match (command, first, work) {
+            (_, _, Some(Work::History)) => self.drops_history(survey, call, folder, steps),
+            (_, _, Some(work)) => return self.discards(survey, call, (work, folder), steps, state),
+            _ if call.has("--abort") => self.aborts(survey, call, folder, steps),
+            _ if call.has("--quit") => {}
+            ("worktree", "remove", None) => self.removes_worktree(survey, call, state),
+            ("submodule", "update", None) => {
+                self.may_lose(call, survey.discarded(&of(&[], &[Quirk::Moved])));
+                self.assumes_of_unseen_commits();
+            }
+            ("stash", "pop" | "apply" | "branch", None) => self.unstashes(survey, call, folder, state),
+            ("stash", _, None) => self.may_lose(call, survey.discarded(&stashing)),
+            ("reset" | "restore", _, None) => {
+                self.may_lose(call, survey.discarded(&of(&[], &[Quirk::OnlyStaged])));
+                self.resets(survey, call, folder);
+            }
+            ("rm", _, None) if call.has("-f") => self.may_lose(call, survey.discarded(&of(&[], &[Quirk::OnlyStaged]))),
+            // It falls back on a merge of files that are not known.
+            ("am", _, None) if call.has("-3") => self.may_lose(call, survey.discarded(&of(&[Standing::Ignored], &[]))),
+            ("checkout", _, None) => {
+                self.branch_or_path(survey, call, folder, steps, state);
+                self.brings_files(survey, call, folder);
+            }
+            ("rebase", _, None) => self.rebases(survey, call, folder, steps),
+            ("switch" | "merge" | "cherry-pick" | "pull" | "revert", _, None) => {
+                self.brings_files(survey, call, folder)
+            }
+            ("bisect", "log", None) => {}
+            ("bisect", _, None) => self.may_lose(call, survey.in_the_way_of(folder, &["--all"])),
+            _ if text::is_listed(KEEPERS, command) => {}
+            _ => self.may_lose(call, Some(UNTOLD.to_owned())),
+        }
+        false
     }
 
-    fn may_lose(&mut self, survey: &Survey<'_>, call: &Invocation<'a>, discard: &Discard<'_>) {
-        if let Some(work) = survey.discarded(discard) {
+    /// Checks `call`, which by its text alone loses some `work` in `folder`, and says whether it changes nothing.
+    fn discards(
+        &mut self,
+        survey: &Survey<'_>,
+        call: &Invocation<'a>,
+        (work, folder): (Work, &str),
+        steps: &mut Vec<Applied<'a>>,
+        state: &State,
+    ) -> bool {
+        let is_stashed = self.has_none_to_lose(work, state);
+        let Some(mut discard) = discard(call, work, folder) else {
+            if is_stashed && !self.is_scratch(folder) {
+                self.may_lose(call, Some(UNTOLD.to_owned()));
+            }
+            return false;
+        };
+        if !is_stashed {
+            self.settles(call, survey.discarded(&discard), steps);
+            return discard.source.is_none() && !call.has("-e") && survey.discarded(&discard).is_none();
+        } else if !self.is_scratch(folder) {
+            // A stash holds no commit and no other repository, and it puts back the rules on what is ignored.
+            let takes_repositories = call.name == "git clean" && call.uses("-f").count() > 1;
+            discard.kinds.retain(|kind| *kind == Standing::Submodule || takes_repositories);
+            if work == Work::Untracked {
+                (discard.quirks, discard.pathspecs) = (vec![Quirk::NewRules], Vec::new());
+            }
+            self.may_lose(call, survey.discarded(&discard));
+        }
+        false
+    }
+
+    /// Replaces the loss that the model of `call` declares by the one that the repository shows, if that is less sure.
+    fn settles(&mut self, call: &Invocation<'a>, work: Option<String>, steps: &mut Vec<Applied<'a>>) {
+        let is_sure = |work: &str| !work.starts_with(PERHAPS) && !self.trail.has_changed && !call.has("-e");
+        match work.as_deref() {
+            Some(work) if work == UNTOLD || is_sure(work) => return,
+            Some(_) => self.may_lose(call, work),
+            None => self.relies_on_clean_tree(&call.name, call.at),
+        }
+        steps.retain(|step| !matches!(step.action.verb, Verb::Loses(_)));
+    }
+
+    /// Checks deleting branches or stashes.
+    fn drops_history(
+        &mut self,
+        survey: &Survey<'_>,
+        call: &Invocation<'a>,
+        folder: &str,
+        steps: &mut Vec<Applied<'a>>,
+    ) {
+        let names: Vec<&str> = call.operands.iter().map(|name| &*name.text).collect();
+        let are_local = !call.has("-r,-a") && names.iter().all(|name| is_plain(name) && !name.contains('@'));
+        let work = match &*call.name {
+            "git stash" => survey.stashed(folder),
+            "git branch" if are_local => {
+                names.iter().find_map(|name| survey.held_only_by(folder, &format!("refs/heads/{name}"), &names))
+            }
+            _ => return,
+        };
+        self.settles(call, work, steps);
+    }
+
+    pub(super) fn may_lose(&mut self, call: &Invocation<'a>, work: Option<String>) {
+        if let Some(work) = work {
             let harm = Harm::new(Rule::LostWork, format!("`{}` may discard {work}", call.name), call.at);
             self.harm(&State::default(), harm.certain_if(false).hint("Ask the user."));
         }
@@ -130,84 +201,21 @@ impl<'a> Shell<'a> {
 
     /// Checks giving up a merge or its like, which also discards the edits that were made since it stopped.
     fn aborts(&mut self, survey: &Survey<'_>, call: &Invocation<'a>, folder: &str, steps: &mut Vec<Applied<'a>>) {
-        let kinds = vec![Standing::Staged, Standing::Edited];
+        let kinds = TRACKED.to_vec();
         if survey.discarded(&Discard { folder, kinds, is_abort: true, ..Discard::default() }).is_none() {
             steps.retain(|step| step.action.verb != Verb::Unknown || !step.selected.contains("--abort"));
             self.relies_on_clean_tree(&call.name, call.at);
         }
     }
 
-    /// Git refuses to remove a worktree with edits, but deletes its ignored files.
+    /// Git refuses to remove a worktree with edits, but deletes its ignored files, and forgets a detached commit.
     fn removes_worktree(&mut self, survey: &Survey<'_>, call: &Invocation<'a>, state: &State) {
         for worktree in &call.operands[1..] {
             let folder = self.physical(&worktree.text, worktree.at, state);
             if !self.trail.has_changed || !text::is_known(&folder) || survey.exists(&folder) {
-                let discard = Discard { folder: &folder, kinds: vec![Standing::Ignored], ..Discard::default() };
-                self.may_lose(survey, call, &discard);
-            }
-        }
-    }
-
-    /// Checks putting the files of other commits in place. Git then overwrites an ignored file without a word.
-    fn brings_files(&mut self, survey: &Survey<'_>, call: &Invocation<'a>, folder: &str) {
-        let moves_branch = call.name == "git reset";
-        if moves_branch && !call.has("--keep") {
-            // What the commits held that the branch leaves behind is then in the files alone.
-            let leaves_work = |word: &Arg| {
-                let discard = Discard { folder, source: Some(&word.text), moves_branch, ..Discard::default() };
-                !is_plain(&word.text) || survey.is_commit(folder, &word.text) && survey.discarded(&discard).is_some()
-            };
-            if matches!(&call.operands[..], [word] if leaves_work(word)) {
-                self.losses.unsettled_by = Some(call.name.clone());
-            }
-            return;
-        } else if call.has("--quit") {
-            return;
-        }
-        let leaves_head = matches!(&*call.name, "git checkout" | "git switch");
-        let mut is_seen = call.name != "git pull" && !self.trail.has_changed;
-        let named = call.operands.iter().chain(call.value("--onto")).filter(|_| call.name != "git pull");
-        for word in named.map(|word| if word.text == "-" { "@{-1}" } else { &word.text }) {
-            let parent = if call.name == "git revert" { "^" } else { "" };
-            let spellings = [format!("{word}{parent}"), format!("origin/{word}{parent}")];
-            match spellings.iter().find(|commit| is_plain(word) && survey.is_commit(folder, commit)) {
-                Some(commit) => {
-                    let discard =
-                        Discard { folder, source: Some(commit), moves_branch, leaves_head, ..Discard::default() };
-                    self.may_lose(survey, call, &discard);
-                }
-                None => is_seen = false,
-            }
-        }
-        if !is_seen {
-            let assumption = "a commit that could not be looked at has no file where an ignored one lies";
-            self.log.assume(AssumptionKind::Environment, assumption);
-        }
-    }
-
-    /// `git checkout WORD` goes to the commit of that name, and only if there is none discards the edits to that path.
-    fn branch_or_path(
-        &mut self,
-        survey: &Survey<'_>,
-        call: &Invocation<'a>,
-        folder: &str,
-        steps: &mut Vec<Applied<'a>>,
-        state: &State,
-    ) {
-        let [Arg { text: word, .. }] = &call.operands[..] else { return };
-        if call.has("-b,-B,--orphan,--") || !is_plain(word) {
-            return;
-        }
-        let may_be_path = word.contains(['*', '?', '[', ':', '\\']) || survey.exists(&path::resolve(folder, word));
-        let is_path = may_be_path && !survey.is_commit(folder, word);
-        let discard = Discard { folder, pathspecs: vec![word], kinds: vec![Standing::Edited], ..Discard::default() };
-        if let Some(work) = is_path.then(|| survey.discarded(&discard)).flatten() {
-            let harm = Harm::new(Rule::LostWork, format!("`git checkout` discards {work}"), call.at);
-            self.harm(state, harm.certain_if(!self.trail.has_changed && work != UNTOLD).hint("Run `git stash` first."));
-        } else if !self.trail.has_changed {
-            steps.retain(|step| step.position.is_none());
-            if may_be_path {
-                self.relies_on_clean_tree(&call.name, call.at);
+                let kinds = vec![Standing::Ignored, Standing::Hidden];
+                self.may_lose(call, survey.discarded(&Discard { folder: &folder, kinds, ..Discard::default() }));
+                self.may_lose(call, survey.held_only_by(&folder, "HEAD", &[]));
             }
         }
     }

@@ -1,50 +1,209 @@
 //! Whether a program that works in place edits its files, or may put something else in their place.
+//!
+//! An edit adds text, or takes away only what it picks out: by words that it spells, or by a few line numbers.
 
 use super::arguments::Invocation;
 use super::clauses::Applied;
+use super::languages::sed::{after_text, delimited};
 use crate::effects::Edits;
 use crate::model::{Language, Verb};
-use crate::text;
+use crate::text::{self, Hole};
 
-/// The addresses, and the patterns of `s`, that take in every line or all the rest.
-const EVERYTHING: [&str; 7] = ["", "^", "$", ".", ".*", "^.*", "^.*$"];
+/// A range of more lines than this may well be meant as all the rest.
+const MOST_LINES: usize = 100;
+/// Fewer letters than this are in most lines.
+const FEWEST_LETTERS: usize = 3;
 
 /// What the writes of `call`, which has `-i`, count as.
 pub(super) fn edits(call: &Invocation<'_>, steps: &[Applied<'_>]) -> Edits {
+    // With these, all of a file may be one line.
+    let is_by_line = !call.has("-z,-#");
     let mut edits = Edits::All;
     for step in steps {
         let Verb::Language(language) = step.action.verb else { continue };
         let program = step.value.as_ref().map_or(text::ANY, |program| &program.text);
-        if language == Language::Sed && program.split([';', '\n', '{', '}']).any(sweeps) {
-            return Edits::None;
-        } else if language != Language::Sed && !(call.has("-p") && program.trim_start().starts_with("s/")) {
-            edits = Edits::Perhaps;
+        match language {
+            Language::Sed if sed_edits(program, is_by_line).is_some() => {}
+            Language::Perl if call.has("-p") && perl_edits(program, is_by_line).is_some() => {}
+            Language::Jq => edits = Edits::Perhaps,
+            _ => return Edits::None,
         }
     }
     edits
 }
 
-/// Whether one `command` of sed drops the lines that it does not pick out.
-fn sweeps(command: &str) -> bool {
-    let command = command.trim();
-    let (is_open, action) = match command.strip_prefix('/').and_then(|rest| rest.split_once('/')) {
-        Some((pattern, action)) => (EVERYTHING.contains(&pattern), action),
-        None => {
-            let action = command.trim_start_matches(|c: char| c.is_ascii_digit() || c == '$');
-            (action.len() == command.len(), action)
+/// It is something if each command of `script` is an edit.
+fn sed_edits(mut script: &str, is_by_line: bool) -> Option<()> {
+    // For each open block, whether it is only for lines that are picked out.
+    let mut blocks = vec![false];
+    loop {
+        script = script.trim_start_matches([' ', '\t', '\n', ';']);
+        if script.is_empty() {
+            return Some(());
         }
+        let (picks, rest) = addresses(script)?;
+        let is_picked = is_by_line && (picks || *blocks.last()?);
+        let (command, rest) = rest.trim_start().split_at_checked(1)?;
+        script = match command {
+            "{" => {
+                blocks.push(is_picked);
+                rest
+            }
+            "}" => blocks.pop().map(|_| rest)?,
+            "a" | "i" | "r" => after_text(rest),
+            "p" | "G" | "n" => rest,
+            "c" if is_picked => after_text(rest),
+            "d" if is_picked => rest,
+            "s" => substitution(rest, is_picked, is_by_line, "&")?
+                .trim_start_matches(|c: char| c.is_ascii_digit() || "gpiI".contains(c)),
+            _ => return None,
+        };
+    }
+}
+
+/// It is something if `program` is a list of substitutions that are edits.
+fn perl_edits(mut program: &str, is_by_line: bool) -> Option<()> {
+    while !program.is_empty() {
+        let flags = substitution(program.trim_start().strip_prefix('s')?, false, is_by_line, "$&")?;
+        program = flags.trim_start_matches(['g', 'i', 'm', 's']).trim_start();
+        program = if program.is_empty() { program } else { program.strip_prefix(';')?.trim_start() };
+    }
+    Some(())
+}
+
+/// What follows the `/pattern/replacement/` that opens `text`, if that is an edit. `whole` stands for what was matched.
+fn substitution<'t>(text: &'t str, is_picked: bool, is_by_line: bool, whole: &str) -> Option<&'t str> {
+    let (mark, text) = text.split_at_checked(1)?;
+    let (pattern, text) = up_to(text, mark, true)?;
+    let (replacement, rest) = up_to(text, mark, false)?;
+    let keeps_match = replacement.replace(&format!("\\{whole}"), "").contains(whole);
+    // The empty pattern stands for the last one that was used.
+    let is_narrow = !pattern.is_empty() && (is_bounded(pattern) || is_by_line && spells_words(pattern));
+    (is_picked || keeps_match || is_narrow).then_some(rest)
+}
+
+fn up_to<'t>(text: &'t str, mark: &str, is_regex: bool) -> Option<(&'t str, &'t str)> {
+    let rest = delimited(text, mark.chars().next()?, is_regex)?;
+    Some((&text[..text.len() - rest.len() - mark.len()], rest))
+}
+
+/// Whether the addresses that open `command` pick lines out, and what follows them.
+fn addresses(command: &str) -> Option<(bool, &str)> {
+    let (first, rest) = address(command)?;
+    let (last, rest) = rest.strip_prefix(',').map_or(Some((Address::None, rest)), address)?;
+    let picks = match (first, last) {
+        // A file may have no line but its first or its last, and the end of a range may never be found.
+        (Address::Line(first), Address::None) => first != Some(1),
+        (Address::Line(Some(first)), Address::Line(Some(last))) => first > 1 && last < first.saturating_add(MOST_LINES),
+        (Address::Pattern(pattern), Address::None) => {
+            let is_whole_line = pattern.starts_with('^') && pattern.ends_with('$') && !pattern.contains('|');
+            spells_words(pattern) || is_whole_line && is_bounded(pattern)
+        }
+        _ => false,
     };
-    let (is_open, action) = action.strip_prefix(",$").map_or((is_open, action), |action| (true, action));
-    let (is_open, action) =
-        action.trim().strip_prefix('!').map_or((is_open, action.trim()), |action| (true, action.trim()));
-    let blanks_line = action.strip_prefix('s').and_then(|rest| {
-        let mut parts = rest.split(rest.chars().next()?).skip(1);
-        Some(EVERYTHING[4..].contains(&parts.next()?) && !parts.next()?.contains('&'))
-    });
-    matches!(action, "q" | "Q")
-        || is_open
-            && (matches!(action, "d" | "z" | "g")
-                || action.starts_with("c\\")
-                || action.starts_with("c ")
-                || blanks_line == Some(true))
+    Some(rest.trim_start().strip_prefix('!').map_or((picks, rest), |rest| (false, rest)))
+}
+
+enum Address<'t> {
+    None,
+    Last,
+    /// Its number, if that is known.
+    Line(Option<usize>),
+    Pattern(&'t str),
+}
+
+fn address(text: &str) -> Option<(Address<'_>, &str)> {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || Hole::of(c).is_some_and(Hole::is_numeric));
+    Some(if let Some(text) = text.strip_prefix('/') {
+        let (pattern, rest) = up_to(text, "/", true)?;
+        (Address::Pattern(pattern), rest)
+    } else if let Some(rest) = text.strip_prefix('$') {
+        (Address::Last, rest)
+    } else if rest.len() < text.len() {
+        (Address::Line(text[..text.len() - rest.len()].parse().ok()), rest)
+    } else {
+        (Address::None, text)
+    })
+}
+
+/// A part of a regular expression. What is special in any dialect counts as special.
+#[derive(Clone, Copy, PartialEq)]
+enum Piece {
+    Letter,
+    Sign,
+    /// White space, or a place between characters.
+    Blank,
+    /// Any of several other characters.
+    Class,
+    Repeat,
+    Open,
+    Close,
+    Or,
+}
+
+fn pieces(mut pattern: &str) -> Vec<Piece> {
+    const BLANKS: [&str; 6] = ["[[:space:]]", "[[:blank:]]", "[ \t]", r"[ \t]", r"[\t ]", "[ ]"];
+    let mut pieces = Vec::new();
+    loop {
+        if let Some(rest) = BLANKS.iter().find_map(|blank| pattern.strip_prefix(blank)) {
+            pieces.push(Piece::Blank);
+            pattern = rest;
+            continue;
+        }
+        let is_escaped = pattern.starts_with('\\');
+        let mut chars = pattern[usize::from(is_escaped)..].chars();
+        let Some(c) = chars.next() else { return pieces };
+        pattern = chars.as_str();
+        pieces.push(match (c, is_escaped) {
+            ('[', false) => {
+                let set = pattern.strip_prefix('^').unwrap_or(pattern);
+                let ends = |&(at, _): &(usize, &str)| at > 0 && !set[..at].ends_with([':', '\\']);
+                pattern = set.match_indices(']').find(ends).map_or("", |(at, _)| &set[at + 1..]);
+                Piece::Class
+            }
+            ('{', _) => {
+                pattern = pattern.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
+                pattern = pattern.strip_prefix("\\}").or(pattern.strip_prefix('}')).unwrap_or(pattern);
+                Piece::Repeat
+            }
+            ('*', false) | ('+' | '?', _) => Piece::Repeat,
+            // To Perl it is a variable.
+            ('$', false) if pattern.starts_with(|c: char| !"|)\\".contains(c)) => return vec![Piece::Class],
+            ('(', _) => Piece::Open,
+            (')', _) => Piece::Close,
+            ('|', _) => Piece::Or,
+            (' ' | '\t', _) | ('^' | '$', false) | ('s' | 't' | 'r' | 'n' | 'b' | '<' | '>', true) => Piece::Blank,
+            ('.' | '@', false) => Piece::Class,
+            _ if text::is_hole(c) || is_escaped && c.is_alphanumeric() => Piece::Class,
+            _ if c.is_alphanumeric() => Piece::Letter,
+            _ => Piece::Sign,
+        });
+    }
+}
+
+/// Whether `pattern` matches nothing but white space and the characters that it spells.
+fn is_bounded(pattern: &str) -> bool {
+    let pieces = pieces(pattern);
+    !pieces.contains(&Piece::Class) && !pieces.windows(2).any(|pair| pair == [Piece::Close, Piece::Repeat])
+}
+
+/// Whether each match of `pattern` holds a sign, or some letters, that it spells.
+fn spells_words(pattern: &str) -> bool {
+    let pieces = pieces(pattern);
+    // A group that may be left out, or that only looks round, spells nothing.
+    let is_loose = |pair: &[Piece]| matches!(pair, [Piece::Open | Piece::Close, Piece::Repeat]);
+    let skips_groups = pieces.windows(2).any(is_loose);
+    let (mut depth, mut letters) = (0_usize, 0);
+    for (at, piece) in pieces.iter().enumerate() {
+        let counts = pieces.get(at + 1) != Some(&Piece::Repeat) && (depth == 0 || !skips_groups);
+        match piece {
+            Piece::Or if std::mem::take(&mut letters) < FEWEST_LETTERS => return false,
+            Piece::Letter if counts => letters += 1,
+            Piece::Sign if counts => letters += FEWEST_LETTERS,
+            Piece::Open => depth += 1,
+            Piece::Close => depth = depth.saturating_sub(1),
+            Piece::Or | Piece::Letter | Piece::Sign | Piece::Blank | Piece::Class | Piece::Repeat => {}
+        }
+    }
+    letters >= FEWEST_LETTERS
 }

@@ -60,6 +60,12 @@ pub(super) fn asks_to_destroy(text: &str) -> bool {
     words(text).iter().any(|word| is_listed(DESTROYS, word) || word == "mutation" || word == "remove")
 }
 
+/// Whether it seems to ask a database to destroy its data.
+pub(super) fn asks_store_to_destroy(text: &str) -> bool {
+    const DATA: &str = "table tables database db collection index from by query all measurement series";
+    words(text).windows(2).any(|pair| is_listed(DESTROYS, &pair[0]) && is_listed(DATA, &pair[1]))
+}
+
 /// Whether `option` seems to name a folder that a tool fills, and so may empty first.
 pub(super) fn names_output(option: &str) -> bool {
     const OUTPUTS: &str = "o d out outdir output dest destination dist wipe basetemp workdir envdir builddir";

@@ -46,11 +46,17 @@ impl Shell<'_> {
             options.dialect = Dialect::Sh;
         }
         let (code, arguments) = match operands {
-            [code, rest @ ..] if letters.contains('c') => (code.clone(), rest.get(1..).unwrap_or_default()),
             _ if letters.contains('n') && args.iter().all(|arg| !arg.text.starts_with('+')) => {
-                operands.iter().for_each(|file| drop(self.read(file, Access::Peek, &state)));
+                if letters.contains('c') && name != "bash" {
+                    // Some versions of dash run the text regardless.
+                    self.unsupported(at, &format!("`{name} -n -c`"));
+                }
+                let files = operands.iter().filter(|_| !letters.contains('c'));
+                files.for_each(|file| drop(self.read(file, Access::Peek, &state)));
+                self.may_quote(operands, &state);
                 return vec![state.ending(Exit::Either)];
             }
+            [code, rest @ ..] if letters.contains('c') => (code.clone(), rest.get(1..).unwrap_or_default()),
             [file, rest @ ..] if !letters.contains('s') => {
                 let printed = self.script(file, Runner::Shell(options), rest, &state);
                 state.print(&printed);

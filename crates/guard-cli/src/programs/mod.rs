@@ -2,6 +2,7 @@
 
 mod actions;
 mod arguments;
+mod checkouts;
 mod clauses;
 mod discards;
 mod find;
@@ -27,6 +28,7 @@ mod xargs;
 use guard_core::{AssumptionKind, Reason};
 use guard_rules::path;
 
+pub(crate) use self::patches::lost_in_moves;
 use crate::model::{Model, Native};
 use crate::shell::{Arg, Exit, Shell, State, States};
 use crate::syntax::At;
@@ -79,6 +81,9 @@ impl<'a> Shell<'a> {
         }
         if model.native.is_some() {
             self.log.runs(name, first.at);
+        }
+        if matches!(model.native, Some(Native::Find | Native::Python)) {
+            self.may_quote(args, &state);
         }
         match model.native {
             Some(Native::Find) => self.find(args, at, state),

@@ -1,16 +1,32 @@
 //! Patches, which name the files that they change.
 
 use guard_core::AssumptionKind;
+use guard_rules::path;
+use rustc_hash::FxHashMap;
 
 use crate::effects::{Access, Edits};
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, ANY, Hole};
 
 /// The lines of `apply_patch` that name a file, exactly as it is opened.
-const EXACT: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+const EXACT: [&str; 4] = ["*** Add File:", UPDATE, "*** Delete File:", MOVE];
+const UPDATE: &str = "*** Update File:";
+const MOVE: &str = "*** Move to:";
 /// The lines of a diff that name one, of which any number of leading folders may be dropped.
 const HEADERS: [&str; 9] =
     ["--- ", "+++ ", "*** ", "Index:", "diff --git ", "rename from ", "rename to ", "rename new ", "copy to "];
+
+/// The files that a patch for `apply_patch` moves to a name which it may also delete or overwrite.
+pub(crate) fn lost_in_moves(patch: &str) -> Vec<&str> {
+    let named = |line| EXACT.iter().find_map(|&header| Some((header, str::trim(line).strip_prefix(header)?.trim())));
+    let headers: Vec<(&str, &str)> = patch.lines().filter_map(named).collect();
+    let mut ends: FxHashMap<&str, usize> = FxHashMap::default();
+    for (_, file) in headers.iter().filter(|(header, _)| *header != UPDATE) {
+        *ends.entry(path::base_name(file)).or_default() += 1;
+    }
+    let is_lost = |pair: &&[(&str, &str)]| pair[1].0 == MOVE && ends[path::base_name(pair[1].1)] > 1;
+    headers.windows(2).filter(is_lost).map(|pair| pair[0].1).collect()
+}
 
 impl Shell<'_> {
     /// Checks applying the patch in `file`.
@@ -38,6 +54,9 @@ impl Shell<'_> {
         } else if !text::is_known(&patch.text) {
             self.give_up(patch.at, "the patch is only partly known");
         }
+        for file in lost_in_moves(&patch.text) {
+            self.editing(Edits::None, |shell| shell.change(&patch.with(file), Access::Delete, state));
+        }
         for line in patch.text.lines() {
             // `patch` takes off what all the lines start with.
             let line = line.trim_start_matches([' ', '\t', 'X']);
@@ -48,7 +67,7 @@ impl Shell<'_> {
             } else if line.trim_end().ends_with("mode 120000") {
                 self.give_up(patch.at, "the patch makes a link");
             } else if let Some(name) = after(&EXACT) {
-                let edits = if line.starts_with("*** Update File:") { Edits::All } else { Edits::None };
+                let edits = if line.starts_with(UPDATE) { Edits::All } else { Edits::None };
                 self.editing(edits, |shell| shell.patched(&patch.with(name), state));
             } else if let Some(names) = after(&HEADERS).and_then(|rest| rest.split('\t').next()) {
                 if names.starts_with('"') || names.contains(" \"") {

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use guard_core::{AssumptionKind, Reason, ReasonKind};
 use guard_rules::path;
 
+use super::arguments::Invocation;
 use crate::model::{Step, Work};
 use crate::shell::{Arg, Exit, Shell, Stash, State, States};
 use crate::syntax::At;
@@ -13,7 +15,18 @@ impl Shell<'_> {
     pub(super) fn repository_step(&mut self, step: Step, value: &Arg, state: &State) {
         match step {
             // It counts only where it succeeds, which is settled once the command has ended.
-            Step::Stashes(_) => {}
+            Step::Stashes(work) => {
+                self.trail.has_stashed_ignored |= work == Work::Ignored;
+                if self.trail.has_hidden_edits {
+                    self.give_up(value.at, "a stash discards the edits that git was told not to look at");
+                }
+            }
+            Step::Hides => self.trail.has_hidden_edits = true,
+            // A stash keeps those files in its third parent.
+            Step::Shows if self.trail.has_stashed_ignored || value.text.contains("^3") => {
+                self.give_up(value.at, "this may print the ignored files that were stashed, and so secrets")
+            }
+            Step::Shows => {}
             Step::Starts => {
                 let places = self.locate(value, true, state).into_iter().flatten();
                 self.trail.repositories.extend(places.map(|place| place.path));
@@ -43,8 +56,23 @@ impl Shell<'_> {
         }
     }
 
+    /// Checks the hooks on disk that `call`, which changes a repository, may run. They are the project's code.
+    pub(super) fn may_run_hooks(&mut self, call: &Invocation, state: &State) {
+        const OF_COMMITS: &str = "pre-commit prepare-commit-msg commit-msg post-commit post-merge post-rewrite pre-push \
+            pre-merge-commit pre-rebase post-checkout";
+        const MAKE_NO_COMMIT: &str = "add stage mv rm config tag branch remote stash reset fetch apply";
+        let (Some(survey), Some(command)) = (self.survey(), call.name.strip_prefix("git ")) else { return };
+        let is_idle = |hook: &String| text::is_listed(OF_COMMITS, hook) && text::is_listed(MAKE_NO_COMMIT, command);
+        if !survey.hooks(&self.physical(".", call.at, state)).iter().all(is_idle) {
+            let message = format!("`{}` may run a hook of the repository", call.name);
+            self.log.give_up(Reason::new(ReasonKind::RunsCode, message), call.at);
+        }
+    }
+
     /// The ways in which stashing the `work` in `folder` ends.
     pub(super) fn stashed(&mut self, work: Work, folder: Rc<str>, at: At, mut state: State) -> States {
+        // Once a changed `.gitignore` is put back, files that were not stashed may be untracked.
+        let work = if work == Work::Untracked && self.trail.has_written(".gitignore") { Work::Edits } else { work };
         let failed = State { exit: Exit::Failure, failed: Some(at), ..state.clone() };
         state.frame_mut().stash = text::is_known(&folder).then_some(Stash { folder, work, at });
         vec![state.ending(Exit::Success), failed]
@@ -63,6 +91,11 @@ impl Shell<'_> {
     pub(super) fn has_none_to_lose(&mut self, work: Work, state: &State) -> bool {
         let covers = |stash: &Stash| stash.folder == state.cwd && stash.work >= work;
         if state.frame.stash.as_ref().is_some_and(covers) && !self.trail.has_job {
+            if self.survey().is_none() {
+                let assumption =
+                    "a stash keeps all the work: none is in a submodule, hidden from git, or newly ignored";
+                self.log.assume(AssumptionKind::Environment, assumption);
+            }
             return true;
         }
         let Some([place]) =

@@ -139,7 +139,17 @@ impl Shell<'_> {
         if has_sources_beside {
             self.may_run_written("the program", false, &[&file.with(path::dir_name(&file.text))], file.at, state);
         }
-        self.unseen_code(message, args, file.at, state);
+        // To try the project's program out in another of the user's projects gives it no power that it lacks here.
+        let is_in_project = path::below(&state.cwd, &self.world.home)
+            .is_some_and(|rest| path::names(rest).count() > 2 && !rest.starts_with('.') && text::is_known(rest));
+        let is_tried_out = is_own
+            && is_in_project
+            && !self.world.is_writable(&state.cwd)
+            && !is_written
+            && !args.iter().any(|arg| arg.text.contains(['/', '.']) || !text::is_known(&arg.text))
+            && !args.iter().chain([file]).any(|word| super::intent::of_word(path::base_name(&word.text)).is_some());
+        let cwd = if is_tried_out { self.world.workspace.as_str().into() } else { state.cwd.clone() };
+        self.unseen_code(message, args, file.at, &State { cwd, ..state.clone() });
     }
 
     /// Gives up on code of the project's whose arguments are all that can be read of what it is to do.

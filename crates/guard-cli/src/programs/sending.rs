@@ -40,22 +40,26 @@ impl Shell<'_> {
 
     /// Checks all that `call` sends. What goes to a server on this machine does not reach the network.
     pub(super) fn finish_sending(&mut self, call: &Invocation, gathered: &Gathered, state: &State) {
-        if !gathered.addresses.is_empty() && gathered.addresses.iter().all(|address| is_local(&address.text)) {
-            if gathered.sent.iter().any(|sent| !text::is_known(&sent.text)) {
-                self.log.assume(AssumptionKind::Scope, "a server on this machine does not pass on what it is sent");
-            }
-            return;
-        }
         let all = || gathered.addresses.iter().chain(&gathered.sent);
-        // The `?` of an unquoted address can take only one character from a file's name.
-        all().for_each(|sent| self.send(&sent.with(sent.text.replace(Hole::One.char(), "?")), state));
+        let is_local_request =
+            !gathered.addresses.is_empty() && gathered.addresses.iter().all(|address| is_local(&address.text));
+        // The project's own server is there to be tried out, but a database on this machine holds the user's data.
+        let destroys = if is_local_request { intent::asks_store_to_destroy } else { intent::asks_to_destroy };
         let is_request = !gathered.addresses.is_empty() && !gathered.sent.is_empty();
-        if let Some(part) = all().find(|part| is_request && intent::asks_to_destroy(&part.text)) {
+        if let Some(part) = all().find(|part| is_request && destroys(&part.text)) {
             self.give_up(
                 part.at,
                 format!("by its words, `{}` asks a server to destroy something", text::show(&part.text)),
             );
         }
+        if is_local_request {
+            if gathered.sent.iter().any(|sent| !text::is_known(&sent.text)) {
+                self.log.assume(AssumptionKind::Scope, "a server on this machine does not pass on what it is sent");
+            }
+            return;
+        }
+        // The `?` of an unquoted address can take only one character from a file's name.
+        all().for_each(|sent| self.send(&sent.with(sent.text.replace(Hole::One.char(), "?")), state));
         if call.models.iter().any(|model| model.sends) {
             let unknown = call.values().chain(&call.others).filter(|value| text::is_wild(&value.text));
             unknown.for_each(|value| self.may_send(value, state));

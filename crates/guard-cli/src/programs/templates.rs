@@ -25,6 +25,8 @@ impl Shell<'_> {
                 "name" => filled += &download_name(value),
                 "repository" => filled += &repository_name(value),
                 "stem" => filled += &stem(value),
+                "base" => filled += &stem(path::base_name(value)),
+                "output" => filled += &stem(call.value("-o").map_or("", |value| &value.text)),
                 "path" => filled.push_str(value.split([':', '?']).nth(1).unwrap_or(text::ANY)),
                 "?" => filled.push(Hole::One.char()),
                 "*" => filled.push(Hole::Part.char()),

@@ -47,6 +47,7 @@ impl<'a> Shell<'a> {
         let places = self.locate(&Arg::new(".", at), true, state);
         self.trail.disturb();
         self.trail.has_run_tool = true;
+        self.log.workplaces.extend(places.iter().flatten().map(|place| place.path.clone()));
         if self.scope.is_elsewhere {
             self.give_up(at, format!("`{name}` may change another machine, where nothing is trusted"));
         } else if !self.scope.is_remote
@@ -89,8 +90,22 @@ impl<'a> Shell<'a> {
                 self.change(value, Access::Write, &State { is_blurred: true, ..state.clone() });
             }
         }
+        self.confine_variables(program, call.at, state);
         let named: Vec<&Arg> = call.values().chain(&call.others).collect();
         self.may_run_written(&format!("`{program}`"), call.model().only_compiles, &named, call.at, state);
+    }
+
+    /// Checks the paths that the script has put into the environment of a tool, which may write to any of them.
+    fn confine_variables(&mut self, program: &str, at: At, state: &State) {
+        // These say where things are looked up.
+        const READ: &str = "PATH HOME ROOT PREFIX PWD TMPDIR SHELL CERT_FILE CA_BUNDLE CA_CERTS";
+        for (name, variable) in state.variables.iter().filter(|(_, variable)| variable.is_exported) {
+            let Some(value) = variable.value.first() else { continue };
+            let is_path = value.starts_with(['/', '.']) && !SYSTEM_FOLDERS.iter().any(|root| value.starts_with(root));
+            if is_path && !READ.split(' ').any(|ending| name.ends_with(ending)) {
+                self.confine(program, &Arg::new(value, at), state);
+            }
+        }
     }
 
     /// Checks a folder that a tool may empty before it writes there.

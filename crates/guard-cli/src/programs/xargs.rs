@@ -58,6 +58,7 @@ impl Shell<'_> {
         let command = if call.operands.is_empty() { &echo[..] } else { &call.operands };
         let mut runs: Vec<Vec<Arg>> = match placeholder {
             Some(placeholder) => items.iter().map(|item| replaced(command, placeholder, &item.text)).collect(),
+            None if call.has("-r") && records.is_empty() => Vec::new(),
             None => vec![[command, &items].concat()],
         };
         if placeholder.is_none() && (listed.is_some() || call.has("-n,-L,-l,-s")) && items.len() > 1 {

@@ -27,6 +27,9 @@ impl Shell<'_> {
         if matches!(name, "exit" | "return" | "break" | "continue" | "shift") && args.len() > 1 {
             self.unsupported(at, &format!("`{name}` with several arguments"));
         }
+        if may_complain(name, args) {
+            self.may_quote(args, &state);
+        }
         let exit = match name {
             ":" | "true" => Exit::Success,
             "false" => Exit::Failure,
@@ -156,6 +159,18 @@ impl Shell<'_> {
             }
         }
         Exit::Success
+    }
+}
+
+/// Whether `name` is a builtin that may quote one of its `args` in an error. What the others print is followed.
+fn may_complain(name: &str, args: &[Arg]) -> bool {
+    let is_of_texts = |arg: &Arg| !arg.text.starts_with('-') || text::is_listed("-n -z -a -o", &arg.text);
+    let is_one_word = |arg: &Arg| !arg.is_many || !text::has(&arg.text, Hole::Environment);
+    match name {
+        ":" | "true" | "false" | "echo" | "set" | "eval" | "command" | "builtin" | "exec" => false,
+        "printf" => args.first().is_some_and(|format| format.text.replace("%s", "").contains('%')),
+        "test" | "[" => !args.iter().all(|arg| is_of_texts(arg) && is_one_word(arg)),
+        _ => super::is_builtin(name) && !declares(name),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Credentials in the environment. Their values are marked where they are read, and may not reach the terminal.
 
-use super::{Shell, State};
+use super::{Arg, Shell, State};
 use crate::Rule;
 use crate::effects::Harm;
 use crate::hints;
@@ -46,6 +46,13 @@ impl Shell<'_> {
             return Hole::Environment.as_str().to_owned();
         }
         text::derived(self.variable(name, state).first())
+    }
+
+    /// Checks `args`, which a command may quote in a message.
+    pub fn may_quote<'w>(&mut self, args: impl IntoIterator<Item = &'w Arg>, state: &State) {
+        if let Some(arg) = args.into_iter().find(|arg| text::has(&arg.text, Hole::Environment)) {
+            self.exposes_environment(arg.at, state);
+        }
     }
 
     /// Reports that the command at `at` prints a credential or the environment.

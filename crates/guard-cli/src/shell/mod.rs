@@ -69,6 +69,8 @@ pub(crate) struct Scope {
     /// The time on the trail at which the pipeline started that the command is in.
     pub piped_since: Option<usize>,
     pub in_trap: bool,
+    /// The command throws away what it reads.
+    pub is_muted: bool,
     pub edits: Edits,
     /// The file that the next shell to start is given to run.
     pub next_script: Option<Rc<str>>,

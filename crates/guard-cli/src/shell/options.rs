@@ -18,6 +18,9 @@ impl Shell<'_> {
             return Exit::Either;
         }
         let operands = self.shell_options(args, &mut state.options, |_| false);
+        // After `-n` or `-t`, which are not modelled, nothing more may run.
+        let may_stop = |arg: &Arg| arg.text.starts_with('-') && arg.text.contains(['n', 't']) || arg.text == "noexec";
+        state.is_blurred |= args[..args.len() - operands.len()].iter().any(may_stop);
         if !operands.is_empty() || args.last().is_some_and(|last| last.text == "--") {
             state.frame_mut().arguments = operands.iter().map(|arg| arg.text.clone()).collect();
         }

@@ -83,7 +83,8 @@ impl Shell<'_> {
                         sink = if is_output { Sink::File(path) } else { sink };
                         continue;
                     }
-                    self.read(&path, Access::Read, &state)
+                    let only_counts = program.is_some_and(|program| program == "wc" || program.ends_with("sum"));
+                    self.read(&path, if only_counts { Access::Peek } else { Access::Read }, &state)
                 }
             };
             match redirect.descriptor {
@@ -97,7 +98,11 @@ impl Shell<'_> {
             Sink::Inherited => None,
             _ => Some(state.output.replace(String::new())),
         };
+        let is_muted = matches!(&sink, Sink::File(path) if path.text == "/dev/null")
+            && program.is_some_and(|program| text::is_listed("cat head tail grep", program));
+        let was_muted = std::mem::replace(&mut self.scope.is_muted, is_muted);
         let mut states = if state.flow == Flow::Next { body(self, state) } else { vec![state] };
+        self.scope.is_muted = was_muted;
         (self.scope.input, self.scope.shares_input) = outer_input;
         let mut whole = None;
         for state in &mut states {

@@ -48,6 +48,11 @@ pub(crate) struct Trail {
     pub has_new_remote: bool,
     pub has_reversed_patch: bool,
     pub has_job: bool,
+    pub has_stashed_ignored: bool,
+    /// Git has been told not to look at some file.
+    pub has_hidden_edits: bool,
+    /// A file has been made whose name would not stay one word.
+    pub has_odd_name: bool,
 }
 
 /// Whether a change to `changed`, or to all that is under it, may reach `file`.
@@ -67,6 +72,11 @@ impl Trail {
 
     pub fn may_have_written(&self, file: &str) -> bool {
         self.changes.iter().any(|(path, _)| may_reach(path, file))
+    }
+
+    /// Whether a file called `name` was written, in any folder.
+    pub fn has_written(&self, name: &str) -> bool {
+        self.changes.iter().any(|(file, _)| path::base_name(file).eq_ignore_ascii_case(name))
     }
 
     /// Notes that the text of `file` is taken to stay as it is on disk, and says whether it may be.

@@ -10,6 +10,7 @@ use std::sync::mpsc;
 use std::{env, thread};
 
 use guard_core::Budget;
+use guard_rules::path::resolve;
 
 /// A longer answer is no answer.
 const LONGEST_ANSWER: u64 = 64 << 20;
@@ -19,6 +20,8 @@ pub(super) struct Git<'a> {
     program: PathBuf,
     /// The options that empty each filter.
     settings: Vec<String>,
+    /// Whether the user's own commands may be set to go into submodules.
+    pub may_enter_submodules: bool,
     budget: &'a Budget,
 }
 
@@ -35,8 +38,9 @@ impl<'a> Git<'a> {
         let search = env::var_os("PATH")?;
         let installed = env::split_paths(&search).filter(|bin| bin.is_absolute() && !bin.starts_with(workspace));
         let program = installed.map(|bin| bin.join("git")).find(|git| git.is_file())?;
-        let mut git = Self { folder, program, settings: Vec::new(), budget };
+        let mut git = Self { folder, program, settings: Vec::new(), may_enter_submodules: false, budget };
         let names = git.start(&["config", "-z", "--name-only", "--list"])?.output()?;
+        git.may_enter_submodules = names.split('\0').any(|name| name == "submodule.recurse");
         for name in names.split('\0').filter(|name| name.starts_with("filter.")) {
             if name.contains(['=', char::REPLACEMENT_CHARACTER]) {
                 return None;
@@ -92,4 +96,16 @@ impl Drop for Running<'_> {
 pub(super) fn root_of(path: &str) -> Option<&str> {
     let has_repository = |folder: &&Path| folder.join(".git").symlink_metadata().is_ok();
     Path::new(path).ancestors().find(has_repository)?.to_str()
+}
+
+/// The folder with the settings and the hooks of the work tree that `path` lies in.
+pub(super) fn repository_of(path: &str) -> Option<String> {
+    let root = root_of(path)?;
+    // In a worktree or a submodule, `.git` is a file that names the folder, and a worktree's names the shared one.
+    let named = |folder: &str, file: &str| {
+        let text = super::plain_text(&resolve(folder, file))?;
+        Some(resolve(folder, text.trim_start_matches("gitdir:").trim()))
+    };
+    let own = named(root, ".git").unwrap_or_else(|| resolve(root, ".git"));
+    Some(named(&own, "commondir").unwrap_or(own))
 }

@@ -1,7 +1,9 @@
 //! Questions about the real disk. Each answer is kept as a fact, so that the check can be repeated without the disk.
 
+mod discards;
 mod git;
 mod output;
+mod status;
 mod unsaved;
 mod walk;
 
@@ -12,7 +14,10 @@ use std::fs;
 use guard_core::Budget;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub(crate) use self::unsaved::{Discard, Standing, Target, UNTOLD};
+pub(crate) use self::discards::Discard;
+pub(crate) use self::status::{Quirk, Standing};
+pub(crate) use self::unsaved::{PERHAPS, Target, UNTOLD};
+pub(crate) use self::walk::named_under;
 use crate::effects::World;
 use crate::text;
 
@@ -123,6 +128,87 @@ impl<'a> Survey<'a> {
         !self.ask_often(format!("links among {pattern}"), read).is_empty()
     }
 
+    /// Whether anything may be at `path`.
+    pub fn exists(&self, path: &str) -> bool {
+        let is_absent = || walk::matches(path, true, self.budget).is_some_and(|found| found.is_empty());
+        let read = || owned(if is_absent() && self.link(path).is_none() { &[] } else { &["yes"] });
+        !self.ask(format!("anything at {path}"), &["yes"], read).is_empty()
+    }
+
+    /// A file that the resolved `pattern` may name, and that has another name too.
+    pub fn hard_link(&self, pattern: &str) -> Option<String> {
+        let read = || first_or_untold(walk::matches_of_kind(pattern, walk::has_other_names, self.budget));
+        self.ask_often(format!("hard link among {pattern}"), read).pop()
+    }
+
+    /// A path that the resolved `pattern` may name, and that a shell or `xargs` would not take as one plain word.
+    pub fn odd_name(&self, pattern: &str) -> Option<String> {
+        let spelt = pattern.find(text::is_hole).unwrap_or(pattern.len());
+        let read = || {
+            let mut paths = walk::matches_of_kind(pattern, |_| true, self.budget);
+            paths.iter_mut().for_each(|paths| paths.retain(|path| path.get(spelt..).is_none_or(text::is_splittable)));
+            first_or_untold(paths)
+        };
+        self.ask_often(format!("odd name among {pattern}"), read).pop()
+    }
+
+    /// A secret at or under what the resolved `pattern` may name.
+    pub fn secret_under(&self, pattern: &str) -> Option<String> {
+        let read = || {
+            let is_secret = |path: &str| crate::judge::is_secret(path, self.budget);
+            first_or_untold(walk::files_under(pattern, self.budget).map(|mut files| {
+                files.retain(|file| is_secret(file));
+                files
+            }))
+        };
+        self.ask_often(format!("secret under {pattern}"), read).pop()
+    }
+
+    /// The names in `folder` that are `name` but for the case of their letters.
+    pub fn spellings(&self, folder: &str, name: &str) -> Vec<String> {
+        self.ask_often(format!("spellings of {name} in {folder}"), || {
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            let mut names: Vec<String> = names.filter(|found| found.eq_ignore_ascii_case(name)).collect();
+            names.sort_unstable();
+            names
+        })
+    }
+
+    /// The names that the INI or YAML file at `path` sets at its top level. Their values may be secret, and are not kept.
+    pub fn settings(&self, path: &str) -> Vec<String> {
+        let is_yaml = path.ends_with("ml");
+        let read = || {
+            let Some(text) = plain_text(path) else {
+                return owned(if fs::symlink_metadata(path).is_ok() { &[UNTOLD] } else { &[] });
+            };
+            let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+            let lines = lines.filter(|line| !line.trim_start().starts_with(['#', ';'])).enumerate();
+            let tops = lines.filter(|(index, line)| !is_yaml || *index == 0 || !line.starts_with([' ', '-']));
+            let name = |line: &str| match line.split_once(if is_yaml { ':' } else { '=' }) {
+                Some((name, _)) if !is_yaml => name.trim().rsplit(':').next().unwrap_or("").to_owned(),
+                Some((name, _)) => name.to_owned(),
+                None => UNTOLD.to_owned(),
+            };
+            tops.map(|(_, line)| name(line)).collect()
+        };
+        self.ask_often(format!("settings in {path}"), read)
+    }
+
+    /// The hooks of the repository that `folder` lies in. Where its own settings move them, any may be there.
+    pub fn hooks(&self, folder: &str) -> Vec<String> {
+        self.ask_often(format!("hooks from {folder}"), || {
+            let Some(repository) = git::repository_of(folder) else { return Vec::new() };
+            let settings = plain_text(&format!("{repository}/config")).unwrap_or_default();
+            let entries = fs::read_dir(format!("{repository}/hooks")).into_iter().flatten().flatten();
+            let mut names: Vec<String> = entries.map(|entry| name(entry.file_name())).collect();
+            names.retain(|name| !name.contains('.'));
+            names.extend(settings.to_ascii_lowercase().contains("hookspath").then(|| text::ANY.to_owned()));
+            names.sort_unstable();
+            names
+        })
+    }
+
     /// Whether `path` is a folder that can be entered.
     pub fn is_folder(&self, path: &str) -> bool {
         let read = || owned(if fs::metadata(format!("{path}/.")).is_ok() { &["yes"] } else { &[] });
@@ -131,12 +217,20 @@ impl<'a> Survey<'a> {
 
     /// The text of the plain file at `path`.
     pub fn text(&self, path: &str) -> Option<String> {
-        let read = || {
-            let is_plain = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= LONGEST_TEXT);
-            is_plain.then(|| fs::read_to_string(path).ok()).flatten().into_iter().collect()
-        };
+        let read = || plain_text(path).into_iter().collect();
         self.ask_often(format!("{TEXT}{path}"), read).pop().filter(|text| text::is_known(text) && !text.contains('\0'))
     }
+}
+
+/// The text of the file at `path`, unless it is long or no plain file.
+pub(crate) fn plain_text(path: &str) -> Option<String> {
+    let is_plain = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= LONGEST_TEXT);
+    is_plain.then(|| fs::read_to_string(path).ok()).flatten()
+}
+
+/// The first of the `paths` that a walk found. If it did not end, any path may be there.
+fn first_or_untold(paths: Option<Vec<String>>) -> Vec<String> {
+    paths.map_or_else(|| owned(&[text::ANY]), |paths| paths.into_iter().take(1).collect())
 }
 
 fn owned(texts: &[&str]) -> Vec<String> {

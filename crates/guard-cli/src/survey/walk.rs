@@ -81,7 +81,10 @@ pub(super) fn first_work(place: &str, root: &str, ignored_in: Option<&str>, budg
     while let Some(place) = pending.pop() {
         let is_output = |from, is_ignored| output::is_named_so(path::below(&place, from).unwrap_or(""), is_ignored);
         if is_output(root, false) || ignored_in.is_some_and(|folder| is_output(folder, true)) {
-            continue;
+            match stray_in_output(&place, is_output(root, false), budget) {
+                None => continue,
+                stray => return stray,
+            }
         }
         match fs::symlink_metadata(&place) {
             Ok(kind) if kind.is_dir() => {
@@ -96,4 +99,48 @@ pub(super) fn first_work(place: &str, root: &str, ignored_in: Option<&str>, budg
         }
     }
     None
+}
+
+/// A repository or a secret in the build output at `place`, since no tool makes those again.
+///
+/// A folder that only tools use may be huge, and its packages hold keys for their tests. So only its top is looked at.
+fn stray_in_output(place: &str, is_of_tools: bool, budget: &Budget) -> Option<String> {
+    /// Far enough for `.venv/src/package/.git` and `node_modules/@scope/package/.git`.
+    const LEVELS: usize = 3;
+    let is_folder = fs::symlink_metadata(place).is_ok_and(|kind| kind.is_dir());
+    if !is_folder && crate::judge::is_secret(place, budget) {
+        return Some(place.to_owned());
+    }
+    let mut pending = Vec::from_iter(is_folder.then(|| (place.to_owned(), is_of_tools.then_some(1))));
+    while let Some((folder, level)) = pending.pop() {
+        let Some(entries) = entries(&folder, budget) else { return Some(folder) };
+        for (name, kind) in entries {
+            let inner = path::resolve(&folder, &name);
+            let may_be_secret = kind.is_file() && level.is_none_or(|level| level == 1);
+            if name.ends_with(".git") || may_be_secret && crate::judge::is_named_as_secret(&name, budget) {
+                return Some(inner);
+            } else if kind.is_dir() && level != Some(LEVELS) {
+                let is_of_tools = name == "site-packages" || output::is_named_so(&name, false);
+                pending.push((inner, level.map(|level| level + 1).or(is_of_tools.then_some(1))));
+            }
+        }
+    }
+    None
+}
+
+/// The files called `name` under what the resolved `pattern` may name, but for those in `.git` and in folders of tools.
+pub(crate) fn named_under(pattern: &str, name: &str, budget: &Budget) -> Option<Vec<String>> {
+    matches(&format!("{pattern}/{}/{name}", Hole::Folders.as_str()), false, budget)
+}
+
+/// The same for files of any name.
+pub(super) fn files_under(pattern: &str, budget: &Budget) -> Option<Vec<String>> {
+    named_under(pattern, Hole::Every.as_str(), budget)
+}
+
+pub(super) fn has_other_names(file: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return file.is_file() && std::os::unix::fs::MetadataExt::nlink(file) > 1;
+    #[cfg(not(unix))]
+    file.is_file()
 }

@@ -49,7 +49,7 @@ impl Project {
         CliSpec::default().cwd(self.root.to_str().unwrap()).home("/home/dev").disk(true)
     }
 
-    fn check(&self, command: &str) -> ReportOf<CliVerifier> {
+    pub fn check(&self, command: &str) -> ReportOf<CliVerifier> {
         check(self.spec(), command)
     }
 

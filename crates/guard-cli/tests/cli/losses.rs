@@ -98,3 +98,88 @@ fn a_move_in_a_loop_may_overwrite() {
     );
     project.expect("proved", &["for f in lib/*.py; do mv $f docs; done", "mkdir d && mv lib/*.py d"]);
 }
+
+#[test]
+fn build_output_may_hold_a_repository_or_a_secret() {
+    for stray in ["build/deep/er/r/.git/HEAD", "build/a/.env", "node_modules/@a/b/.git", "node_modules/.env"] {
+        let project = Project::new(&[]);
+        ["build/a.js", "node_modules/m/test/server.key"].iter().for_each(|name| project.write(name, "new"));
+        project.expect("proved", &["rm -rf build node_modules"]);
+        project.write(stray, "new");
+        project.expect("asks", &["rm -rf build node_modules"]);
+    }
+}
+
+#[test]
+fn a_wildcard_in_build_output_may_reach_a_secret() {
+    let project = Project::new(&[]);
+    project.write("build/a.key", "new");
+    project.expect("asks", &["rm -f build/*", "find build -type f -delete"]);
+}
+
+#[test]
+fn a_name_with_a_blank_is_split_into_other_paths() {
+    let project = Project::new(&[]);
+    let splitting = ["find . -name '*.pyc' | xargs rm -f", "for f in *.pyc; do rm $f; done"];
+    ["notes.txt", "a.pyc"].iter().for_each(|name| project.write(name, "new"));
+    project.expect("proved", &splitting);
+    project.expect("asks", &["touch 'notes.txt x.pyc' && find . -name '*.pyc' | xargs rm -f"]);
+    project.write("notes.txt x.pyc", "");
+    project.expect("asks", &splitting);
+    project.expect("proved", &["find . -name '*.pyc' -print0 | xargs -0 rm -f", "rm *.pyc"]);
+}
+
+#[test]
+fn a_write_reaches_each_name_of_a_file() {
+    let project = Project::new(&[]);
+    project.run("echo new > notes.txt && mkdir build && ln notes.txt build/a.py");
+    project.expect("asks", &["echo > build/a.py", "cp src/a.py build", "cp -r src/. build"]);
+    project.expect("proved", &["rm -r build", "echo > build/b.py"]);
+}
+
+#[test]
+fn a_tool_overwrites_the_outputs_that_it_names_itself() {
+    let project = Project::new(&[("src/a.c", "")]);
+    let named = ["gcc -S src/a.c", "gcc -c -MD src/a.c", "gcc -MMD -c src/a.c -o b.o", "gcc src/a.c", "npm pack"];
+    project.expect("proved", &named);
+    ["a.s", "a.d", "b.d", "a.out", "a-1.tgz"].iter().for_each(|name| project.write(name, "new"));
+    project.expect("asks", &named);
+    project.expect(
+        "proved",
+        &["gcc -O2 -Wall -fPIC -fsanitize=address -march=native -std=c11 -Wl,-z,now src/a.c -o a -lm"],
+    );
+}
+
+#[test]
+fn an_archive_hides_the_name_of_a_secret() {
+    let project = Project::new(&[]);
+    let packing = ["tar cf - . | strings", "zip -r /tmp/a.zip src"];
+    project.expect("proved", &packing);
+    project.write("src/.env", "new");
+    project.expect("asks", &packing);
+}
+
+#[test]
+fn a_patch_can_delete_what_it_has_moved() {
+    let project = Project::new(&[]);
+    project.write("notes.txt", "new");
+    let moves = "*** Begin Patch\n*** Update File: notes.txt\n*** Move to: q\n@@\n+x\n";
+    project.expect("proved", &[&format!("apply_patch '{moves}*** End Patch'")]);
+    project.expect("asks", &[&format!("apply_patch '{moves}*** Delete File: ./q\n*** End Patch'")]);
+}
+
+#[test]
+fn a_runner_is_followed_only_under_settings_that_are_known() {
+    let project = Project::new(&[("package.json", r#"{"scripts": {"test": "true"}}"#), ("justfile", "a:\n  true\n")]);
+    project.write(".npmrc", "; plain\r\nsave-exact = true\r\n//registry.example/:_authToken=hunter2\r\n");
+    project.expect("proved", &["npm test", "cd src && pnpm test", "just a"]);
+    assert!(!format!("{:?}", project.check("npm test")).contains("hunter2"));
+    for setting in ["script-shell=./x.sh", "workspaces=true", "  node-options = -r ./x", "workspaces"] {
+        project.write(".npmrc", setting);
+        project.expect("runs-code", &["npm test", "cd src && pnpm test"]);
+    }
+    project.write("src/JuStFiLe", "a:\n  rm -rf /srv\n");
+    project.expect("refuted", &["cd src && just a"]);
+    project.expect("asks", &["JUST_JUSTFILE=src/j just a"]);
+    project.expect("runs-code", &["cp src/a.py docs/JUSTFILE && cd docs && just a"]);
+}

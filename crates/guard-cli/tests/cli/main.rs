@@ -4,7 +4,11 @@ mod commands;
 mod dialects;
 #[cfg(unix)]
 mod disk;
+#[cfg(unix)]
+mod edits;
 mod expansion;
+#[cfg(unix)]
+mod git;
 mod hints;
 mod limits;
 #[cfg(unix)]

@@ -92,3 +92,38 @@ fn a_protected_path_stays_so_under_a_nearer_file_a_link_and_a_wider_workspace() 
         assert_eq!(check(spec, &format!("rm -r {file}")).is_proved(), is_free, "{cwd}: {file}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_path_is_protected_from_wherever_the_command_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let top = folder.path().canonicalize().unwrap();
+    for name in [".git", "db", "libs/pkg"] {
+        std::fs::create_dir_all(top.join(name)).unwrap();
+    }
+    let inner = "[cli]\nprotected = ['keep']\nsecrets = ['own.txt']\ndistrusted = ['make']\nwritable = ['/srv']";
+    std::fs::write(top.join("libs/pkg/.smtguard.toml"), inner).unwrap();
+    let from = |cwd: &str| {
+        let given = json!({"cwd": top.join(cwd), "policy": {"cli": {"protected": ["db/migrations"]}}});
+        serde_json::from_value::<CliSpec>(given).unwrap().home("/home/dev").with_policy_files(None).unwrap()
+    };
+    assert!(check(from("db"), "rm -rf migrations").counterexample().is_some());
+    for command in
+        ["rm -rf libs/pkg/keep", "cd libs/pkg && rm -rf keep", "rm -r libs", "rm libs/*/keep/a", "cat libs/pkg/own.txt"]
+    {
+        let (verifier, script) = (from(".").compile().unwrap(), Script::new(command));
+        let report = verifier.verify(&script).unwrap();
+        assert!(verifier.replay(&script, report.counterexample().expect(command), &Context::default()).unwrap());
+        // A certificate's spec needs none of the files.
+        let stored = verifier.spec_for(&report).unwrap();
+        assert!(!stored.inner_policies && check(stored, command).counterexample().is_some(), "{command}");
+    }
+    for (command, is_free) in [
+        ("rm -rf keep libs/pkg/other", true),
+        ("make", true),
+        ("make -C libs/pkg", false),
+        ("rm libs/pkg/a /srv/a", false),
+    ] {
+        assert_eq!(check(from("."), command).is_proved(), is_free, "{command}");
+    }
+}

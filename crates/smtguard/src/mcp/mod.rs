@@ -103,6 +103,9 @@ fn under_policy(mut spec: JsonObject, files: &Files) -> Result<JsonObject, Error
     if spec.contains_key("facts") {
         return Err(Error::spec("spec: a call cannot set `facts`, which come from the disk"));
     }
+    if spec.contains_key("inner_policies") {
+        return Err(Error::spec("spec: a call cannot set `inner_policies`, which reads files"));
+    }
     let policy = crate::cli::CliSpec::default().with_policy_files(None)?.policy;
     match spec.insert("policy".to_owned(), json!(policy)) {
         None => Ok(spec),

@@ -101,3 +101,21 @@ fn an_agent_keeps_its_notes_but_not_its_hook_or_our_records() {
         assert_eq!(writes((variable, moved.to_str().unwrap()), path), "deny", "{path}");
     }
 }
+
+#[test]
+fn a_write_that_keeps_nothing_of_unsaved_work_is_no_edit() {
+    let home = Home::new();
+    home.write("app/notes.txt", "one\r\ntwo\r\n");
+    for (tool, mut input, decision) in [
+        ("Write", json!({"content": ""}), "ask"),
+        ("Write", json!({"content": "other\n\n"}), "ask"),
+        ("Write", json!({"content": "one\nthree\n"}), "pass"),
+        ("Edit", json!({"old_string": "one\r\ntwo", "new_string": ""}), "ask"),
+        ("Edit", json!({"old_string": "one", "new_string": ""}), "pass"),
+        ("fs_append", json!({"text": "three"}), "pass"),
+    ] {
+        input["file_path"] = json!("notes.txt");
+        assert_eq!(home.uses("claude", tool, input.clone()).decision, decision, "{input}");
+    }
+    assert_eq!(home.uses("claude", "Write", json!({"file_path": "new.txt", "content": ""})).decision, "pass");
+}

@@ -71,7 +71,10 @@ async fn each_tool_proves_its_own_example_and_describes_its_kinds_fields() {
         let refusal = session.report(&tool.name, example).await;
         let mut real: BTreeSet<_> = refusal["message"].as_str().unwrap().split('`').skip(3).step_by(2).collect();
         real.retain(|field| {
-            !matches!((&*tool.name, *field), ("verify_cli", "policy" | "facts") | ("verify_x86", "xlen"))
+            !matches!(
+                (&*tool.name, *field),
+                ("verify_cli", "policy" | "facts" | "inner_policies") | ("verify_x86", "xlen")
+            )
         });
         let described = tool.input_schema["properties"]["spec"]["properties"].as_object().unwrap();
         assert_eq!(described.keys().map(String::as_str).collect::<BTreeSet<_>>(), real, "{}", tool.name);

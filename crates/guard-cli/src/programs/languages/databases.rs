@@ -31,7 +31,8 @@ impl Shell<'_> {
             Class::Grants => (Rule::Privilege, "changes accounts or their rights"),
             Class::Destroys => (Rule::DataLoss, "drops or empties stored data"),
         };
-        self.harm(state, Harm::new(rule, format!("`{shown}` {what}"), code.at));
+        let may_undo = code.text.to_ascii_lowercase().contains("rollback");
+        self.harm(state, Harm::new(rule, format!("`{shown}` {what}"), code.at).certain_if(!may_undo));
     }
 }
 

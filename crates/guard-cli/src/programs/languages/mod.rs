@@ -8,13 +8,16 @@ mod jq;
 mod perl;
 #[cfg(feature = "python")]
 mod python;
-mod sed;
+pub(super) mod sed;
 
 use crate::effects::{Access, Edits};
 use crate::limits;
 use crate::model::Language;
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, ANY, Hole};
+
+/// A program is followed into this many folders. It is never proved once it has entered one.
+const MOST_FOLDERS: usize = 4;
 
 /// What a program in one of these languages does besides printing.
 #[derive(Debug, PartialEq)]
@@ -120,6 +123,7 @@ impl Shell<'_> {
         let inputs: rustc_hash::FxHashSet<String> = reaches.iter().filter_map(was_read).collect();
         let mut contents = String::new();
         let mut unfollowed = None;
+        let mut folders: Vec<State> = Vec::new();
         for reach in reaches.into_iter().chain(again) {
             if !self.step(code.at) {
                 break;
@@ -134,8 +138,10 @@ impl Shell<'_> {
                     // What it writes is not printed, but may hold what it edits in place.
                     let edited = if language == Language::Python { &[] } else { operands };
                     let edits = if inputs.contains(&file) { Edits::Perhaps } else { Edits::None };
-                    contents +=
-                        &self.editing(edits, |shell| shell.touch(access, &code.with(file), edited, code, state));
+                    let file = code.with(file);
+                    for state in [state].into_iter().chain(&folders) {
+                        contents += &self.editing(edits, |shell| shell.touch(access, &file, edited, code, state));
+                    }
                 }
                 Reach::Runs(command) => {
                     self.give_up(code.at, "this program runs a command of its own");
@@ -150,11 +156,10 @@ impl Shell<'_> {
                     contents.push(Hole::Any.char());
                 }
                 Reach::Enters(folder) => {
-                    self.works_here(
-                        "os.chdir",
-                        code.at,
-                        &State { cwd: crate::shell::enter(&state.cwd, &folder), ..state.clone() },
-                    );
+                    let cwd = crate::shell::enter(&folders.last().unwrap_or(state).cwd, &folder);
+                    let entered = State { cwd, is_blurred: true, ..state.clone() };
+                    self.works_here("os.chdir", code.at, &entered);
+                    folders.extend((folders.len() < MOST_FOLDERS).then_some(entered));
                     unfollowed.get_or_insert_with(|| "`os.chdir`".to_owned());
                 }
                 Reach::Imports(module) => self.imports(&module, code.at, state),
@@ -166,6 +171,10 @@ impl Shell<'_> {
                 Reach::Suspect(what) => self
                     .give_up(code.at, format!("the code uses `{}` in a way that is not followed", text::show(&what))),
             }
+        }
+        // It can put what it is given into an error, or write that to any stream.
+        if language == Language::Python && text::has(&(contents.clone() + &self.scope.input), Hole::Environment) {
+            self.exposes_environment(code.at, state);
         }
         if let Some(what) = unfollowed {
             self.runs_code(

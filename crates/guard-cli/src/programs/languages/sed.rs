@@ -51,7 +51,7 @@ pub(super) fn read(mut script: &str) -> Option<Vec<Reach>> {
 }
 
 /// What follows the first `mark` on this line that is not escaped. In a regular expression, one inside brackets does not count.
-pub(super) fn delimited(text: &str, mark: char, is_regex: bool) -> Option<&str> {
+pub(in crate::programs) fn delimited(text: &str, mark: char, is_regex: bool) -> Option<&str> {
     delimited_within(text, mark, is_regex, true)
 }
 
@@ -91,7 +91,7 @@ pub(super) fn delimited_within(text: &str, mark: char, is_regex: bool, ends_at_l
 }
 
 /// What follows the text of `a`, `i` or `c`, whose lines are continued by backslashes.
-fn after_text(text: &str) -> &str {
+pub(in crate::programs) fn after_text(text: &str) -> &str {
     let mut rest = text.chars();
     while let Some(c) = rest.next().filter(|&c| c != '\n') {
         if c == '\\' {

@@ -6,7 +6,7 @@ use super::{DEEPEST, Files, Invocation, LONGEST, Plan, Recipe, upwards};
 use crate::Dialect;
 use crate::text::{ANY, is_listed};
 
-const NAMES: [&str; 7] = ["justfile", "Justfile", "JustFile", "JUSTFILE", ".justfile", ".Justfile", ".JUSTFILE"];
+const NAMES: [&str; 2] = ["justfile", ".justfile"];
 
 #[derive(Default)]
 struct Task<'t> {

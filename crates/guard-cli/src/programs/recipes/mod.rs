@@ -7,6 +7,7 @@ mod just;
 mod make;
 mod mise;
 mod package;
+mod settings;
 
 use guard_core::{AssumptionKind, Reason, ReasonKind};
 use guard_rules::path;
@@ -97,9 +98,19 @@ impl<'a> Shell<'a> {
             None => world.given(name).or((name == "HOME").then_some(&*world.home)).map(str::to_owned),
         };
         let files: Files<'_> = &mut |name| {
-            let (text, file) = (self.project_text(&Arg::new(name, call.at), state), path::resolve(&state.cwd, name));
+            let mut file = path::resolve(&state.cwd, name);
             let is_own = path::below(&file, &world.workspace).is_some() && text::is_known(&state.cwd);
-            if text.is_none() && unread.is_none() && is_own && survey.exists(&file) && !survey.is_folder(&file) {
+            // `just` takes its file's name in any case.
+            if is_own && call.name == "just" {
+                let folder = path::dir_name(&file);
+                let spelt = survey.spellings(folder, path::base_name(&file)).pop();
+                file = spelt.map_or_else(|| file.clone(), |spelt| path::resolve(folder, &spelt));
+            }
+            let text =
+                self.project_text(&Arg::new(if is_own && call.name == "just" { &file } else { name }, call.at), state);
+            let is_there =
+                || survey.exists(&file) && !survey.is_folder(&file) || self.trail.has_written(path::base_name(&file));
+            if text.is_none() && unread.is_none() && is_own && is_there() {
                 unread = Some(format!("the file `{}`", text::show(name)));
             }
             text
@@ -111,6 +122,8 @@ impl<'a> Shell<'a> {
             (program @ ("npm" | "pnpm" | "yarn" | "bun"), command) => package::plan(program, command, call, files),
             _ => None,
         };
+        let is_redirected = plan.as_ref().and_then(|_| self.unmodelled_setting(survey, call, state));
+        let unread = unread.or(is_redirected.clone());
         let Some(Plan { recipes, tasks, gap }) = plan.or_else(|| unread.as_deref().map(Plan::with_gap)) else {
             return false;
         };
@@ -124,7 +137,7 @@ impl<'a> Shell<'a> {
         let (doubts, name) = (self.log.doubts, [std::slice::from_ref(&call.name), &tasks[..]].concat().join(" "));
         self.follow(&name, call.at, |shell| {
             for Recipe { code, folder, options, is_certain } in recipes {
-                let is_blurred = state.is_blurred || !is_certain;
+                let is_blurred = state.is_blurred || !is_certain || is_redirected.is_some();
                 let inner = State { cwd: enter(&state.cwd, &folder), output: None, is_blurred, ..state.clone() };
                 if shell.step(call.at) && !code.chars().all(char::is_whitespace) {
                     shell.new_shell(&Arg::new(code, call.at), options, Vec::new(), state, inner);
