@@ -39,6 +39,11 @@ pub enum Assumed {
     Moved,
     Objects,
     LengthHint,
+    Clock,
+    FixedOffsets,
+    DecimalContext,
+    Nesting,
+    Posix,
 }
 
 impl From<Assumed> for Assumption {
@@ -107,6 +112,13 @@ impl From<Assumed> for Assumption {
             Assumed::LengthHint => {
                 (Scope, "to ask an iterable for its length, or a key for its hash once more, has no effect")
             }
+            Assumed::Clock => (Environment, "the clock reads a year from 1970 to 2999"),
+            Assumed::FixedOffsets => {
+                (Scope, "callers pass a `datetime` or a `time` with no zone, or with a fixed offset")
+            }
+            Assumed::DecimalContext => (Environment, "`decimal` has its default context"),
+            Assumed::Nesting => (Resources, "a text that is parsed as JSON nests within Python's limit on recursion"),
+            Assumed::Posix => (Environment, "paths are those of a POSIX system"),
             Assumed::Moved => (Scope, "no code outside the project looks for a moved function in its old module"),
             Assumed::StandIns => (Scope, "real objects can behave as the stand-ins of the counterexample do"),
         };

@@ -12,7 +12,7 @@ use super::task::{Target, Task};
 use crate::assumptions::Assumed;
 use crate::exec::{Mode, Stop, Val};
 use crate::logic::Logic;
-use crate::program::{Class, Kind, Protocol, Type};
+use crate::program::{Class, Kind, Protocol, Standard, Type};
 use crate::syntax::{Name, Origin, Passing};
 
 /// What a parameter is if no argument is given for it.
@@ -50,6 +50,9 @@ fn assumed_of(part: &Type) -> Vec<Assumed> {
     match part {
         Type::Float => vec![Assumed::ExactNumbers],
         Type::Abstract(..) => vec![Assumed::AbstractContainers],
+        Type::Standard(Standard::DateTime | Standard::Time) => vec![Assumed::Annotations, Assumed::FixedOffsets],
+        Type::Standard(Standard::Path) => vec![Assumed::Annotations, Assumed::Posix],
+        Type::Standard(_) => vec![Assumed::Annotations],
         Type::Keyed(_) => vec![Assumed::TypedDictKeys, Assumed::Fields, Assumed::Annotations],
         Type::Tuple(_, Some(_)) | Type::Object(..) => vec![Assumed::Subclasses, Assumed::Fields],
         Type::Tuple(_, None) | Type::Tuples(_) | Type::Sequence(..) | Type::Map(..) => vec![Assumed::Annotations],

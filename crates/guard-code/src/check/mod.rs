@@ -9,6 +9,7 @@ mod fields;
 mod harness;
 mod inputs;
 mod keeping;
+mod made;
 mod mentions;
 mod replay;
 mod sample;
@@ -20,6 +21,7 @@ mod stores;
 mod subclasses;
 mod symbolic;
 mod task;
+mod texts;
 mod trials;
 
 use guard_core::{Context, Outcome, Report};

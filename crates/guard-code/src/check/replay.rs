@@ -10,8 +10,8 @@ use super::task::Task;
 use super::trials::simpler;
 use crate::exec::{Breach, Exec, Flow, Mode, Place, Val};
 use crate::logic::{FALSE, Logic, TRUE};
-use crate::program::Role;
-use crate::syntax::{Name, Passing, parse_value};
+use crate::program::{Global, Kind, LOADED, Role, Standard};
+use crate::syntax::{Name, Origin, Passing, parse_value};
 use crate::verifier::CodeCounterexample;
 
 /// The steps that a run of a guessed input may take, and those that a run of a suspected one may.
@@ -168,14 +168,19 @@ impl Task<'_> {
         if !texts.keys().all(|given| self.names.iter().any(|name| name == given)) {
             return None;
         }
-        let mut names = vec![Name::new_static("deque")];
+        let containers = [Kind::Deque, Kind::Counter, Kind::OrderedDict].map(Kind::name);
+        let classes = containers.map(|path| (path.trim_start_matches("collections."), path));
+        let classes = classes.into_iter().chain(Standard::all().map(|class| (class.name(), class.path())));
+        let is_free =
+            |name: &str| !matches!(self.program.global(Origin::Artifact, &name.into(), LOADED), Global::Class(_));
+        let (mut names, mut variables): (Vec<Name>, Vec<Val>) =
+            classes.filter(|class| is_free(class.0)).map(|(name, path)| (Name::new(name), Val::path(path))).unzip();
         let mut exprs = Vec::new();
         for name in &self.names {
             exprs.push(texts.get(name.as_str()).map(|text| parse_value(text, &mut names)).transpose().ok()?);
         }
         let t = Logic::new(Terms::uncertified(cx));
         let mut exec = self.executor(&t, Mode::Concrete, cx);
-        let mut variables = vec![Val::path("collections.deque")];
         variables.resize(names.len(), Val::Unbound);
         let scope = exec.open(names.into(), variables, None, None);
         let values: Flow<Vec<Val>> = exec.within(Some(scope), |exec| {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::exec::{Args, Data, Exec, Flow, Map, Ref, Seq, Source, Val};
 use crate::library::{decimal, float_repr, text_repr};
 use crate::logic::TRUE;
-use crate::program::{Class, Kind, Protocol, Style, Type};
+use crate::program::{Class, Kind, Protocol, Standard, Style, Type};
 use crate::syntax::Name;
 
 /// A model's sequence that is longer than this is not read.
@@ -31,6 +31,8 @@ pub enum Sample {
     /// An instance, with the fields that a call of its class sets.
     Object(Rc<Class>, Vec<(Name, Sample)>),
     Member(Rc<Class>, usize),
+    /// A call of a class of the standard library.
+    Made(Standard, Vec<Sample>),
     /// An argument that is left out.
     Omitted,
     Iterator(Vec<Sample>),
@@ -140,6 +142,7 @@ impl Sample {
             (Self::Object(class, own), Type::Tuple(parts, Some(wanted))) => {
                 class == wanted && own.iter().zip(parts).all(|(own, of)| own.1.fits(of))
             }
+            (Self::Made(class, _), Type::Standard(wanted)) => class == wanted,
             (Self::Member(class, _), Type::Enum(wanted)) => class == wanted,
             _ => false,
         }
@@ -147,7 +150,7 @@ impl Sample {
 
     fn parts_mut(&mut self) -> Vec<&mut Self> {
         match self {
-            Self::None | Self::Scalar(_) | Self::Member(..) | Self::Omitted => Vec::new(),
+            Self::None | Self::Scalar(_) | Self::Member(..) | Self::Made(..) | Self::Omitted => Vec::new(),
             Self::Tuple(items) | Self::Sequence(_, items) | Self::Iterator(items) | Self::Bounded(items, _) => {
                 items.iter_mut().collect()
             }
@@ -235,6 +238,10 @@ impl Building<'_, '_> {
             Sample::Omitted => Val::Unbound,
             Sample::Scalar(value) => Val::scalar(t, (self.pin)(label, value)),
             Sample::Member(class, at) => Val::Member(class.clone(), t.int(*at)),
+            Sample::Made(class, args) => {
+                let positional = self.all(args, label)?;
+                self.exec.call(&Val::path(class.path()), Args { positional, keywords: Vec::new() })?
+            }
             Sample::Tuple(items) => Val::tuple(t, self.all(items, label)?),
             Sample::Sequence(kind, items) => self.sequence(*kind, items, label)?,
             Sample::Iterator(items) => {
@@ -298,6 +305,10 @@ impl Reading<'_, '_> {
             Val::Opaque(_) => Sample::int(0),
             Val::Bool(term) | Val::Int(term) | Val::Float(term) | Val::Str(term) => Sample::Scalar(self.eval(*term)?),
             Val::Member(class, at) => Sample::Member(class.clone(), self.count(*at)?),
+            Val::Standard(own) => {
+                let state: Vec<Value> = own.state.iter().map(|&field| self.eval(field)).collect::<Option<_>>()?;
+                super::made::read(own.class, &state)?
+            }
             Val::Union(all) => {
                 let chosen = all.iter().find(|(when, _)| self.eval(*when) == Some(Value::Bool(true)))?;
                 self.value(&chosen.1, depth)?
@@ -400,9 +411,15 @@ impl fmt::Display for Sample {
                     (_, members) => write!(f, "frozenset({{{members}}})"),
                 }
             }
-            Self::Map(_, entries) => {
-                write!(f, "{{{}}}", listed(&mut entries.iter().map(|(key, value)| format!("{key}: {value}"))))
+            Self::Map(kind, entries) => {
+                let entries = listed(&mut entries.iter().map(|(key, value)| format!("{key}: {value}")));
+                match kind {
+                    Kind::Counter => write!(f, "Counter({{{entries}}})"),
+                    Kind::OrderedDict => write!(f, "OrderedDict({{{entries}}})"),
+                    _ => write!(f, "{{{entries}}}"),
+                }
             }
+            Self::Made(class, args) => f.write_str(&super::made::written(*class, args)),
             Self::Object(class, fields) => write!(
                 f,
                 "{}({})",

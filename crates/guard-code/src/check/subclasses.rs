@@ -8,7 +8,7 @@ use crate::program::{Class, Kind, Module, Program, Site, Style, Type};
 use crate::syntax::{BinaryOp, ClassDef, Expr, ExprKind, StmtKind, lists};
 
 /// Each built-in type, with the last names of the classes of the library that are it or derive from it.
-const FAMILIES: [(&str, &str); 9] = [
+const FAMILIES: [(&str, &str); 20] = [
     ("int", "int IntEnum IntFlag"),
     ("float", "float"),
     ("str", "str StrEnum Text"),
@@ -18,6 +18,17 @@ const FAMILIES: [(&str, &str); 9] = [
     ("set", "set Set"),
     ("frozenset", "frozenset FrozenSet"),
     ("collections.deque", "deque Deque"),
+    ("collections.Counter", "Counter"),
+    ("collections.OrderedDict", "OrderedDict"),
+    ("bytes", "bytes"),
+    ("datetime.date", "date datetime"),
+    ("datetime.datetime", "datetime"),
+    ("datetime.time", "time"),
+    ("datetime.timedelta", "timedelta"),
+    ("decimal.Decimal", "Decimal"),
+    ("fractions.Fraction", "Fraction"),
+    ("pathlib.PosixPath", "Path PosixPath"),
+    ("pathlib.PurePosixPath", "Path PosixPath PurePath PurePosixPath"),
 ];
 /// The names through which code tells the member of an enum, or a named tuple, from a plain value.
 const TELLING: &str = "ascii format getattr hasattr isinstance repr str type __class__";
@@ -31,6 +42,7 @@ fn builtin(of: &Type) -> Option<&'static str> {
         Type::Tuple(_, None) | Type::Tuples(_) => "tuple",
         Type::Sequence(kind, _) | Type::Map(kind, ..) => kind.name(),
         Type::Keyed(_) => Kind::Dict.name(),
+        Type::Standard(class) => class.path(),
         _ => return None,
     })
 }

@@ -4,8 +4,9 @@ use fastrand::Rng;
 use guard_smt::{IBig, Value};
 
 use super::sample::Sample;
+use super::texts::Texts;
 use crate::library::decimal;
-use crate::program::{Kind, Protocol, Type};
+use crate::program::{Kind, Protocol, Standard, Type};
 use crate::syntax::Name;
 
 const FLOATS: [f64; 20] = {
@@ -44,6 +45,7 @@ pub struct Inputs {
     numbers: Vec<IBig>,
     floats: Vec<f64>,
     texts: Vec<String>,
+    formats: Texts,
     is_real: bool,
     /// The number of inputs so far. Later ones are larger and stranger.
     count: usize,
@@ -55,8 +57,9 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new<'t>(sources: impl Iterator<Item = &'t str>, is_real: bool) -> Self {
-        let (numbers, floats, texts, recent, shared) = Default::default();
-        let mut inputs = Self { random: Rng::with_seed(1), numbers, floats, texts, is_real, count: 0, recent, shared };
+        let (numbers, floats, texts, formats, recent, shared) = Default::default();
+        let mut inputs =
+            Self { random: Rng::with_seed(1), numbers, floats, texts, formats, is_real, count: 0, recent, shared };
         for line in sources.flat_map(str::lines).take(400) {
             for word in line
                 .split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_'))
@@ -66,6 +69,7 @@ impl Inputs {
                 inputs.numbers.extend(IBig::from_str_with_radix_prefix(&word).ok().map(|number| number.0));
                 inputs.floats.extend(word.parse::<f64>());
             }
+            inputs.formats.read(line);
             inputs.texts.extend(
                 line.split(['"', '\''])
                     .skip(1)
@@ -116,6 +120,11 @@ impl Inputs {
     }
 
     fn text(&mut self) -> String {
+        // A generator of its own leaves the other inputs as they are for a program that suggests no format.
+        let mut random = Rng::with_seed((self.count * 8 + self.recent.len()) as u64 ^ self.random.get_seed());
+        if let Some(text) = self.formats.next(&mut random, &self.texts).filter(|_| random.bool()) {
+            return text;
+        }
         let mut text = String::new();
         let known = if self.count < 20 {
             9
@@ -187,6 +196,9 @@ impl Inputs {
             Type::Literal(value) => Sample::Scalar(value.clone()),
             Type::Bool => Sample::Scalar(Value::Bool(self.random.bool())),
             Type::Int | Type::Any => Sample::int(self.integer()),
+            Type::Str if self.formats.encodes && self.count > 16 && self.chance(8) => {
+                Sample::Scalar(Value::Str([0xd800].into()))
+            }
             Type::Str => Sample::Scalar(Value::text(&self.text())),
             Type::Float => {
                 let landmark = self.random.choice(&self.floats).copied().unwrap_or(1.0);
@@ -203,6 +215,7 @@ impl Inputs {
                     Value::float(value)
                 })
             }
+            Type::Standard(class) => super::made::guess(*class, &mut self.random, self.count < 24, &self.texts)?,
             Type::Enum(class) => Sample::Member(class.clone(), self.random.usize(..class.members.len().max(1))),
             Type::Union(all) => {
                 let first = self.random.usize(..all.len().max(1));
@@ -271,6 +284,9 @@ fn simpler_than(sample: &Sample) -> Vec<Sample> {
             fewer(codes, true, plainer).into_iter().map(|codes| Sample::Scalar(Value::Str(codes.into()))).collect()
         }
         Sample::Iterator(items) => fewer(items, true, simpler_than).into_iter().map(Sample::Iterator).collect(),
+        Sample::Made(Standard::Bytes, args) => {
+            fewer(args, false, simpler_than).into_iter().map(|args| Sample::Made(Standard::Bytes, args)).collect()
+        }
         Sample::Bounded(items, _) => vec![Sample::Sequence(Kind::Deque, items.clone())],
         // The first place alone says what the object is.
         Sample::Shared { number, is_first: true, object } => {

@@ -43,6 +43,7 @@ impl Exec<'_> {
             Val::Str(_) => "str",
             Val::Tuple(..) => "tuple",
             Val::Range(_) => "range",
+            Val::Standard(instance) => instance.class.path(),
             _ => self.kind(value).map_or("object", Kind::name),
         }
     }
@@ -58,7 +59,10 @@ impl Exec<'_> {
     }
 
     pub fn attribute(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
-        self.split(owner, |this, owner| this.attribute_of_one(owner, name))
+        self.split_openly(owner, |this, owner| match owner {
+            Val::Standard(instance) => this.standard_attribute(instance, name),
+            _ => this.attribute_of_one(owner, name),
+        })
     }
 
     fn attribute_of_one(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
@@ -94,6 +98,8 @@ impl Exec<'_> {
                     Ok(Val::Int(ends[["start", "stop"].iter().take_while(|end| **end != name).count()]))
                 }
                 (Val::Ref(object), "maxlen") if self.kind(owner) == Some(Kind::Deque) => self.maxlen(object),
+                (Val::Int(_) | Val::Float(_), "real") | (Val::Int(_), "numerator") => Ok(owner.clone()),
+                (Val::Int(_), "denominator") => Ok(Val::Int(t.int(1))),
                 (_, "real" | "imag" | "numerator" | "denominator" | "maxlen" | "default_factory" | "mapping") => {
                     self.unsupported(format_args!("`{name}`"))
                 }

@@ -66,7 +66,7 @@ impl Exec<'_> {
         let positional = if args.iter().any(|arg| matches!(arg.kind, ExprKind::Starred(_))) {
             let spread = self.spread(args)?;
             if spread.exactly(self.t).is_none() && keywords.is_empty() && callee.is_same(&Val::path("zip")) {
-                return self.prelude_iterator("transposed", [Val::Tuple(spread, None)].into());
+                return self.call_prelude("transposed", [Val::Tuple(spread, None)].into());
             }
             spread
                 .exactly(self.t)
@@ -101,6 +101,16 @@ impl Exec<'_> {
             }
         }
         Ok(all)
+    }
+
+    /// The function whose body is being run.
+    pub fn running(&self) -> Option<At> {
+        self.calls.last().map(|call| call.function)
+    }
+
+    /// The number of calls of `function` that are under way.
+    pub fn calls_of(&self, function: At) -> usize {
+        self.calls.iter().filter(|call| call.function == function).count()
     }
 
     /// Runs `work`, which is done by Python itself, and may count against its limit on recursion.
@@ -165,7 +175,7 @@ impl Exec<'_> {
     }
 
     /// The value of each parameter, or `None` if the arguments do not fit.
-    fn bind(&mut self, closure: &Closure, args: Args) -> Flow<Option<Vec<Val>>> {
+    pub fn bind(&mut self, closure: &Closure, args: Args) -> Flow<Option<Vec<Val>>> {
         let (t, params) = (self.t, &closure.def.params);
         let mut values: Vec<Option<Val>> = vec![None; params.len()];
         let slot = |passing: Passing| params.iter().position(|param| param.passing == passing);
@@ -238,7 +248,7 @@ impl Exec<'_> {
     }
 
     /// Runs a function's body, and goes on from wherever it returns.
-    pub(super) fn inline(&mut self, closure: &Closure, values: Vec<Val>) -> Flow<Val> {
+    pub fn inline(&mut self, closure: &Closure, values: Vec<Val>) -> Flow<Val> {
         let (value, path) = self.nested(TRUE, |this| {
             let returns = this.run_body(closure, values);
             this.join_returns(returns)

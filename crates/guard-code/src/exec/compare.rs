@@ -39,6 +39,7 @@ pub fn equal_keys(t: &Logic, a: &Val, b: &Val) -> Term {
         (Val::Union(all), other) | (other, Val::Union(all)) => {
             t.any(all.iter().map(|(when, value)| t.and(*when, equal_keys(t, value, other))))
         }
+        (Val::Standard(own), other) | (other, Val::Standard(own)) => own.equals(t, other),
         (Val::Member(class, a), Val::Member(other, b)) if class == other => t.eq(*a, *b),
         (member @ Val::Member(class, _), other) | (other, member @ Val::Member(class, _))
             if class.style == (Style::Enum { is_mixed: true }) =>
@@ -82,7 +83,8 @@ impl Exec<'_> {
             Val::Ref(_) if self.class_of(value).is_some_and(|class| class.find("__len__").is_none()) => TRUE,
             Val::Range(ends) => t.is_positive(self.span(ends)),
             Val::Str(_) | Val::Tuple(..) | Val::Ref(_) | Val::View(..) => t.is_positive(self.len(value)?),
-            _ => self.test(value, Self::truth)?,
+            Val::Standard(own) => self.standard_truth(own)?,
+            _ => self.test_openly(value, Self::truth)?,
         })
     }
 
@@ -105,7 +107,7 @@ impl Exec<'_> {
         if a.term().is_some() && b.term().is_some() {
             return work(self, a, b);
         }
-        self.test(a, |this, a| this.test(b, |this, b| work(this, a, b)))
+        self.test_openly(a, |this, a| this.test_openly(b, |this, b| work(this, a, b)))
     }
 
     pub fn equal(&mut self, a: &Val, b: &Val) -> Flow<Term> {
@@ -168,6 +170,13 @@ impl Exec<'_> {
         let t = self.t;
         Ok(match (a, b) {
             _ if depth > DEEPEST => return self.unsupported("comparing so deep a structure"),
+            _ if let Some(same) = match how {
+                Likeness::Equal => self.standard_equality(a, b, depth > 0),
+                Likeness::Result => self.standard_sameness(a, b),
+            } =>
+            {
+                same?
+            }
             (Val::Float(x), Val::Float(y)) if depth > 0 && t.sort(*x) == Sort::Float => {
                 let are_nan = t.and(t.fp_is_nan(*x), t.fp_is_nan(*y));
                 let is_one = how == Likeness::Result || (x == y && is_given(t, *x));
@@ -233,6 +242,9 @@ impl Exec<'_> {
                     }
                 }
                 (Data::Map(Kind::Counter, _), Data::Map(Kind::Counter, _)) => self.alike_counts(a, b)?,
+                (Data::Map(Kind::OrderedDict, a), Data::Map(Kind::OrderedDict, b)) => {
+                    t.and(self.alike_entries(&a, &b, how, depth)?, self.alike_items(&a.keys, &b.keys, how, depth)?)
+                }
                 (Data::Map(kind, a), Data::Map(other, b)) if kind.is_set() == other.is_set() => {
                     self.alike_entries(&a, &b, how, depth)?
                 }
@@ -365,6 +377,7 @@ impl Exec<'_> {
                 self.unsupported_if(if is_unsure { t.not(x.is(t, y)) } else { FALSE }, "the identity of this object")?;
                 x.is(t, y)
             }
+            (Val::Standard(a), Val::Standard(b)) => self.standard_identity(a, b),
             (Val::Int(_), Val::Bool(_)) | (Val::Bool(_), Val::Int(_)) => {
                 self.tell_bools_apart();
                 FALSE
@@ -389,6 +402,9 @@ impl Exec<'_> {
             CompareOp::Ge => (CompareOp::Le, right, left),
             op => (op, left, right),
         };
+        if let Some(holds) = self.standard_order(op, a, b) {
+            return holds;
+        }
         if let Some(holds) = compare_numbers(t, op, a, b) {
             return Ok(holds);
         }
@@ -441,8 +457,9 @@ impl Exec<'_> {
     /// `item in container`.
     pub fn contains(&mut self, container: &Val, item: &Val) -> Flow<Term> {
         let t = self.t;
-        self.test(container, |this, container| match container {
-            Val::Str(text) => this.test(item, |this, item| match plain(t, item) {
+        self.test_openly(container, |this, container| match container {
+            Val::Standard(own) => Ok(this.standard_protocol(own, "__contains__", [item.clone()].into())?.condition()),
+            Val::Str(text) => this.test_openly(item, |this, item| match plain(t, item) {
                 Val::Str(part) => Ok(crate::library::has_part(t, *text, part)),
                 _ => this.raise("TypeError", "only a string can be in a string"),
             }),
@@ -477,7 +494,10 @@ impl Exec<'_> {
         if let Some(all) = self.items(classes).filter(|_| matches!(classes, Val::Tuple(..))) {
             return Ok(self.first(all.len, all.most(), |this, at| this.is_instance(value, &all.get(t, at)))?.0);
         }
-        self.test(value, |this, value| {
+        if let Val::Union(_) = classes {
+            return self.test(classes, |this, class| this.is_instance(value, class));
+        }
+        self.test_openly(value, |this, value| {
             let own = this.type_name(&plain(t, value));
             if own == "int" && classes.is_same(&Val::path("bool")) {
                 this.tell_bools_apart();
@@ -491,8 +511,9 @@ impl Exec<'_> {
                 }
                 Some(Callable::Path(path)) => match path.as_str() {
                     "object" => true,
+                    _ if let Some(holds) = crate::library::is_standard_instance(value, path) => holds,
                     "int" => matches!(own, "int" | "bool"),
-                    "dict" => matches!(own, "dict" | "collections.Counter" | "collections.defaultdict"),
+                    "dict" => this.kind(value).is_some_and(Kind::is_dict),
                     "NoneType"
                     | "bool"
                     | "float"
@@ -502,11 +523,11 @@ impl Exec<'_> {
                     | "list"
                     | "set"
                     | "frozenset"
-                    | "bytes"
                     | "bytearray"
                     | "complex"
                     | "collections.deque"
                     | "collections.Counter"
+                    | "collections.OrderedDict"
                     | "collections.defaultdict" => own == path,
                     _ => return this.unsupported(format_args!("`isinstance` with `{path}`")),
                 },

@@ -145,7 +145,7 @@ impl Matching<'_, '_> {
                 }
                 Callable::Path(_) | Callable::Class(_) | Callable::Union(_) => TRUE,
             },
-            (_, Val::None | Val::Member(..) | Val::Range(_) | Val::Unbound | Val::Opaque(_)) => TRUE,
+            (_, Val::None | Val::Member(..) | Val::Standard(_) | Val::Range(_) | Val::Unbound | Val::Opaque(_)) => TRUE,
             _ => FALSE,
         }
     }

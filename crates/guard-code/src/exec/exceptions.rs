@@ -7,6 +7,9 @@ use crate::syntax::{Expr, Handler, Stmt, Try};
 
 impl Exec<'_> {
     pub(super) fn raise_statement(&mut self, exception: &Expr, cause: Option<&Expr>) -> Flow<()> {
+        if exception.at.origin == crate::syntax::Origin::Prelude {
+            return self.raise_stated(exception);
+        }
         let exception = self.eval(exception)?;
         if let Some(cause) = cause {
             let cause = self.eval(cause)?;

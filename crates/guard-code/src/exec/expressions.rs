@@ -5,9 +5,9 @@ use std::rc::Rc;
 use guard_smt::{Term, Value};
 
 use super::{Data, Exec, Flow, Map, Seq, Source, Val};
-use crate::library::FIRST_HIGH_CODE;
+use crate::library::{FIRST_HIGH_CODE, Instance};
 use crate::logic::TRUE;
-use crate::program::Kind;
+use crate::program::{Kind, Standard};
 use crate::syntax::{Collection, CompareOp, Expr, ExprKind, UnaryOp, deeper};
 
 /// A tuple may hold this many others, at any depth. Sharing could otherwise make one of any size in a few steps.
@@ -96,6 +96,10 @@ impl Exec<'_> {
             ExprKind::Bool(value) => Ok(Val::Bool(t.bool(*value))),
             ExprKind::Float(value) => self.float(*value).map(Val::Float),
             ExprKind::Str(text) => self.text(text),
+            ExprKind::Bytes(bytes) => {
+                let codes: Vec<u32> = bytes.iter().copied().map(u32::from).collect();
+                Ok(Instance::value(Standard::Bytes, [t.codes(&codes)]))
+            }
             ExprKind::Unary(UnaryOp::Not, operand) => Ok(Val::Bool(t.not(self.condition(operand)?))),
             ExprKind::Unary(op, operand) => {
                 let operand = self.eval(operand)?;
@@ -123,7 +127,7 @@ impl Exec<'_> {
             }
             ExprKind::Slice(owner, bounds) => {
                 let operands = self.slice_operands(owner, bounds)?;
-                self.split_all(&operands, &mut |this, operands| this.slice(&operands[0], &operands[1..]))
+                self.split_all_openly(&operands, &mut |this, operands| this.slice(&operands[0], &operands[1..]))
             }
             ExprKind::Display(collection, items) => self.display(*collection, items),
             ExprKind::Comprehension(comprehension) => {

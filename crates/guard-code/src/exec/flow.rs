@@ -309,9 +309,19 @@ impl Exec<'_> {
         Ok(result)
     }
 
-    /// Runs `work` on each kind of value that `value` may be.
+    /// Runs `work` on each kind of value that `value` may be. It gives up on an instance of a standard class.
     pub fn split(&mut self, value: &Val, mut work: impl FnMut(&mut Self, &Val) -> Flow<Val>) -> Flow<Val> {
+        self.split_with(value, &mut |this, value| this.refuse_standard(value).and_then(|()| work(this, value)))
+    }
+
+    /// The same, for `work` that knows what to do with such an instance.
+    pub fn split_openly(&mut self, value: &Val, mut work: impl FnMut(&mut Self, &Val) -> Flow<Val>) -> Flow<Val> {
         self.split_with(value, &mut work)
+    }
+
+    pub fn refuse_standard(&mut self, value: &Val) -> Flow<()> {
+        let Val::Standard(instance) = value else { return Ok(()) };
+        self.unsupported(format_args!("this use of a `{}`", instance.class.path()))
     }
 
     fn split_with(&mut self, value: &Val, work: &mut dyn FnMut(&mut Self, &Val) -> Flow<Val>) -> Flow<Val> {
@@ -332,15 +342,29 @@ impl Exec<'_> {
         Ok(self.split(value, |this, value| work(this, value).map(Val::Bool))?.condition())
     }
 
+    pub fn test_openly(&mut self, value: &Val, mut work: impl FnMut(&mut Self, &Val) -> Flow<Term>) -> Flow<Term> {
+        Ok(self.split_openly(value, |this, value| work(this, value).map(Val::Bool))?.condition())
+    }
+
     /// [`split`](Self::split) for several values at once.
     pub fn split_all(&mut self, values: &[Val], work: &mut dyn FnMut(&mut Self, &[Val]) -> Flow<Val>) -> Flow<Val> {
+        self.split_all_openly(values, &mut |this, values| {
+            values.iter().try_for_each(|value| this.refuse_standard(value)).and_then(|()| work(this, values))
+        })
+    }
+
+    pub fn split_all_openly(
+        &mut self,
+        values: &[Val],
+        work: &mut dyn FnMut(&mut Self, &[Val]) -> Flow<Val>,
+    ) -> Flow<Val> {
         self.tick()?;
         let is_open = |value: &Val| matches!(value, Val::Union(_) | Val::Opaque(_) | Val::Absent);
         let Some(at) = values.iter().position(is_open) else { return work(self, values) };
-        self.split(&values[at], |this, value| {
+        self.split_openly(&values[at], |this, value| {
             let mut values = values.to_vec();
             values[at] = value.clone();
-            this.split_all(&values, work)
+            this.split_all_openly(&values, work)
         })
     }
 

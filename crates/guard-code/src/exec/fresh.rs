@@ -5,8 +5,9 @@ use std::rc::Rc;
 use guard_smt::{Range, Sort, Term, Value};
 
 use super::{Data, Exec, Index, Map, Ref, Seq, Val, align, field};
+use crate::library::Instance;
 use crate::logic::{Aggregate, FALSE, Logic, Substitution, TRUE};
-use crate::program::{Kind, Type};
+use crate::program::{Kind, Part, Standard, Type};
 use crate::syntax::deeper;
 
 /// Objects that nest deeper than this are not followed.
@@ -65,6 +66,19 @@ impl Unknowns {
                 above
             }
             None => above,
+        }
+    }
+
+    /// One field of an instance of a standard class.
+    fn part(&mut self, t: &Logic, part: Part, label: &str, args: &[Term]) -> Term {
+        match part {
+            Part::Truth => self.add(t, label, args, Sort::Bool),
+            Part::Between(low, high) if args.is_empty() => self.integer(t, label, args, Range::new(low, high)),
+            Part::Between(low, high) => t.min(t.max(self.add(t, label, args, Sort::Int), t.int(low)), t.int(high)),
+            Part::Integer => self.add(t, label, args, Sort::Int),
+            Part::Text => self.add(t, label, args, Sort::Str),
+            Part::Rational => self.add(t, label, args, Sort::Real),
+            Part::Size => t.abs(self.add(t, label, args, Sort::Real)),
         }
     }
 
@@ -153,6 +167,13 @@ impl Exec<'_> {
             Type::Enum(class) => {
                 Val::Member(class.clone(), made.integer(t, label, args, Range::new(0, class.members.len() - 1)))
             }
+            Type::Standard(class) => {
+                let parts = class.parts().unwrap_or_default().iter().enumerate();
+                Instance::value(
+                    *class,
+                    parts.map(|(at, &part)| made.part(t, part, &format!("field {at} of {label}"), args)),
+                )
+            }
             Type::Range => Val::Range(Rc::new([(); 3].map(|()| made.add(t, label, args, Sort::Int)))),
             Type::Member(id, count) => {
                 Val::Ref(Ref { id: *id, args: (0..*count).map(|_| made.add(t, label, args, Sort::Int)).collect() })
@@ -186,6 +207,7 @@ impl Exec<'_> {
                             | Type::Map(..)
                             | Type::Keyed(_)
                             | Type::Object(..)
+                            | Type::Standard(Standard::Decimal | Standard::Fraction | Standard::Time)
                     )
                 }) =>
             {
@@ -308,6 +330,8 @@ impl Exec<'_> {
                 .filter(|value| value.is_infinite())
                 .map_or(Type::Float, |value| Type::Literal(Value::float(value))),
             Val::Member(class, _) => Type::Enum(class.clone()),
+            Val::Standard(own) if own.class.parts().is_some() => Type::Standard(own.class),
+            Val::Standard(own) => opaque(&format!("a `{}` that changes in a loop", own.class.path())),
             Val::Range(_) => Type::Range,
             Val::Opaque(what) => opaque(&what.to_string()),
             Val::Union(all) => self.shape_of_all(all.iter().map(|alternative| &alternative.1), born, depth),
@@ -358,6 +382,9 @@ impl Exec<'_> {
             Type::Range => {
                 (0..3).for_each(|at| matching.set(t, if let Val::Range(ends) = value { Some(ends[at]) } else { None }))
             }
+            Type::Standard(class) => (0..class.parts().unwrap_or_default().len()).for_each(|at| {
+                matching.set(t, if let Val::Standard(own) = value { Some(own.state[at]) } else { None })
+            }),
             Type::Member(_, count) => (0..*count).for_each(|at| {
                 matching.set(t, if let Val::Ref(object) = value { Some(object.args[at]) } else { None })
             }),

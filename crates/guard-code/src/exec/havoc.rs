@@ -227,6 +227,7 @@ impl Exec<'_> {
                     inner: None,
                 });
             }
+            Val::Standard(own) => own.state.iter().for_each(|&field| self.describe(&Val::scalar(t, field), 0, all)),
             _ if depth == 0 => {}
             Val::Union(alternatives) => {
                 let lists =

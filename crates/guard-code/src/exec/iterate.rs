@@ -98,6 +98,7 @@ impl Exec<'_> {
                 };
             }
             Val::Str(_) | Val::Tuple(..) | Val::Range(_) => Source::Items(value.clone()),
+            Val::Standard(own) => Source::Items(self.standard_protocol(own, "_items", super::Args::default())?),
             Val::Ref(object) | Val::View(_, object) => match self.data(object) {
                 Data::Sequence(Kind::Deque, items) => Source::Deque(value.clone(), items),
                 Data::Sequence(..) => Source::Items(value.clone()),
@@ -137,8 +138,12 @@ impl Exec<'_> {
             }
             _ => {
                 let mut kinds = Vec::new();
-                let iterable = self.split(value, |this, value| {
-                    this.source(value).map(|source| kinds.push(source)).map(|()| value.clone())
+                let iterable = self.split_openly(value, |this, value| {
+                    kinds.push(this.source(value)?);
+                    Ok(match (value, kinds.last().map(Rc::as_ref)) {
+                        (Val::Standard(_), Some(Source::Items(items))) => items.clone(),
+                        _ => value.clone(),
+                    })
                 })?;
                 match &kinds[..] {
                     [only] => return Ok(only.clone()),
@@ -159,9 +164,10 @@ impl Exec<'_> {
     /// `value`, in a form that a variable can hold.
     pub(super) fn kept(&mut self, value: Val) -> Flow<Val> {
         let Val::Iter(source) = &value else { return self.storable(value) };
-        // These have looked at more than the items that they are to yield.
-        let is_early = source.has(&mut |source| {
-            matches!(source, Source::Snapshot(..) | Source::Reversed(..) | Source::Zip(_) | Source::Kept(..))
+        // Python may have taken more from an iterator inside these than they are to yield.
+        let is_early = source.has(&mut |source| match source {
+            Source::Zip(all) => all.iter().any(|inner| inner.is_computed()),
+            _ => matches!(source, Source::Kept(..)),
         });
         match self.list(Seq::of(self.t, Vec::new())) {
             Val::Ref(uses) if !is_early => Ok(Val::Iter(Rc::new(Source::Kept(source.clone(), uses)))),

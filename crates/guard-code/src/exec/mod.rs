@@ -145,6 +145,8 @@ pub struct Exec<'a> {
     /// How often each function has been inlined.
     inlined: FxHashMap<At, u32>,
     caches: cache::Caches,
+    /// The functions that make the values of a `defaultdict`.
+    pub factories: FxHashMap<At, Val>,
     pub sharing: sharing::Sharing,
 }
 
@@ -186,6 +188,7 @@ impl<'a> Exec<'a> {
             summaries: Vec::new(),
             inlined: FxHashMap::default(),
             caches: FxHashMap::default(),
+            factories: FxHashMap::default(),
             sharing: sharing::Sharing::default(),
             yielding: Vec::new(),
             depth: 0,

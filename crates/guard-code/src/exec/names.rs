@@ -143,7 +143,9 @@ impl Exec<'_> {
     }
 
     fn global(&mut self, name: &Name, origin: Origin) -> Flow<Val> {
-        if let Some(value) = self.while_loading(name, origin) {
+        if let Some(value) =
+            self.while_loading(name, origin).or_else(|| (origin == Origin::Prelude).then(|| self.prelude_name(name))?)
+        {
             return value;
         }
         match self.program.global(origin, name, self.moment) {

@@ -27,9 +27,6 @@ pub enum Made {
     Logger,
     Handler,
     Path,
-    Duration,
-    /// A duration of less than a day.
-    Offset,
     /// The context of `decimal`.
     Context,
     /// A string or `None`.
@@ -85,7 +82,6 @@ impl fmt::Display for Opaque {
             Self::Variable(_) | Self::Type(_) | Self::Made(Made::NewType) => "a type",
             Self::Made(Made::Logger | Made::Handler | Made::LevelSetter | Made::Acceptor | Made::Writer) => "`logging`",
             Self::Made(Made::Path | Made::Resolver | Made::Probe) => "a path",
-            Self::Made(Made::Duration | Made::Offset) => "a duration",
             Self::Made(Made::Context) => "the context of `decimal`",
             Self::Made(Made::Setting) => "a string that may be `None`",
             Self::Made(Made::Collection) => "a container",

@@ -70,6 +70,7 @@ impl Exec<'_> {
                 Ok(this.t.and(all[at].0, matches.unwrap_or(FALSE)))
             }),
             (_, Val::Opaque(what)) => self.unsupported(what),
+            (_, Val::Standard(_)) => self.refuse_standard(subject).map(|()| FALSE),
             (Pattern::Sequence(_), Val::Range(_)) => self.unsupported("matching a range"),
             (Pattern::Sequence(parts), _) => {
                 let Some(items) = self.items(subject) else { return Ok(FALSE) };
@@ -80,7 +81,7 @@ impl Exec<'_> {
                 })
             }
             (Pattern::Mapping(entries), _) => {
-                let is_dict = matches!(self.kind(subject), Some(Kind::Dict | Kind::Counter | Kind::Defaulting(_)));
+                let is_dict = self.kind(subject).is_some_and(Kind::is_dict);
                 let Some(map) = self.entries(subject).filter(|_| is_dict) else { return Ok(FALSE) };
                 let mut places = Vec::new();
                 for (key, _) in entries {

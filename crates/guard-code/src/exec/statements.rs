@@ -110,8 +110,10 @@ impl Exec<'_> {
             }
             ExprKind::Slice(owner, bounds) => {
                 let operands = self.slice_operands(owner, bounds)?;
-                self.split_all(&operands, &mut |this, operands| this.set_slice(&operands[0], &operands[1..], &value))
-                    .map(drop)
+                self.split_all(&operands, &mut |this, operands| {
+                    this.set_slice(&operands[0], &operands[1..], Some(&value))
+                })
+                .map(drop)
             }
             ExprKind::Display(_, targets) => {
                 let star = targets.iter().position(|target| matches!(target.kind, ExprKind::Starred(_)));
@@ -148,7 +150,7 @@ impl Exec<'_> {
     fn update_target(&mut self, target: &Expr, op: BinaryOp, operand: &Expr) -> Flow<()> {
         let updated = |this: &mut Self, current: Val| {
             let operand = this.eval_lazy(operand)?;
-            this.split_all(&[current, operand], &mut |this, both| this.in_place(op, &both[0], &both[1]))
+            this.split_all_openly(&[current, operand], &mut |this, both| this.in_place(op, &both[0], &both[1]))
         };
         match &target.kind {
             ExprKind::Name(name) => {
@@ -176,7 +178,11 @@ impl Exec<'_> {
                 let operands = [self.eval(owner)?, self.eval(index)?];
                 self.split_all(&operands, &mut |this, operands| this.delete_item(&operands[0], &operands[1])).map(drop)
             }
-            ExprKind::Slice(..) => self.assign(target, Val::tuple(self.t, Vec::new())),
+            ExprKind::Slice(owner, bounds) => {
+                let operands = self.slice_operands(owner, bounds)?;
+                self.split_all(&operands, &mut |this, operands| this.set_slice(&operands[0], &operands[1..], None))
+                    .map(drop)
+            }
             ExprKind::Display(_, targets) => targets.iter().try_for_each(|target| deeper(|| self.delete(target))),
             _ => self.unsupported("this `del`"),
         }

@@ -7,6 +7,7 @@ use guard_smt::{Sort, Term, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Map, Opaque, Scope, Seq, Source};
+use crate::library::Instance;
 use crate::logic::{FALSE, Logic, Substitution, TRUE};
 use crate::program::Class;
 use crate::syntax::{At, Function, Name, deeper};
@@ -39,6 +40,13 @@ impl Closure {
     pub fn identity(&self) -> (At, Option<usize>) {
         (self.def.at, self.scope.as_ref().map(|scope| scope.frame))
     }
+
+    /// Whether it may use a variable of a function around it.
+    pub fn reads_variables(&self) -> bool {
+        let usage = &self.def.usage;
+        let mut scopes = std::iter::successors(self.scope.as_deref(), |scope| scope.parent.as_deref());
+        !usage.nonlocals.is_empty() || scopes.any(|scope| usage.mentioned.iter().any(|name| scope.names.contains(name)))
+    }
 }
 
 pub enum Callable {
@@ -68,6 +76,8 @@ pub enum Val {
     Tuple(Seq, Option<Rc<Class>>),
     /// A member of an enum, by its position.
     Member(Rc<Class>, Term),
+    /// An instance of an immutable class of the standard library.
+    Standard(Instance),
     /// The start, stop and step.
     Range(Rc<[Term; 3]>),
     Ref(Ref),
@@ -164,6 +174,7 @@ impl Val {
         match (self, other) {
             (Self::Tuple(a, class), Self::Tuple(b, other)) => a.is_same(b) && class == other,
             (Self::Member(class, a), Self::Member(other, b)) => class == other && a == b,
+            (Self::Standard(a), Self::Standard(b)) => a == b,
             (Self::Range(a), Self::Range(b)) => a == b,
             (Self::Ref(a), Self::Ref(b)) => a == b,
             (Self::View(view, a), Self::View(other, b)) => view == other && a == b,
@@ -234,6 +245,7 @@ impl Val {
             (Self::Member(class, a), Self::Member(other, b)) if class == other => {
                 Self::Member(class.clone(), either(a, b))
             }
+            (Self::Standard(a), Self::Standard(b)) => a.merge(t, condition, b)?,
             (Self::Range(a), Self::Range(b)) => Self::Range(Rc::new([0, 1, 2].map(|at| either(&a[at], &b[at])))),
             (Self::Tuple(a, class), Self::Tuple(b, other)) if class == other => {
                 Self::Tuple(deeper(|| a.merge(t, condition, b)), class.clone())
@@ -257,6 +269,7 @@ impl Val {
                 Self::Tuple(deeper(|| items.rewritten(by)), class.as_ref().map(|it| by.class(it)))
             }
             Self::Member(class, term) => Self::Member(by.class(class), by.term(*term)),
+            Self::Standard(own) => Instance::value(own.class, own.state.iter().map(|&field| by.term(field))),
             Self::Range(ends) => Self::Range(Rc::new(ends.map(|end| by.term(end)))),
             Self::Ref(object) => Self::Ref(object.rewritten(by)),
             Self::View(view, object) => Self::View(*view, object.rewritten(by)),

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use guard_smt::Term;
 
+use super::Instance;
 use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
 use crate::exec::{Args, Data, Exec, Flow, Map, Order, Seq, Source, Val, Visited};
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Kind, Style};
+use crate::program::{Kind, Standard, Style};
 use crate::syntax::BinaryOp;
 
 /// `deepcopy` makes up to five calls for each level, and they must fit in what a recursion leaves of the stack.
@@ -18,14 +19,16 @@ impl Exec<'_> {
     pub fn call_method(&mut self, owner: &Val, name: &str, args: Args) -> Flow<Val> {
         match (&plain(self.t, owner), self.kind(owner)) {
             _ if name == "__init__" => self.initialise(owner, args),
+            (Val::Standard(own), _) => self.standard_method(own, name, args),
+            (own, _) if let Some(result) = self.stated_method(own, name, &args) => result,
             (&Val::Str(text), _) => self.text_method(text, name, args),
             (Val::Tuple(..), _) | (_, Some(Kind::List | Kind::Deque)) => self.sequence_method(owner, name, args),
-            (_, Some(Kind::Counter)) if matches!(name, "most_common" | "total") => {
-                self.call_prelude(name, args.after([owner.clone()]))
-            }
-            (_, Some(Kind::Counter)) if matches!(name, "update" | "subtract") => {
-                let sign = Val::Int(self.t.int(if name == "update" { 1 } else { -1 }));
-                self.call_prelude("tally", args.after([owner.clone(), sign]))
+            (_, Some(Kind::Dict | Kind::OrderedDict | Kind::Defaulting(_)))
+                if name == "update" && !args.keywords.is_empty() =>
+            {
+                let named = self.call_builtin("dict", Args { positional: Vec::new(), keywords: args.keywords })?;
+                self.call_method(owner, name, Args { positional: args.positional, keywords: Vec::new() })?;
+                self.update(owner, &named)
             }
             _ if !args.keywords.is_empty() => self.unsupported("these keyword arguments"),
             (Val::Ref(object), Some(kind)) if kind.is_set() => self.set_method(object, name, &args.positional),
@@ -41,8 +44,18 @@ impl Exec<'_> {
             "min" | "max" => return self.extreme(name == "max", args),
             "math.isclose" => return self.is_close(args),
             "print" => return self.print(args),
-            "map" if args.positional.len() == 3 => return self.prelude_iterator("mapped", args),
-            _ if super::modules::is_stated(module) => return self.call_stated(module, member, args),
+            "map" if args.positional.len() > 2 && args.keywords.is_empty() => {
+                let function = self.call_prelude("spreading", [args.positional.remove(0)].into())?;
+                return self.zipped(&args.positional, FALSE).map(|rows| Val::Iter(Source::Map(function, rows).into()));
+            }
+            _ if let Some(own) = name.strip_prefix(super::stated::OWN) => return self.primitive(own, &args.positional),
+            _ if let Some(result) = self.call_stated(name, &args) => return result,
+            "collections.OrderedDict" => {
+                return self.call_builtin("dict", args).map(|dict| self.rekinded(&dict, Kind::OrderedDict));
+            }
+            "collections.Counter" if args.positional.is_empty() && !args.keywords.is_empty() => {
+                return self.call_builtin("dict", args).map(|dict| self.rekinded(&dict, Kind::Counter));
+            }
             "logging.getLogger" if args.keywords.is_empty() && matches!(args.positional[..], [] | [Val::Str(_)]) => {
                 return Ok(Val::path("logging.Logger"));
             }
@@ -104,10 +117,16 @@ impl Exec<'_> {
                 this.call(&Val::class(class), changed)
             }),
             (_, [owner, rest @ ..]) if module == "str" => self.split(owner, |this, owner| match plain(t, owner) {
-                Val::Str(text) => {
-                    this.text_method(text, member, Args { positional: rest.to_vec(), keywords: args.keywords.clone() })
+                Val::Str(_) => {
+                    this.call_method(owner, member, Args { positional: rest.to_vec(), keywords: args.keywords.clone() })
                 }
                 _ => this.raise("TypeError", "a string is needed"),
+            }),
+            (_, [owner, rest @ ..]) if module == "set" => self.split(owner, |this, owner| match this.kind(owner) {
+                Some(Kind::Set) => {
+                    this.call_method(owner, member, Args { positional: rest.to_vec(), keywords: args.keywords.clone() })
+                }
+                _ => this.raise("TypeError", "a set is needed"),
             }),
             _ if !args.keywords.is_empty() => self.unsupported(format_args!("`{name}` with these keyword arguments")),
             ("typing.cast", [_, value]) => Ok(value.clone()),
@@ -116,7 +135,7 @@ impl Exec<'_> {
             ("next", [items, default @ ..]) if default.len() <= 1 => self.next(items, default.first()),
             (_, all) if module == "random" => self.split_all(all, &mut |this, all| this.random(member, all)),
             (_, all) => {
-                let value = self.split_all(all, &mut |this, all| this.builtin(name, all))?;
+                let value = self.split_all_openly(all, &mut |this, all| this.builtin(name, all))?;
                 all.iter()
                     .take(matches!(name, "sum" | "list" | "tuple" | "set").into())
                     .try_for_each(|items| self.used_up(items))?;
@@ -214,7 +233,9 @@ impl Exec<'_> {
             ("all", [items]) => Val::Bool(t.not(
                 self.source(items).and_then(|items| self.search(&items, |this, item| Ok(t.not(this.truth(&item)?))))?,
             )),
-            ("sum", [_, Val::Str(_)]) => return self.raise("TypeError", "`sum` does not add strings"),
+            ("sum", [_, Val::Str(_) | Val::Standard(Instance { class: Standard::Bytes, state: _ })]) => {
+                return self.raise("TypeError", "`sum` does not add strings");
+            }
             ("sum" | "math.prod", [items] | [items, _]) => {
                 let start = args.get(1).cloned().unwrap_or_else(|| Val::Int(t.int(i8::from(name != "sum"))));
                 let order = if name == "sum" && self.items(&start).is_none() { Order::Any } else { Order::Matters };
@@ -246,12 +267,10 @@ impl Exec<'_> {
                 .source(items)
                 .and_then(|items| self.new_set(if name == "set" { Kind::Set } else { Kind::FrozenSet }, &items))?,
             ("collections.Counter", [items]) if !matches!(items, Val::None) => self.counter_of(items)?,
-            ("collections.defaultdict", [factory])
-                if let Some(factory) = ["int", "float", "str", "bool", "list", "set", "dict"]
-                    .into_iter()
-                    .find(|known| factory.is_same(&Val::path(known))) =>
-            {
-                self.allocate(Data::Map(Kind::Defaulting(factory), Map::empty(t)))
+            ("collections.defaultdict", [factory, given @ ..]) if given.len() <= 1 => {
+                let dict = self.defaulting(factory)?;
+                given.iter().try_for_each(|given| self.update(&dict, given).map(drop))?;
+                dict
             }
             ("copy.copy", [value]) => self.copy(value)?,
             ("copy.deepcopy", [value]) if !matches!(value, Val::View(..) | Val::Iter(_) | Val::Callable(_)) => {
@@ -272,6 +291,9 @@ impl Exec<'_> {
             )),
             ("reversed", [items]) if matches!(items, Val::Iter(_)) || self.kind(items).is_some_and(Kind::is_set) => {
                 return self.raise("TypeError", "the value cannot be reversed");
+            }
+            ("reversed", [Val::Standard(own)]) if own.class != Standard::Bytes => {
+                return self.unsupported("reversing this value");
             }
             ("reversed", [items @ Val::Ref(_)]) if self.class_of(items).is_some() => {
                 return self.unsupported("reversing an instance of a class");
@@ -308,7 +330,9 @@ impl Exec<'_> {
     }
 
     fn conversion(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
+        args.iter().skip(1).filter(|_| name != "divmod").try_for_each(|arg| self.refuse_standard(arg))?;
         match (name, args) {
+            (_, [Val::Standard(own), rest @ ..]) => self.standard_conversion(name, own, rest),
             ("ord", &[Val::Str(text)]) => self.ord(text).map(Val::Int),
             ("chr", [code]) => self.index(code).and_then(|code| self.chr(code)).map(Val::Str),
             ("int", &[Val::Str(text)]) => self.parse_integer(text, self.t.int(10)).map(Val::Int),

@@ -69,7 +69,7 @@ fn most_within(t: &Logic, text: Term, fuel: &mut u32) -> Option<usize> {
 }
 
 impl Class {
-    fn has(self, c: char) -> bool {
+    pub(super) fn has(self, c: char) -> bool {
         match self {
             Self::Alpha => c.is_alphabetic(),
             Self::Upper => c.is_uppercase(),

@@ -88,7 +88,7 @@ impl Logic {
     }
 
     /// The float nearest to a real. Solvers are slow on that, so all that they learn is that it keeps order.
-    fn rounded(&self, real: Term) -> Term {
+    pub(super) fn rounded(&self, real: Term) -> Term {
         let t = self;
         if t.is_constant(real) {
             return t.fp_from_real(real);
@@ -449,7 +449,7 @@ impl Exec<'_> {
         let Some(digits) =
             t.as_i64(digits).and_then(|digits| usize::try_from(digits).ok()).filter(|&digits| digits < 300)
         else {
-            return self.unsupported("rounding a float to these digits");
+            return self.call_prelude("rounded_float", [Val::Float(value), Val::Int(digits)].into());
         };
         if self.is_real {
             let scale = t.to_real(t.int(IBig::from(10).pow(digits)));

@@ -62,7 +62,7 @@ impl Logic {
 }
 
 impl Exec<'_> {
-    fn some_text(&self) -> Val {
+    pub(super) fn some_text(&self) -> Val {
         Val::Str(self.t.var("a value as text", Sort::Str))
     }
 
@@ -92,7 +92,10 @@ impl Exec<'_> {
 
     fn shown_within(&mut self, value: &Val, is_repr: bool, depth: u32) -> Flow<Val> {
         let t = self.t;
-        self.split(value, |this, value| {
+        self.split_openly(value, |this, value| {
+            if let Val::Standard(own) = value {
+                return this.standard_text(own, is_repr);
+            }
             let own = (!is_repr).then(|| this.special(value, "__str__", Args::default())).flatten();
             let is_exception = this.class_of(value).is_some_and(|class| class.style == Style::Exception);
             let inherited = |this: &mut Self| {
@@ -177,8 +180,12 @@ impl Exec<'_> {
         if written.as_deref() == Some("") {
             return self.shown(value, false);
         }
-        let Some(format) = written.as_deref().and_then(Format::parse) else { return self.unsupported("this format") };
-        self.split(value, |this, value| this.laid_out(value, &format).map(Val::Str))
+        let parsed = written.as_deref().and_then(Format::parse);
+        self.split_openly(value, |this, value| match (value, &parsed) {
+            (Val::Standard(own), _) => this.standard_method(own, "__format__", [format.clone()].into()),
+            (_, Some(parsed)) => this.laid_out(value, parsed).map(Val::Str),
+            (_, None) => this.unsupported("this format"),
+        })
     }
 
     fn laid_out(&mut self, value: &Val, format: &Format) -> Flow<Term> {
@@ -285,9 +292,12 @@ impl Exec<'_> {
                 continue;
             }
             let Some((inner, after)) = rest[at..].strip_prefix('{').and_then(|open| open.split_once('}')) else {
-                return self.unsupported("this template");
+                return self.raise("ValueError", "a brace in the template has no partner");
             };
             let (name, format) = inner.split_once(':').unwrap_or((inner, ""));
+            let (name, conversion) = name.split_once('!').map_or((name, None), |(name, it)| (name, Some(it)));
+            let is_plain = !format.contains('{') && matches!(conversion, None | Some("r" | "s"));
+            self.unsupported_if(t.bool(!is_plain), "this template")?;
             (counted, is_numbered) =
                 (counted + usize::from(name.is_empty()), is_numbered || name.starts_with(|c: char| c.is_ascii_digit()));
             let value = match if name.is_empty() { Ok(counted - 1) } else { name.parse::<usize>() } {
@@ -304,6 +314,7 @@ impl Exec<'_> {
                     .take(name)
                     .map_or_else(|| self.raise("KeyError", "the template names a missing argument"), Ok)?,
             };
+            let value = conversion.map_or_else(|| Ok(value.clone()), |letter| self.shown(&value, letter == "r"))?;
             let piece = self.formatted(&value, &Val::Str(t.text(format)))?;
             (text, rest) = (t.str_concat(text, piece.term().unwrap_or(text)), after);
         }
@@ -316,11 +327,12 @@ impl Exec<'_> {
         let Some(template) = template.term().and_then(|template| t.as_string(template)) else {
             return self.unsupported("a template that is not a constant");
         };
-        self.split(values, |this, values| {
+        self.split_openly(values, |this, values| {
             let values = match values {
                 Val::Tuple(items, _) => items.exactly(t).map(<[Val]>::to_vec),
-                _ => (!matches!(values, Val::Ref(_) | Val::Range(_)) || template.replace("%%", "").contains('%'))
-                    .then(|| vec![values.clone()]),
+                _ => (!matches!(values, Val::Ref(_) | Val::Range(_) | Val::Standard(_))
+                    || template.replace("%%", "").contains('%'))
+                .then(|| vec![values.clone()]),
             };
             let Some(mut values) = values.map(Vec::into_iter) else {
                 return this.unsupported("formatting these values");

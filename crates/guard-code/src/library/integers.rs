@@ -282,7 +282,8 @@ impl Exec<'_> {
             return Ok(Val::Int(value));
         }
         let Some(digits) = t.as_i64(digits).filter(|digits| *digits > -400) else {
-            return self.unsupported("rounding to these digits");
+            self.unsupported_if(t.is_negative(digits), "rounding to these digits")?;
+            return Ok(Val::Int(value));
         };
         let unit = t.int(IBig::from(10).pow(digits.unsigned_abs() as usize));
         let (units, twice_rest) = (t.int_div(value, unit), t.mul(t.modulo(value, unit), t.int(2)));

@@ -5,19 +5,23 @@ use std::rc::Rc;
 use guard_smt::{Sort, Term};
 
 use crate::exec::compare::equal_keys;
-use crate::exec::{Args, Data, Exec, Flow, Index, Map, Mode, Order, Ref, Seq, Source, Stream, Val, View};
+use crate::exec::{
+    Args, Callable, Closure, Data, Exec, Flow, Index, Map, Mode, Order, Ref, Seq, Source, Stream, Val, View,
+};
 use crate::logic::{Aggregate, FALSE, TRUE};
-use crate::program::Kind;
+use crate::program::{Factory, Kind};
 use crate::syntax::{BinaryOp, deeper};
 
 const NO_KEY: &str = "a key is missing";
+const FACTORIES: &str = "bool dict float int list set str tuple collections.Counter collections.deque";
 
 impl Exec<'_> {
     /// `value`, once it is known to be hashable in a way that is modelled.
     pub fn key(&mut self, value: &Val) -> Flow<Val> {
         let t = self.t;
-        self.split(value, |this, value| {
+        self.split_openly(value, |this, value| {
             match value {
+                Val::Standard(own) if own.key(t).is_some() => {}
                 Val::Float(term) if !t.is_real(*term) => this.unsupported_if(t.fp_is_nan(*term), "NaN as a key")?,
                 Val::None | Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_) | Val::Member(..) => {}
                 Val::Tuple(items, _) => {
@@ -56,10 +60,44 @@ impl Exec<'_> {
         match self.kind(&Val::Ref(object.clone())) {
             Some(Kind::Counter) => Ok(value.merge(self.t, has, &Val::Int(self.t.int(0)))),
             Some(Kind::Defaulting(factory)) => {
-                self.call_builtin(factory, Args::default()).and_then(|made| self.set_default(object, key, &made))
+                let factory = match factory {
+                    Factory::Builtin(path) => {
+                        return self
+                            .call_builtin(path, Args::default())
+                            .and_then(|made| self.set_default(object, key, &made));
+                    }
+                    Factory::Function(at) => self.factories.get(&at).cloned().unwrap_or(Val::Absent),
+                };
+                let made = self.without_effects("the factory of a `defaultdict`", |this| {
+                    this.when(this.t.not(has), |this| this.call(&factory, Args::default()))
+                })?;
+                made.map_or(Ok(value), |made| self.set_default(object, key, &made))
             }
             _ => self.raise_if(self.t.not(has), "KeyError", NO_KEY).map(|()| value),
         }
+    }
+
+    /// `collections.defaultdict(factory)`.
+    pub(super) fn defaulting(&mut self, factory: &Val) -> Flow<Val> {
+        let factory = match factory.as_callable() {
+            Some(Callable::Path(path)) if let Some(known) = FACTORIES.split(' ').find(|known| path == known) => {
+                Factory::Builtin(known)
+            }
+            // Each function that this definition makes does the same.
+            Some(Callable::Function(closure)) if closure.defaults.is_empty() && !closure.reads_variables() => {
+                let alone = Closure { def: closure.def.clone(), scope: None, defaults: Vec::new(), class: None };
+                self.factories.insert(closure.def.at, Val::Callable(Callable::Function(alone).into()));
+                Factory::Function(closure.def.at)
+            }
+            _ => return self.unsupported("a `defaultdict` with this factory"),
+        };
+        Ok(self.allocate(Data::Map(Kind::Defaulting(factory), Map::empty(self.t))))
+    }
+
+    /// A new dict of another `kind` with the entries of `dict`.
+    pub(super) fn rekinded(&mut self, dict: &Val, kind: Kind) -> Val {
+        let map = self.entries(dict).unwrap_or_else(|| Map::empty(self.t));
+        self.allocate(Data::Map(kind, map))
     }
 
     fn set_default(&mut self, object: &Ref, key: &Val, default: &Val) -> Flow<Val> {
@@ -298,6 +336,7 @@ impl Exec<'_> {
                     None => this.raise("KeyError", NO_KEY),
                 })
             }
+            ("update", []) => Ok(Val::None),
             ("update", [other]) => self.update(&owner, other),
             ("copy", []) => self.copy(&owner),
             ("clear", []) => self.mutate_entries(object, |map| *map = Map::empty(t)),
@@ -372,6 +411,10 @@ impl Exec<'_> {
                 } else {
                     self.set_operation(op, &owner, &other)
                 }
+            }
+            ("union" | "intersection" | "difference", all, _) if !all.iter().any(|it| matches!(it, Val::Iter(_))) => {
+                let copy = self.copy(&owner)?;
+                all.iter().try_fold(copy, |so_far, other| self.call_method(&so_far, name, [other.clone()].into()))
             }
             _ => self.unsupported(format_args!("this call of `set.{name}`")),
         }

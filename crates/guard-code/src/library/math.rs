@@ -8,21 +8,36 @@ use crate::syntax::{BinaryOp, CompareOp};
 
 const DOMAIN: &str = "an argument is outside the domain of a `math` function";
 
-/// A function that the C library rounds as it likes: its name, its value, its domain and its range.
-type Inexact = (&'static str, fn(f64) -> f64, [f64; 2], [f64; 2]);
+/// A function that the C library rounds as it likes: its name, its value if Rust asks that library too, its domain and its range.
+type Inexact = (&'static str, Option<fn(f64) -> f64>, [f64; 2], [f64; 2]);
 
-const INEXACT: [Inexact; 9] = {
+const INEXACT: [Inexact; 22] = {
     let (max, inf, tiny) = (f64::MAX, f64::INFINITY, 5e-324);
+    let below_one = 1f64.next_down();
     [
-        ("exp", f64::exp, [-inf, inf], [0.0, inf]),
-        ("log", f64::ln, [tiny, inf], [-746.0, inf]),
-        ("log2", f64::log2, [tiny, inf], [-1075.0, inf]),
-        ("log10", f64::log10, [tiny, inf], [-324.0, inf]),
-        ("sin", f64::sin, [-max, max], [-1.0, 1.0]),
-        ("cos", f64::cos, [-max, max], [-1.0, 1.0]),
-        ("tanh", f64::tanh, [-inf, inf], [-1.0, 1.0]),
-        ("asin", f64::asin, [-1.0, 1.0], [-1.6, 1.6]),
-        ("acos", f64::acos, [-1.0, 1.0], [0.0, 3.2]),
+        ("exp", Some(f64::exp), [-inf, inf], [0.0, inf]),
+        ("log", Some(f64::ln), [tiny, inf], [-746.0, inf]),
+        ("log2", Some(f64::log2), [tiny, inf], [-1075.0, inf]),
+        ("log10", Some(f64::log10), [tiny, inf], [-324.0, inf]),
+        ("sin", Some(f64::sin), [-max, max], [-1.0, 1.0]),
+        ("cos", Some(f64::cos), [-max, max], [-1.0, 1.0]),
+        ("tanh", Some(f64::tanh), [-inf, inf], [-1.0, 1.0]),
+        ("asin", Some(f64::asin), [-1.0, 1.0], [-1.6, 1.6]),
+        ("acos", Some(f64::acos), [-1.0, 1.0], [0.0, 3.2]),
+        // No float is nearer than 2⁻⁶² to an odd multiple of half of pi.
+        ("tan", Some(f64::tan), [-max, max], [-1e20, 1e20]),
+        ("atan", Some(f64::atan), [-inf, inf], [-1.6, 1.6]),
+        ("sinh", Some(f64::sinh), [-inf, inf], [-inf, inf]),
+        ("cosh", Some(f64::cosh), [-inf, inf], [1.0, inf]),
+        ("expm1", Some(f64::exp_m1), [-inf, inf], [-1.0, inf]),
+        ("exp2", Some(f64::exp2), [-inf, inf], [0.0, inf]),
+        ("log1p", Some(f64::ln_1p), [-below_one, inf], [-38.0, inf]),
+        ("cbrt", None, [-inf, inf], [-inf, inf]),
+        ("asinh", None, [-inf, inf], [-inf, inf]),
+        ("acosh", None, [1.0, inf], [0.0, inf]),
+        ("atanh", None, [-below_one, below_one], [-19.0, 19.0]),
+        ("erf", None, [-inf, inf], [-1.0, 1.0]),
+        ("erfc", None, [-inf, inf], [0.0, 2.0]),
     ]
 };
 
@@ -59,7 +74,10 @@ impl Exec<'_> {
             ("math.gcd", _, Some(all)) => {
                 Ok(Val::Int(all.iter().map(|&of| t.abs(of)).reduce(|a, b| t.gcd(a, b)).unwrap_or_else(|| t.int(0))))
             }
-            ("math.lcm", _, Some(&[a, b])) => Ok(Val::Int(t.mul(t.int_div(t.abs(a), t.gcd(a, b)), t.abs(b)))),
+            ("math.lcm", _, Some(all)) => {
+                let lcm = |a: Term, b: Term| t.mul(t.int_div(a, t.gcd(a, b)), b);
+                Ok(Val::Int(all.iter().map(|&of| t.abs(of)).reduce(lcm).unwrap_or_else(|| t.int(1))))
+            }
             ("math.isqrt" | "math.factorial", _, Some(&[_])) | ("math.comb", _, Some(&[_, _])) => {
                 let all = integers.unwrap_or_default();
                 all.last().filter(|_| name != "math.isqrt").into_iter().for_each(|&size| self.grant_memory(size));
@@ -71,13 +89,20 @@ impl Exec<'_> {
                     })
                 })
             }
-            ("math.gcd" | "math.isqrt" | "math.comb", _, None) => self.raise("TypeError", "an integer is needed"),
+            ("math.gcd" | "math.lcm" | "math.isqrt" | "math.comb", _, None) => {
+                self.raise("TypeError", "an integer is needed")
+            }
             _ => {
                 let name = name.strip_prefix("math.")?;
                 // Python takes the logarithm of an integer of any size.
                 let is_large = |of: Term| t.le(t.int(guard_smt::IBig::ONE << 1023), t.abs(of));
-                let is_large =
-                    t.any(integers.iter().flatten().filter(|_| name.starts_with("log")).map(|&of| is_large(of)));
+                let is_large = t.any(
+                    integers
+                        .iter()
+                        .flatten()
+                        .filter(|_| matches!(name, "log" | "log2" | "log10"))
+                        .map(|&of| is_large(of)),
+                );
                 self.unsupported_if(is_large, "the logarithm of so large a number")
                     .and_then(|()| args.iter().map(|arg| self.float_of(arg)).collect::<Flow<Vec<Term>>>())
                     .and_then(|floats| self.on_floats(name, &floats))
@@ -129,6 +154,28 @@ impl Exec<'_> {
                     t.implies(are_numbers, t.and(t.fp_le(t.fp_abs(of[0]), length), t.fp_le(t.fp_abs(of[1]), length)))
                 },
             )),
+            ("atan2", &[_, _]) if !self.is_real => Val::Float(t.float_function(
+                name,
+                args,
+                |of| Some(of[0].atan2(of[1])),
+                |of, angle| {
+                    let is_nan = t.or(t.fp_is_nan(of[0]), t.fp_is_nan(of[1]));
+                    t.ite(is_nan, t.fp_is_nan(angle), t.fp_le(t.fp_abs(angle), t.ieee(std::f64::consts::PI)))
+                },
+            )),
+            ("fmod", &[a, b]) if !self.is_real => {
+                let is_undefined = t.or(t.fp_is_infinite(a), t.fp_eq(b, t.ieee(0.0)));
+                self.raise_if(t.and_not(is_undefined, t.or(t.fp_is_nan(a), t.fp_is_nan(b))), "ValueError", DOMAIN)?;
+                Val::Float(t.float_function(
+                    name,
+                    args,
+                    |of| Some(of[0] % of[1]),
+                    |of, rest| {
+                        let is_tame = t.and(t.is_finite(of[0]), t.fp_lt(t.ieee(0.0), t.fp_abs(of[1])));
+                        t.implies(is_tame, t.fp_lt(t.fp_abs(rest), t.fp_abs(of[1])))
+                    },
+                ))
+            }
             ("log", &[of, base]) => {
                 let (above, below) = (self.on_floats(name, &[of])?, self.on_floats(name, &[base])?);
                 self.binary(BinaryOp::Div, &above, &below)?
@@ -153,6 +200,7 @@ impl Exec<'_> {
             false => t.and(at_most(constant(low), of), at_most(of, constant(high))),
         };
         let is_nan = |of: Term| if is_real { FALSE } else { t.fp_is_nan(of) };
+        self.unsupported_if(t.bool(is_real && matches!(name, "log1p" | "atanh")), format_args!("`{name}` of a real"))?;
         self.raise_if(t.not(t.or(within(of, domain), is_nan(of))), "ValueError", DOMAIN)?;
         let facts = |args: &[Term], value: Term| {
             let (of, zero, one) = (args[0], constant(0.0), constant(1.0));
@@ -168,20 +216,31 @@ impl Exec<'_> {
                     keeps_order(zero, one),
                     t.implies(at_most(of, constant(709.0)), at_most(value, constant(8.3e307))),
                 ),
-                _ if name.starts_with("log") => {
+                "log" | "log2" | "log10" => {
                     t.and(keeps_order(one, zero), t.implies(t.is_finite(of), t.is_finite(value)))
                 }
+                _ if is_real => TRUE,
+                "exp2" | "expm1" | "sinh" | "cosh" => {
+                    t.implies(at_most(t.fp_abs(of), constant(709.0)), t.is_finite(value))
+                }
+                "cbrt" | "asinh" | "atan" | "log1p" => t.and(
+                    keeps_order(zero, zero),
+                    t.eq(t.is_finite(value), t.or(t.is_finite(of), t.bool(name == "atan"))),
+                ),
+                "acosh" => t.implies(t.is_finite(of), t.is_finite(value)),
                 _ => TRUE,
             };
-            let in_range = if is_real && name.starts_with("log") { TRUE } else { within(value, range) };
+            let in_range =
+                if is_real && (name.starts_with("log") || name == "tan") { TRUE } else { within(value, range) };
             t.implies(within(of, domain), t.and(in_range, more))
         };
         if is_real {
             return Ok(t.abstracted(name, &[of], Sort::Real, facts));
         }
-        let value = t.float_function(name, &[of], |of| Some(exact(of[0])), facts);
+        let value = t.float_function(name, &[of], |of| exact.map(|exact| exact(of[0])), facts);
+        let grows = matches!(name, "exp" | "exp2" | "expm1" | "sinh" | "cosh");
         self.raise_if(
-            t.and(t.is_finite(of), t.fp_is_infinite(value)),
+            t.all([t.bool(grows), t.is_finite(of), t.fp_is_infinite(value)]),
             "OverflowError",
             "a result is too large for a float",
         )?;

@@ -1,44 +1,32 @@
-//! The modules that are modelled: what is in each, and the calls that go to the prelude.
-
-use std::rc::Rc;
+//! The modules that are modelled: what is in each.
 
 use guard_smt::Sort;
 
-use crate::exec::{Args, Callable, Exec, Flow, Opaque, Source, Val};
+use crate::exec::{Exec, Flow, Opaque, Val};
 use crate::logic::TRUE;
-use crate::program::Kind;
-use crate::syntax::{CompareOp, Name, Origin, Passing, lists};
+use crate::program::{Provenance, Standard, is_in_stdlib, prelude, provenance};
+use crate::syntax::{CompareOp, lists};
 
 const BUILTINS: &str = "len abs min max range int all any sum str float bool bin bytearray bytes callable chr complex \
     dict divmod enumerate filter format frozenset hex isinstance iter list map next object oct ord pow print repr \
     reversed round set sorted super tuple type zip";
 
-/// The modules that the prelude states, and their functions.
-const STATED: [(&str, &str); 8] = [
-    ("bisect", "bisect bisect_left bisect_right insort"),
-    ("calendar", "isleap"),
-    ("dict", "fromkeys"),
-    ("functools", "reduce"),
-    ("heapq", "heapify heappop heappush nlargest nsmallest"),
-    ("itertools", "accumulate chain combinations islice pairwise permutations product zip_longest"),
-    ("itertools.chain", "from_iterable"),
-    ("operator", "add itemgetter mul sub xor"),
-];
-
-/// The other modules, and their functions.
-const NATIVE: [(&str, &str); 11] = [
+/// The modules and classes with functions that the prelude does not state, and those functions.
+const NATIVE: [(&str, &str); 12] = [
     (
         "math",
-        "acos asin ceil comb copysign cos degrees exp fabs factorial floor gcd hypot isclose isfinite isinf isnan \
-        isqrt lcm log log10 log2 pow prod radians sin sqrt tanh trunc",
+        "acos acosh asin asinh atan atan2 atanh cbrt ceil comb copysign cos cosh degrees erf erfc exp exp2 expm1 fabs \
+        factorial floor fmod gcd hypot isclose isfinite isinf isnan isqrt lcm log log10 log1p log2 pow prod radians sin \
+        sinh sqrt tan tanh trunc",
     ),
-    ("collections", "Counter defaultdict deque"),
+    ("collections", "Counter OrderedDict defaultdict deque"),
     ("contextlib", ""),
     ("copy", "copy deepcopy"),
     ("dataclasses", "replace"),
     ("logging", "getLogger debug info warning error exception critical"),
     ("logging.Logger", "debug info warning error exception critical"),
     ("random", "choice randint random"),
+    ("set", "difference intersection union"),
     ("string", ""),
     ("sys", ""),
     ("typing", "cast assert_never"),
@@ -47,8 +35,14 @@ const NATIVE: [(&str, &str); 11] = [
 const LOWERCASE: &str = "abcdefghijklmnopqrstuvwxyz";
 const UPPERCASE: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-pub(super) fn is_stated(module: &str) -> bool {
-    STATED.iter().any(|known| known.0 == module)
+const ROUNDINGS: &str = "05UP CEILING DOWN FLOOR HALF_DOWN HALF_EVEN HALF_UP UP";
+
+/// Whether the prelude states `path`, or something in the module or the class that it names.
+fn is_stated(path: &str) -> bool {
+    let is_there = matches!(provenance(path), Provenance::Standard | Provenance::Versioned);
+    let is_holder = Standard::at(path).is_some() || (is_in_stdlib(path) && prelude::has_members(path));
+    // `os.path_join` is not `os.path.join`, and is not there.
+    is_there && (is_holder || prelude::name_for(path).is_some())
 }
 
 impl Exec<'_> {
@@ -63,8 +57,9 @@ impl Exec<'_> {
     /// What the dotted `path` names.
     pub fn imported(&mut self, path: &str) -> Flow<Val> {
         let (t, (module, name)) = (self.t, path.rsplit_once('.').unwrap_or(("", path)));
-        let mut modules = NATIVE.iter().chain(&STATED);
+        let mut modules = NATIVE.iter();
         let is_modelled = match module {
+            _ if is_stated(path) => true,
             "" => lists(BUILTINS, name) || modules.any(|known| known.0 == name),
             "str" => crate::program::has_attribute("str", name) && name != "maketrans" && !name.starts_with('_'),
             _ => modules.any(|known| known.0 == module && lists(known.1, name)),
@@ -75,7 +70,16 @@ impl Exec<'_> {
                 self.unsupported(format_args!("`{path}`, which the module may assign,"))
             }
             _ if is_modelled => Ok(Val::path(path)),
-            "contextlib.suppress" => self.prelude(name),
+            "contextlib.suppress" if let Some(class) = self.prelude_name(name) => class,
+            _ if matches!(provenance(path), Provenance::Standard | Provenance::Versioned)
+                && let Some(value) = self.stated_constant(path) =>
+            {
+                value
+            }
+            _ if let Some(flag) = super::pattern_flag(name).filter(|_| module == "re") => Ok(Val::Int(t.int(flag))),
+            _ if path.strip_prefix("decimal.ROUND_").is_some_and(|rounding| lists(ROUNDINGS, rounding)) => {
+                text(&[name])
+            }
             "math.pi" => self.float(std::f64::consts::PI).map(Val::Float),
             "math.tau" => self.float(std::f64::consts::TAU).map(Val::Float),
             "math.e" => self.float(std::f64::consts::E).map(Val::Float),
@@ -88,72 +92,11 @@ impl Exec<'_> {
             "string.ascii_uppercase" => text(&[UPPERCASE]),
             "string.ascii_letters" => text(&[LOWERCASE, UPPERCASE]),
             "string.digits" => text(&["0123456789"]),
+            "string.octdigits" => text(&["01234567"]),
             "string.hexdigits" => text(&["0123456789abcdefABCDEF"]),
             "string.whitespace" => text(&[" \t\n\r\x0b\x0c"]),
             "string.punctuation" => text(&[r##"!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##]),
             _ => Ok(self.program.exception(path).map_or_else(|| Val::Opaque(Opaque::Named(path.into())), Val::class)),
-        }
-    }
-
-    fn prelude(&mut self, name: &str) -> Flow<Val> {
-        self.within(None, |this| this.load(&Name::new(name), Origin::Prelude))
-    }
-
-    /// Calls the prelude's function `name`. It gives up on arguments that only the library's own function may take.
-    pub(super) fn call_prelude(&mut self, name: &str, args: Args) -> Flow<Val> {
-        let function = self.prelude(name)?;
-        let Some(Callable::Function(closure)) = function.as_callable() else {
-            return self.unsupported(format_args!("`{name}`"));
-        };
-        let params = &closure.def.params;
-        let is_named =
-            |name: &Name| params.iter().any(|param| param.name == *name && param.passing != Passing::Position);
-        let needed = params.iter().filter(|param| param.passing != Passing::Rest && param.default.is_none()).count();
-        let places = params.iter().filter(|param| param.passing != Passing::Keyword).count();
-        let most = if params.iter().any(|param| param.passing == Passing::Rest) && name != "reduce" {
-            usize::MAX
-        } else {
-            places
-        };
-        let fits =
-            (needed..=most).contains(&args.positional.len()) && args.keywords.iter().all(|given| is_named(&given.0));
-        self.unsupported_if(self.t.bool(!fits), format_args!("`{name}` with these arguments"))?;
-
-        let mut listed = |arg: Val| match &arg {
-            Val::Iter(_) => {
-                let source = self.source(&arg)?;
-                self.without_effects("an iterator", |this| this.collect(&source)).map(|items| Val::Tuple(items, None))
-            }
-            _ => Ok(arg),
-        };
-        let positional = args.positional.into_iter().map(&mut listed).collect::<Flow<_>>()?;
-        self.call(&function, Args { positional, keywords: args.keywords })
-    }
-
-    /// An iterator over the list that the prelude's function `name` gives.
-    pub fn prelude_iterator(&mut self, name: &str, args: Args) -> Flow<Val> {
-        let given: Vec<Val> =
-            args.positional.iter().chain(args.keywords.iter().map(|given| &given.1)).cloned().collect();
-        let is_lazy = given.iter().any(|arg| matches!(arg, Val::Iter(_)));
-        let made = self.without_effects("an iterator", |this| this.call_prelude(name, args))?;
-        let reached = self.state.heap.reached_from(&given);
-        let sees_variables =
-            reached.is_none() || given.iter().any(|arg| matches!(arg, Val::Iter(source) if source.sees_variables()));
-        let read = reached.filter(|_| !is_lazy).unwrap_or_else(|| self.state.heap.relied_on(sees_variables));
-        let items = self.listed(&made)?;
-        Ok(Val::Iter(Rc::new(match name {
-            "combinations" | "permutations" | "product" => Source::Items(Val::Tuple(items, None)),
-            _ => Source::Snapshot(items, read),
-        })))
-    }
-
-    pub(super) fn call_stated(&mut self, module: &str, name: &str, args: Args) -> Flow<Val> {
-        let first = args.positional.first().and_then(|first| self.kind(first));
-        match name {
-            _ if module.starts_with("itertools") => self.prelude_iterator(name, args),
-            _ if name.starts_with("heap") && first != Some(Kind::List) => self.unsupported("a heap that is not a list"),
-            "bisect" => self.call_prelude("bisect_right", args),
-            _ => self.call_prelude(name, args),
         }
     }
 

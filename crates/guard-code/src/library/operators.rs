@@ -2,18 +2,16 @@
 
 use guard_smt::Sort;
 
+use super::instances::{MISMATCH, operator_name};
 use crate::exec::compare::plain;
 use crate::exec::{Args, Callable, Data, Exec, Flow, Val};
-use crate::program::Kind;
-use crate::syntax::{BinaryOp, UnaryOp};
-
-const MISMATCH: &str = "an operator does not take operands of these types";
+use crate::program::{Kind, Standard};
+use crate::syntax::{BinaryOp, UnaryOp, lists};
 
 fn is_class(value: &Val) -> bool {
     match value.as_callable() {
         Some(Callable::Path(path)) => {
-            ["int", "bool", "float", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "NoneType"]
-                .contains(&path.as_str())
+            lists("int bool float str list tuple dict set frozenset NoneType", path) || Standard::at(path).is_some()
         }
         other => matches!(other, Some(Callable::Class(_) | Callable::Union(_))),
     }
@@ -22,7 +20,9 @@ fn is_class(value: &Val) -> bool {
 impl Exec<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: &Val) -> Flow<Val> {
         let t = self.t;
-        self.split(operand, |this, operand| match (op, plain(t, operand).integer(t), operand) {
+        self.split_openly(operand, |this, operand| match (op, plain(t, operand).integer(t), operand) {
+            (UnaryOp::Neg, _, Val::Standard(own)) => this.standard_protocol(own, "__neg__", Args::default()),
+            (UnaryOp::Pos, _, Val::Standard(own)) => this.standard_protocol(own, "__pos__", Args::default()),
             (UnaryOp::Neg, Some(value), _) => Ok(Val::Int(t.neg(value))),
             (UnaryOp::Invert, Some(value), _) => Ok(Val::Int(guard_expr::ops::invert(&mut t.terms_mut(), value))),
             (_, Some(value), _) => Ok(Val::Int(value)),
@@ -31,7 +31,10 @@ impl Exec<'_> {
             }
             (UnaryOp::Pos, _, Val::Float(_)) => Ok(operand.clone()),
             (UnaryOp::Neg, ..) if let Some(result) = this.special(operand, "__neg__", Args::default()) => result,
-            _ if this.kind(operand) == Some(Kind::Counter) => this.unsupported("arithmetic on a `Counter`"),
+            (UnaryOp::Neg | UnaryOp::Pos, ..) if this.kind(operand) == Some(Kind::Counter) => {
+                let nothing = this.call_builtin("collections.Counter", Args::default())?;
+                this.binary(if op == UnaryOp::Neg { BinaryOp::Sub } else { BinaryOp::Add }, &nothing, operand)
+            }
             _ => this.raise("TypeError", MISMATCH),
         })
     }
@@ -43,13 +46,21 @@ impl Exec<'_> {
         if let (Val::Str(_), BinaryOp::Mod) = (a, op) {
             return self.percent_format(a, b);
         }
-        self.split(a, |this, a| this.split(b, |this, b| this.operation(op, &plain(this.t, a), &plain(this.t, b))))
+        self.split_openly(a, |this, a| {
+            this.split_openly(b, |this, b| this.operation(op, &plain(this.t, a), &plain(this.t, b)))
+        })
     }
 
     fn operation(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Flow<Val> {
         let t = self.t;
         let is_number = |value: &Val| matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_));
         if let Some(result) = self.own_operation(op, a, b) {
+            return result;
+        }
+        if let (Val::Str(_), BinaryOp::Mod) = (a, op) {
+            return self.percent_format(a, b);
+        }
+        if let Some(result) = self.standard_operation(op, a, b) {
             return result;
         }
         for operand in [a, b] {
@@ -69,7 +80,6 @@ impl Exec<'_> {
             }
             _ if is_number(a) && is_number(b) => self.float_operation(op, a, b).map(Val::Float),
             (BinaryOp::Add, Val::Str(a), Val::Str(b)) => Ok(Val::Str(t.str_concat(*a, *b))),
-            (BinaryOp::Mod, Val::Str(_), _) => self.percent_format(a, b),
             (BinaryOp::Mul, Val::Str(text), count) | (BinaryOp::Mul, count, Val::Str(text))
                 if let Some(count) = count.integer(t) =>
             {
@@ -88,6 +98,11 @@ impl Exec<'_> {
             _ if is_set_operator && self.as_set(a).is_some() && self.as_set(b).is_some() => {
                 self.set_operation(op, a, b)
             }
+            (BinaryOp::Add | BinaryOp::Sub | BinaryOp::And | BinaryOp::Or, ..)
+                if [a, b].iter().all(|value| self.kind(value) == Some(Kind::Counter)) =>
+            {
+                self.call_prelude(&format!("counts_{}", operator_name(op)), [a.clone(), b.clone()].into())
+            }
             (BinaryOp::Or, ..) if [a, b].iter().all(|value| self.kind(value) == Some(Kind::Dict)) => {
                 let merged = self.copy(a)?;
                 self.update(&merged, b).map(|_| merged)
@@ -103,7 +118,7 @@ impl Exec<'_> {
             }
             _ if [a, b].iter().any(|value| {
                 matches!(value, Val::View(..) | Val::Callable(_))
-                    || matches!(self.kind(value), Some(Kind::Counter | Kind::Defaulting(_)))
+                    || matches!(self.kind(value), Some(Kind::Counter | Kind::OrderedDict | Kind::Defaulting(_)))
             }) =>
             {
                 self.unsupported("this operator on these operands")
@@ -118,7 +133,8 @@ impl Exec<'_> {
         match (kind, op) {
             (Kind::FrozenSet, _) => return self.binary(op, a, b),
             (Kind::List | Kind::Deque, BinaryOp::Add) => self.extend(object, b)?,
-            (Kind::Dict | Kind::Defaulting(_), BinaryOp::Or) => self.update(a, b)?,
+            (Kind::Dict | Kind::OrderedDict | Kind::Defaulting(_), BinaryOp::Or) => self.update(a, b)?,
+            (Kind::Counter, _) => return self.unsupported("this operator on a `Counter`"),
             (Kind::Set, _) if matches!(b, Val::View(..)) => return self.unsupported("this operator on these operands"),
             _ => {
                 let Val::Ref(result) = self.binary(op, a, b)? else {

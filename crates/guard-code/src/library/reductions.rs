@@ -18,6 +18,9 @@ fn has_nan(t: &Logic, value: &Val) -> Term {
 
 /// A term whose order is that of `key`.
 fn rank(t: &Logic, key: &Val) -> Option<Term> {
+    if let Val::Standard(own) = key {
+        return own.rank();
+    }
     key.integer(t).or(key.term()).filter(|&term| t.sort(term) != Sort::Float)
 }
 
@@ -73,6 +76,10 @@ impl Exec<'_> {
                     return Ok(if op == BinaryOp::Add { self.versioned_sum(total, &start, &all) } else { total });
                 }
             };
+        if matches!(value, Val::Standard(_)) && op == BinaryOp::Add {
+            let items = Stream::Many { count, var, keep, value }.into_seq(t);
+            return self.call_prelude("added_up", [Val::Tuple(items, None), start].into());
+        }
         let (aggregate, unit) =
             if op == BinaryOp::Add { (Aggregate::Sum, t.int(0)) } else { (Aggregate::Product, t.int(1)) };
         let is_empty = t.for_all(var, count, t.not(keep));

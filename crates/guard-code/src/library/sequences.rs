@@ -6,9 +6,9 @@ use guard_smt::Term;
 
 use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
-use crate::exec::{Args, Callable, Data, Exec, Flow, LONGEST, Mode, Ref, Seq, Source, Val};
+use crate::exec::{Args, Callable, Data, Exec, Flow, LONGEST, Mode, Order, Ref, Seq, Source, Stream, Val, Visited};
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Kind, Style};
+use crate::program::{Kind, Standard, Style};
 
 const OUT_OF_RANGE: &str = "an index is out of range";
 
@@ -33,6 +33,9 @@ impl Exec<'_> {
         let t = self.t;
         match &plain(t, value) {
             Val::Str(text) => Ok(t.str_len(*text)),
+            Val::Standard(own) => {
+                self.standard_protocol(own, "__len__", Args::default()).and_then(|len| self.index(&len))
+            }
             Val::Range(ends) => {
                 self.raise_if(
                     t.lt(t.int(i64::MAX), self.span(ends)),
@@ -85,7 +88,8 @@ impl Exec<'_> {
 
     pub fn subscript(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
         let t = self.t;
-        self.split(owner, |this, owner| match &plain(t, owner) {
+        self.split_openly(owner, |this, owner| match &plain(t, owner) {
+            Val::Standard(own) => this.standard_protocol(own, "__getitem__", [index.clone()].into()),
             Val::Str(text) => this.position(index, t.str_len(*text)).map(|at| Val::Str(t.char_at(*text, at))),
             Val::Range(ends) => {
                 this.position(index, t.natural(this.span(ends))).map(|at| Val::Int(t.add(ends[0], t.mul(at, ends[2]))))
@@ -165,6 +169,11 @@ impl Exec<'_> {
             (Val::Str(text), _) => self
                 .stride(t.str_len(*text), bounds)
                 .map(|stride| Val::Str(super::substrings::strided(t, *text, &stride))),
+            (Val::Standard(own), _) if own.class == Standard::Bytes => {
+                let text = self.slice(&Val::Str(own.state[0]), bounds)?;
+                Ok(super::Instance::value(Standard::Bytes, text.term()))
+            }
+            (Val::Standard(_), _) => self.unsupported("a slice of this"),
             (Val::Range(ends), _) => {
                 let Stride { start, step, len } = self.stride(t.natural(self.span(ends)), bounds)?;
                 let (first, step) = (t.add(ends[0], t.mul(start, ends[2])), t.mul(step, ends[2]));
@@ -182,17 +191,55 @@ impl Exec<'_> {
         }
     }
 
-    pub fn set_slice(&mut self, owner: &Val, bounds: &[Val], value: &Val) -> Flow<Val> {
+    /// Assigns `value` to a slice, or else deletes the slice.
+    pub fn set_slice(&mut self, owner: &Val, bounds: &[Val], value: Option<&Val>) -> Flow<Val> {
         let t = self.t;
-        let (Val::Ref(object), Some(Kind::List), Val::None) = (owner, self.kind(owner), &bounds[2]) else {
+        let (Val::Ref(object), Some(Kind::List)) = (owner, self.kind(owner)) else {
             return if matches!(owner, Val::Ref(_)) {
                 self.unsupported("assigning to this slice")
             } else {
                 self.raise("TypeError", "the value's items cannot be assigned")
             };
         };
-        let (new, len) = (self.listed(value)?, self.len(owner)?);
+        let new = value.map_or_else(|| Ok(Seq::of(t, Vec::new())), |value| self.listed(value))?;
+        let len = self.len(owner)?;
         let stride = self.stride(len, bounds)?;
+        let is_extended = t.ne(stride.step, t.int(1));
+        self.fork(is_extended, |this, is_extended| match is_extended {
+            true => this.set_extended_slice(object, &stride, value.map(|_| &new)),
+            false => this.splice(object, &stride, len, new.clone()),
+        })
+    }
+
+    fn set_extended_slice(&mut self, object: &Ref, stride: &Stride, new: Option<&Seq>) -> Flow<Val> {
+        let (t, old) = (self.t, self.listed(&Val::Ref(object.clone()))?);
+        let turn = |at: Term| t.int_div(t.sub(at, stride.start), stride.step);
+        let is_taken = |at: Term| {
+            t.and(t.is_zero(t.modulo(t.sub(at, stride.start), stride.step)), t.is_index(turn(at), stride.len))
+        };
+        self.tick_for(old.most().unwrap_or(0))?;
+        let changed = match new {
+            Some(new) => {
+                self.raise_if(t.ne(new.len, stride.len), "ValueError", "the slice and its new items differ in number")?;
+                Seq::build(t, old.len, old.most(), |at| new.get(t, turn(at)).merge(t, is_taken(at), &old.get(t, at)))
+            }
+            None => {
+                let positions = Source::Items(Val::Range([t.int(0), old.len, t.int(1)].into()));
+                let kept = self.sweep(&positions, Order::Matters, &mut |this, at| {
+                    let at = this.index(&at)?;
+                    Ok(Visited { stop: FALSE, out: Stream::Few(vec![(t.not(is_taken(at)), old.get(t, at))]) })
+                })?;
+                let mut kept = kept.out.into_seq(t);
+                kept.truncate(t, t.sub(old.len, stride.len));
+                kept
+            }
+        };
+        self.mutate_items(object, |items| *items = changed)
+    }
+
+    /// Puts `new` in place of a slice without a step, in a list of `len` items.
+    fn splice(&mut self, object: &Ref, stride: &Stride, len: Term, new: Seq) -> Flow<Val> {
+        let t = self.t;
         let is_whole = stride.len == len;
         self.mutate_items(object, |items| {
             *items =
@@ -364,6 +411,7 @@ impl Exec<'_> {
                 args.positional.iter().try_for_each(|steps| self.word(steps).map(drop))?;
                 self.call_prelude(name, args.after([owner.clone()]))
             }
+            ("extendleft", _, [_]) => self.call_prelude(name, args.after([owner.clone()])),
             ("popleft", Val::Ref(object), []) => self.pop(object, &int(0)),
             ("appendleft", Val::Ref(object), [item]) => {
                 self.insert_item(object, t.int(0), item)?;

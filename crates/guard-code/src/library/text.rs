@@ -135,7 +135,7 @@ impl Exec<'_> {
         };
         let items = Source::Items(Val::Tuple(items, None));
         let texts = self.stream(&items, Order::Matters, |this, item| {
-            this.split(&item, |this, item| match plain(t, item) {
+            this.split_openly(&item, |this, item| match plain(t, item) {
                 text @ Val::Str(_) => Ok(text),
                 _ => this.raise("TypeError", "`join` needs strings"),
             })
@@ -185,6 +185,10 @@ impl Exec<'_> {
                 let named: Vec<Option<Val>> = ["sep", "maxsplit"][given..].iter().map(|name| args.take(name)).collect();
                 let count = named.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
                 args.positional.extend(named.into_iter().take(count).map(|arg| arg.unwrap_or(Val::None)));
+            }
+            ("splitlines", 0) => {
+                let keeps_ends = args.take("keepends");
+                args.positional.extend(keeps_ends);
             }
             _ => {}
         }
@@ -286,9 +290,6 @@ impl Exec<'_> {
                 }
                 self.list(items)
             }
-            ("isidentifier" | "istitle" | "isprintable", []) => {
-                Val::Bool(t.abstracted(name, &[text], Sort::Bool, |_, _| TRUE))
-            }
             ("splitlines", []) => self.lines(text).map(|lines| self.list(lines))?,
             ("partition" | "rpartition", &[Val::Str(separator)]) => {
                 self.raise_if(t.is_zero(t.str_len(separator)), "ValueError", "the separator is empty")?;
@@ -323,7 +324,11 @@ impl Exec<'_> {
             ) => {
                 return self.raise("TypeError", "a string is needed");
             }
-            _ => return self.unsupported(format_args!("this call of `str.{name}`")),
+            _ => {
+                let args = Args { positional: args.to_vec(), keywords: Vec::new() }.after([Val::Str(text)]);
+                let stated = self.call_stated(&format!("further.str.{name}"), &args);
+                return stated.unwrap_or_else(|| self.unsupported(format_args!("this call of `str.{name}`")));
+            }
         })
     }
 

@@ -9,37 +9,33 @@ mod effects;
 mod escapes;
 mod module;
 mod names;
-mod patterns;
+pub mod prelude;
 mod records;
 mod sites;
+mod standard;
 mod stdlib;
 mod types;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 pub use classes::{Class, Field, Style};
 pub use contracts::{Contract, Decorated, Role};
 pub use definitions::Defined;
 pub use effects::{Effects, Exposure};
 pub use escapes::{Depths, Holder, Watched, is_new, may_add};
-use guard_core::Watchdog;
 pub use module::{Global, Module};
 pub use names::{exception, has_attribute, is_builtin};
-pub use patterns::is_valid_pattern;
 use rustc_hash::FxHashMap;
 pub use sites::{Site, Surroundings};
+pub use standard::{MICROSECONDS_A_DAY, Part, Standard, civil};
 pub use stdlib::{Holds, Provenance, ability, is_in_stdlib, provenance, separate_modules};
-pub use types::{Kind, Protocol, Type, literal};
+pub use types::{Factory, Kind, Protocol, Type, literal};
 
 use crate::syntax::{At, Expr, ExprKind, Name, Origin};
 
 /// The moment after a module's last statement.
 pub const LOADED: u32 = u32::MAX;
-
-static PRELUDE: LazyLock<Option<Module>> =
-    LazyLock::new(|| Module::parse(include_str!("prelude.py").into(), Origin::Prelude, &Watchdog::default()).ok());
 
 /// The artifact, and the reference if there is one.
 pub struct Program<'a> {
@@ -59,7 +55,7 @@ impl<'a> Program<'a> {
     pub fn module(&self, origin: Origin) -> &'a Module {
         match origin {
             Origin::Reference => self.reference,
-            Origin::Prelude => PRELUDE.as_ref(),
+            Origin::Prelude => prelude::module(),
             Origin::Artifact | Origin::Spec(_) => None,
         }
         .unwrap_or(self.artifact)

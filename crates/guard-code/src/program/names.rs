@@ -1,7 +1,7 @@
 //! The names that Python 3.8 to 3.14 define. They tell what is merely not modelled from what raises.
 
 /// Each built-in exception, and its base.
-const EXCEPTIONS: [(&str, &str); 73] = [
+const EXCEPTIONS: [(&str, &str); 78] = [
     ("BaseException", ""),
     ("Exception", "BaseException"),
     ("ArithmeticError", "Exception"),
@@ -75,6 +75,12 @@ const EXCEPTIONS: [(&str, &str); 73] = [
     ("icontract.ViolationError", "AssertionError"),
     ("deal.ContractError", "AssertionError"),
     ("json.JSONDecodeError", "ValueError"),
+    ("binascii.Error", "ValueError"),
+    ("calendar.IllegalMonthError", "ValueError"),
+    ("re.error", "Exception"),
+    // These two also derive from `decimal.DecimalException`, which for that reason is not modelled.
+    ("decimal.DivisionByZero", "ZeroDivisionError"),
+    ("decimal.InvalidOperation", "ArithmeticError"),
 ];
 
 const BUILTINS: [&str; 88] = [
@@ -186,7 +192,12 @@ const DEQUE: &str =
 
 /// The built-in exception `name`, and its base.
 pub fn exception(name: &str) -> Option<(&'static str, &'static str)> {
-    let name = if matches!(name, "IOError" | "EnvironmentError") { "OSError" } else { name };
+    let name = match name {
+        "IOError" | "EnvironmentError" => "OSError",
+        "json.decoder.JSONDecodeError" => "json.JSONDecodeError",
+        "re.PatternError" => "re.error",
+        other => other,
+    };
     EXCEPTIONS.iter().copied().find(|known| known.0 == name)
 }
 
@@ -211,6 +222,7 @@ pub fn has_attribute(owner: &str, name: &str) -> bool {
         "range" => "count index start step stop",
         "collections.deque" => DEQUE,
         "collections.Counter" if !has_attribute("dict", name) => "elements most_common subtract total",
+        "collections.OrderedDict" if name != "move_to_end" => DICT,
         "collections.defaultdict" if name != "default_factory" => DICT,
         _ => return true,
     };

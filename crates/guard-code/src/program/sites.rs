@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Module;
 use crate::syntax::{
-    At, ClassDef, CompareOp, Comprehension, Expr, ExprKind, Function, Name, Stmt, StmtKind, Usage, deeper,
+    At, ClassDef, CompareOp, Comprehension, Expr, ExprKind, Function, Name, Stmt, StmtKind, Usage, deeper, lists,
 };
 
 /// What stands around an expression.
@@ -68,6 +68,19 @@ impl Module {
         for top in self.statements.iter().filter(|top| wanted(&top.now) || wanted(&top.later)) {
             Surroundings::default().statement(&top.stmt, visit);
         }
+    }
+
+    /// Whether it has any of `names` as a variable, an attribute or the end of an import.
+    pub fn mentions(&self, names: &str) -> bool {
+        let is_listed = |name: &Name| lists(names, name.rsplit('.').next().unwrap_or_default());
+        let imports =
+            |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Import(all) if all.iter().any(|it| is_listed(&it.1)));
+        let reads = |usage: &Usage| usage.mentioned.iter().chain(&usage.attributes).any(is_listed);
+        let mut found = self.statements.iter().any(|top| reads(&top.now) || reads(&top.later));
+        self.visit_sites(|usage| usage.imports, &mut |site, _| {
+            found |= matches!(site, Site::Stmt(stmt) if imports(stmt))
+        });
+        found
     }
 
     /// The same for expressions alone.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{has_attribute, is_builtin};
+use super::{Standard, has_attribute, is_builtin, prelude};
 use crate::syntax::lists;
 
 /// What follows a name in the table. Its first lines say what each means.
@@ -12,8 +12,8 @@ const MARKS: [char; 4] = ['!', '[', '"', '#'];
 /// The line of the table that has the other modules of the standard library.
 const OTHERS: &str = "*";
 /// The members of classes and objects that are known to be there.
-const MEMBERS: &str = "datetime.date.max datetime.date.min datetime.date.today datetime.datetime.max \
-    datetime.datetime.min datetime.datetime.now datetime.timezone.utc itertools.chain.from_iterable os.environ.get \
+const MEMBERS: &str = "collections.OrderedDict.fromkeys \
+    itertools.chain.from_iterable os.environ.get \
     os.environ.setdefault pathlib.Path.cwd pathlib.Path.home sys.float_info.epsilon sys.float_info.max \
     sys.float_info.min sys.path.append sys.path.insert inspect.Parameter.empty inspect.Signature.empty sys.version_info.major \
     sys.version_info.minor";
@@ -102,6 +102,7 @@ pub fn provenance(path: &str) -> Provenance {
         return match provenance(owner) {
             _ if is_builtin(owner) && !has_attribute(owner, name) => Provenance::Missing,
             _ if lists("dict float frozenset int list set str tuple", owner) => Provenance::Standard,
+            Provenance::Standard if is_stated(owner, path) => Provenance::Standard,
             Provenance::Standard | Provenance::Versioned | Provenance::Unlisted => Provenance::Unlisted,
             lost @ (Provenance::Missing | Provenance::Foreign) => lost,
         };
@@ -112,6 +113,12 @@ pub fn provenance(path: &str) -> Provenance {
         None if name.starts_with('_') => Provenance::Unlisted,
         None => Provenance::Missing,
     }
+}
+
+/// Whether `path` is a function or a constant of the class `owner`, and the prelude states it.
+fn is_stated(owner: &str, path: &str) -> bool {
+    Standard::at(owner).is_some()
+        && prelude::name_for(path).or(prelude::name_for(&format!("constant.{path}"))).is_some()
 }
 
 /// The modules along `path` that need an import of their own.

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use guard_smt::Value;
 
 use super::constructor::Stored;
-use super::{Class, Global, LOADED, Program, Style};
-use crate::syntax::{BinaryOp, Collection, Expr, ExprKind, Name, StmtKind, UnaryOp, parse_expression};
+use super::{Class, Global, LOADED, Program, Standard, Style};
+use crate::syntax::{At, BinaryOp, Collection, Expr, ExprKind, Name, StmtKind, UnaryOp, parse_expression};
 
 /// The most parts that one annotation is unfolded into.
 const MOST_PARTS: u32 = 400;
@@ -20,10 +20,19 @@ pub enum Kind {
     Deque,
     Dict,
     Counter,
-    /// A `defaultdict`, with the builtin that makes its values.
-    Defaulting(&'static str),
+    OrderedDict,
+    /// A `defaultdict`.
+    Defaulting(Factory),
     Set,
     FrozenSet,
+}
+
+/// What makes the values of a `defaultdict`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Factory {
+    Builtin(&'static str),
+    /// A function that reads no variable of another, by its place.
+    Function(At),
 }
 
 impl Kind {
@@ -33,6 +42,7 @@ impl Kind {
             Self::Deque => "collections.deque",
             Self::Dict => "dict",
             Self::Counter => "collections.Counter",
+            Self::OrderedDict => "collections.OrderedDict",
             Self::Defaulting(_) => "collections.defaultdict",
             Self::Set => "set",
             Self::FrozenSet => "frozenset",
@@ -40,7 +50,7 @@ impl Kind {
     }
 
     pub fn is_dict(self) -> bool {
-        matches!(self, Self::Dict | Self::Counter | Self::Defaulting(_))
+        matches!(self, Self::Dict | Self::Counter | Self::OrderedDict | Self::Defaulting(_))
     }
 
     pub fn is_set(self) -> bool {
@@ -82,6 +92,8 @@ pub enum Type {
     Keyed(Vec<(Name, Type)>),
     Object(Rc<Class>, Vec<(Name, Type)>),
     Enum(Rc<Class>),
+    /// An instance of just this class of the standard library, which has [parts](Standard::parts).
+    Standard(Standard),
     Range,
     Union(Vec<Type>),
     /// Anything at all.
@@ -197,6 +209,7 @@ impl Type {
             | Self::Str
             | Self::Literal(_)
             | Self::Enum(_)
+            | Self::Standard(_)
             | Self::Range
             | Self::Any
             | Self::Opaque(_)
@@ -326,6 +339,9 @@ impl Reading<'_, '_> {
             Some((name, Global::Undefined)) => name.clone(),
             _ => self.program.path(head)?,
         };
+        if let Some(class) = Standard::at(&path).filter(|class| args.is_empty() && class.parts().is_some()) {
+            return Some(Type::Standard(class));
+        }
         if path == "collections.abc.Set" {
             return self.generic("AbstractSet", args);
         }
@@ -350,6 +366,8 @@ impl Reading<'_, '_> {
             ("Iterator", _) => abstractly(Protocol::Iterator, Type::Sequence(Kind::List, arg(0))),
             ("deque" | "Deque", _) => Type::Sequence(Kind::Deque, arg(0)),
             ("dict" | "Dict", _) => Type::Map(Kind::Dict, arg(0), arg(1)),
+            ("Counter", [_]) => Type::Map(Kind::Counter, arg(0), Type::Int.into()),
+            ("OrderedDict", [_, _]) => Type::Map(Kind::OrderedDict, arg(0), arg(1)),
             ("Mapping", _) => abstractly(Protocol::ReadOnly, Type::Map(Kind::Dict, arg(0), arg(1))),
             ("MutableMapping", _) => abstractly(Protocol::Mutable, Type::Map(Kind::Dict, arg(0), arg(1))),
             ("set" | "Set", _) => Type::Map(Kind::Set, arg(0), Type::None.into()),

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::machine::Machine;
-use super::patterns::Pattern;
 use super::shapes::Shape;
 use super::value::{FIRST_ID, Flavour, Flow, Stop, Val, View, known, require, set_field};
 use crate::events::templates::{Chunk, braces};
+use crate::library::{Attempt, Pattern};
 use crate::program::exception;
 
 impl Machine<'_, '_> {
@@ -100,12 +100,13 @@ impl Machine<'_, '_> {
     /// The spans of the first match that has one of these `starts`, and ends at `earliest` or later.
     fn search(&mut self, pattern: &Pattern, text: &str, starts: RangeInclusive<usize>, earliest: usize) -> Flow {
         const MOST_STEPS: usize = 20_000;
-        let mut attempt = pattern.attempt(text, MOST_STEPS);
-        let mut outcomes = starts.map(|start| pattern.matches(&mut attempt, start, earliest));
+        let codes: Vec<u32> = text.chars().map(u32::from).collect();
+        let mut attempt = Attempt::new(pattern, &codes, MOST_STEPS);
+        let mut outcomes = starts.map(|start| attempt.matches(start, earliest));
         let outcome = outcomes.find(|outcome| *outcome != Some(false));
         self.charge((MOST_STEPS - attempt.steps) / 8)?;
         if outcome.map(known).transpose()?.is_none() {
-            self.inputs.borrow_mut().suggest_text(|random| pattern.sample(random));
+            self.inputs.borrow_mut().suggest_text(|random| pattern.sample(random, false));
             return Ok(Val::None);
         }
         let span = |span: &Option<(usize, usize)>| {

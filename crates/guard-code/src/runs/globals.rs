@@ -9,11 +9,11 @@ use rustpython_ruff_python_ast::{Expr, Stmt};
 
 use super::library;
 use super::machine::Machine;
-use super::patterns::Pattern;
 use super::value::{Flow, Function, Stop, Val, known, require};
 use crate::compare::loading::{is_script, running};
 use crate::events::code::Code;
 use crate::events::{Linker, lower};
+use crate::library::Pattern;
 use crate::program::{Provenance, is_builtin, provenance};
 use crate::project::{File, Id, Import, Meaning, Outline, Part, Place, Sort};
 use crate::syntax::{Name, lists};
@@ -39,7 +39,7 @@ impl<'p, 'a> Version<'p, 'a> {
     }
 
     pub fn pattern(&self, source: &Rc<str>, flags: i64) -> Flow<Rc<Pattern>> {
-        let parse = || Pattern::parse(source, flags).map(Rc::new);
+        let parse = || Pattern::parse(source, flags).ok().map(Rc::new);
         known(self.patterns.borrow_mut().entry((source.clone(), flags)).or_insert_with(parse).clone())
     }
 

@@ -67,7 +67,7 @@ pub fn standard(path: &str) -> Val {
         "string.whitespace" => Val::text(" \t\n\r\x0b\x0c"),
         "string.hexdigits" => Val::text("0123456789abcdefABCDEF"),
         "string.punctuation" => Val::Str(('!'..='~').filter(char::is_ascii_punctuation).collect::<String>().into()),
-        _ if let Some(flag) = path.strip_prefix("re.").and_then(super::patterns::flag) => Val::Int(flag),
+        _ if let Some(flag) = path.strip_prefix("re.").and_then(crate::library::pattern_flag) => Val::Int(flag),
         "sys.maxsize" => Val::Int(i64::MAX),
         "string.digits" => Val::text("0123456789"),
         "string.ascii_lowercase" => Val::Str(('a'..='z').collect::<String>().into()),

@@ -20,7 +20,6 @@ mod inputs;
 mod library;
 mod machine;
 mod operators;
-mod patterns;
 mod script;
 mod search;
 mod shapes;

@@ -268,7 +268,7 @@ impl Lowering<'_> {
                 )
             }
             py::Expr::Await(inner) => self.unsupported("`await`", [&*inner.value]),
-            py::Expr::BytesLiteral(_) => ExprKind::OtherLiteral("`bytes`"),
+            py::Expr::BytesLiteral(literal) => ExprKind::Bytes(literal.value.bytes().collect()),
             py::Expr::TString(_) => ExprKind::Unsupported("a template string"),
             py::Expr::Slice(_) | py::Expr::IpyEscapeCommand(_) => ExprKind::Unsupported("this expression"),
         }

@@ -59,6 +59,7 @@ pub enum ExprKind {
     Int(IBig),
     Float(f64),
     Str(Box<str>),
+    Bytes(Box<[u8]>),
     Name(Name),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),

@@ -13,6 +13,7 @@ impl Expr {
             | ExprKind::Int(_)
             | ExprKind::Float(_)
             | ExprKind::Str(_)
+            | ExprKind::Bytes(_)
             | ExprKind::Name(_)
             | ExprKind::Lambda(_)
             | ExprKind::Comprehension(_)

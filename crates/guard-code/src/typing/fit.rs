@@ -12,7 +12,7 @@ pub fn is_open(of: &Type) -> bool {
 
 /// Whether such a value has no operator that the module, or another, may have defined.
 pub(super) fn is_builtin_value(of: &Type) -> bool {
-    !of.alternatives().iter().any(|of| is_open(of) || matches!(of, Type::Object(..) | Type::Stale))
+    !of.alternatives().iter().any(|of| is_open(of) || matches!(of, Type::Object(..) | Type::Standard(_) | Type::Stale))
 }
 
 /// The class of a literal, or else `of` itself.

@@ -8,6 +8,7 @@ mod differences;
 mod events;
 mod fields;
 mod importing;
+mod library;
 mod limits;
 mod metamorphic;
 mod mutants;

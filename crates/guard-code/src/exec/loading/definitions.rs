@@ -126,7 +126,7 @@ impl Exec<'_> {
                 Some(Callable::Path(path)) if path == "object" => at + 1 == def.bases.len(),
                 Some(Callable::Path(path)) => {
                     layouts += 1;
-                    lists(BASES, path)
+                    lists(BASES, path) || ability(path).is_base
                 }
                 Some(_) => false,
                 None => match (&base, arguments) {

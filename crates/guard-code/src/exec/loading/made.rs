@@ -70,7 +70,7 @@ impl Exec<'_> {
     /// Whether `value` is not modelled, and making a string of it runs none of the module's code.
     pub(super) fn is_showable(&self, value: &Val) -> bool {
         matches!(value, Val::Opaque(Opaque::Foreign | Opaque::Named(_)))
-            || matches!(Made::of(value), Some(Made::Path | Made::Setting | Made::Duration | Made::Offset))
+            || matches!(Made::of(value), Some(Made::Path | Made::Setting))
     }
 
     fn made_attribute(&mut self, owner: Made, name: &str) -> Option<Val> {

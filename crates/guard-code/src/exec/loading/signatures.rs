@@ -11,29 +11,17 @@ use crate::syntax::lists;
 const PATHS: &str = "pathlib.Path pathlib.PurePath pathlib.PurePosixPath";
 const ON_A_PATH: &str = "os.path.abspath os.path.basename os.path.dirname os.path.exists os.path.expanduser \
     os.path.isdir os.path.isfile os.path.normpath os.path.realpath os.path.split os.path.splitext sys.path.append";
-const WITHOUT_ARGUMENTS: &str = "collections.OrderedDict collections.defaultdict datetime.date.today \
-    datetime.datetime.now decimal.getcontext gettext.NullTranslations itertools.count logging.NullHandler logging.StreamHandler os.getcwd \
+const WITHOUT_ARGUMENTS: &str = "collections.defaultdict \
+    decimal.getcontext gettext.NullTranslations itertools.count logging.NullHandler logging.StreamHandler os.getcwd \
     pathlib.Path.cwd pathlib.Path.home queue.LifoQueue queue.PriorityQueue queue.Queue queue.SimpleQueue random.Random \
     random.seed threading.Condition threading.Event threading.Lock threading.RLock threading.Semaphore threading.local \
     time.monotonic time.perf_counter time.time weakref.WeakKeyDictionary weakref.WeakSet weakref.WeakValueDictionary";
 const ON_A_COUNT: &str = "itertools.count queue.Queue random.Random random.seed threading.BoundedSemaphore \
     threading.Semaphore";
-const ON_A_TEXT: &str = "contextvars.ContextVar operator.attrgetter operator.methodcaller re.escape string.Template";
+const ON_A_TEXT: &str = "contextvars.ContextVar operator.attrgetter operator.methodcaller string.Template";
 const WRITERS: &str = "logging.critical logging.debug logging.error logging.info logging.warning";
 const LEVELS: &str = "CRITICAL DEBUG ERROR FATAL INFO NOTSET WARN WARNING";
 const ACTIONS: &str = "always default error ignore module once";
-/// The parameters of `timedelta`, each with its length in seconds, rounded up.
-const UNITS: [(&str, i64); 7] = [
-    ("days", 86_400),
-    ("seconds", 1),
-    ("microseconds", 1),
-    ("milliseconds", 1),
-    ("minutes", 60),
-    ("hours", 3_600),
-    ("weeks", 604_800),
-];
-/// So many of each unit still make a `timedelta`.
-const LONGEST: f64 = 1e8;
 
 impl Exec<'_> {
     pub(super) fn literal_text(&self, value: &Val) -> Option<String> {
@@ -62,25 +50,9 @@ impl Exec<'_> {
         }
     }
 
-    fn duration(&self, positional: &[Val], named: &[(&str, &Val)]) -> Option<Made> {
-        let (first, rest) = UNITS.split_at_checked(positional.len())?;
-        let by_name = named.iter().map(|(name, count)| Some((rest.iter().find(|unit| unit.0 == *name)?, *count)));
-        let mut seconds = 0.0;
-        for given in first.iter().zip(positional).map(Some).chain(by_name) {
-            let (unit, count) = given?;
-            let count = match count {
-                Val::Float(count) => self.t.as_f64(*count)?,
-                _ => self.t.as_i64(count.integer(self.t)?)? as f64,
-            };
-            seconds += (count.abs() <= LONGEST).then_some(count.abs() * unit.1 as f64)?;
-        }
-        Some(if seconds < 86_399.0 { Made::Offset } else { Made::Duration })
-    }
-
     /// What `path` gives, if this form of call is known not to raise.
     pub(super) fn known_call(&mut self, path: &str, positional: &[Val], named: &[(&str, &Val)]) -> Option<Val> {
         let is_known = match (path, positional, named) {
-            ("datetime.timedelta", ..) => return self.duration(positional, named).map(Made::value),
             ("os.getenv" | "os.environ.get", [name], []) => return self.is_text(name).then(|| Made::Setting.value()),
             ("os.getenv" | "os.environ.get", [name, default], []) | ("os.getenv", [name], &[("default", default)]) => {
                 return self.is_text(name).then(|| self.setting(default));
@@ -134,7 +106,6 @@ impl Exec<'_> {
             ("warnings.filterwarnings" | "warnings.simplefilter", [action]) => {
                 text(action).is_some_and(|action| lists(ACTIONS, &action))
             }
-            ("datetime.timezone", [offset] | [offset, Val::Str(_)]) => Made::of(offset) == Some(Made::Offset),
             ("collections.defaultdict", [factory]) => is_function(factory) || matches!(factory, Val::None),
             ("itertools.cycle", [items]) => matches!(items, Val::Str(_)) || self.items(items).is_some(),
             ("types.MappingProxyType", [map]) => {
@@ -162,7 +133,7 @@ impl Exec<'_> {
             ("os", "path.split" | "path.splitext") => {
                 Val::tuple(self.t, vec![self.any(Sort::Str), self.any(Sort::Str)])
             }
-            ("os", _) | ("re", "escape") => self.any(Sort::Str),
+            ("os", _) => self.any(Sort::Str),
             ("time", _) => self.any(Sort::Float),
             _ => inert(),
         }

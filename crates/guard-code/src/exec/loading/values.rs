@@ -4,11 +4,8 @@ use guard_smt::Sort;
 
 use super::{inert, is_foreign};
 use crate::exec::{Callable, Exec, Flow, Made, Opaque, Val};
-use crate::program::is_valid_pattern;
-use crate::syntax::{BinaryOp, Expr, ExprKind, UnaryOp, lists};
+use crate::syntax::{Expr, ExprKind, UnaryOp, lists};
 
-/// The flags of `re` that change nothing of a pattern's syntax.
-const FLAGS: &str = "re.A re.ASCII re.I re.IGNORECASE re.M re.MULTILINE re.S re.DOTALL";
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except finally \
     for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 /// Python's own limit on recursion. A module may raise it.
@@ -143,36 +140,8 @@ impl Exec<'_> {
         let numbers: Option<Vec<i64>> = args.iter().map(|arg| t.as_i64(arg.integer(t)?)).collect();
         let is_positional = matches!(&call.kind, ExprKind::Call(_, _, keywords) if keywords.is_empty());
         match (path, args, numbers.as_deref()) {
-            ("re.compile", [pattern, ..], _) if args.len() <= 2 => {
-                let ExprKind::Call(_, written, keywords) = &call.kind else { return false };
-                if written.is_empty() || keywords.iter().any(|keyword| keyword.0 != "flags") {
-                    return false;
-                }
-                let mut flags = call.operands().split_off(2);
-                while let Some(flag) = flags.pop() {
-                    match self.import_path(flag) {
-                        Some(path) if lists(FLAGS, &path) => {}
-                        None if matches!(flag.kind, ExprKind::Binary(BinaryOp::Or, ..)) => {
-                            flags.extend(flag.operands())
-                        }
-                        _ => return false,
-                    }
-                }
-                text(pattern).is_some_and(|pattern| is_valid_pattern(&pattern))
-            }
             _ if !is_positional => false,
             ("sys.setrecursionlimit", _, Some(&[limit])) => (RECURSION_LIMIT..=i32::MAX.into()).contains(&limit),
-            ("decimal.Decimal" | "fractions.Fraction", _, Some([_])) => true,
-            ("decimal.Decimal", [number], _) => text(number).is_some_and(|text| text.parse::<f64>().is_ok()),
-            ("fractions.Fraction", _, Some(&[_, denominator])) => denominator != 0,
-            ("datetime.date" | "datetime.datetime", _, Some(&[year, month, day])) => {
-                let days = match month {
-                    2 => 28,
-                    4 | 6 | 9 | 11 => 30,
-                    _ => 31,
-                };
-                (1..=9999).contains(&year) && (1..=12).contains(&month) && (1..=days).contains(&day)
-            }
             ("collections.namedtuple", [name, fields], _) => {
                 let listed = || self.items(fields)?.exactly(t)?.iter().map(text).collect::<Option<Vec<String>>>();
                 let split = |all: String| all.replace(',', " ").split_whitespace().map(str::to_owned).collect();

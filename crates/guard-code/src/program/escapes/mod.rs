@@ -460,6 +460,7 @@ impl<'m> Analysis<'m> {
             | ExprKind::Int(_)
             | ExprKind::Float(_)
             | ExprKind::Str(_)
+            | ExprKind::Bytes(_)
             | ExprKind::OtherLiteral(_) => Depths::NONE,
             ExprKind::Unsupported(_) => {
                 self.unread();

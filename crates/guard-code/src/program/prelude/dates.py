@@ -1,0 +1,592 @@
+"""The classes of `datetime`, with fixed offsets, and what `time` and `calendar` have to do with them."""
+
+from __future__ import annotations
+
+import calendar
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .numeric import finite, half_even
+from .primitives import Strict, assume, exactly, granted, is_left_out, known, known_date, some, some_between, unmodelled
+from .timestamps import clock_text, formatted_moment, offset_text
+
+
+def calendar_isleap(year: int) -> bool:
+    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+
+
+def month_length(year: int, month: int) -> int:
+    return (29 if calendar_isleap(year) else 28) if month == 2 else 30 if month in (4, 6, 9, 11) else 31
+
+
+def ordinal_of(year: int, month: int, day: int) -> int:
+    past = year - 1
+    before = (367 * month - 362) // 12 - (0 if month <= 2 else 1 if calendar_isleap(year) else 2)
+    return past * 365 + past // 4 - past // 100 + past // 400 + before + day
+
+
+def unknown_date(ordinal: int) -> tuple[int, int, int]:
+    year = some_between("the year", 1, 9999, ordinal)
+    return year, some_between("the month", 1, 12, ordinal), some_between("the day", 1, 31, ordinal)
+
+
+def date_of(ordinal: int) -> tuple[int, int, int]:
+    if known(ordinal):
+        return known_date(ordinal)
+    year, month, day = unknown_date(ordinal)
+    assume(lambda: day <= month_length(year, month) and ordinal_of(year, month, day) == ordinal)
+    return year, month, day
+
+
+def require_words(*numbers: int) -> None:
+    if not all(-(2**31) <= it < 2**31 for it in numbers):
+        raise OverflowError("a number is too large for a date or a time")
+
+
+def checked_ordinal(year: int, month: int, day: int) -> int:
+    require_words(year, month, day)
+    if not (1 <= year <= 9999 and 1 <= month <= 12 and 1 <= day <= month_length(year, month)):
+        raise ValueError("there is no such date")
+    ordinal = ordinal_of(year, month, day)
+    assume(lambda: known(ordinal) or (1 <= ordinal <= 3652059 and unknown_date(ordinal) == (year, month, day)))
+    return ordinal
+
+
+def checked_clock(hour: int, minute: int, second: int, microsecond: int) -> int:
+    if not (0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60 and 0 <= microsecond < 10**6):
+        raise ValueError("there is no such time of day")
+    return ((hour * 60 + minute) * 60 + second) * 10**6 + microsecond
+
+
+def a_day() -> int:
+    """In microseconds, the unit of every duration and time here."""
+    return 86400 * 10**6
+
+
+def duration(microseconds: int) -> TimeDelta:
+    if not -999999999 * a_day() <= microseconds < 10**9 * a_day():
+        raise OverflowError("a duration is out of range")
+    return TimeDelta(microseconds)
+
+
+def in_seconds(microseconds: int) -> float:
+    return float(microseconds // 10**6) if microseconds % 10**6 == 0 else microseconds / 10**6
+
+
+@dataclass
+class TimeDelta:
+    _length: int
+
+    @property
+    def days(self) -> int:
+        return self._length // a_day()
+
+    @property
+    def seconds(self) -> int:
+        return self._length % a_day() // 10**6
+
+    @property
+    def microseconds(self) -> int:
+        return self._length % 10**6
+
+    def total_seconds(self) -> float:
+        return in_seconds(self._length)
+
+    def __bool__(self) -> bool:
+        return self._length != 0
+
+    def _order(self, other: TimeDelta) -> int:
+        return self._length - other._length
+
+    def __neg__(self) -> TimeDelta:
+        return duration(-self._length)
+
+    def __pos__(self) -> TimeDelta:
+        return self
+
+    def __abs__(self) -> TimeDelta:
+        return TimeDelta(abs(self._length))
+
+    def __add__(self, other: TimeDelta) -> TimeDelta:
+        return duration(self._length + other._length)
+
+    def __sub__(self, other: TimeDelta) -> TimeDelta:
+        return duration(self._length - other._length)
+
+    def __mul__(self, other: float) -> TimeDelta:
+        return duration(self._length * other if isinstance(other, int) else half_even(finite(other) * self._length))
+
+    def __rmul__(self, other: float) -> TimeDelta:
+        return self * other
+
+    def __truediv__(self, other: float | TimeDelta) -> Any:
+        if isinstance(other, TimeDelta):
+            return self._length / other._length
+        return duration(half_even(exactly(self._length) / finite(other)))
+
+    def __floordiv__(self, other: int | TimeDelta) -> Any:
+        return self._length // other._length if isinstance(other, TimeDelta) else duration(self._length // other)
+
+    def __mod__(self, other: TimeDelta) -> TimeDelta:
+        return TimeDelta(self._length % other._length)
+
+    def __str__(self) -> str:
+        clock = clock_text(self._length % a_day(), "auto")
+        days = f"{self.days} day{'' if abs(self.days) == 1 else 's'}, " if self.days else ""
+        return days + (clock[1:] if self.seconds < 36000 else clock)
+
+
+def datetime_timedelta(
+    days: Strict[float] = 0,
+    seconds: Strict[float] = 0,
+    microseconds: Strict[float] = 0,
+    milliseconds: Strict[float] = 0,
+    minutes: Strict[float] = 0,
+    hours: Strict[float] = 0,
+    weeks: Strict[float] = 0,
+) -> TimeDelta:
+    counts = (microseconds, milliseconds, seconds, minutes, hours, days, weeks)
+    units = (1, 1000, 10**6, 60 * 10**6, 3600 * 10**6, a_day(), 7 * a_day())
+    total = 0
+    for at in range(7):
+        count = counts[at]
+        total += count * units[at] if isinstance(count, int) else 0
+    floats = [finite(counts[at]) * units[at] for at in range(7) if isinstance(counts[at], float)]
+    if not floats:
+        return duration(total)
+    exact = sum(floats, exactly(total))
+    # Python adds the fractions as floats, which can show only near a tie.
+    if known(exact) and abs(exact - half_even(exact)) * 100 < 49:
+        return duration(half_even(exact))
+    length = some("timedelta", int, *counts)
+    assume(lambda: abs(exact - length) * 100 <= 51)
+    return duration(length)
+
+
+@dataclass
+class TimeZone:
+    _offset: int
+
+    def utcoffset(self, moment: DateTime | None, /) -> TimeDelta:
+        return TimeDelta(self._offset)
+
+
+def datetime_timezone(offset: Strict[TimeDelta]) -> TimeZone:
+    if abs(offset._length) >= a_day():
+        raise ValueError("an offset is a day or more")
+    return TimeZone(offset._length)
+
+
+class IsoCalendarDate(NamedTuple):
+    year: int
+    week: int
+    weekday: int
+
+
+class Dated:
+    def toordinal(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def year(self) -> int:
+        return date_of(self.toordinal())[0]
+
+    @property
+    def month(self) -> int:
+        return date_of(self.toordinal())[1]
+
+    @property
+    def day(self) -> int:
+        return date_of(self.toordinal())[2]
+
+    def weekday(self) -> int:
+        return (self.toordinal() + 6) % 7
+
+    def isoweekday(self) -> int:
+        return self.weekday() + 1
+
+    def isocalendar(self) -> IsoCalendarDate:
+        thursday = self.toordinal() - self.weekday() + 3
+        year = date_of(thursday)[0]
+        return IsoCalendarDate(year, (thursday - ordinal_of(year, 1, 1)) // 7 + 1, self.isoweekday())
+
+    def _date_text(self) -> str:
+        return f"{self.year:04d}-{self.month:02d}-{self.day:02d}"
+
+    def strftime(self, format: Strict[str]) -> str:  # noqa: A002
+        return formatted_moment(self, self._clock if isinstance(self, DateTime) else 0, format)
+
+    def __format__(self, layout: str) -> str:
+        return self.strftime(layout) if layout else str(self)
+
+
+@dataclass
+class Date(Dated):
+    _ordinal: int
+
+    def toordinal(self) -> int:
+        return self._ordinal
+
+    def _order(self, other: Date) -> int:
+        return self._ordinal - other._ordinal
+
+    def _moved(self, days: int) -> Date:
+        if not 1 <= self._ordinal + days <= 3652059:
+            raise OverflowError("a date is out of range")
+        return Date(self._ordinal + days)
+
+    def __add__(self, other: TimeDelta) -> Date:
+        return self._moved(other.days)
+
+    def __radd__(self, other: TimeDelta) -> Date:
+        return self._moved(other.days)
+
+    def __sub__(self, other: TimeDelta | Date) -> Any:
+        return TimeDelta(self._order(other) * a_day()) if isinstance(other, Date) else self._moved(-other.days)
+
+    def replace(self, year: Any = ..., month: Any = ..., day: Any = ...) -> Date:
+        return datetime_date(or_else(year, self.year), or_else(month, self.month), or_else(day, self.day))
+
+    def isoformat(self) -> str:
+        return self._date_text()
+
+    def __str__(self) -> str:
+        return self._date_text()
+
+
+def or_else(given: Any, usual: int) -> int:
+    """`given`, unless it is left out."""
+    if is_left_out(given):
+        return usual
+    if not isinstance(given, int):
+        raise TypeError("an integer is needed")
+    return given + 0
+
+
+def datetime_date(year: Strict[int], month: Strict[int], day: Strict[int]) -> Date:
+    return Date(checked_ordinal(year, month, day))
+
+
+def datetime_date_fromordinal(ordinal: Strict[int], /) -> Date:
+    if abs(ordinal) >= 2**31:
+        unmodelled("so large an ordinal")
+    if not 1 <= ordinal <= 3652059:
+        raise ValueError("there is no such date")
+    return Date(ordinal)
+
+
+class Clocked:
+    _aware: bool
+    _offset: int
+
+    @property
+    def _clock(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def hour(self) -> int:
+        return self._clock // (3600 * 10**6)
+
+    @property
+    def minute(self) -> int:
+        return self._clock // (60 * 10**6) % 60
+
+    @property
+    def second(self) -> int:
+        return self._clock // 10**6 % 60
+
+    @property
+    def microsecond(self) -> int:
+        return self._clock % 10**6
+
+    @property
+    def tzinfo(self) -> TimeZone | None:
+        return TimeZone(self._offset) if self._aware else None
+
+    def utcoffset(self) -> TimeDelta | None:
+        return TimeDelta(self._offset) if self._aware else None
+
+    def _time_text(self, timespec: str) -> str:
+        return clock_text(self._clock, timespec) + (offset_text(self._offset) if self._aware else "")
+
+    def _shift(self, other: Clocked) -> int:
+        """What to add to the difference of two local times."""
+        if self._aware != other._aware:
+            raise TypeError("one time has a zone and the other has none")
+        return other._offset - self._offset if self._aware else 0
+
+
+@dataclass
+class Time(Clocked):
+    _local: int
+    _aware: bool
+    _offset: int
+
+    @property
+    def _clock(self) -> int:
+        return self._local
+
+    def _order(self, other: Time) -> int:
+        if self._aware and other._aware and (self._offset % 10**6 or other._offset % 10**6):
+            unmodelled("an offset with a fraction of a second")
+        return self._local - other._local + self._shift(other)
+
+    def _equals(self, other: Time) -> bool:
+        return self._aware == other._aware and self._order(other) == 0
+
+    def isoformat(self, timespec: str = "auto") -> str:
+        return self._time_text(timespec)
+
+    def __str__(self) -> str:
+        return self._time_text("auto")
+
+    def strftime(self, format: Strict[str]) -> str:  # noqa: A002
+        return formatted_moment(datetime_date(1900, 1, 1), self._local, format)
+
+
+def datetime_time(
+    hour: Strict[int] = 0,
+    minute: Strict[int] = 0,
+    second: Strict[int] = 0,
+    microsecond: Strict[int] = 0,
+    tzinfo: TimeZone | None = None,
+) -> Time:
+    require_words(hour, minute, second, microsecond)
+    clock = checked_clock(hour, minute, second, microsecond)
+    return Time(clock, tzinfo is not None, 0 if tzinfo is None else tzinfo._offset)
+
+
+def moment_at(local: int, zone: TimeZone | None) -> DateTime:
+    if not a_day() <= local < 3652060 * a_day():
+        raise OverflowError("a date is out of range")
+    return DateTime(local, zone is not None, 0 if zone is None else zone._offset)
+
+
+def local_offset() -> int:
+    """That of the system's zone, at some moment."""
+    return some_between("the local offset", -86399, 86399) * 10**6
+
+
+def the_epoch() -> int:
+    return 719163 * a_day()
+
+
+@dataclass
+class DateTime(Dated, Clocked):
+    _local: int
+    _aware: bool
+    _offset: int
+
+    def toordinal(self) -> int:
+        return self._local // a_day()
+
+    @property
+    def _clock(self) -> int:
+        return self._local % a_day()
+
+    def date(self) -> Date:
+        return Date(self.toordinal())
+
+    def time(self) -> Time:
+        return Time(self._clock, False, 0)
+
+    def _order(self, other: DateTime) -> int:
+        return self._local - other._local + self._shift(other)
+
+    def __add__(self, other: TimeDelta) -> DateTime:
+        return moment_at(self._local + other._length, self.tzinfo)
+
+    def __radd__(self, other: TimeDelta) -> DateTime:
+        return self + other
+
+    def __sub__(self, other: TimeDelta | DateTime) -> Any:
+        if isinstance(other, DateTime):
+            return TimeDelta(self._order(other))
+        return moment_at(self._local - other._length, self.tzinfo)
+
+    def replace(
+        self,
+        year: Any = ...,
+        month: Any = ...,
+        day: Any = ...,
+        hour: Any = ...,
+        minute: Any = ...,
+        second: Any = ...,
+        microsecond: Any = ...,
+        tzinfo: Any = ...,
+    ) -> DateTime:
+        zone = self.tzinfo if is_left_out(tzinfo) else tzinfo
+        if zone is not None and not isinstance(zone, TimeZone):
+            unmodelled("this zone")
+        clock = (
+            or_else(hour, self.hour),
+            or_else(minute, self.minute),
+            or_else(second, self.second),
+            or_else(microsecond, self.microsecond),
+        )
+        if is_left_out(year) and is_left_out(month) and is_left_out(day):
+            require_words(*clock)
+            return moment_at(self.toordinal() * a_day() + checked_clock(*clock), zone)
+        return datetime_datetime(
+            or_else(year, self.year), or_else(month, self.month), or_else(day, self.day), *clock, zone
+        )
+
+    def _universal(self) -> int:
+        if not self._aware and not 800 < self.toordinal() < 3651000:
+            unmodelled("local time in the first or the last years")
+        return self._local - (self._offset if self._aware else local_offset())
+
+    def timestamp(self) -> float:
+        granted("posix")
+        seconds = in_seconds(self._universal() - the_epoch())
+        return seconds if self._aware or self.microsecond == 0 else some("a local timestamp", float)
+
+    def astimezone(self, tz: TimeZone | None = None) -> DateTime:
+        universal = self._universal()
+        if tz is None or not self._aware:
+            granted("posix")
+        if not (800 if tz is None else 1) <= universal // a_day() <= (3651000 if tz is None else 3652059):
+            unmodelled("another zone in the first or the last years")
+        zone = TimeZone(local_offset()) if tz is None else tz
+        return moment_at(universal + zone._offset, zone)
+
+    def isoformat(self, sep: str = "T", timespec: str = "auto") -> str:
+        if len(sep) != 1:
+            raise TypeError("the separator is not one character")
+        return self._date_text() + sep + self._time_text(timespec)
+
+    def __str__(self) -> str:
+        return self.isoformat(" ")
+
+
+def datetime_datetime(
+    year: Strict[int],
+    month: Strict[int],
+    day: Strict[int],
+    hour: Strict[int] = 0,
+    minute: Strict[int] = 0,
+    second: Strict[int] = 0,
+    microsecond: Strict[int] = 0,
+    tzinfo: TimeZone | None = None,
+) -> DateTime:
+    require_words(hour, minute, second, microsecond)
+    local = checked_ordinal(year, month, day) * a_day() + checked_clock(hour, minute, second, microsecond)
+    return DateTime(local, tzinfo is not None, 0 if tzinfo is None else tzinfo._offset)
+
+
+def datetime_datetime_combine(date: Strict[Date | DateTime], time: Strict[Time], tzinfo: Any = ...) -> DateTime:
+    return DateTime(date.toordinal() * a_day() + time._local, time._aware, time._offset).replace(tzinfo=tzinfo)
+
+
+def datetime_datetime_fromtimestamp(timestamp: Strict[float], /, tz: TimeZone | None = None) -> DateTime:
+    granted("posix")
+    seconds = finite(timestamp)
+    if abs(seconds) >= 2**64:
+        raise OverflowError("the timestamp is out of range")
+    if 26 * 10**10 < abs(seconds) < 10**15:
+        raise ValueError("the year is out of range")
+    if not -62 * 10**9 < seconds < 253 * 10**9:
+        unmodelled("a timestamp so far from now")
+    length = timestamp * 10**6 if isinstance(timestamp, int) else datetime_timedelta(0, timestamp)._length
+    return moment_at(the_epoch() + length + (local_offset() if tz is None else tz._offset), tz)
+
+
+def datetime_datetime_utcfromtimestamp(timestamp: Strict[float], /) -> DateTime:
+    return datetime_datetime_fromtimestamp(timestamp, TimeZone(0)).replace(tzinfo=None)
+
+
+def datetime_date_fromtimestamp(timestamp: Strict[int], /) -> Date:
+    return datetime_datetime_fromtimestamp(timestamp).date()
+
+
+def datetime_datetime_now(tz: TimeZone | None = None) -> DateTime:
+    granted("clock")
+    return moment_at(some_between("the time now", the_epoch() - a_day(), 1095364 * a_day()), tz)
+
+
+def datetime_datetime_utcnow() -> DateTime:
+    return datetime_datetime_now()
+
+
+def datetime_datetime_today() -> DateTime:
+    return datetime_datetime_now()
+
+
+def datetime_date_today() -> Date:
+    return datetime_datetime_now().date()
+
+
+def time_time() -> float:
+    granted("clock")
+    now = some("the time now", float)
+    assume(lambda: 0.0 <= now <= 3.3e10)
+    return now
+
+
+def time_time_ns() -> int:
+    granted("clock")
+    return some_between("the time now", 0, 33 * 10**18)
+
+
+def time_monotonic() -> float:
+    now = some("the reading of a clock", float)
+    assume(lambda: -1e10 <= now <= 1e10)
+    return now
+
+
+def time_perf_counter() -> float:
+    return time_monotonic()
+
+
+def time_sleep(seconds: Strict[float], /) -> None:
+    if isinstance(seconds, float) and math.isnan(seconds):
+        raise ValueError("the time to sleep is NaN")
+    if abs(seconds) >= 10**10:
+        raise OverflowError("the time to sleep is too long")
+    if abs(seconds) >= 10**9:
+        unmodelled("so long a sleep")
+    if seconds < 0:
+        raise ValueError("the time to sleep is negative")
+
+
+def calendar_monthrange(year: int, month: int) -> tuple[int, int]:
+    if not 1 <= month <= 12:
+        raise calendar.IllegalMonthError("there is no such month")  # type: ignore[arg-type]
+    return (ordinal_of(year, month, 1) + 6) % 7, month_length(year, month)
+
+
+def calendar_weekday(year: int, month: int, day: int) -> int:
+    return datetime_date(year if 1 <= year <= 9999 else 2000 + year % 400, month, day).weekday()
+
+
+def constant_datetime_timezone_utc() -> TimeZone:
+    return TimeZone(0)
+
+
+def constant_datetime_UTC() -> TimeZone:
+    return TimeZone(0)
+
+
+def constant_datetime_date_min() -> Date:
+    return Date(1)
+
+
+def constant_datetime_date_max() -> Date:
+    return Date(3652059)
+
+
+def constant_datetime_datetime_min() -> DateTime:
+    return moment_at(a_day(), None)
+
+
+def constant_datetime_datetime_max() -> DateTime:
+    return moment_at(3652060 * a_day() - 1, None)
+
+
+def constant_datetime_time_min() -> Time:
+    return datetime_time()
+
+
+def constant_datetime_time_max() -> Time:
+    return Time(a_day() - 1, False, 0)

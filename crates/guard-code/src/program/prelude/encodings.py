@@ -1,0 +1,228 @@
+"""`hashlib`, `hmac.compare_digest`, `base64`, `uuid`, and the quoting of `html`, `shlex` and `urllib.parse`."""
+
+from __future__ import annotations
+
+import binascii
+from dataclasses import dataclass
+from typing import Any
+
+from .binary import Bytes, as_binary, method_str_encode
+from .primitives import (
+    Strict,
+    assume,
+    byte_at,
+    digest,
+    known,
+    pattern_fullmatch,
+    pattern_matches,
+    some,
+    some_between,
+    text_of,
+    unmodelled,
+)
+
+
+class Hash:
+    """It has each attribute of the real class."""
+
+    def __init__(self, name: str, size: int, block: int, data: str) -> None:
+        self.name = name
+        self.digest_size = size
+        self.block_size = block
+        self._data = data
+
+    def update(self, data: Any, /) -> None:
+        self._data += as_binary(data)
+
+    def copy(self) -> Hash:
+        return Hash(self.name, self.digest_size, self.block_size, self._data)
+
+    def digest(self) -> Bytes:
+        exact = digest(self.name, self._data)
+        if exact is not None:
+            return Bytes(exact)
+        data = some("a digest", str, self.name, self._data)
+        assume(lambda: len(data) == self.digest_size)
+        return Bytes(data)
+
+    def hexdigest(self) -> str:
+        return self.digest().hex()
+
+
+def hashlib_md5(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("md5", 16, 64, data._text)
+
+
+def hashlib_sha1(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("sha1", 20, 64, data._text)
+
+
+def hashlib_sha224(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("sha224", 28, 64, data._text)
+
+
+def hashlib_sha256(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("sha256", 32, 64, data._text)
+
+
+def hashlib_sha384(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("sha384", 48, 128, data._text)
+
+
+def hashlib_sha512(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True) -> Hash:  # type: ignore[assignment]
+    return Hash("sha512", 64, 128, data._text)
+
+
+def hmac_compare_digest(a: Strict[str | Bytes], b: Strict[str | Bytes], /) -> bool:
+    if isinstance(a, str) != isinstance(b, str) or (isinstance(a, str) and not (a.isascii() and b.isascii())):
+        raise TypeError("only `bytes` and strings of ASCII can be compared so")
+    return a == b
+
+
+def secrets_compare_digest(a: Strict[str | Bytes], b: Strict[str | Bytes], /) -> bool:
+    return hmac_compare_digest(a, b)
+
+
+def binascii_hexlify(data: Strict[Bytes], /) -> Bytes:
+    return Bytes(data.hex())
+
+
+def base64_letters(last: str) -> str:
+    return "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789" + last
+
+
+def base64_group(data: str, letters: str) -> str:
+    bits = sum(byte_at(data, at) * 256 ** (2 - at) for at in range(len(data)))
+    return "".join([letters[bits // 64 ** (3 - at) % 64] if at <= len(data) else "=" for at in range(4)])
+
+
+def in_base64(data: str, last: str) -> Bytes:
+    letters = base64_letters(last)
+    if known(data):
+        return Bytes("".join([base64_group(data[at : at + 3], letters) for at in range(0, len(data), 3)]))
+    text = some("base64", str, data, last)
+    assume(lambda: len(text) == (len(data) + 2) // 3 * 4 and all(it in letters + "=" for it in text))
+    assume(lambda: some("is base64", bool, text, last) and some("from base64", str, text, last) == data)
+    return Bytes(text)
+
+
+def from_base64(given: str | Bytes, last: str) -> Bytes:
+    if isinstance(given, str) and not given.isascii():
+        raise ValueError("the text is not ASCII")
+    text, letters = given if isinstance(given, str) else given._text, base64_letters(last)
+    if known(text) and all(it in letters + "=" for it in text):
+        if "=" not in text and len(text) % 4:
+            raise binascii.Error("the text is not padded to a multiple of four")
+        if len(text) % 4 == 0 and pattern_fullmatch("[^=]*={0,2}", 0, text):
+            values = [letters.index(it) for it in text.rstrip("=")]
+            pairs = [(values[at - 1] * 64 + values[at], at % 4) for at in range(len(values)) if at % 4]
+            return Bytes(text_of([bits // 4 ** (3 - place) % 256 for bits, place in pairs]))
+    if not some("is base64", bool, text, last):
+        raise binascii.Error("the text is not in Base64")
+    data = some("from base64", str, text, last)
+    assume(lambda: 4 * len(data) <= 3 * len(text))
+    return Bytes(data)
+
+
+def base64_b64encode(s: Strict[Bytes]) -> Bytes:
+    return in_base64(s._text, "+/")
+
+
+def base64_urlsafe_b64encode(s: Strict[Bytes]) -> Bytes:
+    return in_base64(s._text, "-_")
+
+
+def base64_b64decode(s: Strict[str | Bytes]) -> Bytes:
+    return from_base64(s, "+/")
+
+
+def base64_urlsafe_b64decode(s: Strict[str | Bytes]) -> Bytes:
+    return from_base64(s, "-_")
+
+
+@dataclass
+class Uuid:
+    _value: int
+
+    @property
+    def hex(self) -> str:
+        if known(self):
+            return f"{self._value:032x}"
+        digits = some("UUID.hex", str, self)
+        assume(lambda: len(digits) == 32 and all(it in "0123456789abcdef" for it in digits))
+        return digits
+
+    def __str__(self) -> str:
+        digits = self.hex
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+    def __int__(self) -> int:
+        return self._value
+
+    def _order(self, other: Uuid) -> int:
+        return self._value - other._value
+
+
+def uuid_uuid4() -> Uuid:
+    return Uuid(some_between("a random UUID", 0, 2**128 - 1))
+
+
+def uuid_UUID(hex: str) -> Uuid:  # noqa: A002
+    if known(hex):
+        digits = hex.replace("urn:", "").replace("uuid:", "").strip("{}").replace("-", "")
+        if len(digits) != 32:
+            raise ValueError("the text is not a UUID")
+        return Uuid(int(digits, 16))
+    if len(hex) < 32 or not some("is a UUID", bool, hex):
+        raise ValueError("the text is not a UUID")
+    return Uuid(some_between("UUID", 0, 2**128 - 1, hex))
+
+
+def html_escape(s: str, quote: bool = True) -> str:
+    if known(s, quote):
+        s = s.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
+    escaped = some("html.escape", str, s, quote)
+    assume(lambda: len(escaped) >= len(s) and (len(s) > 0 or escaped == ""))
+    assume(lambda: "<" not in escaped and ">" not in escaped)
+    assume(lambda: not quote or ('"' not in escaped and "'" not in escaped))
+    return escaped
+
+
+def html_unescape(s: str) -> str:
+    if "&#" in s:
+        unmodelled("a numeric reference in `html.unescape`")
+    return some("html.unescape", str, s) if "&" in s else s
+
+
+def shlex_quote(s: str) -> str:
+    return s if s and all(it in base64_letters("_@%+=:,./-") for it in s) else "'" + s.replace("'", "'\"'\"'") + "'"
+
+
+def urllib_parse_quote(string: str | Bytes, safe: str = "/") -> str:
+    data = method_str_encode(string) if isinstance(string, str) else string
+    if not known(safe) or not safe.isascii():
+        unmodelled("these safe characters")
+    kept = base64_letters("_.-~") + safe
+    if known(data):
+        return "".join([chr(it) if chr(it) in kept else f"%{it:02X}" for it in data._items()])
+    quoted = some("urllib.parse.quote", str, data, safe)
+    assume(lambda: len(data) <= len(quoted) <= 3 * len(data) and all(it in kept + "%" for it in quoted))
+    return quoted
+
+
+def urllib_parse_quote_plus(string: str | Bytes, safe: str = "") -> str:
+    return urllib_parse_quote(string, safe + " ").replace(" ", "+")
+
+
+def urllib_parse_unquote(string: str) -> str:
+    if "%" not in string:
+        return string
+    if not known(string) or not string.isascii():
+        return some("urllib.parse.unquote", str, string)
+    pieces = pattern_matches("%([0-9a-fA-F]{2})|.", 16, string)
+    return Bytes(text_of([int(it[1], 16) if it[1] else ord(it[0]) for it in pieces])).decode("utf-8", "replace")
+
+
+def urllib_parse_unquote_plus(string: str) -> str:
+    return urllib_parse_unquote(string.replace("+", " "))

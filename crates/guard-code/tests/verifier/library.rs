@@ -1,0 +1,45 @@
+//! The models of the standard library, held against CPython on the uses in `library.txt`.
+//!
+//! `GUARD_SEED` and `GUARD_ROUNDS` choose other and more operands.
+
+use std::time::Duration;
+
+use guard_code::{CodeCounterexample, CodeSpec, Source};
+use guard_core::{Context, Spec, Verifier};
+
+use crate::{python, setting};
+
+/// Each use, a module that makes it on constants, and one that makes it on arguments.
+fn uses(rounds: u64, keep: impl Fn(usize) -> bool) -> Option<Vec<[String; 3]>> {
+    let lines = include_str!("library.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines: Vec<&str> = lines.enumerate().filter(|(at, _)| keep(*at)).map(|(_, line)| line).collect();
+    let seed = setting("GUARD_SEED").unwrap_or(1);
+    python(&[include_str!("library.py")], &(seed, setting("GUARD_ROUNDS").unwrap_or(rounds), lines))
+}
+
+#[test]
+fn each_use_ends_as_it_does_in_cpython() {
+    let Some(uses) = uses(6, |_| true) else { return };
+    let [agrees, differs] =
+        ["not result", "result"].map(|it| CodeSpec::new().function("f").ensures(it).compile().unwrap());
+    let call = CodeCounterexample { inputs: Default::default(), call: String::new() };
+    let mut agreed = 0;
+    for [_, text, _] in &uses {
+        let source = Source::from(text.as_str());
+        assert!(!differs.replay(&source, &call, &Context::default()).unwrap(), "{text}");
+        agreed += usize::from(agrees.replay(&source, &call, &Context::default()).unwrap());
+    }
+    assert!(agreed * 100 >= uses.len() * 85, "only {agreed} of {} uses ran to their end", uses.len());
+}
+
+#[test]
+fn no_fact_rules_out_what_cpython_does() {
+    let share = setting("GUARD_SEED").unwrap_or(1) as usize;
+    let Some(uses) = uses(1, |at| setting("GUARD_ROUNDS").is_some() || at % 4 == share % 4) else { return };
+    let verifier = CodeSpec::new().function("f").ensures("not result").compile().unwrap();
+    for [_, _, text] in &uses {
+        let report =
+            verifier.check(&Source::from(text.as_str()), &Context::within(Duration::from_millis(300))).unwrap();
+        assert!(!report.is_proved(), "{text}");
+    }
+}
