@@ -45,8 +45,19 @@ pub enum Surroundings {
     Launch,
     /// What the kernel does for a process.
     Kernel,
-    /// The kernel has no `mremap`.
-    NoRemap,
+    /// What a process finds in `argv[0]`.
+    ProgramName,
+    /// The least size of a stack for signal handlers, as the kernel gives it.
+    SignalStack(u64),
+    /// A process does not start with the signal of a crash ignored.
+    CrashesAreFatal,
+    /// The file that a dynamically linked process gets for its loader or for a library.
+    Library {
+        /// Where the process finds it.
+        path: String,
+        /// Its hash, in hexadecimal.
+        sha256: String,
+    },
     /// The kernel has memory to give.
     EnoughMemory,
     /// The spec, with `terminates = false`, vouches for the loop at this place.
@@ -106,15 +117,22 @@ impl From<Surroundings> for Assumption {
             Surroundings::Cpu(cpu) => Self::new(Environment, format!("the CPU is {cpu}")),
             Surroundings::Launch => Self::new(
                 Scope,
-                "the process starts at fixed addresses with fixed AT_RANDOM bytes, and its C library with one argument \
-                 and no environment",
+                "the launch loads no other code, as LD_PRELOAD would, and the C library does on every environment and \
+                 placement what it does on those that were followed",
             ),
             Surroundings::Kernel => Self::new(
                 Environment,
-                "the standard streams are pipes, no signal comes, SIGPIPE included, and system calls that only the C \
-                 library's start-up makes give ENOSYS",
+                "the standard streams are pipes, no signal comes, SIGPIPE included, the stack may have 8 MiB, and there \
+                 is no vDSO",
             ),
-            Surroundings::NoRemap => Self::new(Environment, "`mremap` gives ENOSYS, so `realloc` copies"),
+            Surroundings::ProgramName => Self::new(Scope, "the program is started under the name `program`"),
+            Surroundings::SignalStack(size) => Self::new(Environment, format!("AT_MINSIGSTKSZ is {size}")),
+            Surroundings::CrashesAreFatal => {
+                Self::new(Environment, "the process does not start with the signal of a crash ignored")
+            }
+            Surroundings::Library { path, sha256 } => {
+                Self::new(Environment, format!("the process loads `{path}`, whose SHA-256 is {sha256}"))
+            }
             Surroundings::EnoughMemory => {
                 Self::new(Resources, "the kernel gives the process the memory that it asks for")
             }

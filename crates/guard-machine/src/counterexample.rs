@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Hex;
+use crate::{CpuLevel, Hex};
 
 /// The state on entry, or a process's input. A register or a byte that it leaves out is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,18 @@ pub struct MachineCounterexample {
     pub registers: BTreeMap<String, String>,
     /// The bytes that are read before they are written, by their first address.
     pub memory: BTreeMap<String, Hex>,
+    /// A process's arguments, after its name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<Hex>,
+    /// Its whole environment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<Hex>,
+    /// The level of its CPU, if that is above the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<CpuLevel>,
+    /// Whether its stack, heap and mappings have the second of the two placements.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
     /// What a process consumed from standard input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stdin: Option<Hex>,
@@ -43,6 +55,13 @@ pub struct SyscallResult {
     pub errno: Option<u16>,
 }
 
+impl MachineCounterexample {
+    /// The number of bytes that its calls read.
+    pub(crate) fn consumed(&self) -> usize {
+        self.syscalls.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20) as usize).sum()
+    }
+}
+
 impl fmt::Display for MachineCounterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let assignments = |values: &BTreeMap<String, String>| {
@@ -59,6 +78,13 @@ impl fmt::Display for MachineCounterexample {
         lines.extend(
             self.memory.iter().map(|(address, bytes)| format!("memory at {address} = {}", hex::encode(&bytes.0))),
         );
+        for (name, strings) in [("args", &self.args), ("env", &self.env)].into_iter().filter(|list| !list.1.is_empty())
+        {
+            let shown: Vec<String> = strings.iter().map(|string| format!("b\"{}\"", string.0.escape_ascii())).collect();
+            lines.push(format!("{name} = [{}]", shown.join(", ")));
+        }
+        lines.extend(self.cpu.map(|level| format!("cpu = {level:?}").to_ascii_lowercase()));
+        lines.extend(self.moved.then(|| "the stack, the heap and the mappings have the second placement".to_owned()));
         lines.extend(self.stdin.iter().map(|stdin| format!("stdin = b\"{}\"", stdin.0.escape_ascii())));
         lines.push(calls.join(", "));
         lines.extend((!self.result.is_empty()).then(|| format!("ends with {}", assignments(&self.result))));

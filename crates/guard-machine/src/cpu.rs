@@ -5,9 +5,10 @@ use std::ops::{Deref, DerefMut};
 
 use guard_core::Reason;
 
+use crate::linux::Reach;
 use crate::run::{Breach, Run};
 use crate::state::State;
-use crate::{Alu, Surroundings, Word};
+use crate::{Alu, CpuLevel, Surroundings, Word};
 
 /// Why the CPU or the kernel ends a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +131,15 @@ impl Cpu<'_, '_> {
     /// If the address must be known first, is not mapped, or holds what is not modelled.
     #[inline]
     pub fn load(&mut self, address: Word, width: u32) -> Result<Word, Stop> {
+        self.load_as(address, width, Reach::Scalar)
+    }
+
+    #[inline]
+    fn load_as(&mut self, address: Word, width: u32, reach: Reach) -> Result<Word, Stop> {
         let size = (width / 8) as u8;
+        if self.is_process() {
+            return self.run.load_flat(self.state, address, size, reach);
+        }
         let address = self.run.choose_space(self.state, address)?;
         if self.run.footprint.is_some() {
             self.run.note_load(address, size);
@@ -138,7 +147,7 @@ impl Cpu<'_, '_> {
         self.run.load(self.state, address, size)
     }
 
-    /// Reads as [`load`](Self::load) does if `flag` is set. If it is not, nothing is touched, and this gives `other`.
+    /// Reads a lane of a vector as [`load`](Self::load) does, if `flag` is set. If it is not, nothing is touched, and this gives `other`.
     ///
     /// # Errors
     /// As for `load`, where the flag is set.
@@ -149,12 +158,13 @@ impl Cpu<'_, '_> {
             let mut side = self.state.clone();
             let happens = self.term(flag);
             self.run.assume(&mut side, happens);
-            let loaded = Cpu { run: self.run, state: &mut side, next: self.next }.load(address, other.width());
+            let loaded =
+                Cpu { run: self.run, state: &mut side, next: self.next }.load_as(address, other.width(), Reach::Vector);
             if let Ok(loaded) = loaded {
                 return Ok(self.ite(flag, loaded, other));
             }
         }
-        if self.known(selector)? == 1 { self.load(address, other.width()) } else { Ok(other) }
+        if self.known(selector)? == 1 { self.load_as(address, other.width(), Reach::Vector) } else { Ok(other) }
     }
 
     /// Reads the stack protector's canary, which every function may, whatever `readable` says.
@@ -162,6 +172,9 @@ impl Cpu<'_, '_> {
     /// # Errors
     /// As for [`load`](Self::load).
     pub fn load_canary(&mut self, address: Word) -> Result<Word, Stop> {
+        if self.is_process() {
+            return self.load(address, self.run.layout.bits);
+        }
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_canary(self.state);
         }
@@ -174,6 +187,9 @@ impl Cpu<'_, '_> {
     /// If the address must be known first, or may not be written.
     #[inline]
     pub fn store(&mut self, address: Word, word: Word) -> Result<(), Stop> {
+        if self.is_process() {
+            return self.run.store_flat(self.state, address, word);
+        }
         let address = self.run.choose_space(self.state, address)?;
         if self.run.footprint.is_some() {
             self.run.note_store(self.state, address, word, self.next);
@@ -186,7 +202,7 @@ impl Cpu<'_, '_> {
     /// # Errors
     /// [`Stop::Split`], which does the parting.
     pub fn known(&self, word: Word) -> Result<u64, Stop> {
-        self.state.resolve(word).known().ok_or(Stop::Split(word))
+        self.state.known(word)
     }
 
     /// The program faults if `flag` is set. The instruction goes on for the case that it is not.
@@ -219,9 +235,39 @@ impl Cpu<'_, '_> {
         self.undefined(width)
     }
 
-    /// Whether this is the C library's start-up, which alone may ask what the CPU is.
-    pub fn is_library_start_up(&self) -> bool {
+    pub(crate) fn is_library_start_up(&self) -> bool {
         self.run.is_library_start_up(self.state)
+    }
+
+    /// The level of a process's CPU.
+    pub fn level(&self) -> Option<CpuLevel> {
+        self.state.kernel.as_ref().map(|kernel| kernel.cpu)
+    }
+
+    /// That level, if this is the C library's start-up, which alone may ask what the CPU is.
+    pub fn ask_level(&mut self) -> Option<CpuLevel> {
+        self.run.world.seen.asks_cpu = true;
+        self.level().filter(|_| self.is_library_start_up())
+    }
+
+    /// This instruction needs a CPU of `level`. Unless a process is known to have that, `fact` is assumed.
+    ///
+    /// # Errors
+    /// If the spec names a lower level.
+    pub fn needs_level(&mut self, level: CpuLevel, fact: Surroundings) -> Result<(), Stop> {
+        match self.level() {
+            Some(own) if own >= level => {}
+            Some(_) if self.run.world.rules.fixes_cpu && fact == Surroundings::VectorExtensions => {
+                return Err(Reason::unsupported("the program has an instruction that the spec's `cpu` may lack").into());
+            }
+            _ => self.assuming(fact),
+        }
+        Ok(())
+    }
+
+    /// Whether this is the dynamic loader of a process.
+    pub fn is_loader(&self) -> bool {
+        self.is_process() && self.run.is_in_interpreter(self.state.pc)
     }
 
     /// Whether the code runs as a whole process, on the CPU that the layout describes.

@@ -69,6 +69,14 @@ pub struct Layout {
     pub stat_links: u64,
     /// That of `st_uid`, which `st_gid` follows.
     pub stat_owner: u64,
+    /// The words of the kernel's `struct sigaction` before its set of signals.
+    pub action_words: usize,
+    /// The flags of that which the kernel keeps.
+    pub action_flags: u32,
+    /// The string behind AT_PLATFORM, with its terminator.
+    pub platform: Option<&'static [u8]>,
+    /// How many of the first registers are for integers and addresses.
+    pub general_registers: usize,
     /// The bits of a return address that a return ignores.
     pub ignored_bits: i64,
     /// The CPU that a process finds itself on.
@@ -108,6 +116,8 @@ pub struct Control {
 #[allow(missing_docs)]
 pub enum Syscall {
     Read,
+    Readv,
+    Pread,
     Write,
     Writev,
     Exit,
@@ -123,7 +133,31 @@ pub enum Syscall {
     Getpid,
     Sigaction,
     Sigprocmask,
-    Tgkill,
+    Sigaltstack,
+    /// `tkill` or `tgkill`, and which argument its signal is.
+    Kill {
+        signal: usize,
+    },
+    /// `open` or `openat`, and which argument its path is.
+    Open {
+        path: usize,
+    },
+    /// Likewise `access` or `faccessat`.
+    Access {
+        path: usize,
+    },
+    Close,
+    Readlink,
+    Madvise,
+    Poll,
+    Futex,
+    Time,
+    ClockGettime,
+    Gettimeofday,
+    Getrandom,
+    Prlimit,
+    Getaffinity,
+    SetTidAddress,
     ArchPrctl,
     Clone,
     /// One that the C library makes before `main`, and can do without.

@@ -8,11 +8,13 @@ use guard_smt::{Checkpoint, Decision, Effort, Ledger, Model, Paths, Question, So
 use rustc_hash::FxHashMap;
 
 use crate::equivalence::Footprint;
-use crate::linux::Script;
+use crate::linux::World;
 use crate::memory::{Accesses, Bounds, Given, Makings, Origin};
 use crate::register_set::RegisterSet;
 use crate::state::State;
 use crate::{Alu, Image, Layout, Trap, Word};
+
+const DROPPED: &str = "no input takes a path that was dropped";
 
 /// A way to break the spec.
 #[derive(Clone, Debug)]
@@ -83,7 +85,7 @@ pub(crate) struct Run<'a> {
     pub entry_stack: Word,
     pub bounds: Option<Bounds>,
     pub initial: Initial<'a>,
-    pub script: Script,
+    pub world: World,
     /// How far below the entry stack pointer the frame has been used.
     pub frame_depth: u64,
     pub accesses: Accesses,
@@ -132,7 +134,7 @@ impl<'a> Run<'a> {
             entry_stack: Word::new(layout.bits, 0u8),
             bounds: None,
             initial: Initial::default(),
-            script: Script::default(),
+            world: World::default(),
             frame_depth: 0,
             accesses: Accesses::default(),
             given: Given::default(),
@@ -199,6 +201,19 @@ impl<'a> Run<'a> {
     }
 
     pub fn breach_if(&mut self, state: &State, condition: Term, breach: Breach) {
+        if state.handles(&breach) {
+            return self.cut_if(
+                state,
+                condition,
+                Reason::unsupported("a crash runs a signal handler, which is not modelled"),
+            );
+        }
+        if state.kernel.is_some()
+            && condition != Terms::FALSE
+            && self.rules_out(state, condition, "a crash cannot happen")
+        {
+            return;
+        }
         let violation = self.on_path(state, condition);
         let site = self.site(state);
         match breach {
@@ -256,7 +271,10 @@ impl<'a> Run<'a> {
 
     /// Whether some input may lead to `state`.
     pub fn is_reachable(&mut self, state: &mut State) -> bool {
-        self.reachability(state, Effort::Quick) != Some(false)
+        match state.kernel {
+            Some(_) => !self.rules_out(state, Terms::TRUE, DROPPED),
+            None => self.reachability(state, Effort::Quick) != Some(false),
+        }
     }
 
     /// Whether some input leads to `state`, if `effort` settles that.
@@ -265,7 +283,7 @@ impl<'a> Run<'a> {
             Decision::Possible(model) => state.example = Rc::new(model),
             Decision::Undecided(_) => return None,
             Decision::Impossible(unsat) => {
-                self.rely(unsat, "no input takes a path that was dropped");
+                self.rely(unsat, DROPPED);
                 return Some(false);
             }
         }

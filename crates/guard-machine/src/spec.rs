@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Isa, MachineVerifier};
+use crate::{Code, Isa, MachineVerifier, Process};
 
 /// The spec of a function or a process in the instruction set `I`.
 ///
@@ -35,7 +35,7 @@ pub struct MachineSpec<I> {
     pub equivalent_to: Option<Code>,
     /// The registers, and `memory`, that must agree. The default is whatever a caller can rely on.
     pub observe: Option<Vec<String>>,
-    /// Runs a static Linux executable from its entry to its exit.
+    /// Runs a Linux executable from its entry to its exit.
     pub process: Option<Process>,
     /// Whether every run must be proved to end. Left out, it must, but that alone is no question.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,14 +44,6 @@ pub struct MachineSpec<I> {
     pub contracts: BTreeMap<String, Contract>,
     #[serde(skip)]
     isa: PhantomData<fn() -> I>,
-}
-
-/// The inputs of a whole process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Process {
-    /// The most bytes that standard input holds.
-    pub stdin_max: usize,
 }
 
 /// What a function needs and gives. A register that it plainly leaves alone is kept without being stated.
@@ -147,7 +139,12 @@ impl<I> MachineSpec<I> {
     }
 
     pub fn process(self, stdin_max: usize) -> Self {
-        Self { process: Some(Process { stdin_max }), ..self }
+        Self { process: Some(Process { stdin_max, ..Process::default() }), ..self }
+    }
+
+    /// Sets all of `process`.
+    pub fn launched(self, process: Process) -> Self {
+        Self { process: Some(process), ..self }
     }
 
     pub fn terminates(self) -> Self {

@@ -8,7 +8,7 @@ use crate::equivalence::Writers;
 use crate::explore::Cycle;
 use crate::linux::Kernel;
 use crate::memory::Space;
-use crate::{Alu, Word};
+use crate::{Alu, Stop, Word};
 
 /// A call that has not returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +54,12 @@ impl State {
     pub fn terms(&mut self, alu: &mut Alu, bits: u32) -> Vec<Term> {
         let spaces = [&mut self.memory, &mut self.frame].map(|space| space.joined(alu, bits));
         self.registers.iter().map(|word| word.written()).chain(spaces).flatten().collect()
+    }
+
+    /// The value of `word`, or else the stop that parts the path by it.
+    #[inline]
+    pub fn known(&self, word: Word) -> Result<u64, Stop> {
+        self.resolve(word).known().ok_or(Stop::Split(word))
     }
 
     #[inline]

@@ -1,14 +1,15 @@
 //! A compiled machine spec.
 
+use std::rc::Rc;
+
 use guard_core::{Context, Error, Evidence, Kind, NoDetails, Outcome, Reason, ReasonKind, Report, Verdict, Verifier};
 
 use crate::equivalence::{Observed, Reading};
 use crate::explore::Callee;
-use crate::question::{Comparison, Conditions, Decided, MachineReport, Problem, Subject, Termination};
+use crate::linux::Sysroot;
+use crate::question::{Comparison, Conditions, Decided, Launcher, MachineReport, Problem, Subject, Termination};
 use crate::signature::Signature;
-use crate::{Code, Contract, Image, Isa, MachineCounterexample, MachineSpec};
-
-const MOST_STDIN: usize = 1 << 16;
+use crate::{Code, Contract, Image, Isa, MachineCounterexample, MachineSpec, Process};
 
 /// A compiled [`MachineSpec`].
 #[derive(Debug)]
@@ -47,11 +48,11 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
         }
         let is_of_function =
             spec.entry.is_some() || signature.is_some() || conditions.ranges.is_some() || spec.equivalent_to.is_some();
-        let complaint = match spec.process {
+        let complaint = match &spec.process {
             Some(_) if is_of_function || !spec.requires.is_empty() || !spec.contracts.is_empty() => {
                 Some("`process` goes only with `ensures` and `forbid`".to_owned())
             }
-            Some(process) if process.stdin_max > MOST_STDIN => Some(format!("`stdin_max` may be at most {MOST_STDIN}")),
+            Some(process) if spec.observe.is_none() => process.complaint(I::KIND == Kind::X86),
             _ => (spec.observe.is_some() && spec.equivalent_to.is_none())
                 .then(|| "`observe` needs `equivalent_to`".to_owned()),
         };
@@ -68,17 +69,26 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
     }
 
     fn examine(&self, artifact: &Code, cx: &Context) -> Result<MachineReport, Error> {
+        if let Some(process) = &self.spec.process {
+            return Ok(self
+                .with_process(artifact, process, cx, |launcher| launcher.decide())?
+                .unwrap_or_else(Report::unknown));
+        }
         let decide = |problem: Problem<'_, '_, I>| {
             if problem.callees.is_empty() { Ok(problem.decide(cx)?.report) } else { check_modularly(&problem, cx) }
         };
-        match self.with_problem(artifact, cx, decide) {
+        match self.with_problem(artifact, None, cx, decide) {
             Ok(report) => Ok(report.unwrap_or_else(Report::unknown)),
             Err(error) => cx.budget.check().map_or_else(|exhausted| Ok(Report::unknown(exhausted)), |()| Err(error)),
         }
     }
 
     fn execute(&self, artifact: &Code, counterexample: &MachineCounterexample, cx: &Context) -> Result<bool, Error> {
-        let breaks = self.with_problem(artifact, cx, |problem| match &counterexample.function {
+        if let Some(process) = &self.spec.process {
+            let breaks = self.with_process(artifact, process, cx, |launcher| Ok(launcher.is_broken_by(counterexample)));
+            return Ok(breaks?.unwrap_or(false));
+        }
+        let breaks = self.with_problem(artifact, None, cx, |problem| match &counterexample.function {
             None => problem.is_broken_by(counterexample, cx),
             Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
                 Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
@@ -102,10 +112,31 @@ impl<I: Isa> MachineVerifier<I> {
         self.spec.entry.as_deref().or(name.filter(is_needed))
     }
 
+    /// Gives `act` the question about a process. That starts again whenever the loader asks for another library.
+    fn with_process<T>(
+        &self,
+        artifact: &Code,
+        process: &Process,
+        cx: &Context,
+        act: impl Fn(&Launcher<'_, '_, '_, I>) -> Result<T, Error>,
+    ) -> Result<Result<T, Reason>, Error> {
+        let sysroot = &Rc::new(Sysroot::new(process.sysroot.as_deref())?);
+        loop {
+            let act = |problem: Problem<'_, '_, I>| act(&Launcher { problem: &problem, process, sysroot, cx });
+            let outcome = self.with_problem(artifact, Some(sysroot), cx, act);
+            match cx.budget.check() {
+                Err(exhausted) if outcome.is_err() || sysroot.wants_library() => return Ok(Err(exhausted.into())),
+                Ok(()) if outcome.is_ok() && sysroot.wants_library() => {}
+                _ => return outcome,
+            }
+        }
+    }
+
     /// Loads the artifacts, and gives `act` the question about them, unless one has a part that is not modelled.
     fn with_problem<T>(
         &self,
         artifact: &Code,
+        sysroot: Option<&Sysroot>,
         cx: &Context,
         act: impl FnOnce(Problem<'_, '_, I>) -> Result<T, Error>,
     ) -> Result<Result<T, Reason>, Error> {
@@ -114,10 +145,13 @@ impl<I: Isa> MachineVerifier<I> {
             Some(span) => error.in_spec().at(span.in_field("equivalent_to")),
             None => error.in_spec().about("equivalent_to"),
         };
-        let (isa, image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some(), &cx.budget)?;
+        let (isa, mut image) = Image::load::<I>(artifact, spec.xlen, spec.process.is_some(), &cx.budget)?;
         let load_other = |code| Image::load::<I>(code, Some(isa.layout().bits), false, &cx.budget).map(|other| other.1);
         let other = spec.equivalent_to.as_ref().map(load_other).transpose().map_err(in_second)?;
         if let Some(refusal) = [&image].into_iter().chain(&other).find_map(|image| image.refusal.clone()) {
+            return Ok(Err(refusal));
+        }
+        if let Some(Err(refusal)) = sysroot.map(|sysroot| sysroot.add_libraries(&isa, &mut image)) {
             return Ok(Err(refusal));
         }
         let isa = isa.fitted(&[&image].into_iter().chain(&other).collect::<Vec<_>>());
@@ -145,7 +179,6 @@ impl<I: Isa> MachineVerifier<I> {
             conditions: &self.conditions,
             forbidden: &self.forbidden,
             callees: &callees.collect::<Result<Vec<_>, Error>>()?,
-            process: spec.process,
             termination: match spec.terminates {
                 Some(false) => Termination::Assumed,
                 None => Termination::Implied,

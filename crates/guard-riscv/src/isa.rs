@@ -143,12 +143,17 @@ impl Isa for Riscv {
             63 => Syscall::Read,
             64 => Syscall::Write,
             66 => Syscall::Writev,
-            // RV32 has other calls, or none, under these three numbers.
+            // RV32 has other calls, or none, under these numbers.
             62 if self.xlen == 64 => Syscall::Lseek,
             79 if self.xlen == 64 => Syscall::Fstatat,
             80 if self.xlen == 64 => Syscall::Fstat,
+            98 if self.xlen == 64 => Syscall::Futex,
+            113 if self.xlen == 64 => Syscall::ClockGettime,
+            169 if self.xlen == 64 => Syscall::Gettimeofday,
             93 | 94 => Syscall::Exit,
-            131 => Syscall::Tgkill,
+            130 => Syscall::Kill { signal: 2 },
+            131 => Syscall::Kill { signal: 3 },
+            132 => Syscall::Sigaltstack,
             134 => Syscall::Sigaction,
             135 => Syscall::Sigprocmask,
             172 | 178 => Syscall::Getpid,
@@ -158,9 +163,19 @@ impl Isa for Riscv {
             220 | 435 => Syscall::Clone,
             222 => Syscall::Mmap,
             226 => Syscall::Mprotect,
-            // readlinkat, set_tid_address, set_robust_list, clock_gettime, uname, riscv_hwprobe, prlimit64, getrandom
-            // and rseq.
-            78 | 96 | 99 | 113 | 160 | 258 | 261 | 278 | 293 => Syscall::StartUp,
+            48 => Syscall::Access { path: 2 },
+            56 => Syscall::Open { path: 2 },
+            57 => Syscall::Close,
+            65 => Syscall::Readv,
+            67 => Syscall::Pread,
+            78 => Syscall::Readlink,
+            96 => Syscall::SetTidAddress,
+            123 => Syscall::Getaffinity,
+            233 => Syscall::Madvise,
+            261 => Syscall::Prlimit,
+            278 => Syscall::Getrandom,
+            // set_robust_list, uname, riscv_hwprobe and rseq.
+            99 | 160 | 258 | 293 => Syscall::StartUp,
             _ => return None,
         })
     }

@@ -48,7 +48,7 @@ pub use dashu_base;
 pub use dashu_int::{IBig, UBig};
 pub use dashu_ratio::RBig;
 
-pub use decide::{Decision, Effort, Question, Unsat};
+pub use decide::{Decision, Diagrams, Effort, Question, Unsat};
 pub use eval::Evaluator;
 pub use ledger::{Checkpoint, Entry, FrontEnd, Goal, Inhabited, Ledger, Proof};
 pub use model::{Model, Table};

@@ -1,6 +1,6 @@
 //! Shifts, rotations, bit tests and bit counts.
 
-use guard_machine::{Stop, Surroundings, Word};
+use guard_machine::{CpuLevel, Stop, Surroundings, Word};
 use iced_x86::{Mnemonic, OpKind};
 
 use crate::flags::Flags;
@@ -187,7 +187,7 @@ impl Execution<'_, '_, '_> {
         let mnemonic = self.instruction.mnemonic();
         let value = self.read(1)?;
         if matches!(mnemonic, Tzcnt | Lzcnt) {
-            self.assuming(Surroundings::BitCounts);
+            self.needs_level(CpuLevel::V3, Surroundings::BitCounts)?;
         }
         let is_zero = self.is_zero(value);
         let mut count =

@@ -1,12 +1,11 @@
 //! Which semantics each instruction has, and those of moves, the stack, control and the CPU itself.
 
-use guard_core::Reason;
 use guard_machine::{Flow, Stop, Trap, Word};
 use iced_x86::Mnemonic::*;
 use iced_x86::{Code, Register};
 
 use crate::operands::Execution;
-use crate::registers::{CF, DF, HIGHEST_LEAF, OF, R11, RAX, RBP, RBX, RCX, RDX, RSP};
+use crate::registers::{CF, DF, OF, R11, RAX, RBP, RCX, RDX, RSP};
 
 impl Execution<'_, '_, '_> {
     pub fn execute(&mut self) -> Result<Flow, Stop> {
@@ -92,10 +91,11 @@ impl Execution<'_, '_, '_> {
             Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw => {}
             // Without a shadow stack this does nothing.
             Rdsspq if self.is_process() => {}
-            Cpuid if self.is_library_start_up() => self.identify()?,
-            Cpuid => {
-                return Err(Reason::unsupported("the program asks what the CPU is, and only one is modelled").into());
-            }
+            Cpuid => self.identify()?,
+            Xgetbv => self.get_enabled_state()?,
+            Fnstcw if self.is_process() => self.store_x87_control()?,
+            mnemonic @ (Fxsave | Xsave) if self.is_loader() => self.save_state(mnemonic == Xsave)?,
+            mnemonic @ (Fxrstor | Xrstor) if self.is_loader() => self.restore_state(mnemonic == Xrstor)?,
             Rdtsc => {
                 for register in [RAX, RDX] {
                     let half = self.outside_value(32);
@@ -123,8 +123,8 @@ impl Execution<'_, '_, '_> {
                 let value = self.pair().map(|(old, new)| self.ite(holds, new, old))?;
                 self.write(0, value)?;
             }
-            Vzeroupper => self.clear_vectors(2),
-            Vzeroall => self.clear_vectors(0),
+            Vzeroupper => self.clear_vectors(2)?,
+            Vzeroall => self.clear_vectors(0)?,
             _ => self.vector()?,
         }
         Ok(Flow::Next)
@@ -201,27 +201,5 @@ impl Execution<'_, '_, '_> {
             }
             _ => return Err(self.unmodelled()),
         })
-    }
-
-    /// The CPU profile: the baseline of x86-64, from no known vendor.
-    fn identify(&mut self) -> Result<(), Stop> {
-        // FPU, TSC, CX8, CMOV, MMX, FXSR, SSE and SSE2.
-        const FEATURES: u32 = 1 | 1 << 4 | 1 << 8 | 1 << 15 | 0b1111 << 23;
-        // SYSCALL, NX and long mode.
-        const EXTENDED_FEATURES: u32 = 1 << 11 | 1 << 20 | 1 << 29;
-        let leaf = self.low(RAX, 32);
-        let [first, second, third] = [b"smtg", b"uard", b" x86"].map(|part| u32::from_le_bytes(*part));
-        let values = match self.known(leaf)? {
-            0 => [HIGHEST_LEAF, first, third, second],
-            1 => [0x600, 0, 0, FEATURES],
-            0x8000_0000 => [0x8000_0001, 0, 0, 0],
-            0x8000_0001 => [0, 0, 0, EXTENDED_FEATURES],
-            _ => [0; 4],
-        };
-        [RAX, RBX, RCX, RDX]
-            .into_iter()
-            .zip(values)
-            .for_each(|(register, value)| self.set(register, Word::new(64, value)));
-        Ok(())
     }
 }

@@ -21,12 +21,13 @@ mod fields;
 mod flags;
 mod isa;
 mod operands;
+mod processor;
 mod registers;
 mod relocate;
 mod strings;
 mod vectors;
 
-pub use guard_machine::{Code, Contract, Hex, MachineCounterexample, Process, SyscallResult};
+pub use guard_machine::{Code, Contract, CpuLevel, Hex, Io, MachineCounterexample, Process, SyscallResult};
 pub use isa::X86;
 
 /// What must be true of x86-64 code.

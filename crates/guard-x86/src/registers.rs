@@ -113,8 +113,12 @@ const SSE: Layout = Layout {
     stat_mode: 24,
     stat_links: 16,
     stat_owner: 28,
+    action_words: 3,
+    action_flags: 0xdc00_0807,
+    platform: Some(b"x86_64\0"),
+    general_registers: 16,
     ignored_bits: 0,
-    cpu: "one x86-64 core whose `cpuid` reports SSE2 and nothing later",
+    cpu: "one x86-64 core, whose `cpuid` tells the C library of just the features of a level in `cpu`",
     // In glibc's `cpu_features`, the model follows, and then 32 bytes for each of nine leaves.
     cpu_description: Some((HIGHEST_LEAF, 16..304)),
 };

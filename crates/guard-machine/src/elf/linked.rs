@@ -5,6 +5,7 @@ use std::ops::Range;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader};
 use object::{LittleEndian as Little, Object, ObjectSymbol, SymbolKind, SymbolSection, elf};
 
+use super::libraries::{Allocation, Library};
 use super::{Failure, HIGHEST, PAGE, define, holds_constructors, malformed};
 use crate::image::Section;
 use crate::{DynamicRelocation, Image, Isa, Segment};
@@ -21,12 +22,23 @@ pub(crate) struct Launch {
     pub header_count: u64,
     /// Where the heap starts.
     pub heap: u64,
-    pub is_dynamic: bool,
+    pub entry: u64,
+    /// The path of the dynamic loader.
+    pub interpreter: Option<String>,
+    /// That loader, and then the other libraries.
+    pub libraries: Vec<Library>,
     pub has_executable_stack: bool,
     /// The arrays of functions that the C library calls before `main`. Only a table of sections says where they are.
     pub constructors: Option<Vec<Range<u64>>>,
     /// The functions that choose the code of indirect functions.
     pub resolvers: Vec<u64>,
+    /// Where symbols say that `malloc` and its like start.
+    pub allocator: Vec<(u64, Allocation)>,
+    /// Where they say that `pthread_getattr_np` lies, and `getauxval`.
+    pub stack_finders: Vec<Range<u64>>,
+    pub auxiliary_searches: Vec<Range<u64>>,
+    /// Whether the C library's functions have symbols.
+    pub names_c_library: bool,
 }
 
 /// Maps the segments in whole pages, `bias` above the addresses in the file.
@@ -39,6 +51,7 @@ pub(super) fn map<I: Isa, E: FileHeader<Endian = Little>>(
     let table: u64 = header.e_phoff(Little).into();
     let mut image = Image { start: file.entry().wrapping_add(bias), has_own_address: bias == 0, ..Image::default() };
     let mut launch = Launch {
+        entry: image.start,
         header_size: header.e_phentsize(Little).into(),
         header_count: header.e_phnum(Little).into(),
         ..Launch::default()
@@ -56,7 +69,10 @@ pub(super) fn map<I: Isa, E: FileHeader<Endian = Little>>(
                     launch.headers = segment.p_vaddr(Little).into() + bias + (table - offset);
                 }
             }
-            elf::PT_INTERP => launch.is_dynamic = true,
+            elf::PT_INTERP => {
+                let path = segment.interpreter(Little, file.data()).ok().flatten().unwrap_or_default();
+                launch.interpreter.get_or_insert_with(|| String::from_utf8_lossy(path).into_owned());
+            }
             elf::PT_GNU_STACK => launch.has_executable_stack = segment.p_flags(Little) & elf::PF_X != 0,
             // `bind` reads these for a function, and the C library does in a process.
             elf::PT_DYNAMIC | elf::PT_GNU_RELRO => {}
@@ -88,6 +104,9 @@ pub(super) fn map<I: Isa, E: FileHeader<Endian = Little>>(
         }
         if let SymbolSection::Section(_) = symbol.section() {
             define(&mut image, symbol.elf_symbol(), name, address);
+            if symbol.kind() == SymbolKind::Text {
+                launch.note_function(name, address..address.saturating_add(symbol.size()));
+            }
             if symbol.kind() == SymbolKind::Tls {
                 image.thread_locals.names.insert((name.to_owned(), symbol.address()));
             }

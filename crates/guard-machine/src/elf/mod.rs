@@ -5,6 +5,7 @@
 
 mod debug;
 mod dynamic;
+mod libraries;
 mod linked;
 mod relocatable;
 mod resolvers;
@@ -15,6 +16,7 @@ use object::read::elf::{ElfFile, FileHeader, Sym};
 use object::{LittleEndian as Little, Object};
 
 pub(crate) use self::debug::{DebugInfo, Returns};
+pub(crate) use self::libraries::{Allocation, add_library};
 pub(crate) use self::linked::Launch;
 use crate::{Image, Isa, Unresolved};
 
@@ -79,6 +81,7 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
     }
     let bias = match file.elf_header().e_type(Little) {
         elf::ET_REL => return Ok(Image { debug: DebugInfo::read(&file), ..relocatable::link(isa, &file)? }),
+        elf::ET_DYN if as_process => crate::linux::program_bias(isa.layout().bits),
         elf::ET_EXEC => 0,
         elf::ET_DYN => Image::CODE,
         _ => return Err(Error::artifact("the ELF file is not an executable, a library or an object").into()),

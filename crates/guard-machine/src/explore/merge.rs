@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Decision, Effort, Op, Term};
+use guard_smt::{Op, Path, Term};
 
-use crate::run::{Breach, Run};
+use crate::Word;
+use crate::run::Run;
 use crate::state::State;
-use crate::{Trap, Word};
 
 /// A word that must be known is followed for at most this many values.
 const MOST_VALUES: usize = 300;
@@ -25,10 +25,25 @@ impl State {
 impl Run<'_> {
     /// Makes `state` cover `other` too. No input leads to both.
     pub(crate) fn merge(&mut self, state: &mut State, other: State) {
-        let Self { alu, image, initial, .. } = self;
+        let (path, is_first) = self.paths.join(&mut self.alu.terms, state.path, other.path);
+        self.merge_by(state, other, path, is_first);
+    }
+
+    /// Likewise, for two states of a process whose paths parted long ago. A new variable says which of them it is.
+    pub(crate) fn merge_apart(&mut self, state: &mut State, other: State) {
+        let is_first = self.world.diagrams.selector(&mut self.alu.terms);
+        let either = self.alu.terms.ite(is_first, self.paths.condition(state.path), self.paths.condition(other.path));
+        let path = self.paths.extend(&mut self.alu.terms, Path::default(), either);
+        self.merge_by(state, other, path, is_first);
+    }
+
+    fn merge_by(&mut self, state: &mut State, other: State, path: Path, is_first: Term) {
         let is_settled = (state.turns.1 == state.path) && (other.turns.1 == other.path);
-        let (path, is_first) = self.paths.join(&mut alu.terms, state.path, other.path);
-        let is_first = alu.word(is_first);
+        let is_first = self.alu.word(is_first);
+        if state.kernel.is_some() {
+            self.merge_flat(state, &other, is_first);
+        }
+        let Self { alu, image, initial, .. } = self;
         for (this, that) in state.registers.iter_mut().zip(other.registers) {
             if !this.is_identical(that) {
                 *this = alu.ite(is_first, *this, that);
@@ -36,8 +51,10 @@ impl Run<'_> {
         }
         let bits = self.layout.bits;
         let initial = &mut |at| initial.byte(image, at);
-        state.memory.merge(other.memory, alu, is_first, bits, initial);
-        state.frame.merge(other.frame, alu, is_first, bits, initial);
+        if state.kernel.is_none() {
+            state.memory.merge(other.memory, alu, is_first, bits, initial);
+            state.frame.merge(other.frame, alu, is_first, bits, initial);
+        }
         if let (Some(this), Some(that)) = (&mut state.kernel, &other.kernel)
             && !Rc::ptr_eq(this, that)
         {
@@ -58,6 +75,9 @@ impl Run<'_> {
 
     /// One state for each value of `word`, in each of which the instruction runs again.
     pub(crate) fn split(&mut self, state: &State, word: Word) -> Vec<State> {
+        if state.kernel.is_some() {
+            return self.part(state, word);
+        }
         // Other words are often computed from the same length or index, so that is what is made known.
         let whole = self.alu.term(word);
         let terms = &self.alu.terms;
@@ -72,7 +92,7 @@ impl Run<'_> {
         let Some(values) = self.values(state, self.alu.word(source), MOST_VALUES) else {
             let message =
                 format!("an address or a count here depends on the input, and may have over {MOST_VALUES} values");
-            self.cut(state, Reason::bound(message).hint("Lower `stdin_max`."));
+            self.cut(state, Reason::bound(message));
             return Vec::new();
         };
         let mut parts = Vec::with_capacity(values.len());
@@ -88,7 +108,7 @@ impl Run<'_> {
                     continue;
                 };
                 part.pins.push((word, known));
-                part.mark = if state.kernel.is_some() { value.wrapping_add(1) } else { 0 };
+                part.mark = 0;
                 parts.push(part);
             }
         }
@@ -111,28 +131,5 @@ impl Run<'_> {
             }
         }
         new.next().unwrap_or(also)
-    }
-
-    /// Whether the input of a process can make `address` one that is never mapped. If so, that is filed as a crash.
-    pub(crate) fn can_be_wild(&mut self, state: &State, address: Word) -> bool {
-        if state.kernel.is_none() || address.width() != self.layout.bits {
-            return false;
-        }
-        let above_the_first_page = self.alu.offset(address, -4096);
-        let is_wild = self.alu.ult(address.like(i64::MAX >> (64 - address.width().min(48))), above_the_first_page);
-        let is_wild = self.alu.term(is_wild);
-        self.crash_if(state, is_wild, Breach::Fault(Trap::WildAddress))
-    }
-
-    /// Files `breach` if some input of a process is seen to cause it, and says so. Then no more needs to be explored.
-    pub(crate) fn crash_if(&mut self, state: &State, condition: Term, breach: Breach) -> bool {
-        let is_seen = state.kernel.is_some()
-            && !self.is_replay
-            && matches!(self.decide(state, &[condition], Effort::Cheap), Decision::Possible(_));
-        if is_seen {
-            self.breach_if(state, condition, breach);
-            self.has_crashed = true;
-        }
-        is_seen
     }
 }

@@ -29,6 +29,8 @@ use crate::{Isa, Word};
 const RECORDED_STEPS: u64 = 1000;
 /// Up to this turn of a loop, every turn is checked for being reachable. After it, only some are.
 const CAREFUL_TURNS: u32 = 40;
+/// From this turn on, the solver is now and then asked whether a process can get so far.
+const DOUBTFUL_TURNS: u32 = 32;
 
 /// How one attempt treats loops and calls.
 #[derive(Clone, Default)]
@@ -130,7 +132,7 @@ pub(crate) fn explore<I: Isa>(
         caller,
         parked: Parked::default(),
         found: Explored::default(),
-        is_at_entry: start.kernel.is_some(),
+        is_at_entry: start.is_at_entry(),
         is_trial: false,
         loop_depth: 0,
         is_reordered: false,
@@ -150,8 +152,8 @@ pub(crate) fn explore<I: Isa>(
             }
         }
         explorer.found.has_finished |= !explorer.found.ends.is_empty();
-        let Some(state) = explorer.parked.next() else { return Ok(explorer.found) };
-        independent = explorer.run.transfer(state);
+        let Some(resumed) = explorer.parked.resume(explorer.run) else { return Ok(explorer.found) };
+        independent = resumed;
     }
 }
 
@@ -264,6 +266,15 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 Some(false) => return false,
                 None => *effort = Effort::Minimal,
             }
+        }
+        // Decision diagrams can miss that a process has left its loop.
+        if state.kernel.is_some()
+            && turns >= DOUBTFUL_TURNS
+            && turns.is_power_of_two()
+            && self.run.world.diagrams.model(&self.run.alu.terms, &[self.run.paths.condition(state.path)]).is_none()
+            && self.run.reachability(state, Effort::Quick) == Some(false)
+        {
+            return false;
         }
         if turns > self.plan.turns {
             self.overrun(state, format!("a loop or a recursion can take more than {} turns", self.plan.turns));

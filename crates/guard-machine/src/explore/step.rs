@@ -34,6 +34,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if !self.plan.forbidden.is_empty() && self.is_forbidden(state, &instruction) {
             return false;
         }
+        if state.kernel.is_some()
+            && let Err(stop) = self.run.follow_allocator(state)
+        {
+            return self.stop(state, stop, forks);
+        }
         let isa = self.program.isa;
         let bits = self.run.layout.bits;
         let next = state.pc.wrapping_add(length.into()) & last_address(bits);
@@ -60,11 +65,18 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         match goes_on {
             Ok(goes_on) => {
                 state.pins.clear();
-                return goes_on;
+                goes_on
             }
-            Err(Stop::Split(word)) => forks.extend(self.run.split(state, word)),
-            Err(Stop::Fault(cause)) => self.fault(state, cause),
-            Err(Stop::Cut(reason)) => self.run.cut(state, *reason),
+            Err(stop) => self.stop(state, stop, forks),
+        }
+    }
+
+    /// The instruction did not finish, so `state` does not go on.
+    fn stop(&mut self, state: &State, stop: Stop, forks: &mut Vec<State>) -> bool {
+        match stop {
+            Stop::Split(word) => forks.extend(self.run.split(state, word)),
+            Stop::Fault(cause) => self.fault(state, cause),
+            Stop::Cut(reason) => self.run.cut(state, *reason),
         }
         false
     }
@@ -184,12 +196,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if let Some(target) = target.known() {
             return self.arrive(state, target, returns_to);
         }
-        let is_table = if state.kernel.is_some() {
-            !self.run.can_be_wild(state, target)
-        } else {
-            self.run.is_from_constants(target)
+        let targets = match state.kernel {
+            Some(_) => self.run.addresses(state, target, MOST_TARGETS).ok(),
+            None if self.run.is_from_constants(target) => self.run.values(state, target, MOST_TARGETS),
+            None => None,
         };
-        let targets = if is_table { self.run.values(state, target, MOST_TARGETS) } else { None };
         let targets =
             targets.ok_or_else(|| Reason::opaque("the code jumps to an address that comes from its input"))?;
         for address in targets {
@@ -206,6 +217,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     fn arrive(&mut self, state: &mut State, target: u64, returns_to: Option<u64>) -> Result<bool, Stop> {
         self.run.follow_start_up(state, target);
+        self.is_at_entry = state.is_at_entry();
         let Some(returns_to) = returns_to else {
             // A process may unwind several calls at once, with `longjmp`.
             let reach = if state.kernel.is_some() { 0 } else { state.calls.len().saturating_sub(1) };
@@ -214,7 +226,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 state.pc = target;
                 return Ok(true);
             }
-            self.is_reordered |= self.program.note_jump(self.function(state), state.pc, target);
+            // The loader's jump to a function that it has bound stands for that of the stub which called it.
+            let function = self.function(state);
+            let is_binding = self.run.is_in_interpreter(state.pc) && !self.run.is_in_interpreter(target);
+            self.is_reordered |= self.program.note_jump(function, if is_binding { function } else { state.pc }, target);
             return Ok(self.go(state, target));
         };
         if let Some(callee) = self.plan.callees.iter().find(|callee| callee.address == target)
@@ -240,7 +255,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         match self.run.system_call(self.program.isa, state)? {
             Called::Returned => state.pc = next,
-            Called::Exited => self.found.ends.push(state.clone()),
+            Called::Exited => {
+                // A process has thousands of ends, and only what its kernel holds matters there.
+                let State { pc, path, kernel, .. } = state.clone();
+                self.found.ends.push(State { pc, path, kernel, ..State::default() });
+            }
             Called::Waits(transfer) => self.parked.add(self.run, state.clone(), transfer, next),
         }
         Ok(state.pc == next)

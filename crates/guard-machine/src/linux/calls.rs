@@ -1,25 +1,25 @@
 //! The system calls.
 
-use std::rc::Rc;
-
 use guard_core::Reason;
 
 use super::Kernel;
 use super::streams::Transfer;
 use crate::run::Run;
 use crate::state::State;
-use crate::{Cpu, Isa, Stop, Surroundings, Syscall, Word};
+use crate::{Cpu, Isa, Stop, Syscall, Word};
 
 const EINVAL: i64 = -22;
 const ENOTTY: i64 = -25;
 const ESPIPE: i64 = -29;
 const ENOSYS: i64 = -38;
-/// The process id in a replay.
-const PID: i64 = 1000;
-/// Linux gives no process id with more bits.
-const PID_BITS: u32 = 22;
 /// The last way to seek that Linux knows. It refuses a later one before it looks at the file.
 const SEEK_HOLE: u32 = 4;
+/// TCGETS and TIOCGWINSZ, with which glibc and musl ask whether a stream is a terminal.
+const TERMINAL_REQUESTS: [u32; 2] = [0x5401, 0x5413];
+const ARCH_SET_FS: u64 = 0x1002;
+/// FUTEX_WAKE, within this process.
+const FUTEX_WAKE_PRIVATE: u32 = 129;
+const MADV_FREE: u32 = 8;
 
 /// What a system call did.
 pub(crate) enum Called {
@@ -43,78 +43,101 @@ impl Run<'_> {
         let mut cpu = Cpu { run: self, state, next: 0 };
         let number = cpu.argument(0)?;
         let unknown = || unsupported(format_args!("system call {number}"));
-        let is_standard = |cpu: &Cpu<'_, '_>| Ok::<_, Stop>(cpu.argument(1)? as u32 <= 2);
         let result = match isa.syscall(number).ok_or_else(unknown)? {
-            call @ (Syscall::Read | Syscall::Write | Syscall::Writev) => return cpu.transfer(call).map(Called::Waits),
+            Syscall::Read if cpu.standard_stream()?.is_none() => Word::signed(layout.bits, cpu.read_file(None)?),
+            call @ (Syscall::Read | Syscall::Readv | Syscall::Write | Syscall::Writev) => {
+                return cpu.transfer(call).map(Called::Waits);
+            }
             Syscall::Exit => {
                 let status = cpu.state.registers[layout.syscall[1]];
                 cpu.kernel().exit_code = Some(cpu.field(status, 0, 8));
                 return Ok(Called::Exited);
             }
-            Syscall::Brk => cpu.move_break()?,
-            call @ (Syscall::Mmap | Syscall::Munmap | Syscall::Mprotect) => cpu.map(call)?,
-            Syscall::Mremap => {
-                cpu.assuming(Surroundings::NoRemap);
-                ENOSYS
-            }
-            Syscall::Fstat if is_standard(&cpu)? => cpu.describe_pipe(2)?,
-            Syscall::Fstatat if is_standard(&cpu)? && cpu.has_empty_path()? => cpu.describe_pipe(3)?,
-            // TCGETS, which is how the C library asks whether a stream is a terminal.
-            Syscall::Ioctl if is_standard(&cpu)? && cpu.argument(2)? as u32 == 0x5401 => ENOTTY,
-            Syscall::Lseek if is_standard(&cpu)? && cpu.argument(3)? as u32 <= SEEK_HOLE => ESPIPE,
-            Syscall::Getpid => {
-                cpu.state.registers[layout.result] = cpu.run.process_id();
-                return Ok(Called::Returned);
-            }
-            Syscall::Sigaction => cpu.set_action()?,
-            Syscall::Sigprocmask => cpu.set_mask()?,
-            Syscall::Tgkill => cpu.send_signal()?,
-            // ARCH_SET_FS.
-            Syscall::ArchPrctl if cpu.argument(1)? == 0x1002 => {
-                cpu.buffer(cpu.argument(2)?, 1, false)?;
-                cpu.state.registers[layout.thread.ok_or_else(unknown)?] = cpu.state.registers[layout.syscall[2]];
-                0
-            }
-            Syscall::ArchPrctl if cpu.is_library_start_up() => EINVAL,
-            Syscall::StartUp if cpu.is_library_start_up() => ENOSYS,
-            Syscall::Clone => {
-                let reason = Reason::unsupported("the program starts a thread or a process");
-                return Err(reason.hint("Build a single-threaded program with `-static -no-pie`.").into());
-            }
-            _ => return Err(unknown()),
+            Syscall::Getpid | Syscall::SetTidAddress => cpu.run.process_id(),
+            Syscall::Time => cpu.time()?,
+            Syscall::Poll => cpu.poll()?,
+            call => Word::signed(layout.bits, cpu.known_result(call)?.ok_or_else(unknown)?),
         };
-        state.registers[layout.result] = Word::signed(layout.bits, result);
+        state.registers[layout.result] = result;
         Ok(Called::Returned)
-    }
-
-    /// Any process id, and the same one each time.
-    pub(super) fn process_id(&mut self) -> Word {
-        let usual = Word::signed(self.layout.bits, PID);
-        if self.is_replay {
-            return usual;
-        }
-        *self.script.process_id.get_or_insert_with(|| {
-            let id = self.alu.fresh("the process id", PID_BITS);
-            let is_unset = self.alu.is_zero(id);
-            let id = self.alu.zext(id, usual.width());
-            self.alu.ite(is_unset, usual, id)
-        })
     }
 }
 
 impl Cpu<'_, '_> {
+    /// Makes a call whose result is a known number, if this use of it is modelled.
+    fn known_result(&mut self, call: Syscall) -> Result<Option<i64>, Stop> {
+        let is_standard = |cpu: &Self| cpu.standard_stream().map(|stream| stream.is_some());
+        Ok(Some(match call {
+            Syscall::Brk => self.move_break()?,
+            Syscall::Mmap => self.map()?,
+            Syscall::Mremap => self.remap()?,
+            Syscall::Munmap => self.unmap()?,
+            Syscall::Mprotect => self.protect()?,
+            // The kernel may then drop what the allocator has no use for.
+            Syscall::Madvise if self.argument(3)? as u32 == MADV_FREE && self.state.kernel().heap.is_in_allocator() => {
+                0
+            }
+            Syscall::Open { path } => self.open(path)?,
+            Syscall::Access { path } => self.test_access(path)?,
+            Syscall::Pread => self.read_file(Some(self.argument(4)?))?,
+            Syscall::Close if is_standard(self)? => self.close_stream()?,
+            Syscall::Close => self.close_file()?,
+            Syscall::Fstat => self.describe_descriptor(2)?,
+            Syscall::Fstatat if self.has_empty_path()? => self.describe_descriptor(3)?,
+            Syscall::Fstatat if self.argument(4)? as u32 == 0 => self.describe_path(2)?,
+            Syscall::Ioctl if is_standard(self)? && TERMINAL_REQUESTS.contains(&(self.argument(2)? as u32)) => ENOTTY,
+            Syscall::Lseek if is_standard(self)? && self.argument(3)? as u32 <= SEEK_HOLE => ESPIPE,
+            Syscall::Sigaction => self.set_action()?,
+            Syscall::Sigprocmask => self.set_mask()?,
+            Syscall::Sigaltstack => self.set_signal_stack()?,
+            Syscall::Kill { signal } => self.send_signal(signal)?,
+            Syscall::ClockGettime => self.read_clock()?,
+            Syscall::Gettimeofday => self.read_time_of_day()?,
+            Syscall::Getrandom => self.give_random()?,
+            Syscall::Prlimit => self.give_stack_limit()?,
+            // With one thread, nobody waits.
+            Syscall::Futex if self.argument(2)? as u32 == FUTEX_WAKE_PRIVATE && self.argument(1)?.is_multiple_of(4) => {
+                self.buffer(self.argument(1)?, 4, false).map(|_| 0)?
+            }
+            Syscall::ArchPrctl if self.argument(1)? == ARCH_SET_FS => {
+                let Some(thread) = self.run.layout.thread else { return Ok(None) };
+                self.state.registers[thread] = self.buffer(self.argument(2)?, 1, false)?;
+                0
+            }
+            Syscall::ArchPrctl if self.is_library_start_up() => EINVAL,
+            Syscall::Readlink if self.is_loading() => {
+                return Err(unsupported("a library that is found by the program's own place, with `$ORIGIN`,"));
+            }
+            Syscall::Readlink | Syscall::StartUp if self.is_library_start_up() => ENOSYS,
+            Syscall::Getaffinity if self.run.is_finding_stack(self.state) => ENOSYS,
+            Syscall::Clone => {
+                let reason = Reason::unsupported("the program starts a thread or a process");
+                return Err(reason.hint("Check a single-threaded program.").into());
+            }
+            _ => return Ok(None),
+        }))
+    }
+
     /// The call's number if `at` is 0, else its argument.
     pub(super) fn argument(&self, at: usize) -> Result<u64, Stop> {
         self.known(self.state.registers[self.run.layout.syscall[at]])
     }
 
+    pub(super) fn arguments<const N: usize>(&self, places: [usize; N]) -> Result<[u64; N], Stop> {
+        let mut values = [0; N];
+        for (value, at) in values.iter_mut().zip(places) {
+            *value = self.argument(at)?;
+        }
+        Ok(values)
+    }
+
     pub(super) fn kernel(&mut self) -> &mut Kernel {
-        Rc::make_mut(self.state.kernel.as_mut().expect("only a process makes system calls"))
+        self.state.kernel_mut()
     }
 
     /// The address of `size` bytes that a call reads or writes. A bad one makes the call fail, and is no crash.
     pub(super) fn buffer(&mut self, start: u64, size: u64, is_write: bool) -> Result<Word, Stop> {
-        if !self.kernel().allows(start, size, is_write) {
+        if !self.state.kernel().mappings.allows(start, size, is_write) {
             return Err(not_mapped().into());
         }
         Ok(Word::new(self.run.layout.bits, start))

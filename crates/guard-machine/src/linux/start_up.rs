@@ -1,193 +1,212 @@
-//! Telling the C library's start-up, which runs on one fixed launch, from the program, which must not depend on that.
+//! Telling the C library's start-up, which runs on the launch as it is, from the program, which may stand for others.
 //!
-//! The start-up begins when the code at the ELF entry, without having branched, hands `main`, `argc` and `argv` to a
-//! function, as it does to `__libc_start_main`. It ends at `main`. Constructors are part of the program, and the
-//! resolvers of indirect functions may be. To the program `argc` is any number, and more of the launch is `unknown`.
+//! A dynamic loader runs first, up to the program's ELF entry. The start-up goes on when the code there, without having
+//! branched, hands `main`, `argc` and `argv` to a function, as it does to `__libc_start_main`. It ends at `main`.
+//! Constructors are part of the program, and the resolvers of indirect functions may be.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use guard_core::Reason;
 
+use crate::elf::Launch;
 use crate::run::{Run, Site};
 use crate::state::State;
-use crate::{Flow, Stop, Word};
+use crate::{Flow, Word};
 
 /// The kernel's limit on the size of the arguments keeps their number below two to this power.
 const ARGUMENT_BITS: u32 = 24;
-/// A real start-up may have used this much stack, since it keeps a whole path there.
-const USED_STACK: u64 = 12 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// At the ELF entry, with where that first read the launch.
-    Entry(Option<Site>),
+    Loader,
+    /// At the ELF entry, with where that first read a part of the launch that is hidden, and what that means.
+    Entry(Option<(Site, Reason)>),
     Library {
         main: u64,
     },
     Program,
 }
 
-#[derive(Clone, Debug)]
+/// Where the kernel has put the parts of the launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Vectors {
+    pub argc: u64,
+    /// `argc`, and the pointers after it. Everything else lies above.
+    pub argv: Range<u64>,
+    pub envp: Range<u64>,
+    pub auxiliary: Range<u64>,
+    pub name: Range<u64>,
+    pub arguments: Range<u64>,
+    pub variables: Range<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct StartUp {
     pub phase: Phase,
-    /// Where `argc` is. Everything that the kernel put on the stack lies from here up.
-    pub stack: u64,
-    pub auxiliary_vector: Range<u64>,
-    /// The constructors that have been called.
-    pub constructors: Vec<u64>,
+    pub stack: Range<u64>,
+    pub vectors: Vectors,
+    /// Whether the pointers to the environment still lead to placeholders.
+    pub has_placeholders: bool,
+    /// The functions of the program that start-up has called, in order.
+    pub entered: Vec<u64>,
     /// Where the C library has recorded what the CPU is, once the program has begun.
     pub cpu_description: Option<Range<u64>>,
     /// Where it has noted other things about the launch and the CPU.
-    pub records: Rc<[Range<u64>]>,
+    pub records: Vec<Range<u64>>,
 }
 
-fn reads_the_launch() -> Reason {
-    Reason::unsupported("the program reads its arguments or its environment, and only one launch is modelled")
+impl StartUp {
+    pub fn new(
+        phase: Phase,
+        stack: Range<u64>,
+        vectors: Vectors,
+        has_placeholders: bool,
+        records: Vec<Range<u64>>,
+    ) -> Self {
+        Self { phase, stack, vectors, has_placeholders, entered: Vec::new(), cpu_description: None, records }
+    }
 }
 
-fn start_up(state: &mut State) -> Option<&mut StartUp> {
-    state.kernel.as_mut().map(|kernel| &mut Rc::make_mut(kernel).start_up)
+impl State {
+    pub(super) fn start_up_mut(&mut self) -> &mut StartUp {
+        Rc::make_mut(&mut self.kernel_mut().start_up)
+    }
+
+    pub(crate) fn is_at_entry(&self) -> bool {
+        self.kernel.as_ref().is_some_and(|kernel| matches!(kernel.start_up.phase, Phase::Entry(_)))
+    }
+
+    /// This instruction, and then each call that led to it.
+    fn places(&self) -> impl Iterator<Item = u64> {
+        std::iter::once(self.pc).chain(self.calls.iter().rev().map(|frame| frame.site))
+    }
 }
 
-impl Run<'_> {
-    fn phase(state: &State) -> Phase {
-        state.kernel.as_ref().map_or(Phase::Program, |kernel| kernel.start_up.phase)
+impl<'a> Run<'a> {
+    pub(super) fn file(&self) -> &'a Launch {
+        self.image.launch.as_ref().expect("only an executable is launched")
     }
 
     pub(crate) fn is_library_start_up(&self, state: &State) -> bool {
-        let resolvers = self.image.launch.as_ref().map_or(&[][..], |launch| &launch.resolvers);
-        !Self::is_program(state) && state.calls.iter().all(|frame| !resolvers.contains(&frame.function))
+        !self.is_program(state) && state.calls.iter().all(|frame| !self.file().resolvers.contains(&frame.function))
     }
 
     /// Whether this is `main`, a constructor, or code that has no C library.
-    fn is_program(state: &State) -> bool {
-        let Some(StartUp { phase: Phase::Library { .. }, constructors, .. }) =
-            state.kernel.as_ref().map(|kernel| &kernel.start_up)
-        else {
-            return true;
-        };
-        state.calls.iter().any(|frame| constructors.contains(&frame.function))
+    pub(super) fn is_program(&self, state: &State) -> bool {
+        let Some(kernel) = &state.kernel else { return true };
+        match kernel.start_up.phase {
+            Phase::Loader => state.places().any(|place| !self.file().is_runtime(place)),
+            Phase::Library { .. } => state.calls.iter().any(|frame| kernel.start_up.entered.contains(&frame.function)),
+            Phase::Entry(_) | Phase::Program => true,
+        }
+    }
+
+    pub(crate) fn is_in_interpreter(&self, address: u64) -> bool {
+        self.image.launch.as_ref().is_some_and(|launch| launch.is_interpreter(address))
+    }
+
+    /// Whether this is the dynamic loader, or a function of the C library that it has called, as when it binds a symbol.
+    pub(super) fn is_loader(&self, state: &State) -> bool {
+        let launch = self.file();
+        state.places().take_while(|&place| launch.is_runtime(place)).any(|place| launch.is_interpreter(place))
+    }
+
+    /// Whether the C library is working out where the stack is, as Rust's start-up has it do.
+    pub(super) fn is_finding_stack(&self, state: &State) -> bool {
+        state.places().any(|place| self.file().stack_finders.iter().any(|finder| finder.contains(&place)))
     }
 
     /// Follows an instruction at the ELF entry, and says whether the next is there too.
     pub(crate) fn follow_entry(&mut self, state: &mut State, flow: Flow) -> bool {
-        let Phase::Entry(first_read) = Self::phase(state) else { return false };
-        let phase = match (flow, self.main_handed_over(state)) {
+        let Phase::Entry(first_read) = state.kernel().start_up.phase.clone() else { return false };
+        state.start_up_mut().phase = match (flow, self.main_handed_over(state)) {
             (Flow::Jump(_) | Flow::Call(_), Some(main)) => Phase::Library { main },
             (Flow::Next | Flow::Jump(_) | Flow::Call(_) | Flow::Return(_), _) => return true,
             (Flow::Branch(..) | Flow::Syscall, _) => {
-                if let (Some(site), false) = (first_read, self.is_replay) {
-                    self.ledger.unknown_if_possible(self.paths.condition(state.path), reads_the_launch(), site);
+                if let Some((site, reason)) = first_read {
+                    self.ledger.unknown_if_possible(self.paths.condition(state.path), reason, site);
                 }
                 Phase::Program
             }
         };
-        start_up(state).into_iter().for_each(|start_up| start_up.phase = phase);
         false
     }
 
     fn main_handed_over(&self, state: &State) -> Option<u64> {
         // Without the table of sections, the program's constructors would pass for the library's own code.
-        self.image.launch.as_ref()?.constructors.as_ref()?;
+        self.file().constructors.as_ref()?;
+        let vectors = &state.kernel().start_up.vectors;
         let [main, argc, argv] = [0, 1, 2].map(|at| state.registers[self.layout.arguments[at]].known());
-        let is_launch = argc == Some(1) && argv == Some(self.argv(state)?);
+        let is_launch =
+            argc == Some(vectors.argc) && argv == Some(vectors.argv.start + u64::from(self.layout.bits / 8));
         main.filter(|&main| is_launch && self.image.code(main).is_some())
-    }
-
-    fn argv(&self, state: &State) -> Option<u64> {
-        Some(state.kernel.as_ref()?.start_up.stack + u64::from(self.layout.bits / 8))
     }
 
     /// Follows a call or a computed jump to `target`.
     #[inline]
     pub(crate) fn follow_start_up(&mut self, state: &mut State, target: u64) {
-        let Phase::Library { main } = Self::phase(state) else { return };
-        if target != main && !self.is_constructor(state, target) {
+        let Some(kernel) = &state.kernel else { return };
+        match kernel.start_up.phase {
+            Phase::Loader if self.file().is_runtime(target) || self.is_program(state) => {}
+            Phase::Loader if target == self.file().entry => {
+                state.calls.clear();
+                state.start_up_mut().phase = Phase::Entry(None);
+            }
+            Phase::Library { main } if target == main => {
+                self.enter_program(state, target, true);
+                state.start_up_mut().phase = Phase::Program;
+                state.memory.cells.settle();
+            }
+            Phase::Library { .. } if !self.is_constructor(state, target) => {}
+            Phase::Loader | Phase::Library { .. } => self.enter_program(state, target, false),
+            Phase::Entry(_) | Phase::Program => {}
+        }
+    }
+
+    /// Start-up calls `function`, which is the program's.
+    fn enter_program(&mut self, state: &mut State, function: u64, is_main: bool) {
+        if self.world.rules.hides_arguments {
+            self.pass_any_count(state);
+        }
+        let is_first = state.kernel().start_up.entered.is_empty();
+        if is_first {
+            self.find_records(state);
+        }
+        // What start-up has left below the stack pointer depends on the launch, so to the program it is anything.
+        if let Some(top) =
+            state.registers[self.layout.stack].known().filter(|_| !self.is_replay && (is_first || is_main))
+        {
+            let bottom = state.kernel().start_up.stack.start;
+            state.memory.cells.forget(bottom..top);
+        }
+        state.start_up_mut().entered.push(function);
+    }
+
+    fn pass_any_count(&mut self, state: &mut State) {
+        let [argc, environment] = [0, 2].map(|at| self.layout.arguments[at]);
+        let bits = self.layout.bits;
+        if state.registers[argc].known() != Some(1) {
             return;
         }
-        let argc = self.layout.arguments[0];
-        if !self.is_replay && state.registers[argc].known() == Some(1) {
-            let further = self.alu.fresh("further arguments", ARGUMENT_BITS);
-            let is_alone = self.alu.is_zero(further);
-            self.ledger.prefer(self.alu.term(is_alone));
-            let further = self.alu.zext(further, self.layout.bits);
-            state.registers[argc] = self.alu.offset(further, 1);
-            // The environment follows the arguments.
-            let environment = self.layout.arguments[2];
-            let slot = u64::from(self.layout.bits / 8);
-            if state.registers[environment].known() == self.argv(state).map(|argv| argv + 2 * slot) {
-                let skipped = self.alu.mul(further, Word::new(self.layout.bits, slot));
-                state.registers[environment] = self.alu.add(state.registers[environment], skipped);
-            }
-        }
-        let known = state.kernel.as_ref().and_then(|kernel| kernel.start_up.cpu_description.clone());
-        let cpu_description = known.or_else(|| self.find_cpu_description(state));
-        let is_first = state.kernel.as_ref().is_some_and(|kernel| kernel.start_up.constructors.is_empty());
-        let found = if is_first { self.find_records(state, cpu_description.as_ref()) } else { Vec::new() };
-        if is_first || target == main {
-            self.forget_used_stack(state);
-        }
-        let Some(start_up) = start_up(state) else { return };
-        start_up.records = start_up.records.iter().cloned().chain(found).collect();
-        start_up.cpu_description = cpu_description;
-        if target == main {
-            start_up.phase = Phase::Program;
-        } else {
-            start_up.constructors.push(target);
+        let further = self.alu.fresh("further arguments", ARGUMENT_BITS);
+        let is_alone = self.alu.is_zero(further);
+        self.ledger.prefer(self.alu.term(is_alone));
+        let further = self.alu.zext(further, bits);
+        state.registers[argc] = self.alu.offset(further, 1);
+        // The environment follows the arguments.
+        if state.registers[environment].known() == Some(state.kernel().start_up.vectors.envp.start) {
+            let skipped = self.alu.mul(further, Word::new(bits, bits / 8));
+            state.registers[environment] = self.alu.add(state.registers[environment], skipped);
         }
     }
 
-    /// What start-up has left below the stack pointer depends on the launch, so to the program it is anything.
-    fn forget_used_stack(&mut self, state: &mut State) {
-        let Some(top) = state.registers[self.layout.stack].known().filter(|_| !self.is_replay) else { return };
-        for depth in (8..=USED_STACK.min(top)).step_by(8) {
-            let left = self.alu.fresh("what start-up left on the stack", 64);
-            self.write(state, Word::new(self.layout.bits, top - depth), left);
-        }
-    }
-
-    fn is_constructor(&mut self, state: &mut State, target: u64) -> bool {
-        let bits = self.layout.bits;
-        let arrays = self.image.launch.iter().flat_map(|launch| launch.constructors.iter().flatten());
-        arrays.flat_map(|array| array.clone().step_by(bits as usize / 8)).any(|slot| {
+    fn is_constructor(&mut self, state: &State, target: u64) -> bool {
+        let size = self.layout.bits / 8;
+        let arrays = self.file().constructors.iter().flatten();
+        arrays.flat_map(|array| array.clone().step_by(size as usize)).any(|slot| {
             self.cx.budget.watchdog().charge();
-            self.read(state, Word::new(bits, slot), (bits / 8) as u8).known() == Some(target)
+            self.peek(state, slot, size as u8).known() == Some(target)
         })
-    }
-
-    /// A process reads the `size` bytes at `address`.
-    #[inline]
-    pub(crate) fn check_launch_read(&mut self, state: &mut State, address: u64, size: u64) -> Result<(), Stop> {
-        let Some(kernel) = &state.kernel else { return Ok(()) };
-        if let Some(why) = self.image.gaps.within(address, size).filter(|_| size > 0) {
-            return Err(Reason::from(why).into());
-        }
-        let overlaps = |range: &Range<u64>| address < range.end && range.start < address.saturating_add(size);
-        if kernel.start_up.cpu_description.as_ref().is_some_and(overlaps) && Self::is_program(state) {
-            return Err(Reason::unsupported("the program asks what the CPU is, and only one is modelled").into());
-        }
-        if kernel.start_up.phase == Phase::Program && !self.is_replay && kernel.start_up.records.iter().any(overlaps) {
-            let reason =
-                "the program reads what the C library noted of its launch or its CPU, and only one is modelled";
-            self.cut(state, Reason::unsupported(reason));
-        }
-        if !overlaps(&(kernel.start_up.stack..super::stack_top(self.layout))) || self.is_library_start_up(state) {
-            return Ok(());
-        }
-        match kernel.start_up.phase {
-            // No real launch has so short a vector, so what follows could be no counterexample either.
-            _ if overlaps(&kernel.start_up.auxiliary_vector) => {
-                return Err(Reason::unsupported("the program reads its auxiliary vector, which is not modelled").into());
-            }
-            Phase::Entry(first_read) => {
-                let phase = Phase::Entry(first_read.or(Some(self.site(state))));
-                start_up(state).into_iter().for_each(|start_up| start_up.phase = phase);
-            }
-            // The run goes on, since what goes wrong on this launch does go wrong.
-            Phase::Library { .. } | Phase::Program if self.is_replay => {}
-            Phase::Library { .. } | Phase::Program => self.cut(state, reads_the_launch()),
-        }
-        Ok(())
     }
 }

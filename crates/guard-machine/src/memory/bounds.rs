@@ -4,10 +4,9 @@ use guard_core::Reason;
 use guard_smt::{Term, Terms};
 
 use super::DEEPEST_FRAME;
-use crate::linux::is_at_stack_limit;
 use crate::run::{Breach, Run};
 use crate::state::State;
-use crate::{Stop, Surroundings, Trap, Word};
+use crate::{Stop, Surroundings, Word};
 
 /// The frame reaches this far below the stack pointer, which covers any red zone.
 pub(crate) const FRAME_SLACK: i64 = 4096;
@@ -24,27 +23,7 @@ fn writes_constants() -> Reason {
 }
 
 impl Run<'_> {
-    #[inline]
-    pub(crate) fn check_access(
-        &mut self,
-        state: &mut State,
-        address: Word,
-        size: u8,
-        is_write: bool,
-    ) -> Result<(), Stop> {
-        let Some(kernel) = &state.kernel else { return self.check_function_access(state, address, size, is_write) };
-        match (address.known().filter(|&at| kernel.allows(at, size.into(), is_write)), is_write) {
-            (Some(at), _) if is_at_stack_limit(self.layout, at) => {
-                Err(Reason::bound("the stack nearly fills its 8 MiB, of which a launch takes a varying part").into())
-            }
-            (Some(_), true) => Ok(()),
-            (Some(at), false) => self.check_launch_read(state, at, size.into()),
-            (None, true) => Err(Stop::Fault(Trap::NotWritable)),
-            (None, false) => Err(Stop::Fault(Trap::NotMapped)),
-        }
-    }
-
-    fn check_function_access(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Result<(), Stop> {
+    pub(crate) fn check_access(&mut self, state: &State, address: Word, size: u8, is_write: bool) -> Result<(), Stop> {
         if let Some(at) = address.known() {
             let ends = [at, at.wrapping_add(u64::from(size) - 1)].map(|end| self.image.is_read_only(end));
             if ends.contains(&true) {

@@ -1,5 +1,6 @@
 //! Bytes at known offsets, in pages that states share until one writes.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use guard_smt::Term;
@@ -21,26 +22,57 @@ struct Cell {
 }
 
 type Page = [Cell; PAGE as usize];
+type Pages = FxHashMap<u64, Rc<Page>>;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cells {
-    pages: Rc<FxHashMap<u64, Rc<Page>>>,
+    pages: Rc<Pages>,
+    /// Older pages, which those hide. States that share them neither copy nor compare them.
+    settled: Option<Rc<Pages>>,
 }
 
 impl Cells {
     pub fn is_empty(&self) -> bool {
-        self.pages.is_empty()
+        self.pages.is_empty() && self.settled.is_none()
+    }
+
+    #[inline]
+    fn page(&self, number: u64) -> Option<&Rc<Page>> {
+        self.pages.get(&number).or_else(|| self.settled.as_ref()?.get(&number))
+    }
+
+    #[inline]
+    fn page_mut(&mut self, number: u64) -> &mut Page {
+        let older = || self.settled.as_ref().and_then(|settled| settled.get(&number).cloned());
+        let page = Rc::make_mut(&mut self.pages).entry(number);
+        Rc::make_mut(page.or_insert_with(|| older().unwrap_or_else(|| Rc::new([Cell::default(); PAGE as usize]))))
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.pages.keys().chain(self.settled.iter().flat_map(|settled| settled.keys())).copied()
+    }
+
+    /// Sets aside all that is stored so far, as the part that later states have in common.
+    pub fn settle(&mut self) {
+        let all = self.numbers().filter_map(|number| Some((number, Rc::clone(self.page(number)?)))).collect();
+        *self = Self { pages: Rc::default(), settled: Some(Rc::new(all)) };
     }
 
     fn cell(&self, offset: u64) -> Cell {
-        self.pages.get(&(offset / PAGE)).map_or_else(Cell::default, |page| page[(offset % PAGE) as usize])
+        self.page(offset / PAGE).map_or_else(Cell::default, |page| page[(offset % PAGE) as usize])
+    }
+
+    /// Whether it is plain that none of the `size` bytes at `offset` is stored.
+    #[inline]
+    pub fn is_blank(&self, offset: u64, size: u8) -> bool {
+        offset % PAGE + u64::from(size) <= PAGE && self.page(offset / PAGE).is_none()
     }
 
     /// The word at `offset`, if it is all bare constants or was stored as it is asked for.
     #[inline]
     pub fn whole(&self, alu: &Alu, offset: u64, size: u8) -> Option<Word> {
         let start = (offset % PAGE) as usize;
-        let cells = self.pages.get(&(offset / PAGE))?.get(start..start + usize::from(size))?;
+        let cells = self.page(offset / PAGE)?.get(start..start + usize::from(size))?;
         let Some(term) = cells[0].term else {
             let join = |above: u128, cell: &Cell| {
                 (cell.size != 0 && cell.term.is_none()).then(|| above << 8 | u128::from(cell.byte))
@@ -63,12 +95,10 @@ impl Cells {
         let size = (word.width() / 8) as u8;
         let bytes = word.known().unwrap_or(0).to_le_bytes();
         let term = word.written();
-        let pages = Rc::make_mut(&mut self.pages);
         let mut at = 0;
         while at < size {
             let place = offset.wrapping_add(at.into()) & last;
-            let page =
-                Rc::make_mut(pages.entry(place / PAGE).or_insert_with(|| Rc::new([Cell::default(); PAGE as usize])));
+            let page = self.page_mut(place / PAGE);
             for cell in page[(place % PAGE) as usize..].iter_mut().take((size - at).into()) {
                 *cell = Cell { term, byte: bytes[usize::from(at)], at, size };
                 at += 1;
@@ -76,12 +106,33 @@ impl Cells {
         }
     }
 
-    /// Forgets each byte whose offset is `unwanted`.
-    pub fn forget(&mut self, unwanted: impl Fn(u64) -> bool) {
-        for offset in self.offsets().into_iter().filter(|&offset| unwanted(offset)) {
-            if let Some(page) = Rc::make_mut(&mut self.pages).get_mut(&(offset / PAGE)) {
-                Rc::make_mut(page)[(offset % PAGE) as usize] = Cell::default();
+    /// The offsets in `range` that lie in a page with something stored.
+    fn offsets_in(&self, range: &Range<u64>) -> Vec<u64> {
+        let all = range.start / PAGE..range.end.div_ceil(PAGE);
+        let numbers: Vec<u64> = match all.end.saturating_sub(all.start) {
+            ..1024 => all.filter(|&number| self.page(number).is_some()).collect(),
+            _ => self.numbers().filter(|number| all.contains(number)).collect(),
+        };
+        numbers
+            .into_iter()
+            .flat_map(|number| (number * PAGE).max(range.start)..((number + 1) * PAGE).min(range.end))
+            .collect()
+    }
+
+    /// Forgets each byte in `range`.
+    pub fn forget(&mut self, range: Range<u64>) {
+        for offset in self.offsets_in(&range) {
+            if self.cell(offset).size != 0 {
+                self.page_mut(offset / PAGE)[(offset % PAGE) as usize] = Cell::default();
             }
+        }
+    }
+
+    /// Stores what `range` holds at `target` too, where nothing is stored.
+    pub fn copy(&mut self, range: &Range<u64>, target: u64) {
+        for offset in self.offsets_in(range) {
+            let place = target + (offset - range.start);
+            self.page_mut(place / PAGE)[(place % PAGE) as usize] = self.cell(offset);
         }
     }
 
@@ -93,18 +144,19 @@ impl Cells {
 
     /// The offset and size of each word in which the two may differ, in order.
     pub fn differences(&self, other: &Self) -> Vec<(u64, u8)> {
-        if Rc::ptr_eq(&self.pages, &other.pages) {
-            return Vec::new();
-        }
-        let differs =
-            |(number, page): &(&u64, &Rc<Page>)| other.pages.get(number).is_none_or(|twin| !Rc::ptr_eq(page, twin));
-        let mut numbers: Vec<u64> = self.pages.iter().filter(differs).map(|page| *page.0).collect();
-        numbers.extend(other.pages.keys().filter(|number| !self.pages.contains_key(number)));
+        let shares_settled = self.settled.as_ref().map(Rc::as_ptr) == other.settled.as_ref().map(Rc::as_ptr);
+        let mut numbers: Vec<u64> = match shares_settled {
+            true if Rc::ptr_eq(&self.pages, &other.pages) => return Vec::new(),
+            true => self.pages.keys().chain(other.pages.keys()).copied().collect(),
+            false => self.numbers().chain(other.numbers()).collect(),
+        };
+        numbers.retain(|&number| self.page(number).map(Rc::as_ptr) != other.page(number).map(Rc::as_ptr));
         numbers.sort_unstable();
+        numbers.dedup();
         let mut words = Vec::new();
         let blank = [Cell::default(); PAGE as usize];
         for number in numbers {
-            let [this, that] = [self, other].map(|cells| cells.pages.get(&number).map_or(&blank, |page| page));
+            let [this, that] = [self, other].map(|cells| cells.page(number).map_or(&blank, |page| page));
             let mut start = 0;
             while start < this.len() {
                 let size_in = |page: &Page| {
@@ -127,7 +179,7 @@ impl Cells {
         words
     }
 
-    /// Each term that is stored, in order of offset.
+    /// Each term that is stored and not settled, in order of offset.
     pub fn terms(&self) -> Vec<(u64, Term)> {
         let cells = self
             .pages

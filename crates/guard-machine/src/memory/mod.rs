@@ -1,8 +1,8 @@
 //! Memory: which space an address belongs to, and what a load or a store does there.
 //!
 //! A function has two spaces. Its stack frame is addressed by offset from the entry stack pointer, and all other memory
-//! by address. [`frame`] says when an address may be taken to lie outside the frame. A process and a replay have one
-//! flat space.
+//! by address. [`frame`] says when an address may be taken to lie outside the frame. A replay has one flat
+//! space, and so has a process, whose accesses are in [`linux`](crate::linux).
 
 mod bounds;
 mod cells;
@@ -14,7 +14,6 @@ mod origin;
 mod space;
 mod wild;
 
-use guard_core::Reason;
 use guard_smt::{Decision, Effort, Op, Term};
 
 pub(crate) use bounds::{Bounds, FRAME_SLACK};
@@ -114,7 +113,7 @@ impl Run<'_> {
         let table: Vec<u64> = candidates.iter().flatten().copied().filter(is_constant).collect();
         let is_complete = !table.is_empty() && candidates.is_some_and(|all| all.len() == table.len());
         if is_flat && !is_complete {
-            return Err(self.need_to_know(state, address));
+            return Err(Stop::Split(address));
         }
         if !is_flat {
             self.check_access(state, address, size, false)?;
@@ -159,14 +158,6 @@ impl Run<'_> {
         matches!(self.decide(state, &[is_far], Effort::Cheap), Decision::Possible(_))
     }
 
-    /// A flat space takes only known addresses.
-    fn need_to_know(&mut self, state: &State, address: Word) -> Stop {
-        match self.can_be_wild(state, address) {
-            true => Reason::opaque("the input chooses this address").into(),
-            false => Stop::Split(address),
-        }
-    }
-
     /// Reads memory as a condition does: nothing is checked, and nothing can go wrong.
     pub(crate) fn read(&mut self, state: &mut State, address: Word, size: u8) -> Word {
         match self.place(state, address, size) {
@@ -206,7 +197,7 @@ impl Run<'_> {
         let address = state.resolve(address);
         let size = (word.width() / 8) as u8;
         if state.memory.array.is_none() && address.known().is_none() {
-            return Err(self.need_to_know(state, address));
+            return Err(Stop::Split(address));
         }
         self.check_access(state, address, size, true)?;
         self.write(state, address, word);

@@ -14,7 +14,7 @@ use crate::explore::{Explored, Plan, explore};
 use crate::run::{Breach, Run, Site};
 use crate::signature::Named;
 use crate::state::State;
-use crate::{Image, Isa, Start, Surroundings, SyscallResult, Word};
+use crate::{Image, Isa, Start, Surroundings, Word};
 
 const FEW_ENDS: usize = 12;
 
@@ -44,8 +44,6 @@ pub(super) enum Input<'a> {
     Given {
         registers: &'a [u64],
         memory: &'a dyn Fn(u64) -> u8,
-        stdin: &'a [u8],
-        results: &'a [SyscallResult],
     },
 }
 
@@ -114,16 +112,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             run.ledger.take_for_granted(Surroundings::AlignedStack);
         }
         run.bounds = View::on_entry(&mut run, self.isa, &mut start).naming(self.names()).bounds(self.conditions)?;
-        if self.process.is_some() && !is_replay {
-            // A misspelt name should not wait for a long run.
-            self.check_ensures(&mut run, &mut start, &mut [])?;
-        }
 
         let mut found = explore(&mut run, &mut self.first.program.borrow_mut(), plan, start.clone(), caller)?;
         let mut result = self.check_ensures(&mut run, &mut start, &mut found.ends)?;
-        // Each end of a process has been seen to be reachable, so a few of its thousands are enough.
-        let shown = if self.process.is_some() { found.ends.len().min(FEW_ENDS) } else { found.ends.len() };
-        let mut ends_normally = Self::any_path(&mut run, &found.ends[..shown]);
+        let mut ends_normally = Self::any_path(&mut run, &found.ends);
         self.answer_demands(&mut run, &found);
         if let Some(comparison) = self.second {
             let (returns, differences) = self.compare_with(comparison, &mut run, plan, (&start, caller), &mut found)?;
@@ -134,10 +126,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             self.leave_unanswered(&mut run);
         }
         let reads_global = run.layout.global.is_some_and(|global| run.registers_read.contains(global));
-        if self.process.is_none() && reads_global && self.images().any(|image| image.global_pointer.is_some()) {
+        if reads_global && self.images().any(|image| image.global_pointer.is_some()) {
             run.ledger.take_for_granted(Surroundings::GlobalPointer);
         }
-        if self.process.is_none() && run.uses_memory {
+        if run.uses_memory {
             run.ledger.take_for_granted(Surroundings::CallersMemory);
         }
         if !is_replay && run.conditions_read_memory {
@@ -191,18 +183,6 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     /// The entry state, and the address that it returns to.
     fn start<'a>(&self, run: &mut Run<'a>, input: Input<'a>) -> Result<(State, Option<Word>), Failure> {
         let layout = run.layout;
-        if let Some(process) = self.process {
-            run.script.stdin = match input {
-                Input::Any | Input::Like(_) => {
-                    (0..process.stdin_max).map(|at| run.alu.fresh(format!("stdin[{at}]"), 8)).collect()
-                }
-                Input::Given { stdin, results, .. } => {
-                    run.script.results = results.iter().rev().cloned().collect();
-                    stdin.iter().take(process.stdin_max).map(|&byte| Word::new(8, byte)).collect()
-                }
-            };
-            return Ok((run.launch().map_err(Failure::Unknown)?, None));
-        }
         let value = |(at, register): (usize, &crate::Register)| match input {
             _ if register.start != Start::Any => Word::new(register.width, 0u8),
             Input::Any | Input::Like(_) => run.alu.fresh(register.name, register.width),

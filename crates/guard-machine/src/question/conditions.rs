@@ -153,15 +153,15 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
     fn process_name(&mut self, name: &str, old: bool) -> Result<Val, String> {
         let kernel = if old { None } else { self.exit.as_ref().and_then(|exit| exit.kernel.clone()) };
         let kernel = kernel.ok_or("a process has values only at its exit, in `ensures`")?;
-        let Run { alu, script, .. } = &mut *self.run;
+        let Run { alu, world, .. } = &mut *self.run;
         let bytes = match name {
             "exit_code" => {
                 let code = alu.term(kernel.exit_code.unwrap_or(Word::new(8, 0u8)));
                 return Ok(Val::Int(alu.terms.unsigned(code)));
             }
-            "stdin" => &script.stdin[..kernel.consumed],
-            "stdout" => &kernel.output[0],
-            "stderr" => &kernel.output[1],
+            "stdin" => &world.stdin[..kernel.streams.consumed()],
+            "stdout" => &kernel.streams.output[0],
+            "stderr" => &kernel.streams.output[1],
             _ => {
                 return Err(format!(
                     "`{name}` is not defined: a process has `exit_code`, `stdin`, `stdout` and `stderr`"

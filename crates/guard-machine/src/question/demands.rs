@@ -4,10 +4,10 @@ use guard_core::Reason;
 use guard_smt::Terms;
 
 use super::{Problem, Termination};
+use crate::Isa;
 use crate::equivalence::Reading;
 use crate::explore::Explored;
 use crate::run::{Breach, Run};
-use crate::{Isa, Trap};
 
 impl<I: Isa> Problem<'_, '_, I> {
     /// One breach of each thing that the spec asks of every step. A path files the places at which it could happen.
@@ -17,7 +17,6 @@ impl<I: Isa> Problem<'_, '_, I> {
         if self.conditions.ranges.is_some() {
             breaches.push(Breach::Access { is_write: true, size: 1, address: run.entry_stack });
         }
-        breaches.extend(self.process.map(|_| Breach::Fault(Trap::Abort)));
         breaches.extend((self.termination == Termination::Demanded).then_some(Breach::Endless));
         breaches
     }

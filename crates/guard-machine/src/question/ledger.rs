@@ -37,12 +37,10 @@ impl<I: Isa> Problem<'_, '_, I> {
         // A proof that needs an aligned stack says nothing of a call that the code makes with another.
         let summary = (self.wants_summary && !self.assumes_aligned_stack).then(|| summarise(&mut attempt));
         let run = &mut attempt.run;
-        if self.process.is_none() {
-            if self.second.is_none() {
-                run.demand_not_null();
-            }
-            run.place_frame();
+        if self.second.is_none() {
+            run.demand_not_null();
         }
+        run.place_frame();
         let uses_frame = run.uses_frame();
         let ledger = std::mem::take(&mut run.ledger);
         let mut terms = std::mem::take(&mut run.alu.terms);
@@ -80,10 +78,9 @@ impl<I: Isa> FrontEnd for Lowered<'_, '_, '_, '_, I> {
     }
 
     fn unconfirmed(&mut self, reason: Reason) -> Reason {
-        match (self.problem.process, self.problem.second) {
-            (Some(_), _) => reason.hint("It may depend on the number of arguments, or on the process id."),
-            (None, Some(_)) => reason.hint("An address of code or data may lead to something else in each artifact."),
-            (None, None) => reason,
+        match self.problem.second {
+            Some(_) => reason.hint("An address of code or data may lead to something else in each artifact."),
+            None => reason,
         }
     }
 

@@ -4,6 +4,7 @@ mod attempt;
 mod conditions;
 mod demands;
 mod ledger;
+mod process;
 mod replay;
 mod samples;
 
@@ -13,6 +14,7 @@ use guard_core::{Context, Error, Reason, ReasonKind, Report, Verdict};
 use guard_smt::{Effort, Inhabited};
 
 pub(crate) use conditions::{Conditions, View};
+pub(crate) use process::Launcher;
 
 use self::attempt::{Attempt, Failure, Input};
 use crate::equivalence::Reading;
@@ -20,14 +22,13 @@ use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
 use crate::memory::STACK_ALIGNMENT;
 use crate::run::Site;
 use crate::signature::Convention;
-use crate::{Image, Isa, MachineCounterexample, Process};
+use crate::{Image, Isa, MachineCounterexample};
 
 /// The turns of the first, the second and the last unrolling.
 const TURNS: [u32; 3] = [8, 34, 1100];
 const FEW_TURNS: u32 = 3;
 /// The instructions of every attempt but the last.
 const STEPS: u64 = 400_000;
-const PROCESS_TURNS: u32 = 100_000;
 /// The most loops that get an invariant.
 const MOST_LOOPS: usize = 16;
 // An attempt may take one part in this many of the time that is left.
@@ -107,7 +108,6 @@ pub(crate) struct Problem<'a, 'p, I: Isa> {
     pub conditions: &'a Conditions,
     pub forbidden: &'a [String],
     pub callees: &'a [Callee<'a>],
-    pub process: Option<Process>,
     pub termination: Termination,
     pub assumes_aligned_stack: bool,
     /// Whether a caller will use the proof.
@@ -159,7 +159,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         let pushed = if layout.link.is_some() { 0 } else { u64::from(layout.bits / 8) };
         // In a few lines of text, the stack pointer may be a register like any other.
         let is_function = decided.uses_frame || !self.first.image.sections.is_empty();
-        self.process.is_none() && is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
+        is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
     }
 
     fn decide_once(&self, cx: &Context) -> Result<Decided, Error> {
@@ -172,8 +172,8 @@ impl<I: Isa> Problem<'_, '_, I> {
 
     fn attempts(&self, cx: &Context) -> Result<Decided, Failure> {
         let unrolled = |turns, steps| self.attempt(&self.plan(turns, steps), Input::Any, cx);
-        let first = if self.process.is_some() { unrolled(PROCESS_TURNS, u64::MAX) } else { unrolled(TURNS[0], STEPS) }?;
-        if !first.was_bounded || self.process.is_some() {
+        let first = unrolled(TURNS[0], STEPS)?;
+        if !first.was_bounded {
             return Ok(self.conclude(first, Effort::Full, cx));
         }
         let mut loops = Loops {

@@ -8,7 +8,7 @@ use guard_smt::{Bits, Effort, Evaluator, Inhabited, Model, Terms, Value};
 
 use super::Problem;
 use super::attempt::{Attempt, Input};
-use crate::run::{Breach, Site};
+use crate::run::{Breach, Run, Site};
 use crate::{Hex, Isa, MachineCounterexample, Start, Word};
 
 /// A replay gives up after this many instructions.
@@ -29,7 +29,6 @@ impl<I: Isa> Problem<'_, '_, I> {
             value.and_then(|value| value.as_u64().or(value.as_bool().map(u64::from))).or(word.known()).unwrap_or(0)
         };
         let registers: Vec<u64> = start.registers.iter().map(value).collect();
-        let stdin: Vec<u8> = run.script.stdin.iter().map(|byte| value(byte) as u8).collect();
         let bits = run.layout.bits;
         let stack = registers[run.layout.stack];
         let caller = attempt.caller.as_ref().map_or(0, value);
@@ -43,8 +42,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             let element = array.and_then(|array| eval.borrow_mut().element(array, Value::Bits(Bits::new(bits, index))));
             element.and_then(|byte| byte.as_u64()).unwrap_or(0) as u8
         };
-        let results = run.script.results_in(&mut eval.borrow_mut());
-        act(Input::Given { registers: &registers, memory: &memory, stdin: &stdin, results: &results })
+        act(Input::Given { registers: &registers, memory: &memory })
     }
 
     pub(super) fn replay_model(
@@ -88,9 +86,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             bytes.extend((0..).map(|at| start.wrapping_add(at)).zip(stored.0.iter().copied()));
         }
         let memory = |address| bytes.get(&address).copied().unwrap_or(0);
-        let stdin = counterexample.stdin.clone().unwrap_or_default();
-        let input =
-            Input::Given { registers: &registers, memory: &memory, stdin: &stdin.0, results: &counterexample.syscalls };
+        let input = Input::Given { registers: &registers, memory: &memory };
         Ok(self.replay(input, cx).is_some())
     }
 
@@ -102,26 +98,15 @@ impl<I: Isa> Problem<'_, '_, I> {
     }
 
     fn replay(&self, input: Input<'_>, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
-        let (Attempt { run, start, ends, trail, mut result, .. }, Input::Given { stdin, results, .. }) =
-            (self.run_admitted(input, MOST_STEPS, cx)?, input)
-        else {
-            return None;
-        };
-        let mut findings: Vec<Finding> = Vec::new();
-        for (breach, &site) in run.ledger.certain_breaches() {
-            findings.extend(self.finding(breach, site).filter(|finding| !findings.contains(finding)));
-        }
+        let Attempt { run, start, trail, result, .. } = self.run_admitted(input, MOST_STEPS, cx)?;
+        let findings = self.findings(&run);
         findings.first()?;
         // The stack is taken to lie apart from what the arguments lead to.
         let top = run.entry_stack.known().unwrap_or(0);
         let arguments = run.layout.arguments.iter().filter(|&&register| run.registers_read.contains(register));
         let mut depths =
             arguments.filter_map(|&register| start.registers[register].known()).map(|at| top.wrapping_sub(at));
-        if self.process.is_none()
-            && self.second.is_some()
-            && run.uses_memory
-            && depths.any(|depth| (1..=run.frame_depth).contains(&depth))
-        {
+        if self.second.is_some() && run.uses_memory && depths.any(|depth| (1..=run.frame_depth).contains(&depth)) {
             return None;
         }
 
@@ -129,7 +114,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             run.registers_read.contains(at) || (at == run.layout.stack && run.entry_stack.known() != Some(0))
         };
         let registers = (run.layout.registers.iter().zip(&start.registers).enumerate())
-            .filter(|(at, (register, _))| self.process.is_none() && register.start == Start::Any && is_read(*at))
+            .filter(|(at, (register, _))| register.start == Start::Any && is_read(*at))
             .map(|(_, (register, value))| (register.name.to_owned(), value.known_signed().unwrap_or(0).to_string()));
         let mut memory: Vec<(u64, Vec<u8>)> = Vec::new();
         for (&address, &byte) in &run.initial.read {
@@ -138,30 +123,30 @@ impl<I: Isa> Problem<'_, '_, I> {
                 None => memory.push((address, vec![byte])),
             }
         }
-        if let Some(kernel) = ends.first().and_then(|end| end.kernel.as_ref()) {
-            let text =
-                |bytes: &Vec<Word>| bytes.iter().map(|byte| byte.known().unwrap_or(0) as u8).collect::<Vec<u8>>();
-            let streams = ["stdout", "stderr"].into_iter().zip(&kernel.output).filter(|(_, bytes)| !bytes.is_empty());
-            result
-                .extend(streams.map(|(name, bytes)| (name.to_owned(), format!("b\"{}\"", text(bytes).escape_ascii()))));
-            result
-                .extend(kernel.exit_code.and_then(Word::known).map(|code| ("exit_code".to_owned(), code.to_string())));
-        }
-        let consumed: i64 =
-            results.iter().filter(|call| call.call == "read").map(|call| call.result.clamp(0, 1 << 20)).sum();
-        let image = self.first.image;
-        let mut program = self.first.program.borrow_mut();
-        let mut show = |at: u64| Some(format!("{}: {}", image.describe(at), self.isa.show(&program.fetch(at)?.0, at)));
         let counterexample = MachineCounterexample {
-            function: None,
             registers: registers.collect(),
             memory: memory.into_iter().map(|(start, bytes)| (format!("{start:#x}"), Hex(bytes))).collect(),
-            stdin: self.process.map(|_| Hex(stdin.iter().copied().take(consumed as usize).collect())),
-            syscalls: results.to_vec(),
             result,
-            path: trail.into_iter().filter_map(&mut show).collect(),
+            path: self.disassembled(trail),
+            ..MachineCounterexample::default()
         };
         Some((counterexample, findings))
+    }
+
+    pub(super) fn disassembled(&self, trail: impl IntoIterator<Item = u64>) -> Vec<String> {
+        let image = self.first.image;
+        let mut program = self.first.program.borrow_mut();
+        let show = |at: u64| Some(format!("{}: {}", image.describe(at), self.isa.show(&program.fetch(at)?.0, at)));
+        trail.into_iter().filter_map(show).collect()
+    }
+
+    /// What broke in a replay.
+    pub(super) fn findings(&self, run: &Run<'_>) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = Vec::new();
+        for (breach, &site) in run.ledger.certain_breaches() {
+            findings.extend(self.finding(breach, site).filter(|finding| !findings.contains(finding)));
+        }
+        findings
     }
 
     fn finding(&self, breach: &Breach, site: Site) -> Option<Finding> {

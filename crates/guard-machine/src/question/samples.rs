@@ -79,7 +79,7 @@ impl<I: Isa> Problem<'_, '_, I> {
                 }
             }
             Self::with_input(attempt, terms, &model, |input| {
-                let Input::Given { registers, memory, stdin, results } = input else { return None };
+                let Input::Given { registers, memory } = input else { return None };
                 let bytes = RefCell::new(Vec::new());
                 let filled = |address| {
                     let byte =
@@ -87,11 +87,7 @@ impl<I: Isa> Problem<'_, '_, I> {
                     bytes.borrow_mut().push((address, byte));
                     byte
                 };
-                let run = self.run_admitted(
-                    Input::Given { registers, memory: &filled, stdin, results },
-                    MOST_STEPS * size,
-                    cx,
-                )?;
+                let run = self.run_admitted(Input::Given { registers, memory: &filled }, MOST_STEPS * size, cx)?;
                 run.run.ledger.certain_breaches().next()?;
                 Some(Sample { registers: registers.to_vec(), bytes: bytes.take(), differing: run.run.differing })
             })

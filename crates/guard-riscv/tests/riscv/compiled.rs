@@ -101,11 +101,18 @@ fn a_process_is_proved_and_its_twin_really_does_what_the_counterexample_says() {
 }
 
 #[test]
-fn a_dynamically_linked_process_says_how_to_build_it() {
+fn a_dynamically_linked_process_runs_with_the_libraries_of_its_sysroot() {
     let Some(code) = compile(LOCKER, &["-O2", "-DLENGTH=4"]) else { return };
-    let reason = RiscvSpec::new().process(8).compile().unwrap().verify(&code).unwrap().reason().unwrap().clone();
+    let check = |sysroot: &std::path::Path| {
+        let process = guard_riscv::Process { stdin_max: 8, sysroot: Some(sysroot.into()), ..Default::default() };
+        let verifier = RiscvSpec::new().launched(process).ensures("b'shut'.startswith(stdout)").compile().unwrap();
+        verifier.check(&code, &guard_core::Context::within(std::time::Duration::from_secs(120))).unwrap()
+    };
+    let reason = check(tempfile::tempdir().unwrap().path()).reason().unwrap().clone();
     assert_eq!(reason.kind, ReasonKind::Unsupported);
-    assert!(reason.to_string().contains("-static"));
+    assert!(reason.to_string().contains("sysroot"));
+    let report = check("/usr/riscv64-linux-gnu".as_ref());
+    assert!(report.is_proved(), "{:?}", report.outcome);
 }
 
 #[test]

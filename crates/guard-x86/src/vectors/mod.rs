@@ -10,7 +10,7 @@ mod strings;
 mod table;
 mod value;
 
-use guard_machine::{Stop, Surroundings, Word};
+use guard_machine::{CpuLevel, Stop, Surroundings, Word};
 use iced_x86::{OpKind, Register, RoundingControl};
 
 use self::access::Access;
@@ -38,13 +38,14 @@ impl Operation {
 
 impl Execution<'_, '_, '_> {
     /// `vzeroupper` clears the first sixteen registers from part 2 on, and `vzeroall` from part 0.
-    pub fn clear_vectors(&mut self, first_part: usize) {
-        self.assuming(Surroundings::VectorExtensions);
+    pub fn clear_vectors(&mut self, first_part: usize) -> Result<(), Stop> {
+        self.needs_level(CpuLevel::V3, Surroundings::VectorExtensions)?;
         for register in (0..16).flat_map(|number| (first_part..8).map(move |part| vector_part(number, part))) {
             if self.has(register) {
                 self.set(register, Word::new(64, 0u8));
             }
         }
+        Ok(())
     }
 
     /// What the instruction does in this form, the width of its lanes, and the operands that it reads.
@@ -127,7 +128,9 @@ impl Execution<'_, '_, '_> {
         let instruction = self.instruction;
         let (operation, width, operands) = self.form().ok_or_else(|| self.unmodelled())?;
         if !self.is_legacy() {
-            self.assuming(Surroundings::VectorExtensions);
+            let has_mask = (0..instruction.op_count()).any(|operand| instruction.op_register(operand).is_k());
+            let is_avx512 = has_mask || instruction.encoding() == iced_x86::EncodingKind::EVEX;
+            self.needs_level(if is_avx512 { CpuLevel::V4 } else { CpuLevel::V3 }, Surroundings::VectorExtensions)?;
         }
         if operation.is_floating() && !self.is_process() {
             self.assuming(Surroundings::UsualFloats);

@@ -75,7 +75,7 @@ class _Machine(_Conditions, total=False):
     writable: Sequence[tuple[str, str]]
     equivalent_to: Binary
     observe: list[str]
-    process: Mapping[str, int]
+    process: Mapping[str, object]
     contracts: Mapping[str, Json]
 
 

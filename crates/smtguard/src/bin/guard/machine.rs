@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use guard_machine::{Code, Isa, MachineVerifier, Process};
+use guard_machine::{Code, CpuLevel, Io, Isa, MachineVerifier, Process};
 use smtguard::Error;
 
 use crate::check::{self, Options};
@@ -45,9 +45,11 @@ pub struct Args {
     /// A register, or `memory`, on which the two must agree
     #[arg(long, value_name = "PLACE", value_delimiter = ',')]
     observe: Vec<String>,
-    /// Run a static executable as a process, on every input of up to this many bytes
+    /// Run an executable as a process, on every input of up to this many bytes
     #[arg(long, value_name = "N")]
     stdin_max: Option<usize>,
+    #[command(flatten)]
+    launch: Launch,
     /// Ask whether every run ends, even if nothing else is asked
     #[arg(long)]
     terminates: bool,
@@ -56,6 +58,48 @@ pub struct Args {
     no_terminates: bool,
     #[command(flatten)]
     options: Options,
+}
+
+/// How a process is started.
+#[derive(clap::Args, Default, PartialEq)]
+struct Launch {
+    /// An argument of the process, after its name [default: any arguments]
+    #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
+    args: Vec<String>,
+    /// Cover all arguments of up to this many bytes
+    #[arg(long, value_name = "N", conflicts_with = "args")]
+    args_max: Option<usize>,
+    /// Cover every environment of up to this many bytes [default: any environment]
+    #[arg(long, value_name = "N")]
+    env_max: Option<usize>,
+    /// `reliable` leaves out short and failed reads and writes [default: any]
+    #[arg(long, value_name = "any|reliable")]
+    io: Option<Io>,
+    /// The folder that holds the dynamic loader and the libraries [default: /]
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// The level of x86-64: v1, v2, v3, v4 or any [default: any]
+    #[arg(long, value_name = "LEVEL")]
+    cpu: Option<CpuLevel>,
+}
+
+impl Launch {
+    fn apply(&self, process: Option<&mut Process>) -> Result<(), Error> {
+        let Some(process) = process else {
+            let refusal = || Error::spec("the flags that describe a launch need --stdin-max");
+            return (*self == Self::default()).then_some(()).ok_or_else(refusal);
+        };
+        let Self { args, args_max, env_max, io, sysroot, cpu } = self;
+        if !args.is_empty() || args_max.is_some() {
+            process.args = (!args.is_empty()).then(|| args.clone());
+            process.args_max = *args_max;
+        }
+        process.env_max = env_max.or(process.env_max);
+        process.io = io.unwrap_or(process.io);
+        process.sysroot = sysroot.clone().or(process.sysroot.take());
+        process.cpu = cpu.unwrap_or(process.cpu);
+        Ok(())
+    }
 }
 
 impl Args {
@@ -73,7 +117,10 @@ impl Args {
             spec = self.observe.iter().fold(spec, |spec, place| spec.observe(place));
             spec.equivalent_to =
                 self.equivalent_to.as_deref().map(|path| self.read(path)).transpose()?.or(spec.equivalent_to);
-            spec.process = self.stdin_max.map(|stdin_max| Process { stdin_max }).or(spec.process);
+            if let Some(stdin_max) = self.stdin_max {
+                spec.process.get_or_insert_default().stdin_max = stdin_max;
+            }
+            self.launch.apply(spec.process.as_mut())?;
             if self.terminates || self.no_terminates {
                 spec.terminates = Some(self.terminates);
             }

@@ -1,11 +1,14 @@
 //! Deciding one satisfiability question, by the cheapest route that works.
 
+mod diagrams;
+
 use std::time::Duration;
 
 use guard_base::solver::{Answer, Query, Strategy};
 use guard_base::{Context, Reason, ReasonKind};
 use smallvec::SmallVec;
 
+pub use self::diagrams::Diagrams;
 use crate::encode::Encoding;
 use crate::print::Printed;
 use crate::trials::Trials;
