@@ -88,9 +88,9 @@ impl Run<'_> {
         if start_up.cpu_description.as_ref().is_some_and(overlaps) && is_asking(self) {
             return Err(Reason::unsupported("the program asks what the CPU is, which is not modelled").into());
         }
-        if !self.is_replay && start_up.records.iter().any(overlaps) && is_asking(self) {
+        if start_up.records.iter().any(overlaps) && is_asking(self) {
             let reason = "the program reads what the C library noted of its launch or its CPU, which is not modelled";
-            self.cut(state, Reason::unsupported(reason));
+            return Err(Reason::unsupported(reason).into());
         }
         if overlaps(&(start_up.vectors.argv.start..start_up.stack.end)) && !self.is_library_start_up(state) {
             return self.read_launch(state, read);

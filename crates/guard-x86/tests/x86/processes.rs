@@ -144,7 +144,7 @@ fn a_thread_or_another_system_call_is_unknown() {
 }
 
 #[test]
-fn a_program_that_looks_at_its_launch_or_its_cpu_is_unknown() {
+fn a_program_that_looks_at_its_launch_or_its_cpu_is_not_proved() {
     for source in [
         "int main(int argc) { return argc > 1; }",
         "int main(int argc, char **argv) { return argv[1] != 0; }",
@@ -158,7 +158,7 @@ fn a_program_that_looks_at_its_launch_or_its_cpu_is_unknown() {
     ] {
         // No symbol says where the start-up ends.
         let Some(built) = build("in.c", &format!("{HEADERS}{source}"), &["-O1", "-static", "-s", "-w"]) else { return };
-        assert_eq!(check(&built, 0, "exit_code == 0").status(), guard_core::Status::Unknown, "{source}");
+        assert!(!check(&built, 0, "exit_code == 0").is_proved(), "{source}");
     }
 }
 
