@@ -172,6 +172,9 @@ impl Shell<'_> {
 
     /// Remembers that `contents` were written to the path `arg`.
     pub fn store(&mut self, arg: &Arg, contents: &str, state: &State) {
+        if arg.text.starts_with("/dev/") && arg.text != "/dev/null" && text::has(contents, Hole::Environment) {
+            self.exposes_environment(arg.at, state);
+        }
         for place in self
             .locate(arg, true, state)
             .into_iter()

@@ -58,6 +58,7 @@ impl<'a> Shell<'a> {
             }
             if let Some(position) = step.position.filter(|_| step.action.verb.takes_rest()) {
                 self.finish_sending(call, &gathered, &inner);
+                self.may_quote_credential(call, rest, Some(""), &inner);
                 let before =
                     step.action.texts.iter().flat_map(|text| text.split(' ')).map(|word| Arg::new(word, call.at));
                 let command: Vec<Arg> = before.chain(call.operands[position..].iter().cloned()).collect();
@@ -102,7 +103,7 @@ impl<'a> Shell<'a> {
         }
         self.trail.has_changed &= had_changed || !is_idle;
         self.finish_sending(call, &gathered, &inner);
-        self.may_quote_credential(call, rest, &inner);
+        self.may_quote_credential(call, rest, gathered.contents.as_deref(), &inner);
         for folder in &gathered.unpacked {
             let source = if gathered.output == Some(Output::Download) {
                 Some(Hole::Download.as_str())
@@ -281,17 +282,6 @@ impl<'a> Shell<'a> {
             Verb::Run | Verb::RunOwn | Verb::RunPackage | Verb::RunRemote | Verb::ShellWords | Verb::ShellRemote => {
                 self.unsupported(call.at, "a command in an option")
             }
-        }
-    }
-
-    /// Any program may keep an argument, or quote it in an error. So a credential may only be one that is sent.
-    fn may_quote_credential(&mut self, call: &Invocation, steps: &[Applied], state: &State) {
-        let is_sent = |value: &Arg| {
-            let mut own = steps.iter().filter(|step| step.value.as_ref().is_some_and(|used| used.at == value.at));
-            own.any(|step| matches!(step.action.verb, Verb::Send | Verb::MaySend | Verb::Url | Verb::Setenv))
-        };
-        if !call.models.iter().any(|model| model.sends) {
-            self.may_quote(call.values().chain(&call.others).filter(|value| !is_sent(value)), state);
         }
     }
 

@@ -56,7 +56,11 @@ impl Shell<'_> {
                 self.may_quote(operands, &state);
                 return vec![state.ending(Exit::Either)];
             }
-            [code, rest @ ..] if letters.contains('c') => (code.clone(), rest.get(1..).unwrap_or_default()),
+            [code, rest @ ..] if letters.contains('c') => {
+                // The shell puts its own name into each message.
+                self.may_quote(rest.first(), &state);
+                (code.clone(), rest.get(1..).unwrap_or_default())
+            }
             [file, rest @ ..] if !letters.contains('s') => {
                 let printed = self.script(file, Runner::Shell(options), rest, &state);
                 state.print(&printed);
@@ -166,7 +170,10 @@ impl Shell<'_> {
                 "W" | "X"
                     if value().is_some_and(|value| text::is_known(&value.text) && !value.text.contains(['.', '='])) => {
                 }
-                "V" => return vec![state.ending(Exit::Either)],
+                "V" => {
+                    state.print(ANY);
+                    return vec![state.ending(Exit::Either)];
+                }
                 _ => self.unsupported(arg.at, &format!("the option `{}` of Python", arg.text)),
             }
         }

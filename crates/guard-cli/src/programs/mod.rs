@@ -4,6 +4,7 @@ mod actions;
 mod arguments;
 mod checkouts;
 mod clauses;
+mod credentials;
 mod discards;
 mod find;
 mod in_place;

@@ -68,6 +68,7 @@ impl Shell<'_> {
                 return self.evaluate(&code, At { start: at.start, end: args.last().unwrap_or(first).at.end }, state);
             }
             "command" if args.first().is_some_and(|flag| matches!(&*flag.text, "-v" | "-V")) => {
+                self.may_quote(args, &state);
                 state.print(ANY);
                 Exit::Either
             }
@@ -145,6 +146,7 @@ impl Shell<'_> {
 
     fn trap(&mut self, args: &[Arg], state: &mut State) -> Exit {
         let Some((code, signals)) = args.split_first().filter(|(first, _)| !matches!(&*first.text, "-l" | "-p")) else {
+            state.print(ANY);
             return Exit::Success;
         };
         for signal in if signals.is_empty() { args } else { signals } {

@@ -8,6 +8,18 @@ impl Shell<'_> {
         if args.is_empty() {
             state.print(if builtin == "set" { Hole::Environment } else { Hole::Any }.as_str());
         }
+        // These list the options, unless they set one.
+        let is_silent = match builtin {
+            "shopt" => {
+                args.iter().any(|arg| matches!(&*arg.text, "-s" | "-u" | "-q"))
+                    && args.iter().all(|arg| arg.text != "-p")
+                    && args.last().is_some_and(|last| !last.text.starts_with('-'))
+            }
+            _ => args.last().is_none_or(|last| !(last.text.starts_with(['-', '+']) && last.text.ends_with('o'))),
+        };
+        if !is_silent {
+            state.print(text::ANY);
+        }
         if builtin == "shopt" {
             let turns_on = args.iter().find(|arg| matches!(&*arg.text, "-s" | "-u")).map(|flag| flag.text == "-s");
             for arg in args.iter().filter(|arg| !matches!(&*arg.text, "-s" | "-u" | "-q" | "-p")) {

@@ -116,12 +116,7 @@ impl Shell<'_> {
                 Sink::Socket(path) => self.send(&path.with(&printed), state),
                 Sink::Inherited | Sink::Elsewhere => {}
             }
-            let is_shown = match &sink {
-                Sink::File(path) => path.text.starts_with("/dev/") && path.text != "/dev/null",
-                Sink::Elsewhere => true,
-                Sink::Inherited | Sink::Socket(_) => false,
-            };
-            if is_shown && text::has(&printed, text::Hole::Environment) {
+            if matches!(sink, Sink::Elsewhere) && text::has(&printed, text::Hole::Environment) {
                 self.exposes_environment(redirects[0].at, state);
             }
             if leaks {

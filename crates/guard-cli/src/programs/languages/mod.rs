@@ -123,6 +123,8 @@ impl Shell<'_> {
         let inputs: rustc_hash::FxHashSet<String> = reaches.iter().filter_map(was_read).collect();
         let mut contents = String::new();
         let mut unfollowed = None;
+        let has_other_outlet = language == Language::Python
+            || reaches.iter().any(|reach| matches!(reach, Reach::File(access, _) if !access.is_read()));
         let mut folders: Vec<State> = Vec::new();
         for reach in reaches.into_iter().chain(again) {
             if !self.step(code.at) {
@@ -173,7 +175,7 @@ impl Shell<'_> {
             }
         }
         // It can put what it is given into an error, or write that to any stream.
-        if language == Language::Python && text::has(&(contents.clone() + &self.scope.input), Hole::Environment) {
+        if has_other_outlet && text::has(&(contents.clone() + &self.scope.input), Hole::Environment) {
             self.exposes_environment(code.at, state);
         }
         if let Some(what) = unfollowed {
