@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use guard_code::{CodeCounterexample, CodeSpec, Source};
-use guard_core::{Context, Spec, Verifier};
+use guard_core::{Context, Spec, Verdict, Verifier};
 
 use crate::{python, setting};
 
