@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::find::{Found, Part, has_number};
-use super::sentence;
+use super::{sentence, surroundings};
 use crate::kernel::expr::Rel;
 use crate::read::{Mode, Tok, Token, cues, lex};
 
@@ -93,6 +93,10 @@ fn is_qualified_by_lead(text: &str, before: &[Token]) -> bool {
     let is_in_formula =
         place + 1 == before.len() && !text[last.end as usize..].trim_start_matches(' ').starts_with('$');
     let is_operand = match last.kind {
+        // The dash of "Final answer - 5" is punctuation.
+        Tok::Minus if matches!(earlier, Some(Tok::Word(_))) && !last.in_math && &text[last.range()] != "minus" => {
+            !text[last.end as usize..].starts_with(' ') || !text[..last.start as usize].trim_end().ends_with("nswer")
+        }
         Tok::Minus => {
             is_in_formula && earlier.is_none_or(|kind| kind != Tok::Comma)
                 || !text[last.end as usize..].starts_with(' ')
@@ -103,10 +107,13 @@ fn is_qualified_by_lead(text: &str, before: &[Token]) -> bool {
         }
         Tok::Open(b'(') => matches!(earlier, Some(Tok::Function(_) | Tok::Minus | Tok::Root(_))),
         Tok::Num | Tok::Constant(_) | Tok::Function(_) | Tok::Root(_) | Tok::Frac => is_in_formula,
-        Tok::Rel(Rel::Ne) => true,
+        Tok::Rel(rel) => {
+            !matches!(rel, Rel::Eq | Rel::Approx | Rel::Congruent) && &text[last.range()] != ">"
+                || rel == Rel::Gt && matches!(earlier, Some(Tok::Letter | Tok::Num))
+        }
         kind => kind.is_operator(),
     };
-    is_operand || sentence::is_denied(text, before)
+    is_operand || sentence::is_denied(text, before) || surroundings::is_operand_of_words(text, before)
 }
 
 /// Whether the box before `after` is denied, or is an operand.
@@ -132,7 +139,7 @@ fn is_qualified_by_tail(text: &str, after: &[Token]) -> bool {
 }
 
 /// The `38` of "or maybe 38", at the start of `tokens`. With `is_backward`, they are in reverse.
-fn rival(tokens: &[Token], is_backward: bool) -> Option<Part> {
+fn rival(text: &str, tokens: &[Token], is_backward: bool) -> Option<Part> {
     let is_filler = |token: &&Token| {
         matches!(token.kind, Tok::Edge | Tok::Comma | Tok::Is(_) | Tok::Open(b'(') | Tok::Postfix(_))
             || matches!(token.kind, Tok::Word(cues) if cues & cues::ROUNDS == 0)
@@ -154,7 +161,11 @@ fn rival(tokens: &[Token], is_backward: bool) -> Option<Part> {
     }
     let (first, last) = (run.first().filter(|_| has_number(run))?, run.last()?);
     let range = first.start.min(last.start) as usize..first.end.max(last.end) as usize;
-    Some(Part { range, mode: Mode::Math })
+    let whole = Part::new(range, Mode::Math);
+    Some(match surroundings::unit(text, &rest[1..]).filter(|_| !is_backward && first.kind == Tok::Num) {
+        Some(unit) => Part { range: first.range(), unit: Some(unit), ..whole },
+        None => whole,
+    })
 }
 
 /// The last box from `from` on, with those that belong to it.
@@ -179,7 +190,7 @@ pub(super) fn last(text: &str, from: usize) -> Option<Found> {
         if link == Gap::And && text[earlier.outer.end..].trim_start().starts_with(',')
             || !found.parts.iter().any(is_repeated)
         {
-            found.parts.insert(0, Part { range: earlier.inner, mode: Mode::Math });
+            found.parts.insert(0, Part::new(earlier.inner, Mode::Math));
         }
         if found.parts.len() > MOST_BOXES {
             return Some(Found::one(start..start, Mode::Math));
@@ -188,9 +199,15 @@ pub(super) fn last(text: &str, from: usize) -> Option<Found> {
     let line = text[reach(start)..start].rfind("\n\n").map_or(reach(start), |at| reach(start) + at);
     let mut before = beside(text, line..start);
     let after = beside(text, last.outer.end..text.floor_char_boundary(last.outer.end + REACH));
-    found.is_qualified = is_qualified_by_lead(text, &before) || is_qualified_by_tail(text, &after);
+    let is_hidden = text[..last.outer.start].trim_end().ends_with("phantom{");
+    found.is_qualified = is_hidden || is_qualified_by_lead(text, &before) || is_qualified_by_tail(text, &after);
+    found.others.extend(surroundings::listed_before(&before));
+    found.others.extend(surroundings::later_offers(text, from, start..last.outer.end));
+    if let Some(boxed) = found.parts.last_mut() {
+        boxed.unit = surroundings::unit(text, &after);
+    }
     before.reverse();
-    let (earlier, later) = (rival(&before, true), rival(&after, false));
+    let (earlier, later) = (rival(text, &before, true), rival(text, &after, false));
     found.is_choice |= earlier.is_some() || later.is_some();
     found.parts = earlier.into_iter().chain(found.parts).chain(later).collect();
     Some(found)

@@ -64,6 +64,12 @@ pub(super) fn is_echo(
     }
     let Some(problem) = problem else { return false };
     let (ours, tokens) = (pieces(given), lex(problem, 0..problem.len(), Mode::Prose));
+    // `√144` only restates "the square root of 144".
+    let is_exact = expected.literal().is_some() || expected.is_lowest_fraction();
+    let is_applied = matches!(given, Expr::Op(op, args) if (op.is_trigonometric() || matches!(op, Op::Root(_) | Op::Log | Op::Ln | Op::Abs)) && args[0].literal().is_some());
+    if is_exact && is_applied && tokens.iter().any(|token| ours.contains(&problem[token.range()].to_owned())) {
+        return true;
+    }
     let from_expected = distance(&ours, &pieces(expected));
     let ends =
         |kind: Tok| super::sentence::is_wordy(kind) || matches!(kind, Tok::Rel(_) | Tok::Edge | Tok::Line | Tok::Stop);

@@ -2,17 +2,28 @@
 
 use std::ops::Range;
 
-use super::{boxes, sentence};
-use crate::read::{Mode, Tok, Token, cues, lex};
+use super::{boxes, sentence, surroundings};
+use crate::read::{Mode, Tok, Token, cues, is_among, lex};
 
 /// An announced answer is sought in this many bytes after its words.
 const LONGEST_ANNOUNCED: usize = 4096;
+
+/// An answer that is announced within this many bytes of the last one is offered beside it.
+const LONGEST_REPEAT: usize = 64;
 
 /// A stretch of text that gives a value.
 #[derive(Clone)]
 pub(super) struct Part {
     pub range: Range<usize>,
     pub mode: Mode,
+    /// A word after it that belongs to it.
+    pub unit: Option<Range<usize>>,
+}
+
+impl Part {
+    pub fn new(range: Range<usize>, mode: Mode) -> Self {
+        Self { range, mode, unit: None }
+    }
 }
 
 /// A final answer, and what stands round it.
@@ -23,8 +34,8 @@ pub(super) struct Found {
     pub is_choice: bool,
     /// Whether the last part may be the whole answer.
     pub may_be_last: bool,
-    /// A later answer, which may take this one back.
-    pub later: Option<Part>,
+    /// Other answers that the reply offers, which must come out as this one does.
+    pub others: Vec<Part>,
     /// Whether the text denies it, or calculates with it.
     pub is_qualified: bool,
     /// Whether it is one of several numbers in its sentence.
@@ -33,8 +44,8 @@ pub(super) struct Found {
 
 impl Found {
     pub fn one(range: Range<usize>, mode: Mode) -> Self {
-        let parts = vec![Part { range, mode }];
-        Self { parts, is_choice: false, may_be_last: false, later: None, is_qualified: false, is_picked: false }
+        let parts = vec![Part::new(range, mode)];
+        Self { parts, is_choice: false, may_be_last: false, others: Vec::new(), is_qualified: false, is_picked: false }
     }
 
     pub fn extent(&self) -> Range<usize> {
@@ -49,7 +60,7 @@ pub(super) fn any(text: &str, start: usize) -> Option<Found> {
 
 /// The answer that the text from `start` on marks as such.
 pub(super) fn marked(text: &str, start: usize) -> Option<Found> {
-    let Some(mut found) = boxes::last(text, start) else { return announced(text, start) };
+    let Some(mut found) = boxes::last(text, start) else { return announced_alone(text, start) };
     let is_exact = |later: &Found| {
         let tokens = lex(text, later.extent(), Mode::Prose);
         has_number(&tokens) && tokens.iter().all(|token| token.cues() & cues::ROUNDS == 0)
@@ -64,7 +75,21 @@ pub(super) fn marked(text: &str, start: usize) -> Option<Found> {
     if later.as_ref().is_some_and(is_final) {
         return later;
     }
-    found.later = later.and_then(|mut later| later.parts.pop());
+    found.others.extend(later.and_then(|mut later| later.parts.pop()));
+    Some(found)
+}
+
+/// What is announced last, with any answer that is announced straight before it or offered after it.
+fn announced_alone(text: &str, from: usize) -> Option<Found> {
+    let mut found = announced(text, from)?;
+    let answer = found.extent();
+    let lead = text.ceil_char_boundary(answer.start.saturating_sub(LONGEST_REPEAT).max(from));
+    let label = text[..answer.start].trim_end_matches(|c: char| !c.is_ascii_digit()).len();
+    let is_label = |word: &str| word.is_empty() || is_among("answer the final is", word);
+    let is_repeated = label > lead && text[label..answer.start].split(|c: char| !c.is_alphabetic()).all(is_label);
+    let earlier = is_repeated.then(|| announced(&text[..label], lead)).flatten().filter(|earlier| !earlier.is_picked);
+    found.others.extend(earlier.and_then(|mut earlier| earlier.parts.pop()));
+    found.others.extend(surroundings::later_offers(text, from, answer));
     Some(found)
 }
 
@@ -77,7 +102,7 @@ fn after_word(text: &str) -> Option<&str> {
     text.rmatch_indices(['w', 'W']).find_map(|(at, _)| {
         text.get(at.checked_sub(3)?..at + 3)
             .filter(|word| word.eq_ignore_ascii_case("answer") && !text[..at - 3].ends_with('/'))?;
-        let rest = text[at + 3..].trim_start_matches(['s', '*', ' ', '\t', '\r']);
+        let rest = text[at + 3..].trim_start_matches(['s', '*', '"', ' ', '\t', '\r']);
         let mut links = ["is", "are", "should be", "must be", "would be", "will be", ":", "：", "=", ">"].iter();
         let is_whole =
             |link: &str, rest: &str| !(link.ends_with(char::is_alphabetic) && rest.starts_with(char::is_alphabetic));
@@ -113,6 +138,14 @@ fn announced(text: &str, from: usize) -> Option<Found> {
     let rest = rests.min_by_key(|rest| rest.len())?;
     let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ':' | '：' | '*'));
     let start = text.len() - rest.len();
+    // The answer may be a field of a JSON object.
+    if text[..start].trim_end().ends_with("\":") {
+        let quoted = rest.strip_prefix('"').and_then(|inner| Some(start + 1..start + 1 + inner.find('"')?));
+        return Some(Found::one(
+            quoted.unwrap_or(start..start + rest.find([',', '}', '\n']).unwrap_or(rest.len())),
+            Mode::Math,
+        ));
+    }
     let limit = start + rest.floor_char_boundary(LONGEST_ANNOUNCED);
     let tokens = lex(text, start..limit, Mode::Prose);
     let is_end = |at: usize| {
@@ -130,5 +163,7 @@ fn announced(text: &str, from: usize) -> Option<Found> {
     if is_sentence {
         return sentence::result(text, said).or(Some(Found::one(start..start, Mode::Prose)));
     }
-    Some(Found::one(start..end, Mode::Prose))
+    let lead = text[from..start].rfind(['.', '\n']).map_or(from, |at| from + at + 1);
+    let before = lex(text, text.ceil_char_boundary(lead.max(start.saturating_sub(LONGEST_REPEAT)))..start, Mode::Prose);
+    Some(Found { is_qualified: surroundings::is_in_denial(text, &before), ..Found::one(start..end, Mode::Prose) })
 }

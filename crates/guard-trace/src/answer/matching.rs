@@ -7,6 +7,10 @@ use super::values::plain;
 use crate::kernel::algebra::{Algebra, Branch, Value};
 use crate::kernel::expr::{Expr, Formula, Op};
 use crate::names::Names;
+use crate::read::{Mode, Parser, Tok, Token, is_among, lex};
+
+/// A question with one of these words wants its list in order.
+const ORDERING: &str = "sort order arrange rank ascending descending respectively";
 
 /// Whether they match, and a formula that is true for every value exactly if they do.
 pub(super) type Decision = Option<(bool, Formula)>;
@@ -56,6 +60,13 @@ impl Matcher<'_, '_> {
             (Equation(a, b), Equation(c, d)) if a == c && given.is_solved() && expected.is_solved() => {
                 self.values(b, d)
             }
+            // `f(x) = 2x` is the curve `y = 2x`.
+            (Equation(Expr::Op(Op::Call(..), _), a), Equation(Expr::Var(y), b))
+            | (Equation(Expr::Var(y), a), Equation(Expr::Op(Op::Call(..), _), b))
+                if self.names.name(*y) == "y" && !a.vars().is_empty() =>
+            {
+                self.values(a, b)
+            }
             // An equation or an inequality is not its own solution.
             (Equation(a, b), Equation(c, d)) => {
                 let decision = self.equations(a.clone().minus(b.clone()), c.clone().minus(d.clone()));
@@ -86,7 +97,17 @@ impl Matcher<'_, '_> {
                 // In another order, it is not known which coordinate is which.
                 these.iter().map(name).is_sorted().then(|| self.in_order(these, those))?
             }
-            (Set(these), Set(those)) if !these.is_empty() && !those.is_empty() => self.sets(these, those),
+            (Set(these), Set(those)) if !these.is_empty() && !those.is_empty() => {
+                let asks_for_order =
+                    |problem: &str| problem.split(|c: char| !c.is_alphabetic()).any(|word| is_among(ORDERING, word));
+                let may_be_unordered = !self.problem.is_some_and(asks_for_order)
+                    || self.problem.is_some_and(|it| it.contains("any order"));
+                let decision = self.sets(these, those)?;
+                (!decision.0 || may_be_unordered || self.in_order(these, those)?.0).then_some(decision)
+            }
+            (Equation(name, value), Scalar(other)) if !self.may_be_asked_for(name) => {
+                self.values(value, other).filter(|decision| !decision.0)
+            }
             (Set(these), one) | (one, Set(these)) if !these.is_empty() && !matches!(one, Set(_)) => {
                 self.sets(these, std::slice::from_ref(one))
             }
@@ -109,6 +130,32 @@ impl Matcher<'_, '_> {
                 None => same(form(given), form(expected)),
             },
         }
+    }
+
+    /// Whether `name = value` may give what is asked for. `2x = 4` is work left to do, unless the question asks for `2x`,
+    /// and `y = 4` does not answer a question that has another letter and no `y`.
+    fn may_be_asked_for(&mut self, name: &Expr) -> bool {
+        let [var] = name.vars()[..] else { return true };
+        let letter = self.names.name(var).to_owned();
+        if letter.len() > 1
+            || !letter.starts_with(char::is_lowercase)
+            || name.has(|op| matches!(op, Op::Call(..)) || op.is_trigonometric())
+        {
+            return true;
+        }
+        let Some(problem) = self.problem else { return matches!(name, Expr::Var(_)) };
+        let tokens = lex(problem, 0..problem.len(), Mode::Prose);
+        if matches!(name, Expr::Var(_)) {
+            let is_asked =
+                |pair: &[Token]| is_among("for find", &problem[pair[0].range()]) && pair[1].kind == Tok::Letter;
+            let said: Vec<Token> = tokens.into_iter().filter(|token| token.kind != Tok::Edge).collect();
+            let is_last = |run: &[Token]| is_asked(run) && run[2].kind == Tok::Stop;
+            return said.iter().any(|token| problem[token.range()] == letter) || !said.windows(3).any(is_last);
+        }
+        let mut runs = tokens.split(|token| {
+            super::sentence::is_wordy(token.kind) || matches!(token.kind, Tok::Edge | Tok::Stop | Tok::Comma)
+        });
+        runs.any(|run| Parser::new(problem, run, self.names).whole().as_ref() == Some(name))
     }
 
     fn in_order(&mut self, these: &[Answer], those: &[Answer]) -> Decision {

@@ -1,12 +1,16 @@
 //! Final answers: finding them, and comparing them by value.
 
 mod boxes;
+mod choices;
 mod echo;
 mod find;
 mod matching;
+mod respellings;
 mod sentence;
 mod shape;
 mod spelling;
+mod surroundings;
+mod units;
 mod values;
 
 use std::ops::Range;
@@ -130,7 +134,11 @@ impl<'a> Reply<'a> {
 }
 
 fn written(source: &str, part: &Part) -> Written {
-    Written::new(&source[part.range.clone()], part.mode)
+    let alone = Written::new(&source[part.range.clone()], part.mode);
+    match part.unit.clone().filter(|_| alone.is_bare_number()) {
+        Some(unit) => Written::new(&format!("{} \\text{{ {}}}", &source[part.range.clone()], &source[unit]), part.mode),
+        None => alone,
+    }
 }
 
 /// All the parts of `found`, as one answer.
@@ -169,76 +177,76 @@ impl Matcher<'_, '_> {
             wanted = joined(expected, &result);
         }
         let mut decision = self.written(&joined(source, found), &wanted);
-        if found.parts.len() > 1 && !is_match(&decision) {
-            let each: Vec<Decision> =
-                found.parts.iter().map(|part| self.written(&written(source, part), &wanted)).collect();
-            if each.iter().all(is_match) {
-                decision = combine(each.into_iter(), false);
-            } else if found.may_be_last && each.last().is_some_and(is_match) {
-                return None;
+        match &found.parts[..] {
+            _ if is_match(&decision) => {}
+            [only] => decision = self.without_unit(source, only, &wanted).unwrap_or(decision),
+            parts @ [first, ..] => {
+                let each: Vec<Decision> =
+                    parts.iter().map(|part| self.written(&written(source, part), &wanted)).collect();
+                let mut is_converted = |part: &Part| {
+                    part.unit.is_some() && is_match(&self.written(&written(source, part), &written(source, first)))
+                };
+                if each.iter().all(is_match) {
+                    decision = combine(each.into_iter(), false);
+                } else if parts.iter().all(&mut is_converted) {
+                    decision = each.into_iter().next()?;
+                } else if found.may_be_last && each.last().is_some_and(is_match) {
+                    return None;
+                }
             }
+            [] => {}
         }
         // An answer that is given again must come out the same way, unless one of the two is a choice's letter.
-        let later = found
-            .later
-            .as_ref()
-            .filter(|_| wanted.is_numeric())
-            .map(|later| self.written(&written(source, later), &wanted));
-        let is_disputed = |matches: bool| later.flatten().is_some_and(|later| later.0 != matches);
-        decision.filter(|(matches, _)| !found.is_qualified && (*matches || !found.is_picked) && !is_disputed(*matches))
+        let others = found.others.iter().filter(|_| wanted.is_numeric());
+        let mut others = others.filter_map(|other| self.written(&written(source, other), &wanted));
+        decision.filter(|(matches, _)| {
+            !found.is_qualified && (*matches || !found.is_picked) && others.all(|other| other.0 == *matches)
+        })
+    }
+
+    /// How `part` compares without the "million" after it, which a question may ask to have left out. If the question
+    /// does not say so, or is not given, nothing is decided.
+    fn without_unit(&mut self, source: &str, part: &Part, wanted: &Written) -> Option<Decision> {
+        let word = &source[part.unit.clone()?];
+        crate::read::units::named(word.as_bytes()).filter(|&unit| crate::read::units::is_count(unit))?;
+        let decision =
+            Some(self.written(&Written::new(&source[part.range.clone()], part.mode), wanted)).filter(is_match)?;
+        Some(decision.filter(|_| self.problem.is_some_and(|problem| problem.contains(word))))
     }
 
     fn written(&mut self, given: &Written, wanted: &Written) -> Decision {
-        match (given.choice(), wanted.choice()) {
-            (Some((ours, our_value)), Some((theirs, their_value))) => {
-                // Several letters in order are the options that are right. In another order, they are a ranking.
-                let mut ours: Vec<char> = ours.chars().collect();
-                if theirs.as_bytes().is_sorted() && !theirs.contains(['F', 'G', 'H']) {
-                    ours.sort_unstable();
-                }
-                let values = our_value.zip(their_value).and_then(|(ours, theirs)| self.by_value(&ours, &theirs));
-                return same(String::from_iter(ours), theirs)
-                    .filter(|it| !it.0 || values.is_none_or(|values| values.0));
-            }
-            (Some((_, Some(value))), None) => return self.by_value(&value, wanted),
-            (None, Some((_, Some(value)))) => return self.by_value(given, &value),
-            // A letter is no number, but it may stand for one.
-            (Some((_, None)), None) | (None, Some((_, None))) if given.is_numeric() || wanted.is_numeric() => {
-                return self.by_value(given, wanted).filter(|decision| decision.0);
-            }
-            _ => {}
+        if let Some(decision) = self.choices(given, wanted) {
+            return decision;
         }
         let decision = self.by_value(given, wanted);
-        // `2,74` has a decimal comma if the other answer is a decimal.
-        let with_point = match (given.with_decimal_point(), wanted.with_decimal_point()) {
-            (Some(given), None) if wanted.is_decimal() => self.by_value(&given, wanted),
-            (None, Some(wanted)) if given.is_decimal() => self.by_value(given, &wanted),
-            _ => None,
-        };
-        if is_match(&with_point) {
-            return with_point;
+        if is_match(&decision) {
+            return decision;
         }
-        // `105,140` is two numbers if the other answer lists several.
-        let is_list = |text: &str| text.contains(", ") || text.contains(" or ") || text.contains(" and ");
-        if !is_match(&decision)
-            && is_list(&given.text)
-            && wanted.text.contains(',')
-            && !wanted.text.contains(['{', '!'])
-        {
-            let listed = self.by_value(given, &Written::new(&wanted.text[1..].replace(',', " , "), Mode::Math));
-            return if is_match(&listed) { listed } else { decision };
-        }
-        decision
+        let mut others = respellings::of(given, wanted, self.problem).into_iter().map(|other| match other {
+            [Some(given), None] => self.by_value(&given, wanted),
+            [None, Some(wanted)] => self.by_value(given, &wanted),
+            [Some(given), Some(wanted)] => self.by_value(&given, &wanted),
+            [None, None] => None,
+        });
+        others.find(is_match).unwrap_or(decision)
     }
 
     fn by_value(&mut self, given: &Written, wanted: &Written) -> Decision {
         if let Some(((ours, our_half), (theirs, their_half))) = given.clock().zip(wanted.clock()) {
-            let half =
-                |half: &str| if our_half.is_empty() || their_half.is_empty() { String::new() } else { half.to_owned() };
-            let decision = same(format!("{ours:?}{}", half(&our_half)), format!("{theirs:?}{}", half(&their_half)));
+            // A time is on the clock of 24 hours if it says which half of the day it is in, or is past 12.
+            let of_day = |[hour, minute]: [u32; 2], half: &str| match half {
+                "" => (hour > 12).then_some([hour, minute]),
+                half => Some([hour % 12 + if half == "pm" { 12 } else { 0 }, minute]),
+            };
+            if let Some((ours, theirs)) = of_day(ours, &our_half).zip(of_day(theirs, &their_half))
+                && !(our_half.is_empty() && their_half.is_empty())
+            {
+                return same(format!("{ours:?}"), format!("{theirs:?}"));
+            }
             // Two times that differ may be one ratio, or one time on two clocks.
             let is_ratio = ours != theirs && ours[1] != 0 && ours[0] * theirs[1] == ours[1] * theirs[0];
-            return decision.filter(|_| !is_ratio && (ours[0].abs_diff(theirs[0]), ours[1]) != (12, theirs[1]));
+            let is_alike = is_ratio || (ours[0].abs_diff(theirs[0]), ours[1]) == (12, theirs[1]);
+            return same(format!("{ours:?}"), format!("{theirs:?}")).filter(|_| !is_alike);
         }
         if wanted.is_wordy() || (given.is_wordy() && given.is_brief() && !wanted.is_numeric()) {
             let is_plain = given.is_brief() && wanted.is_brief();
@@ -246,9 +254,11 @@ impl Matcher<'_, '_> {
                 .filter(|it| it.0 || is_plain);
         }
         let answers = parse(given, self.names).zip(parse(wanted, self.names));
-        let by_value = answers.filter(|_| !given.is_wordy() && !given.denies()).and_then(|(given, wanted)| {
+        let is_comparable = !given.is_wordy() && !given.denies() && !given.is_anagram_of(wanted);
+        let has_like_units = units::are_alike(given, wanted);
+        let by_value = answers.filter(|_| is_comparable).and_then(|(given, wanted)| {
             let decision = self.answers(&given, &wanted)?;
-            (!decision.0 || !self.is_echo(&given, &wanted)).then_some(decision)
+            (!decision.0 || has_like_units && !self.is_echo(&given, &wanted)).then_some(decision)
         });
         by_value.or_else(|| same(given.spelling(), wanted.spelling()).filter(|decision| decision.0))
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::find::{Found, has_number};
 use crate::kernel::expr::Rel;
-use crate::read::{Mode, Tok, Token, cues, lex, units};
+use crate::read::{Mode, Tok, Token, cues, is_among, lex, units};
 
 /// The last sentence with a number is sought among this many lines that are not blank.
 const MOST_LINES: usize = 3;
@@ -23,13 +23,13 @@ pub(super) fn is_denied(text: &str, before: &[Token]) -> bool {
             || matches!(&text[token.range()], "be" | "equal" | "to" | "exactly" | "just" | "是" | "为")
     };
     let mut said = before.iter().rev().skip_while(is_link);
-    said.next().is_some_and(|word| match &*text[word.range()].to_lowercase() {
-        "than" | "except" | "unlike" | "neither" | "nor" | "won't" | "wouldn't" | "shouldn't" | "couldn't" | "不" => {
-            true
-        }
-        "least" | "most" => said.nth(2).is_some_and(|subject| text[subject.range()].eq_ignore_ascii_case("answer")),
-        _ => word.cues() & (cues::DENIES | cues::RETRACTS) != 0 && word.cues() & cues::BREAKS != 0,
-    })
+    super::surroundings::is_in_denial(text, before)
+        || said.next().is_some_and(|word| match &*text[word.range()].to_lowercase() {
+            "than" | "except" | "unlike" | "neither" | "nor" | "won't" | "wouldn't" | "shouldn't" | "couldn't"
+            | "不" => true,
+            "least" | "most" => said.nth(2).is_some_and(|subject| text[subject.range()].eq_ignore_ascii_case("answer")),
+            _ => word.cues() & (cues::DENIES | cues::RETRACTS) != 0 && word.cues() & cues::BREAKS != 0,
+        })
 }
 
 /// The result of the last sentence that has a number, if the text from `from` on ends soon after it.
@@ -121,11 +121,17 @@ pub(super) fn result(text: &str, sentence: &[Token]) -> Option<Found> {
             last.trim_start_matches([' ', '\\', '$']).strip_prefix(text[bytes(run)].trim_start_matches(['\\', '$']));
         rest.is_some_and(|rest| !rest.trim_start_matches(['.', ',']).starts_with(|c: char| c.is_ascii_digit()))
     };
+    // In "she has 37 after 3 days", the 3 only says when.
+    let is_circumstance = |run: &Range<usize>| {
+        let mut lead = sentence[..run.start].iter().rev().take(3).take_while(|word| matches!(word.kind, Tok::Word(_)));
+        lead.any(|word| is_among("after before during", &text[word.range()]))
+    };
     let run = only(&|_| true)
         .or_else(|| only(&is_bold))
         .or_else(|| runs.last().filter(follows_verb))
         .or_else(|| runs.iter().rfind(has_relation))
-        .or_else(|| only(&is_worked_out))?;
+        .or_else(|| only(&is_worked_out))
+        .or_else(|| only(&|run| !is_circumstance(run)))?;
     let is_offered = |other: &Range<usize>| {
         let word = sentence
             .get(other.end)

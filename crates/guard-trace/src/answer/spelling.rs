@@ -10,6 +10,8 @@ const SYNONYMS: [(&str, &str); 19] = [
     ("per cent", "percent"), ("^{\\text{th}}", ""), ("^{\\text{st}}", ""), ("^{\\text{nd}}", ""), ("^{\\text{rd}}", ""),
     ("^{th}", ""), ("^\\text{th}", ""), ("^{\\prime}", "'"), ("!=", " \\ne "), ("infinity", "\\infty"),
 ];
+/// Whole answers that mean the same as another.
+const WORDS: [(&str, &str); 2] = [("true", "\\text{yes}"), ("false", "\\text{no}")];
 /// What is said of the empty set, and of all numbers, without spaces.
 const EMPTY: [&str; 7] =
     ["nosolution", "nosolutions", "norealsolution", "norealsolutions", "emptyset", "theemptyset", "无解"];
@@ -77,7 +79,15 @@ impl Written {
                 text = text.replace(old, new);
             }
         }
-        let written = lexed(text, mode);
+        let mut written = lexed(text, mode);
+        if written.text.contains("inf") || written.text.contains("oo") {
+            let words = written.text[1..].split_inclusive(|c: char| !c.is_alphabetic() && c != '\\');
+            let infinite = words.map(|word| match word.trim_end_matches(|c: char| !c.is_alphabetic()) {
+                name @ ("inf" | "oo") => word.replace(name, "\\infty"),
+                _ => word.to_owned(),
+            });
+            written = lexed(infinite.collect(), mode);
+        }
         if written.is_numeric() {
             return written;
         }
@@ -89,19 +99,45 @@ impl Written {
         });
         match in_words(words.as_bytes()).or(tens) {
             Some(number) => lexed(number.to_string(), Mode::Math),
+            None if let Some((_, new)) = WORDS.iter().find(|it| it.0 == words) => lexed((*new).into(), Mode::Math),
             None if EMPTY.contains(&&*words) => lexed("∅".into(), Mode::Math),
             None if ALL.contains(&&*words) => lexed("\\mathbb{R}".into(), Mode::Math),
             None => written,
         }
     }
 
-    fn piece(&self, token: &Token) -> &str {
+    pub fn piece(&self, token: &Token) -> &str {
         &self.text[token.range()]
     }
 
     /// The characters that matter.
     pub fn spelling(&self) -> String {
-        self.tokens.iter().map(|token| self.piece(token)).collect()
+        let mut spelling = String::new();
+        for (at, token) in self.tokens.iter().enumerate() {
+            // `1 2` is not `12`.
+            let is_apart = at > 0 && token.kind == Tok::Num && self.tokens[at - 1].kind == Tok::Num;
+            spelling.extend([if is_apart { " " } else { "" }, self.piece(token)]);
+        }
+        spelling
+    }
+
+    /// Whether it is a number with no word or relation.
+    pub fn is_bare_number(&self) -> bool {
+        let is_plain = |token: &Token| {
+            !matches!(token.kind, Tok::Word(_) | Tok::Rel(_) | Tok::Comma | Tok::Letter | Tok::Postfix(_))
+        };
+        self.is_numeric() && self.tokens.iter().all(is_plain)
+    }
+
+    /// Whether both are only letters, in two orders, and may be words rather than products.
+    pub fn is_anagram_of(&self, other: &Self) -> bool {
+        let is_word = |it: &Self| {
+            it.tokens.len() > 1
+                && it.tokens.iter().all(|token| token.kind == Tok::Letter)
+                && it.text.contains(['e', 'i', 'o', 'u'])
+                && !it.text.contains('\\')
+        };
+        is_word(self) && is_word(other)
     }
 
     pub fn is_numeric(&self) -> bool {

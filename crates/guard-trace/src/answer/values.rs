@@ -1,5 +1,6 @@
 //! Whether two numbers or expressions have the same value.
 
+use guard_smt::dashu_base::Abs;
 use guard_smt::{IBig, RBig};
 
 use super::matching::{Decision, Matcher, combine, same};
@@ -55,6 +56,12 @@ impl Matcher<'_, '_> {
         let has_count = units.concat().into_iter().any(units::is_count);
         // A percent or degree sign on one side only may have been left off the other, unless that has a unit.
         let loose = (given.ambiguities() | expected.ambiguities()) & !both & (BARE_PERCENT | OTHER_ANGLE);
+        // The sign of `0.37%` or `π°` cannot have been left off, since the number alone is a share or an angle too.
+        let needs_sign = |side: &&Expr| match side {
+            Expr::Op(Op::Percent, args) => args[0].literal().is_some_and(|(share, _)| share.abs() < RBig::ONE),
+            Expr::Op(Op::Degrees, args) => args[0].has(|op| op == Op::Pi),
+            _ => false,
+        };
         let has_sign = sides.iter().any(|side| matches!(side, Expr::Op(Op::Percent | Op::Degrees, _)));
         if is_converted && !units::are_akin(units[0][0], units[1][0]) && !has_count
             || has_sign && loose != 0 && !units.concat().is_empty()
@@ -69,7 +76,12 @@ impl Matcher<'_, '_> {
             let given = plain(given).read(reading | scale(&units[0]));
             self.exact_values(given, plain(expected).read(reading | scale(&units[1])), tolerance.as_ref())
         });
-        combine(decisions, true)
+        let mut decisions: Vec<Decision> = decisions.collect();
+        if sides.iter().any(needs_sign) && loose != 0 {
+            let without_sign = usize::from(loose & BARE_PERCENT != 0);
+            decisions[without_sign] = decisions[without_sign].take().filter(|decision| !decision.0);
+        }
+        combine(decisions.into_iter(), true)
     }
 
     /// For expressions that hold no ambiguity.
@@ -108,7 +120,10 @@ impl Matcher<'_, '_> {
 
     /// Two antiderivatives that each end in `+ C` are equal if they differ by a constant.
     fn up_to_constant(&mut self, given: &Expr, expected: &Expr) -> Decision {
-        let is_constant = |last: &Expr| matches!(last, Expr::Var(var) if matches!(self.names.name(*var), "C" | "K"));
+        let is_constant =
+            |last: &Expr| matches!(last, Expr::Var(var) if matches!(self.names.name(*var), "C" | "K" | "c"));
+        let is_lower = |side: &Expr| self.names.find("c").is_some_and(|c| side.vars().contains(&c));
+        (!is_lower(given) || !is_lower(expected)).then_some(())?;
         let without = |side: &Expr| match side {
             Expr::Op(Op::Add, terms) if terms.last().is_some_and(is_constant) => {
                 Some(Expr::Op(Op::Add, terms[..terms.len() - 1].to_vec()))

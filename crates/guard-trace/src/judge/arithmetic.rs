@@ -2,7 +2,7 @@
 
 use guard_smt::RBig;
 
-use super::conversions::{is_conversion, mixes_units, multiplies_units_wrongly};
+use super::conversions::{changes_unit_at_no_rate, is_conversion, mixes_units, multiplies_units_wrongly};
 use super::{AMBIGUOUS, Judge, Link, Mark};
 use crate::kernel::algebra::Calc;
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
@@ -36,7 +36,9 @@ fn is_plausible(left: &Expr, right: &Expr, [a, b]: [Reading; 2]) -> bool {
 fn is_strained(left: &Expr, right: &Expr, [a, b]: [Reading; 2]) -> bool {
     let is_mixed_product =
         (a | b) & OTHER_GROUPING != 0 && [left, right].iter().any(|side| side.has(|op| op == Op::Mixed));
-    let is_stray_percent = b & !a & BARE_PERCENT != 0 && !multiplies_by_hundred(left) && !left.has(|op| op == Op::Add);
+    let is_stray_percent = b & !a & BARE_PERCENT != 0
+        && !multiplies_by_hundred(left)
+        && (!left.has(|op| op == Op::Add) || is_sum_of_percents(left));
     let is_dropped_percent =
         a & !b & BARE_PERCENT != 0 && !right.has(|op| op == Op::Percent) && !is_sum_of_percents(left);
     is_mixed_product
@@ -75,6 +77,11 @@ impl Judge<'_> {
             self.whole_number_forms(link, left, right).or_else(|| self.converted_rate(link, left, right))
         {
             return mark;
+        }
+        if changes_unit_at_no_rate(link, left, right)
+            && self.holds(&Formula::relating(left, link.rel, right, 0)) == Ok(true)
+        {
+            return Mark::Undecided(AMBIGUOUS);
         }
         let usual = if is_conversion(left, right) { BASE_UNITS } else { 0 };
         let under = |[a, b]: [Reading; 2]| {
@@ -147,6 +154,11 @@ impl Judge<'_> {
                         || right.literal().is_some_and(|n| n.0 < RBig::ZERO)) =>
             {
                 congruence(&args[0], link.rel, right, &args[1])
+            }
+            // The text has said what the modulus is, in another place.
+            _ if let ([modulus], Rel::Congruent) = (&self.problem.moduli[..], link.rel) => {
+                let formula = congruence(left, link.rel, right, modulus);
+                return (self.holds(&formula) == Ok(true)).then(|| Mark::Claimed(formula.into()));
             }
             _ => return None,
         };

@@ -21,9 +21,10 @@ pub(super) fn is_open_calculus(expr: &Expr) -> bool {
 
 impl Judge<'_> {
     /// The sides with Euler's number for the letter `e`, if what stands beside it shows that it is no variable.
-    pub(super) fn with_euler_number(&self, sides: [&Expr; 2]) -> Option<[Expr; 2]> {
+    pub(super) fn with_euler_number(&self, rel: Rel, sides: [&Expr; 2]) -> Option<[Expr; 2]> {
         let e = self.names.find("e").filter(|&e| self.facts.group_of(e).is_none())?;
-        let is_analysis = sides.iter().any(|side| side.has(|op| op == Op::E) || has_limit(side));
+        let is_analysis = sides.iter().any(|side| side.has(|op| op == Op::E) || has_limit(side))
+            || rel == Rel::Approx && *sides[0] == Expr::Var(e);
         (is_analysis && sides.iter().any(|side| side.vars().contains(&e)))
             .then(|| sides.map(|side| side.with(e, &Op::E.of([]))))
     }
@@ -65,7 +66,7 @@ impl Judge<'_> {
     }
 
     /// The derivative of a sum of multiples of antiderivatives and other terms.
-    fn slope(&self, expr: &Expr, var: Var) -> Option<Expr> {
+    pub(super) fn slope(&self, expr: &Expr, var: Var) -> Option<Expr> {
         match expr {
             Expr::Var(name) if matches!(self.names.name(*name), "C" | "C_1" | "C_2" | "K") && *name != var => {
                 Some(Expr::number(0))

@@ -37,6 +37,18 @@ pub(super) fn multiplies_units_wrongly(left: &Expr, right: &Expr) -> bool {
         && (units::is_count(unit) || unit != *result && units::are_akin(unit, *result))
 }
 
+/// Whether a product is given in a unit other than its own, with no factor that is the rate between them.
+pub(super) fn changes_unit_at_no_rate(link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
+    let Expr::Op(Op::Mul, _) = left else { return false };
+    let (own, mut rates) = ([left.units(), Vec::from_iter(link.left.per)].concat(), Vec::new());
+    left.visit(&mut |part| rates.extend(part.literal().map(|literal| literal.0)));
+    right.units().into_iter().chain(link.right.per).any(|unit| {
+        let is_other =
+            |&other: &u8| units::is_fixed_rate(unit, other) && !units::is_money(unit) && !units::is_count(unit);
+        own.iter().any(is_other) && !own.contains(&unit) && !rates.iter().any(|rate| units::converts(unit, &own, rate))
+    })
+}
+
 impl Judge<'_> {
     /// The mark of "36 km/h = 10 m/s".
     pub(super) fn converted_rate(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {
@@ -78,7 +90,30 @@ impl Judge<'_> {
             && !(link.is_tentative() && right.has(|op| op == Op::Inv))
             && is_counted
             && !self.has_same_words(link))
-        .then_some(if is_result { Mark::Undecided(AMBIGUOUS) } else { Mark::Premise(None) })
+        .then_some(if is_result || !self.counts_things(link) {
+            Mark::Undecided(AMBIGUOUS)
+        } else {
+            Mark::Premise(None)
+        })
+    }
+
+    /// Whether a side counts things, whose rate only the story can give. Symbols and units of measure have their own.
+    fn counts_things(&self, link: &Link<'_>) -> bool {
+        let is_thing = |word: &str| {
+            let has_prefix =
+                ["kilo", "mega", "giga", "tera", "milli", "micro", "centi"].iter().any(|it| word.starts_with(it));
+            word.len() > 2 && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !has_prefix
+        };
+        let words = |range| self.tokens_in(range).iter().filter(|token| token.kind != Tok::Num);
+        let are_things = |range| {
+            words(range).all(|word| {
+                word.range().len() < 3 && self.source[word.range()].is_ascii() || is_thing(&self.source[word.range()])
+            })
+        };
+        let [left, right] = [&link.left.range, &link.right.range];
+        words(left).chain(words(right)).any(|word| is_thing(&self.source[word.range()]))
+            && are_things(left)
+            && are_things(right)
     }
 
     /// Whether both sides are numbers of the same thing.

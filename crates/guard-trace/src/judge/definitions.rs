@@ -2,13 +2,16 @@
 
 use super::calculus::is_open_calculus;
 use super::facts::Function;
+use super::situation::is_equation;
 use super::{Judge, Link, Mark};
 use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
-use crate::read::{Chain, cues};
+use crate::read::{Chain, Join, cues};
 use crate::reading::LOWER_SIGN;
 
 const REDEFINED: &str = "was not shown to agree with the definition before it";
 const MOST_DERIVATIVES: usize = 3;
+/// No more than this many equations are held against a later definition.
+const MOST_CALLS: usize = 16;
 
 impl Judge<'_> {
     /// The letters that usually stand for constants, but for any that `chains` give a formula or a derivative.
@@ -52,10 +55,11 @@ impl Judge<'_> {
             && body.vars().iter().all(|&var| !self.names.is_phrase(var));
         let is_partial = (chain.after & (cues::SUPPOSES | cues::SHIFTS) != 0
             || chain.before & cues::SUPPOSES != 0 && chain.near & cues::SUPPOSES == 0)
-            && chain.near & cues::SETS_UP == 0;
-        let is_equation =
+            && chain.near & cues::SETS_UP == 0
+            || self.follows_range(chain, &params);
+        let is_between_calls =
             matches!(chain.sides[1].expr, Some(Expr::Op(Op::Call(..), _))) && self.facts.functions.contains_key(&name);
-        if !is_formula || is_partial || is_equation || is_open_calculus(&body) {
+        if !is_formula || is_partial || is_between_calls || is_open_calculus(&body) {
             return None;
         }
         let is_known = |name: Option<Var>| name.is_some_and(|name| self.facts.functions.contains_key(&name));
@@ -75,8 +79,53 @@ impl Judge<'_> {
                 return (!is_founded).then_some(Mark::Undecided(REDEFINED));
             }
         }
+        let slope = self.names.find(&format!("{}'", self.names.name(name))).filter(|_| !was_known);
+        let slope = slope.and_then(|primed| self.facts.functions.get(&primed).cloned());
         self.learn(name, Function { params, body, tainted_by: self.taint_in(&chain.sides[1].range) });
+        is_founded &= chain.is_chosen || self.keeps_earlier_equations(name, slope);
         Some(if is_founded { Mark::Premise(None) } else { Mark::Undecided(REDEFINED) })
+    }
+
+    /// Whether `chain` comes straight after an inequality in its parameters, as in "for x > 0, f(x) = x".
+    fn follows_range(&self, chain: &Chain, params: &[Var]) -> bool {
+        let Some((previous, _)) = self.facts.previous.as_ref().filter(|_| chain.join == Join::And) else {
+            return false;
+        };
+        !is_equation(previous)
+            && previous.vars().iter().all(|var| params.iter().any(|&it| self.facts.variable(it) == *var))
+    }
+
+    /// Whether the function `name`, which has just been defined, has the `slope` that was given for it and satisfies the
+    /// earlier equations that call it. Those may instead be conditions on constants of the definition.
+    fn keeps_earlier_equations(&mut self, name: Var, slope: Option<Function>) -> bool {
+        let calls = self
+            .facts
+            .calls
+            .iter()
+            .filter(|call| self.names.name(call.0).trim_end_matches('\'') == self.names.name(name));
+        let mut earlier: Vec<[Expr; 2]> =
+            calls.map(|call| call.1.each_ref().map(|side| self.facts.expand(side))).collect();
+        let Some(function) = self.facts.functions.get(&name).cloned() else { return true };
+        if let (Some(given), [param]) = (slope, &function.params[..]) {
+            let slope = self.slope(&function.body, *param).unwrap_or_else(|| function.body.clone());
+            earlier.push([slope, given.body.with(given.params[0], &Expr::Var(*param))]);
+        }
+        earlier.iter().all(|[left, right]| {
+            let formula = Formula::equal(left.read(0), right.read(0));
+            let is_constant = |var: &Var| !function.params.contains(var) && function.body.vars().contains(var);
+            formula.vars().iter().any(is_constant) || self.holds(&formula) == Ok(true)
+        })
+    }
+
+    /// Whether `formula` gives a plain value, such as `d(12) = 6`, to a function that nothing has said a word of.
+    pub(super) fn is_value_of_unknown_function(&self, formula: &Formula) -> bool {
+        let Some((call, value)) = formula.assignment() else { return false };
+        let Some((name, argument)) = self.names.name(call).split_once('(') else { return false };
+        let is_of_number = argument.trim_end_matches(')').bytes().all(|byte| byte.is_ascii_digit());
+        let is_standard = name.starts_with('\\') || !name.is_ascii();
+        is_of_number
+            && !self.taint.problem.contains(&format!("{name}("))
+            && (is_standard || value.leaves() == 1 && !matches!(name, "P" | "f" | "g" | "h"))
     }
 
     /// Notes an equation such as `a(n + 1) = 2a(n)`, which ties the values of a function to one another.
@@ -93,6 +142,10 @@ impl Judge<'_> {
                 }
             });
         }
+        let has_letters = |side: &&Expr| side.vars().iter().all(|&var| is_argument(self.names.name(var)));
+        let undefined = called.iter().filter(|name| !self.facts.functions.contains_key(name));
+        let is_kept = sides.iter().all(has_letters) && self.facts.calls.len() < MOST_CALLS;
+        self.facts.calls.extend(undefined.take(usize::from(is_kept)).map(|name| (*name, sides.map(Expr::clone))));
         let vars = [sides[0].vars(), sides[1].vars()].concat();
         let is_repeated = |name: &&Var| vars.contains(name) || called.iter().filter(|other| other == name).count() > 1;
         self.facts.constrained.extend(called.iter().filter(is_repeated));
@@ -128,7 +181,11 @@ impl Judge<'_> {
             let (mut primed, mut slope) = (self.names.name(name).to_owned(), function.body.read(0));
             for _ in 0..MOST_DERIVATIVES {
                 primed.push('\'');
-                let Ok(derivative) = self.algebra.value(&Op::Derivative(param).of([slope])) else { break };
+                let Ok(derivative) =
+                    self.algebra.value(&self.slope(&slope, param).unwrap_or(Op::Derivative(param).of([slope])))
+                else {
+                    break;
+                };
                 slope = self.algebra.expression(&derivative);
                 let derivative = Function { params: vec![param], body: slope.clone(), ..function };
                 self.facts.functions.insert(self.names.intern(&primed), derivative);
@@ -157,6 +214,9 @@ impl Judge<'_> {
             return Some(Mark::Undecided("is not a solution of the equation before it"));
         }
         if let Some(mark) = right.vars().is_empty().then(|| self.term(link, *name, right)).flatten() {
+            return Some(mark);
+        }
+        if let Some(mark) = self.closed_form(*name, right) {
             return Some(mark);
         }
         let body_of = |name: &str| {

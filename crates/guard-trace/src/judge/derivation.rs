@@ -1,7 +1,7 @@
 //! Statements about variables: does each follow from what came before, set something up, or go wrong?
 
 use super::facts::{Fit, Group};
-use super::premises::ONE_CASE;
+use super::premises::{ONE_CASE, is_condition};
 use super::rules::Role;
 use super::situation::{Situation, is_equation};
 use super::{Judge, Mark};
@@ -98,7 +98,7 @@ impl Judge<'_> {
                     has_phrase,
                     ..self.situation(statement, &resolved, &group, &entailment, previous)
                 };
-                is_boundary = self.is_boundary(&situation);
+                is_boundary = situation.is_boundary;
                 let is_covered = situation.case_of.is_some_and(|split| self.take_up_case(split, formula));
                 match (self.role(&situation), entailment.exception.clone()) {
                     (Role::Error, Some(point)) => Mark::invalid("derivation", self.claim(&group, resolved), point),
@@ -112,6 +112,12 @@ impl Judge<'_> {
                 }
             }
         };
+        if !statement.chain.is_chosen || formula.assignment().is_none() && !is_condition(formula) {
+            self.weigh_premises(&mark, statement.chain);
+        }
+        if is_boundary {
+            self.provisional.retain(|premise| !premise.is_among(&group));
+        }
         if let Mark::Premise(Some(premise)) = &mark
             && !is_given
             && !is_case
@@ -190,7 +196,8 @@ impl Judge<'_> {
             && entailment.exception.as_ref().is_some_and(|point| {
                 let is_real = point.iter().all(|(_, value)| self.algebra.imaginary_unit(value).is_none());
                 (is_real || previous.is_some()) && !self.is_nearly_true(formula, point)
-            });
+            })
+            && !self.is_rounded_solution(statement, formula, group);
         let is_known = group.premises.is_empty()
             || statement.formula.vars().iter().all(|&name| self.facts.group_of(name).is_some());
         let local = previous.as_ref().and_then(|previous| self.algebra.assume(vec![Branch::default()], previous).ok());
@@ -209,6 +216,8 @@ impl Judge<'_> {
             is_from_problem,
             is_valued: vars.iter().all(|var| self.facts.valued.contains(var)),
             is_equation: is_equation(formula),
+            is_boundary: (entailment.never || !group.premises.iter().any(|premise| is_equation(premise)))
+                && self.is_boundary(statement, formula, group),
             is_firm,
             may_be_error: is_firm
                 && is_known

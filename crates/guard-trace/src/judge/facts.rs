@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Judge};
-use crate::kernel::algebra::{Branch, Calc, Stop};
+use crate::kernel::algebra::{Algebra, Branch, Calc, Stop};
 use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
 use crate::names::Names;
 use crate::read::Chain;
@@ -32,6 +32,12 @@ impl Default for Group {
 }
 
 impl Group {
+    /// Whether the premises leave `var` only finitely many values.
+    pub fn pins(&self, var: Var, algebra: &Algebra<'_>) -> bool {
+        let is_fixed = |binding: &(Var, _)| binding.0 == var && algebra.vars(&binding.1).is_empty();
+        self.branches.iter().all(|branch| branch.bindings.iter().any(is_fixed))
+    }
+
     /// Whether the premises leave only finitely many solutions.
     pub fn is_solved(&self) -> bool {
         let is_fixed = |branch: &Branch, var: Var| branch.bindings.iter().any(|binding| binding.0 == var);
@@ -78,7 +84,9 @@ pub(super) struct Facts {
     pub splits: Vec<super::premises::Split>,
     pub congruences: Vec<super::congruences::Congruence>,
     /// The names that have been given to a point or a matrix.
-    pub points: FxHashSet<Var>,
+    pub points: FxHashMap<Var, Expr>,
+    /// The equations that call a function which had no definition, with its name.
+    pub calls: Vec<(Var, [Expr; 2])>,
     /// Whether the latest statement may have been misread.
     pub is_previous_tentative: bool,
     /// The latest statement about variables, and where it is.
@@ -102,7 +110,11 @@ impl Facts {
     }
 
     pub fn group_of(&self, name: Var) -> Option<&Rc<Group>> {
-        self.groups.get(&self.variable(name))
+        self.group(self.variable(name))
+    }
+
+    pub fn group(&self, var: Var) -> Option<&Rc<Group>> {
+        self.groups.get(&var)
     }
 
     /// `formula` with each name replaced by the variable that it now stands for.

@@ -111,6 +111,19 @@ impl Judge<'_> {
         })
     }
 
+    /// Whether `formula` is some solution of `group` with rounded numbers, or rounds one to a whole number of things.
+    pub(super) fn is_rounded_solution(&mut self, statement: &Statement<'_>, formula: &Formula, group: &Group) -> bool {
+        let Some((var, value)) = formula.assignment() else { return false };
+        let counts_things = statement.chain.sides[statement.chain.rels.len()].has_words;
+        group.branches.iter().any(|branch| {
+            let gap = self.algebra.difference(&Expr::Var(var), value, &branch.bindings).ok();
+            let is_within_one =
+                gap.and_then(|gap| self.algebra.estimate(&gap)).is_some_and(|gap| gap != 0.0 && gap.abs() < 1.0);
+            value.has_decimals() && self.is_nearly_true(formula, &branch.bindings)
+                || counts_things && !value.has_decimals() && value.literal().is_some() && is_within_one
+        })
+    }
+
     /// Whether the trace turns to other cases after `chain`, or mentions a value of `point` as a solution.
     pub(super) fn is_taken_up_later(&self, point: &Bindings, chain: &Chain) -> bool {
         let rest = self.tokens_in(&(chain.sides[chain.rels.len()].range.end..self.source.len()));

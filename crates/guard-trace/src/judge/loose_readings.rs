@@ -3,14 +3,18 @@
 use guard_smt::RBig;
 
 use super::arithmetic::{congruence, multiplies_by_hundred};
-use super::{Judge, Link};
+use super::{Judge, Link, Mark};
 use crate::kernel::algebra::Value;
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
-use crate::read::{Side, Token, cues, units};
+use crate::read::{Chain, Join, Side, Token, cues, is_among, units};
 use crate::reading::{BASE_UNITS, LOWER_SIGN};
 
 /// The result of a calculation in pieces is sought in this many bytes.
 const LONGEST_LINE: usize = 400;
+/// Words in this many bytes on each side of a calculation may say how it is meant.
+const NEAR: usize = 24;
+/// No more than this many values for π are tried.
+const MOST_VALUES: usize = 4;
 
 fn count(expr: &Expr, op: Op) -> usize {
     let mut count = 0;
@@ -68,6 +72,17 @@ impl Judge<'_> {
         value.as_ref().and_then(Value::rational).is_some_and(|value| self.mentions(&line, value))
     }
 
+    /// The mark of `7 × 18 × 5 = 7 × 18 = 126`, if the `next` chain takes that result on to the value of the whole.
+    pub(super) fn finished_later(&mut self, link: &Link<'_>, next: Option<&Chain>) -> Option<Mark> {
+        let (whole, part) = (link.left.expr.as_ref()?, link.right.expr.as_ref()?);
+        let next = next.filter(|next| !link.is_last && next.join == Join::And && part.is_part_of(whole))?;
+        let [so_far, result] = [link.chain, next].map(|chain| chain.sides[chain.rels.len()].expr.as_ref());
+        let goes_on = matches!(&next.sides[0].expr, Some(Expr::Op(_, operands)) if operands.first() == so_far);
+        let formula = Formula::equal(whole.read(0), result?.read(0));
+        (goes_on && link.rel == Rel::Eq && formula.vars().is_empty() && self.holds(&formula) == Ok(true))
+            .then(|| Mark::Claimed(formula.into()))
+    }
+
     /// Whether numerals or operators may not have their usual meaning here.
     fn is_redefined(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
         // A sum of place values is in base ten, whatever base the problem is about.
@@ -80,6 +95,30 @@ impl Judge<'_> {
         link.cues() & cues::REDEFINES != 0
             || link.rel == Rel::Congruent
             || (self.problem.redefines && !is_expansion && !is_converted)
+    }
+
+    /// The link with the value that the text takes for π, with logarithms in bits, or in its last digit alone.
+    fn by_local_custom(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> Vec<Formula> {
+        let around = self.tokens_in(&(link.left.range.start.saturating_sub(NEAR)..link.right.range.end + NEAR));
+        let is_said = |words| around.iter().any(|token| is_among(words, &self.source[token.range()]));
+        let with = |op: Op, value: &dyn Fn(&[Expr]) -> Expr| {
+            let change = |side: &Expr| {
+                side.rewrite(&mut |part| {
+                    matches!(part, Expr::Op(it, _) if *it == op)
+                        .then(|| value(if let Expr::Op(_, args) = part { args } else { &[] }))
+                })
+            };
+            Formula::relating(&change(left), link.rel, &change(right), 0)
+        };
+        let taken = self.results.iter().filter(|it| count(left, Op::Pi) > 0 && it.is_of_pi).take(MOST_VALUES);
+        let mut meanings: Vec<Formula> = taken.map(|taken| with(Op::Pi, &|_| taken.value.clone())).collect();
+        if is_said("bit bits") {
+            meanings.push(with(Op::Log, &|args| Op::Ln.of([args[0].clone()]).over(Op::Ln.of([Expr::number(2)]))));
+        }
+        if is_said("carry carrying") || is_said("units ones last") && is_said("digit") {
+            meanings.push(congruence(left, link.rel, right, &Expr::number(10)));
+        }
+        meanings
     }
 
     fn other_meanings(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> Vec<Formula> {
@@ -103,6 +142,7 @@ impl Judge<'_> {
                 .then(|| relating(&grouped(left), &grouped(right)))
                 .filter(|_| count(left, Op::Add) > 0),
         );
+        meanings.extend(self.by_local_custom(link, left, right));
         let Expr::Op(op, args) = left else { return meanings };
         // In `5 × 4 = 20 minus 2 × 3 = 6` the last term is worked out by itself.
         if let (Op::Add, [.., last], true) = (op, &args[..], link.is_continued())

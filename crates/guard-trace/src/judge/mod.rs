@@ -3,9 +3,11 @@
 
 mod arithmetic;
 mod calculus;
+mod closing;
 mod congruences;
 mod constants;
 mod conversions;
+mod corrections;
 mod definitions;
 mod derivation;
 mod domains;
@@ -13,10 +15,12 @@ mod facts;
 mod identity;
 mod likeness;
 mod loose_readings;
+mod points;
 mod premises;
 mod problem;
 mod rounding;
 mod rules;
+mod sayings;
 mod scratch;
 mod sequences;
 mod situation;
@@ -24,6 +28,7 @@ mod sources;
 mod stance;
 mod structured;
 mod taint;
+mod trials;
 
 use std::ops::Range;
 
@@ -35,12 +40,12 @@ use crate::conventions::Conventions;
 use crate::kernel::algebra::{Algebra, Bindings, Stop};
 use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
 use crate::kernel::{Claim, Domain};
-use crate::matrices::Matrix;
 use crate::names::Names;
-use crate::read::{self, Chain, Join, Meaning, Mention, Mode, Role, Side, Tok, Token, cues};
+use crate::read::{self, Chain, Join, Mention, Mode, NamedSets, Role, Side, Tok, Token, cues};
 use crate::reading::{BASE_UNITS, LOWER_SIGN};
 use crate::thinking::Blocks;
 use crate::{Step, Thinking, Trace};
+use closing::Arrival;
 use derivation::Statement;
 use facts::Facts;
 use premises::Provisional;
@@ -133,7 +138,8 @@ pub(crate) struct Judge<'a> {
     /// The numbers that calculations start from.
     inputs: Vec<Range<usize>>,
     /// What the statements arrive at.
-    results: Vec<Expr>,
+    results: Vec<Arrival>,
+    sets: NamedSets,
 }
 
 impl<'a> Judge<'a> {
@@ -159,6 +165,7 @@ impl<'a> Judge<'a> {
             mentions: Vec::new(),
             inputs: Vec::new(),
             results: Vec::new(),
+            sets: NamedSets::default(),
         }
     }
 
@@ -189,6 +196,7 @@ impl<'a> Judge<'a> {
         self.question_unused_premises();
         self.confirm_corrections();
         self.check_solution();
+        self.excuse_failed_trials();
         self.excuse_scratch_work();
     }
 
@@ -226,9 +234,10 @@ impl<'a> Judge<'a> {
 
     fn free_text(&mut self, range: Range<usize>) {
         let mut tokens = read::lex(self.source, range, Mode::Prose);
-        let (chains, mentions) = read::chains(self.source, &tokens, &mut self.names, &self.cx.budget);
+        let (chains, mentions) = read::chains(self.source, &tokens, &mut self.names, &mut self.sets, &self.cx.budget);
         self.mentions.extend(mentions);
         self.problem.note_moduli(self.source, &tokens);
+        self.problem.redefines |= problem::defines_operator(self.source, &tokens);
         self.note_domains(self.source, &tokens);
         let is_imaginary = |expr: &Expr| expr.has(|op| op == Op::I);
         self.algebra.is_complex |=
@@ -236,7 +245,7 @@ impl<'a> Judge<'a> {
         self.algebra.is_complex |= self.problem.is_complex || read::speaks_of_complex_numbers(self.source, &tokens);
         self.algebra.parameters = self.parameters(&chains);
         self.facts.foresee(&chains);
-        self.results.extend(chains.iter().flat_map(Chain::results).cloned());
+        self.results.extend(chains.iter().flat_map(Arrival::of));
         self.note_cut_off(&tokens);
         tokens.retain(|token| token.kind == Tok::Num || matches!(token.kind, Tok::Word(_)));
         tokens.sort_by_key(|token| token.start);
@@ -258,6 +267,7 @@ impl<'a> Judge<'a> {
                 self.alternatives(&chains[at..at + count], next);
             } else {
                 self.chain(&chains[at], next);
+                self.note_unused_value(&chains[at], next);
             }
             at += count;
         }
@@ -303,6 +313,8 @@ impl<'a> Judge<'a> {
                 }
                 _ => Mark::Unread,
             };
+            let mark =
+                if matches!(mark, Mark::Claimed(_)) { mark } else { self.finished_later(&link, next).unwrap_or(mark) };
             is_in_pieces |= at == 0 && matches!(mark, Mark::Invalid(_)) && self.is_worked_in_pieces(&link);
             let is_across_break = left < at && !chain.sides[at].is_label && matches!(mark, Mark::Invalid(_));
             let is_excused = is_across_break || is_in_pieces && matches!(mark, Mark::Invalid(_));
@@ -336,10 +348,13 @@ impl<'a> Judge<'a> {
     }
 
     fn link(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
+        if let Some([left, right]) = self.with_vectors(link, [left, right]) {
+            return self.link(link, &left, &right, tainted_by);
+        }
         if [left, right].iter().any(|side| side.has(|op| matches!(op, Op::Tuple(_)))) {
             return self.entrywise(link, left, right, tainted_by);
         }
-        if let Some([left, right]) = self.with_euler_number([left, right]) {
+        if let Some([left, right]) = self.with_euler_number(link.rel, [left, right]) {
             return self.link(link, &left, &right, tainted_by);
         }
         if let Some(mark) = self.calculus(link, left, right) {
@@ -391,64 +406,6 @@ impl<'a> Judge<'a> {
         self.derive(&statement, tainted_by)
     }
 
-    /// A claim in words.
-    fn saying(&mut self, chain: &Chain, Meaning { formula, implied }: &Meaning) {
-        let side = &chain.sides[0];
-        if !formula.vars().is_empty() {
-            return self.saying_of_variables(side, formula);
-        }
-        let is_unsure = side.is_tentative
-            || self.problem.redefines
-            || chain.before & (cues::SUPPOSES | cues::DENIES | cues::REDEFINES) != 0
-            || (chain.after | chain.later) & (cues::RETRACTS | cues::HESITATES) != 0;
-        let mark = match self.holds(formula) {
-            Ok(true) => {
-                let all = implied.clone().map_or_else(|| formula.clone(), |it| Formula::All(vec![formula.clone(), it]));
-                self.unless_denied(Mark::Claimed(all.into()), chain)
-            }
-            Ok(false) if is_unsure => Mark::Undecided(AMBIGUOUS),
-            Ok(false) => Mark::invalid("arithmetic", formula.clone(), Vec::new()),
-            Err(stop) => stop.into(),
-        };
-        self.notes.push(self.note(side.range.clone(), side.range.start, mark, self.taint_in(&side.range)));
-    }
-
-    /// "x is even" is a condition on x, unless x has a value already.
-    fn saying_of_variables(&mut self, side: &Side, formula: &Formula) {
-        let names = formula.vars();
-        if !names.iter().all(|&name| self.facts.valued.contains(&self.facts.variable(name))) {
-            return;
-        }
-        let (Ok(group), formula) = (self.facts.gather(&names), self.facts.resolve(formula)) else { return };
-        let holds = self.algebra.entails(&group.branches, &formula).always;
-        let mark = if holds { Mark::Claimed(self.claim(&group, formula)) } else { Mark::Undecided(rules::UNFOUNDED) };
-        self.doubt(side.range.clone(), mark);
-    }
-
-    /// An equality of points or matrices.
-    fn entrywise(&mut self, link: &Link<'_>, left: &Expr, right: &Expr, tainted_by: &mut Option<usize>) -> Mark {
-        let (Some(these), Some(those), Rel::Eq) = (Matrix::of(left), Matrix::of(right), link.rel) else {
-            let is_naming = matches!((left, right), (Expr::Var(_), Expr::Op(Op::Tuple(_), _))) && link.rel == Rel::Eq;
-            let is_new = matches!(left, Expr::Var(name) if self.facts.points.insert(*name));
-            return if is_naming && is_new { Mark::Premise(None) } else { Stop::Unsupported.into() };
-        };
-        if these.shape() != those.shape() {
-            return Stop::Unsupported.into();
-        }
-        let (mut all, mut mark) = (Vec::new(), None);
-        for (a, b) in these.entries.iter().zip(&those.entries) {
-            match self.link(&Link { is_last: true, is_rewriting: false, ..*link }, a, b, tainted_by) {
-                Mark::Claimed(claim) if claim.premises.is_empty() => all.push(claim.formula),
-                Mark::Claimed(_) | Mark::Premise(_) => mark = mark.or(Some(Mark::Premise(None))),
-                Mark::Invalid(fault) if fault.rule == "arithmetic" && !link.chain.sides[0].is_label => {
-                    return Mark::Invalid(fault);
-                }
-                _ => mark = Some(Stop::Unsupported.into()),
-            }
-        }
-        mark.unwrap_or(Mark::Claimed(Formula::All(all).into()))
-    }
-
     /// Chains such as `x = 2 or x = 3`, which make one statement.
     fn alternatives(&mut self, chains: &[Chain], next: Option<&Chain>) {
         let (first, last) = (&chains[0], &chains[chains.len() - 1]);
@@ -474,7 +431,9 @@ impl<'a> Judge<'a> {
         }
         let mark = match parts.into_iter().collect() {
             Some(parts) => {
-                let is_tentative = chains.iter().flat_map(|chain| &chain.sides).any(|side| side.is_tentative);
+                let has_degrees = |side: &Side| side.expr.as_ref().is_some_and(|it| it.has(|op| op == Op::Degrees));
+                let mut sides = chains.iter().flat_map(|chain| &chain.sides);
+                let is_tentative = sides.any(|side| side.is_tentative || has_degrees(side));
                 self.derive(
                     &Statement { formula: Formula::Any(parts), chain: first, is_tentative, is_continued: false },
                     &mut tainted_by,
@@ -564,7 +523,10 @@ fn is_alternative(first: &Chain, second: &Chain) -> bool {
         }
         Join::And => {
             let is_alike = (is_value(first) && is_value(second)) || (is_factor(first) && is_factor(second));
-            is_alike && subject(first).len() == 1 && subject(first) == subject(second)
+            // `x = π/6 + kπ, x = π/3 + kπ` are two families of angles.
+            let is_family = |chain: &Chain| chain.sides[1].expr.as_ref().is_some_and(|it| it.has(|op| op == Op::Pi));
+            let has_one_unknown = subject(first).len() == 1 || is_family(first) && is_family(second);
+            is_alike && has_one_unknown && subject(first) == subject(second)
         }
         _ => false,
     }

@@ -1,12 +1,14 @@
 //! Premises that stand only if the trace goes on to use them, or to take up their other cases.
 
+use std::rc::Rc;
+
 use super::derivation::Statement;
 use super::facts::Group;
 use super::situation::is_equation;
 use super::{Judge, Mark, Note};
 use crate::kernel::algebra::Branch;
 use crate::kernel::expr::{Expr, Formula, Rel};
-use crate::read::{Join, cues};
+use crate::read::{Chain, Join, cues};
 
 pub(super) const ONE_CASE: &str = "is one case of an equation before it, and the others are not taken up";
 /// Older statements than these are no longer split into cases.
@@ -15,7 +17,7 @@ const MOST_SPLITS: usize = 4;
 /// A statement with several ways to hold, and those that the trace has taken up.
 #[derive(Clone)]
 pub(super) struct Split {
-    formula: Formula,
+    pub formula: Formula,
     cases: Vec<Formula>,
     notes: Vec<usize>,
 }
@@ -27,8 +29,16 @@ const MOST_PROVISIONAL: usize = 8;
 pub(super) struct Provisional {
     note: usize,
     formula: Formula,
-    /// The solutions of the premises before it.
-    before: Vec<Branch>,
+    /// Where its chain starts.
+    start: usize,
+    /// Whether it leaves a variable that was free only a few values.
+    pins: bool,
+}
+
+impl Provisional {
+    pub fn is_among(&self, group: &Group) -> bool {
+        group.premises.iter().any(|premise| **premise == self.formula)
+    }
 }
 
 /// `x > 0` or `x ≠ 3`, which says where a variable lives.
@@ -69,22 +79,53 @@ impl Judge<'_> {
         let is_general = statement.has(cues::GENERALISES)
             && formula.assignment().is_none()
             && !relations.iter().any(|(left, ..)| matches!(left, Expr::Var(_)));
-        if !has_phrase && (is_general || !statement.chain.is_chosen && (is_two_sided || is_further)) {
-            let before = group.branches.clone();
-            self.provisional.push(Provisional { note: self.notes.len(), formula: formula.clone(), before });
+        // An inequality that is stated and never used is meant as a law.
+        let is_law = !has_phrase
+            && relations.iter().any(|part| part.1 != Rel::Eq)
+            && !self.is_linear(formula)
+            && !statement.has(cues::SETS_UP | cues::RESTRICTS)
+            && !self.problem.is_given;
+        let pins = !statement.chain.is_chosen && self.pins_free_variable(group, formula);
+        let is_doubtful = is_general || !statement.chain.is_chosen && (is_two_sided || is_further || is_law);
+        if pins || !has_phrase && is_doubtful {
+            let start = statement.chain.range().start;
+            self.provisional.push(Provisional { note: self.notes.len(), formula: formula.clone(), start, pins });
         }
     }
 
-    /// Lets each provisional premise stand that the claim of `mark` needs.
-    pub(super) fn weigh_premises(&mut self, mark: &Mark) {
+    /// Whether `formula` has variables on both sides, and fixes one on the right that `group` leaves free.
+    fn pins_free_variable(&mut self, group: &Group, formula: &Formula) -> bool {
+        let Formula::Rel(left, Rel::Eq, right) = formula else { return false };
+        let free: Vec<_> = right.vars().into_iter().filter(|&var| !group.pins(var, &self.algebra)).collect();
+        let is_second_formula = |premise: &Rc<Formula>| matches!(&**premise, Formula::Rel(old, Rel::Eq, body) if old == left && !body.vars().is_empty());
+        let is_two_sided = left.vars().iter().any(|var| free.contains(var));
+        if free.is_empty() || !is_two_sided && !group.premises.iter().any(is_second_formula) {
+            return false;
+        }
+        let Ok(branches) = self.algebra.assume(group.branches.clone(), formula) else { return false };
+        let after = Group { branches, ..Group::default() };
+        free.iter().any(|&var| after.pins(var, &self.algebra))
+    }
+
+    /// Lets each provisional premise stand that the claim of `mark`, in a later `chain`, needs and takes for an equation.
+    pub(super) fn weigh_premises(&mut self, mark: &Mark, chain: &Chain) {
         let claim = match mark {
             Mark::Claimed(claim) if !claim.premises.is_empty() => claim,
             _ => return,
         };
+        let has_value =
+            claim.formula.relations().iter().all(|part| part.0.vars().is_empty() || part.2.vars().is_empty());
         let recent = self.provisional.len().saturating_sub(MOST_PROVISIONAL)..;
         let is_needed = |premise: &mut Provisional| {
-            claim.premises.iter().any(|used| **used == premise.formula)
-                && !self.algebra.entails(&premise.before, &claim.formula).always
+            let is_used = claim.premises.iter().any(|used| **used == premise.formula)
+                && claim.formula != premise.formula
+                && (premise.start < chain.range().start || has_value)
+                && (!premise.pins || has_value && is_equation(&claim.formula));
+            is_used && {
+                let mut others = claim.premises.iter().filter(|other| ***other != premise.formula);
+                let without = others.try_fold(vec![Branch::default()], |all, other| self.algebra.assume(all, other));
+                !without.is_ok_and(|branches| self.algebra.entails(&branches, &claim.formula).always)
+            }
         };
         self.provisional.extract_if(recent, is_needed).for_each(drop);
     }

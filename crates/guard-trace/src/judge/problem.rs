@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::facts::Group;
+use super::facts::{Fit, Group};
+use super::situation::is_equation;
 use super::{Judge, Mark, is_alternative};
 use crate::kernel::algebra::Branch;
 
@@ -31,6 +32,8 @@ pub(super) struct Problem {
     pub vars: Vec<Var>,
     pub units: Vec<u8>,
     pub moduli: Vec<Expr>,
+    /// The calculation that is all that it asks for.
+    pub formula: Option<Expr>,
     /// The unknowns that it asks for, in the order of their names.
     unknowns: Vec<Var>,
     /// Its spelling, unless it asks whether its formulas hold.
@@ -54,6 +57,22 @@ fn is_plain(word: &[u8]) -> bool {
         | b"linear" | b"quadratic" | b"in" | b"terms" | b"suppose" | b"please" | b"show" | b"your" | b"work"
         | b"step" | b"by" | b"this" | b"exactly"
     )
+}
+
+/// Whether the text gives `*` a meaning of its own, as `a * b = a + 2b` does.
+pub(super) fn defines_operator(text: &str, tokens: &[Token]) -> bool {
+    tokens.windows(4).enumerate().any(|(at, run)| {
+        let kinds = [Tok::Letter, Tok::Times, Tok::Letter, Tok::Rel(Rel::Eq)];
+        if !run.iter().map(|token| token.kind).eq(kinds) || !matches!(&text[run[1].range()], "*" | "\\ast" | "∗") {
+            return false;
+        }
+        let is_in_body = |token: &&Token| !matches!(token.kind, Tok::Stop | Tok::Line | Tok::Comma | Tok::Edge);
+        let body = || tokens[at + 4..].iter().take(16).take_while(is_in_body);
+        let is_whole = at == 0 || !tokens[at - 1].kind.is_operator();
+        is_whole
+            && body().any(|token| matches!(token.kind, Tok::Plus | Tok::Minus))
+            && [run[0], run[2]].iter().all(|letter| body().any(|token| text[token.range()] == text[letter.range()]))
+    })
 }
 
 impl Problem {
@@ -110,10 +129,12 @@ impl Judge<'_> {
             }
         }
         problem.note_moduli(text, &tokens);
+        problem.redefines |= defines_operator(text, &tokens);
+        problem.formula = self.only_formula(text, &tokens);
         self.note_domains(text, &tokens);
         self.taint.problem = text.to_owned();
         if tokens.iter().any(|token| matches!(token.kind, Tok::Rel(_))) {
-            let (chains, _) = read::chains(text, &tokens, &mut self.names, &self.cx.budget);
+            let (chains, _) = read::chains(text, &tokens, &mut self.names, &mut self.sets, &self.cx.budget);
             for run in chains.chunk_by(is_alternative) {
                 self.algebra.refill();
                 if self.cx.budget.tick().is_err() || self.define(&run[0]).is_some() {
@@ -123,11 +144,14 @@ impl Judge<'_> {
                 let mut parts: Vec<Formula> =
                     run.iter().map(|chain| self.formula(chain)).collect::<Option<_>>().unwrap_or_default();
                 let formula = if parts.len() > 1 { Some(Formula::Any(parts)) } else { parts.pop() };
-                let is_firm =
-                    run.iter().flat_map(|chain| &chain.sides).all(|side| !side.is_tentative && !side.has_words);
+                let is_firm = run
+                    .iter()
+                    .flat_map(|chain| &chain.sides)
+                    .all(|side| !side.is_tentative && (!side.has_words || text[side.range.clone()].ends_with(" for")));
                 match formula.filter(|formula| is_firm && !formula.vars().is_empty()) {
                     Some(formula) => {
-                        self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
+                        let fit = self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
+                        problem.is_pure &= fit != Fit::Nowhere || !self.is_linear(&formula);
                         self.note_split(&formula);
                         problem.premises.push(Rc::new(formula));
                     }
@@ -168,6 +192,18 @@ impl Judge<'_> {
             problem.given = spelling(text);
         }
         self.problem = problem;
+    }
+
+    /// The formula of a question such as "What is 3 × 4 + 5?", which has no word but those that ask for a value.
+    fn only_formula(&mut self, text: &str, tokens: &[Token]) -> Option<Expr> {
+        let asks = |token: &Token| {
+            matches!(token.kind, Tok::Edge | Tok::Stop | Tok::Colon | Tok::Line)
+                || read::is_among("what is the value of compute calculate evaluate find simplify", &text[token.range()])
+        };
+        let formula = &tokens[tokens.iter().position(|it| !asks(it))?..=tokens.iter().rposition(|it| !asks(it))?];
+        let mut parser = read::Parser::new(text, formula, &mut self.names);
+        let expr = parser.whole().filter(|_| !parser.has_words && !parser.is_tentative)?;
+        (expr.vars().is_empty() && expr.ambiguities() == 0 && expr.leaves() > 1).then_some(expr)
     }
 
     /// `mark`, unless it doubts a formula in letters that the question gives in the same characters.
@@ -219,6 +255,10 @@ impl Judge<'_> {
             .any(|(left, rel, right)| *rel == Rel::Approx || is_inexact(left) || is_inexact(right))
         {
             return;
+        }
+        // The last line may only give the ends of the intervals that solve an inequality.
+        if !is_marked && is_equation(&solution) && equations.relations().iter().all(|part| part.1 != Rel::Eq) {
+            return self.doubt(range, Mark::Undecided("could not be shown to solve the problem"));
         }
         let directions = [(&solution, &equations), (&equations, &solution)];
         for (premise, claim) in directions

@@ -152,7 +152,11 @@ impl Judge<'_> {
         let goes_on = ["...", "…", "dots"].iter().any(|dots| written.ends_with(dots));
         let is_cut = goes_on && estimate.error < digit && estimate.given.clone().abs() <= estimate.value.clone().abs();
         let half = if is_cut { digit.clone() } else { half };
-        if estimate.error <= half && (is_approximate || !is_whole) {
+        // A value half way between two is rounded up, or to the even one.
+        let is_wrong_tie = estimate.error == half
+            && estimate.given.clone().abs() < estimate.value.clone().abs()
+            && !(&estimate.given / &digit / RBig::from(2)).is_int();
+        if estimate.error <= half && !is_wrong_tie && (is_approximate || !is_whole) {
             let formula = Formula::Rel(Op::Abs.of([estimate.exact.minus(rounded)]), Rel::Le, Expr::number(half));
             let is_shown = self.holds(&formula) == Ok(true);
             return Some(if is_shown { Mark::Claimed(formula.into()) } else { Mark::Undecided(LOOSE) });

@@ -40,6 +40,16 @@ const RULES: &[Rule] = &[
         fits: |_, it| it.entailment.always && !it.is_chosen,
         role: Role::Open("follows only because nothing real satisfies the equations before it"),
     },
+    Rule {
+        example: ["", "k^2 - 6k + 1 < 0\nFirst we solve k^2 - 6k + 1 = 0."],
+        fits: |judge, it| it.is_boundary && judge.announces_boundary(it),
+        role: Role::Premise,
+    },
+    Rule {
+        example: ["Solve 3x > 6.", "3x = 6"],
+        fits: |_, it| it.is_boundary && !it.is_chosen,
+        role: Role::Open("gives where an inequality or a formula before it starts to hold, and does not say so"),
+    },
     // Errors.
     Rule {
         example: ["", "For all real x, x^2 + 1 > 3x."],
@@ -120,16 +130,12 @@ const RULES: &[Rule] = &[
     // Choices.
     Rule {
         example: ["If x + y = 6 and x - y = 2, how large is xy?", "Given that x + y = 8, go on."],
-        fits: |judge, it| {
-            !it.statement.is_supposed() && it.formula.assignment().is_none() && judge.miscopies_problem(it)
-        },
+        fits: |judge, it| !it.statement.is_supposed() && judge.miscopies_problem(it),
         role: Role::Open("goes against the equations of the question"),
     },
     Rule {
         example: ["", "2x = 8\nx = 4\nSubstituting x = 5, we are done."],
-        fits: |judge, it| {
-            it.is_chosen && it.contradicts() && it.statement.has(cues::SUBSTITUTES) && judge.is_derived(it.formula)
-        },
+        fits: |judge, it| it.is_chosen && it.contradicts() && judge.departs_from_solution(it),
         role: Role::Open("is not the value that was found"),
     },
     Rule {
@@ -162,13 +168,18 @@ const RULES: &[Rule] = &[
         role: Role::Open(UNFOUNDED),
     },
     Rule {
-        example: ["", "k^2 - 6k + 1 < 0\nFirst we solve k^2 - 6k + 1 = 0."],
-        fits: |judge, it| judge.is_boundary(it),
-        role: Role::Premise,
+        example: ["", "y^2 >= 0, so y^2 + 2 >= 3."],
+        fits: |_, it| it.is_new && it.previous.is_some() && it.statement.has(cues::DERIVES),
+        role: Role::Open(UNFOUNDED),
+    },
+    Rule {
+        example: ["", "r(10) = 3"],
+        fits: |judge, it| judge.is_value_of_unknown_function(it.formula),
+        role: Role::Open("is a value of a function that is not defined"),
     },
     Rule {
         example: ["", "Let v = (3, 4).\nThen |v| = 7."],
-        fits: |judge, it| it.formula.vars().iter().all(|name| judge.facts.points.contains(name)),
+        fits: |judge, it| it.formula.vars().iter().all(|name| judge.facts.points.contains_key(name)),
         role: Role::Open(UNFOUNDED),
     },
     Rule {

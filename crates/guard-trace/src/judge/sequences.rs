@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Judge, Link, Mark};
 use crate::kernel::algebra::Stop;
-use crate::kernel::expr::{Expr, Formula, Var};
+use crate::kernel::expr::{Expr, Formula, Op, Var};
 
 /// This many terms of a recurrence are worked out, if the text skips them.
 const MOST_SKIPPED: i64 = 32;
@@ -56,6 +56,34 @@ impl Judge<'_> {
         };
         self.accept(&Formula::equal(Expr::Var(name), value.read(0)), None, !matches!(mark, Mark::Claimed(_)));
         Some(mark)
+    }
+
+    /// The mark of `a_n = body` after a recurrence for `a_{n+1}`. It holds by induction, from the first terms that were given.
+    pub(super) fn closed_form(&mut self, name: Var, body: &Expr) -> Option<Mark> {
+        let (stem, letter, 0) = general_term(self.names.name(name))? else { return None };
+        let index = self.names.find(letter).filter(|index| body.vars() == [*index])?;
+        let recurrence = |order: i64| {
+            let body = self.facts.curves.get(&self.names.find(&format!("{stem}_{letter}+{order}"))?)?;
+            body.vars().iter().any(|&var| general_term(self.names.name(var)).is_some()).then(|| (order, body.read(0)))
+        };
+        let (order, next) = (1..=2).find_map(recurrence)?;
+        let at = |place: Expr| body.read(0).with(index, &place);
+        let shifted = |shift: i64| at(Op::Add.of([Expr::Var(index), Expr::number(shift)]));
+        let next = next.rewrite(&mut |part| {
+            let Expr::Var(var) = part else { return None };
+            let term = general_term(self.names.name(*var)).filter(|term| (term.0, term.1) == (stem, letter));
+            term.filter(|term| (0..order).contains(&term.2)).map(|term| shifted(term.2))
+        });
+        let given = |place: i64| {
+            let value = self.value_of(self.names.find(&format!("{stem}_{place}"))?)?;
+            Some(Formula::equal(at(Expr::number(place)), value))
+        };
+        let first = (0..2).find_map(|from| (from..from + order).map(given).collect::<Option<Vec<_>>>());
+        let induction = first.map(|first| Formula::All([first, vec![Formula::equal(shifted(order), next)]].concat()));
+        Some(match induction.filter(|induction| self.holds(induction) == Ok(true)) {
+            Some(induction) => Mark::Claimed(induction.into()),
+            None => Mark::Undecided("was not shown to satisfy the recurrence before it"),
+        })
     }
 
     /// What `rule` gives at `place`, from the terms that were stated, or else those that were `skipped`.

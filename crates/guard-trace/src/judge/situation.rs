@@ -5,7 +5,7 @@ use super::facts::Group;
 use super::likeness::is_another_form;
 use super::premises::is_condition;
 use super::{Judge, Mark, Note};
-use crate::kernel::algebra::Entailment;
+use crate::kernel::algebra::{Branch, Entailment};
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
 use crate::read::{Join, Tok, cues};
 
@@ -43,6 +43,8 @@ pub(super) struct Situation<'a> {
     /// Each of its variables was given a value.
     pub is_valued: bool,
     pub is_equation: bool,
+    /// It is an equation that holds only where a premise is on the edge of holding, or of being defined.
+    pub is_boundary: bool,
     /// It has a word or a call for a variable.
     pub has_phrase: bool,
     /// It was surely read as it was meant, and is false at a point by more than rounding.
@@ -117,6 +119,11 @@ impl Judge<'_> {
 
     /// Whether it is offered as given, and goes against what the question gives.
     pub(super) fn miscopies_problem(&mut self, it: &Situation<'_>) -> bool {
+        if let Some((var, _)) = it.formula.assignment() {
+            let mut given = self.problem.premises.iter().filter(|given| given.vars().contains(&var));
+            let is_only_value = given.next().is_some_and(|it| it.assignment().is_some()) && given.next().is_none();
+            return is_only_value && it.contradicts() && it.statement.has(cues::SETS_UP | cues::SUBSTITUTES);
+        }
         let is_all_given = it.group.premises.iter().all(|used| self.problem.premises.contains(used));
         let is_altered = |given: &Formula| matches!((given, it.formula), (Formula::Rel(a, Rel::Eq, b), Formula::Rel(c, Rel::Eq, d)) if a == c && a.leaves() > 1 && b != d);
         it.is_chosen && it.contradicts() && (self.problem.is_pure || is_all_given && !it.group.premises.is_empty())
@@ -124,9 +131,20 @@ impl Judge<'_> {
                 && self.problem.premises.iter().any(|given| is_altered(given))
     }
 
-    /// Whether `formula` gives a value to a variable whose value was worked out.
-    pub(super) fn is_derived(&self, formula: &Formula) -> bool {
-        formula.assignment().is_some_and(|(var, _)| self.facts.derived.contains(&var))
+    /// Whether it chooses something that the equation in hand rules out, with no word that makes it a trial.
+    pub(super) fn departs_from_solution(&self, it: &Situation<'_>) -> bool {
+        let statement = it.statement;
+        let Some((var, _)) = it.formula.assignment() else {
+            let has_cases =
+                self.facts.splits.first().is_some_and(|split| split.formula.vars() == statement.formula.vars());
+            return has_cases && it.group.is_solved() && self.lead_in(statement.chain).contains("case");
+        };
+        let is_equation_for_it = |premise: &Formula| premise.assignment().is_none() && premise.vars() == [var];
+        let is_solved = it.group.branches.len() == 1
+            && it.group.is_solved()
+            && it.group.premises.iter().all(|premise| is_equation_for_it(premise));
+        let is_trial = statement.has(cues::SWITCHES) || statement.is_supposed() && !statement.has(cues::DERIVES);
+        statement.has(cues::SUBSTITUTES) && self.facts.derived.contains(&var) || is_solved && !is_trial
     }
 
     fn words_since_previous(&self, statement: &Statement<'_>) -> usize {
@@ -246,14 +264,29 @@ impl Judge<'_> {
                 || (is_told && self.is_linear(previous) == self.is_linear(formula) && formula.vars().len() > 1))
     }
 
-    /// Whether it is announced as the equation whose roots bound the solutions of an inequality before it.
-    pub(super) fn is_boundary(&mut self, it: &Situation<'_>) -> bool {
-        let Formula::Rel(left, Rel::Eq, right) = it.formula else { return false };
-        let is_bounded = |premise: &Formula| matches!(premise, Formula::Rel(a, Rel::Lt | Rel::Le | Rel::Gt | Rel::Ge, b) if a == left && b == right);
-        let is_announced = |lead: String| ["solv", "root", "equation", "zero"].iter().any(|word| lead.contains(word));
-        it.group.premises.iter().any(|premise| is_bounded(premise))
-            && is_announced(self.lead_in(it.statement.chain))
-            && !self.is_linear(it.formula)
+    /// Whether `formula` holds only where an inequality of `group` is an equality, or a premise divides by zero.
+    pub(super) fn is_boundary(&mut self, statement: &Statement<'_>, formula: &Formula, group: &Group) -> bool {
+        let mut edges = Vec::new();
+        for premise in group.premises.iter().filter(|_| is_equation(formula) && formula.vars().len() == 1) {
+            // A root that an equation is rearranged into is extraneous, and no restriction.
+            let domain = if statement.has(cues::MANIPULATES) { Vec::new() } else { premise.domain() };
+            for condition in domain.iter().chain([&**premise]) {
+                let bounds = condition.relations().into_iter().filter(|part| !matches!(part.1, Rel::Eq | Rel::Approx));
+                edges.extend(bounds.map(|(left, _, right)| Formula::equal(left.clone(), right.clone())));
+            }
+        }
+        !edges.is_empty()
+            && self.algebra.assume(vec![Branch::default()], formula).is_ok_and(|branches| {
+                let edges = Formula::Any(edges);
+                !branches.is_empty() && self.algebra.entails(&branches, &edges).always
+            })
+    }
+
+    /// Whether the words before it say that it is where an inequality changes.
+    pub(super) fn announces_boundary(&mut self, it: &Situation<'_>) -> bool {
+        let lead = self.lead_in_sentence(it.statement.chain);
+        let has = |words: &[&str]| words.iter().any(|word| lead.contains(word));
+        has(&["critical", "zero", "boundary"]) || has(&["solv", "root", "equation"]) && !self.is_linear(it.formula)
     }
 
     /// Whether it gives a value or a formula to a quantity that is named in words.

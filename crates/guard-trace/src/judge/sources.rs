@@ -10,27 +10,23 @@ use rustc_hash::FxHashMap;
 use super::constants::Constants;
 use super::{Judge, Mark};
 use crate::kernel::algebra::Algebra;
-use crate::kernel::expr::{Expr, Formula, Op};
+use crate::kernel::expr::{Expr, Op};
 use crate::names::Names;
-use crate::read::{Mention, Mode, Parser, Role, Tok, Token, calculates, formula_tokens, lex, number, spelled};
-use crate::reading::{BARE_PERCENT, LOWER_SIGN};
+use crate::read::{Mention, Mode, Parser, Role, Tok, Token, lex, number, spelled};
 
 const UNSOURCED: &str = "has a number that is not from the question, a premise or a checked claim";
 
 /// A calculation is sought in this many bytes before a number.
 const REACH: usize = 400;
 
-/// The formula that a question asks to have worked out is sought in this many bytes.
-const LONGEST_QUESTION: usize = 2048;
-
-struct Sources {
+pub(super) struct Sources {
     /// Each number that has a source, and the first byte at which it has one.
     firsts: FxHashMap<RBig, usize>,
     /// Whether the text speaks of percents or cents.
     has_hundredths: bool,
 }
 
-fn has_hundredths(text: &str) -> bool {
+pub(super) fn has_hundredths(text: &str) -> bool {
     text.contains("cent") || text.contains(['%', '¢', '％'])
 }
 
@@ -40,7 +36,7 @@ impl Sources {
     }
 
     /// Whether `value` has a source before `end`, as itself or as a percentage. A share of 15% gives 85% and 115% too.
-    fn has(&self, value: &RBig, end: usize) -> bool {
+    pub fn has(&self, value: &RBig, end: usize) -> bool {
         let has = |value: &RBig| self.firsts.get(value).is_some_and(|&first| first < end);
         has(value)
             || self.has_hundredths && {
@@ -68,7 +64,7 @@ impl Sources {
 }
 
 impl Judge<'_> {
-    fn values<'t>(&'t self, range: &Range<usize>) -> impl Iterator<Item = (RBig, &'t Token)> {
+    pub(super) fn values<'t>(&'t self, range: &Range<usize>) -> impl Iterator<Item = (RBig, &'t Token)> {
         let numerals = self.tokens_in(range).iter().filter(|token| token.kind == Tok::Num);
         numerals.filter_map(|token| Some((number(&self.source[token.range()])?.0, token)))
     }
@@ -122,17 +118,23 @@ impl Judge<'_> {
             let value = RBig::from(*value);
             !sources.has(&value, usize::MAX)
                 && !constants.has(&value)
+                && !self.notes.iter().any(|note| {
+                    matches!(note.mark, Mark::Claimed(_))
+                        && note.range.contains(&range.start)
+                        && self.values(&note.range).next().is_none()
+                })
                 && !answer.as_ref().is_some_and(|answer| answer.contains(&range.start))
         });
         let unsourced = unsourced.chain(in_words.map(|(_, range)| (range, Mark::Undecided(UNSOURCED))));
         let final_answer = (!is_answer_right).then(|| self.unfounded_answer(&sources, &counts, problem)).flatten();
+        let doubts = doubts.chain(mentions.iter().filter_map(|mention| self.wrong_rounding(mention)));
         let first: Vec<_> = doubts.take(1).chain(unsourced.take(1)).chain(final_answer).collect();
         first.into_iter().for_each(|(range, mark)| self.doubt(range, mark));
         self.note_misgiving();
     }
 
     /// Each expression that is written in `range` of `text`.
-    fn expressions(&self, text: &str, range: Range<usize>, names: &mut Names) -> Vec<Expr> {
+    pub(super) fn expressions(&self, text: &str, range: Range<usize>, names: &mut Names) -> Vec<Expr> {
         let (tokens, mut all, mut at) = (lex(text, range, Mode::Prose), Vec::new(), 0);
         while at < tokens.len() && self.cx.budget.tick().is_ok() {
             let mut parser = Parser::new(text, &tokens[at..], names);
@@ -144,7 +146,7 @@ impl Judge<'_> {
     }
 
     /// Whether `value` is that of some part of a calculation shortly before `end`, as 64 is of `3 × 8² + 4`.
-    fn was_written(&self, value: &RBig, end: usize) -> bool {
+    pub(super) fn was_written(&self, value: &RBig, end: usize) -> bool {
         let start = self.source.ceil_char_boundary(end.saturating_sub(REACH));
         let (mut algebra, mut is_found) = (Algebra::new(&self.cx.budget), false);
         let mut has_value = |calculation: &Expr| {
@@ -181,6 +183,7 @@ impl Judge<'_> {
             // "The largest prime factor of 84 is 2" is a claim, wherever its numbers are from, unless it sums up.
             Role::Result if mention.property.is_some() && !self.sums_up(mention, problem) => return Some(Mark::Unread),
             Role::Result => values.all(|value| is_had(&value) || value <= RBig::ONE && value.is_int()),
+            Role::Outcome => self.is_outcome(&mention.range, problem),
             Role::Used => values.all(|value| is_known(&value) || is_had(&value)),
         };
         (!is_sourced).then_some(Mark::Undecided(UNSOURCED))
@@ -197,61 +200,5 @@ impl Judge<'_> {
         let is_answer = || self.reply.marked_answer().is_some_and(|answer| answer == mention.range);
         problem.is_some_and(|problem| problem.contains(word) || is_answer())
             && self.values(&mention.range).all(|(value, _)| is_worked_out(value))
-    }
-
-    /// Whether `answer` is the result of a statement or the value of the question's formula, perhaps
-    /// rounded or, if the question asks so, in hundredths.
-    fn is_arrived_at(&self, answer: &Expr, problem: Option<&str>, names: &mut Names) -> bool {
-        let mut algebra = Algebra::new(&self.cx.budget);
-        let is_share = answer.has(|op| op == Op::Percent) || problem.is_some_and(has_hundredths);
-        let scales = [1.0, 100.0, 0.01].into_iter().take(if is_share { 3 } else { 1 });
-        let digit = answer.literal().map(|(_, places)| 0.1f64.powi(places.into()));
-        let Ok(wanted) = algebra.value(&answer.read(BARE_PERCENT)) else { return false };
-        let asked =
-            problem.map(|text| self.expressions(text, 0..text.len().min(LONGEST_QUESTION), names)).unwrap_or_default();
-        self.results
-            .iter()
-            .rev()
-            .chain(asked.iter().filter(|it| calculates(it)))
-            .take_while(|_| self.cx.budget.tick().is_ok())
-            .any(|result| {
-                [BARE_PERCENT, BARE_PERCENT | LOWER_SIGN].into_iter().any(|reading| {
-                    algebra.refill();
-                    let Ok(found) = algebra.value(&result.read(reading)) else { return false };
-                    let estimates = algebra.estimate(&found).zip(algebra.estimate(&wanted)).zip(digit);
-                    let is_rounded =
-                        |scale: f64| estimates.is_some_and(|((a, b), digit)| (a * scale - b).abs() < digit * 0.999);
-                    algebra.sub(&found, &wanted).is_ok_and(|gap| gap.is_zero()) || scales.clone().any(is_rounded)
-                })
-            })
-    }
-
-    /// The final answer, if it is a number that no claim or premise arrives at.
-    fn unfounded_answer(
-        &self,
-        sources: &Sources,
-        counts: &[RBig],
-        problem: Option<&str>,
-    ) -> Option<(Range<usize>, Mark)> {
-        let is_claimed =
-            |mark: &Mark| matches!(mark, Mark::Claimed(claim) if !matches!(claim.formula, Formula::Same(..)));
-        let answer = self.reply.marked_answer().filter(|_| self.notes.iter().any(|note| is_claimed(&note.mark)))?;
-        let tokens = formula_tokens(self.source, answer.clone(), Mode::Math);
-        let mut names = self.names.clone();
-        let is_founded = match Parser::new(self.source, &tokens, &mut names).whole() {
-            Some(value)
-                if !value.has(|op| matches!(op, Op::Tuple(_) | Op::Call(..)))
-                    && (value.leaves() > value.vars().len()) =>
-            {
-                self.is_arrived_at(&value, problem, &mut names)
-                    || value
-                        .literal()
-                        .is_some_and(|(it, _)| self.was_written(&it, answer.start) || counts.contains(&it))
-            }
-            _ => self
-                .values(&answer)
-                .all(|(value, _)| sources.has(&value, usize::MAX) || self.was_written(&value, answer.start)),
-        };
-        (!is_founded).then_some((answer, Mark::Undecided("is the answer, but no checked claim arrives at it")))
     }
 }

@@ -26,6 +26,13 @@ impl Judge<'_> {
         self.words_of(start.saturating_sub(NEAR)..start)
     }
 
+    /// The words of its sentence before `chain`.
+    pub(super) fn lead_in_sentence(&self, chain: &Chain) -> String {
+        let start = chain.sides[0].range.start;
+        let words = self.words_of(start.saturating_sub(TRIAL)..start);
+        words.rsplit_once(". ").map_or(&*words, |parts| parts.1).to_owned()
+    }
+
     /// The words that follow `chain`.
     pub(super) fn follow_up(&self, chain: &Chain) -> String {
         let end = chain.sides[chain.rels.len()].range.end;

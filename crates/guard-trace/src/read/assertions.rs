@@ -19,7 +19,6 @@ const STATIVE: &str = "has have form forms lie lies satisfy satisfies solves end
 /// After its verb, each of these shows that a clause names its subject or says what to do with it.
 const NAMING: &str = "the our given defined written expressed represented called known used chosen calculated found \
     obtained needed required equal equivalent to as what how";
-const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 const PREPOSITIONS: &str = "to through out by for in per from at on with vs versus";
 pub(super) const PREDICATES: &str =
     "prime primes composite even odd rational irrational divisible square cube positive negative";
@@ -31,7 +30,7 @@ const CONJUNCTIONS: &str = "so since because then but therefore thus hence if wh
 /// The verb "is" in other languages that are written in Latin letters.
 pub(super) const FOREIGN: &str = "es son est sont ist sind sono zijn adalah jest";
 
-pub(super) fn is_among(words: &str, word: &str) -> bool {
+pub(crate) fn is_among(words: &str, word: &str) -> bool {
     words.split(' ').any(|it| it.eq_ignore_ascii_case(word))
 }
 
@@ -185,15 +184,6 @@ const SHAPES: &[Shape] = &[
                 && it.has(verb..it.parts.len(), &[Part::Numeral, Part::Predicate])
         },
     },
-    // It counts days on from one to another.
-    Shape {
-        example: "10 days after Monday is Friday.",
-        may_depend: false,
-        fits: |scanner, it| {
-            let count = |words| it.parts.iter().filter(|part| is_among(words, scanner.text(part.0))).count();
-            count(WEEKDAYS) > 1 && count("after before") > 0 && it.verb().is_some_and(|verb| it.has(0..verb, NUMBERS))
-        },
-    },
     // It says how many of one unit another has.
     Shape {
         example: "A week has 9 days.",
@@ -243,7 +233,7 @@ const SHAPES: &[Shape] = &[
     },
     // A sign that is not known stands between numbers.
     Shape {
-        example: r"$3 \notin \{1, 3\}$",
+        example: r"$3 \oplus 1 \sim 3$",
         may_depend: false,
         fits: |_, it| {
             it.parts.split(|part| matches!(part.1, Part::Thing | Part::Abstract | Part::Verb)).any(|run| {
@@ -410,6 +400,17 @@ impl Scanner<'_> {
         }
     }
 
+    /// The mention of `tokens` as something that is said of a number, and was not read.
+    pub(super) fn asserted(&self, tokens: Range<usize>) -> Mention {
+        let range = self.side(tokens, None).range;
+        Mention { sentence: range.clone(), range, role: Role::Asserted, property: None }
+    }
+
+    /// Whether the word at `at` says what a number may be.
+    pub(super) fn is_predicate(&self, at: usize) -> bool {
+        self.part(at) == Part::Predicate
+    }
+
     /// Each clause outside the chains that has the shape of an assertion about numbers.
     pub(super) fn assertions(&self) -> Vec<Mention> {
         let (mut all, mut extents) = (Vec::new(), self.extents.iter().peekable());
@@ -431,8 +432,7 @@ impl Scanner<'_> {
             if let (Some(first), Some(last)) = (clause.parts.first(), clause.parts.last())
                 && SHAPES.iter().any(|shape| (shape.may_depend || !clause.is_dependent) && (shape.fits)(self, &clause))
             {
-                let range = self.side(first.0..last.0 + 1, None).range;
-                all.push(Mention { sentence: range.clone(), range, role: Role::Asserted, property: None });
+                all.push(self.asserted(first.0..last.0 + 1));
             }
             clause.parts.clear();
             clause.is_dependent =

@@ -8,6 +8,7 @@ use super::cues::{self, Cues};
 use super::mentions::Mention;
 use super::patterns::{Meaning, Said};
 use super::remarks::Remark;
+use super::set_algebra::NamedSets;
 use super::sides::{Side, unlabel};
 use super::verbal::{self, Verb};
 use super::{Tok, Token};
@@ -53,11 +54,18 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
+    /// The bytes that it covers.
+    pub fn range(&self) -> Range<usize> {
+        self.sides[0].range.start..self.sides[self.rels.len()].range.end
+    }
+
     /// What it arrives at: each side but the first, and the first too if the others only name it.
     pub fn results(&self) -> impl Iterator<Item = &Expr> {
         let is_named = self.rels[0] != Rel::Eq || self.sides[1].expr.as_ref().is_none_or(|it| it.literal().is_none());
         let sides = self.sides.iter().skip(usize::from(!is_named)).flat_map(|side| &side.expr);
-        let said = self.said.iter().flat_map(|meaning| meaning.formula.relations()).map(|relation| relation.2);
+        let relations =
+            if let Some(Meaning::Claim(formula, _)) = &self.said { formula.relations() } else { Vec::new() };
+        let said = relations.into_iter().map(|relation| relation.2);
         sides.chain(said).chain(&self.remainder)
     }
 }
@@ -76,11 +84,19 @@ pub(super) struct Scanner<'a> {
 }
 
 /// The chains in `tokens`, in order, and the numbers that are in none.
-pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: &Budget) -> (Vec<Chain>, Vec<Mention>) {
+pub(crate) fn chains(
+    source: &str,
+    tokens: &[Token],
+    names: &mut Names,
+    sets: &mut NamedSets,
+    budget: &Budget,
+) -> (Vec<Chain>, Vec<Mention>) {
     let mut tokens = without_inner_layout(source, tokens);
     let mut scanner = Scanner::new(source, &tokens, names);
     let mut sayings = scanner.sayings(budget);
     sayings.extend(scanner.tables());
+    sayings.extend(scanner.totals());
+    sayings.extend(scanner.set_claims(sets, budget));
     sayings.sort_by_key(|said| said.tokens.start);
     let mut sayings = sayings.into_iter().peekable();
     verbal::rewrite(source, &mut tokens);
@@ -88,8 +104,8 @@ pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: 
     let (mut start, mut rels, mut at) = (0, Vec::new(), 0);
     while at <= tokens.len() && budget.tick().is_ok() {
         if let Some(Said { tokens, chain }) = sayings.next_if(|said| said.tokens.start <= at) {
-            if tokens.start == at && rels.is_empty() {
-                scanner.clause(start..at, &[]);
+            if tokens.start == at && (rels.is_empty() || ends_clause(scanner.kind(at))) {
+                scanner.clause(start..at, &std::mem::take(&mut rels));
                 (start, at) = (tokens.end, tokens.end);
                 scanner.chains.push(chain);
                 scanner.extents.push(tokens);
@@ -122,6 +138,8 @@ pub(crate) fn chains(source: &str, tokens: &[Token], names: &mut Names, budget: 
     }
     scanner.attach_cues();
     let mut mentions = scanner.assertions();
+    mentions.extend(scanner.tails());
+    mentions.extend(scanner.wrong_durations());
     mentions.extend(scanner.mentions());
     (scanner.chains, mentions)
 }
@@ -143,10 +161,7 @@ fn without_inner_layout(source: &str, tokens: &[Token]) -> Vec<Token> {
         let kind = |token: Option<&Token>| token.map_or(Tok::Stop, |token| token.kind);
         let (last, next) = (kind(kept.last()), kind(tokens.get(at + run)));
         if run == 0 {
-            // The point of `0.\overline{3}` ends no sentence.
-            if !(token.kind == Tok::Stop && last == Tok::Num && kind(tokens.get(at + 1)) == Tok::Overline) {
-                kept.push(token);
-            }
+            kept.push(token);
             at += 1;
             continue;
         }
@@ -177,6 +192,7 @@ fn without_inner_layout(source: &str, tokens: &[Token]) -> Vec<Token> {
             || has_remainder
             || (matches!(next, Tok::Rel(_)) && !ends_clause(last))
             || ((is_inline || is_one_formula) && joins(last))
+            || (run == 1 && next == Tok::Num && matches!(last, Tok::Plus) && kind(kept.iter().nth_back(1)) == Tok::Num)
             || (last == Tok::Rel(Rel::Eq) && !token.in_math && layout.iter().any(|token| token.kind == Tok::Edge))
             || (is_one_formula && matches!(next, Tok::Plus | Tok::Times))
             || (is_inline
@@ -270,6 +286,9 @@ impl<'a> Scanner<'a> {
                 self.weigh_ends(&mut chain, start..end);
                 self.extents.push(start..end);
                 self.chains.push(std::mem::take(&mut chain));
+            }
+            if is_cut && limit == range.end && self.kind(end) == Tok::Open(b'(') {
+                self.other_form(end + 1..limit);
             }
             if is_cut && limit < range.end {
                 let (mut side, next) = self.first_side(end..limit);

@@ -5,7 +5,7 @@ use super::cues::*;
 
 /// Each group of words with its token. A longer word comes before any that it starts with.
 #[rustfmt::skip]
-const WORDS: [(&[&str], Tok); 17] = [
+const WORDS: [(&[&str], Tok); 18] = [
     (&["不对", "算错", "错误", "错了", "有误", "更正"], Word(RETRACTS | BREAKS)),
     (&["等等", "重新", "等一下", "其实"], Word(HESITATES | BREAKS)),
     (&["舍去", "舍", "不合题意", "不符合"], Word(RESTRICTS | DENIES | REJECTS | BREAKS)),
@@ -18,8 +18,9 @@ const WORDS: [(&[&str], Tok); 17] = [
     (&["因为", "由于"], Word(RESTRICTS | BREAKS)),
     (&["同理", "另外", "另一", "或者"], Word(SHIFTS | SWITCHES | CHOOSES | BREAKS)),
     (&["大约", "约", "四舍五入"], Word(ROUNDS)),
-    (&["质数", "素数", "合数", "偶数", "奇数", "完全平方数", "能被", "整除", "互质", "的平方", "的最大公约数", "的最大公因数", "的最小公倍数"], Word(PROPERTY | CARRIES | BREAKS)),
-    (&["万", "亿", "余", "倍", "半"], Word(CARRIES)),
+    (&["质数", "素数", "合数", "偶数", "奇数", "完全平方数", "能被", "整除", "互质", "的平方", "的一半", "的倒数", "的倍数", "的约数", "的因数", "的算术平方根", "的最大公约数", "的最大公因数", "的最小公倍数"], Word(PROPERTY | CARRIES | BREAKS)),
+    (&["万", "亿", "余", "倍", "半", "折", "的"], Word(CARRIES)),
+    (&["小时", "分钟", "千米", "公里", "厘米", "毫米", "千克", "公斤", "毫升", "结果"], Word(0)),
     (&["等于", "是", "为"], Tok::Is(0)),
     (&["或"], Tok::Or),
     (&["且", "和", "与"], Tok::And),

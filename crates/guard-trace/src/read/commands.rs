@@ -37,7 +37,7 @@ pub(super) fn command(name: &str) -> Command {
         "times" | "cdot" | "ast" => Tok::Times,
          "," | ";" | ":" | "!" | " " | "displaystyle" | "big" | "Big" | "bigg" | "Bigg" | "bigl"
         | "bigr" | "Bigl" | "Bigr" | "limits" | "nonumber" | "notag" | "checkmark"
-        | "textstyle" | "hline" => return Command::Space,
+        | "textstyle" | "hline" | "rm" => return Command::Space,
         "text" | "textbf" | "textit" | "textrm" | "textnormal" | "textsf" | "texttt" | "mathit" | "mbox" | "mathrm" | "operatorname" => return Command::Text,
         "boxed" | "fbox" | "mathbf" | "boldsymbol" | "underline" | "bm" => return Command::Style,
         "tag" | "label" | "hspace" | "phantom" | "color" | "textcolor" => return Command::Silent,
@@ -88,7 +88,7 @@ pub(super) fn symbol(c: char) -> Tok {
         '%' => Tok::Postfix(Op::Percent), '°' => Tok::Postfix(Op::Degrees), 'π' => Tok::Constant(Op::Pi),
         '∞' => Tok::Constant(Op::Infinity), '…' | '⋯' => Tok::Dots, '£' | '€' | '¥' | '₹' => Tok::Currency,
         ',' | '，' | '、' => Tok::Comma, ';' | '；' | '：' | '"' | '“' | '”' | '—' | '✓' | '✔' | '✅' => Tok::Colon,
-        '.' | '?' | '。' => Tok::Stop,
+        '.' | '?' | '。' | '．' => Tok::Stop,
         '⇒' | '⟹' | '→' | '⇔' | '⟺' | '∴' => Tok::Implies, '∪' => Tok::Union, '∈' => Tok::In, '∨' => Tok::Or,
         '∧' => Tok::And, '∫' => Tok::Prefix(Prefix::Integral),
         'α'..='ω' | 'Δ' => Tok::Letter,

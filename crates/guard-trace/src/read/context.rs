@@ -69,10 +69,14 @@ impl Scanner<'_> {
                 .iter()
                 .find(|token| token.kind == Tok::Becomes)
                 .map_or(0, Token::cues);
+            // Chinese puts its "when" after the condition.
+            let mut rest = self.tokens[extent.end..].iter().filter(|token| token.kind != Tok::Edge);
+            let is_condition = rest.next().is_some_and(|word| matches!(&self.source[word.range()], "时" | "处"));
+            near |= if is_condition { cues::SUPPOSES } else { 0 };
             before |= near;
             (chain.before, chain.near, at) = (before, near, extent.end);
             chain.join = if is_linked { chain.join } else { Join::Apart };
-            chain.is_chosen = is_chosen(self.source, gap, was_chosen && chain.join != Join::Apart);
+            chain.is_chosen = is_condition || is_chosen(self.source, gap, was_chosen && chain.join != Join::Apart);
             was_chosen = chain.is_chosen;
             let words = self.tokens[extent.start..next.max(extent.start)].iter().enumerate();
             let mut sentences = 0;

@@ -90,8 +90,10 @@ fn of_mathematics(word: &[u8]) -> Cues {
         | b"divisor" | b"divisors" | b"factor" | b"factors" | b"divisible" | b"multiple" | b"divides" | b"sum"
         | b"product" | b"average" | b"mean" | b"root" | b"half" | b"twice" | b"reciprocal" | b"rational" | b"irrational" | b"difference" | b"remainder" | b"median" | b"digits" | b"digit" | b"roots" | b"zeros" => PROPERTY | OF_NUMBERS,
         b"power" | b"positive" | b"negative" | b"rounds" | b"rounded" | b"larger" | b"smaller" | b"there" | b"divide" | b"goes" | b"subtract" | b"subtracting" | b"than" | b"between" | b"pythagorean" | b"zero" | b"integer" | b"factorization" | b"factorisation" => PROPERTY,
-        b"multiples" | b"gcd" | b"lcm" | b"binary" | b"minimum" | b"maximum" | b"midpoint"
-        | b"powers" | b"inverse" | b"slope" | b"distance" | b"quotient" | b"logarithm" | b"factorial"
+        b"times" | b"plus" | b"minus" | b"exceeds" | b"below" | b"above" | b"undefined" | b"adding" | b"multiplying" | b"dividing" | b"doubling" | b"halving" | b"squaring" | b"lowest" | b"simplest" | b"solution" | b"solutions" => PROPERTY,
+        b"binary" | b"inverse" => PROPERTY | OF_NUMBERS,
+        b"multiples" | b"gcd" | b"lcm" | b"minimum" | b"maximum" | b"midpoint"
+        | b"powers" | b"slope" | b"distance" | b"quotient" | b"logarithm" | b"factorial"
         | b"largest" | b"smallest" | b"greatest" | b"least" | b"double" => OF_NUMBERS,
         _ => 0,
     }
@@ -148,7 +150,8 @@ fn of_argument(word: &[u8]) -> Cues {
         | b"million" | b"billion" | b"trillion" | b"dozen" | b"dozens" | b"remainder" | b"less" | b"off"
         | b"reciprocal" | b"power" | b"factorial" | b"increased" | b"decreased" | b"discount" | b"pairs"
         | b"below" | b"tens" | b"hundreds" | b"thousands" | b"am" | b"pm" | b"o'clock" => CARRIES,
-        b"mod" | b"modulo" | b"modulus" | b"binary" | b"octal" | b"hexadecimal" | b"congruence" | b"xor" => REDEFINES,
+        b"mod" | b"modulo" | b"modulus" | b"binary" | b"octal" | b"hexadecimal" | b"congruence" | b"xor"
+        | b"boolean" | b"residue" | b"legendre" => REDEFINES,
         b"solution" | b"solutions" | b"roots" | b"answer" => SOLVES,
         b"which" | b"that" | b"be" | b"are" | b"was" | b"were" | b"has" | b"have" | b"had" | b"will" | b"we"
         | b"while" | b"as" | b"by" | b"it's" | b"that's" | b"there" | b"with" | b"clearly" | b"obviously"

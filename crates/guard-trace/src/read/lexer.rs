@@ -198,6 +198,10 @@ impl<'a> Lexer<'a> {
             '+' if after.starts_with("/-") => self.push(Tok::Sign(Op::PlusMinus), 3),
             '.' if after.starts_with("..") => self.push(Tok::Dots, 3),
             '.' if self.follows_abbreviation(after) => self.skip(1),
+            // The point of `0.\overline{3}` ends no sentence.
+            '.' if self.last() == Tok::Num && (after.starts_with("\\overline") || after.starts_with("\\bar")) => {
+                self.at += 1
+            }
             '-' if self.mode != Mode::Math && !self.spaced && self.is_hyphen(after) => self.skip(1),
             '!' if !self.follows_operand() && starts_number(after) => self.push(Tok::Unknown, 1),
             '!' => {
@@ -214,7 +218,8 @@ impl<'a> Lexer<'a> {
                 self.push(if is_tight || self.mode == Mode::Math { Tok::Ratio } else { Tok::Colon }, 1);
             }
             '\'' | '’' if matches!(self.last(), Tok::Word(_)) => self.skip(c.len_utf8()),
-            '¢' => self.push(Tok::Word(cues::CARRIES), 2),
+            '¢' => self.push(Tok::Word(0), 2),
+            '…' if after.starts_with('…') && self.last() == Tok::Num => self.push(Tok::Word(cues::CARRIES), 6),
             '一'..='鿿' if let Some((kind, length)) = super::chinese::word(rest, self.follows_operand()) => {
                 self.push(kind, length)
             }
@@ -395,6 +400,9 @@ impl<'a> Lexer<'a> {
             b"degrees" if is_valued => Some((length, Tok::Postfix(Op::Degrees))),
             b"mod" | b"modulo" if has_operand() || next.starts_with('}') => Some((length, Tok::Mod)),
             b"choose" if is_valued => Some((length, Tok::Infix(Op::Binomial))),
+            b"c" | b"f" if self.last() == Tok::Postfix(Op::Degrees) && word != "c" && word != "f" => {
+                Some((1, Tok::Word(0)))
+            }
             b"pi" => Some((length, Tok::Constant(Op::Pi))),
             b"x" if self.is_times_sign(after) => Some((1, Tok::Times)),
             _ if length > 1 && length < 10 && self.may_call(lower, after) => {
@@ -498,15 +506,20 @@ impl<'a> Lexer<'a> {
                 let count = tail.bytes().take_while(u8::is_ascii_alphanumeric).count();
                 self.push(Tok::Name, 1 + after.len() - tail.len() + count);
             }
+            ("vec", _) if letters(tail) == 1 => self.push(Tok::Name, after.len() - tail.len() + 2),
+            ("vec", _) if let Some((_, end)) = argument().filter(|it| it.0.len() == 1) => self.push(Tok::Name, end),
+            ("Omega", _) if self.last() == Tok::Num => self.push(Tok::Word(0), length),
             ("mathbf" | "boldsymbol" | "bm" | "vec" | "overrightarrow", _)
                 if tail.starts_with('{') && letters(&tail[1..]) > 0 =>
             {
                 self.push(Tok::Unknown, length);
             }
-            // An upright `e` or `i` is the constant, and no unit.
-            ("mathrm", _)
-                if let Some((letter, end)) =
-                    argument().filter(|it| matches!(it.0.trim_start_matches('~'), "e" | "i")) =>
+            // An upright `e` or `i` is the constant, an upright `C_4^2` counts, and none of them is a unit.
+            ("mathrm" | "text", _)
+                if let Some((letter, end)) = argument().filter(|(letter, end)| {
+                    matches!(letter.trim_start_matches('~'), "e" | "i")
+                        || matches!(*letter, "A" | "C") && self.rest()[*end..].starts_with('_')
+                }) =>
             {
                 self.at += end - 1 - letter.len().min(1);
                 self.push(Tok::Letter, 1);

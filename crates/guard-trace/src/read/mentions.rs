@@ -14,7 +14,8 @@ pub(crate) enum Role {
     Asserted,
     /// It gives the number as a result: "so there are 12".
     Result,
-
+    /// It gives the number as what something works out to: "leaving 12", "the slope is 12".
+    Outcome,
     /// It only uses the number: "divide by 12".
     Used,
 }
@@ -81,6 +82,7 @@ impl Scanner<'_> {
         };
         let role = match self.role(&run, first..last + 1) {
             Role::Result if self.has_unwritten_calculation(first..run.start) => Role::Asserted,
+            Role::Result | Role::Used if self.is_outcome(&run) => Role::Outcome,
             role => role,
         };
         let is_bare = |at: usize| {
@@ -109,6 +111,17 @@ impl Scanner<'_> {
             role,
             property: property.map(|at| self.tokens[at].range()),
         }
+    }
+
+    /// Whether the words before `run`, a lone number, say that it was worked out.
+    fn is_outcome(&self, run: &Range<usize>) -> bool {
+        let is_lone = run.clone().all(|at| matches!(self.kind(at), Tok::Num | Tok::Minus | Tok::Currency));
+        let Some(lead) = self.lead(run.start).filter(|_| is_lone) else { return false };
+        let is_in_clause =
+            |at: &usize| !matches!(self.kind(*at), Tok::Stop | Tok::Line | Tok::Comma | Tok::And | Tok::Num);
+        let mut subject = (0..lead).rev().take(8).take_while(is_in_clause);
+        is_among("leaving slope", self.text(lead))
+            || self.text(lead) == "is" && subject.any(|at| is_among("gcd gcf lcm minimum maximum", self.text(at)))
     }
 
     /// Whether `lead` does something to a number that it does not name, and has no relation.
@@ -250,8 +263,9 @@ impl Scanner<'_> {
         if !is_other_script && (may_be_heading || words.any(|at| self.is_english(at))) {
             return None;
         }
-        let is_counted = "个只本元件人名条张米克岁天年月日块角分次台辆支棵页小千公厘".contains(self.text(next))
-            && !self.text(next).is_empty();
+        let is_counted = self
+            .text(next)
+            .starts_with(|c| "个只本元件人名条张米克岁天年月日块角分次台辆支棵页小千公厘毫种秒".contains(c));
         let is_last = (next..sentence.end).count() < 2 || self.text(next) == "で";
         let is_heading = self.kind(next) == Tok::Colon && self.text(next) != "—";
         Some(match (is_counted || is_heading, is_lone && is_last) {

@@ -1,5 +1,6 @@
 //! From text to the chains of relations that it states.
 
+mod antecedents;
 mod assertions;
 mod calculus;
 mod chains;
@@ -18,13 +19,18 @@ mod patterns;
 mod progression;
 mod remarks;
 mod sayings;
+mod set_algebra;
 mod sets;
 mod sides;
 mod tables;
+mod tails;
+mod times;
 mod token;
+mod totals;
 pub(crate) mod units;
 mod verbal;
 
+pub(crate) use assertions::is_among;
 pub(crate) use chains::{Chain, Join, chains};
 pub(crate) use formulas::{formula, formula_tokens, split};
 pub(crate) use lexer::{Mode, lex};
@@ -32,6 +38,7 @@ pub(crate) use mentions::{Mention, Role};
 pub(crate) use numbers::{in_words, number, speaks_of_complex_numbers, spelled};
 pub(crate) use parser::Parser;
 pub(crate) use patterns::Meaning;
+pub(crate) use set_algebra::NamedSets;
 pub(crate) use sides::Side;
 pub(crate) use token::{Prefix, Tok, Token};
 pub(crate) use verbal::calculates;

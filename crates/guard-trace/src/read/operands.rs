@@ -68,7 +68,9 @@ impl Parser<'_> {
                 Some(Op::Derivative(var).of([body]))
             }
             Tok::Overline => {
-                self.argument().filter(|number| number.has(|op| op == Op::I)).map(|number| Op::Conjugate.of([number]))
+                let z = Expr::Var(self.names.intern("z"));
+                let number = self.argument().filter(|number| number.has(|op| op == Op::I) || *number == z);
+                number.map(|number| Op::Conjugate.of([number]))
             }
             Tok::Binom => Some(Op::Binomial.of([self.argument()?, self.argument()?])),
             Tok::Root(mut index) => {
@@ -211,11 +213,32 @@ impl Parser<'_> {
         self.group()
     }
 
+    /// `C_5^2` or `A_5^2`, the ways to take 2 of 5. It may also be the square of `C_5`.
+    fn indexed_selections(&mut self) -> Option<Expr> {
+        let name = Some(self.text(0)).filter(|name| matches!(*name, "A" | "C" | "P") && self.peek(1) == Tok::Under)?;
+        let index = |at: usize| {
+            let braces = usize::from(self.peek(at) == Tok::Open(b'{'));
+            let is_closed = braces == 0 || self.peek(at + 2) == Tok::Close(b'{');
+            Some((self.text(at + braces).parse::<u32>().ok().filter(|_| is_closed)?, at + 1 + 2 * braces))
+        };
+        let (all, caret) = index(2).filter(|&(_, caret)| self.peek(caret) == Tok::Caret)?;
+        let (count, end) = index(caret + 1).filter(|&(count, _)| count <= all)?;
+        self.is_tentative = true;
+        let name = if name == "A" { "P" } else { name };
+        Some(self.after(end, selections(name, Expr::number(all), Expr::number(count))))
+    }
+
     fn letter(&mut self) -> Option<Expr> {
         if let Some(var) = self.differential(&["d", "/", "d", ""]) {
             return self.derivative(var);
         }
+        if let Some(count) = self.indexed_selections() {
+            return Some(count);
+        }
         let mut name = String::from(self.text(0));
+        if name.starts_with("\\vec") {
+            name = format!("\\vec {}", name[4..].trim_matches([' ', '{', '}']));
+        }
         self.at += 1;
         if self.peek(0) == Tok::Under {
             name.push('_');

@@ -239,6 +239,10 @@ impl<'a> Parser<'a> {
         for _ in 0..4 {
             base = match (self.peek(0), self.peek(1), self.peek(2)) {
                 (Tok::Postfix(Op::Factorial), Tok::Postfix(Op::Factorial), _) => return None,
+                // `f \circ g` is a composition.
+                (Tok::Postfix(Op::Degrees), Tok::Letter, _) if self.tokens[self.at - 1].kind == Tok::Letter => {
+                    return None;
+                }
                 (Tok::Postfix(op), ..) => self.after(1, op.of([base])),
                 (Tok::Caret, Tok::Postfix(Op::Degrees), _) => self.after(2, Op::Degrees.of([base])),
                 (Tok::Caret, Tok::Open(b'{'), Tok::Postfix(Op::Degrees)) => self.after(4, Op::Degrees.of([base])),
@@ -312,7 +316,11 @@ impl<'a> Parser<'a> {
                 Tok::Raised | Tok::Name if is_begun => 1,
                 Tok::Caret if is_begun && self.peek(1) == Tok::Num => 2,
                 Tok::Caret if is_begun && self.peek(1) == Tok::Open(b'{') && self.peek(3) == Tok::Close(b'{') => 4,
-                Tok::Open(b'(') if self.is_spaced(0) && self.tokens[start - 1].kind != Tok::Close(b'(') || is_begun => {
+                Tok::Open(b'(')
+                    if self.is_spaced(0) && self.tokens[start - 1].kind != Tok::Close(b'(')
+                        || is_begun
+                        || !self.text(1).is_ascii() =>
+                {
                     self.aside()
                 }
                 _ => 0,

@@ -4,19 +4,22 @@ use std::ops::Range;
 
 use super::chains::{Chain, Scanner};
 use super::sayings::{SAYINGS, Saying};
-use super::{Tok, cues, split, units};
+use super::sides::Side;
+use super::{Tok, cues, is_among, spelled, units};
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
 
 /// A pattern starts at most this many tokens before its cue, and a slot holds at most this many.
 const REACH: usize = 40;
-const HALF_DAY: u32 = 12 * 60;
 
 /// What a claim in words says.
 #[derive(Clone, Debug)]
-pub(crate) struct Meaning {
-    pub formula: Formula,
-    /// What a reader would take it to say besides.
-    pub implied: Option<Formula>,
+pub(crate) enum Meaning {
+    /// A formula, and what a reader would take it to say besides.
+    Claim(Formula, Option<Formula>),
+    /// It gives a name to something.
+    Definition,
+    /// The equation in hand has this many solutions.
+    Solutions(usize),
 }
 
 /// A claim in words, and the tokens that it covers.
@@ -26,37 +29,42 @@ pub(super) struct Said {
 }
 
 impl Scanner<'_> {
+    /// The claim that `tokens` make.
+    pub(super) fn saying_of(&self, tokens: Range<usize>, meaning: Meaning, is_tentative: bool) -> Said {
+        let side = Side { is_tentative, ..self.side(tokens.clone(), None) };
+        let sides = vec![side.clone(), side];
+        Said { tokens, chain: Chain { sides, rels: vec![Rel::Eq], said: Some(meaning), ..Chain::default() } }
+    }
+
+    /// "has no real roots" or "are two solutions", whose noun is at `noun`.
+    fn solutions_at(&self, noun: usize) -> Option<Said> {
+        is_among("root roots solution solutions", self.text(noun)).then_some(())?;
+        let count = (0..noun).rev().take(3).find(|&at| !is_among("real distinct different", self.text(at)))?;
+        let number = ["no", "one", "two", "three"].iter().position(|word| *word == self.text(count))?;
+        let is_stated = is_among("has is are", self.text(count.checked_sub(1)?));
+        let is_over = matches!(self.kind(noun + 1), Tok::Stop | Tok::Line);
+        (is_stated && is_over).then(|| self.saying_of(count - 1..noun + 1, Meaning::Solutions(number), true))
+    }
+
     /// The claims in words, in order.
     pub(super) fn sayings(&mut self, budget: &guard_core::Budget) -> Vec<Said> {
         let (mut all, mut from) = (Vec::<Said>::new(), 0);
         for cue in 0..self.tokens.len() {
             let is_cue = self.tokens[cue].cues() & cues::PROPERTY != 0
                 || self.is_of_clock(cue)
-                || matches!(self.kind(cue), Tok::Unknown | Tok::Union)
-                    && matches!(
-                        self.text(cue),
-                        "\\mid" | "∣" | "\\nmid" | "∤" | "\\cap" | "∩" | "\\cup" | "∪" | "\\setminus"
-                    );
+                || matches!(self.kind(cue), Tok::Unknown | Tok::Divide)
+                    && matches!(self.text(cue), "\\mid" | "∣" | "\\nmid" | "∤" | "除以");
             if !is_cue || cue < from || budget.tick().is_err() {
                 continue;
             }
             let is_inside = |at: &usize| !matches!(self.kind(*at), Tok::Stop | Tok::Line);
             let first = (from.max(cue.saturating_sub(REACH))..cue).rev().take_while(is_inside).last().unwrap_or(cue);
             let found = (first..=cue).find_map(|start| self.saying_at(start, cue));
+            let found = found.or_else(|| self.solutions_at(cue));
             from = found.as_ref().map_or(from, |said| said.tokens.end);
             all.extend(found);
         }
         all
-    }
-
-    fn is_of_clock(&self, at: usize) -> bool {
-        self.kind(at) == Tok::Ratio || self.kind(at) == Tok::Word(cues::CARRIES) && self.half_day(at).is_some()
-    }
-
-    /// 0 for "am", and 1 for "pm".
-    fn half_day(&self, at: usize) -> Option<u32> {
-        let word = self.text(at).to_ascii_lowercase().replace('.', "");
-        (0..).zip(["am", "pm"]).find(|half| half.1 == word).map(|half| half.0)
     }
 
     /// The token before `at` that is not the edge of a formula.
@@ -68,6 +76,7 @@ impl Scanner<'_> {
     pub(super) fn starts_clause(&self, start: usize) -> bool {
         self.lead(start).is_none_or(|at| match self.kind(at) {
             Tok::Stop | Tok::Line | Tok::Colon | Tok::Implies => true,
+            Tok::Comma if self.text(at) == "，" => true,
             Tok::Comma | Tok::And => self.lead(at).is_none_or(|at| !matches!(self.kind(at), Tok::Num | Tok::Letter)),
             Tok::Open(b'(') => !self.tokens[at].in_math,
             Tok::Word(cues) => {
@@ -77,7 +86,7 @@ impl Scanner<'_> {
                     "be" | "are" | "was" | "were" | "by" | "with" | "has" | "had" | "get" | "not" | "no"
                 );
                 cues & cues::BREAKS != 0 && !is_verb
-                    || matches!(&*word, "number" | "here" | "now" | "but" | "also" | "however" | "check")
+                    || matches!(&*word, "number" | "both" | "here" | "now" | "but" | "also" | "however" | "check")
             }
             _ => false,
         })
@@ -87,7 +96,7 @@ impl Scanner<'_> {
         let is_word = matches!(self.kind(start), Tok::Word(_));
         let is_article = |at: &usize| matches!(self.text(*at), "the" | "The" | "time" | "positive");
         let phrase = (0..start).rev().take(2).take_while(is_article).last().filter(|_| is_word).unwrap_or(start);
-        let starts_clause = self.starts_clause(phrase) || matches!(self.text(start), "which" | "rounded");
+        let starts_clause = self.starts_clause(phrase) || self.pronoun(start).is_some();
         (!self.kind(start).is_layout() && (starts_clause || self.text(start) == "the")).then_some(())?;
         let word = if self.is_of_clock(cue) { "@".into() } else { self.text(cue).to_ascii_lowercase() };
         let is_tried = |it: &&Saying| it.pattern.contains(&word) && (starts_clause || it.pattern.starts_with("the "));
@@ -111,32 +120,22 @@ impl Scanner<'_> {
         };
         let formula = (saying.meaning)(&slots).filter(|_| is_over)?;
         // What is said of a letter claims something only as a conclusion: "so x is even".
-        let is_concluded = self.lead(start).is_some_and(|at| self.tokens[at].cues() & cues::DERIVES != 0);
+        let is_concluded = self.lead(start).is_some_and(|at| {
+            self.tokens[at].cues() & cues::DERIVES != 0 || self.text(at).eq_ignore_ascii_case("since")
+        });
         let is_about_letter = is_concluded
             && matches!(&slots[..], [Expr::Var(_), rest @ ..] if rest.iter().all(|it| it.vars().is_empty()));
         (formula.vars().is_empty() || is_about_letter).then_some(())?;
-        let mut side = self.side(start..end, None);
         // "Positive" or an earlier word may narrow what is counted, and a question claims nothing.
-        side.is_tentative = self.text(next) == "?"
+        let is_tentative = self.text(next) == "?"
             || slots.iter().any(Expr::has_decimals)
-            || matches!(self.text(start), "which" | "This" | "It")
+            || self.pronoun(start).is_some() && !saying.pattern.starts_with("the ")
+            || (start..end).any(|at| self.pronoun(at).is_some_and(|length| length > 0))
+            || saying.pattern.starts_with('~')
+            || spelled(self.source, &self.tokens[start..end]).iter().any(|(value, _)| *value > 0)
             || self.text(start) == "1" && self.kind(start + 1) == Tok::Is(0)
             || saying.pattern.contains("# positive? div") && !(start..end).any(|at| self.text(at) == "positive");
-        let said = Some(Meaning { formula, implied: (saying.implied)(&slots) });
-        Some(Said {
-            tokens: start..end,
-            chain: Chain { sides: vec![side.clone(), side], rels: vec![Rel::Eq], said, ..Chain::default() },
-        })
-    }
-
-    /// The number that the "which" at `at` stands for, if it is the result of a calculation.
-    fn antecedent(&mut self, at: usize) -> Option<Expr> {
-        let comma = self.lead(at).filter(|&at| matches!(self.kind(at), Tok::Comma | Tok::Stop))?;
-        let end = self.lead(comma)? + 1;
-        let start =
-            (0..end).rev().take(REACH).find(|&at| matches!(self.kind(at), Tok::Rel(Rel::Eq | Rel::Approx)))? + 1;
-        let mut slots = Vec::new();
-        self.slot(start, &mut slots).filter(|&stop| stop == end).and(slots.pop())
+        Some(self.saying_of(start..end, Meaning::Claim(formula, (saying.implied)(&slots)), is_tentative))
     }
 
     /// A unit with a fixed rate to any before it, as its size.
@@ -150,19 +149,19 @@ impl Scanner<'_> {
 
     /// Where `pattern` ends if it fits from `at` on, with its expressions added to `slots`.
     fn fit(&mut self, pattern: &str, mut at: usize, slots: &mut Vec<Expr>) -> Option<usize> {
-        let mut has_denial = false;
+        let (start, mut has_denial) = (at, false);
         for piece in pattern.split(' ') {
             // After a colon, the rest may be displayed on a line of its own.
             let is_displayed = self.kind(at.wrapping_sub(1)) == Tok::Colon && self.kind(at + 1) == Tok::Edge;
             let next = self.beyond_edges(at + usize::from(is_displayed && self.kind(at) == Tok::Line));
             at = match piece {
-                "#" | "##" if slots.is_empty() && matches!(self.text(next), "which" | "This" | "It") => {
-                    slots.push(self.antecedent(next)?);
-                    next + 1
+                "#" | "##" if let Some(length) = self.pronoun(next).filter(|_| slots.is_empty()) => {
+                    slots.push(self.antecedent(start)?);
+                    next + length
                 }
-                "#" if slots.is_empty() && self.text(next) == "rounded" => {
-                    slots.push(self.antecedent(next)?);
-                    next
+                "~" => {
+                    slots.push(self.antecedent(start)?);
+                    at
                 }
                 "#" => self.slot(next, slots)?,
                 "U" => self.unit_slot(next, slots)?,
@@ -170,7 +169,6 @@ impl Scanner<'_> {
                 "##" => self
                     .list(next, slots)
                     .filter(|&end| slots.len() > 1 || !(end..end + 2).any(|at| self.text(at) == "are"))?,
-                "{}" => self.set_slot(next, slots)?,
                 "@" => self.time(next, slots)?,
                 _ => {
                     let said = self.text(next).split(' ').next().unwrap_or_default();
@@ -191,8 +189,17 @@ impl Scanner<'_> {
 
     /// An expression with no word in it.
     fn slot(&mut self, start: usize, slots: &mut Vec<Expr>) -> Option<usize> {
+        if matches!(self.kind(start), Tok::Word(_)) {
+            let words = &self.tokens[start..self.tokens.len().min(start + 2)];
+            let (value, range) =
+                spelled(self.source, words).into_iter().next().filter(|it| it.1.start == words[0].range().start)?;
+            // "One" is as often a pronoun.
+            slots.push(Some(value).filter(|&value| value > 1).map(Expr::number)?);
+            return Some(start + words.iter().filter(|word| range.contains(&word.range().start)).count());
+        }
         let ends = |at: &usize| {
             matches!(self.kind(*at), Tok::Word(_) | Tok::Of | Tok::Is(_) | Tok::Stop | Tok::Line | Tok::Edge)
+                || matches!(self.text(*at), "除以" | "modulo")
         };
         let next_item = || (start..start + REACH).rfind(|&at| self.kind(at) == Tok::Comma);
         let limit = (start..start + REACH).find(ends).or_else(next_item).filter(|&limit| limit > start)?;
@@ -216,30 +223,5 @@ impl Scanner<'_> {
             end = further;
         }
         Some(end)
-    }
-
-    fn set_slot(&mut self, start: usize, slots: &mut Vec<Expr>) -> Option<usize> {
-        (self.kind(start) == Tok::Open(b's')).then_some(())?;
-        let close = (start..start + REACH).find(|&at| self.kind(at) == Tok::Close(b's'))?;
-        let (mut items, mut at, tokens) = (Vec::new(), start + 1, self.tokens);
-        for item in split(&tokens[at..close], |kind| kind == Tok::Comma) {
-            let (side, end) = self.parse(at..at + item.len());
-            items.push(side.expr.filter(|expr| end == at + item.len() && expr.literal().is_some())?);
-            at = end + 1;
-        }
-        slots.push(Expr::Op(Op::Tuple(1), items));
-        Some(close + 1)
-    }
-
-    /// `9:45`, as the minutes since midnight, and those of a day. Without "am" or "pm", the day is half as long.
-    fn time(&mut self, start: usize, slots: &mut Vec<Expr>) -> Option<usize> {
-        let below = |at: usize, limit: u32| self.text(at).parse::<u32>().ok().filter(|&number| number < limit);
-        let has_minutes = self.kind(start + 1) == Tok::Ratio && self.text(start + 2).len() == 2;
-        let end = start + if has_minutes { 3 } else { 1 };
-        let half = self.half_day(end);
-        let minutes = below(start, 25)? * 60 + if has_minutes { below(start + 2, 60)? } else { half.map(|_| 0)? };
-        let time = half.map_or([minutes, HALF_DAY], |half| [minutes % HALF_DAY + half * HALF_DAY, 2 * HALF_DAY]);
-        slots.extend(time.map(Expr::number));
-        Some(end + usize::from(half.is_some()))
     }
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::assertions::is_among;
 use super::chains::{Chain, Scanner};
 use super::sides::Side;
 use super::verbal::calculates;
@@ -15,6 +16,9 @@ const LONGEST_LINK: usize = 20;
 /// The most tokens in an expression.
 const LONGEST_REMARK: usize = 128;
 
+/// Verbs that put what follows them in another form.
+const RESTATING: &str = "write writing rewrite rewriting express expressing convert converting";
+
 /// An expression that stands in no relation.
 pub(super) struct Remark {
     side: Side,
@@ -24,7 +28,12 @@ pub(super) struct Remark {
 
 /// Whether they are quantities of one sort, in two units.
 fn is_converted(left: &Expr, right: &Expr) -> bool {
-    matches!((left, right), (Expr::Op(Op::Unit(a), _), Expr::Op(Op::Unit(b), _)) if a != b && units::is_fixed_rate(*a, *b))
+    let (Expr::Op(Op::Unit(unit), _), others) = (left, right.units()) else { return false };
+    others.iter().any(|other| other != unit) && others.iter().all(|other| units::is_fixed_rate(*unit, *other))
+}
+
+pub(super) fn is_share(expr: &Expr) -> bool {
+    matches!(expr, Expr::Op(Op::Percent, _))
 }
 
 /// What stands between two expressions.
@@ -71,14 +80,18 @@ impl Scanner<'_> {
             .expr
             .as_ref()
             .is_some_and(|it| it.vars().is_empty() && !it.has(|op| op == Op::PlusMinus));
-        let is_linked = matches!(words[..], [",", "or"] | [",", "which", "is"]) && last.rels.last() == Some(&Rel::Eq);
+        let is_linked =
+            matches!(words[..], [",", "or"] | [",", "which" | "that", "is"] | [",", "that", "is", ","] | ["("])
+                && last.rels.last() == Some(&Rel::Eq);
         if !is_linked || !is_calculation || last.remainder.is_some() {
             return;
         }
+        let is_bracketed = words == ["("];
         let (new, end) = self.parse(range.clone());
-        let Some((left, right)) = old.expr.as_ref().zip(new.expr.as_ref()).filter(|_| end == range.end) else { return };
-        let is_over = matches!(self.kind(self.beyond_edges(end)), Tok::Stop | Tok::Line | Tok::Comma);
-        let is_comparable = !new.has_words && right.units().is_empty() || is_converted(left, right);
+        let is_whole = end + usize::from(is_bracketed) == range.end;
+        let Some((left, right)) = old.expr.as_ref().zip(new.expr.as_ref()).filter(|_| is_whole) else { return };
+        let is_over = matches!(self.kind(self.beyond_edges(range.end)), Tok::Stop | Tok::Line | Tok::Comma);
+        let is_comparable = !new.has_words && right.units().is_empty() && !is_bracketed || is_converted(left, right);
         if is_over && is_comparable && left.vars().is_empty() && right.vars().is_empty() {
             let sides = [old, new].map(|side| Side { is_tentative: true, ..side }).into();
             self.chains.push(Chain { sides, rels: vec![Rel::Eq], ..Chain::default() });
@@ -136,7 +149,8 @@ impl Scanner<'_> {
                 left.vars().is_empty() && lead.any(|at| self.tokens[at].cues() & cues::SUBSTITUTES != 0)
             }
             _ if !left.vars().is_empty() || !right.vars().is_empty() => {
-                gap.rewrites && calculates(left) && left.sorted_vars() == right.sorted_vars()
+                let is_calculus = self.calculus_of(first).is_some() && gap.is_near && gap.ends_in_verb;
+                is_calculus || gap.rewrites && calculates(left) && left.sorted_vars() == right.sorted_vars()
             }
 
             _ => !first.side.is_tentative && self.is_result(first, &gap, second, end)?,
@@ -155,9 +169,19 @@ impl Scanner<'_> {
         let last = said.clone().rfind(|&at| self.kind(at) != Tok::Colon);
         let ends_in_verb =
             all_cues & (cues::DENIES | cues::CARRIES) == 0 && last.is_some_and(|at| self.gives_result(at));
-        let is_announced = self.lead(first.tokens.start).is_some_and(|at| self.tokens[at].cues() & cues::REWRITES != 0);
+        let lead = self.lead(first.tokens.start);
+        let is_announced = lead.is_some_and(|at| self.tokens[at].cues() & cues::REWRITES != 0);
+        let is_restated = is_announced || lead.is_some_and(|at| is_among(RESTATING, self.text(at)));
+        // One display after another, with no word between them but one such as "expanding", is the next line of working.
+        let is_displayed = |at: usize| matches!(self.text(at), "\\[" | "\\]" | "$$");
+        let is_next_line =
+            [first.tokens.start.wrapping_sub(1), range.start, range.end - 1].into_iter().all(is_displayed)
+                && said.clone().all(|at| self.kind(at) == Tok::Colon || self.tokens[at].cues() & cues::REWRITES != 0);
         let rewrites = match words[..] {
-            ["as" | "into" | "to"] => is_announced,
+            _ if is_next_line => true,
+            ["as" | "into" | "to"] | [_, "as" | "into" | "to"] => is_restated,
+            ["as" | "into" | "to", "a" | "an", _, ":"] => is_restated,
+            [",", "which", "can", "be", "written" | "rewritten", "as"] => true,
             ["becomes"]
             | ["is", "equivalent", "to"]
             | ["can", "be", "written" | "rewritten" | "simplified", "as" | "to"] => true,
@@ -179,7 +203,9 @@ impl Scanner<'_> {
         let is_closed = self.kind(end) == Tok::Close(b'(');
         let is_listed = || self.lead(first.tokens.start).is_some_and(|at| self.kind(at) == Tok::Comma);
         Some(match (&gap.words[..], is_calculation(first, left), is_calculation(second, right)) {
-            _ if gap.rewrites => left.leaves() + right.leaves() > 2 || calculates(left),
+            _ if gap.rewrites => {
+                left.leaves() + right.leaves() > 2 || calculates(left) || is_share(left) || is_converted(left, right)
+            }
             (["is" | "equals"] | ["is", "the"], false, true) => self.is_subject(first),
             (["(", "that", "is", ","] | ["(", "since" | "from"], false, true) => is_closed,
             (_, _, true) => false,
@@ -231,10 +257,20 @@ impl Scanner<'_> {
     fn is_unknown(&self, remark: &Remark) -> bool {
         let after = |at: usize| self.text(at.wrapping_sub(1)).to_ascii_lowercase();
         let is_asked = |at: usize| matches!((after(at).as_str(), self.text(at)), ("value", "of") | ("solving", "for"));
-        self.is_subject(remark) || self.lead(remark.tokens.start).is_some_and(is_asked)
+        let is_extreme = |at: usize| is_among("minimum maximum", self.text(at.wrapping_sub(2)));
+        self.is_subject(remark) || self.lead(remark.tokens.start).is_some_and(|at| is_asked(at) && !is_extreme(at))
     }
 
-    fn file(&mut self, first: Remark, rel: Rel, second: Remark) {
+    /// What "integrating" or "differentiating" before `remark` makes of it.
+    fn calculus_of(&self, remark: &Remark) -> Option<Expr> {
+        let (verb, body) = (self.text(self.lead(remark.tokens.start)?), remark.side.expr.as_ref()?);
+        let [var] = body.vars()[..] else { return None };
+        let verbs = [("integrating", Op::Antiderivative(var)), ("differentiating", Op::Derivative(var))];
+        verbs.iter().find(|(name, _)| verb.eq_ignore_ascii_case(name)).map(|(_, op)| op.of([body.clone()]))
+    }
+
+    fn file(&mut self, mut first: Remark, rel: Rel, second: Remark) {
+        first.side.expr = self.calculus_of(&first).or(first.side.expr);
         let extent = first.tokens.start..second.tokens.end;
         let [left, right] = [first, second].map(|remark| Side { is_tentative: true, has_words: false, ..remark.side });
         self.chains.push(Chain { sides: vec![left, right], rels: vec![rel], ..Chain::default() });

@@ -1,6 +1,6 @@
 //! Claims in words, as a table of patterns.
 //!
-//! In a pattern, `#` is an expression, `##` a list of them, `{}` a set, `@` a time of day and `U` a unit. `a|b` is either
+//! In a pattern, `#` is an expression, `##` a list of them, `~` the latest result, `@` a time of day and `U` a unit. `a|b` is either
 //! word, and `a?` may be left out. A pattern that starts with `the` may stand anywhere, and any other starts a clause.
 //! One of its words has the cue `PROPERTY`, so that only a sentence with such a word is tried.
 
@@ -76,15 +76,29 @@ fn roots(all: &[Expr]) -> Option<Formula> {
     each(&all[1..], |root| Formula::equal(all[0].with(var, root), Expr::number(0)))
 }
 
-/// That the third set holds what `op` of being in the first two says. Being in a set is 1, and not being in it 0.
-fn combined(sets: &[Expr], op: fn([Expr; 2]) -> Expr) -> Option<Formula> {
-    let items = |set: &Expr| if let Expr::Op(_, items) = set { items.clone() } else { Vec::new() };
-    let holds = |set: &Expr, item: &Expr| {
-        let apart = Expr::Op(Op::Mul, items(set).into_iter().map(|other| other.minus(item.clone())).collect());
-        Expr::number(1).minus(Op::Min.of([Expr::number(1), Op::Ceil.of([Op::Abs.of([apart])])]))
-    };
-    let all: Vec<Expr> = sets.iter().flat_map(items).collect();
-    each(&all, |item| Formula::equal(op([holds(&sets[0], item), holds(&sets[1], item)]), holds(&sets[2], item)))
+/// That the first, a fraction, is undefined where its letter, the second, is the third.
+fn undefined(all: &[Expr]) -> Option<Formula> {
+    let Expr::Var(var) = all[1] else { return None };
+    let domain = Formula::equal(all[0].clone(), Expr::number(0)).domain();
+    (!domain.is_empty()).then(|| Formula::All(domain).negated().map(&mut |side| side.with(var, &all[2])))
+}
+
+/// That the only one is a fraction that does not cancel.
+fn lowest(all: &[Expr]) -> Option<Formula> {
+    let Expr::Op(Op::Mul, parts) = &all[0] else { return None };
+    let [above, Expr::Op(Op::Inv, below)] = &parts[..] else { return None };
+    is(Op::Gcd.of([above.clone(), below[0].clone()]), &Expr::number(1))
+}
+
+/// That the digits of the second spell the first in base two.
+fn binary(all: &[Expr]) -> Option<Formula> {
+    let digits = all[1].literal()?.0.to_string();
+    is(all[0].clone(), &Expr::number(guard_smt::IBig::from_str_radix(&digits, 2).ok()?))
+}
+
+/// That the first has no prime factor but the others.
+fn all_prime_factors(all: &[Expr]) -> Option<Formula> {
+    Some(leaves(&squared(&of(Op::Mul, &all[1..]), 255), &all[0], Rel::Eq))
 }
 
 /// That a time of day is so many minutes after another. Each is its minutes and the length of its clock's round.
@@ -254,9 +268,37 @@ pub(super) const SAYINGS: &[Saying] = &[
     row("the odd number|integer #", |n| each(n, |n| leaves(n, &Expr::number(2), Rel::Ne)), "Use the odd number 7.", "Use the odd number 8."),
     row("the perfect square #", |n| each(n, |n| power(n, 2, Rel::Eq)), "Use the perfect square 49.", "Use the perfect square 50."),
     row("( # , # , # ) is a pythagorean triple", |n| is(Op::Add.of([squared(&n[0], 2), squared(&n[1], 2)]), &squared(&n[2], 2)), "(3, 4, 5) is a Pythagorean triple.", "(3, 4, 6) is a Pythagorean triple."),
-    row("{} \\cap|∩ {} = {}", |sets| combined(sets, |both| Op::Min.of(both)), r"$\{1,2\} \cap \{2,3\} = \{2\}$", r"$\{1,2\} \cap \{2,3\} = \{3\}$"),
-    row("{} \\cup|∪ {} = {}", |sets| combined(sets, |both| Op::Max.of(both)), r"$\{1,2\} \cup \{2,3\} = \{1,2,3\}$", r"$\{1,2\} \cup \{2,3\} = \{1,3\}$"),
-    row("{} \\setminus {} = {}", |sets| combined(sets, |[a, b]| a.times(Expr::number(1).minus(b))), r"$\{1,2\} \setminus \{2,3\} = \{1\}$", r"$\{1,2\} \setminus \{2,3\} = \{1,3\}$"),
+    row("# times # is|equals #", |n| gives(Op::Mul, n), "Six times seven is forty-two.", "Six times seven is forty."),
+    row("# plus # is|equals #", |n| gives(Op::Add, n), "Six plus seven is thirteen.", "Six plus seven is twelve."),
+    row("# minus # is|equals #", |n| is(n[0].clone().minus(n[1].clone()), &n[2]), "Nine minus seven is two.", "Nine minus seven is three."),
+    row("# exceeds #", |n| compared(n, Rel::Gt), "60 exceeds 50.", "40 exceeds 50."),
+    row("# is above #", |n| compared(n, Rel::Gt), "60 is above 50.", "40 is above 50."),
+    row("# is below #", |n| compared(n, Rel::Lt), "40 is below 50.", "60 is below 50."),
+    row("# is undefined when|at|for # = #", undefined, "1/(x - 2) is undefined at x = 2.", "1/(x - 2) is undefined at x = 5."),
+    row("# is already? in its? lowest|simplest terms|form", lowest, "3/8 is in lowest terms.", "6/8 is in simplest form."),
+    row("# in binary is #", binary, "6 in binary is 110.", "6 in binary is 101."),
+    row("inverse of # modulo # is #", |n| Some(leaves(&n[0].clone().times(n[2].clone()).minus(Expr::number(1)), &n[1], Rel::Eq)), "The inverse of 2 modulo 9 is 5.", "The inverse of 2 modulo 9 is 4."),
+    row("prime factors|divisors of # are :? ##", |n| each(&n[1..], |p| Formula::All(vec![divisors(p, Rel::Eq), leaves(&n[0], p, Rel::Eq)])), "The prime factors of 20 are 2 and 5.", "The prime factors of 20 are 4 and 5.").implying(all_prime_factors),
+    row("prime|primes numbers? below # are :? ##", |n| listed_primes(n, Rel::Lt), "The primes below 6 are 2, 3 and 5.", "The primes below 6 are 1, 2, 3 and 5.").implying(|n| other_primes(n, Rel::Lt)),
+    row("doubling # ,? we? get|gives us? #", |n| is(n[0].clone().times(Expr::number(2)), &n[1]), "Doubling 7 gives 14.", "Doubling 7 gives 15."),
+    row("halving # ,? we? get|gives us? #", |n| is(n[0].clone().over(Expr::number(2)), &n[1]), "Halving 14 gives 7.", "Halving 14 gives 8."),
+    row("squaring # ,? we? get|gives us? #", |n| is(squared(&n[0], 2), &n[1]), "Squaring 7 gives 49.", "Squaring 7, we get 14."),
+    row("~ adding # ,? we? get|gives us? #", |n| gives(Op::Add, n), "2 × 3 = 6. Adding 4 gives 10.", "2 × 3 = 6. Adding 4 gives 11."),
+    row("~ subtracting # ,? we? get|gives|leaves us? #", |n| is(n[0].clone().minus(n[1].clone()), &n[2]), "2 × 3 = 6. Subtracting 4 leaves 2.", "2 × 3 = 6. Subtracting 4 leaves 3."),
+    row("~ multiplying by # ,? we? get|gives us? #", |n| gives(Op::Mul, n), "2 × 3 = 6. Multiplying by 4 gives 24.", "2 × 3 = 6. Multiplying by 4 gives 12."),
+    row("~ dividing by # ,? we? get|gives us? #", |n| is(n[0].clone().over(n[1].clone()), &n[2]), "2 × 3 = 6. Dividing by 3, we get 2.", "2 × 3 = 6. Dividing by 3, we get 3."),
+    row("~ whose digits sum|add up? to #", digit_sum, "6 × 7 = 42, whose digits sum to 6.", "6 × 7 = 42, whose digits sum to 7."),
+    row("~ an even number|integer", |n| each(n, |n| leaves(n, &Expr::number(2), Rel::Eq)), "2 × 3 = 6, an even number.", "3 × 3 = 9, an even number."),
+    row("~ an odd number|integer", |n| each(n, |n| leaves(n, &Expr::number(2), Rel::Ne)), "3 × 3 = 9, an odd number.", "2 × 3 = 6, an odd number."),
+    row("# 的一半 是|为|等于 #", |n| is(n[0].clone().over(Expr::number(2)), &n[1]), "18的一半是9。", "18的一半是8。"),
+    row("# 是|为 # 的一半", |n| is(n[1].clone().over(Expr::number(2)), &n[0]), "9是18的一半。", "8是18的一半。"),
+    row("# 是|为 # 的倒数", |n| is(of(Op::Mul, n), &Expr::number(1)), "1/4是4的倒数。", "1/4是2的倒数。"),
+    row("# 是|为 # 的倍数", |n| multiple(n, Rel::Eq), "18是6的倍数。", "18是4的倍数。"),
+    row("# 是|为 # 的约数|的因数", |n| divides(n, Rel::Eq), "6是18的约数。", "4是18的因数。"),
+    row("# 是|为 # 的算术平方根", |n| is(of(Op::Root(2), &n[1..]), &n[0]), "4是16的算术平方根。", "8是16的算术平方根。"),
+    row("# 除以 # 余 #", |n| gives(Op::Mod, n), "19除以4余3。", "19除以4余2。"),
+    row("@ - @ = # hour|hours", |n| later(&n[2..], hours(&n[4]), n), "4:00 PM - 10:00 AM = 6 hours", "4:00 PM - 10:00 AM = 5 hours").implying(|n| compared(&[hours(&n[4]), n[1].clone()], Rel::Le)),
+    row("# hour|hours after @ is @", |n| later(&n[1..], hours(&n[0]), &n[3..]), "2 hours after 11:00 AM is 1:00 PM.", "2 hours after 11:00 AM is 2:00 PM."),
     row("from @ to @ is # minutes", |n| later(n, n[4].clone(), &n[2..]), "From 9:40 to 11:15 is 95 minutes.", "From 9:40 to 11:15 is 75 minutes.").implying(|n| compared(&[n[4].clone(), n[1].clone()], Rel::Le)),
     row("from @ to @ is # hour|hours", |n| later(n, hours(&n[4]), &n[2..]), "From 11:30 am to 1:30 pm is 2 hours.", "From 11:30 to 1:30 is 3 hours.").implying(|n| compared(&[hours(&n[4]), n[1].clone()], Rel::Le)),
     row("@ + # minutes = @", |n| later(n, n[2].clone(), &n[3..]), "9:45 + 30 minutes = 10:15", "9:45 + 30 minutes = 10:25"),
@@ -273,7 +315,15 @@ mod tests {
     fn each_row_proves_its_true_example_and_refutes_its_false_one() {
         let verifier = crate::TraceSpec::default().compile().unwrap();
         let status = |example: &str| verifier.verify(&example.into()).unwrap().status();
-        let is_wrong = |row: &&super::Saying| row.examples.map(status) != [Status::Proved, Status::Refuted];
+        let is_wrong = |row: &&super::Saying| {
+            // What a pronoun or a number in words refers to is not certain enough to refute.
+            let wrong = if row.pattern.starts_with('~') || !row.examples[1].contains(|c: char| c.is_ascii_digit()) {
+                Status::Unknown
+            } else {
+                Status::Refuted
+            };
+            row.examples.map(status) != [Status::Proved, wrong]
+        };
         let wrong: Vec<_> =
             super::SAYINGS.iter().filter(is_wrong).map(|row| (row.examples, row.examples.map(status))).collect();
         assert_eq!(wrong, []);

@@ -131,6 +131,13 @@ impl Scanner<'_> {
         side.is_tentative |=
             is_lone && follows(&["by", "with", "to"]) && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty());
         side.is_tentative |= self.lead(skipped.end).is_some_and(|at| self.text(at) == "than");
+        // What someone else wrote is only reported.
+        side.is_tentative |= follows(&["wrote", "writes", "claimed", "claims"]);
+        // After a word, `10-99` may be a range.
+        let is_range = |expr: &Expr| matches!(expr, Expr::Op(Op::Add, ends) if matches!(&ends[..], [Expr::Num(from, 0), Expr::Op(Op::Neg, to)] if matches!(&to[0], Expr::Num(to, 0) if from < to)));
+        side.is_tentative |= matches!(back(1), Some(Tok::Word(cues)) if cues & cues::BREAKS == 0)
+            && !self.source[side.range.clone()].contains(' ')
+            && side.expr.as_ref().is_some_and(is_range);
         side.is_supposed = follows(&["if", "whether", "suppose", "assume"]);
         match back(1) {
             _ if self.opens_call(skipped.end) => side.expr = None,
@@ -211,6 +218,8 @@ impl Scanner<'_> {
             && !self.tokens[extent.end].in_math
             && !self.tokens[extent.end].spaced;
         let is_asked = self.text(next) == "?";
+        // In "8 is 24's divisor" and "8是24的约数", the number is the owner of something.
+        let is_owner = self.kind(next) == Tok::Prime || self.text(next).starts_with('的');
         // In `6 × 5 = 30, × 4 = 120` the calculation goes on.
         let goes_on = matches!(self.text(next), "," | ";")
             && (matches!(self.kind(next + 1), Tok::Times | Tok::Divide | Tok::Plus)
@@ -228,7 +237,7 @@ impl Scanner<'_> {
         for (at, side) in chain.sides.iter_mut().enumerate() {
             side.is_tentative |= has_indices
                 || if at + 1 == count {
-                    is_compared || is_quotient || is_touched || is_asked
+                    is_compared || is_quotient || is_touched || is_asked || is_owner
                 } else {
                     goes_on && count > 2 && at == 0
                 };
@@ -243,7 +252,7 @@ impl Scanner<'_> {
             Tok::Pmod => true,
             Tok::Mod => chain.rels.contains(&Rel::Congruent) || self.kind(at - 1) == Tok::Open(b'('),
             Tok::Word(_) | Tok::Letter => {
-                matches!(self.text(at), "remainder" | "R" | "r" | "rem")
+                matches!(self.text(at), "remainder" | "R" | "r" | "rem" | "余" | "……")
                     && self.kind(at - 1) != Tok::Rel(Rel::Eq)
                     && at > start
                     && (self.kind(at + 1) == Tok::Num || self.kind(at + 1) == Tok::Of)
@@ -259,6 +268,10 @@ impl Scanner<'_> {
             *(if matches!(self.kind(at), Tok::Pmod | Tok::Mod) { &mut chain.modulus } else { &mut chain.remainder }) =
                 tail.expr;
             end = (tail_end + usize::from(is_bracketed)).min(range.end);
+        }
+        if marker.is_none() && [0, 2, 3].map(|ahead| self.text(end + ahead)) == ["with", "left", "over"] {
+            chain.remainder = self.parse(end + 1..end + 2).0.expr;
+            end = (end + 4).min(range.end);
         }
         if start > range.start
             && let Some(rel @ Rel::Eq) = chain.rels.last_mut()

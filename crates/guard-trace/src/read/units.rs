@@ -34,13 +34,17 @@ pub(crate) fn named(word: &[u8]) -> Option<u8> {
         b"ml" | b"milliliter" | b"millilitre" => 22, b"l" | b"liter" | b"litre" => 23, b"cup" => 24, b"pint" => 25,
         b"quart" => 26, b"gallon" => 27, b"nickel" => 28, b"dime" => 29, b"quarter" => 30,
         b"dozen" => 31, b"hundred" => 32, b"thousand" => 33, b"million" => 34, b"billion" => 35,
-        other if other == "万".as_bytes() => 36, other if other == "亿".as_bytes() => 37,
+        other if !other.is_ascii() => match str::from_utf8(other).ok()? {
+            "¢" => CENT, "秒" => 2, "分钟" => 3, "小时" => 4, "毫米" => 9, "厘米" => 10, "米" => 11, "千米" | "公里" => 12,
+            "克" => 18, "千克" | "公斤" => 19, "毫升" => 22, "升" => 23, "万" => 36, "亿" => 37,
+            _ => return None,
+        },
         _ => return None,
     })
 }
 
 /// The power that `word` raises the unit before it to.
-pub(super) fn power(word: &[u8]) -> usize {
+pub(crate) fn power(word: &[u8]) -> usize {
     let is_any = |names: [&str; 3]| names.iter().any(|name| name.as_bytes() == word);
     1 + usize::from(is_any(["2", "²", "squared"])) + 2 * usize::from(is_any(["3", "³", "cubed"]))
 }

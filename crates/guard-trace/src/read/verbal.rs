@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::chains::{Chain, Scanner, ends_clause};
 use super::numbers::in_words;
+use super::remarks::is_share;
 use super::{Tok, Token, cues, units};
 use crate::kernel::expr::{Expr, Op, Rel};
 
@@ -183,7 +184,8 @@ impl Scanner<'_> {
             kind => matches!(kind, Tok::Stop | Tok::Line | Tok::Colon | Tok::Comma),
         });
         let is_qualified = self.kind(end) == Tok::Edge
-            && matches!(self.text(end + 1), "raised" | "times" | "more" | "less" | "multiplied");
+            && matches!(self.text(end + 1), "raised" | "times" | "more" | "less" | "multiplied")
+            || (next..stop).any(|at| matches!(self.text(at), "digits" | "long"));
         let is_plain = is_subject
             && (is_explicit || !side.has_words)
             && stop == end
@@ -222,7 +224,10 @@ impl Scanner<'_> {
             .skip(1)
             .filter(|&at| tokens[at].kind == Tok::Open(b'(') && tokens[at].spaced && !tokens[at].in_math)
         {
-            let value = (range.start..open).rev().take(3).find(|&at| !matches!(self.kind(at), Tok::Word(_)));
+            let value = (range.start..open)
+                .rev()
+                .take(3)
+                .find(|&at| !matches!(self.kind(at), Tok::Word(_) | Tok::Postfix(Op::Percent)));
             let is_lone = |at: &usize| self.kind(*at) == Tok::Num && !self.kind(at.wrapping_sub(1)).is_operator();
             let close = (open..range.end).take(32).find(|&at| self.kind(at) == Tok::Close(b'('));
             if let Some((value, close)) = value.filter(is_lone).zip(close) {
@@ -238,7 +243,11 @@ impl Scanner<'_> {
         }
         let ((mut first, start), (second, end)) = (self.first_side(left), self.parse(right));
         let Some((a, b)) = first.expr.as_ref().zip(second.expr.as_ref()) else { return };
-        if calculates(if is_left_calculated { a } else { b }) && a.vars().is_empty() && b.vars().is_empty() {
+        let is_decimalised = is_share(a) && !is_share(b) && b.has_decimals() && b.units().is_empty();
+        if (is_decimalised || calculates(if is_left_calculated { a } else { b }))
+            && a.vars().is_empty()
+            && b.vars().is_empty()
+        {
             (first.is_tentative, first.has_words) = (true, false);
             self.chains.push(Chain { sides: vec![first, second], rels: vec![Rel::Eq], ..Chain::default() });
             self.extents.push(start..end);

@@ -129,3 +129,99 @@ fn checking_only_the_answer_skips_the_steps() {
     assert!(report("#### 4").details.steps.is_empty());
     assert!(TraceSpec::default().check(Check::Answer).compile().is_err());
 }
+
+#[test]
+fn what_stands_round_an_answer_cannot_offer_another() {
+    for solution in [
+        r"\boxed{52}, 53, 54",
+        r"\boxed{52} to 60",
+        r"Perhaps 50, 51, \boxed{52}",
+        r"It is \boxed{52} thousand.",
+        r"It is \boxed{52} cubed.",
+        r"It is negative \boxed{52}.",
+        r"It is half of \boxed{52}.",
+        r"$y < \boxed{52}$",
+        r"结果是 \boxed{52} 亿。",
+        "I do not believe the answer is 52.",
+        "So he does not own 52 cards.",
+        "\\boxed{52}\nOops, that is wrong. It is 25.",
+        r"\boxed{52} (though it might be 25)",
+        "#### 52\n25",
+        "Answer: 51\nAnswer: 52",
+        r"It is 25. $\phantom{\boxed{52}}$",
+        r"\boxed{4y = 52}",
+        r"\boxed{5 2}",
+    ] {
+        assert_ne!(check_answer(solution, "52"), Equal, "{solution}");
+    }
+    for solution in [
+        r"The number of pupils who do not swim is \boxed{52}.",
+        r"She has \boxed{52} cards after 3 days.",
+        "There are 4 suits of 13.\n\\boxed{52}\nThe number of suits is 4.",
+        r"Final answer - \boxed{52}",
+        r#"{"answer": "52", "steps": 3}"#,
+        "So she has 52 cards after 3 days.",
+        r"It is \boxed{52} cm, or 0.52 m.",
+    ] {
+        assert_eq!(check_answer(solution, "52"), Equal, "{solution}");
+    }
+}
+
+#[test]
+fn a_unit_that_is_not_known_converts_to_nothing() {
+    for (solution, expected, is_equal) in [
+        (r"\boxed{8 \text{ kW}}", r"8 \text{ W}", false),
+        (r"\boxed{8 \text{ m}^2}", r"8 \text{ m}", false),
+        (r"\boxed{8 \text{ km/h}}", r"8 \text{ km}", false),
+        (r"\boxed{8 \text{ m east}}", r"8 \text{ m west}", false),
+        (r"\boxed{8} days", "8 hours", false),
+        (r"\boxed{£8}", "$8", false),
+        (r"\boxed{8克}", "8千克", false),
+        (r"\boxed{0.8\%}", "0.8", false),
+        (r"\boxed{8 \text{ square meters}}", r"8 \text{ m}^2", true),
+        (r"\boxed{8 \text{ red apples}}", "8", true),
+        (r"\boxed{8 \text{ grams}}", "8 g", true),
+        (r"\boxed{8}", "8 m/s", true),
+    ] {
+        assert_eq!(check_answer(solution, expected) == Equal, is_equal, "{solution} for {expected}");
+    }
+}
+
+#[test]
+fn other_spellings_of_the_expected_answer_match() {
+    for (solution, expected) in [
+        (r"\boxed{2-i}", r"2-\text{i}"),
+        (r"\boxed{2-5i}", "2 - 5*I"),
+        (r"\boxed{\text{No}}", "false"),
+        (r"\boxed{(-\infty, 1)}", "(-oo, 1)"),
+        (r"\boxed{g(x) = 3x}", "y = 3x"),
+        (r"\boxed{212_3}", "212"),
+        (r"\boxed{\ln 5}", "log(5)"),
+        (r"\boxed{\frac{\pi}{3}+2k\pi}", r"\frac{\pi}{3}+2n\pi"),
+        (r"\boxed{0.\overline{6}}", "2/3"),
+        (r"\boxed{4:30 \text{ PM}}", "16:30"),
+        (r"故选：$\text{B}$．", "B"),
+    ] {
+        assert_eq!(check_answer(solution, expected), Equal, "{solution} for {expected}");
+    }
+}
+
+#[test]
+fn the_question_settles_what_an_answer_means() {
+    let options = "What is 6 × 7? (A) 13 (B) 42 (C) 67";
+    for (problem, solution, expected, is_equal) in [
+        (options, r"\boxed{42}", "B", true),
+        (options, r"\boxed{B}", "42", true),
+        (options, r"\boxed{C}", "42", false),
+        ("How many million live there?", r"\boxed{9} million", "9", true),
+        ("Find t^2.", r"\boxed{t^2 = 9}", "9", true),
+        ("Find t.", r"\boxed{t^2 = 9}", "9", false),
+        ("Solve for t.", r"\boxed{u = 9}", "9", false),
+        ("Arrange 9, 4, 6 from the least.", r"\boxed{9, 4, 6}", "4, 6, 9", false),
+        ("What is the square root of 81?", r"\boxed{\sqrt{81}}", "9", false),
+        ("Write the sum in terms of m.", r"\boxed{9}", "9 m", false),
+    ] {
+        let verifier = TraceSpec::default().problem(problem).answer(expected).compile().unwrap();
+        assert_eq!(verifier.check_answer(solution) == Equal, is_equal, "{solution} to {problem}");
+    }
+}

@@ -1,0 +1,73 @@
+//! The words after two answers. A unit that is not known converts to nothing, so it must be the same in both.
+
+use super::spelling::Written;
+use crate::kernel::expr::Op;
+use crate::read::{Tok, cues, units};
+
+#[derive(PartialEq)]
+enum Piece {
+    Known(u8),
+    Power(usize),
+    Per,
+    Word(String),
+}
+
+/// The sign of a currency before the number of `written`, and the words after it.
+fn pieces(written: &Written) -> Vec<Piece> {
+    let tokens = &written.tokens;
+    let is_unit = |kind: Tok| matches!(kind, Tok::Word(_));
+    let number =
+        tokens.iter().position(|token| matches!(token.kind, Tok::Num | Tok::Constant(_))).unwrap_or(tokens.len());
+    let first = (number..tokens.len()).find(|&at| is_unit(tokens[at].kind)).unwrap_or(tokens.len());
+    let signs = tokens[..first].iter().filter(|token| token.kind == Tok::Currency).take(1);
+    let is_inside = |kind: Tok| {
+        is_unit(kind)
+            || matches!(
+                kind,
+                Tok::Slash | Tok::Caret | Tok::Raised | Tok::Num | Tok::Letter | Tok::Open(b'{') | Tok::Close(b'{')
+            )
+    };
+    let words = tokens[first..].iter().take_while(|token| is_inside(token.kind) && token.cues() & cues::BREAKS == 0);
+    let (mut all, mut power) = (Vec::new(), None);
+    all.extend(
+        tokens.iter().any(|token| token.kind == Tok::Postfix(Op::Degrees)).then(|| Piece::Word("degree".into())),
+    );
+    for token in signs.chain(words) {
+        let word = written.piece(token);
+        // The case of a short symbol matters: `mA` is not `MA`.
+        let lower = if word.len() > 2 { word.to_lowercase() } else { word.to_owned() };
+        let piece = match &*lower {
+            "^" | "{" | "}" => continue,
+            "square" | "sq" | "cubic" => {
+                power = Some(Piece::Power(if lower == "cubic" { 3 } else { 2 }));
+                continue;
+            }
+            "$" | "\\$" => Piece::Known(units::DOLLAR),
+            "€" => Piece::Word("euro".into()),
+            "£" => Piece::Word("pound".into()),
+            "/" | "per" | "a" | "an" | "each" => Piece::Per,
+            _ if units::power(word.as_bytes()) > 1 => Piece::Power(units::power(word.as_bytes())),
+            _ => match units::named(word.to_lowercase().as_bytes()) {
+                Some(unit) if units::is_count(unit) => continue,
+                Some(unit) => Piece::Known(unit),
+                None => Piece::Word(lower.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(&lower).to_owned()),
+            },
+        };
+        all.extend([piece].into_iter().chain(power.take()));
+    }
+    all
+}
+
+/// Whether two answers with one value are of one thing: a side has no unit, or says no more than the other.
+pub(super) fn are_alike(given: &Written, wanted: &Written) -> bool {
+    let (these, those) = (pieces(given), pieces(wanted));
+    let shared = these.len().min(those.len());
+    let is_alike = |(at, pair): (usize, (&Piece, &Piece))| {
+        pair.0 == pair.1 || at == 0 && matches!(pair, (Piece::Known(_), Piece::Known(_)))
+    };
+    let is_money = these.first() == Some(&Piece::Known(units::DOLLAR));
+    let changes_kind = |piece: &Piece| matches!(piece, Piece::Power(_)) || *piece == Piece::Per && !is_money;
+    shared == 0
+        || these.iter().zip(&those).enumerate().all(is_alike)
+            && !these[shared..].iter().chain(&those[shared..]).any(changes_kind)
+}
