@@ -45,10 +45,15 @@ impl Condition {
     /// # Ok::<(), guard_base::Error>(())
     /// ```
     pub fn mentions(&self, name: &str) -> bool {
+        self.any_part(|expr| matches!(&expr.kind, ExprKind::Name(found) if found == name))
+    }
+
+    /// Whether `test` accepts some node of it.
+    pub fn any_part(&self, test: impl Fn(&Expr) -> bool) -> bool {
         let mut pending = vec![&self.expr];
         while let Some(expr) = pending.pop() {
             match &expr.kind {
-                ExprKind::Name(found) if found == name => return true,
+                _ if test(expr) => return true,
                 ExprKind::None
                 | ExprKind::Bool(_)
                 | ExprKind::Int(_)

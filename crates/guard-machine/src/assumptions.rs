@@ -13,10 +13,18 @@ pub enum Surroundings {
     ConstantsStay,
     /// What the caller's pointers lead to.
     CallersMemory,
+    /// No count of elements is larger than memory.
+    ArraysFit,
     /// Where the caller's stack is.
     SeparateStack,
     /// The stack pointer is aligned as the ABI says.
     AlignedStack,
+    /// The caller extends narrow arguments as the ABI says for the types in the file's DWARF.
+    DeclaredArguments,
+    /// The caller passes floats in floating-point registers.
+    HardFloats,
+    /// The caller passes floats in integer registers.
+    SoftFloats,
     /// RISC-V's `gp` is as the file's start-up code sets it.
     GlobalPointer,
     /// x86's direction flag is clear on entry.
@@ -35,6 +43,10 @@ pub enum Surroundings {
     UsualFloats,
     /// The code may use this control and status register.
     Privilege(&'static str),
+    /// This function of the C library is as the standard says.
+    LibraryFunction(String),
+    /// This function, which neither artifact defines, cannot tell two calls that are alike apart.
+    CalledAlike(String),
     /// No signal handler looks at the state in which a trap leaves the code.
     TrapsAreFinal,
     /// The caller reads a result from this register alone.
@@ -78,12 +90,23 @@ impl From<Surroundings> for Assumption {
                 "the caller's data leads to mapped memory of its own, which allows misaligned access and which no other \
                  thread changes",
             ),
+            Surroundings::ArraysFit => Self::new(
+                Environment,
+                "an array that both artifacts walk to its given length is smaller than the address space",
+            ),
             Surroundings::SeparateStack => Self::new(
                 NoAliasing,
                 "the caller's stack has room for the frame, apart from the image, from what its pointers lead to and \
                  from any fixed address that the code uses",
             ),
             Surroundings::AlignedStack => Self::new(Environment, "the caller aligns the stack as the ABI says"),
+            Surroundings::DeclaredArguments => {
+                Self::new(Environment, "the caller passes arguments of the types that DWARF declares, as the ABI says")
+            }
+            Surroundings::HardFloats => {
+                Self::new(Environment, "the caller's ABI passes floats in floating-point registers")
+            }
+            Surroundings::SoftFloats => Self::new(Environment, "the caller's ABI passes floats in integer registers"),
             Surroundings::GlobalPointer => Self::new(Environment, "`gp` holds `__global_pointer$` on entry"),
             Surroundings::DirectionClear => Self::new(Environment, "the direction flag is clear on entry"),
             Surroundings::Canary => Self::new(Environment, "the stack protector's canary is readable"),
@@ -109,6 +132,15 @@ impl From<Surroundings> for Assumption {
             Surroundings::Privilege(register) => Self::new(
                 Environment,
                 format!("the code has the privilege to use `{register}`, and nothing else writes it"),
+            ),
+            Surroundings::LibraryFunction(name) => {
+                Self::new(Environment, format!("`{name}` does what the C library's specification says"))
+            }
+            Surroundings::CalledAlike(name) => Self::new(
+                Environment,
+                format!(
+                    "`{name}` keeps to its prototype and the ABI, does not call back into the artifact, and does the same whenever its arguments, the memory and the earlier calls are the same"
+                ),
             ),
             Surroundings::TrapsAreFinal => Self::new(Environment, "a trap ends the program: no handler resumes it"),
             Surroundings::ResultOnlyIn(register) => {

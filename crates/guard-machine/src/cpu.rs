@@ -99,7 +99,7 @@ impl Cpu<'_, '_> {
     /// Whether the layout has this register.
     #[inline]
     pub fn has(&self, register: usize) -> bool {
-        register < self.state.registers.len()
+        register < self.run.layout.registers.len()
     }
 
     /// Changes a register.
@@ -108,6 +108,7 @@ impl Cpu<'_, '_> {
         debug_assert_eq!(word.width(), self.run.layout.registers[register].width);
         self.run.registers_written.insert(register);
         self.state.registers[register] = word;
+        self.run.note_value(register, word);
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_write(self.run.image, self.run.layout, self.state, register);
             self.run.note_folded(word);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use guard_core::{Budget, Error, Reason, Span};
 
-use crate::{Code, Gaps, Isa, Unresolved, assembly, elf};
+use crate::{Code, Gaps, Isa, Placement, Unresolved, assembly, elf};
 
 /// A stretch of the image.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,12 @@ pub struct Image {
     pub(crate) thread_locals: ThreadLocals,
     /// In an object file, the addresses that relocations give far outside it, because an index is folded into them.
     pub(crate) folded: BTreeSet<u64>,
+    /// In an object file, each section and the alignment that it asks for.
+    pub(crate) alignments: Vec<(Range<u64>, u64)>,
+    /// How far its [`Placement`] has moved it up.
+    pub shift: u64,
+    /// An ELF header's `e_flags`.
+    pub(crate) flags: Option<u32>,
     /// Whether the file says where it is loaded.
     pub(crate) has_own_address: bool,
     /// Whether the loader first calls a function of the file's own, in place of the C runtime's `.init` section or
@@ -106,11 +112,13 @@ impl Image {
     pub const CODE: u64 = 0x4a5c_0000;
     /// Where its writable data is put, so that two builds of one source agree on that.
     pub const DATA: u64 = 0x4e5c_0000;
+    /// No address in such code is lower.
+    pub(crate) const LOWEST: u64 = Self::UNRESOLVED;
     /// Neither its code nor its data may be larger than this.
     pub const LARGEST: u64 = Self::DATA - Self::CODE;
     /// Unresolved symbols lie below this address, in reach of a short jump from the code.
     const UNRESOLVED: u64 = Self::CODE - 0x1000;
-    const UNRESOLVED_SIZE: u64 = 0x200;
+    pub(crate) const UNRESOLVED_SIZE: u64 = 0x200;
     /// A compiler may fold an index into an address, which then lies this far outside its section.
     pub(crate) const FOLDED: u64 = 64;
     /// An address that a linked file gives away may be meant for an array this far from it, as `table - 'a'` is.
@@ -120,21 +128,25 @@ impl Image {
         code: &Code,
         xlen: Option<u32>,
         as_process: bool,
+        placement: Placement,
         budget: &Budget,
     ) -> Result<(I, Self), Error> {
         match code {
             Code::Assembly(text) => I::new(xlen).and_then(|isa| {
-                let image = isa.assemble(text, budget)?;
+                let image = isa.assemble(text, placement, budget)?;
                 Ok((isa, if as_process { assembly::as_executable(image) } else { image }))
             }),
-            Code::Binary { hex } if hex.0.starts_with(&object::elf::ELFMAG) => elf::load(&hex.0, xlen, as_process),
+            Code::Binary { hex } if hex.0.starts_with(&object::elf::ELFMAG) => {
+                elf::load(&hex.0, xlen, as_process, placement)
+            }
             Code::Binary { hex } if hex.0.is_empty() => Err(Error::artifact("the artifact has no instructions")),
             Code::Binary { hex } if hex.0.len() as u64 > Self::LARGEST => Err(Self::too_large()),
             Code::Binary { hex } => {
-                let segment = Segment::new(Self::CODE, hex.0.clone(), false, true);
-                let start = Self::CODE;
+                let isa = I::new(xlen)?;
+                let start = Self::CODE + placement.shift(isa.layout().bits == 64);
+                let segment = Segment::new(start, hex.0.clone(), false, true);
                 let end = Some(segment.range.end);
-                Ok((I::new(xlen)?, Self { segments: vec![segment], start, end, ..Self::default() }))
+                Ok((isa, Self { segments: vec![segment], start, end, ..Self::default() }))
             }
         }
     }
@@ -153,11 +165,11 @@ impl Image {
             self.unresolved.push(why);
             self.unresolved.len() - 1
         });
-        Self::UNRESOLVED.saturating_sub(Self::UNRESOLVED_SIZE * (index as u64 + 1))
+        (Self::UNRESOLVED + self.shift).saturating_sub(Self::UNRESOLVED_SIZE * (index as u64 + 1))
     }
 
     pub(crate) fn unresolved_at(&self, address: u64) -> Option<&Unresolved> {
-        let index = (Self::UNRESOLVED - 1).checked_sub(address)? / Self::UNRESOLVED_SIZE;
+        let index = (Self::UNRESOLVED + self.shift - 1).checked_sub(address)? / Self::UNRESOLVED_SIZE;
         self.unresolved.get(usize::try_from(index).ok()?)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use guard_core::{Budget, Error, Kind};
 
-use crate::{Alu, Cpu, Image, Stop, Word};
+use crate::{Alu, Cpu, Image, Placement, Stop, Word};
 
 /// One register, or one flag.
 #[derive(Clone, Copy, Debug)]
@@ -51,8 +51,10 @@ pub struct Layout {
     pub arguments: &'static [usize],
     /// Whether a narrow argument or result is extended to fill its register.
     pub extends_integers: bool,
-    /// Whether a variant of the ABI passes floats in integer registers.
-    pub has_soft_float_abi: bool,
+    /// The registers of its floating-point arguments.
+    pub float_arguments: &'static [usize],
+    /// The bytes below the stack pointer that no signal or interrupt changes.
+    pub red_zone: u32,
     /// The registers that a caller expects back unchanged, and the stack pointer.
     pub preserved: &'static [usize],
     /// The flag that says which way string instructions go.
@@ -209,6 +211,8 @@ pub trait Isa: Sized + Send + Sync + 'static {
     const ELF_MACHINE: u16;
     /// The relocation types of an object file that only a jump or a call has.
     const JUMP_RELOCATIONS: &'static [u32];
+    /// Those that hold an address in 32 bits, so that the file must be loaded below 4 GiB.
+    const NARROW_RELOCATIONS: &'static [u32];
     /// A decoded instruction.
     type Instruction: Copy;
 
@@ -227,11 +231,14 @@ pub trait Isa: Sized + Send + Sync + 'static {
     /// Its registers and conventions.
     fn layout(&self) -> &'static Layout;
 
+    /// The widest float that is passed in a floating-point register, given an ELF header's `e_flags` if there is one.
+    fn widest_float_argument(&self, flags: Option<u32>) -> u32;
+
     /// Assembles `text`.
     ///
     /// # Errors
     /// `Artifact` if it is malformed, and `Limit` if it is too large.
-    fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error>;
+    fn assemble(&self, text: &str, placement: Placement, budget: &Budget) -> Result<Image, Error>;
 
     /// Applies `relocations` to a section's `bytes`, which lie at `start`. It gives those that it could not apply.
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation>;

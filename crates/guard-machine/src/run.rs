@@ -49,6 +49,8 @@ pub(crate) struct Initial<'a> {
     pub given: Option<&'a dyn Fn(u64) -> u8>,
     /// The given bytes that were read.
     pub read: BTreeMap<u64, u8>,
+    /// Whether a function starts with the writable data as it was loaded.
+    pub is_loaded: bool,
 }
 
 impl Initial<'_> {
@@ -56,6 +58,7 @@ impl Initial<'_> {
     pub fn byte(&mut self, image: &Image, address: u64) -> u8 {
         match (image.segment(address), self.given) {
             (Some(segment), given) if !segment.is_writable || given.is_none() => segment.byte(address),
+            (Some(segment), _) if self.is_loaded && image.gaps.within(address, 1).is_none() => segment.byte(address),
             (_, Some(given)) => *self.read.entry(address).or_insert_with(|| given(address)),
             (_, None) => 0,
         }
@@ -158,7 +161,7 @@ impl<'a> Run<'a> {
 
     pub fn forget(&mut self, Trial { ledger, accesses, footprint }: Trial) {
         self.ledger.roll_back(ledger);
-        self.accesses = accesses;
+        self.accesses.roll_back(accesses);
         self.footprint = footprint;
     }
 
@@ -217,6 +220,10 @@ impl<'a> Run<'a> {
         let violation = self.on_path(state, condition);
         let site = self.site(state);
         match breach {
+            // The two artifacts' calls are compared only when both return.
+            Breach::Return | Breach::Fault(_) | Breach::Endless if self.has_made_calls(state) => {
+                self.ledger.incidental(violation, breach, site)
+            }
             Breach::Return | Breach::Fault(_) | Breach::Endless => match &mut self.footprint {
                 Some(footprint) if footprint.compares(&breach) => footprint.note_ending(violation, breach, site),
                 _ => self.ledger.incidental(violation, breach, site),
@@ -232,7 +239,9 @@ impl<'a> Run<'a> {
     /// Gives up where `condition` holds on the path of `state`.
     pub fn cut_if(&mut self, state: &State, condition: Term, reason: Reason) {
         let condition = self.on_path(state, condition);
-        self.ledger.unknown_if_possible(condition, reason, self.site(state));
+        // In a function that the image lacks, the call is the place to show.
+        let call = state.calls.last().filter(|_| self.image.unresolved_at(state.pc).is_some());
+        self.ledger.unknown_if_possible(condition, reason, (call.map_or(state.pc, |call| call.site), self.is_second));
     }
 
     /// Gives up on the path of `state`.

@@ -3,14 +3,14 @@
 use guard_core::Error;
 use guard_smt::Term;
 
-use crate::{Alu, Layout, Word};
+use crate::{Alu, Layout, Surroundings, Word};
 
 const QUALIFIERS: [&str; 6] = ["const", "volatile", "register", "static", "extern", "inline"];
 /// RISC-V extends a value of this width with its top bit, whatever its type.
 const INT_BITS: u32 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Type {
+pub(crate) enum Type {
     Void,
     Bool,
     Integer {
@@ -30,13 +30,13 @@ enum Type {
 }
 
 /// A C prototype.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Signature {
     pub name: String,
-    result: Type,
-    parameters: Vec<Type>,
+    pub result: Type,
+    pub parameters: Vec<Type>,
     /// The name of each parameter that has one.
-    names: Vec<Option<String>>,
+    pub names: Vec<Option<String>>,
 }
 
 /// An argument or the result, as a condition names it.
@@ -59,9 +59,19 @@ struct Extension {
 }
 
 /// What a function and its caller promise each other.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Convention {
     extensions: Vec<Extension>,
+    /// The wide registers that hold a `float`, with ones above it.
+    boxed: Vec<usize>,
+    /// What the convention rests on, if the spec and the file do not state it.
+    pub assumptions: Vec<Surroundings>,
+    /// The registers of the arguments, each with the number of its bits that count.
+    pub arguments: Vec<(usize, u32)>,
+    /// The registers of those that are pointers.
+    pub pointers: Vec<usize>,
+    /// Whether further arguments are on the stack.
+    pub uses_stack: bool,
     pub names: Vec<Named>,
     /// The registers of the arguments that are no pointers.
     pub numbers: Vec<usize>,
@@ -190,48 +200,60 @@ impl Signature {
         Ok(Self { name: name.to_owned(), result: Type::declared(result, false)?, parameters, names })
     }
 
-    pub fn convention(&self, layout: &Layout) -> Result<Convention, Error> {
-        for &one in self.parameters.iter().chain([&self.result]) {
-            match one {
-                Type::Float { bits: _ } if layout.has_soft_float_abi => {
-                    return Err(refusal("where a float goes depends on the ABI's variant, so use `observe`"));
-                }
-                Type::Integer { bits, is_signed: _ } if bits > 2 * layout.bits => {
-                    return Err(refusal(&format!("this CPU has no {bits}-bit integers")));
-                }
-                Type::Void
-                | Type::Bool
-                | Type::Integer { .. }
-                | Type::Pointer
-                | Type::Word { .. }
-                | Type::Char
-                | Type::Float { .. } => {}
-            }
+    /// Whether two prototypes have the same types.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.result == other.result && self.parameters == other.parameters
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.parameters.iter().chain([&self.result]).any(|one| matches!(one, Type::Float { bits: _ }))
+    }
+
+    /// The convention of an ABI that passes floats of up to `widest_float` bits in floating-point registers.
+    pub fn convention(&self, layout: &Layout, widest_float: u32) -> Result<Convention, Error> {
+        let shapes = self.parameters.iter().chain([&self.result]).filter_map(|one| one.shape(layout));
+        if let Some(bits) = shapes.map(|shape| shape.0).find(|&bits| bits > 2 * layout.bits) {
+            return Err(refusal(&format!("this CPU has no {bits}-bit integers")));
         }
-        let mut convention = Convention {
-            extensions: Vec::new(),
-            names: Vec::new(),
-            numbers: Vec::new(),
-            results: self.results(layout),
-        };
+        let mut convention = Convention { results: self.results(layout, widest_float), ..Convention::default() };
         let result = self.result.named("result", layout.result, layout);
         convention.names.extend(result.map(|named| Named { is_result: true, ..named }));
-        self.place_arguments(layout, &mut convention);
+        self.place_arguments(layout, widest_float, &mut convention);
         Ok(convention)
     }
 
-    fn place_arguments(&self, layout: &Layout, convention: &mut Convention) {
+    fn place_arguments(&self, layout: &Layout, widest_float: u32, convention: &mut Convention) {
         let mut registers = layout.arguments.iter().copied();
+        let mut floats = layout.float_arguments.iter().copied();
         for (&parameter, name) in self.parameters.iter().zip(&self.names) {
-            let Some((from, is_signed)) = parameter.shape(layout) else { continue };
-            let is_signed = is_signed || from == INT_BITS;
+            let from = match parameter {
+                Type::Float { bits }
+                    if bits <= widest_float
+                        && let Some(register) = floats.next() =>
+                {
+                    convention.arguments.push((register, bits));
+                    convention.boxed.extend((layout.extends_integers && bits < u64::BITS).then_some(register));
+                    continue;
+                }
+                // Only RISC-V passes the other floats as it does integers.
+                Type::Float { bits } => Some(bits).filter(|_| layout.extends_integers),
+                _ => parameter.shape(layout).map(|shape| shape.0),
+            };
             // Nothing is assumed of the arguments from the first that goes on the stack.
-            let Some(register) = registers.nth(usize::from(from > layout.bits)) else { break };
+            let Some(from) = from.filter(|from| from.div_ceil(layout.bits) as usize <= registers.len()) else {
+                convention.uses_stack = true;
+                break;
+            };
+            let halves: Vec<usize> = registers.by_ref().take(from.div_ceil(layout.bits) as usize).collect();
+            convention.arguments.extend(halves.iter().map(|&half| (half, from.clamp(u8::BITS, layout.bits))));
+            let Some(((_, is_signed), &register)) = parameter.shape(layout).zip(halves.last()) else { continue };
+            let is_signed = is_signed || from == INT_BITS;
             let to = if layout.extends_integers { layout.bits } else { from.max(u8::BITS) };
             if from < to {
                 convention.extensions.push(Extension { register, from, to, is_signed });
             }
             convention.names.extend(name.as_ref().and_then(|name| parameter.named(name, register, layout)));
+            convention.pointers.extend((parameter == Type::Pointer).then_some(register));
             // A function with no pointer may take an address as an integer.
             if parameter != Type::Pointer && self.parameters.contains(&Type::Pointer) {
                 convention.numbers.push(register);
@@ -239,15 +261,21 @@ impl Signature {
         }
     }
 
-    fn results(&self, layout: &Layout) -> Vec<(usize, u32)> {
+    fn results(&self, layout: &Layout, widest_float: u32) -> Vec<(usize, u32)> {
         let integer = |bits| vec![(layout.result, if layout.extends_integers { layout.bits } else { bits })];
+        let float = layout.float_results[0][0];
         match self.result {
             Type::Void => Vec::new(),
             Type::Bool | Type::Char => integer(u8::BITS),
             Type::Pointer | Type::Word { is_signed: _ } => integer(layout.bits),
+            Type::Float { bits } if bits <= widest_float => {
+                vec![(float, if layout.extends_integers { u64::BITS } else { bits })]
+            }
+            Type::Float { bits } if bits <= layout.bits => vec![(layout.result, bits)],
             Type::Integer { bits, is_signed: _ } if bits <= layout.bits => integer(bits),
-            Type::Integer { .. } => vec![(layout.result, layout.bits), (layout.second_result, layout.bits)],
-            Type::Float { bits } => vec![(layout.float_results[0][0], bits)],
+            Type::Integer { .. } | Type::Float { .. } => {
+                vec![(layout.result, layout.bits), (layout.second_result, layout.bits)]
+            }
         }
     }
 }
@@ -262,6 +290,17 @@ impl Convention {
             let is_same = alu.eq(given, extended);
             alu.term(is_same)
         };
-        self.extensions.iter().map(is_extended).collect()
+        let mut premises: Vec<Term> = self.extensions.iter().map(is_extended).collect();
+        for &register in &self.boxed {
+            let above = alu.field(registers[register], u32::BITS, u32::BITS);
+            let is_boxed = alu.eq(above, above.like(-1));
+            premises.push(alu.term(is_boxed));
+        }
+        premises
+    }
+
+    /// Whether it says anything of the arguments' values.
+    pub fn has_premises(&self) -> bool {
+        !self.extensions.is_empty() || !self.boxed.is_empty()
     }
 }

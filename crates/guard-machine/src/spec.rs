@@ -21,6 +21,9 @@ pub struct MachineSpec<I> {
     /// The function's C prototype, which names the entry, and says how the arguments come and where the result goes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// What the artifact's variables hold on entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Data>,
     /// Conditions that hold on entry.
     pub requires: Vec<String>,
     /// Conditions that must hold at the end.
@@ -46,6 +49,17 @@ pub struct MachineSpec<I> {
     isa: PhantomData<fn() -> I>,
 }
 
+/// What a function finds in the artifact's variables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Data {
+    /// Anything, as after any other calls.
+    #[default]
+    Any,
+    /// What the file gives them, before any constructor has run.
+    Loaded,
+}
+
 /// What a function needs and gives. A register that it plainly leaves alone is kept without being stated.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,6 +80,7 @@ impl<I> Default for MachineSpec<I> {
             xlen: None,
             entry: None,
             signature: None,
+            data: None,
             requires: Vec::new(),
             ensures: Vec::new(),
             forbid: Vec::new(),
@@ -102,6 +117,10 @@ impl<I> MachineSpec<I> {
 
     pub fn signature(self, prototype: impl Into<String>) -> Self {
         Self { signature: Some(prototype.into()), ..self }
+    }
+
+    pub fn data(self, data: Data) -> Self {
+        Self { data: Some(data), ..self }
     }
 
     pub fn requires(mut self, condition: impl Into<String>) -> Self {

@@ -124,9 +124,7 @@ fn unmodelled(name: &str) -> Stop {
 }
 
 fn atomic(cpu: &mut Cpu<'_, '_>, action: Action, address: Word, operand: Word, width: u32) -> Result<Word, Stop> {
-    let low = cpu.and(address, address.like(i64::from(width / 8 - 1)));
-    let is_misaligned = cpu.ne(low, low.like(0));
-    cpu.fault_if(is_misaligned, Trap::MisalignedAtomic)?;
+    cpu.require_aligned(address, width / 8, Trap::MisalignedAtomic)?;
     let old = cpu.load(address, width)?;
     let operand = cpu.field(operand, 0, width);
     match action {

@@ -1,7 +1,7 @@
 //! RISC-V as an instruction set of `guard-machine`.
 
 use guard_core::{Budget, Error, Kind};
-use guard_machine::{Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Relocation, Stop, Syscall};
+use guard_machine::{Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Placement, Relocation, Stop, Syscall};
 
 use crate::compressed::SHORTS;
 use crate::instruction::Instruction;
@@ -9,6 +9,10 @@ use crate::pseudo::PSEUDOS;
 use crate::registers::{self, Extent, FLOAT, HALVES, RA, VECTOR};
 use crate::table::{self, Action};
 use crate::{assemble, execute, relocate};
+
+/// The bits of `e_flags` that name the variant of the ABI, and their value for `ilp32f` and `lp64f`.
+const FLOAT_ABI: u32 = 6;
+const SINGLE_FLOAT_ABI: u32 = 2;
 
 /// RV32 or RV64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +25,7 @@ impl Isa for Riscv {
     const KIND: Kind = Kind::Riscv;
     const ELF_MACHINE: u16 = 243;
     const JUMP_RELOCATIONS: &'static [u32] = relocate::JUMPS;
+    const NARROW_RELOCATIONS: &'static [u32] = relocate::NARROW;
     type Instruction = Instruction;
 
     fn new(bits: Option<u32>) -> Result<Self, Error> {
@@ -45,8 +50,17 @@ impl Isa for Riscv {
         self.extent.layout(self.xlen)
     }
 
-    fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error> {
-        assemble::assemble(text, self.xlen, budget)
+    fn widest_float_argument(&self, flags: Option<u32>) -> u32 {
+        match flags.map(|flags| flags & FLOAT_ABI) {
+            Some(0) => 0,
+            Some(SINGLE_FLOAT_ABI) => 32,
+            None if self.extent == Extent::Plain => 0,
+            Some(_) | None => 64,
+        }
+    }
+
+    fn assemble(&self, text: &str, placement: Placement, budget: &Budget) -> Result<Image, Error> {
+        assemble::assemble(text, self.xlen, placement, budget)
     }
 
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {

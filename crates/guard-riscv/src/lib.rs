@@ -27,7 +27,7 @@ mod relocate;
 mod table;
 mod vectors;
 
-pub use guard_machine::{Code, Contract, Hex, Io, MachineCounterexample, Process, SyscallResult};
+pub use guard_machine::{Code, Contract, Data, Hex, Io, MachineCounterexample, Process, SyscallResult};
 pub use isa::Riscv;
 
 /// What must be true of RISC-V code.

@@ -9,6 +9,8 @@ const GOT_HI20: u32 = 20;
 const PCREL_HI20: u32 = 23;
 /// BRANCH, JAL, CALL, CALL_PLT, RVC_BRANCH and RVC_JUMP.
 pub(crate) const JUMPS: &[u32] = &[16, 17, 18, 19, 44, 45];
+/// 32 and HI20.
+pub(crate) const NARROW: &[u32] = &[1, 26];
 
 /// Gives the relocations that could not be applied.
 pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {

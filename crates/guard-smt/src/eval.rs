@@ -161,6 +161,11 @@ impl<'a> Evaluator<'a> {
                 let (node, own) = (terms.node(array), self.pop());
                 match (node.op, own, self.stack.last().and_then(Option::as_ref)) {
                     (Op::Ite, Some(Value::Bool(taken)), _) => self.read(node.args[if taken { 1 } else { 2 }]),
+                    (Op::Apply(symbol), Some(key), Some(index)) => {
+                        let key = [key, index.clone()];
+                        let element = terms.array_parts(node.sort).and_then(|(_, sort)| self.entry(symbol, &key, sort));
+                        self.replace_top(element);
+                    }
                     (Op::Store, Some(at), Some(index)) if at != *index => self.read(node.args[0]),
                     (Op::Store, Some(_), Some(_)) => {
                         self.pop();
@@ -244,7 +249,10 @@ impl<'a> Evaluator<'a> {
         self.work += 1;
         match node.op {
             Op::Store => self.steps.extend([Task::Descend(array), Task::Visit(node.args[1])]),
-            Op::Ite => self.steps.extend([Task::Descend(array), Task::Visit(node.args[0])]),
+            // A function of one argument that gives an array is a table by that argument and the index.
+            Op::Ite | Op::Apply(_) if node.op == Op::Ite || node.args.len() == 1 => {
+                self.steps.extend([Task::Descend(array), Task::Visit(node.args[0])])
+            }
             Op::Var(symbol) => {
                 let found = self.pop().zip(self.terms.array_parts(node.sort));
                 let element = found.and_then(|(index, (_, sort))| self.entry(symbol, &[index], sort));

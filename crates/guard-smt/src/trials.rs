@@ -118,6 +118,11 @@ impl<'a> Trials<'a> {
                     return Some((stored_at, at));
                 }
                 (Op::Store, &[inner, ..]) => array = inner,
+                (Op::Apply(symbol), &[argument]) => {
+                    let key = vec![self.eval.value(argument)?, at];
+                    self.eval.model_mut().tables.entry(symbol).or_default().insert(key, wanted);
+                    return None;
+                }
                 (Op::Ite, &[condition, yes, no]) => array = if self.eval.truth(condition)? { yes } else { no },
                 _ => return self.descend_any([index, index]),
             }

@@ -100,7 +100,7 @@ impl Execution<'_, '_, '_> {
             address = Word::new(64, self.known(address)?);
         }
         if width == 64 {
-            self.require_aligned(address, 128, Trap::MisalignedAtomic)?;
+            self.require_aligned(address, 16, Trap::MisalignedAtomic)?;
         }
         let places = [address, self.offset(address, (width / 8).into())];
         let old = [self.load(places[0], width)?, self.load(places[1], width)?];

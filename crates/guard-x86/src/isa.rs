@@ -1,7 +1,9 @@
 //! x86-64 as an instruction set of `guard-machine`.
 
 use guard_core::{Budget, Error, Kind};
-use guard_machine::{Alu, Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Relocation, Stop, Syscall, Word};
+use guard_machine::{
+    Alu, Control, Cpu, DynamicRelocation, Flow, Image, Isa, Layout, Placement, Relocation, Stop, Syscall, Word,
+};
 use iced_x86::{
     Code, Decoder, EncodingKind, FastFormatter, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess,
     Register, UsedRegister,
@@ -54,6 +56,7 @@ impl Isa for X86 {
     const KIND: Kind = Kind::X86;
     const ELF_MACHINE: u16 = 62;
     const JUMP_RELOCATIONS: &'static [u32] = relocate::JUMPS;
+    const NARROW_RELOCATIONS: &'static [u32] = relocate::NARROW;
     type Instruction = Instruction;
 
     fn new(bits: Option<u32>) -> Result<Self, Error> {
@@ -93,8 +96,12 @@ impl Isa for X86 {
         self.extent.layout()
     }
 
-    fn assemble(&self, text: &str, budget: &Budget) -> Result<Image, Error> {
-        assemble::assemble(text, budget)
+    fn widest_float_argument(&self, _: Option<u32>) -> u32 {
+        64
+    }
+
+    fn assemble(&self, text: &str, placement: Placement, budget: &Budget) -> Result<Image, Error> {
+        assemble::assemble(text, placement, budget)
     }
 
     fn relocate(&self, bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {

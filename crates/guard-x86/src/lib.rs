@@ -27,7 +27,7 @@ mod relocate;
 mod strings;
 mod vectors;
 
-pub use guard_machine::{Code, Contract, CpuLevel, Hex, Io, MachineCounterexample, Process, SyscallResult};
+pub use guard_machine::{Code, Contract, CpuLevel, Data, Hex, Io, MachineCounterexample, Process, SyscallResult};
 pub use isa::X86;
 
 /// What must be true of x86-64 code.

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use guard_core::Reason;
-use guard_machine::{Cpu, Stop, Trap, Word};
+use guard_machine::{Cpu, Stop, Word};
 use iced_x86::{Instruction, OpKind, Register};
 
 use crate::registers::{FS, GS};
@@ -128,13 +128,6 @@ impl Execution<'_, '_, '_> {
             && instruction.memory_base() == Register::None
             && instruction.memory_index() == Register::None
             && instruction.memory_displacement64() == CANARY
-    }
-
-    /// Faults unless `address` is a multiple of the size of an operand of `bits` bits.
-    pub fn require_aligned(&mut self, address: Word, bits: u32, trap: Trap) -> Result<(), Stop> {
-        let low = self.field(address, 0, (bits / 8).ilog2());
-        let is_misaligned = self.ne(low, low.like(0));
-        self.fault_if(is_misaligned, trap)
     }
 
     /// A register or memory operand, or an immediate extended to 64 bits.

@@ -4,6 +4,8 @@ use guard_machine::{DynamicRelocation, Relocation};
 
 /// PLT32.
 pub(crate) const JUMPS: &[u32] = &[4];
+/// 32 and 32S.
+pub(crate) const NARROW: &[u32] = &[10, 11];
 
 /// Gives the relocations that could not be applied.
 pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {

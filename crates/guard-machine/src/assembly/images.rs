@@ -3,7 +3,7 @@
 use guard_core::{Error, Reason};
 
 use crate::elf::{self, Launch, PAGE};
-use crate::{Gaps, Image, Isa, Unresolved};
+use crate::{Gaps, Image, Isa, Placement, Unresolved};
 
 /// Where a linker starts a program.
 const ENTRY: &str = "_start";
@@ -12,8 +12,8 @@ const ENTRY: &str = "_start";
 ///
 /// # Errors
 /// If that is not an object file with code.
-pub fn from_object<I: Isa>(object: &[u8]) -> Result<Image, Error> {
-    let (_, image) = elf::load::<I>(object, None, false)?;
+pub fn from_object<I: Isa>(object: &[u8], placement: Placement) -> Result<Image, Error> {
+    let (_, image) = elf::load::<I>(object, None, false, placement)?;
     Ok(Image { end: Some(image.code_sections.last().map_or(image.start, |section| section.end)), ..image })
 }
 

@@ -1,9 +1,11 @@
-//! What a file's DWARF says of a function's result.
+//! What a file's DWARF says of a function's type.
 
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, EndianSlice, SectionId, Unit};
 use guard_core::Budget;
 use object::read::elf::{ElfFile, ElfSection, FileHeader};
 use object::{LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
+
+use crate::signature::{Signature, Type};
 
 /// The sections that hold types and names, and those that a unit's header leads to.
 const SECTIONS: [SectionId; 7] = [
@@ -19,9 +21,23 @@ const SECTIONS: [SectionId; 7] = [
 const MOST_ALIASES: usize = 32;
 /// Neither ABI returns more bytes than this in the registers that are modelled.
 const LARGEST_IN_REGISTERS: u64 = 16;
-const WORD_TYPES: [gimli::DwTag; 3] =
-    [gimli::DW_TAG_pointer_type, gimli::DW_TAG_reference_type, gimli::DW_TAG_enumeration_type];
+const POINTERS: [gimli::DwTag; 2] = [gimli::DW_TAG_pointer_type, gimli::DW_TAG_reference_type];
+const ALIASES: [gimli::DwTag; 4] =
+    [gimli::DW_TAG_typedef, gimli::DW_TAG_const_type, gimli::DW_TAG_volatile_type, gimli::DW_TAG_restrict_type];
+/// The languages that follow C's calling convention. 0x2c is C17.
+const LANGUAGES: [gimli::DwLang; 9] = [
+    gimli::DW_LANG_C,
+    gimli::DW_LANG_C89,
+    gimli::DW_LANG_C99,
+    gimli::DW_LANG_C11,
+    gimli::DwLang(0x2c),
+    gimli::DW_LANG_C_plus_plus,
+    gimli::DW_LANG_C_plus_plus_03,
+    gimli::DW_LANG_C_plus_plus_11,
+    gimli::DW_LANG_C_plus_plus_14,
+];
 
+type Entry<'d> = DebuggingInformationEntry<Reader<'d>>;
 type Reader<'d> = EndianSlice<'d, gimli::LittleEndian>;
 
 /// The type of a function's result.
@@ -44,38 +60,56 @@ impl DebugInfo {
         Self(SECTIONS.into_iter().filter_map(section).collect())
     }
 
-    /// What the definitions of the function with one of `names` return, if they say and agree.
-    pub fn returns(&self, names: &[&str], budget: &Budget) -> Option<Returns> {
+    /// What `read` makes of each function with one of `names`, if it makes something of all.
+    fn each<T>(
+        &self,
+        names: &[&str],
+        is_declaration: bool,
+        budget: &Budget,
+        read: impl for<'d> Fn(&Source<'_, 'd>, &Entry<'d>) -> Option<T>,
+    ) -> Option<Vec<T>> {
         let section = |id: SectionId| {
             let bytes = self.0.iter().find(|section| section.0 == id).map_or(&[][..], |section| &section.1);
             Ok::<_, gimli::Error>(Reader::new(bytes, gimli::LittleEndian))
         };
         let dwarf = Dwarf::load(section).ok()?;
-        let mut found = None;
+        let mut found = Vec::new();
         let mut headers = dwarf.units();
         while let Some(header) = headers.next().ok()? {
             let unit = dwarf.unit(header).ok()?;
+            let mut source = Source { dwarf: &dwarf, unit: &unit, is_like_c: false };
             let mut entries = unit.entries();
             while let Some(entry) = entries.next_dfs().ok()? {
                 budget.watchdog().charge();
-                if entry.tag() != gimli::DW_TAG_subprogram || entry.has_attr(gimli::DW_AT_declaration) {
-                    continue;
+                if let Some(AttributeValue::Language(language)) = entry.attr_value(gimli::DW_AT_language) {
+                    source.is_like_c = LANGUAGES.contains(&language);
                 }
-                let name = entry.attr_value(gimli::DW_AT_linkage_name).or_else(|| entry.attr_value(gimli::DW_AT_name));
-                let Some(name) = name else { continue };
-                let name = dwarf.attr_string(&unit, name).ok()?;
-                if !names.iter().any(|wanted| wanted.as_bytes() == name.slice()) {
-                    continue;
-                }
-                let returns = result_of(&unit, entry)?;
-                // A local function may only share its name with the one that is compared.
-                let is_unsure = returns == Returns::Word && !entry.has_attr(gimli::DW_AT_external);
-                if is_unsure || *found.get_or_insert(returns) != returns {
-                    return None;
+                if entry.tag() == gimli::DW_TAG_subprogram
+                    && entry.has_attr(gimli::DW_AT_declaration) == is_declaration
+                    && source.name(entry).is_some_and(|name| names.contains(&name))
+                {
+                    found.push(read(&source, entry)?);
                 }
             }
         }
-        found
+        Some(found)
+    }
+
+    /// What the definitions of the function with one of `names` return, if they say and agree.
+    pub fn returns(&self, names: &[&str], budget: &Budget) -> Option<Returns> {
+        let all = self.each(names, false, budget, |source, function| {
+            // A local function may only share its name with the one that is compared.
+            source
+                .result_of(function)
+                .filter(|&returns| returns != Returns::Word || function.has_attr(gimli::DW_AT_external))
+        })?;
+        all.first().copied().filter(|first| all.iter().all(|other| other == first))
+    }
+
+    /// The prototype of the exported function with one of `names`, from its definition or from its declarations.
+    pub fn signature(&self, names: &[&str], is_declaration: bool, budget: &Budget) -> Option<Signature> {
+        let all = self.each(names, is_declaration, budget, |source, function| source.signature(function))?;
+        all.first().filter(|first| all.iter().all(|other| other.is_like(first))).cloned()
     }
 }
 
@@ -96,39 +130,100 @@ fn relocated<E: FileHeader<Endian = Little>>(
     Some(bytes)
 }
 
-fn result_of<'d>(unit: &Unit<Reader<'d>>, function: &DebuggingInformationEntry<Reader<'d>>) -> Option<Returns> {
-    let word = u64::from(unit.encoding().address_size);
-    let mut next = function.attr_value(gimli::DW_AT_type);
-    for _ in 0..MOST_ALIASES {
-        let AttributeValue::UnitRef(offset) = next? else { return None };
-        let entry = unit.entry(offset).ok()?;
-        let size = entry.attr_value(gimli::DW_AT_byte_size).and_then(|size| size.udata_value());
-        let is_integer = matches!(
-            entry.attr_value(gimli::DW_AT_encoding),
-            Some(AttributeValue::Encoding(
-                gimli::DW_ATE_signed
-                    | gimli::DW_ATE_unsigned
-                    | gimli::DW_ATE_signed_char
-                    | gimli::DW_ATE_unsigned_char
-                    | gimli::DW_ATE_boolean
-            ))
-        );
-        let tag = entry.tag();
-        if [gimli::DW_TAG_typedef, gimli::DW_TAG_const_type, gimli::DW_TAG_volatile_type, gimli::DW_TAG_restrict_type]
-            .contains(&tag)
-        {
-            next = entry.attr_value(gimli::DW_AT_type);
-        } else if (WORD_TYPES.contains(&tag) || is_integer) && size.is_none_or(|size| size <= word) {
-            return Some(Returns::Word);
-        } else {
-            let is_compound =
-                [gimli::DW_TAG_structure_type, gimli::DW_TAG_class_type, gimli::DW_TAG_union_type].contains(&tag);
-            let size = size?;
-            if is_compound && size > LARGEST_IN_REGISTERS {
-                return Some(Returns::Word);
+/// One compilation unit.
+struct Source<'a, 'd> {
+    dwarf: &'a Dwarf<Reader<'d>>,
+    unit: &'a Unit<Reader<'d>>,
+    is_like_c: bool,
+}
+
+fn size_of(entry: &Entry<'_>) -> Option<u64> {
+    entry.attr_value(gimli::DW_AT_byte_size)?.udata_value()
+}
+
+impl<'d> Source<'_, 'd> {
+    fn name(&self, entry: &Entry<'d>) -> Option<&'d str> {
+        let name = entry.attr_value(gimli::DW_AT_linkage_name).or_else(|| entry.attr_value(gimli::DW_AT_name))?;
+        self.dwarf.attr_string(self.unit, name).ok()?.to_string().ok()
+    }
+
+    /// The type of `typed`, past its aliases and qualifiers.
+    fn type_of(&self, typed: &Entry<'d>) -> Option<Entry<'d>> {
+        let target = |next| match next {
+            Some(AttributeValue::UnitRef(offset)) => self.unit.entry(offset).ok(),
+            _ => None,
+        };
+        let mut entry = target(typed.attr_value(gimli::DW_AT_type))?;
+        for _ in 0..MOST_ALIASES {
+            if !ALIASES.contains(&entry.tag()) {
+                return Some(entry);
             }
-            return (is_compound || size > word).then_some(Returns::Parts);
+            entry = target(entry.attr_value(gimli::DW_AT_type))?;
+        }
+        None
+    }
+
+    /// The type of `typed`, if `signature` could spell it.
+    fn scalar(&self, typed: &Entry<'d>) -> Option<Type> {
+        let entry = self.type_of(typed)?;
+        if POINTERS.contains(&entry.tag()) {
+            return Some(Type::Pointer);
+        }
+        let entry = if entry.tag() == gimli::DW_TAG_enumeration_type { self.type_of(&entry)? } else { entry };
+        let bits = 8 * size_of(&entry).filter(|size| size.is_power_of_two() && *size <= LARGEST_IN_REGISTERS)? as u32;
+        let AttributeValue::Encoding(encoding) = entry.attr_value(gimli::DW_AT_encoding)? else { return None };
+        match encoding {
+            _ if entry.has_attr(gimli::DW_AT_bit_size) => None,
+            gimli::DW_ATE_boolean if bits == u8::BITS => Some(Type::Bool),
+            gimli::DW_ATE_signed | gimli::DW_ATE_signed_char => Some(Type::Integer { bits, is_signed: true }),
+            gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char => Some(Type::Integer { bits, is_signed: false }),
+            gimli::DW_ATE_float if matches!(bits, 32 | 64) => Some(Type::Float { bits }),
+            _ => None,
         }
     }
-    None
+
+    fn result_of(&self, function: &Entry<'d>) -> Option<Returns> {
+        let word = u64::from(self.unit.encoding().address_size);
+        let entry = self.type_of(function)?;
+        let is_integer = entry.tag() == gimli::DW_TAG_enumeration_type
+            || self.scalar(function).is_some_and(|scalar| !matches!(scalar, Type::Float { bits: _ }));
+        if is_integer && size_of(&entry).is_none_or(|size| size <= word) {
+            return Some(Returns::Word);
+        }
+        let is_compound =
+            [gimli::DW_TAG_structure_type, gimli::DW_TAG_class_type, gimli::DW_TAG_union_type].contains(&entry.tag());
+        let size = size_of(&entry)?;
+        if is_compound && size > LARGEST_IN_REGISTERS {
+            return Some(Returns::Word);
+        }
+        (is_compound || size > word).then_some(Returns::Parts)
+    }
+
+    fn signature(&self, function: &Entry<'d>) -> Option<Signature> {
+        if !self.is_like_c
+            || !function.has_attr(gimli::DW_AT_external)
+            || function.has_attr(gimli::DW_AT_calling_convention)
+        {
+            return None;
+        }
+        let result = if function.has_attr(gimli::DW_AT_type) { self.scalar(function)? } else { Type::Void };
+        let name = self.name(function)?.to_owned();
+        let mut signature = Signature { name, result, parameters: Vec::new(), names: Vec::new() };
+        let mut tree = self.unit.entries_tree(Some(function.offset())).ok()?;
+        let mut children = tree.root().ok()?.children();
+        while let Some(child) = children.next().ok()? {
+            match child.entry().tag() {
+                gimli::DW_TAG_formal_parameter => {
+                    signature.parameters.push(self.scalar(child.entry())?);
+                    signature.names.push(self.name(child.entry()).map(str::to_owned));
+                }
+                gimli::DW_TAG_unspecified_parameters | gimli::DW_TAG_GNU_formal_parameter_pack => return None,
+                _ => {}
+            }
+        }
+        // Without a prototype, the caller promotes the arguments, and a declaration says nothing of them.
+        let is_prototyped = function.has_attr(gimli::DW_AT_prototyped) || function.has_attr(gimli::DW_AT_linkage_name);
+        let is_plain = signature.parameters.is_empty() && !function.has_attr(gimli::DW_AT_declaration);
+        (is_prototyped || is_plain).then_some(signature)
+    }
 }

@@ -18,7 +18,7 @@ use object::{LittleEndian as Little, Object};
 pub(crate) use self::debug::{DebugInfo, Returns};
 pub(crate) use self::libraries::{Allocation, add_library};
 pub(crate) use self::linked::Launch;
-use crate::{Image, Isa, Unresolved};
+use crate::{Image, Isa, Placement, Unresolved};
 
 pub(crate) const PAGE: u64 = 4096;
 /// No address or size in a file is larger, so sums of a few cannot overflow.
@@ -49,15 +49,20 @@ fn malformed(what: &str) -> Failure {
     Error::artifact(format!("the ELF file is malformed: {what}")).into()
 }
 
-pub(crate) fn load<I: Isa>(data: &[u8], xlen: Option<u32>, as_process: bool) -> Result<(I, Image), Error> {
+pub(crate) fn load<I: Isa>(
+    data: &[u8],
+    xlen: Option<u32>,
+    as_process: bool,
+    placement: Placement,
+) -> Result<(I, Image), Error> {
     let bits = if data.get(4) == Some(&elf::ELFCLASS32) { 32 } else { 64 };
     if xlen.is_some_and(|xlen| xlen != bits) {
         return Err(Error::spec(format!("`xlen` does not match the ELF file, which is {bits}-bit")));
     }
     let isa = I::new(Some(bits))?;
     let loaded = match bits {
-        32 => load_class::<I, FileHeader32<Little>>(&isa, data, as_process),
-        _ => load_class::<I, FileHeader64<Little>>(&isa, data, as_process),
+        32 => load_class::<I, FileHeader32<Little>>(&isa, data, as_process, placement),
+        _ => load_class::<I, FileHeader64<Little>>(&isa, data, as_process, placement),
     };
     match loaded {
         Ok(image) => Ok((isa, image)),
@@ -73,17 +78,21 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
     isa: &I,
     data: &[u8],
     as_process: bool,
+    placement: Placement,
 ) -> Result<Image, Failure> {
     let file = ElfFile::<E>::parse(data)?;
     if file.elf_header().e_machine(Little) != I::ELF_MACHINE {
         let message = format!("the ELF file is for {:?}, and not for {}", file.architecture(), I::KIND);
         return Err(Error::artifact(message).into());
     }
+    let flags = Some(file.elf_header().e_flags(Little));
     let bias = match file.elf_header().e_type(Little) {
-        elf::ET_REL => return Ok(Image { debug: DebugInfo::read(&file), ..relocatable::link(isa, &file)? }),
+        elf::ET_REL => {
+            return Ok(Image { debug: DebugInfo::read(&file), flags, ..relocatable::link(isa, &file, placement)? });
+        }
         elf::ET_DYN if as_process => crate::linux::program_bias(isa.layout().bits),
         elf::ET_EXEC => 0,
-        elf::ET_DYN => Image::CODE,
+        elf::ET_DYN => Image::CODE + placement.shift(isa.layout().bits == 64),
         _ => return Err(Error::artifact("the ELF file is not an executable, a library or an object").into()),
     };
     let mut image = linked::map(isa, &file, bias)?;
@@ -91,6 +100,7 @@ fn load_class<I: Isa, E: FileHeader<Endian = Little>>(
     if !as_process {
         dynamic::bind(isa, &file, bias, &mut image)?;
         image.debug = DebugInfo::read(&file);
+        image.flags = flags;
     }
     Ok(image)
 }

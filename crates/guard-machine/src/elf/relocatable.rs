@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use guard_core::Error;
-use object::read::elf::{ElfFile, ElfSection, FileHeader, SectionHeader};
+use object::read::elf::{ElfFile, ElfSection, FileHeader, SectionHeader, Sym};
 use object::{
     LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
     SymbolSection, elf,
@@ -12,16 +12,17 @@ use rustc_hash::FxHashMap;
 
 use super::{CANARY, Failure, PAGE, define, holds_constructors, malformed, unresolved};
 use crate::image::Section;
-use crate::{Image, Isa, Relocation, Segment, Unresolved};
+use crate::{Image, Isa, Placement, Relocation, Segment, Unresolved};
 
 /// LLVM's notes to its own tools, up to its offloading images.
 const SHT_LLVM: Range<u32> = 0x6fff_4c00..0x6fff_4c0d;
-const COMMON_ALIGNMENT: u64 = 16;
+
 /// The table of symbols' addresses has entries of this size.
 const SLOT: u64 = 8;
 
 struct Linker {
     image: Image,
+    placement: Placement,
     /// The code and the constants, then the writable data.
     areas: [Segment; 2],
     /// Each loaded section's address, and its area.
@@ -33,12 +34,21 @@ struct Linker {
 }
 
 /// Gives the sections addresses, and applies the relocations.
-pub(super) fn link<I: Isa, E: FileHeader<Endian = Little>>(isa: &I, file: &ElfFile<'_, E>) -> Result<Image, Failure> {
+pub(super) fn link<I: Isa, E: FileHeader<Endian = Little>>(
+    isa: &I,
+    file: &ElfFile<'_, E>,
+    placement: Placement,
+) -> Result<Image, Failure> {
+    let mut loaded = file.sections().filter(|section| has(section, elf::SHF_ALLOC));
+    let is_narrow = |flags| matches!(flags, RelocationFlags::Elf { r_type } if I::NARROW_RELOCATIONS.contains(&r_type));
+    let must_lie_low = loaded.any(|section| section.relocations().any(|(_, relocation)| is_narrow(relocation.flags())));
+    let shift = placement.shift(isa.layout().bits == 64 && !must_lie_low);
     let mut linker = Linker {
-        image: Image::default(),
+        image: Image { shift, ..Image::default() },
+        placement,
         areas: [
-            Segment::new(Image::CODE, Vec::new(), false, false),
-            Segment::new(Image::DATA, Vec::new(), true, false),
+            Segment::new(Image::CODE + shift, Vec::new(), false, false),
+            Segment::new(Image::DATA + shift, Vec::new(), true, false),
         ],
         placed: FxHashMap::default(),
         code: Vec::new(),
@@ -79,7 +89,7 @@ fn is_loaded<E: FileHeader<Endian = Little>>(section: &ElfSection<'_, '_, E>) ->
 impl Linker {
     fn reserve(&mut self, area: usize, size: u64, align: u64, bytes: &[u8]) -> Result<u64, Error> {
         let area = &mut self.areas[area];
-        let start = area.range.end.next_multiple_of(align.clamp(1, PAGE));
+        let start = self.placement.start(area.range.end, align.clamp(1, PAGE));
         let end = start.checked_add(size).filter(|end| end - area.range.start <= Image::LARGEST);
         area.range.end = end.ok_or_else(Image::too_large)?;
         if !bytes.is_empty() {
@@ -99,6 +109,7 @@ impl Linker {
         let start = self.reserve(area, section.size(), section.align(), section.data()?)?;
         let range = start..start + section.size();
         self.placed.insert(section.index(), (start, area));
+        self.image.alignments.push((range.clone(), section.align()));
         if range.is_empty() {
             return Ok(());
         }
@@ -123,8 +134,8 @@ impl Linker {
     }
 
     /// Room for a variable that the file only declares.
-    fn common(&mut self, size: u64) -> Result<u64, Error> {
-        let start = self.reserve(1, size, COMMON_ALIGNMENT, &[])?;
+    fn common(&mut self, size: u64, alignment: u64) -> Result<u64, Error> {
+        let start = self.reserve(1, size, alignment, &[])?;
         self.image.sections.push(Section {
             range: start..start + size,
             holds_strings: false,
@@ -145,12 +156,14 @@ impl Linker {
                     continue;
                 }
                 (SymbolSection::Undefined, _) if name == CANARY => {
-                    let address = self.common(SLOT)?;
+                    let address = self.common(SLOT, SLOT)?;
                     self.image.canary = Some(address);
                     self.symbols.push((address, None));
                     continue;
                 }
-                (SymbolSection::Common, _) => Some(self.common(symbol.size())?),
+                (SymbolSection::Common, _) => {
+                    Some(self.common(symbol.size(), symbol.elf_symbol().st_value(Little).into())?)
+                }
                 (_, base) => base.map(|base| base.wrapping_add(symbol.address())),
             };
             match defined {
@@ -206,7 +219,7 @@ impl Linker {
     }
 
     fn finish(self) -> Result<Image, Failure> {
-        let Self { mut image, areas, placed: _, code, symbols: _ } = self;
+        let Self { mut image, areas, placement: _, placed: _, code, symbols: _ } = self;
         if image.start == 0 {
             return Err(Error::artifact("the artifact has no instructions").into());
         }

@@ -61,9 +61,15 @@ impl Comparer<'_, '_> {
             && (self.purposes(register)[side] == Purpose::Untouched || ends_with_word)
     }
 
+    /// Whether `register` may be half of a pair in text or bytes: it is the second of the integer ones, or both write it.
+    fn may_be_half_of_pair(&self, register: usize) -> bool {
+        register == self.run.layout.second_result || !self.purposes(register).contains(&Purpose::Untouched)
+    }
+
     /// Whether `register` may hold part of a result, given what each side's DWARF has `declared`.
     pub(super) fn is_in_doubt(&self, register: usize, declared: [Option<Returns>; 2]) -> bool {
-        let is_compiled = self.images.both.iter().any(|image| !image.is_bare() || image.names_compiler);
+        let is_compiled = self.images.both.iter().any(|image| !image.is_bare() || image.names_compiler)
+            || (self.are_functions && self.may_be_half_of_pair(register));
         let is_spare = |side: usize| declared[side] == Some(Returns::Word) || self.has_no_use_for(side, register);
         declared.contains(&Some(Returns::Parts))
             || self.is_result(register)

@@ -71,6 +71,8 @@ pub(crate) struct Footprint {
     compares_endings: bool,
     /// Whether the spec itself asks that every run ends.
     demands_termination: bool,
+    /// Whether the spec asks nothing that a call of an undefined function could break unseen.
+    pub allows_events: bool,
     pub(super) endings: Vec<Ending>,
     /// Those outside `loops`.
     pub touches: Vec<Touch>,
@@ -113,6 +115,11 @@ impl Footprint {
         self.endings.push(Ending { happens, how, site });
     }
 
+    /// When each of the runs that do not return, so far, ends.
+    pub fn endings(&self) -> impl ExactSizeIterator<Item = Term> {
+        self.endings.iter().map(|ending| ending.happens)
+    }
+
     pub fn has_stored_addresses(&self) -> bool {
         !self.address_stores.is_empty()
     }
@@ -125,6 +132,11 @@ impl Footprint {
             || image.folded.contains(&value)
             || (image.has_own_address && image.segments.iter().any(is_biased) && image.segment_near(value).is_none())
             || (untagged != value && image.segment_near(untagged).is_some())
+    }
+
+    /// A function of another file may use any of the variables.
+    pub fn note_callee(&mut self) {
+        self.globals.insert((0, u64::MAX));
     }
 
     pub fn begin_instruction(&mut self) {

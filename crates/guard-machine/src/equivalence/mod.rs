@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use self::footprint::{AddressStore, Ending};
 pub(crate) use self::footprint::{Footprint, Writers};
 pub(crate) use self::lockstep::Recurrence;
-use self::lockstep::Related;
+
 use self::objects::{Globals, Images};
 pub(crate) use self::spills::Spills;
 use crate::memory::Origin;
@@ -31,6 +31,8 @@ use crate::{Image, Surroundings, Word};
 const MOST_SHOWN: usize = 8;
 /// Arguments are looked for in this many bytes above the entry stack pointer.
 const STACK_ARGUMENTS: u64 = 512;
+
+const CALLS: &str = "calls of undefined functions";
 
 /// A place on which two artifacts must agree.
 #[derive(Clone, Debug)]
@@ -112,6 +114,14 @@ impl<'r> Run<'r> {
             }
         }
         self.compare_null_checks(start);
+        if let Some(shown) = self.unlike_first_calls() {
+            self.breach_if(start, Terms::TRUE, Breach::Differs(CALLS.to_owned()));
+            return Ok(Compared { shown: BTreeMap::from([shown]), are_loops_related: false });
+        }
+        // A replay's blocks lie in the order in which they were asked for, which no caller can tell.
+        if self.given.blocks.replayed[0] != self.given.blocks.replayed[1] {
+            return Ok(Compared::default());
+        }
         let mut second = second;
         let stores_addresses = self.stores_addresses() || {
             self.swap(&mut second);
@@ -119,79 +129,76 @@ impl<'r> Run<'r> {
             self.swap(&mut second);
             stores
         };
-        // Equal numbers in two memories may be the addresses of different data.
-        let related = if are_identical || !stores_addresses { self.related(&footprints, start, effort) } else { None };
-        let are_loops_related = related.is_some();
+        let are_functions = (0..2).all(|side| ends[side].iter().any(|end| images.both[side].end != Some(end.pc)));
         let [ours, theirs] = ends;
         let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
         let returns =
             ends.each_ref().map(|end| end.as_ref().map_or(Terms::FALSE, |end| self.paths.condition(end.path)));
+        let endings = self.ledger.entries().len();
         self.compare_endings(&footprints[0].endings, &footprints[1].endings, returns[1]);
         self.compare_endings(&footprints[1].endings, &footprints[0].endings, returns[0]);
 
-        if !are_loops_related {
-            self.compare_touches(&footprints, start);
+        let results = self.ledger.entries().len();
+        let mut shown = BTreeMap::new();
+        if let [Some(mut ours), Some(theirs)] = ends {
+            self.assume(&mut ours, returns[1]);
+            let comparer = Comparer {
+                run: self,
+                second,
+                footprints: &footprints,
+                images,
+                are_identical,
+                are_functions,
+                stores_addresses,
+                stored: Default::default(),
+                ends: [ours, theirs],
+                shown,
+            };
+            shown = comparer.compare(reading, [start.pc, second_entry]);
         }
 
-        let [Some(mut ours), Some(theirs)] = ends else {
-            return Ok(Compared { shown: BTreeMap::new(), are_loops_related });
+        // Equal numbers in two memories may be the addresses of different data.
+        let can_relate = footprints.iter().any(|side| !side.loops.is_empty()) && (are_identical || !stores_addresses);
+        let both_return = self.alu.terms.all(returns);
+        let related = can_relate.then(|| {
+            let asked = self.ledger.entries()[endings..].iter().map(|entry| entry.condition).chain(returns).collect();
+            let loops = footprints.each_ref().map(|side| side.loops.clone());
+            self.relate_loops(loops, footprints.each_ref().map(|side| side.touches.clone()), asked, start, effort)
+        });
+        let Some(related) = related.flatten() else {
+            self.compare_touches(&footprints, start);
+            return Ok(Compared { shown, are_loops_related: false });
         };
-        self.assume(&mut ours, returns[1]);
-        let filed = self.ledger.entries().len();
-        let mut comparer = Comparer {
-            run: self,
-            second,
-            footprints,
-            images,
-            are_identical,
-            stores_addresses,
-            stored: Default::default(),
-            ends: [ours, theirs],
-            shown: BTreeMap::new(),
-        };
-        comparer.find_stored_addresses();
-        match reading {
-            Reading::Default => comparer.compare_without_signature([start.pc, second_entry]),
-            Reading::Signature(results) => comparer.compare_by_signature(results),
-            Reading::Observed(places) => places.iter().for_each(|place| match place {
-                Observed::Register(name, part) => comparer.compare_register(name, *part),
-                Observed::Memory => comparer.compare_memory(),
-            }),
+        self.settle(related, [endings, results], both_return, start, effort);
+        for Ending { happens, how, site } in footprints.iter().flat_map(|side| &side.endings) {
+            if !matches!(how, Breach::Fault(_)) {
+                let reason = Reason::opaque("an artifact with a loop may not return to its caller");
+                self.ledger.unknown_if_possible(*happens, reason.hint("Rule that input out in `requires`."), *site);
+            }
         }
-        let shown = comparer.shown;
-        if let Some(related) = related {
-            let both_return = self.alu.terms.all(returns);
-            self.settle(related, filed, both_return, start, effort);
-        }
-        Ok(Compared { shown, are_loops_related })
+        Ok(Compared { shown, are_loops_related: true })
     }
 
     /// Whether this artifact may store an address in its own image.
-    fn stores_addresses(&mut self) -> bool {
+    pub(crate) fn stores_addresses(&mut self) -> bool {
         let stores = self.footprint.as_ref().map(|footprint| footprint.address_stores.clone()).unwrap_or_default();
         stores.into_iter().any(|store| self.origin(store.value).is_in_image() && !self.is_in_frame(store.place))
-    }
-
-    /// How the loops of the two artifacts are related, if they have some, and all are.
-    fn related(&mut self, both: &[Footprint; 2], start: &State, effort: Effort) -> Option<Related> {
-        if both.iter().all(|side| side.loops.is_empty()) {
-            return None;
-        }
-        let touches = both.each_ref().map(|side| side.touches.clone());
-        let related = self.relate_loops(both.each_ref().map(|side| side.loops.clone()), touches, start, effort)?;
-        for Ending { happens, site, .. } in both.iter().flat_map(|side| &side.endings) {
-            let reason = Reason::opaque("an artifact with a loop may trap, or not return to its caller");
-            self.ledger.unknown_if_possible(*happens, reason.hint("Rule that input out in `requires`."), *site);
-        }
-        Some(related)
     }
 
     /// There is no proof if one artifact can need a page that the other does not.
     fn compare_touches(&mut self, both: &[Footprint; 2], start: &State) {
         let all = both.each_ref().map(|side| {
-            side.touches.iter().copied().chain(side.loops.iter().flat_map(Recurrence::all_touches)).collect()
+            side.touches
+                .iter()
+                .copied()
+                .chain(side.loops.iter().flat_map(|lp| lp.all_touches(&mut self.alu.terms)))
+                .collect()
         });
-        self.may_fault_alone(&all, &all, start).into_iter().for_each(|(when, why)| self.cut_if(start, when, why));
+        for shortfall in self.shortfalls(&all, &all, start) {
+            if let Some((when, why)) = self.may_fault(&shortfall) {
+                self.cut_if(start, when, why);
+            }
+        }
     }
 
     /// Both runs find the same in their variables, which is so only if those are the same, and start the same.
@@ -261,9 +268,11 @@ impl<'r> Run<'r> {
 struct Comparer<'c, 'r> {
     run: &'c mut Run<'r>,
     second: Side<'r>,
-    footprints: [Footprint; 2],
+    footprints: &'c [Footprint; 2],
     images: Images<'r>,
     are_identical: bool,
+    /// Whether both return, as a compiled function does, rather than fall off their text.
+    are_functions: bool,
     /// Whether either may store an address in its own image.
     stores_addresses: bool,
     /// The addresses that each side's memory may hold, and that may mean something else to the other.
@@ -274,6 +283,25 @@ struct Comparer<'c, 'r> {
 }
 
 impl<'r> Comparer<'_, 'r> {
+    /// Files the differences that `reading` could see, and gives those of a replay. The artifacts start at `entries`.
+    fn compare(mut self, reading: &Reading<'_>, entries: [u64; 2]) -> BTreeMap<String, String> {
+        self.find_stored_addresses();
+        if let [Some(ours), Some(theirs)] = self.ends.each_ref().map(|end| self.run.calls_of(end)) {
+            let differs = self.run.alu.ne(ours, theirs);
+            let differs = self.run.alu.term(differs);
+            self.run.breach_if(&self.ends[0], differs, Breach::Differs(CALLS.to_owned()));
+        }
+        match reading {
+            Reading::Default => self.compare_without_signature(entries),
+            Reading::Signature(results) => self.compare_by_signature(results),
+            Reading::Observed(places) => places.iter().for_each(|place| match place {
+                Observed::Register(name, part) => self.compare_register(name, *part),
+                Observed::Memory => self.compare_memory(),
+            }),
+        }
+        self.shown
+    }
+
     fn footprint(&self, side: usize) -> &Footprint {
         &self.footprints[side]
     }

@@ -15,12 +15,20 @@ use crate::run::Run;
 use crate::state::State;
 
 /// An access to the caller's memory.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Touch {
     pub(super) is_made: Term,
     pub(super) address: Term,
     pub(super) size: u8,
     pub(super) is_write: bool,
+}
+
+/// One artifact's reads, or its writes, that the other does not plainly make too.
+pub(super) struct Shortfall {
+    is_write: bool,
+    pub needs: Vec<Touch>,
+    /// The other's accesses that would do.
+    pub supplies: Vec<Touch>,
 }
 
 /// An address as a term plus a constant.
@@ -50,34 +58,38 @@ impl Run<'_> {
         }
     }
 
-    /// When one artifact `needs` a page that is not among the other's `supplies`, for each side and kind of access.
-    pub(super) fn may_fault_alone(
+    /// What one artifact `needs` that is not plainly among the other's `supplies`, for each side and kind of access.
+    pub(super) fn shortfalls(
         &mut self,
         needs: &[Vec<Touch>; 2],
         supplies: &[Vec<Touch>; 2],
         start: &State,
-    ) -> Vec<(Term, Reason)> {
-        let mut cases = Vec::new();
+    ) -> Vec<Shortfall> {
+        let mut shortfalls = Vec::new();
         for (side, is_write) in [(0, false), (0, true), (1, false), (1, true)] {
             // The first artifact is held to `readable` and `writable` already.
             if side == 0 && self.bounds.is_some() {
                 continue;
             }
-            let ours: Vec<_> = needs[side].iter().filter(|touch| touch.is_write == is_write).collect();
+            let mut seen = FxHashSet::default();
+            let ours: Vec<_> =
+                needs[side].iter().filter(|&touch| touch.is_write == is_write && seen.insert(touch)).collect();
             let theirs: Vec<_> = supplies[1 - side].iter().filter(|touch| touch.is_write || !is_write).collect();
-            let unmatched = self.unmatched(&ours, &theirs, start);
-            if unmatched.is_empty() {
-                continue;
-            }
-            let anywhere = self.alu.fresh("an address that one artifact needs", self.layout.bits);
-            let is_needed = self.touches_page_of(anywhere, &unmatched);
-            let is_supplied = self.touches_page_of(anywhere, theirs);
-            let may_fault = self.alu.terms.and_not(is_needed, is_supplied);
-            let (verb, field) = if is_write { ("write", "writable") } else { ("read", "readable") };
-            let reason = Reason::opaque(format!("one artifact may {verb} memory that the other does not, and fault"));
-            cases.push((may_fault, reason.hint(format!("Name that memory in `{field}`."))));
+            let needs = self.unmatched(&ours, &theirs, start);
+            shortfalls.push(Shortfall { is_write, needs, supplies: theirs.into_iter().copied().collect() });
         }
-        cases
+        shortfalls
+    }
+
+    /// When a need lies in a page that no supply does, unless there is no need.
+    pub(super) fn may_fault(&mut self, Shortfall { is_write, needs, supplies }: &Shortfall) -> Option<(Term, Reason)> {
+        needs.first()?;
+        let anywhere = self.alu.fresh("an address that one artifact needs", self.layout.bits);
+        let is_needed = self.touches_page_of(anywhere, needs);
+        let is_supplied = self.touches_page_of(anywhere, supplies);
+        let (verb, field) = if *is_write { ("write", "writable") } else { ("read", "readable") };
+        let reason = Reason::opaque(format!("one artifact may {verb} memory that the other does not, and fault"));
+        Some((self.alu.terms.and_not(is_needed, is_supplied), reason.hint(format!("Name that memory in `{field}`."))))
     }
 
     /// Each of `ours`, for the runs in which the spec does not name its bytes, and `theirs` do not plainly have them.

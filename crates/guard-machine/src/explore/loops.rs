@@ -69,6 +69,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     /// Runs the loop whose head `entry` has reached, and gives the states that leave it.
     pub(super) fn summarise(&mut self, mut entry: State) -> Result<Vec<(State, Option<u64>)>, Exhausted> {
         let mut changes = Changes::default();
+        let was_widening = std::mem::replace(&mut self.is_widening, true);
         for round in 0.. {
             let mut head = self.generalise(&mut entry, &changes);
             let Some(mut back) = self.try_body(&head.state)? else { break };
@@ -79,9 +80,12 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             }
             changes = wider;
         }
+        self.is_widening = was_widening;
         let mut head = self.generalise(&mut entry, &changes);
         let first = self.bindings(&changes, &head, &mut entry, head.count.like(0));
-        let invariant = match self.try_body(&head.state)? {
+        // What a turn of an outer loop changes does not depend on this invariant.
+        let trial = if self.is_widening { None } else { self.try_body(&head.state)? };
+        let invariant = match trial {
             Some(mut back) => self.infer(&changes, &entry, &head, &mut back, &first),
             None => Vec::new(),
         };
@@ -96,7 +100,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         head.state.turns.1 = head.state.path;
         let ends = self.found.ends.len();
-        let outside = self.run.footprint.as_ref().map(|footprint| (footprint.touches.len(), footprint.loops.len()));
+        let outside = self
+            .run
+            .footprint
+            .as_ref()
+            .map(|footprint| (footprint.touches.len(), footprint.loops.len(), footprint.endings().len()));
         self.loop_depth += 1;
         let body = self.run_body(head.state.clone())?;
         self.loop_depth -= 1;
@@ -105,7 +113,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             after = self.file_induction(&changes, &mut entry, &mut head, &mut back, &invariant);
             back
         });
-        if let Some((touches, loops)) = outside.filter(|_| !self.is_trial) {
+        if let Some((touches, loops, endings)) = outside.filter(|_| !self.is_trial) {
             let mut exits: Vec<State> =
                 body.exits.iter().map(|exit| &exit.0).chain(&self.found.ends[ends..]).cloned().collect();
             let Run { alu, paths, footprint: Some(footprint), layout, .. } = &mut *self.run else {
@@ -114,7 +122,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let terms = &mut alu.terms;
             let mut taken = |state: &State| terms.all(paths.since(state.path, head.state.path));
             let repeats = back.as_ref().map_or(Terms::FALSE, &mut taken);
-            let leaves: Vec<Term> = exits.iter().map(taken).collect();
+            let leaves: Vec<Term> = exits.iter().map(taken).chain(footprint.endings().skip(endings)).collect();
             let mut recurrence = Recurrence {
                 entered: path,
                 variables: first.iter().map(|pair| pair.0).collect(),
@@ -122,12 +130,19 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 next: after.iter().map(|pair| pair.1).collect(),
                 locals: Vec::new(),
                 invariant: terms.all(invariant),
+                calls: head
+                    .state
+                    .registers
+                    .get(layout.registers.len())
+                    .and_then(|calls| calls.written())
+                    .filter(|&calls| first.iter().any(|pair| pair.0 == calls)),
                 repeats,
                 leaves: terms.any(leaves),
                 touches: footprint.touches.split_off(touches),
                 inner: footprint.loops.split_off(loops),
             };
             let results: Vec<Term> = exits.iter_mut().flat_map(|exit| exit.terms(alu, layout.bits)).collect();
+            recurrence.count_from(&mut alu.terms, paths.condition(head.state.path));
             recurrence.find_locals(&alu.terms, &results);
             footprint.loops.push(recurrence);
         }
@@ -341,7 +356,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             conditions: plain,
             continues: &continues,
             limits: &[],
-            effort: Effort::Quick,
+            effort: if self.run.footprint.is_some() && !self.plan.is_thorough { Effort::Cheap } else { Effort::Quick },
         };
         let terms = &mut self.run.alu.terms;
         let cx = self.run.cx;

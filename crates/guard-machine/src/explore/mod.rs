@@ -112,6 +112,8 @@ pub(crate) struct Explorer<'e, 'r, 'p, I: Isa> {
     is_at_entry: bool,
     /// Whether a loop's body is being run on trial.
     is_trial: bool,
+    /// Whether that trial is only to learn what a turn changes.
+    is_widening: bool,
     /// How many loops' bodies are being run.
     loop_depth: usize,
 }
@@ -134,6 +136,7 @@ pub(crate) fn explore<I: Isa>(
         found: Explored::default(),
         is_at_entry: start.is_at_entry(),
         is_trial: false,
+        is_widening: false,
         loop_depth: 0,
         is_reordered: false,
         efforts: [Effort::Cheap, Effort::Quick],

@@ -70,7 +70,9 @@ impl<'a, I: Isa> Program<'a, I> {
     }
 
     fn successors(&mut self, address: u64) -> SmallVec<[u64; 2]> {
-        let Some((instruction, length)) = self.fetch(address) else { return SmallVec::new() };
+        let Some((instruction, length)) = self.fetch(address) else {
+            return self.image.external_at(address).map_or_else(SmallVec::new, |external| external.successors().into());
+        };
         let control = self.isa.control(&instruction, address);
         let next = control.continues.then(|| address.wrapping_add(length.into()));
         next.into_iter().chain(control.target).chain(self.jumps.get(&address).into_iter().flatten().copied()).collect()

@@ -22,10 +22,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
     /// Says whether `state` goes on. Any other states that it becomes are put in `forks`.
     #[inline]
     pub(super) fn step(&mut self, state: &mut State, forks: &mut Vec<State>) -> bool {
-        let Some((instruction, length)) = self.program.fetch(state.pc) else { return self.leave_the_code(state) };
+        let Some((instruction, length)) = self.program.fetch(state.pc) else { return self.step_outside(state, forks) };
         if self.run.is_replay {
             // A replay ends at the first thing that goes wrong.
-            if !self.run.ledger.entries().is_empty() {
+            if self.run.has_replay_ended() {
                 return false;
             }
             self.found.trail.drain(..self.found.trail.len().saturating_sub(TRAIL - 1));
@@ -45,7 +45,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if let Some(footprint) = &mut self.run.footprint {
             footprint.begin_instruction();
         }
+        let stack = state.registers[self.run.layout.stack];
         let flow = isa.execute(&instruction, &mut Cpu { run: self.run, state, next });
+        if stack != state.registers[self.run.layout.stack] {
+            self.run.note_stack_move(state, stack);
+        }
         if self.is_at_entry
             && let Ok(flow) = flow
         {
@@ -62,6 +66,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             Flow::Jump(target) | Flow::Return(target) => self.transfer(state, target, None, forks),
             Flow::Call(target) => self.transfer(state, target, Some(next), forks),
         });
+        self.finish_step(state, goes_on, forks)
+    }
+
+    #[inline]
+    fn finish_step(&mut self, state: &mut State, goes_on: Result<bool, Stop>, forks: &mut Vec<State>) -> bool {
         match goes_on {
             Ok(goes_on) => {
                 state.pins.clear();
@@ -79,6 +88,29 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             Stop::Cut(reason) => self.run.cut(state, *reason),
         }
         false
+    }
+
+    /// A step at an address where the image has no instruction. Another file's code may hold any that is forbidden.
+    #[cold]
+    fn step_outside(&mut self, state: &mut State, forks: &mut Vec<State>) -> bool {
+        let is_modelled = state.kernel.is_none() && self.plan.forbidden.is_empty();
+        let external =
+            self.program.image.external_at(state.pc).filter(|it| is_modelled && !ABORTING.contains(&it.name));
+        let Some(external) = external else { return self.leave_the_code(state) };
+        if self.run.is_replay && self.run.has_replay_ended() {
+            return false;
+        }
+        if let Some(footprint) = &mut self.run.footprint {
+            footprint.begin_instruction();
+        }
+        let next = state.pc + 1;
+        let goes_on = match external.execute(self.program.isa, &mut Cpu { run: self.run, state, next }) {
+            Ok(Flow::Branch(flag, target)) => Ok(self.branch(state, flag, [next, target], forks)),
+            Ok(Flow::Return(target)) => Ok(self.go_back(state, target)),
+            Ok(Flow::Next | Flow::Jump(_) | Flow::Call(_) | Flow::Syscall) => Ok(self.go(state, next)),
+            Err(stop) => Err(stop),
+        };
+        self.finish_step(state, goes_on, forks)
     }
 
     fn fault(&mut self, state: &State, cause: Trap) {

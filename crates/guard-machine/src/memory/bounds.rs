@@ -55,9 +55,12 @@ impl Run<'_> {
             if (now.min(top).saturating_sub(FRAME_SLACK as u64)..top).contains(&at) {
                 self.frame_depth = self.frame_depth.max(top - at);
             }
+            self.note_replayed_access(state, at, size, is_write);
         } else if !self.is_from_stack(address) {
             self.assume_apart(state, address, size);
             self.note_dereference(state, address);
+        } else {
+            self.demand_kept(state, address, is_write);
         }
         if !self.is_replay {
             self.demand_mapped(state, address, size, is_write);
@@ -65,6 +68,8 @@ impl Run<'_> {
         }
         if self.bounds.is_some() {
             let allowed = self.is_allowed(state, address, size, is_write);
+            let is_in_block = self.demand_in_block(state, address, size);
+            let allowed = self.alu.terms.or(allowed, is_in_block);
             let outside = self.alu.terms.not(allowed);
             self.breach_if(state, outside, Breach::Access { is_write, size, address });
         }

@@ -11,6 +11,7 @@ use guard_smt::{Decision, Effort, Op, Question, Term, Terms};
 use rustc_hash::FxHashSet;
 
 use super::null::Dereferences;
+use super::plausible::Followed;
 use super::{DEEPEST_FRAME, FRAME_SLACK, split};
 use crate::run::{Run, Site};
 use crate::state::State;
@@ -47,10 +48,24 @@ pub(crate) struct Accesses {
     pub dereferences: Dereferences,
     /// The known addresses that were held against `readable` and `writable`.
     pub named: FxHashSet<u64>,
+    /// Whether the code handles an address of its own, or needs one to be aligned.
+    pub depends_on_placement: bool,
+    /// Whether something may have been left below the stack pointer and the red zone.
+    pub has_exposed_frame: bool,
+    pub(super) followed: Followed,
+    /// Whether `requires` speaks of the low bits of the stack pointer.
+    pub is_alignment_stated: bool,
     samples: Vec<Access>,
     suspects: Vec<Access>,
     /// For each suspect, its path if that matters, its address as a term and an offset, and its size.
     seen: FxHashSet<(Term, Option<Term>, u64, u8)>,
+}
+
+impl Accesses {
+    /// Forgets a loop's trial. What that left below the stack pointer stands for what earlier turns do.
+    pub fn roll_back(&mut self, earlier: Self) {
+        *self = Self { has_exposed_frame: self.has_exposed_frame, ..earlier };
+    }
 }
 
 impl Run<'_> {
@@ -121,6 +136,11 @@ impl Run<'_> {
 
     /// `premise` is one of `requires`.
     pub(crate) fn note_precondition(&mut self, premise: Term) {
+        for part in self.alu.terms.parts_of(&[premise]) {
+            let takes_low_bits =
+                matches!(self.alu.terms.op(part), Op::Mod | Op::BvUrem | Op::BvSrem | Op::BvAnd | Op::Extract(..8, _));
+            self.accesses.is_alignment_stated |= takes_low_bits && self.is_term_from_stack(part);
+        }
         let mut pending = vec![premise];
         while let Some(part) = pending.pop() {
             if self.alu.terms.op(part) == Op::And {
@@ -155,6 +175,7 @@ impl Run<'_> {
         let is_made = self.paths.condition(state.path);
         let is_tied = self.is_tied(address);
         let access = Access { is_made, address, size, site: self.site(state), is_tied };
+        self.note_followed(is_made, address);
         let samples = &mut self.accesses.samples;
         if samples.len() < MOST_SAMPLES && samples.iter().all(|known| known.address != address) {
             samples.push(access);
@@ -190,6 +211,7 @@ impl Run<'_> {
         let is_aligned = self.is_stack_aligned();
         self.ledger.prefer(is_aligned);
         self.ledger.prefer(self.alu.term(is_usual));
+        self.prefer_plausible();
         if !self.uses_frame() {
             return;
         }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::making::reached;
 use super::split;
 use crate::Word;
+use crate::library::{Blocks, Events};
 use crate::run::Run;
 
 /// What a function starts with.
@@ -18,6 +19,11 @@ pub(crate) struct Given {
     pub frame: Option<Term>,
     /// The arguments that `signature` shows to be no pointers.
     pub numbers: Vec<Term>,
+    pub has_signature: bool,
+    pub blocks: Blocks,
+    pub events: Events,
+    /// With `data = "loaded"`, the first contents of the memory.
+    pub loaded: Option<Term>,
     /// The offsets from the entry stack pointer of the bytes that have been read, as arguments are.
     pub arguments: FxHashSet<u64>,
 }
@@ -30,9 +36,12 @@ impl Run<'_> {
         match terms.op(term) {
             Op::Var(_) if term.is_older_than(frame) => !self.given.numbers.contains(&term),
             Op::Var(_) => self.makings.may_stand_for_given(term),
-            Op::Concat => {
+            // What an undefined function returns is the same to both artifacts.
+            Op::Apply(_) => true,
+            Op::Concat if !self.given.blocks.has_escaped => {
                 let bytes = reached(terms, vec![term], |op| if op == Op::Concat { 0..2 } else { 0..0 });
-                bytes.iter().all(|&byte| terms.op(byte) != Op::Select || terms.args(byte)[0] != frame)
+                let is_stale = |byte: Term| terms.op(byte) == Op::Select && terms.args(byte)[0] == frame;
+                !bytes.into_iter().any(|byte| is_stale(byte) || self.may_be_loaded(byte))
             }
             _ => false,
         }

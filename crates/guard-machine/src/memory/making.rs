@@ -118,7 +118,7 @@ impl Makings {
 }
 
 /// The terms that `roots` lead to by way of `parts`, roots included.
-pub(super) fn reached(terms: &Terms, mut roots: Vec<Term>, parts: impl Fn(Op) -> std::ops::Range<usize>) -> Vec<Term> {
+pub(crate) fn reached(terms: &Terms, mut roots: Vec<Term>, parts: impl Fn(Op) -> std::ops::Range<usize>) -> Vec<Term> {
     let mut seen = FxHashSet::default();
     let mut found = Vec::new();
     while let Some(term) = roots.pop() {

@@ -8,9 +8,12 @@ mod bounds;
 mod cells;
 mod frame;
 mod given;
+mod loaded;
 mod making;
 mod null;
 mod origin;
+mod plausible;
+mod red_zone;
 mod space;
 mod wild;
 
@@ -20,7 +23,7 @@ pub(crate) use bounds::{Bounds, FRAME_SLACK};
 pub(crate) use cells::Cells;
 pub(crate) use frame::{Accesses, STACK_ALIGNMENT};
 pub(crate) use given::Given;
-pub(crate) use making::{Making, Makings};
+pub(crate) use making::{Making, Makings, reached};
 pub(crate) use origin::{Origin, is_within};
 pub(crate) use space::{Space, last_address, split};
 
@@ -189,7 +192,8 @@ impl Run<'_> {
     fn read_space(&mut self, state: &mut State, address: Word, size: u8) -> Word {
         self.uses_memory = true;
         let Self { alu, image, initial, .. } = self;
-        state.memory.load(alu, address, size, &mut |at| initial.byte(image, at))
+        let word = state.memory.load(alu, address, size, &mut |at| initial.byte(image, at));
+        self.given.loaded.map_or(word, |first| self.with_loaded_data(first, address, word))
     }
 
     #[inline]
@@ -220,6 +224,9 @@ impl Run<'_> {
             }
         }
         self.uses_memory |= !matches!(place, Place::Frame(_));
+        if !matches!(place, Place::Frame(offset) if offset.known().is_some()) {
+            self.note_escape(word);
+        }
         match place {
             Place::Frame(offset) => state.frame.store(&mut self.alu, offset, word),
             Place::Elsewhere => state.memory.store(&mut self.alu, address, word),

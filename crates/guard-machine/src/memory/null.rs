@@ -7,6 +7,7 @@ use guard_core::Reason;
 use guard_smt::{Op, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::making::reached;
 use super::split;
 use crate::Word;
 use crate::elf::PAGE;
@@ -142,6 +143,7 @@ impl Run<'_> {
         let direct = std::mem::take(&mut self.accesses.dereferences.direct);
         let roots = direct.keys().flat_map(|&(pointer, path)| [pointer, path]).collect();
         let tested = tested_for_zero(&self.alu.terms, roots);
+        self.doubt_bare_indices(&direct);
         let mut follows_null = Terms::FALSE;
         for ((pointer, path), (site, is_sure)) in direct {
             self.cx.budget.watchdog().charge();
@@ -175,6 +177,39 @@ impl Run<'_> {
         if follows_null != Terms::FALSE && !self.ledger.premises().is_empty() {
             let reason = Reason::vacuous("the preconditions make every run follow a null pointer");
             self.ledger.must_be_possible(self.alu.terms.not(follows_null), reason.hint("Check `requires`."));
+        }
+    }
+
+    /// Where a compiler knows that a pointer is null, it leaves just the index. So without a signature, an argument
+    /// that is followed only while another is zero may be no pointer.
+    fn doubt_bare_indices(&mut self, direct: &FxHashMap<(Term, Term), (Site, bool)>) {
+        let Some(frame) = self.given.frame.filter(|_| !self.given.has_signature && self.bounds.is_none()) else {
+            return;
+        };
+        let terms = &self.alu.terms;
+        let is_argument = |term: Term| {
+            matches!(terms.op(term), Op::Var(_)) && term.is_older_than(frame) && terms.width(term) == self.layout.bits
+        };
+        let has_null_argument = |path: Term| {
+            let conjuncts = reached(terms, vec![path], |op| if op == Op::And { 0..2 } else { 0..0 });
+            conjuncts.into_iter().any(|test| match (terms.op(test), terms.args(test).as_slice()) {
+                (Op::Eq, &[value, zero]) => is_argument(value) && terms.as_u64(zero) == Some(0),
+                _ => false,
+            })
+        };
+        let mut doubts: Vec<_> =
+            direct.iter().filter(|((pointer, _), (_, is_sure))| *is_sure && is_argument(*pointer)).collect();
+        let mut pointers = FxHashSet::default();
+        for ((pointer, path), _) in &doubts {
+            if !pointers.contains(pointer) && !has_null_argument(*path) {
+                pointers.insert(*pointer);
+            }
+        }
+        doubts.retain(|((pointer, _), _)| !pointers.contains(pointer));
+        for (&(_, path), &(site, _)) in doubts {
+            let reason =
+                Reason::opaque("this argument is followed only while another is zero, so it may be an index from null");
+            self.ledger.unknown_if_possible(path, reason.hint("Give `signature`, or build with `-g`."), site);
         }
     }
 

@@ -114,6 +114,12 @@ impl Space {
         other.base = self.base;
     }
 
+    /// Makes each cell whose offset is `unwanted` what the array has there.
+    pub fn forget(&mut self, unwanted: impl Fn(u64) -> bool) {
+        self.cells.forget(unwanted);
+        self.joined = None;
+    }
+
     pub fn base(&self) -> Option<Term> {
         self.base
     }

@@ -133,6 +133,8 @@ impl Run<'_> {
         }
         if is_own != Terms::TRUE {
             let is_baseless = self.when_baseless(address);
+            let is_in_block = self.demand_in_block(state, address, size);
+            let is_baseless = self.alu.terms.and_not(is_baseless, is_in_block);
             self.cut_stray(state, is_baseless, "this address may come from no pointer that the caller gave");
         }
         if self.is_from_stack(address) {

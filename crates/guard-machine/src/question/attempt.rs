@@ -14,7 +14,7 @@ use crate::explore::{Explored, Plan, explore};
 use crate::run::{Breach, Run, Site};
 use crate::signature::Named;
 use crate::state::State;
-use crate::{Image, Isa, Start, Surroundings, Word};
+use crate::{Data, Image, Isa, Start, Surroundings, Word};
 
 const FEW_ENDS: usize = 12;
 
@@ -91,6 +91,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         for premise in self.convention.iter().flat_map(|convention| convention.premises(&mut run.alu, &start.registers))
         {
             run.ledger.assume(premise);
+        }
+        for fact in self.convention.iter().flat_map(|convention| &convention.assumptions) {
+            run.ledger.take_for_granted(fact.clone());
         }
         for condition in &self.conditions.requires {
             // Where an earlier precondition is not modelled, this one must not hide that.
@@ -194,13 +197,21 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.entry_stack = state.registers[layout.stack];
         match input {
             Input::Any | Input::Like(_) => {
+                if self.second.is_some() && self.images().any(|image| !image.unresolved.is_empty()) {
+                    run.start_recording_calls(&mut state);
+                }
                 state.memory = run.fresh_space("memory").0;
                 state.frame = run.fresh_space("the stack frame").0;
                 let numbers = self.convention.iter().flat_map(|convention| &convention.numbers);
                 run.given.numbers = numbers.filter_map(|&register| state.registers[register].written()).collect();
                 run.given.frame = state.frame.array;
+                run.given.has_signature = self.convention.is_some();
+                run.given.loaded = state.memory.array.filter(|_| self.data == Data::Loaded);
             }
-            Input::Given { memory, .. } => run.initial.given = Some(memory),
+            Input::Given { memory, .. } => {
+                run.initial.given = Some(memory);
+                run.initial.is_loaded = self.data == Data::Loaded;
+            }
         }
         let caller = match layout.link {
             Some(link) => state.registers[link],
@@ -304,6 +315,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let mut side = Side::new(subject.image, footprint);
         run.swap(&mut side);
         let plan = Plan { forbidden: &[], callees: &[], ..plan.clone() };
+        run.accesses.has_exposed_frame = false;
         let mut entry = State { pc: subject.entry, ..start.clone() };
         Self::set_global_pointer(run, &mut entry);
         let mut other = explore(run, &mut subject.program.borrow_mut(), &plan, entry.clone(), caller)?;
@@ -337,6 +349,11 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
 
     fn footprint(&self) -> Footprint {
         // A postcondition speaks of a result, so with one every run must have a result.
-        Footprint::new(self.conditions.ensures.is_empty(), self.termination == Termination::Demanded)
+        let mut footprint =
+            Footprint::new(self.conditions.ensures.is_empty(), self.termination == Termination::Demanded);
+        footprint.allows_events = self.conditions.ensures.is_empty()
+            && self.conditions.ranges.is_none()
+            && self.termination != Termination::Demanded;
+        footprint
     }
 }

@@ -8,7 +8,7 @@ use crate::memory::Bounds;
 use crate::run::Run;
 use crate::signature::Named;
 use crate::state::State;
-use crate::{Contract, Isa, Surroundings, Word};
+use crate::{Contract, Image, Isa, Surroundings, Word};
 
 type Ranges = Vec<[Condition; 2]>;
 
@@ -22,6 +22,13 @@ pub(crate) struct Conditions {
 }
 
 impl Conditions {
+    /// Whether one of them has a literal that is an address in `image`.
+    pub fn names_address_in(&self, image: &Image) -> bool {
+        let mut all = self.requires.iter().chain(&self.ensures).chain(self.ranges.iter().flatten().flatten().flatten());
+        let is_address = |expr: &Expr| matches!(&expr.kind, ExprKind::Int(value) if u64::try_from(value).is_ok_and(|value| image.segment_near(value).is_some()));
+        all.any(|condition| condition.any_part(is_address))
+    }
+
     /// `prefix` leads each field's name in a message.
     pub fn parse(texts: &Contract, prefix: &str) -> Result<Self, Error> {
         let ranges = |ranges: &Option<Vec<[String; 2]>>, field: &str| {

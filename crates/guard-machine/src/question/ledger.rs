@@ -4,7 +4,8 @@ use guard_core::{Context, Finding, Reason, Span, Verdict};
 use guard_smt::{Effort, FrontEnd, Inhabited, Model, Op, Term, Terms};
 
 use super::attempt::Attempt;
-use super::{Decided, Problem};
+use super::replay::Replayed;
+use super::{Decided, Problem, Traits};
 use crate::explore::Summary;
 use crate::memory::{Making, Origin};
 use crate::run::{Breach, Site};
@@ -40,13 +41,19 @@ impl<I: Isa> Problem<'_, '_, I> {
         if self.second.is_none() {
             run.demand_not_null();
         }
-        run.place_frame();
-        let uses_frame = run.uses_frame();
+run.place_frame();
+        let must_be_plausible = self.wants_plausible && run.assume_plausible();
+        let traits = Traits {
+            uses_frame: run.uses_frame(),
+            is_alignment_stated: run.accesses.is_alignment_stated,
+            is_implausible: false,
+            depends_on_placement: run.accesses.depends_on_placement,
+        };
         let ledger = std::mem::take(&mut run.ledger);
         let mut terms = std::mem::take(&mut run.alu.terms);
-        let report =
-            ledger.conclude_with(&mut terms, effort, cx, &mut Lowered { problem: self, attempt: &attempt, cx });
-        Decided { summary: if report.is_proved() { summary } else { None }, report, uses_frame }
+        let mut lowered = Lowered { problem: self, attempt: &attempt, cx, must_be_plausible, traits };
+        let report = ledger.conclude_with(&mut terms, effort, cx, &mut lowered);
+        Decided { summary: if report.is_proved() { summary } else { None }, report, traits: lowered.traits }
     }
 }
 
@@ -55,6 +62,8 @@ struct Lowered<'l, 'a, 'p, 'r, I: Isa> {
     problem: &'l Problem<'a, 'p, I>,
     attempt: &'l Attempt<'r>,
     cx: &'l Context,
+    must_be_plausible: bool,
+    traits: Traits,
 }
 
 impl<I: Isa> FrontEnd for Lowered<'_, '_, '_, '_, I> {
@@ -74,7 +83,13 @@ impl<I: Isa> FrontEnd for Lowered<'_, '_, '_, '_, I> {
     }
 
     fn replay(&mut self, terms: &Terms, model: &Model) -> Option<(MachineCounterexample, Vec<Finding>)> {
-        self.problem.replay_model(self.attempt, terms, model, self.cx)
+        let Replayed { counterexample, findings, is_plausible } =
+            self.problem.replay_model(self.attempt, terms, model, self.cx)?;
+        if self.must_be_plausible && !is_plausible {
+            return None;
+        }
+        self.traits.is_implausible = !is_plausible;
+        Some((counterexample, findings))
     }
 
     fn unconfirmed(&mut self, reason: Reason) -> Reason {

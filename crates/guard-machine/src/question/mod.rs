@@ -6,6 +6,7 @@ mod demands;
 mod ledger;
 mod process;
 mod replay;
+mod retries;
 mod samples;
 
 use std::cell::RefCell;
@@ -19,10 +20,10 @@ pub(crate) use process::Launcher;
 use self::attempt::{Attempt, Failure, Input};
 use crate::equivalence::Reading;
 use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
-use crate::memory::STACK_ALIGNMENT;
+
 use crate::run::Site;
 use crate::signature::Convention;
-use crate::{Image, Isa, MachineCounterexample};
+use crate::{Data, Image, Isa, MachineCounterexample};
 
 /// The turns of the first, the second and the last unrolling.
 const TURNS: [u32; 3] = [8, 34, 1100];
@@ -38,8 +39,6 @@ const QUICK_INVARIANTS_SHARE: u32 = 3;
 const SHORT_UNROLLING_SHARE: u32 = 10;
 /// Each later attempt leaves as much again for those after it.
 const LONG_SHARE: u32 = 2;
-/// The name under which a certificate's witness says that the verdict is for an aligned stack.
-const ALIGNED_STACK: &str = "aligned stack";
 
 pub(crate) type MachineReport = Report<MachineCounterexample>;
 
@@ -48,13 +47,25 @@ pub(crate) struct Decided {
     pub report: MachineReport,
     /// After a proof, what the function plainly does.
     pub summary: Option<Summary>,
+    pub traits: Traits,
+}
+
+/// What an attempt shows of the question, besides a verdict.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
     /// Whether the code uses its stack pointer as one.
     uses_frame: bool,
+    /// Whether `requires` says how the stack is aligned.
+    is_alignment_stated: bool,
+    /// Whether the counterexample needs memory where there can be none.
+    is_implausible: bool,
+    /// Whether the code handles an address of its own.
+    pub depends_on_placement: bool,
 }
 
 impl Decided {
     fn unknown(reason: Reason) -> Self {
-        Self { report: Report::unknown(reason), summary: None, uses_frame: false }
+        Self { report: Report::unknown(reason), summary: None, traits: Traits::default() }
     }
 
     fn stopped_by(&self) -> Option<ReasonKind> {
@@ -110,6 +121,9 @@ pub(crate) struct Problem<'a, 'p, I: Isa> {
     pub callees: &'a [Callee<'a>],
     pub termination: Termination,
     pub assumes_aligned_stack: bool,
+    /// Whether only inputs with their data at ordinary addresses count. A proof then says nothing.
+    pub wants_plausible: bool,
+    pub data: Data,
     /// Whether a caller will use the proof.
     pub wants_summary: bool,
 }
@@ -128,38 +142,6 @@ impl<I: Isa> Problem<'_, '_, I> {
             forbidden,
             callees,
         }
-    }
-
-    /// Decides the question for any stack pointer. If only one that the ABI rules out breaks the spec, it decides it
-    /// again for the others.
-    pub fn decide(&self, cx: &Context) -> Result<Decided, Error> {
-        let aligned = || {
-            let mut decided = Self { assumes_aligned_stack: true, ..*self }.decide_once(cx)?;
-            if let Some(evidence) = &mut decided.report.evidence {
-                evidence.witness.insert(ALIGNED_STACK.to_owned(), true.to_string());
-            }
-            Ok(decided)
-        };
-        if self.callees.is_empty() && cx.witness.as_ref().is_some_and(|witness| witness.contains_key(ALIGNED_STACK)) {
-            return aligned();
-        }
-        let any = self.decide_once(cx)?;
-        if !self.breaks_only_with_misaligned_stack(&any) {
-            return Ok(any);
-        }
-        // `requires` may ask for such a stack.
-        aligned().map(|decided| if decided.stopped_by() == Some(ReasonKind::Vacuous) { any } else { decided })
-    }
-
-    fn breaks_only_with_misaligned_stack(&self, decided: &Decided) -> bool {
-        let layout = self.isa.layout();
-        let Some(counterexample) = decided.report.counterexample() else { return false };
-        let stack = counterexample.registers.get(layout.registers[layout.stack].name);
-        let stack = stack.and_then(|value| value.parse::<i64>().ok()).unwrap_or(0).cast_unsigned();
-        let pushed = if layout.link.is_some() { 0 } else { u64::from(layout.bits / 8) };
-        // In a few lines of text, the stack pointer may be a register like any other.
-        let is_function = decided.uses_frame || !self.first.image.sections.is_empty();
-        is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
     }
 
     fn decide_once(&self, cx: &Context) -> Result<Decided, Error> {
@@ -244,9 +226,13 @@ impl<I: Isa> Problem<'_, '_, I> {
         if !self.callees.is_empty() {
             return self.conclude(attempt, effort, cx);
         }
-        let uses_frame = attempt.run.uses_frame();
-        let report = Report::of_stage(name, cx, || self.conclude(attempt, effort, cx).report);
-        Decided { report, summary: None, uses_frame }
+        let mut traits = Traits::default();
+        let report = Report::of_stage(name, cx, || {
+            let decided = self.conclude(attempt, effort, cx);
+            traits = decided.traits;
+            decided.report
+        });
+        Decided { report, summary: None, traits }
     }
 
     /// A proof or a refutation with an invariant for each of `loops`, and for any other that turns out to need one.

@@ -14,6 +14,14 @@ use crate::{Hex, Isa, MachineCounterexample, Start, Word};
 /// A replay gives up after this many instructions.
 const MOST_STEPS: u64 = 20_000_000;
 
+/// An input that was seen to break the spec.
+pub(super) struct Replayed {
+    pub counterexample: MachineCounterexample,
+    pub findings: Vec<Finding>,
+    /// Whether its data lies where there can be memory.
+    pub is_plausible: bool,
+}
+
 impl<I: Isa> Problem<'_, '_, I> {
     /// Runs `act` on the input that `model` gives to the variables of `attempt`.
     pub(super) fn with_input<T>(
@@ -51,7 +59,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         terms: &Terms,
         model: &Model,
         cx: &Context,
-    ) -> Option<(MachineCounterexample, Vec<Finding>)> {
+    ) -> Option<Replayed> {
         Self::with_input(attempt, terms, model, |input| self.replay(input, cx))
     }
 
@@ -97,7 +105,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         replayed.run.ledger.admits_all().then_some(replayed)
     }
 
-    fn replay(&self, input: Input<'_>, cx: &Context) -> Option<(MachineCounterexample, Vec<Finding>)> {
+    fn replay(&self, input: Input<'_>, cx: &Context) -> Option<Replayed> {
         let Attempt { run, start, trail, result, .. } = self.run_admitted(input, MOST_STEPS, cx)?;
         let findings = self.findings(&run);
         findings.first()?;
@@ -130,7 +138,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             path: self.disassembled(trail),
             ..MachineCounterexample::default()
         };
-        Some((counterexample, findings))
+        Some(Replayed { counterexample, findings, is_plausible: run.is_plausible() })
     }
 
     pub(super) fn disassembled(&self, trail: impl IntoIterator<Item = u64>) -> Vec<String> {

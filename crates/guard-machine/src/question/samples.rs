@@ -14,7 +14,7 @@ use crate::{Isa, Word};
 pub(super) const SHORT: [u64; 4] = [2, 5, 9, 18];
 pub(super) const LONG: [u64; 5] = [35, 67, 131, 259, 600];
 /// The kinds of contents that are tried at each length.
-const FILLINGS: u64 = 4;
+const FILLINGS: u64 = 5;
 /// A sample is dropped after this many instructions for each of its elements.
 const MOST_STEPS: u64 = 400;
 /// The arguments' arrays start here, this far apart.
@@ -29,7 +29,7 @@ pub(super) struct Sample {
     pub differing: Option<u64>,
 }
 
-/// The byte at `address` for one seed: any, a small one, a large one, or one of a text that ends after `size`.
+/// The byte at `address` for one seed: any, a small one, a large one, one of a pointer, or one of a text that ends after `size`.
 fn filling(address: u64, seed: u64, size: u64) -> u8 {
     let mut random = fastrand::Rng::with_seed(address ^ seed << 48);
     match seed % FILLINGS {
@@ -37,6 +37,8 @@ fn filling(address: u64, seed: u64, size: u64) -> u8 {
         1 if address.is_multiple_of(4) => random.u8(..8),
         1 => 0,
         2 => random.u8(0xf0..),
+        3 if address % 8 < 4 => random.u8(1..),
+        3 => 0,
         _ if address % ARRAY_SPACING == size => 0,
         _ => random.u8(b'!'..=b'~'),
     }
@@ -88,7 +90,7 @@ impl<I: Isa> Problem<'_, '_, I> {
                     byte
                 };
                 let run = self.run_admitted(Input::Given { registers, memory: &filled }, MOST_STEPS * size, cx)?;
-                run.run.ledger.certain_breaches().next()?;
+                run.run.ledger.certain_breaches().next().filter(|_| run.run.is_plausible())?;
                 Some(Sample { registers: registers.to_vec(), bytes: bytes.take(), differing: run.run.differing })
             })
         })

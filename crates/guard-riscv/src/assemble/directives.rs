@@ -132,6 +132,8 @@ impl<'a> Assembler<'a> {
     }
 
     fn align(&mut self, bytes: i64, fill: Option<i64>) -> Result<(), String> {
+        let alignment = &mut self.now.alignments[self.section as usize];
+        *alignment = bytes.unsigned_abs().min(Image::LARGEST).max(*alignment);
         let gap = (-self.address()).rem_euclid(bytes);
         match fill {
             None if self.section == Section::Text => {

@@ -6,7 +6,7 @@ mod instructions;
 
 use guard_core::{Budget, Error, Lines};
 use guard_machine::assembly::{self, Statement};
-use guard_machine::{Gaps, Image, Segment, Unresolved};
+use guard_machine::{Gaps, Image, Placement, Segment, Unresolved};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The sizes of statements must settle within this many passes.
@@ -41,10 +41,13 @@ struct Knowledge<'a> {
     numbered: FxHashMap<&'a str, Vec<i64>>,
     /// The distance of each `%pcrel_hi`, by its address.
     distances: FxHashMap<i64, i64>,
+    /// The greatest alignment that each section asks for.
+    alignments: [u64; 4],
 }
 
 struct Assembler<'a> {
     xlen: u32,
+    placement: Placement,
     image: Image,
     sections: [Vec<u8>; 4],
     section: Section,
@@ -66,12 +69,16 @@ struct Assembler<'a> {
     far: FxHashSet<usize>,
 }
 
-pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image, Error> {
+pub(crate) fn assemble(source: &str, xlen: u32, placement: Placement, budget: &Budget) -> Result<Image, Error> {
     let statements = assembly::statements(source, "", budget)?;
     let lines = Lines::new(source);
-    let (image, sections, now, before, undefined, far) = Default::default();
+    let is_position_independent = statements.iter().any(|it| it.name == ".option" && it.operands == ["pic"]);
+    let mut image = Image::default();
+    image.shift = placement.shift(xlen == 64 && is_position_independent);
+    let (sections, now, before, undefined, far) = Default::default();
     let mut assembler = Assembler {
         xlen,
+        placement,
         image,
         sections,
         section: Section::Text,
@@ -107,8 +114,18 @@ pub(crate) fn assemble(source: &str, xlen: u32, budget: &Budget) -> Result<Image
 }
 
 impl<'a> Assembler<'a> {
+    fn start(&self, section: Section) -> u64 {
+        let least = STARTS[section as usize] + self.image.shift;
+        match section {
+            Section::Text | Section::Discarded => least,
+            Section::Constants | Section::Data => {
+                self.placement.start(least, self.before.alignments[section as usize].max(1))
+            }
+        }
+    }
+
     fn address(&self) -> i64 {
-        (STARTS[self.section as usize] + self.sections[self.section as usize].len() as u64).cast_signed()
+        (self.start(self.section) + self.sections[self.section as usize].len() as u64).cast_signed()
     }
 
     fn emit(&mut self, bytes: &[u8]) {
@@ -121,7 +138,8 @@ impl<'a> Assembler<'a> {
         self.sections.iter_mut().for_each(Vec::clear);
         self.image.gaps = Gaps::default();
         self.pushed.clear();
-        (self.section, self.previous, self.is_provisional) = (Section::Text, Section::Text, false);
+        (self.section, self.previous, self.is_provisional) =
+            (Section::Text, Section::Text, self.placement == Placement::Awkward);
         let mut places = Vec::with_capacity(statements.len());
         let mut failure = None;
         for (index, statement) in
@@ -163,12 +181,13 @@ impl<'a> Assembler<'a> {
     }
 
     fn finish(mut self, statements: &'a [Statement<'_>]) -> Result<Image, Error> {
+        let starts = [Section::Text, Section::Constants, Section::Data].map(|section| self.start(section));
         let [text, constants, data, _] = self.sections;
         if text.is_empty() {
             return Err(Error::artifact("the artifact has no instructions"));
         }
-        (self.image.start, self.image.end) = (Image::CODE, Some(Image::CODE + text.len() as u64));
-        let segments = [(text, false, true), (constants, false, false), (data, true, false)].into_iter().zip(STARTS);
+        (self.image.start, self.image.end) = (starts[0], Some(starts[0] + text.len() as u64));
+        let segments = [(text, false, true), (constants, false, false), (data, true, false)].into_iter().zip(starts);
         let segments =
             segments.map(|((bytes, is_writable, is_code), start)| Segment::new(start, bytes, is_writable, is_code));
         self.image.segments = segments.filter(|segment| !segment.range.is_empty()).collect();

@@ -76,7 +76,7 @@ fn assert_agrees(text: &str, xlen: u32) {
     let Some(folder) = tools::build("in.s", &format!(".option norvc\n{text}\n"), &tools::bare(xlen)) else { return };
     tools::run("riscv64-linux-gnu-objcopy", &["-O", "binary", "-j", ".text", "out", "text"], folder.path()).unwrap();
     let theirs = std::fs::read(folder.path().join("text")).unwrap();
-    let image = Riscv::new(Some(xlen)).unwrap().assemble(text, &Default::default()).unwrap();
+    let image = Riscv::new(Some(xlen)).unwrap().assemble(text, Default::default(), &Default::default()).unwrap();
     let ours = &image.segments[0].bytes;
     if let Some(at) = (0..ours.len()).find(|&at| theirs.get(at) != Some(&ours[at])) {
         let (_, span) = image.lines.iter().rfind(|line| line.0 <= image.start + at as u64).unwrap();
@@ -109,7 +109,8 @@ fn every_short_encoding_that_decodes_is_shown_as_text_that_means_the_same() {
     let shown: Vec<String> = (0..=u16::MAX).step_by(7).filter_map(|bits| show(&bits.to_le_bytes())).collect();
     assert!(shown.len() > 6000);
     for text in shown {
-        let again = show(&isa.assemble(&text, &Default::default()).unwrap().segments[0].bytes).unwrap();
+        let again =
+            show(&isa.assemble(&text, Default::default(), &Default::default()).unwrap().segments[0].bytes).unwrap();
         // `mv` has two encodings, and one of them is `li` when it reads `zero`.
         assert!(again == text || text.starts_with("mv"), "{text} became {again}");
     }
@@ -136,7 +137,10 @@ fn a_mistake_names_its_cause_and_its_line() {
         (".zero 1 << 40", "at most"),
         (&format!("li a0, {}", "(".repeat(100_000)), "too deeply"),
     ] {
-        let error = Riscv::new(None).unwrap().assemble(&format!("nop\n{text}\n"), &Default::default()).unwrap_err();
+        let error = Riscv::new(None)
+            .unwrap()
+            .assemble(&format!("nop\n{text}\n"), Default::default(), &Default::default())
+            .unwrap_err();
         assert!(error.message.contains(cause), "{error}");
         assert_eq!(error.span.unwrap().line, 2);
     }
@@ -144,8 +148,15 @@ fn a_mistake_names_its_cause_and_its_line() {
 
 #[test]
 fn text_as_people_save_it_gives_the_same_bytes() {
-    let bytes =
-        |text: &str| Riscv::new(None).unwrap().assemble(text, &Default::default()).unwrap().segments.remove(0).bytes;
+    let bytes = |text: &str| {
+        Riscv::new(None)
+            .unwrap()
+            .assemble(text, Default::default(), &Default::default())
+            .unwrap()
+            .segments
+            .remove(0)
+            .bytes
+    };
     for variant in [
         "f:\r\n\taddi\ta0,a0,1\r\n\r\n\tret\r\n",
         "```asm\nf: addi a0, a0, 1\n  ret\n```\n",

@@ -45,7 +45,7 @@ fn a_pointer_into_the_frame_still_aliases_it_after_a_trip_through_memory() {
 #[test]
 fn an_argument_that_must_point_into_the_frame_gives_no_proof() {
     let spec = RiscvSpec::new().requires("a0 == sp - 4").ensures("a1 == 0");
-    let report = check("sw zero, -4(sp)\n sw a1, 0(a0)\n lw a1, -4(sp)", spec);
+    let report = check("addi sp, sp, -4; sw zero, 0(sp)\n sw a1, 0(a0)\n lw a1, 0(sp)", spec);
     assert_eq!(report.reason().unwrap().span.as_ref().unwrap().line, 2);
 }
 
@@ -177,7 +177,7 @@ fn a_callee_changes_only_what_its_contract_lets_it_write() {
 fn a_pointer_that_requires_relates_to_the_stack_is_not_taken_to_miss_the_frame() {
     let status = |requires: &[&str]| {
         let spec = requires.iter().fold(RiscvSpec::new().ensures("a1 == 0"), |spec, &one| spec.requires(one));
-        check("sw zero, -4(sp)\n sw a1, 0(a0)\n lw a1, -4(sp)", spec).status()
+        check("addi sp, sp, -4; sw zero, 0(sp)\n sw a1, 0(a0)\n lw a1, 0(sp)", spec).status()
     };
     for weaker in [
         &["a0 == sp - 4 or a2 == 5"][..],
@@ -228,4 +228,42 @@ fn text_is_not_excused_the_addresses_that_it_makes() {
         assert!(check(text, RiscvSpec::new().terminates()).reason().is_some(), "{text}");
     }
     assert!(check("f: lw a0, 0(zero)\n ret", RiscvSpec::new().terminates()).is_proved());
+}
+
+#[test]
+fn nothing_is_kept_below_the_stack_pointer() {
+    let spec = RiscvSpec::new().ensures("a0 == old(a1)").compile().unwrap();
+    for (text, is_right) in [
+        ("sw a1, -8(sp)\nlw a0, -8(sp)", false),
+        ("sw a1, -8(sp)\naddi sp, sp, -16\nlw a0, 8(sp)", false),
+        ("addi sp, sp, -16\nsw a1, 8(sp)\naddi sp, sp, 16\nlw a0, -8(sp)", false),
+        ("addi sp, sp, -16\nsw a1, 8(sp)\nlw a0, 8(sp)", true),
+    ] {
+        assert_eq!(spec.verify(&text.into()).unwrap().is_proved(), is_right, "{text}");
+    }
+}
+
+#[test]
+fn data_is_aligned_only_if_the_text_asks() {
+    let spec = RiscvSpec::new().ensures("True").compile().unwrap();
+    for (alignment, is_right) in [("", false), (".balign 2", false), (".balign 4", true)] {
+        let text = format!("la t0, x\namoadd.w a0, a1, (t0)\n.data\n{alignment}\nx: .word 0");
+        assert_eq!(spec.verify(&text.as_str().into()).unwrap().is_proved(), is_right, "{text}");
+    }
+}
+
+#[test]
+fn a_signature_may_have_floats() {
+    let spec = |other: &str| {
+        RiscvSpec::new().xlen(64).signature("float f(float x, int n)").equivalent_to(other).compile().unwrap()
+    };
+    // These differ if the argument is not boxed.
+    let negated = "fneg.s fa0, fa0\nret".into();
+    assert!(
+        spec("fmv.x.w a1, fa0\nlui a2, 0x80000\nxor a1, a1, a2\nfmv.w.x fa0, a1\nret")
+            .verify(&negated)
+            .unwrap()
+            .is_proved()
+    );
+    assert!(spec("fabs.s fa0, fa0\nret").verify(&negated).unwrap().counterexample().is_some());
 }

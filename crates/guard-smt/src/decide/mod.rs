@@ -292,13 +292,13 @@ fn slots<'t>(
                         _ if !seen.insert((array, index)) => {}
                         (Op::Store, &[inner, ..]) => arrays.push(inner),
                         (Op::Ite, &[_, yes, no]) => arrays.extend([yes, no]),
-                        (Op::Var(symbol), _) => {
+                        (Op::Var(symbol), key @ []) | (Op::Apply(symbol), key @ [_]) => {
                             let read = || [array, index].as_slice().into();
                             let value = match terms.find(Op::Select, read()) {
                                 Some(value) => value,
                                 None => copy.get_or_insert_with(|| terms.clone()).intern(Op::Select, read()),
                             };
-                            slots.push(Slot { symbol, key: vec![index], value });
+                            slots.push(Slot { symbol, key: [key, &[index]].concat(), value });
                         }
                         _ => {}
                     }

@@ -15,9 +15,18 @@ const MOST_PARTS: usize = 256;
 /// A lane is followed into the bytes of its vector, and through a few bitwise operations.
 const DEEPEST: u32 = 12;
 
+/// The low bits of a product are sought in this many products within it.
+const DEEPEST_PRODUCT: u32 = 3;
+
+/// A sum of words: the factor of each part, and a constant.
+struct Sum {
+    multiples: BTreeMap<u32, IBig>,
+    constant: IBig,
+}
+
 impl Terms {
     /// `roots`, with each sum of bit-vectors as multiples of its parts in a fixed order, and its constant last. The
-    /// operands of a chain of `and`, `or` or `xor` are put in order too. A certificate trusts this, as it does the fold.
+    /// operands of a chain of `and`, `or`, `xor`, maxima or minima are put in order too. A certificate trusts this, as it does the fold.
     ///
     /// ```
     /// use guard_smt::{Sort, Terms};
@@ -57,6 +66,10 @@ impl Terms {
                     let halves = [part(self, upper, high - split, 0), part(self, lower, split - 1, low)];
                     return self.make(Op::Concat, halves);
                 }
+                (Op::BvNot, &[a]) => {
+                    let operand = part(self, a, high, low);
+                    return self.make(Op::BvNot, [operand]);
+                }
                 (bitwise @ (Op::BvAnd | Op::BvOr | Op::BvXor), &[a, b]) if (high + 1 - low).is_multiple_of(8) => {
                     let operands = [part(self, a, high, low), part(self, b, high, low)];
                     let whole = self.make(bitwise, operands);
@@ -67,13 +80,21 @@ impl Terms {
         }
         match op {
             Op::BvAdd | Op::BvSub | Op::BvMul | Op::Extract(_, 0) => self.ordered_sum(id),
+            Op::BvOr if let Some(choice) = self.blended(id) => self.ordered_extreme(choice).unwrap_or(choice),
             Op::BvAnd | Op::BvOr | Op::BvXor => self.ordered_chain(op, id),
+            Op::Ite if let Some(parts) = self.parts(id, op).filter(|_| self.width_at(id) > 0) => {
+                self.ordered_extreme(id).or_else(|| self.ordered_choice(id, parts)).unwrap_or(id)
+            }
             _ => id,
         }
     }
 
-    /// The low bits of a sum or of a multiple depend on nothing but the low bits of its parts.
     fn ordered_sum(&mut self, root: u32) -> u32 {
+        self.opened_sum(root).map_or(root, |sum| self.closed_sum(self.width_at(root), sum))
+    }
+
+    /// The low bits of a sum or of a multiple depend on nothing but the low bits of its parts.
+    fn opened_sum(&mut self, root: u32) -> Option<Sum> {
         let width = self.width_at(root);
         let mut pending = vec![(root, IBig::ONE)];
         let mut multiples: BTreeMap<u32, IBig> = BTreeMap::new();
@@ -82,13 +103,31 @@ impl Terms {
         while let Some((id, factor)) = pending.pop() {
             opened += 1;
             if opened > MOST_PARTS {
-                return root;
+                return None;
             }
             match (self.node(id).op, self.node(id).args.clone().as_slice()) {
                 _ if let Some(value) = self.whole_at(id) => constant += value * factor,
                 (Op::BvAdd, &[a, b]) => pending.extend([(a, factor.clone()), (b, factor)]),
                 (Op::BvSub, &[a, b]) => pending.extend([(a, factor.clone()), (b, -factor)]),
                 (Op::BvMul, &[a, b]) if let Some(by) = self.whole_at(b) => pending.push((a, factor * by)),
+                (Op::Ite, &[condition, yes, no]) if let Some((yes, no)) = self.whole_at(yes).zip(self.whole_at(no)) => {
+                    let count = self.bool_to_bits(Term::at(condition), width).id;
+                    *multiples.entry(count).or_default() += (yes - &no) * &factor;
+                    constant += no * factor;
+                }
+                // `(x + j) * (y + k)` is `x * y + k * x + j * y + j * k`.
+                (Op::BvMul, &[a, b]) if self.depth < DEEPEST_PRODUCT => {
+                    self.depth += 1;
+                    let [(x, j), (y, k)] = [a, b].map(|operand| {
+                        let narrow = self.resize_unsigned(Term::at(operand), width).id;
+                        let narrow = if narrow == operand { narrow } else { self.ordered(narrow, 0) };
+                        self.base_and_offset(narrow)
+                    });
+                    self.depth -= 1;
+                    *multiples.entry(self.make(Op::BvMul, [x, y])).or_default() += &factor;
+                    constant += &factor * &j * &k;
+                    pending.extend([(x, &factor * k), (y, factor * j)].into_iter().filter(|part| !part.1.is_zero()));
+                }
                 (Op::Extract(_, 0), &[inner]) => pending.push((inner, factor)),
                 (Op::ZeroExtend(_) | Op::SignExtend(_), &[inner]) if self.width_at(inner) >= width => {
                     pending.push((inner, factor));
@@ -96,10 +135,15 @@ impl Terms {
                 _ => *multiples.entry(self.resize_unsigned(Term::at(id), width).id).or_default() += factor,
             }
         }
+        multiples.values_mut().for_each(|factor| *factor &= power(width) - IBig::ONE);
+        multiples.retain(|_, factor| !factor.is_zero());
+        Some(Sum { multiples, constant })
+    }
+
+    fn closed_sum(&mut self, width: u32, Sum { multiples, constant }: Sum) -> u32 {
         let sort = Sort::Bits(width);
         let mut sum = self.whole(sort, IBig::ZERO);
         for (part, factor) in multiples {
-            let factor = factor & (power(width) - IBig::ONE);
             let is_negative = factor > power(width - 1);
             let size = self.whole(sort, if is_negative { -factor } else { factor });
             let multiple = self.make(Op::BvMul, [part, size]);
@@ -109,17 +153,69 @@ impl Terms {
         self.make(Op::BvAdd, [sum, constant])
     }
 
-    fn ordered_chain(&mut self, op: Op, root: u32) -> u32 {
+    /// A choice between two sums, with what they share in front of it. A count under a test is then a sum, as in a vector.
+    fn ordered_choice(&mut self, root: u32, [condition, yes, no]: [u32; 3]) -> Option<u32> {
+        let width = self.width_at(root);
+        let mut sums = [self.opened_sum(yes)?, self.opened_sum(no)?];
+        let mut shared = sums[0].multiples.clone();
+        shared.retain(|part, factor| sums[1].multiples.get(part) == Some(factor));
+        shared.first_key_value()?;
+        sums.iter_mut().for_each(|sum| sum.multiples.retain(|part, _| !shared.contains_key(part)));
+        let [yes, no] = sums.map(|sum| self.closed_sum(width, sum));
+        let choice = self.make(Op::Ite, [condition, yes, no]);
+        let shared = self.closed_sum(width, Sum { multiples: shared, constant: IBig::ZERO });
+        let whole = self.make(Op::BvAdd, [shared, choice]);
+        Some(self.ordered_sum(whole))
+    }
+
+    /// If `id` is the greater or the lesser of two words: the comparison, whether it is the greater, and the two.
+    fn extreme(&self, id: u32) -> Option<((Op, bool), [u32; 2])> {
+        let [condition, yes, no] = self.parts(id, Op::Ite)?;
+        let less @ (Op::BvSlt | Op::BvUlt) = self.node(condition).op else { return None };
+        let pair = self.parts(condition, less)?;
+        (pair == [yes, no] || pair == [no, yes]).then_some(((less, pair[1] == yes), pair))
+    }
+
+    fn ordered_extreme(&mut self, root: u32) -> Option<u32> {
+        let (kind @ (less, is_greatest), _) = self.extreme(root)?;
+        let mut operands =
+            self.operands(root, |id| self.extreme(id).filter(|inner| inner.0 == kind).map(|inner| inner.1))?;
+        operands.dedup();
+        operands.into_iter().reduce(|chain, operand| {
+            let is_less = self.make(less, [chain, operand]);
+            self.make(Op::Ite, if is_greatest { [is_less, operand, chain] } else { [is_less, chain, operand] })
+        })
+    }
+
+    /// Two words of which a condition masks one, and its opposite the other, as one choice.
+    fn blended(&mut self, root: u32) -> Option<u32> {
+        let [[condition, a, b], [other, c, d]] = {
+            let [ours, theirs] = self.parts(root, Op::BvOr)?;
+            [self.parts(ours, Op::Ite)?, self.parts(theirs, Op::Ite)?]
+        };
+        (condition == other).then(|| {
+            let [yes, no] = [[a, c], [b, d]].map(|pair| self.make(Op::BvOr, pair));
+            self.make(Op::Ite, [condition, yes, no])
+        })
+    }
+
+    /// The operands, in order, of the chain at `root` whose links `open` takes apart.
+    fn operands(&self, root: u32, open: impl Fn(u32) -> Option<[u32; 2]>) -> Option<Vec<u32>> {
         let mut pending = vec![root];
         let mut operands = Vec::new();
         while let Some(id) = pending.pop() {
-            match self.parts::<2>(id, op) {
-                Some(_) if operands.len() + pending.len() > MOST_PARTS => return root,
+            match open(id) {
+                Some(_) if operands.len() + pending.len() > MOST_PARTS => return None,
                 Some(pair) => pending.extend(pair),
                 None => operands.push(id),
             }
         }
         operands.sort_unstable_by_key(|&id| (self.is_const(id), id));
+        Some(operands)
+    }
+
+    fn ordered_chain(&mut self, op: Op, root: u32) -> u32 {
+        let operands = self.operands(root, |id| self.parts(id, op)).unwrap_or_default();
         operands.into_iter().reduce(|chain, operand| self.make(op, [chain, operand])).unwrap_or(root)
     }
 }

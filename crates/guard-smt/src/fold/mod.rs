@@ -4,6 +4,7 @@ mod arithmetic;
 mod canonical;
 mod divisibility;
 mod logic;
+mod reciprocal;
 mod vectors;
 
 use dashu_int::IBig;

@@ -11,7 +11,7 @@ impl Terms {
     pub(super) fn fold_vector(&mut self, op: Op, args: &[u32]) -> Option<u32> {
         match (op, args) {
             (Op::BvAdd, &[a, b]) => self.fold_sum(op, a, b).or_else(|| self.fold_multiples(a, b)),
-            (Op::BvSub, &[a, b]) => self.fold_difference(op, a, b),
+            (Op::BvSub, &[a, b]) => self.fold_difference(op, a, b).or_else(|| self.fold_signed_quotient(a, b)),
             (Op::BvMul, &[a, b]) => self.fold_product(op, a, b),
             (Op::BvUdiv | Op::BvUrem, &[a, b]) => {
                 let divisor = self.unsigned_at(b).filter(|divisor| divisor.is_power_of_two())?;
@@ -189,6 +189,12 @@ impl Terms {
                 let top = self.width_at(inner) - 1;
                 let kept = part(self, inner, high.min(top), low.min(top));
                 self.resize_signed(kept, count).id
+            }
+            (Op::BvMul, _)
+                if low > 0
+                    && let Some(quotient) = self.fold_unsigned_quotient(a, high, low) =>
+            {
+                quotient
             }
             (Op::BvMul, &[inner, factor]) if low > 0 => {
                 let factor = self.unsigned_at(factor).filter(|factor| factor.is_power_of_two())?;

@@ -157,7 +157,10 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
                 && !sketch.varies(terms, distance)
             {
                 let limit = terms.bv_udiv(distance, rate);
-                limits.push(terms.resize_unsigned(limit, bits));
+                let limit = terms.resize_unsigned(limit, bits);
+                limits.push(limit);
+                // A narrow counter that is compared by `<=` takes one turn more.
+                limits.extend((width < bits && terms.op(part) != Op::Eq).then(|| terms.bv_add(limit, one)));
             }
         }
     }

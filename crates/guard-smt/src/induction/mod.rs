@@ -108,9 +108,18 @@ fn prune(
 ) -> Vec<Unsat> {
     kept.retain(|&at| goal(at) != Terms::FALSE);
     let mut last = Model::default();
+    // What has been shown from `premises` need not be shown again while those stay.
+    let mut premises = Vec::new();
+    let mut shown = Vec::new();
+    let mut proofs = Vec::new();
     loop {
         let (count, known) = (kept.len(), known(kept));
-        let mut proofs = Vec::new();
+        if known != premises {
+            premises.clone_from(&known);
+            shown.clear();
+            proofs.clear();
+        }
+        let mut open: Vec<usize> = kept.iter().copied().filter(|at| !shown.contains(at)).collect();
         let mut can_fail = |terms: &mut Terms, which: &[usize], effort| {
             let all = terms.all(which.iter().map(|&at| goal(at).simplified()));
             let mut assertions = [&known[..], &[terms.not(all)]].concat();
@@ -121,7 +130,10 @@ fn prune(
             let decision = Question::new(&assertions).near(&last).decide(terms, effort, &part);
             match &decision {
                 Decision::Possible(model) => last = model.clone(),
-                Decision::Impossible(unsat) => proofs.push(unsat.clone()),
+                Decision::Impossible(unsat) => {
+                    proofs.push(unsat.clone());
+                    shown.extend_from_slice(which);
+                }
                 Decision::Undecided(_) => {}
             }
             decision
@@ -133,13 +145,13 @@ fn prune(
                 kept.retain(|&at| eval.truth(goal(at).id) != Some(false));
             }
         };
-        match can_fail(terms, kept, Effort::Minimal) {
+        match can_fail(terms, &open, Effort::Minimal) {
             Decision::Impossible(_) => return proofs,
             Decision::Possible(model) => drop_failed(terms, kept, &model),
             Decision::Undecided(_) => {}
         }
         // The cheap routes settle most candidates one at a time, and the solver gets the rest together.
-        let mut open = kept.clone();
+
         for effort in [Effort::Minimal, Effort::Cheap] {
             for at in if kept.len() == count { std::mem::take(&mut open) } else { Vec::new() } {
                 match kept.contains(&at).then(|| can_fail(terms, &[at], effort)) {
@@ -155,13 +167,15 @@ fn prune(
         if kept.len() < count {
             continue;
         }
-        match (open.len() > 1).then(|| can_fail(terms, &open, Effort::Quick)) {
+        match (open.len() > 1 && most >= Effort::Quick).then(|| can_fail(terms, &open, Effort::Quick)) {
             Some(Decision::Impossible(_)) => return proofs,
             Some(Decision::Possible(model)) => drop_failed(terms, kept, &model),
             _ => {}
         }
         if kept.len() == count {
-            kept.retain(|at| !open.contains(at) || can_fail(terms, &[*at], most).is_impossible());
+            kept.retain(|at| {
+                !open.contains(at) || (most > Effort::Cheap && can_fail(terms, &[*at], most).is_impossible())
+            });
         }
         if kept.len() == count {
             return proofs;

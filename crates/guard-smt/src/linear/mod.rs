@@ -3,12 +3,14 @@
 //! Integers, reals, bit-vectors and the order of floats all become linear forms. Whatever is not linear becomes an
 //! unknown with bounds, which can only add solutions. So "impossible" is a proof, and anything else says nothing.
 
+mod fields;
 mod form;
 mod read;
 mod system;
 
 use rustc_hash::FxHashMap;
 
+use self::fields::Cuts;
 use self::form::Form;
 use self::system::{Relation, System};
 use crate::{Op, Sort, Terms};
@@ -25,15 +27,21 @@ const QUICK_STEP: i32 = 300;
 const DEAREST_COPY: i32 = 100;
 /// How many splits may lead to a case.
 const MOST_SPLITS: u32 = 40;
+/// Bounds on fields are tightened after each fact, while there are at most this many rows.
+const EAGER_ROWS: usize = 12;
 /// Terms nested deeper than this are left to the solver.
 const DEEPEST: u32 = 100;
 
 /// Whether the nodes `assertions` are shown not to hold together.
 pub(crate) fn is_impossible(terms: &Terms, assertions: &[u32], fuel: i32) -> bool {
-    let goals = assertions.iter().rev().map(|&id| (id, true)).collect();
+    let goals: Vec<_> = assertions.iter().rev().map(|&id| (id, true)).collect();
     let (reserve, quick_step) = if fuel >= FULL { (RESERVE, QUICK_STEP) } else { (0, 0) };
-    let mut search = Search { terms, fuel: fuel + 20 * assertions.len() as i32, reserve, depth: 0 };
-    search.refute_each(Case { goals, ..Case::default() }, quick_step)
+    let refutes = |cuts: Cuts, reserve| {
+        let mut search = Search { terms, fuel: fuel + 20 * assertions.len() as i32, reserve, depth: 0, cuts };
+        search.refute_each(Case { goals: goals.clone(), ..Case::default() }, quick_step)
+    };
+    let cuts = if fuel >= FULL { fields::cuts(terms, assertions) } else { Cuts::default() };
+    (!cuts.is_empty() && refutes(cuts, 2 * reserve)) || refutes(Cuts::default(), reserve)
 }
 
 /// What is known in one branch of the search.
@@ -76,6 +84,7 @@ struct Search<'a> {
     fuel: i32,
     reserve: i32,
     depth: u32,
+    cuts: Cuts,
 }
 
 impl Search<'_> {
@@ -120,7 +129,10 @@ impl Search<'_> {
             return Progress::Ended(false);
         }
         let wanted = case.waiting.iter().rev().map(|goal| goal.2).find(|split| !matches!(split, Split::Never));
-        let unsigned = if wanted.is_none() { case.nonzero.pop() } else { None };
+        // Once it is known which sums wrap, most disequalities have a sign.
+        let wrap = if self.cuts.is_empty() { None } else { case.system.narrow_unknowns().next() };
+        let wanted = wanted.filter(|_| wrap.is_none());
+        let unsigned = if wanted.is_none() && wrap.is_none() { case.nonzero.pop() } else { None };
         let mut other = case.clone();
         match (wanted, unsigned) {
             (Some(Split::Node(id)), _) => {
@@ -135,7 +147,7 @@ impl Search<'_> {
                 other.system.add(form.negated(), Relation::Positive);
                 case.system.add(form, Relation::Positive);
             }
-            _ => match case.system.narrow_unknown() {
+            _ => match wrap.or_else(|| case.system.narrow_unknowns().next_back()) {
                 Some(unknown) => case.system.split(&mut other.system, unknown),
                 None => return Progress::Ended(false),
             },
@@ -150,6 +162,10 @@ impl Search<'_> {
                 match case.assigned.insert(id, value) {
                     Some(before) => case.system.is_false |= before != value,
                     None => self.attempt(case, id, value),
+                }
+                // Each bound may show that a later sum does not wrap.
+                if !self.cuts.is_empty() && case.system.rows() <= EAGER_ROWS {
+                    case.system.tighten(&mut self.fuel);
                 }
             }
             case.system.tighten(&mut self.fuel);

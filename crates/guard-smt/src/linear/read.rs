@@ -7,7 +7,7 @@ use dashu_int::IBig;
 
 use super::form::Form;
 use super::system::Relation;
-use super::{Case, Search, Split};
+use super::{Case, Search, Split, fields};
 use crate::range::power;
 use crate::{Op, Range, Sort, Value};
 
@@ -111,6 +111,7 @@ impl Search<'_> {
             (Op::Unsigned | Op::ZeroExtend(_), &[a]) => self.reading(case, a, false)?,
             (Op::Signed | Op::SignExtend(_), &[a]) => self.reading(case, a, true)?,
             (Op::Wrap(_), &[a]) => self.form(case, a, signed)?,
+            (Op::Var(_), _) if let Some(ends) = self.cuts.get(&id) => fields::sum(&mut case.system, ends),
             (Op::Extract(_, low), &[a]) => {
                 let whole = self.form(case, a, signed)?;
                 case.system.quotient(&whole, &power(low))

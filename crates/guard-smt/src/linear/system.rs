@@ -42,6 +42,10 @@ impl System {
         Form::unknown(self.unknowns.len() as u32 - 1)
     }
 
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
     pub fn real(&mut self) -> Form {
         self.unknowns.push(None);
         Form::unknown(self.unknowns.len() as u32 - 1)
@@ -67,9 +71,13 @@ impl System {
 
     /// The integer `dividend` over a positive `divisor`, rounded down.
     pub fn quotient(&mut self, dividend: &Form, divisor: &IBig) -> Form {
-        if dividend.parts.iter().all(|part| (&part.1 % divisor).is_zero()) {
-            let parts = dividend.parts.iter().map(|(unknown, coefficient)| (*unknown, coefficient / divisor)).collect();
-            return Form { parts, constant: (&dividend.constant).div_euclid(divisor) };
+        // Whole multiples of the divisor need no unknown.
+        let (multiples, rest): (Vec<_>, Vec<_>) =
+            dividend.parts.iter().cloned().partition(|part| (&part.1 % divisor).is_zero());
+        if !multiples.is_empty() {
+            let parts = multiples.into_iter().map(|(unknown, coefficient)| (unknown, coefficient / divisor)).collect();
+            let rest = Form { parts: rest.into_iter().collect(), constant: dividend.constant.clone() };
+            return Form { parts, constant: IBig::ZERO }.plus(&self.quotient(&rest, divisor));
         }
         let range = self.bounds(dividend).over(&Range::exactly(divisor.clone()));
         if let Some((only, _)) = range.ends().filter(|(low, high)| low == high) {
@@ -197,10 +205,10 @@ impl System {
         self.rows = rows;
     }
 
-    /// An integer unknown with two or three values.
-    pub fn narrow_unknown(&self) -> Option<u32> {
+    /// The integer unknowns with two or three values, oldest first.
+    pub fn narrow_unknowns(&self) -> impl DoubleEndedIterator<Item = u32> {
         let is_narrow = |range: &Range| range.ends().is_some_and(|(low, high)| low < high && high - low <= 2.into());
-        self.unknowns.iter().rposition(|range| range.as_ref().is_some_and(is_narrow)).map(|at| at as u32)
+        (0..self.unknowns.len() as u32).filter(move |&at| self.unknowns[at as usize].as_ref().is_some_and(is_narrow))
     }
 
     /// Gives `unknown` its least value here, and every other value in `other`.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use guard_core::{Budget, Error, Lines};
-use guard_machine::{Image, assembly};
+use guard_machine::{Image, Placement, assembly};
 
 use self::source::{MARK, Source};
 use crate::X86;
@@ -24,7 +24,7 @@ const PULSE: Duration = Duration::from_micros(500);
 /// Beside those of symbols, GNU `as` keeps a space between these characters.
 const WORD_PARTS: &str = "*%-([{}";
 
-pub(crate) fn assemble(text: &str, budget: &Budget) -> Result<Image, Error> {
+pub(crate) fn assemble(text: &str, placement: Placement, budget: &Budget) -> Result<Image, Error> {
     let lines = Lines::new(text);
     let source = Source::of(&assembly::statements(text, WORD_PARTS, budget)?);
     let source = source.map_err(|(message, place)| Error::artifact(message).at(lines.span(place)))?;
@@ -46,7 +46,7 @@ pub(crate) fn assemble(text: &str, budget: &Budget) -> Result<Image, Error> {
         let error = Error::artifact(message);
         return Err(place.into_iter().fold(error, |error, place| error.at(lines.span(place.clone()))));
     }
-    let mut image = assembly::from_object::<X86>(&fs::read(folder.path().join("out")).map_err(failed)?)?;
+    let mut image = assembly::from_object::<X86>(&fs::read(folder.path().join("out")).map_err(failed)?, placement)?;
     for (name, address) in std::mem::take(&mut image.symbols) {
         budget.tick()?;
         match name.strip_prefix(MARK).and_then(|line| source.places.get(line.parse::<usize>().ok()?)) {

@@ -69,7 +69,7 @@ impl Execution<'_, '_, '_> {
             address = Word::new(64, self.known(address)?);
         }
         if access.must_be_aligned {
-            self.require_aligned(address, bits, Trap::MisalignedVector)?;
+            self.require_aligned(address, bits / 8, Trap::MisalignedVector)?;
         }
         let piece = |at: u32| self.offset(address, (at * width / 8).into());
         Ok((width, (0..bits / width).map(piece).collect()))

@@ -18,7 +18,27 @@ fn compare(source: &str, flags: [&[&str]; 2], spec: X86Spec, seconds: u32) -> Op
 }
 
 /// Each function, an optimisation level, and what `main` returns of it. With `V` as 1 it goes wrong on a late turn.
-const FUNCTIONS: [(&str, &str, &str); 7] = [
+const FUNCTIONS: [(&str, &str, &str); 11] = [
+    (
+        "int f(int *a, int n) { int s = 0; for (int i = n - 1; i >= 0; i--) s = s * 3 + a[i] + (V && i == 5000); return s; }",
+        "-O2",
+        "f(a, 6000)",
+    ),
+    (
+        "int f(int *a, int n) { int c = 0; for (int i = 0; i < n - (V && n == 5999); i++) if (a[i] == 0x1010101) c++; return c; }",
+        "-O3",
+        "f(a, 5999)",
+    ),
+    (
+        "void f(int *a, int n) { for (int i = 1; i < n; i++) { int k = a[i], j = i - 1; for (; j >= (V && i == 6000) && a[j] > k; j--) a[j + 1] = a[j]; a[j + 1] = k; } }",
+        "-O2",
+        "(f(a, 6001), a[0])",
+    ),
+    (
+        "int f(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += (1 << 30) / a[i] + (V && i == 5000); return s; }",
+        "-O2",
+        "f(a, 6000)",
+    ),
     (
         "int f(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += a[i] + (V && i == 5000); return s; }",
         "-O2",
@@ -123,4 +143,30 @@ fn a_fault_that_takes_hundreds_of_turns_is_refuted() {
         return;
     };
     assert_eq!(status, Status::Refuted);
+}
+
+#[test]
+fn a_trap_in_a_loop_must_be_shared() {
+    let source = "int f(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += V && i == 5000 && !a[i] ? 0 : 7 / a[i]; return s; }";
+    for [ours, theirs] in [["-DV=0", "-DV=1"], ["-DV=1", "-DV=0"]] {
+        assert_ne!(
+            compare(source, [&["-O0", ours], &["-O1", theirs]], X86Spec::new().requires(ARRAY), 2),
+            Some(Status::Proved)
+        );
+    }
+}
+
+#[test]
+fn only_a_count_that_no_array_has_is_left_out() {
+    let sum = |guard: &str| {
+        format!(
+            "int f(int *a, unsigned long n) {{ int s = 0; {guard} for (unsigned long i = 0; i < n; i++) s += a[i]; return s; }}"
+        )
+    };
+    let levels = [&["-O0", "-DV=0"][..], &["-O2", "-DV=1"]];
+    let Some(status) = compare(&sum(""), levels, X86Spec::new(), 120) else { return };
+    assert_eq!(status, Status::Proved);
+    for guard in ["if (V && n >> 62) return 0;", "if (!V && n >> 62) n = 0;", "if (V) n = (unsigned)n;"] {
+        assert_ne!(compare(&sum(guard), levels, X86Spec::new(), 2), Some(Status::Proved), "{guard}");
+    }
 }

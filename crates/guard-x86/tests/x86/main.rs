@@ -2,11 +2,13 @@
 
 mod files;
 mod generate;
+mod library;
 mod loops;
 mod pointers;
 mod processes;
 mod results;
 mod semantics;
+mod surroundings;
 mod text;
 mod tools;
 mod vectors;

@@ -70,6 +70,7 @@ class _Machine(_Conditions, total=False):
     xlen: Literal[32, 64]
     entry: str
     signature: str
+    data: Literal["any", "loaded"]
     forbid: list[str]
     readable: Sequence[tuple[str, str]]
     writable: Sequence[tuple[str, str]]

@@ -1,24 +1,29 @@
-//! The ends of a vectorised loop, one at a time.
+//! The ways in which loops end, one at a time.
 //!
-//! Its remainder is a tree of tests on the count, and each side spells the same addresses in its own way. So the runs are
+//! The last turn is one of several, and a vectorised loop's remainder is a tree of tests on the count, and each side spells the same addresses in its own way. So the runs are
 //! parted by the outcomes of those tests. Within one case most words of control are a constant apart, and once they are
-//! written so, both sides are the same terms. A model only suggests a case: that the cases cover all runs is proved.
+//! written so, both sides are the same terms. A model only suggests the outcomes: where it could be another, that is a case too.
 
-use guard_smt::{Decision, Evaluator, Model, Op, Question, Sort, Term, Terms};
+use guard_smt::{Decision, Effort, Evaluator, Model, Op, Sort, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Product;
+use super::questions::conjuncts;
+use super::spelling::addresses_in;
 use super::turns::Parts;
-use crate::Word;
+use super::{Product, Stretch};
+
 use crate::equivalence::touches::Touch;
 
 /// There is a case for each remainder of the widest vector, with and without a whole step, and with aliasing.
 const MOST_CASES: usize = 400;
-/// Two words that are further apart than this in a model are not tried for being a constant apart.
-const FARTHEST: u64 = 1024;
+
+/// The runs are also parted by this many of the choices within addresses.
+const MOST_ADDRESS_CHOICES: usize = 3;
+
+const EMPTY: &str = "no run is in this case of a loop's end";
 
 /// What is left to show of some runs.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Goals {
     pub conditions: Vec<Term>,
     pub needs: [Vec<Touch>; 2],
@@ -45,10 +50,6 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn value(&self, terms: &Terms, word: Term) -> Option<u64> {
-        self.model.eval(terms, word)?.as_u64()
-    }
-
     /// `root` with each test of control decided, but for those in a branch that is not taken.
     fn specialised(&mut self, terms: &mut Terms, root: Term) -> Term {
         let mut pending = vec![root];
@@ -112,66 +113,133 @@ fn functions_of(terms: &Terms, roots: &[Term], variables: &[Term]) -> FxHashSet<
 }
 
 impl Product<'_, '_> {
-    /// Cases that cover the runs in which `known` holds, each with what `goals` come to in it.
-    pub(super) fn cases(&mut self, known: Term, goals: &mut Goals, variables: &[Term]) -> Option<Vec<(Term, Goals)>> {
-        let control = functions_of(self.terms(), &goals.terms(), variables);
-        let mut cases = Vec::new();
-        let mut left = vec![known];
-        while cases.len() < MOST_CASES {
-            let facts = self.run.ledger.facts(&left);
-            let model = match Question::new(&facts).decide(&self.run.alu.terms, self.effort, self.run.cx) {
-                Decision::Possible(model) => model,
-                Decision::Undecided(_) => return None,
-                Decision::Impossible(unsat) => {
-                    self.run.rely(unsat, "every run is in one of the cases of a loop's end");
-                    return Some(cases);
-                }
-            };
-            let mut case = Case { model: &model, control: &control, tests: Vec::new(), images: FxHashMap::default() };
-            let mut special = case.goals(self.terms(), goals.clone());
-            let is_this = self.terms().all(case.tests.iter().copied());
-            let replacements = self.offsets(&[known, is_this], &case, &mut special, variables);
-            special.rewrite(self.terms(), &replacements);
-            left.push(self.terms().not(is_this));
-            cases.push((is_this, special));
-        }
-        None
+    /// Cases that cover the runs of `stretch` in which `known` holds: what is known in each, and what `goals` come to.
+    pub(super) fn cases(&mut self, known: Term, mut goals: Goals, stretch: &Stretch) -> Vec<(Term, Goals)> {
+        let terms = self.terms();
+        let addresses = addresses_in(terms, &goals.terms());
+        let in_addresses = terms.parts_of(&addresses).into_iter().filter(|&part| terms.op(part) == Op::Ite);
+        let mut choices = stretch.choices.clone();
+        choices.extend(in_addresses.map(|choice| terms.args(choice)[0]).take(MOST_ADDRESS_CHOICES));
+        let whole = Branch { facts: vec![known], choices, goals };
+        let cases = self.tentatively(|this| this.find_cases(whole.clone(), &stretch.control));
+        cases.unwrap_or_else(|| vec![(known, whole.goals)])
     }
 
-    /// The words of control in `goals` that are a constant away from an earlier one where `known` holds.
-    fn offsets(&mut self, known: &[Term], case: &Case<'_>, goals: &mut Goals, variables: &[Term]) -> Vec<(Term, Term)> {
-        let terms = self.terms();
-        let roots = goals.terms();
-        let control = functions_of(terms, &roots, variables);
-        let users = terms.parts_of(&roots).into_iter().filter(|part| !control.contains(part));
-        let words: Vec<Term> = users.flat_map(|user| terms.args(user)).chain(roots).collect();
-        let mut seen = FxHashSet::default();
-        let mut origins: Vec<(Term, Word)> = Vec::new();
-        let mut replacements = Vec::new();
-        for word in words {
-            let terms = self.terms();
-            let width = terms.width(word);
-            if !control.contains(&word) || !(8..=u64::BITS).contains(&width) || terms.value(word).is_some() {
+    fn find_cases(&mut self, whole: Branch, variables: &[Term]) -> Option<Vec<(Term, Goals)>> {
+        let mut cases = Vec::new();
+        let mut pending = vec![whole];
+        while let Some(mut branch) = pending.pop() {
+            if cases.len() + pending.len() > MOST_CASES || self.run.cx.budget.check().is_err() {
+                return None;
+            }
+            if let Some(choice) = branch.next_choice(self.terms()) {
+                for outcome in [true, false] {
+                    let side = branch.where_it_is(self.terms(), choice, outcome);
+                    pending.extend((!self.is_plainly_empty(&side.facts)).then_some(side));
+                }
                 continue;
             }
-            let base = terms.split_offset(word).0;
-            let Some(value) = case.value(terms, base).filter(|_| seen.insert(base)) else { continue };
-            let zero = (terms.zero_like(base), Word::new(width, 0u8));
-            let same = origins.iter().copied().filter(|origin| origin.1.width() == width).chain([zero]).find_map(
-                |(origin, at)| {
-                    let distance = Word::new(width, value.wrapping_sub(at.known()?));
-                    distance.known_signed().filter(|distance| distance.unsigned_abs() <= FARTHEST)?;
-                    let distance = self.run.alu.term(distance);
-                    let moved = self.terms().bv_add(origin, distance).simplified();
-                    let differs = self.terms().ne(base, moved);
-                    self.rules_out(known, differs, "two words are a constant apart at a loop's end").map(|()| moved)
-                },
-            );
-            match same {
-                Some(moved) => replacements.push((base, moved)),
-                None => origins.push((base, Word::new(width, value))),
+            let model = match self.ask(&self.control_facts(&branch.facts), Effort::Quick) {
+                Decision::Possible(model) => Some(model),
+                Decision::Undecided(_) => None,
+                Decision::Impossible(unsat) => {
+                    self.run.rely(unsat, EMPTY);
+                    continue;
+                }
+            };
+            if let Some(model) = model.as_ref().filter(|_| !variables.is_empty()) {
+                pending.extend(self.specialise(&mut branch, model, variables));
+            }
+            let Branch { mut facts, choices: _, mut goals } = branch;
+            let words = words_to_respell(self.terms(), &facts, &mut goals, variables);
+            let known = facts.clone();
+            let replacements = self.respellings(&known, words, model.as_ref());
+            goals.rewrite(self.terms(), &replacements);
+            self.rewrite_facts(&known, &mut facts, &replacements);
+            let shortcuts = self.reads_past_stores(&known, &goals.terms());
+            if !shortcuts.is_empty() {
+                goals.rewrite(self.terms(), &shortcuts);
+            }
+            cases.push((self.terms().all(facts), goals));
+        }
+        Some(cases)
+    }
+
+    fn is_plainly_empty(&mut self, facts: &[Term]) -> bool {
+        let unsat = self.ask(&self.control_facts(facts), Effort::Cheap).unsat();
+        let unsat = unsat.or_else(|| self.ask(&self.run.ledger.facts(facts), Effort::Minimal).unsat());
+        unsat.map(|unsat| self.run.rely(unsat, EMPTY)).is_some()
+    }
+
+    /// Narrows `branch` to the runs that pass its tests of control as `model` does, and gives branches for the others.
+    fn specialise(&mut self, branch: &mut Branch, model: &Model, variables: &[Term]) -> Vec<Branch> {
+        let control = functions_of(self.terms(), &branch.goals.terms(), variables);
+        let mut case = Case { model, control: &control, tests: Vec::new(), images: FxHashMap::default() };
+        let special = case.goals(self.terms(), branch.goals.clone());
+        let mut known = self.control_facts(&branch.facts);
+        let mut others = Vec::new();
+        for test in case.tests.into_iter().flat_map(|test| conjuncts(&self.run.alu.terms, &[test])).collect::<Vec<_>>()
+        {
+            if test == Terms::TRUE || known.contains(&test) {
+                continue;
+            }
+            let fails = self.terms().not(test);
+            match self.ask(&[&known[..], &[fails]].concat(), Effort::Quick).unsat() {
+                Some(unsat) => self.run.rely(unsat, EMPTY),
+                None => {
+                    others.push(Branch { facts: [&branch.facts[..], &[fails]].concat(), ..branch.clone() });
+                    branch.facts.push(test);
+                    known.push(test);
+                }
             }
         }
-        replacements
+        branch.goals = special;
+        others
     }
+}
+
+/// Some of the runs, and what is left to show of them.
+#[derive(Clone)]
+struct Branch {
+    facts: Vec<Term>,
+    /// The conditions by which they are still to be parted.
+    choices: Vec<Term>,
+    goals: Goals,
+}
+
+impl Branch {
+    /// The first choice that still makes a difference.
+    fn next_choice(&mut self, terms: &Terms) -> Option<Term> {
+        self.choices.first()?;
+        let parts: FxHashSet<Term> = terms.parts_of(&self.goals.terms()).into_iter().collect();
+        let positive = |&choice: &Term| if terms.op(choice) == Op::Not { terms.args(choice)[0] } else { choice };
+        let is_open = |choice: &Term| terms.as_bool(*choice).is_none() && parts.contains(choice);
+        let at = self.choices.iter().map(positive).position(|choice| is_open(&choice))?;
+        Some(positive(&self.choices.remove(at)))
+    }
+
+    fn where_it_is(&self, terms: &mut Terms, choice: Term, outcome: bool) -> Self {
+        let mut side = self.clone();
+        let decided = [(choice, terms.bool(outcome))];
+        side.facts.rewrite(terms, &decided);
+        side.choices.rewrite(terms, &decided);
+        side.goals.rewrite(terms, &decided);
+        for touches in side.goals.needs.iter_mut().chain(&mut side.goals.supplies) {
+            touches.retain(|touch| touch.is_made != Terms::FALSE);
+        }
+        side.facts.push(if outcome { choice } else { terms.not(choice) });
+        side
+    }
+}
+
+/// The addresses in `facts` and `goals`, and the words of control that the data of `goals` depends on.
+fn words_to_respell(terms: &Terms, facts: &[Term], goals: &mut Goals, variables: &[Term]) -> Vec<Term> {
+    let roots = goals.terms();
+    let control = functions_of(terms, &roots, variables);
+    let users = terms.parts_of(&roots).into_iter().filter(|part| !control.contains(part));
+    let mut words: Vec<Term> = users.flat_map(|user| terms.args(user)).chain(roots.iter().copied()).collect();
+    words.retain(|word| control.contains(word) && (8..=u64::BITS).contains(&terms.width(*word)));
+    words.extend(addresses_in(terms, &[facts, &roots].concat()));
+    words.extend(goals.needs.iter().chain(&goals.supplies).flatten().map(|touch| touch.address));
+    words
 }

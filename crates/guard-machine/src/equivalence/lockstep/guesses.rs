@@ -82,9 +82,11 @@ pub(super) fn guesses(
     }
     for lp in [coarse, fine] {
         guesser.carried_over(lp);
+        guesser.stepping_by_input(lp);
         guesser.kept_from_store(lp);
     }
     if pace > 1 {
+        guesser.few_turns(coarse);
         guesser.counting_lanes(coarse);
         guesser.gathered_lanes(fine, coarse);
     }
@@ -171,6 +173,29 @@ impl Guesser<'_> {
         }
     }
 
+    /// A word to which each turn adds the same unknown, as the start of a matrix's row.
+    fn stepping_by_input(&mut self, lp: &Recurrence) {
+        let count = lp.variables[0];
+        let own = lp.own_variables();
+        for (variable, next) in bind(&lp.variables, &lp.next).into_iter().skip(1) {
+            if self.terms.width(variable) == 0 {
+                continue;
+            }
+            let mut step = self.terms.bv_sub(next, variable);
+            step.rewrite(self.terms, &[]);
+            if self.terms.variables(&[step]).iter().any(|var| own.contains(var)) {
+                continue;
+            }
+            let [origin, lead] = [variable, count].map(|term| self.at_start(term));
+            let terms = &mut *self.terms;
+            let turns = terms.bv_sub(count, lead);
+            let turns = terms.resize_unsigned(turns, terms.width(variable));
+            let moved = terms.bv_mul(turns, step);
+            let value = terms.bv_add(origin, moved);
+            self.define(variable, value);
+        }
+    }
+
     /// A rotated loop loads at the end of one turn what it needs in the next.
     fn carried_over(&mut self, lp: &Recurrence) {
         for (variable, next) in bind(&lp.variables, &lp.next).into_iter().skip(1) {
@@ -225,6 +250,16 @@ impl Guesser<'_> {
             .collect()
     }
 
+    /// The count of a coarse loop is far from wrapping, even when it is multiplied by its pace.
+    fn few_turns(&mut self, lp: &Recurrence) {
+        let count = lp.variables[0];
+        let width = self.terms.width(count);
+        for bits in [i32::BITS - 1, width - MOST_TURNS.ilog2() - 1] {
+            let most = self.terms.bits(width, 1u64 << bits);
+            self.found.push(Guess { holds: self.terms.bv_ult(count, most), defines: None });
+        }
+    }
+
     /// A vector of indices, to each lane of which a turn adds a constant.
     fn counting_lanes(&mut self, lp: &Recurrence) {
         let count = lp.variables[0];
@@ -263,7 +298,13 @@ impl Guesser<'_> {
                 let Some(sum) = lanes.iter().copied().reduce(|a, b| self.terms.bv_add(a, b)) else { continue };
                 self.in_proportion(variable, sum, 1);
                 for combine in COMBINERS {
-                    let gathered = lanes.iter().fold(origin, |all, &lane| combine(self.terms, all, lane));
+                    let Some(alone) = lanes.iter().copied().reduce(|all, lane| combine(self.terms, all, lane)) else {
+                        continue;
+                    };
+                    // The lanes may start with the first value, or with one that changes nothing.
+                    let mut starts = [self.at_start(alone), origin];
+                    starts.rewrite(self.terms, &[]);
+                    let gathered = if starts[0] == starts[1] { alone } else { combine(self.terms, origin, alone) };
                     self.define(variable, gathered);
                 }
             }

@@ -4,18 +4,29 @@
 //! with one of the other artifact, or end within a few turns. Either way, the variables of its last turn get a
 //! definition in terms that both artifacts share, under which the results and the pages are compared.
 //!
-//! In any run in which an artifact returns, the new variables have values that make the facts and the definitions true.
+//! In any run in which an artifact returns or traps, the new variables have values that make the facts and the definitions true.
 
+mod aliases;
 mod cases;
+mod examples;
 mod guesses;
 mod indices;
+mod lengths;
+mod liveness;
+mod memories;
 mod pair;
+mod questions;
+mod shaking;
+mod spelling;
+mod supplies;
 mod turns;
 
 use guard_core::Reason;
-use guard_smt::{Effort, Op, Question, Term, Terms};
+use guard_smt::{Decision, Effort, Op, Term, Terms};
 
 use self::cases::Goals;
+use self::examples::Examples;
+use self::spelling::addresses_in;
 pub(crate) use self::turns::Recurrence;
 use self::turns::{Parts, Turn, bind};
 use super::touches::Touch;
@@ -34,6 +45,8 @@ pub(super) struct Stretch {
     pub facts: Term,
     /// The words that say where a vectorised loop ends, and where its accesses lie.
     control: Vec<Term>,
+    /// The conditions that say which loops keep in step, and then which turn of each is its last.
+    choices: Vec<Term>,
     /// Each side's accesses that are still to be matched.
     pub needs: [Vec<Touch>; 2],
     /// Each side's accesses that may match them.
@@ -42,7 +55,13 @@ pub(super) struct Stretch {
 
 impl Default for Stretch {
     fn default() -> Self {
-        Self { facts: Terms::TRUE, control: Vec::new(), needs: Default::default(), supplies: Default::default() }
+        Self {
+            facts: Terms::TRUE,
+            control: Vec::new(),
+            choices: Vec::new(),
+            needs: Default::default(),
+            supplies: Default::default(),
+        }
     }
 }
 
@@ -52,6 +71,7 @@ impl Stretch {
         let facts = terms.implies(condition, other.facts);
         self.facts = terms.and(self.facts, facts);
         self.control.extend(other.control);
+        self.choices.extend(other.choices);
         let lists = self.needs.iter_mut().chain(&mut self.supplies);
         for (ours, theirs) in lists.zip(other.needs.into_iter().chain(other.supplies)) {
             ours.extend(
@@ -72,49 +92,75 @@ struct Product<'a, 'r> {
     run: &'a mut Run<'r>,
     start: &'a State,
     effort: Effort,
+    examples: &'a Examples,
 }
 
 impl Run<'_> {
-    /// Relates the `loops` of two artifacts, which make `touches` outside them. On failure nothing is filed.
+    /// Relates the `loops` of two artifacts, which make `touches` outside them. Only the variables on which
+    /// `results` depend are given values. On failure nothing is filed.
     pub(super) fn relate_loops(
         &mut self,
         loops: [Vec<Recurrence>; 2],
         touches: [Vec<Touch>; 2],
+        results: Vec<Term>,
         start: &State,
         effort: Effort,
-    ) -> Option<Related> {
+    ) -> Option<(Related, Examples)> {
         let (mut loops, mut touches) = (loops, touches);
         touches.rewrite(&mut self.alu.terms, &[]);
+        liveness::drop_dead_variables(&self.alu.terms, &mut loops, [results, touches.terms()].concat());
         loops.rewrite(&mut self.alu.terms, &[]);
-        Product { run: self, start, effort }.tentatively(|this| this.relate(&[], loops, touches))
+        let examples = Examples::new(self, start, &loops);
+        let related = Product { run: self, start, effort, examples: &examples }.tentatively(|this| {
+            this.assume_arrays_fit(&loops);
+            this.relate(&[], loops, touches)
+        })?;
+        Some((related, examples))
     }
 
-    /// Restates each entry from the one at `first` on, which speak of the loops' last turns, with what is known of those.
+    /// Restates the entries on how the runs end, from `endings` on, and those on their results, from `first` on, with
+    /// what is known of the loops' last turns.
     /// It also files that the runs in which both artifacts return need the same pages.
-    pub(super) fn settle(&mut self, related: Related, first: usize, both_return: Term, start: &State, effort: Effort) {
-        let Related { definitions, stretch: Stretch { facts, control, needs, supplies } } = related;
-        let mut conditions: Vec<Term> = self.ledger.entries()[first..].iter().map(|entry| entry.condition).collect();
+    pub(super) fn settle(
+        &mut self,
+        (related, examples): (Related, Examples),
+        [endings, first]: [usize; 2],
+        both_return: Term,
+        start: &State,
+        effort: Effort,
+    ) {
+        let Related { definitions, stretch } = related;
+        let facts = stretch.facts;
+        let mut conditions: Vec<Term> = self.ledger.entries()[endings..].iter().map(|entry| entry.condition).collect();
         conditions.push(both_return);
         conditions.rewrite(&mut self.alu.terms, &definitions);
+        let ended: Vec<Term> =
+            conditions.drain(..first - endings).map(|ending| self.alu.terms.and(facts, ending)).collect();
         let known = conditions.pop().map_or(facts, |both_return| self.alu.terms.and(facts, both_return));
-        let mut goals = Goals { conditions, needs, supplies };
-        let mut product = Product { run: self, start, effort };
-        let cases = (!control.is_empty()).then(|| product.tentatively(|this| this.cases(known, &mut goals, &control)));
+        let goals = Goals { conditions, needs: stretch.needs.clone(), supplies: stretch.supplies.clone() };
+        let mut product = Product { run: self, start, effort, examples: &examples };
         let mut restated = vec![Terms::FALSE; goals.conditions.len()];
         let mut faults: Vec<(Term, Reason)> = Vec::new();
-        for (is_this, goals) in cases.flatten().unwrap_or_else(|| vec![(Terms::TRUE, goals)]) {
-            let is_this = self.alu.terms.and(known, is_this);
+        for (is_this, goals) in product.cases(known, goals, &stretch) {
             let [needs, supplies] =
-                [goals.needs, goals.supplies].map(|both| both.map(|all| without_choices(&mut self.alu.terms, all)));
-            for (may_fault, reason) in self.may_fault_alone(&needs, &supplies, start) {
-                faults.push((self.alu.terms.and(is_this, may_fault), reason));
+                [goals.needs, goals.supplies].map(|both| both.map(|all| without_choices(product.terms(), all)));
+            for (may_fault, reason) in product.lone_faults(&[is_this], &needs, &supplies) {
+                faults.push((product.terms().and(is_this, may_fault), reason));
             }
             for (all, condition) in restated.iter_mut().zip(goals.conditions) {
-                let here = self.alu.terms.and(is_this, condition);
-                *all = self.alu.terms.or(*all, here);
+                // Each case is far easier alone.
+                let weaker = memories::differing_where_written(product.terms(), condition);
+                if product
+                    .rules_out(&[is_this], weaker, "the artifacts agree in one case of their loops' ends")
+                    .is_some()
+                {
+                    continue;
+                }
+                let here = product.terms().and(is_this, condition);
+                *all = product.terms().or(*all, here);
             }
         }
-        let mut restated = std::iter::repeat_n(None, first).chain(restated.into_iter().map(Some));
+        let mut restated = std::iter::repeat_n(None, endings).chain(ended.into_iter().chain(restated).map(Some));
         self.ledger.weaken(|entry| restated.next().flatten().unwrap_or(entry.condition));
         faults.into_iter().for_each(|(may_fault, reason)| self.cut_if(start, may_fault, reason));
     }
@@ -135,24 +181,23 @@ impl Product<'_, '_> {
         result
     }
 
-    /// Succeeds if `condition` is impossible where `known` holds, which shows `what`.
-    fn rules_out(&mut self, known: &[Term], condition: Term, what: &'static str) -> Option<()> {
-        let facts = self.run.ledger.facts(&[known, &[condition]].concat());
-        let cx = self.run.cx.slice(self.run.cx.budget.remaining() / 2);
-        let unsat = Question::new(&facts).decide(&self.run.alu.terms, self.effort, &cx).unsat()?;
-        self.run.rely(unsat, what);
-        Some(())
-    }
-
     /// What is known of `turns`, whose inner loops are related and then replaced by their results.
     fn follow(&mut self, known: &[Term], turns: &mut [Vec<Turn>; 2]) -> Option<Stretch> {
         let inner =
             turns.each_mut().map(|turns| turns.iter_mut().flat_map(|turn| std::mem::take(&mut turn.inner)).collect());
         let touches = turns.each_ref().map(|turns| turns.iter().flat_map(|turn| turn.touches.clone()).collect());
         let Related { definitions, mut stretch } = self.relate(known, inner, touches)?;
-        let terms = self.terms();
         if !definitions.is_empty() {
-            turns.rewrite(terms, &definitions);
+            turns.rewrite(self.terms(), &definitions);
+        }
+        let mut addresses = addresses_in(self.terms(), &[known, &turns.terms()].concat());
+        addresses.extend(turns.iter().flatten().flat_map(|turn| &turn.touches).map(|touch| touch.address));
+        let respellings = self.respellings(&[known, &[stretch.facts]].concat(), addresses, None);
+        let terms = self.terms();
+        if !respellings.is_empty() {
+            turns.rewrite(terms, &respellings);
+            stretch.needs.rewrite(terms, &respellings);
+            stretch.supplies.rewrite(terms, &respellings);
         }
         for turn in turns.iter().flatten() {
             let is_real = turn.is_real(terms);
@@ -172,13 +217,19 @@ impl Product<'_, '_> {
         pace: usize,
     ) -> Option<(Vec<Turn>, Stretch)> {
         let mut all = Vec::new();
+        let mut undecided = 0;
         let mut stretch = Stretch::default();
         loop {
             let known = [known, &[stretch.facts]].concat();
-            if self.rules_out(&known, happens, "a loop ends soon after its partner does").is_some() {
-                return Some((all, stretch));
+            match self.decide(&known, happens) {
+                Decision::Impossible(unsat) => {
+                    self.run.rely(unsat, "a loop ends soon after its partner does");
+                    return Some((all, stretch));
+                }
+                Decision::Possible(_) => {}
+                Decision::Undecided(_) => undecided += 1,
             }
-            if all.len() >= pace + SPARE_TURNS {
+            if all.len() >= pace + SPARE_TURNS || undecided > 1 {
                 return None;
             }
             let mut turns = [Vec::new(), Vec::new()];
@@ -300,6 +351,12 @@ impl Product<'_, '_> {
         stretch.supplies[side].extend(lp.turn(terms, lp.entered, &lp.first).touches);
 
         let cases = pairs.iter().map(|pair| (pair.is_active, &pair.last_turns[side])).chain([(is_alone, &alone)]);
+        stretch.choices.extend(
+            cases
+                .clone()
+                .flat_map(|(is_this, turns)| [is_this].into_iter().chain(turns.iter().map(|turn| turn.repeats))),
+        );
+        stretch.choices.retain(|&choice| terms.as_bool(choice).is_none());
         let mut values: Option<Vec<Term>> = None;
         for (is_this, turns) in cases.rev() {
             let mut last: Option<Vec<Term>> = None;
@@ -313,6 +370,7 @@ impl Product<'_, '_> {
                 (last, other) => last.or(other),
             };
         }
+        stretch.choices.rewrite(terms, &[]);
         Some((values?, stretch))
     }
 }

@@ -7,7 +7,9 @@
 use guard_smt::induction::implied_subset;
 use guard_smt::{Term, Terms};
 
+use super::cases::Goals;
 use super::guesses::{Alignment, Guess, alignments, guesses};
+use super::memories::where_written;
 use super::turns::{Parts, Recurrence, Turn, bind, fresh_like};
 use super::{Product, Stretch};
 use crate::equivalence::touches::Touch;
@@ -79,31 +81,39 @@ impl Product<'_, '_> {
         (state, rest)
     }
 
-    /// Drops the guesses that do not follow from `known` in `state`. It says whether all are left.
+    /// Drops the guesses that do not follow from `known` in `state`, which is after `stretch`. It says whether all are left.
     fn keep_implied(
         &mut self,
         known: &[Term],
+        stretch: &Stretch,
         relation: &mut Vec<Guess>,
         state: &[(Term, Term)],
         what: &'static str,
     ) -> bool {
-        let mut goals: Vec<Term> = relation.iter().map(|guess| guess.holds).collect();
-        goals.rewrite(self.terms(), state);
-        let known = self.run.ledger.facts(known);
-        let (kept, proofs) = implied_subset(&mut self.run.alu.terms, &known, &goals, self.effort, self.run.cx);
-        proofs.into_iter().for_each(|unsat| self.run.rely(unsat, what));
+        let mut conditions: Vec<Term> = relation.iter().map(|guess| guess.holds).collect();
+        conditions.rewrite(self.terms(), state);
+        let mut kept: Vec<usize> = (0..conditions.len()).collect();
+        let known = self.terms().all(known.iter().copied());
+        for (known, Goals { conditions, .. }) in self.cases(known, Goals { conditions, ..Goals::default() }, stretch) {
+            let facts = self.run.ledger.facts(&[known]);
+            let fails = self.fail_on_random_data(&facts, &conditions);
+            kept.retain(|&at| !fails[at]);
+            let goals: Vec<Term> =
+                kept.iter().map(|&at| where_written(self.terms(), conditions[at]).unwrap_or(conditions[at])).collect();
+
+            let (implied, proofs) = implied_subset(&mut self.run.alu.terms, &facts, &goals, self.effort, self.run.cx);
+            proofs.into_iter().for_each(|unsat| self.run.rely(unsat, what));
+            kept = implied.into_iter().map(|at| kept[at]).collect();
+        }
+        let are_all = kept.len() == relation.len();
         *relation = kept.into_iter().map(|at| relation[at]).collect();
-        relation.len() == goals.len()
+        are_all
     }
 
-    /// Whether `touch` is plainly within one of `others` that is made where `known` holds.
+    /// Whether `touch` is within `others` where `known` holds.
     fn is_among(&mut self, known: &[Term], touch: Touch, others: &[Touch]) -> bool {
-        let covers = |other: &&Touch| {
-            other.address == touch.address && other.size >= touch.size && other.is_write >= touch.is_write
-        };
-        let is_made = self.terms().any(others.iter().filter(covers).map(|other| other.is_made));
-        let is_missing = self.terms().not(is_made);
-        is_made != Terms::FALSE && self.rules_out(known, is_missing, "a loop has made an access already").is_some()
+        let others: Vec<Touch> = others.iter().copied().filter(|other| other.is_write >= touch.is_write).collect();
+        self.supply(known, touch, &others).is_some()
     }
 
     fn pair_aligned(
@@ -119,10 +129,10 @@ impl Product<'_, '_> {
         let variables = [&loops[0].variables[..], &loops[1].variables].concat();
         let start = bind(&variables, &[&lead.ends[0].1[..], &lead.ends[1].1].concat());
         let mut relation = guesses(self.terms(), loops, alignment, &start);
-        self.keep_implied(&known, &mut relation, &start, "two loops are related on entry");
+        self.keep_implied(&known, &lead.stretch, &mut relation, &start, "two loops are related on entry");
 
         let entering = known.clone();
-        let (step, holds, repeats) = loop {
+        let (state, step, holds, repeats) = loop {
             let trial = self.run.ledger.checkpoint();
             let (state, rest) = self.related_state(&variables, &relation);
             let mut invariants = self.terms().and(loops[0].invariant, loops[1].invariant);
@@ -135,12 +145,19 @@ impl Product<'_, '_> {
             let repeats = self.terms().and(step.ends[0].0, step.ends[1].0);
             let after = bind(&variables, &[&step.ends[0].1[..], &step.ends[1].1].concat());
             let known = [&known[..], &[step.stretch.facts, repeats]].concat();
-            if self.keep_implied(&known, &mut relation, &after, "a step keeps two loops related") {
-                break (step, holds, repeats);
+            if self.keep_implied(&known, &step.stretch, &mut relation, &after, "a step keeps two loops related") {
+                break (state, step, holds, repeats);
             }
             self.run.ledger.roll_back(trial);
         };
         let known = [&known[..], &[holds, step.stretch.facts]].concat();
+        // Loops that never end must still make the same calls.
+        if loops.iter().any(|lp| lp.calls.is_some()) {
+            let mut calls = [loops[0].calls?, loops[1].calls?];
+            calls.rewrite(self.terms(), &bind(&variables, &state));
+            let differ = self.terms().ne(calls[0], calls[1]);
+            self.rules_out(&known, differ, "two loops have made the same calls")?;
+        }
         let is_last = self.terms().not(repeats);
 
         let mut stretch = step.stretch.clone();
@@ -176,7 +193,7 @@ impl Product<'_, '_> {
             supplies[side].extend(before);
             supplies[side].extend(lp.turn(self.terms(), Terms::TRUE, &step.ends[side].1).touches);
         }
-        for (may_fault, _) in self.run.may_fault_alone(&step.stretch.needs, &supplies, self.start) {
+        for (may_fault, _) in self.lone_faults(&stepping, &step.stretch.needs, &supplies) {
             self.rules_out(&stepping, may_fault, "two loops need the same pages in a step")?;
         }
 

@@ -2,6 +2,7 @@
 
 use guard_smt::{Op, Term, Terms};
 
+use crate::Word;
 use crate::equivalence::touches::Touch;
 
 /// A loop that was run once, from an arbitrary turn. The code after it sees the variables of its last turn.
@@ -18,6 +19,8 @@ pub(crate) struct Recurrence {
     /// The other variables that a turn makes, such as those of its inner loops.
     pub locals: Vec<Term>,
     pub invariant: Term,
+    /// The variable that records the calls of undefined functions, if a turn makes any.
+    pub calls: Option<Term>,
     pub repeats: Term,
     pub leaves: Term,
     /// Those that are in no inner loop.
@@ -33,6 +36,7 @@ pub(super) struct Turn {
     /// What the recurrence's variables, and then its locals, are in it.
     pub values: Vec<Term>,
     pub next: Vec<Term>,
+    invariant: Term,
     pub repeats: Term,
     pub leaves: Term,
     pub touches: Vec<Touch>,
@@ -85,7 +89,8 @@ impl Parts for Touch {
 
 impl Parts for Recurrence {
     fn parts<'a>(&'a mut self, found: &mut Vec<&'a mut Term>) {
-        let Self { entered, variables, first, next, locals, invariant, repeats, leaves, touches, inner } = self;
+        let Self { entered, variables, first, next, locals, invariant, calls, repeats, leaves, touches, inner } = self;
+        found.extend(calls);
         found.extend([entered, invariant, repeats, leaves]);
         found.extend([variables, first, next, locals].into_iter().flatten());
         touches.parts(found);
@@ -95,8 +100,8 @@ impl Parts for Recurrence {
 
 impl Parts for Turn {
     fn parts<'a>(&'a mut self, found: &mut Vec<&'a mut Term>) {
-        let Self { happens, values, next, repeats, leaves, touches, inner } = self;
-        found.extend([happens, repeats, leaves]);
+        let Self { happens, values, next, invariant, repeats, leaves, touches, inner } = self;
+        found.extend([happens, invariant, repeats, leaves]);
         found.extend(values.iter_mut().chain(next));
         touches.parts(found);
         inner.parts(found);
@@ -124,9 +129,41 @@ impl Recurrence {
         [&self.variables[..], &self.locals].concat()
     }
 
-    /// Every access of a turn, inner loops included.
-    pub fn all_touches(&self) -> Vec<Touch> {
-        self.touches.iter().copied().chain(self.inner.iter().flat_map(Self::all_touches)).collect()
+    /// The constant by which a turn moves `word`, if there is one.
+    pub(super) fn stride(&self, terms: &mut Terms, word: Term) -> Option<i64> {
+        if terms.variables(&[word]).iter().any(|var| self.locals.contains(var)) {
+            return None;
+        }
+        let mut later = word;
+        later.rewrite(terms, &bind(&self.variables, &self.next));
+        let mut moved = terms.bv_sub(later, word);
+        moved.rewrite(terms, &[]);
+        Word::new(terms.width(word), terms.as_u64(moved)?).known_signed()
+    }
+
+    /// Every access of a turn, inner loops included, with all that is known when it is made.
+    pub fn all_touches(&self, terms: &mut Terms) -> Vec<Touch> {
+        let happens = terms.and(self.entered, self.invariant);
+        let inner: Vec<Touch> = self.inner.iter().flat_map(|inner| inner.all_touches(terms)).collect();
+        self.touches
+            .iter()
+            .chain(&inner)
+            .map(|&touch| Touch { is_made: terms.and(happens, touch.is_made), ..touch })
+            .collect()
+    }
+
+    pub(super) fn addresses(&self) -> Vec<Term> {
+        self.touches.iter().map(|touch| touch.address).chain(self.inner.iter().flat_map(Self::addresses)).collect()
+    }
+
+    /// Leaves out of its accesses' and inner loops' conditions that `head`, the path to the start of a turn, was taken.
+    pub fn count_from(&mut self, terms: &mut Terms, head: Term) {
+        let conditions = self.touches.iter_mut().map(|touch| &mut touch.is_made);
+        for condition in
+            conditions.chain(self.inner.iter_mut().map(|inner| &mut inner.entered)).filter(|_| head != Terms::TRUE)
+        {
+            *condition = terms.substitute(&[condition.simplified()], &[(head.simplified(), Terms::TRUE)])[0];
+        }
     }
 
     /// `term`, as the turn before computed it, in the words of this turn's state. If it `is_opened`, it does not just
@@ -157,8 +194,9 @@ impl Recurrence {
     pub(super) fn turn(&self, terms: &mut Terms, happens: Term, state: &[Term]) -> Turn {
         let mut values = state.to_vec();
         values.extend(self.locals.iter().map(|&local| fresh_like(terms, local)));
-        let Self { next, repeats, leaves, touches, inner, .. } = self.clone();
-        let mut turn = Turn { happens: Terms::TRUE, values: Vec::new(), next, repeats, leaves, touches, inner };
+        let Self { next, invariant, repeats, leaves, touches, inner, .. } = self.clone();
+        let mut turn =
+            Turn { happens: Terms::TRUE, values: Vec::new(), next, invariant, repeats, leaves, touches, inner };
         turn.rewrite(terms, &bind(&self.own_variables(), &values));
         for touch in &mut turn.touches {
             touch.is_made = terms.and(happens, touch.is_made);
@@ -179,6 +217,7 @@ impl Turn {
     /// That it is a real turn, if it happens.
     pub fn is_real(&self, terms: &mut Terms) -> Term {
         let ends = terms.or(self.repeats, self.leaves);
-        terms.implies(self.happens, ends)
+        let is_real = terms.and(self.invariant, ends);
+        terms.implies(self.happens, is_real)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use guard_machine::{Code, CpuLevel, Io, Isa, MachineVerifier, Process};
+use guard_machine::{Code, CpuLevel, Data, Io, Isa, MachineVerifier, Process};
 use smtguard::Error;
 
 use crate::check::{self, Options};
@@ -24,6 +24,9 @@ pub struct Args {
     /// The function's C prototype, such as 'long sum(const int *a, size_t n)'
     #[arg(long, value_name = "PROTOTYPE")]
     signature: Option<String>,
+    /// What the artifact's variables hold on entry [default: any]
+    #[arg(long, value_parser = ["any", "loaded"])]
+    data: Option<String>,
     /// A condition that holds on entry
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     requires: Vec<String>,
@@ -109,6 +112,8 @@ impl Args {
             spec.xlen = self.xlen.or(spec.xlen);
             spec.entry = self.entry.clone().or(spec.entry);
             spec.signature = self.signature.clone().or(spec.signature);
+            spec.data =
+                self.data.as_ref().map(|name| if name == "loaded" { Data::Loaded } else { Data::Any }).or(spec.data);
             spec.requires.extend_from_slice(&self.requires);
             spec.ensures.extend_from_slice(&self.ensures);
             spec.forbid.extend_from_slice(&self.forbid);
