@@ -94,13 +94,14 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
             let breaks = self.with_process(artifact, process, cx, |launcher| Ok(launcher.is_broken_by(counterexample)));
             return Ok(breaks?.unwrap_or(false));
         }
-        let breaks = self.with_problem(artifact, None, Placement::Usual, cx, |problem| match &counterexample.function {
-            None => problem.is_broken_by(counterexample, cx),
-            Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
-                Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
-                None => Err(Error::artifact(format!("`{name}` has no contract"))),
-            },
-        })?;
+        let breaks =
+            self.with_problem(artifact, None, Placement::Usual, cx, |problem| match &counterexample.function {
+                None => problem.is_broken_by(counterexample, cx),
+                Some(name) => match problem.callees.iter().find(|callee| callee.name == name) {
+                    Some(callee) => of_callee(&problem, callee).is_broken_by(counterexample, cx),
+                    None => Err(Error::artifact(format!("`{name}` has no contract"))),
+                },
+            })?;
         Ok(breaks.unwrap_or(false))
     }
 }
@@ -203,7 +204,7 @@ impl<I: Isa> MachineVerifier<I> {
         let sysroot = &Rc::new(Sysroot::new(process.sysroot.as_deref())?);
         loop {
             let act = |problem: Problem<'_, '_, I>| act(&Launcher { problem: &problem, process, sysroot, cx });
-            let outcome = self.with_problem(artifact, Some(sysroot), cx, act);
+            let outcome = self.with_problem(artifact, Some(sysroot), Placement::Usual, cx, act);
             match cx.budget.check() {
                 Err(exhausted) if outcome.is_err() || sysroot.wants_library() => return Ok(Err(exhausted.into())),
                 Ok(()) if outcome.is_ok() && sysroot.wants_library() => {}

@@ -90,7 +90,7 @@ impl Routine {
 
     /// Runs `stage` of the routine at `start`. A branch that is not taken goes to the stage after.
     pub(super) fn execute(self, cpu: &mut Cpu<'_, '_>, start: u64, stage: u64) -> Result<Step, Stop> {
-        let index = cpu.parameter(INDEX);
+        let index = cpu.state.registers[cpu.run.layout.arguments[INDEX]];
         let jump = |stage: u64| Flow::Branch(Word::flag(true), start + stage);
         Ok(Step::Go(match stage {
             ENTRY => {

@@ -76,7 +76,7 @@ impl Run<'_> {
             && state.frame.is_absolute()
             && state.frame.array == self.given.frame
         {
-            state.frame.forget(|offset| Word::new(address.width(), offset).known_signed() < Some(floor));
+            state.frame.forget_below(floor, address.width());
             return true;
         }
         let Some(size) = size.filter(|&size| size <= MOST_FORGOTTEN) else { return false };

@@ -114,9 +114,13 @@ impl Space {
         other.base = self.base;
     }
 
-    /// Makes each cell whose offset is `unwanted` what the array has there.
-    pub fn forget(&mut self, unwanted: impl Fn(u64) -> bool) {
-        self.cells.forget(unwanted);
+    /// Makes each cell at a signed offset below `floor` what the array has there.
+    pub fn forget_below(&mut self, floor: i64, bits: u32) {
+        for offset in self.cells.offsets() {
+            if Word::new(bits, offset).known_signed() < Some(floor) {
+                self.cells.forget(offset..offset.saturating_add(1));
+            }
+        }
         self.joined = None;
     }
 

@@ -41,7 +41,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         if self.second.is_none() {
             run.demand_not_null();
         }
-run.place_frame();
+        run.place_frame();
         let must_be_plausible = self.wants_plausible && run.assume_plausible();
         let traits = Traits {
             uses_frame: run.uses_frame(),

@@ -38,7 +38,7 @@ impl<I: Isa> Problem<'_, '_, I> {
         let pushed = if layout.link.is_some() { 0 } else { u64::from(layout.bits / 8) };
         // In a few lines of text, the stack pointer may be a register like any other.
         let is_function = decided.traits.uses_frame || !self.first.image.sections.is_empty();
-         is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
+        is_function && !stack.wrapping_add(pushed).is_multiple_of(STACK_ALIGNMENT)
     }
 
     /// A counterexample with data where there can be none gives way to another, or to `unknown`.
