@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -9,6 +10,9 @@ from typing import Any
 Json = dict[str, Any]
 # A tool's name and its input, which is plain text for a freeform tool.
 Call = tuple[str, Json | str]
+# Claude Code writes its transcript, which names the added folders, some 70 ms after it sends its first request.
+# No real model answers sooner than that.
+SECONDS_TO_ANSWER = 0.5
 
 
 def messages_events(call: Call | None, name: str) -> Iterator[Json]:
@@ -50,6 +54,7 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, path: str, request: str) -> Iterator[Json]:
+        time.sleep(SECONDS_TO_ANSWER)
         call = None
         # A request without tools only asks for a title or a summary.
         if json.loads(request).get("tools"):

@@ -201,6 +201,7 @@ pub(crate) enum Step {
     /// It puts this work, and all kinds before it, in a stash.
     Stashes(Work),
     Starts,
+    AddsWorktree,
     NamesRemote,
     Fetches,
     Pushes,

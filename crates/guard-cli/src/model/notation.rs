@@ -185,6 +185,7 @@ fn verb(words: &str) -> Option<Verb> {
             "task" => Verb::Task,
             "elsewhere" => Verb::Elsewhere,
             "starts-repository" => Verb::Repository(Step::Starts),
+            "adds-worktree" => Verb::Repository(Step::AddsWorktree),
             "names-remote" => Verb::Repository(Step::NamesRemote),
             "fetches" => Verb::Repository(Step::Fetches),
             "reverses" => Verb::Repository(Step::Reverses),

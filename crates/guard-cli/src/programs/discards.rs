@@ -1,5 +1,7 @@
 //! Commands of git that discard work, held against the real repository.
 
+use guard_rules::path;
+
 use super::arguments::Invocation;
 use super::clauses::Applied;
 use crate::Rule;
@@ -83,6 +85,10 @@ impl<'a> Shell<'a> {
         if !text::is_known(folder) {
             return false;
         }
+        if work.is_none() && self.is_new_repository(survey, folder) {
+            self.assumes_of_unseen_commits();
+            return false;
+        }
         let first = call.operands.first().map_or("", |word| &word.text);
         let of = |kinds: &[Standing], quirks: &[Quirk]| Discard {
             folder,
@@ -128,6 +134,12 @@ impl<'a> Shell<'a> {
             _ => self.may_lose(call, Some(UNTOLD.to_owned())),
         }
         false
+    }
+
+    /// Whether `folder` lies in a work tree that is not on the disk until the command makes it.
+    fn is_new_repository(&self, survey: &Survey<'_>, folder: &str) -> bool {
+        let is_started = |top: &String| path::below(folder, top).is_some() && !survey.exists(&format!("{top}/.git"));
+        !self.trail.has_moved && self.trail.repositories.iter().chain(&self.trail.worktrees).any(is_started)
     }
 
     /// Checks `call`, which by its text alone loses some `work` in `folder`, and says whether it changes nothing.

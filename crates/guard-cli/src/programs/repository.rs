@@ -31,6 +31,10 @@ impl Shell<'_> {
                 let places = self.locate(value, true, state).into_iter().flatten();
                 self.trail.repositories.extend(places.map(|place| place.path));
             }
+            Step::AddsWorktree => {
+                let places = self.locate(value, true, state).into_iter().flatten();
+                self.trail.worktrees.extend(places.map(|place| place.path));
+            }
             Step::NamesRemote => self.trail.has_new_remote = true,
             Step::Reverses => self.trail.has_reversed_patch = true,
             Step::Fetches if self.trail.has_new_remote => {

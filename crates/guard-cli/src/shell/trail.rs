@@ -40,6 +40,8 @@ pub(crate) struct Trail {
     pub mktemps: FxHashSet<At>,
     /// The folders in which a repository was started.
     pub repositories: BTreeSet<String>,
+    /// Those in which a worktree was added, which shares its branches with another.
+    pub worktrees: BTreeSet<String>,
     /// Some file, or the repository, may no longer be as it was.
     pub has_changed: bool,
     /// A program has run that may have changed files which it does not name.

@@ -110,3 +110,12 @@ fn a_hook_is_the_projects_code() {
     project.run("rm .git/hooks/pre-commit && git config core.hooksPath .husky");
     project.expect("runs-code", &["git commit -am x"]);
 }
+
+#[test]
+fn a_work_tree_that_the_command_makes_holds_nothing_to_lose() {
+    let project = Project::new(&[]);
+    let made = ["git clone https://a.example/r new", "git worktree add new", "git init new"];
+    for start in made {
+        project.expect("proved", &[&format!("{start} && cd new && git switch v1 && git stash && git reset")]);
+    }
+}
