@@ -140,6 +140,12 @@ impl<'r> Attempt<'r> {
         t.all(if form.is_relaxed { t.relaxed(&grounded) } else { grounded })
     }
 
+    /// Whether the spec limits the depth of a recursion that is not yet known to keep to it.
+    pub fn may_overflow(&self) -> bool {
+        let mut all = self.run.exec.log.predicates.iter().zip(&self.terminations);
+        self.task.verifier.spec.terminates && all.any(|(own, ends)| own.subject == Subject::Arguments && ends.is_none())
+    }
+
     pub fn is_exact(&self, form: Form) -> bool {
         self.run.is_exact && form == Form::EXACT
     }

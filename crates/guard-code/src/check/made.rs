@@ -133,7 +133,7 @@ pub fn guess(class: Standard, random: &mut Rng, is_ordinary: bool, words: &[Stri
             }
             bytes(all.into_iter().map(|&byte: &u8| u32::from(byte)))
         }
-        Standard::Pattern | Standard::Match | Standard::Uuid => return None,
+        Standard::Pattern | Standard::Match | Standard::Uuid | Standard::Complex => return None,
     })
 }
 

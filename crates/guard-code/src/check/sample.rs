@@ -389,6 +389,14 @@ impl fmt::Display for Sample {
                 }
             }
             Self::Scalar(Value::Real(value)) => f.write_str(&real(value)),
+            Self::Scalar(Value::Str(codes)) if codes.len() > 40 && codes.iter().all(|code| *code == codes[0]) => {
+                write!(f, "{} * {}", text_repr(&codes[..1]), codes.len())
+            }
+            Self::Sequence(Kind::List, items)
+                if items.len() > 40 && items.iter().enumerate().all(|(at, item)| *item == Self::int(at)) =>
+            {
+                write!(f, "list(range({}))", items.len())
+            }
             Self::Scalar(Value::Str(codes)) => f.write_str(&text_repr(codes)),
             Self::Scalar(value) => match value.as_float().unwrap_or_default() {
                 value if value.is_finite() => f.write_str(&float_repr(value)),

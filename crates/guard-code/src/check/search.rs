@@ -12,13 +12,15 @@ use super::sample::Sample;
 use super::symbolic::Run;
 use super::task::Task;
 use super::trials::Inputs;
-use crate::exec::{Ledger, Mode};
+use crate::exec::{Ledger, Mode, Plan};
 use crate::infer::Breadth;
 use crate::logic::{Depth, FALSE, Logic, Strings, TRUE};
 use crate::program::Type;
 
 /// A function with no more inputs than this may be run on each.
 const MOST_INPUTS: usize = 20_000;
+/// The number of long inputs that are tried on a recursion.
+const LONG_INPUTS: usize = 6;
 
 /// The verdict, or on to the next stage.
 type Stage = ControlFlow<Report<Refutation>>;
@@ -61,15 +63,50 @@ impl Search<'_> {
         if run.is_exact {
             self.prove(&attempt, Form::EXACT, Effort::Cheap, 1)?;
         }
-        let strings = run.strings();
-        self.try_inputs(if run.has_loops() || strings != Strings::Exact { 24 } else { 8 })?;
-
-        // A weaker form cannot show that the question is not empty, where the exact one can.
-        let strings = if run.is_exact && self.inhabited.is_none() { Strings::Exact } else { strings };
-        let weak = Form { strings, is_relaxed: run.has_floats(), ..Form::EXACT };
+        self.try_inputs(if run.has_loops() || run.strings() != Strings::Exact { 24 } else { 8 })?;
+        let weak = self.weak_form(run);
         self.try_quickly(&mut attempt, weak)?;
+        if attempt.may_overflow() {
+            self.try_long_inputs()?;
+        }
+        if run.has_loops() {
+            self.try_closed_forms(run)?;
+        }
         self.try_harder(&mut attempt, weak)?;
         self.try_everything(&attempt, weak)
+    }
+
+    fn weak_form(&self, run: &Run<'_>) -> Form {
+        // A weaker form cannot show that the question is not empty, where the exact one can.
+        let strings = if run.is_exact && self.inhabited.is_none() { Strings::Exact } else { run.strings() };
+        Form { strings, is_relaxed: run.has_floats(), ..Form::EXACT }
+    }
+
+    /// The same question with fewer loops, if some of those in `cut` have closed forms.
+    fn try_closed_forms(&mut self, cut: &Run<'_>) -> Stage {
+        let (cx, plan) = (&self.share(2), Plan { closes_loops: true, ..Plan::default() });
+        let t = Logic::new(Terms::new(cx));
+        let run = self.task.explore_by(&t, Mode::Abstract, plan, cx).ok();
+        let Some(run) = run.filter(|run| run.exec.log.predicates.len() < cut.exec.log.predicates.len()) else {
+            return Continue(());
+        };
+        let mut search = Search { task: self.task, cx, inputs: None, inhabited: self.inhabited, obstacle: None };
+        let (mut attempt, weak) = (Attempt::new(self.task, &run), self.weak_form(&run));
+        attempt.infer(Breadth::Simple, 3, cx);
+        search.prove(&attempt, weak, Effort::Quick, 3)?;
+        search.try_harder(&mut attempt, weak)
+    }
+
+    /// Inputs on which a recursion that takes them apart goes past Python's limit.
+    fn try_long_inputs(&mut self) -> Stage {
+        let (cx, mut inputs) = (self.share(2), Inputs::long(self.task.verifier.is_real()));
+        for _ in (0..LONG_INPUTS).take_while(|_| cx.budget.check().is_ok()) {
+            inputs
+                .next(&self.task.types)
+                .into_iter()
+                .try_for_each(|inputs| self.try_input(&inputs, PATIENT / 16, &cx))?;
+        }
+        Continue(())
     }
 
     /// What takes a few milliseconds.

@@ -77,7 +77,16 @@ impl Task<'_> {
 
     /// Runs the function on every input at once.
     pub fn explore<'r>(&'r self, t: &'r Logic, mode: Mode, cx: &'r Context) -> Result<Run<'r>, Reason> {
-        let mut plan = Plan::default();
+        self.explore_by(t, mode, Plan::default(), cx)
+    }
+
+    pub fn explore_by<'r>(
+        &'r self,
+        t: &'r Logic,
+        mode: Mode,
+        mut plan: Plan,
+        cx: &'r Context,
+    ) -> Result<Run<'r>, Reason> {
         for _ in 0..MOST_PLANS {
             let mut run = self.start(t, mode, &plan, Vec::new(), cx);
             // Bounds on the variables themselves let terms fold. They would hide a precondition that raises.
@@ -187,25 +196,42 @@ impl Run<'_> {
     /// The number of inputs, and the one with each number, if they are no more than `most`.
     pub fn enumeration(&self, most: usize) -> Option<(usize, impl Fn(usize) -> Option<Vec<Sample>>)> {
         let t = self.exec.t;
-        let values = |&unknown: &Term| match (t.op(unknown), t.sort(unknown), t.range(unknown)) {
-            (Op::Var(_), Sort::Bool, _) => Some((unknown, None, 2)),
-            (Op::Var(_), Sort::Int, Range { low: Some(low), high: Some(high) }) => {
-                Some((unknown, Some(low.clone()), usize::try_from(high - low + IBig::ONE).ok()?))
-            }
-            _ => None,
+        let premises = t.conjuncts(self.admitted);
+        let pinned = |unknown: Term| {
+            premises.iter().find_map(|&premise| match (t.op(premise), &t.args(premise)[..]) {
+                (Op::Eq | Op::FpEq, &[a, b]) if a == unknown || b == unknown => t.value(a).or(t.value(b)),
+                _ => None,
+            })
         };
-        let digits: Vec<(Term, Option<IBig>, usize)> = self.unknowns.terms.iter().map(values).collect::<Option<_>>()?;
-        let count =
-            digits.iter().try_fold(1usize, |count, digit| count.checked_mul(digit.2)).filter(|&count| count <= most)?;
+        let values = |&unknown: &Term| {
+            let all = match (t.op(unknown), t.sort(unknown), t.range(unknown)) {
+                (Op::Var(_), Sort::Bool, _) => vec![Value::Bool(false), Value::Bool(true)],
+                (Op::Var(_), Sort::Int, Range { low: Some(low), high: Some(high) }) => {
+                    let count = usize::try_from(high - &low + IBig::ONE).ok().filter(|&count| count <= most)?;
+                    (0..count).map(|above| Value::Int(&low + above)).collect()
+                }
+                (Op::Var(_), Sort::Float | Sort::Str, _) => match pinned(unknown)? {
+                    zero if zero.as_float() == Some(0.0) => vec![Value::float(0.0), Value::float(-0.0)],
+                    // Such a character stands for many.
+                    Value::Str(codes) if codes.iter().any(|&code| code >= crate::library::FIRST_HIGH_CODE) => {
+                        return None;
+                    }
+                    only => vec![only],
+                },
+                _ => return None,
+            };
+            Some((unknown, all))
+        };
+        let digits: Vec<(Term, Vec<Value>)> = self.unknowns.terms.iter().map(values).collect::<Option<_>>()?;
+        let count = digits
+            .iter()
+            .try_fold(1usize, |count, digit| count.checked_mul(digit.1.len()))
+            .filter(|&count| count <= most)?;
         Some((count, move |mut number: usize| {
             let mut model = Model::default();
-            for (unknown, low, base) in &digits {
-                model.set(
-                    &t.terms(),
-                    *unknown,
-                    low.as_ref().map_or(Value::Bool(number % 2 == 1), |low| Value::Int(low + number % base)),
-                );
-                number /= base;
+            for (unknown, values) in &digits {
+                model.set(&t.terms(), *unknown, values[number % values.len()].clone());
+                number /= values.len();
             }
             self.sample(&model)
         }))

@@ -1,11 +1,13 @@
 //! Texts worth trying on code that parses them: matches of its patterns, documents, dates, numbers and paths.
 
 use fastrand::Rng;
+use guard_smt::Value;
 
+use super::sample::Sample;
 use crate::library::Pattern;
 
 /// A word that suggests a format, and some texts of that format or near it.
-const FORMATS: [(&str, &[&str]); 9] = [
+const FORMATS: [(&str, &[&str]); 12] = [
     ("json", &["{}", "[]", "1", "null", "\"a\"", "[1]", "true", "1.5", "NaN", "[[]]", "[{}]"]),
     ("fromisoformat", &["2024-02-29", "2023-02-29", "2024-01-31T12:00:00", "2024-01-31T12:00:00+01:00", "9999-12-31"]),
     ("strptime", &["2024-02-29", "2023-02-29", "2024-01-31 12:00:00", "31/01/2024", "01/31/2024", "12:30", "2024-1-1"]),
@@ -14,6 +16,9 @@ const FORMATS: [(&str, &[&str]); 9] = [
     ("path", &["/", "..", "../a", "/a", "a.b", ".a", "a/", "a.b.c"]),
     ("Path", &["/", "..", "../a", "/a", "a.b", ".a", "a/", "a.b.c"]),
     ("encode", &["\u{e9}", "\u{20ac}"]),
+    ("splitlines", &["a\rb", "a\r\nb", "a\x0cb"]),
+    (".upper(", &["\u{df}", "\u{131}"]),
+    (".casefold(", &["\u{df}"]),
     (".format(", &["{", "{}", "{a}", "}"]),
 ];
 const VALUES: [&str; 7] = ["null", "0", "-1", "\"a\"", "[]", "{}", "1.5"];
@@ -41,6 +46,19 @@ impl Texts {
                 line.split(quote).skip(1).step_by(2).filter(|text| text.contains(['\\', '[', '+', '*', '^', '|']));
             let room = MOST_PATTERNS - self.patterns.len();
             self.patterns.extend(literals.filter_map(|text| Pattern::parse(text, 0).ok()).take(room));
+        }
+    }
+
+    /// `sample` again, or in upper case if the program changes cases and that is not simply undone.
+    pub fn recased(&self, sample: &Sample) -> Sample {
+        match sample {
+            Sample::Scalar(Value::Str(codes))
+                if self.formats.contains(&"\u{df}") && codes.iter().any(|&code| code > 127) =>
+            {
+                let text: String = codes.iter().filter_map(|&code| char::from_u32(code)).collect();
+                Sample::Scalar(Value::text(&text.to_uppercase()))
+            }
+            _ => sample.clone(),
         }
     }
 

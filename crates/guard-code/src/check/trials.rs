@@ -47,6 +47,8 @@ pub struct Inputs {
     texts: Vec<String>,
     formats: Texts,
     is_real: bool,
+    /// Whether each outermost sequence is to be longer than Python's stack is deep.
+    is_long: bool,
     /// The number of inputs so far. Later ones are larger and stranger.
     count: usize,
     /// The scalars of the input under way, which the next may repeat.
@@ -58,8 +60,18 @@ pub struct Inputs {
 impl Inputs {
     pub fn new<'t>(sources: impl Iterator<Item = &'t str>, is_real: bool) -> Self {
         let (numbers, floats, texts, formats, recent, shared) = Default::default();
-        let mut inputs =
-            Self { random: Rng::with_seed(1), numbers, floats, texts, formats, is_real, count: 0, recent, shared };
+        let mut inputs = Self {
+            random: Rng::with_seed(1),
+            numbers,
+            floats,
+            texts,
+            formats,
+            is_real,
+            is_long: false,
+            count: 0,
+            recent,
+            shared,
+        };
         for line in sources.flat_map(str::lines).take(400) {
             for word in line
                 .split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_'))
@@ -79,6 +91,15 @@ impl Inputs {
             );
         }
         inputs
+    }
+
+    pub fn long(is_real: bool) -> Self {
+        Self { is_long: true, ..Self::new(std::iter::empty(), is_real) }
+    }
+
+    /// Just past Python's limit on recursion, or far enough for a recursion that takes two items at a time.
+    fn long_length(&self) -> usize {
+        if self.count <= 4 { 1_100 } else { 2_200 }
     }
 
     pub fn next(&mut self, types: &[Type]) -> Option<Vec<Sample>> {
@@ -147,6 +168,13 @@ impl Inputs {
     }
 
     fn items(&mut self, of: &Type, depth: usize) -> Option<Vec<Sample>> {
+        if self.is_long && depth == 0 {
+            let item = self.sample(of, 1)?;
+            let is_rising = *of == Type::Int && self.count.is_multiple_of(2);
+            return Some(
+                (0..self.long_length()).map(|at| if is_rising { Sample::int(at) } else { item.clone() }).collect(),
+            );
+        }
         if self.count % 128 == 127 && depth == 0 && !of.is_mutable() {
             return Some(vec![self.sample(of, 1)?; self.random.choice([33, 101, 257, 1_100]).unwrap_or_default()]);
         }
@@ -166,7 +194,7 @@ impl Inputs {
             && self.chance(5)
             && let Some(again) = self.random.choice(&self.recent).filter(|again| again.fits(of))
         {
-            return Some(again.clone());
+            return Some(self.formats.recased(again));
         }
         let fields = |this: &mut Self, fields: &[(Name, Type)]| {
             fields.iter().map(|(name, of)| Some((name.clone(), this.sample(of, depth)?))).collect::<Option<Vec<_>>>()
@@ -195,6 +223,8 @@ impl Inputs {
             }
             Type::Literal(value) => Sample::Scalar(value.clone()),
             Type::Bool => Sample::Scalar(Value::Bool(self.random.bool())),
+            Type::Int if self.is_long && depth == 0 && self.chance(2) => Sample::int(self.long_length()),
+            Type::Str if self.is_long && depth == 0 => Sample::Scalar(Value::text(&"a".repeat(self.long_length()))),
             Type::Int | Type::Any => Sample::int(self.integer()),
             Type::Str if self.formats.encodes && self.count > 16 && self.chance(8) => {
                 Sample::Scalar(Value::Str([0xd800].into()))

@@ -307,8 +307,15 @@ impl Exec<'_> {
 
     fn alike_entries(&mut self, a: &Map, b: &Map, how: Likeness, depth: usize) -> Flow<Term> {
         let t = self.t;
-        if a.keys.is_same(&b.keys) {
+        if a.keys.is_same(&b.keys) || a.keys.has_same_rule(t, &b.keys) {
             return self.alike_items(&a.values, &b.values, how, depth);
+        }
+        let are_sets = [a, b].iter().all(|map| matches!(map.values.shapes(), [Val::None]));
+        let are_alike = || std::mem::discriminant(&a.keys.shapes()[0]) == std::mem::discriminant(&b.keys.shapes()[0]);
+        if let Some((within, around)) =
+            self.are_members(a, b).zip(self.are_members(b, a)).filter(|_| are_sets && are_alike())
+        {
+            return Ok(t.and(within, around));
         }
         // Either inclusion would do with equal sizes, but a solver cannot count.
         let mut is_included = |a: &Map, b: &Map| {
@@ -355,6 +362,9 @@ impl Exec<'_> {
     }
 
     pub fn is_subset(&mut self, a: &Map, b: &Map) -> Flow<Term> {
+        if let Some(holds) = self.are_members(a, b) {
+            return Ok(holds);
+        }
         self.every(a.keys.len, a.keys.most(), |this, at| Ok(b.find(this.t, &a.keys.get(this.t, at)).0))
     }
 
@@ -456,8 +466,13 @@ impl Exec<'_> {
 
     /// `item in container`.
     pub fn contains(&mut self, container: &Val, item: &Val) -> Flow<Term> {
+        self.at_key(container, item, |this| this.has_item(container, item))
+    }
+
+    fn has_item(&mut self, container: &Val, item: &Val) -> Flow<Term> {
         let t = self.t;
         self.test_openly(container, |this, container| match container {
+            _ if let Some(holds) = this.items(container).and_then(|items| this.is_member(&items, item)) => Ok(holds),
             Val::Standard(own) => Ok(this.standard_protocol(own, "__contains__", [item.clone()].into())?.condition()),
             Val::Str(text) => this.test_openly(item, |this, item| match plain(t, item) {
                 Val::Str(part) => Ok(crate::library::has_part(t, *text, part)),
@@ -524,7 +539,6 @@ impl Exec<'_> {
                     | "set"
                     | "frozenset"
                     | "bytearray"
-                    | "complex"
                     | "collections.deque"
                     | "collections.Counter"
                     | "collections.OrderedDict"

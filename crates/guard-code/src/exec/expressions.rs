@@ -54,7 +54,7 @@ impl Exec<'_> {
                 self.connected(parts.len(), is_and, &mut |this, at| deeper(|| this.condition(&parts[at])))
             }
             _ => {
-                let value = self.eval(expr)?;
+                let value = if expr.name().is_some() { self.eval_lazy(expr)? } else { self.eval(expr)? };
                 let outer = self.move_to(expr.at);
                 let truth = self.truth(&value);
                 self.at = outer;

@@ -56,10 +56,15 @@ fn value_of<'d>(data: &'d Data, part: &Part) -> Option<&'d Val> {
 impl Exec<'_> {
     fn variable_name(&self, id: usize, part: &Part) -> Option<&Name> {
         let Part::Variable(at) = part else { return None };
+        self.slot_name(id, *at)
+    }
+
+    /// The name of a variable in scope, by its frame and its place there.
+    pub(super) fn slot_name(&self, id: usize, at: usize) -> Option<&Name> {
         std::iter::successors(self.scope.as_deref(), |scope| scope.parent.as_deref())
             .find(|scope| scope.frame == id)?
             .names
-            .get(*at)
+            .get(at)
     }
 
     fn shape_of_part(&self, data: &Data, part: &Part, born: usize) -> Type {

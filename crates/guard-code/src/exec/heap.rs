@@ -121,6 +121,7 @@ impl Rewriter for Copying<'_, '_> {
             return Ref { id, ..object };
         }
         let Some(original) = self.exec.object(object.id).cloned() else { return object };
+        self.exec.note_use(object.id);
         let id = self.exec.allocate_family(original.params.clone(), original.data.clone(), true).id;
         self.copies.insert(object.id, id);
         self.exec.sharing.originals.insert(id, object.id);
@@ -178,6 +179,7 @@ impl Exec<'_> {
 
     /// The contents of `object`.
     pub fn data(&self, object: &Ref) -> Data {
+        self.note_use(object.id);
         self.watched.update(|watched| watched.map(|(id, was_read)| (id, was_read || id == object.id)));
         if self.mode != Mode::Concrete && object.id < self.arguments.first_own {
             self.arguments.read.borrow_mut().insert(object.id);
@@ -226,6 +228,7 @@ impl Exec<'_> {
             return self.give_up(Reason::opaque(message).hint("Pass the object as an argument."));
         }
         self.require_concrete_type(&Val::Ref(object.clone()))?;
+        self.note_use(object.id);
         self.module_changes += usize::from(object.id >= CONSTANTS);
         if self.mode != Mode::Concrete {
             self.log.touched.insert(object.id);
@@ -285,6 +288,7 @@ impl Exec<'_> {
             if reached.insert(id)
                 && let Some(object) = self.object(id)
             {
+                self.note_use(id);
                 let _ = object.data.rewritten(&mut leaves);
             }
         }

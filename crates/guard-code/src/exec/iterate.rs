@@ -30,6 +30,12 @@ pub enum Source {
     Snapshot(Seq, Heap),
     /// An iterator that a variable holds, and a list with an item for each use of it: whether that took all.
     Kept(Rc<Source>, Ref),
+    /// The pairs of `itertools.groupby`, each with a tuple for its group.
+    Groups(Rc<Source>),
+    /// A source that no variable may hold: one such group, or a `zip` whose lengths have been checked.
+    Fleeting(Rc<Source>),
+    /// `itertools.count`, with its start and step.
+    Count(Term, Term),
     Enumerate(Rc<Source>, Term),
     Zip(Vec<Rc<Source>>),
     /// A source that has no filter, and its count at the start.
@@ -48,6 +54,8 @@ impl Source {
             Self::Zip(all) => all,
             Self::Enumerate(inner, _)
             | Self::Reversed(inner, _)
+            | Self::Groups(inner)
+            | Self::Fleeting(inner)
             | Self::Map(_, inner)
             | Self::Filter(_, inner)
             | Self::Generator(_, inner, _) => std::slice::from_ref(inner),
@@ -58,6 +66,11 @@ impl Source {
     /// Whether it or a source that it draws on passes `test`.
     pub fn has(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
         test(self) || self.inner().iter().any(|inner| inner.has(test))
+    }
+
+    /// Whether it never ends. Only a loop or a `zip` can take such a source.
+    pub fn is_endless(&self) -> bool {
+        matches!(self, Self::Count(..))
     }
 
     /// Whether each position yields exactly one item.
@@ -167,7 +180,7 @@ impl Exec<'_> {
         // Python may have taken more from an iterator inside these than they are to yield.
         let is_early = source.has(&mut |source| match source {
             Source::Zip(all) => all.iter().any(|inner| inner.is_computed()),
-            _ => matches!(source, Source::Kept(..)),
+            _ => matches!(source, Source::Kept(..) | Source::Groups(_) | Source::Fleeting(_)),
         });
         match self.list(Seq::of(self.t, Vec::new())) {
             Val::Ref(uses) if !is_early => Ok(Val::Iter(Rc::new(Source::Kept(source.clone(), uses)))),
@@ -294,12 +307,18 @@ impl Exec<'_> {
                 self.unsupported_if(t.ne(now, *count), "resizing a list during `reversed`")?;
                 (*count, most)
             }
-            Source::Zip(all) => {
-                let extents = all.iter().map(|inner| self.extent(inner)).collect::<Flow<Vec<_>>>()?;
+            Source::Zip(all) if all.is_empty() || !all.iter().all(|inner| inner.is_endless()) => {
+                let extents = all
+                    .iter()
+                    .filter(|inner| !inner.is_endless())
+                    .map(|inner| self.extent(inner))
+                    .collect::<Flow<Vec<_>>>()?;
                 let most = extents.iter().filter_map(|(count, most)| most.or(t.most(*count))).min();
                 (extents.iter().map(|extent| extent.0).reduce(|a, b| t.min(a, b)).unwrap_or_else(|| t.int(0)), most)
             }
-            Source::Kept(..) | Source::Call(..) => return self.unsupported("this use of an iterator"),
+            Source::Kept(..) | Source::Call(..) | Source::Count(..) => {
+                return self.unsupported("this use of an iterator");
+            }
             _ => deeper(|| self.extent(&source.inner()[0]))?,
         })
     }
@@ -324,6 +343,7 @@ impl Exec<'_> {
             Source::Members(_, _, Some(members)) => members.get(t, position),
             Source::Members(..) => return self.unsupported("the order of a set"),
             Source::Deque(_, items) | Source::Snapshot(items, _) => items.get(t, position),
+            Source::Count(start, step) => Val::Int(t.add(*start, t.mul(position, *step))),
             Source::Enumerate(inner, start) => {
                 Val::tuple(t, vec![Val::Int(t.add(*start, position)), self.item(inner, position, Order::Matters)?])
             }
@@ -335,6 +355,15 @@ impl Exec<'_> {
                 let item = self.item(inner, position, order)?;
                 self.applied(function, item)?
             }
+            Source::Fleeting(inner) => self.item(inner, position, order)?,
+            Source::Generator(of, inner, scope) if let Source::Groups(pairs) = &**inner => {
+                let target = &of.clauses[0].target;
+                self.within(Some(scope.clone()), |this| {
+                    this.with_group(pairs, position, Some(target), |this, pair| {
+                        this.assign(target, pair).and_then(|()| this.in_clause(of, |this| this.eval(&of.element)))
+                    })
+                })?
+            }
             Source::Generator(of, inner, scope) => {
                 let item = self.item(inner, position, order)?;
                 self.within(Some(scope.clone()), |this| {
@@ -342,7 +371,7 @@ impl Exec<'_> {
                         .and_then(|()| this.in_clause(of, |this| this.eval(&of.element)))
                 })?
             }
-            Source::Filter(..) | Source::Kept(..) | Source::Call(..) => {
+            Source::Filter(..) | Source::Kept(..) | Source::Call(..) | Source::Groups(_) => {
                 return self.unsupported("this use of an iterator");
             }
         })
@@ -369,12 +398,16 @@ impl Exec<'_> {
             }),
             Source::Generator(of, inner, scope) => {
                 let outer = self.scope.clone();
-                self.visit(inner, position, order, &mut |this, item| {
+                let mut bind = |this: &mut Self, item| {
                     let mut element = |this: &mut Self| {
                         this.in_clause(of, |this| this.eval(&of.element))
                             .and_then(|value| this.within(outer.clone(), |this| each(this, value)))
                     };
                     this.within(Some(scope.clone()), |this| this.clauses(of, 0, item, order, &mut element))
+                };
+                let Source::Groups(pairs) = &**inner else { return self.visit(inner, position, order, &mut bind) };
+                self.within(Some(scope.clone()), |this| {
+                    this.with_group(pairs, position, Some(&of.clauses[0].target), bind)
                 })
             }
             _ => self.item(source, position, order).and_then(|item| each(self, item)),
@@ -435,9 +468,11 @@ impl Exec<'_> {
         }
         match source {
             Source::Items(value) if let Some(items) = self.items(value) => Ok(items),
-            Source::Entries(View::Keys, _, keys) => self.extent(source).map(|_| keys.clone()),
-            Source::Members(_, members, _) if order == Order::Any => self.extent(source).map(|_| members.clone()),
-            _ => Ok(self.stream(source, order, |_, item| Ok(item))?.into_seq(self.t)),
+            Source::Entries(View::Keys, _, keys) => self.extent(source).map(|_| self.noted_keys(keys)),
+            Source::Members(_, members, _) if order == Order::Any => {
+                self.extent(source).map(|_| self.noted_keys(members))
+            }
+            _ => self.stream(source, order, |_, item| Ok(item)).map(|stream| self.noted_seq(stream)),
         }
     }
 

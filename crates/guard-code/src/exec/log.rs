@@ -162,4 +162,6 @@ pub struct Plan {
     pub summarised: FxHashMap<At, Signature>,
     /// Whether it matters which exception such a function raises, if any.
     pub is_strict: bool,
+    /// Whether a loop whose turns are independent is stated in closed form, and not cut.
+    pub closes_loops: bool,
 }

@@ -8,7 +8,7 @@ use super::{
     Exec, Flow, Jump, Mode, Order, Place, Point, Predicate, Source, State, Subject, Unknowns, Val, Visited, few,
 };
 use crate::logic::{FALSE, Substitution, TRUE};
-use crate::syntax::Loop;
+use crate::syntax::{ExprKind, Loop};
 
 /// A loop that plainly ends within this many turns needs no invariant.
 const SHORT: usize = 64;
@@ -42,12 +42,18 @@ impl Exec<'_> {
                 false
             });
         }
+        let is_counting = source.as_ref().is_some_and(|source| source.is_endless());
         let mut running = Running { def, source: source.as_deref(), done: Vec::new() };
         let start = (self.mode == Mode::Abstract).then(|| self.checkpoint());
         if let (Ok(()), Some(start)) = (self.unroll(&mut running), start) {
             self.roll_back(&start);
             running.done.clear();
-            let _ = self.cut(&mut running);
+            let closable =
+                running.source.filter(|_| self.plan.closes_loops && def.invariants.is_empty() && !is_counting);
+            match closable.and_then(|source| self.stateless(def, source)) {
+                Some(done) => running.done.push(done),
+                None => drop(self.cut(&mut running)),
+            }
         }
         self.iterating.truncate(depth);
         let breaks = self.take_exits(mark, |jump| matches!(jump, Jump::Break));
@@ -59,6 +65,9 @@ impl Exec<'_> {
     /// When turn number `turn` happens.
     fn guard(&mut self, running: &Running<'_>, turn: Term) -> Flow<Term> {
         let Some(source) = running.source else { return self.condition(&running.def.head) };
+        if source.is_endless() {
+            return Ok(TRUE);
+        }
         let (count, most) = self.extent(source)?;
         let is_past = most.is_some_and(|most| self.t.le(self.t.int(most), turn) == TRUE);
         Ok(if is_past { FALSE } else { self.t.lt(turn, count) })
@@ -68,7 +77,7 @@ impl Exec<'_> {
     fn unroll(&mut self, running: &mut Running<'_>) -> Flow<()> {
         let (t, size, mut uncertain, mut path) = (self.t, self.t.terms().size(), 0, self.state.path);
         let is_few = match running.source {
-            Some(source) if self.mode != Mode::Concrete => {
+            Some(source) if self.mode != Mode::Concrete && !source.is_endless() => {
                 self.extent(source).map(|(count, most)| few(t, count, most))?
             }
             _ => None,
@@ -83,8 +92,8 @@ impl Exec<'_> {
                 self.look_for_cycle(&mut history, turn, running.def.head.at)?;
             }
             let guard = self.guard(running, t.int(turn))?;
-            let is_endless = running.source.is_none()
-                && matches!(running.def.head.kind, crate::syntax::ExprKind::Bool(_) | crate::syntax::ExprKind::Int(_));
+            let is_literal = matches!(running.def.head.kind, ExprKind::Bool(_) | ExprKind::Int(_));
+            let is_endless = running.source.map_or(is_literal, Source::is_endless);
             let is_certain = t.is_constant(guard) && !(is_endless && self.state.path != path);
             uncertain += usize::from(!is_certain && is_few.is_none_or(|few| turn >= few));
             path = self.state.path;
@@ -109,13 +118,19 @@ impl Exec<'_> {
 
     /// Leaves the loop where `guard` fails, and elsewhere runs turn number `turn` up to the head again.
     fn turn(&mut self, running: &mut Running<'_>, guard: Term, turn: Term) -> Flow<()> {
-        let (t, def, mark) = (self.t, running.def, self.exits.len());
+        let t = self.t;
         self.require_known(guard)?;
         if guard != TRUE {
             running.done.push(State { path: t.and_not(self.state.path, guard), heap: self.state.heap.clone() });
         }
         self.assume(guard)?;
-        if let Some(Source::Items(Val::Range(ends))) = running.source
+        self.body(running.def, running.source, turn)
+    }
+
+    /// Runs turn number `turn`, up to the head again.
+    pub(super) fn body(&mut self, def: &Loop, source: Option<&Source>, turn: Term) -> Flow<()> {
+        let (t, mark) = (self.t, self.exits.len());
+        if let Some(Source::Items(Val::Range(ends))) = source
             && !t.is_constant(ends[2])
         {
             // It follows from the count of turns, but not by linear reasoning.
@@ -132,7 +147,10 @@ impl Exec<'_> {
             let continues = this.take_exits(mark, |jump| matches!(jump, Jump::Continue));
             this.rejoin(continues.into_iter().map(|exit| exit.state))
         };
-        let Some(source) = running.source else { return body(self, None) };
+        let Some(source) = source else { return body(self, None) };
+        if let Source::Groups(pairs) = source {
+            return self.with_group(pairs, turn, def.target.as_ref(), |this, pair| body(this, Some(pair)));
+        }
         let mut each = |this: &mut Self, item| {
             this.within(scope.clone(), |this| body(this, Some(item))).map(|()| Visited::stopping(FALSE))
         };

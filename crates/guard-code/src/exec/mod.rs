@@ -15,6 +15,7 @@ mod expressions;
 mod flow;
 mod fresh;
 mod generators;
+mod groups;
 mod havoc;
 mod heap;
 mod iterate;
@@ -28,12 +29,14 @@ mod passes;
 mod patterns;
 mod seq;
 mod sharing;
+mod stateless;
 mod statements;
 mod summaries;
 mod sweep;
+mod tables;
 mod value;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub use arguments::Widening;
@@ -128,6 +131,8 @@ pub struct Exec<'a> {
     pub is_symbolic: bool,
     /// An object that is not to be read just now, and whether it has been.
     pub watched: Cell<Option<(usize, bool)>>,
+    /// The objects whose contents have been used, in order, if the plan needs to know.
+    uses: RefCell<Vec<tables::Use>>,
     /// The heap that `old` looks at.
     pub entry: Option<Heap>,
     /// The exceptions that may escape.
@@ -145,6 +150,8 @@ pub struct Exec<'a> {
     /// How often each function has been inlined.
     inlined: FxHashMap<At, u32>,
     caches: cache::Caches,
+    /// Where the items of some sequences came from.
+    pub origins: crate::library::Origins,
     /// The functions that make the values of a `defaultdict`.
     pub factories: FxHashMap<At, Val>,
     pub sharing: sharing::Sharing,
@@ -178,6 +185,7 @@ impl<'a> Exec<'a> {
             guarded: 0,
             iterating: Vec::new(),
             watched: Cell::new(None),
+            uses: RefCell::default(),
             entry: None,
             allowed: Vec::new(),
             next_object: 0,
@@ -188,6 +196,7 @@ impl<'a> Exec<'a> {
             summaries: Vec::new(),
             inlined: FxHashMap::default(),
             caches: FxHashMap::default(),
+            origins: crate::library::Origins::default(),
             factories: FxHashMap::default(),
             sharing: sharing::Sharing::default(),
             yielding: Vec::new(),

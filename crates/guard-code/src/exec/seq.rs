@@ -84,6 +84,12 @@ impl Seq {
             }
     }
 
+    /// Whether both are the same integers or strings, by rules that are written alike.
+    pub fn has_same_rule(&self, t: &Logic, other: &Self) -> bool {
+        let (Items::Rule(var, item), Items::Rule(..)) = (&self.items, &other.items) else { return false };
+        self.len == other.len && matches!(**item, Val::Int(_) | Val::Str(_)) && item.is_same(&other.get(t, *var))
+    }
+
     /// The item at `position`, which lies within the sequence.
     pub fn get(&self, t: &Logic, position: Term) -> Val {
         match &self.items {
@@ -144,7 +150,15 @@ impl Seq {
     /// The `len` items from `start`, each `step` after the last.
     #[must_use]
     pub fn strided(&self, t: &Logic, start: Term, step: Term, len: Term) -> Self {
-        Self::build(t, len, self.most(), |at| self.get(t, t.add(start, t.mul(at, step))))
+        let known = || {
+            let [start, len] = [start, len].map(|end| usize::try_from(t.as_i64(end)?).ok());
+            let is_plain = t.as_i64(step) == Some(1) && !t.terms().is_certifying();
+            self.exactly(t).filter(|_| is_plain)?.get(start?..)?.get(..len?)
+        };
+        match known() {
+            Some(items) => Self::of(t, items.to_vec()),
+            None => Self::build(t, len, self.most(), |at| self.get(t, t.add(start, t.mul(at, step)))),
+        }
     }
 
     #[must_use]

@@ -256,7 +256,7 @@ impl<'a> Exec<'a> {
     }
 
     /// Runs `each` once, at an unknown position, and states the result of every position.
-    fn any_position(
+    pub(super) fn any_position(
         &mut self,
         count: Term,
         stops: bool,

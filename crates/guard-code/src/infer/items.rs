@@ -4,7 +4,7 @@ use guard_smt::{Op, Sort, Term};
 
 use super::templates::Guessing;
 use crate::exec::{Listed, Val, align};
-use crate::logic::{Substitution, TRUE};
+use crate::logic::{Aggregate, Substitution, TRUE};
 
 impl Guessing<'_> {
     fn every(&self, list: &Listed, count: Term, holds: impl Fn(Term, Term) -> Term) -> Option<Term> {
@@ -169,12 +169,16 @@ impl Guessing<'_> {
                 found.push(self.every(list, list.len, |at, item| t.implies(t.lt(end, at), t.ne(item, wanted))));
                 found.push(self.every(list, list.len, |at, item| t.implies(t.le(end, at), t.ne(item, wanted))));
             }
-            // A dict's values are where its keys were seen.
+            // A dict's values are where its keys were seen, or how often.
             for pair in predicate.changing.lists.windows(2).filter(|pair| number < fixed && pair[0].len == pair[1].len)
             {
                 if let (Some(key), Val::Int(_)) =
                     (pair[0].item.term().filter(|&key| t.sort(key) == t.sort(item)), &pair[1].item)
                 {
+                    found.push(self.every(&pair[1], pair[1].len, |at, count| {
+                        let is_key = t.bool_to_int(t.eq(item, t.with(key, pair[0].var, at)));
+                        t.eq(count, t.aggregate_of(Aggregate::Sum, list.var, predicate.counter, is_key))
+                    }));
                     found.push(self.every(&pair[1], pair[1].len, |at, place| {
                         t.and(
                             t.is_index(place, list.len),

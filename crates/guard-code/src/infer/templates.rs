@@ -21,6 +21,8 @@ pub(super) struct Guessing<'a> {
     turns: Term,
     /// Each quantity whose value is known as a formula in the number of turns.
     pub closed: Vec<(Term, Term)>,
+    /// Each that is a sum over the turns so far.
+    sums: Vec<(Term, Term)>,
     pub guesses: Vec<Term>,
 }
 
@@ -33,8 +35,15 @@ pub(super) fn guesses(
     budget: &Budget,
 ) -> Vec<Term> {
     let wants_sums = suggested.iter().any(|&goal| t.has(goal, |part| t.as_aggregate(part) == Some(Aggregate::Sum)));
-    let mut guessing =
-        Guessing { t, predicate, breadth, turns: predicate.counter, closed: Vec::new(), guesses: Vec::new() };
+    let mut guessing = Guessing {
+        t,
+        predicate,
+        breadth,
+        turns: predicate.counter,
+        closed: Vec::new(),
+        sums: Vec::new(),
+        guesses: Vec::new(),
+    };
     if budget.check().is_err() {
         return Vec::new();
     }
@@ -94,7 +103,7 @@ impl<'a> Guessing<'a> {
     /// `term` at turn number `turn`, if the closed forms say what that is.
     pub fn at_turn(&self, term: Term, turn: Term) -> Option<Term> {
         let (t, counter) = (self.t, self.predicate.counter);
-        let term = t.substitute(term, &Substitution::of(t, self.closed.iter().copied()));
+        let term = t.substitute(term, &Substitution::of(t, self.closed.iter().chain(&self.sums).copied()));
         let is_other = |symbol| symbol >= self.predicate.symbols.start && Some(symbol) != t.symbol(counter);
         (!t.mentions(term, is_other)).then(|| t.with(term, counter, turn))
     }
@@ -172,7 +181,9 @@ impl<'a> Guessing<'a> {
         if let Some(each) = self.at_turn(step, var) {
             self.guesses.extend(t.is_polynomial_sum(t.sub(term, first), var, counter, each));
             if self.breadth >= Breadth::Wide {
-                self.guesses.push(t.eq(term, t.add(first, t.aggregate_of(Aggregate::Sum, var, counter, each))));
+                let total = t.add(first, t.aggregate_of(Aggregate::Sum, var, counter, each));
+                self.guesses.push(t.eq(term, total));
+                self.sums.push((term, total));
             }
         }
         let next = self.repeats().next().map_or(term, |point| t.substitute(term, &point.values));

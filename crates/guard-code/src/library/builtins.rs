@@ -7,7 +7,7 @@ use guard_smt::Term;
 use super::Instance;
 use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
-use crate::exec::{Args, Data, Exec, Flow, Map, Order, Seq, Source, Val, Visited};
+use crate::exec::{Args, Callable, Data, Exec, Flow, Map, Order, Seq, Source, Val, Visited};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Kind, Standard, Style};
 use crate::syntax::BinaryOp;
@@ -30,11 +30,28 @@ impl Exec<'_> {
                 self.call_method(owner, name, Args { positional: args.positional, keywords: Vec::new() })?;
                 self.update(owner, &named)
             }
-            _ if !args.keywords.is_empty() => self.unsupported("these keyword arguments"),
+            (_, kind) if !args.keywords.is_empty() => {
+                let takes_some =
+                    name == "update" || name == "fromkeys" || (kind == Some(Kind::OrderedDict) && name != "get");
+                self.refuse_keywords(owner, takes_some)
+            }
+            (Val::Ref(object), Some(kind))
+                if let ("add" | "get" | "setdefault", [key, ..]) = (name, &args.positional[..]) =>
+            {
+                let method = if kind.is_set() { Self::set_method } else { Self::dict_method };
+                self.at_key(owner, key, |this| method(this, object, name, &args.positional))
+            }
             (Val::Ref(object), Some(kind)) if kind.is_set() => self.set_method(object, name, &args.positional),
             (Val::Ref(object), Some(_)) => self.dict_method(object, name, &args.positional),
             (owner, _) => self.number_method(owner, name, &args.positional),
         }
+    }
+
+    /// Ends a call with keywords of a method of `owner`. It raises, unless the method `takes_some`.
+    pub(super) fn refuse_keywords(&mut self, owner: &Val, takes_some: bool) -> Flow<Val> {
+        self.require_concrete_type(owner)?;
+        self.unsupported_if(self.t.bool(takes_some), "a call with these keywords")?;
+        self.raise("TypeError", "the method takes no keyword arguments")
     }
 
     /// The builtins that take keywords, or that do not look at every argument.
@@ -43,6 +60,7 @@ impl Exec<'_> {
         let second = match name {
             "min" | "max" => return self.extreme(name == "max", args),
             "math.isclose" => return self.is_close(args),
+            "itertools.groupby" => return self.grouped_by(args),
             "print" => return self.print(args),
             "map" if args.positional.len() > 2 && args.keywords.is_empty() => {
                 let function = self.call_prelude("spreading", [args.positional.remove(0)].into())?;
@@ -67,6 +85,7 @@ impl Exec<'_> {
                 return self.print(Args { positional: args.positional, keywords: Vec::new() });
             }
             "enumerate" | "sum" | "math.prod" => "start",
+            "itertools.count" => "step",
             "round" => "ndigits",
             "int" => "base",
             _ => "",
@@ -175,11 +194,14 @@ impl Exec<'_> {
             // `zip` takes one more item from the earlier iterators than it yields.
             let source = self.source(value)?;
             sources.push(if source.is_computed() { self.snapshot(&source)? } else { source });
-            counts.push(t.natural(self.extent(&sources[sources.len() - 1])?.0));
+            if !sources[sources.len() - 1].is_endless() || is_strict != FALSE {
+                counts.push(t.natural(self.extent(&sources[sources.len() - 1])?.0));
+            }
         }
         let differ = t.any(counts.windows(2).map(|pair| t.ne(pair[0], pair[1])));
         self.unsupported_if(t.and(is_strict, differ), "a strict `zip` of different lengths")?;
-        Ok(Rc::new(Source::Zip(sources)))
+        let zipped = Rc::new(Source::Zip(sources));
+        Ok(if is_strict == FALSE { zipped } else { Source::Fleeting(zipped).into() })
     }
 
     fn next(&mut self, items: &Val, default: Option<&Val>) -> Flow<Val> {
@@ -283,6 +305,18 @@ impl Exec<'_> {
                 if value.term().is_some() || self.kind(value).is_some() || matches!(value, Val::None) =>
             {
                 Val::Bool(FALSE)
+            }
+            ("callable", [value])
+                if matches!(
+                    value.as_callable(),
+                    Some(Callable::Function(_) | Callable::Bound(..) | Callable::Method(..) | Callable::Class(_))
+                ) =>
+            {
+                Val::Bool(TRUE)
+            }
+            ("itertools.count", [] | [Val::Int(_)] | [Val::Int(_), Val::Int(_)]) => {
+                let [start, step] = [0, 1].map(|at| args.get(at).and_then(Val::term).unwrap_or_else(|| t.int(at)));
+                iterator(Source::Count(start, step))
             }
             ("iter", [items]) => Val::Iter(self.source(items)?),
             ("enumerate", [items] | [items, _]) => iterator(Source::Enumerate(

@@ -41,6 +41,16 @@ impl Logic {
         }
     }
 
+    fn is_whole(&self, float: Term) -> Term {
+        self.fp_eq(self.apply(Op::FpRound(Rounding::Zero), &[float]), float)
+    }
+
+    /// When a power of two IEEE floats is no float. With an integer for its exponent it always is one.
+    pub(super) fn is_complex_power(&self, base: Term, exponent: Term) -> Term {
+        let t = self;
+        t.all([t.fp_lt(base, t.ieee(0.0)), t.is_finite(base), t.is_finite(exponent), t.not(t.is_whole(exponent))])
+    }
+
     fn fp_between(&self, low: f64, a: Term, high: f64) -> Term {
         self.and(self.fp_le(self.ieee(low), a), self.fp_le(a, self.ieee(high)))
     }
@@ -399,10 +409,7 @@ impl Exec<'_> {
     /// The C library's `pow` is not correctly rounded, so only its signs and rough sizes are known.
     fn float_power(&mut self, base: Term, exponent: Term) -> Flow<Term> {
         let (t, zero) = (self.t, self.t.ieee(0.0));
-        let is_whole = |of: Term| t.fp_eq(t.apply(Op::FpRound(Rounding::Zero), &[of]), of);
-        let is_complex =
-            t.all([t.fp_lt(base, zero), t.is_finite(base), t.is_finite(exponent), t.not(is_whole(exponent))]);
-        self.unsupported_if(is_complex, "a complex number")?;
+        let is_whole = |of: Term| t.is_whole(of);
         let power = t.float_function(
             "a float power",
             &[base, exponent],

@@ -1,6 +1,6 @@
 //! Values as text and text as numbers: `str`, `repr`, f-strings, `format`, `%`, `int` and `float`.
 
-use guard_smt::{Sort, Term};
+use guard_smt::{Op, Sort, Term};
 
 use super::characters::{Class, most_characters};
 use super::spelling::{float_repr, grouped, read_float, read_integer, text_repr};
@@ -49,6 +49,22 @@ impl Format {
 }
 
 impl Logic {
+    /// Whether `text` is digits in `base`, after any sign. At `point` there may be something else, but not at the end.
+    fn is_numeral(&self, text: Term, base: u32, point: Option<Term>) -> Term {
+        let (t, len) = (self, self.str_len(text));
+        let is_digit = |at: Term| match (t.code_at(text, at), base) {
+            (code, ..10) => t.in_ranges(code, &[(48, 47 + base)]),
+            (code, _) => t.or(
+                t.is_in(Class::Decimal, code),
+                t.in_ranges(code, &[(65, 54 + base), (97, 86 + base)][..if base > 10 { 2 } else { 0 }]),
+            ),
+        };
+        let is_sign = t.in_ranges(t.code_at(text, t.int(0)), &[(43, 43), (45, 45)]);
+        let fits =
+            |at: Term| t.any([is_digit(at), t.and(t.is_zero(at), is_sign), t.any(point.map(|point| t.eq(at, point)))]);
+        t.all([t.is_positive(len), is_digit(t.plus(len, -1)), t.every(len, fits)])
+    }
+
     /// The digits of a natural number in a base other than ten.
     fn numeral(&self, number: Term, base: u32, is_upper: bool) -> Term {
         let t = self;
@@ -184,8 +200,37 @@ impl Exec<'_> {
         self.split_openly(value, |this, value| match (value, &parsed) {
             (Val::Standard(own), _) => this.standard_method(own, "__format__", [format.clone()].into()),
             (_, Some(parsed)) => this.laid_out(value, parsed).map(Val::Str),
-            (_, None) => this.unsupported("this format"),
+            (_, None) => this.sized_format(value, format).map(Val::Str),
         })
+    }
+
+    /// `format(value, format)`, where the width or the precision is a number that is not a constant.
+    fn sized_format(&mut self, value: &Val, format: &Val) -> Flow<Term> {
+        let (t, mut written) = (self.t, String::new());
+        let (Val::Str(format), Some(shown)) = (format, value.term()) else { return self.unsupported("this format") };
+        let pieces = t.pieces_of(*format);
+        let mut fits = TRUE;
+        for &piece in &pieces {
+            let follows_digit = written.ends_with(|c: char| c.is_ascii_digit()) && !written.ends_with('0');
+            match (t.as_string(piece), t.op(piece), &t.args(piece)[..]) {
+                (Some(text), ..)
+                    if !(written.ends_with('7') && text.starts_with(|c: char| "0123456789<>^=".contains(c))) =>
+                {
+                    written += &text
+                }
+                (None, Op::Ite, &[is_negative, _, none]) if none == t.text("") => fits = t.and_not(fits, is_negative),
+                // Whether Python takes the format does not depend on the number.
+                (None, Op::StrFromInt, &[size]) if !follows_digit => {
+                    fits = t.and(fits, t.between(t.int(0), size, t.int(1 << 20)));
+                    written.push('7');
+                }
+                _ => return self.unsupported("this format"),
+            }
+        }
+        let Some(parsed) = Format::parse(&written) else { return self.unsupported("this format") };
+        self.unsupported_if(t.not(fits), "a width or a precision that is negative or huge")?;
+        self.laid_out(value, &parsed)?;
+        Ok(t.abstracted("a value in a format", &[shown, *format], Sort::Str, |_, _| TRUE))
     }
 
     fn laid_out(&mut self, value: &Val, format: &Format) -> Flow<Term> {
@@ -402,9 +447,7 @@ impl Exec<'_> {
                     &[text],
                     Sort::Bool,
                     |of, is_valid| {
-                        let (len, is_digit) =
-                            (t.str_len(of[0]), |at: Term| t.is_in(Class::Decimal, t.code_at(of[0], at)));
-                        let are_digits = t.all([t.bool(base >= 10), t.is_positive(len), t.every(len, is_digit)]);
+                        let (len, are_digits) = (t.str_len(of[0]), t.is_numeral(of[0], base as u32, None));
                         let is_plain =
                             t.any([are_digits, t.le(t.int(0), plainly(of[0])), t.le(t.int(0), negated(of[0]))]);
                         t.and(t.implies(is_plain, is_valid), t.implies(is_valid, t.is_positive(len)))
@@ -424,7 +467,8 @@ impl Exec<'_> {
             Some(None) => self.raise("ValueError", cause),
             None => {
                 let is_valid = t.abstracted("whether a text is a float", &[text], Sort::Bool, |of, is_valid| {
-                    t.implies(is_valid, t.is_positive(t.str_len(of[0])))
+                    let is_plain = t.is_numeral(of[0], 10, Some(t.index_of(of[0], t.text("."), t.int(0))));
+                    t.ite(is_valid, t.is_positive(t.str_len(of[0])), t.not(is_plain))
                 });
                 self.raise_if(t.not(is_valid), "ValueError", cause)?;
                 Ok(t.abstracted(

@@ -46,7 +46,7 @@ impl Instance {
             (Bytes | Date | Path | PurePath | Standard::TimeDelta | Standard::TimeZone | Standard::Uuid, state) => {
                 Some(state.to_vec())
             }
-            (DateTime | Decimal | Fraction | Match | Pattern | Standard::Time, _) => None,
+            (DateTime | Decimal | Fraction | Match | Pattern | Standard::Time | Standard::Complex, _) => None,
         }
     }
 

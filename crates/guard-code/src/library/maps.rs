@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use guard_smt::{Sort, Term};
 
+use super::members::Members;
 use crate::exec::compare::equal_keys;
 use crate::exec::{
     Args, Callable, Closure, Data, Exec, Flow, Index, Map, Mode, Order, Ref, Seq, Source, Stream, Val, View,
@@ -51,7 +52,7 @@ impl Exec<'_> {
         let (key, map) = (self.key(key)?, self.map(object).1);
         self.tick_for(map.keys.most().unwrap_or(0))?;
         let (has, at) = map.find(self.t, &key);
-        Ok((has, at, map.values.get(self.t, at)))
+        Ok((has, at, self.noted_value(&map, &key).unwrap_or_else(|| map.values.get(self.t, at))))
     }
 
     /// `dict[key]`.
@@ -125,7 +126,7 @@ impl Exec<'_> {
     }
 
     /// The map of a stream of pairs, in which a later value replaces an earlier one.
-    fn tabulated(&mut self, pairs: Stream) -> Flow<Map> {
+    pub fn tabulated(&mut self, pairs: Stream) -> Flow<Map> {
         let t = self.t;
         let part =
             |pair: &Val, at: i64| if let Val::Tuple(pair, _) = pair { pair.get(t, t.int(at)) } else { Val::Absent };
@@ -157,6 +158,8 @@ impl Exec<'_> {
         let value = part(&part(&all.get(t, last), 1), 1);
         let [keys, values] =
             [key.clone(), value].map(|value| Stream::Many { count, var, keep: is_first, value }.into_seq(t));
+        let members = Members::of(&Stream::Many { count, var, keep, value: key.clone() });
+        self.note_members(&keys, members, true);
         let sample = matches!(key, Val::Int(_) | Val::Str(_))
             .then(|| key.term())
             .flatten()
@@ -175,7 +178,17 @@ impl Exec<'_> {
         let pairs = self.stream(source, Order::Any, |this, item| {
             this.key(&item).map(|key| Val::tuple(this.t, vec![key, Val::None]))
         })?;
-        self.tabulated(pairs).map(|map| self.allocate(Data::Map(kind, map)))
+        let mut map = self.tabulated(pairs)?;
+        if let Source::Items(list) = source
+            && let Some(items) = self.items(list)
+        {
+            if self.is_distinct(&items) {
+                map.keys.len = items.len;
+                map.values.len = items.len;
+            }
+            self.note_members(&map.keys, self.members(&items), true);
+        }
+        Ok(self.allocate(Data::Map(kind, map)))
     }
 
     /// The dict of a source of pairs.
@@ -227,7 +240,15 @@ impl Exec<'_> {
                 this.total(&items, Val::Int(t.int(0)), |_, other| Ok(Val::Bool(equal_keys(t, &other, &key))))?;
             Ok(Val::tuple(t, vec![key, count]))
         })?;
-        self.tabulated(pairs).map(|map| self.allocate(Data::Map(Kind::Counter, map)))
+        let map = self.tabulated(pairs)?;
+        if let Source::Items(Val::Tuple(items, _)) = &items {
+            self.note_values(&map, |key| {
+                let var = t.index_var();
+                let is_key = t.bool_to_int(equal_keys(t, &items.get(t, var), &Val::scalar(t, key)));
+                Val::Int(t.aggregate_of(Aggregate::Sum, var, items.len, is_key))
+            });
+        }
+        Ok(self.allocate(Data::Map(Kind::Counter, map)))
     }
 
     /// The entries of `a`, with those of `b` over them.

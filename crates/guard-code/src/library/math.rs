@@ -142,7 +142,10 @@ impl Exec<'_> {
             ("pow", &[base, exponent]) => {
                 let is_pole = t.and(t.related(CompareOp::Eq, base, t.zero_like(base)), is_below_zero(exponent));
                 self.raise_if(t.and(is_pole, t.is_finite(exponent)), "ValueError", DOMAIN)?;
-                self.binary(BinaryOp::Pow, &Val::Float(base), &Val::Float(exponent))?
+                if !self.is_real {
+                    self.raise_if(t.is_complex_power(base, exponent), "ValueError", DOMAIN)?;
+                }
+                Val::Float(self.float_operation(BinaryOp::Pow, &Val::Float(base), &Val::Float(exponent))?)
             }
             ("hypot", &[a, b]) if self.is_real => Val::Float(self.real_root(t.add(t.mul(a, a), t.mul(b, b)))),
             ("hypot", &[_, _]) => Val::Float(t.float_function(

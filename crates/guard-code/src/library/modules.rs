@@ -12,7 +12,7 @@ const BUILTINS: &str = "len abs min max range int all any sum str float bool bin
     reversed round set sorted super tuple type zip";
 
 /// The modules and classes with functions that the prelude does not state, and those functions.
-const NATIVE: [(&str, &str); 12] = [
+const NATIVE: [(&str, &str); 13] = [
     (
         "math",
         "acos acosh asin asinh atan atan2 atanh cbrt ceil comb copysign cos cosh degrees erf erfc exp exp2 expm1 fabs \
@@ -23,6 +23,7 @@ const NATIVE: [(&str, &str); 12] = [
     ("contextlib", ""),
     ("copy", "copy deepcopy"),
     ("dataclasses", "replace"),
+    ("itertools", "count groupby"),
     ("logging", "getLogger debug info warning error exception critical"),
     ("logging.Logger", "debug info warning error exception critical"),
     ("random", "choice randint random"),

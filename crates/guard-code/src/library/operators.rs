@@ -5,6 +5,7 @@ use guard_smt::Sort;
 use super::instances::{MISMATCH, operator_name};
 use crate::exec::compare::plain;
 use crate::exec::{Args, Callable, Data, Exec, Flow, Val};
+use crate::logic::TRUE;
 use crate::program::{Kind, Standard};
 use crate::syntax::{BinaryOp, UnaryOp, lists};
 
@@ -77,6 +78,14 @@ impl Exec<'_> {
                 if is_number(a) && is_number(b) =>
             {
                 self.raise("TypeError", MISMATCH)
+            }
+            (BinaryOp::Pow, _, &Val::Float(exponent)) if is_number(a) && !self.is_real => {
+                let base = self.float_of(a)?;
+                let is_negative = a.integer(t).map_or(TRUE, |whole| t.is_negative(whole));
+                self.fork(t.and(is_negative, t.is_complex_power(base, exponent)), |this, is_complex| match is_complex {
+                    true => this.call_prelude("complex_power", [Val::Float(base), b.clone()].into()),
+                    false => this.float_operation(op, a, b).map(Val::Float),
+                })
             }
             _ if is_number(a) && is_number(b) => self.float_operation(op, a, b).map(Val::Float),
             (BinaryOp::Add, Val::Str(a), Val::Str(b)) => Ok(Val::Str(t.str_concat(*a, *b))),

@@ -135,6 +135,7 @@ impl Exec<'_> {
         let t = self.t;
         if let Some(class) = Standard::stated_as(name) {
             return self.split_all_openly(args, &mut |this, fields| {
+                this.unsupported_if(t.bool(this.is_real && class == Standard::Complex), "a complex number")?;
                 let field = |value: &Val| value.term().or_else(|| rational(t, value));
                 let state: Option<Vec<Term>> = fields.iter().map(field).collect();
                 state.map_or_else(|| this.unsupported("such a field"), |state| Ok(Instance::value(class, state)))

@@ -312,6 +312,7 @@ impl Exec<'_> {
     pub(super) fn sorted(&mut self, items: Seq, args: &mut Args) -> Flow<Seq> {
         let (t, key, reverse) = (self.t, args.take("key"), args.take("reverse"));
         self.unsupported_if(t.bool(!args.keywords.is_empty()), "these keyword arguments")?;
+        let is_strict = key.is_none() && self.is_distinct(&items);
         let keys = self.keyed(&items, key)?;
         let is_reversed =
             reverse.map_or(Ok(FALSE), |reverse| self.index(&reverse).map(|reverse| t.not(t.is_zero(reverse))))?;
@@ -323,7 +324,16 @@ impl Exec<'_> {
             };
             Ok(Val::Tuple(sorted, None))
         })?;
-        self.listed(&sorted)
+        let sorted = self.listed(&sorted)?;
+        self.note_members(&sorted, self.members(&items), self.is_distinct(&items));
+        if is_strict && sorted.most().is_none() {
+            let item = |at: Term| sorted.get(t, at).term().unwrap_or(at);
+            self.assume(t.every(t.plus(sorted.len, -1), |at| {
+                let (this, next) = (item(at), item(t.plus(at, 1)));
+                t.ite(is_reversed, t.precedes(next, this), t.precedes(this, next))
+            }))?;
+        }
+        Ok(sorted)
     }
 
     /// A stable sort.

@@ -49,7 +49,9 @@ impl Exec<'_> {
                 self.unsupported_if(t.not(t.between(t.int(0), len, t.int(i64::MAX))), "such a result of `__len__`")
                     .map(|()| len)
             }
-            _ if let Some(items) = self.items(value).or_else(|| Some(self.entries(value)?.keys)) => Ok(items.len),
+            _ if let Some(items) = self.items(value).or_else(|| Some(self.entries(value)?.keys)) => {
+                self.count_keys(&items).map(|()| items.len)
+            }
             _ => match value.as_callable() {
                 Some(Callable::Class(class)) if matches!(class.style, Style::Enum { .. }) => {
                     Ok(t.int(class.members.len()))
@@ -87,6 +89,10 @@ impl Exec<'_> {
     }
 
     pub fn subscript(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
+        self.at_key(owner, index, |this| this.item_at(owner, index))
+    }
+
+    fn item_at(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
         let t = self.t;
         self.split_openly(owner, |this, owner| match &plain(t, owner) {
             Val::Standard(own) => this.standard_protocol(own, "__getitem__", [index.clone()].into()),
@@ -127,7 +133,7 @@ impl Exec<'_> {
                 .special(owner, "__setitem__", [index.clone(), value.clone()].into())
                 .unwrap_or_else(|| this.raise("TypeError", "the value's items cannot be assigned")),
         };
-        self.split(owner, set).map(drop)
+        self.at_key(owner, index, |this| this.split(owner, set)).map(drop)
     }
 
     pub fn delete_item(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
@@ -181,7 +187,7 @@ impl Exec<'_> {
             }
             (_, Some(items)) => {
                 let Stride { start, step, len } = self.stride(items.len, bounds)?;
-                self.tick_for(items.most().unwrap_or(0))?;
+                self.tick_for(items.most().unwrap_or(0) / 4)?;
                 Ok(self.like(owner, items.strided(t, start, step, len)))
             }
             (Val::Ref(_) | Val::Callable(_), _) if !matches!(self.kind(owner), Some(Kind::Deque | Kind::Set)) => {
@@ -304,7 +310,7 @@ impl Exec<'_> {
             false => self.collect(&source)?,
         };
         self.tick_for(more.most().unwrap_or(0))?;
-        self.mutate_items(object, |items| match more.exactly(t) {
+        self.append_to(object, |items| match more.exactly(t) {
             Some(more) => more.iter().for_each(|item| items.push(t, TRUE, item)),
             None => *items = items.concat(t, &more),
         })?;
@@ -383,7 +389,7 @@ impl Exec<'_> {
         let items = |this: &Self| this.items(owner).unwrap_or_else(|| Seq::of(t, Vec::new()));
         let int = |value: i64| Val::Int(t.int(value));
         match (name, owner, &args.positional[..]) {
-            _ if !args.keywords.is_empty() => self.unsupported("these keyword arguments"),
+            _ if !args.keywords.is_empty() => self.refuse_keywords(owner, matches!(name, "sort" | "_replace")),
             ("index", _, [wanted]) => self.find_item(&items(self), wanted).map(Val::Int),
             ("count", _, [wanted]) => {
                 let source = Source::Items(Val::Tuple(items(self), None));
@@ -393,7 +399,7 @@ impl Exec<'_> {
             ("extend", Val::Ref(object), [more]) => self.extend(object, more),
             ("append", Val::Ref(object), [item]) => {
                 let item = self.storable(item.clone())?;
-                self.mutate_items(object, |items| items.push(t, TRUE, &item))?;
+                self.append_to(object, |items| items.push(t, TRUE, &item))?;
                 self.drop_excess(owner, true).map(|()| Val::None)
             }
             ("pop", Val::Ref(object), []) => self.pop(object, &int(-1)),

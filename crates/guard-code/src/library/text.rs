@@ -7,6 +7,7 @@ use super::substrings::{cut, has_part, strided};
 use crate::exec::compare::plain;
 use crate::exec::{Args, Exec, Flow, LONGEST, Order, Seq, Source, Stream, Val};
 use crate::logic::{Aggregate, FALSE, TRUE};
+use crate::syntax::lists;
 
 impl Exec<'_> {
     /// `text * count`.
@@ -192,7 +193,9 @@ impl Exec<'_> {
             }
             _ => {}
         }
-        self.unsupported_if(self.t.bool(!args.keywords.is_empty()), "these keyword arguments")?;
+        if !args.keywords.is_empty() {
+            return self.refuse_keywords(&Val::Str(text), lists("expandtabs replace rsplit split splitlines", name));
+        }
         self.split_all(&args.positional, &mut |this, args| {
             this.on_text(text, name, &args.iter().map(|arg| plain(this.t, arg)).collect::<Vec<_>>())
         })

@@ -101,6 +101,9 @@ impl Grounding<'_> {
             match aggregate {
                 Aggregate::Sum => self.compare_sums(this, other, generation),
                 Aggregate::Product | Aggregate::Join => self.equate(this, other, generation.min(1)),
+                Aggregate::First if self.depth != Depth::Shallow && t.args(other)[1] == count => {
+                    self.equate(this, other, generation.min(1));
+                }
                 Aggregate::Sorted if generation == 0 && self.depth != Depth::Shallow => self.equate(this, other, 0),
                 _ => {}
             }
@@ -119,6 +122,15 @@ impl Grounding<'_> {
                     let last = t.plus(count, -1);
                     let unfolded = t.apply(op, &[t.aggregate(aggregate, &[body, last]), value(last)]);
                     self.lemma(t.implies(t.is_positive(count), t.eq(this, unfolded)), generation + 1);
+                }
+                // A statement about each prefix may be needed of the next one.
+                if aggregate == Aggregate::Sum
+                    && generation == 0
+                    && self.depth >= Depth::Deep
+                    && matches!(t.op(count), Op::Var(_))
+                {
+                    let next = t.aggregate(aggregate, &[body, t.plus(count, 1)]);
+                    self.lemma(t.or(t.is_negative(count), t.eq(next, t.add(this, value(count)))), 1);
                 }
                 if aggregate == Aggregate::Sum {
                     self.bound_sum(this, generation, &earlier);

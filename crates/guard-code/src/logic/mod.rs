@@ -192,6 +192,18 @@ impl Logic {
         }
     }
 
+    /// The strings that `text` is the concatenation of.
+    pub fn pieces_of(&self, text: Term) -> Vec<Term> {
+        let (mut pieces, mut pending) = (Vec::new(), vec![text]);
+        while let Some(piece) = pending.pop() {
+            match self.op(piece) {
+                Op::StrConcat if pieces.len() + pending.len() < 64 => pending.extend(self.args(piece).iter().rev()),
+                _ => pieces.push(piece),
+            }
+        }
+        pieces
+    }
+
     pub fn op(&self, term: Term) -> Op {
         self.terms().op(term)
     }

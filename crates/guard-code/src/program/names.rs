@@ -1,7 +1,7 @@
 //! The names that Python 3.8 to 3.14 define. They tell what is merely not modelled from what raises.
 
 /// Each built-in exception, and its base.
-const EXCEPTIONS: [(&str, &str); 78] = [
+const EXCEPTIONS: [(&str, &str); 79] = [
     ("BaseException", ""),
     ("Exception", "BaseException"),
     ("ArithmeticError", "Exception"),
@@ -78,6 +78,7 @@ const EXCEPTIONS: [(&str, &str); 78] = [
     ("binascii.Error", "ValueError"),
     ("calendar.IllegalMonthError", "ValueError"),
     ("re.error", "Exception"),
+    ("struct.error", "Exception"),
     // These two also derive from `decimal.DecimalException`, which for that reason is not modelled.
     ("decimal.DivisionByZero", "ZeroDivisionError"),
     ("decimal.InvalidOperation", "ArithmeticError"),

@@ -22,6 +22,7 @@ pub enum Standard {
     Pattern,
     Match,
     Uuid,
+    Complex,
 }
 
 /// What one field of an instance can hold.
@@ -37,7 +38,7 @@ pub enum Part {
 }
 
 /// Each class, its name in the prelude, and the paths that name it. The first is that of `type`.
-const CLASSES: [(Standard, &str, &str); 13] = [
+const CLASSES: [(Standard, &str, &str); 14] = [
     (Standard::Bytes, "Bytes", "bytes"),
     (Standard::Date, "Date", "datetime.date"),
     (Standard::DateTime, "DateTime", "datetime.datetime"),
@@ -50,6 +51,7 @@ const CLASSES: [(Standard, &str, &str); 13] = [
     (Standard::Path, "Path", "pathlib.PosixPath pathlib.Path"),
     (Standard::Pattern, "Pattern", "re.Pattern"),
     (Standard::Match, "Match", "re.Match"),
+    (Standard::Complex, "Complex", "complex"),
     (Standard::Uuid, "Uuid", "uuid.UUID"),
 ];
 
@@ -122,7 +124,7 @@ impl Standard {
             Self::TimeZone => &[OFFSET],
             Self::Decimal => &[Part::Between(0, 3), Part::Truth, Part::Size, Part::Integer],
             Self::Fraction => &[Part::Rational],
-            Self::Pattern | Self::Match | Self::Uuid => return None,
+            Self::Pattern | Self::Match | Self::Uuid | Self::Complex => return None,
         })
     }
 
@@ -137,7 +139,7 @@ impl Standard {
             Self::Pattern => &[PATTERN],
             Self::Match => &[MATCH],
             Self::Path | Self::PurePath => return lists("endswith lower split startswith strip upper", name),
-            Self::TimeZone | Self::Decimal | Self::Fraction | Self::Uuid => return false,
+            Self::TimeZone | Self::Decimal | Self::Fraction | Self::Uuid | Self::Complex => return false,
         };
         !name.starts_with('_') && !known.iter().any(|names| lists(names, name))
     }

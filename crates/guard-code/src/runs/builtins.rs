@@ -1,4 +1,4 @@
-//! The builtins that cannot be spelt in Python, and the primitives of `library.py`, whose names start with `_`.
+//! The builtins that cannot be spelt in Python, and the primitives of `library/`, whose names start with `_`.
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;

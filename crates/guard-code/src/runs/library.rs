@@ -1,4 +1,4 @@
-//! The builtins and the functions of the standard library that `library.py` spells in Python.
+//! The builtins and the functions of the standard library that the files in `library/` spell in Python.
 
 use std::rc::Rc;
 
@@ -12,16 +12,26 @@ use crate::program::exception;
 use crate::project::{Id, Project};
 use crate::syntax::lists;
 
+const FILES: [&str; 9] = [
+    include_str!("library/basics.py"),
+    include_str!("library/arithmetic.py"),
+    include_str!("library/iteration.py"),
+    include_str!("library/sequences.py"),
+    include_str!("library/maps.py"),
+    include_str!("library/strings.py"),
+    include_str!("library/objects.py"),
+    include_str!("library/containers.py"),
+    include_str!("library/patterns.py"),
+];
+
 thread_local! {
     static FUNCTIONS: FxHashMap<String, Rc<Function>> = read();
 }
 
 /// Each function by its path: `py_str_split` is `str_split`, and a helper keeps its name.
 fn read() -> FxHashMap<String, Rc<Function>> {
-    let (paths, sources) = (
-        ["library.py".to_owned()],
-        [Some(Source::from([include_str!("library.py"), include_str!("modules.py")].concat()))],
-    );
+    let paths = ["library.py".to_owned()];
+    let sources = [Some(Source::from(FILES.concat()))];
     let project = Project::new(&paths, &sources);
     let linker = Linker::new(&project, None, &Context::default());
     let function = |(piece, found): (usize, &crate::project::Piece<'_>)| {

@@ -5,7 +5,7 @@ use guard_core::{Context, Spec, Verifier};
 
 use crate::python;
 
-const ORACLE: &str = "
+pub const ORACLE: &str = "
 import json, sys
 for source, call in json.load(sys.stdin):
     scope = {}

@@ -1,3 +1,4 @@
+# ruff: noqa: BLE001, S102
 """Random uses of the standard library, each with what CPython makes of it.
 
 It reads a seed, a number of rounds and the lines of `library.txt`. For each use it prints two modules. In both, `f`
@@ -11,8 +12,8 @@ import re
 import sys
 import warnings
 
-HEADER = """import base64, binascii, bisect, calendar, decimal, functools, hashlib, heapq, hmac, html, itertools, json, math
-import operator, os.path, re, shlex, statistics, string, textwrap, unicodedata, urllib.parse, uuid
+HEADER = """import base64, binascii, bisect, calendar, cmath, decimal, functools, hashlib, heapq, hmac, html, itertools, json, math
+import operator, os.path, re, shlex, statistics, string, struct, textwrap, unicodedata, urllib.parse, uuid, zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -114,7 +115,9 @@ HOLES = {
     "OP": ("", lambda: one("+ - * / // % ** < <= > >= == != & | in")),
     "V": (
         "",
-        lambda: random.choice([HOLES[one("N F S B D DT T TD X Q P L")][1](), "None", "True", "re.match('', '')"]),
+        lambda: random.choice(
+            [HOLES[one("N F S B D DT T TD X Q P L")][1](), "None", "True", "complex(1, 2)", "re.match('', '')"]
+        ),
     ),
 }
 
@@ -132,9 +135,11 @@ def same(name: str, value: object) -> str:
     if kind == "float":
         return f"type({name}) is float and " + (
             f"{name} == float('{value}') and math.copysign(1, {name}) == {math.copysign(1, value)}"
-            if value == value
+            if not math.isnan(value)
             else f"{name} != {name}"
         )
+    if kind == "complex":
+        return f"type({name}) is complex"
     if kind == "Decimal":
         return (
             f"type({name}) is Decimal and "

@@ -43,3 +43,27 @@ fn no_fact_rules_out_what_cpython_does() {
         assert!(!report.is_proved(), "{text}");
     }
 }
+
+#[test]
+fn everyday_functions_are_decided() {
+    let script = include_str!("library.py");
+    let header = script.split("\"\"\"").nth(3).unwrap();
+    let mut crashes = Vec::new();
+    for line in include_str!("verdicts.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let mut fields = line.split('¦').map(str::trim);
+        let [verdict, params, body, requires, ensures] = std::array::from_fn(|_| fields.next().unwrap_or_default());
+        let text = format!("{header}def f({params}):\n    {}\n", body.replace(" ⏎ ", "\n    "));
+        let stated = |condition: &'static str| if condition.is_empty() { "True" } else { condition };
+        let verifier =
+            CodeSpec::new().function("f").requires(stated(requires)).ensures(stated(ensures)).compile().unwrap();
+        let (source, cx) = (Source::from(text.as_str()), Context::within(Duration::from_secs(120)));
+        let report = verifier.check(&source, &cx).unwrap();
+        assert_eq!(report.status().to_string(), verdict, "{line}\n{report:?}");
+        if let Some(found) = report.counterexample() {
+            assert!(verifier.replay(&source, found, &Context::default()).unwrap(), "{line}\n{found}");
+            crashes.extend(ensures.is_empty().then(|| (text, found.call.clone())));
+        }
+    }
+    let Some(raised) = python::<bool>(&[crate::calls::ORACLE], &crashes) else { return };
+    crashes.iter().zip(raised).for_each(|((text, call), raises)| assert!(raises, "{call} for\n{text}"));
+}

@@ -78,7 +78,7 @@ impl Text<'_> {
             Node::Boundary(true, words) => (self.is_boundary(words, at), at),
             Node::Boundary(false, words) => (t.and_not(t.is_positive(self.len()), self.is_boundary(words, at)), at),
             Node::Group(_, body) => self.surely(body, at, appetite),
-            Node::Again(..) | Node::Look { is_wanted: false, .. } => (FALSE, at),
+            Node::Again(..) | Node::Escaped | Node::Look { is_wanted: false, .. } => (FALSE, at),
             Node::Look { body, back, is_wanted: true } => {
                 let start = t.sub(at, t.int(back.unwrap_or(0)));
                 (t.and_not(self.surely(body, start, appetite).0, t.is_negative(start)), at)
@@ -117,7 +117,7 @@ fn flattened(node: &Node) -> Vec<&Node> {
         match node {
             Node::Any(options) => all.extend(options.iter().flatten()),
             Node::Group(_, body) | Node::Repeat { body, .. } | Node::Look { body, .. } => all.push(body),
-            Node::Letter(_) | Node::Anchor(_) | Node::Boundary(..) | Node::Again(..) => {}
+            Node::Letter(_) | Node::Anchor(_) | Node::Boundary(..) | Node::Again(..) | Node::Escaped => {}
         }
         next += 1;
     }
@@ -178,7 +178,7 @@ impl Way<'_> {
             Node::Letter(letters) => (text.has(letters, at), t.plus(at, 1), false),
             Node::Anchor(anchor) => (text.is_at(*anchor, at), at, false),
             Node::Boundary(is_wanted, words) => (t.eq(text.is_boundary(words, at), t.bool(*is_wanted)), at, false),
-            Node::Again(..) => {
+            Node::Again(..) | Node::Escaped => {
                 let end = t.add(at, self.choice(Sort::Int));
                 (t.le(end, text.len()), end, false)
             }
@@ -253,7 +253,7 @@ impl Way<'_> {
         let parts = flattened(body);
         let sets: Vec<&Letters> =
             parts.iter().filter_map(|part| if let Node::Letter(set) = part { Some(set) } else { None }).collect();
-        let has_reference = parts.iter().any(|part| matches!(part, Node::Again(..)));
+        let has_reference = parts.iter().any(|part| matches!(part, Node::Again(..) | Node::Escaped));
         let before = if has_reference { t.le(t.add(at, earlier), text.len()) } else { text.is_run(&sets, at, earlier) };
         let (last, end) = self.through(body, t.add(at, earlier), t.and(when, happens), is_repeated || most != Some(1));
         (t.implies(happens, t.and(before, last)), t.ite(happens, end, at))
@@ -265,7 +265,8 @@ impl Pattern {
         format!("{what} {sought:?} match of {:?}", self.root)
     }
 
-    /// What holds if there is such a match, and its spans. `args` are the text and, for each match, its number.
+    /// What holds if there is such a match, and its spans. `args` are the text, the pattern unless it is a constant and,
+    /// for each match, its number.
     fn way(&self, t: &Logic, sought: Sought, args: &[Term]) -> (Term, Vec<Term>) {
         let text = Text { t, text: args[0] };
         let spans = vec![t.int(-1); 2 * (1 + self.names.len())];
@@ -288,12 +289,13 @@ impl Pattern {
     /// Where the match of each number starts. Every other position in it counts from here, and so brings these facts.
     fn start(&self, t: &Logic, args: &[Term]) -> Term {
         t.natural(t.abstracted(&self.name("the start of", Sought::Each), args, Sort::Int, |of, _| {
-            t.implies(t.is_index(of[1], self.count(t, of[0])), self.way(t, Sought::Each, of).0)
+            let (subject, number) = of.split_at(of.len() - 1);
+            t.implies(t.is_index(number[0], self.count(t, subject)), self.way(t, Sought::Each, of).0)
         }))
     }
 
-    pub(super) fn count(&self, t: &Logic, text: Term) -> Term {
-        t.natural(t.abstracted(&self.name("the count of", Sought::Each), &[text], Sort::Int, |of, count| {
+    pub(super) fn count(&self, t: &Logic, subject: &[Term]) -> Term {
+        t.natural(t.abstracted(&self.name("the count of", Sought::Each), subject, Sort::Int, |of, count| {
             let (len, width) = (t.str_len(of[0]), self.root.widths().0);
             // An empty match can come before each other one, and at the end.
             let fits = if width == 0 {
@@ -301,12 +303,12 @@ impl Pattern {
             } else {
                 t.le(t.mul(count, t.int(width)), len)
             };
-            t.and(fits, t.eq(t.is_positive(count), self.is_found(t, Sought::First, of[0])))
+            t.and(fits, t.eq(t.is_positive(count), self.is_found(t, Sought::First, of)))
         }))
     }
 
-    pub(super) fn is_found(&self, t: &Logic, sought: Sought, text: Term) -> Term {
-        t.abstracted(&self.name("whether there is a", sought), &[text], Sort::Bool, |of, is_found| {
+    pub(super) fn is_found(&self, t: &Logic, sought: Sought, subject: &[Term]) -> Term {
+        t.abstracted(&self.name("whether there is a", sought), subject, Sort::Bool, |of, is_found| {
             let text = Text { t, text: of[0] };
             let from = |at: Term, appetite: Appetite| {
                 let (holds, end) = text.surely(&self.root, at, appetite);

@@ -123,6 +123,7 @@ impl<'t> Attempt<'t> {
                 Node::Again(number, ignores_case) => {
                     self.again(*number, *ignores_case, at)?.map_or(Some(false), |end| then(self, end))?
                 }
+                Node::Escaped => return None,
                 Node::Repeat { .. } => self.repeat(node, 0, at, then)?,
                 Node::Look { body, back, is_wanted } => {
                     let (former, start) = (self.spans.clone(), at.checked_sub(back.unwrap_or(0)));
@@ -167,6 +168,6 @@ fn write(node: &Node, random: &mut Rng, is_strange: bool, text: &mut String) {
             let count = counts.start().saturating_add(random.usize(..3)).min(*counts.end()).min(LONGEST_SAMPLE);
             (0..count).for_each(|_| write(body, random, is_strange, text));
         }
-        Node::Anchor(_) | Node::Boundary(..) | Node::Again(..) | Node::Look { .. } => {}
+        Node::Anchor(_) | Node::Boundary(..) | Node::Again(..) | Node::Escaped | Node::Look { .. } => {}
     }
 }

@@ -7,7 +7,7 @@ mod syntax;
 
 use std::ops::RangeInclusive;
 
-use guard_smt::Term;
+use guard_smt::{Sort, Term};
 pub use matcher::Attempt;
 pub use syntax::flag;
 
@@ -20,6 +20,7 @@ use crate::program::Standard;
 
 /// The steps that matching one known text may take.
 const MOST_STEPS: usize = 400_000;
+const ESCAPED: &str = "re.escape";
 
 #[derive(Clone, Copy, Debug)]
 enum Anchor {
@@ -41,6 +42,8 @@ enum Node {
     Group(usize, Box<Node>),
     /// A backreference, and whether it ignores case.
     Again(usize, bool),
+    /// A text that is not a constant, which `re.escape` has made to match itself.
+    Escaped,
     Repeat {
         body: Box<Node>,
         counts: RangeInclusive<usize>,
@@ -60,7 +63,7 @@ impl Node {
         match self {
             Self::Letter(_) => (1, Some(1)),
             Self::Anchor(_) | Self::Boundary(..) | Self::Look { .. } => (0, Some(0)),
-            Self::Again(..) => (0, None),
+            Self::Again(..) | Self::Escaped => (0, None),
             Self::Group(_, body) => body.widths(),
             Self::Any(options) => {
                 let add = |a: (usize, Option<usize>), b: (usize, Option<usize>)| {
@@ -87,7 +90,12 @@ impl Node {
                 _ => None,
             },
             Self::Repeat { body, counts, is_greedy: true } if counts.contains(&1) => body.run_of(),
-            Self::Repeat { .. } | Self::Anchor(_) | Self::Boundary(..) | Self::Again(..) | Self::Look { .. } => None,
+            Self::Repeat { .. }
+            | Self::Anchor(_)
+            | Self::Boundary(..)
+            | Self::Again(..)
+            | Self::Escaped
+            | Self::Look { .. } => None,
         }
     }
 }
@@ -110,11 +118,14 @@ enum Sought {
 
 impl Exec<'_> {
     fn pattern(&mut self, source: Term, flags: Term) -> Flow<Pattern> {
-        let Some((source, flags)) = self.t.as_string(source).zip(self.t.as_i64(flags)) else {
+        let t = self.t;
+        let piece = |&piece: &Term| t.as_string(piece).map(Some).or(t.is_named(piece, ESCAPED).then_some(None));
+        let pieces: Option<Vec<Option<String>>> = t.pieces_of(source).iter().map(piece).collect();
+        let Some((pieces, flags)) = pieces.zip(t.as_i64(flags)) else {
             return self.unsupported("a pattern that is not a constant");
         };
-        self.tick_for(source.len())?;
-        Pattern::parse(&source, flags).or_else(|refusal| match refusal {
+        self.tick_for(pieces.iter().flatten().map(String::len).sum())?;
+        Pattern::parse_pieces(&pieces, flags).or_else(|refusal| match refusal {
             Refusal::Invalid => self.raise("re.error", "the pattern is not valid"),
             Refusal::Unmodelled => self.unsupported("this pattern"),
         })
@@ -123,6 +134,11 @@ impl Exec<'_> {
     /// The primitives of the prelude whose names start with `pattern_`.
     pub(super) fn pattern_primitive(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
         let t = self.t;
+        if let ("pattern_escaped", &[Val::Str(text)]) = (name, args) {
+            return Ok(Val::Str(
+                t.abstracted(ESCAPED, &[text], Sort::Str, |of, escaped| t.le(t.str_len(of[0]), t.str_len(escaped))),
+            ));
+        }
         let [Val::Str(source), Val::Int(flags), rest @ ..] = args else { return self.unsupported("this pattern") };
         let pattern = self.pattern(*source, *flags)?;
         let (sought, text) = match (name, rest) {
@@ -142,17 +158,19 @@ impl Exec<'_> {
         };
         let found =
             |spans: Vec<Term>| Instance::value(Standard::Match, [*source, *flags, text].into_iter().chain(spans));
+        let subject: Vec<Term> =
+            [text].into_iter().chain(Some(*source).filter(|&source| !t.is_constant(source))).collect();
         let matches = match self.known_matches(&pattern, sought, text)? {
             Some(all) => {
                 let ends = |span: Option<(usize, usize)>| span.map_or([t.int(-1); 2], |it| [t.int(it.0), t.int(it.1)]);
                 Seq::of(t, all.into_iter().map(|spans| found(spans.into_iter().flat_map(ends).collect())).collect())
             }
-            None if sought == Sought::Each => {
-                Seq::build(t, pattern.count(t, text), None, |at| found(pattern.spans(t, sought, &[text, at])))
-            }
+            None if sought == Sought::Each => Seq::build(t, pattern.count(t, &subject), None, |at| {
+                found(pattern.spans(t, sought, &[&subject[..], &[at]].concat()))
+            }),
             None => {
-                let is_found = pattern.is_found(t, sought, text);
-                return Ok(found(pattern.spans(t, sought, &[text])).merge(t, is_found, &Val::None));
+                let is_found = pattern.is_found(t, sought, &subject);
+                return Ok(found(pattern.spans(t, sought, &subject)).merge(t, is_found, &Val::None));
             }
         };
         Ok(match sought {

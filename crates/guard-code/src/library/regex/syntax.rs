@@ -23,6 +23,8 @@ const FLAGS: [(char, &str, i64); 6] = [
 /// A pattern whose groups are nested deeper, or that has a larger count, is not modelled.
 const DEEPEST: usize = 50;
 const LARGEST_COUNT: usize = 1 << 20;
+/// It stands for an escaped text in a pattern that has no such character of its own.
+const ESCAPED: char = '\u{e000}';
 
 /// Why a pattern is not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +51,8 @@ struct Parser<'t> {
     names: Vec<Option<String>>,
     /// The groups that have ended, to which alone a pattern may refer.
     closed: Vec<usize>,
+    /// The number of escaped texts that are still to come.
+    escaped: usize,
 }
 
 impl<'t> Parser<'t> {
@@ -190,6 +194,10 @@ impl<'t> Parser<'t> {
                 self.rest = &self.rest[2..];
                 self.again(usize::from(digit - b'0'))?
             }
+            _ if self.escaped > 0 && self.rest.starts_with(ESCAPED) => {
+                self.escaped -= 1;
+                self.next().map(|_| Node::Escaped)?
+            }
             _ if self.counts()?.is_some() => return Err(Refusal::Invalid),
             _ if self.eat("^") => Node::Anchor(if has_lines { Anchor::LineStart } else { Anchor::Start }),
             _ if self.eat("$") => Node::Anchor(if has_lines { Anchor::LineEnd } else { Anchor::End }),
@@ -260,6 +268,7 @@ impl<'t> Parser<'t> {
             self.skip_blanks()?;
             option.push(match self.counts()? {
                 None => node,
+                Some(_) if matches!(node, Node::Escaped) => return Err(Refusal::Unmodelled),
                 Some(counts) if counts.is_empty() || matches!(node, Node::Anchor(_) | Node::Boundary(..)) => {
                     return Err(Refusal::Invalid);
                 }
@@ -271,7 +280,26 @@ impl<'t> Parser<'t> {
 }
 
 impl Pattern {
-    pub fn parse(source: &str, mut flags: i64) -> Result<Self, Refusal> {
+    pub fn parse(source: &str, flags: i64) -> Result<Self, Refusal> {
+        Self::parse_with(source, flags, 0)
+    }
+
+    /// The pattern that has a text from `re.escape` for each piece that is `None`.
+    pub(super) fn parse_pieces(pieces: &[Option<String>], flags: i64) -> Result<Self, Refusal> {
+        let source: String = pieces.iter().map(|piece| piece.clone().unwrap_or(ESCAPED.into())).collect();
+        let escaped = pieces.iter().filter(|piece| piece.is_none()).count();
+        if escaped == 0 {
+            return Self::parse(&source, flags);
+        }
+        // Such a text could go on with a count or a number before it.
+        let is_open =
+            |before: &str| before.ends_with(|c: char| c.is_ascii_digit()) || before.rfind('{') > before.rfind('}');
+        let places: Vec<usize> = source.match_indices(ESCAPED).map(|found| found.0).collect();
+        let is_plain = places.len() == escaped && !places.iter().any(|&at| is_open(&source[..at]));
+        Self::parse_with(&source, flags, escaped).ok().filter(|_| is_plain).ok_or(Refusal::Unmodelled)
+    }
+
+    fn parse_with(source: &str, mut flags: i64, escaped: usize) -> Result<Self, Refusal> {
         let mut rest = source;
         if let Some((letters, after)) = source.strip_prefix("(?").and_then(|rest| rest.split_once(')'))
             && let Some(more) = bits(letters).filter(|_| !letters.is_empty())
@@ -281,8 +309,12 @@ impl Pattern {
         if Some(flags) != bits("imsxua").map(|all| flags & all) || flags & (ASCII | UNICODE) == ASCII | UNICODE {
             return Err(Refusal::Unmodelled);
         }
-        let mut parser = Parser { rest, flags, names: Vec::new(), closed: Vec::new() };
+        let mut parser = Parser { rest, flags, names: Vec::new(), closed: Vec::new(), escaped };
         let root = parser.options(0)?;
-        if parser.rest.is_empty() { Ok(Self { root, names: parser.names }) } else { Err(Refusal::Invalid) }
+        if parser.rest.is_empty() && parser.escaped == 0 {
+            Ok(Self { root, names: parser.names })
+        } else {
+            Err(Refusal::Invalid)
+        }
     }
 }

@@ -288,7 +288,7 @@ def is_big_endian(byteorder: str) -> bool:
     return byteorder == "big"
 
 
-def int_from_bytes(bytes: Bytes, byteorder: Strict[str] = "big", *, signed: bool = False) -> int:  # noqa: A002
+def int_from_bytes(bytes: Bytes, byteorder: Strict[str] = "big", *, signed: bool = False) -> int:
     text, is_big = bytes._text, is_big_endian(byteorder)
     size = len(text)
     value: int = sum(

@@ -214,7 +214,7 @@ class Dated:
     def _date_text(self) -> str:
         return f"{self.year:04d}-{self.month:02d}-{self.day:02d}"
 
-    def strftime(self, format: Strict[str]) -> str:  # noqa: A002
+    def strftime(self, format: Strict[str]) -> str:
         return formatted_moment(self, self._clock if isinstance(self, DateTime) else 0, format)
 
     def __format__(self, layout: str) -> str:
@@ -229,6 +229,10 @@ class Date(Dated):
         return self._ordinal
 
     def _order(self, other: Date) -> int:
+        if not known(self) and not known(other):
+            assume(
+                lambda: (self._ordinal < other._ordinal) == (unknown_date(self._ordinal) < unknown_date(other._ordinal))
+            )
         return self._ordinal - other._ordinal
 
     def _moved(self, days: int) -> Date:
@@ -243,7 +247,11 @@ class Date(Dated):
         return self._moved(other.days)
 
     def __sub__(self, other: TimeDelta | Date) -> Any:
-        return TimeDelta(self._order(other) * a_day()) if isinstance(other, Date) else self._moved(-other.days)
+        return (
+            TimeDelta((self._ordinal - other._ordinal) * a_day())
+            if isinstance(other, Date)
+            else self._moved(-other.days)
+        )
 
     def replace(self, year: Any = ..., month: Any = ..., day: Any = ...) -> Date:
         return datetime_date(or_else(year, self.year), or_else(month, self.month), or_else(day, self.day))
@@ -266,6 +274,16 @@ def or_else(given: Any, usual: int) -> int:
 
 def datetime_date(year: Strict[int], month: Strict[int], day: Strict[int]) -> Date:
     return Date(checked_ordinal(year, month, day))
+
+
+def datetime_date_fromisocalendar(year: int, week: int, day: int) -> Date:
+    if not all(abs(it) < 2**31 for it in (year, week, day)) or year == 9999:
+        unmodelled("such a week")
+    fourth = datetime_date(year, 1, 4)
+    weeks = datetime_date(year, 12, 28).isocalendar().week
+    if not (1 <= week <= weeks and 1 <= day <= 7):
+        raise ValueError("there is no such week or day")
+    return Date(fourth._ordinal - fourth.weekday() + (week - 1) * 7 + day - 1)
 
 
 def datetime_date_fromordinal(ordinal: Strict[int], /) -> Date:
@@ -341,7 +359,7 @@ class Time(Clocked):
     def __str__(self) -> str:
         return self._time_text("auto")
 
-    def strftime(self, format: Strict[str]) -> str:  # noqa: A002
+    def strftime(self, format: Strict[str]) -> str:
         return formatted_moment(datetime_date(1900, 1, 1), self._local, format)
 
 

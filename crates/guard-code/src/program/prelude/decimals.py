@@ -73,7 +73,7 @@ def quotient(is_negative: bool, size: Fraction, ideal: int) -> Decimal:
         return Decimal(0, is_negative, near._size, exponent)
     exponent = some("the exponent of a quotient", int, size, ideal)
     is_short = size < 10**22 and floor(size * 10**6) == size * 10**6
-    assume(lambda: not is_short or (near._size == size and exponent >= min(ideal, -6)))
+    assume(lambda: not is_short or (near._size == size and min(ideal, -6) <= exponent <= max(ideal, -6)))
     return Decimal(0, is_negative, near._size, exponent)
 
 
@@ -84,7 +84,7 @@ def rounded_whole(size: Fraction, is_negative: bool, rounding: str | None) -> in
     if rounding == "ROUND_HALF_UP":
         return floor(size + exactly(1) / 2)
     if rounding == "ROUND_HALF_DOWN":
-        return below + ((size - below) * 2 > 1)
+        return below + int((size - below) * 2 > 1)
     if rounding not in ("ROUND_UP", "ROUND_DOWN", "ROUND_CEILING", "ROUND_FLOOR", "ROUND_05UP"):
         raise TypeError("there is no such way to round")
     away = "ROUND_FLOOR" if is_negative else "ROUND_CEILING"
@@ -233,14 +233,22 @@ class Decimal:
         return in_context(self._negative, self._size - that._size * self._times(that), exponent)
 
     def __pow__(self, other: int | Decimal) -> Decimal:
-        if not (isinstance(other, int) and known(other) and 0 <= other <= 64 and self._kind == 0):
+        if not (isinstance(other, int) and known(other) and abs(other) <= 64 and self._kind == 0):
             unmodelled("this power of a `Decimal`")
+        if other < 0:
+            if not (self._size == 10 and self._exponent == 0 and not self._negative):
+                unmodelled("a negative power of a `Decimal`")
+            return in_context(False, power_of_ten(other), other)
         if other == 0 and self.is_zero():
             raise decimal.InvalidOperation("zero has no zeroth power")
         exact = self._size**other
         power = in_context(self._negative and other % 2 == 1, exact, self._exponent * other if exact else 0)
         if power._size != exact:
-            unmodelled("a power that is rounded")
+            # Python does not promise the last digit of a power.
+            near = abs(some("a power of a Decimal", Fraction, exact))
+            assume(lambda: abs(near - power._size) * 10**26 <= power._size or exact * 10**100 < 1)
+            assume(lambda: near <= power._size + 1 or exact >= 1)
+            return Decimal(0, power._negative, near, some("the exponent of a power", int, self, other))
         return power
 
     def __radd__(self, other: int) -> Decimal:
@@ -293,6 +301,17 @@ class Decimal:
             return self
         size = (+self)._size
         return quotient(self._negative, size, 2000 if size else 0)
+
+    def sqrt(self) -> Decimal:
+        if self._nan(self) is not None or (self._kind and not self._negative):
+            return self
+        if self._negative and not self.is_zero():
+            raise decimal.InvalidOperation("a negative number has no square root")
+        if self._size >= 10**400:
+            unmodelled("so large a `Decimal`")
+        root = abs(some("the root of a Decimal", Fraction, self._size))
+        assume(lambda: root <= self._size + 1 and (root > 0 or self._size * 10**100 < 1))
+        return Decimal(0, self._negative, root, some("the exponent of a root", int, self))
 
     def scaleb(self, other: int) -> Decimal:
         if self._nan(self) is not None or self._kind:

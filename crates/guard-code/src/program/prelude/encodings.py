@@ -1,12 +1,13 @@
-"""`hashlib`, `hmac.compare_digest`, `base64`, `uuid`, and the quoting of `html`, `shlex` and `urllib.parse`."""
+"""`hashlib`, `hmac.compare_digest`, `base64`, `struct`, `uuid`, and the quoting of `html`, `shlex` and `urllib.parse`."""
 
 from __future__ import annotations
 
 import binascii
+import struct
 from dataclasses import dataclass
 from typing import Any
 
-from .binary import Bytes, as_binary, method_str_encode
+from .binary import Bytes, as_binary, bytes_fromhex, method_int_to_bytes, method_str_encode
 from .primitives import (
     Strict,
     assume,
@@ -73,6 +74,44 @@ def hashlib_sha512(data: Strict[Bytes] = b"", /, *, usedforsecurity: bool = True
     return Hash("sha512", 64, 128, data._text)
 
 
+def hashlib_sha3_256(data: Strict[Bytes] = b"", /) -> Hash:  # type: ignore[assignment]
+    return Hash("sha3_256", 32, 136, data._text)
+
+
+def hashlib_new(name: str, data: Strict[Bytes] = b"", /) -> Hash:  # type: ignore[assignment]
+    makers = {"md5": hashlib_md5, "sha1": hashlib_sha1, "sha256": hashlib_sha256, "sha512": hashlib_sha512}
+    if not known(name) or name not in makers:
+        unmodelled("this algorithm")
+    return makers[name](data)
+
+
+def zlib_crc32(data: Strict[Bytes], /) -> int:
+    if not known(data):
+        return some_between("zlib.crc32", 0, 2**32 - 1, data)
+    check = 0xFFFFFFFF
+    for byte in data._items():
+        check ^= byte
+        for _ in range(8):
+            check = check >> 1 ^ 0xEDB88320 * (check & 1)
+    return check ^ 0xFFFFFFFF
+
+
+def secrets_token_bytes(nbytes: int = 32) -> Bytes:
+    if not 0 <= nbytes < 2**31:
+        unmodelled("this number of random bytes")
+    data = some("random bytes", str)
+    assume(lambda: len(data) == nbytes)
+    return Bytes(data)
+
+
+def secrets_token_hex(nbytes: int = 32) -> str:
+    return secrets_token_bytes(nbytes).hex()
+
+
+def secrets_token_urlsafe(nbytes: int = 32) -> str:
+    return in_base64(secrets_token_bytes(nbytes)._text, "-_")._text.rstrip("=")
+
+
 def hmac_compare_digest(a: Strict[str | Bytes], b: Strict[str | Bytes], /) -> bool:
     if isinstance(a, str) != isinstance(b, str) or (isinstance(a, str) and not (a.isascii() and b.isascii())):
         raise TypeError("only `bytes` and strings of ASCII can be compared so")
@@ -85,6 +124,15 @@ def secrets_compare_digest(a: Strict[str | Bytes], b: Strict[str | Bytes], /) ->
 
 def binascii_hexlify(data: Strict[Bytes], /) -> Bytes:
     return Bytes(data.hex())
+
+
+def binascii_unhexlify(text: Strict[str | Bytes], /) -> Bytes:
+    if isinstance(text, str) and not text.isascii():
+        raise ValueError("the text is not ASCII")
+    digits = text if isinstance(text, str) else text._text
+    if len(digits) % 2 or not all(it in "0123456789abcdefABCDEF" for it in digits):
+        raise binascii.Error("the text is not hexadecimal")
+    return bytes_fromhex(digits)
 
 
 def base64_letters(last: str) -> str:
@@ -140,6 +188,52 @@ def base64_urlsafe_b64decode(s: Strict[str | Bytes]) -> Bytes:
     return from_base64(s, "-_")
 
 
+def struct_fields(layout: str) -> list[tuple[int, bool]]:
+    """The size of each integer in a format with a stated order of bytes, and whether it is signed."""
+    if not known(layout) or not pattern_fullmatch("[<>!](?:(?:[1-9][0-9]?)?[bBhHiIlLqQ])+|[bB]+", 0, layout):
+        unmodelled("this format of `struct`")
+    letters = "".join([it[2] * int(it[1] or "1") for it in pattern_matches("([0-9]*)([a-zA-Z])", 0, layout)])
+    return [({"b": 1, "h": 2, "i": 4, "l": 4, "q": 8}[it.lower()], it.islower()) for it in letters]
+
+
+def struct_calcsize(layout: str, /) -> int:
+    return sum([size for size, _ in struct_fields(layout)])
+
+
+def struct_pack(layout: str, /, *values: Any) -> Bytes:
+    fields = struct_fields(layout)
+    if len(values) != len(fields):
+        raise struct.error("the format takes another number of values")
+    return Bytes("".join([packed(values[at], *fields[at], layout[0]) for at in range(len(fields))]))
+
+
+def packed(value: Any, size: int, is_signed: bool, order: str) -> str:
+    least = -(256**size) // 2 if is_signed else 0
+    if not isinstance(value, int) or not least <= value < least + 256**size:
+        raise struct.error("a value does not fit its field")
+    return method_int_to_bytes(value + 0, size, "little" if order == "<" else "big", signed=is_signed)._text
+
+
+def struct_unpack(layout: str, buffer: Strict[Bytes], /) -> tuple[int, ...]:
+    if len(buffer) != struct_calcsize(layout):
+        raise struct.error("the format takes another number of bytes")
+    return struct_unpack_from(layout, buffer)
+
+
+def struct_unpack_from(layout: str, /, buffer: Strict[Bytes], offset: int = 0) -> tuple[int, ...]:
+    if not 0 <= offset < 2**62:
+        unmodelled("this offset")
+    if len(buffer) - offset < struct_calcsize(layout):
+        raise struct.error("the format takes more bytes")
+    values: tuple[int, ...] = ()
+    for size, is_signed in struct_fields(layout):
+        places = [offset + (at if layout[0] == "<" else size - 1 - at) for at in range(size)]
+        value = sum([byte_at(buffer._text, places[at]) * 256**at for at in range(size)])
+        values += (value - 256**size if is_signed and value >= 256**size // 2 else value,)
+        offset += size
+    return values
+
+
 @dataclass
 class Uuid:
     _value: int
@@ -167,7 +261,7 @@ def uuid_uuid4() -> Uuid:
     return Uuid(some_between("a random UUID", 0, 2**128 - 1))
 
 
-def uuid_UUID(hex: str) -> Uuid:  # noqa: A002
+def uuid_UUID(hex: str) -> Uuid:
     if known(hex):
         digits = hex.replace("urn:", "").replace("uuid:", "").strip("{}").replace("-", "")
         if len(digits) != 32:

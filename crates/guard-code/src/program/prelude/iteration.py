@@ -146,6 +146,23 @@ def itertools_batched(items: list[Any], n: int, /) -> Lazy:
     return [listed[at : at + n] for at in range(0, len(listed), n)]
 
 
+def runs_of(iterable: list[Any], key: Any = None) -> Lazy:
+    """What `groupby` gives, with a tuple for each group."""
+    items = tuple(iterable)
+    keys = items if key is None else tuple([key(it) for it in items])
+    if not all(it is None or isinstance(it, (int, str)) for it in keys):
+        unmodelled("grouping by such keys")
+    return [
+        (keys[start], (items[start], *items[start + 1 :][: run_length(keys[start + 1 :], keys[start])]))
+        for start in range(len(keys))
+        if start == 0 or keys[start] != keys[start - 1]
+    ]
+
+
+def run_length(keys: tuple[Any, ...], key: Any) -> int:
+    return next((at for at in range(len(keys)) if keys[at] != key), len(keys))
+
+
 def spreading(function: Callable[..., Any]) -> Callable[[Any], Any]:
     """For `map` over several iterables."""
     return lambda row: function(*row)

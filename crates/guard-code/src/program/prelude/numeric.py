@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from .decimals import Decimal
 from .primitives import (
     Strict,
     assume,
@@ -18,9 +19,6 @@ from .primitives import (
     some,
     unmodelled,
 )
-
-if TYPE_CHECKING:
-    from .decimals import Decimal
 
 
 def finite(number: float) -> Fraction:
@@ -61,7 +59,8 @@ class Fraction:
         return self != 0
 
     def __neg__(self) -> Fraction:
-        return exactly(0) - self
+        negated: Fraction = 0 - self
+        return negated
 
     def __pos__(self) -> Fraction:
         return self
@@ -99,37 +98,37 @@ class Fraction:
     def _equals(self, other: float) -> bool:
         return math.isfinite(other) and self == exactly(other)
 
-    def __add__(self, other: float) -> Any:
+    def __add__(self, other: float | Fraction) -> Any:
         return float(self) + other
 
     def __radd__(self, other: float) -> Any:
         return other + float(self)
 
-    def __sub__(self, other: float) -> Any:
+    def __sub__(self, other: float | Fraction) -> Any:
         return float(self) - other
 
     def __rsub__(self, other: float) -> Any:
         return other - float(self)
 
-    def __mul__(self, other: float) -> Any:
+    def __mul__(self, other: float | Fraction) -> Any:
         return float(self) * other
 
     def __rmul__(self, other: float) -> Any:
         return other * float(self)
 
-    def __truediv__(self, other: float) -> Any:
+    def __truediv__(self, other: float | Fraction) -> Any:
         return float(self) / other
 
     def __rtruediv__(self, other: float) -> Any:
         return other / float(self)
 
-    def __floordiv__(self, other: float) -> Any:
+    def __floordiv__(self, other: float | Fraction) -> Any:
         return float(self) // other
 
     def __rfloordiv__(self, other: float) -> Any:
         return other // float(self)
 
-    def __mod__(self, other: float) -> Any:
+    def __mod__(self, other: float | Fraction) -> Any:
         return float(self) % other
 
     def __rmod__(self, other: float) -> Any:
@@ -151,6 +150,7 @@ class Fraction:
 
     if TYPE_CHECKING:
 
+        def __eq__(self, other: object) -> bool: ...
         def __lt__(self, other: Any) -> bool: ...
         def __le__(self, other: Any) -> bool: ...
         def __gt__(self, other: Any) -> bool: ...
@@ -176,6 +176,94 @@ def fractions_Fraction(
     if "/" in numerator and some("has a zero denominator", bool, numerator):
         raise ZeroDivisionError("division by zero")
     return some("Fraction", Fraction, numerator)
+
+
+@dataclass
+class Complex:
+    """Of its arithmetic, only sums and the type of a product are known."""
+
+    real: float
+    imag: float
+
+    def __bool__(self) -> bool:
+        return self.real != 0 or self.imag != 0
+
+    def _equals(self, other: Any) -> bool:
+        if not isinstance(other, (int, float)):
+            unmodelled("this comparison of a complex number")
+        return bool(self.imag == 0 and self.real == other)
+
+    def __abs__(self) -> float:
+        if abs(self.real) > 1e300 or abs(self.imag) > 1e300:
+            unmodelled("so large a complex number")
+        return math.hypot(self.real, self.imag)
+
+    def __neg__(self) -> Complex:
+        return Complex(-self.real, -self.imag)
+
+    def __pos__(self) -> Complex:
+        return self
+
+    def _combined(self, other: float | Fraction | Complex) -> Complex:
+        if not isinstance(other, Complex):
+            float(other)
+        return Complex(some("a real part", float), some("an imaginary part", float))
+
+    def __add__(self, other: float | Fraction | Complex) -> Complex:
+        return self._combined(other)
+
+    def __radd__(self, other: float | Fraction) -> Complex:
+        return self._combined(other)
+
+    def __sub__(self, other: float | Fraction | Complex) -> Complex:
+        return self._combined(other)
+
+    def __rsub__(self, other: float | Fraction) -> Complex:
+        return self._combined(other)
+
+    def __mul__(self, other: float | Fraction | Complex) -> Complex:
+        return self._combined(other)
+
+    def __rmul__(self, other: float | Fraction) -> Complex:
+        return self._combined(other)
+
+    def __truediv__(self, other: float | Fraction | Complex) -> Complex:
+        if not (other if isinstance(other, Complex) else float(other)):
+            raise ZeroDivisionError("division by zero")
+        return self._combined(other)
+
+    def __rtruediv__(self, other: Any) -> Complex:
+        unmodelled("dividing by a complex number")
+
+    def __pow__(self, other: Any) -> Complex:
+        unmodelled("a power of a complex number")
+
+    def __rpow__(self, other: Any) -> Complex:
+        unmodelled("a complex exponent")
+
+
+def builtins_complex(real: float = 0.0, imag: float = 0.0) -> Complex:
+    return Complex(float(real), float(imag))
+
+
+def complex_power(base: float, exponent: float) -> Complex:
+    """A negative number to a power that is not whole."""
+    if not (0.0 < exponent < 1.0 or (1e-50 <= -base <= 1e50 and abs(exponent) <= 5.0)):
+        unmodelled("so large a complex power")
+    return Complex(
+        some("the real part of a power", float, base, exponent), some("its imaginary part", float, base, exponent)
+    )
+
+
+def cmath_phase(z: float | Complex, /) -> float:
+    real, imag = (z.real, z.imag) if isinstance(z, Complex) else (float(z), 0.0)
+    if imag != 0 and abs(imag) < abs(real) * 1e-300:
+        unmodelled("so small a phase")
+    return math.atan2(imag, real)
+
+
+def cmath_polar(z: float | Complex, /) -> tuple[float, float]:
+    return abs(z if isinstance(z, Complex) else float(z)), cmath_phase(z)
 
 
 def rounded_float(number: float, digits: int) -> float:

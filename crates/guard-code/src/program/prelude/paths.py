@@ -105,6 +105,47 @@ def os_path_abspath(path: Any) -> str:
     return os_path_normpath(path)
 
 
+def os_path_commonprefix(m: Any, /) -> str:
+    if not isinstance(m, (list, tuple)) or not all(isinstance(it, str) for it in m):
+        unmodelled("the common prefix of these values")
+    if not m:
+        return ""
+    first, last = min(m), max(m)
+    return first[: next((at for at in range(len(first)) if first[at] != last[at : at + 1]), len(first))]  # type: ignore[no-any-return]
+
+
+def names_in(path: str) -> list[str]:
+    return [it for it in path.split("/") if it not in ("", ".")]
+
+
+def shared_count(rows: list[list[str]]) -> int:
+    least = min([len(it) for it in rows])
+    return next((at for at in range(least) if any(it[at] != rows[0][at] for it in rows)), least)
+
+
+def os_path_commonpath(paths: object) -> str:
+    if not isinstance(paths, (list, tuple)):
+        unmodelled("the common path of these values")
+    texts = [posix_text(it) for it in paths]
+    if not texts or any(it.startswith("/") != texts[0].startswith("/") for it in texts):
+        raise ValueError("there are no paths, or only some are absolute")
+    if not known(texts):
+        return some("os.path.commonpath", str, texts)
+    rows = [names_in(it) for it in texts]
+    return root_of(texts[0])[:1] + "/".join(rows[0][: shared_count(rows)])
+
+
+def os_path_relpath(path: Any, start: Any) -> str:
+    if posix_text(path) == "":
+        raise ValueError("the path is empty")
+    target, base = os_path_abspath(path), os_path_abspath(start)
+    if not known(target, base):
+        return some("os.path.relpath", str, target, base)
+    rows = [names_in(target), names_in(base)]
+    shared = shared_count(rows)
+    return "/".join([".."] * (len(rows[1]) - shared) + rows[0][shared:]) or "."
+
+
 def constant_os_sep() -> str:
     return posix_text("/")
 
@@ -190,10 +231,15 @@ class PurePath:
 
     def with_name(self, name: str) -> PurePath:
         if not self.name or name in ("", ".") or "/" in name:
-            if self.name and "/" in name and "." in name:
+            if self.name and name.startswith("./") and "/" in name:
                 unmodelled("such a name")
             raise ValueError("the path has no name, or the new one is not a name")
         return like(self, self._text[: len(self._text) - len(self.name)] + name)
+
+    def with_stem(self, stem: str) -> PurePath:
+        if not stem:
+            unmodelled("an empty stem")
+        return self.with_name(stem + self.suffix)
 
     def with_suffix(self, suffix: str) -> PurePath:
         if suffix == "." or (self.stem == "." and not suffix):

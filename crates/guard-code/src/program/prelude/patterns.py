@@ -12,6 +12,7 @@ from .primitives import (
     assume,
     known,
     part,
+    pattern_escaped,
     pattern_fullmatch,
     pattern_match,
     pattern_matches,
@@ -71,6 +72,10 @@ class Match:
     @property
     def string(self) -> str:
         return self._text
+
+    def expand(self, template: Strict[str]) -> str:
+        parts = template_parts(template, pattern_names(self._source, self._flags))
+        return "".join([it if isinstance(it, str) else self._group(it, "") for it in parts])
 
     def _equals(self, other: Match) -> bool:
         unmodelled("comparing matches")
@@ -168,9 +173,11 @@ class Pattern:
             parts = template_parts(repl, pattern_names(self._source, self._flags))
             if not known(string):
                 return self._replaced(repl, all(isinstance(it, str) for it in parts), string, count, found), len(found)
-            news = ["".join([it if isinstance(it, str) else one._group(it, "") for it in parts]) for one in found]
+            news = [one.expand(repl) for one in found]
         elif callable(repl):
             news = [replacement(repl(one)) for one in found]
+            if not known(string):
+                return some("re.sub", str, self, string, count, news) if found else string, len(found)
         else:
             unmodelled("such a replacement")
         gaps = self._gaps(string, found)
@@ -237,4 +244,6 @@ def re_subn(pattern: str | Pattern, repl: Any, string: Strict[str], count: int =
 
 
 def re_escape(pattern: str) -> str:
+    if not known(pattern):
+        return pattern_escaped(pattern)
     return "".join(["\\" + it if it in "()[]{}?*+-|^$\\.&~# \t\n\r\v\f" else it for it in pattern])

@@ -158,6 +158,12 @@ def pattern_names(source: str, flags: int) -> tuple[str | None, ...]:
 
 
 @primitive
+def pattern_escaped(text: str) -> str:
+    """`re.escape`, in a form that a pattern can be made of."""
+    raise NotImplementedError
+
+
+@primitive
 def pattern_width(source: str, flags: int) -> int:
     """No match is shorter."""
     raise NotImplementedError

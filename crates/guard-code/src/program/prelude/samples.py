@@ -134,6 +134,32 @@ def statistics_pstdev(data: Any) -> float:
     return deviation(spread(data_points(data, 1), 0))
 
 
+def statistics_geometric_mean(data: Any) -> float:
+    points = data_points(data, 1)
+    if any(it < 0 for it in points) and all(abs(it) <= 10**300 for it in points):
+        raise statistics.StatisticsError("a data point is negative")
+    if not all(0 < it <= 10**300 for it in points):
+        unmodelled("the geometric mean of such numbers")
+    mean = some("statistics.geometric_mean", float, points)
+    assume(lambda: 0.0 <= mean <= 1e301)
+    return mean
+
+
+def statistics_quantiles(data: Any, *, n: int = 4) -> list[float]:
+    if n < 1:
+        raise statistics.StatisticsError("there is no such number of intervals")
+    points = sorted(data_points(data, 1))
+    if len(points) == 1 or not known(n) or n > 100:
+        unmodelled("these quantiles")
+    return [quantile(points, at, n) for at in range(1, n)]
+
+
+def quantile(points: list[Any], at: int, n: int) -> float:
+    above = min(max(at * (len(points) + 1) // n, 1), len(points) - 1)
+    share = at * (len(points) + 1) - above * n
+    return (points[above - 1] * (n - share) + points[above] * share) / n  # type: ignore[no-any-return]
+
+
 def random_randrange(start: int, stop: int | None = None, /) -> int:
     return random.randint(0, start - 1) if stop is None else random.randint(start, stop - 1)
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .dates import Date, DateTime, TimeZone, a_day, datetime_date, datetime_datetime
 from .primitives import Strict, known, pattern_fullmatch, pattern_match, pattern_matches, some, some_between, unmodelled
-
-if TYPE_CHECKING:
-    from .dates import Date, DateTime, TimeZone, a_day, datetime_date, datetime_datetime
 
 
 def clock_text(clock: int, timespec: str) -> str:
