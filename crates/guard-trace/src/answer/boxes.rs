@@ -113,7 +113,7 @@ fn is_qualified_by_lead(text: &str, before: &[Token]) -> bool {
         }
         kind => kind.is_operator(),
     };
-    is_operand || sentence::is_denied(text, before) || surroundings::is_operand_of_words(text, before)
+    is_operand || sentence::is_denied(text, before)
 }
 
 /// Whether the box before `after` is denied, or is an operand.
@@ -200,8 +200,12 @@ pub(super) fn last(text: &str, from: usize) -> Option<Found> {
     let mut before = beside(text, line..start);
     let after = beside(text, last.outer.end..text.floor_char_boundary(last.outer.end + REACH));
     let is_hidden = text[..last.outer.start].trim_end().ends_with("phantom{");
-    found.is_qualified = is_hidden || is_qualified_by_lead(text, &before) || is_qualified_by_tail(text, &after);
-    found.others.extend(surroundings::listed_before(&before));
+    found.is_qualified = is_hidden
+        || is_qualified_by_lead(text, &before)
+        || is_qualified_by_tail(text, &after)
+        || surroundings::is_altered_by_words(text, &after)
+        || surroundings::is_taken_back(text, last.inner.clone());
+    found.others.extend(surroundings::listed_before(text, &before));
     found.others.extend(surroundings::later_offers(text, from, start..last.outer.end));
     if let Some(boxed) = found.parts.last_mut() {
         boxed.unit = surroundings::unit(text, &after);

@@ -84,10 +84,14 @@ fn announced_alone(text: &str, from: usize) -> Option<Found> {
     let mut found = announced(text, from)?;
     let answer = found.extent();
     let lead = text.ceil_char_boundary(answer.start.saturating_sub(LONGEST_REPEAT).max(from));
+    let is_label = |word: &str| word.is_empty() || is_among("the final answer is", word);
     let label = text[..answer.start].trim_end_matches(|c: char| !c.is_ascii_digit()).len();
-    let is_label = |word: &str| word.is_empty() || is_among("answer the final is", word);
-    let is_repeated = label > lead && text[label..answer.start].split(|c: char| !c.is_alphabetic()).all(is_label);
-    let earlier = is_repeated.then(|| announced(&text[..label], lead)).flatten().filter(|earlier| !earlier.is_picked);
+    let line = text[..answer.start].trim_end().rfind('\n').unwrap_or(0);
+    let is_alone =
+        |start: &usize| *start > lead && text[*start..answer.start].split(|c: char| !c.is_alphabetic()).all(is_label);
+    let label = [line, label].into_iter().find(is_alone);
+    let earlier = label.and_then(|label| announced(&text[..label], lead)).filter(|earlier| !earlier.is_picked);
+    found.is_qualified |= surroundings::is_taken_back(text, answer.clone());
     found.others.extend(earlier.and_then(|mut earlier| earlier.parts.pop()));
     found.others.extend(surroundings::later_offers(text, from, answer));
     Some(found)

@@ -123,6 +123,11 @@ impl<'a> Reply<'a> {
         Some((formula, found.extent()))
     }
 
+    /// That `var` is among the values that the final answer gives, marked or not.
+    pub fn values_of(self, var: Var, names: &mut Names) -> Option<Formula> {
+        parse(&joined(self.source, &self.find()?), names)?.membership(var)
+    }
+
     /// Compares its final answer with those that `spec` accepts.
     pub fn compare(self, spec: &TraceSpec, algebra: &mut Algebra<'_>, names: &mut Names) -> Comparison {
         let Some(found) = self.find() else { return Comparison { given: None, decision: None } };
@@ -197,8 +202,10 @@ impl Matcher<'_, '_> {
             [] => {}
         }
         // An answer that is given again must come out the same way, unless one of the two is a choice's letter.
-        let others = found.others.iter().filter(|_| wanted.is_numeric());
-        let mut others = others.filter_map(|other| self.written(&written(source, other), &wanted));
+        let others = found.others.iter().map(|other| written(source, other));
+        let others =
+            others.filter(|other| wanted.is_numeric() || other.choice().is_some() && wanted.choice().is_some());
+        let mut others = others.filter_map(|other| self.written(&other, &wanted));
         decision.filter(|(matches, _)| {
             !found.is_qualified && (*matches || !found.is_picked) && others.all(|other| other.0 == *matches)
         })

@@ -46,7 +46,10 @@ fn listed(this: &Written, other: &Written, _: Option<&str>) -> Option<Written> {
 /// `5 m` is five metres, unless the question has a letter `m` of its own.
 fn unit_symbol(this: &Written, _: &Written, problem: Option<&str>) -> Option<Written> {
     let (number, unit) = this.text[1..].split_once(' ')?;
-    let symbol = unit.split(['/', '^']).next().filter(|symbol| SYMBOLS.contains(symbol))?;
+    let symbol = unit
+        .split(['/', '^'])
+        .next()
+        .filter(|it| SYMBOLS.contains(it) || it.len() > 2 && it.bytes().all(|byte| byte.is_ascii_lowercase()))?;
     let is_variable = |problem: &str| {
         let mut places = problem.match_indices(symbol).map(|(at, _)| (&problem[..at], &problem[at + symbol.len()..]));
         places.any(|(before, after)| {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::find::{Found, has_number};
+use super::surroundings;
 use crate::kernel::expr::Rel;
 use crate::read::{Mode, Tok, Token, cues, is_among, lex, units};
 
@@ -23,7 +24,8 @@ pub(super) fn is_denied(text: &str, before: &[Token]) -> bool {
             || matches!(&text[token.range()], "be" | "equal" | "to" | "exactly" | "just" | "是" | "为")
     };
     let mut said = before.iter().rev().skip_while(is_link);
-    super::surroundings::is_in_denial(text, before)
+    surroundings::is_in_denial(text, before)
+        || surroundings::is_operand_of_words(text, before)
         || said.next().is_some_and(|word| match &*text[word.range()].to_lowercase() {
             "than" | "except" | "unlike" | "neither" | "nor" | "won't" | "wouldn't" | "shouldn't" | "couldn't"
             | "不" => true,

@@ -12,6 +12,17 @@ enum Piece {
     Word(String),
 }
 
+/// Symbols, and their names.
+const NAMES: [(&str, &str); 6] =
+    [("J", "joule"), ("N", "newton"), ("W", "watt"), ("V", "volt"), ("A", "ampere"), ("Hz", "hertz")];
+
+/// The unit that `word` names, or else its stem.
+fn known(word: &str) -> Piece {
+    let stem = word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word);
+    let stem = stem.strip_suffix('e').filter(|stem| stem.len() > 2).unwrap_or(stem);
+    units::named(word.to_lowercase().as_bytes()).map_or_else(|| Piece::Word(stem.to_owned()), Piece::Known)
+}
+
 /// The sign of a currency before the number of `written`, and the words after it.
 fn pieces(written: &Written) -> Vec<Piece> {
     let tokens = &written.tokens;
@@ -29,9 +40,7 @@ fn pieces(written: &Written) -> Vec<Piece> {
     };
     let words = tokens[first..].iter().take_while(|token| is_inside(token.kind) && token.cues() & cues::BREAKS == 0);
     let (mut all, mut power) = (Vec::new(), None);
-    all.extend(
-        tokens.iter().any(|token| token.kind == Tok::Postfix(Op::Degrees)).then(|| Piece::Word("degree".into())),
-    );
+    all.extend(tokens.iter().any(|token| token.kind == Tok::Postfix(Op::Degrees)).then(|| known("degree")));
     for token in signs.chain(words) {
         let word = written.piece(token);
         // The case of a short symbol matters: `mA` is not `MA`.
@@ -43,15 +52,20 @@ fn pieces(written: &Written) -> Vec<Piece> {
                 continue;
             }
             "$" | "\\$" => Piece::Known(units::DOLLAR),
+            "mph" => {
+                all.extend([known("mile"), Piece::Per]);
+                known("hour")
+            }
+            "in" => known("inch"),
+            _ if let Some((symbol, _)) = NAMES.iter().find(|it| it.1 == lower.trim_end_matches('s')) => {
+                Piece::Word((*symbol).into())
+            }
             "€" => Piece::Word("euro".into()),
-            "£" => Piece::Word("pound".into()),
+            "£" => known("pound"),
             "/" | "per" | "a" | "an" | "each" => Piece::Per,
             _ if units::power(word.as_bytes()) > 1 => Piece::Power(units::power(word.as_bytes())),
-            _ => match units::named(word.to_lowercase().as_bytes()) {
-                Some(unit) if units::is_count(unit) => continue,
-                Some(unit) => Piece::Known(unit),
-                None => Piece::Word(lower.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(&lower).to_owned()),
-            },
+            _ if units::named(lower.as_bytes()).is_some_and(units::is_count) => continue,
+            _ => known(&lower),
         };
         all.extend([piece].into_iter().chain(power.take()));
     }

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use guard_smt::RBig;
 
+use super::situation::is_equation;
 use super::sources::{Sources, has_hundredths};
 use super::{Judge, Mark};
-use crate::kernel::algebra::Algebra;
+use crate::kernel::algebra::{Algebra, Branch};
 use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
 use crate::names::Names;
-use crate::read::{Chain, Mention, Mode, Parser, Tok, Token, calculates, cues, formula_tokens};
+use crate::read::{Chain, Mention, Mode, Parser, calculates, formula_tokens, is_among};
 use crate::reading::{BARE_PERCENT, BASE_UNITS, LOWER_SIGN};
 
 /// The formula that a question asks to have worked out is sought in this many bytes.
@@ -138,19 +139,24 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether the last statement before `at` goes on from the result at `place` to a value that is new. A check comes
-    /// back to one that is known, and a value that has a name may be asked for by it.
+    /// Whether the statements before `at` go on from the result at `place` to values that are new. A check comes back
+    /// to one that is known, and a value that has a name may be asked for by it.
     fn is_worked_on(&self, place: usize, at: usize, sources: &Sources) -> bool {
         let (this, before) = (&self.results[place], self.results.partition_point(|it| it.end <= at));
-        let Some(last) = self.results[..before].last().filter(|last| last.end > this.end && last.rel == Rel::Eq) else {
-            return false;
+        let later = self.results.get(place..before).unwrap_or_default();
+        let is_new = |it: &Arrival| {
+            it.end > this.end
+                && it.rel == Rel::Eq
+                && it.value.literal().is_some_and(|(value, _)| !sources.has(&value, this.end))
         };
-        let (Some((result, _)), Some(subject), None) = (last.value.literal(), &last.subject, this.name()) else {
-            return false;
+        let uses_it = |it: &Arrival| {
+            let mut is_used = it.name().is_some_and(|name| this.subject.as_ref().is_some_and(|it| it.vars() == [name]));
+            let mut note_use =
+                |part: &Expr| is_used |= part.literal().is_some() && part.literal() == this.value.literal();
+            it.subject.iter().for_each(|subject| subject.visit(&mut note_use));
+            is_used
         };
-        let mut is_used = last.name().is_some_and(|name| this.subject.as_ref().is_some_and(|it| it.vars() == [name]));
-        subject.visit(&mut |part| is_used |= part.literal().is_some() && part.literal() == this.value.literal());
-        is_used && !sources.has(&result, this.end)
+        this.name().is_none() && later.last().is_some_and(is_new) && later.iter().any(|it| is_new(it) && uses_it(it))
     }
 
     /// Whether `entries` are the values of `x, y, z` or `a, b, c`, in another order.
@@ -206,19 +212,32 @@ impl Judge<'_> {
             }
             _ => has_sources(),
         };
-        (!is_founded).then_some((answer, Mark::Undecided("is the answer, but no checked claim arrives at it")))
+        (!is_founded || self.goes_beyond_solution() == Some(true))
+            .then_some((answer, Mark::Undecided("is the answer, but no checked claim arrives at it")))
     }
 
-    /// The result of a last sentence that starts by concluding, and is in no statement.
+    /// The result of the last sentence, if that comes after every statement, and does not only say when or where.
     fn unmarked_answer(&self) -> Option<Range<usize>> {
         let answer = self.reply.answer().filter(|it| self.notes.iter().all(|note| note.range.end <= it.start))?;
-        let lead = &self.source[..answer.start];
-        let sentence = lead.rfind(". ").max(lead.rfind('\n')).unwrap_or(0);
-        let concludes =
-            |word: &Token| word.cues() & (cues::DERIVES | cues::RESTRICTS) != 0 && word.cues() & cues::BREAKS != 0;
-        let has_letter =
-            formula_tokens(self.source, answer.clone(), Mode::Math).iter().any(|it| it.kind == Tok::Letter);
-        (has_letter || self.tokens_in(&(sentence..answer.start)).iter().any(concludes)).then_some(answer)
+        let lead = self.source[..answer.start].rsplit('\n').next()?.split_whitespace().next_back();
+        let is_circumstance = lead.is_none_or(|word| is_among("after before during in on at ~", word));
+        (!is_circumstance || !self.source[answer.end..].starts_with([' ', ','])).then_some(answer)
+    }
+
+    /// Whether the answer is a list or an interval with a value that the last statement, a solution, leaves out.
+    fn goes_beyond_solution(&self) -> Option<bool> {
+        let (last, _) = self.facts.previous.as_ref()?;
+        let ([var], relations) = (<[Var; 1]>::try_from(last.vars()).ok()?, last.relations());
+        let is_solved = relations.iter().all(|(a, _, b)| matches!(a, Expr::Var(_)) || matches!(b, Expr::Var(_)));
+        let answer = self.reply.values_of(var, &mut self.names.clone()).filter(|_| is_solved)?;
+        let is_alike = match (is_equation(last), is_equation(&answer)) {
+            (true, true) => relations.len() > 1 && answer.relations().len() == relations.len(),
+            (false, false) => !matches!(answer, Formula::Any(_)),
+            (true, false) | (false, true) => false,
+        };
+        let mut algebra = Algebra::new(&self.cx.budget);
+        let branches = algebra.assume(vec![Branch::default()], &answer).ok().filter(|_| is_alike)?;
+        Some(algebra.entails(&branches, last).exception.is_some())
     }
 
     /// Whether `answer` counts a list, or is the value of a formula that the question or the text just before it writes.

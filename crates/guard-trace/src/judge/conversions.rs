@@ -3,8 +3,12 @@
 use super::{AMBIGUOUS, Judge, Link, Mark};
 use crate::kernel::algebra::Value;
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
-use crate::read::{Tok, units};
+use crate::read::{Tok, is_among, units};
 use crate::reading::BASE_UNITS;
+
+/// Units of measure whose rates are not in the table of units.
+const MEASURES: &str = "ton tonne decade century centurie millennium fortnight hectare acre watt joule volt amp ampere \
+    ohm newton pascal hertz calorie radian byte bit knot stone furlong";
 
 /// The unit of each term, if `expr` is a sum of quantities.
 fn term_units(expr: &Expr) -> Option<Vec<u8>> {
@@ -21,12 +25,16 @@ pub(super) fn is_conversion(left: &Expr, right: &Expr) -> bool {
     all.iter().all(|&unit| units::is_fixed_rate(all[0], unit)) && all.iter().any(|&unit| unit != all[0])
 }
 
-/// Whether unlike units of one sort are added or equated, so that the bare numbers say nothing.
+/// Whether unlike units are added or equated, so that the bare numbers say nothing.
 pub(super) fn mixes_units(left: &Expr, right: &Expr) -> bool {
     let Some(all) = term_units(left).map(|all| [all, term_units(right).unwrap_or_default()].concat()) else {
         return false;
     };
-    all.iter().any(|&unit| unit != all[0] && units::are_akin(unit, all[0]) && !units::is_money(unit))
+    all.iter().any(|&unit| {
+        let is_measure = |unit: u8| !units::is_money(unit) && !units::is_count(unit);
+        unit != all[0]
+            && (is_measure(unit) && is_measure(all[0]) || units::are_akin(unit, all[0]) && !units::is_money(unit))
+    })
 }
 
 /// Whether a product of quantities in one unit is given in another, or in millions where each factor is.
@@ -102,7 +110,10 @@ impl Judge<'_> {
         let is_thing = |word: &str| {
             let has_prefix =
                 ["kilo", "mega", "giga", "tera", "milli", "micro", "centi"].iter().any(|it| word.starts_with(it));
-            word.len() > 2 && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !has_prefix
+            word.len() > 2
+                && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+                && !has_prefix
+                && !is_among(MEASURES, word.trim_end_matches('s'))
         };
         let words = |range| self.tokens_in(range).iter().filter(|token| token.kind != Tok::Num);
         let are_things = |range| {

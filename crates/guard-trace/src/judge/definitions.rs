@@ -66,6 +66,7 @@ impl Judge<'_> {
         let is_derivative = self.names.name(name).ends_with('\'');
         let was_known = is_known(self.names.find(self.names.name(name).trim_end_matches('\'')));
         let mut is_founded = !was_known || chain.before & cues::CHOOSES != 0 && !is_derivative || chain.is_chosen;
+        is_founded &= !self.problem.functions.contains(&name) || chain.before & cues::SUPPOSES != 0;
         if is_known(Some(name)) {
             let is_same = Formula::equal(self.facts.expand(subject).read(0), body.read(0));
             if is_derivative || self.holds(&is_same) == Ok(true) {
@@ -216,7 +217,7 @@ impl Judge<'_> {
         if let Some(mark) = right.vars().is_empty().then(|| self.term(link, *name, right)).flatten() {
             return Some(mark);
         }
-        if let Some(mark) = self.closed_form(*name, right) {
+        if let Some(mark) = self.closed_form(*name, right).or_else(|| self.shifted_term(*name, right)) {
             return Some(mark);
         }
         let body_of = |name: &str| {

@@ -152,6 +152,7 @@ impl Judge<'_> {
             mark = self.within_domain(mark, name, value, chain);
         }
         if !is_invalid && !is_case {
+            self.note_recurrence(formula);
             self.note_split(formula);
         }
         let valued = formula.assignment().map(|(name, _)| self.facts.variable(name));

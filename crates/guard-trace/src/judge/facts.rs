@@ -81,6 +81,8 @@ pub(super) struct Facts {
     pub domains: FxHashMap<Var, Vec<Formula>>,
     /// The functions of which an equation says something for every argument, though it defines none of them.
     pub constrained: FxHashSet<Var>,
+    /// The latest equation between terms of each sequence, by the sequence's name.
+    pub recurrences: FxHashMap<String, [Expr; 2]>,
     pub splits: Vec<super::premises::Split>,
     pub congruences: Vec<super::congruences::Congruence>,
     /// The names that have been given to a point or a matrix.

@@ -30,6 +30,8 @@ pub(super) struct Problem {
     pub redefines: bool,
     pub premises: Vec<Rc<Formula>>,
     pub vars: Vec<Var>,
+    /// The functions that it defines.
+    pub functions: Vec<Var>,
     pub units: Vec<u8>,
     pub moduli: Vec<Expr>,
     /// The calculation that is all that it asks for.
@@ -150,8 +152,10 @@ impl Judge<'_> {
                     .all(|side| !side.is_tentative && (!side.has_words || text[side.range.clone()].ends_with(" for")));
                 match formula.filter(|formula| is_firm && !formula.vars().is_empty()) {
                     Some(formula) => {
+                        self.note_recurrence(&formula);
                         let fit = self.accept(&formula, None, !problem.is_pure && chains.len() > 1);
-                        problem.is_pure &= fit != Fit::Nowhere || !self.is_linear(&formula);
+                        problem.is_pure &=
+                            fit != Fit::Nowhere || !formula.domain().is_empty() || !self.is_linear(&formula);
                         self.note_split(&formula);
                         problem.premises.push(Rc::new(formula));
                     }
@@ -181,6 +185,7 @@ impl Judge<'_> {
             }
         }
         problem.is_pure &= !problem.premises.is_empty();
+        problem.functions.extend(self.facts.functions.keys());
         let doubts = |token: &Token| {
             let word = &text[token.range()];
             matches!(word, "Is" | "Does" | "Which")

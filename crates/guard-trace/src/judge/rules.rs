@@ -130,7 +130,7 @@ const RULES: &[Rule] = &[
     // Choices.
     Rule {
         example: ["If x + y = 6 and x - y = 2, how large is xy?", "Given that x + y = 8, go on."],
-        fits: |judge, it| !it.statement.is_supposed() && judge.miscopies_problem(it),
+        fits: |judge, it| judge.miscopies_problem(it),
         role: Role::Open("goes against the equations of the question"),
     },
     Rule {

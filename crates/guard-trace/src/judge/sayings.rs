@@ -10,6 +10,7 @@ impl Judge<'_> {
         let range = chain.range();
         let mark = match meaning {
             Meaning::Definition => Some(Mark::Premise(None)),
+            Meaning::Unread => Some(Mark::Unread),
             Meaning::Solutions(count) => self.miscounts_solutions(*count).then_some(Mark::Undecided(rules::UNFOUNDED)),
             Meaning::Claim(formula, _) if !formula.vars().is_empty() => self.saying_of_variables(chain, formula),
             Meaning::Claim(formula, implied) => Some(self.saying_of_numbers(chain, formula, implied.as_ref())),

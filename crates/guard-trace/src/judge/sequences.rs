@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Judge, Link, Mark};
 use crate::kernel::algebra::Stop;
-use crate::kernel::expr::{Expr, Formula, Op, Var};
+use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
 
 /// This many terms of a recurrence are worked out, if the text skips them.
 const MOST_SKIPPED: i64 = 32;
@@ -26,6 +26,10 @@ fn general_term(name: &str) -> Option<(&str, &str, i64)> {
         index,
         if shift.is_empty() { 0 } else { shift.parse().ok().filter(|_| shift.starts_with(['+', '-']))? },
     ))
+}
+
+fn after(index: Var, shift: i64) -> Expr {
+    Op::Add.of([Expr::Var(index), Expr::number(shift)])
 }
 
 impl Judge<'_> {
@@ -58,28 +62,63 @@ impl Judge<'_> {
         Some(mark)
     }
 
-    /// The mark of `a_n = body` after a recurrence for `a_{n+1}`. It holds by induction, from the first terms that were given.
+    /// The shift of each term of the sequence `stem` that `sides` have.
+    fn shifts(&self, stem: &str, sides: &[Expr; 2]) -> Vec<(Var, i64)> {
+        let terms =
+            sides.iter().flat_map(Expr::vars).filter_map(|var| Some((var, general_term(self.names.name(var))?)));
+        terms.filter(|(_, term)| term.0 == stem).map(|(var, term)| (var, term.2)).collect()
+    }
+
+    /// Remembers `formula`, which is over names, if it ties the terms of a sequence to one another.
+    pub(super) fn note_recurrence(&mut self, formula: &Formula) {
+        let Formula::Rel(left, Rel::Eq, right) = formula else { return };
+        let Some((stem, ..)) = left.vars().into_iter().find_map(|var| general_term(self.names.name(var))) else {
+            return;
+        };
+        let sides = [left.clone(), right.clone()];
+        if self.shifts(stem, &sides).len() > 1 {
+            self.facts.recurrences.insert(stem.to_owned(), sides);
+        }
+    }
+
+    /// The mark of `a_{n+1} = body` after a formula for `a_n`.
+    pub(super) fn shifted_term(&mut self, name: Var, body: &Expr) -> Option<Mark> {
+        let (stem, letter, shift) = general_term(self.names.name(name)).filter(|term| term.2 != 0)?;
+        let index = self.names.find(letter).filter(|index| body.vars() == [*index])?;
+        let general =
+            self.facts.curves.get(&self.names.find(&format!("{stem}_{letter}"))?).filter(|it| it.vars() == [index])?;
+        let formula = Formula::equal(general.read(0).with(index, &after(index, shift)), body.read(0));
+        Some(if self.holds(&formula) == Ok(true) {
+            self.true_everywhere(formula)
+        } else {
+            Mark::Undecided(super::rules::UNFOUNDED)
+        })
+    }
+
+    /// The mark of `a_n = body` after a recurrence. It holds by induction, from the first terms that were given.
     pub(super) fn closed_form(&mut self, name: Var, body: &Expr) -> Option<Mark> {
         let (stem, letter, 0) = general_term(self.names.name(name))? else { return None };
         let index = self.names.find(letter).filter(|index| body.vars() == [*index])?;
-        let recurrence = |order: i64| {
-            let body = self.facts.curves.get(&self.names.find(&format!("{stem}_{letter}+{order}"))?)?;
-            body.vars().iter().any(|&var| general_term(self.names.name(var)).is_some()).then(|| (order, body.read(0)))
-        };
-        let (order, next) = (1..=2).find_map(recurrence)?;
+        let sides = self.facts.recurrences.get(stem)?;
+        let terms = self.shifts(stem, sides);
+        let (last, top) = *terms.iter().max_by_key(|term| term.1)?;
+        let order = top.saturating_sub(terms.iter().map(|term| term.1).min()?).min(MOST_SKIPPED);
+        // Each term is fixed by those before it if the last stands once, alone or first in a sum.
+        let first_term = if let Expr::Op(Op::Add, terms) = &sides[0] { &terms[0] } else { &sides[0] };
+        let mut uses = 0;
+        sides.iter().for_each(|side| side.visit(&mut |part| uses += usize::from(*part == Expr::Var(last))));
+        let is_determined = *first_term == Expr::Var(last) && uses == 1;
         let at = |place: Expr| body.read(0).with(index, &place);
-        let shifted = |shift: i64| at(Op::Add.of([Expr::Var(index), Expr::number(shift)]));
-        let next = next.rewrite(&mut |part| {
-            let Expr::Var(var) = part else { return None };
-            let term = general_term(self.names.name(*var)).filter(|term| (term.0, term.1) == (stem, letter));
-            term.filter(|term| (0..order).contains(&term.2)).map(|term| shifted(term.2))
+        let [left, right] = sides.each_ref().map(|side| {
+            terms.iter().fold(side.clone(), |side, &(term, shift)| side.with(term, &at(after(index, shift))))
         });
         let given = |place: i64| {
             let value = self.value_of(self.names.find(&format!("{stem}_{place}"))?)?;
             Some(Formula::equal(at(Expr::number(place)), value))
         };
         let first = (0..2).find_map(|from| (from..from + order).map(given).collect::<Option<Vec<_>>>());
-        let induction = first.map(|first| Formula::All([first, vec![Formula::equal(shifted(order), next)]].concat()));
+        let step = vec![Formula::equal(left, right)];
+        let induction = first.filter(|_| is_determined).map(|first| Formula::All([first, step].concat()));
         Some(match induction.filter(|induction| self.holds(induction) == Ok(true)) {
             Some(induction) => Mark::Claimed(induction.into()),
             None => Mark::Undecided("was not shown to satisfy the recurrence before it"),

@@ -122,7 +122,10 @@ impl Judge<'_> {
         if let Some((var, _)) = it.formula.assignment() {
             let mut given = self.problem.premises.iter().filter(|given| given.vars().contains(&var));
             let is_only_value = given.next().is_some_and(|it| it.assignment().is_some()) && given.next().is_none();
-            return is_only_value && it.contradicts() && it.statement.has(cues::SETS_UP | cues::SUBSTITUTES);
+            return is_only_value && it.contradicts() && it.is_chosen;
+        }
+        if it.statement.is_supposed() {
+            return false;
         }
         let is_all_given = it.group.premises.iter().all(|used| self.problem.premises.contains(used));
         let is_altered = |given: &Formula| matches!((given, it.formula), (Formula::Rel(a, Rel::Eq, b), Formula::Rel(c, Rel::Eq, d)) if a == c && a.leaves() > 1 && b != d);
@@ -264,10 +267,18 @@ impl Judge<'_> {
                 || (is_told && self.is_linear(previous) == self.is_linear(formula) && formula.vars().len() > 1))
     }
 
-    /// Whether `formula` holds only where an inequality of `group` is an equality, or a premise divides by zero.
+    /// Whether `formula` holds only where an inequality of `group` is an equality, or a premise has a pole or a corner.
     pub(super) fn is_boundary(&mut self, statement: &Statement<'_>, formula: &Formula, group: &Group) -> bool {
         let mut edges = Vec::new();
         for premise in group.premises.iter().filter(|_| is_equation(formula) && formula.vars().len() == 1) {
+            for (left, _, right) in premise.relations().into_iter().filter(|_| !statement.has(cues::DERIVES)) {
+                let mut note_corner = |part: &Expr| {
+                    if let Expr::Op(Op::Abs, args) = part {
+                        edges.push(Formula::equal(args[0].clone(), Expr::number(0)));
+                    }
+                };
+                [left, right].iter().for_each(|side| side.visit(&mut note_corner));
+            }
             // A root that an equation is rearranged into is extraneous, and no restriction.
             let domain = if statement.has(cues::MANIPULATES) { Vec::new() } else { premise.domain() };
             for condition in domain.iter().chain([&**premise]) {

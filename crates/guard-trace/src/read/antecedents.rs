@@ -15,7 +15,7 @@ impl Scanner<'_> {
         match self.text(at) {
             "This" | "this" | "That" | "that" => Some(1 + usize::from(has_noun)),
             "The" | "the" if is_among("result discriminant", self.text(at + 1)) => Some(2),
-            "which" | "It" | "结果" => Some(1),
+            "which" | "It" | "it" | "结果" => Some(1),
             "a" if self.kind(at) == Tok::Letter => None,
             "rounded" | "whose" | "a" | "an" | "是" | "为" | "能被" => Some(0),
             "is" if matches!(self.kind(at.wrapping_sub(1)), Tok::Num | Tok::Close(_)) => Some(0),
@@ -26,7 +26,8 @@ impl Scanner<'_> {
     /// The result of the calculation before `at`, if no number and no other subject stands between them.
     pub(super) fn antecedent(&mut self, at: usize) -> Option<Expr> {
         let is_link = |at: &usize| match self.kind(*at) {
-            Tok::Comma | Tok::Stop | Tok::Edge | Tok::Line => true,
+            Tok::Comma | Tok::Stop | Tok::Edge | Tok::Line | Tok::And => true,
+            Tok::Word(_) if self.text(*at) == "but" => true,
             Tok::Word(cues) => cues & (cues::DERIVES | cues::RESTRICTS) != 0 && cues & cues::BREAKS != 0,
             _ => false,
         };

@@ -242,6 +242,15 @@ const SHAPES: &[Shape] = &[
             })
         },
     },
+    // A sign that is not known stands between vectors.
+    Shape {
+        example: r"So $\vec a \perp \vec b$.",
+        may_depend: false,
+        fits: |scanner, it| {
+            let is_vector = |part: &(usize, Part)| scanner.text(part.0).starts_with("\\vec");
+            it.parts.windows(3).any(|run| run[1].1 == Part::Strange && is_vector(&run[0]) && is_vector(&run[2]))
+        },
+    },
     // It is said of a formula's every value.
     Shape {
         example: "The number $n^2 + n$ is always odd.",

@@ -18,6 +18,8 @@ pub(crate) enum Meaning {
     Claim(Formula, Option<Formula>),
     /// It gives a name to something.
     Definition,
+    /// It is a claim, in signs that are not read.
+    Unread,
     /// The equation in hand has this many solutions.
     Solutions(usize),
 }

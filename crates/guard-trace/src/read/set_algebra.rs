@@ -117,10 +117,21 @@ impl Scanner<'_> {
             for part in split(run, |kind| matches!(kind, Tok::Comma | Tok::And)) {
                 let range = from..from + part.len();
                 from = range.end + 1;
-                all.extend(budget.tick().ok().and_then(|_| self.set_claim(range, sets)));
+                let claim = budget.tick().ok().and_then(|_| self.set_claim(range.clone(), sets));
+                all.extend(claim.or_else(|| self.unread_set_claim(range, sets)));
             }
         }
         all
+    }
+
+    /// A relation between named sets or numbers, and no other letter, that was not read.
+    fn unread_set_claim(&self, range: Range<usize>, sets: &NamedSets) -> Option<Said> {
+        let mut letters = range.clone().filter(|&at| self.kind(at) == Tok::Letter).peekable();
+        let is_of_named = letters.peek().is_some() && letters.all(|at| sets.0.contains_key(self.text(at)));
+        let is_relation = |at: usize| {
+            matches!(self.kind(at), Tok::In | Tok::Unknown) && !matches!(self.text(at), "\\cap" | "∩" | "\\setminus")
+        };
+        (is_of_named && range.clone().any(is_relation)).then(|| self.saying_of(range, Meaning::Unread, true))
     }
 
     fn set_claim(&mut self, range: Range<usize>, sets: &mut NamedSets) -> Option<Said> {
@@ -169,7 +180,8 @@ impl Scanner<'_> {
             }
             _ => {
                 // In "1, 2 ∈ A" the earlier numbers are members too.
-                (lead != Tok::Comma).then_some(())?;
+                let is_listed = lead == Tok::Comma && self.kind(range.start.wrapping_sub(2)) == Tok::Num;
+                (!is_listed || matches!(self.kind(range.start.wrapping_sub(3)), Tok::Rel(_))).then_some(())?;
                 let is_in = Expr::number(u8::from(self.kind(sign) == Tok::In));
                 Formula::equal(self.whole_set(right, sets)?.has(&self.member(left)?), is_in)
             }

@@ -132,7 +132,7 @@ impl Scanner<'_> {
             is_lone && follows(&["by", "with", "to"]) && side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty());
         side.is_tentative |= self.lead(skipped.end).is_some_and(|at| self.text(at) == "than");
         // What someone else wrote is only reported.
-        side.is_tentative |= follows(&["wrote", "writes", "claimed", "claims"]);
+        side.is_tentative |= follows(&["wrote", "writes", "claimed", "claims", "think", "thinks"]);
         // After a word, `10-99` may be a range.
         let is_range = |expr: &Expr| matches!(expr, Expr::Op(Op::Add, ends) if matches!(&ends[..], [Expr::Num(from, 0), Expr::Op(Op::Neg, to)] if matches!(&to[0], Expr::Num(to, 0) if from < to)));
         side.is_tentative |= matches!(back(1), Some(Tok::Word(cues)) if cues & cues::BREAKS == 0)
