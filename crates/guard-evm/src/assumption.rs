@@ -14,6 +14,9 @@ pub(crate) enum Surroundings {
     ExcludedCalls,
     SameImmutables,
     SameCallees,
+    TestChain,
+    RunnerAddresses,
+    Deployment,
 }
 
 /// What an attempt took to hold on entry that the contract's earlier calls could have made false. A proof stands only
@@ -59,6 +62,17 @@ impl From<Surroundings> for Assumption {
                 (Environment, "an array that the call finds in storage has fewer than 2**64 elements")
             }
             Surroundings::Cheatcodes => (Environment, "the code runs under Foundry, which answers its cheatcodes"),
+            Surroundings::TestChain => {
+                (Environment, "the test runs on Foundry's default chain, where only what it deploys has code")
+            }
+            Surroundings::RunnerAddresses => (
+                Scope,
+                "an address that the test leaves open is not that of Foundry's cheatcodes, console or CREATE2 factory",
+            ),
+            Surroundings::Deployment => (
+                Environment,
+                "the contract is deployed by its own constructor, with well-formed arguments, and is not a proxy's delegate",
+            ),
             Surroundings::ExcludedCalls => (
                 Scope,
                 "a callee does not re-enter with a call that the spec leaves out, unless this call opened the way",

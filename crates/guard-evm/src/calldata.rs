@@ -11,6 +11,7 @@ use crate::run::Run;
 use crate::words::Words;
 
 const MOST_WORDS: usize = 512;
+const MOST_SIZED_WORDS: usize = 4096;
 const LONGEST_SIGNATURE: usize = 4096;
 const LONGEST_TYPE: usize = 100;
 
@@ -128,6 +129,11 @@ impl Shape {
     }
 }
 
+/// The selector of a canonical `signature`.
+pub(crate) fn selector_of(signature: &str) -> u64 {
+    (U256::from_be_bytes(alloy_primitives::keccak256(signature).0) >> 224u32).to()
+}
+
 /// A signature with its parameters' names.
 pub(crate) fn signature(function: &Function) -> String {
     let parameter = |param: &Param| format!("{} {}", param.selector_type(), param.name).trim_end().to_owned();
@@ -161,8 +167,8 @@ pub(crate) fn function(text: &str, artifact: &Bytecode) -> Result<Function, Erro
 }
 
 impl Run<'_> {
-    /// Any calldata, or any for `function`, which may have to be well formed, and the table of its words.
-    pub fn calldata(&mut self, function: Option<(&Function, &[Shape])>, is_well_formed: bool) -> (Slice, usize) {
+    /// Any calldata, or any for `function`, which may have to be well formed.
+    pub fn calldata(&mut self, function: Option<(&Function, &[Shape])>, is_well_formed: bool) -> Slice {
         let selector = match function {
             Some((function, _)) => self.terms.bits(32, u32::from_be_bytes(function.selector().0)),
             None => self.terms.var("the selector", Sort::Bits(32)),
@@ -174,7 +180,7 @@ impl Run<'_> {
                 self.ledger.prefer(self.terms.eq(any.size, usual));
             }
             self.prefer_small(any.size, [4 + 32 * 4, 1024]);
-            return (any, table);
+            return any;
         };
         let (mut heads, mut tails) = (Vec::new(), Vec::new());
         // Where the next tail starts, counted from the first head.
@@ -188,17 +194,19 @@ impl Run<'_> {
                     heads.push(scalar.encode(&mut self.terms, value));
                 }
                 _ => {
-                    let (words, size) = (self.any("a length in words", 19), self.terms.word(32u8));
-                    let mut length = words;
-                    if *shape == Shape::Bytes {
-                        let (padding, bytes) = (self.any("padding", 5), self.terms.bv_mul(words, size));
-                        length = self.terms.bv_sub(bytes, padding);
-                        self.ledger.assume(self.terms.bv_ule(padding, bytes));
-                    }
-                    self.prefer_small(words, [2, 40]);
+                    let (length, bytes) = if *shape == Shape::Bytes {
+                        let length = self.any("a length in bytes", 24);
+                        self.prefer_small(length, [64, 1280]);
+                        let above = self.terms.plus(length, 31);
+                        (length, self.round_down(above))
+                    } else {
+                        let (words, size) = (self.any("a length in words", 19), self.terms.word(32u8));
+                        self.prefer_small(words, [2, 40]);
+                        (words, self.terms.bv_mul(words, size))
+                    };
                     heads.push(end);
-                    tails.extend((*shape != Shape::Nested).then(|| (self.terms.plus(end, 4), length)));
-                    let bytes = self.terms.bv_mul(words, size);
+                    let place = self.terms.plus(end, 4);
+                    tails.extend((*shape != Shape::Nested).then(|| (self.terms.canonical_sum(place), length)));
                     end = self.terms.bv_add(end, bytes);
                     end = self.terms.plus(end, 32);
                 }
@@ -208,7 +216,7 @@ impl Run<'_> {
         self.tables[table].entries.extend(offsets.into_iter().zip(heads).chain(tails));
         let size = self.terms.plus(end, 4);
         self.note_data(size);
-        (Slice { source: Source::Table { prefix: Some(selector), table, size }, size, ..any }, table)
+        Slice { source: Source::Table { prefix: Some(selector), table, size }, size, ..any }
     }
 
     /// That `calldata` starts with the selector of one of `functions`.
@@ -237,6 +245,71 @@ impl Run<'_> {
 
 fn word_at(calldata: &[u8], offset: usize) -> Option<U256> {
     Some(U256::from_be_slice(calldata.get(4..)?.get(offset..)?.get(..32)?))
+}
+
+/// The parts of an array or a struct of type `name`, and whether their number comes first. A dynamic array has `count`.
+fn parts_of<'p>(name: &'p str, components: &'p [Param], count: usize) -> Option<(Vec<(&'p str, &'p [Param])>, bool)> {
+    match name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+        Some((element, "")) => Some((vec![(element, components); count], true)),
+        Some((element, count)) => Some((vec![(element, components); count.parse().ok()?], false)),
+        None => Some((components.iter().map(|part| (part.ty.as_str(), &part.components[..])).collect(), false)),
+    }
+}
+
+/// How long each dynamic array is, how long each `bytes` or `string`, and how many bits an unsigned number may have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sizes {
+    pub elements: usize,
+    pub bytes: usize,
+    pub bits: u32,
+}
+
+impl Run<'_> {
+    /// Any well-formed calldata for `function` whose dynamic parts have these `sizes`, unless it would be very long.
+    pub fn sized_calldata(&mut self, function: &Function, sizes: Sizes) -> Option<Slice> {
+        let (_, words) = self.any_encoding("tuple", &function.inputs, sizes)?;
+        let selector = self.terms.bits(32, u32::from_be_bytes(function.selector().0));
+        Some(self.tabulate(Some(selector), &words, 4 + 32 * words.len()))
+    }
+
+    /// Any `size` bytes, in words that end in zeros.
+    pub fn any_words(&mut self, size: usize) -> Vec<Term> {
+        let mut word = |start: usize| {
+            let scalar = Scalar::Leading(8 * (size - start).min(32) as u32);
+            let value = self.terms.var("some bytes", Sort::Bits(scalar.width()));
+            scalar.encode(&mut self.terms, value)
+        };
+        (0..size).step_by(32).map(&mut word).collect()
+    }
+
+    /// Whether the type is dynamic, and the words of any value of it.
+    fn any_encoding(&mut self, name: &str, components: &[Param], sizes: Sizes) -> Option<(bool, Vec<Term>)> {
+        if let Some(mut scalar) = Scalar::parse(name) {
+            if name.starts_with("uint") {
+                scalar = Scalar::Unsigned(scalar.width().min(sizes.bits));
+            }
+            let value = self.terms.var("an argument", Sort::Bits(scalar.width()));
+            return Some((false, vec![scalar.encode(&mut self.terms, value)]));
+        }
+        if matches!(name, "bytes" | "string") {
+            return Some((true, [vec![self.terms.word(sizes.bytes)], self.any_words(sizes.bytes)].concat()));
+        }
+        let (parts, is_counted) = parts_of(name, components, sizes.elements)?;
+        let encode = |(name, components)| self.any_encoding(name, components, sizes);
+        let parts: Vec<(bool, Vec<Term>)> = parts.into_iter().map(encode).collect::<Option<_>>()?;
+        let head_words: usize = parts.iter().map(|(is_dynamic, words)| if *is_dynamic { 1 } else { words.len() }).sum();
+        let mut heads: Vec<Term> = is_counted.then(|| self.terms.word(parts.len())).into_iter().collect();
+        let mut tails = Vec::new();
+        for (is_dynamic, words) in &parts {
+            if *is_dynamic {
+                heads.push(self.terms.word(32 * (head_words + tails.len())));
+            }
+            (if *is_dynamic { &mut tails } else { &mut heads }).extend(words);
+        }
+        let is_dynamic = is_counted || !tails.is_empty();
+        heads.extend(tails);
+        (heads.len() <= MOST_SIZED_WORDS).then_some((is_dynamic, heads))
+    }
 }
 
 /// `calldata` as a call of `function`, if it is a well-formed one. A nested argument is not looked into.

@@ -9,7 +9,7 @@ use guard_core::Span;
 
 use crate::Bytecode;
 use crate::lengths::Length;
-use crate::memory::Source;
+use crate::memory::{Slice, Source};
 use crate::opcode::{self as op, Shuffle, operand_size};
 use crate::preimages::Preimages;
 
@@ -36,6 +36,8 @@ pub(crate) struct Code {
     suffix: &'static str,
     /// In code that a run has put together: all of it, and which of `bytes` depend on the input.
     pub symbolic: Option<(Source, Vec<bool>)>,
+    /// In creation code: the constructor's arguments, which follow `bytes`.
+    pub arguments: Option<Slice>,
     pub preimages: Preimages,
     /// The stored lengths that some run of it has taken to be short.
     pub short_lengths: RefCell<Vec<Length>>,
@@ -71,6 +73,12 @@ impl Code {
         }
         code.live = (0..=u8::MAX).filter(|&opcode| can_run[usize::from(opcode)]).collect();
         code
+    }
+
+    /// Creation code that is followed by `arguments`.
+    pub fn creation(bytes: &[u8], arguments: Slice) -> Self {
+        let code = Self::new(bytes.into(), None);
+        Self { unknown_from: Some(bytes.len()), arguments: Some(arguments), lists_immutables: true, ..code }
     }
 
     pub fn of(artifact: &Bytecode) -> Self {

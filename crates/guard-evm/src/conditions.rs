@@ -1,6 +1,6 @@
 //! The names that conditions have: arguments, state variables, storage, balances, the block and events.
 
-use alloy_json_abi::{Function, JsonAbi};
+use alloy_json_abi::{Function, JsonAbi, Param};
 use guard_core::{Budget, Error, Reason};
 use guard_expr::{Call, Condition, Scope, Val};
 use guard_smt::{IBig, Path, Sort, Term, Terms};
@@ -11,6 +11,7 @@ use crate::explore::End;
 use crate::layout::{Layout, USER_DEFINED, Variable};
 use crate::opcode::ENVIRONMENT;
 use crate::run::{Run, THIS};
+use crate::scenario::changes_state;
 use crate::state::{Account, Event as Emitted, Message, World};
 use crate::words::{Words, to_ubig};
 
@@ -58,6 +59,8 @@ enum Object<'a> {
     Sequence(Term, Term, Option<Scalar>),
     /// A mapping, an array or a struct in storage: its slot, its type, and whether it is read on entry.
     Stored(Term, &'a str, bool),
+    /// A view function, and whether it is called on entry.
+    Getter(&'a Function, bool),
 }
 
 /// What a condition sees.
@@ -202,6 +205,43 @@ impl<'v, 'r> View<'v, 'r> {
             )),
             None => self.variable(zero, variable, old),
         })
+    }
+
+    /// The view function of the ABI that has this name and so many parameters.
+    fn view_function(&self, name: &str, count: usize) -> Option<&'v Function> {
+        let mut found =
+            self.declared.abi?.function(name)?.iter().filter(|one| !changes_state(one) && one.inputs.len() == count);
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    /// The first word that `function` returns. It raises if the function reverts, or an argument does not fit its type.
+    fn view(&mut self, function: &Function, args: &[Val], old: bool) -> Result<Val, String> {
+        let scalar = |param: Option<&Param>| {
+            let refusal =
+                || format!("a condition cannot call `{}`: each of its types must fill one word", function.name);
+            param.and_then(|param| Scalar::parse(&param.ty)).ok_or_else(refusal)
+        };
+        let mut needs = Vec::new();
+        let mut words = Vec::new();
+        for (param, arg) in function.inputs.iter().zip(args) {
+            let kind = scalar(Some(param))?;
+            let word = self.word(arg)?;
+            if self.run.terms.is_quantified(word) {
+                return Err("a quantifier over a view needs a range of constant length: use `for_any`".to_owned());
+            }
+            let bits = kind.decode(self.terms(), word);
+            let word = kind.encode(self.terms(), bits);
+            let meant = self.scalar(kind, word);
+            let terms = self.terms();
+            needs.extend(meant.integer(terms).zip(arg.integer(terms)).map(|(meant, given)| terms.eq(meant, given)));
+            words.push(word);
+        }
+        let kind = scalar(function.outputs.first())?;
+        let (returns, word) = self.run.view(self.world(old), self.path(), function, &words);
+        let value = self.scalar(kind, word);
+        let terms = self.terms();
+        let is_defined = terms.all(needs.into_iter().chain([returns]));
+        Ok(Val::choose(terms, is_defined, value, Val::Missing))
     }
 
     /// The text of `value`, if it is a known string.
@@ -412,11 +452,14 @@ impl Scope for View<'_, '_> {
             return variable;
         }
         let word = match (name, ENVIRONMENT.iter().find(|known| known.1 == name)) {
-            (_, Some(&(_, _, width))) => self.run.input(name, width),
+            (_, Some(&(opcode, _, _))) => self.run.block(self.entry, opcode).ok_or("the block has no such part")?,
             (THIS, None) => self.run.this(),
             ("state", None) => return Ok(self.object(Object::State(old))),
             (CALL, None) => return Ok(self.object(Object::Call(old))),
-            (_, None) => return Err(format!("`{name}` is not defined")),
+            (_, None) => {
+                let getter = self.view_function(name, 1).ok_or_else(|| format!("`{name}` is not defined"))?;
+                return Ok(self.object(Object::Getter(getter, old)));
+            }
         };
         Ok(self.number(word))
     }
@@ -430,7 +473,11 @@ impl Scope for View<'_, '_> {
             ("storage", [slot]) => (&world.storage, slot, &[][..]),
             ("mapping", [slot, keys @ ..]) if !keys.is_empty() => (&world.storage, slot, keys),
             ("balance", [account]) => (&world.balances, account, &[][..]),
-            _ => return Err(format!("`{name}` is not a function of this spec, or not with {} arguments", args.len())),
+            _ => {
+                let missing =
+                    || format!("`{name}` is not a function of this spec, or not with {} arguments", args.len());
+                return self.view(self.view_function(name, args.len()).ok_or_else(missing)?, args, old);
+            }
         };
         let mut slot = self.word(first)?;
         for key in keys {
@@ -456,6 +503,7 @@ impl Scope for View<'_, '_> {
         }
         match self.objects[object as usize].clone() {
             Object::Stored(slot, kind, old) => self.member(slot, kind, key, old),
+            Object::Getter(function, old) => self.view(function, std::slice::from_ref(key), old),
             Object::State(old) => (self.text(key).and_then(|name| self.state_variable(&name, old)))
                 .unwrap_or_else(|| Err("the storage layout has no such variable".to_owned())),
             Object::Call(old) => self.of_call(&self.text(key).ok_or("`call` takes a name in quotes")?, old),
@@ -501,6 +549,25 @@ impl Scope for View<'_, '_> {
             _ => return None,
         };
         Some(self.terms().unsigned(length))
+    }
+
+    fn sum(&mut self, object: u32) -> Option<Term> {
+        let unsigned = |name: &str| Scalar::parse(name).filter(|_| name.starts_with("uint")).map(Scalar::width);
+        let (family, old) = match self.objects[object as usize] {
+            Object::Stored(slot, kind, old) => {
+                let layout = self.declared.layout?;
+                let mapping = layout.kind(kind).ok()?;
+                let [key, value] = [&mapping.key, &mapping.value].map(|name| layout.kind(name.as_ref()?).ok());
+                key.filter(|key| key.encoding == "inplace")?;
+                (self.run.mapping_family(slot, unsigned(&value?.label)?), old)
+            }
+            Object::Getter(getter, old) => {
+                let key = Scalar::parse(&getter.inputs.first()?.ty)?;
+                (self.run.family_behind(getter, key, unsigned(&getter.outputs.first()?.ty)?)?, old)
+            }
+            Object::Arguments | Object::State(_) | Object::Call(_) | Object::Sequence(..) => return None,
+        };
+        Some(self.run.sum(&self.world(old).storage, &family))
     }
 
     fn rules_out(&mut self, condition: Term) -> bool {

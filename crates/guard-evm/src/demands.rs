@@ -35,7 +35,7 @@ impl Question<'_> {
             Breach::Invariant(_) => end.is_reverted,
             Breach::Differs(_) => self.differing().is_none(),
             Breach::Endless => true,
-            Breach::Ensures(_) | Breach::Forbidden(_) => false,
+            Breach::Ensures(_) | Breach::Forbidden(_) | Breach::Test(_) => false,
         });
     }
 

@@ -8,16 +8,10 @@ use guard_smt::{Path, Term, Terms};
 
 use crate::assumption::Surroundings;
 use crate::explore::End;
-use crate::memory::Slice;
 use crate::opcode as op;
 use crate::run::{Breach, Run};
 use crate::state::{Access, Account, Event, Outgoing, World};
 use crate::store::Store;
-use crate::words::Words;
-
-/// Data up to this long is compared word by word, and longer data at an arbitrary offset.
-const LONGEST_UNROLLED: usize = 4096;
-const LONGEST_REPLAYED: usize = 1 << 20;
 
 /// Something on which two contracts must agree.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,7 +87,7 @@ pub(crate) fn compare(run: &mut Run<'_>, end: &End, twin: &End, covers_every_cal
         };
     }
     both.breach_if(is_in_step, both.run.terms.bool(end.is_reverted != twin.is_reverted), Aspect::Outcome);
-    let differs = both.data(&end.output, &twin.output);
+    let differs = both.run.differs(both.path, &end.output, &twin.output);
     both.breach_if(is_in_step, differs, Aspect::Output);
     if succeeds {
         let [a, b] = [end, twin].map(|one| &one.state.world);
@@ -121,7 +115,7 @@ impl Comparison<'_, '_> {
     /// When the calls differ in what they ask, and when they differ in anything that a callee could see.
     fn calls(&mut self, a: &Outgoing, b: &Outgoing) -> (Term, Term) {
         let Outgoing { index: _, opcode, sender, access, is_direct: _, gas, target, value, input, world } = a;
-        let data = self.data(input, &b.input);
+        let data = self.run.differs(self.path, input, &b.input);
         let terms = &mut self.run.terms;
         let operands = [
             terms.bool((*opcode, *sender) != (b.opcode, b.sender)),
@@ -142,7 +136,8 @@ impl Comparison<'_, '_> {
     /// When the worlds differ in each aspect, and when they differ in the contracts that were created.
     fn worlds(&mut self, a: &World, b: &World) -> ([(Aspect, Term); 4], Term) {
         // Only callees change the code of other accounts, and they do the same in both.
-        let World { storage, transient, balances, code_sizes: _, code_hashes: _, children, creators, events } = a;
+        let World { storage, transient, balances, code_sizes: _, code_hashes: _, children, creators, events, chain: _ } =
+            a;
         let aspects = [
             (Aspect::Storage, self.stores(storage, &b.storage)),
             (Aspect::Transient, self.stores(transient, &b.transient)),
@@ -181,32 +176,8 @@ impl Comparison<'_, '_> {
         let mut differences = Vec::new();
         for (a, b) in a.iter().zip(b) {
             differences.extend(a.topics.iter().zip(&b.topics).map(|(&a, &b)| self.run.terms.ne(a, b)));
-            differences.push(self.data(&a.data, &b.data));
+            differences.push(self.run.differs(self.path, &a.data, &b.data));
         }
         self.run.terms.any(differences)
-    }
-
-    /// A condition that can hold if the data differ, and that never does otherwise.
-    fn data(&mut self, a: &Slice, b: &Slice) -> Term {
-        let run = &mut *self.run;
-        let mut differs = run.terms.ne(a.size, b.size);
-        if a == b || differs == Terms::TRUE {
-            return differs;
-        }
-        let longest = if run.given.is_some() { LONGEST_REPLAYED } else { LONGEST_UNROLLED };
-        let indices = match run.terms.small(a.size).or(run.terms.small(b.size)).filter(|&size| size <= longest) {
-            Some(size) => (0..size).step_by(32).map(|index| run.terms.word(index)).collect(),
-            None => {
-                let word = run.any("the index of a word in some data", 29);
-                let size = run.terms.word(32u8);
-                vec![run.terms.bv_mul(word, size)]
-            }
-        };
-        for index in indices {
-            let [ours, theirs] = [a, b].map(|data| run.read_slice(self.path, data, index));
-            let here = run.terms.ne(ours, theirs);
-            differs = run.terms.or(differs, here);
-        }
-        differs
     }
 }

@@ -20,7 +20,6 @@ const REACH_BITS: usize = 80;
 pub(crate) const COUNT_BITS: usize = 64;
 const DEEPEST_SUM: u32 = 6;
 const DEEPEST_PREIMAGE: u32 = 32;
-const MOST_LAWS: usize = 48;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hash {
@@ -72,6 +71,15 @@ impl Run<'_> {
         };
         self.hashes.push(Hash { parts, value });
         value
+    }
+
+    /// The hash whose low bits are the address that CREATE2 gives.
+    pub fn salted_hash(&mut self, creator: Term, salt: Term, code_hash: Term) -> Term {
+        let terms = &mut self.terms;
+        let first = [terms.bits(8, u8::MAX), terms.extract(creator, 159, 0), terms.extract(salt, 255, 168)];
+        let second = [terms.extract(salt, 167, 0), terms.extract(code_hash, 255, 168)];
+        let parts = [terms.join(&first), terms.join(&second), Some(terms.extract(code_hash, 167, 0))];
+        self.hash(parts.into_iter().flatten().collect())
     }
 
     /// Whether `key` is a constant that may be a hash, and none so far is near it.
@@ -204,7 +212,7 @@ impl Run<'_> {
         }
     }
 
-    fn is_same_preimage(&mut self, this: usize, that: usize) -> Term {
+    pub fn is_same_preimage(&mut self, this: usize, that: usize) -> Term {
         let [a, b] = [this, that].map(|at| self.hashes[at].parts.clone());
         if !a.iter().map(|&part| self.terms.width(part)).eq(b.iter().map(|&part| self.terms.width(part))) {
             return Terms::FALSE;
@@ -241,23 +249,5 @@ impl Run<'_> {
             key = inner;
             is_hashed = true;
         }
-    }
-
-    /// That hashes are equal exactly when their preimages are, for those that `roots` use as values.
-    pub fn hash_laws(&mut self, roots: &[Term]) -> Vec<Term> {
-        let used = self.terms.variables(roots);
-        let is_relevant = |hash: &Hash| used.contains(&hash.value) || self.terms.value(hash.value).is_some();
-        let relevant: Vec<usize> = (0..self.hashes.len()).filter(|&at| is_relevant(&self.hashes[at])).collect();
-        let mut laws = Vec::new();
-        for (place, &this) in relevant.iter().enumerate().take(MOST_LAWS) {
-            for &that in &relevant[..place] {
-                let is_equal = self.terms.eq(self.hashes[this].value, self.hashes[that].value);
-                if self.terms.as_bool(is_equal).is_none() {
-                    let is_same = self.is_same_preimage(this, that);
-                    laws.push(self.terms.eq(is_equal, is_same));
-                }
-            }
-        }
-        laws
     }
 }

@@ -61,6 +61,12 @@ pub(crate) fn examine(code: &Rc<Code>, cx: &Context) -> Lengths {
     }
     let mut run = Run::new(code, None, cx);
     let Some(stores) = stores_of_any_call(&mut run) else { return Lengths::Undecided };
+    examine_stores(&mut run, &stores)
+}
+
+/// What `stores` do to the lengths that `run` has taken to be short.
+pub(crate) fn examine_stores(run: &mut Run<'_>, stores: &[Stored]) -> Lengths {
+    let code = run.code;
     // That run adds the lengths which bound its own indices, and `keeps_short` adds those that are copied.
     let mut checked = 0;
     loop {
@@ -70,7 +76,7 @@ pub(crate) fn examine(code: &Rc<Code>, cx: &Context) -> Lengths {
         if length.is_string && code.short_lengths.borrow().contains(&Length { is_string: false, ..length.clone() }) {
             continue;
         }
-        if let Some(stored) = stores.iter().find(|stored| !keeps_short(&mut run, stored, &length)) {
+        if let Some(stored) = stores.iter().find(|stored| !keeps_short(run, stored, &length)) {
             let is_aimed = length.place.is_exact() && run.place(stored.key) == length.place;
             return if is_aimed { Lengths::MayBeForged } else { Lengths::Undecided };
         }

@@ -8,9 +8,9 @@ use crate::opcode as op;
 use crate::run::Run;
 use crate::words::{Words, possible_ones};
 
-const DEEPEST_COPY: u32 = 40;
+pub(crate) const DEEPEST_COPY: u32 = 40;
 /// Longer data is not taken apart into words.
-const LONGEST_PARTS: usize = 1 << 17;
+pub(crate) const LONGEST_PARTS: usize = 1 << 19;
 
 /// A write that meets a word: when it does, the word that it gives, and the bytes that it covers if not all.
 type Layer = (Term, Term, Option<(Term, Term)>);
@@ -58,6 +58,7 @@ impl Run<'_> {
 
     /// The 32 bytes of `source` from `at`, as they are on `path`.
     pub fn read(&mut self, path: Path, source: &Source, at: Term) -> Term {
+        let at = if matches!(source, Source::Memory(_)) { at } else { self.terms.canonical_sum(at) };
         match (source, self.terms.small(at)) {
             (Source::Known(bytes), Some(at)) => {
                 let bytes: Vec<u8> = (at..at + 32).map(|at| bytes.get(at).copied().unwrap_or(0)).collect();
@@ -110,6 +111,13 @@ impl Run<'_> {
     /// [`excess`](Self::excess) on `path`. It is a constant if the two are a constant apart, and neither has wrapped.
     fn excess_on(&mut self, path: Path, a: Term, b: Term) -> Term {
         let difference = self.terms.bv_sub(a, b);
+        if self.terms.value(difference).is_none() {
+            if self.is_at_most(path, a, b) {
+                return self.terms.word(0u8);
+            } else if self.is_at_most(path, b, a) {
+                return self.terms.canonical_sum(difference);
+            }
+        }
         if self.terms.value(a).is_none() && self.terms.value(difference).is_some() {
             let (is_wrapped, excess) = match self.terms.small(difference) {
                 Some(_) => (self.terms.bv_ult(a, b), difference),
@@ -124,6 +132,10 @@ impl Run<'_> {
 
     /// `word` without its bytes from `size - at` on.
     pub fn clipped(&mut self, path: Path, word: Term, at: Term, size: Term) -> Term {
+        let end = self.terms.plus(at, 32);
+        if self.is_at_most(path, at, end) && self.is_at_most(path, end, size) {
+            return word;
+        }
         let (left, limit) = (self.excess(size, at), self.terms.word(32u8));
         let is_short = self.terms.bv_ult(left, limit);
         if self.terms.value(size).is_some() || self.terms.value(at).is_some() {
@@ -206,8 +218,19 @@ impl Run<'_> {
     fn read_memory(&mut self, path: Path, writes: &[Write], at: Term) -> Term {
         let (end, mut layers) = (self.terms.plus(at, 32), Vec::new());
         let mut word = self.terms.word(0u8);
+        let place = self.terms.small(at);
         for write in writes.iter().rev() {
+            if let (Some(at), Some(offset), Some(size)) =
+                (place, self.terms.small(write.offset), self.terms.small(write.size))
+                && (offset + size <= at || at + 32 <= offset)
+            {
+                continue;
+            }
             let write_end = self.terms.bv_add(write.offset, write.size);
+            if at != write.offset && (self.is_at_most(path, write_end, at) || self.is_at_most(path, end, write.offset))
+            {
+                continue;
+            }
             let meets =
                 [self.terms.bv_ult(at, write_end), self.terms.bv_ult(write.offset, end), self.terms.is_set(write.size)];
             let meets = self.terms.all(meets);
@@ -216,7 +239,10 @@ impl Run<'_> {
             }
             let sticks_out = [self.terms.bv_ult(at, write.offset), self.terms.bv_ult(write_end, end)];
             let sticks_out = self.terms.any(sticks_out);
-            if at == write.offset && self.terms.small(write.size) == Some(32) || self.rules_out(path, sticks_out) {
+            if at == write.offset && self.terms.small(write.size) == Some(32)
+                || (self.is_at_most(path, write.offset, at) && self.is_at_most(path, end, write_end))
+                || self.rules_out(path, sticks_out)
+            {
                 let inside = self.terms.bv_sub(at, write.offset);
                 let from = self.terms.bv_add(write.start, inside);
                 let value = self.read(path, &write.source, from);

@@ -104,6 +104,9 @@ opcodes! {
     SELFDESTRUCT = 0xff: 1 -> 0,
 }
 
+/// No new code may start with this byte, by EIP-3541.
+pub(crate) const RESERVED_PREFIX: u8 = 0xef;
+
 pub(crate) const PUSH0: u8 = 0x5f;
 pub(crate) const PUSH32: u8 = 0x7f;
 pub(crate) const DUP1: u8 = 0x80;
@@ -130,6 +133,11 @@ pub(crate) const ENVIRONMENT: [(u8, &str, u32); 11] = [
     (BLOBBASEFEE, "blob_base_fee", 256),
     (SLOTNUM, "slot_number", 64),
 ];
+
+/// Whether `opcode` can change what a later call sees, or give other code control.
+pub(crate) fn has_effect(opcode: u8) -> bool {
+    matches!(opcode, SSTORE | TSTORE | SELFDESTRUCT) || CALLS.contains(&opcode)
+}
 
 /// The number of bytes that a PUSH takes from the code behind it.
 pub(crate) fn operand_size(opcode: u8) -> usize {

@@ -63,7 +63,7 @@ impl Run<'_> {
     }
 
     /// When `key`, whose preimage is not known, may be near a hash.
-    fn may_be_hash(&mut self, key: Term) -> Term {
+    pub fn may_be_hash(&mut self, key: Term) -> Term {
         if matches!(self.root(key), Root::Variable { is_hashed: false, is_opaque: false, .. }) {
             return Terms::FALSE;
         }

@@ -71,7 +71,7 @@ impl Precompile {
 
 /// The field, the order and the generator of secp256k1.
 const PRIME: U256 = uint!(0xfffffffffffffffffffffffffffffffffffffffffffffffffffffffefffffc2f_U256);
-const ORDER: U256 = uint!(0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141_U256);
+pub(crate) const ORDER: U256 = uint!(0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141_U256);
 pub(crate) const GENERATOR: [U256; 2] = [
     uint!(0x79be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798_U256),
     uint!(0x483ada7726a3c4655da4fbfc0e1108a8fd17b448a68554199c47d08ffb10d4b8_U256),
@@ -111,6 +111,15 @@ fn ecrecover([hash, v, r, s]: [U256; 4]) -> Option<U256> {
     let inverse = r.inv_mod(ORDER)?;
     let negated = ORDER - hash.reduce_mod(ORDER);
     let key =
-        add(multiply(Some(GENERATOR), negated.mul_mod(inverse, ORDER)), multiply(nonce, s.mul_mod(inverse, ORDER)))?;
-    Some(U256::from_be_slice(&keccak256(key.map(|part| part.to_be_bytes::<32>()).concat())[12..]))
+        add(multiply(Some(GENERATOR), negated.mul_mod(inverse, ORDER)), multiply(nonce, s.mul_mod(inverse, ORDER)));
+    key.map(address_at)
+}
+
+fn address_at(point: [U256; 2]) -> U256 {
+    U256::from_be_slice(&keccak256(point.map(|part| part.to_be_bytes::<32>()).concat())[12..])
+}
+
+/// The address that has the private `key`.
+pub(crate) fn address_of_key(key: U256) -> Option<U256> {
+    multiply(Some(GENERATOR), key).map(address_at)
 }

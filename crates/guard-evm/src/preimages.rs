@@ -28,6 +28,9 @@ const OPENZEPPELIN_NAMESPACES: &str = "AccessControl AccessControlDefaultAdminRu
     ERC4626 ERC6909 ERC721 ERC721Consecutive ERC721Enumerable ERC721URIStorage ERC721Wrapper Governor Initializable \
     Nonces NoncesKeyed Ownable Ownable2Step Pausable ReentrancyGuard TimelockController VestingWallet Votes";
 
+const ROLES: &str =
+    "admin burner executor governor guardian manager minter operator owner pauser proposer upgrader user";
+
 /// A hash and its preimage.
 type Known = (U256, Vec<u8>);
 
@@ -59,6 +62,12 @@ impl Preimages {
         let namespaces = source.split("erc7201:").skip(1).filter_map(|rest| rest.split_whitespace().next());
         let strings = source.split('"').filter(|text| !text.contains('\n'));
         Self { names: namespaces.chain(strings).take(MOST_NAMES).map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    /// Words whose hashes the code may have as constants: those of its source, and the usual names of roles.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let spellings = |role: &str| [role.to_owned(), role.to_uppercase(), format!("{}_ROLE", role.to_uppercase())];
+        ROLES.split_whitespace().flat_map(spellings).chain(self.names.iter().cloned())
     }
 
     /// The preimage of the named place that `constant` lies in, as ERC-1967 and ERC-7201 define them.

@@ -50,8 +50,6 @@ pub(crate) enum Failure {
 pub(crate) struct Attempt<'a> {
     pub run: Run<'a>,
     pub message: Message,
-    /// The table of the calldata's words.
-    pub calldata: usize,
     pub was_bounded: bool,
     /// See [`Loops::is_exact`].
     pub is_exact: bool,
@@ -60,8 +58,6 @@ pub(crate) struct Attempt<'a> {
 /// How a call starts.
 struct Entry {
     message: Message,
-    /// The table of the calldata's words.
-    calldata: usize,
     /// The world once the call's value is credited.
     world: World,
     /// The world before that, as the last call left it.
@@ -96,7 +92,7 @@ impl<'a> Question<'a> {
             was_bounded = self.run_call(&mut run, plan, &entry, demands_revert)?;
         }
         self.finish(&mut run, &entry);
-        Ok(Attempt { run, message: entry.message, calldata: entry.calldata, was_bounded, is_exact: loops.is_exact() })
+        Ok(Attempt { run, message: entry.message, was_bounded, is_exact: loops.is_exact() })
     }
 
     /// The code to compare with, unless it is the contract's own, which does the same on every input.
@@ -334,15 +330,15 @@ impl<'a> Question<'a> {
                 Change::Forget { table: run.table(Origin::Unknown), roots: self.leftovers.into(), kept: Rc::default() };
             world.transient.changes.push((Terms::TRUE, left));
         }
-        let (message, calldata) = match run.given {
+        let message = match run.given {
             Some(given) => {
                 let caller = run.terms.word(to_ubig(given.caller.into_word().into()));
                 let value = run.terms.word(to_ubig(given.value));
-                (Message { calldata: run.known_data(&given.calldata), caller, value }, 0)
+                Message { calldata: run.known_data(&given.calldata), caller, value }
             }
             None => {
-                let (calldata, table) = run.calldata(self.declared.function, self.calldata == Calldata::WellFormed);
-                (Message::from_anyone(run, calldata), table)
+                let calldata = run.calldata(self.declared.function, self.calldata == Calldata::WellFormed);
+                Message::from_anyone(run, calldata)
             }
         };
         let premise = match (self.calldata, self.declared.function) {
@@ -362,7 +358,7 @@ impl<'a> Question<'a> {
             run.ledger.assume(fits);
             run.grant(Surroundings::Ether);
         }
-        Entry { message, calldata, world, between_calls }
+        Entry { message, world, between_calls }
     }
 
     fn check_end(&self, run: &mut Run<'_>, entry: &Entry, end: &End) -> Result<(), Error> {
@@ -391,6 +387,7 @@ impl<'a> Question<'a> {
             Breach::Ensures(at) => after_call("ensures", &self.conditions.ensures[at]),
             Breach::Invariant(at) => after_call("invariant", &self.conditions.invariants[at]),
             Breach::Endless => ("terminates", "the call ends".to_owned(), "the call never ends".to_owned()),
+            Breach::Test(fault) => fault.describe(),
             Breach::Differs(aspect) => {
                 let what = aspect.name();
                 ("equivalent_to", format!("the two agree on {what}"), format!("the two contracts disagree on {what}"))

@@ -1,4 +1,4 @@
-//! Whether an SSTORE lies ahead of a path, by following only the labels on its stack.
+//! Whether an SSTORE, or any effect, lies ahead of a path, by following only the labels on its stack.
 //!
 //! Both ways of every branch are taken, so a path that finds none can be left out of a search for writes.
 
@@ -16,10 +16,16 @@ type Point = (usize, Vec<Option<usize>>);
 /// The points of one contract from which no SSTORE can be reached.
 #[derive(Debug, Default)]
 pub(crate) struct Reach {
+    /// Whether every other opcode that [has an effect](op::has_effect) counts as one.
+    counts_effects: bool,
     readers: FxHashSet<Point>,
 }
 
 impl Reach {
+    pub fn of_effects() -> Self {
+        Self { counts_effects: true, ..Self::default() }
+    }
+
     pub fn may_store(&mut self, code: &Code, start: Point) -> bool {
         let mut seen = FxHashSet::default();
         let mut pending = vec![start];
@@ -27,7 +33,7 @@ impl Reach {
             if self.readers.contains(&point) || !seen.insert(point.clone()) {
                 continue;
             }
-            match successors(code, point) {
+            match successors(code, point, self.counts_effects) {
                 Some(next) if seen.len() <= MOST_POINTS => pending.extend(next),
                 Some(_) | None => return true,
             }
@@ -38,11 +44,11 @@ impl Reach {
 }
 
 /// Where the next jump leads, unless an SSTORE comes first or that cannot be told.
-fn successors(code: &Code, (mut pc, mut stack): Point) -> Option<Vec<Point>> {
+fn successors(code: &Code, (mut pc, mut stack): Point, counts_effects: bool) -> Option<Vec<Point>> {
     loop {
         let opcode = code.byte(pc);
         let next = pc + 1 + operand_size(opcode);
-        if opcode == op::SSTORE || op::needs_amsterdam(opcode) {
+        if opcode == op::SSTORE || (counts_effects && op::has_effect(opcode)) || op::needs_amsterdam(opcode) {
             return None;
         }
         if matches!(opcode, op::JUMP | op::JUMPI) {

@@ -1,8 +1,8 @@
 //! From a model to a concrete call, and running that call.
 
-use alloy_primitives::{Address, U256, keccak256};
+use alloy_primitives::{Address, Bytes, U256};
 use guard_core::{Context, Error, Finding};
-use guard_smt::{Bits, Evaluator, Model, Path, Term, Terms, Value};
+use guard_smt::{Evaluator, Model, Path, Term, Terms};
 
 use crate::calldata::{self, Shape};
 use crate::explore::Loops;
@@ -10,68 +10,91 @@ use crate::memory::Source;
 use crate::question::{Attempt, Failure, Question};
 use crate::run::{Breach, Run};
 use crate::store::Origin;
-use crate::words::{Words, bytes_of, to_u256, to_ubig};
+use crate::words::{Words, to_u256};
 use crate::{CallResult, Calldata, EvmCounterexample};
 
 /// A counterexample with more data than this is not built.
-const LONGEST_DATA: usize = 1 << 20;
+pub(crate) const LONGEST_DATA: usize = 1 << 20;
 
-impl Question<'_> {
-    /// The call that `model` describes.
-    pub fn input(&self, attempt: &Attempt<'_>, terms: &Terms, model: &Model) -> Option<EvmCounterexample> {
-        let run = &attempt.run;
-        let mut eval = Evaluator::new(terms, model);
-        // The model's hashes are made up. Keys need the real ones.
-        let mut real = model.clone();
-        for hash in run.hashes.iter().filter(|hash| terms.value(hash.value).is_none()) {
-            let digest = keccak256(bytes_of(terms, &hash.parts, |part| to_u256(&real.eval(terms, part)?))?);
-            real.set(terms, hash.value, Value::Bits(Bits::new(256, to_ubig(digest.into()))));
+/// Reads words, tables and data off a model.
+pub(crate) struct Reading<'a> {
+    run: &'a Run<'a>,
+    pub values: Evaluator<'a>,
+    /// The model's hashes are made up. Keys need the real ones.
+    keys: Evaluator<'a>,
+}
+
+impl<'a> Reading<'a> {
+    /// `real` is `model` with real hashes.
+    pub fn new(run: &'a Run<'a>, terms: &'a Terms, model: &'a Model, real: &'a Model) -> Self {
+        Self { run, values: Evaluator::new(terms, model), keys: Evaluator::new(terms, real) }
+    }
+
+    pub fn word(&mut self, word: Term) -> Option<U256> {
+        to_u256(&self.values.eval(word)?)
+    }
+
+    pub fn address(&mut self, word: Term) -> Option<Address> {
+        Some(Address::from_word(self.word(word)?.into()))
+    }
+
+    fn entries(&mut self, table: usize) -> Vec<(U256, U256)> {
+        let entries = self.run.tables[table].entries.iter().rev();
+        entries.filter_map(|&(key, value)| Some((to_u256(&self.keys.eval(key)?)?, self.word(value)?))).collect()
+    }
+
+    /// The bytes of `source`, if it is a table. Its prefix is a selector.
+    pub fn data(&mut self, source: &Source) -> Option<Bytes> {
+        let &Source::Table { prefix, table, size } = source else { return None };
+        let size = usize::try_from(self.word(size)?).ok().filter(|&size| size <= LONGEST_DATA)?;
+        let mut bytes = vec![0; size + 32];
+        if let Some(selector) = prefix {
+            bytes[..4].copy_from_slice(&u32::try_from(self.word(selector)?).ok()?.to_be_bytes());
         }
-        let mut keys = Evaluator::new(terms, &real);
-        let mut entries = |table: usize, eval: &mut Evaluator<'_>| {
-            let entries = run.tables[table].entries.iter().rev();
-            entries
-                .filter_map(|&(key, value)| Some((to_u256(&keys.eval(key)?)?, to_u256(&eval.eval(value)?)?)))
-                .collect::<Vec<_>>()
-        };
-        let mut data = |table: usize, size: Term, prefix: &[u8], eval: &mut Evaluator<'_>| {
-            let size = usize::try_from(eval.eval(size)?.as_u64()?).ok().filter(|&size| size <= LONGEST_DATA)?;
-            let mut bytes = [prefix, &vec![0; size + 32]].concat();
-            for (offset, word) in entries(table, eval).into_iter().filter(|entry| entry.0 < U256::from(size)) {
-                bytes[offset.to::<usize>()..][..32].copy_from_slice(&word.to_be_bytes::<32>());
-            }
-            bytes.truncate(size);
-            Some(bytes.into())
-        };
-        let Source::Table { prefix: Some(selector), size, .. } = attempt.message.calldata.source else { return None };
-        let selector = (eval.eval(selector)?.as_u64()? as u32).to_be_bytes();
-        let mut input = EvmCounterexample {
-            calldata: data(attempt.calldata, size, &selector, &mut eval)?,
-            caller: Address::from_word(to_u256(&eval.eval(attempt.message.caller)?)?.into()),
-            value: to_u256(&eval.eval(attempt.message.value)?)?,
-            ..EvmCounterexample::default()
-        };
-        for callee in &run.callees {
-            if let (true, Some(table)) = (eval.holds(run.paths.condition(callee.path)), callee.table) {
-                let returned = data(table, callee.returned.size, &[], &mut eval)?;
-                input.calls.resize(input.calls.len().max(callee.index + 1), CallResult::default());
-                input.calls[callee.index] = CallResult { success: eval.holds(callee.success), returned };
-            }
+        for (offset, word) in self.entries(table).into_iter().filter(|entry| entry.0 < U256::from(size)) {
+            bytes[offset.to::<usize>()..][..32].copy_from_slice(&word.to_be_bytes::<32>());
         }
-        for (at, table) in run.tables.iter().enumerate() {
+        bytes.truncate(size);
+        Some(bytes.into())
+    }
+
+    /// Gives `input` the storage and the environment that the run read.
+    pub fn surround(&mut self, input: &mut EvmCounterexample) {
+        for (at, table) in self.run.tables.iter().enumerate() {
             match table.origin {
-                Origin::Storage => input.storage.extend(entries(at, &mut eval)),
+                Origin::Storage => input.storage.extend(self.entries(at)),
                 Origin::Environment(map) => {
-                    input
-                        .environment
-                        .extend(entries(at, &mut eval).into_iter().map(|(key, value)| (map.entry(key), value)));
+                    input.environment.extend(self.entries(at).into_iter().map(|(key, value)| (map.entry(key), value)));
                 }
                 Origin::Data | Origin::Unknown | Origin::Callee | Origin::Loop => {}
             }
         }
         input
             .environment
-            .extend(run.inputs.iter().filter_map(|(name, word)| Some((name.clone(), to_u256(&eval.eval(*word)?)?))));
+            .extend(self.run.inputs.iter().filter_map(|(name, word)| Some((name.clone(), self.word(*word)?))));
+    }
+}
+
+impl Question<'_> {
+    /// The call that `model` describes.
+    pub fn input(&self, attempt: &Attempt<'_>, terms: &Terms, model: &Model) -> Option<EvmCounterexample> {
+        let run = &attempt.run;
+        let real = run.with_real_hashes(terms, model)?;
+        let mut reading = Reading::new(run, terms, model, &real);
+        let mut input = EvmCounterexample {
+            calldata: reading.data(&attempt.message.calldata.source)?,
+            caller: reading.address(attempt.message.caller)?,
+            value: reading.word(attempt.message.value)?,
+            ..EvmCounterexample::default()
+        };
+        for callee in &run.callees {
+            if reading.values.holds(run.paths.condition(callee.path)) {
+                let returned = reading.data(&callee.returned.source)?;
+                input.calls.resize(input.calls.len().max(callee.index + 1), CallResult::default());
+                input.calls[callee.index] = CallResult { success: reading.values.holds(callee.success), returned };
+            }
+        }
+        reading.surround(&mut input);
         Some(input)
     }
 
@@ -117,7 +140,7 @@ impl Question<'_> {
 }
 
 /// `input`, with only what its `run` read, and with what known code really returned.
-fn as_read(run: &mut Run<'_>, input: &EvmCounterexample) -> EvmCounterexample {
+pub(crate) fn as_read(run: &mut Run<'_>, input: &EvmCounterexample) -> EvmCounterexample {
     let mut shown = input.clone();
     let mut names: Vec<String> = run.inputs.iter().map(|input| input.0.clone()).collect();
     shown.storage.clear();
@@ -135,7 +158,7 @@ fn as_read(run: &mut Run<'_>, input: &EvmCounterexample) -> EvmCounterexample {
     // In a comparison the list serves both contracts, so an entry on which they differ stays as it was given.
     let mut results = std::collections::BTreeMap::new();
     for callee in std::mem::take(&mut run.callees) {
-        let returned = run.parts(Path::default(), &callee.returned).and_then(|parts| run.terms.known_bytes(&parts));
+        let returned = run.known_slice(Path::default(), &callee.returned);
         let result = run.terms.as_bool(callee.success).zip(returned);
         let result = result.map(|(success, returned)| CallResult { success, returned: returned.into() });
         let given = input.calls.get(callee.index).cloned().unwrap_or_default();

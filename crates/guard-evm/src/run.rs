@@ -9,13 +9,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::assumption::{Reliance, Surroundings};
 use crate::code::Code;
 use crate::equivalence::Aspect;
-use crate::explore::{Application, Callout, Reply};
+use crate::explore::{Application, Callout, Fault, Reply};
 use crate::hashes::Hash;
+use crate::laws::OpenHash;
 use crate::lengths::Stored;
 use crate::memory::{Slice, Source};
 use crate::reach::Reach;
+use crate::scenario::Script;
 use crate::state::State;
 use crate::store::{Origin, Table};
+use crate::sums::Total;
 use crate::words::{Words, to_ubig};
 use crate::{EvmCounterexample, Forbidden};
 
@@ -35,6 +38,7 @@ pub(crate) enum Breach {
     Forbidden(Forbidden),
     Differs(Aspect),
     Endless,
+    Test(Fault),
 }
 
 /// The offsets of the instructions that lead up to something.
@@ -42,6 +46,9 @@ pub(crate) type Trail = Vec<usize>;
 
 /// Nodes do not pass on a transaction with more data than this.
 const ORDINARY_DATA: u32 = 128 << 10;
+
+/// So many earlier answers about a condition are looked through.
+const RECENT_ANSWERS: usize = 4;
 
 const DROPPED: &str = "no input takes a case that was dropped";
 
@@ -53,8 +60,6 @@ pub(crate) struct Callee {
     pub path: Path,
     pub success: Term,
     pub returned: Slice,
-    /// The table of the returned words, if unknown code gave them.
-    pub table: Option<usize>,
 }
 
 pub(crate) struct Run<'a> {
@@ -72,17 +77,32 @@ pub(crate) struct Run<'a> {
     pub granted: Vec<Surroundings>,
     pub reliance: Reliance,
     pub inputs: Vec<(String, Term)>,
+    /// What the constructor has made of the inputs that are immutables, if it has run.
+    pub immutables: Vec<(String, Term)>,
     pub tables: Vec<Table>,
     pub hashes: Vec<Hash>,
+    pub open_hashes: Vec<OpenHash>,
     pub applications: Vec<Application>,
     pub callees: Vec<Callee>,
     pub callouts: Vec<Callout>,
+    /// What the surroundings choose in a run of several transactions.
+    pub script: Script,
+    /// The sums of mappings about which nothing is known.
+    pub totals: Vec<Total>,
+    /// Each address that CREATE2 has given under a test runner, and the hash that it comes from.
+    pub salted: Vec<(Term, Term)>,
+    /// Each private key that a cheatcode was given, and its address.
+    pub signers: Vec<(Term, Term)>,
     /// In a comparison, what each call to unknown code gives to both contracts.
     pub replies: Vec<Reply>,
     /// That each callee can give its reply: it has code, and the gas for what it returns.
     pub possible_replies: Vec<Term>,
     /// For each user-defined value type that the ABI leaves out, whether it is signed, and whether it is a `bytesN`.
     pub readings: FxHashMap<String, [Term; 2]>,
+    /// For a condition, the paths on which it was shown never to hold. Each question ends with the path and with it.
+    refuted: FxHashMap<Term, Vec<(Path, Unsat)>>,
+    /// Words that are others rounded down to a multiple of 32, each with that other.
+    pub roundings: FxHashMap<Term, Term>,
     /// The constants whose preimages have been looked for.
     pub searched: FxHashSet<Term>,
     /// The slots that may lie any distance from their hash.
@@ -125,14 +145,22 @@ impl<'a> Run<'a> {
             granted: Vec::new(),
             reliance: Reliance::default(),
             inputs: Vec::new(),
+            immutables: Vec::new(),
             tables: Vec::new(),
             hashes: Vec::new(),
+            open_hashes: Vec::new(),
             applications: Vec::new(),
             callees: Vec::new(),
             callouts: Vec::new(),
+            script: Script::default(),
+            totals: Vec::new(),
+            salted: Vec::new(),
+            signers: Vec::new(),
             replies: Vec::new(),
             possible_replies: Vec::new(),
             readings: FxHashMap::default(),
+            refuted: FxHashMap::default(),
+            roundings: FxHashMap::default(),
             searched: FxHashSet::default(),
             strays: FxHashSet::default(),
             trusts_lengths: true,
@@ -152,7 +180,7 @@ impl<'a> Run<'a> {
 
     /// The input `name`, if something has read it.
     pub fn input_if_read(&self, name: &str) -> Option<Term> {
-        self.inputs.iter().find(|input| input.0 == name).map(|input| input.1)
+        self.inputs.iter().chain(&self.immutables).find(|input| input.0 == name).map(|input| input.1)
     }
 
     /// The contract's address.
@@ -266,8 +294,32 @@ impl<'a> Run<'a> {
         if let Some(holds) = self.terms.as_bool(condition) {
             return !holds;
         }
+        let premises = self.ledger.premises();
+        let still_holds = |(shown, unsat): &&(Path, Unsat)| {
+            let assumed = &unsat.assertions()[..unsat.assertions().len() - 2];
+            premises.starts_with(assumed) && self.paths.is_within(path, *shown)
+        };
+        // A certificate states each question as it was written.
+        let earlier = self.refuted.get(&condition).filter(|_| !self.terms.is_certifying());
+        if earlier.is_some_and(|earlier| earlier.iter().rev().take(RECENT_ANSWERS).any(|one| still_holds(&one))) {
+            return true;
+        }
         let decision = Question::new(&self.facts(path, &[condition])).decide(&self.terms, effort, self.cx);
-        decision.unsat().map(|unsat| self.rely_on(unsat)).is_some()
+        let Some(unsat) = decision.unsat() else { return false };
+        self.refuted.entry(condition).or_default().push((path, unsat.clone()));
+        self.rely_on(unsat);
+        true
+    }
+
+    /// The one value that `word` has in `state`, if it is shown to have no other. Otherwise it is `word`.
+    pub fn pinned(&mut self, state: &mut State, word: Term) -> Term {
+        if self.terms.value(word).is_some() || !self.is_reachable(state, Effort::Quick) {
+            return word;
+        }
+        let Some(value) = state.example.eval(&self.terms, word) else { return word };
+        let value = self.terms.constant(value);
+        let is_other = self.terms.ne(word, value);
+        if self.refutes(state.path, is_other, Effort::Quick) { value } else { word }
     }
 
     /// Whether some input may lead to `state`.

@@ -1,27 +1,25 @@
 //! Concluding an attempt's ledger, and turning its models into calls that can really happen.
 
-use alloy_primitives::keccak256;
 use guard_core::{Context, Finding, Reason, Report, Span};
-use guard_smt::{Decision, Effort, Evaluator, FrontEnd, Inhabited, Model, Term, Terms};
+use guard_smt::{Effort, Evaluator, FrontEnd, Inhabited, Model, Term, Terms};
 
 use crate::EvmCounterexample;
 use crate::explore::Loops;
 use crate::question::{Attempt, Question};
 use crate::run::{Breach, ORIGIN, THIS, Trail, USUAL_ADDRESS};
-use crate::words::{Words, bytes_of, to_u256, to_ubig};
+use crate::words::Words;
 
 /// The caller in a counterexample that needs no other.
-const USUAL_CALLER: u32 = 0xca11e4;
+pub(crate) const USUAL_CALLER: u32 = 0xca11e4;
 /// A summary's model may ask for more turns than could ever be run, so its replay gets this share of the time.
-const SUMMARY_REPLAY_SHARE: u32 = 100;
-/// At most this many hashes and precompiles get their real values in one model.
-const MOST_CORRECTIONS: usize = 8;
+pub(crate) const SUMMARY_REPLAY_SHARE: u32 = 100;
 
 impl Question<'_> {
     pub fn conclude(&self, mut attempt: Attempt<'_>, effort: Effort, cx: &Context) -> Report<EvmCounterexample> {
         let run = &mut attempt.run;
         let mut ledger = std::mem::take(&mut run.ledger);
         let conditions: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).collect();
+        run.sum_laws().into_iter().for_each(|law| ledger.assume(law));
         run.hash_laws(&ledger.facts(&conditions)).into_iter().for_each(|law| ledger.assume(law));
         let addresses = [(Some(attempt.message.caller), USUAL_CALLER), (run.input_if_read(THIS), USUAL_ADDRESS)];
         for (word, usual) in addresses.into_iter().filter_map(|(word, usual)| Some((word?, usual))) {
@@ -117,50 +115,6 @@ impl Search<'_> {
         }
         self.question.is_deployable(&found.0).then_some(found)
     }
-
-    /// A model of the same condition in which hashes and precompiles have their real values.
-    ///
-    /// Each in turn has its input fixed as the model has it, and its result as it really is. The solver then moves
-    /// whatever the code compares the result with.
-    fn corrected(&mut self, terms: &Terms, model: &Model) -> Option<(Terms, Model)> {
-        let run = &self.attempt.run;
-        let condition = *self
-            .conditions
-            .iter()
-            .find(|&&one| model.eval(terms, one).and_then(|value| value.as_bool()) == Some(true))?;
-        let used = terms.parts_of(&[condition]);
-        let hashes = run.hashes.iter().map(|hash| (None, &hash.parts, Terms::TRUE, hash.value));
-        let precompiles = (run.applications.iter())
-            .filter_map(|one| Some((Some(one.precompile), &one.input, one.is_valid, *one.words.first()?)));
-        let is_open = |word: Term| terms.variables(&[word]).last().is_some_and(|var| used.contains(var));
-        let mut functions: Vec<_> = hashes.chain(precompiles).filter(|one| is_open(one.3)).collect();
-        if functions.is_empty() || functions.len() > MOST_CORRECTIONS {
-            return None;
-        }
-        self.has_corrected = true;
-        functions.sort_by_key(|one| terms.parts_of(one.1).len());
-        let mut terms = terms.clone();
-        let mut model = model.clone();
-        let mut facts = [&self.premises[..], &[condition]].concat();
-        for (precompile, input, is_valid, word) in functions {
-            let bytes = bytes_of(&terms, input, |part| to_u256(&model.eval(&terms, part)?))?;
-            let (valid, real) = match precompile {
-                Some(precompile) => precompile.compute(&bytes)?,
-                None => (true, keccak256(bytes).into()),
-            };
-            for &part in input {
-                let value = terms.constant(model.eval(&terms, part)?);
-                facts.push(terms.eq(part, value));
-            }
-            let real = terms.word(to_ubig(real));
-            facts.extend([terms.eq(word, real), terms.eq(is_valid, terms.bool(valid))]);
-            match guard_smt::Question::new(&facts).near(&model).decide(&terms, Effort::Quick, self.cx) {
-                Decision::Possible(found) => model = found,
-                Decision::Impossible(_) | Decision::Undecided(_) => return None,
-            }
-        }
-        Some((terms, model))
-    }
 }
 
 impl FrontEnd for Search<'_> {
@@ -183,7 +137,8 @@ impl FrontEnd for Search<'_> {
         if found.is_some() || self.has_corrected {
             return found;
         }
-        let (terms, model) = self.corrected(terms, model)?;
+        let (terms, model) = self.attempt.run.corrected(terms, model, &self.premises, &self.conditions, self.cx)?;
+        self.has_corrected = true;
         self.confirm(&terms, &model)
     }
 

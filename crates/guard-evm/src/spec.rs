@@ -27,6 +27,15 @@ pub struct EvmSpec {
     pub equivalent_to: Option<Bytecode>,
     /// Whether every loop must be proved to end. If not, one that never ends runs out of gas, which is a revert.
     pub terminates: bool,
+    /// Whether every state of storage counts, though creation code shows which ones a deployment reaches.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub any_state: bool,
+    /// The name or signature of a Foundry test in the artifact, which must pass. Only `panic_codes` goes with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    /// The codes of the Panics that fail that test as a failed `assert` does. The default is that one's, which is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub panic_codes: Option<Vec<u8>>,
 }
 
 /// Which calldata a spec speaks of.
@@ -82,7 +91,8 @@ impl guard_core::Spec for EvmSpec {
 }
 
 impl EvmSpec {
-    /// Whether it has nothing to prove, and at most says which calls it speaks of. An [`audit`](crate::audit) suits it.
+    /// Whether it has nothing to prove, and at most says which calls it speaks of. It then gets the
+    /// [`DEFAULT_CHECKS`](crate::DEFAULT_CHECKS).
     pub fn asks_nothing(&self) -> bool {
         let Self {
             function: _,
@@ -94,8 +104,12 @@ impl EvmSpec {
             forbid,
             equivalent_to,
             terminates,
+            any_state: _,
+            test,
+            panic_codes: _,
         } = self;
-        ensures.is_empty() && invariant.is_empty() && forbid.is_empty() && equivalent_to.is_none() && !terminates
+        let has_condition = !ensures.is_empty() || !invariant.is_empty() || !forbid.is_empty();
+        !has_condition && equivalent_to.is_none() && !terminates && test.is_none()
     }
 }
 
@@ -137,6 +151,14 @@ impl EvmSpec {
     pub fn forbid(mut self, forbidden: Forbidden) -> Self {
         self.forbid.push(forbidden);
         self
+    }
+
+    pub fn any_state(self) -> Self {
+        Self { any_state: true, ..self }
+    }
+
+    pub fn test(self, function: impl Into<String>) -> Self {
+        Self { test: Some(function.into()), ..self }
     }
 
     pub fn equivalent_to(self, other: Bytecode) -> Self {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use guard_smt::{Model, Path, Term, Terms};
 
 use crate::code::Code;
+use crate::explore::Harness;
 use crate::hashes::Root;
 use crate::memory::{Slice, Write};
 use crate::run::Run;
@@ -60,8 +61,8 @@ pub(crate) struct Frame {
     pub depth: usize,
     /// Whether the code that called it, or a frame around it, set a limit on its gas.
     pub is_capped: bool,
-    /// Whether it, or a frame around it, was called by known code with a selector that depends on the input.
-    pub is_dispatching: bool,
+    /// How many of it and the frames around it were called by known code with a selector that depends on the input.
+    pub dispatches: usize,
 }
 
 impl Frame {
@@ -73,7 +74,7 @@ impl Frame {
             access: Access::Full,
             depth: 0,
             is_capped: false,
-            is_dispatching: false,
+            dispatches: 0,
         }
     }
 }
@@ -88,11 +89,33 @@ pub(crate) struct Child {
     pub transient: Store,
 }
 
+impl Child {
+    pub fn new(address: Term, code: Rc<Code>) -> Self {
+        Self { address, code, storage: Store::default(), transient: Store::default() }
+    }
+}
+
+/// What a world has in addition if it lasts for more than one transaction.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Chain {
+    /// The block and the transaction, by the opcode that reads each part. A revert does not restore it.
+    pub block: Store,
+    /// The nonces of accounts, where a test runner knows them.
+    pub nonces: Store,
+    /// Whether [`Account::This`] has no code yet.
+    pub is_deploying: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Event {
     pub emitter: Account,
     pub topics: Vec<Term>,
     pub data: Slice,
+}
+
+impl Chain {
+    /// How many of a world's maps, which come last, are its own.
+    pub const MAPS: usize = 2;
 }
 
 /// What a revert restores.
@@ -108,6 +131,7 @@ pub(crate) struct World {
     /// Who has tried to create a contract, once for each try.
     pub creators: Vec<Account>,
     pub events: Vec<Event>,
+    pub chain: Option<Chain>,
 }
 
 impl World {
@@ -121,9 +145,25 @@ impl World {
 
     /// Every map, with the contract's storage and transient storage first.
     pub fn stores(&mut self) -> impl Iterator<Item = &mut Store> {
-        let Self { storage, transient, balances, code_sizes, code_hashes, children, creators: _, events: _ } = self;
+        let Self { storage, transient, balances, code_sizes, code_hashes, children, creators: _, events: _, chain } =
+            self;
+        let chain = chain.iter_mut().flat_map(|chain| [&mut chain.block, &mut chain.nonces]);
         let children = children.iter_mut().flat_map(|child| [&mut child.storage, &mut child.transient]);
-        [storage, transient, balances, code_sizes, code_hashes].into_iter().chain(children)
+        [storage, transient, balances, code_sizes, code_hashes].into_iter().chain(children).chain(chain)
+    }
+
+    /// Whether the map with this place among [`stores`](Self::stores) is storage, in a world with so many `children`.
+    pub fn is_storage(place: usize, children: usize) -> bool {
+        const OWN_MAPS: usize = 5;
+        place == 0 || place.checked_sub(OWN_MAPS).is_some_and(|at| at % 2 == 0 && at / 2 < children)
+    }
+
+    /// The storage of `account`.
+    pub fn storage_of(&self, account: Account) -> &Store {
+        match account {
+            Account::This => &self.storage,
+            Account::Child(at) => &self.children[at].storage,
+        }
     }
 
     /// The storage and the transient storage of `account`.
@@ -141,7 +181,7 @@ impl World {
     pub fn has_shape_of(&self, other: &Self) -> bool {
         let mut children = self.children.iter().zip(&other.children);
         self.children.len() == other.children.len()
-            && children.all(|(a, b)| a.address == b.address && a.code == b.code)
+            && children.all(|(a, b)| (a.address, &a.code, a.storage.table) == (b.address, &b.code, b.storage.table))
             && self.creators == other.creators
             && self.events == other.events
     }
@@ -216,6 +256,14 @@ pub(crate) struct State {
     pub marks: Marks,
     /// The number of calls and creations so far, in every frame.
     pub calls: usize,
+    /// Whether an opcode that has an effect may have run.
+    pub has_acted: bool,
+    /// The number of transactions before this one.
+    pub step: usize,
+    /// What a test runner keeps between calls.
+    pub harness: Rc<Harness>,
+    /// No run of the frame has cost more gas than this so far. It is counted only under a test runner.
+    pub spent: u64,
     /// These are kept only for a comparison.
     pub outgoing: Vec<Outgoing>,
     pub path: Path,
@@ -248,6 +296,10 @@ impl State {
                 was_admitting: Terms::TRUE,
             },
             calls: 0,
+            has_acted: false,
+            step: 0,
+            harness: Rc::default(),
+            spent: 0,
             outgoing: Vec::new(),
             path,
             example: Rc::default(),

@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
+use alloy_primitives::Address;
 use guard_smt::{Sort, Term, Terms};
 
 use crate::hashes::Root;
+use crate::opcode::ENVIRONMENT;
 use crate::run::Run;
+use crate::state::World;
 use crate::words::{Words, to_ubig};
 
 /// Amsterdam allows 64 KiB of code.
@@ -36,6 +39,8 @@ pub(crate) enum Environment {
     CodeHash,
     BlockHash,
     BlobHash,
+    /// The storage of an account, which a cheatcode has made arbitrary.
+    Storage(Address),
 }
 
 impl Environment {
@@ -46,12 +51,16 @@ impl Environment {
             Self::CodeHash => "code_hash",
             Self::BlockHash => "block_hash",
             Self::BlobHash => "blob_hash",
+            Self::Storage(_) => "storage",
         }
     }
 
     /// The name of its entry for `key`.
     pub fn entry(self, key: alloy_primitives::U256) -> String {
-        format!("{}({key:#x})", self.name())
+        match self {
+            Self::Storage(account) => format!("storage({account:#x}, {key:#x})"),
+            _ => format!("{}({key:#x})", self.name()),
+        }
     }
 }
 
@@ -76,6 +85,8 @@ pub(crate) struct Table {
     pub is_storage: bool,
     /// The keys that were read, and their values.
     pub entries: Vec<(Term, Term)>,
+    /// Each of those keys, and the word that it has if it is no earlier one. Nothing else depends on that word.
+    pub fresh: Vec<(Term, Term)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -111,7 +122,7 @@ impl Store {
 
 impl Run<'_> {
     pub fn table(&mut self, origin: Origin) -> usize {
-        self.tables.push(Table { origin, is_storage: false, entries: Vec::new() });
+        self.tables.push(Table { origin, is_storage: false, entries: Vec::new(), fresh: Vec::new() });
         self.tables.len() - 1
     }
 
@@ -126,6 +137,21 @@ impl Run<'_> {
     pub fn environment(&mut self, map: Environment) -> usize {
         let origin = Origin::Environment(map);
         self.tables.iter().position(|table| table.origin == origin).unwrap_or_else(|| self.table(origin))
+    }
+
+    /// What `opcode` reads from the block or the transaction in `world`, if it is one that does.
+    pub fn block(&mut self, world: &World, opcode: u8) -> Option<Term> {
+        let &(_, name, width) = ENVIRONMENT.iter().find(|known| known.0 == opcode)?;
+        let Some(chain) = &world.chain else { return Some(self.input(name, width)) };
+        let key = self.terms.word(opcode);
+        Some(self.load(&chain.block, key))
+    }
+
+    /// Makes `opcode` read `value` in `world`, which has a chain.
+    pub fn set_block(&mut self, world: &mut World, opcode: u8, value: Term) {
+        if self.block(world, opcode) != Some(value) {
+            world.chain.get_or_insert_default().block.set(self.terms.word(opcode), value);
+        }
     }
 
     /// Moves `amount` between two of `balances`. It gives the condition that the payee's balance does not wrap.
@@ -152,10 +178,10 @@ impl Run<'_> {
     }
 
     pub fn read_table(&mut self, table: usize, key: Term) -> Term {
-        let Table { origin, is_storage: _, entries } = self.tables[table].clone();
-        if let Some(&(_, value)) = entries.iter().find(|entry| entry.0 == key) {
+        if let Some(&(_, value)) = self.tables[table].entries.iter().find(|entry| entry.0 == key) {
             return value;
         }
+        let origin = self.tables[table].origin;
         let given = self.given.zip(self.terms.known(key)).and_then(|(given, key)| match origin {
             Origin::Storage => Some(given.storage.get(&key)),
             Origin::Environment(map) => Some(given.environment.get(&map.entry(key))),
@@ -166,7 +192,8 @@ impl Run<'_> {
             None if origin == Origin::Environment(Environment::CodeSize) => self.any(origin.label(), CODE_SIZE_BITS),
             None => self.terms.var(origin.label(), Sort::Bits(256)),
         };
-        for (other, known) in entries {
+        self.tables[table].fresh.push((key, value));
+        for (other, known) in self.tables[table].entries.clone() {
             self.cx.budget.watchdog().charge();
             let is_same = self.is_same_key(key, other);
             value = if is_same == Terms::FALSE { value } else { self.terms.ite(is_same, known, value) };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use guard_core::{Context, Error, Kind, NoDetails, Reason, ReasonKind, Report, Status, Verdict, Verifier};
+use guard_core::{Context, Error, Finding, Kind, NoDetails, Reason, ReasonKind, Report, Status, Verdict, Verifier};
 use guard_expr::Condition;
 use guard_smt::Effort;
 
@@ -14,7 +14,8 @@ use crate::explore::{Loops, leftovers};
 use crate::hashes::Root;
 use crate::lengths::{self, Lengths};
 use crate::question::{Conditions, Failure, Question};
-use crate::{Bytecode, Calldata, EvmCounterexample, EvmSpec};
+use crate::scenario::{self, Demand, Deployed, FoundryTest};
+use crate::{Bytecode, Calldata, DEFAULT_CHECKS, EvmCounterexample, EvmSpec};
 
 const STAGES: [Loops; 5] =
     [Loops::Unrolled(2), Loops::Forgotten, Loops::Inferred, Loops::Unrolled(34), Loops::Unrolled(300)];
@@ -27,6 +28,9 @@ const FORGOTTEN_SHARE: u32 = 4;
 const WELL_FORMED_SHARE: u32 = 4;
 /// Each doubt about the lengths of arrays or about transient storage gets this share of the time that a proof has left.
 const STRONGER_SHARE: u32 = 4;
+
+/// A proof for every state gets this share of the time, before the states that a deployment reaches are looked at.
+const ANY_STATE_SHARE: u32 = 2;
 
 /// A report, and what the attempt that gave it relied on.
 struct Decided {
@@ -59,9 +63,16 @@ impl Verifier for EvmVerifier {
     type Counterexample = EvmCounterexample;
     type Details = NoDetails;
 
-    fn new(spec: EvmSpec) -> Result<Self, Error> {
+    fn new(mut spec: EvmSpec) -> Result<Self, Error> {
         if spec.calldata == Calldata::Unlisted && spec.function.is_some() {
             return Err(Error::spec("calldata: `unlisted` goes with no `function`"));
+        }
+        let alone = EvmSpec { test: spec.test.clone(), panic_codes: spec.panic_codes.clone(), ..EvmSpec::new() };
+        if (spec.test.is_some() && spec != alone) || (spec.test.is_none() && spec.panic_codes.is_some()) {
+            return Err(Error::spec("`test` and `panic_codes` go only with each other"));
+        }
+        if spec.asks_nothing() {
+            spec.forbid = DEFAULT_CHECKS.into();
         }
         let conditions = Conditions {
             requires: Condition::parse_all(&spec.requires, "requires")?,
@@ -85,15 +96,25 @@ impl Verifier for EvmVerifier {
     }
 
     fn examine(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
-        self.with_question(artifact, |question| match examine(question, cx) {
-            Ok(report) => Ok(report),
-            Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
-            Err(Failure::Malformed(error)) => Err(error),
-        })
+        if let Some(test) = &self.spec.test {
+            return Ok(scenario::decide(&FoundryTest::new(artifact, test, self.spec.panic_codes.as_deref())?, cx));
+        }
+        self.with_question(artifact, |question| examine_from_deployment(question, cx))
     }
 
     fn execute(&self, artifact: &Bytecode, counterexample: &EvmCounterexample, cx: &Context) -> Result<bool, Error> {
-        self.with_question(artifact, |question| Ok(question.replay(counterexample, cx)?.is_some()))
+        if let Some(test) = &self.spec.test {
+            return Ok(scenario::replay(
+                &FoundryTest::new(artifact, test, self.spec.panic_codes.as_deref())?,
+                counterexample,
+                cx,
+            )
+            .is_some());
+        }
+        self.with_question(artifact, |question| match Deployed::all(question).as_slice() {
+            [] => Ok(question.replay(counterexample, cx)?.is_some()),
+            scenes => Ok(scenes.iter().any(|scene| scenario::replay(scene, counterexample, cx).is_some())),
+        })
     }
 }
 
@@ -131,6 +152,39 @@ impl EvmVerifier {
             leftovers: &[],
         })
     }
+}
+
+/// Decides `question` for the states that a deployment reaches, if the artifact tells which those are.
+fn examine_from_deployment(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
+    let in_any_state = |cx: &Context| match examine(question, cx) {
+        Ok(report) => Ok(report),
+        Err(Failure::Exhausted(exhausted)) => Ok(Report::unknown(exhausted)),
+        Err(Failure::Malformed(error)) => Err(error),
+    };
+    let mut proof: Option<Report<EvmCounterexample>> = None;
+    for scene in Deployed::all(question) {
+        let report = match scene.demand() {
+            Demand::Invariants => scene.validate(cx).map(|()| scenario::decide(&scene, cx))?,
+            Demand::Forbidden => match in_any_state(&cx.slice(cx.budget.remaining() / ANY_STATE_SHARE))? {
+                report if report.is_proved() => report,
+                rough => match scenario::decide(&scene, cx) {
+                    report if report.status() != Status::Unknown => report,
+                    _ => rough.findings().first().map(unreached).map_or(rough, Report::unknown),
+                },
+            },
+        };
+        if !report.is_proved() {
+            return Ok(report);
+        }
+        proof = Some(report.assuming(proof.into_iter().flat_map(|earlier| earlier.assumptions)));
+    }
+    proof.map_or_else(|| in_any_state(cx), Ok)
+}
+
+/// Why a `finding` that needs some state of storage is not reported.
+fn unreached(finding: &Finding) -> Reason {
+    let reason = Reason::opaque(format!("{} in some state, but no calls were found that reach one", finding.message));
+    reason.at(finding.span.clone()).hint("`--any-state` shows that state.")
 }
 
 fn examine(question: &Question<'_>, cx: &Context) -> Result<Report<EvmCounterexample>, Failure> {

@@ -1,6 +1,6 @@
 //! The EVM's operations on 256-bit words, as terms. On constants they fold, which is how a replay computes.
 
-use alloy_primitives::U256;
+use alloy_primitives::{Address, U256};
 use guard_smt::dashu_base::{BitTest, PowerOfTwo};
 use guard_smt::{Op, Sort, Term, Terms, UBig, Value};
 
@@ -29,7 +29,9 @@ pub(crate) fn bytes_of(terms: &Terms, parts: &[Term], mut value: impl FnMut(Term
 /// Words in a [`Terms`].
 pub(crate) trait Words {
     fn word(&mut self, value: impl Into<UBig>) -> Term;
+    fn account(&mut self, address: Address) -> Term;
     fn known(&self, word: Term) -> Option<U256>;
+    fn known_account(&self, word: Term) -> Option<Address>;
     /// The bytes of `parts`, one after another, if all are known.
     fn known_bytes(&self, parts: &[Term]) -> Option<Vec<u8>>;
     /// The low 160 bits, as a word.
@@ -40,6 +42,7 @@ pub(crate) trait Words {
     fn plus(&mut self, word: Term, constant: usize) -> Term;
     fn is_set(&mut self, word: Term) -> Term;
     fn is_odd(&mut self, word: Term) -> Term;
+    fn is_among(&mut self, word: Term, others: Vec<Term>) -> Term;
     /// Byte `index` of `word`, from the most significant.
     fn byte(&mut self, word: Term, index: Term) -> Term;
     /// The bytes, first to last, as one bit-vector.
@@ -51,6 +54,14 @@ pub(crate) trait Words {
 impl Words for Terms {
     fn word(&mut self, value: impl Into<UBig>) -> Term {
         self.bits(256, value)
+    }
+
+    fn account(&mut self, address: Address) -> Term {
+        self.word(UBig::from_be_bytes(address.as_slice()))
+    }
+
+    fn known_account(&self, word: Term) -> Option<Address> {
+        Some(Address::from_word(self.known(word)?.into()))
     }
 
     fn known(&self, word: Term) -> Option<U256> {
@@ -82,6 +93,11 @@ impl Words for Terms {
     fn is_set(&mut self, word: Term) -> Term {
         let is_zero = self.is_zero(word);
         self.not(is_zero)
+    }
+
+    fn is_among(&mut self, word: Term, others: Vec<Term>) -> Term {
+        let ways: Vec<Term> = others.into_iter().map(|other| self.eq(word, other)).collect();
+        self.any(ways)
     }
 
     fn is_odd(&mut self, word: Term) -> Term {

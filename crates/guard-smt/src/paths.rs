@@ -49,6 +49,14 @@ impl Paths {
         conditions
     }
 
+    /// Whether `path` is `ancestor`, or adds conditions to it.
+    pub fn is_within(&self, mut path: Path, ancestor: Path) -> bool {
+        while path.0 > ancestor.0 {
+            path = self.0[path.0].before;
+        }
+        path == ancestor
+    }
+
     /// The path that is either of two that exclude each other, and the condition that tells the first from the second.
     pub fn join(&mut self, terms: &mut Terms, first: Path, second: Path) -> (Path, Term) {
         let (mut a, mut b) = (first, second);

@@ -9,7 +9,7 @@ use guard_core::Reason;
 use guard_smt::{Effort, Op, Sort, Term, Terms};
 use rustc_hash::FxHashSet;
 
-use super::cheatcodes::Cheats;
+use super::foundry::Cheats;
 use super::reentry::Reentry;
 use super::{Callout, Explorer, Next, Role};
 use crate::Forbidden;
@@ -19,12 +19,13 @@ use crate::memory::{Slice, Source};
 use crate::opcode as op;
 use crate::precompile::{self, Precompile};
 use crate::run::Callee;
+use crate::scenario::Handover;
 use crate::state::{Access, Account, Item, Outgoing, State};
 use crate::store::{Change, Environment, Origin};
 use crate::words::Words;
 
 /// The gas that a plain transfer gets, which is too little to write storage.
-const STIPEND: u16 = 2300;
+pub(super) const STIPEND: u16 = 2300;
 /// No transaction has this much gas, so a call that asks for it gets all that it can.
 const ALL_GAS: u64 = 1 << 32;
 
@@ -36,6 +37,8 @@ pub(super) struct Call {
     pub index: usize,
     /// The limit on its gas, unless it gets all that it can.
     pub gas: Option<Term>,
+    /// Who a cheatcode has it come from, in place of the frame's account.
+    pub prank: Option<Term>,
     pub target: Term,
     pub value: Term,
     pub input: Slice,
@@ -53,14 +56,16 @@ pub(super) struct Outcome {
 pub(crate) struct Reply {
     success: Term,
     returned: Slice,
-    /// The table of the returned words.
-    table: usize,
     /// Whether it changes the world, and the tables of the world's maps if it does.
     does_act: Term,
     world: [usize; 5],
 }
 
 impl Call {
+    pub fn is_creation(&self) -> bool {
+        matches!(self.opcode, op::CREATE | op::CREATE2)
+    }
+
     /// Whether the callee's code runs as the caller's account.
     pub fn is_delegate(&self) -> bool {
         matches!(self.opcode, op::CALLCODE | op::DELEGATECALL)
@@ -94,17 +99,19 @@ impl Explorer<'_, '_> {
             let is_huge = self.run.terms.known(gas).is_some_and(|gas| gas >= ALL_GAS);
             !is_huge && !self.run.gas_readings.contains(&gas)
         });
-        let mut call = Call { opcode, index: state.calls, gas, target: self.run.terms.address(target), value, input };
+        let target = self.run.terms.address(target);
+        let mut call = Call { opcode, index: state.calls, gas, prank: None, target, value, input };
         state.calls += 1;
-        let outcomes = if is_creation {
-            self.create(state.clone(), &mut call, args.get(3).copied())
-        } else {
-            self.send(state.clone(), &call)
+        let salt = args.get(3).copied().filter(|_| is_creation);
+        let outcomes = match self.plan.runner {
+            Some(runner) => self.call_in_test(state.clone(), &mut call, salt, runner),
+            None if is_creation => self.create(state.clone(), &mut call, salt),
+            None => self.send(state.clone(), &call),
         };
         for Outcome { mut state, success, returned } in outcomes {
-            if self.run.given.is_some() {
+            if self.run.given.is_some() && state.world.chain.is_none() {
                 let returned = returned.clone();
-                self.run.callees.push(Callee { index: call.index, path: state.path, success, returned, table: None });
+                self.run.callees.push(Callee { index: call.index, path: state.path, success, returned });
             }
             let terms = &mut self.run.terms;
             let word =
@@ -150,21 +157,46 @@ impl Explorer<'_, '_> {
         if self.run.rules_out(state.path, is_other) {
             return self.call_known(state, call, Account::This);
         }
-        let mut outcomes = Vec::new();
-        let mut rest = state;
-        for at in 0..rest.world.children.len() {
-            let is_child = self.run.terms.eq(call.target, rest.world.children[at].address);
-            let [child, other] = self.split(rest, is_child);
-            outcomes.extend(child.into_iter().flat_map(|state| self.call_known(state, call, Account::Child(at))));
-            let Some(other) = other else { return outcomes };
-            rest = other;
-        }
+        // An induction over transactions leaves out those that the contract sends, so its calls to itself must run.
+        let own = state.world.chain.as_ref().map(|_| Account::This);
+        let accounts = own.into_iter().chain((0..state.world.children.len()).map(Account::Child)).collect();
+        let (known, rest) = self.split_among(state, call.target, accounts);
+        let mut outcomes: Vec<Outcome> =
+            known.into_iter().flat_map(|(state, account)| self.call_known(state, call, account)).collect();
+        let Some(rest) = rest else { return outcomes };
         // A test may keep the address of the cheatcodes in a variable.
         let is_assertion = self.is_cheat_assertion(&rest, call);
         let [assertion, other] = self.split(rest, is_assertion);
         outcomes.extend(assertion.into_iter().flat_map(|state| self.cheat(state, call, Cheats::Foundry)));
-        outcomes.extend(other.map(|state| self.call_unknown(state, call)));
+        if let Some(state) = other {
+            outcomes.extend(self.call_back(&state, call));
+            outcomes.extend(self.without_callback(state, call).map(|state| self.call_unknown(state, call)));
+        }
         outcomes
+    }
+
+    /// The parts of `state` in which `address` is each of `accounts`, and the rest.
+    pub(super) fn split_among(
+        &mut self,
+        mut rest: State,
+        address: Term,
+        accounts: Vec<Account>,
+    ) -> (Vec<(State, Account)>, Option<State>) {
+        let mut parts = Vec::new();
+        for account in accounts {
+            let place = self.address_of(&rest, account);
+            let is_there = self.run.terms.eq(address, place);
+            let [here, other] = self.split(rest, is_there);
+            parts.extend(here.map(|state| (state, account)));
+            let Some(other) = other else { return (parts, None) };
+            rest = other;
+        }
+        (parts, Some(rest))
+    }
+
+    /// The address that `call` comes from.
+    pub(super) fn sender(&mut self, state: &State, call: &Call) -> Term {
+        call.prank.unwrap_or_else(|| self.address_of(state, self.frame.account))
     }
 
     /// The address of `account`.
@@ -180,9 +212,15 @@ impl Explorer<'_, '_> {
         if self.run.terms.as_u64(call.value) == Some(0) {
             return Terms::TRUE;
         }
-        let sender = self.address_of(state, self.frame.account);
+        let sender = self.sender(state, call);
         let funds = self.run.load(&state.world.balances, sender);
-        self.run.terms.bv_ule(call.value, funds)
+        let has_funds = self.run.terms.bv_ule(call.value, funds);
+        if self.plan.runner.is_none() || call.opcode != op::CALL {
+            return has_funds;
+        }
+        // A test can deal out more ether than there is, and a call fails if its payee cannot hold the value.
+        let fits = self.run.transfer(&mut state.world.balances.clone(), sender, call.target, call.value);
+        self.run.terms.and(has_funds, fits)
     }
 
     /// Moves the value of `call`, if it has `success`.
@@ -190,16 +228,16 @@ impl Explorer<'_, '_> {
         if !call.is_delegate() && self.run.terms.as_u64(call.value) != Some(0) {
             let zero = self.run.terms.word(0u8);
             let paid = self.run.terms.ite(success, call.value, zero);
-            self.pay(state, call.target, paid);
+            let payer = self.sender(state, call);
+            self.pay(state, payer, call.target, paid);
         }
     }
 
-    /// Moves `amount` from the frame's account to `payee`.
-    pub(super) fn pay(&mut self, state: &mut State, payee: Term, amount: Term) {
-        let payer = self.address_of(state, self.frame.account);
+    /// Moves `amount` from `payer` to `payee`.
+    pub(super) fn pay(&mut self, state: &mut State, payer: Term, payee: Term, amount: Term) {
         let fits = self.run.transfer(&mut state.world.balances, payer, payee, amount);
-        self.run.assume(state, fits);
         self.run.grant(Surroundings::Ether);
+        self.run.assume(state, fits);
     }
 
     /// What the callee of `call` does. In a comparison, the same call gets the same reply in both contracts.
@@ -212,11 +250,15 @@ impl Explorer<'_, '_> {
         }
         let storage = run.storage_table(Origin::Callee);
         let world = std::array::from_fn(|at| if at == 0 { storage } else { run.table(Origin::Callee) });
-        let (returned, table) = run.any_data(None);
+        if self.plan.is_search {
+            let (success, returned) = run.draw_reply(state, call.index, call.target);
+            return Reply { success, returned, does_act: Terms::FALSE, world };
+        }
+        let (returned, _) = run.any_data(None);
         if let Some(given) = run.given {
             let result = given.calls.get(call.index).cloned().unwrap_or_default();
             let returned = run.known_data(&result.returned);
-            return Reply { success: run.terms.bool(result.success), returned, table, does_act: Terms::FALSE, world };
+            return Reply { success: run.terms.bool(result.success), returned, does_act: Terms::FALSE, world };
         }
         let success = run.terms.var("a callee succeeds", Sort::Bool);
         let does_act = run.terms.var("a callee changes the world", Sort::Bool);
@@ -224,7 +266,7 @@ impl Explorer<'_, '_> {
             run.prefer_small(returned.size, [32, 256]);
             run.ledger.prefer_most(run.terms.not(does_act));
         }
-        let reply = Reply { success, returned, table, does_act, world };
+        let reply = Reply { success, returned, does_act, world };
         if self.plan.compares {
             run.replies.push(reply.clone());
         }
@@ -232,12 +274,12 @@ impl Explorer<'_, '_> {
     }
 
     /// Whether the target of `call` has no code. That can be told only where the contract looks.
-    fn has_no_code(&mut self, state: &State, call: &Call) -> Term {
+    pub(super) fn has_no_code(&mut self, state: &State, call: &Call) -> Term {
         let is_seen = match self.run.given.zip(self.run.terms.known(call.target)) {
             Some((given, target)) => given.environment.contains_key(&Environment::CodeSize.entry(target)),
             None => self.frame.code.has(op::EXTCODESIZE) || self.frame.code.has(op::EXTCODEHASH),
         };
-        if !is_seen || matches!(call.opcode, op::CREATE | op::CREATE2) {
+        if !(is_seen || state.world.chain.is_some()) || call.is_creation() {
             return Terms::FALSE;
         }
         let size = self.code_size(state, call.target);
@@ -256,7 +298,7 @@ impl Explorer<'_, '_> {
     }
 
     /// When `call` has the gas to write storage. One that carries value gets the stipend on top of its own.
-    fn has_gas(&mut self, call: &Call) -> Term {
+    pub(super) fn has_gas(&mut self, call: &Call) -> Term {
         let Some(gas) = call.gas else { return Terms::TRUE };
         let terms = &mut self.run.terms;
         let [stipend, zero] = [STIPEND, 0].map(|gas| terms.word(gas));
@@ -293,7 +335,7 @@ impl Explorer<'_, '_> {
             let stipend = self.run.terms.ite(is_plain, zero, stipend);
             self.run.note_reply(gas, stipend, returned.size);
         }
-        if self.plan.role == Role::Checked && !matches!(call.opcode, op::CREATE | op::CREATE2) {
+        if self.plan.role == Role::Checked && !call.is_creation() {
             let terms = &mut self.run.terms;
             let signs = [terms.and_not(is_funded, success), terms.is_set(returned.size), acts];
             let needs_code = terms.any(signs);
@@ -302,6 +344,8 @@ impl Explorer<'_, '_> {
         }
         self.record(&mut state, call, &reply, access);
         self.pay_for(&mut state, call, success);
+        let before = state.world.chain.as_ref().map(|_| state.clone());
+        let is_deploying = state.world.chain.as_ref().is_some_and(|chain| chain.is_deploying);
 
         let is_admitting = self.plan.admits.map_or(Terms::TRUE, |admits| admits(self.run, &state)[0]);
         let mut is_exposed = self.run.terms.and_not(state.marks.was_admitting, is_admitting);
@@ -323,10 +367,20 @@ impl Explorer<'_, '_> {
         };
         if is_disturbed {
             let is_open = if access == Access::Full { is_open } else { Terms::FALSE };
-            let reentry = if is_own_delegate { Reentry::anything() } else { self.open(&mut state, is_open) };
+            let reentry = match (is_own_delegate, is_deploying) {
+                (true, _) => Reentry::anything(),
+                (false, true) => Reentry::default(),
+                (false, false) => self.open(&mut state, is_open),
+            };
             self.disturb(&mut state, &reply, acts, is_open, &reentry);
         }
-        if self.plan.role != Role::Reentry && self.run.given.is_none() && !self.plan.forbidden.is_empty() {
+        if let Some(before) = before {
+            // A delegate can write what it likes and then call out, so it must answer for the state that it leaves.
+            let before = if is_own_delegate { state.clone() } else { before };
+            let this = self.run.this();
+            let is_foreign = self.run.terms.ne(call.target, this);
+            self.run.script.handovers.push(Handover { before, after: state.world.clone(), is_foreign });
+        } else if self.plan.role != Role::Reentry && self.run.given.is_none() && !self.plan.forbidden.is_empty() {
             let this = self.run.this();
             let is_self = self.run.terms.eq(call.target, this);
             self.run.callouts.push(Callout {
@@ -354,7 +408,7 @@ impl Explorer<'_, '_> {
 
     /// Notes `call` for a counterexample, and for a comparison.
     fn record(&mut self, state: &mut State, call: &Call, reply: &Reply, access: Access) {
-        let Call { opcode, index, gas, target, value, ref input } = *call;
+        let Call { opcode, index, gas, prank: _, target, value, ref input } = *call;
         if self.plan.compares {
             state.outgoing.push(Outgoing {
                 index,
@@ -370,9 +424,10 @@ impl Explorer<'_, '_> {
             });
         }
         if self.plan.role == Role::Checked && self.run.given.is_none() {
-            let returned = reply.returned.clone();
-            let table = Some(reply.table);
-            self.run.callees.push(Callee { index, path: state.path, success: reply.success, returned, table });
+            if state.world.chain.is_none() {
+                let returned = reply.returned.clone();
+                self.run.callees.push(Callee { index, path: state.path, success: reply.success, returned });
+            }
             // A replay would run the real code of a known account.
             let this = self.run.this();
             let terms = &mut self.run.terms;
@@ -455,7 +510,7 @@ impl Explorer<'_, '_> {
     pub(super) fn admit(&mut self, state: State, call: &Call, is_possible: Term) -> (Option<State>, Vec<Outcome>) {
         let is_funded = self.is_funded(&state, call);
         let mut does_run = self.run.terms.and(is_funded, is_possible);
-        if call.gas.is_some() || self.frame.is_capped {
+        if self.plan.runner.is_none() && (call.gas.is_some() || self.frame.is_capped) {
             let is_enough = self.run.terms.var("a limit on gas is high enough", Sort::Bool);
             does_run = self.run.terms.and(does_run, is_enough);
         }

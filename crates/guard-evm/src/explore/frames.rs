@@ -7,30 +7,32 @@ use guard_core::Reason;
 use guard_smt::{Path, Sort, Term, Terms};
 
 use super::calls::{Call, Outcome};
-use super::{End, Explorer, Role};
+use super::{CHEATS, End, Explorer, Role};
 use crate::code::Code;
 use crate::forbidden::is_panic;
 use crate::memory::{Slice, Source};
 use crate::state::{Access, Account, Child, Frame, Message, State};
-use crate::store::Store;
-use crate::words::{Words, known_byte, to_ubig};
+use crate::words::{Words, to_ubig};
 use crate::{Forbidden, opcode as op, precompile};
 
 /// Known code that is called from within this many frames is not followed.
 const DEEPEST_FRAME: usize = 8;
+/// Under a test runner it is followed further, and through this many frames whose selector depends on the input.
+const DEEPEST_IN_TEST: usize = 24;
+const MOST_DISPATCHES_IN_TEST: usize = 2;
 /// Osaka's limits on a contract's code and on a constructor's. Amsterdam and Foundry have higher ones.
 const LONGEST_CODE: usize = 24_576;
 const LONGEST_CONSTRUCTOR: usize = 2 * LONGEST_CODE;
-/// No new code may start with this byte, by EIP-3541.
-const RESERVED_PREFIX: u8 = 0xef;
 
 impl Explorer<'_, '_> {
     /// Runs the code of `callee`.
     pub(super) fn call_known(&mut self, state: State, call: &Call, callee: Account) -> Vec<Outcome> {
         let selector = self.run.selector(state.path, &call.input);
-        let is_dispatching = self.run.terms.value(selector).is_none();
-        if self.frame.depth == DEEPEST_FRAME || (is_dispatching && self.frame.is_dispatching) {
-            if self.run.given.is_some() || !self.plan.forbidden.is_empty() || self.plan.keeps_events {
+        let dispatches = self.frame.dispatches + usize::from(self.run.terms.value(selector).is_none());
+        let is_test = self.plan.runner.is_some();
+        if self.is_too_deep() || dispatches > if is_test { MOST_DISPATCHES_IN_TEST } else { 1 } {
+            let is_exact = self.run.given.is_some() || is_test || self.plan.is_search;
+            if is_exact || !self.plan.forbidden.is_empty() || self.plan.keeps_events {
                 self.cut(&state, Reason::bound("calls to the contract's own code nest too deeply to follow"));
                 return Vec::new();
             }
@@ -43,36 +45,52 @@ impl Explorer<'_, '_> {
             Slice { start: calldata.offset, size: calldata.size, source: Source::Memory(Rc::new(vec![calldata])) };
         let message = match call.opcode {
             op::DELEGATECALL => Message { calldata, ..self.frame.message.clone() },
-            _ => Message { calldata, caller: self.address_of(&before, self.frame.account), value: call.value },
+            _ => Message { calldata, caller: self.sender(&before, call), value: call.value },
+        };
+        let has_gas = if is_test { self.has_gas(call) } else { Terms::TRUE };
+        let access = match call.opcode {
+            op::STATICCALL => Access::Static,
+            _ if self.run.rules_out(before.path, has_gas) => self.frame.access.min(Access::Stipend),
+            _ => self.frame.access,
         };
         let frame = Frame {
             code: self.code_of(&before, callee),
             account: if call.is_delegate() { self.frame.account } else { callee },
             message,
-            access: if call.opcode == op::STATICCALL { Access::Static } else { self.frame.access },
+            access,
             depth: self.frame.depth + 1,
             is_capped: self.frame.is_capped || call.gas.is_some(),
-            is_dispatching: self.frame.is_dispatching || is_dispatching,
+            dispatches,
         };
         let mut start = before.clone();
         self.pay_for(&mut start, call, Terms::TRUE);
-        for end in self.run_frame(&frame, start) {
-            outcomes.push(self.resume(&before, end));
+        for End { state, is_reverted, output } in self.run_frame(&frame, start) {
+            let runs_out = if is_test { self.may_lack_gas(call, &before, &state) } else { Terms::FALSE };
+            let [starved, fed] = self.split(state, runs_out);
+            let starved = starved.map(|state| End { state, is_reverted: true, output: self.run.empty() });
+            for end in starved.into_iter().chain(fed.map(|state| End { state, is_reverted, output })) {
+                outcomes.push(self.resume(&before, end));
+            }
         }
         outcomes
     }
 
+    fn is_too_deep(&self) -> bool {
+        self.frame.depth >= if self.plan.runner.is_some() { DEEPEST_IN_TEST } else { DEEPEST_FRAME }
+    }
+
     pub(super) fn code_of(&self, state: &State, account: Account) -> Rc<Code> {
         match account {
+            Account::This if state.world.chain.as_ref().is_some_and(|chain| chain.is_deploying) => Rc::default(),
             Account::This => Rc::clone(self.run.code),
             Account::Child(at) => Rc::clone(&state.world.children[at].code),
         }
     }
 
     /// Every end of `frame`, called in `state`.
-    fn run_frame(&mut self, frame: &Frame, state: State) -> Vec<End> {
+    pub(super) fn run_frame(&mut self, frame: &Frame, state: State) -> Vec<End> {
         let blank = State::start(self.run, Default::default(), Path::default());
-        let start = state.clone().in_frame_of(&blank);
+        let start = State { spent: 0, ..state.clone().in_frame_of(&blank) };
         let is_in_loop = self.is_in_loop();
         let mut inner = Explorer::new(self.run, self.plan, frame);
         inner.is_called_in_loop = is_in_loop;
@@ -96,8 +114,14 @@ impl Explorer<'_, '_> {
         };
         let mut state = end.state.in_frame_of(before);
         state.marks.inner_panic = self.run.terms.or(state.marks.inner_panic, panics);
+        // An exceptional halt takes all the gas that the frame was given.
+        let may_be_halt = end.is_reverted && self.run.terms.small(end.output.size).is_none_or(|size| size == 0);
+        state.spent = if may_be_halt { u64::MAX } else { state.spent.saturating_add(before.spent) };
         if end.is_reverted {
-            state.world = before.world.clone();
+            let undone = std::mem::replace(&mut state.world, before.world.clone());
+            if let Some((chain, undone)) = state.world.chain.as_mut().zip(undone.chain) {
+                chain.block = undone.block;
+            }
             state.marks = crate::state::Marks { inner_panic: state.marks.inner_panic, ..before.marks };
         }
         Outcome { state, success: self.run.terms.bool(!end.is_reverted), returned: end.output }
@@ -105,15 +129,20 @@ impl Explorer<'_, '_> {
 
     /// Runs CREATE, or CREATE2 if there is a `salt`. The new address becomes the target of `call`.
     pub(super) fn create(&mut self, mut state: State, call: &mut Call, salt: Option<Term>) -> Vec<Outcome> {
-        let parts = self.run.parts(state.path, &call.input);
-        let is_taken = self.place_child(&mut state, call, salt, parts.as_deref());
-        let constructor = parts.map(|parts| self.assemble(&parts, &call.input));
+        call.input.size = self.run.pinned(&mut state, call.input.size);
+        let is_test = self.plan.runner.is_some();
+        let parts = salt.and_then(|_| self.run.parts(state.path, &call.input));
+        let is_taken = match is_test {
+            true => self.place_in_test(&mut state, call, salt.zip(parts)),
+            false => self.place_child(&mut state, call, salt, parts.as_deref()),
+        };
+        let constructor = self.run.code_in(state.path, &call.input);
         // No invariant describes a growing set of contracts, so in a loop only what needs the code follows it.
-        let is_followed = self.frame.depth < DEEPEST_FRAME && (!self.is_in_loop() || self.plan.panic_rule().is_some());
+        let is_followed = !self.is_too_deep() && (!self.is_in_loop() || is_test || self.plan.panic_rule().is_some());
         let Some(constructor) = constructor.filter(|code| is_followed && code.unknown_from != Some(0)) else {
             return self.create_unknown(state, call);
         };
-        if constructor.bytes.len() > LONGEST_CONSTRUCTOR {
+        if constructor.bytes.len() > LONGEST_CONSTRUCTOR && !is_test {
             self.cut(&state, Reason::unsupported("whether a constructor this long may run depends on the fork"));
             return Vec::new();
         }
@@ -126,28 +155,26 @@ impl Explorer<'_, '_> {
         let frame = Frame {
             code: Rc::new(constructor),
             account: Account::Child(at),
-            message: Message {
-                calldata: self.run.empty(),
-                caller: self.address_of(&before, creator),
-                value: call.value,
-            },
+            message: Message { calldata: self.run.empty(), caller: self.sender(&before, call), value: call.value },
             depth: self.frame.depth + 1,
             ..self.frame.clone()
         };
         let mut start = before.clone();
-        let child =
-            Child { address: call.target, code: Rc::default(), storage: Store::default(), transient: Store::default() };
-        start.world.children.push(child);
+        start.world.children.push(Child::new(call.target, Rc::default()));
+        if let Some(chain) = start.world.chain.as_mut().filter(|_| is_test) {
+            chain.nonces.set(call.target, self.run.terms.word(1u8));
+        }
         self.pay_for(&mut start, call, Terms::TRUE);
         for mut end in self.run_frame(&frame, start) {
             if !end.is_reverted {
-                let code = self.run.parts(end.state.path, &end.output).map(|parts| self.assemble(&parts, &end.output));
-                let Some(code) = code.filter(|code| code.bytes.len() <= LONGEST_CODE && code.is_known(0..1)) else {
+                let code = self.run.code_in(end.state.path, &end.output);
+                let fits = |code: &Code| is_test || code.bytes.len() <= LONGEST_CODE;
+                let Some(code) = code.filter(|code| fits(code) && code.is_known(0..1)) else {
                     let reason = Reason::unsupported("a constructor returns code that is too long, or is not known");
                     self.run.cut_if(end.state.path, before.pc, Terms::TRUE, reason);
                     continue;
                 };
-                end.is_reverted = code.byte(0) == RESERVED_PREFIX;
+                end.is_reverted = code.byte(0) == op::RESERVED_PREFIX;
                 end.output = self.run.empty();
                 end.state.world.children[at].code = Rc::new(code);
             }
@@ -162,9 +189,10 @@ impl Explorer<'_, '_> {
         let first = self.run.read(state.path, &call.input.source, call.input.start);
         let first = self.run.terms.extract(first, 255, 248);
         let is_own = self.run.terms.value(first).is_some();
-        if self.run.given.is_some() || (is_own && self.plan.panic_rule().is_some()) {
+        let is_exact = self.run.given.is_some() || self.plan.runner.is_some() || self.plan.is_search;
+        if is_exact || (is_own && self.plan.panic_rule().is_some()) {
             self.cut(&state, Reason::opaque("a contract is created from code or arguments of unknown length"));
-            if self.run.given.is_some() {
+            if is_exact {
                 return Vec::new();
             }
         }
@@ -176,7 +204,7 @@ impl Explorer<'_, '_> {
     fn place_child(&mut self, state: &mut State, call: &mut Call, salt: Option<Term>, code: Option<&[Term]>) -> Term {
         let creator = self.address_of(state, self.frame.account);
         // Two contracts that are compared share an input by its name. Other runs of the code must not.
-        let is_named = self.plan.role == Role::Checked && !self.is_in_loop();
+        let is_named = self.plan.role == Role::Checked && !self.is_in_loop() && state.world.chain.is_none();
         let run = &mut *self.run;
         let input = |run: &mut crate::run::Run<'_>, name: &str, width| match is_named {
             true => run.input(&format!("{name} {}", call.index), width),
@@ -185,11 +213,7 @@ impl Explorer<'_, '_> {
         let address = match (salt, code, run.terms.known(creator)) {
             (Some(salt), Some(code), _) => {
                 let code = run.hash(code.to_vec());
-                let terms = &mut run.terms;
-                let first = [terms.bits(8, u8::MAX), terms.extract(creator, 159, 0), terms.extract(salt, 255, 168)];
-                let second = [terms.extract(salt, 167, 0), terms.extract(code, 255, 168)];
-                let parts = [terms.join(&first), terms.join(&second), Some(terms.extract(code, 167, 0))];
-                let hash = run.hash(parts.into_iter().flatten().collect());
+                let hash = run.salted_hash(creator, salt, code);
                 run.terms.address(hash)
             }
             // A replay starts from the nonce of a new contract.
@@ -229,25 +253,11 @@ impl Explorer<'_, '_> {
         is_taken
     }
 
-    /// The code that `data` holds, whose words are `parts`.
-    fn assemble(&mut self, parts: &[Term], data: &Slice) -> Code {
-        let terms = &mut self.run.terms;
-        let mut bytes: Vec<Option<u8>> = Vec::new();
-        for &part in parts {
-            match terms.known_bytes(&[part]) {
-                Some(known) => bytes.extend(known.into_iter().map(Some)),
-                None => bytes.extend((0..terms.width(part) / 8).rev().map(|at| known_byte(terms, part, 8 * at, 0))),
-            }
-        }
-        let symbolic = bytes.contains(&None).then(|| {
-            let source = Source::Memory(Rc::new(vec![self.run.padded(data.clone())]));
-            (source, bytes.iter().map(Option::is_none).collect())
-        });
-        Code::new(bytes.into_iter().map(Option::unwrap_or_default).collect(), symbolic)
-    }
-
     /// The size of `code` once it is deployed.
     pub(super) fn size_of(&mut self, code: &Code) -> Term {
+        if let Some(arguments) = &code.arguments {
+            return self.run.terms.plus(arguments.size, code.bytes.len());
+        }
         let is_longer = Rc::ptr_eq(&code.bytes, &self.run.code.bytes) && code.points_behind_itself();
         let more = if is_longer { self.run.any("the size of the immutables", 16) } else { self.run.terms.word(0u8) };
         self.run.terms.plus(more, code.bytes.len())
@@ -255,7 +265,7 @@ impl Explorer<'_, '_> {
 
     /// The size of the code at `address`.
     pub(super) fn code_size(&mut self, state: &State, address: Term) -> Term {
-        if self.run.terms.known(address).and_then(super::cheatcodes::Cheats::at).is_some() {
+        if self.run.terms.known(address).and_then(super::foundry::Cheats::at).is_some() {
             return self.run.terms.word(1u8);
         }
         let is_precompile = self.is_precompile(address);
@@ -275,18 +285,32 @@ impl Explorer<'_, '_> {
     pub(super) fn code_hash(&mut self, state: &mut State, address: Term) -> Term {
         let is_fixed =
             |code: &Code| code.symbolic.is_none() && code.immutables.is_empty() && !code.points_behind_itself();
+        let path = state.path;
         let of_code = |this: &mut Self, code: &Code| match is_fixed(code) {
             true => this.run.terms.word(to_ubig(alloy_primitives::keccak256(&code.bytes).into())),
-            false => this.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
+            false => {
+                let [start, size] = [0, code.bytes.len()].map(|number| this.run.terms.word(number));
+                let data = code.symbolic.as_ref().map(|(source, _)| Slice { source: source.clone(), start, size });
+                match data.and_then(|data| this.run.parts(path, &data)) {
+                    Some(parts) => this.run.hash(parts),
+                    None => this.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
+                }
+            }
         };
+        // Foundry gives its cheatcodes' account the hash of its address.
+        if self.plan.runner.is_some() && self.run.terms.known_account(address) == Some(CHEATS) {
+            return self.run.terms.word(to_ubig(alloy_primitives::keccak256(CHEATS).into()));
+        }
         if let Some(code) = self.code_at(state, address) {
             return of_code(self, &code);
         }
         let world = &state.world;
         let [hash, size, funds] =
             [&world.code_hashes, &world.code_sizes, &world.balances].map(|store| self.run.load(store, address));
+        let nonce = world.chain.as_ref().map(|chain| self.run.load(&chain.nonces, address));
         let is_precompile = self.is_precompile(address);
         let terms = &mut self.run.terms;
+        let funds = nonce.map_or(funds, |nonce| terms.bv_or(funds, nonce));
         let of_nothing = terms.word(to_ubig(alloy_primitives::keccak256(b"").into()));
         let is_absent = terms.is_zero(hash);
         let is_blank = [is_absent, terms.eq(hash, of_nothing)];
@@ -303,7 +327,7 @@ impl Explorer<'_, '_> {
 
     /// The known code at `address`, if it surely is some.
     pub(super) fn code_at(&mut self, state: &State, address: Term) -> Option<Rc<Code>> {
-        let account = accounts(state).find(|&account| self.address_of(state, account) == address)?;
+        let account = self.accounts(state, address).into_iter().find(|&one| self.address_of(state, one) == address)?;
         Some(self.code_of(state, account))
     }
 
@@ -318,7 +342,7 @@ impl Explorer<'_, '_> {
         if let Some(code) = self.code_at(state, address) {
             return known(self, &code);
         }
-        accounts(state).fold(other(self), |rest, account| {
+        self.accounts(state, address).into_iter().fold(other(self), |rest, account| {
             let place = self.address_of(state, account);
             let is_there = self.run.terms.eq(address, place);
             let value = known(self, &self.code_of(state, account));
@@ -326,16 +350,22 @@ impl Explorer<'_, '_> {
         })
     }
 
+    /// The accounts with known code that `address` may stand for.
+    pub(super) fn accounts(&mut self, state: &State, address: Term) -> Vec<Account> {
+        match self.plan.runner {
+            Some(_) => self.accounts_in_test(state, address),
+            None => [Account::This].into_iter().chain((0..state.world.children.len()).map(Account::Child)).collect(),
+        }
+    }
+
     /// Files that INVALID is reached.
     pub(super) fn note_invalid(&mut self, state: &mut State) {
-        if self.frame.depth == 0 {
+        if self.plan.runner.is_some() {
+            state.marks.inner_panic = Terms::TRUE;
+        } else if self.frame.depth == 0 {
             self.breach(state, Terms::TRUE, &[Forbidden::Assert, Forbidden::Panic]);
         } else if self.plan.panic_rule().is_some() {
             state.marks.inner_panic = Terms::TRUE;
         }
     }
-}
-
-fn accounts(state: &State) -> impl Iterator<Item = Account> + use<> {
-    [Account::This].into_iter().chain((0..state.world.children.len()).map(Account::Child))
 }

@@ -94,6 +94,7 @@ impl Explorer<'_, '_> {
         let callouts = self.run.callouts.len();
         let ends = self.ends.len();
         let stores = self.run.stores.take();
+        let script = self.run.script.extent();
         // The last label on the stack is where the loop's function returns to.
         let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
         let outer = std::mem::replace(&mut self.shallowest, frame.min(head.stack.len().saturating_sub(2)));
@@ -104,13 +105,14 @@ impl Explorer<'_, '_> {
         self.run.callouts.truncate(callouts);
         self.ends.truncate(ends);
         self.run.stores = stores;
+        self.run.script.truncate(script);
         let is_alike = |back: &State| {
             back.stack.len() == head.stack.len() && back.world.children.len() == head.world.children.len()
         };
         Ok(repeats.into_iter().filter(is_alike).reduce(|mut all, one| {
             all.calls = all.calls.max(one.calls);
             all.openings.extend_from_slice(&one.openings[head.openings.len()..]);
-            self.merge(&mut all, one);
+            self.run.merge(&mut all, one);
             all
         }))
     }
@@ -128,6 +130,8 @@ impl Explorer<'_, '_> {
 
     fn generalise(&mut self, entry: &State, changes: &Changes) -> Head {
         let mut state = entry.clone();
+        state.spent = u64::MAX;
+        state.has_acted = true;
         let mut vars = Vec::new();
         let count = self.run.any("turns", 256);
         self.run.turn_counts.insert(count);
@@ -231,7 +235,8 @@ impl Explorer<'_, '_> {
         let is_plain = head.0.has_place_of(back)
             && head.0.world.has_shape_of(&back.world)
             && head.0.memory_size == back.memory_size
-            && head.0.outgoing == back.outgoing;
+            && head.0.outgoing == back.outgoing
+            && head.0.harness == back.harness;
         if !is_plain || self.widen(changes, &head.0, back) != *changes {
             let reason = Reason::bound("no invariant describes what this loop does");
             return self.cut(back, reason.hint("Bound its count in `requires`."));

@@ -3,9 +3,12 @@
 //! A path runs alone until it ends or comes round a loop. There it waits for the others, and those at the same head
 //! merge, so a loop with branches in it costs no more than its length.
 
+mod assertions;
+mod callbacks;
 mod calls;
-mod cheatcodes;
+mod foundry;
 mod frames;
+mod gas;
 mod leftovers;
 mod loops;
 mod nested;
@@ -21,6 +24,7 @@ use guard_smt::{Effort, Term, Terms};
 use rustc_hash::FxHasher;
 
 pub(crate) use self::calls::Reply;
+pub(crate) use self::foundry::{CHEATS, FACTORY, Fault, Harness, Runner};
 pub(crate) use self::leftovers::leftovers;
 pub(crate) use self::nested::{Callout, check_nested};
 pub(crate) use self::precompiles::Application;
@@ -29,6 +33,7 @@ use self::reentry::{Locks, Reentry};
 use crate::Forbidden;
 use crate::memory::{Slice, Write};
 use crate::run::{Breach, Run};
+use crate::scenario::Input;
 use crate::state::{Frame, State};
 
 /// Loops within more summarised ones than this are unrolled, for so many turns.
@@ -88,6 +93,14 @@ pub(crate) struct Plan<'a> {
     pub invariant: Option<Predicate<'a>>,
     /// That the spec's premises admit a further call, if they could fail to.
     pub admits: Option<Predicate<'a>>,
+    /// The test runner, if there is one. All code is then known, and there is no [`Account::This`](crate::state::Account).
+    pub runner: Option<Runner<'a>>,
+    /// Whether only runs that can happen are wanted. Unknown code then does nothing but answer and call back.
+    pub is_search: bool,
+    /// Whether a path that can have no effect is left out.
+    pub skips_readers: bool,
+    /// What it may call back with.
+    pub callbacks: &'a [Input<'a>],
 }
 
 impl Plan<'_> {
@@ -104,6 +117,10 @@ impl Plan<'_> {
             compares: false,
             invariant: None,
             admits: None,
+            runner: None,
+            is_search: false,
+            skips_readers: false,
+            callbacks: &[],
         }
     }
 
@@ -175,6 +192,7 @@ impl State {
     fn can_merge(&self, other: &Self) -> bool {
         self.has_place_of(other)
             && self.world.has_shape_of(&other.world)
+            && self.harness == other.harness
             && (self.calls, &self.returned, &self.outgoing, &self.openings)
                 == (other.calls, &other.returned, &other.outgoing, &other.openings)
     }
@@ -186,6 +204,7 @@ impl State {
             && self.stack == earlier.stack
             && self.memory == earlier.memory
             && self.world == earlier.world
+            && self.harness == earlier.harness
     }
 }
 
@@ -249,14 +268,14 @@ impl<'e, 'r> Explorer<'e, 'r> {
         }
     }
 
-    fn cut(&mut self, state: &State, reason: Reason) {
+    pub fn cut(&mut self, state: &State, reason: Reason) {
         self.run.cut_if(state.path, state.pc, Terms::TRUE, reason);
     }
 
     fn wait(&mut self, waiting: &mut Vec<State>, state: State) {
         let watchdog = self.run.cx.budget.watchdog();
         match waiting.iter_mut().inspect(|_| watchdog.charge()).find(|other| other.can_merge(&state)) {
-            Some(other) => self.merge(other, state),
+            Some(other) => self.run.merge(other, state),
             None => waiting.push(state),
         }
     }
@@ -291,11 +310,13 @@ impl<'e, 'r> Explorer<'e, 'r> {
         }
         Next::Continue
     }
+}
 
+impl Run<'_> {
     /// Makes `state` cover `other` too. No input leads to both.
-    fn merge(&mut self, state: &mut State, other: State) {
-        let terms = &mut self.run.terms;
-        let (path, is_first) = self.run.paths.join(terms, state.path, other.path);
+    pub fn merge(&mut self, state: &mut State, other: State) {
+        let terms = &mut self.terms;
+        let (path, is_first) = self.paths.join(terms, state.path, other.path);
         let ours =
             state.stack.iter_mut().map(|item| &mut item.word).chain([&mut state.memory_size]).chain(state.marks.all());
         let theirs = other.stack.iter().map(|item| item.word).chain([other.memory_size]).chain(other.marks.values());
@@ -309,6 +330,8 @@ impl<'e, 'r> Explorer<'e, 'r> {
         }
         state.path = path;
         state.turns = state.turns.max(other.turns);
+        state.spent = state.spent.max(other.spent);
+        state.has_acted |= other.has_acted;
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Application {
     /// Whether it accepts that, and the words that it then returns.
     pub is_valid: Term,
     pub words: Vec<Term>,
+    /// Whether a cheatcode made its input, by signing.
+    pub is_signature: bool,
 }
 
 impl Explorer<'_, '_> {
@@ -110,7 +112,7 @@ impl Explorer<'_, '_> {
                     .for_each(|(word, &known)| *word = terms.ite(is_same, known, *word));
             }
         }
-        run.applications.push(Application { precompile, input, is_valid, words: words.clone() });
+        run.applications.push(Application { precompile, input, is_valid, words: words.clone(), is_signature: false });
         (is_valid, words)
     }
 }

@@ -51,7 +51,11 @@ impl Explorer<'_, '_> {
             self.reentry(state)
         } else {
             self.run.has_skipped_reentry = true;
-            Reentry::anything()
+            self.run
+                .script
+                .written
+                .clone()
+                .map_or_else(Reentry::anything, |writes| Reentry { writes, ..Reentry::default() })
         };
         let is_unlocked = !has_lock || reentry.sites.as_ref().is_some_and(|sites| sites.contains(&state.place()));
         state.openings.push(Opening { is_open, is_unlocked, writes: Rc::clone(&reentry.writes) });

@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use alloy_primitives::U256;
 use guard_core::Reason;
 use guard_smt::{Effort, Op, Sort, Term, Terms};
 
-use super::{End, Explorer, Next};
+use super::{End, Explorer, Next, gas};
 use crate::code::Code;
 use crate::lengths::Stored;
 use crate::memory::{Slice, Source, Write};
 use crate::opcode::{self as op, Shuffle};
+use crate::reach::Reach;
 use crate::state::{Access, Account, Event, Item, State};
 use crate::store::Environment;
 use crate::words::{Words, to_ubig};
@@ -54,6 +56,13 @@ impl Explorer<'_, '_> {
 
     /// The `size` bytes of memory at `offset`, which grows to hold them, unless no gas would be enough.
     pub(super) fn region(&mut self, state: &mut State, offset: Term, size: Term) -> Option<Slice> {
+        let known = self.run.terms.small(offset).zip(self.run.terms.small(size));
+        let known = known.map(|(offset, size)| (size as u64, (offset + size) as u64));
+        let known = known.filter(|&(_, end)| end <= AFFORDABLE_MEMORY);
+        state.spent = state.spent.saturating_add(known.map_or(u64::MAX, |(size, end)| gas::memory_price(size, end)));
+        if known.is_some() && !self.frame.code.has(op::MSIZE) {
+            return Some(Slice { source: Source::Memory(Rc::clone(&state.memory)), start: offset, size });
+        }
         let terms = &mut self.run.terms;
         let (limit, is_used) = (terms.word(MEMORY_LIMIT), terms.is_set(size));
         let is_huge = [terms.bv_ule(limit, offset), terms.bv_ule(limit, size)];
@@ -122,12 +131,14 @@ impl Explorer<'_, '_> {
         if code.unknown_from.is_some_and(|start| pc + usize::from(op::needs_amsterdam(opcode)) >= start) {
             return Err(Reason::opaque("the code of a new contract depends on the input"));
         }
-        if self.run.given.is_some() && Rc::ptr_eq(code, self.run.code) {
+        if self.run.given.is_some() && (Rc::ptr_eq(code, self.run.code) || self.is_in_test_contract()) {
             if self.run.trail.len() == 2 * TRAIL {
                 self.run.trail.drain(..TRAIL);
             }
             self.run.trail.push(pc);
         }
+        state.spent = state.spent.saturating_add(gas::price(opcode));
+        state.has_acted |= op::has_effect(opcode);
         if op::needs_amsterdam(opcode) {
             let fork = self.run.input("amsterdam", 1);
             let is_osaka = self.run.terms.is_zero(fork);
@@ -206,11 +217,14 @@ impl Explorer<'_, '_> {
     }
 
     /// The `size` bytes of `code` from `start`, as they are once it is deployed.
-    fn code_data(&mut self, code: &Code, start: Term, size: Term) -> Slice {
+    pub(super) fn code_data(&mut self, code: &Code, start: Term, size: Term) -> Slice {
         if let Some((source, _)) = &code.symbolic {
             return Slice { source: source.clone(), start, size };
         }
         let source = Source::Known(Rc::clone(&code.bytes));
+        if let Some(arguments) = &code.arguments {
+            return self.creation_data(code, arguments, start, size);
+        }
         let Some(first) = self.run.terms.small(start) else { return Slice { source, start, size } };
         let end = self.run.terms.small(size).map_or(usize::MAX, |size| first + size);
         // Room for an immutable that lies behind the instructions is a child's, whose constructor fills it.
@@ -234,6 +248,18 @@ impl Explorer<'_, '_> {
             writes.push(self.run.word_at(at, word));
         }
         Slice { source: Source::Memory(Rc::new(writes)), start, size }
+    }
+
+    /// The `size` bytes from `start` of creation code and the `arguments` behind it.
+    fn creation_data(&mut self, code: &Code, arguments: &Slice, start: Term, size: Term) -> Slice {
+        let whole = self.run.known_data(&code.bytes);
+        let behind = Write { offset: whole.size, ..self.run.padded(arguments.clone()) };
+        match self.run.terms.small(start).and_then(|start| start.checked_sub(code.bytes.len())) {
+            Some(within) => {
+                Slice { source: arguments.source.clone(), start: self.run.terms.plus(arguments.start, within), size }
+            }
+            None => Slice { source: Source::Memory(Rc::new(vec![self.run.padded(whole), behind])), start, size },
+        }
     }
 
     /// Whether a CODECOPY reads a small table, such as Vyper's of its functions. Each entry then goes on in `forks`.
@@ -265,7 +291,7 @@ impl Explorer<'_, '_> {
     }
 
     /// `key` is about to be used as a slot, or in the preimage of one.
-    fn note_key(&mut self, state: &State, key: Term) {
+    pub(super) fn note_key(&mut self, state: &State, key: Term) {
         self.run.check_reach(state.path, key);
         // An optimiser that works out a hash often leaves its preimage in scratch memory.
         if self.run.is_unexplained(key) && !self.run.searched.contains(&key) {
@@ -281,9 +307,13 @@ impl Explorer<'_, '_> {
         }
     }
 
-    /// Whether only SSTOREs matter, and none lies ahead of a JUMPI to `target` either way.
+    /// Whether only SSTOREs or effects matter, and none lies ahead of a JUMPI to `target` either way.
     fn is_past_stores(&mut self, state: &State, target: Term) -> bool {
-        let Some(reach) = self.run.reach.as_mut().filter(|_| self.frame.depth == 0) else { return false };
+        let reach = match self.plan.skips_readers && !state.has_acted {
+            true => Some(self.run.script.readers.get_or_insert_with(Reach::of_effects)),
+            false => self.run.reach.as_mut(),
+        };
+        let Some(reach) = reach.filter(|_| self.frame.depth == 0) else { return false };
         let code = &self.frame.code;
         let words = state.stack.iter().map(|item| Some(item.word)).chain([None, Some(target)]);
         let labels = words.map(|word| self.run.terms.small(word?).filter(|&offset| code.is_label(offset)));
@@ -313,8 +343,9 @@ impl Explorer<'_, '_> {
                 return Ok(Next::Gone);
             }
         }
+        let target = self.run.pinned(state, args[0]);
         let terms = &mut self.run.terms;
-        match (terms.small(args[0]), terms.op(args[0])) {
+        match (terms.small(target), terms.op(target)) {
             (Some(target), _) if self.frame.code.is_label(target) => state.pc = target,
             (Some(target), _) if self.frame.code.unknown_from.is_some_and(|start| start <= target) => {
                 return Err(Reason::opaque("the code of a new contract depends on the input"));
@@ -347,6 +378,7 @@ impl Explorer<'_, '_> {
                 let account = terms.address(account);
                 let data = match self.code_at(state, account) {
                     Some(code) => self.code_data(&code, start, size),
+                    None if self.plan.runner.is_some() => self.code_among_children(state, account, start, size),
                     None => Slice { source: Source::Unknown, start, size },
                 };
                 self.copy(state, offset, data)
@@ -365,16 +397,18 @@ impl Explorer<'_, '_> {
                 self.note_key(state, key);
                 if opcode == op::SSTORE && self.frame.account == Account::This {
                     self.note_write(state, key);
-                    if self.run.stores.is_some() {
-                        let old = self.run.load(&state.world.storage, key);
-                        self.run.stores.get_or_insert_default().push(Stored { path: state.path, key, old, value });
-                    }
                 }
-                state.world.stores_of(self.frame.account)[usize::from(opcode == op::TSTORE)].set(key, value);
+                if opcode == op::SSTORE {
+                    self.note_access(state, key, true);
+                    self.store(state, self.frame.account, key, value);
+                } else {
+                    state.world.stores_of(self.frame.account)[1].set(key, value);
+                }
                 Next::Continue
             }
             (op::LOG0..=op::LOG4, &[offset, size, ref topics @ ..]) => {
                 self.region(state, offset, size).map_or(Next::Gone, |data| {
+                    self.note_log(state, topics, &data);
                     if self.plan.keeps_events {
                         state.world.events.push(Event { emitter: self.frame.account, topics: topics.to_vec(), data });
                     }
@@ -395,6 +429,9 @@ impl Explorer<'_, '_> {
                     self.breach(state, Terms::TRUE, &[Forbidden::Selfdestruct]);
                     state.marks.is_destroyed = Terms::TRUE;
                 } else {
+                    if state.world.chain.is_some() {
+                        state.marks.is_destroyed = Terms::TRUE;
+                    }
                     let is_own_heir = self.run.terms.eq(heir, owner);
                     let reason = Reason::unsupported("whether a new contract burns its ether depends on the fork");
                     self.run.cut_if(state.path, state.pc, is_own_heir, reason);
@@ -402,11 +439,21 @@ impl Explorer<'_, '_> {
                     self.run.cut_if(state.path, state.pc, self.run.terms.bool(self.plan.compares), reason);
                 }
                 let all = self.run.load(&state.world.balances, owner);
-                self.pay(state, heir, all);
+                self.pay(state, owner, heir, all);
                 Next::Halt { is_reverted: false, output: self.run.empty() }
             }
             _ => return None,
         })
+    }
+
+    /// Writes to the storage of `account`.
+    pub(super) fn store(&mut self, state: &mut State, account: Account, key: Term, value: Term) {
+        let [storage, _] = state.world.stores_of(account);
+        if self.run.stores.is_some() && (account == Account::This || self.plan.runner.is_some()) {
+            let old = self.run.load(storage, key);
+            self.run.stores.get_or_insert_default().push(Stored { path: state.path, key, old, value });
+        }
+        storage.set(key, value);
     }
 
     /// Files that `condition` must not hold here, if the spec forbids one of `which`.
@@ -416,7 +463,7 @@ impl Explorer<'_, '_> {
         }
     }
 
-    fn block_hash(&mut self, number: Term) -> Term {
+    fn block_hash(&mut self, state: &State, number: Term) -> Term {
         let run = &mut *self.run;
         let table = run.environment(Environment::BlockHash);
         let hash = run.read_table(table, number);
@@ -424,7 +471,7 @@ impl Explorer<'_, '_> {
         if !self.frame.code.has(op::NUMBER) {
             return hash;
         }
-        let now = run.input("block_number", 64);
+        let Some(now) = run.block(&state.world, op::NUMBER) else { return hash };
         let terms = &mut run.terms;
         let [recent, zero] = [RECENT_BLOCKS, 0].map(|number| terms.word(number));
         let age = terms.bv_sub(now, number);
@@ -455,14 +502,18 @@ impl Explorer<'_, '_> {
     fn query(&mut self, state: &mut State, opcode: u8, args: &[Term]) -> Result<Option<Term>, Reason> {
         let run = &mut *self.run;
         let path = state.path;
-        if let Some(&(_, name, width)) = op::ENVIRONMENT.iter().find(|known| known.0 == opcode) {
-            return Ok(Some(run.input(name, width)));
+        if let Some(word) = run.block(&state.world, opcode) {
+            return Ok(Some(word));
         }
         Ok(Some(match (opcode, args) {
+            (op::AND, &[a, b]) if [a, b].iter().any(|&mask| run.terms.known(mask) == Some(!U256::from(31))) => {
+                run.round_down(if run.terms.known(a) == Some(!U256::from(31)) { b } else { a })
+            }
+            (op::MOD, &[a, b]) => run.remainder(a, b),
             (op::ADD..=op::CLZ, _) => run.terms.compute(opcode, args).unwrap_or_else(|| run.any("a power", 256)),
             (op::KECCAK256, &[offset, size]) => {
+                let size = run.pinned(state, size);
                 let Some(data) = self.region(state, offset, size) else { return Ok(None) };
-                // Data of unknown length has a hash about which nothing is known.
                 match self.run.parts(state.path, &data) {
                     Some(parts) => {
                         parts.last().into_iter().for_each(|&slot| self.note_key(state, slot));
@@ -470,7 +521,7 @@ impl Explorer<'_, '_> {
                         self.run.hash(parts)
                     }
                     None => {
-                        let hash = self.run.any("a hash of data of any length", 256);
+                        let hash = self.run.open_hash(state.path, data);
                         if self.run.reach.is_some() {
                             let is_large = self.run.is_large(hash);
                             self.run.assume(state, is_large);
@@ -498,7 +549,11 @@ impl Explorer<'_, '_> {
             (op::CALLDATASIZE, _) => self.frame.message.calldata.size,
             (op::CODESIZE, _) => self.size_of(&self.frame.code),
             (op::RETURNDATASIZE, _) => state.returned.size,
-            (op::BLOCKHASH, &[number]) => self.block_hash(number),
+            // These change from one transaction to the next, and a test runner makes up its own.
+            (op::BLOCKHASH | op::BLOBHASH, _) if state.world.chain.is_some() => {
+                run.any("a block's or a blob's hash", 256)
+            }
+            (op::BLOCKHASH, &[number]) => self.block_hash(state, number),
             (op::BLOBHASH, &[index]) => self.blob_hash(state, index),
             (op::MLOAD, &[offset]) => {
                 let size = run.terms.word(32u8);
@@ -510,12 +565,19 @@ impl Explorer<'_, '_> {
                 if opcode == op::TLOAD && self.frame.account == Account::This && state.world.transient.table.is_none() {
                     self.run.reliance.on_empty_transient = true;
                 }
+                if opcode == op::SLOAD {
+                    self.note_access(state, key, false);
+                }
                 self.run.load(state.world.stores_of(self.frame.account)[usize::from(opcode == op::TLOAD)], key)
             }
             (op::PC, _) => run.terms.word(state.pc),
             (op::MSIZE, _) => state.memory_size,
             (op::GAS, _) => {
-                let (least, width) = if run.given.is_some() { (REPLAY_GAS, REPLAY_GAS_BITS) } else { (0, 64) };
+                let (least, width) = if run.given.is_some() && self.plan.runner.is_none() {
+                    (REPLAY_GAS, REPLAY_GAS_BITS)
+                } else {
+                    (0, 64)
+                };
                 let more = run.any("gas", width);
                 let gas = run.terms.plus(more, least);
                 run.gas_readings.insert(gas);

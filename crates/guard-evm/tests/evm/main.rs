@@ -1,7 +1,10 @@
 //! The opcodes and the counterexamples against `revm`, and the specs on compiled contracts.
 
 mod accounting;
+mod chain;
 mod contracts;
+mod deployed;
+mod foundry;
 mod known;
 mod lengths;
 mod mutants;

@@ -68,6 +68,11 @@ impl<'a> Lowering<'a> {
 
     fn function(&mut self, call: Call<'_>) -> Outcome {
         let name = call.name;
+        if let ("sum", &[Val::Object(object)]) = (name, call.args)
+            && let Some(sum) = self.scope.sum(object)
+        {
+            return Ok(Val::Int(sum));
+        }
         match (name, call.args) {
             ("bool", [value]) => Ok(Val::Bool(self.truth(value))),
             ("len", [value]) => self.each(value, &mut |this, value| Ok(this.length(value))),

@@ -68,6 +68,11 @@ pub trait Scope {
         None
     }
 
+    /// `sum(object)`, if it is modelled.
+    fn sum(&mut self, _object: u32) -> Option<Term> {
+        None
+    }
+
     /// Whether `condition` is plainly never true. A quantifier that this bounds is written out, which solvers prefer.
     fn rules_out(&mut self, _condition: Term) -> bool {
         false

@@ -51,6 +51,13 @@ impl Terms {
         roots.iter().map(|root| Term::at(new[&root.id])).collect()
     }
 
+    /// `word`, with only its outermost sum spelt as [`canonical`](Self::canonical) does. What cancels is left out.
+    pub fn canonical_sum(&mut self, word: Term) -> Term {
+        let is_sum = matches!(self.op(word), Op::BvAdd | Op::BvSub);
+        let ordered = if is_sum { self.ordered_sum(word.id) } else { word.id };
+        if ordered == word.id { word } else { Term::at(ordered) }
+    }
+
     /// The canonical form of `id`, whose operands have theirs. A part of a word is sought `room` levels down in it.
     fn ordered(&mut self, id: u32, room: u32) -> u32 {
         let op = self.node(id).op;

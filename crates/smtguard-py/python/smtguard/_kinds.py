@@ -87,6 +87,9 @@ class _Evm(_Conditions, total=False):
     invariant: list[str]
     forbid: list[Literal["assert", "panic", "selfdestruct", "delegatecall", "reentrancy"]]
     equivalent_to: Binary
+    any_state: bool
+    test: str
+    panic_codes: list[int]
 
 
 def _verify(kind: Kind, artifact: object, keywords: Json) -> Report:

@@ -1,35 +1,23 @@
-//! Foundry's cheatcodes. `assume` and the assertions are modelled, and any other gives `unknown`.
+//! Foundry's `assume` and its assertions, which are the cheatcodes that need no test runner.
 
 use std::sync::LazyLock;
 
-use alloy_primitives::{U256, keccak256, uint};
 use guard_core::Reason;
-use guard_smt::{Path, Term, Terms};
+use guard_smt::{Effort, Path, Sort, Term, Terms, UBig};
 use rustc_hash::FxHashMap;
 
 use super::calls::{Call, Outcome};
+use super::foundry::{CHEATS, Cheats, Fault};
 use super::{Explorer, Role};
 use crate::assumption::Surroundings;
-use crate::memory::{Slice, Source};
+use crate::calldata::selector_of;
+use crate::memory::Slice;
 use crate::state::State;
-use crate::words::{Words, to_ubig};
+use crate::words::Words;
 use crate::{Forbidden, opcode as op};
 
-const FOUNDRY: U256 = uint!(0x7109709ecfa91a80626ff3989d68f67f5b1dd12d_U256);
-const HALMOS: U256 = uint!(0xf3993a62377bcd56ae39d773740a5390411e8bc9_U256);
-
-/// An address at which a test runner answers.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cheats {
-    Foundry,
-    Halmos,
-}
-
-impl Cheats {
-    pub fn at(address: U256) -> Option<Self> {
-        [(FOUNDRY, Self::Foundry), (HALMOS, Self::Halmos)].into_iter().find(|one| one.0 == address).map(|one| one.1)
-    }
-}
+/// A proportion of 100%.
+const WHOLE: u64 = 10u64.pow(18);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Cheatcode {
@@ -55,8 +43,10 @@ enum Test {
     Near {
         is_signed: bool,
     },
-    /// The first two are within some proportion of each other. It is not modelled.
-    NearInProportion,
+    /// The first two are apart by at most a proportion of the second, which is the third.
+    NearInProportion {
+        is_signed: bool,
+    },
 }
 
 static CHEATCODES: LazyLock<FxHashMap<u64, Cheatcode>> = LazyLock::new(|| {
@@ -87,14 +77,13 @@ static CHEATCODES: LazyLock<FxHashMap<u64, Cheatcode>> = LazyLock::new(|| {
             ("Gt", &pair, Test::Greater { is_signed }, true),
             ("Le", &pair, Test::Greater { is_signed }, false),
             ("ApproxEqAbs", &format!("{pair},uint256"), Test::Near { is_signed }, true),
-            ("ApproxEqRel", &format!("{pair},uint256"), Test::NearInProportion, true),
+            ("ApproxEqRel", &format!("{pair},uint256"), Test::NearInProportion { is_signed }, true),
         ] {
             assertion(name, parameters, test, expected);
             assertion(&format!("{name}Decimal"), &format!("{parameters},uint256"), test, expected);
         }
     }
-    let selector = |signature: &str| (U256::from_be_bytes(keccak256(signature).0) >> 224u32).to::<u64>();
-    signatures.into_iter().map(|(signature, cheatcode)| (selector(&signature), cheatcode)).collect()
+    signatures.into_iter().map(|(signature, cheatcode)| (selector_of(&signature), cheatcode)).collect()
 });
 
 impl Explorer<'_, '_> {
@@ -109,7 +98,7 @@ impl Explorer<'_, '_> {
         {
             return Terms::FALSE;
         }
-        let address = self.run.terms.word(to_ubig(FOUNDRY));
+        let address = self.run.terms.account(CHEATS);
         self.run.terms.eq(call.target, address)
     }
 
@@ -126,8 +115,7 @@ impl Explorer<'_, '_> {
         };
         let (Some(cheatcode), Some(test)) = (cheatcode, test) else {
             let selector = self.run.selector(state.path, &call.input);
-            let name =
-                self.run.terms.as_u64(selector).map_or_else(String::new, |selector| format!(" {selector:#010x}"));
+            let name = self.run.terms.as_u64(selector).map_or_else(String::new, |selector| self.cheat_name(selector));
             self.cut(&state, Reason::unsupported(format!("this use of the cheatcode{name} is not modelled")));
             return Vec::new();
         };
@@ -141,29 +129,33 @@ impl Explorer<'_, '_> {
         self.breach(&state, fails, &[Forbidden::Assert, Forbidden::Panic]);
         let [failed, passed] = self.split(state, fails);
         let mut outcomes: Vec<Outcome> = passed.map(|state| self.bare(state, Terms::TRUE)).into_iter().collect();
-        if let Some(state) = failed {
-            let (message, _) = self.run.any_data(None);
-            let returned = Slice { source: Source::Reply(message.source.clone().into()), ..message };
-            outcomes.push(Outcome { state, success: Terms::FALSE, returned });
-        }
+        outcomes.extend(failed.and_then(|state| self.fault(state, Fault::Assertion)));
         outcomes
     }
 
     /// The word at `offset` behind the selector, if `input` surely has it.
-    fn argument(&mut self, path: Path, input: &Slice, offset: usize) -> Option<Term> {
+    pub(super) fn argument(&mut self, path: Path, input: &Slice, offset: usize) -> Option<Term> {
         let [index, end] = [4, 36].map(|more| self.run.terms.word(offset + more));
         let is_short = self.run.terms.bv_ult(input.size, end);
         self.run.rules_out(path, is_short).then(|| self.run.read_slice(path, input, index))
     }
 
-    /// The length and the contents of the array or string whose head is `head`, if its length is known.
-    fn contents(&mut self, path: Path, input: &Slice, head: Term, element_size: usize) -> Option<(usize, Vec<Term>)> {
-        let offset = self.run.terms.small(head)?;
-        let length = self.argument(path, input, offset)?;
-        let size = self.run.terms.small(length)? * element_size;
-        let start = self.run.terms.plus(input.start, offset + 36);
-        let data = Slice { source: input.source.clone(), start, size: self.run.terms.word(size) };
-        Some((size, self.run.parts(path, &data)?))
+    /// The contents of the array or string whose offset is `head`, if they surely lie within `input`.
+    pub(super) fn contents(&mut self, path: Path, input: &Slice, head: Term, element_size: usize) -> Option<Slice> {
+        let run = &mut *self.run;
+        let place = run.terms.plus(head, 4);
+        let at = run.terms.bv_add(input.start, place);
+        let length = run.read(path, &input.source, at);
+        let terms = &mut run.terms;
+        let element_size = terms.word(element_size);
+        let size = terms.bv_mul(length, element_size);
+        let first = terms.plus(place, 32);
+        let end = terms.bv_add(first, size);
+        let huge = terms.word(u32::MAX);
+        let flaws = [terms.bv_ult(huge, head), terms.bv_ult(huge, length), terms.bv_ult(input.size, end)];
+        let is_malformed = terms.any(flaws);
+        let start = terms.bv_add(input.start, first);
+        run.refutes(path, is_malformed, Effort::Quick).then(|| Slice { source: input.source.clone(), start, size })
     }
 
     fn test(&mut self, path: Path, input: &Slice, test: Test) -> Option<Term> {
@@ -176,15 +168,31 @@ impl Explorer<'_, '_> {
             Test::Less { is_signed } => less(&mut self.run.terms, is_signed, a, b),
             Test::Greater { is_signed } => less(&mut self.run.terms, is_signed, b, a),
             Test::EqualData(element_size) => {
-                let (size, ours) = self.contents(path, input, a, element_size)?;
-                let (other_size, theirs) = self.contents(path, input, b, element_size)?;
-                if size != other_size {
-                    return Some(Terms::FALSE);
-                }
-                let same: Vec<Term> = ours.into_iter().zip(theirs).map(|(a, b)| self.run.terms.eq(a, b)).collect();
-                self.run.terms.all(same)
+                let ours = self.contents(path, input, a, element_size)?;
+                let theirs = self.contents(path, input, b, element_size)?;
+                let differs = self.run.differs(path, &ours, &theirs);
+                self.run.terms.not(differs)
             }
-            Test::NearInProportion => return None,
+            Test::NearInProportion { is_signed } => {
+                let most = self.argument(path, input, 64)?;
+                let terms = &mut self.run.terms;
+                let [a, b] = [a, b].map(|word| if is_signed { terms.signed(word) } else { terms.unsigned(word) });
+                let difference = terms.sub(a, b);
+                let [distance, size] = [difference, b].map(|number| terms.abs(number));
+                let [unit, one, limit] =
+                    [UBig::from(WHOLE), UBig::ONE, UBig::ONE << 256].map(|number| terms.int(number));
+                let scaled = terms.mul(distance, unit);
+                let most = terms.unsigned(most);
+                let above = terms.add(most, one);
+                let allowed = terms.mul(above, size);
+                let ways = [terms.eq(a, b), terms.lt(scaled, allowed)];
+                let is_near = terms.any(ways);
+                // Foundry's releases differ on a product that does not fit in a word.
+                let fits = terms.lt(scaled, limit);
+                let is_wide = terms.var("Foundry computes in 512 bits", Sort::Bool);
+                let is_computed = terms.or(fits, is_wide);
+                terms.and(is_computed, is_near)
+            }
             Test::Near { is_signed } => {
                 let most = self.argument(path, input, 64)?;
                 let terms = &mut self.run.terms;
