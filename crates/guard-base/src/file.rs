@@ -104,6 +104,19 @@ pub fn update(path: &Path, edit: impl FnOnce() -> Result<Option<String>, Error>)
     new.write_all(text.as_bytes()).and_then(|()| new.commit()).map_err(failed)
 }
 
+/// The program that the environment's `variable` names, else the first of `installed` that is there, else `name` on
+/// `PATH`.
+///
+/// A relative entry of `PATH` is passed over, so that a checked repository cannot supply its own judge.
+pub fn find_program(variable: &str, installed: impl IntoIterator<Item = PathBuf>, name: &str) -> Option<PathBuf> {
+    if let Some(named) = std::env::var_os(variable).filter(|named| !named.is_empty()) {
+        return Some(named.into());
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+    installed.into_iter().chain(on_path).find(|program| program.is_file())
+}
+
 /// Options for writing a file that, if it is new, only its owner may read.
 pub fn private() -> OpenOptions {
     let mut options = OpenOptions::new();

@@ -12,6 +12,8 @@
 
 mod assumption;
 mod budget;
+#[cfg(unix)]
+pub mod child;
 mod context;
 mod error;
 mod evidence;

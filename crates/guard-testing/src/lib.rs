@@ -17,6 +17,16 @@ pub fn skip_without_hardware(extension: &str) {
     say_skipped(&format!("this CPU has no {extension}"));
 }
 
+/// Says that a test is skipped because Lean is not installed. It is optional, so only the run that installs it, which
+/// sets `GUARD_LEAN`, must have it.
+///
+/// # Panics
+/// If `GUARD_LEAN` is set.
+pub fn skip_without_lean(why: &dyn std::fmt::Display) {
+    assert!(std::env::var_os("GUARD_LEAN").is_none(), "{why}");
+    say_skipped(&why.to_string());
+}
+
 fn say_skipped(why: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     // The harness hides what `eprintln!` prints in a test that passes.

@@ -14,7 +14,7 @@ impl Solver for Cvc5 {
     fn solve(&self, query: &Query<'_>, budget: &Budget) -> Result<Answer, Reason> {
         let script = format!("(set-logic ALL)\n{}(check-sat)\n", query.script);
         let reply = Worker::start("cvc5".as_ref(), &["--lang=smt2", "--strings-exp"])
-            .and_then(|mut worker| worker.converse(&script, None, budget))
+            .and_then(|mut worker| worker.child.converse(&script, None, budget))
             .map_err(|error| Reason::solver(format!("could not run cvc5: {error}")))?;
         match reply.as_deref().map(str::trim) {
             Some("unsat") => Ok(Answer::Unsat),

@@ -13,14 +13,7 @@ pub fn installed_z3() -> Option<PathBuf> {
 
 /// The program that `GUARD_Z3` names, else the one that `guard setup` installed, else one beside the running program,
 /// where a wheel puts it, else the first on `PATH`.
-///
-/// A relative entry of `PATH` is passed over, so that a checked repository cannot supply its own solver.
 pub fn find_z3() -> Option<PathBuf> {
-    if let Some(named) = env::var_os("GUARD_Z3").filter(|named| !named.is_empty()) {
-        return Some(named.into());
-    }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("z3"));
     let beside = env::current_exe().and_then(fs::canonicalize).map(|program| program.with_file_name("z3"));
-    installed_z3().into_iter().chain(beside).chain(on_path).find(|program| program.is_file())
+    guard_base::file::find_program("GUARD_Z3", installed_z3().into_iter().chain(beside), "z3")
 }

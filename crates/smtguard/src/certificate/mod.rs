@@ -1,8 +1,11 @@
 //! Writing certificates, and rechecking them.
 
+#[cfg(feature = "lean")]
+mod kernel;
 mod rerun;
 mod summary;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,9 +16,14 @@ use guard_core::solver::{Answer, Query, Solver, Strategy};
 use guard_core::{Assumption, Context, Error, Kind, ReportOf, Status, Verdict, Verifier};
 use serde::Serialize;
 
+#[cfg(feature = "lean")]
+pub use self::kernel::{Kernel, KernelCheck, Trust};
 use self::rerun::{Bundled, Redecide, Regenerate, Replay};
 pub use self::summary::Summary;
 use crate::kinds::dispatch;
+
+/// An obligation's name in messages, and its SMT-LIB.
+type Script<'a> = (String, Cow<'a, str>);
 
 /// Where certificates go, and who signs them.
 #[derive(Clone, Debug)]
@@ -51,6 +59,18 @@ pub enum Check {
     NotAsked,
     /// It does not hold, or it could not be finished.
     Failed(String),
+    /// The kernel has no translation of it. That does not pass either.
+    Unsupported(String),
+}
+
+impl Check {
+    /// Why it does not pass, if it does not.
+    pub fn complaint(&self) -> Option<&str> {
+        match self {
+            Self::Passed | Self::NotAsked => None,
+            Self::Failed(why) | Self::Unsupported(why) => Some(why),
+        }
+    }
 }
 
 impl From<Result<(), Error>> for Check {
@@ -89,24 +109,31 @@ pub struct Audit {
     pub solver: Check,
     /// The counterexample breaks the spec.
     pub replay: Check,
+    /// If it was asked, a kernel of logic checks each obligation that the solver must confirm.
+    #[cfg(feature = "lean")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<KernelCheck>,
 }
 
 impl Audit {
     /// Each check, with its name.
-    pub fn checks(&self) -> [(&'static str, &Check); 5] {
+    pub fn checks(&self) -> Vec<(&'static str, &Check)> {
         let Self { hashes, signature, regeneration, solver, replay, .. } = self;
-        [
+        let always = [
             ("hashes", hashes),
             ("signature", signature),
             ("regeneration", regeneration),
             ("solver", solver),
             ("replay", replay),
-        ]
+        ];
+        #[cfg(feature = "lean")]
+        let always = always.into_iter().chain(self.kernel.iter().map(|kernel| ("kernel", &kernel.check)));
+        Vec::from_iter(always)
     }
 
     /// Whether no check failed.
     pub fn passed(&self) -> bool {
-        self.checks().iter().all(|(_, check)| !matches!(check, Check::Failed(_)))
+        self.checks().iter().all(|(_, check)| check.complaint().is_none())
     }
 }
 
@@ -117,13 +144,22 @@ pub struct Auditor {
     pub key: Option<PublicKey>,
     /// The solver that confirms the obligations. The default is Z3.
     pub solver: Option<Arc<dyn Solver>>,
+    /// The kernel that checks the obligations as well.
+    #[cfg(feature = "lean")]
+    pub kernel: Option<Arc<Kernel>>,
     /// The time allowed for each obligation, for regeneration and for the replay.
     pub patience: Duration,
 }
 
 impl Default for Auditor {
     fn default() -> Self {
-        Self { key: None, solver: None, patience: Duration::from_secs(60) }
+        Self {
+            key: None,
+            solver: None,
+            #[cfg(feature = "lean")]
+            kernel: None,
+            patience: Duration::from_secs(60),
+        }
     }
 }
 
@@ -156,6 +192,8 @@ impl Auditor {
             regeneration: skipped(),
             solver: skipped(),
             replay: skipped(),
+            #[cfg(feature = "lean")]
+            kernel: self.kernel.as_ref().map(|_| skipped().into()),
         };
         let bundle = match Bundle::read(folder) {
             Ok(bundle) => bundle,
@@ -173,8 +211,11 @@ impl Auditor {
         }
         audit.artifact = Summary::of(&bundle, &manifest.artifact);
         audit.spec = Summary::of(&bundle, &manifest.spec);
-        let confirm = |Listed { script, .. }: &Listed| self.confirm(&script.file, bundle.text(script)?);
-        audit.solver = manifest.obligations.iter().try_for_each(confirm).into();
+        let stored = |Listed { script, .. }: &Listed| Ok((script.file.clone(), bundle.text(script)?.into()));
+        let mut scripts: Vec<Script<'_>> = match manifest.obligations.iter().map(stored).collect() {
+            Ok(scripts) => scripts,
+            Err(error) => return Audit { solver: Err(error).into(), ..audit },
+        };
         let bundled = Bundled { bundle: &bundle, patience: self.patience };
         let replay = |listed| dispatch(manifest.kind, Replay(bundled, listed)).into();
         audit.replay = manifest.counterexample.as_ref().map_or(Check::NotAsked, replay);
@@ -185,25 +226,28 @@ impl Auditor {
             // A replay is how this release reaches any refutation, whether or not its search would find that input.
             Check::Passed
         } else {
-            self.redecide(bundled, &mut audit).into()
+            self.redecide(bundled, &mut audit, &mut scripts).into()
         };
+        audit.solver = scripts.iter().try_for_each(|(name, script)| self.confirm(name, script)).into();
+        #[cfg(feature = "lean")]
+        if let Some(kernel) = &self.kernel {
+            audit.kernel = Some(kernel.check(folder, &scripts, self.patience));
+        }
         audit
     }
 
     /// Anyone can name an earlier release in a manifest, and put in scripts that say nothing of the artifact. So unless
-    /// a trusted key vouches for them, the solver has to confirm this release's obligations too.
-    fn redecide(&self, bundled: Bundled<'_>, audit: &mut Audit) -> Result<(), Error> {
+    /// a trusted key vouches for them, this release's obligations join the `scripts` that have to be confirmed.
+    fn redecide(&self, bundled: Bundled<'_>, audit: &mut Audit, scripts: &mut Vec<Script<'_>>) -> Result<(), Error> {
         let manifest = bundled.bundle.manifest();
-        let needs_scripts = self.key.is_none() && audit.solver == Check::Passed;
-        let (assumptions, scripts) = dispatch(manifest.kind, Redecide { bundled, needs_scripts })?;
+        let needs_scripts = self.key.is_none();
+        let (assumptions, derived) = dispatch(manifest.kind, Redecide { bundled, needs_scripts })?;
         // Releases word an assumption differently, but only a trusted key shows that the wording is a release's own.
         let covers = |then: &Assumption, now: &Assumption| then == now || (self.key.is_some() && then.kind == now.kind);
         let is_new = |now: &Assumption| !manifest.assumptions.iter().any(|then| covers(then, now));
         audit.new_assumptions = assumptions.into_iter().filter(is_new).collect();
-        if needs_scripts {
-            let confirm = |(script, number)| self.confirm(&format!("this release's obligation {number}"), script);
-            audit.solver = scripts.iter().map(String::as_str).zip(1..).try_for_each(confirm).into();
-        }
+        let named = |(script, number): (String, usize)| (format!("this release's obligation {number}"), script.into());
+        scripts.extend(derived.into_iter().zip(1..).map(named));
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod corpus;
 #[cfg(all(target_os = "linux", not(feature = "linked")))]
 mod faults;
 mod gate;
+mod kernel;
 mod leaks;
 mod limits;
 mod losses;

@@ -8,7 +8,7 @@ use smtguard::{Kind, Status};
 
 use crate::{guard, run, server};
 
-fn stored(name: &str) -> PathBuf {
+pub fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1.0").join(name)
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guard_core::text::one_line;
-use smtguard::certificate::{Audit, Auditor, Check, PublicKey, SigningKey};
+use smtguard::certificate::{Audit, Auditor, Check, Kernel, PublicKey, SigningKey};
 use smtguard::solver::Cvc5;
 
 #[derive(clap::Args)]
@@ -30,6 +30,11 @@ enum SolverName {
     Cvc5,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum KernelName {
+    Lean,
+}
+
 #[derive(clap::Args)]
 pub struct VerifyAll {
     /// A bundle, or a folder with bundles at any depth
@@ -40,6 +45,12 @@ pub struct VerifyAll {
     /// The solver that confirms the obligations
     #[arg(long, default_value = "z3")]
     solver: SolverName,
+    /// Also have a kernel of logic check each obligation. Lean is GUARD_LEAN, or else `lean` on PATH
+    #[arg(long)]
+    kernel: Option<KernelName>,
+    /// Keep the theorems in this new folder, as a project that `lake build` checks
+    #[arg(long, value_name = "DIR", requires = "kernel")]
+    keep_lean: Option<PathBuf>,
     /// The time allowed for each obligation and each regeneration, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = 60_000)]
     budget_ms: u64,
@@ -53,6 +64,11 @@ impl VerifyAll {
         let auditor = Auditor {
             key: self.pubkey.as_deref().map(PublicKey::read).transpose()?,
             solver: (self.solver == SolverName::Cvc5).then(|| Arc::new(Cvc5) as _),
+            kernel: self
+                .kernel
+                .map(|KernelName::Lean| Kernel::lean(self.keep_lean.as_deref()))
+                .transpose()?
+                .map(Arc::new),
             patience: Duration::from_millis(self.budget_ms),
         };
         let audits = auditor.verify_all(&self.dir)?;
@@ -68,7 +84,8 @@ impl VerifyAll {
     }
 
     fn tabulate(&self, audits: &[Audit], out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "verdict  hashes  signature  regeneration  solver  replay  bundle")?;
+        let kernel = if self.kernel.is_some() { "kernel       " } else { "" };
+        writeln!(out, "verdict  hashes  signature  regeneration  solver  replay  {kernel}bundle")?;
         for audit in audits {
             write!(out, "{:9}", audit.verdict.map_or_else(|| "?".to_owned(), |verdict| verdict.to_string()))?;
             for (name, check) in audit.checks() {
@@ -76,8 +93,10 @@ impl VerifyAll {
                     Check::Passed => "ok",
                     Check::NotAsked => "-",
                     Check::Failed(_) => "FAILED",
+                    Check::Unsupported(_) => "unsupported",
                 };
-                write!(out, "{mark:0$}", name.len() + 2)?;
+                let widest = if name == "kernel" { "unsupported" } else { name };
+                write!(out, "{mark:0$}", widest.len() + 2)?;
             }
             writeln!(out, "{}", one_line(&audit.bundle.to_string_lossy()))?;
             for (name, summary) in [("artifact:", &audit.artifact), ("spec:", &audit.spec)] {
@@ -86,7 +105,7 @@ impl VerifyAll {
                 }
             }
             for (name, check) in audit.checks() {
-                if let Check::Failed(why) = check {
+                if let Some(why) = check.complaint() {
                     writeln!(out, "  {name}: {}", one_line(why))?;
                 }
             }
