@@ -13,6 +13,7 @@
 mod axioms;
 mod library;
 mod project;
+pub mod riscv;
 mod session;
 mod smt;
 
@@ -35,11 +36,13 @@ pub enum Unproved {
 }
 
 impl Unproved {
-    fn unsupported(what: impl Display) -> Self {
+    /// That `what` has no translation.
+    pub fn unsupported(what: impl Display) -> Self {
         Self::Unsupported(format!("{:.LONGEST_MESSAGE$} has no translation to Lean", what.to_string()))
     }
 
-    fn failed(why: impl Display) -> Self {
+    /// That there is no proof, because of `why`.
+    pub fn failed(why: impl Display) -> Self {
         Self::Failed(format!("{:.LONGEST_MESSAGE$}", why.to_string()))
     }
 }
@@ -55,6 +58,14 @@ impl Theorem {
     /// If it is malformed, or uses what has no translation.
     pub fn of_script(script: &str) -> Result<Self, Unproved> {
         Ok(Self::new(&smt::unsatisfiable(script)?, "smt"))
+    }
+
+    /// That `function` meets its spec, by the semantics of RV32IM or RV64IM.
+    ///
+    /// # Errors
+    /// If a condition has no translation.
+    pub fn of_riscv(function: &riscv::Function) -> Result<Self, Unproved> {
+        Ok(Self::new(&function.claim()?, "riscv"))
     }
 
     fn new(claim: &str, tactic: &str) -> Self {

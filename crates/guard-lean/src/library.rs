@@ -17,12 +17,16 @@ macro_rules! modules {
 const MODULES: &[(&str, &str)] = modules![
     "Guard/Smt",
     "Guard/Regular",
+    "Guard/Riscv",
     "Guard/Tactic/Basic",
     "Guard/Tactic/Strings",
     "Guard/Tactic/Bits",
     "Guard/Tactic/Numbers",
     "Guard/Tactic/Reals",
     "Guard/Tactic/Widen",
+    "Guard/Tactic/Solve",
+    "Guard/Tactic/Run",
+    "Guard/Tactic/Loops",
     "Guard",
 ];
 

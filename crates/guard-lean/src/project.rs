@@ -44,10 +44,10 @@ impl Project {
     ///
     /// # Errors
     /// `Io` if it cannot be written.
-    pub fn keep(&mut self, name: &str, theorems: &[(&str, Theorem)]) -> Result<PathBuf, Error> {
+    pub fn keep<'a>(&mut self, name: &str, theorems: impl IntoIterator<Item = (&'a str, &'a Theorem)>) -> Result<PathBuf, Error> {
         self.groups += 1;
         let folder = self.folder.join("Bundles").join(format!("B{}_{}", self.groups, identifier(name)));
-        for ((name, theorem), number) in theorems.iter().zip(1..) {
+        for ((name, theorem), number) in theorems.into_iter().zip(1..) {
             let file = folder.join(format!("T{number}_{}.lean", identifier(name)));
             let text = format!("{}\n#print axioms obligation\n", theorem.source());
             library::write(&file, &text).map_err(|error| unwritable(&file, &error))?;

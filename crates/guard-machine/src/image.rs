@@ -124,7 +124,11 @@ impl Image {
     /// An address that a linked file gives away may be meant for an array this far from it, as `table - 'a'` is.
     pub(crate) const FARTHEST_BIAS: u64 = 1 << 20;
 
-    pub(crate) fn load<I: Isa>(
+    /// Loads `code`, and gives the instruction set that it is in.
+    ///
+    /// # Errors
+    /// If it is malformed or too large.
+    pub fn load<I: Isa>(
         code: &Code,
         xlen: Option<u32>,
         as_process: bool,
@@ -219,7 +223,7 @@ impl Image {
     }
 
     /// The byte at `address`, if it is known and no run can change it.
-    pub(crate) fn constant(&self, address: u64) -> Option<u8> {
+    pub fn constant(&self, address: u64) -> Option<u8> {
         let segment = self.segment(address).filter(|segment| !segment.is_writable)?;
         self.gaps.within(address, 1).is_none().then(|| segment.byte(address))
     }
@@ -231,7 +235,7 @@ impl Image {
     }
 
     /// The bytes from `address` on, if it may be run and cannot be changed.
-    pub(crate) fn code(&self, address: u64) -> Option<&[u8]> {
+    pub fn code(&self, address: u64) -> Option<&[u8]> {
         let segment = self.segment(address).filter(|segment| !segment.is_writable)?;
         let rest = segment.bytes.get((address - segment.range.start) as usize..)?;
         if segment.is_code {
@@ -247,7 +251,11 @@ impl Image {
         segments.chain(self.code_sections.iter().map(|section| section.start)).filter_map(|start| self.code(start))
     }
 
-    pub(crate) fn symbol(&self, name: &str) -> Result<u64, Error> {
+    /// The address of the symbol `name`.
+    ///
+    /// # Errors
+    /// If there is none, or there are several.
+    pub fn symbol(&self, name: &str) -> Result<u64, Error> {
         let mut addresses = self.symbols.iter().filter(|symbol| symbol.0 == name).map(|symbol| symbol.1);
         match addresses.next() {
             Some(first) if addresses.all(|other| other == first) => Ok(first),

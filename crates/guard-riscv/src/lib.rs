@@ -25,10 +25,14 @@ mod pseudo;
 mod registers;
 mod relocate;
 mod table;
+#[cfg(all(unix, feature = "lean"))]
+mod theorem;
 mod vectors;
 
 pub use guard_machine::{Code, Contract, Data, Hex, Io, MachineCounterexample, Process, SyscallResult};
 pub use isa::Riscv;
+#[cfg(all(unix, feature = "lean"))]
+pub use theorem::theorem;
 
 /// What must be true of RISC-V code.
 pub type RiscvSpec = guard_machine::MachineSpec<Riscv>;

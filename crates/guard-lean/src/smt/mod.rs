@@ -12,14 +12,14 @@ use std::collections::HashMap;
 
 use guard_base::sexp::{self, Sexp, Sexp::Atom, Sexp::List};
 
-use self::sort::Sort;
+pub use self::sort::Sort;
 use crate::Unproved;
 
 /// The most bytes in a script.
 const LARGEST: usize = 16 << 20;
 
 /// What every script may speak of. SMT-LIB leaves open what division by zero gives, so the claim is for any choice.
-const GIVEN: &str = "  ∀ (divZero modZero : Int → Int),\n";
+pub const GIVEN: &str = "  ∀ (divZero modZero : Int → Int),\n";
 /// Lean's own library has no real numbers. The claim is for every ordered field with a floor, of which they are one.
 const GIVEN_REALS: &str = "  ∀ (R : Type) [Reals R] (overZero : R → R),\n";
 
@@ -56,7 +56,7 @@ pub fn unsatisfiable(script: &str) -> Result<String, Unproved> {
 }
 
 #[derive(Default)]
-struct Translator<'a> {
+pub struct Translator<'a> {
     /// The meanings of each name, with the innermost last.
     scope: HashMap<&'a str, Vec<Symbol>>,
     symbols: usize,
@@ -64,6 +64,20 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
+    /// Lets later terms use `name`, and gives the name that it has in Lean.
+    pub fn variable(&mut self, name: &'a str, sort: Sort) -> Result<String, Unproved> {
+        self.introduce(name, Vec::new(), sort)
+    }
+
+    /// Translates one term of sort `Bool` that has no reals.
+    pub fn condition(&mut self, text: &'a str) -> Result<String, Unproved> {
+        let condition = match sexp::parse(text).map_err(Unproved::failed)?.as_slice() {
+            [term] => Some(self.of_sort(term, &Sort::Bool)?),
+            _ => None,
+        };
+        condition.filter(|_| !self.has_reals).ok_or_else(|| Unproved::unsupported("this condition"))
+    }
+
     fn command(&mut self, command: &Sexp<'a>) -> Result<String, Unproved> {
         Ok(match command.list().unwrap_or_default() {
             [Atom("set-logic"), Atom("ALL")] | [Atom("set-info"), Atom(":smt-lib-version"), Atom(_)] => String::new(),

@@ -55,7 +55,7 @@ fn what_is_ill_formed_or_not_listed_is_refused() {
 fn a_project_stays_in_its_folder_and_overwrites_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let mut project = Project::create(folder.path()).unwrap();
-    let kept = project.keep("../up", &[("../../a b.smt2", theorem("(assert false)").unwrap())]).unwrap();
+    let kept = project.keep("../up", [("../../a b.smt2", &theorem("(assert false)").unwrap())]).unwrap();
     assert_eq!(kept, folder.path().join("Bundles/B1____up"));
     assert!(kept.join("T1_______a_b_smt2.lean").is_file());
     assert!(Project::create(folder.path()).is_err());

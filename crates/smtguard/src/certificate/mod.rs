@@ -17,7 +17,7 @@ use guard_core::{Assumption, Context, Error, Kind, ReportOf, Status, Verdict, Ve
 use serde::Serialize;
 
 #[cfg(feature = "lean")]
-pub use self::kernel::{Kernel, KernelCheck, Trust};
+pub use self::kernel::{Kernel, KernelCheck, Theorems, Trust};
 use self::rerun::{Bundled, Redecide, Regenerate, Replay};
 pub use self::summary::Summary;
 use crate::kinds::dispatch;
@@ -127,7 +127,7 @@ impl Audit {
             ("replay", replay),
         ];
         #[cfg(feature = "lean")]
-        let always = always.into_iter().chain(self.kernel.iter().map(|kernel| ("kernel", &kernel.check)));
+        let always = always.into_iter().chain(self.kernel.iter().map(|kernel| ("kernel", &kernel.obligations.check)));
         Vec::from_iter(always)
     }
 
@@ -231,7 +231,7 @@ impl Auditor {
         audit.solver = scripts.iter().try_for_each(|(name, script)| self.confirm(name, script)).into();
         #[cfg(feature = "lean")]
         if let Some(kernel) = &self.kernel {
-            audit.kernel = Some(kernel.check(folder, &scripts, self.patience));
+            audit.kernel = Some(kernel.check(folder, bundled, &scripts));
         }
         audit
     }

@@ -16,7 +16,7 @@ pub(super) struct Bundled<'a> {
 }
 
 impl Bundled<'_> {
-    fn parse<T: serde::de::DeserializeOwned>(self, listed: &FileHash) -> Result<T, Error> {
+    pub fn parse<T: serde::de::DeserializeOwned>(self, listed: &FileHash) -> Result<T, Error> {
         json::from_str(self.bundle.text(listed)?).map_err(|error| error.about(&listed.file))
     }
 

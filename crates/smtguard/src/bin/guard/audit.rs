@@ -109,6 +109,10 @@ impl VerifyAll {
                     writeln!(out, "  {name}: {}", one_line(why))?;
                 }
             }
+            if let Some(whole) = audit.kernel.as_ref().and_then(|kernel| kernel.end_to_end.as_ref()) {
+                let proved = "end to end: Lean also proves the spec from the code's own bytes";
+                writeln!(out, "  {}", one_line(whole.check.complaint().unwrap_or(proved)))?;
+            }
             if let Some(release) = audit.other_release.as_ref().filter(|_| audit.passed()) {
                 writeln!(out, "  made by smtguard {}; this release reaches the same verdict", one_line(release))?;
                 if self.pubkey.is_none() {
