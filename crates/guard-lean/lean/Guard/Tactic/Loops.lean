@@ -77,10 +77,11 @@ def guesses (search : Search) (here : Position) (head latch : Nat) : TacticM (Ex
   let entry := registersOf here.state
   let memory := here.state.appFn!.appArg!
   let sentinels := (← subterms).filterMap fun term => if term.isApp && term.appFn! == memory then some term.appArg! else none
-  withLocalDeclD `k type fun k => withLocalDeclD `t (← inferType here.state) fun t => do
+  let stateType ← inferType here.state
+  withLocalDeclD `k type fun k => withLocalDeclD `t stateType fun t => do
   withLocalDeclsDND (.replicate 32 (`r, type)) fun names => do
     let state (registers : Array Expr) (memory : Expr) := do
-      mkAppM ``State.mk #[← mkListLit type registers.toList, memory, word head]
+      mkAppM ``Riscv.State.mk #[← mkListLit type registers.toList, memory, word head]
     let names := names.set! 0 (word 0)
     let (_, states, conditions) ← oneTurn search here head latch (← state names memory) |>.run (#[], #[])
     -- Each register's step, if every turn gives it the same.
@@ -90,9 +91,9 @@ def guesses (search : Search) (here : Position) (head latch : Nat) : TacticM (Ex
     let now ← steps.mapIdxM fun number step => match step with
       | some 0 => pure entry[number]!
       | some step => do mkAdd entry[number]! (← mkMul k (word step))
-      | none => do mkAppM ``List.getD #[← mkAppM ``State.registers #[t], toExpr number, word 0]
+      | none => do mkAppM ``List.getD #[← mkAppM ``Riscv.State.registers #[t], toExpr number, word 0]
     let isStoring := states.any (·.appFn!.appArg! != memory)
-    let shape ← state now (← if isStoring then mkAppM ``State.memory #[t] else pure memory)
+    let shape ← state now (← if isStoring then mkAppM ``Riscv.State.memory #[t] else pure memory)
     let stepOf (term : Expr) : MetaM (Option Nat) := do
       let base := (← offsetOf term).1
       return if base.hasFVar then (names.idxOf? base).bind (steps[·]!) else some 0
@@ -130,7 +131,7 @@ def conclude (search : Search) (goal : MVarId) (known : Expr) : TacticM Unit := 
   let here := (← instantiateMVars (← goal.getType)).getAppArgs
   let #[_, these, memory, pc] := here.back!.getAppArgs | throwError "no state"
   let #[_, those, expected, _] := conclusion.appArg!.headBeta.getAppArgs | throwError "no state"
-  unless expected == memory || expected.isAppOf ``State.memory do throwError "the memory has changed"
+  unless expected == memory || expected.isAppOf ``Riscv.State.memory do throwError "the memory has changed"
   let same ← mkFreshExprSyntheticOpaqueMVar (← mkEq (← mkAppM ``BEq.beq #[these, those]) (toExpr true))
   goal.assign (mkAppN (mkConst ``reaches_same) (here.pop ++ #[these, those, memory, pc, .app known proved, same]))
   establish search.simplify true proved.mvarId!
@@ -151,7 +152,7 @@ partial def follow (search : Search) (path : Path) (goal : MVarId) (isAtHead := 
     let lemma := mkAppN (mkConst ``reaches_either) (here.setting ++ here.state.getAppArgs.extract 1 3 ++ #[condition, a, b])
     for side in ← goal.apply lemma do
       let (_, side) ← side.intro1
-      if ← pure (times > 0) <&&> attempt 0 (do refute true (← side.exfalso)) then continue
+      if ← pure (times != 0) <&&> attempt 0 (do refute true (← side.exfalso)) then continue
       follow search { path with forks := path.last :: path.forks } side
     return
   let address? ← word? pc

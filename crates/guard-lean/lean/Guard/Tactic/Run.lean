@@ -46,6 +46,7 @@ def simplifier : TacticM (Expr → MetaM Simp.Result) := do
       BitVec.mul_one, BitVec.setWidth_eq, BitVec.shiftLeft_zero, BitVec.sshiftRight_zero, BitVec.sshiftRight_eq',
       beq_self_eq_true, cond_true, cond_false, if_true, if_false, Bool.and_true, Bool.true_and, Bool.or_true,
       Bool.true_or, Bool.not_true, Bool.not_false])
+  let simprocs := simprocs.push (← Simp.getSimprocs)
   return fun term => (·.1) <$> simp term ctx simprocs
 
 /-- The parts of a goal `Reaches …`. -/
