@@ -44,7 +44,11 @@ impl Project {
     ///
     /// # Errors
     /// `Io` if it cannot be written.
-    pub fn keep<'a>(&mut self, name: &str, theorems: impl IntoIterator<Item = (&'a str, &'a Theorem)>) -> Result<PathBuf, Error> {
+    pub fn keep<'a>(
+        &mut self,
+        name: &str,
+        theorems: impl IntoIterator<Item = (&'a str, &'a Theorem)>,
+    ) -> Result<PathBuf, Error> {
         self.groups += 1;
         let folder = self.folder.join("Bundles").join(format!("B{}_{}", self.groups, identifier(name)));
         for ((name, theorem), number) in theorems.into_iter().zip(1..) {

@@ -81,7 +81,8 @@ impl Function {
             None => "fun _ _ _ => true".to_owned(),
         };
         let run = |Program { words, entry, end }: &Program, last: &str, goal: &str| {
-            let words = words.iter().filter(|(at, _)| Some(*at) != *end).map(|(at, word)| format!("({at:#x}, {word:#010x})"));
+            let words =
+                words.iter().filter(|(at, _)| Some(*at) != *end).map(|(at, word)| format!("({at:#x}, {word:#010x})"));
             let falls_off = end.map(|end| format!(" || {last}.pc == {end:#x}#{n}")).unwrap_or_default();
             format!(
                 "Riscv.Reaches (n := {n}) [{}]\n    ({policy})\n    (fun {last} => ({last}.pc == ({ra} &&& ~~~1#{n}){falls_off}) = true \
@@ -99,7 +100,8 @@ impl Function {
         }
         goal += &match equivalent {
             Some(Equivalent { program, registers, memory }) => {
-                let mut agree: String = registers.iter().map(|it| format!("last.get {it} == other.get {it} && ")).collect();
+                let mut agree: String =
+                    registers.iter().map(|it| format!("last.get {it} == other.get {it} && ")).collect();
                 agree += &if *memory {
                     format!("(Riscv.inFrame {sp} {sp} anywhere || last.memory anywhere == other.memory anywhere)")
                 } else {

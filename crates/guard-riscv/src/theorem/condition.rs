@@ -99,7 +99,11 @@ impl<'a> Conditions<'a> {
                 let sides = [&**first].into_iter().chain(links.iter().map(|link| &link.1)).enumerate();
                 let sides = sides.map(|(at, side)| Some(format!("(c{at} {})", self.number(side)?.text)));
                 let links = links.iter().zip(0..).map(|((op, _), at)| related(*op, at));
-                format!("(let ({}) {})", sides.collect::<Option<String>>()?, joined("and", "true", links.collect::<Option<_>>()?))
+                format!(
+                    "(let ({}) {})",
+                    sides.collect::<Option<String>>()?,
+                    joined("and", "true", links.collect::<Option<_>>()?)
+                )
             }
             (_, Some(("implies", [given, then]))) => format!("(=> {} {})", self.holds(given)?, self.holds(then)?),
             (_, Some(("all", [items]))) => self.every(items, true)?,
@@ -110,8 +114,11 @@ impl<'a> Conditions<'a> {
 
     /// That each item of a generator over a range has the truth value `wanted`.
     fn every(&self, items: &Expr, wanted: bool) -> Option<String> {
-        let ExprKind::Comprehension(Collection::Tuple | Collection::List, item, clauses) = &items.kind else { return None };
-        let [Clause { target: Expr { kind: ExprKind::Name(name), range: _ }, source, filters }] = clauses.as_slice() else {
+        let ExprKind::Comprehension(Collection::Tuple | Collection::List, item, clauses) = &items.kind else {
+            return None;
+        };
+        let [Clause { target: Expr { kind: ExprKind::Name(name), range: _ }, source, filters }] = clauses.as_slice()
+        else {
             return None;
         };
         let (start, stop) = match called(source)? {
@@ -121,7 +128,8 @@ impl<'a> Conditions<'a> {
         };
         let (word, width) = (format!("k{}", self.bound.len()), start.bits.max(stop.bits) + 1);
         let index = Number::signed(&word, width);
-        let mut given = vec![format!("(<= {} {})", start.text, index.text), format!("(< {} {})", index.text, stop.text)];
+        let mut given =
+            vec![format!("(<= {} {})", start.text, index.text), format!("(< {} {})", index.text, stop.text)];
         let mut inner = self.clone();
         inner.bound.push((name, index));
         given.extend(filters.iter().map(|filter| inner.holds(filter)).collect::<Option<Vec<_>>>()?);
@@ -136,7 +144,9 @@ impl<'a> Conditions<'a> {
             ExprKind::Name(name) => self.name(name)?,
             ExprKind::Unary(UnaryOp::Pos, inner) => self.number(inner)?,
             ExprKind::Unary(UnaryOp::Neg, inner) => binary(BinaryOp::Sub, &Number::constant(0), &self.number(inner)?)?,
-            ExprKind::Unary(UnaryOp::Invert, inner) => binary(BinaryOp::Sub, &Number::constant(-1), &self.number(inner)?)?,
+            ExprKind::Unary(UnaryOp::Invert, inner) => {
+                binary(BinaryOp::Sub, &Number::constant(-1), &self.number(inner)?)?
+            }
             ExprKind::Binary(op, left, right) => binary(*op, &self.number(left)?, &self.number(right)?)?,
             ExprKind::If(parts) => {
                 let (yes, no) = (self.number(&parts[1])?, self.number(&parts[2])?);
@@ -151,7 +161,9 @@ impl<'a> Conditions<'a> {
             return Some(index.clone());
         }
         match registers::integer(name) {
-            Some(number) => Some(Number::signed(&format!("{}{number}", if self.is_on_entry { 'x' } else { 'y' }), self.xlen)),
+            Some(number) => {
+                Some(Number::signed(&format!("{}{number}", if self.is_on_entry { 'x' } else { 'y' }), self.xlen))
+            }
             None if registers::float(name).is_some() => None,
             None => Some(Number::constant(self.image.symbol(name).ok()?.into())),
         }

@@ -42,7 +42,10 @@ pub fn theorem(code: &Code, spec: &RiscvSpec, budget: &Budget) -> Result<Theorem
         let write = conditions.covering(&writable.unwrap_or_default())?;
         let read = conditions.covering(&readable.unwrap_or_default())?;
         let constant = image.segments.iter().filter(|segment| !segment.is_writable).map(|segment| {
-            format!(" (and (bvule (_ bv{} {bits}) a) (bvult a (_ bv{} {bits})))", segment.range.start, segment.range.end)
+            format!(
+                " (and (bvule (_ bv{} {bits}) a) (bvult a (_ bv{} {bits})))",
+                segment.range.start, segment.range.end
+            )
         });
         Ok([format!("(or {read} {write}{})", constant.collect::<String>()), write])
     });
@@ -89,7 +92,13 @@ fn compared(program: Program, observe: Option<&[String]>, isa: &Riscv) -> Result
     };
     let (memory, names): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "memory");
     let number = |name: &String| {
-        registers::integer(name).map(usize::from).ok_or_else(|| Unproved::unsupported(format_args!("observing `{name}`")))
+        registers::integer(name)
+            .map(usize::from)
+            .ok_or_else(|| Unproved::unsupported(format_args!("observing `{name}`")))
     };
-    Ok(Equivalent { program, registers: names.into_iter().map(number).collect::<Result<_, _>>()?, memory: !memory.is_empty() })
+    Ok(Equivalent {
+        program,
+        registers: names.into_iter().map(number).collect::<Result<_, _>>()?,
+        memory: !memory.is_empty(),
+    })
 }

@@ -65,7 +65,8 @@ impl Kernel {
             scripts.iter().map(|(name, script)| (name.as_str(), Theorem::of_script(script))).collect();
         let whole = end_to_end(bundled).map(|theorem| ("end to end", theorem));
 
-        let stated = obligations.iter().chain(&whole).filter_map(|(name, theorem)| Some((*name, theorem.as_ref().ok()?)));
+        let stated =
+            obligations.iter().chain(&whole).filter_map(|(name, theorem)| Some((*name, theorem.as_ref().ok()?)));
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         let kept = match project.as_mut().map(|project| project.keep(&name, stated)).transpose() {
             Ok(kept) => kept,
@@ -94,7 +95,8 @@ fn end_to_end(_: Bundled<'_>) -> Option<Result<Theorem, Unproved>> {
 
 /// No time is spent on the others if one has no translation.
 fn prove(lean: &mut Lean, theorems: &[Stated<'_>], patience: Duration) -> Theorems {
-    let translated = theorems.iter().map(|(name, theorem)| Ok((name, theorem.as_ref().map_err(|why| (name, why.clone()))?)));
+    let translated =
+        theorems.iter().map(|(name, theorem)| Ok((name, theorem.as_ref().map_err(|why| (name, why.clone()))?)));
     let most = translated.collect::<Result<Vec<_>, _>>().and_then(|theorems| {
         theorems.into_iter().try_fold(None, |most, (name, theorem)| {
             lean.check(theorem, patience).map(|trust| most.max(Some(trust))).map_err(|why| (name, why))
