@@ -89,7 +89,10 @@ impl Lean {
         let Answer { errors, axioms } =
             answer.ok_or_else(|| Unproved::failed("Lean found no proof in the time allowed"))?;
         if let Some(error) = errors.first() {
-            return Err(Unproved::failed(error.lines().next().unwrap_or_default()));
+            let error = error.lines().next().unwrap_or_default();
+            return Err(error
+                .strip_prefix("unsupported: ")
+                .map_or_else(|| Unproved::failed(error), Unproved::unsupported));
         }
         let trust = axioms::trust(&axioms.ok_or_else(|| Unproved::failed("Lean's kernel accepted no theorem"))?)?;
         if let Some(room) = self.room.checked_sub(theorem.source().len()) {

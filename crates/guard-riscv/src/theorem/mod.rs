@@ -5,7 +5,7 @@ mod condition;
 use guard_core::Budget;
 use guard_lean::riscv::{Equivalent, Function, Program};
 use guard_lean::{Theorem, Unproved};
-use guard_machine::{Image, Isa};
+use guard_machine::{Data, Image, Isa, Placement};
 
 use self::condition::Conditions;
 use crate::{Code, Riscv, RiscvSpec, registers};
@@ -30,11 +30,12 @@ pub fn theorem(code: &Code, spec: &RiscvSpec, budget: &Budget) -> Result<Theorem
     let (xlen, entry) = (rest.xlen.take(), rest.entry.take());
     rest.forbid.retain(|name| !ABSENT.contains(&name.as_str()));
     rest.terminates.take_if(|terminates| *terminates);
+    rest.data.take_if(|data| *data == Data::Any);
     if rest != RiscvSpec::default() {
         return Err(Unproved::unsupported("a field of this spec"));
     }
 
-    let load = |code, xlen| Image::load::<Riscv>(code, xlen, false, budget).map_err(Unproved::failed);
+    let load = |code, xlen| Image::load::<Riscv>(code, xlen, false, Placement::Usual, budget).map_err(Unproved::failed);
     let (isa, image) = load(code, xlen)?;
     let bits = isa.layout().bits;
     let conditions = Conditions::new(&image, bits);

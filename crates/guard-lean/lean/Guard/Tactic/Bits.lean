@@ -39,32 +39,36 @@ theorem congruent {n : Nat} {β : Type} [BEq β] [LawfulBEq β] (f : BitVec n �
 theorem congruent₂ {m n : Nat} {β : Type} [BEq β] [LawfulBEq β] (f : BitVec m → BitVec n → β) (x u y v) :
     (!(x == y && u == v) || f x u == f y v) = true := by by_cases x = y <;> by_cases u = v <;> simp [*]
 
-/-- An address without its constant offset. -/
-def base (address : Expr) : Expr :=
-  if !address.hasFVar then mkConst ``Unit
-  else if address.isAppOfArity ``HAdd.hAdd 6 && !address.appArg!.hasFVar then address.appFn!.appArg! else address
+/-- An address as a base, if it is not constant, and a literal offset. -/
+def offsetOf (address : Expr) : MetaM (Option Expr × Nat) := do
+  let literal? (term : Expr) := return (← getBitVecValue? term).map (·.2.toNat)
+  if let some offset ← literal? address then return (none, offset)
+  let_expr HAdd.hAdd _ _ _ _ base offset := address | return (address, 0)
+  return ((← literal? offset).map (some base, ·)).getD (address, 0)
 
-/-- Ackermann's reduction: equal arguments give equal results. It tells whether there was anything to add. -/
-def addCongruences : TacticM Bool := withMainContext do
+/-- Ackermann's reduction: equal arguments give equal results. -/
+def congruences : TacticM (Array Expr) := withMainContext do
   let calls := (← subterms).filter fun term => term.isApp && term.getAppFn.isFVar
-  let facts ← (calls.groupByKey (·.getAppFn)).toArray.flatMapM fun (function, calls) =>
-    (pairs calls 5000).filterMapM fun (a, b) => do
-      if a.getAppNumArgs = 1 && base a.appArg! == base b.appArg! && !a.appArg!.hasFVar then return none
+  (calls.groupByKey (·.getAppFn)).toArray.flatMapM fun (function, calls) =>
+    (pairs calls 20000).filterMapM fun (a, b) => do
+      let ((base, offset), (other, otherOffset)) := (← offsetOf a.appArg!, ← offsetOf b.appArg!)
+      if base == other && offset != otherOffset then return none
       let lemma := if a.getAppNumArgs = 1 then ``congruent else ``congruent₂
       observing? (mkAppM lemma (#[function] ++ a.getAppArgs ++ b.getAppArgs))
-  addFacts facts
-  return !facts.isEmpty
 
 /-- Fails at once if the SAT solver finds values, without the cost of printing them. -/
 def blast (seconds : Nat) : TacticM Unit := onGoal <| IO.FS.withTempFile fun _ file => do
   let context ← Tactic.BVDecide.TacticContext.new file
-    { timeout := seconds, maxSteps := 10000000, structures := false, enums := false, fixedInt := false }
+    { timeout := seconds, maxSteps := 10000000, structures := false, enums := false, fixedInt := false,
+      embeddedConstraintSubst := false }
   liftMetaFinishingTactic fun goal => do
     let .ok _ ← Tactic.BVDecide.bvDecide' goal context | throwError "the SAT solver finds values"
 
+/-- Where the congruences are many, it first tries to do without. -/
 def bits (seconds : Nat) : TacticM Unit := onGoal do
-  if ← attempt 0 (blast seconds) then return
-  unless ← addCongruences do throwError "there are no functions"
+  let facts ← congruences
+  if ← pure (facts.size > 40 : Bool) <&&> attempt 0 (blast seconds) then return
+  addFacts facts
   blast seconds
 
 end Guard.Tactic

@@ -64,11 +64,6 @@ partial def oneTurn (search : Search) (here : Position) (head latch : Nat) (stat
   let next ← search.simplify (mkApp3 (mkConst ``execute) here.setting[0]! state (toExpr instruction))
   oneTurn search here head latch next.expr false
 
-/-- A term as a base and a constant offset. -/
-def offsetOf (term : Expr) : MetaM (Expr × Nat) := do
-  let_expr HAdd.hAdd _ _ _ _ base offset := term | return (term, 0)
-  return ((← word? offset).map (base, ·)).getD (term, 0)
-
 /-- The shape of a loop's states, and the pairs of an invariant and a ranking function to try. -/
 def guesses (search : Search) (here : Position) (head latch : Nat) : TacticM (Expr × Array (Expr × Expr)) := do
   let n := here.n
@@ -87,7 +82,7 @@ def guesses (search : Search) (here : Position) (head latch : Nat) : TacticM (Ex
     -- Each register's step, if every turn gives it the same.
     let steps ← names.mapIdxM fun number name => do
       let moves ← states.mapM fun state => offsetOf (registersOf state)[number]!
-      return moves[0]?.bind fun (_, step) => if moves.all (· == (name, step)) then some step else none
+      return moves[0]?.bind fun (_, step) => if moves.all (· == (if number = 0 then none else some name, step)) then some step else none
     let now ← steps.mapIdxM fun number step => match step with
       | some 0 => pure entry[number]!
       | some step => do mkAdd entry[number]! (← mkMul k (word step))
@@ -95,8 +90,7 @@ def guesses (search : Search) (here : Position) (head latch : Nat) : TacticM (Ex
     let isStoring := states.any (·.appFn!.appArg! != memory)
     let shape ← state now (← if isStoring then mkAppM ``Riscv.State.memory #[t] else pure memory)
     let stepOf (term : Expr) : MetaM (Option Nat) := do
-      let base := (← offsetOf term).1
-      return if base.hasFVar then (names.idxOf? base).bind (steps[·]!) else some 0
+      return (← offsetOf term).1.elim (some 0) fun base => (names.idxOf? base).bind (steps[·]!)
     let mut counts := #[]
     for condition in conditions do
       let comparison := (condition.app1? ``not).getD condition
@@ -137,31 +131,32 @@ def conclude (search : Search) (goal : MVarId) (known : Expr) : TacticM Unit := 
   establish search.simplify true proved.mvarId!
   establish search.simplify true same.mvarId!
 
-/-- Proves that every run from the goal's state does as the goal says. -/
-partial def follow (search : Search) (path : Path) (goal : MVarId) (isAtHead := false) : TacticM Unit := goal.withContext do
+/-- Follows every run from the goal's state to its end. It leaves the goals `… = true` that it meets, since they are
+not worth proving before each loop is seen to end. -/
+partial def follow (search : Search) (path : Path) (goal : MVarId) (isAtHead := false) : TacticM (List MVarId) := goal.withContext do
   search.spend
   let type := (← instantiateMVars (← goal.getType)).headBeta.consumeMData
   let goal ← goal.replaceTargetDefEq type
-  if type.isAppOf ``And then return ← (← goal.applyConst ``And.intro).forM (follow search {} ·)
-  let some here := position? type | establish search.simplify false goal
+  if type.isAppOf ``And then return ← (← goal.applyConst ``And.intro).flatMapM (follow search {} ·)
+  let some here := position? type | return [goal]
   let pc := here.state.appArg!
   if pc.isAppOf ``cond then
     let times := path.forks.count path.last
     if times ≥ search.turns.getD 1 then throwError "a loop goes on"
     let #[_, condition, a, b] := pc.getAppArgs | throwError "no branch"
     let lemma := mkAppN (mkConst ``reaches_either) (here.setting ++ here.state.getAppArgs.extract 1 3 ++ #[condition, a, b])
-    for side in ← goal.apply lemma do
+    return ← (← goal.apply lemma).flatMapM fun side => do
       let (_, side) ← side.intro1
-      if ← pure (times != 0) <&&> attempt 0 (do refute true (← side.exfalso)) then continue
+      if ← pure (times != 0) <&&> attempt 0 (do refute true (← side.exfalso)) then return []
       follow search { path with forks := path.last :: path.forks } side
-    return
   let address? ← word? pc
   let some (address, instruction) := address?.bind fun address => (here.program.fetch here.n address).map (address, ·)
     | let rest ← mkFreshExprSyntheticOpaqueMVar (here.setting[3]!.beta #[here.state])
       goal.assign (mkAppN (mkConst ``Reaches.here) (here.setting ++ #[here.state, rest]))
       follow search {} rest.mvarId!
   if let (false, some hypothesis) := (isAtHead, path.loops.lookup address) then
-    return ← conclude search goal (.app hypothesis here.state)
+    conclude search goal (.app hypothesis here.state)
+    return []
   if let (false, none, some latch) := (isAtHead, search.turns, latch? here address) then
     setGoals [goal]
     let (shape, guesses) ← guesses search here address latch
@@ -171,20 +166,41 @@ partial def follow (search : Search) (path : Path) (goal : MVarId) (isAtHead := 
         let turn ← mkFreshExprSyntheticOpaqueMVar (← Core.betaReduce (← inferType rule).bindingDomain!)
         conclude search goal (mkApp2 rule turn here.state)
         let (names, turn) ← turn.mvarId!.introN 4
-        follow search { path with loops := (address, .fvar names[3]!) :: path.loops } turn true
-      if isProved then return
+        let left ← follow search { path with loops := (address, .fvar names[3]!) :: path.loops } turn true
+        left.forM (establish search.simplify true)
+      if isProved then return []
     throwError "no invariant is found"
   let (access, rest) ← advance search.simplify goal here instruction
-  establish search.simplify true access
-  follow search { path with last := address } rest
+  return access :: (← follow search { path with last := address } rest)
+
+theorem pinned {n : Nat} {x : BitVec n} {value : Int} (equal : decide (x.toInt = value) = true) : x = .ofInt n value := by
+  simp [← of_decide_eq_true equal]
+
+/-- Puts its value in place of each register that a premise fixes. -/
+def pinRegisters : TacticM Unit := do
+  for _ in [0:32] do
+    let facts ← withMainContext do (← getPropHyps).filterMapM fun premise => observing? do
+      let fact ← withReducible (mkAppM ``pinned #[.fvar premise])
+      let some (_, register, value) := (← inferType fact).eq? | failure
+      guard (register.isFVar && !value.hasFVar)
+      return fact
+    let some fact := facts[0]? | return
+    liftMetaTactic1 fun goal => do let (equation, goal) ← goal.note `pinned fact; subst goal equation
 
 elab "riscv" : tactic => do
   introduce
+  pinRegisters
   let goal ← getMainGoal
   let simplify ← withMainContext simplifier
-  let program := (position? (← instantiateMVars (← goal.getType))).map fun here => here.program.any (latch? here ·.1 |>.isSome)
-  for turns in (if program == some true then [none] else []) ++ [some 34] do
-    if ← attempt 0 (do follow { simplify, turns, fuel := ← IO.mkRef 3000 } {} goal) then return ← setGoals []
+  let some here := position? (← instantiateMVars (← goal.getType)) | throwError "it is no claim about a program"
+  let hasLoop := here.program.any (latch? here ·.1 |>.isSome)
+  let isComparison := (here.setting[3]!.find? (·.isConstOf ``Reaches)).isSome
+  for turns in if hasLoop && !isComparison then [some 1, none, some 34] else [some 34] do
+    let isProved ← attempt 0 do
+      (← follow { simplify, turns, fuel := ← IO.mkRef 3000 } {} goal).forM (establish simplify false)
+    if isProved then return ← setGoals []
+  if here.program.any fun (_, word) => (decode here.n word).isNone && word % 128 != 0b1110011 then
+    throwError "unsupported: a word that is no instruction of I or M"
   throwError "Lean found no proof"
 
 end Guard.Tactic

@@ -29,6 +29,11 @@ theorem reaches_either {registers memory} {c : Bool} {a b : BitVec n}
     (no : (!c) = true → Reaches program policy goal ⟨registers, memory, b⟩) :
     Reaches program policy goal ⟨registers, memory, cond c a b⟩ := by cases c <;> simp_all
 
+/-! The kernel adds in unary where a term has a variable, so it must not be left to take a state apart by itself. -/
+theorem registers_mk {r m pc} : (@Riscv.State.mk n r m pc).registers = r := (rfl)
+theorem memory_mk {r m pc} : (@Riscv.State.mk n r m pc).memory = m := (rfl)
+theorem pc_mk {r m pc} : (@Riscv.State.mk n r m pc).pc = pc := (rfl)
+
 theorem offsets (x : BitVec n) (a b : Nat) : x + .ofNat n a + .ofNat n b = x + (.ofNat n a + .ofNat n b) := x.add_assoc _ _
 theorem same_base (x a b : BitVec n) : (x + a == x + b) = (a == b) := by rw [Bool.eq_iff_iff]; simp
 theorem same_base_left (x a : BitVec n) : (x + a == x) = (a == 0#n) := by simpa using same_base x a 0#n
@@ -39,7 +44,7 @@ end
 /-- Computes with states, as far as their values are known. -/
 def simplifier : TacticM (Expr → MetaM Simp.Result) := do
   let { ctx, simprocs, .. } ← mkSimpContext (eraseLocal := false) <| ← `(tactic|
-    simp (maxSteps := 10000000) -implicitDefEqProofs only [execute, State.put, State.get, State.operand, Op.apply,
+    simp (maxSteps := 10000000) -implicitDefEqProofs -proj only [registers_mk, memory_mk, pc_mk, execute, State.put, State.get, State.operand, Op.apply,
       Test.holds, Riscv.read, Riscv.write, permits, allBytes, inFrame, List.getD_cons_zero, List.getD_cons_succ,
       List.set_cons_zero, List.set_cons_succ, List.cons_beq_cons, List.beq_nil_eq, List.isEmpty_nil, store_bits, offsets,
       same_base, same_base_left, same_base_right, BitVec.add_zero, BitVec.zero_add, BitVec.or_zero, BitVec.zero_mul,

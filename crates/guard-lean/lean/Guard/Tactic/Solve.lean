@@ -14,7 +14,7 @@ def brief := 20000
 def blastAll (seconds : Nat) : TacticM Unit := do
   addWitnesses
   fold
-  discard (attempt 0 addTies)
+  widen
   bits seconds
 
 /-- The routes for the goal, each with its effort. An effort of zero has no limit. -/

@@ -1,7 +1,7 @@
 import Guard.Tactic.Numbers
 
 /-!
-Bounded integers as bit-vectors that are wide enough never to wrap. Each comparison of such integers is tied to one of
+Bounded integers as bit-vectors that are wide enough never to wrap. Each comparison of such integers becomes one of
 bit-vectors, so that `bv_decide` can take a question that mixes the two.
 -/
 
@@ -98,19 +98,17 @@ theorem spells_mod (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (l h w)
   · simp only [zero, Int.emod_zero]; omega
   · have := Int.emod_nonneg a zero; have := Int.emod_lt a zero; omega
 
-theorem tie_wrap (s : Spells a l₁ h₁ x) (w) : (BitVec.ofInt w a == x.signExtend w) = true := by simp [s.wrap]
-
-theorem tie_lt (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) :
-    (decide (a < b) == (x.signExtend w).slt (y.signExtend w)) = true := by
+theorem tie_lt (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) [Decidable (a < b)] :
+    decide (a < b) = (x.signExtend w).slt (y.signExtend w) := by
   simp at ok; simp [BitVec.slt, BitVec.toInt_signExtend_of_le, ok, s.value, t.value]
 
-theorem tie_le (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) :
-    (decide (a ≤ b) == (x.signExtend w).sle (y.signExtend w)) = true := by
+theorem tie_le (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) [Decidable (a ≤ b)] :
+    decide (a ≤ b) = (x.signExtend w).sle (y.signExtend w) := by
   simp at ok; simp [BitVec.sle, BitVec.toInt_signExtend_of_le, ok, s.value, t.value]
 
-theorem tie_eq (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) :
-    (decide (a = b) == (x.signExtend w == y.signExtend w)) = true := by
-  simp at ok; rw [beq_iff_eq, Bool.eq_iff_iff]; simp [← BitVec.toInt_inj, BitVec.toInt_signExtend_of_le, ok, s.value, t.value]
+theorem tie_eq (s : Spells a l₁ h₁ x) (t : Spells b l₂ h₂ y) (w) (ok : m ≤ w && n ≤ w) [Decidable (a = b)] :
+    decide (a = b) = (x.signExtend w == y.signExtend w) := by
+  simp at ok; rw [Bool.eq_iff_iff]; simp [← BitVec.toInt_inj, BitVec.toInt_signExtend_of_le, ok, s.value, t.value]
 end
 
 /-- A proof of `Spells`, with its parts. -/
@@ -187,28 +185,34 @@ def boundedAtoms : MetaM (Std.HashMap Expr Spelled) := do
         known := known.insert a spelled
   return known
 
-/-- Ties each comparison and each wrapping of bounded integers to bit-vectors. -/
-def addTies : TacticM Unit := onGoal do
+/-- The proof that a comparison or a wrapping of spelled integers equals a term of bit-vectors. -/
+def restated? (known : Std.HashMap Expr Spelled) (term : Expr) : Option Expr := do
+  if let some (width, a) := term.app2? ``BitVec.ofInt then
+    let s ← known[a]?
+    guard (s.bits != term)
+    return mkAppN (mkConst ``Spells.wrap) (s.one ++ #[s.proof, width])
+  let (comparison, decidable) ← term.app2? ``decide
+  let lemma ← [(``LT.lt, ``tie_lt), (``LE.le, ``tie_le), (``Eq, ``tie_eq)].lookup (← comparison.getAppFn.constName?)
+  let (s, t) := (← known[comparison.appFn!.appArg!]?, ← known[comparison.appArg!]?)
+  return mkAppN (mkConst lemma) (s.two t ++ #[s.proof, t.proof, toExpr (max s.width t.width), computed, decidable])
+
+/-- Restates what the premises say of bounded integers for bit-vectors. -/
+def widen : TacticM Unit := onGoal do
+  unless mentions (← subterms) ``Int do return
   addFacts <| (divisions (← subterms)).filterMap fun (n, d) =>
     if (exponent? d).isNone then some (mkApp2 (mkConst ``quotient) n d) else none
   withMainContext do
-  let mut known ← boundedAtoms
-  let mut facts := #[]
-  for term in ← subterms do
-    if let some spelled ← (spellTerm known term).run then known := known.insert term spelled
-    let table := known
-    let wrap (a width : Expr) := table[a]?.toArray.map fun s => mkAppN (mkConst ``tie_wrap) (s.one ++ #[s.proof, width])
-    let compare (lemma : Name) (a b : Expr) := Option.toArray do
-      let (s, t) := (← table[a]?, ← table[b]?)
-      mkAppN (mkConst lemma) (s.two t ++ #[s.proof, t.proof, toExpr (max s.width t.width), computed])
-    facts := facts ++ (match_expr term with
-      | BitVec.ofInt width a => wrap a width
-      | HMod.hMod _ _ _ _ a b => (exponent? b).toArray.flatMap fun k => wrap a (toExpr k)
-      | LT.lt _ _ a b => compare ``tie_lt a b
-      | LE.le _ _ a b => compare ``tie_le a b
-      | Eq _ a b => compare ``tie_eq a b
-      | _ => #[])
-  if facts.isEmpty then throwError "no integer is bounded"
-  addFacts facts
+  let known ← (← subterms).foldlM (init := ← boundedAtoms) fun known term =>
+    return (← (spellTerm known term).run).elim known (known.insert term)
+  let pre (term : Expr) : SimpM Simp.Step := do
+    let some proof := restated? known term | return if term.isAppOf ``BitVec.ofInt then .done { expr := term } else .continue
+    return .visit { expr := (← inferType proof).appArg!, proof? := proof }
+  let context ← Simp.mkContext { maxSteps := 10000000, dsimp := false } (congrTheorems := ← getSimpCongrTheorems)
+  let old ← getPropHyps
+  let (new, _) ← liftMetaM <| Simp.SimpM.run context {} { pre } <| old.mapM fun premise => do
+    let result ← Simp.simp (← instantiateMVars (← premise.getType))
+    mkExpectedTypeHint (← result.mkEqMP (.fvar premise)) result.expr
+  addFacts new
+  liftMetaTactic1 (·.tryClearMany old)
 
 end Guard.Tactic
