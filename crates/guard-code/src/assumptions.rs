@@ -39,6 +39,15 @@ pub enum Assumed {
     Moved,
     Objects,
     LengthHint,
+    IntendedExceptions,
+    Declarations,
+    CalleeFaults,
+    Decorators,
+    Undisturbed,
+    SpecialMethods,
+    FiniteIterables,
+    SmallIntegers,
+    Loaded,
     Clock,
     FixedOffsets,
     DecimalContext,
@@ -119,6 +128,31 @@ impl From<Assumed> for Assumption {
             Assumed::DecimalContext => (Environment, "`decimal` has its default context"),
             Assumed::Nesting => (Resources, "a text that is parsed as JSON nests within Python's limit on recursion"),
             Assumed::Posix => (Environment, "paths are those of a POSIX system"),
+            Assumed::IntendedExceptions => {
+                (Contract, "callers expect the exceptions that the code raises on purpose, or that it documents")
+            }
+            Assumed::Declarations => (
+                Scope,
+                "arguments, fields, globals and the results of callees are of their declared types, and subclasses keep \
+                to what their bases declare",
+            ),
+            Assumed::CalleeFaults => {
+                (Environment, "each callee ends, and what it or the system raises is no fault of this function")
+            }
+            Assumed::Decorators => (Environment, "the function's decorators call it with arguments of its types"),
+            Assumed::Undisturbed => (
+                Environment,
+                "no code of another module resizes a container that a loop is going through, and no other package \
+                assigns a field of an object that it is not handed",
+            ),
+            Assumed::SpecialMethods => (
+                Environment,
+                "to test, compare, hash or show an object, or to read an attribute that is not declared, changes \
+                nothing, and what that raises is no fault of this function",
+            ),
+            Assumed::FiniteIterables => (Scope, "each iterable that the function is given or gets from a callee ends"),
+            Assumed::SmallIntegers => (Scope, "an integer that meets a `float` is small enough to be one"),
+            Assumed::Loaded => (Environment, "the module has been imported, and its top level has not raised"),
             Assumed::Moved => (Scope, "no code outside the project looks for a moved function in its old module"),
             Assumed::StandIns => (Scope, "real objects can behave as the stand-ins of the counterexample do"),
         };

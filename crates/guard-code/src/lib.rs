@@ -19,6 +19,8 @@
 //! function over the terms of `logic`. `infer` finds invariants for its loops and recursion. `check` holds the run
 //! against the spec, and replays each counterexample on the same executor. [`scan`] asks one question of many functions.
 //!
+//! What the executor cannot follow goes to `modular`, which checks a function on its own against what its `package` declares.
+//!
 //! Two versions of a function are first compared by `events`, which needs no types. `project` says what their global
 //! names mean, `compare` which definitions are the same, and `runs` looks for a difference. [`diff`] reviews a whole change.
 
@@ -31,6 +33,8 @@ mod exec;
 mod infer;
 mod library;
 mod logic;
+mod modular;
+mod package;
 mod program;
 mod project;
 mod runs;

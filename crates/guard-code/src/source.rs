@@ -1,30 +1,78 @@
 //! The artifact: the text of a Python module.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use guard_core::{Artifact, Error, Lines, Reason, Span, Watchdog, text};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::package::{Facts, Home, Package};
 use crate::program::{Module, Provenance, provenance};
+use crate::project::with_stack;
 use crate::syntax::{Origin, Tree, lists};
+
+/// A module lies in no more folders than this.
+const DEEPEST_PATH: usize = 64;
 
 /// The packages outside the standard library that are modelled.
 const CONTRACT_PACKAGES: &str = "deal icontract typing_extensions";
 
 /// Python source, which may stand in a Markdown fence. It is parsed once, when first needed, and never run.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(transparent)]
+///
+/// In JSON it is the text, or else `{"main": PATH, "modules": {PATH: TEXT, ...}}` for one module of a project.
+#[derive(Clone)]
 pub struct Source {
     text: Arc<str>,
-    #[serde(skip)]
     module: Arc<OnceLock<Result<Module, Error>>>,
-    #[serde(skip)]
     tree: Arc<OnceLock<Result<Tree, Error>>>,
+    facts: Arc<OnceLock<Option<Facts>>>,
     /// The modules that Python finds before it looks in its own library.
-    #[serde(skip)]
     neighbours: Arc<[String]>,
+    home: Option<Home>,
+}
+
+/// One module of a project, in JSON.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Among {
+    main: String,
+    modules: BTreeMap<String, Arc<str>>,
+}
+
+impl Serialize for Source {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let others = self.home.as_ref().filter(|home| !home.sought().is_empty());
+        let Some(home) = others else { return self.text.serialize(serializer) };
+        let mut modules: BTreeMap<_, _> =
+            home.modules().into_iter().map(|(path, it)| (path, it.text.clone())).collect();
+        modules.insert(home.path.clone(), self.text.clone());
+        Among { main: home.path.clone(), modules }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Source {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> de::Visitor<'de> for Either {
+            type Value = Source;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string, or `main` and `modules`")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Source, E> {
+                Ok(text.into())
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Source, A::Error> {
+                let Among { main, modules } = Among::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                Source::among(&main, modules).map_err(|error| de::Error::custom(error.message))
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
 }
 
 /// A function or a method that a [`Source`] defines outside any other function.
@@ -43,6 +91,63 @@ impl Source {
     /// The text.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The module at the path `main` of a project, which has each of `modules` at its path.
+    ///
+    /// ```
+    /// use guard_code::{CodeSpec, Source};
+    /// use guard_core::{Spec, Verdict, Verifier};
+    ///
+    /// let users = "def name() -> str | None: ...";
+    /// let greet = "from .users import name\ndef greet() -> str:\n    return (name() or 'you').title()";
+    /// let source = Source::among("app/greet.py", [("app/users.py", users), ("app/greet.py", greet)])?;
+    /// assert!(CodeSpec::new().for_scan().compile()?.verify(&source)?.is_proved());
+    /// # Ok::<(), guard_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `Artifact` if `main` is not among the paths, or if one of them is not that of a module.
+    pub fn among<P: Into<String>, T: Into<Self>>(
+        main: &str,
+        modules: impl IntoIterator<Item = (P, T)>,
+    ) -> Result<Self, Error> {
+        let plain = |path: &str| path.replace('\\', "/").trim_start_matches("./").to_owned();
+        let modules: BTreeMap<String, Self> =
+            modules.into_iter().map(|(path, text)| (plain(&path.into()), text.into())).collect();
+        let is_module = |path: &str| {
+            (path.ends_with(".py") || path.ends_with(".pyi"))
+                && path.split('/').all(|it| !it.is_empty() && it != "..")
+                && path.split('/').count() <= DEEPEST_PATH
+        };
+        if let Some(path) = modules.keys().find(|path| !is_module(path)) {
+            return Err(Error::artifact(format!("`{path}` is not the relative path of a `.py` or `.pyi` file")));
+        }
+        let own = modules
+            .get(&plain(main))
+            .ok_or_else(|| Error::artifact(format!("`main` is `{main}`, which is not among `modules`")))?;
+        Ok(own.clone().at(Home::new(Arc::new(Package::of_texts(&modules)), plain(main))))
+    }
+
+    /// This source as a module of a project.
+    pub(crate) fn at(self, home: Home) -> Self {
+        let neighbours = home.top_level().to_vec();
+        Self { home: Some(home), ..self.beside(neighbours) }
+    }
+
+    /// The same text, whose tree is parsed once for both. What the executor makes of it goes when the copy does.
+    #[cfg(feature = "folders")]
+    pub(crate) fn sharing_tree(&self) -> Self {
+        Self { module: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn home(&self) -> Option<&Home> {
+        self.home.as_ref()
+    }
+
+    /// There are none if it does not parse.
+    pub(crate) fn facts(&self) -> Option<&Facts> {
+        self.facts.get_or_init(|| with_stack(|| Some(Facts::of(&self.tree().ok()?.body)))).as_ref()
     }
 
     /// Names the modules that Python finds before its own library, such as the files beside a script. If the source imports
@@ -110,7 +215,8 @@ impl Source {
 
 impl<T: Into<Arc<str>>> From<T> for Source {
     fn from(text: T) -> Self {
-        Self { text: text.into(), module: Arc::default(), tree: Arc::default(), neighbours: Arc::default() }
+        let (module, tree, facts, neighbours) = Default::default();
+        Self { text: text.into(), module, tree, facts, neighbours, home: None }
     }
 }
 

@@ -53,6 +53,13 @@ pub struct CodeSpec {
     /// Whether every loop must be proved to end, and every recursion to stay within Python's limit. That is the default.
     /// Otherwise one that is not is listed as an assumption.
     pub terminates: bool,
+    /// Whether an exception that the code raises on purpose, or documents, needs to be in `raises`. That is the default.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub all_raises: bool,
+    /// Whether the function is checked on its own where its callees cannot be followed. The project's annotations are
+    /// then taken at their word, and the function must keep to its own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub modular: bool,
 }
 
 impl Default for CodeSpec {
@@ -66,6 +73,8 @@ impl Default for CodeSpec {
             equivalent_to: None,
             floats: Floats::default(),
             terminates: true,
+            all_raises: true,
+            modular: false,
         }
     }
 }
@@ -132,9 +141,28 @@ impl CodeSpec {
         self
     }
 
+    /// Asks what a scan asks: whether the function itself can crash, or break its return annotation.
+    #[must_use]
+    pub fn for_scan(mut self) -> Self {
+        self.all_raises = false;
+        self.modular = true;
+        self
+    }
+
     /// Whether it is about one function, as opposed to a question that can be asked of each.
     pub fn is_particular(&self) -> bool {
-        let Self { function, types, requires, ensures, raises: _, equivalent_to, floats: _, terminates: _ } = self;
+        let Self {
+            function,
+            types,
+            requires,
+            ensures,
+            raises: _,
+            equivalent_to,
+            floats: _,
+            terminates: _,
+            all_raises: _,
+            modular: _,
+        } = self;
         let has_conditions = !(requires.is_empty() && ensures.is_empty() && types.is_empty());
         has_conditions || function.is_some() || equivalent_to.is_some()
     }

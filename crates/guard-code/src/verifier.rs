@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use guard_core::{Context, Error, Kind, Reason, Report, Span, Verifier, Watchdog};
-
+use guard_core::{Context, Error, Kind, Outcome, Reason, ReasonKind, Report, Span, Verifier, Watchdog};
+use guard_smt::Terms;
 use serde::{Deserialize, Serialize};
 
 use crate::assumptions::Assumed;
 use crate::check::{PATIENT, Task, Trial, extends_builtin, select, select_reference};
 use crate::compare::alone::Sides;
+use crate::exec::{is_beyond_the_model, load};
+use crate::modular;
 use crate::program::{Defined, Module, Program};
+use crate::project::with_stack;
 use crate::syntax::{At, Expr, Name, Origin, Parsed, parse_expression};
 use crate::{CodeSpec, Floats, Source};
 
@@ -87,7 +90,63 @@ impl CodeVerifier {
 
     /// The verdict of the typed executor, and the name of the function.
     pub(crate) fn decide(&self, source: &Source, cx: &Context) -> Result<(Report<CodeCounterexample>, String), Error> {
-        self.ask(source, cx, |task| task.map_or_else(Report::unknown, |task| task.decide(cx)))
+        match self.shadowing(source, cx)? {
+            Some(reason) => {
+                Ok((Report::unknown(reason), self.target(source.module(cx.budget.watchdog())?)?.name.clone()))
+            }
+            None => self.ask(source, cx, |task| task.map_or_else(Report::unknown, |task| task.decide(cx))),
+        }
+    }
+
+    /// Why the library is not what the source or the reference imports, if it is not.
+    fn shadowing(&self, source: &Source, cx: &Context) -> Result<Option<Reason>, Error> {
+        let theirs =
+            self.spec.equivalent_to.as_ref().map(|it| it.shadowing(cx.budget.watchdog())).transpose()?.flatten();
+        let in_field = |reason: Reason| Reason {
+            span: reason.span.clone().map(|it| it.in_field("equivalent_to").into()),
+            ..reason
+        };
+        Ok(source.shadowing(cx.budget.watchdog())?.or(theirs.map(in_field)))
+    }
+
+    /// A better answer than the executor's `report`, if checking the function on its own gives one.
+    fn checked_alone(
+        &self,
+        source: &Source,
+        report: &Report<CodeCounterexample>,
+        cx: &Context,
+    ) -> Result<Option<Report<CodeCounterexample>>, Error> {
+        let module = source.module(cx.budget.watchdog())?;
+        let program = Program::new(module, None);
+        let has_contracts = |defined: &Defined| {
+            let decorated = program.decorated(&defined.function);
+            !(decorated.pre.is_empty() && decorated.post.is_empty() && defined.function.docstring.inv.is_empty())
+                || decorated.is_enforced
+        };
+        let is_plain =
+            self.requires.is_empty() && self.ensures.is_empty() && self.types.is_empty() && self.reference.is_none();
+        let Outcome::Unknown(obstacle) = &report.outcome else { return Ok(None) };
+        if !is_plain || obstacle.kind == ReasonKind::Vacuous || module.definitions.all.iter().any(has_contracts) {
+            return Ok(None);
+        }
+        let loaded = load(&program, Origin::Artifact, Terms::uncertified(cx), &cx.budget);
+        let is_loaded = match &loaded {
+            Ok(_) => self.spec.modular || !extends_builtin(&program),
+            Err(stop) => self.spec.modular && is_beyond_the_model(&stop.reason),
+        };
+        let defined = self.target(module)?;
+        let Some(alone) = with_stack(|| is_loaded.then(|| modular::check(source, defined, &self.spec, cx))).flatten()
+        else {
+            return Ok(None);
+        };
+        let assumed = loaded.unwrap_or_else(|_| vec![Assumed::Loaded]).into_iter().map(Into::into);
+        Ok(match alone.outcome {
+            Outcome::Proved(_) => Some(alone.assuming(assumed)),
+            // Where the executor followed all of the function, its reason says more.
+            _ => (self.spec.modular
+                && matches!(obstacle.kind, ReasonKind::Unsupported | ReasonKind::Opaque | ReasonKind::Budget))
+            .then_some(alone),
+        })
     }
 
     /// Gives `answer` the question that this spec asks of `source`, and names the function.
@@ -154,9 +213,7 @@ impl Verifier for CodeVerifier {
 
     fn examine(&self, source: &Source, cx: &Context) -> Result<Report<CodeCounterexample, CodeDetails>, Error> {
         let (report, function) = match self.sides(source, cx)? {
-            _ if let Some(reason) = source.shadowing(cx.budget.watchdog())? => {
-                (Report::unknown(reason), self.target(source.module(cx.budget.watchdog())?)?.name.clone())
-            }
+            _ if self.shadowing(source, cx)?.is_some() => self.decide(source, cx)?,
             Some((sides, function)) => {
                 let report = self.compare(sides, cx)?;
                 let program = Program::new(source.module(cx.budget.watchdog())?, self.reference.as_ref());
@@ -166,7 +223,12 @@ impl Verifier for CodeVerifier {
                     false => (report, function),
                 }
             }
-            None => self.decide(source, cx)?,
+            None => {
+                // Where callees are trusted, checking the function on its own is as likely to decide it.
+                let share = if self.spec.modular { 2 } else { 1 };
+                let (report, function) = self.decide(source, &cx.slice(cx.budget.remaining() / share))?;
+                (self.checked_alone(source, &report, cx)?.unwrap_or(report), function)
+            }
         };
         Ok(report.with_details(CodeDetails { function }))
     }

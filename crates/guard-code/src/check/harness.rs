@@ -251,7 +251,9 @@ impl Task<'_> {
 
     /// Whether a proof is empty unless some run returns. If the spec allows no other end, each admitted run does.
     pub fn needs_return(&self) -> bool {
-        let has_other_ends = !self.allowed.is_empty() || self.reference.is_some() || !self.verifier.spec.terminates;
+        let spec = &self.verifier.spec;
+        let has_other_ends =
+            !self.allowed.is_empty() || self.reference.is_some() || !spec.terminates || !spec.all_raises;
         has_other_ends && self.has_postconditions()
     }
 
@@ -289,7 +291,11 @@ impl Task<'_> {
                     exec.at = *at;
                     let _ = exec.unsupported::<()>("an iterator as the result");
                 }
-                Jump::Return(..) | Jump::Break | Jump::Continue => returns.push(exit.clone()),
+                Jump::Return(result, at) => {
+                    self.check_result(exec, result, *at);
+                    returns.push(exit.clone());
+                }
+                Jump::Break | Jump::Continue => returns.push(exit.clone()),
             }
         }
         let returned = t.any(returns.iter().map(|exit| exit.state.path));
@@ -340,6 +346,12 @@ impl Task<'_> {
         let is_compared = self.reference.is_some() && self.allowed.is_empty();
         if is_compared || self.allowed.iter().any(|allowed| raised.class.is_within(allowed)) {
             return;
+        }
+        if self.excused.contains(&raised.at) {
+            return;
+        }
+        if self.is_intended(raised) {
+            return exec.ledger.take_for_granted(Assumed::IntendedExceptions);
         }
         if self.is_misled(exec, raised) {
             let _ = exec.unsupported::<()>("a value whose type is not given");

@@ -4,6 +4,7 @@ mod attempt;
 mod callers;
 mod cases;
 mod constructions;
+mod crashes;
 mod equivalence;
 mod fields;
 mod harness;
@@ -24,6 +25,7 @@ mod task;
 mod texts;
 mod trials;
 
+pub use crashes::{FURTHER_CALL, is_extreme};
 use guard_core::{Context, Outcome, Report};
 use replay::Refutation;
 pub use replay::{PATIENT, Trial};
@@ -41,7 +43,8 @@ impl Task<'_> {
             Some(Trial::Refuted(found)) => found,
             Some(Trial::Excluded | Trial::Admitted(_)) | None => match self.decide_each_case(cx) {
                 Report { outcome: Outcome::Refuted { counterexample, findings: _ }, .. } => {
-                    self.shrunk(counterexample, cx)
+                    let found = self.shrunk(counterexample, cx);
+                    if self.verifier.spec.modular { self.with_further_crashes(found, cx) } else { found }
                 }
                 other => return other.map(|found| self.counterexample(&found.inputs), |details| details),
             },

@@ -11,7 +11,7 @@ use super::trials::simpler;
 use crate::exec::{Breach, Exec, Flow, Mode, Place, Val};
 use crate::logic::{FALSE, Logic, TRUE};
 use crate::program::{Global, Kind, LOADED, Role, Standard};
-use crate::syntax::{Name, Origin, Passing, parse_value};
+use crate::syntax::{At, Name, Origin, Passing, parse_value};
 use crate::verifier::CodeCounterexample;
 
 /// The steps that a run of a guessed input may take, and those that a run of a suspected one may.
@@ -22,6 +22,8 @@ pub const PATIENT: u64 = 8_000_000;
 pub struct Refutation {
     pub inputs: Vec<Sample>,
     pub findings: Vec<Finding>,
+    /// Where each of those is.
+    pub places: Vec<At>,
     /// The steps that its run took.
     steps: u64,
     /// Whether all that it does wrong is to recurse too deeply.
@@ -86,7 +88,8 @@ impl Task<'_> {
             return Trial::Admitted(exec.ledger.inhabitation(&t.terms(), Effort::Minimal, cx));
         }
         let is_overflow = exec.ledger.certain_breaches().all(|(breach, _)| breach.is_overflow);
-        Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, steps: fuel - exec.fuel, is_overflow })
+        let places = exec.ledger.certain_breaches().map(|(_, place)| place.at).collect();
+        Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, places, steps: fuel - exec.fuel, is_overflow })
     }
 
     /// The same in a search, which does not look for what the spec takes for granted.

@@ -66,6 +66,10 @@ impl Search<'_> {
         self.try_inputs(if run.has_loops() || run.strings() != Strings::Exact { 24 } else { 8 })?;
         let weak = self.weak_form(run);
         self.try_quickly(&mut attempt, weak)?;
+        // A scan goes on to check such a function on its own.
+        if self.task.verifier.spec.modular && self.is_unmodelled() {
+            return Continue(());
+        }
         if attempt.may_overflow() {
             self.try_long_inputs()?;
         }
@@ -122,7 +126,8 @@ impl Search<'_> {
             self.prove(attempt, Form { strings: Strings::Named, ..weak }, Effort::Quick, 4)?;
         }
         self.prove(attempt, weak, Effort::Quick, 3)?;
-        self.try_inputs(if run.has_loops() { 100 } else { 500 })?;
+        let is_brief = run.has_loops() || (self.task.verifier.spec.modular && self.is_unmodelled());
+        self.try_inputs(if is_brief { 100 } else { 500 })?;
         if weak.is_relaxed { self.exhaust(run) } else { Continue(()) }
     }
 

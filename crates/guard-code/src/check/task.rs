@@ -38,6 +38,8 @@ pub struct Task<'a> {
     pub unchecked: Vec<Rc<Class>>,
     /// The exceptions that may escape.
     pub allowed: Vec<Rc<Class>>,
+    /// The places at which the function is already known to go wrong, and is not asked about again.
+    pub excused: Vec<At>,
     /// Whether the caller states conditions, so that the source's own cannot narrow the question.
     pub is_specified: bool,
     /// Whether it is a further case of a question that has been shown not to be empty. The case itself may be.
@@ -102,6 +104,7 @@ impl<'a> Task<'a> {
             widenings: Rc::default(),
             unchecked: Vec::new(),
             allowed: Vec::new(),
+            excused: Vec::new(),
             is_specified: has_conditions || verifier.reference.is_some(),
             is_further_case: false,
             assumptions: Vec::new(),

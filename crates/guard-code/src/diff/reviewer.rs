@@ -264,9 +264,16 @@ impl<'a> Reviewer<'_, 'a> {
         let is_defined =
             |source: &crate::Source| source.functions().is_ok_and(|all| all.iter().any(|it| it.name == piece.name));
         let (old, new) = old.zip(new).filter(|&(old, new)| is_defined(old) && is_defined(new))?;
-        let mut verifier = CodeSpec::new().function(&piece.name).equivalent_to(old.clone()).compile().ok()?;
+        let [old, new] = [(0, old), (1, new)].map(|(side, source)| {
+            let imported = self.projects[side].outline(ids[side].file).into_iter().flat_map(|it| &it.mentions.imports);
+            let roots =
+                imported.filter(|import| import.level == 0).filter_map(|import| import.module.split('.').next());
+            let own = roots.filter(|root| self.projects[side].locate(ids[side].file, 0, root).is_some());
+            source.clone().beside(own.map(str::to_owned))
+        });
+        let mut verifier = CodeSpec::new().function(&piece.name).equivalent_to(old).compile().ok()?;
         verifier.only_crashes = self.review.goal == Goal::NoNewCrashes;
-        let report = guarded(&(self.context)(), |cx| verifier.decide(new, cx)).ok()?.ok()?.ok()?.0;
+        let report = guarded(&(self.context)(), |cx| verifier.decide(&new, cx)).ok()?.ok()?.ok()?.0;
         // To a review, what is printed or logged is behaviour.
         let is_partial = match self.review.goal {
             Goal::Same => report.assumptions.contains(&Assumed::Output.into()),

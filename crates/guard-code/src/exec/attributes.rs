@@ -8,7 +8,7 @@ use guard_smt::Term;
 use super::{Args, Callable, Data, Exec, Flow, Map, Mode, Seq, Val, field};
 use crate::logic::TRUE;
 use crate::program::{Class, Effects, Kind, Role, Style, has_attribute};
-use crate::syntax::{ExprKind, Function, Name, StmtKind};
+use crate::syntax::{ExprKind, Function, Name, Origin, StmtKind};
 
 const MISSING: &str = "an attribute does not exist";
 
@@ -68,7 +68,14 @@ impl Exec<'_> {
     fn attribute_of_one(&mut self, owner: &Val, name: &Name) -> Flow<Val> {
         let t = self.t;
         match (owner.as_callable(), self.class_of(owner)) {
-            (Some(Callable::Path(path)), _) => self.import(&format!("{path}.{name}")),
+            (Some(Callable::Path(path)), _) => {
+                let path = format!("{path}.{name}");
+                let is_lacking = self.at.origin != Origin::Prelude
+                    && self.loading.is_none()
+                    && self.program.module(self.at.origin).lacks_import(&path, self.at);
+                self.unsupported_if(t.bool(is_lacking), format_args!("`{path}` without an import of it"))?;
+                self.import(&path)
+            }
             (Some(Callable::Super(class, instance)), _) => {
                 match class.base.as_ref().and_then(|base| base.find(name).map(|_| base)) {
                     Some(base) => self.class_member(base, name, Some(instance)),

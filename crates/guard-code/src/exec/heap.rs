@@ -69,7 +69,7 @@ impl Heap {
     }
 
     /// Whether anything has changed since `before`, but for variables that had no value to look at then.
-    pub(super) fn has_revisions(&self, before: &Self) -> bool {
+    pub fn has_revisions(&self, before: &Self) -> bool {
         self.changes(before).any(|(_, old, new)| match (&old.data, &new.data) {
             (Data::Frame(old), Data::Frame(new)) => {
                 old.iter().zip(new).any(|(old, new)| !matches!(old, Val::Unbound | Val::Opaque(_)) && !old.is_same(new))

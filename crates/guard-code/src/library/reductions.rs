@@ -218,7 +218,7 @@ impl Exec<'_> {
                 self.stream_ahead(&keys, Order::Matters, alike(t))?.into_seq(t)
             }
         };
-        let is_seen = is_lazy && self.state.heap.has_mutations(&before);
+        let is_seen = is_lazy && self.state.heap.has_revisions(&before);
         self.unsupported_if(t.bool(is_seen), "a key with a side effect, on an iterator")?;
         self.fork(t.is_zero(items.len), |this, is_empty| match (is_empty, &default) {
             (true, Some(default)) => Ok(default.clone()),

@@ -130,6 +130,19 @@ impl Effects {
             self.rebound.extend(self.assigned.iter().cloned());
             self.is_reflective |= self.assigns_any;
         }
+        // So may what the top level imports, since the module's own name is not known.
+        let is_foreign = |path: &Name| super::provenance(path) == super::Provenance::Foreign;
+        let imported = statements.iter().flat_map(|top| top.stmt.flattened()).flat_map(|stmt| match &stmt.kind {
+            StmtKind::Import(names) => &names[..],
+            _ => &[],
+        });
+        let imported: FxHashSet<&Name> = imported.filter(|it| is_foreign(&it.1)).map(|it| &it.0).collect();
+        for usage in usages().filter(|it| it.mutated.iter().chain(&it.patched).any(|root| imported.contains(root))) {
+            self.rebound.extend(
+                usage.stores.iter().filter(|it| it.0.is_empty() || imported.contains(&it.0)).map(|it| it.1.clone()),
+            );
+            self.mutated.extend(usage.attributes.iter().cloned());
+        }
         for usage in importers() {
             let is_own = |name: &Name| usage.stores.iter().any(|it| it.0 == "self" && it.1 == *name);
             let on_others =

@@ -29,7 +29,7 @@ pub use names::{exception, has_attribute, is_builtin};
 use rustc_hash::FxHashMap;
 pub use sites::{Site, Surroundings};
 pub use standard::{MICROSECONDS_A_DAY, Part, Standard, civil};
-pub use stdlib::{Holds, Provenance, ability, is_in_stdlib, provenance, separate_modules};
+pub use stdlib::{Holds, Provenance, ability, first_version, is_in_stdlib, provenance, separate_modules};
 pub use types::{Factory, Kind, Protocol, Type, literal};
 
 use crate::syntax::{At, Expr, ExprKind, Name, Origin};

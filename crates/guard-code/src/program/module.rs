@@ -154,6 +154,25 @@ impl Module {
         self.bindings.get(name).into_iter().flatten().map(|&at| &self.statements[at])
     }
 
+    /// Whether `path` is a module that its package does not load, and that neither the top level nor the function around
+    /// the place `at` is sure to have imported.
+    pub fn lacks_import(&self, path: &str, at: At) -> bool {
+        let imports = |stmt: &Stmt| {
+            let loads = |it: &str| it.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+            matches!(&stmt.kind, StmtKind::Import(names) if names.iter().any(|it| loads(&it.1)))
+        };
+        let earlier = self.definitions.all.iter().map(|it| &it.function.body).filter(|body| {
+            body.first().zip(body.last()).is_some_and(|(first, last)| (first.at.start..last.at.end).contains(&at.start))
+        });
+        super::separate_modules(path).last() == Some(path)
+            && !self
+                .statements
+                .iter()
+                .map(|top| &top.stmt)
+                .chain(earlier.flatten().filter(|it| it.at.end <= at.start))
+                .any(imports)
+    }
+
     /// Whether an `import *` may bind names that are not known.
     pub fn has_foreign_star(&self) -> bool {
         self.stars.iter().any(|star| star_binds(&star.1, "").is_none())

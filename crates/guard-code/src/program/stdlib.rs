@@ -131,3 +131,13 @@ pub fn separate_modules(path: &str) -> impl Iterator<Item = &str> {
 pub fn is_in_stdlib(path: &str) -> bool {
     MODULES.contains_key(path)
 }
+
+/// The minor version of Python 3 from which `path`, which came after 3.11, is sure to be there.
+pub fn first_version(path: &str) -> i64 {
+    const OF_12: &str = "asyncio.create_eager_task_factory asyncio.eager_task_factory collections.abc.Buffer itertools.batched \
+        math.sumprod random.binomialvariate sys.monitoring types.get_original_bases typing.TypeAliasType typing.override";
+    const OF_13: &str = "asyncio.QueueShutDown copy.replace math.fma os.process_cpu_count queue.ShutDown re.PatternError \
+        types.CapsuleType typing.NoDefault typing.ReadOnly typing.TypeIs typing.get_protocol_members typing.is_protocol \
+        warnings.deprecated";
+    if lists(OF_12, path) { 12 } else { 14 - i64::from(lists(OF_13, path)) }
+}

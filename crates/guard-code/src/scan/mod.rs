@@ -14,17 +14,38 @@
 //! ```
 
 #[cfg(feature = "folders")]
+mod cache;
+#[cfg(feature = "folders")]
 mod files;
 mod sarif;
+#[cfg(feature = "folders")]
+mod settings;
+mod triage;
 
 use std::fmt;
 
 #[cfg(feature = "folders")]
-pub use files::{neighbours, python_files};
+pub use self::{
+    cache::Cache,
+    files::{Projects, neighbours, python_files},
+    settings::{Failure, Settings},
+};
 use guard_core::{Context, Error, ReportOf, Spec, Status, Tally, Verifier};
 pub use sarif::Sarif;
+use sha2::{Digest, Sha256};
+pub use triage::{Baseline, Item, Record, Scanned, causes, ranked, tell_apart};
 
 use crate::{CodeSpec, CodeVerifier, Definition, Source};
+
+/// A name for `parts` that no other list of texts has.
+fn digest(parts: &[&str]) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
 
 /// One check of a scan.
 #[derive(Clone, Debug)]

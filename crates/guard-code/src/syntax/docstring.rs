@@ -130,3 +130,23 @@ pub fn contracts(source: &str, range: Range<usize>, origin: Origin) -> Contracts
     contracts.raises = contracts.raises.into_iter().flat_map(classes).collect();
     contracts
 }
+
+/// The exceptions that a docstring says are raised: in a sentence or a `:raises` field, or under a heading `Raises`.
+pub fn documented_exceptions(docstring: &str) -> Vec<String> {
+    let is_heading = |line: &str| {
+        lists("Args Arguments Parameters Returns Yields Example Examples Note Notes", line.trim().trim_end_matches(':'))
+    };
+    let (mut found, mut is_listing) = (Vec::new(), false);
+    for line in docstring.lines() {
+        let words: Vec<&str> =
+            line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()).collect();
+        let is_among = |wanted: &str| words.iter().any(|word| lists(wanted, &word.to_lowercase()));
+        let is_raising = is_among("raise raises raised throws") && !is_among("not never without instead rather no");
+        is_listing = (is_listing && !is_heading(line)) || (is_raising && words.len() == 1);
+        let is_exception =
+            |word: &str| word.starts_with(char::is_uppercase) && (word.ends_with("Error") || word == "StopIteration");
+        let named = if is_raising { &words[..] } else { &words[..words.len().min(is_listing.into())] };
+        found.extend(named.iter().filter(|word| is_exception(word)).map(|&word| word.to_owned()));
+    }
+    found
+}

@@ -236,6 +236,8 @@ pub struct Contracts {
     pub pre: Vec<Expr>,
     pub post: Vec<Expr>,
     pub raises: Vec<Expr>,
+    /// The names of the exceptions that its prose says are raised.
+    pub documented: Vec<String>,
     /// The invariants that hold on entry. That they are kept is among `post`.
     pub inv: Vec<Expr>,
 }

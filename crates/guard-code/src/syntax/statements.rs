@@ -235,7 +235,9 @@ impl Lowering<'_> {
         let first = body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
         let Some(text) = first.and_then(|literal| literal.as_single_part_string()) else { return Contracts::default() };
         let text = self.at(&text.content_range());
-        docstring::contracts(self.source, text.start as usize..text.end as usize, self.origin)
+        let text = text.start as usize..text.end as usize;
+        let documented = docstring::documented_exceptions(&self.source[text.clone()]);
+        Contracts { documented, ..docstring::contracts(self.source, text, self.origin) }
     }
 
     /// Binds `function` to the invariants of its class or module, if it is public, as PEP 316 says.

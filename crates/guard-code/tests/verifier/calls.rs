@@ -3,19 +3,7 @@
 use guard_code::{CodeSpec, Source};
 use guard_core::{Context, Spec, Verifier};
 
-use crate::python;
-
-pub const ORACLE: &str = "
-import json, sys
-for source, call in json.load(sys.stdin):
-    scope = {}
-    exec(source, scope)
-    try:
-        eval(call, scope)
-        print('false')
-    except Exception:
-        print('true')
-";
+use crate::crashes;
 
 const HEADER: &str = "from collections import deque\nfrom dataclasses import dataclass\nfrom typing import *\n";
 
@@ -50,6 +38,5 @@ fn each_call_crashes_in_cpython_and_in_a_replay() {
         assert!(verifier.replay(&source, found, &Context::default()).unwrap(), "{found}");
         calls.push((text, found.call.clone()));
     }
-    let Some(crashes) = python::<bool>(&[ORACLE], &calls) else { return };
-    assert_eq!(crashes, [true; CRASHES.len()], "{calls:?}");
+    crashes(&calls);
 }

@@ -3,7 +3,7 @@
 use guard_code::{CodeSpec, Source};
 use guard_core::{Spec, Status, Verdict, Verifier};
 
-use crate::{check, python};
+use crate::{check, crashes};
 
 fn is_proved(methods: &str, result: &str) -> bool {
     let class = "from dataclasses import dataclass\n@dataclass\nclass A:\n x: int\n";
@@ -34,19 +34,6 @@ fn an_annotation_does_not_hide_what_the_module_passes() {
     assert!(!is_proved("def make(k: int): return A(k)\ndef empty(): return make(None)", "a.x + 1"));
 }
 
-/// For each module, whether the statements raise in its `f`.
-const ORACLE: &str = "
-import json, sys, traceback
-for source, statements in json.load(sys.stdin):
-    scope = {}
-    exec(source, scope)
-    try:
-        exec(statements, scope)
-        print('false')
-    except Exception as error:
-        print(json.dumps(any(frame.name == 'f' for frame in traceback.extract_tb(error.__traceback__))))
-";
-
 /// The classes that a case can use without defining them, each with a function that relies on its annotation.
 const STOCK: [(&str, &str, &str); 4] = [
     ("A", "@dataclass\nclass A:\n n: int\n", "def f(a: A): return a.n & 1"),
@@ -74,12 +61,10 @@ fn an_annotation_is_believed_just_where_the_module_keeps_to_it() {
         if report.is_proved() != statements.is_empty() {
             wrong.push(format!("{case}\n{:?}", report.outcome));
         }
-        broken.extend((!statements.is_empty()).then_some((source, statements)));
+        broken.extend((!statements.is_empty()).then(|| (source, statements.to_owned())));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
-    for (case, raises) in broken.iter().zip(python::<bool>(&[ORACLE], &broken).unwrap_or_default()) {
-        assert!(raises, "{case:?}");
-    }
+    crashes(&broken);
 }
 
 #[test]

@@ -64,6 +64,5 @@ fn everyday_functions_are_decided() {
             crashes.extend(ensures.is_empty().then(|| (text, found.call.clone())));
         }
     }
-    let Some(raised) = python::<bool>(&[crate::calls::ORACLE], &crashes) else { return };
-    crashes.iter().zip(raised).for_each(|((text, call), raises)| assert!(raises, "{call} for\n{text}"));
+    crate::crashes(&crashes);
 }

@@ -1,6 +1,7 @@
 //! The Python verifier, through its public interface.
 
 mod against_cpython;
+mod alone;
 mod calls;
 mod changes;
 mod compiling;
@@ -36,6 +37,24 @@ fn python<T: serde::de::DeserializeOwned>(script: &[&str], input: &impl serde::S
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     Some(String::from_utf8(output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+}
+
+/// Asserts that in CPython each module loads, and that the statements beside it then raise inside its `f`.
+fn crashes(cases: &[(String, String)]) {
+    const ORACLE: &str = "
+import json, sys, traceback
+for source, statements in json.load(sys.stdin):
+    scope = {}
+    exec(source, scope)
+    try:
+        exec(statements, scope)
+        print('false')
+    except Exception as error:
+        print(json.dumps(any(frame.name == 'f' for frame in traceback.extract_tb(error.__traceback__))))
+";
+    let Some(raised) = python::<bool>(&[ORACLE], &cases) else { return };
+    let survivors: Vec<_> = cases.iter().zip(&raised).filter(|it| !it.1).collect();
+    assert!(survivors.is_empty() && raised.len() == cases.len(), "{survivors:#?}");
 }
 
 fn check(source: &str, spec: CodeSpec) -> ReportOf<CodeVerifier> {

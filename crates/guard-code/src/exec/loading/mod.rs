@@ -19,7 +19,9 @@ use self::choices::Choices;
 use super::{Exec, Flow, Halt, Jump, Made, Mode, Opaque, Stop, Val};
 use crate::assumptions::Assumed;
 use crate::logic::Logic;
-use crate::program::{Global, Holds, Program, Provenance, ability, is_builtin, provenance, separate_modules};
+use crate::program::{
+    Global, Holds, Program, Provenance, ability, first_version, is_builtin, provenance, separate_modules,
+};
 use crate::syntax::{At, Expr, ExprKind, Name, Origin, Stmt, StmtKind, deeper};
 
 /// The most ways through a top level that are run: those of seven independent tests.
@@ -87,6 +89,11 @@ pub fn load(program: &Program<'_>, origin: Origin, terms: Terms, budget: &Budget
         loaded
     });
     loaded.map_err(|(reason, at)| Stop { reason, at })
+}
+
+/// Whether [`load`] has failed because the top level is beyond the model, and not because it was seen to go wrong.
+pub fn is_beyond_the_model(reason: &Reason) -> bool {
+    reason.kind != guard_core::ReasonKind::Unsupported || reason.message.ends_with("is not modelled")
 }
 
 fn run_every_way(program: &Program<'_>, origin: Origin, t: &Logic, budget: &Budget) -> Result<Vec<Assumed>, Stop> {
@@ -259,6 +266,11 @@ impl Exec<'_> {
         }
         match provenance(path) {
             Provenance::Standard => {}
+            Provenance::Versioned if path.contains('.') => {
+                let minor = self.version("sys.version_info.minor").and_then(|minor| self.t.as_i64(minor.term()?));
+                let is_missing = self.t.bool(minor.is_none_or(|minor| minor < first_version(path)));
+                self.raise_if(is_missing, class, "this name is not in each version of Python from 3.11 on")?;
+            }
             Provenance::Versioned | Provenance::Foreign => drop(self.trusted()),
             Provenance::Unlisted => return self.unsupported(format_args!("`{path}`")),
             Provenance::Missing => return self.raise(class, "the standard library has no such name"),

@@ -77,6 +77,32 @@ pub fn report<'a>(subject: &'a Subject, report: &'a AnyReport) -> String {
     groups.into_iter().chain(last).map(|group| Renderer::styled().render(&[group])).collect::<Vec<_>>().join("\n\n")
 }
 
+/// A proof that a scan has found, or has kept from an earlier run.
+#[cfg(feature = "code")]
+pub fn proof(name: &str, assumptions: &[smtguard::Assumption]) -> String {
+    let assumptions = assumptions.iter().map(|assumption| note("assuming", &assumption.message));
+    Renderer::styled()
+        .render(&[Group::with_title(Level::NOTE.with_name("proved").primary_title(name)).elements(assumptions)])
+}
+
+/// A finding, an `unknown` or an error of a scan.
+#[cfg(feature = "code")]
+pub fn item(subject: &Subject, item: &smtguard::code::scan::Item) -> String {
+    let Finding { rule, message, span, hint } = &item.finding;
+    let title = match item.status {
+        Some(smtguard::Status::Refuted) => {
+            Level::ERROR.with_name("refuted").primary_title(lines(message)).id(one_line(rule))
+        }
+        Some(_) => Level::WARNING
+            .with_name("unknown")
+            .primary_title(lines(&format!("`{}`: {message}", item.function).replace("``: ", ""))),
+        None => Level::ERROR.primary_title(lines(message)),
+    };
+    let call = (!item.call.is_empty()).then(|| note("counterexample", &item.call));
+    let group = Group::with_title(title).element(subject.excerpt(span)).elements(call);
+    Renderer::styled().render(&[group.elements(hint.as_deref().map(|hint| note("help", hint)))])
+}
+
 pub fn error(subject: &Subject, error: &Error) -> String {
     let place = error.span.as_ref().map(|span| subject.excerpt(span));
     Renderer::styled().render(&[Group::with_title(Level::ERROR.primary_title(lines(&error.message))).elements(place)])

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use smtguard::Error;
+use smtguard::code::scan::{Projects, Settings, neighbours};
 use smtguard::code::{CodeSpec, CodeVerifier, Floats, Source};
 
 use crate::check::{self, Options};
@@ -57,6 +58,11 @@ pub struct Args {
     /// The number of files to check at once [default: one a core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Ask of one function what a scan asks: take annotations on trust, and allow what is raised on purpose
+    #[arg(long, conflicts_with = "all_raises")]
+    modular: bool,
+    #[command(flatten)]
+    scan: scan::Args,
     #[command(flatten)]
     versions: diff::Args,
     #[command(flatten)]
@@ -68,10 +74,15 @@ fn named(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), annotation.trim().to_owned()))
 }
 
-/// The source at `path`, with the modules beside it.
-fn read(path: &Path) -> Result<Source, Error> {
+/// The projects of a run. Their packages are those of the active virtual environment, or else of `.venv` in `root`.
+fn projects(root: &Path) -> Projects {
+    Projects::new(&std::env::var_os("VIRTUAL_ENV").map_or_else(|| root.join(".venv"), PathBuf::from))
+}
+
+/// The source at `path`, in its project. Python runs standard input beside the modules of the current folder.
+fn read(path: &Path, projects: &Projects) -> Result<Source, Error> {
     let source: Source = check::read(path)?;
-    Ok(if path.is_file() { source.beside(smtguard::code::scan::neighbours(path)?) } else { source })
+    if path.is_file() { projects.place(source, path) } else { Ok(source.beside(neighbours(Path::new("."))?)) }
 }
 
 impl Args {
@@ -82,11 +93,12 @@ impl Args {
         spec.ensures.extend_from_slice(&self.ensures);
         spec.raises.extend_from_slice(&self.raises);
         spec.types.extend(self.types.iter().cloned());
-        spec.equivalent_to = self.equivalent_to.as_deref().map(check::read).transpose()?.or(spec.equivalent_to);
+        let reference = |path| read(path, &Projects::default());
+        spec.equivalent_to = self.equivalent_to.as_deref().map(reference).transpose()?.or(spec.equivalent_to);
         spec.floats =
             self.floats.as_deref().map_or(spec.floats, |kind| if kind == "real" { Floats::Real } else { Floats::Ieee });
         spec.terminates = (spec.terminates || self.terminates) && !self.no_terminates;
-        Ok(spec)
+        Ok(if self.modular { spec.for_scan() } else { spec })
     }
 }
 
@@ -101,13 +113,15 @@ impl Command {
             Ok(spec) => spec,
             Err(error) => return options.run::<CodeVerifier>(&first.to_string_lossy(), || Err(error)),
         };
-        let only: Option<Result<Source, Error>> = (args.paths.len() == 1 && !first.is_dir()).then(|| read(first));
+        let alone = || read(first, &projects(&Settings::find(first).unwrap_or_default().root));
+        let only: Option<Result<Source, Error>> = (args.paths.len() == 1 && !first.is_dir()).then(alone);
+        let is_scan = args.sarif || args.scan.is_given();
         let has_several = |source: &Source| source.functions().is_ok_and(|all| all.len() > 1);
         match only {
-            Some(source) if !args.sarif && (spec.is_particular() || !source.as_ref().is_ok_and(has_several)) => {
+            Some(source) if !is_scan && (spec.is_particular() || !source.as_ref().is_ok_and(has_several)) => {
                 options.run::<CodeVerifier>(&first.to_string_lossy(), || Ok((source?, spec)))
             }
-            only => scan::run(&args, &spec, only.as_ref()),
+            only => scan::run(&args, spec, only.as_ref()),
         }
     }
 }

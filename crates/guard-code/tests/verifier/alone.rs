@@ -1,0 +1,100 @@
+//! Checking a function on its own, held against CPython.
+
+use guard_code::{CodeSpec, Source};
+use guard_core::{Spec, Status, Verdict, Verifier};
+
+use crate::{check, crashes};
+
+const HEADER: &str =
+    "import json, logging\nfrom dataclasses import dataclass\nfrom enum import Enum\nfrom typing import *\n";
+const IMPORT: &str = "from vendor import Ext, ext\n";
+/// What the package turns out to be.
+const VENDOR: &str = "
+class Ext:
+    def send(self, value): pass
+    def clear(self, items): items.clear()
+    def reset(self, owner): owner.name = None
+    def fail(self): raise ValueError
+    def __enter__(self): pass
+    def __exit__(self, *raised): return True
+ext = Ext()
+";
+
+fn scan() -> CodeSpec {
+    CodeSpec::new().function("f").for_scan()
+}
+
+#[test]
+fn a_function_is_proved_just_where_it_cannot_crash() {
+    let text = include_str!("alone.txt").replace('\r', "");
+    let (mut broken, mut wrong) = (Vec::new(), Vec::new());
+    for case in text.split("\n\n").skip(1) {
+        let (module, statements) = case.split_once("\n! ").unwrap_or((case, ""));
+        let source = format!("{HEADER}{IMPORT}{module}\n");
+        let report = check(&source, scan());
+        let is_proved_outright = check(&source, CodeSpec::new().function("f")).is_proved();
+        if report.is_proved() != statements.is_empty() || (is_proved_outright && !statements.is_empty()) {
+            wrong.push(format!("{case}\n{:?}", report.outcome));
+        }
+        broken.extend((!statements.is_empty()).then(|| (format!("{HEADER}{VENDOR}{module}\n"), statements.to_owned())));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    crashes(&broken);
+}
+
+#[test]
+fn only_a_scan_trusts_the_functions_of_the_source() {
+    let source = format!(
+        "{IMPORT}def share(n: int) -> int: return 1 // n\ndef f(client: Ext):\n    client.send(1)\n    share(0)\n"
+    );
+    assert!(check(&source, scan()).is_proved());
+    assert_eq!(check(&source, CodeSpec::new().function("f")).status(), Status::Unknown);
+}
+
+#[test]
+fn imports_are_followed_within_a_project() {
+    let verdict = |users: &str| {
+        let modules = [
+            ("app/__init__.py", "from .users import find"),
+            ("app/users.py", users),
+            ("app/web/view.py", "from .. import find\ndef f() -> str: return find().upper()"),
+        ];
+        let source = Source::among("app/web/view.py", modules).unwrap();
+        let status = scan().compile().unwrap().verify(&source).unwrap().status();
+        let again: Source = serde_json::from_value(serde_json::to_value(&source).unwrap()).unwrap();
+        assert_eq!(scan().compile().unwrap().verify(&again).unwrap().status(), status);
+        status
+    };
+    assert_eq!(verdict("def find() -> str: ..."), Status::Proved);
+    for users in ["def find() -> str | None: ...", "def find(): ...", "def find(name: str) -> str: ...", ""] {
+        assert_eq!(verdict(users), Status::Unknown, "{users}");
+    }
+}
+
+#[test]
+fn a_scan_reports_each_crash_and_a_wrong_result_but_no_refusal() {
+    let source = "def f(xs: list[int], n: int) -> int:\n    if n < 0:\n        raise ValueError\n    if n != 7:\n        return xs[0] // n\n";
+    let report = check(source, scan());
+    let mut found: Vec<_> = report.findings().iter().map(|it| it.message.split(':').next().unwrap()).collect();
+    found.sort_unstable();
+    assert_eq!(
+        found,
+        [
+            "`f` raises IndexError",
+            "`f` raises ZeroDivisionError",
+            "`f` returns `None`, and is declared to return `int`"
+        ]
+    );
+}
+
+#[test]
+fn a_name_that_a_supported_python_lacks_stops_the_import() {
+    let with = |import: &str| {
+        let source = format!("import sys\n{import}\ndef f(n: int) -> int: return n\n");
+        [scan(), CodeSpec::new()].map(|spec| check(&source, spec).status())
+    };
+    assert_eq!(with("from typing import TypeIs"), [Status::Unknown; 2]);
+    assert_eq!(with("if sys.version_info >= (3, 12):\n    from typing import TypeIs"), [Status::Unknown; 2]);
+    assert_eq!(with("if sys.version_info >= (3, 13):\n    from typing import TypeIs"), [Status::Proved; 2]);
+    assert_eq!(with("try:\n    from typing import TypeIs\nexcept ImportError:\n    pass"), [Status::Proved; 2]);
+}
