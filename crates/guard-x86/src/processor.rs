@@ -127,7 +127,7 @@ impl Execution<'_, '_, '_> {
     /// The address of a saved state, and the components that the instruction asks for. `fxsave` has x87's and SSE's.
     fn state_area(&mut self, is_extended: bool) -> Result<(Word, u32), Stop> {
         let address = self.address()?;
-        self.require_aligned(address, if is_extended { 512 } else { 128 }, Trap::MisalignedVector)?;
+        self.require_aligned(address, if is_extended { 64 } else { 16 }, Trap::MisalignedVector)?;
         if !is_extended {
             return Ok((address, 3));
         }
