@@ -127,7 +127,7 @@ impl From<Assumed> for Assumption {
             }
             Assumed::DecimalContext => (Environment, "`decimal` has its default context"),
             Assumed::Nesting => (Resources, "a text that is parsed as JSON nests within Python's limit on recursion"),
-            Assumed::Posix => (Environment, "paths are those of a POSIX system"),
+            Assumed::Posix => (Environment, "paths and timestamps are those of a POSIX system"),
             Assumed::IntendedExceptions => {
                 (Contract, "callers expect the exceptions that the code raises on purpose, or that it documents")
             }

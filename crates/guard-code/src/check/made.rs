@@ -91,6 +91,7 @@ pub fn read(class: Standard, state: &[Value]) -> Option<Sample> {
     Some(match (class, state) {
         (Standard::Bytes, [Value::Str(codes)]) => bytes(codes.iter().copied()),
         (Standard::Path | Standard::PurePath, [path]) => Sample::Made(class, vec![Sample::Scalar(path.clone())]),
+        (Standard::Complex, _) => Sample::Made(class, state.iter().cloned().map(Sample::Scalar).collect()),
         (Standard::Date, _) => Sample::Made(class, date(number(0)?)?.map(Sample::int).into()),
         (Standard::DateTime, _) => {
             moment(Some(date(number(0)? / MICROSECONDS_A_DAY)?), number(0)? % MICROSECONDS_A_DAY, offset())
@@ -133,7 +134,8 @@ pub fn guess(class: Standard, random: &mut Rng, is_ordinary: bool, words: &[Stri
             }
             bytes(all.into_iter().map(|&byte: &u8| u32::from(byte)))
         }
-        Standard::Pattern | Standard::Match | Standard::Uuid | Standard::Complex => return None,
+        Standard::Complex => Sample::Made(class, vec![Sample::int(random.i8(-1..3)), Sample::int(random.i8(-1..3))]),
+        Standard::Pattern | Standard::Match | Standard::Uuid => return None,
     })
 }
 

@@ -389,13 +389,24 @@ impl fmt::Display for Sample {
                 }
             }
             Self::Scalar(Value::Real(value)) => f.write_str(&real(value)),
-            Self::Scalar(Value::Str(codes)) if codes.len() > 40 && codes.iter().all(|code| *code == codes[0]) => {
+            Self::Scalar(Value::Str(codes))
+                if codes.len() > 40 && codes.iter().all(|&code| code == codes[0] && code < 128) =>
+            {
                 write!(f, "{} * {}", text_repr(&codes[..1]), codes.len())
             }
             Self::Sequence(Kind::List, items)
                 if items.len() > 40 && items.iter().enumerate().all(|(at, item)| *item == Self::int(at)) =>
             {
                 write!(f, "list(range({}))", items.len())
+            }
+            // Our parser does not read a surrogate in a literal.
+            Self::Scalar(Value::Str(codes)) if codes.iter().any(|&code| char::from_u32(code).is_none()) => {
+                let is_plain = |code: &u32| char::from_u32(*code).is_some();
+                let piece =
+                    |run: &[u32]| if is_plain(&run[0]) { text_repr(run) } else { format!("chr({:#x})", run[0]) };
+                f.write_str(
+                    &codes.chunk_by(|a, b| is_plain(a) && is_plain(b)).map(piece).collect::<Vec<_>>().join(" + "),
+                )
             }
             Self::Scalar(Value::Str(codes)) => f.write_str(&text_repr(codes)),
             Self::Scalar(value) => match value.as_float().unwrap_or_default() {

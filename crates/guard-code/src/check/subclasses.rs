@@ -8,7 +8,7 @@ use crate::program::{Class, Kind, Module, Program, Site, Style, Type};
 use crate::syntax::{BinaryOp, ClassDef, Expr, ExprKind, StmtKind, lists};
 
 /// Each built-in type, with the last names of the classes of the library that are it or derive from it.
-const FAMILIES: [(&str, &str); 20] = [
+const FAMILIES: [(&str, &str); 21] = [
     ("int", "int IntEnum IntFlag"),
     ("float", "float"),
     ("str", "str StrEnum Text"),
@@ -21,6 +21,7 @@ const FAMILIES: [(&str, &str); 20] = [
     ("collections.Counter", "Counter"),
     ("collections.OrderedDict", "OrderedDict"),
     ("bytes", "bytes"),
+    ("complex", "complex"),
     ("datetime.date", "date datetime"),
     ("datetime.datetime", "datetime"),
     ("datetime.time", "time"),

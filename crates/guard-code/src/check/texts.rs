@@ -7,7 +7,7 @@ use super::sample::Sample;
 use crate::library::Pattern;
 
 /// A word that suggests a format, and some texts of that format or near it.
-const FORMATS: [(&str, &[&str]); 12] = [
+const FORMATS: [(&str, &[&str]); 13] = [
     ("json", &["{}", "[]", "1", "null", "\"a\"", "[1]", "true", "1.5", "NaN", "[[]]", "[{}]"]),
     ("fromisoformat", &["2024-02-29", "2023-02-29", "2024-01-31T12:00:00", "2024-01-31T12:00:00+01:00", "9999-12-31"]),
     ("strptime", &["2024-02-29", "2023-02-29", "2024-01-31 12:00:00", "31/01/2024", "01/31/2024", "12:30", "2024-1-1"]),
@@ -19,6 +19,7 @@ const FORMATS: [(&str, &[&str]); 12] = [
     ("splitlines", &["a\rb", "a\r\nb", "a\x0cb"]),
     (".upper(", &["\u{df}", "\u{131}"]),
     (".casefold(", &["\u{df}"]),
+    ("urlparse", &["http://a/b", "http://[", "http://a:b", "a"]),
     (".format(", &["{", "{}", "{a}", "}"]),
 ];
 const VALUES: [&str; 7] = ["null", "0", "-1", "\"a\"", "[]", "{}", "1.5"];

@@ -223,6 +223,7 @@ impl Inputs {
             }
             Type::Literal(value) => Sample::Scalar(value.clone()),
             Type::Bool => Sample::Scalar(Value::Bool(self.random.bool())),
+            Type::Int if self.is_long && depth == 0 && self.count == 2 => Sample::int(-1),
             Type::Int if self.is_long && depth == 0 && self.chance(2) => Sample::int(self.long_length()),
             Type::Str if self.is_long && depth == 0 => Sample::Scalar(Value::text(&"a".repeat(self.long_length()))),
             Type::Int | Type::Any => Sample::int(self.integer()),

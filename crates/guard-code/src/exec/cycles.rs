@@ -1,20 +1,40 @@
 //! Loops that come back to a state that they have been in, and so never end.
 
+use std::rc::Rc;
+
 use guard_smt::Term;
 
 use super::{Breach, Callable, Data, Exec, Flow, Halt, Heap, Leaves, Mode, Ref, Scope, Seq, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::Kind;
-use crate::syntax::{At, deeper};
+use crate::syntax::{BinaryOp, Expr, Loop, Name, Stmt, StmtKind, deeper};
 
 /// Two states with more values than this are taken to differ, so that no turn of a loop gets much dearer.
 const MOST_VALUES: usize = 400;
 /// A run on unknowns asks of this many turns whether they can change nothing.
 const SYMBOLIC_TURNS: usize = 3;
 
-/// An earlier state at the head of a loop: the heap, and the count of changes to modules.
+/// An earlier state at the head of a loop: the heap, and the count of changes to modules. Then the loop's tallies.
 #[derive(Default)]
-pub(super) struct History(Option<(Heap, usize)>);
+pub(super) struct History(Option<(Heap, usize)>, Option<Vec<Name>>);
+
+/// The variables that the loop adds to or takes from, and does not otherwise mention.
+fn tallies(def: &Loop) -> Vec<Name> {
+    let (mut added, mut others): (Vec<&Name>, Vec<&Expr>) = (Vec::new(), vec![&def.head]);
+    for stmt in def.body.iter().flat_map(Stmt::flattened) {
+        match &stmt.kind {
+            StmtKind::Update(target, BinaryOp::Add | BinaryOp::Sub, _) if let Some(name) = target.name() => {
+                added.push(name)
+            }
+            // These can read a variable in a pattern or a handler.
+            StmtKind::Match(..) | StmtKind::Try(_) => return Vec::new(),
+            _ => others.extend(stmt.targets()),
+        }
+        others.extend(stmt.values());
+    }
+    let mentioned: Vec<&Name> = others.into_iter().flat_map(Expr::flattened).filter_map(Expr::name).collect();
+    added.into_iter().filter(|name| !mentioned.contains(name)).cloned().collect()
+}
 
 /// The work of matching what a loop can reach now with what it could reach earlier.
 struct Matching<'e, 'a> {
@@ -35,7 +55,8 @@ impl Breach {
 impl Exec<'_> {
     /// At the head of a `while`, before turn number `turn`. A concrete run finds any cycle, by Brent's method. One that
     /// unrolls only asks the ledger for inputs on which a turn changes nothing.
-    pub(super) fn look_for_cycle(&mut self, history: &mut History, turn: usize, at: At) -> Flow<()> {
+    pub(super) fn look_for_cycle(&mut self, history: &mut History, turn: usize, def: &Loop) -> Flow<()> {
+        let at = def.head.at;
         let is_wanted = match self.mode {
             Mode::Concrete => true,
             Mode::Unrolled(_) => turn <= SYMBOLIC_TURNS,
@@ -48,6 +69,17 @@ impl Exec<'_> {
         if let Some((earlier, module_changes)) = &history.0
             && *module_changes == self.module_changes
         {
+            let earlier = &self.with_present_tallies(
+                earlier,
+                history.1.get_or_insert_with(|| {
+                    // Such a method would be shown the tally.
+                    let is_seen = self
+                        .program
+                        .modules()
+                        .any(|it| it.source.contains("__radd__") || it.source.contains("__rsub__"));
+                    if is_seen { Vec::new() } else { tallies(def) }
+                }),
+            );
             let mut matching = Matching { exec: self, earlier, pairs: Vec::new(), fuel: MOST_VALUES };
             let repeats = matching.scopes(self.scope.as_deref());
             match self.mode {
@@ -60,6 +92,26 @@ impl Exec<'_> {
             history.0 = Some((self.state.heap.clone(), self.module_changes));
         }
         Ok(())
+    }
+}
+
+impl Exec<'_> {
+    /// `earlier`, with the present value of each of `tallies` that was and is an integer. Only integers have been added to
+    /// it, which cannot raise, and nothing reads it, so it has no bearing on what the loop does next.
+    fn with_present_tallies(&self, earlier: &Heap, tallies: &[Name]) -> Heap {
+        let mut heap = earlier.clone();
+        let own = self.scope.as_ref().filter(|scope| scope.function.as_ref().is_some_and(|def| !def.usage.captures));
+        for (frame, slot) in tallies.iter().filter_map(|name| self.variable(name)) {
+            if own.is_some_and(|scope| scope.frame == frame && frame < super::heap::CONSTANTS)
+                && let Some(now @ Val::Int(_)) = self.frame(frame).get(slot)
+                && let Some(Data::Frame(values)) =
+                    heap.slot(frame).as_mut().map(|object| &mut Rc::make_mut(object).data)
+                && matches!(values[slot], Val::Int(_))
+            {
+                values[slot] = now.clone();
+            }
+        }
+        heap
     }
 }
 

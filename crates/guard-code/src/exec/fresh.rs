@@ -76,6 +76,7 @@ impl Unknowns {
             Part::Between(low, high) if args.is_empty() => self.integer(t, label, args, Range::new(low, high)),
             Part::Between(low, high) => t.min(t.max(self.add(t, label, args, Sort::Int), t.int(low)), t.int(high)),
             Part::Integer => self.add(t, label, args, Sort::Int),
+            Part::Float => self.add(t, label, args, Sort::Float),
             Part::Text => self.add(t, label, args, Sort::Str),
             Part::Rational => self.add(t, label, args, Sort::Real),
             Part::Size => t.abs(self.add(t, label, args, Sort::Real)),
@@ -167,6 +168,7 @@ impl Exec<'_> {
             Type::Enum(class) => {
                 Val::Member(class.clone(), made.integer(t, label, args, Range::new(0, class.members.len() - 1)))
             }
+            Type::Standard(Standard::Complex) if self.is_real => Val::Opaque("a complex number among reals".into()),
             Type::Standard(class) => {
                 let parts = class.parts().unwrap_or_default().iter().enumerate();
                 Instance::value(
@@ -207,7 +209,9 @@ impl Exec<'_> {
                             | Type::Map(..)
                             | Type::Keyed(_)
                             | Type::Object(..)
-                            | Type::Standard(Standard::Decimal | Standard::Fraction | Standard::Time)
+                            | Type::Standard(
+                                Standard::Complex | Standard::Decimal | Standard::Fraction | Standard::Time
+                            )
                     )
                 }) =>
             {

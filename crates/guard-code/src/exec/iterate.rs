@@ -36,6 +36,8 @@ pub enum Source {
     Fleeting(Rc<Source>),
     /// `itertools.count`, with its start and step.
     Count(Term, Term),
+    /// A sequence over and over, and its items at the start, of which there are some.
+    Cycle(Val, Seq),
     Enumerate(Rc<Source>, Term),
     Zip(Vec<Rc<Source>>),
     /// A source that has no filter, and its count at the start.
@@ -70,7 +72,7 @@ impl Source {
 
     /// Whether it never ends. Only a loop or a `zip` can take such a source.
     pub fn is_endless(&self) -> bool {
-        matches!(self, Self::Count(..))
+        matches!(self, Self::Count(..) | Self::Cycle(..))
     }
 
     /// Whether each position yields exactly one item.
@@ -316,7 +318,7 @@ impl Exec<'_> {
                 let most = extents.iter().filter_map(|(count, most)| most.or(t.most(*count))).min();
                 (extents.iter().map(|extent| extent.0).reduce(|a, b| t.min(a, b)).unwrap_or_else(|| t.int(0)), most)
             }
-            Source::Kept(..) | Source::Call(..) | Source::Count(..) => {
+            Source::Kept(..) | Source::Call(..) | Source::Count(..) | Source::Cycle(..) => {
                 return self.unsupported("this use of an iterator");
             }
             _ => deeper(|| self.extent(&source.inner()[0]))?,
@@ -344,6 +346,11 @@ impl Exec<'_> {
             Source::Members(..) => return self.unsupported("the order of a set"),
             Source::Deque(_, items) | Source::Snapshot(items, _) => items.get(t, position),
             Source::Count(start, step) => Val::Int(t.add(*start, t.mul(position, *step))),
+            Source::Cycle(value, items) => {
+                let is_changed = self.items(value).is_some_and(|now| !now.is_same(items));
+                self.unsupported_if(t.bool(is_changed), "changing a list during `cycle`")?;
+                items.get(t, t.modulo(position, items.len))
+            }
             Source::Enumerate(inner, start) => {
                 Val::tuple(t, vec![Val::Int(t.add(*start, position)), self.item(inner, position, Order::Matters)?])
             }

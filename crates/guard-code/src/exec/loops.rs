@@ -89,7 +89,7 @@ impl Exec<'_> {
         for turn in 0.. {
             self.tick()?;
             if running.source.is_none() {
-                self.look_for_cycle(&mut history, turn, running.def.head.at)?;
+                self.look_for_cycle(&mut history, turn, running.def)?;
             }
             let guard = self.guard(running, t.int(turn))?;
             let is_literal = matches!(running.def.head.kind, ExprKind::Bool(_) | ExprKind::Int(_));

@@ -8,7 +8,7 @@
 use guard_smt::Term;
 
 use super::tables::Table;
-use super::{Data, Exec, Flow, Heap, Ref, Seq, Source, State, Stream, Val, Visited};
+use super::{Data, Exec, Flow, Heap, Map, Ref, Seq, Source, State, Stream, Val, Visited};
 use crate::logic::{Aggregate, FALSE, TRUE};
 use crate::program::Kind;
 use crate::syntax::Loop;
@@ -97,9 +97,9 @@ impl Exec<'_> {
                 match &old.data {
                     Data::Frame(_) => {}
                     _ if !old.params.is_empty() => return None,
-                    Data::Sequence(Kind::List, _) if list.is_none() => list = Some(id),
-                    Data::Map(_, map)
-                        if t.as_i64(map.keys.len) == Some(0) && filled.is_none() && turns.table.is_none() =>
+                    Data::Sequence(Kind::List, _) if list.is_none() && !self.is_used(mark, id) => list = Some(id),
+                    Data::Sequence(Kind::List, keys) | Data::Map(_, Map { keys, .. })
+                        if t.as_i64(keys.len) == Some(0) && filled.is_none() && turns.table.is_none() =>
                     {
                         filled = Some((id, &new.data));
                     }
@@ -114,9 +114,8 @@ impl Exec<'_> {
                 })?);
                 continue;
             }
-            let is_read = self.uses.borrow()[mark..].iter().any(|used| Some(used.0) == list);
             let strays = turns.table.is_some_and(|table| !self.keeps_to(mark, table.id, table.key_at(t, position)));
-            if is_read || strays || t.mentions_since(goes_on, since) {
+            if strays || t.mentions_since(goes_on, since) {
                 return None;
             }
             let is_sure = self.excludes(t.and_not(t.lt(position, turns.count), goes_on));

@@ -1,4 +1,5 @@
-//! The closed form of a dict or a set that a loop fills from empty, where each turn uses one key of it.
+//! The closed form of a dict or a set that a loop fills from empty, where each turn uses one key of it. A list
+//! counts as a set if a turn appends only what it has looked for and not found.
 //!
 //! Two trials show all that a turn can do to its entry: one without the key, and one with it and any value. If neither
 //! takes it out, a key is there just if an earlier turn put it in. Its value is the last that was stored, or else the
@@ -33,12 +34,26 @@ pub(super) struct Table {
     values: Values,
 }
 
-/// The map that has `key` with `value` if it `is_there`, and nothing else.
-fn single(t: &Logic, key: Term, is_there: Term, value: Val) -> Map {
+/// The container that has `key` with `value` if it `is_there`, and nothing else.
+fn single(t: &Logic, kind: Kind, key: Term, is_there: Term, value: Val) -> Data {
     let mut map = Map::empty(t);
     map.keys.push(t, is_there, &Val::scalar(t, key));
     map.values.push(t, is_there, &value);
-    map
+    holding(kind, map)
+}
+
+fn holding(kind: Kind, map: Map) -> Data {
+    if kind == Kind::List { Data::Sequence(kind, map.keys) } else { Data::Map(kind, map) }
+}
+
+fn entries(t: &Logic, data: &Data) -> Option<(Kind, Map)> {
+    match data {
+        Data::Map(kind, map) => Some((*kind, map.clone())),
+        Data::Sequence(Kind::List, keys) => {
+            Some((Kind::List, Map { keys: keys.clone(), values: keys.mapped(t, |_| Val::None), index: None }))
+        }
+        Data::Sequence(..) | Data::Object(..) | Data::Frame(_) => None,
+    }
 }
 
 fn only(items: &Seq) -> Option<&Val> {
@@ -73,7 +88,7 @@ impl Table {
             Values::Stored(value) => Val::scalar(t, t.var("a value that was stored earlier", t.sort(value))),
             Values::Added(step) => self.total(t, step, position, key),
         };
-        Data::Map(self.kind, single(t, key, is_there, value))
+        single(t, self.kind, key, is_there, value)
     }
 }
 
@@ -96,6 +111,16 @@ impl Exec<'_> {
         result
     }
 
+    /// The same for a subscript, which in a list is no key.
+    pub fn at_subscript<T>(&mut self, owner: &Val, index: &Val, work: impl FnOnce(&mut Self) -> T) -> T {
+        if self.kind(owner).is_some_and(Kind::is_dict) { self.at_key(owner, index, work) } else { work(self) }
+    }
+
+    /// Whether the object `id` has been used since `mark`.
+    pub(super) fn is_used(&self, mark: usize, id: usize) -> bool {
+        self.uses.borrow()[mark..].iter().any(|used| used.0 == id)
+    }
+
     /// Whether each use of the object `id` after the first `mark` was of `key` alone.
     pub(super) fn keeps_to(&self, mark: usize, id: usize, key: Term) -> bool {
         self.uses.borrow()[mark..].iter().all(|used| used.0 != id || used.1 == Some(key))
@@ -111,20 +136,20 @@ impl Exec<'_> {
         trial: impl FnOnce(&mut Self, Data, Term) -> Option<Option<Data>>,
     ) -> Option<Table> {
         let t = self.t;
-        let (&Data::Map(kind, ref map), since) = (filled, t.symbol(position)? + 1) else { return None };
+        let ((kind, map), since) = (entries(t, filled)?, t.symbol(position)? + 1);
         let (&Val::Int(key) | &Val::Str(key)) = only(&map.keys)? else { return None };
         let (keep, first) = (t.is_positive(map.keys.len), only(&map.values)?);
         if [key, keep].into_iter().chain(first.term()).any(|term| t.mentions_since(term, since)) {
             return None;
         }
         let old = first.term().map(|first| t.var("a value that was stored earlier", t.sort(first)));
-        let before = single(t, key, TRUE, old.map_or(Val::None, |old| Val::scalar(t, old)));
-        let Some(after) = trial(self, Data::Map(kind, before), key)? else {
+        let before = single(t, kind, key, TRUE, old.map_or(Val::None, |old| Val::scalar(t, old)));
+        let Some(after) = trial(self, before, key)? else {
             // No turn that goes on finds its key, so each value is stored once.
             let values = first.term().map(Values::Stored).or(matches!(first, Val::None).then_some(Values::Nothing))?;
             return (keep == TRUE).then_some(Table { id, kind, position, key, keep, values });
         };
-        let Data::Map(_, after) = after else { return None };
+        let after = entries(t, &after)?.1;
         let [new] = after.values.exactly(t)? else { return None };
         let values = match (first, old, new) {
             (Val::None, _, Val::None) => Values::Nothing,
@@ -154,6 +179,6 @@ impl Exec<'_> {
             self.note_values(&filled, |key| table.total(t, step, count, key));
         }
         let keys = filled.keys.clone();
-        self.mutate_entries(&Ref { id: table.id, args: Vec::new() }, |map| *map = filled).map(|_| keys)
+        self.mutate(&Ref { id: table.id, args: Vec::new() }, |data| *data = holding(table.kind, filled)).map(|()| keys)
     }
 }

@@ -7,7 +7,7 @@ use guard_smt::Term;
 use super::Instance;
 use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
-use crate::exec::{Args, Callable, Data, Exec, Flow, Map, Order, Seq, Source, Val, Visited};
+use crate::exec::{Args, Callable, Data, Exec, Flow, Jump, Map, Order, Raised, Seq, Source, Val, Visited};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Kind, Standard, Style};
 use crate::syntax::BinaryOp;
@@ -67,6 +67,21 @@ impl Exec<'_> {
                 return self.zipped(&args.positional, FALSE).map(|rows| Val::Iter(Source::Map(function, rows).into()));
             }
             _ if let Some(own) = name.strip_prefix(super::stated::OWN) => return self.primitive(own, &args.positional),
+            "itertools.repeat" if let ([item], []) = (&args.positional[..], &args.keywords[..]) => {
+                return self.storable(item.clone()).and_then(|item| self.cycle(&Val::tuple(t, vec![item])));
+            }
+            "itertools.islice"
+                if let [Val::Iter(source), ends @ ..] = &args.positional.clone()[..]
+                    && source.is_endless()
+                    && let [stop @ Val::Int(_)] | [_, stop @ Val::Int(_), ..] = ends =>
+            {
+                let positions = self.call_builtin("range", [stop.clone()].into()).and_then(|it| self.source(&it))?;
+                let first = Source::Zip(vec![source.clone(), positions]);
+                let first =
+                    self.stream(&first, Order::Matters, |this, pair| this.subscript(&pair, &Val::Int(t.int(0))))?;
+                args.positional[0] = Val::Tuple(first.into_seq(t), None);
+                return self.call_builtin(name, args);
+            }
             _ if let Some(result) = self.call_stated(name, &args) => return result,
             "collections.OrderedDict" => {
                 return self.call_builtin("dict", args).map(|dict| self.rekinded(&dict, Kind::OrderedDict));
@@ -148,6 +163,10 @@ impl Exec<'_> {
                 _ => this.raise("TypeError", "a set is needed"),
             }),
             _ if !args.keywords.is_empty() => self.unsupported(format_args!("`{name}` with these keyword arguments")),
+            ("exit" | "quit" | "sys.exit", [] | [_]) if let Some(class) = self.program.exception("SystemExit") => {
+                let value = Some(self.call(&Val::class(class.clone()), args)?);
+                self.leave(Jump::Raise(Raised { class, value, cause: "", at: self.at }))
+            }
             ("typing.cast", [_, value]) => Ok(value.clone()),
             ("typing.assert_never", [_]) => self.raise("AssertionError", "code that was to be unreachable is reached"),
             ("isinstance", [value, classes]) => self.is_instance(value, classes).map(Val::Bool),
@@ -186,6 +205,18 @@ impl Exec<'_> {
     fn regular(&mut self, value: &Val) -> Flow<Rc<Source>> {
         let source = self.source(value)?;
         if source.is_regular() { Ok(source) } else { self.snapshot(&source) }
+    }
+
+    /// `itertools.cycle(sequence)`.
+    fn cycle(&mut self, sequence: &Val) -> Flow<Val> {
+        let is_sequence = matches!(sequence, Val::Str(_) | Val::Range(_)) || self.items(sequence).is_some();
+        self.unsupported_if(self.t.bool(!is_sequence), "`cycle` of this value")?;
+        let items = self.listed(sequence)?;
+        if self.t.as_i64(items.len) == Some(0) && self.kind(sequence).is_none() {
+            return Ok(Val::Iter(Source::Items(sequence.clone()).into()));
+        }
+        self.unsupported_if(self.t.is_zero(items.len), "`cycle` of an empty sequence")?;
+        Ok(Val::Iter(Source::Cycle(sequence.clone(), items).into()))
     }
 
     fn zipped(&mut self, all: &[Val], is_strict: Term) -> Flow<Rc<Source>> {
@@ -317,6 +348,10 @@ impl Exec<'_> {
             ("itertools.count", [] | [Val::Int(_)] | [Val::Int(_), Val::Int(_)]) => {
                 let [start, step] = [0, 1].map(|at| args.get(at).and_then(Val::term).unwrap_or_else(|| t.int(at)));
                 iterator(Source::Count(start, step))
+            }
+            ("itertools.cycle", [items]) => self.cycle(items)?,
+            ("callable", [value]) if let Some(Callable::Path(path)) = value.as_callable() => {
+                Val::Bool(t.bool(!crate::program::is_in_stdlib(path) && path != "logging.Logger"))
             }
             ("iter", [items]) => Val::Iter(self.source(items)?),
             ("enumerate", [items] | [items, _]) => iterator(Source::Enumerate(

@@ -3,12 +3,14 @@
 use guard_smt::{Op, Sort, Term};
 
 use super::characters::{Class, most_characters};
-use super::spelling::{float_repr, grouped, read_float, read_integer, text_repr};
+use super::spelling::{exact_repr, float_repr, grouped, read_float, read_integer};
 use crate::assumptions::Assumed;
 use crate::exec::{Args, Data, Exec, Flow, Seq, Val, field};
 use crate::logic::{FALSE, Logic, TRUE};
 use crate::program::{Kind, Style};
 use crate::syntax::deeper;
+
+pub(super) const FLOAT_AS_TEXT: &str = "a float as text";
 
 /// A format specification.
 #[derive(Default)]
@@ -135,14 +137,10 @@ impl Exec<'_> {
                     this.tell_bools_apart();
                     t.str_concat(t.ite(t.is_negative(number), t.text("-"), t.text("")), this.decimal_digits(number)?)
                 }
-                Val::Float(number) => this.spelled("a float as text", number, t.as_f64(number).map(float_repr)),
-                Val::Str(text) if is_repr => this.spelled(
-                    "repr",
-                    text,
-                    t.as_codes(text)
-                        .filter(|codes| codes.iter().all(|&code| code < 128))
-                        .map(|codes| text_repr(&codes)),
-                ),
+                Val::Float(number) => this.spelled(FLOAT_AS_TEXT, number, t.as_f64(number).map(float_repr)),
+                Val::Str(text) if is_repr => {
+                    this.spelled("repr", text, t.as_codes(text).and_then(|codes| exact_repr(&codes)))
+                }
                 Val::Str(text) => text,
                 _ if depth == 0 => return this.unsupported("so deep a value as text"),
                 _ => return deeper(|| this.shown_whole(value, is_repr, depth - 1)),
@@ -440,7 +438,12 @@ impl Exec<'_> {
                 let value = t.abstracted(&format!("int in base {base}"), &[text], Sort::Int, |of, value| {
                     let by_form = [(plainly(of[0]), value), (negated(of[0]), t.neg(value))]
                         .map(|(known, value)| t.or(t.is_negative(known), t.eq(value, known)));
-                    t.all([by_form[0], by_form[1], t.implies(t.is_negative(value), t.contains(of[0], t.text("-")))])
+                    let is_short = |digits: usize| {
+                        let limit = t.int(guard_smt::IBig::from(base).pow(digits));
+                        t.implies(t.le(t.str_len(of[0]), t.int(digits)), t.lt(t.abs(value), limit))
+                    };
+                    let sign = t.implies(t.is_negative(value), t.contains(of[0], t.text("-")));
+                    t.all([1, 2, 3, 4, 5, 6, 8].map(is_short).into_iter().chain(by_form).chain([sign]))
                 });
                 let is_valid = t.abstracted(
                     &format!("whether a text is an int in base {base}"),

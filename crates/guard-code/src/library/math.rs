@@ -94,18 +94,24 @@ impl Exec<'_> {
             }
             _ => {
                 let name = name.strip_prefix("math.")?;
+                let floats = |this: &mut Self| {
+                    let floats = args.iter().map(|arg| this.float_of(arg)).collect::<Flow<Vec<Term>>>()?;
+                    this.on_floats(name, &floats)
+                };
                 // Python takes the logarithm of an integer of any size.
-                let is_large = |of: Term| t.le(t.int(guard_smt::IBig::ONE << 1023), t.abs(of));
-                let is_large = t.any(
-                    integers
-                        .iter()
-                        .flatten()
-                        .filter(|_| matches!(name, "log" | "log2" | "log10"))
-                        .map(|&of| is_large(of)),
-                );
-                self.unsupported_if(is_large, "the logarithm of so large a number")
-                    .and_then(|()| args.iter().map(|arg| self.float_of(arg)).collect::<Flow<Vec<Term>>>())
-                    .and_then(|floats| self.on_floats(name, &floats))
+                let is_large = |of: &Val| of.integer(t).map(|of| t.le(t.int(guard_smt::IBig::ONE << 1023), t.abs(of)));
+                let is_log = matches!(name, "log" | "log2" | "log10") && !self.is_real;
+                let is_large = t.any(args.iter().filter(|_| is_log).filter_map(is_large));
+                self.fork(is_large, |this, is_large| match args {
+                    _ if !is_large => floats(this),
+                    [number] => this.call_prelude("large_logarithm", [Val::Str(t.text(name)), number.clone()].into()),
+                    [_, _] if name == "log" => {
+                        let logs = args.iter().map(|arg| this.call_builtin("math.log", [arg.clone()].into()));
+                        let logs = logs.collect::<Flow<Vec<Val>>>()?;
+                        this.binary(BinaryOp::Div, &logs[0], &logs[1])
+                    }
+                    _ => this.unsupported("this logarithm"),
+                })
             }
         })
     }
@@ -157,6 +163,13 @@ impl Exec<'_> {
                     t.implies(are_numbers, t.and(t.fp_le(t.fp_abs(of[0]), length), t.fp_le(t.fp_abs(of[1]), length)))
                 },
             )),
+            ("hypot", _) => {
+                let parts = args.iter().map(|&part| Val::Float(part)).collect();
+                self.call_prelude(
+                    "math_dist",
+                    [Val::tuple(t, parts), Val::tuple(t, vec![Val::Int(t.int(0)); args.len()])].into(),
+                )?
+            }
             ("atan2", &[_, _]) if !self.is_real => Val::Float(t.float_function(
                 name,
                 args,

@@ -8,7 +8,7 @@ use crate::program::{Provenance, Standard, is_in_stdlib, prelude, provenance};
 use crate::syntax::{CompareOp, lists};
 
 const BUILTINS: &str = "len abs min max range int all any sum str float bool bin bytearray bytes callable chr complex \
-    dict divmod enumerate filter format frozenset hex isinstance iter list map next object oct ord pow print repr \
+    dict divmod enumerate exit quit filter format frozenset hex isinstance iter list map next object oct ord pow print repr \
     reversed round set sorted super tuple type zip";
 
 /// The modules and classes with functions that the prelude does not state, and those functions.
@@ -23,13 +23,13 @@ const NATIVE: [(&str, &str); 13] = [
     ("contextlib", ""),
     ("copy", "copy deepcopy"),
     ("dataclasses", "replace"),
-    ("itertools", "count groupby"),
+    ("itertools", "count cycle groupby"),
     ("logging", "getLogger debug info warning error exception critical"),
     ("logging.Logger", "debug info warning error exception critical"),
     ("random", "choice randint random"),
     ("set", "difference intersection union"),
     ("string", ""),
-    ("sys", ""),
+    ("sys", "exit"),
     ("typing", "cast assert_never"),
 ];
 

@@ -112,7 +112,12 @@ impl Exec<'_> {
             {
                 self.call_prelude(&format!("counts_{}", operator_name(op)), [a.clone(), b.clone()].into())
             }
-            (BinaryOp::Or, ..) if [a, b].iter().all(|value| self.kind(value) == Some(Kind::Dict)) => {
+            (BinaryOp::Or, ..)
+                if let Some((own, other)) = self.kind(a).zip(self.kind(b))
+                    && own.is_dict()
+                    && own != Kind::Counter
+                    && (other == Kind::Dict || (other.is_dict() && own != Kind::Dict)) =>
+            {
                 let merged = self.copy(a)?;
                 self.update(&merged, b).map(|_| merged)
             }
@@ -143,7 +148,6 @@ impl Exec<'_> {
             (Kind::FrozenSet, _) => return self.binary(op, a, b),
             (Kind::List | Kind::Deque, BinaryOp::Add) => self.extend(object, b)?,
             (Kind::Dict | Kind::OrderedDict | Kind::Defaulting(_), BinaryOp::Or) => self.update(a, b)?,
-            (Kind::Counter, _) => return self.unsupported("this operator on a `Counter`"),
             (Kind::Set, _) if matches!(b, Val::View(..)) => return self.unsupported("this operator on these operands"),
             _ => {
                 let Val::Ref(result) = self.binary(op, a, b)? else {

@@ -144,6 +144,15 @@ impl Exec<'_> {
         let label = args.first().and_then(|first| t.as_string(first.term()?)).unwrap_or_default();
         Ok(match (name, args) {
             ("known", _) => Val::Bool(t.bool(self.is_known(args))),
+            ("is_unbounded", [items]) => Val::Bool(
+                t.bool(self.mode == Mode::Abstract && self.items(items).is_some_and(|items| items.most().is_none())),
+            ),
+            ("float_behind", &[Val::Str(text)]) => {
+                match t.is_named(text, super::format::FLOAT_AS_TEXT) && !self.is_real {
+                    true => Val::Float(t.args(text)[0]),
+                    false => Val::None,
+                }
+            }
             ("is_left_out", [value]) => {
                 Val::Bool(t.bool(matches!(value, Val::Opaque(it) if it.to_string() == "`...`")))
             }

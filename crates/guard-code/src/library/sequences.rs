@@ -89,7 +89,7 @@ impl Exec<'_> {
     }
 
     pub fn subscript(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
-        self.at_key(owner, index, |this| this.item_at(owner, index))
+        self.at_subscript(owner, index, |this| this.item_at(owner, index))
     }
 
     fn item_at(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
@@ -133,7 +133,7 @@ impl Exec<'_> {
                 .special(owner, "__setitem__", [index.clone(), value.clone()].into())
                 .unwrap_or_else(|| this.raise("TypeError", "the value's items cannot be assigned")),
         };
-        self.at_key(owner, index, |this| this.split(owner, set)).map(drop)
+        self.at_subscript(owner, index, |this| this.split(owner, set)).map(drop)
     }
 
     pub fn delete_item(&mut self, owner: &Val, index: &Val) -> Flow<Val> {
@@ -288,6 +288,10 @@ impl Exec<'_> {
         let t = self.t;
         let len = t.mul(items.len, t.natural(count));
         self.grant_room(items.len, count)?;
+        if self.mode == Mode::Abstract {
+            // That there is memory for it has been granted.
+            self.assume(t.le(len, t.int(i64::MAX)))?;
+        }
         let most = match self.mode {
             Mode::Abstract if t.most(len).is_some_and(|most| most > 256) => {
                 let var = t.index_var();

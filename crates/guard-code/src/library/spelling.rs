@@ -39,6 +39,15 @@ pub fn float_repr(value: f64) -> String {
 
 /// A literal for the string. It is `repr` if every character is ASCII.
 pub fn text_repr(codes: &[u32]) -> String {
+    literal(codes, false)
+}
+
+/// `repr` of the string, if it is known which of its characters Python prints as they are.
+pub fn exact_repr(codes: &[u32]) -> Option<String> {
+    codes.iter().all(|&code| settled(code).is_some() && code != 0x3a2).then(|| literal(codes, true))
+}
+
+fn literal(codes: &[u32], prints_beyond_ascii: bool) -> String {
     let has = |quote: char| codes.contains(&quote.into());
     let quote = if has('\'') && !has('"') { '"' } else { '\'' };
     let mut literal = String::from(quote);
@@ -47,6 +56,7 @@ pub fn text_repr(codes: &[u32]) -> String {
             Some(c) if c == quote || c == '\\' => write!(literal, "\\{c}"),
             Some(c @ ('\n' | '\r' | '\t')) => write!(literal, "{}", c.escape_default()),
             Some(c @ ' '..='~') => literal.write_char(c),
+            Some(c) if prints_beyond_ascii && code > 0xa0 && code != 0xad && !is_space(code) => literal.write_char(c),
             _ if code < 0x100 => write!(literal, "\\x{code:02x}"),
             _ if code < 0x1_0000 => write!(literal, "\\u{code:04x}"),
             _ => write!(literal, "\\U{code:08x}"),

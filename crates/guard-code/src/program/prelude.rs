@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Module;
 use crate::syntax::{At, ClassDef, Function, Origin, Stmt, StmtKind};
 
-const FILES: [&str; 14] = [
+const FILES: [&str; 15] = [
     include_str!("prelude/primitives.py"),
     include_str!("prelude/binary.py"),
     include_str!("prelude/containers.py"),
@@ -20,6 +20,7 @@ const FILES: [&str; 14] = [
     include_str!("prelude/numeric.py"),
     include_str!("prelude/paths.py"),
     include_str!("prelude/patterns.py"),
+    include_str!("prelude/quoting.py"),
     include_str!("prelude/samples.py"),
     include_str!("prelude/strings.py"),
     include_str!("prelude/timestamps.py"),

@@ -32,6 +32,7 @@ pub enum Part {
     Between(i128, i128),
     Integer,
     Text,
+    Float,
     Rational,
     /// A rational that is not negative.
     Size,
@@ -124,7 +125,8 @@ impl Standard {
             Self::TimeZone => &[OFFSET],
             Self::Decimal => &[Part::Between(0, 3), Part::Truth, Part::Size, Part::Integer],
             Self::Fraction => &[Part::Rational],
-            Self::Pattern | Self::Match | Self::Uuid | Self::Complex => return None,
+            Self::Complex => &[Part::Float, Part::Float],
+            Self::Pattern | Self::Match | Self::Uuid => return None,
         })
     }
 

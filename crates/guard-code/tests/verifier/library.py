@@ -13,7 +13,7 @@ import sys
 import warnings
 
 HEADER = """import base64, binascii, bisect, calendar, cmath, decimal, functools, hashlib, heapq, hmac, html, itertools, json, math
-import operator, os.path, re, shlex, statistics, string, struct, textwrap, unicodedata, urllib.parse, uuid, zlib
+import operator, os.path, random, re, shlex, statistics, string, struct, textwrap, unicodedata, urllib.parse, uuid, zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -24,6 +24,11 @@ from pathlib import Path, PurePosixPath
 
 def text(pieces: list[str], most: int = 6) -> str:
     return "".join(random.choices(pieces, k=random.randint(0, most)))
+
+
+def spelt(value: str) -> str:
+    """The verifier reads no surrogate in a literal."""
+    return "(" + " + chr(0xD800) + ".join(ascii(part) for part in value.split("\ud800")) + ")"
 
 
 def one(words: str) -> str:
@@ -87,7 +92,7 @@ HOLES = {
         lambda: f"float('{one('0.0 -0.0 1.0 -1.0 0.5 2.675 -1.25 1e-7 1234.5 1e10 1e20 710 1e308 inf -inf nan')}')",
     ),
     "S": ("str", lambda: ascii(text([*"aaabb A1.\n\t_-<&'%+ksé٣²ſK\u20ac", "%41", "%e9"]))),
-    "U": ("str", lambda: ascii(text([*"a\x7f\x80ÿ\u07ff\u20ac\ud800\U0001f600"], 3))),
+    "U": ("str", lambda: spelt(text([*"a\x7f\x80ÿ\u07ff\u20ac\ud800\U0001f600"], 3))),
     "B": ("bytes", lambda: repr(text([*"aA1 \n\r\0=\xff\x80\xe0\xed\xa0\xf0\x90", "\xc3\xa9"]).encode("latin-1"))),
     "H": ("str", lambda: repr(text([*"09afAF =+_", "QQ==", "QUI=", "QUJD"]))),
     "R": ("", lambda: ascii(pattern())),
@@ -108,6 +113,7 @@ HOLES = {
     "XS": ("str", lambda: repr(garbled(number(), " ._e-/"))),
     "XR": ("", lambda: "decimal.ROUND_" + one("UP DOWN CEILING FLOOR HALF_UP HALF_DOWN HALF_EVEN 05UP")),
     "Q": ("Fraction", lambda: f"Fraction({random.randint(-7, 7)}, {random.randint(1, 4)})"),
+    "URL": ("str", lambda: repr(one("http:// // a A: /") + text([*"aB1:@/?#[", "80"]))),
     "PS": ("str", lambda: repr(path())),
     "P": ("PurePosixPath", lambda: f"PurePosixPath({path()!r})"),
     "L": ("list[int]", lambda: str(random.choices(range(-2, 5), k=random.randint(0, 5)))),
@@ -138,6 +144,8 @@ def same(name: str, value: object) -> str:
             if not math.isnan(value)
             else f"{name} != {name}"
         )
+    if isinstance(value, str):
+        return f"type({name}) is str and {name} == {spelt(value)}"
     if kind == "complex":
         return f"type({name}) is complex"
     if kind == "Decimal":

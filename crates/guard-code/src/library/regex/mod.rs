@@ -146,7 +146,13 @@ impl Exec<'_> {
                 let name = |name: &Option<String>| name.as_ref().map_or(Val::None, |name| Val::Str(t.text(name)));
                 return Ok(Val::tuple(t, pattern.names.iter().map(name).collect()));
             }
-            ("pattern_width", []) => return Ok(Val::Int(t.int(pattern.root.widths().0))),
+            ("pattern_widths", []) => {
+                let (least, most) = pattern.root.widths();
+                return Ok(Val::tuple(
+                    t,
+                    vec![Val::Int(t.int(least)), most.map_or(Val::None, |most| Val::Int(t.int(most)))],
+                ));
+            }
             ("pattern_takes", &[Val::Str(letter)]) => {
                 return Ok(Val::Bool(t.any(pattern.root.run_of().map(|letters| letters.holds(t, t.code(letter))))));
             }

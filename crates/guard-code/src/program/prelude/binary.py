@@ -141,6 +141,9 @@ class Bytes:
             unmodelled("such a split")
         return [Bytes(it[0]) for it in pattern_matches(r"[^ \t-\r]+", 0, self._text)]
 
+    def rsplit(self, sep: Bytes, maxsplit: int = -1) -> list[Bytes]:
+        return [Bytes(it) for it in self._text.rsplit(sep._text, maxsplit)]
+
     def splitlines(self) -> list[Bytes]:
         return [Bytes(it[1]) for it in pattern_matches(r"(?!\Z)([^\r\n]*)(?:\r\n|\r|\n|\Z)", 0, self._text)]
 
@@ -171,7 +174,11 @@ class Bytes:
     def isalnum(self) -> bool:
         return self._text.isascii() and self._text.isalnum()
 
-    def hex(self) -> str:
+    def hex(self, sep: str | None = None) -> str:
+        if sep is not None:
+            if len(sep) != 1 or not sep.isascii():
+                unmodelled("such a separator")
+            return sep.join([f"{it:02x}" for it in self._items()])
         if known(self):
             return "".join([f"{it:02x}" for it in self._items()])
         digits = some("bytes.hex", str, self)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, OrderedDict
 from typing import Any
 
-from .primitives import Lazy, unmodelled
+from .primitives import Lazy, is_unbounded, some, unmodelled
 
 
 def bisect_bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
@@ -61,6 +61,19 @@ def require_heap(heap: Any) -> None:
         unmodelled("a heap that is not a list")
 
 
+def stir(items: list[Any]) -> None:
+    """Puts the items in any order."""
+    items[:] = sorted(items, key=lambda _: some("a rank", int))
+
+
+def is_stirred(heap: list[Any]) -> bool:
+    """Whether a heap is too long to follow. Its items must then have an order, and are left in any."""
+    if is_unbounded(heap):
+        sorted(heap)
+        stir(heap)
+    return is_unbounded(heap)
+
+
 def sift_up(heap: list[Any], top: int, at: int) -> None:
     while at > top and heap[at] < heap[(at - 1) // 2]:
         parent = (at - 1) // 2
@@ -82,7 +95,8 @@ def sift_down(heap: list[Any], top: int) -> None:
 def heapq_heappush(heap: list[Any], item: Any, /) -> None:
     require_heap(heap)
     heap.append(item)
-    sift_up(heap, 0, len(heap) - 1)
+    if not is_stirred(heap):
+        sift_up(heap, 0, len(heap) - 1)
 
 
 def heapq_heappop(heap: list[Any], /) -> Any:
@@ -91,20 +105,22 @@ def heapq_heappop(heap: list[Any], /) -> Any:
     if not heap:
         return last
     least, heap[0] = heap[0], last
-    sift_down(heap, 0)
+    if not is_stirred(heap):
+        sift_down(heap, 0)
     return least
 
 
 def heapq_heapify(heap: list[Any], /) -> None:
     require_heap(heap)
-    for top in range(len(heap) // 2 - 1, -1, -1):
+    for top in range(0 if is_stirred(heap) else len(heap) // 2)[::-1]:
         sift_down(heap, top)
 
 
 def heapq_heapreplace(heap: list[Any], item: Any, /) -> Any:
     require_heap(heap)
     least, heap[0] = heap[0], item
-    sift_down(heap, 0)
+    if not is_stirred(heap):
+        sift_down(heap, 0)
     return least
 
 

@@ -184,6 +184,26 @@ class IsoCalendarDate(NamedTuple):
     weekday: int
 
 
+class TimeTuple(NamedTuple):
+    tm_year: int
+    tm_mon: int
+    tm_mday: int
+    tm_hour: int
+    tm_min: int
+    tm_sec: int
+    tm_wday: int
+    tm_yday: int
+    tm_isdst: int
+
+    @property
+    def tm_zone(self) -> None:
+        return None
+
+    @property
+    def tm_gmtoff(self) -> None:
+        return None
+
+
 class Dated:
     def toordinal(self) -> int:
         raise NotImplementedError
@@ -210,6 +230,11 @@ class Dated:
         thursday = self.toordinal() - self.weekday() + 3
         year = date_of(thursday)[0]
         return IsoCalendarDate(year, (thursday - ordinal_of(year, 1, 1)) // 7 + 1, self.isoweekday())
+
+    def timetuple(self) -> TimeTuple:
+        clock = (self.hour, self.minute, self.second) if isinstance(self, DateTime) else (0, 0, 0)
+        day = self.toordinal() - ordinal_of(self.year, 1, 1) + 1
+        return TimeTuple(self.year, self.month, self.day, *clock, self.weekday(), day, -1)
 
     def _date_text(self) -> str:
         return f"{self.year:04d}-{self.month:02d}-{self.day:02d}"

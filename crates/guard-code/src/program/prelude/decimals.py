@@ -12,6 +12,7 @@ from .primitives import (
     Strict,
     assume,
     exactly,
+    float_behind,
     floor,
     granted,
     known,
@@ -373,7 +374,20 @@ class Decimal:
         return ("-" if self._negative else "") + format(whole, found[2] + "d") + fraction
 
 
+def shortest_decimal(number: float) -> Decimal:
+    """`Decimal(str(number))`, for an unknown float."""
+    exact = decimal_Decimal(number)
+    size = abs(some("the shortest decimal", Fraction, number))
+    assume(
+        lambda: exact._kind > 0 or abs(size - exact._size) <= exact._size / 2**52 + min(exact._size, power_of_ten(-323))
+    )
+    assume(lambda: exact._kind > 0 or size * 2 >= exact._size)
+    return Decimal(exact._kind, exact._negative, size, some_between("the shortest exponent", -400, 400, number))
+
+
 def parsed_decimal(text: str) -> Decimal:
+    if (spelt := float_behind(text)) is not None:
+        return shortest_decimal(spelt)
     if known(text) and text.isascii() and "_" not in text:
         number = r"([-+]?)(?:(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([-+]?\d+))?|(inf|infinity)|(s?)nan(\d*))"
         found = pattern_fullmatch(number, 2, text.strip())

@@ -1,13 +1,14 @@
-"""`hashlib`, `hmac.compare_digest`, `base64`, `struct`, `uuid`, and the quoting of `html`, `shlex` and `urllib.parse`."""
+"""Digests, `base64`, `struct` and `uuid`."""
 
 from __future__ import annotations
 
 import binascii
+import hashlib
 import struct
 from dataclasses import dataclass
 from typing import Any
 
-from .binary import Bytes, as_binary, bytes_fromhex, method_int_to_bytes, method_str_encode
+from .binary import Bytes, as_binary, bytes_fromhex, method_int_to_bytes
 from .primitives import (
     Strict,
     assume,
@@ -110,6 +111,17 @@ def secrets_token_hex(nbytes: int = 32) -> str:
 
 def secrets_token_urlsafe(nbytes: int = 32) -> str:
     return in_base64(secrets_token_bytes(nbytes)._text, "-_")._text.rstrip("=")
+
+
+def hmac_new(key: Strict[Bytes], msg: Strict[Bytes | None] = None, digestmod: Any = None) -> Hash:
+    if digestmod is None:
+        raise TypeError("no algorithm is given")
+    if not isinstance(digestmod, str) and digestmod not in (hashlib.md5, hashlib.sha1, hashlib.sha256, hashlib.sha512):
+        unmodelled("this algorithm")
+    inner = hashlib_new(digestmod) if isinstance(digestmod, str) else digestmod()
+    # The start stands for the key, in a way that sets it off from any message.
+    data = some("a keyed start", str, key) + ("" if msg is None else msg._text)
+    return Hash("hmac-" + inner.name, inner.digest_size, inner.block_size, data)
 
 
 def hmac_compare_digest(a: Strict[str | Bytes], b: Strict[str | Bytes], /) -> bool:
@@ -270,53 +282,3 @@ def uuid_UUID(hex: str) -> Uuid:
     if len(hex) < 32 or not some("is a UUID", bool, hex):
         raise ValueError("the text is not a UUID")
     return Uuid(some_between("UUID", 0, 2**128 - 1, hex))
-
-
-def html_escape(s: str, quote: bool = True) -> str:
-    if known(s, quote):
-        s = s.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
-    escaped = some("html.escape", str, s, quote)
-    assume(lambda: len(escaped) >= len(s) and (len(s) > 0 or escaped == ""))
-    assume(lambda: "<" not in escaped and ">" not in escaped)
-    assume(lambda: not quote or ('"' not in escaped and "'" not in escaped))
-    return escaped
-
-
-def html_unescape(s: str) -> str:
-    if "&#" in s:
-        unmodelled("a numeric reference in `html.unescape`")
-    return some("html.unescape", str, s) if "&" in s else s
-
-
-def shlex_quote(s: str) -> str:
-    return s if s and all(it in base64_letters("_@%+=:,./-") for it in s) else "'" + s.replace("'", "'\"'\"'") + "'"
-
-
-def urllib_parse_quote(string: str | Bytes, safe: str = "/") -> str:
-    data = method_str_encode(string) if isinstance(string, str) else string
-    if not known(safe) or not safe.isascii():
-        unmodelled("these safe characters")
-    kept = base64_letters("_.-~") + safe
-    if known(data):
-        return "".join([chr(it) if chr(it) in kept else f"%{it:02X}" for it in data._items()])
-    quoted = some("urllib.parse.quote", str, data, safe)
-    assume(lambda: len(data) <= len(quoted) <= 3 * len(data) and all(it in kept + "%" for it in quoted))
-    return quoted
-
-
-def urllib_parse_quote_plus(string: str | Bytes, safe: str = "") -> str:
-    return urllib_parse_quote(string, safe + " ").replace(" ", "+")
-
-
-def urllib_parse_unquote(string: str) -> str:
-    if "%" not in string:
-        return string
-    if not known(string) or not string.isascii():
-        return some("urllib.parse.unquote", str, string)
-    pieces = pattern_matches("%([0-9a-fA-F]{2})|.", 16, string)
-    return Bytes(text_of([int(it[1], 16) if it[1] else ord(it[0]) for it in pieces])).decode("utf-8", "replace")
-
-
-def urllib_parse_unquote_plus(string: str) -> str:
-    return urllib_parse_unquote(string.replace("+", " "))

@@ -63,6 +63,8 @@ def itertools_permutations(items: list[Any], /, r: int | None = None) -> Eager:
         raise ValueError("a count or a position is out of range")
     if count == 0:
         return [()]
+    if known(count) and count == 2:
+        return [(pool[a], pool[b]) for a in range(len(pool)) for b in range(len(pool)) if a != b]
     return [
         (pool[at], *rest)
         for at in range(len(pool))
@@ -76,6 +78,14 @@ def itertools_combinations(items: list[Any], count: int, /) -> Eager:
     pool = list(items)
     if count == 0:
         return [()]
+    if count == 1:
+        return [(it,) for it in pool]
+    if count == 2:
+        return [(pool[at], it) for at in range(len(pool)) for it in pool[at + 1 :]]
+    if count == 3:
+        return [
+            (pool[a], pool[b], it) for a in range(len(pool)) for b in range(a + 1, len(pool)) for it in pool[b + 1 :]
+        ]
     return [(pool[at], *rest) for at in range(len(pool)) for rest in itertools_combinations(pool[at + 1 :], count - 1)]
 
 
@@ -166,6 +176,12 @@ def run_length(keys: tuple[Any, ...], key: Any) -> int:
 def spreading(function: Callable[..., Any]) -> Callable[[Any], Any]:
     """For `map` over several iterables."""
     return lambda row: function(*row)
+
+
+def functools_partial(function: Callable[..., Any], /, *first: object, **named: Any) -> Callable[..., Any]:
+    if not callable(function):
+        raise TypeError("what is given is not a function")
+    return lambda *rest, **more: function(*first, *rest, **(named | more))
 
 
 def operator_itemgetter(key: Any, /, *more: Any) -> Callable[[Any], Any]:

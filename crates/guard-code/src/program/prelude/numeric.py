@@ -242,8 +242,10 @@ class Complex:
         unmodelled("a complex exponent")
 
 
-def builtins_complex(real: float = 0.0, imag: float = 0.0) -> Complex:
-    return Complex(float(real), float(imag))
+def builtins_complex(real: float | Complex = 0.0, imag: float | Complex = 0.0) -> Complex:
+    if isinstance(real, Complex):
+        return real._combined(imag)
+    return imag._combined(real) if isinstance(imag, Complex) else Complex(float(real), float(imag))
 
 
 def complex_power(base: float, exponent: float) -> Complex:
@@ -257,7 +259,8 @@ def complex_power(base: float, exponent: float) -> Complex:
 
 def cmath_phase(z: float | Complex, /) -> float:
     real, imag = (z.real, z.imag) if isinstance(z, Complex) else (float(z), 0.0)
-    if imag != 0 and abs(imag) < abs(real) * 1e-300:
+    # The C library may report an underflow, which Python before 3.13 takes for an overflow.
+    if imag != 0 and abs(imag) < abs(real) * 1e-300 and math.isfinite(real):
         unmodelled("so small a phase")
     return math.atan2(imag, real)
 
@@ -279,6 +282,15 @@ def rounded_float(number: float, digits: int) -> float:
     assume(lambda: math.isfinite(result) and (result >= 0.0 if number >= 0.0 else result <= 0.0))
     assume(lambda: digits < 0 or number - 1.0 <= result <= number + 1.0)
     return result
+
+
+def large_logarithm(name: str, number: int) -> float:
+    """Of an integer that may be too large for a float. Memory limits its bits."""
+    if number < 0:
+        raise ValueError("an argument is outside the domain of a `math` function")
+    logarithm = some("a large logarithm", float, name, number)
+    assume(lambda: 300.0 <= logarithm <= 1e22)
+    return logarithm
 
 
 def math_perm(n: Strict[int], k: Strict[int | None] = None, /) -> int:
@@ -320,6 +332,19 @@ def math_dist(p: Any, q: Any, /) -> float:
     length = some("math.dist", float, p, q)
     assume(lambda: not are_numbers or length >= 0.0)
     return length
+
+
+def math_gamma(x: Strict[float], /) -> float:
+    number = float(x)
+    if number == -math.inf or (number <= 0 and number.is_integer()):
+        raise ValueError("an argument is outside the domain of a `math` function")
+    if 172.0 <= number < math.inf:
+        raise OverflowError("a result is too large for a float")
+    if 171.0 < number < 172.0 or abs(number) < 1e-300:
+        unmodelled("`gamma` so near to an overflow")
+    value = some("math.gamma", float, number)
+    assume(lambda: not 0.0 < number <= 171.0 or 0.8 <= value <= 1e308)
+    return value
 
 
 def math_modf(x: Strict[float], /) -> tuple[float, float]:

@@ -154,6 +154,30 @@ def constant_os_path_sep() -> str:
     return posix_text("/")
 
 
+class Parents:
+    """It has each attribute of the real class."""
+
+    def __init__(self, paths: list[PurePath]) -> None:
+        self._paths = paths
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: int) -> PurePath:
+        if not isinstance(index, int):
+            unmodelled("such an index")
+        return self._paths[index]
+
+    def __iter__(self) -> Any:
+        return iter(self._paths)
+
+    def index(self, *arguments: Any, **named: Any) -> int:
+        unmodelled("`index` of the parents")
+
+    def count(self, value: Any) -> int:
+        return self._paths.count(value)
+
+
 @dataclass
 class PurePath:
     _text: str
@@ -210,6 +234,11 @@ class PurePath:
     def parent(self) -> PurePath:
         before, slash, _ = self._text.rpartition("/")
         return like(self, before + slash if before in ("", "/") and slash else before or ".")
+
+    @property
+    def parents(self) -> Parents:
+        names = names_in(self._text)
+        return Parents([like(self, self.root + "/".join(names[:count]) or ".") for count in range(len(names))[::-1]])
 
     @property
     def suffix(self) -> str:

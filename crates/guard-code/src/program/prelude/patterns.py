@@ -19,7 +19,7 @@ from .primitives import (
     pattern_names,
     pattern_search,
     pattern_takes,
-    pattern_width,
+    pattern_widths,
     some,
     unmodelled,
 )
@@ -188,7 +188,9 @@ class Pattern:
         assume(lambda: len(found) > 0 or result == string)
         if known(repl, count) and is_literal and "\\" not in repl:
             source, flags = self._source, self._flags
-            assume(lambda: len(repl) > pattern_width(source, flags) or len(result) <= len(string))
+            least, most = pattern_widths(source, flags)
+            assume(lambda: len(repl) > least or len(result) <= len(string))
+            assume(lambda: most is None or len(repl) < most or len(result) >= len(string))
             assume(lambda: len(found) == 0 or len(result) >= len(repl))
             assume(lambda: count > 0 or all(it in repl or not pattern_takes(source, flags, it) for it in result))
         return result

@@ -1,6 +1,6 @@
 """The rules of the prelude, and what `library/primitives.rs` does for it.
 
-All files share one namespace. A function's name says what it states:
+All files share one namespace, so only one of them may import a name that is a base. A function's name says what it states:
 
 | name | states |
 |---|---|
@@ -39,6 +39,18 @@ def primitive(function: T) -> T:
 @primitive
 def known(*values: object) -> bool:
     """Whether all of them are constants, as they are in a replay."""
+    raise NotImplementedError
+
+
+@primitive
+def is_unbounded(items: object) -> bool:
+    """Whether a loop over the sequence would need an invariant."""
+    raise NotImplementedError
+
+
+@primitive
+def float_behind(text: str) -> float | None:
+    """The unknown float of which the text is the `str`, if it is one."""
     raise NotImplementedError
 
 
@@ -164,8 +176,8 @@ def pattern_escaped(text: str) -> str:
 
 
 @primitive
-def pattern_width(source: str, flags: int) -> int:
-    """No match is shorter."""
+def pattern_widths(source: str, flags: int) -> tuple[int, int | None]:
+    """No match is shorter, or longer."""
     raise NotImplementedError
 
 

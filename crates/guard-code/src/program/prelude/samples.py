@@ -8,6 +8,7 @@ import statistics
 from collections import Counter
 from typing import Any
 
+from .containers import stir
 from .numeric import Fraction, math_fsum
 from .primitives import Strict, assume, exactly, floor, known, nearest, some, unmodelled
 
@@ -172,7 +173,7 @@ def random_shuffle(x: Any) -> None:
     if not isinstance(x, list):
         unmodelled("shuffling this value")
     if len(x) > 1:
-        x[:] = sorted(x, key=lambda _: some("a random rank", int))
+        stir(x)
 
 
 def random_sample(population: object, k: int) -> list[Any]:
@@ -182,4 +183,6 @@ def random_sample(population: object, k: int) -> list[Any]:
         unmodelled("a sample of this value")
     if not 0 <= k <= len(population):
         raise ValueError("the sample is larger than the population, or negative")
-    return sorted(population, key=lambda _: some("a random rank", int))[:k]
+    items = list(population)
+    stir(items)
+    return items[:k]
