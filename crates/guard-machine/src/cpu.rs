@@ -96,10 +96,17 @@ impl Cpu<'_, '_> {
         self.state.registers[register]
     }
 
-    /// Whether the layout has this register.
+    /// Whether the layout has this register, and a process has [grown](Self::grow) to it.
     #[inline]
     pub fn has(&self, register: usize) -> bool {
-        register < self.run.layout.registers.len()
+        register < self.run.layout.registers.len().min(self.state.registers.len())
+    }
+
+    /// Gives a process the first `count` registers of the layout. Each costs time, so it has only those that it has
+    /// needed so far. The others are still zero.
+    pub fn grow(&mut self, count: usize) {
+        let more = self.run.layout.registers.iter().take(count).skip(self.state.registers.len());
+        self.state.registers.extend(more.map(|register| Word::new(register.width, 0u8)));
     }
 
     /// Changes a register.
@@ -204,6 +211,15 @@ impl Cpu<'_, '_> {
     /// [`Stop::Split`], which does the parting.
     pub fn known(&self, word: Word) -> Result<u64, Stop> {
         self.state.known(word)
+    }
+
+    /// `word`, which is about to become a float. A process is parted by its value if it has few, since known floats are
+    /// far cheaper than unknown ones.
+    ///
+    /// # Errors
+    /// [`Stop::Split`], which does the parting.
+    pub fn known_if_few(&mut self, word: Word) -> Result<Word, Stop> {
+        if self.is_process() { self.run.known_if_few(self.state, word) } else { Ok(word) }
     }
 
     /// The program faults if `flag` is set. The instruction goes on for the case that it is not.

@@ -77,6 +77,8 @@ pub struct Layout {
     pub action_flags: u32,
     /// The string behind AT_PLATFORM, with its terminator.
     pub platform: Option<&'static [u8]>,
+    /// How many of the first registers a process starts with. See [`Cpu::grow`].
+    pub first_registers: usize,
     /// How many of the first registers are for integers and addresses.
     pub general_registers: usize,
     /// The bits of a return address that a return ignores.

@@ -27,6 +27,10 @@ pub(crate) struct State {
     pub frame: Space,
     pub calls: Vec<Frame>,
     pub path: Path,
+    /// In a process, the path at its last call or at its last merge with a state of another origin.
+    pub origin: Path,
+    /// Whether a process has read since it last waited in `main`.
+    pub has_read: bool,
     /// Values that led here when that was last asked, where the next search starts.
     pub example: Rc<Model>,
     /// The turns of loops and recursions that depended on something unknown, and the path at the last of them.

@@ -54,6 +54,7 @@ pub(crate) fn execute(
         cpu.fault_if(is_reserved, Trap::IllegalInstruction)?;
     }
     let a = if has(Operand::Rs1) { cpu.get(rs1.into()) } else { get_float(cpu, rs1, width) };
+    let a = if matches!(operation, Floating::FromInteger(..)) { cpu.known_if_few(a)? } else { a };
     let b = if has(Operand::FloatRs2) { get_float(cpu, rs2, width) } else { a };
     let c = if has(Operand::FloatRs3) { get_float(cpu, (immediate >> 3) as u8, width) } else { a };
     let (value, raised) = cpu.calculate([a, b, c, mode], |[a, b, c, mode]| {

@@ -88,6 +88,7 @@ const RV32V: Layout = Layout {
     action_words: 2,
     action_flags: 0xd800_0807,
     platform: None,
+    first_registers: usize::MAX,
     general_registers: 32,
     ignored_bits: 1,
     cpu: "one RISC-V hart that allows misaligned loads and stores",

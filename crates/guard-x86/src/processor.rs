@@ -133,6 +133,7 @@ impl Execution<'_, '_, '_> {
         }
         let asked = self.low(RAX, 32);
         let components = self.known(asked)? as u32 & self.level().map_or(0, enabled);
+        self.grow(if components > 7 { usize::MAX } else { MASKS });
         let is_kept = |(bit, ..): &(u32, i64, u32)| registers_of(*bit).iter().all(|&register| self.has(register));
         if components & 3 != 2 || !COMPONENTS.iter().filter(|it| components >> it.0 & 1 == 1).all(is_kept) {
             return Err(self.unmodelled());

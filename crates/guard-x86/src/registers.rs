@@ -117,6 +117,7 @@ const SSE: Layout = Layout {
     action_words: 3,
     action_flags: 0xdc00_0807,
     platform: Some(b"x86_64\0"),
+    first_registers: YMM,
     general_registers: 16,
     ignored_bits: 0,
     cpu: "one x86-64 core, whose `cpuid` tells the C library of just the features of a level in `cpu`",

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use guard_core::{Artifact, Budget, Error, Verifier, catching, input, json, text};
+use guard_core::{Artifact, Budget, Error, Kind, Verifier, catching, input, json, text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::{RawValue, to_raw_value};
@@ -99,12 +99,35 @@ impl Files {
         if !text.trim_start().starts_with('{') {
             return Err(Error::spec("spec: expected an object"));
         }
+        self.check_sysroot(V::KIND, text)?;
         let may_name_file = text.contains("\"path\"") && ARTIFACT_FIELDS.iter().any(|field| text.contains(field));
         let parsed = match text.len() >= json::SHORT || may_name_file {
             true => self.filled::<V::Artifact>(text, budget).and_then(|text| json::within(&text, budget)),
             false => json::from_str(text),
         };
         parsed.map_err(|error| error.in_spec().about("spec"))
+    }
+
+    /// A process reads its libraries from its `sysroot`, so one that a spec names must be a folder that may be read.
+    fn check_sysroot(&self, kind: Kind, text: &str) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Spec {
+            process: Option<Process>,
+        }
+        #[derive(Deserialize)]
+        struct Process {
+            sysroot: Option<PathBuf>,
+        }
+        let is_limited = matches!((self, kind), (Self::Under(_), Kind::X86 | Kind::Riscv));
+        let spec = is_limited
+            .then(|| json::from_str::<Spec>(text).map_err(|error| error.in_spec().about("spec")))
+            .transpose()?;
+        match spec.and_then(|spec| spec.process?.sysroot) {
+            Some(root) if self.permitted(&root).is_none() => {
+                Err(Error::spec("spec: `sysroot` is not a folder that may be read"))
+            }
+            Some(_) | None => Ok(()),
+        }
     }
 
     /// The spec `text`, with each second artifact in the form that is quickest to read.

@@ -15,7 +15,8 @@ const MOST_VALUES: usize = 300;
 impl State {
     pub(crate) fn can_merge(&self, other: &Self) -> bool {
         let kernels_fit = self.kernel.as_ref().zip(other.kernel.as_ref()).is_none_or(|(a, b)| a.can_merge(b));
-        (self.pc, self.mark, &self.calls) == (other.pc, other.mark, &other.calls)
+        (self.pc, self.mark, &self.calls, self.registers.len())
+            == (other.pc, other.mark, &other.calls, other.registers.len())
             && kernels_fit
             && !self.is_resuming()
             && !other.is_resuming()
@@ -25,6 +26,9 @@ impl State {
 impl Run<'_> {
     /// Makes `state` cover `other` too. No input leads to both.
     pub(crate) fn merge(&mut self, state: &mut State, other: State) {
+        if state.origin != other.origin {
+            return self.merge_apart(state, other);
+        }
         let (path, is_first) = self.paths.join(&mut self.alu.terms, state.path, other.path);
         self.merge_by(state, other, path, is_first);
     }
@@ -35,13 +39,16 @@ impl Run<'_> {
         let either = self.alu.terms.ite(is_first, self.paths.condition(state.path), self.paths.condition(other.path));
         let path = self.paths.extend(&mut self.alu.terms, Path::default(), either);
         self.merge_by(state, other, path, is_first);
+        state.origin = path;
     }
 
     fn merge_by(&mut self, state: &mut State, other: State, path: Path, is_first: Term) {
         let is_settled = (state.turns.1 == state.path) && (other.turns.1 == other.path);
         let is_first = self.alu.word(is_first);
+        let mut general = Vec::new();
         if state.kernel.is_some() {
             self.merge_flat(state, &other, is_first);
+            general.extend(&state.registers[..self.layout.general_registers]);
         }
         let Self { alu, image, initial, .. } = self;
         for (this, that) in state.registers.iter_mut().zip(other.registers) {
@@ -62,6 +69,7 @@ impl Run<'_> {
         }
         state.turns = (state.turns.0.max(other.turns.0), if is_settled { path } else { state.turns.1 });
         state.path = path;
+        self.note_merged_registers(state, &general);
         self.merge_cycles(&mut state.cycle, other.cycle);
         state.writers.merge(&other.writers);
     }

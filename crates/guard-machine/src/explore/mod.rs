@@ -6,6 +6,7 @@ mod loops;
 mod merge;
 mod program;
 mod step;
+mod trials;
 mod values;
 
 use std::collections::VecDeque;
@@ -13,6 +14,7 @@ use std::rc::Rc;
 
 use guard_core::{Exhausted, Reason};
 use guard_smt::{Effort, Evaluator, Terms};
+use rustc_hash::FxHashSet;
 
 pub(crate) use contracts::{Callee, Summary};
 pub(crate) use cycles::Cycle;
@@ -20,17 +22,18 @@ pub(crate) use loops::{Unranked, may_not_end};
 pub(crate) use program::Program;
 use program::{Order, Rank};
 
-use crate::linux::Parked;
+use crate::linux::{Due, Parked};
 use crate::run::{Run, Site};
-use crate::state::State;
+use crate::state::{Frame, State};
 use crate::{Isa, Word};
 
 /// A certificate shows how known values were computed for this many instructions.
 const RECORDED_STEPS: u64 = 1000;
 /// Up to this turn of a loop, every turn is checked for being reachable. After it, only some are.
 const CAREFUL_TURNS: u32 = 40;
+const LONGEST_INSTRUCTION: u64 = 15;
 /// From this turn on, the solver is now and then asked whether a process can get so far.
-const DOUBTFUL_TURNS: u32 = 32;
+const DOUBTFUL_TURNS: u32 = 128;
 
 /// How one attempt treats loops and calls.
 #[derive(Clone, Default)]
@@ -110,6 +113,10 @@ pub(crate) struct Explorer<'e, 'r, 'p, I: Isa> {
     efforts: [Effort; 2],
     /// Whether a process is still at its ELF entry.
     is_at_entry: bool,
+    /// Whether a process is run on trial, and each path ends at its next system call.
+    stops_at_calls: bool,
+    /// The writes, by their calls, that are not repeated after a short one.
+    not_retried: FxHashSet<(u64, Vec<Frame>)>,
     /// Whether a loop's body is being run on trial.
     is_trial: bool,
     /// Whether that trial is only to learn what a turn changes.
@@ -126,41 +133,58 @@ pub(crate) fn explore<I: Isa>(
     start: State,
     caller: Option<Word>,
 ) -> Result<Explored, Exhausted> {
-    let mut explorer = Explorer {
-        run,
-        program,
-        plan,
-        entry: start.pc,
-        caller,
-        parked: Parked::default(),
-        found: Explored::default(),
-        is_at_entry: start.is_at_entry(),
-        is_trial: false,
-        is_widening: false,
-        loop_depth: 0,
-        is_reordered: false,
-        efforts: [Effort::Cheap, Effort::Quick],
-    };
-    let mut independent = vec![start];
-    loop {
-        // Each result of a system call runs alone, up to the next one. There the states merge.
-        for state in independent.drain(..) {
-            let mut queue = Queue::default();
-            let root = State::new(state.pc, Vec::new());
-            explorer.enqueue(&mut queue, state, None);
-            explorer.drain(&mut queue)?;
-            if explorer.run.has_crashed {
-                explorer.run.cut(&root, Reason::opaque("a crash was found that the replay did not confirm"));
-                return Ok(explorer.found);
+    let mut explorer = Explorer::new(run, program, plan, &start, caller);
+    let mut due = Some(Due::Together(vec![start]));
+    while let Some(now) = due {
+        match now {
+            Due::Together(states) => {
+                let root = State::new(states.first().map_or(explorer.entry, |state| state.pc), Vec::new());
+                let mut queue = Queue::default();
+                states.into_iter().for_each(|state| explorer.enqueue(&mut queue, state, None));
+                explorer.drain(&mut queue)?;
+                if explorer.run.has_crashed {
+                    explorer.run.cut(&root, Reason::opaque("a crash was found that the replay did not confirm"));
+                    return Ok(explorer.found);
+                }
+            }
+            Due::Write(asking) => {
+                let retry = explorer.find_retry(&asking);
+                explorer.parked.write(explorer.run, *asking, retry);
             }
         }
-        explorer.found.has_finished |= !explorer.found.ends.is_empty();
-        let Some(resumed) = explorer.parked.resume(explorer.run) else { return Ok(explorer.found) };
-        independent = resumed;
+        due = explorer.parked.next(explorer.run);
     }
+    explorer.found.has_finished |= !explorer.found.ends.is_empty();
+    Ok(explorer.found)
 }
 
-impl<I: Isa> Explorer<'_, '_, '_, I> {
+impl<'e, 'r, 'p, I: Isa> Explorer<'e, 'r, 'p, I> {
+    fn new(
+        run: &'e mut Run<'r>,
+        program: &'e mut Program<'p, I>,
+        plan: &'e Plan<'e>,
+        start: &State,
+        caller: Option<Word>,
+    ) -> Self {
+        Self {
+            run,
+            program,
+            plan,
+            entry: start.pc,
+            caller,
+            parked: Parked::default(),
+            found: Explored::default(),
+            is_at_entry: start.is_at_entry(),
+            stops_at_calls: false,
+            not_retried: FxHashSet::default(),
+            is_trial: false,
+            is_widening: false,
+            loop_depth: 0,
+            is_reordered: false,
+            efforts: [Effort::Cheap, Effort::Quick],
+        }
+    }
+
     fn function(&self, state: &State) -> u64 {
         state.calls.last().map_or(self.entry, |frame| frame.function)
     }
@@ -196,7 +220,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             other.rank = self.rank(&other.state, other.source);
         }
         let rank = self.rank(&state, source);
-        match queue.waiting.iter_mut().find(|other| other.rank == rank && other.state.can_merge(&state)) {
+        match queue
+            .waiting
+            .iter_mut()
+            .find(|other| other.rank == rank && self.run.should_merge_on_the_way(&other.state, &state))
+        {
             Some(other) => self.run.merge(&mut other.state, state),
             None => queue.waiting.push(Waiting { state, source, rank }),
         }
@@ -220,7 +248,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
 
     /// Runs `state` for as long as no other could be ahead of it.
     fn advance(&mut self, queue: &mut Queue, mut state: State) -> Result<(), Exhausted> {
-        let is_alone = queue.waiting.is_empty() && queue.body.is_none() && self.plan.summarised.is_empty();
+        let has_no_peer = queue.waiting.iter().all(|other| other.state.mark != state.mark);
+        let is_alone = has_no_peer && queue.body.is_none() && self.plan.summarised.is_empty();
         loop {
             self.run.cx.budget.tick()?;
             self.found.steps += 1;
@@ -231,6 +260,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             }
             let from = state.pc;
             let depth = state.calls.len();
+            let was_resuming = state.is_resuming();
             let mut forks = Vec::new();
             let size = self.run.alu.terms.size();
             let goes_on = self.step(&mut state, &mut forks);
@@ -238,7 +268,13 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 self.run.cx.budget.check()?;
             }
             let source = |state: &State| (state.calls.len() == depth).then_some(from);
-            if goes_on && is_alone && forks.is_empty() {
+            // A process has many states that never merge, so each runs on while its code is straight.
+            let is_straight = || {
+                state.kernel.is_some()
+                    && (1..=LONGEST_INSTRUCTION).contains(&state.pc.wrapping_sub(from))
+                    && queue.waiting.iter().all(|other| other.state.pc != state.pc)
+            };
+            if goes_on && forks.is_empty() && (is_alone || (!was_resuming && is_straight())) {
                 continue;
             }
             for state in goes_on.then_some(state).into_iter().chain(forks) {
@@ -310,6 +346,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         self.run.assume(&mut state, condition);
         if self.run.guide.as_ref().is_some_and(|guide| !Evaluator::new(&self.run.alu.terms, guide).holds(condition)) {
             self.run.cut(&state, Reason::bound("only the branches of one input were followed"));
+            return None;
+        }
+        if self.stops_at_calls && self.run.is_plainly_unreachable(&state) {
             return None;
         }
         // A path through the C library that nothing takes would soon meet what is not modelled.

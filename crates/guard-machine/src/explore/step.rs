@@ -4,7 +4,7 @@ use guard_core::Reason;
 use guard_smt::Terms;
 
 use super::Explorer;
-use crate::linux::Called;
+use crate::linux::{Asking, Called};
 use crate::memory::last_address;
 use crate::run::Breach;
 use crate::state::{Frame, State};
@@ -256,7 +256,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             if let Some(depth) = state.calls[reach..].iter().rposition(|frame| frame.returns_to == target) {
                 state.calls.truncate(reach + depth);
                 state.pc = target;
-                return Ok(true);
+                return Ok(!self.waits_in_main(state));
             }
             // The loader's jump to a function that it has bound stands for that of the stub which called it.
             let function = self.function(state);
@@ -280,10 +280,24 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         Ok(goes_on)
     }
 
+    /// Parks `state`, and says so, if it has brought input back to a place in `main` that it passes only once.
+    fn waits_in_main(&mut self, state: &State) -> bool {
+        let main = (state.has_read && !self.run.is_replay && !self.stops_at_calls).then(|| state.in_main()).flatten();
+        let waits = main.is_some_and(|main| self.program.order(main).heads(state.pc).next().is_none());
+        if waits {
+            self.parked.add_returned(self.run, state.clone());
+        }
+        waits
+    }
+
     fn system_call(&mut self, state: &mut State, next: u64) -> Result<bool, Stop> {
         if state.kernel.is_none() {
             let reason = Reason::unsupported("a system call is modelled only in a whole process");
             return Err(reason.hint("Give `process`, or forbid the call.").into());
+        }
+        if self.stops_at_calls {
+            self.found.ends.push(state.clone());
+            return Ok(false);
         }
         match self.run.system_call(self.program.isa, state)? {
             Called::Returned => state.pc = next,
@@ -292,7 +306,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 let State { pc, path, kernel, .. } = state.clone();
                 self.found.ends.push(State { pc, path, kernel, ..State::default() });
             }
-            Called::Waits(transfer) => self.parked.add(self.run, state.clone(), transfer, next),
+            Called::Waits(transfer) => self.parked.add(self.run, Asking { state: state.clone(), transfer, next }),
         }
         Ok(state.pc == next)
     }

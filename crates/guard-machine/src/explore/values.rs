@@ -19,12 +19,18 @@ impl Run<'_> {
     /// In order, values that include all that `word` has on the path of `state`, if at most `most` do.
     pub(crate) fn values(&mut self, state: &State, word: Word, most: usize) -> Option<Vec<u64>> {
         let term = self.alu.term(word);
-        let mut ranges = Vec::new();
+        let image = self.image;
         // Many values that a range allows may be ruled out by the path, and each costs a case.
-        let plain = self.plain_values(term, DEEPEST_SHAPE, &mut ranges).filter(|values| {
-            values.len() <= most && (values.len() <= 2 || values.iter().all(|&at| self.image.is_read_only(at)))
-        });
-        let Some(mut values) = plain else { return self.searched_values(state, term, most.min(MOST_SEARCHED)) };
+        let is_few = |values: &[u64]| {
+            values.len() <= most && (values.len() <= 2 || values.iter().all(|&at| image.is_read_only(at)))
+        };
+        self.values_by_shape(term, is_few).or_else(|| self.searched_values(state, term, most.min(MOST_SEARCHED)))
+    }
+
+    /// In order, values that include all that `term` has on any path, if its shape shows some that are `wanted`.
+    pub(crate) fn values_by_shape(&mut self, term: Term, wanted: impl Fn(&[u64]) -> bool) -> Option<Vec<u64>> {
+        let mut ranges = Vec::new();
+        let mut values = self.plain_values(term, DEEPEST_SHAPE, &mut ranges).filter(|values| wanted(values))?;
         ranges.into_iter().for_each(|unsat| self.rely(unsat, NO_OTHERS));
         values.sort_unstable();
         values.dedup();

@@ -1,7 +1,7 @@
 //! Which paths of a process are possible, and which values a word has on one. Decision diagrams answer first.
 
 use guard_core::Reason;
-use guard_smt::{Decision, Effort, Op, Term};
+use guard_smt::{Decision, Effort, Op, Term, Terms};
 
 use crate::run::{Breach, Run};
 use crate::state::State;
@@ -9,6 +9,8 @@ use crate::{Stop, Trap, Word};
 
 /// A word that must be known is followed for at most this many values.
 const MOST_VALUES: usize = 1100;
+/// As many as a byte has, and `EOF`.
+const FEW_VALUES: usize = 257;
 /// The solver lists at most this many, since each costs a question.
 const MOST_SEARCHED: usize = 300;
 const NO_OTHERS: &str = "an address or a count has no values but those that were followed";
@@ -50,22 +52,54 @@ impl Run<'_> {
         self.values(state, address, most.min(MOST_SEARCHED)).ok_or_else(|| too_many_values().into())
     }
 
+    /// The places that `address` can lead to on any path, if it is an index into a table by one input.
+    pub(super) fn table_places(&mut self, address: Word) -> Option<Vec<u64>> {
+        let term = address.written().filter(|&term| self.world.diagrams.has_one_input(&self.alu.terms, term))?;
+        let (places, no_others) = self.world.diagrams.values(&mut self.alu.terms, Terms::TRUE, term, FEW_VALUES)?;
+        no_others.into_iter().for_each(|unsat| self.rely(unsat, NO_OTHERS));
+        Some(places)
+    }
+
+    /// Whether `root` is made of constants and of choices among them, as merged pointers and counts are. Data is not.
+    pub(super) fn is_choice(&mut self, root: Term) -> bool {
+        let Self { alu, world, .. } = self;
+        let mut pending = vec![root];
+        while let Some(&term) = pending.last() {
+            let args = alu.terms.args(term);
+            let parts = if alu.terms.op(term) == Op::Ite { &args[1..] } else { &args[..] };
+            let has_data = matches!(alu.terms.op(term), Op::Var(_))
+                || parts.iter().any(|it| world.choices.get(it) == Some(&false));
+            match parts.iter().find(|part| !has_data && !world.choices.contains_key(part)) {
+                Some(&part) => pending.push(part),
+                None => {
+                    world.choices.insert(term, !has_data);
+                    pending.pop();
+                }
+            }
+        }
+        world.choices[&root]
+    }
+
     /// `word`, or its value if it is a choice that the path of `state` has settled.
     pub(super) fn settled(&mut self, state: &State, word: Word) -> Word {
-        let terms = &self.alu.terms;
-        let is_choice = |term: Term| terms.op(term) == Op::Ite;
-        let is_merged = word.written().is_some_and(|term| match terms.op(term) {
-            Op::ZeroExtend(_) | Op::SignExtend(_) => is_choice(terms.args(term)[0]),
-            _ => is_choice(term),
-        });
-        match (is_merged && word.width() >= 32).then(|| self.plain_cases(state, word, 1)).flatten().as_deref() {
+        let is_merged =
+            word.known().is_none() && word.width() >= 32 && word.written().is_some_and(|term| self.is_choice(term));
+        match is_merged.then(|| self.plain_cases(state, word, 1)).flatten().as_deref() {
             Some(&[only]) => Word::new(word.width(), only),
             _ => word,
         }
     }
 
+    /// `word`, after parting the path by its value if it has few.
+    pub(crate) fn known_if_few(&mut self, state: &State, word: Word) -> Result<Word, Stop> {
+        let word = state.resolve(word);
+        let is_few = word.known().is_none() && self.plain_cases(state, word, FEW_VALUES).is_some();
+        if is_few { Err(Stop::Split(word)) } else { Ok(word) }
+    }
+
     /// One state of a process for each value of `word`, in each of which the instruction runs again.
     pub(crate) fn part(&mut self, state: &State, word: Word) -> Vec<State> {
+        self.regret(word);
         let Some(values) = self.cases(state, word, MOST_VALUES) else {
             self.cut(state, too_many_values());
             return Vec::new();
@@ -83,11 +117,7 @@ impl Run<'_> {
             // Other registers are often computed from the same length or index.
             for at in 0..self.layout.general_registers {
                 let register = part.resolve(part.registers[at]);
-                let is_open = register.known().is_none() && register.width() == self.layout.bits;
-                part.registers[at] = match is_open.then(|| self.plain_cases(&part, register, 1)).flatten().as_deref() {
-                    Some(&[only]) => Word::new(register.width(), only),
-                    _ => register,
-                };
+                part.registers[at] = self.settled(&part, register);
             }
             parts.push(part);
         }
@@ -109,7 +139,7 @@ impl Run<'_> {
         }
         let facts = self.facts(state, &[condition]);
         let is_seen = self.world.diagrams.model(&self.alu.terms, &facts).is_some()
-            || (condition != guard_smt::Terms::TRUE
+            || (condition != Terms::TRUE
                 && matches!(self.decide(state, &[condition], Effort::Cheap), Decision::Possible(_)));
         if is_seen {
             self.breach_if(state, condition, breach);

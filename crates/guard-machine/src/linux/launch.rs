@@ -149,7 +149,12 @@ impl Run<'_> {
         let layout = self.layout;
         let launch = image.launch.as_ref();
         let launch = launch.ok_or_else(|| Reason::unsupported("the artifact is not an executable").hint("Link it."))?;
-        let registers = layout.registers.iter().map(|register| Word::new(register.width, 0u8)).collect();
+        let registers = layout
+            .registers
+            .iter()
+            .take(layout.first_registers)
+            .map(|register| Word::new(register.width, 0u8))
+            .collect();
         let mut state = State::new(image.start, registers);
         self.alu.is_recording = false;
         let launched = self.name_launch(&mut state, scenario);

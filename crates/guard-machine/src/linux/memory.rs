@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use guard_core::Reason;
+use guard_smt::Op;
 
 use super::heap::leaves_its_block;
 use super::launch::STACK_SIZE;
 use super::mappings::{Backing, Region};
+use super::merges::Place;
 use crate::memory::last_address;
 use crate::run::Run;
 use crate::state::State;
@@ -14,11 +16,6 @@ use crate::{Stop, Trap, Word};
 
 /// Linux lets the arguments and the environment take a quarter of the stack.
 const MOST_LAUNCH_DATA: u64 = STACK_SIZE / 4;
-/// A load is one choice among its addresses if it has at most this many.
-const MOST_LOADED: usize = 8192;
-/// A store parts the path if it has fewer addresses than this, since it then comes from merged pointers.
-const FEWEST_STORED: usize = 65;
-const MOST_STORED: usize = 1024;
 
 /// What an access is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +24,12 @@ pub(crate) enum Reach {
     /// The load of a vector, with which string functions read on past the end.
     Vector,
     Store,
+}
+
+impl State {
+    pub(super) fn is_constant(&self, address: u64) -> bool {
+        self.kernel().mappings.region(address).is_some_and(|region| region.access == Some(false))
+    }
 }
 
 impl Run<'_> {
@@ -39,7 +42,7 @@ impl Run<'_> {
     fn peek_bytes(&mut self, state: &State, address: u64, size: u8) -> Word {
         let mappings = &state.kernel().mappings;
         let first = mappings.region(address);
-        let is_blank = state.memory.cells.is_blank(address, size);
+        let is_blank = state.memory.cells.is_untouched(&(address..address + u64::from(size)));
         let mut bytes = [Word::new(8, 0u8); 8];
         for (at, byte) in (address..).zip(&mut bytes[..size.into()]) {
             let stored = if is_blank { None } else { state.memory.cells.byte(&mut self.alu, at) };
@@ -77,7 +80,7 @@ impl Run<'_> {
 
     /// Whether the process may access `range`, and if so whether that leaves the blocks of the heap.
     #[inline]
-    fn check(&mut self, state: &mut State, range: &Range<u64>, reach: Reach) -> Result<bool, Stop> {
+    pub(super) fn check(&mut self, state: &mut State, range: &Range<u64>, reach: Reach) -> Result<bool, Stop> {
         let kernel = state.kernel();
         let is_write = reach == Reach::Store;
         let region = kernel.mappings.region(range.start).filter(|region| match range.end <= region.range.end {
@@ -140,32 +143,6 @@ impl Run<'_> {
         Ok(if word.known().is_some() { word } else { self.settled(state, word) })
     }
 
-    /// A load from an address that is not known is a choice among what its addresses hold, if each can be read.
-    #[cold]
-    fn load_among(&mut self, state: &mut State, address: Word, size: u8, reach: Reach) -> Result<Word, Stop> {
-        let places = self.addresses(state, address, MOST_LOADED)?;
-        let mut runs: Vec<(u64, Word)> = Vec::new();
-        for &place in &places {
-            let Ok(word) = self.load_known(state, place, size, reach) else { return Err(Stop::Split(address)) };
-            if runs.last().is_none_or(|last| last.1 != word) {
-                runs.push((place, word));
-            }
-        }
-        self.choice(address, &runs).ok_or(Stop::Split(address))
-    }
-
-    /// The word of the last of `runs` that starts at or before `address`.
-    fn choice(&mut self, address: Word, runs: &[(u64, Word)]) -> Option<Word> {
-        let (lower, upper) = runs.split_at(runs.len() / 2);
-        let &(middle, word) = upper.first()?;
-        if lower.is_empty() {
-            return Some(word);
-        }
-        let is_lower = self.alu.ult(address, Word::new(address.width(), middle));
-        let (lower, upper) = (self.choice(address, lower)?, self.choice(address, upper)?);
-        Some(self.alu.ite(is_lower, lower, upper))
-    }
-
     #[inline]
     pub(crate) fn store_flat(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
         match state.resolve(address).known() {
@@ -174,22 +151,15 @@ impl Run<'_> {
         }
     }
 
-    /// A store into a table, at an index that the input chooses, changes each entry on a condition.
-    #[cold]
-    fn store_among(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
-        let places = self.addresses(state, address, MOST_STORED)?;
-        let size = (word.width() / 8) as u8;
-        let is_writable = |&at: &u64| self.check(state, &(at..at.saturating_add(size.into())), Reach::Store).is_ok();
-        if places.len() < FEWEST_STORED || !places.iter().all(is_writable) {
-            return Err(Stop::Split(address));
-        }
-        for place in places {
-            let is_here = self.alu.eq(address, Word::new(address.width(), place));
-            let old = self.peek(state, place, size);
-            let new = self.alu.ite(is_here, word, old);
-            self.poke(state, place, new);
-        }
-        Ok(())
+    /// Whether two words are the same bytes, which were copied in different pieces.
+    pub(super) fn are_regrouped(&mut self, this: Word, that: Word) -> bool {
+        let is_joined = |word: Word| word.written().is_some_and(|term| self.alu.terms.op(term) == Op::Concat);
+        is_joined(this)
+            && is_joined(that)
+            && (0..this.width()).step_by(8).all(|low| {
+                let [this, that] = [this, that].map(|word| self.alu.field(word, low, 8));
+                this == that
+            })
     }
 
     /// Makes the memory of `state` its own where `is_first` holds, and that of `other` elsewhere.
@@ -197,9 +167,10 @@ impl Run<'_> {
         for (address, size) in state.memory.cells.differences(&other.memory.cells) {
             let this = self.peek(state, address, size);
             let that = self.peek(other, address, size);
-            if !this.is_identical(that) {
+            if !this.is_identical(that) && !self.are_regrouped(this, that) {
                 let merged = self.alu.ite(is_first, this, that);
                 self.poke(state, address, merged);
+                self.note_merged(state.pc, Place::Memory(address, size), merged);
             }
         }
     }

@@ -77,6 +77,13 @@ impl State {
         self.kernel.as_ref().is_some_and(|kernel| matches!(kernel.start_up.phase, Phase::Entry(_)))
     }
 
+    /// The address of `main`, if this is in that function itself.
+    pub(crate) fn in_main(&self) -> Option<u64> {
+        let start_up = &self.kernel.as_ref()?.start_up;
+        let main = start_up.entered.last().filter(|_| start_up.phase == Phase::Program)?;
+        (self.calls.last()?.function == *main).then_some(*main)
+    }
+
     /// This instruction, and then each call that led to it.
     fn places(&self) -> impl Iterator<Item = u64> {
         std::iter::once(self.pc).chain(self.calls.iter().rev().map(|frame| frame.site))

@@ -102,7 +102,8 @@ impl Survey {
     pub fn first_searches(process: &Process) -> Vec<Self> {
         let search = |name| Self::search(name, process, arguments(process), &none());
         let short = Self { stdin_max: SHORT_INPUT, ..search("short inputs") };
-        (process.stdin_max > SHORT_INPUT).then_some(short).into_iter().chain([search("reliable calls")]).collect()
+        let reliable = (process.io == Io::Any).then(|| search("reliable calls"));
+        (process.stdin_max > SHORT_INPUT).then_some(short).into_iter().chain(reliable).collect()
     }
 
     /// The searches that may explain why there is no proof, after a program that did what was `seen`.
@@ -122,7 +123,7 @@ impl Survey {
             }
             let mut exact = search("an empty environment", none());
             exact.rules.io = process.io;
-            searches.extend((process.io == Io::Any).then_some(exact));
+            searches.insert(if process.io == Io::Any { searches.len() } else { 0 }, exact);
         }
         searches
     }

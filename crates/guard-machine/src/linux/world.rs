@@ -5,6 +5,8 @@ use std::rc::Rc;
 use guard_smt::{Diagrams, Evaluator, Term};
 use rustc_hash::FxHashMap;
 
+use super::merges::Merges;
+use super::tables::Entry;
 use super::{Scenario, Strings, SyscallLog, Sysroot};
 use crate::run::Run;
 use crate::{Io, Word};
@@ -64,6 +66,11 @@ pub(crate) struct World {
     /// The label that says which of those a run has.
     pub(super) launch: Option<Term>,
     process_id: Option<Word>,
+    pub(super) merges: Merges,
+    /// The entries of constant tables, by their addresses and sizes.
+    pub(super) entries: FxHashMap<(Term, u8), Entry>,
+    /// For each term that has been looked at, whether it is a choice among constants.
+    pub(super) choices: FxHashMap<Term, bool>,
     /// Each byte that was read before it was written, by its address and its generation.
     pub(super) leftovers: FxHashMap<(u64, u32), Word>,
 }

@@ -62,10 +62,10 @@ impl Cells {
         self.page(offset / PAGE).map_or_else(Cell::default, |page| page[(offset % PAGE) as usize])
     }
 
-    /// Whether it is plain that none of the `size` bytes at `offset` is stored.
+    /// Whether it is plain that nothing in `range` is stored.
     #[inline]
-    pub fn is_blank(&self, offset: u64, size: u8) -> bool {
-        offset % PAGE + u64::from(size) <= PAGE && self.page(offset / PAGE).is_none()
+    pub fn is_untouched(&self, range: &Range<u64>) -> bool {
+        (range.start / PAGE..range.end.div_ceil(PAGE)).all(|number| self.page(number).is_none())
     }
 
     /// The word at `offset`, if it is all bare constants or was stored as it is asked for.

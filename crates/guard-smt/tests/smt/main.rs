@@ -3,6 +3,7 @@
 mod agreement;
 mod algebra;
 mod chains;
+mod diagrams;
 mod generate;
 mod ledger;
 #[cfg(not(feature = "linked"))]

@@ -126,12 +126,13 @@ impl Execution<'_, '_, '_> {
 
     pub fn vector(&mut self) -> Result<(), Stop> {
         let instruction = self.instruction;
-        let (operation, width, operands) = self.form().ok_or_else(|| self.unmodelled())?;
         if !self.is_legacy() {
             let has_mask = (0..instruction.op_count()).any(|operand| instruction.op_register(operand).is_k());
             let is_avx512 = has_mask || instruction.encoding() == iced_x86::EncodingKind::EVEX;
             self.needs_level(if is_avx512 { CpuLevel::V4 } else { CpuLevel::V3 }, Surroundings::VectorExtensions)?;
+            self.grow(if is_avx512 { usize::MAX } else { MASKS });
         }
+        let (operation, width, operands) = self.form().ok_or_else(|| self.unmodelled())?;
         if operation.is_floating() && !self.is_process() {
             self.assuming(Surroundings::UsualFloats);
         }
@@ -143,6 +144,11 @@ impl Execution<'_, '_, '_> {
         let mut sources: Vec<Value> = operands.map(|at| self.read_vector(at, access)).collect::<Result<_, _>>()?;
         match operation {
             BlendBySign if self.is_legacy() => sources.push(self.get_vector(0, BLOCK)),
+            Scalar(Floating::FromInteger(_)) => {
+                if let Some(integer) = sources.last_mut() {
+                    integer.parts[0] = self.known_if_few(integer.parts[0])?;
+                }
+            }
             Strings(has_lengths, gives_mask) => {
                 self.compare_strings(&sources, has_lengths, gives_mask);
                 return Ok(());

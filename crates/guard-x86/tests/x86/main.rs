@@ -2,6 +2,7 @@
 
 mod files;
 mod generate;
+mod launches;
 mod library;
 mod loops;
 mod pointers;

@@ -7,6 +7,8 @@
 
 mod circuits;
 mod nodes;
+mod remainders;
+mod sameness;
 mod terms;
 
 use std::rc::Rc;
@@ -52,6 +54,10 @@ pub struct Diagrams {
     bits: FxHashMap<u32, Rc<[Bdd]>>,
     /// For each condition, a function that holds wherever it does.
     covers: FxHashMap<u32, Bdd>,
+    /// The terms that have a stand-in among their parts.
+    approximate: FxHashSet<u32>,
+    /// The terms that are made of constants and of choices among them. Those have few values, however large they look.
+    choices: FxHashSet<u32>,
     selectors: FxHashSet<u32>,
     labels: FxHashSet<u32>,
 }
@@ -106,6 +112,17 @@ impl Diagrams {
             Unsat([path, terms.all(others)].as_slice().into())
         });
         Some((values, no_others))
+    }
+
+    /// Whether the bits of `term` depend on one variable alone, or on one term that is taken for a variable.
+    pub fn has_one_input(&mut self, terms: &Terms, term: Term) -> bool {
+        let bits = self.bits(terms, term.id).unwrap_or_default();
+        let is_selected = bits.iter().any(|&bit| self.nodes.node(bit).level < INPUTS);
+        !is_selected
+            && matches!(
+                bits.iter().fold(Inputs::None, |all, &bit| all.and(self.nodes.node(bit).inputs)),
+                Inputs::One(_)
+            )
     }
 
     /// A model of `assertions`, if the one that their diagram suggests is one.
