@@ -8,13 +8,18 @@ from typing import Any
 from .primitives import Lazy, is_unbounded, some, unmodelled
 
 
-def bisect_bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
+def end_of_search(a: list[Any], lo: int, hi: int | None) -> int:
     if not -(2**63) <= lo < 2**63 or (hi is not None and not -(2**63) <= hi < 2**63):
         raise OverflowError
     if lo < 0:
         raise ValueError
     if hi is None or hi == -1:
-        hi = len(a)
+        return len(a)
+    return hi
+
+
+def bisect_bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
+    hi = end_of_search(a, lo, hi)
     while lo < hi:
         mid = (lo + hi) // 2
         if a[mid] < x:
@@ -25,12 +30,7 @@ def bisect_bisect_left(a: list[Any], x: Any, lo: int = 0, hi: int | None = None)
 
 
 def bisect_bisect_right(a: list[Any], x: Any, lo: int = 0, hi: int | None = None) -> int:
-    if not -(2**63) <= lo < 2**63 or (hi is not None and not -(2**63) <= hi < 2**63):
-        raise OverflowError
-    if lo < 0:
-        raise ValueError
-    if hi is None or hi == -1:
-        hi = len(a)
+    hi = end_of_search(a, lo, hi)
     while lo < hi:
         mid = (lo + hi) // 2
         if x < a[mid]:
