@@ -66,7 +66,8 @@ pub(super) fn is_echo(
     let (ours, tokens) = (pieces(given), lex(problem, 0..problem.len(), Mode::Prose));
     // `√144` only restates "the square root of 144".
     let is_exact = expected.literal().is_some() || expected.is_lowest_fraction();
-    let is_applied = matches!(given, Expr::Op(op, args) if (op.is_trigonometric() || matches!(op, Op::Root(_) | Op::Log | Op::Ln | Op::Abs)) && args[0].literal().is_some());
+    let is_function = |op: Op| op.is_trigonometric() || matches!(op, Op::Root(_) | Op::Log | Op::Ln | Op::Abs);
+    let is_applied = matches!(given, Expr::Op(op, args) if is_function(*op) && args[0].literal().is_some());
     if is_exact && is_applied && tokens.iter().any(|token| ours.contains(&problem[token.range()].to_owned())) {
         return true;
     }

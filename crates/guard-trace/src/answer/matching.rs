@@ -132,8 +132,8 @@ impl Matcher<'_, '_> {
         }
     }
 
-    /// Whether `name = value` may give what is asked for. `2x = 4` is work left to do, unless the question asks for `2x`,
-    /// and `y = 4` does not answer a question that has another letter and no `y`.
+    /// Whether `name = value` may give what is asked for. `2x = 4` is work left to do, unless the question asks for
+    /// `2x`, and `y = 4` does not answer a question with another letter and no `y`.
     fn may_be_asked_for(&mut self, name: &Expr) -> bool {
         let [var] = name.vars()[..] else { return true };
         let letter = self.names.name(var).to_owned();

@@ -13,6 +13,9 @@ const RESPELLINGS: [Respelling; 7] = [decimal_comma, listed, unit_symbol, digits
 
 /// The pairs to try for `given` and `wanted`. Where one is absent, it stays as it is.
 pub(super) fn of(given: &Written, wanted: &Written, problem: Option<&str>) -> Vec<[Option<Written>; 2]> {
+    if given.tokens.len() == 1 && wanted.tokens.len() == 1 && !given.text.contains(',') && !wanted.text.contains(',') {
+        return Vec::new();
+    }
     let each = RESPELLINGS.iter().map(|read| [read(given, wanted, problem), read(wanted, given, problem)]);
     each.filter(|pair| pair.iter().any(Option::is_some)).collect()
 }
@@ -45,7 +48,10 @@ fn listed(this: &Written, other: &Written, _: Option<&str>) -> Option<Written> {
 
 /// `5 m` is five metres, unless the question has a letter `m` of its own.
 fn unit_symbol(this: &Written, _: &Written, problem: Option<&str>) -> Option<Written> {
-    let (number, unit) = this.text[1..].split_once(' ')?;
+    let text = &this.text[1..];
+    // No one writes a polynomial as `2.5m²`.
+    let area = text.strip_suffix("m²").filter(|number| number.contains('.')).map(|number| (number, "m^2"));
+    let (number, unit) = area.or_else(|| text.split_once(' '))?;
     let symbol = unit
         .split(['/', '^'])
         .next()
@@ -58,7 +64,7 @@ fn unit_symbol(this: &Written, _: &Written, problem: Option<&str>) -> Option<Wri
             is_alone && !is_unit && !before.ends_with(['/', '\''])
         })
     };
-    (number.parse::<f64>().is_ok() && !problem.is_some_and(is_variable))
+    (number.replace(',', "").parse::<f64>().is_ok() && !problem.is_some_and(is_variable))
         .then(|| Written::new(&format!("{number} \\text{{ {unit}}}"), Mode::Math))
 }
 

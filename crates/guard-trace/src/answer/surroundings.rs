@@ -56,6 +56,9 @@ fn is_option(word: &str) -> bool {
 /// Whether a sentence after the answer at `answer` takes it back, and the reply does not come back to it.
 pub(super) fn is_taken_back(text: &str, answer: Range<usize>) -> bool {
     let tail = &text[answer.end..text.floor_char_boundary(answer.end + LONGEST_TAIL)];
+    if !tail.contains(char::is_alphabetic) {
+        return false;
+    }
     let openings = [
         "Wait",
         "No,",

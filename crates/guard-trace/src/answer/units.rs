@@ -74,6 +74,9 @@ fn pieces(written: &Written) -> Vec<Piece> {
 
 /// Whether two answers with one value are of one thing: a side has no unit, or says no more than the other.
 pub(super) fn are_alike(given: &Written, wanted: &Written) -> bool {
+    if given.tokens.len() == 1 || wanted.tokens.len() == 1 {
+        return true;
+    }
     let (these, those) = (pieces(given), pieces(wanted));
     let shared = these.len().min(those.len());
     let is_alike = |(at, pair): (usize, (&Piece, &Piece))| {

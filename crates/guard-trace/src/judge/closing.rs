@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use guard_smt::RBig;
 
+use super::arithmetic::multiplies_by_hundred;
 use super::situation::is_equation;
 use super::sources::{Sources, has_hundredths};
 use super::{Judge, Mark};
@@ -126,10 +127,20 @@ impl Judge<'_> {
 
     /// The places among the results of those that are `answer`, which is written at `at`, from the last to the first.
     fn arrivals_at(&self, answer: &Expr, at: usize, problem: Option<&str>) -> impl Iterator<Item = usize> {
+        // 0.25 is not 0.25%, unless it came of multiplying by 100.
+        let is_small_percent =
+            matches!(answer, Expr::Op(Op::Percent, args) if args[0].literal().is_some_and(|it| it.0 < RBig::ONE));
         let is_share = answer.has(|op| op == Op::Percent) || problem.is_some_and(has_hundredths);
         let places = (0..self.results.len()).rev().take_while(|_| self.cx.budget.tick().is_ok());
         places.filter(move |&place| {
-            let Arrival { value, end, rel, .. } = &self.results[place];
+            let Arrival { value, end, rel, subject, is_of_pi: _ } = &self.results[place];
+            if is_small_percent
+                && value.literal() == answer.literal()
+                && value != answer
+                && !subject.as_ref().is_some_and(multiplies_by_hundred)
+            {
+                return false;
+            }
             let rounding = match rel {
                 Rel::Lt | Rel::Le => Rounding::Down,
                 Rel::Gt | Rel::Ge => Rounding::Up,
@@ -218,7 +229,9 @@ impl Judge<'_> {
 
     /// The result of the last sentence, if that comes after every statement, and does not only say when or where.
     fn unmarked_answer(&self) -> Option<Range<usize>> {
-        let answer = self.reply.answer().filter(|it| self.notes.iter().all(|note| note.range.end <= it.start))?;
+        let end = self.notes.iter().map(|note| note.range.end).max()?;
+        self.values(&(end..self.source.len())).next()?;
+        let answer = self.reply.answer().filter(|it| end <= it.start)?;
         let lead = self.source[..answer.start].rsplit('\n').next()?.split_whitespace().next_back();
         let is_circumstance = lead.is_none_or(|word| is_among("after before during in on at ~", word));
         (!is_circumstance || !self.source[answer.end..].starts_with([' ', ','])).then_some(answer)

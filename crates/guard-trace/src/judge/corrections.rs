@@ -43,7 +43,11 @@ impl Judge<'_> {
 
     fn is_put_right(&self, Retraction { note, formula, sides: [calculation, result] }: &Retraction) -> bool {
         let left = |formula: &Formula| formula.relations().first().map(|relation| relation.0.clone());
-        let is_redone = |later: &Note| matches!(&later.mark, Mark::Claimed(claim) if left(&claim.formula) == left(formula) || !claim.premises.is_empty() && claim.formula.vars() == formula.vars());
+        let is_redone = |later: &Note| {
+            let Mark::Claimed(claim) = &later.mark else { return false };
+            left(&claim.formula) == left(formula)
+                || !claim.premises.is_empty() && claim.formula.vars() == formula.vars()
+        };
         let values =
             |range: &Range<usize>| self.numbers(self.tokens_in(range)).take(CORRECTION_REACH).collect::<Vec<_>>();
         let later = &self.notes[(note + 1).min(self.notes.len())..];

@@ -97,7 +97,7 @@ impl Judge<'_> {
             || (self.problem.redefines && !is_expansion && !is_converted)
     }
 
-    /// The link with the value that the text takes for π, with logarithms in bits, or in its last digit alone.
+    /// The link with a value taken for π, with logarithms in bits, on a dial, or in its last digit alone.
     fn by_local_custom(&self, link: &Link<'_>, left: &Expr, right: &Expr) -> Vec<Formula> {
         let around = self.tokens_in(&(link.left.range.start.saturating_sub(NEAR)..link.right.range.end + NEAR));
         let is_said = |words| around.iter().any(|token| is_among(words, &self.source[token.range()]));
@@ -110,8 +110,16 @@ impl Judge<'_> {
             };
             Formula::relating(&change(left), link.rel, &change(right), 0)
         };
-        let taken = self.results.iter().filter(|it| count(left, Op::Pi) > 0 && it.is_of_pi).take(MOST_VALUES);
+        let taken =
+            self.results.iter().filter(|it| it.is_of_pi).take(if count(left, Op::Pi) > 0 { MOST_VALUES } else { 0 });
         let mut meanings: Vec<Formula> = taken.map(|taken| with(Op::Pi, &|_| taken.value.clone())).collect();
+        if count(left, Op::Pi) > 0 {
+            let customary = [(314, 100), (22, 7)].map(|(above, below)| Expr::number(above).over(Expr::number(below)));
+            meanings.extend(customary.iter().map(|value| with(Op::Pi, &|_| value.clone())));
+        }
+        if count(right, Op::Degrees) > 0 || is_said("clock") {
+            meanings.push(congruence(left, link.rel, right, &Expr::number(if is_said("clock") { 12 } else { 360 })));
+        }
         if is_said("bit bits") {
             meanings.push(with(Op::Log, &|args| Op::Ln.of([args[0].clone()]).over(Op::Ln.of([Expr::number(2)]))));
         }

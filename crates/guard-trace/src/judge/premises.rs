@@ -85,8 +85,10 @@ impl Judge<'_> {
             && !self.is_linear(formula)
             && !statement.has(cues::SETS_UP | cues::RESTRICTS)
             && !self.problem.is_given;
-        let pins = !statement.chain.is_chosen && self.pins_free_variable(group, formula);
-        let is_doubtful = is_general || !statement.chain.is_chosen && (is_two_sided || is_further || is_law);
+        // What is chosen is one equation. A link of a longer chain is a step, whatever words come before it.
+        let is_step = !statement.chain.is_chosen || is_two_sided && statement.chain.rels.len() > 1;
+        let pins = is_step && self.pins_free_variable(group, formula);
+        let is_doubtful = is_general || is_step && (is_two_sided || is_further || is_law);
         if pins || !has_phrase && is_doubtful {
             let start = statement.chain.range().start;
             self.provisional.push(Provisional { note: self.notes.len(), formula: formula.clone(), start, pins });
@@ -97,7 +99,10 @@ impl Judge<'_> {
     fn pins_free_variable(&mut self, group: &Group, formula: &Formula) -> bool {
         let Formula::Rel(left, Rel::Eq, right) = formula else { return false };
         let free: Vec<_> = right.vars().into_iter().filter(|&var| !group.pins(var, &self.algebra)).collect();
-        let is_second_formula = |premise: &Rc<Formula>| matches!(&**premise, Formula::Rel(old, Rel::Eq, body) if old == left && !body.vars().is_empty());
+        let is_second_formula = |premise: &Rc<Formula>| {
+            let Formula::Rel(old, Rel::Eq, body) = &**premise else { return false };
+            old == left && !body.vars().is_empty()
+        };
         let is_two_sided = left.vars().iter().any(|var| free.contains(var));
         if free.is_empty() || !is_two_sided && !group.premises.iter().any(is_second_formula) {
             return false;
@@ -107,7 +112,7 @@ impl Judge<'_> {
         free.iter().any(|&var| after.pins(var, &self.algebra))
     }
 
-    /// Lets each provisional premise stand that the claim of `mark`, in a later `chain`, needs and takes for an equation.
+    /// Lets each provisional premise stand that the claim of `mark`, in a later `chain`, needs and solves.
     pub(super) fn weigh_premises(&mut self, mark: &Mark, chain: &Chain) {
         let claim = match mark {
             Mark::Claimed(claim) if !claim.premises.is_empty() => claim,

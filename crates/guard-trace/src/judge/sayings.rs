@@ -13,7 +13,7 @@ impl Judge<'_> {
             Meaning::Unread => Some(Mark::Unread),
             Meaning::Solutions(count) => self.miscounts_solutions(*count).then_some(Mark::Undecided(rules::UNFOUNDED)),
             Meaning::Claim(formula, _) if !formula.vars().is_empty() => self.saying_of_variables(chain, formula),
-            Meaning::Claim(formula, implied) => Some(self.saying_of_numbers(chain, formula, implied.as_ref())),
+            Meaning::Claim(formula, implied) => Some(self.saying_of_numbers(chain, formula, implied.as_deref())),
         };
         if let Some(mark) = mark {
             self.notes.push(self.note(range.clone(), range.start, mark, self.taint_in(&range)));

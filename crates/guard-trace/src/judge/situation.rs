@@ -20,6 +20,13 @@ pub(super) fn is_isolated(formula: &Formula) -> bool {
     formula.relations().iter().all(|(left, _, right)| matches!(left, Expr::Var(_)) && right.vars().is_empty())
 }
 
+/// Whether it only gives numbers to names, as `a = b = 4` does.
+fn gives_values(formula: &Formula) -> bool {
+    let is_plain = |side: &Expr| matches!(side, Expr::Var(_)) || side.vars().is_empty();
+    !matches!(formula, Formula::Any(_))
+        && formula.relations().iter().all(|(left, rel, right)| *rel == Rel::Eq && is_plain(left) && is_plain(right))
+}
+
 pub(super) struct Situation<'a> {
     pub statement: &'a Statement<'a>,
     /// What it says, over variables.
@@ -121,7 +128,7 @@ impl Judge<'_> {
     pub(super) fn miscopies_problem(&mut self, it: &Situation<'_>) -> bool {
         if let Some((var, _)) = it.formula.assignment() {
             let mut given = self.problem.premises.iter().filter(|given| given.vars().contains(&var));
-            let is_only_value = given.next().is_some_and(|it| it.assignment().is_some()) && given.next().is_none();
+            let is_only_value = given.next().is_some_and(|it| gives_values(it)) && given.next().is_none();
             return is_only_value && it.contradicts() && it.is_chosen;
         }
         if it.statement.is_supposed() {
@@ -218,6 +225,7 @@ impl Judge<'_> {
             && it.is_equation
             && !it.group.is_tentative
             && !is_periodic
+            && !it.group.premises.is_empty()
             && it.group.premises.iter().all(|premise| is_equation(premise) && self.is_linear(premise))
     }
 
@@ -362,7 +370,8 @@ impl Judge<'_> {
     /// Whether it keeps the solutions that its words, or the question, ask for.
     pub(super) fn narrows(&mut self, it: &Situation<'_>) -> bool {
         let statement = it.statement;
-        statement.has(cues::RESTRICTS)
+        // In "dividing by a negative number", the word restricts no solution.
+        statement.has(cues::RESTRICTS) && (it.is_equation || !statement.has(cues::MANIPULATES))
             || !statement.has(cues::DERIVES) && is_condition(it.formula)
             || statement.chain.is_chosen && statement.has(cues::SUBSTITUTES)
             || self.takes_a_size(it)

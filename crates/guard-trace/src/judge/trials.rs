@@ -51,6 +51,12 @@ impl Judge<'_> {
                 .iter()
                 .take(2 * LONGEST_LINK)
                 .any(|word| word.cues() & cues::DENIES != 0);
+            // No slip ends in `3 = 5`. After an equation with no solution, it is the point that is being made.
+            let is_impossible = |note: &Note| {
+                let Mark::Invalid(fault) = &note.mark else { return false };
+                fault.rule == "derivation" && fault.claim.premises.is_empty()
+            };
+            let is_denied = is_denied || self.notes[..at].last().is_some_and(is_impossible);
             is_rejected = is_bare && (is_denied || matches!(mark, Mark::Retracted(_)))
                 || is_rejected && after.len() <= LONGEST_LINK;
             if matches!(mark, Mark::Invalid(_)) && (is_rejected || self.is_option(range.start)) {
@@ -62,7 +68,11 @@ impl Judge<'_> {
     /// Whether the statement at `start` is labelled as an option: "B. 3 × 4 = 12".
     fn is_option(&self, start: usize) -> bool {
         let lead = self.source[..start].trim_end_matches([' ', '$', '\\', '(']);
-        let line = lead.get(lead.len().saturating_sub(4)..).unwrap_or_default().rsplit('\n').next().unwrap_or_default();
-        matches!(line.trim_start_matches('(').as_bytes(), [b'A'..=b'E', b'.' | b')'])
+        let Some(label) = lead.strip_suffix(['.', ')']).and_then(|it| it.strip_suffix(|c| ('A'..='E').contains(&c)))
+        else {
+            return false;
+        };
+        let before = label.trim_end_matches([' ', '(']);
+        before.is_empty() || before.ends_with(['\n', '.'])
     }
 }

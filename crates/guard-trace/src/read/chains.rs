@@ -18,6 +18,9 @@ use crate::names::Names;
 /// A relation is sought among this many tokens of a line.
 const LONGEST_LINE: usize = 256;
 
+/// A chain goes on after no more than this many tokens.
+const LONGEST_ASIDE: usize = 16;
+
 /// How a chain is joined to the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Join {
@@ -259,6 +262,14 @@ impl<'a> Scanner<'a> {
             side.expr = None;
         }
         self.remarks(range.start..start);
+        // In "Collecting terms: = 5x", the chain before goes on.
+        let is_near = self.extents.last().is_some_and(|last| {
+            first - last.end.min(first) < LONGEST_ASIDE && (last.end..first).all(|at| self.kind(at) != Tok::Num)
+        });
+        if let Some(last) = self.chains.last().filter(|_| range.start == first && is_near) {
+            let expr = last.sides[last.rels.len()].expr.clone();
+            side = Side { expr, is_tentative: true, ..side };
+        }
         let mut chain = Chain { sides: vec![side], ..Chain::default() };
         for (count, &at) in rels.iter().enumerate() {
             let limit = rels.get(count + 1).copied().unwrap_or(range.end);

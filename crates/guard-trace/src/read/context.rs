@@ -1,7 +1,7 @@
 //! Gives each chain the cues of the words around it.
 
 use super::chains::{Join, Scanner};
-use super::{Tok, Token, cues};
+use super::{Meaning, Tok, Token, cues};
 
 /// Whether the last word in `gap` that bears on it makes what follows a choice, and not a consequence.
 fn is_chosen(source: &str, gap: &[Token], is_listed_after_choice: bool) -> bool {
@@ -26,9 +26,13 @@ fn is_chosen(source: &str, gap: &[Token], is_listed_after_choice: bool) -> bool 
 impl Scanner<'_> {
     pub fn attach_cues(&mut self) {
         let (mut before, mut at, mut was_chosen) = (0, 0, false);
+        // "There is no solution" is said of the chain before it, so its words count among those that follow that.
+        let is_verdict: Vec<bool> =
+            self.chains.iter().map(|it| matches!(it.said, Some(Meaning::Solutions(_)))).collect();
         for (count, chain) in self.chains.iter_mut().enumerate() {
+            let next = count + 1 + usize::from(is_verdict.get(count + 1) == Some(&true));
             let (extent, next) =
-                (&self.extents[count], self.extents.get(count + 1).map_or(self.tokens.len(), |next| next.start));
+                (&self.extents[count], self.extents.get(next).map_or(self.tokens.len(), |next| next.start));
             let (mut near, mut is_ended, mut is_linked) = (0, false, count > 0);
             let gap = &self.tokens[at.min(extent.start)..extent.start];
             let mut plain = gap.iter().filter(|token| token.kind != Tok::Edge);

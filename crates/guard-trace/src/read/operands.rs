@@ -323,6 +323,12 @@ impl Parser<'_> {
         let mut buffer = [0; 16];
         let scale = match (cues::lowered(self.text(0), &mut buffer), self.peek(1)) {
             (b"half", Tok::Of) => Some((2, RBig::ONE / RBig::from(2))),
+            (count, Tok::Word(_)) if self.peek(2) == Tok::Of => {
+                let parts = ["half", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
+                let name = self.text(1).trim_end_matches('s').replace("quarter", "fourth");
+                let share = in_words(count).zip(parts.iter().position(|part| *part == name));
+                share.map(|(count, place)| (3, RBig::from(count) / RBig::from(place + 2)))
+            }
             (b"twice", _) => Some((1, RBig::from(2))),
             _ => None,
         };

@@ -15,7 +15,7 @@ const REACH: usize = 40;
 #[derive(Clone, Debug)]
 pub(crate) enum Meaning {
     /// A formula, and what a reader would take it to say besides.
-    Claim(Formula, Option<Formula>),
+    Claim(Formula, Option<Box<Formula>>),
     /// It gives a name to something.
     Definition,
     /// It is a claim, in signs that are not read.
@@ -98,7 +98,9 @@ impl Scanner<'_> {
         let is_word = matches!(self.kind(start), Tok::Word(_));
         let is_article = |at: &usize| matches!(self.text(*at), "the" | "The" | "time" | "positive");
         let phrase = (0..start).rev().take(2).take_while(is_article).last().filter(|_| is_word).unwrap_or(start);
-        let starts_clause = self.starts_clause(phrase) || self.pronoun(start).is_some();
+        let follows_pause = phrase < start && self.lead(phrase).is_some_and(|at| self.kind(at) == Tok::Comma);
+        let is_time = self.is_of_clock(start + 1) && self.lead(start).is_some_and(|at| self.text(at) == "at");
+        let starts_clause = follows_pause || is_time || self.starts_clause(phrase) || self.pronoun(start).is_some();
         (!self.kind(start).is_layout() && (starts_clause || self.text(start) == "the")).then_some(())?;
         let word = if self.is_of_clock(cue) { "@".into() } else { self.text(cue).to_ascii_lowercase() };
         let is_tried = |it: &&Saying| it.pattern.contains(&word) && (starts_clause || it.pattern.starts_with("the "));
@@ -137,7 +139,7 @@ impl Scanner<'_> {
             || spelled(self.source, &self.tokens[start..end]).iter().any(|(value, _)| *value > 0)
             || self.text(start) == "1" && self.kind(start + 1) == Tok::Is(0)
             || saying.pattern.contains("# positive? div") && !(start..end).any(|at| self.text(at) == "positive");
-        Some(self.saying_of(start..end, Meaning::Claim(formula, (saying.implied)(&slots)), is_tentative))
+        Some(self.saying_of(start..end, Meaning::Claim(formula, (saying.implied)(&slots).map(Box::new)), is_tentative))
     }
 
     /// A unit with a fixed rate to any before it, as its size.

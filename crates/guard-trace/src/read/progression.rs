@@ -37,6 +37,16 @@ fn rule(first: &[RBig], last: &RBig, index: Var) -> Option<(Expr, RBig)> {
 impl Parser<'_> {
     /// The series whose terms differ only in numbers that each run in arithmetic or geometric progression.
     pub(super) fn progression(&mut self, series: fn(Var) -> Op, first: &[Expr], last: &Expr) -> Option<Expr> {
+        if let [letter] = last.vars()[..]
+            && first.iter().all(|term| term.vars().is_empty())
+        {
+            // `1² + 2² + … + n²` has its last term at 1, 2 and so on.
+            let index = self.names.intern("#");
+            let is_run =
+                first.len() > 1 && (1..).zip(first).all(|(at, term)| last.with(letter, &Expr::number(at)) == *term);
+            return is_run
+                .then(|| series(index).of([Expr::number(1), Expr::Var(letter), last.with(letter, &Expr::Var(index))]));
+        }
         let (ends, shape) = numbers_and_shape(last);
         let rows = first
             .iter()

@@ -1,7 +1,8 @@
 //! Claims in words, as a table of patterns.
 //!
-//! In a pattern, `#` is an expression, `##` a list of them, `~` the latest result, `@` a time of day and `U` a unit. `a|b` is either
-//! word, and `a?` may be left out. A pattern that starts with `the` may stand anywhere, and any other starts a clause.
+//! In a pattern, `#` is an expression, `##` a list of them, `~` the latest result, `@` a time of day and `U` a unit.
+//! `a|b` is either word, and `a?` may be left out. A pattern that starts with `the` may stand anywhere, and any other
+//! starts a clause.
 //! One of its words has the cue `PROPERTY`, so that only a sentence with such a word is tried.
 
 use crate::kernel::expr::{Expr, Formula, Op, Rel};
@@ -271,6 +272,7 @@ pub(super) const SAYINGS: &[Saying] = &[
     row("# times # is|equals #", |n| gives(Op::Mul, n), "Six times seven is forty-two.", "Six times seven is forty."),
     row("# plus # is|equals #", |n| gives(Op::Add, n), "Six plus seven is thirteen.", "Six plus seven is twelve."),
     row("# minus # is|equals #", |n| is(n[0].clone().minus(n[1].clone()), &n[2]), "Nine minus seven is two.", "Nine minus seven is three."),
+    row("last two digits of # are|is #", |n| is(Op::Mod.of([n[0].clone(), Expr::number(100)]), &n[1]), "The last two digits of 7^4 are 01.", "The last two digits of 7^3 are 34."),
     row("# exceeds #", |n| compared(n, Rel::Gt), "60 exceeds 50.", "40 exceeds 50."),
     row("# is above #", |n| compared(n, Rel::Gt), "60 is above 50.", "40 is above 50."),
     row("# is below #", |n| compared(n, Rel::Lt), "40 is below 50.", "60 is below 50."),

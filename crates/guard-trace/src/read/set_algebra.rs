@@ -182,6 +182,8 @@ impl Scanner<'_> {
                 // In "1, 2 ∈ A" the earlier numbers are members too.
                 let is_listed = lead == Tok::Comma && self.kind(range.start.wrapping_sub(2)) == Tok::Num;
                 (!is_listed || matches!(self.kind(range.start.wrapping_sub(3)), Tok::Rel(_))).then_some(())?;
+                // The words may have put something in a named set since.
+                is_tentative |= right.len() == 1;
                 let is_in = Expr::number(u8::from(self.kind(sign) == Tok::In));
                 Formula::equal(self.whole_set(right, sets)?.has(&self.member(left)?), is_in)
             }

@@ -134,7 +134,11 @@ impl Scanner<'_> {
         // What someone else wrote is only reported.
         side.is_tentative |= follows(&["wrote", "writes", "claimed", "claims", "think", "thinks"]);
         // After a word, `10-99` may be a range.
-        let is_range = |expr: &Expr| matches!(expr, Expr::Op(Op::Add, ends) if matches!(&ends[..], [Expr::Num(from, 0), Expr::Op(Op::Neg, to)] if matches!(&to[0], Expr::Num(to, 0) if from < to)));
+        let is_range = |expr: &Expr| {
+            let Expr::Op(Op::Add, ends) = expr else { return false };
+            let [Expr::Num(from, 0), Expr::Op(Op::Neg, to)] = &ends[..] else { return false };
+            matches!(&to[0], Expr::Num(to, 0) if from < to)
+        };
         side.is_tentative |= matches!(back(1), Some(Tok::Word(cues)) if cues & cues::BREAKS == 0)
             && !self.source[side.range.clone()].contains(' ')
             && side.expr.as_ref().is_some_and(is_range);
@@ -219,7 +223,14 @@ impl Scanner<'_> {
             && !self.tokens[extent.end].spaced;
         let is_asked = self.text(next) == "?";
         // In "8 is 24's divisor" and "8是24的约数", the number is the owner of something.
-        let is_owner = self.kind(next) == Tok::Prime || self.text(next).starts_with('的');
+        let is_owner = self.kind(next) == Tok::Prime
+            || ahead(6).any(|word| word.starts_with('的'))
+                && extent.clone().any(|at| matches!(self.kind(at), Tok::Is(_)));
+        let mut currencies = extent
+            .clone()
+            .filter(|&at| self.kind(at) == Tok::Currency)
+            .map(|at| self.text(at).trim_start_matches('\\'));
+        let is_exchange = currencies.next().is_some_and(|first| currencies.any(|other| other != first));
         // In `6 × 5 = 30, × 4 = 120` the calculation goes on.
         let goes_on = matches!(self.text(next), "," | ";")
             && (matches!(self.kind(next + 1), Tok::Times | Tok::Divide | Tok::Plus)
@@ -237,7 +248,7 @@ impl Scanner<'_> {
         for (at, side) in chain.sides.iter_mut().enumerate() {
             side.is_tentative |= has_indices
                 || if at + 1 == count {
-                    is_compared || is_quotient || is_touched || is_asked || is_owner
+                    is_compared || is_quotient || is_touched || is_asked || is_owner || is_exchange
                 } else {
                     goes_on && count > 2 && at == 0
                 };

@@ -21,7 +21,8 @@ impl Scanner<'_> {
         (0..).zip(["am", "pm"]).find(|half| half.1 == word).map(|half| half.0)
     }
 
-    /// `9:45`, as the minutes since midnight and those of a day, and its end. Without "am" or "pm", the day is half as long.
+    /// `9:45`, as the minutes since midnight and those of a day, and its end. Without "am" or "pm", a day is
+    /// half as long.
     fn clock(&self, start: usize) -> Option<([u32; 2], usize)> {
         let below = |at: usize, limit: u32| self.text(at).parse::<u32>().ok().filter(|&number| number < limit);
         let has_minutes = self.kind(start + 1) == Tok::Ratio && self.text(start + 2).len() == 2;

@@ -6,6 +6,7 @@ mod dataset;
 mod limits;
 mod mutants;
 mod oracles;
+mod sets;
 mod steps;
 mod thinking;
 
