@@ -61,7 +61,7 @@ fn pieces(written: &Written) -> Vec<Piece> {
                 Piece::Word((*symbol).into())
             }
             "€" => Piece::Word("euro".into()),
-            "£" => known("pound"),
+            "£" => Piece::Word("pound".into()),
             "/" | "per" | "a" | "an" | "each" => Piece::Per,
             _ if units::power(word.as_bytes()) > 1 => Piece::Power(units::power(word.as_bytes())),
             _ if units::named(lower.as_bytes()).is_some_and(units::is_count) => continue,

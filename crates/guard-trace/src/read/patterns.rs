@@ -136,9 +136,7 @@ impl Scanner<'_> {
             || self.pronoun(start).is_some() && !saying.pattern.starts_with("the ")
             || (start..end).any(|at| self.pronoun(at).is_some_and(|length| length > 0))
             || saying.pattern.starts_with('~')
-            || spelled(self.source, &self.tokens[start..end])
-                .iter()
-                .any(|(_, word)| !saying.pattern.contains(&self.source[word.clone()]))
+            || spelled(self.source, &self.tokens[start..end]).iter().any(|(value, _)| *value > 0)
             || self.text(start) == "1" && self.kind(start + 1) == Tok::Is(0)
             || saying.pattern.contains("# positive? div") && !(start..end).any(|at| self.text(at) == "positive");
         Some(self.saying_of(start..end, Meaning::Claim(formula, (saying.implied)(&slots).map(Box::new)), is_tentative))

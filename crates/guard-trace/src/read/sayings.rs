@@ -319,7 +319,10 @@ mod tests {
         let status = |example: &str| verifier.verify(&example.into()).unwrap().status();
         let is_wrong = |row: &&super::Saying| {
             // What a pronoun or a number in words refers to is not certain enough to refute.
-            let wrong = if row.pattern.starts_with('~') || !row.examples[1].contains(|c: char| c.is_ascii_digit()) {
+            let wrong = if row.pattern.starts_with('~')
+                || row.pattern.contains(" two ")
+                || !row.examples[1].contains(|c: char| c.is_ascii_digit())
+            {
                 Status::Unknown
             } else {
                 Status::Refuted
