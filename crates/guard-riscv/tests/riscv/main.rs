@@ -3,6 +3,8 @@
 mod assembler;
 mod compiled;
 mod generate;
+#[cfg(all(unix, feature = "lean"))]
+mod kernel;
 mod semantics;
 mod specs;
 mod termination;

@@ -28,6 +28,9 @@ theorem product_strict (a b : α) :
     (0 < a → 0 < b → 0 < a * b) ∧ (a < 0 → b < 0 → 0 < a * b) ∧ (0 < a → b < 0 → a * b < 0) ∧ (a < 0 → 0 < b → a * b < 0) :=
   ⟨OrderedRing.mul_pos, OrderedRing.mul_pos_of_neg_of_neg, OrderedRing.mul_neg_of_pos_of_neg,
     OrderedRing.mul_neg_of_neg_of_pos⟩
+
+theorem squares (a b : α) : 0 ≤ a → 0 ≤ b → (a < b → a * a < b * b) ∧ (b < a → b * b < a * a) := by
+  have := (product_strict (b - a) (a + b)).1; have := (product_strict (a - b) (a + b)).1; grind
 end
 
 /-- Between integers, `a < b` leaves a gap of one. -/
@@ -77,6 +80,15 @@ def signs (a b : Expr) : MetaM (Array Expr) := do
 
 def addSigns : TacticM Unit := onGoal do
   addFacts (← (products (← subterms)).flatMapM fun (a, b) => signs a b)
+
+/-- Roots are compared by their squares. -/
+def addSquares : TacticM Unit := onGoal do
+  let terms ← subterms
+  let roots := (products terms).filterMap fun (a, b) => if a == b && a.isFVar then some a else none
+  addFacts <| ← terms.filterMapM fun term => do
+    unless term.isAppOfArity ``Eq 3 || [``LE.le, ``LT.lt].any (term.isAppOfArity · 4) do return none
+    unless roots.any (·.occurs term) do return none
+    observing? (mkAppM ``squares #[term.appFn!.appArg!, term.appArg!])
 
 /-- Two products with a factor in common are ordered as their other factors are. -/
 def addOrders : TacticM Unit := onGoal do

@@ -41,16 +41,27 @@ theorem same_base_right (x a : BitVec n) : (x == x + a) = (0#n == a) := by simpa
 theorem by_denial {b : Bool} (absurd : (!b) = true → False) : b = true := by simpa using absurd
 end
 
+def definitions : List Name :=
+  [``execute, ``Riscv.State.put, ``Riscv.State.get, ``Riscv.State.operand, ``Riscv.Op.apply, ``Riscv.Test.holds,
+    ``Riscv.read, ``Riscv.write, ``permits, ``allBytes, ``inFrame]
+
+-- Lean derives a definition's equations on first use, which would otherwise be in every theorem.
+run_meta definitions.forM (discard <| getEqnsFor? ·)
+
 /-- Computes with states, as far as their values are known. -/
 def simplifier : TacticM (Expr → MetaM Simp.Result) := do
   let { ctx, simprocs, .. } ← mkSimpContext (eraseLocal := false) <| ← `(tactic|
-    simp (maxSteps := 10000000) -implicitDefEqProofs -proj only [registers_mk, memory_mk, pc_mk, execute, State.put, State.get, State.operand, Op.apply,
-      Test.holds, Riscv.read, Riscv.write, permits, allBytes, inFrame, List.getD_cons_zero, List.getD_cons_succ,
+    simp (maxSteps := 10000000) -implicitDefEqProofs -proj only [registers_mk, memory_mk, pc_mk, List.getD_cons_zero, List.getD_cons_succ,
       List.set_cons_zero, List.set_cons_succ, List.cons_beq_cons, List.beq_nil_eq, List.isEmpty_nil, store_bits, offsets,
       same_base, same_base_left, same_base_right, BitVec.add_zero, BitVec.zero_add, BitVec.or_zero, BitVec.zero_mul,
       BitVec.mul_one, BitVec.setWidth_eq, BitVec.shiftLeft_zero, BitVec.sshiftRight_zero, BitVec.sshiftRight_eq',
       beq_self_eq_true, cond_true, cond_false, if_true, if_false, Bool.and_true, Bool.true_and, Bool.or_true,
       Bool.true_or, Bool.not_true, Bool.not_false])
+  -- Equations, unlike unfolding, leave the kernel nothing to compute.
+  let mut theorems := ctx.simpTheorems[0]!
+  for definition in definitions do
+    for equation in (← getEqnsFor? definition).getD #[] do theorems ← theorems.addConst equation
+  let ctx := ctx.setSimpTheorems #[theorems]
   let simprocs := simprocs.push (← Simp.getSimprocs)
   return fun term => (·.1) <$> simp term ctx simprocs
 
