@@ -5,6 +5,8 @@ use crate::{CpuLevel, Hex, Io, MachineCounterexample, Process};
 
 /// Most faults show on this many bytes of input.
 const SHORT_INPUT: usize = 3;
+/// Most overruns show on one word of up to this many bytes.
+const LONG_INPUT: usize = 300;
 /// Where a program reads arguments or variables that may be any, a counterexample is sought in this many bytes.
 const SOME_ARGUMENTS: usize = 4;
 const SOME_VARIABLES: usize = 20;
@@ -17,6 +19,8 @@ pub(crate) struct Survey {
     pub name: String,
     pub can_prove: bool,
     pub stdin_max: usize,
+    /// The byte that the whole input repeats, if it does.
+    pub filler: Option<u8>,
     /// Each launch, and whether it matters only to a program that asks what the CPU is.
     pub scenarios: Vec<(Scenario, bool)>,
     rules: Rules,
@@ -81,7 +85,14 @@ impl Survey {
                 |arguments| (Scenario { cpu, is_moved, arguments, environment: environment.clone() }, at > 1);
             scenarios.extend(arguments(process).into_iter().map(scenario));
         }
-        Self { name: "every launch".to_owned(), can_prove: true, stdin_max: process.stdin_max, scenarios, rules }
+        Self {
+            name: "every launch".to_owned(),
+            can_prove: true,
+            stdin_max: process.stdin_max,
+            filler: None,
+            scenarios,
+            rules,
+        }
     }
 
     /// A search among launches that are followed just as they are, with reliable calls.
@@ -93,6 +104,7 @@ impl Survey {
             name: name.to_owned(),
             can_prove: false,
             stdin_max: process.stdin_max,
+            filler: None,
             scenarios: arguments.into_iter().map(scenario).collect(),
             rules: Rules { io: Io::Reliable, fixes_cpu: process.cpu != CpuLevel::Any, ..Rules::default() },
         }
@@ -102,8 +114,11 @@ impl Survey {
     pub fn first_searches(process: &Process) -> Vec<Self> {
         let search = |name| Self::search(name, process, arguments(process), &none());
         let short = Self { stdin_max: SHORT_INPUT, ..search("short inputs") };
+        let stdin_max = process.stdin_max.min(LONG_INPUT);
+        let long =
+            (stdin_max > 2 * SHORT_INPUT).then(|| Self { stdin_max, filler: Some(b'1'), ..search("a long word") });
         let reliable = (process.io == Io::Any).then(|| search("reliable calls"));
-        (process.stdin_max > SHORT_INPUT).then_some(short).into_iter().chain(reliable).collect()
+        (process.stdin_max > SHORT_INPUT).then_some(short).into_iter().chain(long).chain(reliable).collect()
     }
 
     /// The searches that may explain why there is no proof, after a program that did what was `seen`.

@@ -60,7 +60,9 @@ impl<I: Isa> Launcher<'_, '_, '_, I> {
         let mut seen = Sightings::default();
         let report = Report::of_stage(&survey.name, cx, || {
             let mut run = self.new_run(Terms::new(cx), survey.rules(self.is_observed()), cx);
-            run.world.stdin = (0..survey.stdin_max).map(|at| run.alu.fresh(format!("stdin[{at}]"), 8)).collect();
+            let byte =
+                |at| survey.filler.map_or_else(|| run.alu.fresh(format!("stdin[{at}]"), 8), |byte| Word::new(8, byte));
+            run.world.stdin = (0..survey.stdin_max).map(byte).collect();
             let followed = self.follow_all(&mut run, survey);
             seen = run.world.seen;
             match followed {

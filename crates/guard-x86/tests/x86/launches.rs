@@ -210,6 +210,14 @@ fn a_loop_that_repeats_short_writes_is_told_from_one_that_nearly_does() {
 }
 
 #[test]
+fn an_overrun_is_found_on_a_long_input() {
+    let Some(built) = program("int main(void) { char word[40]; return scanf(\"%s\", word) < 1; }", STATIC) else {
+        return;
+    };
+    assert_eq!(native_exit(&built, &check(&built, reading(200), "exit_code < 2")), None);
+}
+
+#[test]
 fn a_number_is_read_and_printed() {
     let source =
         "int main(void) { int n; if (scanf(\"%d\", &n) != 1) return 1; printf(\"%d\\n\", 1000 / (n - FROM)); }";
