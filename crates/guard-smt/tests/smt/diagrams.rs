@@ -60,3 +60,18 @@ fn a_product_and_a_shift_leave_a_digit_only_if_they_divide() {
         assert_eq!((0..2000).all(is_digit), divides);
     }
 }
+
+#[test]
+fn the_quotient_of_a_part_leaves_no_remainder_of_the_whole() {
+    let (mut terms, mut diagrams) = (Terms::default(), Diagrams::default());
+    let number = terms.var("number", Sort::Bits(64));
+    let [narrow_ten, ten] = [32, 64].map(|width| terms.bits(width, 10u8));
+    let part = terms.extract(number, 31, 0);
+    let quotient = terms.apply(guard_smt::Op::BvUdiv, &[part, narrow_ten]);
+    let [quotient, part] = [quotient, part].map(|term| terms.resize_unsigned(term, 64));
+    let multiple = terms.bv_mul(quotient, ten);
+    for (whole, count) in [(part, Some(10)), (number, None)] {
+        let rest = terms.bv_sub(whole, multiple);
+        assert_eq!(diagrams.values(&mut terms, Terms::TRUE, rest, 256).map(|found| found.0.len()), count);
+    }
+}

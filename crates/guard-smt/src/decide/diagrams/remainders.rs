@@ -34,6 +34,7 @@ impl Terms {
         let mut factor = UBig::ONE;
         loop {
             match (self.node(id).op, self.node(id).args.as_slice()) {
+                _ if self.width_at(id) < width => return (self.same_number(id), factor),
                 (Op::ZeroExtend(_), &[inner]) if self.width_at(inner) >= width => id = inner,
                 (Op::Extract(_, 0), &[inner]) => id = inner,
                 (Op::BvMul, &[inner, constant]) if self.is_const(constant) => {

@@ -50,8 +50,9 @@ impl Diagrams {
             if pending.len() == waiting {
                 let width = width(terms, id)?;
                 let has_stand_in = args.iter().any(|arg| self.approximate.contains(arg));
-                let divisor = has_stand_in.then(|| terms.divisor_of_remainder(id)).flatten();
-                let exact = if is_of_bits && divisor.is_none() { self.computed(terms, id, width) } else { None };
+                let divisor = terms.divisor_of_remainder(id);
+                let is_computed = is_of_bits && !(has_stand_in && divisor.is_some());
+                let exact = if is_computed { self.computed(terms, id, width) } else { None };
                 if has_stand_in || (exact.is_none() && !args.is_empty()) {
                     self.approximate.insert(id);
                 }
