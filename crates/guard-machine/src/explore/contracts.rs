@@ -212,7 +212,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             let term = self.run.alu.term(address);
             let is_inside = within(&mut self.run.alu.terms, term, ranges);
             self.run.assume(&mut inside, is_inside);
-            self.run.check_access(&mut inside, address, 1, is_write)?;
+            self.run.check_access(&inside, address, 1, is_write)?;
         }
         if does_write && let Some(old) = state.memory.joined(&mut self.run.alu, bits) {
             let (space, new) = self.run.fresh_space("memory after a call");
