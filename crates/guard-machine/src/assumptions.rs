@@ -27,6 +27,8 @@ pub enum Surroundings {
     SoftFloats,
     /// RISC-V's `gp` is as the file's start-up code sets it.
     GlobalPointer,
+    /// The thread pointer leads to a thread's own variables.
+    ThreadPointer,
     /// x86's direction flag is clear on entry.
     DirectionClear,
     /// The stack protector's canary may be read.
@@ -108,6 +110,10 @@ impl From<Surroundings> for Assumption {
             }
             Surroundings::SoftFloats => Self::new(Environment, "the caller's ABI passes floats in integer registers"),
             Surroundings::GlobalPointer => Self::new(Environment, "`gp` holds `__global_pointer$` on entry"),
+            Surroundings::ThreadPointer => Self::new(
+                Environment,
+                "the thread pointer is as the ABI says, and the thread's variables lie apart from the image",
+            ),
             Surroundings::DirectionClear => Self::new(Environment, "the direction flag is clear on entry"),
             Surroundings::Canary => Self::new(Environment, "the stack protector's canary is readable"),
             Surroundings::Reservation => {

@@ -63,6 +63,8 @@ pub struct Layout {
     pub syscall: [usize; 7],
     /// The register that points at thread-local storage.
     pub thread: Option<usize>,
+    /// Whether a copy of that pointer lies where it points, with the variables below it.
+    pub keeps_thread_pointer: bool,
     /// The register by which a linked file finds its small variables.
     pub global: Option<usize>,
     /// Where `st_mode` is in `struct stat`.
@@ -215,6 +217,9 @@ pub trait Isa: Sized + Send + Sync + 'static {
     const JUMP_RELOCATIONS: &'static [u32];
     /// Those that hold an address in 32 bits, so that the file must be loaded below 4 GiB.
     const NARROW_RELOCATIONS: &'static [u32];
+    /// Those that give a thread-local variable's distance from the thread pointer, or the address of a constant with that.
+    const THREAD_RELOCATIONS: &'static [u32];
+
     /// A decoded instruction.
     type Instruction: Copy;
 

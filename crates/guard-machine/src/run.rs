@@ -74,6 +74,8 @@ pub(crate) struct Run<'a> {
     pub is_second: bool,
     /// What a comparison needs to know of this artifact's runs, if there are two artifacts.
     pub footprint: Option<Footprint>,
+    /// In an induction over a recursion, the registers and the bits of the result that the artifacts agree on.
+    pub hypothesis: Option<Vec<(usize, u32)>>,
     /// Whether every input is known.
     pub is_replay: bool,
     /// If there is one, only the branches that it takes are followed.
@@ -128,6 +130,7 @@ impl<'a> Run<'a> {
             image,
             is_second: false,
             footprint: None,
+            hypothesis: None,
             is_replay: false,
             guide: None,
             differing: None,
@@ -219,13 +222,10 @@ impl<'a> Run<'a> {
         }
         let violation = self.on_path(state, condition);
         let site = self.site(state);
+        let calls = self.calls_of(state);
         match breach {
-            // The two artifacts' calls are compared only when both return.
-            Breach::Return | Breach::Fault(_) | Breach::Endless if self.has_made_calls(state) => {
-                self.ledger.incidental(violation, breach, site)
-            }
             Breach::Return | Breach::Fault(_) | Breach::Endless => match &mut self.footprint {
-                Some(footprint) if footprint.compares(&breach) => footprint.note_ending(violation, breach, site),
+                Some(footprint) if footprint.compares(&breach) => footprint.note_ending(violation, breach, site, calls),
                 _ => self.ledger.incidental(violation, breach, site),
             },
             Breach::Ensures(_)

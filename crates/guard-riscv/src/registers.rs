@@ -81,6 +81,7 @@ const RV32V: Layout = Layout {
     direction: None,
     syscall: [17, 10, 11, 12, 13, 14, 15],
     thread: Some(4),
+    keeps_thread_pointer: false,
     global: Some(3),
     stat_mode: 16,
     stat_links: 20,

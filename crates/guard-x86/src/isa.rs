@@ -57,6 +57,8 @@ impl Isa for X86 {
     const ELF_MACHINE: u16 = 62;
     const JUMP_RELOCATIONS: &'static [u32] = relocate::JUMPS;
     const NARROW_RELOCATIONS: &'static [u32] = relocate::NARROW;
+    const THREAD_RELOCATIONS: &'static [u32] = relocate::THREAD;
+
     type Instruction = Instruction;
 
     fn new(bits: Option<u32>) -> Result<Self, Error> {

@@ -110,6 +110,7 @@ const SSE: Layout = Layout {
     direction: Some(DF),
     syscall: [RAX, RDI, RSI, RDX, 10, 8, 9],
     thread: Some(FS),
+    keeps_thread_pointer: true,
     global: None,
     stat_mode: 24,
     stat_links: 16,

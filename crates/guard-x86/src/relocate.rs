@@ -7,6 +7,9 @@ pub(crate) const JUMPS: &[u32] = &[4];
 /// 32 and 32S.
 pub(crate) const NARROW: &[u32] = &[10, 11];
 
+/// GOTTPOFF and TPOFF32.
+pub(crate) const THREAD: &[u32] = &[22, 23];
+
 /// Gives the relocations that could not be applied.
 pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation]) -> Vec<Relocation> {
     relocations.iter().copied().filter(|&relocation| apply(bytes, start, relocation).is_none()).collect()
@@ -15,11 +18,11 @@ pub(crate) fn relocate(bytes: &mut [u8], start: u64, relocations: &[Relocation])
 fn apply(bytes: &mut [u8], start: u64, Relocation { kind, place, symbol, addend, slot }: Relocation) -> Option<()> {
     let (target, origin, size) = match kind {
         0 => return Some(()),
-        // 64, then PC32 and PLT32, then the forms of GOTPCREL, then 32 and 32S, then PC64.
+        // 64, then PC32 and PLT32, then the forms of GOTPCREL and GOTTPOFF, then 32, 32S and TPOFF32, then PC64.
         1 => (symbol, 0, 8),
         2 | 4 => (symbol, place, 4),
-        9 | 41 | 42 => (slot, place, 4),
-        10 | 11 => (symbol, 0, 4),
+        9 | 22 | 41 | 42 => (slot, place, 4),
+        10 | 11 | 23 => (symbol, 0, 4),
         24 => (symbol, place, 8),
         _ => return None,
     };

@@ -8,11 +8,11 @@ use object::{
     LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
     SymbolSection, elf,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CANARY, Failure, PAGE, define, holds_constructors, malformed, unresolved};
 use crate::image::Section;
-use crate::{Image, Isa, Placement, Relocation, Segment, Unresolved};
+use crate::{Image, Isa, Layout, Placement, Relocation, Segment, Unresolved};
 
 /// LLVM's notes to its own tools, up to its offloading images.
 const SHT_LLVM: Range<u32> = 0x6fff_4c00..0x6fff_4c0d;
@@ -31,6 +31,10 @@ struct Linker {
     code: Vec<Range<u64>>,
     /// By index, each symbol's address, and why a use of it gets no known address if it does not.
     symbols: Vec<(u64, Option<Unresolved>)>,
+    /// Each thread-local section's offset in a thread's block.
+    thread_offsets: FxHashMap<SectionIndex, u64>,
+    /// By index, the thread-local symbols. What `symbols` has for one is its distance from the thread pointer.
+    thread_symbols: FxHashSet<usize>,
 }
 
 /// Gives the sections addresses, and applies the relocations.
@@ -53,13 +57,19 @@ pub(super) fn link<I: Isa, E: FileHeader<Endian = Little>>(
         placed: FxHashMap::default(),
         code: Vec::new(),
         symbols: vec![(0, None)],
+        thread_offsets: FxHashMap::default(),
+        thread_symbols: FxHashSet::default(),
     };
     for section in file.sections() {
         if is_loaded(&section)? {
             linker.place(&section)?;
         }
     }
-    linker.resolve(file)?;
+    // Those with contents come first, whatever order the compiler chose.
+    let mut thread_locals: Vec<_> = file.sections().filter(|section| has(section, elf::SHF_TLS)).collect();
+    thread_locals.sort_by_key(|section| section.file_range().is_none());
+    thread_locals.iter().try_for_each(|section| linker.place_thread_locals(section))?;
+    linker.resolve(isa.layout(), file)?;
     let slots: Vec<u8> = linker.symbols.iter().flat_map(|symbol| symbol.0.to_le_bytes()).collect();
     let slots = linker.reserve(0, slots.len() as u64, SLOT, &slots)?;
     for section in file.sections() {
@@ -133,6 +143,30 @@ impl Linker {
         Ok(())
     }
 
+    /// Adds `section` to a thread's block, unless it holds addresses or is a second one with contents.
+    fn place_thread_locals<E: FileHeader<Endian = Little>>(
+        &mut self,
+        section: &ElfSection<'_, '_, E>,
+    ) -> Result<(), Failure> {
+        let bytes = section.data()?;
+        let [size, alignment] = self.image.thread_locals.shape;
+        if section.relocations().next().is_some()
+            || section.size() > Image::LARGEST
+            || !(bytes.is_empty() || self.image.thread_locals.stored.is_empty())
+        {
+            return Ok(());
+        }
+        let offset = self.placement.start(size, section.align().clamp(1, PAGE));
+        if !bytes.is_empty() {
+            let template = [&vec![0; offset as usize][..], bytes].concat();
+            let start = self.reserve(0, template.len() as u64, 1, &template)?;
+            self.image.thread_locals.stored = start..start + template.len() as u64;
+        }
+        self.image.thread_locals.shape = [offset + section.size(), alignment.max(section.align())];
+        self.thread_offsets.insert(section.index(), offset);
+        Ok(())
+    }
+
     /// Room for a variable that the file only declares.
     fn common(&mut self, size: u64, alignment: u64) -> Result<u64, Error> {
         let start = self.reserve(1, size, alignment, &[])?;
@@ -145,9 +179,22 @@ impl Linker {
         Ok(start)
     }
 
-    fn resolve<E: FileHeader<Endian = Little>>(&mut self, file: &ElfFile<'_, E>) -> Result<(), Failure> {
+    fn resolve<E: FileHeader<Endian = Little>>(
+        &mut self,
+        layout: &Layout,
+        file: &ElfFile<'_, E>,
+    ) -> Result<(), Failure> {
         for symbol in file.symbols() {
             let name = symbol.name()?;
+            if let Some(section) = symbol.section_index().and_then(|index| self.thread_offsets.get(&index)) {
+                let offset = section.wrapping_add(symbol.address());
+                let locals = &mut self.image.thread_locals;
+                locals.names.extend((symbol.size() > 0).then(|| (name.to_owned(), offset)));
+                let below = if layout.keeps_thread_pointer { locals.shape[0].next_multiple_of(PAGE) } else { 0 };
+                self.thread_symbols.insert(self.symbols.len());
+                self.symbols.push((offset.wrapping_sub(below), None));
+                continue;
+            }
             let mut why = unresolved(symbol.elf_symbol(), name);
             let base = symbol.section_index().and_then(|index| self.placed.get(&index)).map(|placed| placed.0);
             let defined = match (symbol.section(), base) {
@@ -197,13 +244,18 @@ impl Linker {
                 return Err(malformed("a relocation is out of range"));
             };
             let place = base + offset;
+            // A distance from the thread pointer is no address, nor the other way round.
+            let is_thread_local = self.thread_symbols.contains(&index);
+            if why.is_none() && is_thread_local != I::THREAD_RELOCATIONS.contains(&kind) {
+                self.image.gaps.add(place, widest.min(section.size() - offset), Unresolved::ThreadLocal);
+            }
             // A jump only needs somewhere to go. Any other use would compute with an address that we made up.
             if let Some(why) = why
                 && !(I::JUMP_RELOCATIONS.contains(&kind) && has(section, elf::SHF_EXECINSTR))
             {
                 self.image.gaps.add(place, widest.min(section.size() - offset), why.clone());
             }
-            if why.is_none() && *symbol >= Image::CODE {
+            if why.is_none() && !is_thread_local && *symbol >= Image::CODE {
                 self.image.folded.insert(symbol.wrapping_add_signed(relocation.addend()));
             }
             let slot = slots + SLOT * index as u64;
@@ -219,7 +271,8 @@ impl Linker {
     }
 
     fn finish(self) -> Result<Image, Failure> {
-        let Self { mut image, areas, placement: _, placed: _, code, symbols: _ } = self;
+        let Self { mut image, areas, placement: _, placed: _, code, symbols: _, thread_offsets: _, thread_symbols: _ } =
+            self;
         if image.start == 0 {
             return Err(Error::artifact("the artifact has no instructions").into());
         }

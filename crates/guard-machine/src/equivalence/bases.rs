@@ -17,7 +17,14 @@ fn plain_template(image: &Image) -> Option<Vec<u64>> {
 
 impl Run<'_> {
     /// Both runs find the same at one offset from such a register, which is so only if the same variable lies there.
-    pub(super) fn compare_based_variables(&mut self, images: &Images<'_>, both: &[Footprint; 2], start: &State) {
+    /// It says whether that is so.
+    pub(super) fn compare_based_variables(
+        &mut self,
+        images: &Images<'_>,
+        both: &[Footprint; 2],
+        start: &State,
+    ) -> bool {
+        let filed = self.ledger.entries().len();
         let is_used = |side: usize, role: Option<usize>| both[side].base_reads.iter().any(|read| Some(read.0) == role);
         if (0..2).any(|side| is_used(side, self.layout.thread)) {
             let [ours, theirs] = images.both.map(|image| &image.thread_locals);
@@ -32,5 +39,6 @@ impl Run<'_> {
             let reason = Reason::opaque("the code uses `gp`, and the file does not say where that points");
             self.cut(start, reason.hint("Keep the symbol `__global_pointer$`."));
         }
+        self.ledger.entries().len() == filed
     }
 }

@@ -55,6 +55,8 @@ pub(super) struct Ending {
     pub happens: Term,
     pub how: Breach,
     pub site: Site,
+    /// The record of the calls of undefined functions until then, if one is kept.
+    pub calls: Option<Word>,
 }
 
 /// A store of one of the image's addresses.
@@ -111,13 +113,17 @@ impl Footprint {
         self.compares_endings && !(self.demands_termination && matches!(ending, Breach::Endless))
     }
 
-    pub fn note_ending(&mut self, happens: Term, how: Breach, site: Site) {
-        self.endings.push(Ending { happens, how, site });
+    pub fn note_ending(&mut self, happens: Term, how: Breach, site: Site, calls: Option<Word>) {
+        self.endings.push(Ending { happens, how, site, calls });
     }
 
     /// When each of the runs that do not return, so far, ends.
     pub fn endings(&self) -> impl ExactSizeIterator<Item = Term> {
         self.endings.iter().map(|ending| ending.happens)
+    }
+
+    pub fn uses_variables(&self) -> bool {
+        !self.globals.is_empty() || !self.base_reads.is_empty()
     }
 
     pub fn has_stored_addresses(&self) -> bool {

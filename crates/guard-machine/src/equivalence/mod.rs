@@ -9,6 +9,7 @@ mod pointers;
 mod results;
 mod spills;
 mod touches;
+mod variables;
 
 use std::collections::BTreeMap;
 
@@ -22,6 +23,7 @@ pub(crate) use self::lockstep::Recurrence;
 
 use self::objects::{Globals, Images};
 pub(crate) use self::spills::Spills;
+pub(crate) use self::variables::Moves;
 use crate::memory::Origin;
 use crate::run::{Breach, Run};
 use crate::state::State;
@@ -32,6 +34,8 @@ const MOST_SHOWN: usize = 8;
 /// Arguments are looked for in this many bytes above the entry stack pointer.
 const STACK_ARGUMENTS: u64 = 512;
 
+/// The most terms in a difference that is always left to the deciders.
+const LONGEST_STATED: usize = 150;
 const CALLS: &str = "calls of undefined functions";
 
 /// A place on which two artifacts must agree.
@@ -100,7 +104,7 @@ impl<'r> Run<'r> {
         let footprints = [&self.footprint, &second.footprint].map(|footprint| footprint.clone().unwrap_or_default());
         if !are_identical {
             self.compare_globals(&mut images, &footprints, start)?;
-            self.compare_based_variables(&images, &footprints, start);
+            let have_one_layout = self.compare_based_variables(&images, &footprints, start);
             let mut pieces = footprints.iter().flat_map(|footprint| &footprint.taken_apart);
             let has_unlike_pieces = pieces.any(|&address| images.same_target([address; 2]).is_none());
             if has_unlike_pieces {
@@ -109,7 +113,7 @@ impl<'r> Run<'r> {
                     Reason::opaque("the code takes apart an address that may differ between the artifacts"),
                 );
             }
-            if self.is_replay && (has_unlike_pieces || self.is_given_constants(&images, start)) {
+            if self.is_replay && (has_unlike_pieces || !have_one_layout || self.is_given_constants(&images, start)) {
                 return Ok(Compared::default());
             }
         }
@@ -129,6 +133,21 @@ impl<'r> Run<'r> {
             self.swap(&mut second);
             stores
         };
+        if !self.given.moves.is_empty() {
+            let bits = self.layout.bits;
+            let mut roots: Vec<Term> = ends[1]
+                .clone()
+                .iter_mut()
+                .flat_map(|end| [end.terms(&mut self.alu, bits), vec![self.paths.condition(end.path)]].concat())
+                .collect();
+            roots.extend(footprints[1].loops.iter().flat_map(Recurrence::all_terms).chain(footprints[1].endings()));
+            self.swap(&mut second);
+            let compares = self.compares_variable(&roots);
+            self.swap(&mut second);
+            if compares || stores_addresses {
+                return Err(variables::moved());
+            }
+        }
         let are_functions = (0..2).all(|side| ends[side].iter().any(|end| images.both[side].end != Some(end.pc)));
         let [ours, theirs] = ends;
         let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
@@ -170,7 +189,7 @@ impl<'r> Run<'r> {
             return Ok(Compared { shown, are_loops_related: false });
         };
         self.settle(related, [endings, results], both_return, start, effort);
-        for Ending { happens, how, site } in footprints.iter().flat_map(|side| &side.endings) {
+        for Ending { happens, how, site, calls: _ } in footprints.iter().flat_map(|side| &side.endings) {
             if !matches!(how, Breach::Fault(_)) {
                 let reason = Reason::opaque("an artifact with a loop may not return to its caller");
                 self.ledger.unknown_if_possible(*happens, reason.hint("Rule that input out in `requires`."), *site);
@@ -206,7 +225,7 @@ impl<'r> Run<'r> {
         let stretches =
             (0..2).flat_map(|side| both[side].globals.iter().map(move |&(first, last)| (side, first, last)));
         let uses_globals = both.iter().any(|side| !side.globals.is_empty());
-        match images.globals(stretches) {
+        match images.globals(stretches, &self.given.moves) {
             Globals::Same if uses_globals && !self.is_replay && images.have_constructors() => {
                 self.cut(start, Reason::opaque("a constructor may give the artifacts' variables different values"));
             }
@@ -215,10 +234,7 @@ impl<'r> Run<'r> {
                 let message = format!("the two artifacts may start with different values in the variable at {name}");
                 self.cut(start, Reason::opaque(message));
             }
-            Globals::Moved => {
-                let message = "the two artifacts use global variables, and keep them at different addresses";
-                return Err(Reason::unsupported(message).hint("Build both with `-fno-toplevel-reorder`."));
-            }
+            Globals::Moved => return Err(variables::moved()),
         }
         Ok(())
     }
@@ -231,7 +247,7 @@ impl<'r> Run<'r> {
     }
 
     /// One state for all of `ends`. Falling off the text is like a return, and so pops any return address.
-    fn returned(&mut self, mut ends: Vec<State>, image: &Image) -> Option<State> {
+    pub(crate) fn returned(&mut self, mut ends: Vec<State>, image: &Image) -> Option<State> {
         for end in ends.iter_mut().filter(|end| image.end == Some(end.pc)) {
             end.registers[self.layout.stack] = self.alu.offset(end.registers[self.layout.stack], self.frame_top());
         }
@@ -242,13 +258,19 @@ impl<'r> Run<'r> {
     ///
     /// The other's paths cover every input, and those that end in none of these ways are in the ledger already.
     fn compare_endings(&mut self, endings: &[Ending], others: &[Ending], other_returns: Term) {
-        for Ending { happens, how, site } in endings {
+        for Ending { happens, how, site, calls } in endings {
             let mut is_unlike = other_returns;
             let mut is_unclear = Terms::FALSE;
             for other in others {
                 match (how, &other.how) {
                     (Breach::Fault(ours), Breach::Fault(theirs)) if ours == theirs => {
                         self.ledger.take_for_granted(Surroundings::TrapsAreFinal);
+                        if let Some((ours, theirs)) = calls.zip(other.calls) {
+                            let differ = self.alu.ne(ours, theirs);
+                            let differ = self.alu.term(differ);
+                            let after_other_calls = self.alu.terms.and(other.happens, differ);
+                            is_unlike = self.alu.terms.or(is_unlike, after_other_calls);
+                        }
                     }
                     (Breach::Fault(_), Breach::Fault(_) | Breach::Endless) | (Breach::Endless, Breach::Fault(_)) => {
                         is_unlike = self.alu.terms.or(is_unlike, other.happens);
@@ -299,6 +321,9 @@ impl<'r> Comparer<'_, 'r> {
                 Observed::Memory => self.compare_memory(),
             }),
         }
+        if let Some(results) = self.run.hypothesis.clone().filter(|_| !matches!(reading, Reading::Signature(_))) {
+            self.compare_by_signature(&results);
+        }
         self.shown
     }
 
@@ -324,6 +349,10 @@ impl<'r> Comparer<'_, 'r> {
             let lead = if are_addresses { "the data at " } else { "" };
             self.shown.insert(label, format!("{lead}{ours} against {lead}{theirs}"));
         }
+        // Two long computations are often one, once their sums are in order. A certificate states a short one as it is.
+        let terms = &mut self.run.alu.terms;
+        let is_long = terms.parts_of(&[differs]).len() > LONGEST_STATED;
+        let differs = if is_long && terms.canonical(&[differs])[0] == Terms::FALSE { Terms::FALSE } else { differs };
         self.run.breach_if(&self.ends[0], differs, Breach::Differs(place.to_owned()));
     }
 

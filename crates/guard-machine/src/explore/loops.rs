@@ -83,8 +83,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         self.is_widening = was_widening;
         let mut head = self.generalise(&mut entry, &changes);
         let first = self.bindings(&changes, &head, &mut entry, head.count.like(0));
-        // What a turn of an outer loop changes does not depend on this invariant.
-        let trial = if self.is_widening { None } else { self.try_body(&head.state)? };
+        // What a turn of an outer loop changes does not depend on this invariant, and the outer one's seldom does.
+        let trial =
+            if self.is_widening || (self.is_trial && self.is_brief()) { None } else { self.try_body(&head.state)? };
         let invariant = match trial {
             Some(mut back) => self.infer(&changes, &entry, &head, &mut back, &first),
             None => Vec::new(),
@@ -130,12 +131,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 next: after.iter().map(|pair| pair.1).collect(),
                 locals: Vec::new(),
                 invariant: terms.all(invariant),
-                calls: head
-                    .state
-                    .registers
-                    .get(layout.registers.len())
-                    .and_then(|calls| calls.written())
-                    .filter(|&calls| first.iter().any(|pair| pair.0 == calls)),
+                calls: head.state.registers.get(layout.registers.len()).and_then(|calls| calls.written()),
                 repeats,
                 leaves: terms.any(leaves),
                 touches: footprint.touches.split_off(touches),
@@ -147,6 +143,11 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             footprint.loops.push(recurrence);
         }
         Ok(body.exits)
+    }
+
+    /// Whether bounds on the counters are all that is sought, as at first in a comparison.
+    fn is_brief(&self) -> bool {
+        self.run.footprint.is_some() && !self.plan.is_thorough && self.plan.history.is_none()
     }
 
     fn run_body(&mut self, head: State) -> Result<Body, Exhausted> {
@@ -356,7 +357,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             conditions: plain,
             continues: &continues,
             limits: &[],
-            effort: if self.run.footprint.is_some() && !self.plan.is_thorough { Effort::Cheap } else { Effort::Quick },
+            effort: if self.is_brief() { Effort::Cheap } else { Effort::Quick },
         };
         let terms = &mut self.run.alu.terms;
         let cx = self.run.cx;

@@ -50,6 +50,8 @@ pub(crate) struct Plan<'a> {
     pub history: Option<Effort>,
     /// Whether a loop that is not shown to end spoils the proof.
     pub must_terminate: bool,
+    /// The entry of a function whose calls of itself are not followed, but left in [`Explored::recursive_calls`].
+    pub recursive: Option<Site>,
     pub forbidden: &'a [String],
     pub callees: &'a [Callee<'a>],
 }
@@ -69,9 +71,38 @@ pub(crate) struct Explored {
     pub unranked: Option<Site>,
     /// The outermost loops of a comparison, which need not end if they keep in step with the other artifact's.
     pub compared_loops: Vec<Unranked>,
+    pub repetition: Repetition,
+    /// The states at the entry of [`Plan::recursive`], each with the address that it returns to.
+    pub recursive_calls: Vec<(State, u64)>,
     /// In a replay, the addresses of the last instructions.
     pub trail: VecDeque<u64>,
     pub steps: u64,
+}
+
+/// How the artifacts of a comparison were seen to repeat themselves.
+#[derive(Default)]
+pub(crate) struct Repetition {
+    /// The head of each loop that was gone round.
+    pub heads: Vec<Site>,
+    /// The entry of each artifact that calls itself.
+    pub recursions: Vec<Site>,
+    /// The indices of the preconditions that such a call may not meet.
+    pub unmet: Vec<usize>,
+}
+
+impl Explored {
+    /// Takes what `other` has found, but for its states.
+    pub fn absorb(&mut self, other: &mut Self) {
+        self.has_finished |= other.has_finished;
+        self.was_bounded |= other.was_bounded;
+        self.unfinished.append(&mut other.unfinished);
+        self.unranked = self.unranked.or(other.unranked);
+        self.compared_loops.append(&mut other.compared_loops);
+        let Repetition { heads, recursions, unmet } = &mut other.repetition;
+        self.repetition.heads.append(heads);
+        self.repetition.recursions.append(recursions);
+        self.repetition.unmet.append(unmet);
+    }
 }
 
 /// A state that waits for its turn.
@@ -319,6 +350,15 @@ impl<'e, 'r, 'p, I: Isa> Explorer<'e, 'r, 'p, I> {
             self.overrun(state, format!("a loop or a recursion can take more than {} turns", self.plan.turns));
         }
         turns <= self.plan.turns
+    }
+
+    /// `state` jumps back to `target`, in a comparison.
+    fn note_loop(&mut self, state: &State, target: u64) {
+        let order = self.program.order(self.function(state));
+        let head =
+            order.heads(target).rfind(|&head| order.is_in_loop(state.pc, head)).map(|head| (head, self.run.is_second));
+        let heads = &mut self.found.repetition.heads;
+        heads.extend(head.filter(|head| !heads.contains(head)));
     }
 
     fn overrun(&mut self, state: &State, message: String) {

@@ -173,6 +173,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         if !self.plan.callees.is_empty() {
             self.check_tail_call(state, target);
         }
+        if target <= state.pc && self.run.footprint.is_some() && !self.run.is_replay {
+            self.note_loop(state, target);
+        }
         let goes_on = target > state.pc || self.jump_back(state, target);
         state.pc = target;
         goes_on
@@ -269,6 +272,16 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         {
             state.pc = returns_to;
             return Ok(true);
+        }
+        let site = (target, self.run.is_second);
+        if state.calls.is_empty() && self.loop_depth == 0 && !self.is_trial {
+            if self.plan.recursive == Some(site) {
+                self.found.recursive_calls.push((State { pc: target, ..state.clone() }, returns_to));
+                return Ok(false);
+            }
+            if target == self.entry && self.found.repetition.recursions.is_empty() {
+                self.found.repetition.recursions.push(site);
+            }
         }
         if state.calls.len() == DEEPEST_CALLS {
             return Err(Reason::bound(format!("calls nest more than {DEEPEST_CALLS} deep")).into());

@@ -25,8 +25,8 @@ const LONGEST_TEXT: u64 = 4096;
 #[derive(Default)]
 pub(crate) struct Events {
     functions: BTreeMap<(String, Vec<u32>), Function>,
-    /// The arbitrary address, and the record before any call.
-    start: Option<(Word, Word)>,
+    /// The arbitrary address.
+    anywhere: Option<Word>,
     /// The last application of each function, by which others are recognised.
     examples: BTreeMap<String, Term>,
     /// In a replay, each artifact's first call, at which its run ends.
@@ -52,16 +52,12 @@ impl Run<'_> {
     /// Gives the entry state of a comparison its record of calls.
     pub(crate) fn start_recording_calls(&mut self, state: &mut State) {
         let record = self.alu.fresh("the calls so far", RECORD_BITS);
-        self.given.events.start = Some((self.alu.fresh("an address that a callee reads", self.layout.bits), record));
+        self.given.events.anywhere = Some(self.alu.fresh("an address that a callee reads", self.layout.bits));
         state.registers.push(record);
     }
 
     pub(crate) fn calls_of(&self, state: &State) -> Option<Word> {
         state.registers.get(self.layout.registers.len()).copied()
-    }
-
-    pub(crate) fn has_made_calls(&self, state: &State) -> bool {
-        self.calls_of(state) != self.given.events.start.map(|start| start.1)
     }
 
     /// Whether something has gone wrong in a replay, besides that the first artifact came to a call.
@@ -267,7 +263,7 @@ impl Cpu<'_, '_> {
     /// Records a call that may read and write any memory but the frame, and gives the new record.
     fn call_alike(&mut self, name: &str, mut arguments: Vec<Word>) -> Option<Word> {
         let bits = self.run.layout.bits;
-        let anywhere = self.run.given.events.start?.0;
+        let anywhere = self.run.given.events.anywhere?;
         let memory = self.state.memory.joined(&mut self.run.alu, bits)?;
         let anywhere = self.term(anywhere);
         let byte = self.terms.select(memory, anywhere);

@@ -78,7 +78,7 @@ impl Cpu<'_, '_> {
     }
 
     /// Another file's function may rely on all that the ABI promises it.
-    fn check_call(&mut self) {
+    pub(crate) fn check_call(&mut self) {
         let layout = self.run.layout;
         let depth = self.run.alu.sub(self.state.registers[layout.stack], self.run.entry_stack);
         let low = self.field(depth, 0, STACK_ALIGNMENT.ilog2());
@@ -93,14 +93,9 @@ impl Cpu<'_, '_> {
         self.run.cut_if(self.state, breaks_abi, reason);
     }
 
-    /// Leaves anything wherever a callee may, and then `results`.
-    fn return_from_call<I: Isa>(&mut self, isa: &I, results: &[(usize, Word)]) -> Result<Flow, Stop> {
+    /// Leaves anything in the registers that a callee may change, and then `results` in their low bits.
+    pub(crate) fn leave_results<I: Isa>(&mut self, isa: &I, results: &[(usize, Word)]) {
         let layout = self.run.layout;
-        let stack = self.state.registers[layout.stack];
-        let target = match layout.link {
-            Some(link) => self.state.registers[link],
-            None => self.load(stack, layout.bits)?,
-        };
         for (at, register) in layout.registers.iter().enumerate() {
             if register.start == Start::Any && !layout.preserved.contains(&at) {
                 self.state.registers[at] = self.undefined(register.width);
@@ -111,16 +106,21 @@ impl Cpu<'_, '_> {
         isa.derive(&mut self.run.alu, &mut self.state.registers);
         for &(register, value) in results {
             let rest = layout.registers[register].width - value.width();
-            let whole = match rest {
-                0 => value,
-                _ => {
-                    let above = self.undefined(rest);
-                    self.concat(above, value)
-                }
-            };
+            let above = (rest > 0).then(|| self.undefined(rest));
+            let whole = above.map_or(value, |above| self.concat(above, value));
             self.set(register, whole);
         }
         self.run.forget_callees_frame(self.state);
+    }
+
+    fn return_from_call<I: Isa>(&mut self, isa: &I, results: &[(usize, Word)]) -> Result<Flow, Stop> {
+        let layout = self.run.layout;
+        let stack = self.state.registers[layout.stack];
+        let target = match layout.link {
+            Some(link) => self.state.registers[link],
+            None => self.load(stack, layout.bits)?,
+        };
+        self.leave_results(isa, results);
         let popped = self.run.frame_top();
         self.state.registers[layout.stack] = self.offset(stack, popped);
         let target = self.and(target, target.like(!layout.ignored_bits));

@@ -121,10 +121,12 @@ impl Cells {
 
     /// Forgets each byte in `range`.
     pub fn forget(&mut self, range: Range<u64>) {
-        for offset in self.offsets_in(&range) {
-            if self.cell(offset).size != 0 {
-                self.page_mut(offset / PAGE)[(offset % PAGE) as usize] = Cell::default();
-            }
+        self.offsets_in(&range).into_iter().for_each(|offset| self.forget_byte(offset));
+    }
+
+    pub fn forget_byte(&mut self, offset: u64) {
+        if self.cell(offset).size != 0 {
+            self.page_mut(offset / PAGE)[(offset % PAGE) as usize] = Cell::default();
         }
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::making::reached;
 use super::split;
 use crate::Word;
+use crate::equivalence::Moves;
 use crate::library::{Blocks, Events};
 use crate::run::Run;
 
@@ -22,6 +23,7 @@ pub(crate) struct Given {
     pub has_signature: bool,
     pub blocks: Blocks,
     pub events: Events,
+    pub moves: Moves,
     /// With `data = "loaded"`, the first contents of the memory.
     pub loaded: Option<Term>,
     /// The offsets from the entry stack pointer of the bytes that have been read, as arguments are.

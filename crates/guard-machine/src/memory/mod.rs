@@ -15,6 +15,7 @@ mod origin;
 mod plausible;
 mod red_zone;
 mod space;
+mod thread;
 mod wild;
 
 use guard_smt::{Decision, Effort, Op, Term};
@@ -81,6 +82,9 @@ impl Run<'_> {
     #[inline]
     pub(crate) fn load(&mut self, state: &mut State, address: Word, size: u8) -> Result<Word, Stop> {
         let address = state.resolve(address);
+        if let Some(pointer) = self.thread_pointer_at(state, address, size) {
+            return Ok(pointer);
+        }
         let Some(known) = address.known() else { return self.load_unknown(state, address, size) };
         self.check_access(state, address, size, false)?;
         self.note_constant_load(known, size);
@@ -89,6 +93,7 @@ impl Run<'_> {
         {
             return Ok(self.read_bytes(state, address, size));
         }
+        let address = self.shared_address(state, address, size);
         Ok(self.read_space(state, address, size))
     }
 
@@ -127,7 +132,12 @@ impl Run<'_> {
         }
         // Two artifacts share their memory, but each has its own constants there.
         let is_own = is_table && self.footprint.is_some();
-        let other = if is_own { self.undefined(8 * u32::from(size)) } else { self.read(state, address, size) };
+        let other = if is_own {
+            self.undefined(8 * u32::from(size))
+        } else {
+            let address = self.shared_address(state, address, size);
+            self.read(state, address, size)
+        };
         Ok(table.into_iter().fold(other, |other, at| {
             let at = Word::new(address.width(), at);
             let entry = self.read_bytes(state, at, size);
@@ -204,6 +214,7 @@ impl Run<'_> {
             return Err(Stop::Split(address));
         }
         self.check_access(state, address, size, true)?;
+        let address = self.shared_address(state, address, size);
         self.write(state, address, word);
         Ok(())
     }

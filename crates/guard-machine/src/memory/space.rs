@@ -118,7 +118,7 @@ impl Space {
     pub fn forget_below(&mut self, floor: i64, bits: u32) {
         for offset in self.cells.offsets() {
             if Word::new(bits, offset).known_signed() < Some(floor) {
-                self.cells.forget(offset..offset.saturating_add(1));
+                self.cells.forget_byte(offset);
             }
         }
         self.joined = None;

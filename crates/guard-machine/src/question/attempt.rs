@@ -9,8 +9,8 @@ use guard_smt::{Effort, Inhabited, Op, Question, Term, Terms};
 
 use super::samples::Sample;
 use super::{Comparison, Problem, Termination, View};
-use crate::equivalence::{Compared, Footprint, Side, Spills};
-use crate::explore::{Explored, Plan, explore};
+use crate::equivalence::{Compared, Footprint, Moves, Side, Spills};
+use crate::explore::{Explored, Plan, Repetition};
 use crate::run::{Breach, Run, Site};
 use crate::signature::Named;
 use crate::state::State;
@@ -55,6 +55,7 @@ pub(super) struct Attempt<'a> {
     pub was_bounded: bool,
     pub unfinished: Vec<Site>,
     pub unranked: Option<Site>,
+    pub repetition: Repetition,
     pub trail: VecDeque<u64>,
     /// In a replay, what the spec read at the end.
     pub result: BTreeMap<String, String>,
@@ -76,6 +77,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let mut run = Run::new(terms, cx, self.isa.layout(), self.first.image);
         run.is_replay = is_replay;
         run.footprint = self.second.map(|_| self.footprint());
+        run.hypothesis = plan.recursive.and(self.results());
+        if let Some(second) = self.second.filter(|_| self.data == Data::Any && plan.recursive.is_none()) {
+            run.given.moves = Moves::between(self.first.image, second.subject.image);
+        }
         let (mut start, caller) = self.start(&mut run, input)?;
         if let Input::Like(sample) = input {
             let model = sample.model(&run.alu.terms, &start, run.layout.stack, run.layout.bits);
@@ -95,6 +100,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         for fact in self.convention.iter().flat_map(|convention| &convention.assumptions) {
             run.ledger.take_for_granted(fact.clone());
         }
+        self.images().for_each(|image| run.place_thread_locals(&start, image));
         for condition in &self.conditions.requires {
             // Where an earlier precondition is not modelled, this one must not hide that.
             let is_cut = run.ledger.any_entry(&mut run.alu.terms);
@@ -116,7 +122,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         }
         run.bounds = View::on_entry(&mut run, self.isa, &mut start).naming(self.names()).bounds(self.conditions)?;
 
-        let mut found = explore(&mut run, &mut self.first.program.borrow_mut(), plan, start.clone(), caller)?;
+        let mut found = self.explore_side(&mut run, plan, start.clone(), caller)?;
         let mut result = self.check_ensures(&mut run, &mut start, &mut found.ends)?;
         let mut ends_normally = Self::any_path(&mut run, &found.ends);
         self.answer_demands(&mut run, &found);
@@ -127,6 +133,10 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         }
         if !found.has_finished {
             self.leave_unanswered(&mut run);
+        }
+        let reads_thread = run.layout.thread.is_some_and(|thread| run.registers_read.contains(thread));
+        if reads_thread && self.images().any(|image| image.thread_locals.shape[0] > 0) {
+            run.ledger.take_for_granted(Surroundings::ThreadPointer);
         }
         let reads_global = run.layout.global.is_some_and(|global| run.registers_read.contains(global));
         if reads_global && self.images().any(|image| image.global_pointer.is_some()) {
@@ -146,9 +156,19 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
                 Reason::vacuous("no run ends normally, so there is no result to speak of").hint("Check `requires`.");
             run.ledger.must_be_possible(if plan.summarised.is_empty() { ends_normally } else { Terms::TRUE }, reason);
         }
-        let Explored { ends, was_bounded, unfinished, unranked, trail, steps: _, has_finished: _, compared_loops: _ } =
-            found;
-        Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, unranked, trail, result })
+        let Explored {
+            ends,
+            was_bounded,
+            unfinished,
+            unranked,
+            trail,
+            steps: _,
+            has_finished: _,
+            compared_loops: _,
+            repetition,
+            recursive_calls: _,
+        } = found;
+        Ok(Attempt { run, start, caller, ends, was_bounded, unfinished, unranked, repetition, trail, result })
     }
 
     /// Where `premise` says that something is somewhere in memory, such as a terminator, a new variable says where.
@@ -229,7 +249,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         Ok((state, Some(run.alu.and(caller, caller.like(!layout.ignored_bits)))))
     }
 
-    fn names(&self) -> &[Named] {
+    pub(super) fn names(&self) -> &[Named] {
         self.convention.map_or(&[], |convention| &convention.names)
     }
 
@@ -318,7 +338,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.accesses.has_exposed_frame = false;
         let mut entry = State { pc: subject.entry, ..start.clone() };
         Self::set_global_pointer(run, &mut entry);
-        let mut other = explore(run, &mut subject.program.borrow_mut(), &plan, entry.clone(), caller)?;
+        let mut other = self.explore_side(run, &plan, entry.clone(), caller)?;
         // Each artifact has its own global pointer to keep.
         if let Some(global) = run.layout.global {
             let moved = run.alu.sub(start.registers[global], entry.registers[global]);
@@ -329,10 +349,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.swap(&mut side);
         run.bounds = bounds;
         run.registers_written.intersect(&written);
-        found.has_finished &= other.has_finished;
-        found.was_bounded |= other.was_bounded;
-        found.unfinished.extend(other.unfinished);
-        found.unranked = found.unranked.or(other.unranked);
+        let has_finished = found.has_finished && other.has_finished;
+        found.absorb(&mut other);
+        found.has_finished = has_finished;
 
         let returns = Self::any_path(run, &other.ends);
         if !found.unfinished.is_empty() && !plan.summarised.is_empty() {
@@ -342,7 +361,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let effort = if plan.is_thorough { Effort::Full } else { Effort::Quick };
         let compared = run.compare(side, start, subject.entry, [found.ends.clone(), other.ends], reading, effort);
         let Compared { shown, are_loops_related } = compared.map_err(Failure::Unknown)?;
-        let loops = std::mem::take(&mut found.compared_loops).into_iter().chain(other.compared_loops);
+        let loops = std::mem::take(&mut found.compared_loops).into_iter();
         loops.filter(|_| !are_loops_related).for_each(|lp| lp.demand_end(run, &plan, found));
         Ok((returns, shown))
     }

@@ -5,6 +5,7 @@ mod conditions;
 mod demands;
 mod ledger;
 mod process;
+mod recursion;
 mod replay;
 mod retries;
 mod samples;
@@ -20,7 +21,6 @@ pub(crate) use process::Launcher;
 use self::attempt::{Attempt, Failure, Input};
 use crate::equivalence::Reading;
 use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
-
 use crate::run::Site;
 use crate::signature::Convention;
 use crate::{Data, Image, Isa, MachineCounterexample};
@@ -138,6 +138,7 @@ impl<I: Isa> Problem<'_, '_, I> {
             summarised: Vec::new(),
             is_thorough: false,
             history: None,
+            recursive: None,
             must_terminate,
             forbidden,
             callees,
@@ -155,16 +156,32 @@ impl<I: Isa> Problem<'_, '_, I> {
     fn attempts(&self, cx: &Context) -> Result<Decided, Failure> {
         let unrolled = |turns, steps| self.attempt(&self.plan(turns, steps), Input::Any, cx);
         let first = unrolled(TURNS[0], STEPS)?;
-        if !first.was_bounded {
+        if !first.was_bounded && first.repetition.heads.is_empty() {
             return Ok(self.conclude(first, Effort::Full, cx));
         }
         let mut loops = Loops {
-            heads: first.unfinished.clone(),
+            heads: if first.was_bounded { first.unfinished.clone() } else { first.repetition.heads.clone() },
             can_end: first.inhabitation(Effort::Quick, cx),
             has_history: first.run.conditions_read_memory,
             unranked: None,
+            recursive: None,
+            unmet: Vec::new(),
         };
         let share = |parts: u32| cx.slice(cx.budget.remaining() / parts);
+        if !first.was_bounded {
+            // Two short loops may still be easier turn by turn than as a whole.
+            let decided = self.stage("whole unrolling, quickly", first, Effort::Quick, cx);
+            if decided.is_final() {
+                return Ok(decided);
+            }
+            let is_hard = decided.stopped_by() == Some(ReasonKind::Solver);
+            if is_hard && let Some(decided) = self.summarised(&mut loops, Effort::Quick, &share(QUICK_INVARIANTS_SHARE))
+            {
+                return Ok(decided);
+            }
+            return Ok(self.stage("whole unrolling", unrolled(TURNS[0], STEPS)?, Effort::Full, cx));
+        }
+        let recursions = first.repetition.recursions.clone();
         let sample = self.second.and_then(|_| self.sample(&first, &samples::SHORT, &share(SHORT_UNROLLING_SHARE)));
         let decided = self.stage("first unrolling", first, Effort::Cheap, cx);
         if decided.is_final() {
@@ -174,6 +191,12 @@ impl<I: Isa> Problem<'_, '_, I> {
             return Ok(decided);
         }
         if let Some(decided) = self.summarised(&mut loops, Effort::Quick, &share(QUICK_INVARIANTS_SHARE)) {
+            return Ok(decided);
+        }
+
+        if let [entry] = recursions[..]
+            && let Some(decided) = self.by_induction(entry, &loops, &share(LONG_SHARE))
+        {
             return Ok(decided);
         }
 
@@ -243,10 +266,15 @@ impl<I: Isa> Problem<'_, '_, I> {
             summarised: loops.heads.clone(),
             is_thorough: effort == Effort::Full,
             history,
+            recursive: loops.recursive,
             ..self.plan(turns, STEPS)
         };
-        while !plan.summarised.is_empty() && plan.summarised.len() < MOST_LOOPS {
+        while (!plan.summarised.is_empty() || plan.recursive.is_some()) && plan.summarised.len() < MOST_LOOPS {
             let mut attempt = self.attempt(&plan, Input::Any, cx).ok()?;
+            loops.unmet = std::mem::take(&mut attempt.repetition.unmet);
+            if !loops.unmet.is_empty() {
+                return None;
+            }
             if !attempt.unfinished.is_empty() {
                 plan.summarised.extend(attempt.unfinished);
                 continue;
@@ -272,4 +300,7 @@ struct Loops {
     /// Whether an invariant should speak of every earlier turn, as it must for a spec that speaks of memory.
     has_history: bool,
     unranked: Option<Site>,
+    /// The entry of the recursion that an induction is over, and the preconditions that its calls may not meet.
+    recursive: Option<Site>,
+    unmet: Vec<usize>,
 }

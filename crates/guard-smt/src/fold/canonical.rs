@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::range::power;
 use crate::term::Args;
-use crate::{Op, Sort, Term, Terms};
+use crate::{Op, Sort, Term, Terms, Value};
 
 /// A sum is opened into at most this many parts, so that a long chain of sums costs no more than its length.
 const MOST_PARTS: usize = 256;
@@ -17,6 +17,8 @@ const DEEPEST: u32 = 12;
 
 /// The low bits of a product are sought in this many products within it.
 const DEEPEST_PRODUCT: u32 = 3;
+/// Two sums are multiplied out if that makes at most this many products.
+const MOST_PRODUCTS: usize = 6;
 
 /// A sum of words: the factor of each part, and a constant.
 struct Sum {
@@ -73,6 +75,11 @@ impl Terms {
                     let halves = [part(self, upper, high - split, 0), part(self, lower, split - 1, low)];
                     return self.make(Op::Concat, halves);
                 }
+                (Op::Ite, &[condition, yes, no]) if [yes, no].iter().any(|&arm| self.node(arm).op == Op::Concat) => {
+                    let arms = [part(self, yes, high, low), part(self, no, high, low)];
+                    let choice = self.make(Op::Ite, [condition, arms[0], arms[1]]);
+                    return self.ordered(choice, 0);
+                }
                 (Op::BvNot, &[a]) => {
                     let operand = part(self, a, high, low);
                     return self.make(Op::BvNot, [operand]);
@@ -87,6 +94,7 @@ impl Terms {
         }
         match op {
             Op::BvAdd | Op::BvSub | Op::BvMul | Op::Extract(_, 0) => self.ordered_sum(id),
+            Op::BvAnd if let Some(choice) = self.masked(id) => choice,
             Op::BvOr if let Some(choice) = self.blended(id) => self.ordered_extreme(choice).unwrap_or(choice),
             Op::BvAnd | Op::BvOr | Op::BvXor => self.ordered_chain(op, id),
             Op::Ite if let Some(parts) = self.parts(id, op).filter(|_| self.width_at(id) > 0) => {
@@ -122,18 +130,12 @@ impl Terms {
                     *multiples.entry(count).or_default() += (yes - &no) * &factor;
                     constant += no * factor;
                 }
-                // `(x + j) * (y + k)` is `x * y + k * x + j * y + j * k`.
-                (Op::BvMul, &[a, b]) if self.depth < DEEPEST_PRODUCT => {
-                    self.depth += 1;
-                    let [(x, j), (y, k)] = [a, b].map(|operand| {
-                        let narrow = self.resize_unsigned(Term::at(operand), width).id;
-                        let narrow = if narrow == operand { narrow } else { self.ordered(narrow, 0) };
-                        self.base_and_offset(narrow)
-                    });
-                    self.depth -= 1;
-                    *multiples.entry(self.make(Op::BvMul, [x, y])).or_default() += &factor;
-                    constant += &factor * &j * &k;
-                    pending.extend([(x, &factor * k), (y, factor * j)].into_iter().filter(|part| !part.1.is_zero()));
+                (Op::BvMul, &[a, b]) if let Some(product) = self.multiplied_out([a, b], width) => {
+                    product
+                        .multiples
+                        .into_iter()
+                        .for_each(|(part, times)| *multiples.entry(part).or_default() += times * &factor);
+                    constant += product.constant * factor;
                 }
                 (Op::Extract(_, 0), &[inner]) => pending.push((inner, factor)),
                 (Op::ZeroExtend(_) | Op::SignExtend(_), &[inner]) if self.width_at(inner) >= width => {
@@ -145,6 +147,36 @@ impl Terms {
         multiples.values_mut().for_each(|factor| *factor &= power(width) - IBig::ONE);
         multiples.retain(|_, factor| !factor.is_zero());
         Some(Sum { multiples, constant })
+    }
+
+    /// The low `width` bits of a product of two short sums, as a sum of products.
+    fn multiplied_out(&mut self, operands: [u32; 2], width: u32) -> Option<Sum> {
+        if self.depth >= DEEPEST_PRODUCT {
+            return None;
+        }
+        self.depth += 1;
+        let sums = operands.map(|operand| {
+            let narrow = self.resize_unsigned(Term::at(operand), width).id;
+            self.opened_sum(narrow)
+        });
+        self.depth -= 1;
+        let [Some(ours), Some(theirs)] = sums else { return None };
+        if ours.multiples.len() * theirs.multiples.len() > MOST_PRODUCTS {
+            return None;
+        }
+        let mut multiples: BTreeMap<u32, IBig> = BTreeMap::new();
+        for (one, other) in [(&ours, &theirs), (&theirs, &ours)] {
+            one.multiples
+                .iter()
+                .for_each(|(&part, times)| *multiples.entry(part).or_default() += times * &other.constant);
+        }
+        for ((&a, j), (&b, k)) in
+            ours.multiples.iter().flat_map(|one| theirs.multiples.iter().map(move |other| (one, other)))
+        {
+            let product = self.make(Op::BvMul, [a, b]);
+            *multiples.entry(self.ordered_chain(Op::BvMul, product)).or_default() += j * k;
+        }
+        Some(Sum { multiples, constant: ours.constant * theirs.constant })
     }
 
     fn closed_sum(&mut self, width: u32, Sum { multiples, constant }: Sum) -> u32 {
@@ -191,6 +223,23 @@ impl Terms {
         operands.into_iter().reduce(|chain, operand| {
             let is_less = self.make(less, [chain, operand]);
             self.make(Op::Ite, if is_greatest { [is_less, operand, chain] } else { [is_less, chain, operand] })
+        })
+    }
+
+    /// A word under a mask that a condition makes all ones or all zeros, as a choice.
+    fn masked(&mut self, root: u32) -> Option<u32> {
+        let [a, b] = self.parts(root, Op::BvAnd)?;
+        [(a, b), (b, a)].into_iter().find_map(|(mask, word)| {
+            let [condition, yes, no] = self.parts(mask, Op::Ite)?;
+            let is_plain = |arm: u32| {
+                self.value_at(arm)
+                    .and_then(Value::as_bits)
+                    .is_some_and(|bits| bits.is_ones() || bits.unsigned().is_zero())
+            };
+            (is_plain(yes) && is_plain(no)).then(|| {
+                let [yes, no] = [yes, no].map(|arm| self.make(Op::BvAnd, [word, arm]));
+                self.make(Op::Ite, [condition, yes, no])
+            })
         })
     }
 

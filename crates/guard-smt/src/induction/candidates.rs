@@ -27,7 +27,7 @@ pub struct Sketch<'a> {
     pub continues: &'a [Term],
     /// Counts that the loop may stay below, besides those that its comparisons suggest.
     pub limits: &'a [Term],
-    /// How far to go before a guess is dropped.
+    /// How far to go before a guess is dropped. Without a solver, only the likeliest guesses are made.
     pub effort: Effort,
 }
 
@@ -77,6 +77,16 @@ impl Sketch<'_> {
         terms.variables(&ends.chain(self.continues.iter().copied()).collect::<Vec<_>>()).contains(&var)
     }
 
+    /// The variables of the tests and of the addresses of a turn.
+    fn steering(&self, terms: &Terms) -> Vec<Term> {
+        let roots: Vec<Term> = self.after.iter().map(|pair| pair.1).chain(self.continues.iter().copied()).collect();
+        let accesses =
+            terms.parts_of(&roots).into_iter().filter(|&part| matches!(terms.op(part), Op::Select | Op::Store));
+        terms.variables(
+            &accesses.map(|access| terms.args(access)[1]).chain(self.continues.iter().copied()).collect::<Vec<_>>(),
+        )
+    }
+
     fn varies(&self, terms: &Terms, term: Term) -> bool {
         terms.variables(&[term]).iter().any(|var| self.first.iter().any(|pair| pair.0 == *var))
     }
@@ -111,10 +121,30 @@ fn turns_to_terminators(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     limits
 }
 
+/// How `a` and `b` most likely stay ordered, given the `test` that compares them, if one does.
+fn likeliest_orders(terms: &mut Terms, a: Term, b: Term, test: Option<Op>) -> Vec<Term> {
+    let is_int = terms.width(a) == i32::BITS;
+    let less = match test {
+        Some(less @ (Op::BvUlt | Op::BvSlt)) => less,
+        _ if is_int => Op::BvSlt,
+        _ => Op::BvUlt,
+    };
+    let strict = [[a, b], [b, a]].map(|pair| terms.apply(less, &pair));
+    let mut orders = strict.map(|order| terms.not(order)).to_vec();
+    match test {
+        Some(Op::Eq) => orders.push(terms.ne(a, b)),
+        Some(_) => orders.extend(strict),
+        None => orders.extend([terms.bv_sle(a, b), terms.bv_sle(b, a)]),
+    }
+    orders
+}
+
 fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
     let (count, zero) = sketch.first[0];
     let (bits, given) = (terms.width(count), terms.variables(sketch.conditions.entered));
     let (mut pairs, mut limits) = (Vec::new(), sketch.limits.to_vec());
+    let is_brief = sketch.effort < Effort::Quick;
+    let steering = sketch.steering(terms);
     // A test at the bottom of the loop is about the values that the next turn starts with.
     let last = terms.bv_not(zero);
     let mut rewound = vec![(count, terms.bv_add(count, last))];
@@ -133,7 +163,7 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
         }
         for replacements in [&rewound[..], &rewound[..1], &[]] {
             let sides = terms.substitute(&[a, b], replacements);
-            pairs.extend(sketch.is_settled(terms, &sides).then(|| (sides[0], sides[1])));
+            pairs.extend(sketch.is_settled(terms, &sides).then(|| (sides[0], sides[1], Some(terms.op(part)))));
         }
         if !sketch.is_settled(terms, &[part]) {
             continue;
@@ -164,16 +194,18 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
             }
         }
     }
-    limits.extend(given.into_iter().filter(|&var| terms.width(var) == bits).take(6));
+    limits.extend(
+        given.into_iter().filter(|&var| terms.width(var) == bits && (!is_brief || steering.contains(&var))).take(6),
+    );
     limits.extend(turns_to_terminators(terms, sketch));
-    pairs.extend(limits.iter().map(|&limit| (count, limit)));
+    pairs.extend(limits.iter().map(|&limit| (count, limit, None)));
     let mut guesses = Vec::new();
     for (at, (&(var, start), &(_, end))) in sketch.first.iter().zip(sketch.after).enumerate().skip(1) {
-        if terms.width(var) == 0 || !sketch.is_live(terms, var) {
+        if terms.width(var) == 0 || !sketch.is_live(terms, var) || (is_brief && !steering.contains(&var)) {
             continue;
         }
         let moved = terms.resize_unsigned(count, terms.width(var));
-        pairs.extend([(var, start), (var, terms.zero_like(var)), (var, terms.bv_add(start, moved))]);
+        pairs.extend([start, terms.zero_like(var), terms.bv_add(start, moved)].map(|bound| (var, bound, None)));
         for &(other, other_end) in
             sketch.after[1..at].iter().filter(|pair| terms.sort(pair.0) == terms.sort(var)).collect::<Vec<_>>()
         {
@@ -188,7 +220,7 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
             .parts_of(sketch.continues)
             .into_iter()
             .any(|part| terms.op(part) == Op::BvSlt && sketch.varies(terms, part));
-    for (a, b) in pairs {
+    for (a, b, test) in pairs {
         let mut orders = vec![terms.bv_ule(a, b), terms.bv_ult(a, b)];
         if a != count {
             orders.extend([terms.bv_ule(b, a), terms.bv_ult(b, a), terms.ne(a, b)]);
@@ -198,6 +230,9 @@ fn about(terms: &mut Terms, sketch: &Sketch<'_>) -> Vec<Term> {
                     .into_iter()
                     .flatten(),
             );
+        }
+        if is_brief && a != count {
+            orders = likeliest_orders(terms, a, b, test);
         }
         for guess in orders.into_iter().map(Term::simplified) {
             if terms.as_bool(guess).is_none() && !guesses.contains(&guess) && guesses.len() < MOST_GUESSES {

@@ -124,10 +124,13 @@ fn both_artifacts_must_make_the_same_calls() {
             "void note(int); void f(int x) { for (long i = 0;; i++) { note(V && i == 5000); if (x) break; } }",
             Status::Unknown,
         ),
+        ("void note(int); void f(volatile int *p, int x) { note(V && x); while (x) *p; }", Status::Refuted),
+        ("int ask(int); int f(int x) { if (ask(V && x == 7)) abort(); return 0; }", Status::Unknown),
+        ("void note(int); void f(int x) { if (x) { note(1); if (V) note(2); abort(); } }", Status::Unknown),
         ("int *f(int n) { int *p = malloc(4 + V); if (p) *p = n; return p; }", Status::Unknown),
     ] {
         let Some(status) = compare(source, "0", 120) else { return };
-        assert!(status == Status::Proved || source.contains("break"), "{source}");
+        assert!(status == Status::Proved || source.contains("break") || source.contains("while"), "{source}");
         assert_eq!(compare(source, "1", 2), Some(mutant), "{source}");
     }
 }

@@ -170,3 +170,31 @@ fn only_a_count_that_no_array_has_is_left_out() {
         assert_ne!(compare(&sum(guard), levels, X86Spec::new(), 2), Some(Status::Proved), "{guard}");
     }
 }
+
+#[test]
+fn a_recursion_is_compared_with_the_loop_that_replaces_it() {
+    for (source, requires) in [
+        ("unsigned long f(unsigned n) { return n < 2 ? 1 : n * f(n - 1) + (V && n == 900); }", "n <= 1000"),
+        ("int f(int *a, int n) { return n <= 0 ? 0 : *a + f(a + 1, n - 1) + (V && n == 900); }", "n <= 1000"),
+        ("int f(unsigned n) { return n ? n % 10 + f(n / 10) + (V && n == 400000001) : 0; }", "True"),
+    ] {
+        let spec = || X86Spec::new().requires(requires);
+        let Some(status) = compare(source, [&["-O0", "-DV=0"], &["-O2", "-DV=0"]], spec(), 120) else { return };
+        assert_eq!(status, Status::Proved, "{source}");
+        for flags in [[&["-O0", "-DV=1"][..], &["-O2", "-DV=0"]], [&["-O2", "-DV=1"], &["-O0", "-DV=0"]]] {
+            assert_ne!(compare(source, flags, spec(), 3), Some(Status::Proved), "{source}");
+        }
+    }
+}
+
+#[test]
+fn an_induction_needs_a_rank_room_on_the_stack_and_the_preconditions() {
+    for (source, requires) in [
+        ("int f(int n) { return n <= 0 ? 0 : n * n + f(n - 1); }", "True"),
+        ("int f(int n) { return V ? 0 : n ? f(n == 700 ? n : n - 1) : 0; }", "0 <= n <= 1000"),
+        ("int f(int n, int k) { return V ? k : n ? f(n - 1, k + 1) - (n != 700) : k; }", "0 <= n <= 1000 and k == 0"),
+    ] {
+        let status = compare(source, [&["-O0", "-DV=0"], &["-O2", "-DV=1"]], X86Spec::new().requires(requires), 3);
+        assert_ne!(status, Some(Status::Proved), "{source}");
+    }
+}

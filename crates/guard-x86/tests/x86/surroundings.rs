@@ -171,3 +171,46 @@ fn dwarf_gives_the_signature() {
         assert_eq!(check(spec, plain.clone()).status(), status);
     }
 }
+
+/// The verdict on `f` in `source` at -O0 against -O2, with `V` as 0 and as `value`.
+fn against_optimised(source: &str, value: u8, flags: &[&str]) -> Option<Status> {
+    let with = |more: [&str; 2]| compile(source, &[flags, &more, &["-c", "-g"]].concat());
+    let spec = X86Spec::new().entry("f").equivalent_to(with(["-O2", &format!("-DV={value}")])?);
+    Some(check(spec, with(["-O0", "-DV=0"])?).status())
+}
+
+#[test]
+fn variables_are_matched_by_name_wherever_they_lie() {
+    for (source, mutant) in [
+        ("int a, t[8], c; int f(int i) { a++; t[i & 7] = V ? c : a; return c; }", Status::Refuted),
+        ("int a, b; void f(int i) { *(V ? &b : &a) = i; }", Status::Refuted),
+        ("int a = 1, b = 2 + V; int f(void) { return a + b; }", Status::Unknown),
+    ] {
+        let Some(status) = against_optimised(source, 0, &[]) else { return };
+        assert_eq!(status, Status::Proved, "{source}");
+        assert_eq!(against_optimised(source, 1, &[]), Some(mutant), "{source}");
+    }
+    let compares = "int a, b; int f(int *p) { return p == (V ? &b : &a); }";
+    assert_ne!(against_optimised(compares, 1, &[]), Some(Status::Proved));
+    assert_ne!(against_optimised(compares, 0, &[]), Some(Status::Refuted));
+}
+
+#[test]
+fn thread_local_variables_of_an_object_are_followed() {
+    let source = "__thread int depth, level = 3; int f(int x) { depth += x + V; level = 1; return depth; }";
+    for flags in [&[][..], &["-fPIC", "-ftls-model=initial-exec"]] {
+        let Some(status) = against_optimised(source, 0, flags) else { return };
+        assert_eq!(status, Status::Proved);
+        assert_eq!(against_optimised(source, 1, flags), Some(Status::Refuted));
+    }
+    assert_eq!(against_optimised(source, 0, &["-fPIC"]), Some(Status::Unknown));
+}
+
+#[test]
+fn a_string_may_follow_a_jump_table() {
+    let source = r#"const char *g(int k) { switch (k) { case 0: return "a"; case 1: return "b"; case 2: return "c"; case 3: return "d"; case 4: return "e"; } return ""; }
+const char *f(int k) { return k ? (V ? "glue" : "blue") : "red"; }"#;
+    let Some(status) = against_optimised(source, 0, &[]) else { return };
+    assert_eq!(status, Status::Proved);
+    assert_eq!(against_optimised(source, 1, &[]), Some(Status::Refuted));
+}

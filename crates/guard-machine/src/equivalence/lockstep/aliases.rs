@@ -6,15 +6,12 @@ use rustc_hash::FxHashMap;
 use super::Product;
 use super::turns::Parts;
 
-/// Two pointers are given up on once they may meet at this many distances.
-const MOST_MEETINGS: usize = 2;
-
 impl Product<'_, '_> {
     /// For each load in `roots` that misses the latest stores where `known` holds, the load from the memory before those.
     pub(super) fn reads_past_stores(&mut self, known: &[Term], roots: &[Term]) -> Vec<(Term, Term)> {
         let known = self.control_facts(known);
         let mut are_apart: FxHashMap<Term, bool> = FxHashMap::default();
-        let mut meetings: FxHashMap<Term, usize> = FxHashMap::default();
+
         let mut shortcuts = Vec::new();
         for load in self.terms().parts_of(roots) {
             let (Op::Select, &[memory, address]) = (self.terms().op(load), self.terms().args(load).as_slice()) else {
@@ -24,12 +21,11 @@ impl Product<'_, '_> {
             while let (Op::Store, &[before, place, _]) = (self.terms().op(older), self.terms().args(older).as_slice()) {
                 let mut gap = self.terms().bv_sub(address, place);
                 gap.rewrite(self.terms(), &[]);
-                let met = meetings.entry(self.terms().split_offset(gap).0).or_default();
+
                 let is_apart = *are_apart.entry(gap).or_insert_with(|| {
                     let meets = self.terms().is_zero(gap);
                     let facts = [&known[..], &[meets]].concat();
-                    let unsat = (*met < MOST_MEETINGS).then(|| self.ask(&facts, Effort::Cheap).unsat()).flatten();
-                    *met += usize::from(unsat.is_none());
+                    let unsat = self.ask(&facts, Effort::Cheap).unsat();
                     unsat.map(|unsat| self.run.rely(unsat, "a load misses a store")).is_some()
                 });
                 if !is_apart {

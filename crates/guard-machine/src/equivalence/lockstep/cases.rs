@@ -8,7 +8,7 @@ use guard_smt::{Decision, Effort, Evaluator, Model, Op, Sort, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::questions::conjuncts;
-use super::spelling::addresses_in;
+use super::spelling::{addresses_in, hard_words};
 use super::turns::Parts;
 use super::{Product, Stretch};
 
@@ -151,6 +151,8 @@ impl Product<'_, '_> {
                 pending.extend(self.specialise(&mut branch, model, variables));
             }
             let Branch { mut facts, choices: _, mut goals } = branch;
+            let settled = outcomes(self.terms(), &facts);
+            goals.rewrite(self.terms(), &settled);
             let words = words_to_respell(self.terms(), &facts, &mut goals, variables);
             let known = facts.clone();
             let replacements = self.respellings(&known, words, model.as_ref());
@@ -232,6 +234,13 @@ impl Branch {
     }
 }
 
+/// Each test whose outcome is one of `facts`, with that outcome.
+fn outcomes(terms: &Terms, facts: &[Term]) -> Vec<(Term, Term)> {
+    let outcome =
+        |fact: Term| if terms.op(fact) == Op::Not { (terms.args(fact)[0], Terms::FALSE) } else { (fact, Terms::TRUE) };
+    conjuncts(terms, facts).into_iter().map(outcome).collect()
+}
+
 /// The addresses in `facts` and `goals`, and the words of control that the data of `goals` depends on.
 fn words_to_respell(terms: &Terms, facts: &[Term], goals: &mut Goals, variables: &[Term]) -> Vec<Term> {
     let roots = goals.terms();
@@ -239,7 +248,7 @@ fn words_to_respell(terms: &Terms, facts: &[Term], goals: &mut Goals, variables:
     let users = terms.parts_of(&roots).into_iter().filter(|part| !control.contains(part));
     let mut words: Vec<Term> = users.flat_map(|user| terms.args(user)).chain(roots.iter().copied()).collect();
     words.retain(|word| control.contains(word) && (8..=u64::BITS).contains(&terms.width(*word)));
-    words.extend(addresses_in(terms, &[facts, &roots].concat()));
+    words.extend(hard_words(terms, &[facts, &roots].concat()));
     words.extend(goals.needs.iter().chain(&goals.supplies).flatten().map(|touch| touch.address));
     words
 }

@@ -77,13 +77,22 @@ pub(super) fn guesses(
     let mut guesser = Guesser { terms, start, found: Vec::new() };
     guesser.in_proportion(fine.variables[0], coarse.variables[0], pace as i64);
     let sides = [(fine, coarse), (coarse, fine)];
-    for (one, other) in sides {
-        guesser.equal_values(one, other);
+    // A wide word that is given by a narrow one says all that the narrow one does.
+    for is_wider in [true, false] {
+        for (one, other) in sides {
+            guesser.equal_values(one, other, is_wider);
+        }
     }
     for lp in [coarse, fine] {
         guesser.carried_over(lp);
         guesser.stepping_by_input(lp);
+        guesser.truth_values(lp);
         guesser.kept_from_store(lp);
+    }
+    if pace == 1 {
+        for (one, other) in sides {
+            guesser.kept_in_register(one, other);
+        }
     }
     if pace > 1 {
         guesser.few_turns(coarse);
@@ -92,6 +101,7 @@ pub(super) fn guesses(
     }
     for (one, other) in sides {
         guesser.moving_together(one, other);
+        guesser.scaled(one, other);
         guesser.tests_passed(one);
     }
     guesser.found
@@ -107,7 +117,7 @@ impl Guesser<'_> {
             }
             None => self.terms.eq(variable, value),
         };
-        if self.found.iter().all(|known| known.holds != holds) {
+        if holds != Terms::FALSE && self.found.iter().all(|known| known.holds != holds) {
             self.found.push(Guess { holds, defines: Some((variable, value)) });
         }
     }
@@ -132,15 +142,24 @@ impl Guesser<'_> {
     fn views(&mut self, source: Term, variable: Term) -> Vec<Term> {
         match (self.terms.sort(source), self.terms.sort(variable)) {
             (Sort::Bits(from), Sort::Bits(to)) if from != to => {
-                vec![self.terms.resize_unsigned(source, to), self.terms.resize_signed(source, to)]
+                let mut views = vec![self.terms.resize_unsigned(source, to), self.terms.resize_signed(source, to)];
+                // RISC-V keeps a `float` in a wide register with ones above it.
+                if (from, to) == (u32::BITS, u64::BITS) {
+                    let ones = self.terms.bits(from, u32::MAX);
+                    views.push(self.terms.concat(ones, source));
+                }
+                views
             }
             (from, to) => Vec::from_iter((from == to).then_some(source)),
         }
     }
 
-    fn equal_values(&mut self, one: &Recurrence, other: &Recurrence) {
+    fn equal_values(&mut self, one: &Recurrence, other: &Recurrence, is_wider: bool) {
         for &variable in &one.variables[1..] {
             for &source in &other.variables[1..] {
+                if is_wider != (self.terms.width(variable) > self.terms.width(source)) {
+                    continue;
+                }
                 for view in self.views(source, variable) {
                     self.define(variable, view);
                 }
@@ -171,6 +190,59 @@ impl Guesser<'_> {
                 }
             }
         }
+    }
+
+    /// A word that is only ever 0 or 1, with which a compiler may compute instead of testing it.
+    fn truth_values(&mut self, lp: &Recurrence) {
+        for (&variable, &first) in lp.variables.iter().zip(&lp.first).skip(1) {
+            if self.terms.width(variable) > 1 && self.terms.as_u64(first).is_some_and(|first| first < 2) {
+                let two = self.terms.bits(self.terms.width(variable), 2u8);
+                self.found.push(Guess { holds: self.terms.bv_ult(variable, two), defines: None });
+            }
+        }
+    }
+
+    /// A product that has one factor more than the other loop's.
+    fn scaled(&mut self, one: &Recurrence, other: &Recurrence) {
+        for source in self.running_words(other) {
+            let first = self.at_start(source);
+            for variable in self.running_words(one) {
+                if self.terms.as_u64(first) == Some(1) && self.terms.sort(variable) == self.terms.sort(source) {
+                    let origin = self.at_start(variable);
+                    let value = self.terms.bv_mul(origin, source);
+                    self.define(variable, value);
+                }
+            }
+        }
+    }
+
+    /// One loop keeps in a register an address that the other computes, or what the other loads from there.
+    fn kept_in_register(&mut self, one: &Recurrence, other: &Recurrence) {
+        let parts = self.terms.parts_of(&[&other.next[..], &[other.repeats]].concat());
+        let mut memories = parts
+            .into_iter()
+            .filter(|&part| matches!((self.terms.op(part), self.terms.sort(part)), (Op::Var(_), Sort::Array(_))));
+        let memory = memories.find(|memory| !other.locals.contains(memory));
+        for touch in other.touches_at_head(self.terms) {
+            let word = memory.and_then(|memory| self.loaded(memory, touch.address, touch.size));
+            for &variable in &one.variables[1..] {
+                let address = (self.terms.sort(variable) == self.terms.sort(touch.address)).then_some(touch.address);
+                for view in word.map(|word| self.views(word, variable)).into_iter().flatten().chain(address) {
+                    self.define(variable, view);
+                }
+            }
+        }
+    }
+
+    fn loaded(&mut self, memory: Term, address: Term, size: u8) -> Option<Term> {
+        let terms = &mut *self.terms;
+        let byte = |at: u8| {
+            let offset = terms.bits(terms.width(address), at);
+            let address = terms.bv_add(address, offset);
+            terms.select(memory, address)
+        };
+        let bytes: Vec<Term> = (0..size).map(byte).collect();
+        bytes.into_iter().reduce(|below, above| terms.concat(above, below))
     }
 
     /// A word to which each turn adds the same unknown, as the start of a matrix's row.
@@ -213,15 +285,8 @@ impl Guesser<'_> {
             return;
         };
         for touch in lp.touches.iter().filter(|touch| touch.is_write) {
-            let terms = &mut *self.terms;
-            let Some(address) = lp.rewound(terms, touch.address, false) else { continue };
-            let byte = |at: u8| {
-                let offset = terms.bits(terms.width(address), at);
-                let address = terms.bv_add(address, offset);
-                terms.select(memory, address)
-            };
-            let bytes: Vec<Term> = (0..touch.size).map(byte).collect();
-            let Some(word) = bytes.into_iter().reduce(|below, above| terms.concat(above, below)) else { continue };
+            let Some(address) = lp.rewound(self.terms, touch.address, false) else { continue };
+            let Some(word) = self.loaded(memory, address, touch.size) else { continue };
             for variable in self.running_words(lp) {
                 for view in self.views(word, variable) {
                     self.define(variable, view);

@@ -22,11 +22,11 @@ mod supplies;
 mod turns;
 
 use guard_core::Reason;
-use guard_smt::{Decision, Effort, Op, Term, Terms};
+use guard_smt::{Decision, Effort, Entry, Goal, Op, Term, Terms};
 
 use self::cases::Goals;
 use self::examples::Examples;
-use self::spelling::addresses_in;
+use self::spelling::hard_words;
 pub(crate) use self::turns::Recurrence;
 use self::turns::{Parts, Turn, bind};
 use super::touches::Touch;
@@ -112,7 +112,10 @@ impl Run<'_> {
         loops.rewrite(&mut self.alu.terms, &[]);
         let examples = Examples::new(self, start, &loops);
         let related = Product { run: self, start, effort, examples: &examples }.tentatively(|this| {
-            this.assume_arrays_fit(&loops);
+            // An induction over a recursion must hold for every input that `requires` admits.
+            if this.run.hypothesis.is_none() {
+                this.assume_arrays_fit(&loops);
+            }
             this.relate(&[], loops, touches)
         })?;
         Some((related, examples))
@@ -139,6 +142,14 @@ impl Run<'_> {
         let known = conditions.pop().map_or(facts, |both_return| self.alu.terms.and(facts, both_return));
         let goals = Goals { conditions, needs: stretch.needs.clone(), supplies: stretch.supplies.clone() };
         let mut product = Product { run: self, start, effort, examples: &examples };
+        // The steps of each loop's own induction are about control too.
+        let earlier = product.run.ledger.entries()[..endings].to_vec();
+        let mut is_shown = |entry: &Entry<_, _>| {
+            matches!(entry.goal, Goal::Lemma(_))
+                && product.rules_out(&[], entry.condition, "a loop has its invariant").is_some()
+        };
+        let earlier: Vec<Term> =
+            earlier.iter().map(|entry| if is_shown(entry) { Terms::FALSE } else { entry.condition }).collect();
         let mut restated = vec![Terms::FALSE; goals.conditions.len()];
         let mut faults: Vec<(Term, Reason)> = Vec::new();
         for (is_this, goals) in product.cases(known, goals, &stretch) {
@@ -160,8 +171,8 @@ impl Run<'_> {
                 *all = product.terms().or(*all, here);
             }
         }
-        let mut restated = std::iter::repeat_n(None, endings).chain(ended.into_iter().chain(restated).map(Some));
-        self.ledger.weaken(|entry| restated.next().flatten().unwrap_or(entry.condition));
+        let mut restated = earlier.into_iter().chain(ended).chain(restated);
+        self.ledger.weaken(|entry| restated.next().unwrap_or(entry.condition));
         faults.into_iter().for_each(|(may_fault, reason)| self.cut_if(start, may_fault, reason));
     }
 }
@@ -190,7 +201,7 @@ impl Product<'_, '_> {
         if !definitions.is_empty() {
             turns.rewrite(self.terms(), &definitions);
         }
-        let mut addresses = addresses_in(self.terms(), &[known, &turns.terms()].concat());
+        let mut addresses = hard_words(self.terms(), &[known, &turns.terms()].concat());
         addresses.extend(turns.iter().flatten().flat_map(|turn| &turn.touches).map(|touch| touch.address));
         let respellings = self.respellings(&[known, &[stretch.facts]].concat(), addresses, None);
         let terms = self.terms();

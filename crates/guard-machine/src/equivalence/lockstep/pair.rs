@@ -21,6 +21,8 @@ pub(super) struct Pair {
     /// Each side's turns from the last state in the relation.
     pub last_turns: [Vec<Turn>; 2],
     pub stretch: Stretch,
+    /// The number of variables that no equation speaks of.
+    unrelated: usize,
 }
 
 /// The turns that both sides take from some state.
@@ -34,9 +36,20 @@ struct Step {
 impl Product<'_, '_> {
     /// Relates `loops`, where `known` holds. `earlier` are the accesses that each side has made before.
     pub(super) fn pair(&mut self, known: &[Term], loops: [&Recurrence; 2], earlier: &[Vec<Touch>; 2]) -> Option<Pair> {
-        alignments(self.terms(), loops)
-            .into_iter()
-            .find_map(|alignment| self.tentatively(|this| this.pair_aligned(known, loops, alignment, earlier)))
+        let mut best: Option<Pair> = None;
+        for alignment in alignments(self.terms(), loops) {
+            // Two loops may end together though they are a turn apart, and their results then have no relation.
+            let Some(pair) = self.tentatively(|this| this.pair_aligned(known, loops, alignment, earlier)) else {
+                continue;
+            };
+            if pair.unrelated == 0 {
+                return Some(pair);
+            }
+            if best.as_ref().is_none_or(|best| pair.unrelated < best.unrelated) {
+                best = Some(pair);
+            }
+        }
+        best
     }
 
     fn step(
@@ -116,6 +129,22 @@ impl Product<'_, '_> {
         self.supply(known, touch, &others).is_some()
     }
 
+    /// The accesses that `lp` may have made whenever a turn starts: those of the turn before, as a rotated loop has, and
+    /// those that `other` is about to make.
+    fn made_earlier(&mut self, lp: &Recurrence, other: &Recurrence) -> Vec<Touch> {
+        let terms = self.terms();
+        let mut touches = other.touches_at_head(terms);
+        for touch in &lp.touches {
+            let earlier = lp.rewound(terms, touch.address, false).map(|address| Touch {
+                is_made: Terms::TRUE,
+                address,
+                ..*touch
+            });
+            touches.extend(earlier.filter(|earlier| !touches.contains(earlier)));
+        }
+        touches
+    }
+
     fn pair_aligned(
         &mut self,
         known: &[Term],
@@ -171,20 +200,19 @@ impl Product<'_, '_> {
         }
         let stepping = [&known[..], &[repeats]].concat();
         let mut supplies = step.stretch.supplies.clone();
+        let states =
+            [start, bind(&variables, &state), bind(&variables, &[&step.ends[0].1[..], &step.ends[1].1].concat())];
         for side in 0..2 {
             let before = [&lead.stretch.supplies[side][..], &earlier[side]].concat();
             let lp = loops[side];
-            for touch in lp.touches.iter().filter(|_| alignment.pace == [1, 1]) {
-                // A rotated loop reads in one turn what the other reads in the next.
-                let Some(address) = lp.rewound(self.terms(), touch.address, false) else { continue };
-                let [at_start, now, next] =
-                    [&lead.ends[side].1, &last_turns[side][0].values, &step.ends[side].1].map(|state| {
-                        let mut touch = Touch { is_made: Terms::TRUE, address, ..*touch };
-                        touch.rewrite(self.terms(), &bind(&lp.variables, state));
-                        touch
-                    });
+            for touch in if alignment.pace == [1, 1] { self.made_earlier(lp, loops[1 - side]) } else { Vec::new() } {
+                let [at_start, now, next] = states.each_ref().map(|state| {
+                    let mut touch = touch;
+                    touch.rewrite(self.terms(), state);
+                    touch
+                });
                 if self.is_among(&entering, at_start, &before)
-                    && self.is_among(&stepping, next, &step.stretch.supplies[side])
+                    && self.is_among(&stepping, next, &[&step.stretch.supplies[side][..], &[now]].concat())
                 {
                     supplies[side].push(now);
                     stretch.supplies[side].push(now);
@@ -206,6 +234,10 @@ impl Product<'_, '_> {
         }
         stretch.facts = self.terms().all([stretch.facts, holds, is_last]);
         stretch.add(self.terms(), Terms::TRUE, lead.stretch);
-        Some(Pair { is_active, last_turns, stretch })
+        let equations: Vec<Term> =
+            relation.iter().filter(|guess| guess.defines.is_some()).map(|guess| guess.holds).collect();
+        let related = self.terms().variables(&equations);
+        let unrelated = variables.iter().filter(|variable| !related.contains(variable)).count();
+        Some(Pair { is_active, last_turns, stretch, unrelated })
     }
 }

@@ -1,19 +1,22 @@
 //! The questions that relating two loops asks. Most are about control alone, and are far easier without the data.
 
 use guard_smt::{Decision, Effort, Op, Question, Term, Terms};
+use rustc_hash::FxHashMap;
 
 use super::Product;
-use super::spelling::addresses_in;
+use super::spelling::hard_words;
 use super::turns::Parts;
 use crate::memory::reached;
 
+pub(super) fn is_nonlinear(terms: &Terms, term: Term) -> bool {
+    matches!(terms.op(term), Op::BvMul | Op::BvUdiv | Op::BvUrem | Op::BvSdiv | Op::BvSrem)
+        && terms.value(terms.args(term)[1]).is_none()
+}
+
 /// Whether `fact` reads no memory, and is linear.
-fn is_of_control(terms: &Terms, fact: Term) -> bool {
-    terms.parts_of(&[fact]).into_iter().all(|part| match terms.op(part) {
-        Op::Select | Op::Apply(_) => false,
-        Op::BvMul | Op::BvUdiv | Op::BvUrem | Op::BvSdiv | Op::BvSrem => terms.value(terms.args(part)[1]).is_some(),
-        _ => true,
-    })
+pub(super) fn is_of_control(terms: &Terms, fact: Term) -> bool {
+    let is_data = |part: Term| matches!(terms.op(part), Op::Select | Op::Apply(_)) || is_nonlinear(terms, part);
+    !terms.parts_of(&[fact]).into_iter().any(is_data)
 }
 
 pub(super) fn conjuncts(terms: &Terms, facts: &[Term]) -> Vec<Term> {
@@ -22,6 +25,15 @@ pub(super) fn conjuncts(terms: &Terms, facts: &[Term]) -> Vec<Term> {
     });
     all.retain(|&part| terms.op(part) != Op::And);
     all
+}
+
+/// The conjuncts of `facts`, but for those with a load that no other has, which seldom rule anything out.
+fn without_lone_loads(terms: &Terms, facts: &[Term]) -> Vec<Term> {
+    let all = conjuncts(terms, facts);
+    let loads = |fact: Term| terms.parts_of(&[fact]).into_iter().filter(|&part| terms.op(part) == Op::Select);
+    let mut users: FxHashMap<Term, usize> = FxHashMap::default();
+    all.iter().flat_map(|&fact| loads(fact)).for_each(|load| *users.entry(load).or_default() += 1);
+    all.into_iter().filter(|&fact| loads(fact).all(|load| users[&load] > 1)).collect()
 }
 
 impl Product<'_, '_> {
@@ -69,9 +81,15 @@ impl Product<'_, '_> {
                 return decision;
             }
         }
-        let addresses = addresses_in(self.terms(), &facts);
+        let addresses = hard_words(self.terms(), &facts);
         let respellings = self.respellings(&known, addresses, None);
         self.rewrite_facts(&known, &mut facts, &respellings);
+        let shared = without_lone_loads(self.terms(), &facts);
+        if shared.len() < conjuncts(self.terms(), &facts).len()
+            && let decision @ Decision::Impossible(_) = self.ask(&shared, Effort::Quick)
+        {
+            return decision;
+        }
         self.ask(&facts, self.effort)
     }
 

@@ -4,6 +4,7 @@ use guard_smt::{Decision, Effort, Model, Op, Term, Terms};
 use rustc_hash::FxHashSet;
 
 use super::Product;
+use super::questions::{is_nonlinear, is_of_control};
 use super::turns::Parts;
 use crate::Word;
 
@@ -16,6 +17,14 @@ const MOST_WORDS: usize = 128;
 pub(super) fn addresses_in(terms: &Terms, roots: &[Term]) -> Vec<Term> {
     let accesses = terms.parts_of(roots).into_iter().filter(|&part| matches!(terms.op(part), Op::Select | Op::Store));
     accesses.map(|access| terms.args(access)[1]).filter(|&address| !terms.is_quantified(address)).collect()
+}
+
+/// The words in `roots` whose spelling matters to a solver: addresses, and counts that are factors or divisors.
+pub(super) fn hard_words(terms: &Terms, roots: &[Term]) -> Vec<Term> {
+    let operations = terms.parts_of(roots).into_iter().filter(|&part| is_nonlinear(terms, part));
+    let is_extension = |operand: &Term| matches!(terms.op(*operand), Op::ZeroExtend(_) | Op::SignExtend(_));
+    let operands = operations.flat_map(|operation| terms.args(operation)).filter(is_extension);
+    addresses_in(terms, roots).into_iter().chain(operands.filter(|&operand| is_of_control(terms, operand))).collect()
 }
 
 /// How far `word` is from `origin`, if that is little and the same in all of `models`.

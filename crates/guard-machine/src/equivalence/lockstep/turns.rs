@@ -19,7 +19,7 @@ pub(crate) struct Recurrence {
     /// The other variables that a turn makes, such as those of its inner loops.
     pub locals: Vec<Term>,
     pub invariant: Term,
-    /// The variable that records the calls of undefined functions, if a turn makes any.
+    /// The record of the calls of undefined functions at the start of a turn, if one is kept.
     pub calls: Option<Term>,
     pub repeats: Term,
     pub leaves: Term,
@@ -150,6 +150,20 @@ impl Recurrence {
             .chain(&inner)
             .map(|&touch| Touch { is_made: terms.and(happens, touch.is_made), ..touch })
             .collect()
+    }
+
+    /// Each of its reads whose address is known when a turn starts, once.
+    pub(super) fn touches_at_head(&self, terms: &Terms) -> Vec<Touch> {
+        let mut found = Vec::new();
+        for touch in self.touches.iter().map(|&touch| Touch { is_made: Terms::TRUE, ..touch }) {
+            let is_known = !terms.variables(&[touch.address]).iter().any(|var| self.locals.contains(var));
+            found.extend((is_known && !touch.is_write && !found.contains(&touch)).then_some(touch));
+        }
+        found
+    }
+
+    pub fn all_terms(&self) -> Vec<Term> {
+        self.clone().terms()
     }
 
     pub(super) fn addresses(&self) -> Vec<Term> {

@@ -10,6 +10,7 @@ use guard_core::Budget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::reach::Target;
+use super::Moves;
 use crate::{Image, Segment};
 
 /// Text is compared for this many bytes in search of a difference.
@@ -98,12 +99,15 @@ impl<'a> Images<'a> {
     /// The objects at `addresses`, if each address lies equally far into its own.
     fn objects(&mut self, addresses: [u64; 2]) -> Option<[Object; 2]> {
         let mut objects = [self.object(0, addresses[0])?, self.object(1, addresses[1])?];
-        // If one is known to be a string, so is the other.
-        if objects.iter().any(|object| object.extent == Extent::Text) {
-            for (side, object) in objects.iter_mut().enumerate().filter(|(_, one)| one.extent == Extent::Stretch) {
-                object.range = text_at(self.both[side], addresses[side], &object.range)?;
-                object.extent = Extent::Text;
-            }
+        // If one is known to be a string, so is the other, whatever lies before it.
+        if let Some(text) = objects.iter().position(|object| object.extent == Extent::Text)
+            && objects[1 - text].extent == Extent::Stretch
+        {
+            let start = addresses[1 - text].checked_sub(addresses[text] - objects[text].range.start)?;
+            let other = &mut objects[1 - text];
+            other.range =
+                text_at(self.both[1 - text], addresses[1 - text], &(start.max(other.range.start)..other.range.end))?;
+            other.extent = Extent::Text;
         }
         (addresses[0] - objects[0].range.start == addresses[1] - objects[1].range.start).then_some(objects)
     }
@@ -133,11 +137,17 @@ impl<'a> Images<'a> {
             if self.are_two_constants(&objects) {
                 return false;
             }
-            let Some(mut pointers) = self.addresses_in_same_bytes(&objects) else { return false };
-            pointers.extend(self.hidden_addresses(&objects));
-            pending.extend(pointers.into_iter().flat_map(|pair| self.targets(pair)));
+            let Some(targets) = self.targets_in_same_bytes(&objects) else { return false };
+            pending.extend(targets);
         }
         true
+    }
+
+    /// If the objects hold the same bytes, apart from addresses, what those must lead to.
+    fn targets_in_same_bytes(&mut self, objects: &[Object; 2]) -> Option<Vec<Target>> {
+        let mut pointers = self.addresses_in_same_bytes(objects)?;
+        pointers.extend(self.hidden_addresses(objects));
+        Some(pointers.into_iter().flat_map(|pair| self.targets(pair)).collect())
     }
 
     fn is_one_variable(&self, [ours, theirs]: &[Object; 2]) -> bool {
@@ -223,7 +233,7 @@ impl<'a> Images<'a> {
     }
 
     /// Compares the variables in each stretch, which is given by its image and its first and last address.
-    pub fn globals(&mut self, stretches: impl Iterator<Item = (usize, u64, u64)>) -> Globals {
+    pub fn globals(&mut self, stretches: impl Iterator<Item = (usize, u64, u64)>, moves: &Moves) -> Globals {
         let mut addresses = BTreeSet::new();
         for (side, first, last) in stretches {
             self.budget.watchdog().look();
@@ -235,18 +245,19 @@ impl<'a> Images<'a> {
                 image.objects.iter().map(|object| object.start).collect()
             };
             let inside = starts.into_iter().filter(|start| (first..=last).contains(start)).chain([first, last]);
-            addresses.extend(inside.filter(|&at| image.segment(at).is_some_and(|segment| segment.is_writable)));
+            let variables = inside.filter(|&at| image.segment(at).is_some_and(|segment| segment.is_writable));
+            addresses.extend(variables.map(|at| moves.twins(side, at).map_or(([at; 2], false), |twins| (twins, true))));
         }
         let mut verdict = Globals::Same;
-        for address in addresses {
-            if self.object(0, address).is_none() && self.object(1, address).is_none() {
+        for (pair, are_twins) in addresses {
+            if self.object(0, pair[0]).is_none() && self.object(1, pair[1]).is_none() {
                 continue;
             }
-            if !self.objects([address; 2]).is_some_and(|objects| self.is_one_variable(&objects)) {
+            let Some(objects) = self.objects(pair).filter(|objects| are_twins || self.is_one_variable(objects)) else {
                 return Globals::Moved;
-            }
-            if !self.are_same(vec![Target::Objects([address; 2])]) {
-                verdict = Globals::Unlike(self.both[0].describe(address));
+            };
+            if !self.targets_in_same_bytes(&objects).is_some_and(|targets| self.are_same(targets)) {
+                verdict = Globals::Unlike(self.both[0].describe(pair[0]));
             }
         }
         verdict
