@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use guard_core::{Context, Error, Evidence, Kind, NoDetails, Outcome, Reason, ReasonKind, Report, Verdict, Verifier};
 
-use crate::equivalence::{Observed, Reading};
+use crate::equivalence::{Moves, Observed, Reading};
 use crate::explore::Callee;
 use crate::linux::Sysroot;
 use crate::question::{Comparison, Conditions, Decided, Launcher, MachineReport, Problem, Subject, Termination};
@@ -250,7 +250,11 @@ impl<I: Isa> MachineVerifier<I> {
             (None, Some(convention)) => Reading::Signature(&convention.results),
             (None, None) => Reading::Default,
         };
-        let comparison = second.as_ref().map(|subject| Comparison { subject, reading });
+        let comparison = second.as_ref().map(|subject| Comparison {
+            subject,
+            reading,
+            moves: Moves::between(&image, subject.image),
+        });
         let callees = spec.contracts.keys().zip(&self.contracts);
         let callees = callees
             .map(|(name, conditions)| Ok(Callee { name, address: image.symbol(name)?, conditions, summary: None }));

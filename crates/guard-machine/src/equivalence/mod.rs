@@ -144,7 +144,7 @@ impl<'r> Run<'r> {
             self.swap(&mut second);
             let compares = self.compares_variable(&roots);
             self.swap(&mut second);
-            if compares || stores_addresses {
+            if compares || (stores_addresses && footprints.iter().any(Footprint::uses_variables)) {
                 return Err(variables::moved());
             }
         }

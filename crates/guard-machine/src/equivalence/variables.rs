@@ -15,6 +15,8 @@ use crate::{Image, Word};
 
 /// A choice between addresses is followed this deep.
 const MOST_CHOICES: u32 = 6;
+/// Finding each one's twin takes a walk over the symbols.
+const MOST_VARIABLES: usize = 256;
 
 /// Each variable of the second artifact that the first has too: its addresses, and where the first starts it.
 #[derive(Clone, Debug, Default)]
@@ -49,9 +51,6 @@ impl Moves {
         })
     }
 }
-
-/// Finding each one's twin takes a walk over the symbols.
-const MOST_VARIABLES: usize = 256;
 
 pub(super) fn moved() -> Reason {
     Reason::unsupported("the two artifacts use global variables, and keep them at different addresses")

@@ -146,6 +146,18 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         false
     }
 
+    /// Gives up if `state` goes from the image to an offset from an undefined function, which has no stages like a model's.
+    #[inline]
+    fn enters_model_midway(&mut self, state: &State, target: u64) -> bool {
+        let image = self.program.image;
+        let is_midway =
+            image.external_at(target).is_some_and(|it| !it.is_entry()) && image.external_at(state.pc).is_none();
+        if is_midway {
+            self.run.cut(state, Reason::opaque("the code jumps into the middle of a function that it does not define"));
+        }
+        is_midway
+    }
+
     fn is_forbidden(&mut self, state: &State, instruction: &I::Instruction) -> bool {
         let isa = self.program.isa;
         let named = self.plan.forbidden.iter().position(|name| isa.is_named(instruction, name));
@@ -175,6 +187,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         if target <= state.pc && self.run.footprint.is_some() && !self.run.is_replay {
             self.note_loop(state, target);
+        }
+        if self.enters_model_midway(state, target) {
+            return false;
         }
         let goes_on = target > state.pc || self.jump_back(state, target);
         state.pc = target;
@@ -272,6 +287,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         {
             state.pc = returns_to;
             return Ok(true);
+        }
+        if self.enters_model_midway(state, target) {
+            return Ok(false);
         }
         let site = (target, self.run.is_second);
         if state.calls.is_empty() && self.loop_depth == 0 && !self.is_trial {

@@ -15,6 +15,7 @@ use crate::{Cpu, Stop, Surroundings, Word};
 const FIRST_BLOCK: u64 = 0x6000_0000;
 const BLOCK_SPACING: u64 = 0x10_0000;
 const MOST_BLOCKS: usize = 256;
+const BLOCK: &str = "a block from malloc";
 
 /// The blocks that one artifact has asked for.
 #[derive(Default)]
@@ -72,8 +73,6 @@ impl Cpu<'_, '_> {
         Ok((block, self.ite(has_failed, size.like(0), size)))
     }
 }
-
-const BLOCK: &str = "a block from malloc";
 
 impl Run<'_> {
     /// When `address` is an offset from a block's pointer. It must then be shown to lie in the block.

@@ -21,6 +21,8 @@ const PRINTERS: [&str; 4] = ["printf", "putchar", "putc", "fputc"];
 const RECORD_BITS: u32 = 64;
 /// A string constant is read up to this length.
 const LONGEST_TEXT: u64 = 4096;
+/// A choice between strings is followed this deep.
+const MOST_CHOICES: u32 = 6;
 
 #[derive(Default)]
 pub(crate) struct Events {
@@ -129,9 +131,6 @@ impl Run<'_> {
         Some(self.alu.ite(self.alu.word(condition), yes, no))
     }
 }
-
-/// A choice between strings is followed this deep.
-const MOST_CHOICES: u32 = 6;
 
 impl Cpu<'_, '_> {
     /// Adds a call to the record, and gives the new record, if this is a comparison on symbols.

@@ -35,6 +35,10 @@ impl Image {
 }
 
 impl External<'_> {
+    pub fn is_entry(self) -> bool {
+        self.stage == 0
+    }
+
     /// Where its model can go from here without returning.
     pub fn successors(self) -> Vec<u64> {
         let stages = Routine::named(self.name).map_or(&[][..], |routine| routine.successors(self.stage));

@@ -9,7 +9,7 @@ use guard_smt::{Effort, Inhabited, Op, Question, Term, Terms};
 
 use super::samples::Sample;
 use super::{Comparison, Problem, Termination, View};
-use crate::equivalence::{Compared, Footprint, Moves, Side, Spills};
+use crate::equivalence::{Compared, Footprint, Side, Spills};
 use crate::explore::{Explored, Plan, Repetition};
 use crate::run::{Breach, Run, Site};
 use crate::signature::Named;
@@ -79,7 +79,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         run.footprint = self.second.map(|_| self.footprint());
         run.hypothesis = plan.recursive.and(self.results());
         if let Some(second) = self.second.filter(|_| self.data == Data::Any && plan.recursive.is_none()) {
-            run.given.moves = Moves::between(self.first.image, second.subject.image);
+            run.given.moves = second.moves.clone();
         }
         let (mut start, caller) = self.start(&mut run, input)?;
         if let Input::Like(sample) = input {
@@ -327,7 +327,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     where
         'p: 'a,
     {
-        let Comparison { subject, reading } = comparison;
+        let Comparison { subject, reading, moves: _ } = comparison;
         let bounds = run.bounds.take();
         let written = std::mem::take(&mut run.registers_written);
         let mut footprint = self.footprint();

@@ -19,7 +19,7 @@ pub(crate) use conditions::{Conditions, View};
 pub(crate) use process::Launcher;
 
 use self::attempt::{Attempt, Failure, Input};
-use crate::equivalence::Reading;
+use crate::equivalence::{Moves, Reading};
 use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
 use crate::run::Site;
 use crate::signature::Convention;
@@ -93,6 +93,7 @@ pub(crate) enum Termination {
 pub(crate) struct Comparison<'a, 'p, I: Isa> {
     pub subject: &'a Subject<'p, I>,
     pub reading: Reading<'a>,
+    pub moves: Moves,
 }
 
 /// An artifact, and where to start it.

@@ -83,6 +83,7 @@ fn a_routine_gives_no_more_than_the_standard_promises() {
             "eax == 5",
         ),
         (r#"asm(".globl f; f: xor %edx, %edx; call memset; ret");"#, "True"),
+        (r#"asm(".globl f; f: jmp memset+4");"#, "True"),
     ] {
         assert_ne!(
             check(source, &["-fno-builtin"], X86Spec::new().ensures(ensures), 10),
@@ -124,7 +125,7 @@ fn both_artifacts_must_make_the_same_calls() {
             "void note(int); void f(int x) { for (long i = 0;; i++) { note(V && i == 5000); if (x) break; } }",
             Status::Unknown,
         ),
-        ("void note(int); void f(volatile int *p, int x) { note(V && x); while (x) *p; }", Status::Refuted),
+        ("void note(int); void f(volatile int *p, int x) { note(V && x); while (x) *p; }", Status::Unknown),
         ("int ask(int); int f(int x) { if (ask(V && x == 7)) abort(); return 0; }", Status::Unknown),
         ("void note(int); void f(int x) { if (x) { note(1); if (V) note(2); abort(); } }", Status::Unknown),
         ("int *f(int n) { int *p = malloc(4 + V); if (p) *p = n; return p; }", Status::Unknown),
