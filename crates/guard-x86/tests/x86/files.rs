@@ -62,9 +62,10 @@ fn an_address_that_the_file_does_not_settle_is_unknown_only_where_it_is_used() {
         int seven(void) { return 7; }"#;
     for flags in [&["-c"][..], &["-c", "-fno-pic"], &["-shared", "-fPIC"]] {
         let Some(code) = compile(source, &[flags, &["-O2"]].concat()) else { return };
-        for entry in ["has_hook", "far_limit", "enter", "chosen", "calls_chosen"] {
+        for entry in ["has_hook", "far_limit", "chosen", "calls_chosen"] {
             assert_eq!(check(&code, entry, "eax == eax").status(), Status::Unknown, "{entry} {flags:?}");
         }
+        assert_eq!(check(&code, "enter", "eax == eax").is_proved(), flags[0] == "-c", "{flags:?}");
         assert!(check(&code, "seven", "eax == 7").is_proved(), "{flags:?}");
     }
 }
