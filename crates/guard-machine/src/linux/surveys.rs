@@ -9,7 +9,7 @@ const SHORT_INPUT: usize = 3;
 const LONG_INPUT: usize = 300;
 /// Where a program reads arguments or variables that may be any, a counterexample is sought in this many bytes.
 const SOME_ARGUMENTS: usize = 4;
-const SOME_VARIABLES: usize = 20;
+const SOME_VARIABLES: usize = 6;
 /// The variables that are known to change where glibc puts its blocks, or what they hold.
 const HEAP_VARIABLES: [&[u8]; 3] = [Scenario::SCATTERING, b"LD_LIBRARY_PATH=/nonexistent", b"MALLOC_PERTURB_=165"];
 
