@@ -49,6 +49,8 @@ pub(crate) struct Contract {
 pub struct Project {
     contracts: Arc<[Contract]>,
     built: Vec<Built>,
+    /// The setting in `foundry.toml`.
+    fail_on_revert: bool,
 }
 
 /// The rest of what is known of one of them.
@@ -58,9 +60,21 @@ struct Built {
     needs_library: bool,
     /// Its NatSpec for developers.
     documentation: Value,
+    /// Its NatSpec for users, which has the lines of `forge-config`.
+    notices: Value,
 }
 
 impl Built {
+    /// What `forge-config` says of `fail-on-revert` on `function`, or else on its contract.
+    fn fail_on_revert(&self, function: &str) -> Option<bool> {
+        let places = [&self.notices["methods"][function], &self.documentation["methods"][function]];
+        let tags = places.into_iter().chain([&self.notices, &self.documentation]).filter_map(Value::as_object);
+        tags.flat_map(|tags| tags.values()).find_map(|text| {
+            let text = text.as_str()?.replace([' ', '"'], "").replace('_', "-");
+            Some(!text.rsplit_once("default.invariant.fail-on-revert=")?.1.starts_with("false"))
+        })
+    }
+
     /// The codes in `@custom:halmos --panic-error-codes` on `function`, or else on its contract.
     fn panic_codes(&self, function: &str) -> Option<Vec<u8>> {
         let tags = [&self.documentation["methods"][function], &self.documentation];
@@ -107,7 +121,8 @@ impl Project {
     /// `Io` if a file cannot be read, and `Artifact` if one is malformed or there is no contract.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let listed = outputs::read(path)?;
-        Self::link(&listed).map_err(|error| error.about(path.display()))
+        let project = Self::link(&listed).map_err(|error| error.about(path.display()))?;
+        Ok(Self { fail_on_revert: outputs::fail_on_revert(path)?, ..project })
     }
 
     pub(crate) fn is_whole_output(json: &Value) -> bool {
@@ -156,10 +171,12 @@ impl Project {
                 return Err(about(Error::artifact("it needs a library that is not in this build")));
             }
             let artifact = decode(&linked).and_then(|code| Bytecode::described_by(json, code, Some(&linked_creation)));
+            let metadata = outputs::metadata(json);
             built.push(Built {
                 artifact: artifact.map_err(about)?,
                 needs_library: creation.contains("__") || runtime.contains("__"),
-                documentation: outputs::metadata(json)["output"]["devdoc"].clone(),
+                documentation: metadata["output"]["devdoc"].clone(),
+                notices: metadata["output"]["userdoc"].clone(),
             });
         }
         let contract = |(one, Built { artifact, .. }): (&Listed, &Built)| Contract {
@@ -170,7 +187,7 @@ impl Project {
             creation: artifact.creation.clone().unwrap_or_default(),
             address: Some(address_of(one)).filter(|address| libraries.contains(address)),
         };
-        Ok(Self { contracts: listed.iter().zip(&built).map(contract).collect(), built })
+        Ok(Self { contracts: listed.iter().zip(&built).map(contract).collect(), built, fail_on_revert: false })
     }
 
     /// The contract with this `name`, which may follow its file and a colon.
@@ -210,7 +227,11 @@ impl Project {
             tests.extend(signatures.into_iter().map(|function| Test {
                 path: contract.path.clone(),
                 contract: contract.name.clone(),
-                spec: EvmSpec { panic_codes: built.panic_codes(&function), ..EvmSpec::new().test(&function) },
+                spec: EvmSpec {
+                    panic_codes: built.panic_codes(&function),
+                    fail_on_revert: built.fail_on_revert(&function).unwrap_or(self.fail_on_revert),
+                    ..EvmSpec::new().test(&function)
+                },
                 function,
                 artifact: Arc::clone(&artifact),
             }));

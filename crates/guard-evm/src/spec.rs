@@ -30,12 +30,15 @@ pub struct EvmSpec {
     /// Whether every state of storage counts, though creation code shows which ones a deployment reaches.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub any_state: bool,
-    /// The name or signature of a Foundry test in the artifact, which must pass. Only `panic_codes` goes with it.
+    /// The name or signature of a Foundry test in the artifact, which must pass. Only the next two fields go with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
     /// The codes of the Panics that fail that test as a failed `assert` does. The default is that one's, which is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panic_codes: Option<Vec<u8>>,
+    /// Whether that test, if it is an invariant, fails when a call to a target reverts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fail_on_revert: bool,
 }
 
 /// Which calldata a spec speaks of.
@@ -107,6 +110,7 @@ impl EvmSpec {
             any_state: _,
             test,
             panic_codes: _,
+            fail_on_revert: _,
         } = self;
         let has_condition = !ensures.is_empty() || !invariant.is_empty() || !forbid.is_empty();
         !has_condition && equivalent_to.is_none() && !terminates && test.is_none()

@@ -67,9 +67,9 @@ impl Verifier for EvmVerifier {
         if spec.calldata == Calldata::Unlisted && spec.function.is_some() {
             return Err(Error::spec("calldata: `unlisted` goes with no `function`"));
         }
-        let alone = EvmSpec { test: spec.test.clone(), panic_codes: spec.panic_codes.clone(), ..EvmSpec::new() };
-        if (spec.test.is_some() && spec != alone) || (spec.test.is_none() && spec.panic_codes.is_some()) {
-            return Err(Error::spec("`test` and `panic_codes` go only with each other"));
+        let rest = EvmSpec { test: None, panic_codes: None, fail_on_revert: false, ..spec.clone() };
+        if rest != if spec.test.is_some() { EvmSpec::new() } else { spec.clone() } {
+            return Err(Error::spec("`test`, `panic_codes` and `fail_on_revert` go only with each other"));
         }
         if spec.asks_nothing() {
             spec.forbid = DEFAULT_CHECKS.into();
@@ -97,19 +97,14 @@ impl Verifier for EvmVerifier {
 
     fn examine(&self, artifact: &Bytecode, cx: &Context) -> Result<Report<EvmCounterexample>, Error> {
         if let Some(test) = &self.spec.test {
-            return Ok(scenario::decide(&FoundryTest::new(artifact, test, self.spec.panic_codes.as_deref())?, cx));
+            return Ok(scenario::decide(&FoundryTest::new(artifact, test, &self.spec)?, cx));
         }
         self.with_question(artifact, |question| examine_from_deployment(question, cx))
     }
 
     fn execute(&self, artifact: &Bytecode, counterexample: &EvmCounterexample, cx: &Context) -> Result<bool, Error> {
         if let Some(test) = &self.spec.test {
-            return Ok(scenario::replay(
-                &FoundryTest::new(artifact, test, self.spec.panic_codes.as_deref())?,
-                counterexample,
-                cx,
-            )
-            .is_some());
+            return Ok(scenario::replay(&FoundryTest::new(artifact, test, &self.spec)?, counterexample, cx).is_some());
         }
         self.with_question(artifact, |question| match Deployed::all(question).as_slice() {
             [] => Ok(question.replay(counterexample, cx)?.is_some()),

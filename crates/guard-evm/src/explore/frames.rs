@@ -117,6 +117,14 @@ impl Explorer<'_, '_> {
         // An exceptional halt takes all the gas that the frame was given.
         let may_be_halt = end.is_reverted && self.run.terms.small(end.output.size).is_none_or(|size| size == 0);
         state.spent = if may_be_halt { u64::MAX } else { state.spent.saturating_add(before.spent) };
+        if state.harness.edit_depth > self.frame.depth {
+            Rc::make_mut(&mut state.harness).edit_depth = self.frame.depth;
+            // Foundry keeps no journal of such a change, so it is undone only if another entry happens to cover it.
+            let reason = Reason::unsupported("a call reverts after a cheatcode has set a balance, a nonce or code");
+            let is_reverted = self.run.terms.bool(end.is_reverted);
+            self.run.cut_if(state.path, state.pc, is_reverted, reason);
+            self.run.assume(&mut state, if end.is_reverted { Terms::FALSE } else { Terms::TRUE });
+        }
         if end.is_reverted {
             let undone = std::mem::replace(&mut state.world, before.world.clone());
             if let Some((chain, undone)) = state.world.chain.as_mut().zip(undone.chain) {

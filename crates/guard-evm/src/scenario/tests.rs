@@ -19,7 +19,7 @@ use crate::memory::Source;
 use crate::run::{Breach, Run};
 use crate::state::{Access, Account, Chain, Child, Frame, Message, State, World};
 use crate::words::{Words, to_ubig};
-use crate::{Bytecode, Forbidden, Transaction, opcode as op};
+use crate::{Bytecode, EvmSpec, Forbidden, Transaction, opcode as op};
 
 pub(crate) const TEST_ADDRESS: Address = address!("7fa9385be102ac3eac297483dd6233d62b3e1496");
 pub(crate) const TEST_SENDER: Address = address!("1804c8ab1f12e6bbf3894d4083f33e07309d1f38");
@@ -68,6 +68,8 @@ pub(crate) struct FoundryTest<'a> {
     convention: Convention,
     /// The codes of the Panics that count as failed assertions, if they are not the usual one.
     panic_codes: Option<&'a [u8]>,
+    /// Whether a call to a target fails an invariant if it reverts.
+    fail_on_revert: bool,
 }
 
 impl Run<'_> {
@@ -98,7 +100,7 @@ fn has_enum(param: &Param) -> bool {
 }
 
 impl<'a> FoundryTest<'a> {
-    pub fn new(artifact: &'a Bytecode, test: &str, panic_codes: Option<&'a [u8]>) -> Result<Self, Error> {
+    pub fn new(artifact: &'a Bytecode, test: &str, spec: &'a EvmSpec) -> Result<Self, Error> {
         let function = calldata::function(test, artifact)?;
         if !artifact.abi.iter().flat_map(|abi| abi.functions()).any(|listed| listed.selector() == function.selector()) {
             return Err(Error::spec(format!("test: `{test}` is not in the artifact's ABI")));
@@ -109,7 +111,8 @@ impl<'a> FoundryTest<'a> {
             .creation
             .as_ref()
             .ok_or_else(|| Error::artifact("a test needs its contract's creation code, with its libraries"))?;
-        Ok(Self { artifact, code: Rc::new(Code::of(artifact)), creation, function, convention, panic_codes })
+        let (code, panic_codes) = (Rc::new(Code::of(artifact)), spec.panic_codes.as_deref());
+        Ok(Self { artifact, code, creation, function, convention, panic_codes, fail_on_revert: spec.fail_on_revert })
     }
 
     pub(super) fn function_named(&self, name: &str) -> Option<&'a Function> {
@@ -356,7 +359,7 @@ impl Scene for FoundryTest<'_> {
         let given = run.given_transaction(&state);
         let calls = targets.calls(given.map(|given| given.to));
         let inputs: Vec<Input<'_>> = calls.iter().map(|call| call.1).collect();
-        let plan = Plan { sees_reverts: false, ..plan };
+        let plan = Plan { sees_reverts: self.fail_on_revert, ..plan };
         let mut next = Vec::new();
         for Drawn { mut state, calldata, which, call } in
             run.draw_inputs(&state, &inputs, given.map(|given| &given.calldata[..]))
@@ -375,6 +378,9 @@ impl Scene for FoundryTest<'_> {
                     let is_fault = end.state.harness.fault == Some(Fault::Assertion);
                     let asserts = if is_fault { Terms::TRUE } else { fails_assert(run, &end, self.panic_codes) };
                     run.breach_if(end.state.path, end.state.pc, asserts, Breach::Test(Fault::Assertion));
+                    // Foundry itself calls only the functions of the ABI.
+                    let fails = run.terms.bool(self.fail_on_revert && matches!(input, Input::Call(_)));
+                    run.breach_if(end.state.path, end.state.pc, fails, Breach::Test(Fault::Revert));
                 } else {
                     next.push(settle(run, plan, end.state, state.world.children.len()));
                 }

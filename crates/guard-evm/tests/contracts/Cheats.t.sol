@@ -187,3 +187,18 @@ contract HandlerTest {
     function setUp() public { handler = new Handler(); }
     function invariant_handler_refuted() public view { assert(handler.calls() <= 1); }
 }
+
+contract Picky {
+    uint256 public last;
+    function set(uint256 x) external { require(x > 5); last = x; }
+}
+
+contract RevertTest {
+    Vm constant vm = Vm(0x7109709ECfa91a80626fF3989D68f67F5b1DD12D);
+    Picky picky;
+    function setUp() public { picky = new Picky(); }
+    function invariant_picky_proved() public view { assert(picky.last() != 1); }
+    function fund(bool fails) external { vm.deal(address(77), 9); require(!fails); }
+    function test_funded_proved() public { this.fund(false); assert(address(77).balance == 9); }
+    function test_unfunded_unknown() public { try this.fund(true) {} catch {} assert(address(77).balance == 0); }
+}

@@ -1,9 +1,11 @@
 //! Foundry tests, each of whose names ends in its verdict.
 
+use std::fs;
 use std::time::Duration;
 
-use guard_core::{Context, Report, Spec, Verdict, Verifier};
-use guard_evm::{EvmCounterexample, EvmSpec, Test};
+use guard_core::{Context, Report, Spec, Status, Verdict, Verifier};
+use guard_evm::{EvmCounterexample, EvmSpec, Project, Test};
+use serde_json::{Value, json};
 
 use crate::chain::{Chain, FAILED_ASSERT};
 use crate::deployed::{creation, project};
@@ -57,4 +59,28 @@ fn other_panics_fail_a_test_that_lists_them() {
     let mut test = named("check_overflow_proved");
     test.spec = EvmSpec { panic_codes: Some(vec![0x11]), ..test.spec };
     assert_eq!(check(&test).findings()[0].rule, "assert");
+}
+
+#[test]
+fn a_revert_fails_an_invariant_where_foundry_is_set_so() {
+    let build: Value = serde_json::from_str(include_str!("../contracts/Cheats.t.build.json")).unwrap();
+    let verdict = |settings: &str, notice: &str| {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("out/Cheats.t.sol");
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(root.path().join("foundry.toml"), settings).unwrap();
+        for name in ["Picky", "RevertTest"] {
+            let mut contract = build["contracts"]["Cheats.t.sol"][name].clone();
+            contract["rawMetadata"] = json!({"output": {"userdoc": {"notice": notice}}}).to_string().into();
+            fs::write(folder.join(format!("{name}.json")), contract.to_string()).unwrap();
+        }
+        let tests = Project::read(&root.path().join("out")).unwrap().tests();
+        check(tests.iter().find(|test| test.is_named(None, Some("invariant_picky_proved"))).unwrap()).status()
+    };
+    let set = "[invariant]\r\nfail_on_revert = true\r\n";
+    assert_eq!(verdict(set, ""), Status::Refuted);
+    assert_eq!(verdict("[profile.default.invariant]\nfail_on_revert = true", ""), Status::Refuted);
+    assert_eq!(verdict("", "forge-config: default.invariant.fail-on-revert = true"), Status::Refuted);
+    assert_eq!(verdict(set, "forge-config: default.invariant.fail-on-revert = false"), Status::Proved);
+    assert_eq!(verdict("[profile.ci.invariant]\nfail_on_revert = true", ""), Status::Proved);
 }

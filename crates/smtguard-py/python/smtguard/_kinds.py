@@ -90,6 +90,7 @@ class _Evm(_Conditions, total=False):
     any_state: bool
     test: str
     panic_codes: list[int]
+    fail_on_revert: bool
 
 
 def _verify(kind: Kind, artifact: object, keywords: Json) -> Report:

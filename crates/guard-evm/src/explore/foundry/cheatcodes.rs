@@ -85,6 +85,9 @@ impl Explorer<'_, '_> {
         runner: Runner<'_>,
     ) -> Option<Vec<Outcome>> {
         let mut words = Vec::new();
+        if matches!(cheat, Cheat::Deal | Cheat::Etch | Cheat::SetNonce { .. }) {
+            Rc::make_mut(&mut state.harness).edit_depth = self.frame.depth;
+        }
         match cheat {
             Cheat::Nothing => {}
             Cheat::Prank { is_single, has_origin } => self.prank(&mut state, call, is_single, has_origin)?,

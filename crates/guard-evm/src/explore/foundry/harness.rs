@@ -123,4 +123,6 @@ pub(crate) struct Harness {
     pub snapshots: Vec<World>,
     /// What made a call revert, in a test that may catch it.
     pub fault: Option<Fault>,
+    /// The depth of the deepest open frame in which, or under which, a cheatcode has set a balance, a nonce or code.
+    pub edit_depth: usize,
 }
