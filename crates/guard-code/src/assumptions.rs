@@ -48,6 +48,8 @@ pub enum Assumed {
     FiniteIterables,
     SmallIntegers,
     Loaded,
+    Consumers,
+    ForeignClasses,
     Clock,
     FixedOffsets,
     DecimalContext,
@@ -152,6 +154,12 @@ impl From<Assumed> for Assumption {
             ),
             Assumed::FiniteIterables => (Scope, "each iterable that the function is given or gets from a callee ends"),
             Assumed::SmallIntegers => (Scope, "an integer that meets a `float` is small enough to be one"),
+            Assumed::Consumers => (Scope, "callers change nothing that the generator uses while they take its items"),
+            Assumed::ForeignClasses => (
+                Environment,
+                "a type of a package that is not there, or what it names like one, is a class with the members that \
+                the code uses",
+            ),
             Assumed::Loaded => (Environment, "the module has been imported, and its top level has not raised"),
             Assumed::Moved => (Scope, "no code outside the project looks for a moved function in its old module"),
             Assumed::StandIns => (Scope, "real objects can behave as the stand-ins of the counterexample do"),

@@ -17,7 +17,7 @@ use crate::syntax::{Origin, Tree, lists};
 const DEEPEST_PATH: usize = 64;
 
 /// The packages outside the standard library that are modelled.
-const CONTRACT_PACKAGES: &str = "deal icontract typing_extensions";
+const CONTRACT_PACKAGES: &str = "attr attrs deal icontract pydantic typing_extensions";
 
 /// Python source, which may stand in a Markdown fence. It is parsed once, when first needed, and never run.
 ///

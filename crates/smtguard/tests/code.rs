@@ -121,6 +121,8 @@ fn an_ordinary_input_is_listed_before_an_extreme_one() {
     let folder = project(&[("a.py", "def half(n: int) -> float:\n    return n / 2\n"), ("b.py", CRASH)]);
     let (_, output) = guard(folder.path(), &["."]);
     assert!(output.find("ZeroDivisionError").unwrap() < output.find("OverflowError").unwrap(), "{output}");
+    assert_eq!(guard(folder.path(), &[".", "--fail-on", "likely"]).0, 1);
+    assert_eq!(guard(folder.path(), &["a.py", "--fail-on", "likely"]).0, 0);
 }
 
 #[test]

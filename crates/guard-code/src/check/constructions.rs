@@ -21,7 +21,7 @@ pub(super) struct Construction<'a> {
 fn parameters(class: &Rc<Class>) -> Vec<&Name> {
     match (class.style, class.find("__init__")) {
         (Style::Data { .. } | Style::NamedTuple | Style::TypedDict, _) => {
-            class.fields.iter().map(|field| &field.name).collect()
+            class.fields.iter().filter(|field| field.is_given).map(|field| &field.name).collect()
         }
         (_, Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) => {
             let named = init.params.iter().skip(1).take_while(|param| param.passing != Passing::Rest);

@@ -53,7 +53,8 @@ impl Task<'_> {
         let declared = self.program.annotated(annotation);
         for (when, value) in result.alternatives() {
             let is_wrong = |wanted: &Type| match (wanted, &value) {
-                (Type::Any | Type::Opaque(_), _) | (_, Val::Opaque(_) | Val::Member(..) | Val::Callable(_)) => false,
+                (Type::Any | Type::Opaque(_) | Type::Callable(_), _)
+                | (_, Val::Opaque(_) | Val::Member(..) | Val::Callable(_)) => false,
                 (Type::None, _) => !matches!(value, Val::None),
                 (_, Val::None) => true,
                 (Type::Bool, _) => !matches!(value, Val::Bool(_)),

@@ -30,7 +30,8 @@ pub(super) type Record = (Rc<Class>, Vec<(Name, Type)>);
 /// Whether a value of the shape `stored` is what a programmer means by `declared`, or may be.
 fn tolerates(declared: &Type, stored: &Type) -> bool {
     match (declared, stored) {
-        (_, Type::Never | Type::Opaque(_) | Type::Member(..)) | (Type::Any | Type::Opaque(_), _) => true,
+        (_, Type::Never | Type::Opaque(_) | Type::Member(..))
+        | (Type::Any | Type::Opaque(_) | Type::Callable(_), _) => true,
         (_, Type::Union(all)) => all.iter().all(|stored| tolerates(declared, stored)),
         (Type::Union(all), _) => all.iter().any(|declared| tolerates(declared, stored)),
         (Type::Abstract(..), Type::Tuple(..) | Type::Tuples(_)) | (Type::Keyed(_), Type::Map(..)) => true,
@@ -157,10 +158,13 @@ impl Task<'_> {
         }
     }
 
-    /// Whether no code can change what the class's `__post_init__` has looked at.
-    fn keeps_checks(&self, (class, fields): &Record, cx: &Context) -> bool {
+    /// The attributes that the class's `__post_init__` may look at.
+    fn read_by_check<'c>(&self, class: &'c Rc<Class>, fields: &'c [(Name, Type)]) -> Vec<&'c Name>
+    where
+        Self: 'c,
+    {
         let Some((_, Stmt { kind: StmtKind::Function(check), at: _ })) = class.find("__post_init__") else {
-            return true;
+            return Vec::new();
         };
         let origin = check.at.origin;
         let is_function = |name: &Name| matches!(self.program.global(origin, name, LOADED), Global::Function(_));
@@ -182,6 +186,15 @@ impl Task<'_> {
         }
         if calls_on_field {
             read.extend(defined.iter().filter(|it| it.class.is_some()).flat_map(|it| &it.function.usage.attributes));
+        }
+        read
+    }
+
+    /// Whether no code can change what the class's constructor has checked.
+    fn keeps_checks(&self, (class, fields): &Record, cx: &Context) -> bool {
+        let read = [self.read_by_check(class, fields), class.checked_fields()].concat();
+        if read.is_empty() && class.find("__post_init__").is_none() {
+            return true;
         }
         let made = constructions(self.program, class);
         let may_change = |name: &&Name| {
@@ -285,6 +298,7 @@ impl Survey<'_, '_> {
             (Style::Data { .. }, _) => class
                 .fields
                 .iter()
+                .filter(|field| field.is_given)
                 .map(|field| (&field.name, Some(&field.annotation), field.default.is_some()))
                 .collect(),
             (_, Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) => {

@@ -13,7 +13,7 @@ use crate::exec::{
     Args, Breach, Callable, Closure, Data, Exec, Exit, Flow, Halt, Heap, Jump, Mode, Raised, Val, Verdict,
 };
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Class, Contract, Type};
+use crate::program::{Class, Contract, Maker, Style, Type};
 use crate::syntax::{At, Function, Name};
 use crate::verifier::Stated;
 
@@ -106,9 +106,11 @@ impl Entry {
             Ok(exec.handed_over(&received))
         };
         let arguments: Flow<Vec<Val>> = inputs.iter().enumerate().map(argument).collect();
-        let returns = arguments.and_then(|arguments| {
-            self.with(exec, &arguments, |exec, closure, values| returns_of(exec, closure, values, is_result_used))
-        });
+        let run = |exec: &mut Exec<'_>, closure: &Closure, values: &[Val]| match &closure.def {
+            def if def.is_generator || def.is_async => resumed(exec, &self.function, closure, values, is_result_used),
+            _ => returns_of(exec, closure, values, is_result_used),
+        };
+        let returns = arguments.and_then(|arguments| self.with(exec, &arguments, run));
         let exits = exec.exits.drain(mark..).chain(returns.unwrap_or_default()).collect();
         match exec.halt {
             Some(Halt::Endless(at)) => {
@@ -138,10 +140,33 @@ fn called_on(exec: &Exec<'_>, class: &Rc<Class>, method: &Function) -> Val {
     Val::choice(t, cases.into_iter().chain([(TRUE, Val::class(class.clone()))]))
 }
 
+/// The same for a coroutine or a generator, which is run to its end. The result of a generator is the list of its items.
+fn resumed(
+    exec: &mut Exec<'_>,
+    function: &Callable,
+    closure: &Closure,
+    values: &[Val],
+    is_result_used: bool,
+) -> Flow<Vec<Exit>> {
+    let (def, decorated) = (&closure.def, exec.program.decorated(&closure.def));
+    let has_contracts = def.is_generator && !(decorated.pre.is_empty() && decorated.post.is_empty());
+    let is_wrapped = exec.program.reference.is_some() || decorated.is_cached || decorated.is_enforced || has_contracts;
+    exec.unsupported_if(exec.t.bool(is_wrapped), "checking such a generator or coroutine")?;
+    if def.is_async {
+        return exec.resumable(|exec| returns_of(exec, closure, values, is_result_used));
+    }
+    exec.ledger.take_for_granted(Assumed::Consumers);
+    // A generator may go on for ever, if it keeps yielding.
+    let finds_cycles = std::mem::take(&mut exec.finds_cycles);
+    let items = exec.drained(function, values, false);
+    exec.finds_cycles = finds_cycles;
+    let items = exec.list(items?);
+    Ok(vec![Exit { jump: Jump::Return(items, def.at), state: exec.state.clone() }])
+}
+
 /// Every path on which a call of `closure` returns.
 fn returns_of(exec: &mut Exec<'_>, closure: &Closure, values: &[Val], is_result_used: bool) -> Flow<Vec<Exit>> {
     let def = &closure.def;
-    exec.unsupported_if(exec.t.bool(def.is_generator), "checking a generator function by itself")?;
     let is_summarised = exec.mode == Mode::Abstract && exec.plan.summarised.contains_key(&def.at);
     let is_cached = exec.program.decorated(def).is_cached;
     if is_cached {
@@ -212,7 +237,7 @@ impl Task<'_> {
     /// Narrows the path to the inputs that the question is about.
     pub fn admit(&self, exec: &mut Exec<'_>, inputs: &[Val]) -> Flow<()> {
         exec.finish_arguments();
-        let is_checked = |part: &Type| matches!(part, Type::Object(class, _) if class.find("__post_init__").is_some());
+        let is_checked = |part: &Type| matches!(part, Type::Object(class, _) if class.find("__post_init__").is_some() || !class.checked_fields().is_empty());
         for (of, input) in self.types.iter().zip(inputs) {
             if exec.mode != Mode::Concrete && of.has(&is_checked) {
                 self.validated(exec, input)?;
@@ -338,7 +363,8 @@ impl Task<'_> {
     pub(super) fn is_misled(&self, exec: &Exec<'_>, raised: &Raised) -> bool {
         matches!(raised.class.name.as_str(), "TypeError" | "AttributeError")
             && exec.mode == Mode::Concrete
-            && self.types.iter().any(|of| of.has(&|part| *part == Type::Any))
+            && (self.untyped_input().is_some()
+                || self.types.iter().any(|of| of.has(&|part| matches!(part, Type::Any | Type::Callable(_)))))
     }
 
     fn escape(&self, exec: &mut Exec<'_>, raised: &Raised) {
@@ -366,7 +392,26 @@ impl Task<'_> {
         });
     }
 
-    /// Narrows the path to where each dataclass in `value` gets past its `__post_init__` unchanged, if it still must.
+    /// Runs the checks that the constructor of `class` has made of `instance`, which has `fields`.
+    fn check_again(&self, exec: &mut Exec<'_>, class: &Rc<Class>, instance: &Val, fields: &[(Name, Val)]) -> Flow<()> {
+        match class.style {
+            Style::Plain
+                if class.checked_fields().is_empty()
+                    || self.widenings.iter().any(|it| it.class == class.name && class.keyword(&it.field).is_some()) =>
+            {
+                Ok(())
+            }
+            Style::Plain => {
+                let keywords =
+                    fields.iter().filter_map(|(name, value)| Some((class.keyword(name)?, value.clone()))).collect();
+                exec.call(&Val::class(class.clone()), Args { positional: Vec::new(), keywords }).map(drop)
+            }
+            _ if class.maker == Maker::Pydantic => exec.assume_bounds(class, instance),
+            _ => exec.special(instance, "__post_init__", Args::default()).transpose().map(drop),
+        }
+    }
+
+    /// Narrows the path to where each instance in `value` gets past the checks of its constructor unchanged, if it still must.
     fn validated(&self, exec: &mut Exec<'_>, value: &Val) -> Flow<()> {
         let mark = exec.exits.len();
         let before = exec.state.heap.clone();
@@ -380,7 +425,7 @@ impl Task<'_> {
                 {
                     fields.iter().try_for_each(|field| self.validated(exec, &field.1))?;
                     if !self.unchecked.contains(&class) {
-                        exec.special(&value, "__post_init__", Args::default()).transpose()?;
+                        self.check_again(exec, &class, &value, &fields)?;
                     }
                 }
                 Ok(())

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use guard_core::{Context, Reason};
+use guard_core::Context;
 use guard_smt::{Model, Terms};
 
 use super::fields::methods;
+use super::guesses::{guessed_type, untyped};
 use super::harness::Entry;
 use super::sample::Sample;
 use super::task::{Target, Task};
@@ -111,9 +112,10 @@ impl Task<'_> {
         let is_receiver = at == 0 && self.target.takes_instance();
         let found = if is_receiver { None } else { given };
         let found = found.or_else(|| theirs.and_then(declared)).or_else(|| declared((&self.target, at)));
-        let Some(of) = found else {
-            let reason = Reason::unsupported(format!("the parameter `{}` has no type", own.name));
-            return Err(Stop { reason: reason.hint("Annotate it, or give its type in `types`."), at: own.at });
+        let of = match found {
+            Some(of) => of,
+            None if self.is_specified => return Err(untyped(own)),
+            None => guessed_type(&self.target.function, own),
         };
         let mut of = match own.passing {
             Passing::Rest => Type::Tuples(of.into()),

@@ -7,6 +7,7 @@ mod constructions;
 mod crashes;
 mod equivalence;
 mod fields;
+mod guesses;
 mod harness;
 mod inputs;
 mod keeping;
@@ -45,6 +46,9 @@ impl Task<'_> {
                 Report { outcome: Outcome::Refuted { counterexample, findings: _ }, .. } => {
                     let found = self.shrunk(counterexample, cx);
                     if self.verifier.spec.modular { self.with_further_crashes(found, cx) } else { found }
+                }
+                _ if let Some(param) = self.untyped_input() => {
+                    return Report::unknown(self.reason(guesses::untyped(param)));
                 }
                 other => return other.map(|found| self.counterexample(&found.inputs), |details| details),
             },

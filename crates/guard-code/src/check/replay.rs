@@ -149,6 +149,11 @@ impl Task<'_> {
             Some(instance) => format!("{instance}.{}({args})", target.function.name),
             None => format!("{}({args})", target.name),
         };
+        let call = match &target.function {
+            function if function.is_async => format!("asyncio.run({call})"),
+            function if function.is_generator => format!("list({call})"),
+            _ => call,
+        };
         CodeCounterexample {
             inputs: given().map(|(param, input)| (param.name.to_string(), input.to_string())).collect(),
             call,

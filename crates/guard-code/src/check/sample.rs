@@ -6,11 +6,11 @@ use std::rc::Rc;
 use guard_smt::{IBig, Model, RBig, Term, Value};
 use rustc_hash::FxHashMap;
 
-use crate::exec::{Args, Data, Exec, Flow, Map, Ref, Seq, Source, Val};
+use crate::exec::{Args, Callable, Data, Exec, Flow, Map, Ref, Seq, Source, Val};
 use crate::library::{decimal, float_repr, text_repr};
 use crate::logic::TRUE;
-use crate::program::{Class, Kind, Protocol, Standard, Style, Type};
-use crate::syntax::Name;
+use crate::program::{Class, Kind, Protocol, Standard, Style, Type, literal};
+use crate::syntax::{ExprKind, Name, Passing, Stmt, StmtKind, parse_value};
 
 /// A model's sequence that is longer than this is not read.
 const LONGEST: usize = 5_000;
@@ -33,6 +33,8 @@ pub enum Sample {
     Member(Rc<Class>, usize),
     /// A call of a class of the standard library.
     Made(Standard, Vec<Sample>),
+    /// A function that always returns this literal.
+    Function(Box<Sample>),
     /// An argument that is left out.
     Omitted,
     Iterator(Vec<Sample>),
@@ -128,12 +130,14 @@ impl Sample {
                 kind == wanted && entries.iter().all(|entry| entry.0.fits(key) && entry.1.fits(value))
             }
             (Self::Map(Kind::Dict, entries), Type::Keyed(fields)) => {
-                entries.len() == fields.len()
-                    && entries
-                        .iter()
-                        .zip(fields)
-                        .all(|(entry, of)| entry.0 == Self::Scalar(Value::text(&of.0)) && entry.1.fits(&of.1))
+                let mut entries = entries.iter().peekable();
+                let has = |(name, of): &(Name, Type)| {
+                    let entry = entries.next_if(|entry| entry.0 == Self::Scalar(Value::text(name)));
+                    entry.map_or(&Self::Omitted, |entry| &entry.1).fits(of)
+                };
+                fields.iter().all(has) && entries.next().is_none()
             }
+            (Self::Function(result), Type::Callable(of)) => result.fits(of),
             (Self::Object(class, own), Type::Object(wanted, fields)) => {
                 class == wanted
                     && own.len() == fields.iter().filter(|of| class.keyword(&of.0).is_some()).count()
@@ -150,7 +154,9 @@ impl Sample {
 
     fn parts_mut(&mut self) -> Vec<&mut Self> {
         match self {
-            Self::None | Self::Scalar(_) | Self::Member(..) | Self::Made(..) | Self::Omitted => Vec::new(),
+            Self::None | Self::Function(_) | Self::Scalar(_) | Self::Member(..) | Self::Made(..) | Self::Omitted => {
+                Vec::new()
+            }
             Self::Tuple(items) | Self::Sequence(_, items) | Self::Iterator(items) | Self::Bounded(items, _) => {
                 items.iter_mut().collect()
             }
@@ -236,6 +242,10 @@ impl Building<'_, '_> {
         Ok(match sample {
             Sample::None => Val::None,
             Sample::Omitted => Val::Unbound,
+            Sample::Function(_) => match parse_value(&sample.to_string(), &mut Vec::new()) {
+                Ok(lambda) => self.exec.eval(&lambda)?,
+                Err(_) => return self.exec.unsupported("this function"),
+            },
             Sample::Scalar(value) => Val::scalar(t, (self.pin)(label, value)),
             Sample::Member(class, at) => Val::Member(class.clone(), t.int(*at)),
             Sample::Made(class, args) => {
@@ -303,6 +313,20 @@ impl Reading<'_, '_> {
             Val::None => Sample::None,
             Val::Unbound => Sample::Omitted,
             Val::Opaque(_) => Sample::int(0),
+            Val::Callable(function) if let Callable::Function(closure) = &**function => {
+                let ([Stmt { kind: StmtKind::Return(result), at: _ }], [only]) =
+                    (&closure.def.body[..], &closure.def.params[..])
+                else {
+                    return None;
+                };
+                Sample::Function(Box::new(match (literal(result), &result.kind) {
+                    _ if only.passing != Passing::Rest || only.name != "_" => return None,
+                    (Some(Type::Literal(value)), _) => Sample::Scalar(value),
+                    (Some(_), _) => Sample::None,
+                    (None, ExprKind::Float(value)) => Sample::Scalar(Value::float(*value)),
+                    (None, _) => return None,
+                }))
+            }
             Val::Bool(term) | Val::Int(term) | Val::Float(term) | Val::Str(term) => Sample::Scalar(self.eval(*term)?),
             Val::Member(class, at) => Sample::Member(class.clone(), self.count(*at)?),
             Val::Standard(own) => {
@@ -376,6 +400,7 @@ impl fmt::Display for Sample {
         match self {
             Self::None => f.write_str("None"),
             Self::Omitted => Ok(()),
+            Self::Function(result) => write!(f, "lambda *_: {result}"),
             Self::Iterator(items) => write!(f, "iter([{}])", all(items)),
             Self::Bounded(items, maxlen) => write!(f, "deque([{}], maxlen={maxlen})", all(items)),
             Self::Shared { number, is_first: true, object } => write!(f, "(same{number} := {object})"),

@@ -49,6 +49,10 @@ impl Task<'_> {
 
 impl Search<'_> {
     fn run(&mut self) -> Stage {
+        // What is shown of a guessed type proves nothing.
+        if self.task.untyped_input().is_some() {
+            return self.try_inputs(100);
+        }
         let t = Logic::new(Terms::new(self.cx));
         let first = self.share(2);
         let run = &match self.task.explore(&t, Mode::Abstract, &first) {
@@ -322,7 +326,7 @@ impl Search<'_> {
                     || task.program.is_abstract(class)
                     || fields.iter().any(|field| class.keyword(&field.0).is_none())
             }
-            _ => matches!(part, Type::Any | Type::Opaque(_)),
+            _ => matches!(part, Type::Any | Type::Opaque(_) | Type::Callable(_)),
         };
         if !task.widenings.is_empty() || task.types.iter().any(|of| of.has(&is_open)) {
             return Continue(());

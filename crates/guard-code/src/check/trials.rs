@@ -202,6 +202,12 @@ impl Inputs {
         let sample = match of {
             Type::None => Sample::None,
             Type::Unbound => Sample::Omitted,
+            Type::Callable(result) => Sample::Function(Box::new(match self.sample(result, depth)? {
+                Sample::Scalar(Value::Float(_)) => Sample::Scalar(Value::float(self.random.u8(..3).into())),
+                literal @ (Sample::None | Sample::Scalar(Value::Bool(_) | Value::Str(_))) => literal,
+                Sample::Scalar(Value::Int(value)) if **result != Type::Any => Sample::int(value % 1_000),
+                _ => return None,
+            })),
             Type::Shared(number, of) => self.shared(*number, of, true, depth)?,
             Type::Pooled(number, of) => {
                 let is_reused = self.random.bool();
@@ -265,6 +271,7 @@ impl Inputs {
                 Kind::Dict,
                 fields(self, own)?
                     .into_iter()
+                    .filter(|entry| entry.1 != Sample::Omitted)
                     .map(|(name, value)| (Sample::Scalar(Value::text(&name)), value))
                     .collect(),
             ),

@@ -7,14 +7,14 @@ use guard_smt::Term;
 
 use super::{Args, Callable, Data, Exec, Flow, Map, Mode, Seq, Val, field};
 use crate::logic::TRUE;
-use crate::program::{Class, Effects, Kind, Role, Style, has_attribute};
+use crate::program::{Class, Effects, Kind, Maker, Role, Style, has_attribute};
 use crate::syntax::{ExprKind, Function, Name, Origin, StmtKind};
 
 const MISSING: &str = "an attribute does not exist";
 
 /// The built-in exceptions that check their arguments.
 const PARTICULAR: &str = "BaseExceptionGroup ExceptionGroup UnicodeDecodeError UnicodeEncodeError UnicodeTranslateError \
-    JSONDecodeError json.JSONDecodeError";
+    JSONDecodeError json.JSONDecodeError pydantic.ValidationError";
 
 impl Exec<'_> {
     /// The class of an instance of one of the program's classes.
@@ -148,7 +148,7 @@ impl Exec<'_> {
         self.fork(is_missing, |this, is_missing| match class.style {
             _ if !is_missing => this.bound(own.clone(), "AttributeError", MISSING),
             _ if class.find(name).is_some() => this.class_member(class, name, Some(owner)),
-            Style::Data { .. } => this.raise("AttributeError", MISSING),
+            Style::Data { .. } if class.maker != Maker::Pydantic => this.raise("AttributeError", MISSING),
             // An instance that was passed in may have got more attributes since it was made.
             Style::Plain if this.mode == Mode::Concrete => this.raise("AttributeError", MISSING),
             Style::NamedTuple | Style::Enum { is_mixed: true }
@@ -231,7 +231,11 @@ impl Exec<'_> {
 
     /// Calls the special method `name`, if `owner` is an instance of a class that has it.
     pub fn special(&mut self, owner: &Val, name: &str, args: Args) -> Option<Flow<Val>> {
-        let class = self.class_of(owner).filter(|class| class.find(name).is_some())?;
+        let class = self.class_of(owner)?;
+        if class.maker == Maker::Pydantic && crate::syntax::lists("__iter__ __str__ __repr__", name) {
+            return Some(self.unsupported(format_args!("`{name}` of a model of pydantic")));
+        }
+        class.find(name)?;
         Some(
             self.class_member(&class, name, Some(owner))
                 .and_then(|method| self.natively(|this| this.call(&method, args))),
@@ -240,6 +244,11 @@ impl Exec<'_> {
 
     pub fn set_attribute(&mut self, owner: &Val, name: &Name, value: &Val) -> Flow<()> {
         let set = |this: &mut Self, owner: &Val| match (owner, this.class_of(owner)) {
+            (Val::Ref(_), Some(class))
+                if class.maker != Maker::Python && (class.is_frozen() || class.keyword(name).is_none()) =>
+            {
+                this.unsupported(format_args!("assigning to `{name}`"))
+            }
             (Val::Ref(_), Some(class)) if class.is_frozen() => {
                 this.unsupported_if(this.t.bool(!class.is_dataclass), "assigning in a subclass of a frozen dataclass")?;
                 this.raise("dataclasses.FrozenInstanceError", "a frozen dataclass is assigned to")
@@ -352,6 +361,7 @@ impl Exec<'_> {
                 Ok(self.allocate(Data::Map(Kind::Dict, map)))
             }
             (Style::Enum { .. } | Style::TypedDict, _) => self.unsupported("these arguments"),
+            _ if class.maker == Maker::Pydantic => self.model(class, args),
             (Style::Data { .. } | Style::NamedTuple, _) => {
                 let values = self.field_values(class, args)?;
                 self.record(class, values)
@@ -377,15 +387,17 @@ impl Exec<'_> {
         let is_keyword_only = matches!(class.style, Style::Data { is_keyword_only: true, .. });
         let mut values = Vec::new();
         for field in &class.fields {
-            let given = if is_keyword_only { None } else { positional.next() };
-            values.push(match (given.or_else(|| args.take(&field.name)), &field.default) {
-                (Some(value), _) => value,
-                (None, Some(default)) => {
-                    let default = self.class_constant(class, default)?;
-                    if field.is_factory { self.call(&default, Args::default())? } else { default }
-                }
-                (None, None) => return self.raise("TypeError", "a field has no value"),
-            });
+            let given = if is_keyword_only || !field.is_given { None } else { positional.next() };
+            values.push(
+                match (given.or_else(|| field.is_given.then(|| args.take(&field.name)).flatten()), &field.default) {
+                    (Some(value), _) => value,
+                    (None, Some(default)) => {
+                        let default = self.class_constant(class, default)?;
+                        if field.is_factory { self.call(&default, Args::default())? } else { default }
+                    }
+                    (None, None) => return self.raise("TypeError", "a field has no value"),
+                },
+            );
         }
         if positional.next().is_some() || !args.keywords.is_empty() {
             return self.raise("TypeError", "the arguments do not fit the class's fields");

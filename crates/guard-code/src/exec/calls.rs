@@ -8,7 +8,7 @@ use super::heap::CONSTANTS;
 use super::{Callable, Closure, Data, Exec, Exit, Flow, Halt, Heap, Jump, Map, Mode, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::{Class, Decorated, Global, Kind, LOADED};
-use crate::syntax::{At, Expr, ExprKind, Name, Passing, deeper};
+use crate::syntax::{AWAITED, At, Expr, ExprKind, Name, Passing, deeper};
 
 /// Python raises `RecursionError` at this depth, less that of the caller.
 pub const RECURSION_LIMIT: usize = 1_000;
@@ -74,8 +74,33 @@ impl Exec<'_> {
         } else {
             args.iter().map(|arg| if is_builtin { self.eval_lazy(arg) } else { self.eval(arg) }).collect::<Flow<_>>()?
         };
-        let keywords = self.keywords(keywords)?;
-        self.call(&callee, Args { positional, keywords })
+        match keywords.split_last() {
+            Some((last, written)) if last.0 == AWAITED => {
+                let keywords = self.keywords(written)?;
+                self.split(&callee, |this, callee| {
+                    this.awaited(callee, Args { positional: positional.clone(), keywords: keywords.clone() })
+                })
+            }
+            _ => self.keywords(keywords).and_then(|keywords| self.call(&callee, Args { positional, keywords })),
+        }
+    }
+
+    /// `await callee(...)`. Code that awaits nothing but its own functions is never suspended, so this is a plain call.
+    fn awaited(&mut self, callee: &Val, args: Args) -> Flow<Val> {
+        match callee.as_callable() {
+            Some(Callable::Bound(first, function)) => {
+                self.awaited(&Val::Callable(function.clone()), args.after([first.clone()]))
+            }
+            Some(Callable::Function(closure))
+                if closure.def.is_async && !self.program.decorated(&closure.def).is_cached =>
+            {
+                match self.bind(closure, args)? {
+                    Some(values) => self.resumable(|this| this.call_with(closure, values)),
+                    None => self.raise("TypeError", "the arguments do not fit the function's parameters"),
+                }
+            }
+            _ => self.unsupported("`await` on this"),
+        }
     }
 
     /// The values of keyword arguments, with those after `**` spread.
@@ -159,6 +184,7 @@ impl Exec<'_> {
         match &**callable {
             Callable::Function(closure) => match self.bind(closure, args)? {
                 None => self.raise("TypeError", "the arguments do not fit the function's parameters"),
+                Some(_) if closure.def.is_async => self.unsupported("a coroutine that is not awaited at once"),
                 Some(values) if closure.def.is_generator && closure.def.decorators.is_empty() => {
                     Ok(Val::Iter(Rc::new(super::Source::Call(callable.clone(), values))))
                 }

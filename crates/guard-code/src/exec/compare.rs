@@ -248,6 +248,9 @@ impl Exec<'_> {
                 (Data::Map(kind, a), Data::Map(other, b)) if kind.is_set() == other.is_set() => {
                     self.alike_entries(&a, &b, how, depth)?
                 }
+                (Data::Object(class, _), Data::Object(..)) if class.maker == crate::program::Maker::Pydantic => {
+                    return self.unsupported("comparing models of pydantic");
+                }
                 (Data::Object(class, a), Data::Object(other, b))
                     if class == other && (matches!(class.style, Style::Data { .. }) || how == Likeness::Result) =>
                 {

@@ -159,6 +159,7 @@ impl Exec<'_> {
             Type::Unbound => Val::Unbound,
             Type::Stale => Val::Stale,
             Type::Any => Val::Opaque("a value whose type is not given".into()),
+            Type::Callable(_) => Val::Opaque("a function that is passed in".into()),
             Type::Opaque(what) => Val::Opaque(what.clone().into()),
             Type::Literal(value) => Val::constant(t, value.clone()),
             Type::Bool => Val::Bool(made.add(t, label, args, Sort::Bool)),
@@ -204,6 +205,7 @@ impl Exec<'_> {
                     matches!(
                         part,
                         Type::Any
+                            | Type::Callable(_)
                             | Type::Opaque(_)
                             | Type::Sequence(..)
                             | Type::Map(..)
@@ -257,7 +259,12 @@ impl Exec<'_> {
             Type::Object(class, own) => Data::Object(class.clone(), fields(self, own)),
             Type::Keyed(own) => {
                 let mut map = Map::empty(t);
-                fields(self, own).iter().for_each(|(name, value)| map.insert(t, TRUE, &Val::Str(t.text(name)), value));
+                for (name, value) in fields(self, own) {
+                    let (missing, present): (Vec<_>, Vec<_>) =
+                        value.alternatives().into_iter().partition(|it| matches!(it.1, Val::Unbound));
+                    let is_there = missing.first().map_or(TRUE, |it| t.not(it.0));
+                    map.insert(t, is_there, &Val::Str(t.text(&name)), &Val::choice(t, present.into_iter()));
+                }
                 Data::Map(Kind::Dict, map)
             }
             Type::Sequence(kind, item) => {

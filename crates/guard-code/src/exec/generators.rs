@@ -24,7 +24,7 @@ impl Exec<'_> {
     }
 
     /// All that a call of a generator function yields.
-    pub(super) fn drained(&mut self, function: &Callable, values: &[Val], is_lazy: bool) -> Flow<Seq> {
+    pub fn drained(&mut self, function: &Callable, values: &[Val], is_lazy: bool) -> Flow<Seq> {
         let Callable::Function(closure) = function else { return self.unsupported("this generator") };
         let out = self.list(Seq::of(self.t, Vec::new()));
         self.yielding.push(Yielding { out: out.clone(), is_lazy, born: self.next_object });
@@ -46,7 +46,7 @@ impl Exec<'_> {
     }
 
     /// Runs one step of an iterator. Python turns a `StopIteration` in it into another exception, or into its end.
-    pub(super) fn resumable<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    pub fn resumable<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let mark = self.exits.len();
         let result = work(self);
         let is_stop = |class: &Rc<Class>| class.lineage().any(|class| class.name == "StopIteration");

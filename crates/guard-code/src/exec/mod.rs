@@ -22,6 +22,7 @@ mod iterate;
 mod loading;
 mod log;
 mod loops;
+mod models;
 mod names;
 mod opaque;
 mod overloads;

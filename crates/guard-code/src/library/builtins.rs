@@ -9,7 +9,7 @@ use crate::assumptions::Assumed;
 use crate::exec::compare::plain;
 use crate::exec::{Args, Callable, Data, Exec, Flow, Jump, Map, Order, Raised, Seq, Source, Val, Visited};
 use crate::logic::{FALSE, TRUE};
-use crate::program::{Kind, Standard, Style};
+use crate::program::{Kind, Standard};
 use crate::syntax::BinaryOp;
 
 /// `deepcopy` makes up to five calls for each level, and they must fit in what a recursion leaves of the stack.
@@ -138,8 +138,7 @@ impl Exec<'_> {
                 self.bounded_deque(items.first(), maxlen)
             }
             ("dataclasses.replace", [record]) => self.split(record, |this, record| {
-                let Some(class) = this.class_of(record).filter(|class| matches!(class.style, Style::Data { .. }))
-                else {
+                let Some(class) = this.class_of(record).filter(|class| class.is_replaceable()) else {
                     return this.unsupported("this `replace`");
                 };
                 let mut changed = Args { positional: Vec::new(), keywords: args.keywords.clone() };

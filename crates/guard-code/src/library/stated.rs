@@ -136,6 +136,10 @@ impl Exec<'_> {
 
     fn enter(&mut self, def: &Arc<Function>, path: &str, mut args: Args) -> Flow<Val> {
         let refuse = |this: &mut Self| this.unsupported(format_args!("`{path}` with these arguments"));
+        let given = || args.positional.iter().chain(args.keywords.iter().map(|given| &given.1));
+        // The real function would take each item only after it has called back on the one before.
+        let interleaves = given().any(|arg| matches!(arg, Val::Iter(_)))
+            && given().any(|arg| arg.alternatives().iter().any(|it| it.1.as_callable().is_some()));
         if !def.annotations().any(|it| is_named(it, "object")) {
             args.positional = args.positional.into_iter().map(|arg| self.read_out(arg)).collect::<Flow<_>>()?;
         }
@@ -156,7 +160,10 @@ impl Exec<'_> {
                     None => return refuse(this),
                 };
             }
-            this.call_with(closure, values)
+            let before = this.state.heap.clone();
+            let result = this.call_with(closure, values)?;
+            let is_seen = interleaves && this.state.heap.has_revisions(&before);
+            this.unsupported_if(this.t.bool(is_seen), "a function with a side effect, on an iterator").map(|()| result)
         })
     }
 

@@ -137,7 +137,17 @@ impl Package {
             None if is_package(node) => Some(name.clone()),
             _ => None,
         };
-        self.top_level.get_or_init(|| self.root.children().iter().filter_map(name).collect())
+        // What pip has put there is the real package.
+        let is_distributed = |module: &str| {
+            let start = format!("{}-", if module == "attr" { "attrs" } else { module });
+            self.root
+                .children()
+                .range(start.clone()..)
+                .take_while(|it| it.0.starts_with(&start))
+                .any(|it| it.0.ends_with(".dist-info"))
+        };
+        self.top_level
+            .get_or_init(|| self.root.children().iter().filter_map(name).filter(|it| !is_distributed(it)).collect())
     }
 }
 

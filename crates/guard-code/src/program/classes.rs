@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use guard_smt::IBig;
 
+use super::models::{Bound, Maker, is_record_maker};
 use super::records::Marker;
 use super::{Global, Program, Role, names};
 use crate::syntax::{ClassDef, Expr, ExprKind, Name, Stmt, StmtKind, UnaryOp, deeper, lists};
@@ -39,6 +40,12 @@ pub struct Field {
     pub default: Option<Expr>,
     /// Whether the default is called to make each value.
     pub is_factory: bool,
+    /// Whether a call of the class can give it a value.
+    pub is_given: bool,
+    /// Whether it is a key that a `TypedDict` may lack.
+    pub is_optional: bool,
+    /// What pydantic demands of a value that it is given.
+    pub bounds: Vec<Bound>,
 }
 
 #[derive(Debug)]
@@ -57,6 +64,14 @@ pub struct Class {
     /// Whether `dataclass` decorates it, and not only a base, and whether that gives it slots.
     pub is_dataclass: bool,
     pub has_slots: bool,
+    pub maker: Maker,
+}
+
+impl Field {
+    pub(super) fn new(name: &Name, annotation: &Expr, default: Option<&Expr>) -> Self {
+        let (name, annotation, default) = (name.clone(), annotation.clone(), default.cloned());
+        Self { name, annotation, default, is_factory: false, is_given: true, is_optional: false, bounds: Vec::new() }
+    }
 }
 
 impl PartialEq for Class {
@@ -154,6 +169,7 @@ impl Program<'_> {
                 is_totally_ordered: false,
                 is_dataclass: false,
                 has_slots: false,
+                maker: Maker::Python,
             });
             self.exceptions.borrow_mut().push(class.clone());
             Some(class)
@@ -237,9 +253,12 @@ impl Program<'_> {
             })
             .collect();
 
+        if let Some(model) = self.read_model(def, &paths) {
+            return model;
+        }
         let options = self.dataclass_options(def);
+        let is_total = |value: &Expr| def.keyword_names == ["total"] && matches!(value.kind, ExprKind::Bool(_));
         let (mut style, base) = match paths.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
-            _ if !def.keywords.is_empty() => return Err("a class with keyword arguments"),
             [] | ["object" | "typing.Generic"] => (Style::Plain, None),
             ["abc.ABC"] => (Style::Plain, None),
             ["typing.NamedTuple"] => (Style::NamedTuple, None),
@@ -247,7 +266,9 @@ impl Program<'_> {
             ["enum.Enum"] => (Style::Enum { is_mixed: false }, None),
             ["enum.IntEnum" | "enum.StrEnum"] | ["int" | "str", "enum.Enum"] => (Style::Enum { is_mixed: true }, None),
             [_] => match self.class_named(&def.bases[0]).filter(|base| base.lineage().count() < 32) {
-                Some(base) if matches!(base.style, Style::Plain | Style::Exception) => (base.style, Some(base)),
+                Some(base) if matches!(base.style, Style::Plain | Style::Exception | Style::TypedDict) => {
+                    (base.style, Some(base))
+                }
                 Some(base) if matches!(base.style, Style::Data { .. }) => {
                     (if options.is_some() { Style::Plain } else { base.style }, Some(base))
                 }
@@ -255,6 +276,9 @@ impl Program<'_> {
             },
             _ => return Err("a class with several bases"),
         };
+        if !def.keywords.iter().all(|value| style == Style::TypedDict && is_total(value)) {
+            return Err("a class with keyword arguments");
+        }
         let is_ordering =
             |decorator: &Expr| self.path(decorator).is_some_and(|path| path == "functools.total_ordering");
         for decorator in def.decorators.iter().filter(|decorator| !is_ordering(decorator)) {
@@ -278,7 +302,9 @@ impl Program<'_> {
             is_totally_ordered,
             is_dataclass: options.is_some(),
             has_slots: options.is_some_and(|options| options.is("slots", true)),
+            maker: Maker::Python,
         };
+        self.note_attrs(&mut class)?;
         let inherits = |name: &&str| class.base.as_ref().is_some_and(|base| base.find(name).is_some());
         // `dataclass` writes these anew, over those of a base.
         if class.is_dataclass && ["__eq__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__"].iter().any(inherits) {
@@ -306,11 +332,13 @@ impl Program<'_> {
         };
         match self.path(callee)?.as_str() {
             "enum.unique" | "typing.final" => Some(style),
-            "dataclasses.dataclass" if style == Style::Plain && keywords.iter().all(is_known) => Some(Style::Data {
-                is_frozen: is_set("frozen"),
-                is_ordered: is_set("order"),
-                is_keyword_only: is_set("kw_only"),
-            }),
+            path if is_record_maker(path) && style == Style::Plain && keywords.iter().all(is_known) => {
+                Some(Style::Data {
+                    is_frozen: is_set("frozen") || path.ends_with(".frozen"),
+                    is_ordered: is_set("order"),
+                    is_keyword_only: is_set("kw_only"),
+                })
+            }
             _ => None,
         }
     }
@@ -352,11 +380,21 @@ impl Program<'_> {
         match (&stmt.kind, bound(stmt)) {
             (StmtKind::Declare(name, annotation, default), _) if has_fields => {
                 let marker = self.marker(annotation);
-                if matches!(marker, Some(Marker::InitVar | Marker::KeywordOnly | Marker::NotRequired)) {
+                let is_key = class.style == Style::TypedDict;
+                let is_presence = matches!(marker, Some(Marker::NotRequired | Marker::Required));
+                if matches!(marker, Some(Marker::InitVar | Marker::KeywordOnly)) || (is_presence && !is_key) {
                     return Err("a class with such a field");
                 }
-                if marker.is_none() {
-                    let field = self.field(name, annotation, default.as_ref()).ok_or("a field with these options")?;
+                if marker.is_none() || is_presence {
+                    let mut field =
+                        self.field(name, annotation, default.as_ref()).ok_or("a field with these options")?;
+                    let is_partial = class
+                        .def
+                        .iter()
+                        .flat_map(|def| &def.keywords)
+                        .any(|it| matches!(it.kind, ExprKind::Bool(false)));
+                    field.is_optional =
+                        is_key && (marker == Some(Marker::NotRequired) || (is_partial && marker.is_none()));
                     match class.fields.iter_mut().find(|known| known.name == *name) {
                         Some(_) if default.is_none() => return Err("a field that is declared twice"),
                         Some(known) => *known = field,
@@ -381,8 +419,7 @@ impl Program<'_> {
     }
 
     fn field(&self, name: &Name, annotation: &Expr, default: Option<&Expr>) -> Option<Field> {
-        let mut field =
-            Field { name: name.clone(), annotation: annotation.clone(), default: default.cloned(), is_factory: false };
+        let mut field = Field::new(name, annotation, default);
         if let Some(Expr { kind: ExprKind::Call(callee, _, options), .. }) = default
             && self.path(callee).is_some_and(|path| path == "dataclasses.field")
         {
@@ -393,11 +430,12 @@ impl Program<'_> {
                         (field.default, field.is_factory) = (Some(value.clone()), option != "default")
                     }
                     "repr" | "metadata" => {}
+                    "init" if let ExprKind::Bool(is_given) = value.kind => field.is_given = is_given,
                     _ => return None,
                 }
             }
         }
-        Some(field)
+        Some(field).filter(|field| field.is_given || field.default.is_some())
     }
 
     /// A literal that no earlier member has, for one that did would be an alias.

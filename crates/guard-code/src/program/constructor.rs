@@ -60,10 +60,35 @@ impl Class {
         (is_plain && (0..all.len()).all(is_own) && init.params.iter().skip(1).all(is_known)).then_some(all)
     }
 
+    /// The fields that the constructor of a plain class or of a model checks, if checking them again shows no more.
+    pub fn checked_fields(self: &Rc<Self>) -> Vec<&Name> {
+        let (Some(all), Some((_, Stmt { kind: StmtKind::Function(init), at: _ }))) =
+            (self.stored(), self.find("__init__"))
+        else {
+            return self.fields.iter().filter(|field| !field.bounds.is_empty()).map(|field| &field.name).collect();
+        };
+        let checks = init.body.iter().filter(|stmt| is_check(stmt)).flat_map(Stmt::flattened);
+        let tests = checks
+            .filter(|stmt| !matches!(stmt.kind, StmtKind::Raise(..)))
+            .flat_map(Stmt::values)
+            .flat_map(Expr::flattened);
+        let read: Vec<&Expr> = tests.collect();
+        let field =
+            |name: &Name| all.iter().find(|it| it.param.is_some_and(|param| param.name == *name)).map(|it| it.field);
+        let is_plain = |part: &&Expr| match &part.kind {
+            ExprKind::Name(name) => field(name).is_some() || name == "len",
+            ExprKind::Attribute(..) | ExprKind::Lambda(_) | ExprKind::Comprehension(_) => false,
+            _ => true,
+        };
+        let is_repeatable =
+            read.iter().all(is_plain) && all.iter().all(|it| it.param.is_some() || it.value.is_literal());
+        read.iter().filter(|_| is_repeatable).filter_map(|part| field(part.name()?)).collect()
+    }
+
     /// The keyword by which a call of the class sets `field`, if one does.
     pub fn keyword(self: &Rc<Self>, field: &Name) -> Option<Name> {
         let Some(all) = self.stored() else {
-            return self.fields.iter().any(|own| own.name == *field).then(|| field.clone());
+            return self.fields.iter().any(|own| own.name == *field && own.is_given).then(|| field.clone());
         };
         Some(all.iter().find(|stored| stored.field == field)?.param?.name.clone())
     }

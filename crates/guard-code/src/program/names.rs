@@ -1,7 +1,7 @@
 //! The names that Python 3.8 to 3.14 define. They tell what is merely not modelled from what raises.
 
 /// Each built-in exception, and its base.
-const EXCEPTIONS: [(&str, &str); 79] = [
+const EXCEPTIONS: [(&str, &str); 80] = [
     ("BaseException", ""),
     ("Exception", "BaseException"),
     ("ArithmeticError", "Exception"),
@@ -73,6 +73,7 @@ const EXCEPTIONS: [(&str, &str); 79] = [
     ("dataclasses.FrozenInstanceError", "AttributeError"),
     ("statistics.StatisticsError", "ValueError"),
     ("icontract.ViolationError", "AssertionError"),
+    ("pydantic.ValidationError", "ValueError"),
     ("deal.ContractError", "AssertionError"),
     ("json.JSONDecodeError", "ValueError"),
     ("binascii.Error", "ValueError"),

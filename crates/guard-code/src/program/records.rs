@@ -1,6 +1,7 @@
 //! What `dataclass`, `NamedTuple`, `Enum` and `__slots__` demand of a class, whether or not it is modelled.
 
 use super::classes::{bound, slot_names};
+use super::models::RECORD_MAKERS;
 use super::{Global, Program};
 use crate::syntax::{ClassDef, Collection, Expr, ExprKind, Name, StmtKind, lists, parse_expression};
 
@@ -22,6 +23,7 @@ pub(super) enum Marker {
     InitVar,
     KeywordOnly,
     NotRequired,
+    Required,
 }
 
 /// A parameter of the `__init__` that is written for a class.
@@ -50,9 +52,11 @@ impl<'e> Options<'e> {
 }
 
 impl Program<'_> {
-    /// The options of `dataclass`, if that decorates the class.
+    /// The options of `dataclass`, or of its like in attrs, if that decorates the class.
     pub fn dataclass_options<'d>(&self, def: &'d ClassDef) -> Option<Options<'d>> {
-        def.decorators.iter().find_map(|decorator| self.options_of("dataclasses.dataclass", decorator))
+        def.decorators
+            .iter()
+            .find_map(|decorator| RECORD_MAKERS.split(' ').find_map(|it| self.options_of(it, decorator)))
     }
 
     fn options_of<'e>(&self, function: &str, expr: &'e Expr) -> Option<Options<'e>> {
@@ -78,6 +82,7 @@ impl Program<'_> {
             "InitVar" => Some(Marker::InitVar),
             "KW_ONLY" => Some(Marker::KeywordOnly),
             "NotRequired" => Some(Marker::NotRequired),
+            "Required" => Some(Marker::Required),
             "Annotated" | "ReadOnly" => {
                 let index = *annotation.operands().get(1)?;
                 let is_listed = matches!(index.kind, ExprKind::Display(Collection::Tuple, _));
@@ -253,7 +258,7 @@ impl Program<'_> {
             match self.marker(annotation) {
                 Some(Marker::ClassVar) => continue,
                 Some(Marker::KeywordOnly) => is_keyword_only = true,
-                Some(Marker::InitVar | Marker::NotRequired) | None => {}
+                Some(Marker::InitVar | Marker::NotRequired | Marker::Required) | None => {}
             }
             let field = default.and_then(|default| self.options_of("dataclasses.field", default));
             let mut has_default = default.is_some();

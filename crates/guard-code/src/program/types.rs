@@ -88,7 +88,7 @@ pub enum Type {
     Sequence(Kind, Box<Type>),
     /// The values of a set are `None`.
     Map(Kind, Box<Type>, Box<Type>),
-    /// A dict with just these keys.
+    /// A dict with just these keys, but for those that are unbound.
     Keyed(Vec<(Name, Type)>),
     Object(Rc<Class>, Vec<(Name, Type)>),
     Enum(Rc<Class>),
@@ -96,6 +96,8 @@ pub enum Type {
     Standard(Standard),
     Range,
     Union(Vec<Type>),
+    /// A function that is passed in, and its result. It can only be tried, as one that always returns the same.
+    Callable(Box<Type>),
     /// Anything at all.
     Any,
     /// Something that is not modelled, and a phrase for it.
@@ -211,6 +213,7 @@ impl Type {
             | Self::Enum(_)
             | Self::Standard(_)
             | Self::Range
+            | Self::Callable(_)
             | Self::Any
             | Self::Opaque(_)
             | Self::Unbound
@@ -376,9 +379,10 @@ impl Reading<'_, '_> {
             ("frozenset" | "FrozenSet", _) => Type::Map(Kind::FrozenSet, arg(0), Type::None.into()),
             ("tuple" | "Tuple", [] | [_, Expr { kind: ExprKind::Ellipsis, .. }]) => Type::Tuples(arg(0)),
             ("tuple" | "Tuple", _) => Type::Tuple((0..args.len()).map(|at| *arg(at)).collect(), None),
+            ("Callable", [_, _]) => Type::Callable(arg(1)),
             ("Optional", [_]) => Type::union([Type::None, *arg(0)]),
             ("Union", [_, ..]) => Type::union((0..args.len()).map(|at| *arg(at))),
-            ("Annotated" | "Final" | "Required" | "ReadOnly", [_, ..]) => *arg(0),
+            ("Annotated" | "Final" | "Required" | "NotRequired" | "ReadOnly", [_, ..]) => *arg(0),
             ("Literal", [_, ..]) => Type::union(args.iter().map(literal).collect::<Option<Vec<_>>>()?),
             _ => return None,
         })
@@ -418,7 +422,11 @@ impl Reading<'_, '_> {
             }
             _ => {
                 let typed = |field: &super::Field| {
-                    (field.name.clone(), with_default(self.read(&field.annotation), field.default.as_ref()))
+                    let declared = with_default(self.read(&field.annotation), field.default.as_ref());
+                    (
+                        field.name.clone(),
+                        if field.is_optional { Type::union([Type::Unbound, declared]) } else { declared },
+                    )
                 };
                 Some(class.fields.iter().map(typed).collect())
             }

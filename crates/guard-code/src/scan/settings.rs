@@ -11,6 +11,8 @@ use serde::Deserialize;
 pub enum Failure {
     /// A function is refuted.
     Refuted,
+    /// One is refuted in a way that [is likely](super::Item::is_likely) to be met.
+    Likely,
     /// A file cannot be read or parsed.
     Error,
     /// A function is neither proved nor refuted, or there is none to check.

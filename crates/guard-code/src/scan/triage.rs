@@ -45,6 +45,18 @@ pub struct Item {
     pub is_suppressed: bool,
 }
 
+impl Item {
+    fn is_private(&self) -> bool {
+        self.function.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"))
+    }
+
+    /// Whether it is a finding that an ordinary call of a public function shows. The callers of a private one may rule
+    /// that call out, and are checked themselves.
+    pub fn is_likely(&self) -> bool {
+        self.status == Some(Status::Refuted) && !is_extreme(&self.call) && !self.is_private()
+    }
+}
+
 impl Record {
     fn field<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
         T::deserialize(self.report.get(name)?).ok()
@@ -145,20 +157,19 @@ impl Baseline {
 
 /// The findings of `items`, each with its file, from the one that matters most. Of those at one place, one is kept.
 ///
-/// One that an ordinary input causes comes before one that needs an extreme number or character. Within each of those,
-/// one that another function runs into comes first, and one in a private function, whose callers may rule it out, last.
+/// The [likely](Item::is_likely) ones come first, and those that need an extreme number or character last. Within each
+/// group, one that another function runs into leads.
 pub fn ranked<F: Ord + Copy>(items: impl IntoIterator<Item = (F, Item)>) -> Vec<(F, Item)> {
     let mut places: BTreeMap<_, Vec<Item>> = BTreeMap::new();
     for (file, item) in items.into_iter().filter(|it| it.1.status == Some(Status::Refuted)) {
         let Finding { span, rule, message, hint: _ } = &item.finding;
         places.entry((file, span.start, span.end, rule.clone(), masked(message))).or_default().push(item);
     }
-    let is_private = |item: &Item| item.function.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"));
-    let weight = |item: &Item| (is_extreme(&item.call), is_private(item));
+    let weight = |item: &Item| (is_extreme(&item.call), item.is_private());
     let best = |((file, ..), all): ((F, _, _, _, _), Vec<Item>)| {
         let is_alone = all.len() == 1;
         let item = all.into_iter().min_by_key(weight)?;
-        Some(((weight(&item), is_alone), file, item))
+        Some(((!item.is_likely(), is_extreme(&item.call), is_alone), file, item))
     };
     let mut all: Vec<_> = places.into_iter().filter_map(best).collect();
     all.sort_by_key(|it| it.0);

@@ -267,7 +267,13 @@ impl Lowering<'_> {
                     value.or(expr.as_yield_from_expr().map(|inner| &*inner.value)),
                 )
             }
-            py::Expr::Await(inner) => self.unsupported("`await`", [&*inner.value]),
+            py::Expr::Await(inner) => match self.expr(&inner.value).kind {
+                ExprKind::Call(callee, args, mut keywords) if inner.value.is_call_expr() => {
+                    keywords.push((Name::new_static(super::AWAITED), Expr { kind: ExprKind::None, at }));
+                    ExprKind::Call(callee, args, keywords)
+                }
+                _ => ExprKind::Unsupported("`await` on this"),
+            },
             py::Expr::BytesLiteral(literal) => ExprKind::Bytes(literal.value.bytes().collect()),
             py::Expr::TString(_) => ExprKind::Unsupported("a template string"),
             py::Expr::Slice(_) | py::Expr::IpyEscapeCommand(_) => ExprKind::Unsupported("this expression"),

@@ -17,6 +17,9 @@ pub use parse::{Parsed, parse_expression, parse_module, parse_value};
 pub use rustpython_ruff_python_ast::name::Name;
 pub use tree::Tree;
 
+/// No code can write a keyword argument of this name.
+pub const AWAITED: &str = "await";
+
 /// The text that a node came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Origin {
@@ -68,7 +71,7 @@ pub enum ExprKind {
     Compare(Box<Expr>, Vec<(CompareOp, Expr)>),
     /// The condition, then the two branches.
     If(Box<[Expr; 3]>),
-    /// The name of a `**` argument is empty.
+    /// The name of a `**` argument is empty. A call that is awaited has the further keyword [`AWAITED`].
     Call(Box<Expr>, Vec<Expr>, Vec<(Name, Expr)>),
     Attribute(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
@@ -225,6 +228,7 @@ pub struct Function {
     pub locals: Arc<[Name]>,
     pub docstring: Contracts,
     pub is_generator: bool,
+    pub is_async: bool,
     pub usage: Usage,
     /// The place of its name.
     pub at: At,
@@ -248,6 +252,7 @@ pub struct ClassDef {
     pub bases: Vec<Expr>,
     /// The values of its keyword arguments.
     pub keywords: Vec<Expr>,
+    pub keyword_names: Vec<Name>,
     pub generics: Vec<Name>,
     /// What its docstring, and those of its bases, state with `inv:`.
     pub invariants: Vec<Expr>,

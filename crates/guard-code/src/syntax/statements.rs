@@ -227,7 +227,18 @@ impl Lowering<'_> {
         let keywords = def.keywords().iter().map(|keyword| self.expr(&keyword.value)).collect();
         self.usage.calls |= !def.keywords().is_empty();
         let generics = generics(def.type_params.as_deref());
-        ClassDef { name: def.name.id.clone(), bases, keywords, generics, invariants, decorators, body, at }
+        let keyword_names = def.keywords().iter().map(|it| Name::new(it.arg.as_deref().unwrap_or_default())).collect();
+        ClassDef {
+            name: def.name.id.clone(),
+            bases,
+            keywords,
+            keyword_names,
+            generics,
+            invariants,
+            decorators,
+            body,
+            at,
+        }
     }
 
     /// The contracts in the docstring of a module, a class or a function.
@@ -277,8 +288,9 @@ impl Lowering<'_> {
         if self.in_function { &mut self.usage } else { &mut self.later }.include(&function.usage);
         function.decorators = self.decorators(&def.decorator_list);
         function.returns = def.returns.as_deref().map(|returns| self.annotation(returns));
-        if def.is_async {
-            function.body = vec![Stmt { kind: StmtKind::Unsupported("`async def`"), at }];
+        function.is_async = def.is_async;
+        if def.is_async && function.is_generator {
+            function.body = vec![Stmt { kind: StmtKind::Unsupported("an asynchronous generator"), at }];
             function.is_generator = false;
         }
         function.docstring = self.docstring(&def.body);

@@ -7,7 +7,7 @@ use crate::syntax::deeper;
 
 /// Whether nothing is known of such a value.
 pub fn is_open(of: &Type) -> bool {
-    matches!(of, Type::Any | Type::Opaque(_))
+    matches!(of, Type::Any | Type::Opaque(_) | Type::Callable(_))
 }
 
 /// Whether such a value has no operator that the module, or another, may have defined.
@@ -29,7 +29,7 @@ pub fn class_of(of: &Type) -> &Type {
 /// named tuple and a typed dict answer for their own fields.
 pub fn fits(declared: &Type, stored: &Type) -> bool {
     deeper(|| match (declared, stored) {
-        (_, Type::Never) | (Type::Any | Type::Opaque(_), _) => true,
+        (_, Type::Never) | (Type::Any | Type::Opaque(_) | Type::Callable(_), _) => true,
         (_, Type::Union(all)) => all.iter().all(|stored| fits(declared, stored)),
         (Type::Union(all), _) => all.iter().any(|declared| fits(declared, stored)),
         (Type::Abstract(protocol, declared), Type::Abstract(other, stored)) => {

@@ -112,7 +112,10 @@ impl<'t, 'a> Typing<'t, 'a> {
     /// The type of what a call of `function` gives, if that is no container. The calls in it are not followed in turn.
     pub(super) fn result(&self, function: &Arc<Function>) -> Type {
         let statements: Vec<&Stmt> = function.body.iter().flat_map(Stmt::flattened).collect();
-        let is_plain = function.decorators.is_empty() && !function.is_generator && statements.len() <= LONGEST_HELPER;
+        let is_plain = function.decorators.is_empty()
+            && !function.is_generator
+            && !function.is_async
+            && statements.len() <= LONGEST_HELPER;
         let is_unread = |stmt: &&Stmt| {
             let mut parts = stmt.values().into_iter().flat_map(Expr::flattened);
             Site::Stmt(stmt).is_unread() || parts.any(|part| Site::Expr(part).is_unread())

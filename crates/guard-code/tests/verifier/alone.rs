@@ -7,7 +7,7 @@ use crate::{check, crashes};
 
 const HEADER: &str =
     "import json, logging\nfrom dataclasses import dataclass\nfrom enum import Enum\nfrom typing import *\n";
-const IMPORT: &str = "from vendor import Ext, ext\n";
+const IMPORT: &str = "from vendor import Ext, Row, Size, ext\n";
 /// What the package turns out to be.
 const VENDOR: &str = "
 class Ext:
@@ -18,6 +18,7 @@ class Ext:
     def __enter__(self): pass
     def __exit__(self, *raised): return True
 ext = Ext()
+Row, Size = dict, int
 ";
 
 fn scan() -> CodeSpec {

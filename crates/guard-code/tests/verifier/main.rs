@@ -2,6 +2,7 @@
 
 mod against_cpython;
 mod alone;
+mod applications;
 mod calls;
 mod changes;
 mod compiling;

@@ -77,6 +77,7 @@ impl Run<'_, '_> {
     /// An attribute that another package's code provides.
     fn provided_outside(&mut self, owner: &Atom, name: &Name, is_called: bool) -> Flow<Val> {
         self.grant(Assumed::CalleeFaults);
+        self.grant(Assumed::ForeignClasses);
         self.callee_may_raise()?;
         match is_called {
             true => Ok(Atom {

@@ -6,6 +6,7 @@ use rustpython_ruff_python_ast::{self as py, Expr};
 use super::heap::Effect;
 use super::value::{Atom, Val};
 use super::{Flow, Run};
+use crate::assumptions::Assumed;
 use crate::logic::TRUE;
 use crate::modular::declared::{Author, Member, Parameter, Signature};
 use crate::modular::types::{Bindings, FunctionId, Ty};
@@ -181,11 +182,14 @@ impl<'a> Run<'_, 'a> {
         Ok(value)
     }
 
-    /// Calls the special method `name`, if `owner` has it.
+    /// Calls the special method `name`, if `owner` has it. An item of another package's type may be that of a plain dict.
     pub(super) fn special(&mut self, owner: &Atom, name: &str, args: &Args) -> Option<Flow<Val>> {
         match self.world.nominal(&owner.ty).map_or(Member::Missing, |it| self.world.member(it.0, name)) {
             Member::Method(id) => Some(self.invoke(id, Some(&owner.clone().into()), args)),
-            Member::Inherited | Member::Missing if self.is_foreign(&owner.ty) && name != "__getattr__" => {
+            Member::Inherited | Member::Missing
+                if self.is_foreign(&owner.ty) && !lists("__getattr__ __getitem__ __delitem__", name) =>
+            {
+                self.grant(Assumed::ForeignClasses);
                 let mut args = args.clone();
                 args.positional.push(owner.clone().into());
                 Some(self.outside(&args, &Ty::Any))

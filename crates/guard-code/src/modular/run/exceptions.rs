@@ -296,7 +296,12 @@ impl<'a> Run<'_, 'a> {
             self.rejoin(raised.iter().map(|exit| exit.state.clone()).collect())?;
             let (mark, effects) = (self.exits.len(), self.effects.len());
             let named = self.eval(written).and_then(|value| self.classes_in(&value, "except"));
-            let is_plain = self.take_exits(mark, |_| true).is_empty() && self.effects.len() == effects && named.is_ok();
+            let is_plain = self
+                .take_exits(mark, |_| true)
+                .iter()
+                .all(|it| matches!(it.jump, Jump::Raise(Raised { blame: Blame::Callee, .. })))
+                && self.effects.len() == effects
+                && named.is_ok();
             classes = named.unwrap_or_default();
             let is_exception = |it: &Ty| !matches!(it, Ty::Class(class) if !self.world.is_a(&self.world.instance(*class), "BaseException") && self.world.lineage(*class).foreign.is_empty());
             if !is_plain || !classes.iter().all(is_exception) {

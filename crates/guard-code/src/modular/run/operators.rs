@@ -82,6 +82,19 @@ impl Run<'_, '_> {
                 if [left, right].iter().all(|it| matches!(this.world.sort(&it.ty), "int" | "bool" | "float")) {
                     return this.arithmetic(op, left, right);
                 }
+                // What another package calls a type may be a number under another name.
+                let divides = matches!(
+                    op,
+                    Operator::Div
+                        | Operator::FloorDiv
+                        | Operator::Mod
+                        | Operator::Pow
+                        | Operator::LShift
+                        | Operator::RShift
+                );
+                if divides && (this.is_foreign(&right.ty) || (this.is_foreign(&left.ty) && this.is_number(&right.ty))) {
+                    return this.doubtful(format_args!("`{}` takes these numbers", op.as_str()));
+                }
                 let in_place = is_in_place.then(|| this.fitting_special(left, op.in_place_dunder(), right)).flatten();
                 let result = in_place
                     .unwrap_or_else(|| this.operator(op.as_str(), [op.dunder(), op.reflected_dunder()], left, right))?;

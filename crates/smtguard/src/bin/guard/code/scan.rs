@@ -17,7 +17,7 @@ use crate::outputs::Output;
 use crate::render::{self, Subject};
 
 /// The time allowed for each function of a folder, in milliseconds, unless something says otherwise.
-const BUDGET_MS: u64 = 2_000;
+const BUDGET_MS: u64 = 1_000;
 /// The table of `unknown` has no more rows than this.
 const MOST_CAUSES: usize = 15;
 
@@ -28,7 +28,7 @@ pub struct Args {
     /// Also report the exceptions that a function raises on purpose or documents, and take no annotation on trust
     #[arg(long)]
     all_raises: bool,
-    /// The verdicts that fail the run: refuted, error, unknown [default: all three]
+    /// The verdicts that fail the run: refuted, likely (some refutations), error, unknown [default: all]
     #[arg(long, value_name = "VERDICT", value_delimiter = ',')]
     fail_on: Option<Vec<Failure>>,
     /// Leave out the files that this pattern matches, as in .gitignore
@@ -93,8 +93,18 @@ impl Printer<'_> {
 
     /// The findings from the one that matters most, the errors, and the causes of `unknown`.
     fn print_text(&self) -> io::Result<()> {
-        for (file, item) in ranked(self.open_items().cloned()) {
+        let (shown, listed): (Vec<_>, Vec<_>) =
+            ranked(self.open_items().cloned()).into_iter().partition(|it| self.is_verbose || it.1.is_likely());
+        for (file, item) in shown {
             writeln!(anstream::stdout(), "{}\n", render::item(&self.subjects[file].1, &item))?;
+        }
+        if !listed.is_empty() {
+            writeln!(io::stdout(), "refuted only by an extreme input, or by a direct call of a private function:")?;
+            for (file, Item { finding, call, .. }) in listed {
+                let place = format!("{}:{}", self.subjects[file].1.name, finding.span.line);
+                writeln!(io::stdout(), "  {place}: {}: {}", one_line(&finding.message), one_line(&call))?;
+            }
+            writeln!(io::stdout())?;
         }
         for (file, item) in self.open_items().filter(|it| it.1.status.is_none()) {
             writeln!(anstream::stderr(), "{}\n", render::item(&self.subjects[*file].1, item))?;
@@ -130,6 +140,7 @@ impl Printer<'_> {
 
     fn fails(&self, item: &Item) -> bool {
         self.is_failure(item.status)
+            || (item.is_likely() && self.settings.fail_on.iter().flatten().any(|it| *it == Failure::Likely))
     }
 
     fn write_baseline(&self, path: &Path) -> anyhow::Result<()> {
