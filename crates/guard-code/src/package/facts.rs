@@ -10,6 +10,8 @@ use rustpython_ruff_python_ast::{Expr, ExprContext, Stmt};
 use crate::project::{Mentions, Owner};
 use crate::syntax::{deeper, is_mutator, lists};
 
+const MAKERS: &str = "Type __class__ __init__ __new__ _make _replace cls replace type";
+
 /// The attributes that code assigns, but for those that a constructor gives its own instance.
 #[derive(Debug, Default)]
 pub struct Stores {
@@ -47,6 +49,8 @@ pub struct Facts {
     /// Whether it may assign an attribute, or bind a name of its own, without spelling that.
     pub assigns_any: bool,
     pub binds_any: bool,
+    /// Whether it may make an instance of a class without naming that.
+    pub makes_any: bool,
     /// Whether it has a property, or a special method other than a constructor.
     pub has_hooks: bool,
     functions: FxHashMap<Name, Doings>,
@@ -65,6 +69,12 @@ impl Facts {
         let mut facts = Self {
             active: mentions.active.iter().map(Name::new).collect(),
             binds_any: mentions.binds_any_name,
+            makes_any: mentions.makes_own_class
+                || mentions
+                    .names
+                    .iter()
+                    .chain(mentions.attributes.iter().map(|it| &it.1))
+                    .any(|name| lists(MAKERS, name)),
             ..Self::default()
         };
         facts.visit_body(body);
@@ -141,6 +151,9 @@ impl<'a> Visitor<'a> for Facts {
 
     fn visit_expr(&mut self, expr: &'a Expr) {
         match expr {
+            Expr::StringLiteral(text) => {
+                self.makes_any |= ["type[", "Type["].iter().any(|it| text.value.to_str().contains(it))
+            }
             Expr::Name(name) if name.ctx == ExprContext::Del => drop(self.unbound.insert(name.id.clone())),
             Expr::Attribute(it) if it.ctx != ExprContext::Load => {
                 self.stores(&it.value, &it.attr.id, it.ctx == ExprContext::Del);

@@ -69,6 +69,13 @@ impl<'a> Class<'a> {
         self.binders.get(name)?.last()?.stmt.as_class_def_stmt()
     }
 
+    /// Whether a decorator may give it slots, and so make it anew.
+    pub fn has_slots(&self) -> bool {
+        let mut calls = self.def.decorator_list.iter().filter_map(|it| it.expression.as_call_expr());
+        calls
+            .any(|it| it.arguments.find_keyword("slots").is_some() && flag(Some(&it.arguments), "slots") != Some(false))
+    }
+
     pub fn defines(&self, name: &str) -> bool {
         self.binders.contains_key(name)
     }
@@ -259,6 +266,12 @@ impl<'a> World<'a> {
 
     pub fn record(&self, ty: &Ty) -> Option<Record> {
         self.lineage(self.nominal(ty)?.0).record
+    }
+
+    /// Whether the defaults in the body of `class` are still its attributes. Most records put something else there.
+    pub fn keeps_defaults(&self, class: ClassId) -> bool {
+        let record = self.lineage(class).record;
+        record.is_none() || (record == Some(Record::Dataclass) && !self.class(class).has_slots())
     }
 
     pub fn is_enum(&self, class: ClassId) -> bool {

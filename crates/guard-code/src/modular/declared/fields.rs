@@ -158,9 +158,6 @@ impl<'a> World<'a> {
             Author::Library => lists("BaseException BaseModel Logger", self.class(id).name()),
             Author::Project | Author::Installed => {
                 let class = self.class(id);
-                let has_slots = |it: &py::Decorator| {
-                    flag(it.expression.as_call_expr().map(|it| &it.arguments), "slots") == Some(true)
-                };
                 let is_listed = |it: &Expr| it.as_string_literal_expr().is_some_and(|it| it.value.to_str() == name);
                 match class
                     .binders
@@ -174,7 +171,7 @@ impl<'a> World<'a> {
                     Some(_) => false,
                     None => {
                         class.defines(name)
-                            || !(class.def.decorator_list.iter().any(has_slots)
+                            || !(class.has_slots()
                                 || (lineage.record == Some(Record::Model) && !class.def.decorator_list.is_empty()))
                     }
                 }
@@ -259,7 +256,7 @@ impl<'a> World<'a> {
                 values.extend(
                     default
                         .map(|it| self.inferred(it, scope))
-                        .or((has_default && annotation.is_none()).then_some(Ty::Any)),
+                        .or((has_default && (annotation.is_none() || !self.is_trusting)).then_some(Ty::Any)),
                 );
                 let is_left_out = value
                     .and_then(Expr::as_call_expr)
@@ -296,6 +293,8 @@ impl<'a> World<'a> {
             || classes.iter().any(|&it| self.module(self.class(it).module).facts.assigns_any)
             || self.module(Self::MAIN).facts.assigns_any;
         is_sure &= !self.stores(module, |it| it.deleted.contains(name));
+        let facts = self.module(module).facts;
+        is_sure &= self.is_trusting || self.author(id) != Author::Project || !(facts.assigns_any || facts.makes_any);
         let (owner, ty) = self.held(id, name, declared, values);
         Field {
             ty,
@@ -342,6 +341,7 @@ impl<'a> World<'a> {
             || ty == Ty::None
             || (!is_checked_elsewhere
                 && (facts.active.contains(class.name())
+                    || facts.makes_any
                     || facts.assigns_any
                     || self.stores(class.module, |it| it.assigned.contains(name))));
         match is_unknown {

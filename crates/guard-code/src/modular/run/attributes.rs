@@ -181,7 +181,7 @@ impl Run<'_, '_> {
             Member::Method(id) => Ok(self.bound(id, owner)),
             Member::Class(inner) => Ok(self.made(Ty::Class(inner), None).into()),
             Member::Field(field)
-                if field.is_on_class && world.lineage(class).record != Some(Record::Model)
+                if (field.is_on_class && world.keeps_defaults(field.owner))
                     || (world.author(field.owner) == Author::Library)
                     || (field.is_sure && field.is_bare && matches!(owner.ty, Ty::ClassOf(_))) =>
             {

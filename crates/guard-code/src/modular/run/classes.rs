@@ -118,10 +118,7 @@ impl<'a> Run<'_, 'a> {
             return self.unsupported("this use of `super`");
         };
         let (world, lineage) = (self.world, self.world.lineage(class));
-        let has_slots = |it: &py::Decorator| {
-            it.expression.as_call_expr().is_some_and(|it| it.arguments.find_keyword("slots").is_some())
-        };
-        if world.class(class).def.decorator_list.iter().any(has_slots) {
+        if world.class(class).has_slots() {
             return self.unsupported("`super` in a dataclass with slots");
         }
         let callee = |this: &mut Self| {

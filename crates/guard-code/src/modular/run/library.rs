@@ -59,7 +59,7 @@ impl<'a> Run<'_, 'a> {
                 pattern if declared != *pattern => self.admit_parts(&actual, pattern, &held),
                 ty if world.sort(ty) == "object" => self.show(&actual)?,
                 ty if world.sort(ty) == "float" => {
-                    drop(self.split(value, &mut |this, it| this.to_float(it).map(|()| Val::none()))?)
+                    drop(self.split(value, &mut |this, it| this.make_float(it).map(|()| Val::none()))?)
                 }
                 _ => {}
             }

@@ -27,7 +27,7 @@ impl Run<'_, '_> {
     }
 
     /// Makes a `float` of `atom`, if it is an integer.
-    pub(super) fn to_float(&mut self, atom: &Atom) -> Flow<()> {
+    pub(super) fn make_float(&mut self, atom: &Atom) -> Flow<()> {
         let t = self.t;
         let Some(value) = self.number(atom) else { return Ok(()) };
         let most = t.int(IBig::ONE << FLOAT_BITS);
@@ -157,7 +157,7 @@ impl Run<'_, '_> {
                 Operator::Add | Operator::Sub | Operator::Mult | Operator::Div | Operator::FloorDiv | Operator::Mod,
                 _,
             ) => {
-                self.to_float(a).and_then(|()| self.to_float(b))?;
+                self.make_float(a).and_then(|()| self.make_float(b))?;
                 return Ok(self.made(self.world.of("float", []), Some(any)).into());
             }
             _ => return self.doubtful(format_args!("`{}` takes these numbers", op.as_str())),

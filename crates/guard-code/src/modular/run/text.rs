@@ -45,7 +45,7 @@ impl<'a> Run<'_, 'a> {
                 )?;
             }
             if spec.is_some_and(|spec| spec.contains('.')) {
-                this.to_float(atom)?;
+                this.make_float(atom)?;
             }
             this.show(&atom.ty).map(|()| Val::none())
         };
