@@ -155,8 +155,8 @@ impl From<Surroundings> for Assumption {
             Surroundings::Cpu(cpu) => Self::new(Environment, format!("the CPU is {cpu}")),
             Surroundings::Launch => Self::new(
                 Scope,
-                "the launch loads no other code, as LD_PRELOAD would, and the C library does on every environment and \
-                 placement what it does on those that were followed",
+                "the launch loads no other code, as LD_PRELOAD would, it has one of the two placements that were \
+                 followed, and the C library does on every environment what it does on those that were followed",
             ),
             Surroundings::Kernel => Self::new(
                 Environment,
