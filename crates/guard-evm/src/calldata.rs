@@ -134,6 +134,10 @@ pub(crate) fn selector_of(signature: &str) -> u64 {
     (U256::from_be_bytes(alloy_primitives::keccak256(signature).0) >> 224u32).to()
 }
 
+pub(crate) fn has_dynamic_argument(function: &Function) -> bool {
+    function.inputs.iter().filter_map(|param| Shape::of(param).ok()).any(|shape| shape.head().contains(&None))
+}
+
 /// A signature with its parameters' names.
 pub(crate) fn signature(function: &Function) -> String {
     let parameter = |param: &Param| format!("{} {}", param.selector_type(), param.name).trim_end().to_owned();
@@ -205,8 +209,7 @@ impl Run<'_> {
                         (words, self.terms.bv_mul(words, size))
                     };
                     heads.push(end);
-                    let place = self.terms.plus(end, 4);
-                    tails.extend((*shape != Shape::Nested).then(|| (self.terms.canonical_sum(place), length)));
+                    tails.extend((*shape != Shape::Nested).then(|| (self.terms.plus(end, 4), length)));
                     end = self.terms.bv_add(end, bytes);
                     end = self.terms.plus(end, 32);
                 }

@@ -1,11 +1,10 @@
-//! What a solver is told of hashes and remainders. Two hashes are equal exactly when their preimages are.
+//! What a solver is told of hashes: two hashes are equal exactly when their preimages are.
 
 use alloy_primitives::keccak256;
-use guard_smt::{Op, Path, Term, Terms, UBig};
+use guard_smt::{Path, Term, UBig};
 
 use crate::calldata::Scalar;
 use crate::memory::Slice;
-use crate::opcode as op;
 use crate::run::Run;
 use crate::words::{Words, to_ubig};
 
@@ -27,36 +26,6 @@ impl Run<'_> {
         let value = self.any("a hash of data of any length", 256);
         self.open_hashes.push(OpenHash { path, data, value });
         value
-    }
-
-    /// `a % modulus` as the EVM has it. A solver is told that this distributes over a sum or a product that does not wrap.
-    pub fn remainder(&mut self, a: Term, modulus: Term) -> Term {
-        let terms = &mut self.terms;
-        let of = |terms: &mut Terms, word| terms.compute(op::MOD, &[word, modulus]).unwrap_or(word);
-        let result = of(terms, a);
-        let (operator @ (Op::BvAdd | Op::BvMul), &[x, y]) = (terms.op(a), terms.args(a).as_slice()) else {
-            return result;
-        };
-        let mut dividend = |part: Term| {
-            let inner = if terms.op(part) == Op::Ite { terms.args(part)[2] } else { part };
-            let whole = (terms.op(inner) == Op::BvUrem).then(|| terms.args(inner)[0]);
-            whole.filter(|&whole| of(terms, whole) == part).unwrap_or(part)
-        };
-        let wholes = [x, y].map(&mut dividend);
-        if wholes != [x, y] {
-            let mut fits = |operands: [Term; 2]| {
-                let [a, b] = operands.map(|word| terms.unsigned(word));
-                let exact = if operator == Op::BvAdd { terms.add(a, b) } else { terms.mul(a, b) };
-                let limit = terms.int(UBig::ONE << 256);
-                terms.lt(exact, limit)
-            };
-            let is_exact = fits(wholes);
-            let whole = terms.apply(operator, &wholes);
-            let other = of(terms, whole);
-            let agree = terms.eq(result, other);
-            self.ledger.assume(terms.implies(is_exact, agree));
-        }
-        result
     }
 
     /// The laws of the hashes that `roots` use as values.

@@ -42,6 +42,7 @@ mod project;
 mod question;
 mod reach;
 mod realism;
+mod remainders;
 mod replay;
 mod run;
 mod scenario;

@@ -58,7 +58,6 @@ impl Run<'_> {
 
     /// The 32 bytes of `source` from `at`, as they are on `path`.
     pub fn read(&mut self, path: Path, source: &Source, at: Term) -> Term {
-        let at = if matches!(source, Source::Memory(_)) { at } else { self.terms.canonical_sum(at) };
         match (source, self.terms.small(at)) {
             (Source::Known(bytes), Some(at)) => {
                 let bytes: Vec<u8> = (at..at + 32).map(|at| bytes.get(at).copied().unwrap_or(0)).collect();
@@ -245,6 +244,7 @@ impl Run<'_> {
             {
                 let inside = self.terms.bv_sub(at, write.offset);
                 let from = self.terms.bv_add(write.start, inside);
+                let from = self.terms.canonical_sum(from);
                 let value = self.read(path, &write.source, from);
                 if write.guard == Terms::TRUE {
                     word = value;
@@ -252,6 +252,12 @@ impl Run<'_> {
                 }
                 layers.push((write.guard, value, None));
                 continue;
+            }
+            // An induction needs no counterexample, and hardly ever the bytes of a string.
+            let distance = self.terms.bv_sub(at, write.offset);
+            if self.script.is_general && self.terms.value(distance).is_none() {
+                word = self.terms.var("bytes that are not followed", Sort::Bits(256));
+                break;
             }
             // The write covers this word's bytes from `behind` up to `covered`.
             let ahead = self.excess_on(path, at, write.offset);

@@ -1,7 +1,7 @@
 //! Comparing offsets in memory as sums, which is far quicker than asking about the whole path.
 
 use alloy_primitives::I256;
-use guard_smt::{IBig, Op, Path, Term, UBig};
+use guard_smt::{Effort, IBig, Op, Path, Term, UBig};
 
 use crate::opcode as op;
 use crate::run::Run;
@@ -96,7 +96,7 @@ impl Run<'_> {
         }
         let bound = self.terms.word(limit.clone());
         let is_above = self.terms.bv_ult(bound, word);
-        self.rules_out(path, is_above).then(|| limit.into())
+        self.refutes(path, is_above, Effort::Minimal).then(|| limit.into())
     }
 
     /// Whether `low` is plainly at most `high` on `path`. A certificate needs a decider's word instead.

@@ -182,6 +182,14 @@ impl Run<'_> {
             return value;
         }
         let origin = self.tables[table].origin;
+        if origin == Origin::Data && self.terms.value(key).is_none() {
+            let sum = self.terms.canonical_sum(key);
+            if let Some(&(_, value)) =
+                self.tables[table].entries.iter().find(|entry| self.terms.canonical_sum(entry.0) == sum)
+            {
+                return value;
+            }
+        }
         let given = self.given.zip(self.terms.known(key)).and_then(|(given, key)| match origin {
             Origin::Storage => Some(given.storage.get(&key)),
             Origin::Environment(map) => Some(given.environment.get(&map.entry(key))),

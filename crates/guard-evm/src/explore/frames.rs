@@ -31,7 +31,8 @@ impl Explorer<'_, '_> {
         let dispatches = self.frame.dispatches + usize::from(self.run.terms.value(selector).is_none());
         let is_test = self.plan.runner.is_some();
         if self.is_too_deep() || dispatches > if is_test { MOST_DISPATCHES_IN_TEST } else { 1 } {
-            let is_exact = self.run.given.is_some() || is_test || self.plan.is_search;
+            // An induction over transactions covers only the calls that others send, so unknown code cannot stand in.
+            let is_exact = self.run.given.is_some() || state.world.chain.is_some();
             if is_exact || !self.plan.forbidden.is_empty() || self.plan.keeps_events {
                 self.cut(&state, Reason::bound("calls to the contract's own code nest too deeply to follow"));
                 return Vec::new();

@@ -14,7 +14,7 @@ use crate::store::{Change, Origin};
 use crate::words::Words;
 
 /// Where Solidity keeps the start of free memory.
-const FREE_POINTER: u8 = 0x40;
+pub(super) const FREE_POINTER: u8 = 0x40;
 
 /// What a turn changes.
 #[derive(Clone, Default, PartialEq)]
@@ -251,7 +251,8 @@ impl Explorer<'_, '_> {
         let turn = Turn { path: run.paths.condition(back.path), after: &after, closed_forms: &closed_forms };
         let trail = run.trail_to(back.pc);
         LoopRule { invariant: &[invariant] }.consecution(&mut run.ledger, &mut run.terms, turn, &trail);
-        if self.plan.role != Role::Checked && self.frame.depth == 0 {
+        let is_move = run.script.is_general && self.plan.runner.is_none();
+        if (self.plan.role != Role::Checked || is_move) && self.frame.depth == 0 {
             // Nothing is asked of such a call if it reverts with no data.
             return;
         }

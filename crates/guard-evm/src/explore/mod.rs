@@ -1,7 +1,8 @@
 //! Running every path of one call.
 //!
 //! A path runs alone until it ends or comes round a loop. There it waits for the others, and those at the same head
-//! merge, so a loop with branches in it costs no more than its length.
+//! merge, so a loop with branches in it costs no more than its length. Once there have been many paths, they also meet
+//! after branches.
 
 mod assertions;
 mod callbacks;
@@ -9,6 +10,7 @@ mod calls;
 mod foundry;
 mod frames;
 mod gas;
+mod joins;
 mod leftovers;
 mod loops;
 mod nested;
@@ -25,6 +27,7 @@ use rustc_hash::FxHasher;
 
 pub(crate) use self::calls::Reply;
 pub(crate) use self::foundry::{CHEATS, FACTORY, Fault, Harness, Runner};
+use self::joins::Joining;
 pub(crate) use self::leftovers::leftovers;
 pub(crate) use self::nested::{Callout, check_nested};
 pub(crate) use self::precompiles::Application;
@@ -168,6 +171,8 @@ pub(crate) struct Explorer<'e, 'r> {
     is_called_in_loop: bool,
     /// In a trial of a loop's body, a path with a shallower stack than this has left the loop, and is not followed.
     shallowest: usize,
+    /// Whether paths merge after branches.
+    is_merging: bool,
 }
 
 impl State {
@@ -221,6 +226,7 @@ impl<'e, 'r> Explorer<'e, 'r> {
             heads: Vec::new(),
             is_called_in_loop: false,
             shallowest: 0,
+            is_merging: false,
         }
     }
 
@@ -234,15 +240,24 @@ impl<'e, 'r> Explorer<'e, 'r> {
         let mut running = vec![start];
         let mut waiting: Vec<State> = Vec::new();
         let mut repeats = Vec::new();
+        let mut joining = Joining::default();
         loop {
-            while let Some(mut state) = running.pop() {
+            while let Some(mut state) = running.pop().or_else(|| joining.next()) {
                 loop {
                     self.run.cx.budget.tick()?;
                     match self.step(&mut state, &mut running) {
+                        Ok(Next::Continue) if self.waits_to_join(&state, &running, &joining) => {
+                            self.join(&mut joining, state)
+                        }
                         Ok(Next::Continue) => continue,
                         Ok(Next::Turn) if self.heads.contains(&state.place()) => repeats.push(state),
                         Ok(Next::Turn) => self.wait(&mut waiting, state),
-                        Ok(Next::Halt { is_reverted, output }) => self.ends.push(End { state, is_reverted, output }),
+                        Ok(Next::Halt { is_reverted, output }) => {
+                            if !is_reverted {
+                                self.note_success(state.pc);
+                            }
+                            self.ends.push(End { state, is_reverted, output });
+                        }
                         Ok(Next::Gone) => {}
                         Err(reason) => self.cut(&state, reason),
                     }
@@ -335,7 +350,7 @@ impl Run<'_> {
     }
 }
 
-/// What the two logs share, then the rest of each under the condition of its own path.
+/// Both logs, each in its own order. What only one of them has is under the condition of its path.
 fn merge_logs<T: Clone + PartialEq>(
     terms: &mut Terms,
     is_first: Term,
@@ -343,10 +358,23 @@ fn merge_logs<T: Clone + PartialEq>(
     that: &[T],
     guard: fn(&mut T) -> &mut Term,
 ) {
-    let (shared, ours) = (this.iter().zip(that).take_while(|(a, b)| a == b).count(), this.len());
-    this.extend_from_slice(&that[shared..]);
     let is_second = terms.not(is_first);
-    for (at, entry) in this.iter_mut().enumerate().skip(shared) {
-        *guard(entry) = terms.and(*guard(entry), if at < ours { is_first } else { is_second });
+    let mut only = |condition: Term, entry: &T| {
+        let mut entry = entry.clone();
+        *guard(&mut entry) = terms.and(*guard(&mut entry), condition);
+        entry
+    };
+    let ours = std::mem::take(this);
+    let mut rest = &ours[..];
+    for entry in that {
+        match rest.iter().position(|other| other == entry) {
+            Some(at) => {
+                this.extend(rest[..at].iter().map(|entry| only(is_first, entry)));
+                this.push(entry.clone());
+                rest = &rest[at + 1..];
+            }
+            None => this.push(only(is_second, entry)),
+        }
     }
+    this.extend(rest.iter().map(|entry| only(is_first, entry)));
 }

@@ -45,7 +45,9 @@ impl Explorer<'_, '_> {
 
     /// The path halts exceptionally where `condition` holds. It says whether anything is left of the path.
     pub(super) fn survives(&mut self, state: &mut State, condition: Term) -> bool {
-        if !self.run.rules_out(state.path, condition) {
+        // An induction meets many of these in loops, where they are possible but hard to show so.
+        let effort = if self.run.script.is_general { Effort::Minimal } else { Effort::Cheap };
+        if !self.run.refutes(state.path, condition, effort) {
             let (mut failed, output, holds) = (state.clone(), self.run.empty(), self.run.terms.not(condition));
             self.run.assume(&mut failed, condition);
             self.ends.push(End { state: failed, is_reverted: true, output });
@@ -509,7 +511,7 @@ impl Explorer<'_, '_> {
             (op::AND, &[a, b]) if [a, b].iter().any(|&mask| run.terms.known(mask) == Some(!U256::from(31))) => {
                 run.round_down(if run.terms.known(a) == Some(!U256::from(31)) { b } else { a })
             }
-            (op::MOD, &[a, b]) => run.remainder(a, b),
+            (op::MOD, &[a, b]) => run.remainder(state, a, b),
             (op::ADD..=op::CLZ, _) => run.terms.compute(opcode, args).unwrap_or_else(|| run.any("a power", 256)),
             (op::KECCAK256, &[offset, size]) => {
                 let size = run.pinned(state, size);

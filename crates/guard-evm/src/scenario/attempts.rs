@@ -6,6 +6,7 @@ use guard_smt::{Effort, FrontEnd, Inhabited, Model, Path, Term, Terms};
 use super::{Claim, Scene, induction, merged, witness};
 use crate::calldata::Sizes;
 use crate::explore::{Loops, Plan};
+use crate::remainders::Remainders;
 use crate::run::{Breach, Run, Trail};
 use crate::search::SUMMARY_REPLAY_SHARE;
 use crate::{EvmCounterexample, Transaction};
@@ -119,6 +120,7 @@ pub(super) fn search(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, moves
 struct Progress {
     has_dynamic: bool,
     has_loops: bool,
+    has_remainders: bool,
     has_callees: bool,
     /// Whether the last attempt to prove followed every path, and only lacked time or a counterexample.
     is_whole: bool,
@@ -153,16 +155,25 @@ pub(crate) fn decide(scene: &dyn Scene, cx: &Context) -> Report<EvmCounterexampl
             break;
         }
         let is_repeat = progress.is_whole && matches!(attempt, Attempt::Whole(_));
-        if made.contains(&attempt)
-            || !progress.wants(attempt, scene)
-            || (is_repeat && (share > 1 || progress.is_settled))
-        {
+        // A recheck makes only the attempt that its certificate names, so it learns nothing from the others.
+        let is_wanted = cx.witness.is_some() || progress.wants(attempt, scene);
+        if made.contains(&attempt) || !is_wanted || (is_repeat && (share > 1 || progress.is_settled)) {
             continue;
         }
         made.push(attempt);
-        let part = cx.slice(cx.budget.remaining() / share);
-        let stage = format!("{:?} from deployment: {attempt:?}", scene.claim());
-        let report = Report::of_stage(&stage, cx, || make(scene, attempt, &mut progress, &part));
+        let attempt_with = |remainders, progress: &mut Progress| {
+            let part = cx.slice(cx.budget.remaining() / share);
+            let stage = format!("{:?} from deployment: {attempt:?}, {remainders:?}", scene.claim());
+            Report::of_stage(&stage, cx, || make(scene, attempt, remainders, progress, &part, cx))
+        };
+        let (rough, is_repeated) = match attempt {
+            Attempt::Search { moves, sizes, .. } => (Remainders::Avoided, moves <= 1 || sizes.bits == NARROW_BITS),
+            Attempt::Whole(_) | Attempt::Induction { .. } => (Remainders::Hidden, true),
+        };
+        let mut report = attempt_with(rough, &mut progress);
+        if report.status() == Status::Unknown && is_repeated && (progress.has_remainders || cx.witness.is_some()) {
+            report = attempt_with(Remainders::Exact, &mut progress);
+        }
         let Some(reason) = report.reason().filter(|_| report.status() == Status::Unknown) else { return report };
         let is_out_of_time = matches!(reason.kind, ReasonKind::Budget | ReasonKind::Solver);
         if matches!(attempt, Attempt::Search { .. }) {
@@ -186,8 +197,17 @@ pub(crate) fn decide(scene: &dyn Scene, cx: &Context) -> Report<EvmCounterexampl
     Report::unknown(progress.reason.unwrap_or_else(|| cx.budget.check().err().unwrap_or(Exhausted::Time).into()))
 }
 
-fn make(scene: &dyn Scene, attempt: Attempt, progress: &mut Progress, cx: &Context) -> Report<EvmCounterexample> {
+/// Makes `attempt` within `cx`. A model that it finds is replayed even after that, within the `whole` time.
+fn make(
+    scene: &dyn Scene,
+    attempt: Attempt,
+    remainders: Remainders,
+    progress: &mut Progress,
+    cx: &Context,
+    whole: &Context,
+) -> Report<EvmCounterexample> {
     let mut run = Run::new(scene.code(), None, cx);
+    run.script.remainders = remainders;
     let mut effort = Effort::Full;
     let mut is_exact = true;
     match attempt {
@@ -215,6 +235,7 @@ fn make(scene: &dyn Scene, attempt: Attempt, progress: &mut Progress, cx: &Conte
             }
         }
     }
+    progress.has_remainders |= run.script.has_remainders;
     progress.has_dynamic |= run.script.has_dynamic;
     progress.has_callees |= !run.script.handovers.is_empty();
     if is_exact
@@ -228,7 +249,7 @@ fn make(scene: &dyn Scene, attempt: Attempt, progress: &mut Progress, cx: &Conte
     if let Err(exhausted) = cx.budget.check() {
         return Report::unknown(exhausted);
     }
-    conclude(scene, run, is_exact, effort, cx)
+    conclude(scene, run, is_exact, effort, cx, whole)
 }
 
 fn conclude(
@@ -237,6 +258,7 @@ fn conclude(
     is_exact: bool,
     effort: Effort,
     cx: &Context,
+    whole: &Context,
 ) -> Report<EvmCounterexample> {
     let mut ledger = std::mem::take(&mut run.ledger);
     let conditions: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).collect();
@@ -254,7 +276,15 @@ fn conclude(
     }
     let mut terms = std::mem::take(&mut run.terms);
     let premises = ledger.premises().to_vec();
-    let mut front_end = Concluding { scene, run: &run, premises, conditions, is_exact, has_corrected: false, cx };
+    let mut front_end = Concluding {
+        scene,
+        run: &run,
+        premises,
+        conditions,
+        is_exact,
+        has_corrected: false,
+        cx: if is_exact { whole } else { cx },
+    };
     ledger.conclude_with(&mut terms, effort, cx, &mut front_end)
 }
 

@@ -16,12 +16,15 @@ use crate::hashes::Root;
 use crate::memory::{Slice, Source};
 use crate::opcode::{self as op, ENVIRONMENT};
 use crate::question::{Conditions, Question};
-use crate::run::{Breach, Run, USUAL_ADDRESS};
+use crate::run::{Breach, Run, THIS, USUAL_ADDRESS};
 use crate::search::USUAL_CALLER;
 use crate::state::{Chain, Frame, Message, State, World};
 use crate::store::{Change, Environment, Origin, Store};
 use crate::words::Words;
-use crate::{Bytecode, Calldata, Transaction, forbidden, precompile};
+use crate::{Bytecode, Calldata, Transaction, calldata, forbidden, precompile};
+
+/// A search among small numbers has 2 to this power callers.
+const FEW_CALLERS_BITS: u32 = 1;
 
 /// The part of a spec that is decided.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,12 +104,15 @@ impl<'a> Deployed<'a> {
             ..World::default()
         };
         // A search among small numbers starts with no ether anywhere.
-        if run.script.sizes.is_some_and(|sizes| sizes.bits < 256) {
+        if run.script.is_narrow() {
             world.balances = Store::default();
         }
         for (opcode, name, width) in ENVIRONMENT.into_iter().filter(|part| part.0 != op::ORIGIN) {
             let word = run.input(name, width);
             run.set_block(&mut world, opcode, word);
+        }
+        if run.script.is_narrow() {
+            run.inputs.push((THIS.to_owned(), run.terms.word(USUAL_ADDRESS)));
         }
         let this = run.this();
         let funds = run.load(&world.balances, this);
@@ -133,7 +139,13 @@ impl<'a> Deployed<'a> {
         let zero = run.terms.word(0u8);
         let delay = if plan.is_search && state.step > 0 { run.draw_delay(&mut state) } else { [zero; 2] };
         let this = run.this();
-        let caller = run.draw_caller(&state);
+        let caller = match run.script.is_narrow() {
+            true => {
+                let which = run.any("one of a few callers", FEW_CALLERS_BITS);
+                run.terms.plus(which, USUAL_CALLER as usize)
+            }
+            false => run.draw_caller(&state),
+        };
         // The contract's calls to itself run where it makes them, and no one has the key of address 0.
         let mut conditions = vec![run.terms.ne(caller, this), run.terms.is_set(caller)];
         if plan.is_search {
@@ -271,6 +283,10 @@ impl Scene for Deployed<'_> {
         use Surroundings::{Deployment, Ether, Fork, Gas, Hashes};
         [Fork, Gas, Hashes, Ether, Deployment].into_iter().for_each(|fact| run.grant(fact));
         let genesis = Self::genesis(run, plan);
+        // No bound covers the loops over an argument of any length.
+        let is_unbounded = !plan.is_search && self.constructor.as_ref().is_none_or(calldata::has_dynamic_argument);
+        let plan =
+            Plan { loops: if is_unbounded && plan.loops.is_exact() { Loops::Forgotten } else { plan.loops }, ..plan };
         let (input, skipped) = self.constructor.as_ref().map_or((Input::Any, 0), |one| (Input::Call(one), 4));
         let mut states = Vec::new();
         let mut immutables: Vec<(String, Term)> = Vec::new();

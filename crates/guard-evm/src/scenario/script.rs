@@ -15,6 +15,7 @@ use crate::calldata::{self, Scalar, Shape, Sizes};
 use crate::hashes::Root;
 use crate::memory::Slice;
 use crate::reach::Reach;
+use crate::remainders::Remainders;
 use crate::run::Run;
 use crate::state::{Message, State, World};
 use crate::words::{Words, to_ubig};
@@ -88,6 +89,9 @@ pub(crate) struct Script {
     pub written: Option<Rc<[Root]>>,
     /// The sizes of dynamic arguments, if only those are tried.
     pub sizes: Option<Sizes>,
+    pub remainders: Remainders,
+    /// Whether that has made a difference.
+    pub has_remainders: bool,
     /// Whether some function has had a dynamic argument.
     pub has_dynamic: bool,
     /// Whether some of its calldata may not be well formed, though it should be.
@@ -100,6 +104,11 @@ pub(crate) struct Script {
 }
 
 impl Script {
+    /// Whether only small numbers are tried.
+    pub fn is_narrow(&self) -> bool {
+        self.sizes.is_some_and(|sizes| sizes.bits < 256)
+    }
+
     /// How much has been noted, for [`truncate`](Self::truncate).
     pub fn extent(&self) -> [usize; 3] {
         [self.sent.len(), self.answers.len(), self.handovers.len()]
@@ -165,9 +174,8 @@ impl<'a> Run<'a> {
             return Some(self.calldata(None, false));
         };
         let shapes: Option<Vec<Shape>> = function.inputs.iter().map(|param| Shape::of(param).ok()).collect();
-        let is_dynamic = shapes.iter().flatten().any(|shape| shape.head().contains(&None));
         let is_well_formed = matches!(input, Input::Call(_));
-        self.script.has_dynamic |= is_dynamic;
+        self.script.has_dynamic |= calldata::has_dynamic_argument(function);
         let data = match (shapes, self.script.sizes) {
             (None, _) => None,
             (Some(_), Some(sizes)) => self.sized_calldata(function, sizes),

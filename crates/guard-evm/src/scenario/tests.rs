@@ -11,7 +11,7 @@ use super::script::Drawn;
 use super::targets::Targets;
 use super::{Claim, Input, Scene, settle, transact};
 use crate::assumption::Surroundings;
-use crate::calldata::{self, Shape};
+use crate::calldata;
 use crate::code::Code;
 use crate::explore::{CHEATS, End, Explorer, FACTORY, Fault, Loops, Plan, Role, Runner};
 use crate::forbidden::is_panic;
@@ -413,7 +413,7 @@ impl Scene for FoundryTest<'_> {
     }
 
     fn has_dynamic_argument(&self) -> bool {
-        self.function.inputs.iter().filter_map(|param| Shape::of(param).ok()).any(|shape| shape.head().contains(&None))
+        calldata::has_dynamic_argument(&self.function)
     }
 
     fn describe(&self, breach: Breach) -> (&'static str, String, String) {

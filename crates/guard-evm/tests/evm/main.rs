@@ -1,6 +1,7 @@
 //! The opcodes and the counterexamples against `revm`, and the specs on compiled contracts.
 
 mod accounting;
+mod branches;
 mod chain;
 mod contracts;
 mod deployed;

@@ -157,12 +157,16 @@ impl<P, B> Ledger<P, B> {
     /// Asks for a counterexample in which `condition` holds, such as a short list, if there is one. When they cannot
     /// all hold, the later preferences are given up first.
     pub fn prefer(&mut self, condition: Term) {
-        self.preferences.push(condition);
+        if condition != Terms::TRUE {
+            self.preferences.push(condition);
+        }
     }
 
     /// A preference that is given up after all those so far.
     pub fn prefer_most(&mut self, condition: Term) {
-        self.preferences.insert(0, condition);
+        if condition != Terms::TRUE {
+            self.preferences.insert(0, condition);
+        }
     }
 
     /// Has `model` replayed before anything is decided, if it meets an entry.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use guard_core::Reason;
 use guard_smt::{Op, Term, Terms};
 
 use super::{CHEATS, FACTORY};
@@ -95,6 +96,11 @@ impl Explorer<'_, '_> {
         signs.extend(state.world.children.iter().map(|child| run.terms.eq(child.address, call.target)));
         let is_taken = run.terms.any(signs);
         if run.terms.value(call.target).is_some() {
+            if state.world.children.iter().any(|child| child.address == call.target && child.code.bytes.is_empty()) {
+                let is_free = run.terms.is_zero(nonce);
+                let reason = Reason::unsupported("a contract is created where a cheatcode has already made an account");
+                run.cut_if(state.path, state.pc, is_free, reason);
+            }
             return is_taken;
         }
         // An address is a hash, so two are equal only if what they were made from is.
