@@ -21,15 +21,6 @@ const FIRST_POINTER: usize = 0x80;
 #[derive(Default)]
 pub(super) struct Joining(Vec<(Vec<usize>, State)>);
 
-impl Joining {
-    /// The path that is furthest behind. One that is inside a call is behind one that has returned from it.
-    pub fn next(&mut self) -> Option<State> {
-        let progress = |at: &usize| self.0[*at].0.iter().copied().chain([usize::MAX]).collect::<Vec<_>>();
-        let first = (0..self.0.len()).min_by_key(progress)?;
-        Some(self.0.swap_remove(first).1)
-    }
-}
-
 impl Explorer<'_, '_> {
     /// Whether `state` has come to a label at which others may catch up with it.
     pub(super) fn waits_to_join(&self, state: &State, running: &[State], joining: &Joining) -> bool {
@@ -50,13 +41,25 @@ impl Explorer<'_, '_> {
     }
 
     pub(super) fn join(&mut self, joining: &mut Joining, state: State) {
-        let watchdog = self.run.cx.budget.watchdog();
-        let mut others = joining.0.iter_mut().map(|other| &mut other.1).inspect(|_| watchdog.charge());
-        if let Some(other) = others.find(|other| other.can_merge(&state) && self.keeps_pointers(other, &state)) {
-            return self.run.merge(other, state);
+        let labels = state.stack.iter().filter(|item| item.is_label);
+        let labels = labels.filter_map(|item| self.run.terms.small(item.word));
+        // A path that is inside a call is behind one that has returned from it.
+        joining.0.push((labels.chain([state.pc, usize::MAX]).collect(), state));
+    }
+
+    /// The path that is furthest behind, merged with those that wait beside it.
+    ///
+    /// The latest to arrive merge first, since they share the most of their logs.
+    pub(super) fn next_joined(&mut self, joining: &mut Joining) -> Option<State> {
+        let first = (0..joining.0.len()).rev().min_by_key(|&at| &joining.0[at].0)?;
+        let (_, mut state) = joining.0.remove(first);
+        for at in (0..first).rev() {
+            self.run.cx.budget.watchdog().charge();
+            if state.can_merge(&joining.0[at].1) && self.keeps_pointers(&state, &joining.0[at].1) {
+                self.run.merge(&mut state, joining.0.remove(at).1);
+            }
         }
-        let labels = state.stack.iter().filter(|item| item.is_label).filter_map(|item| self.run.terms.small(item.word));
-        joining.0.push((labels.chain([state.pc]).collect(), state));
+        Some(state)
     }
 
     /// Whether the two have the same pointers on the stack, and the same pointer to free memory.

@@ -242,7 +242,7 @@ impl<'e, 'r> Explorer<'e, 'r> {
         let mut repeats = Vec::new();
         let mut joining = Joining::default();
         loop {
-            while let Some(mut state) = running.pop().or_else(|| joining.next()) {
+            while let Some(mut state) = running.pop().or_else(|| self.next_joined(&mut joining)) {
                 loop {
                     self.run.cx.budget.tick()?;
                     match self.step(&mut state, &mut running) {

@@ -309,10 +309,8 @@ impl Scene for FoundryTest<'_> {
         run.breach_if(Path::default(), 0, Terms::FALSE, Breach::Test(Fault::Assertion));
         let takes_arguments =
             self.artifact.abi.iter().flat_map(|abi| &abi.constructor).any(|one| !one.inputs.is_empty());
-        let has_parameters = self.convention == Convention::Invariant && !self.function.inputs.is_empty();
         for (is_so, what) in [
             (takes_arguments, "the test contract's constructor takes arguments"),
-            (has_parameters, "an invariant takes arguments"),
             (self.function_named("beforeTestSetup").is_some(), "`beforeTestSetup` is not modelled"),
         ] {
             if is_so {

@@ -177,14 +177,7 @@ impl Explorer<'_, '_> {
                     self.split(state, skips)[1].take().map(|state| self.returning(state, &[])).into_iter().collect(),
                 );
             }
-            Cheat::Address | Cheat::Sign => {
-                let key = self.word_argument(&state, call, 0)?;
-                let signer = self.signer(&mut state, key);
-                words = match cheat {
-                    Cheat::Sign => self.word_argument(&state, call, 1).map(|hash| self.sign(&state, signer, hash))?,
-                    _ => vec![signer],
-                };
-            }
+            Cheat::Address | Cheat::Sign => return self.use_key(state, call, cheat == Cheat::Sign),
             Cheat::AssumeNoRevert => {
                 (state.harness.revert.is_none() && state.harness.no_revert.is_none()).then_some(())?;
                 Rc::make_mut(&mut state.harness).no_revert = Some(self.frame.depth);

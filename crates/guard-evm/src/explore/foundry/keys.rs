@@ -2,18 +2,32 @@
 
 use guard_smt::{Term, Terms};
 
+use crate::explore::calls::{Call, Outcome};
 use crate::explore::{Application, Explorer};
 use crate::precompile::{ORDER, Precompile, address_of_key};
 use crate::state::State;
 use crate::words::{Words, to_ubig};
 
 impl Explorer<'_, '_> {
-    /// The address of `key`. No two keys have the same, and none has a precompile's.
-    pub(super) fn signer(&mut self, state: &mut State, key: Term) -> Term {
+    /// `addr` or `sign`. Each reverts on a key that is zero, or not below the curve's order.
+    pub(super) fn use_key(&mut self, state: State, call: &Call, signs: bool) -> Option<Vec<Outcome>> {
+        let key = self.word_argument(&state, call, 0)?;
+        let hash = if signs { Some(self.word_argument(&state, call, 1)?) } else { None };
         let order = self.run.terms.word(to_ubig(ORDER));
         let flaws = [self.run.terms.is_zero(key), self.run.terms.bv_ule(order, key)];
         let is_invalid = self.run.terms.any(flaws);
-        self.refuse_if(state, is_invalid, "a private key that is zero, or not below the curve's order");
+        let [invalid, valid] = self.split(state, is_invalid);
+        let mut outcomes: Vec<Outcome> = invalid.map(|state| self.runner_error(state)).into_iter().collect();
+        if let Some(mut state) = valid {
+            let signer = self.signer(&mut state, key);
+            let words = hash.map_or_else(|| vec![signer], |hash| self.sign(&state, signer, hash));
+            outcomes.push(self.returning(state, &words));
+        }
+        Some(outcomes)
+    }
+
+    /// The address of `key`. No two keys have the same, and none has a precompile's.
+    fn signer(&mut self, state: &mut State, key: Term) -> Term {
         let run = &mut *self.run;
         let address = match run.signers.iter().find(|signer| signer.0 == key) {
             Some(signer) => signer.1,
@@ -39,7 +53,7 @@ impl Explorer<'_, '_> {
     }
 
     /// A signature of `hash`, of which it is known only that it is canonical and recovers to `signer`.
-    pub(super) fn sign(&mut self, state: &State, signer: Term, hash: Term) -> Vec<Term> {
+    fn sign(&mut self, state: &State, signer: Term, hash: Term) -> Vec<Term> {
         let run = &mut *self.run;
         let is_it = |one: &&Application| one.is_signature && one.input[0] == hash && one.words == [signer];
         let input = run.applications.iter().find(is_it).map(|known| known.input.clone()).unwrap_or_else(|| {

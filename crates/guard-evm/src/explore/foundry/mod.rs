@@ -212,9 +212,14 @@ impl Explorer<'_, '_> {
             Some(_) => Rc::make_mut(&mut state.harness).fault = Some(fault),
             None => {}
         }
+        Some(self.runner_error(state))
+    }
+
+    /// A revert with one of the runner's messages, which are not modelled.
+    fn runner_error(&mut self, state: State) -> Outcome {
         let (message, _) = self.run.any_data(None);
         let returned = Slice { source: Source::Reply(message.source.clone().into()), ..message };
-        Some(Outcome { state, success: Terms::FALSE, returned })
+        Outcome { state, success: Terms::FALSE, returned }
     }
 
     /// Whether the frame runs the deployed code of the test contract, to which the source map belongs.
