@@ -250,8 +250,11 @@ fn word_at(calldata: &[u8], offset: usize) -> Option<U256> {
     Some(U256::from_be_slice(calldata.get(4..)?.get(offset..)?.get(..32)?))
 }
 
+/// A type's name, and its components.
+type Type<'p> = (&'p str, &'p [Param]);
+
 /// The parts of an array or a struct of type `name`, and whether their number comes first. A dynamic array has `count`.
-fn parts_of<'p>(name: &'p str, components: &'p [Param], count: usize) -> Option<(Vec<(&'p str, &'p [Param])>, bool)> {
+fn parts_of<'p>(name: &'p str, components: &'p [Param], count: usize) -> Option<(Vec<Type<'p>>, bool)> {
     match name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
         Some((element, "")) => Some((vec![(element, components); count], true)),
         Some((element, count)) => Some((vec![(element, components); count.parse().ok()?], false)),

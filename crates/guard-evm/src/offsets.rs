@@ -100,8 +100,10 @@ impl Run<'_> {
     }
 
     /// Whether `low` is plainly at most `high` on `path`. A certificate needs a decider's word instead.
+    ///
+    /// It pays only among several transactions, whose paths are long.
     pub fn is_at_most(&mut self, path: Path, low: Term, high: Term) -> bool {
-        if self.terms.is_certifying() {
+        if self.terms.is_certifying() || self.script.sent.is_empty() {
             return false;
         }
         let Some((low, mut gap)) = self.as_sum(path, low).and_then(|low| Some((low, self.as_sum(path, high)?))) else {

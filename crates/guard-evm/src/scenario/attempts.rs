@@ -13,6 +13,8 @@ use crate::{EvmCounterexample, Transaction};
 
 /// A search goes on from at most this many states that cannot be merged.
 const MOST_STATES: usize = 8;
+/// A recheck spends at most this share of its time on showing that there is a run.
+const RECHECK_SHARE: u32 = 4;
 const NARROW_BITS: u32 = 4;
 /// The turns of loops that a search follows.
 const SEARCHED_TURNS: Loops = Loops::Unrolled(12);
@@ -150,6 +152,11 @@ impl Progress {
 pub(crate) fn decide(scene: &dyn Scene, cx: &Context) -> Report<EvmCounterexample> {
     let mut progress = Progress { has_dynamic: scene.has_dynamic_argument(), ..Progress::default() };
     let mut made = Vec::new();
+    // A recheck passes over the searches, one of which has shown that the question is not empty.
+    if cx.witness.is_some() {
+        let part = cx.slice(cx.budget.remaining() / RECHECK_SHARE);
+        let _ = make(scene, sized(0, 1, 1), Remainders::Exact, &mut progress, &part, &part);
+    }
     for &(attempt, share) in if scene.claim() == Claim::AtOnce { AT_ONCE } else { IN_SEQUENCE } {
         if cx.budget.check().is_err() {
             break;
