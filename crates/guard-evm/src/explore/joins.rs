@@ -37,7 +37,9 @@ impl Explorer<'_, '_> {
             Source::Known(_) | Source::Word(_) | Source::Memory(_) | Source::Reply(_) => false,
         };
         let many = if is_any_function { MANY_ENDS_OF_ANY_FUNCTION } else { MANY_ENDS };
-        self.is_merging |= self.run.given.is_none() && self.plan.loops.is_exact() && alike.count() >= many;
+        self.is_merging |= self.run.given.is_none()
+            && (self.plan.loops.is_exact() || self.run.script.is_general)
+            && alike.count() >= many;
     }
 
     pub(super) fn join(&mut self, joining: &mut Joining, state: State) {
