@@ -302,7 +302,7 @@ impl<'a> World<'a> {
             is_sure,
             is_on_class,
             is_bare,
-            is_assigned: is_assigned && !(lineage.is_frozen && !self.stores(module, |it| it.assigned.contains(name))),
+            is_assigned: is_assigned && (!lineage.is_frozen || self.stores(module, |it| it.assigned.contains(name))),
         }
     }
 

@@ -168,7 +168,7 @@ impl<'a> Run<'_, 'a> {
                     false => self.may_crash("KeyError", "`extra` names no field of a log record"),
                 }
             }
-            "pattern" if is("compiles") && !value.text().is_some_and(|it| Pattern::parse(it, 0).is_ok()) => {
+            "pattern" if is("compiles") && value.text().is_none_or(|it| Pattern::parse(it, 0).is_err()) => {
                 self.may_crash("Exception", "the pattern is valid")
             }
             "repl" if is("substitutes") && value.text().is_none_or(|it| it.contains('\\')) => {
