@@ -70,9 +70,10 @@ impl From<Assumed> for Assumption {
             Assumed::Preconditions => (Precondition, "callers meet the preconditions that the source states"),
             Assumed::DeclaredExceptions => (Contract, "callers expect the exceptions that the source declares"),
             Assumed::ExactNumbers => (Scope, "callers pass no `bool` for an `int`, and no `int` for a `float`"),
-            Assumed::AbstractContainers => {
-                (Scope, "for an abstract type, such as `Sequence`, callers pass a list, tuple, set, dict or iterator")
-            }
+            Assumed::AbstractContainers => (
+                Scope,
+                "for an abstract type, such as `Sequence`, callers pass a list, tuple, set or dict, or an iterator that only gives its items",
+            ),
             Assumed::Fields => {
                 (Scope, "callers keep the fields of an argument to their types, and to what its constructor checks")
             }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use guard_core::{Context, Error, Kind, Outcome, Reason, ReasonKind, Report, Span, Verifier, Watchdog};
 use guard_smt::Terms;
+use rustpython_ruff_text_size::Ranged;
 use serde::{Deserialize, Serialize};
 
 use crate::assumptions::Assumed;
@@ -12,8 +14,9 @@ use crate::check::{PATIENT, Task, Trial, extends_builtin, select, select_referen
 use crate::compare::alone::Sides;
 use crate::exec::{is_beyond_the_model, load};
 use crate::modular;
+use crate::package::check_imports;
 use crate::program::{Defined, Module, Program};
-use crate::project::with_stack;
+use crate::project::{Bindings, with_stack};
 use crate::syntax::{At, Expr, Name, Origin, Parsed, parse_expression};
 use crate::{CodeSpec, Floats, Source};
 
@@ -126,7 +129,10 @@ impl CodeVerifier {
         let is_plain =
             self.requires.is_empty() && self.ensures.is_empty() && self.types.is_empty() && self.reference.is_none();
         let Outcome::Unknown(obstacle) = &report.outcome else { return Ok(None) };
-        if !is_plain || obstacle.kind == ReasonKind::Vacuous || module.definitions.all.iter().any(has_contracts) {
+        if !is_plain
+            || matches!(obstacle.kind, ReasonKind::Vacuous | ReasonKind::Budget)
+            || module.definitions.all.iter().any(has_contracts)
+        {
             return Ok(None);
         }
         let loaded = load(&program, Origin::Artifact, Terms::uncertified(cx), &cx.budget);
@@ -143,10 +149,35 @@ impl CodeVerifier {
         Ok(match alone.outcome {
             Outcome::Proved(_) => Some(alone.assuming(assumed)),
             // Where the executor followed all of the function, its reason says more.
-            _ => (self.spec.modular
-                && matches!(obstacle.kind, ReasonKind::Unsupported | ReasonKind::Opaque | ReasonKind::Budget))
-            .then_some(alone),
+            _ => (self.spec.modular && matches!(obstacle.kind, ReasonKind::Unsupported | ReasonKind::Opaque))
+                .then_some(alone),
         })
+    }
+
+    /// `report`, unless it is a proof that assumes of other modules what the project's own do not bear out.
+    fn among_modules(
+        &self,
+        source: &Source,
+        report: Report<CodeCounterexample>,
+        cx: &Context,
+    ) -> Result<Report<CodeCounterexample>, Error> {
+        let (Some(home), Outcome::Proved(_)) = (source.home(), &report.outcome) else { return Ok(report) };
+        let (tree, at) = (source.tree()?, self.target(source.module(cx.budget.watchdog())?)?.function.at);
+        let holder = tree.body.iter().find(|it| tree.offset(it.end()) > at.start as usize);
+        if let Err(reason) =
+            with_stack(|| check_imports(home, holder.map(std::slice::from_ref).unwrap_or_default(), cx))
+        {
+            return Ok(Report::unknown(reason));
+        }
+        let stores = home.stores().filter(|_| report.assumptions.contains(&Assumed::Constants.into()));
+        let changed = stores.and_then(|stores| {
+            let assigned = tree.body.iter().filter(|it| it.is_assign_stmt() || it.is_ann_assign_stmt());
+            let mut names = assigned.flat_map(|it| Bindings::of(std::slice::from_ref(it)).bound);
+            names.find(|name| stores.resized.contains(*name))
+        });
+        Ok(changed.map_or(report, |name| {
+            Report::unknown(Reason::opaque(format!("another module of the project changes `{name}`")))
+        }))
     }
 
     /// Gives `answer` the question that this spec asks of `source`, and names the function.
@@ -224,10 +255,13 @@ impl Verifier for CodeVerifier {
                 }
             }
             None => {
-                // Where callees are trusted, checking the function on its own is as likely to decide it.
-                let share = if self.spec.modular { 2 } else { 1 };
-                let (report, function) = self.decide(source, &cx.slice(cx.budget.remaining() / share))?;
-                (self.checked_alone(source, &report, cx)?.unwrap_or(report), function)
+                // Where callees are trusted, some time is kept for checking the function on its own.
+                let kept = if self.spec.modular { cx.budget.remaining() / 4 } else { Duration::ZERO };
+                let exact = cx.slice(cx.budget.remaining().saturating_sub(kept));
+                let (report, function) = self.decide(source, &exact)?;
+                // With more time the executor might have refuted it.
+                let alone = if exact.budget.check().is_ok() { self.checked_alone(source, &report, cx)? } else { None };
+                (self.among_modules(source, alone.unwrap_or(report), cx)?, function)
             }
         };
         Ok(report.with_details(CodeDetails { function }))

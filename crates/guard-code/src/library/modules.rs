@@ -40,7 +40,7 @@ const ROUNDINGS: &str = "05UP CEILING DOWN FLOOR HALF_DOWN HALF_EVEN HALF_UP UP"
 
 /// Whether the prelude states `path`, or something in the module or the class that it names.
 fn is_stated(path: &str) -> bool {
-    let is_there = matches!(provenance(path), Provenance::Standard | Provenance::Versioned);
+    let is_there = provenance(path) == Provenance::Standard;
     let is_holder = Standard::at(path).is_some() || (is_in_stdlib(path) && prelude::has_members(path));
     // `os.path_join` is not `os.path.join`, and is not there.
     is_there && (is_holder || prelude::name_for(path).is_some())
@@ -72,7 +72,7 @@ impl Exec<'_> {
             }
             _ if is_modelled => Ok(Val::path(path)),
             "contextlib.suppress" if let Some(class) = self.prelude_name(name) => class,
-            _ if matches!(provenance(path), Provenance::Standard | Provenance::Versioned)
+            _ if provenance(path) == Provenance::Standard
                 && let Some(value) = self.stated_constant(path) =>
             {
                 value

@@ -13,6 +13,7 @@ use guard_smt::{Effort, FrontEnd, Model, Terms};
 use rustpython_ruff_python_ast::Stmt;
 use rustpython_ruff_text_size::TextRange;
 
+pub use self::declared::surely_binds;
 use self::declared::{Scope, World, statements};
 use self::run::{Plan, Run};
 use self::types::{ClassId, FunctionId};

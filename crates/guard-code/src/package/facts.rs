@@ -19,10 +19,13 @@ pub struct Stores {
     /// Those of them that it assigns on something other than `self`.
     pub on_others: BTreeSet<Name>,
     pub deleted: BTreeSet<Name>,
+    /// The variables of other modules whose containers it changes.
+    pub resized: BTreeSet<Name>,
 }
 
 impl Stores {
-    pub(super) fn include(&mut self, Self { assigned, on_others, deleted }: &Self) {
+    pub(super) fn include(&mut self, Self { assigned, on_others, deleted, resized }: &Self) {
+        self.resized.extend(resized.iter().cloned());
         self.assigned.extend(assigned.iter().cloned());
         self.on_others.extend(on_others.iter().cloned());
         self.deleted.extend(deleted.iter().cloned());
@@ -53,6 +56,10 @@ pub struct Facts {
     pub makes_any: bool,
     /// Whether it has a property, or a special method other than a constructor.
     pub has_hooks: bool,
+    /// Whether one of those may change something where an object is only tested, compared, hashed or shown.
+    pub has_active_hooks: bool,
+    /// What each import binds, with the name that it has in its own module.
+    imported: FxHashMap<Name, Name>,
     functions: FxHashMap<Name, Doings>,
     /// The outermost function under way, and the innermost.
     within: Option<(Name, Name)>,
@@ -68,6 +75,12 @@ impl Facts {
         let mentions = Mentions::of(body);
         let mut facts = Self {
             active: mentions.active.iter().map(Name::new).collect(),
+            imported: mentions
+                .imports
+                .iter()
+                .map(|it| (Name::new(it.name), Name::new(it.member.unwrap_or(it.module))))
+                .collect(),
+            assigns_any: mentions.names.contains("vars") || mentions.attributes.iter().any(|it| it.1 == "__dict__"),
             binds_any: mentions.binds_any_name,
             makes_any: mentions.makes_own_class
                 || mentions
@@ -109,6 +122,13 @@ impl Facts {
     }
 
     fn resizes(&mut self, container: &Expr) {
+        let mut outermost = container;
+        while let Expr::Subscript(item) = outermost {
+            outermost = &item.value;
+        }
+        if let Some(original) = self.imported.get(crate::project::root(outermost)) {
+            self.stores.resized.insert(outermost.as_attribute_expr().map_or(original, |it| &it.attr.id).clone());
+        }
         if let Some(doings) = self.doings() {
             doings.resized.extend(last_name(container).cloned());
         }
@@ -129,11 +149,12 @@ impl<'a> Visitor<'a> for Facts {
         match stmt {
             Stmt::FunctionDef(def) => {
                 let name = &def.name.id;
-                self.has_hooks |= (name.starts_with("__") && !lists("__init__ __post_init__", name))
-                    || def
-                        .decorator_list
-                        .iter()
-                        .any(|it| last_name(&it.expression).is_some_and(|it| it.ends_with("property")));
+                let is_property = def
+                    .decorator_list
+                    .iter()
+                    .any(|it| last_name(&it.expression).is_some_and(|it| it.ends_with("property")));
+                self.has_hooks |= (name.starts_with("__") && !lists("__init__ __post_init__", name)) || is_property;
+                self.has_active_hooks |= super::hooks::is_active_hook(def, is_property);
                 self.within = Some((outer.as_ref().map_or(name, |it| &it.0).clone(), name.clone()));
                 self.doings();
             }
@@ -160,8 +181,7 @@ impl<'a> Visitor<'a> for Facts {
             }
             Expr::Attribute(it) if is_mutator(&it.attr) || it.attr.as_str() == "move_to_end" => self.resizes(&it.value),
             Expr::Subscript(it) if it.ctx != ExprContext::Load => {
-                self.assigns_any |=
-                    last_name(&it.value).is_some_and(|name| name == "__dict__") || it.value.is_call_expr();
+                self.assigns_any |= it.value.is_call_expr();
                 self.resizes(&it.value);
             }
             Expr::Call(call) => match (last_name(&call.func).map_or("", Name::as_str), &call.arguments.args[..]) {
@@ -177,7 +197,9 @@ impl<'a> Visitor<'a> for Facts {
             _ => {}
         }
         if let Expr::Attribute(it) = expr {
-            self.assigns_any |= is_mutator(&it.attr) && last_name(&it.value).is_some_and(|name| name == "__dict__");
+            // A constructor that is called again assigns the fields that nothing else does.
+            self.assigns_any |= lists("__init__ __post_init__", &it.attr)
+                && !self.within.as_ref().is_some_and(|it| lists("__init__ __post_init__", &it.1));
             let is_super =
                 it.value.as_call_expr().is_some_and(|call| last_name(&call.func).is_some_and(|it| it == "super"));
             if Owner::of(&it.value).is_receiver() && !is_super {

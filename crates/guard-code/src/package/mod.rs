@@ -1,6 +1,8 @@
 //! The modules that a source can import: those of its project, and the packages that are installed for it.
 
 mod facts;
+mod hooks;
+mod importing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -8,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use facts::{Facts, Stores};
 use guard_core::Artifact;
+pub use importing::check_imports;
 
 use crate::Source;
 

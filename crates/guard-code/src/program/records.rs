@@ -75,6 +75,12 @@ impl Program<'_> {
             ExprKind::Index(head, _) => &**head,
             _ => annotation,
         };
+        if let Global::Value(stmt) = self.settled(head)
+            && let StmtKind::Assign(_, alias) | StmtKind::Declare(_, _, Some(alias)) = &stmt.kind
+            && stmt.at.end <= head.at.start
+        {
+            return crate::syntax::deeper(|| self.marker(alias));
+        }
         // Under `if TYPE_CHECKING:`, an import binds nothing that is known.
         let path = self.path(head).or_else(|| head.name().cloned())?;
         match path.rsplit('.').next()? {

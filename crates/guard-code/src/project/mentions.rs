@@ -27,6 +27,24 @@ pub struct Import<'a> {
     pub is_aliased: bool,
 }
 
+impl Import<'_> {
+    /// The dotted name of the module that it reads from, where it stands in the module `within`.
+    pub fn origin(self, within: &str, is_package: bool) -> String {
+        let mut parts: Vec<&str> = within.split('.').collect();
+        let kept = (parts.len() + usize::from(is_package)).saturating_sub(self.level as usize);
+        match self.level {
+            0 => self.module.to_owned(),
+            // Such a name is that of no module.
+            _ if kept == 0 => format!(".{}", self.module),
+            _ => {
+                parts.truncate(kept);
+                parts.extend((!self.module.is_empty()).then_some(self.module));
+                parts.join(".")
+            }
+        }
+    }
+}
+
 /// The imports of `stmt`, if it is one.
 pub fn imports(stmt: &Stmt) -> Vec<Import<'_>> {
     let (aliases, from) = match stmt {

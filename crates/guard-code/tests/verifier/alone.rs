@@ -44,6 +44,51 @@ fn a_function_is_proved_just_where_it_cannot_crash() {
 }
 
 #[test]
+fn what_no_declaration_shows_is_not_believed() {
+    let text = include_str!("unshown.txt").replace('\r', "");
+    let cases: Vec<_> = text.split("\n\n").skip(1).map(|case| case.split_once("\n! ").unwrap()).collect();
+    for (module, _) in &cases {
+        // A call of another package leaves the function to be checked on its own.
+        let alone = module.replace("): return", "): return ext.send(0),");
+        for (module, spec) in [(*module, scan()), (&alone, scan()), (*module, CodeSpec::new().function("f"))] {
+            assert!(!check(&format!("{HEADER}{IMPORT}{module}\n"), spec).is_proved(), "{module}");
+        }
+    }
+    crashes(&Vec::from_iter(cases.iter().map(|it| (format!("{HEADER}{VENDOR}{}\n", it.0), it.1.to_owned()))));
+}
+
+#[test]
+fn a_model_may_refuse_its_data_and_a_later_python_is_not_assumed() {
+    let model = "from pydantic import BaseModel\nclass User(BaseModel):\n    age: int\n    _seen: int\n";
+    for body in ["User(3)", "User()", "user._seen", "list(itertools.batched([1], 1))"] {
+        let source = format!("import itertools\n{model}def f(user: User): return {body}\n");
+        assert!(!check(&source, scan()).is_proved(), "{body}");
+    }
+}
+
+#[test]
+fn the_imports_of_a_project_must_work() {
+    let is_proved = |package: &str, main: &str, other: &str| {
+        let main = format!("{main}\nSIZES = [1]\ndef f() -> int: return SIZES[0]\n");
+        let modules = [("app/__init__.py", package), ("app/main.py", &main), ("app/other.py", other)];
+        let source = Source::among("app/main.py", modules).unwrap();
+        [scan(), CodeSpec::new().function("f")].map(|it| it.compile().unwrap().verify(&source).unwrap().is_proved())
+    };
+    let named = "from .other import size";
+    assert_eq!(is_proved("from .main import f", named, "from . import main\nsize = 1"), [true; 2]);
+    for (package, main, other) in [
+        ("", named, ""),
+        ("", "from .absent import size", ""),
+        ("", named, "if __name__ == '__main__': size = 1"),
+        ("", named, "size = [][0]"),
+        ("", named, "from .main import f\nsize = 1"),
+        ("from .main import SIZES as all_sizes\nall_sizes.pop()", "", ""),
+    ] {
+        assert_eq!(is_proved(package, main, other), [false; 2], "{package} | {main} | {other}");
+    }
+}
+
+#[test]
 fn only_a_scan_trusts_the_functions_of_the_source() {
     let source = format!(
         "{IMPORT}def share(n: int) -> int: return 1 // n\ndef f(client: Ext):\n    client.send(1)\n    share(0)\n"

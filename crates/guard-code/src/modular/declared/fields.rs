@@ -5,7 +5,7 @@ use rustpython_ruff_python_ast::{self as py, Expr, Stmt};
 use super::annotations::{arguments, unquoted};
 use super::classes::flag;
 use super::functions::statements;
-use super::{Author, Class, Parameter, Record, Role, Scope, World, surely_binds};
+use super::{Author, Class, Meaning, Parameter, Record, Role, Scope, World, surely_binds};
 use crate::modular::types::{ClassId, FunctionId, Ty};
 use crate::project::Mentions;
 use crate::syntax::{Name, Passing, lists};
@@ -223,6 +223,13 @@ impl<'a> World<'a> {
             (Expr::Subscript(it), "typing.Annotated" | "typing.ReadOnly") => {
                 arguments(&it.slice).first().is_some_and(|inner| self.is_marked(inner, wanted, scope))
             }
+            (_, "") => {
+                let head = annotation.as_subscript_expr().map_or(annotation, |it| &it.value);
+                self.resolve(head, scope).iter().any(|it| {
+                    matches!(it, Meaning::Variable { module, value: Some(alias), annotation: _ }
+                        if self.nested(|| self.is_marked(alias, wanted, Scope::of(*module))).unwrap_or(true))
+                })
+            }
             (_, path) => path == wanted,
         }
     }
@@ -233,10 +240,13 @@ impl<'a> World<'a> {
         let (mut is_sure, mut is_on_class, mut is_stored) = (false, false, false);
         // Whether the constructors so far call the next one.
         let mut is_constructed = true;
+        // Whether one of them is generated, and so calls no other.
+        let mut is_replaced = false;
         for &owner in classes {
             let class = self.class(owner);
             let scope = Scope { class: Some(owner), ..Scope::of(class.module) };
-            let is_record = self.lineage(owner).record.is_some();
+            let is_written = is_constructed && self.generates(owner, name) && !class.defines("__init__");
+            let is_private = self.lineage(owner).record == Some(Record::Model) && name.starts_with('_');
             for binder in class.binders.get(name).into_iter().flatten() {
                 let (annotation, value) = match binder.stmt {
                     Stmt::AnnAssign(it) => (Some(&*it.annotation), it.value.as_deref()),
@@ -264,10 +274,12 @@ impl<'a> World<'a> {
                     || annotation.is_some_and(|it| {
                         self.is_marked(it, "dataclasses.InitVar", scope) || self.is_marked(it, "typing.ClassVar", scope)
                     });
-                let is_generated = is_record && is_constructed && !is_left_out && !class.defines("__init__");
+                let is_generated = is_written && !is_left_out && (annotation.is_some() || value.is_some());
                 is_on_class |= default.is_some() && !binder.is_conditional;
-                is_sure |=
-                    is_on_class || is_generated || (has_default && is_record) || self.author(owner) == Author::Library;
+                is_sure |= is_on_class
+                    || is_generated
+                    || (has_default && (is_written || is_private))
+                    || self.author(owner) == Author::Library;
             }
             let own: Vec<&Store<'a>> = self.stores_of(&class).iter().filter(|it| it.name == name).collect();
             for store in &own {
@@ -278,16 +290,20 @@ impl<'a> World<'a> {
                 values.push(store.value.map_or(Ty::Any, |it| self.general(&self.inferred(it, scope))));
                 let binds = |stmt: &Stmt| own.iter().any(|it| std::ptr::eq(it.stmt, stmt));
                 is_sure |= is_constructed
+                    && !(is_replaced && store.method.name.as_str() == "__init__")
                     && self.runs_at_construction(&class, store.method)
                     && surely_binds(&store.method.body, &binds);
                 is_stored = true;
             }
             let constructor = class.binders.get("__init__").and_then(|all| all.last()?.stmt.as_function_def_stmt());
+            is_replaced |= is_written && !class.def.decorator_list.is_empty();
             is_constructed &=
                 constructor.is_none_or(|it| Mentions::of(&it.body).attributes.iter().any(|it| it.1 == "__init__"));
         }
         let is_bare = !is_sure && declared.is_some() && !is_stored;
-        is_sure |= self.is_trusting && is_bare;
+        let is_interface = |owner: ClassId| self.author(owner) != Author::Project || self.lineage(owner).is_protocol;
+        is_sure |= self.is_trusting && is_bare && declared.as_ref().is_some_and(|it| is_interface(it.0));
+        is_sure &= is_on_class || !classes.iter().any(|&it| self.read_too_early(it).contains(&name));
         let module = self.class(id).module;
         let is_assigned = self.stores(module, |it| it.assigned.contains(name))
             || classes.iter().any(|&it| self.module(self.class(it).module).facts.assigns_any)

@@ -38,6 +38,8 @@ pub struct Decoration {
     is_manager: bool,
     /// A decorator that is not known, as it is written.
     pub unknown: Option<Name>,
+    /// Whether such a decorator may be the project's own code.
+    pub is_own: bool,
 }
 
 #[derive(Clone)]
@@ -176,6 +178,7 @@ impl<'a> World<'a> {
                 _ => {
                     let head = decorator.as_call_expr().map_or(decorator, |it| &it.func);
                     let name = head.as_name_expr().map(|it| &it.id).or(head.as_attribute_expr().map(|it| &it.attr.id));
+                    found.is_own |= !self.is_external(decorator, scope);
                     found.unknown = Some(name.cloned().unwrap_or_default());
                 }
             }

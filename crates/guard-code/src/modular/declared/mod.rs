@@ -2,6 +2,7 @@
 
 mod annotations;
 mod classes;
+mod construction;
 mod fields;
 mod functions;
 mod inferred;
@@ -13,7 +14,7 @@ use std::sync::{LazyLock, OnceLock};
 
 pub use classes::{Class, Record};
 pub use fields::{Field, Member};
-pub use functions::{Function, Parameter, Role, Signature, statements, written};
+pub use functions::{Function, Parameter, Role, Signature, returns, statements, written};
 pub use names::{Meaning, surely_binds};
 use rustc_hash::FxHashMap;
 use rustpython_ruff_python_ast as py;
@@ -173,6 +174,11 @@ impl<'a> World<'a> {
     pub fn stores(&self, module: ModuleId, test: impl Fn(&Stores) -> bool) -> bool {
         [Self::MAIN, module].iter().any(|&id| test(&self.module(id).facts.stores))
             || self.home.and_then(Home::stores).is_some_and(test)
+    }
+
+    /// Whether a module of the project that has been read passes `test`.
+    pub fn any_module(&self, test: impl Fn(&Facts) -> bool) -> bool {
+        self.modules.borrow().iter().any(|it| it.author == Author::Project && test(it.facts))
     }
 
     /// The class `name` of the builtins or of `typing`.

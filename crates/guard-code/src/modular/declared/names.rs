@@ -140,18 +140,7 @@ impl<'a> World<'a> {
     /// The dotted name of the module that `import` reads from.
     fn origin(&self, module: ModuleId, import: Import<'_>) -> String {
         let module = self.module(module);
-        let mut parts: Vec<&str> = module.name.split('.').collect();
-        let kept = (parts.len() + usize::from(module.is_package)).saturating_sub(import.level as usize);
-        match import.level {
-            0 => import.module.to_owned(),
-            // Such a name is that of no module.
-            _ if kept == 0 => format!(".{}", import.module),
-            _ => {
-                parts.truncate(kept);
-                parts.extend((!import.module.is_empty()).then_some(import.module));
-                parts.join(".")
-            }
-        }
+        import.origin(&module.name, module.is_package)
     }
 
     fn module_named(&self, name: &str) -> Ty {
@@ -217,8 +206,39 @@ impl<'a> World<'a> {
 
     /// Whether `path` may be missing from the standard library, or lies in a part of it that has not been imported.
     pub fn lacks(&self, path: &str) -> bool {
-        (provenance(path) == Provenance::Missing && !lists("typing", path.split('.').next().unwrap_or_default()))
+        (matches!(provenance(path), Provenance::Missing | Provenance::Versioned)
+            && !lists("typing", path.split('.').next().unwrap_or_default()))
             || separate_modules(path).last().is_some_and(|module| module == path && !self.is_imported(module))
+    }
+
+    /// Whether `__all__` lets `import *` take `name` from `module`, if that is known.
+    fn lists_in_all(&self, module: ModuleId, name: &str) -> Option<bool> {
+        let module = self.module(module);
+        let Some(all) = module.binders.get("__all__") else { return Some(true) };
+        let [only] = &all[..] else { return None };
+        let (Expr::List(py::ExprList { elts, .. }) | Expr::Tuple(py::ExprTuple { elts, .. })) =
+            &*only.stmt.as_assign_stmt()?.value
+        else {
+            return None;
+        };
+        let is_listed = elts.iter().filter_map(Expr::as_string_literal_expr).any(|it| it.value.to_str() == name);
+        is_listed.then_some(true).or(elts.iter().all(Expr::is_string_literal_expr).then_some(false))
+    }
+
+    /// Whether `expr` names something outside the project, or what such code has made.
+    pub(super) fn is_external(&self, expr: &Expr, scope: Scope<'a>) -> bool {
+        let is_made_outside = |meaning: &Meaning<'a>| {
+            matches!(meaning, Meaning::Variable { module, value: Some(value), annotation: _ }
+                if self.is_external(value, Scope::of(*module)))
+        };
+        let read = || match (expr, &self.resolve(expr, scope)[..]) {
+            _ if !self.path(expr, scope).is_empty() => true,
+            (_, all @ [_, ..]) => all.iter().all(is_made_outside),
+            (Expr::Call(it), []) => self.is_external(&it.func, scope),
+            (Expr::Attribute(it), []) => self.is_external(&it.value, scope),
+            _ => false,
+        };
+        self.nested(read).unwrap_or(false)
     }
 
     /// What the statements of `module` bind `name` to.
@@ -254,7 +274,11 @@ impl<'a> World<'a> {
             let stars = module.binders.get("*").into_iter().flatten().filter_map(|it| it.import);
             for star in stars.filter(|_| !name.starts_with('_')) {
                 match self.imported(&self.origin(id, star)) {
-                    Some(from) if self.module(from).author != Author::Library => found.extend(self.own(from, name)),
+                    Some(from) if self.module(from).author != Author::Library => match self.lists_in_all(from, name) {
+                        Some(true) => found.extend(self.own(from, name)),
+                        Some(false) => {}
+                        None => found.extend(self.own(from, name).iter().map(|_| Meaning::Is(Ty::Any))),
+                    },
                     _ if provenance(&format!("{}.{name}", star.module)) == Provenance::Missing => {}
                     Some(from) => found.extend(self.exported(from, name)),
                     None => found.push(Meaning::Is(Ty::Any)),

@@ -25,7 +25,9 @@ impl Run<'_, '_> {
     /// Whether what lies at `path` is a callee, so that what it raises is no fault of the function.
     pub(super) fn is_outside(&self, path: &str) -> bool {
         provenance(path) == Provenance::Foreign
-            || (self.world.is_trusting && path.split_once('.').is_some_and(|(root, _)| lists(SURROUNDINGS, root)))
+            || (self.world.is_trusting
+                && !path.starts_with("os.path.")
+                && path.split_once('.').is_some_and(|(root, _)| lists(SURROUNDINGS, root)))
     }
 
     /// Whether `ty` is that of an instance of another package's class, or of a subclass of one, which we do not have.
@@ -266,7 +268,7 @@ impl Run<'_, '_> {
                     let is_missing =
                         self.state.variables.get(&variable).map_or(TRUE, |it| it.when(self.t, |ty| *ty == Ty::Unbound));
                     self.crash_if(is_missing, "AttributeError", format_args!("`{name}` has been assigned"))?;
-                } else if !field.is_sure {
+                } else if !field.is_sure || !world.nominal(&owner.ty).is_none_or(|it| world.heirs_have(it.0, name)) {
                     let is_missing = self.t.not(self.is_present(owner, name)?);
                     self.crash_if(
                         is_missing,
@@ -340,6 +342,9 @@ impl Run<'_, '_> {
             }
         }
         let is_hooked = class.is_none() || self.is_altered(&owner.ty);
+        if world.record(&owner.ty) == Some(Record::Model) {
+            self.may_crash("Exception", format_args!("`{}` accepts this value for `{name}`", world.shown(&owner.ty)))?;
+        }
         if is_hooked || world.record(&owner.ty) == Some(Record::Model) {
             self.trust_class(&owner.ty)?;
             self.callee_may_raise()?;

@@ -8,9 +8,10 @@ use super::value::{Atom, Val};
 use super::{Flow, Run};
 use crate::assumptions::Assumed;
 use crate::logic::TRUE;
-use crate::modular::declared::{Author, Member, Parameter, Signature};
+use crate::modular::declared::{Author, Member, Parameter, Signature, returns};
 use crate::modular::types::{Bindings, FunctionId, Ty};
 use crate::program::{Provenance, provenance};
+use crate::project::Mentions;
 use crate::syntax::{Name, Passing, lists};
 
 /// The library's functions that use up an iterator before they return, and do nothing between its items.
@@ -67,6 +68,13 @@ impl<'a> Run<'_, 'a> {
                 let owner = self.eval(&it.value)?;
                 self.split(&owner, &mut |this, owner| this.attribute_of(owner, &it.attr.id, true))?
             }
+            Expr::Subscript(it) if !it.slice.is_slice_expr() => {
+                let (owner, key) = (self.eval(&it.value)?, self.eval(&it.slice)?);
+                let item = self.item(&owner, &key)?;
+                let is_generic =
+                    |it: &Atom| matches!(it.ty, Ty::Class(class) if !self.world.parameters(class).is_empty());
+                if owner.atoms().all(is_generic) { owner } else { item }
+            }
             other => self.eval(other)?,
         };
         let names: Vec<Name> = callee.atoms().map(|it| self.library_name(&it.ty)).collect();
@@ -113,7 +121,15 @@ impl<'a> Run<'_, 'a> {
             let value = self.eval(&keyword.value)?;
             match &keyword.arg {
                 Some(name) => args.keywords.push((name.id.clone(), value)),
-                None => add(&mut args.spread, self.entries(&value)?[1].clone()),
+                None => {
+                    let [keys, values] = self.entries(&value)?;
+                    if call.arguments.keywords.len() > 1
+                        || !self.members(&keys).iter().all(|it| self.world.is_a(it, "str"))
+                    {
+                        self.may_crash("TypeError", "the keys after `**` are strings, and repeat no keyword")?;
+                    }
+                    add(&mut args.spread, values);
+                }
             }
         }
         Ok(args)
@@ -129,9 +145,9 @@ impl<'a> Run<'_, 'a> {
             Ty::Class(class) => this.construct(&this.world.instance(*class), true, args),
             Ty::ClassOf(inner) => this.construct(inner, false, args),
             Ty::Callable(params, result) => {
-                if let Some((params, given)) = params.as_ref().zip(args.plain()) {
+                if let Some(params) = params {
                     this.crash_if(
-                        this.t.bool(params.len() != given.len()),
+                        this.t.bool(args.plain().is_none_or(|given| params.len() != given.len())),
                         "TypeError",
                         "the number of arguments is right",
                     )?;
@@ -185,7 +201,9 @@ impl<'a> Run<'_, 'a> {
     /// Calls the special method `name`, if `owner` has it. An item of another package's type may be that of a plain dict.
     pub(super) fn special(&mut self, owner: &Atom, name: &str, args: &Args) -> Option<Flow<Val>> {
         match self.world.nominal(&owner.ty).map_or(Member::Missing, |it| self.world.member(it.0, name)) {
-            Member::Method(id) => Some(self.invoke(id, Some(&owner.clone().into()), args)),
+            Member::Method(id) => {
+                Some(self.require_answer(id).and_then(|()| self.invoke(id, Some(&owner.clone().into()), args)))
+            }
             Member::Inherited | Member::Missing
                 if self.is_foreign(&owner.ty) && !lists("__getattr__ __getitem__ __delitem__", name) =>
             {
@@ -198,7 +216,27 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    /// The same for the method of an operator, if it is declared to take `other`.
+    /// May raise where Python refuses what the project's special method `id` returns.
+    pub(super) fn require_answer(&mut self, id: FunctionId) -> Flow<()> {
+        let function = self.world.function(id);
+        let is_length = |result: &Expr| {
+            result.is_number_literal_expr()
+                || (result.is_call_expr() && self.world.path(result, function.scope) == "len")
+        };
+        let mut results = returns(&function.def.body).map(|it| it.value.as_deref());
+        let is_sure = match function.name() {
+            _ if self.world.module(function.scope.module).author != Author::Project => true,
+            "__len__" => results.all(|it| it.is_some_and(is_length)),
+            _ => !Mentions::of(&function.def.body).names.contains("NotImplemented"),
+        };
+        if is_sure {
+            Ok(())
+        } else {
+            self.may_crash("Exception", format_args!("Python accepts what `{}` returns", function.name()))
+        }
+    }
+
+    /// The same as [`special`](Self::special) for the method of an operator, if it is declared to take `other`.
     pub(super) fn fitting_special(&mut self, owner: &Atom, name: &str, other: &Atom) -> Option<Flow<Val>> {
         let args = Args::from(vec![other.clone().into()]);
         let takes_it = match self.world.nominal(&owner.ty).map(|it| self.world.member(it.0, name)) {
@@ -217,7 +255,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     /// Each argument with its parameter, or nothing if they do not fit.
-    pub(super) fn deal(&mut self, params: &[Parameter], args: &Args, is_strict: bool) -> Option<Vec<(Val, Parameter)>> {
+    pub(super) fn deal(&mut self, params: &[Parameter], args: &Args) -> Option<Vec<(Val, Parameter)>> {
         let find = |passing| params.iter().position(|it| it.passing == passing);
         let places = params.iter().take_while(|it| matches!(it.passing, Passing::Position | Passing::Either)).count();
         let mut dealt: Vec<(Val, usize)> = Vec::new();
@@ -236,22 +274,24 @@ impl<'a> Run<'_, 'a> {
         let names = std::iter::repeat_n(None, args.positional.len())
             .chain(args.keywords.iter().map(|it| Some(&it.0)))
             .chain([None; 2]);
-        let is_open = !is_strict && (args.starred.is_some() || args.spread.is_some());
+        // A key after `**` may be that of any parameter.
+        if args.spread.is_some() && find(Passing::Either).or(find(Passing::Keyword)).is_some() {
+            return None;
+        }
         let is_given = |at: usize| {
             params[at].has_default
                 || matches!(params[at].passing, Passing::Rest | Passing::Keywords)
                 || dealt.iter().any(|it| it.1 == at)
         };
-        if !is_open && !(0..params.len()).all(is_given) {
+        if !(0..params.len()).all(is_given) {
             return None;
         }
         for (ty, passing) in [(&args.starred, Passing::Rest), (&args.spread, Passing::Keywords)] {
             let Some(value) = ty.as_ref().and_then(|ty| self.fresh(ty).ok()) else { continue };
-            match find(passing).filter(|_| passing == Passing::Keywords || args.positional.len() >= places) {
-                Some(at) => dealt.push((value, at)),
-                None if is_strict => return None,
-                None => self.hand_over(&value, &Ty::Any, true),
-            }
+            dealt.push((
+                value,
+                find(passing).filter(|_| passing == Passing::Keywords || args.positional.len() >= places)?,
+            ));
         }
         let named = |at: usize, name: Option<&Name>| Parameter {
             name: name.unwrap_or(&params[at].name).clone(),
@@ -285,7 +325,6 @@ impl<'a> Run<'_, 'a> {
         args: &Args,
     ) -> Option<(Vec<Passed>, Bindings)> {
         let (world, function) = (self.world, self.world.function(id));
-        let is_strict = world.module(function.scope.module).author == Author::Library;
         let mut bindings = Bindings::new();
         let mut params = &signature.parameters[..];
         if let Some(receiver) = receiver {
@@ -308,7 +347,7 @@ impl<'a> Run<'_, 'a> {
             }
             bindings.push((Name::new_static("Self"), own));
         }
-        let dealt = self.deal(params, args, is_strict)?;
+        let dealt = self.deal(params, args)?;
         let passed = self.instantiate(dealt, &mut bindings);
         Some((passed, bindings))
     }
@@ -328,6 +367,7 @@ impl<'a> Run<'_, 'a> {
                 return self.unsupported(format_args!("a call of `{name}`"));
             }
             self.rule_out_recursion(id, receiver)?;
+            self.fit_overrides(id, receiver, args)?;
         }
         if is_strict
             && function.scope.class.is_some()
@@ -401,6 +441,23 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
+    /// May raise if an heir of the receiver's class replaces the method `id` by one that does not take `args`.
+    fn fit_overrides(&mut self, id: FunctionId, receiver: Option<&Val>, args: &Args) -> Flow<()> {
+        let (world, name) = (self.world, self.world.function(id).name());
+        let classes = receiver.into_iter().flat_map(Val::atoms).filter_map(|it| world.nominal(&it.ty));
+        let heirs: Vec<_> =
+            classes.filter(|_| !lists("__init__ __post_init__", name)).flat_map(|it| world.heirs(it.0)).collect();
+        for heir in heirs {
+            if let Member::Method(other) = world.member(heir, name)
+                && other != id
+                && world.signatures(other).iter().all(|it| self.passed(other, it, receiver, args).is_none())
+            {
+                self.may_crash("TypeError", format_args!("the arguments fit `{}.{name}`", world.class(heir).name()))?;
+            }
+        }
+        Ok(())
+    }
+
     /// A call of a function that we have, but do not follow.
     fn declared(&mut self, id: FunctionId, receiver: Option<&Val>, passed: &[Passed], result: &Ty) -> Flow<Val> {
         let (world, function) = (self.world, self.world.function(id));
@@ -425,7 +482,8 @@ impl<'a> Run<'_, 'a> {
         // A constructor that is called again assigns the fields that nothing else does.
         let is_remade = lists("__init__ __post_init__", function.name())
             && !receiver.is_some_and(|it| it.atoms().all(|it| it.name.as_deref() == Some(NEW)));
-        self.run_callee(if module.author == Author::Project && !is_remade { Effect::Call } else { Effect::Handover })?;
+        let spells_stores = module.author == Author::Project && !is_remade && !module.facts.assigns_any;
+        self.run_callee(if spells_stores { Effect::Call } else { Effect::Handover })?;
         let Some((guarded, first)) = world.seen_as(result, world.builtin("TypeGuard")).zip(passed.first()) else {
             return self.result(result);
         };

@@ -57,11 +57,16 @@ impl<'a> Run<'_, 'a> {
                 self.release(args);
                 self.may_crash("ValueError", format_args!("`{name}` has a member with this value"))?;
             }
-            _ if lineage.is_altered || is_own("__new__") || (is_generated && lineage.record == Some(Record::Model)) => {
-                drop(self.outside(args, &Ty::None)?)
+            _ if is_generated && lineage.record == Some(Record::Model) => {
+                self.outside(args, &Ty::None)?;
+                self.may_crash("Exception", format_args!("`{name}` accepts these arguments"))?;
             }
+            _ if lineage.is_altered || is_own("__new__") => drop(self.outside(args, &Ty::None)?),
             _ if is_generated => return self.record(class, made, args),
             Member::Method(id) if is_own("__init__") => {
+                if let Some(field) = lineage.classes.iter().find_map(|it| world.read_too_early(it.0).pop()) {
+                    self.may_crash("AttributeError", format_args!("`{name}` assigns `{field}` before it is read"))?;
+                }
                 let instance = Atom { name: Some(NEW.into()), ..self.made(world.instance(class), None) }.into();
                 self.invoke(id, Some(&instance), args)?;
             }
@@ -95,7 +100,7 @@ impl<'a> Run<'_, 'a> {
     fn record(&mut self, class: ClassId, made: &Ty, args: &Args) -> Flow<Val> {
         let (world, name) = (self.world, self.world.class(class).name());
         let claim = format!("the arguments fit the fields of `{name}`");
-        let Some(dealt) = self.deal(&world.record_fields(class), args, false) else {
+        let Some(dealt) = self.deal(&world.record_fields(class), args) else {
             self.release(args);
             return self.doubtful(claim).and_then(|_| self.fresh(made));
         };

@@ -163,7 +163,12 @@ impl Run<'_, '_> {
         };
         let is_derived = a.ty == b.ty
             && self.world.is_trusting
-            && self.world.nominal(&a.ty).is_some_and(|it| self.world.lineage(it.0).is_ordered);
+            && self.world.nominal(&a.ty).is_some_and(|it| {
+                let fields = self.world.record_fields(it.0);
+                self.world.lineage(it.0).is_ordered
+                    && self.world.heirs(it.0).is_empty()
+                    && fields.iter().all(|field| self.is_ordered(&field.ty, 3))
+            });
         match is_derived {
             true => self.inspect(&a.ty)?,
             false => drop(self.operator(symbol, [method, reflected], a, b)?),

@@ -121,7 +121,9 @@ impl<'a> Run<'_, 'a> {
             Ty::Class(class) => (Some(*class), true),
             Ty::ClassOf(inner) => (self.world.nominal(inner).map(|it| it.0), false),
             Ty::Instance(class, _) => (Some(*class), false),
-            Ty::Foreign(_) | Ty::Named(_) => return Ok((base, false)),
+            Ty::Foreign(path) | Ty::Named(path) if self.is_outside(path) || path.ends_with("Error") => {
+                return Ok((base, false));
+            }
             Ty::Any if self.promised.contains(&atom.id) => return Ok((base, false)),
             _ => (None, false),
         };

@@ -89,7 +89,16 @@ impl<'a> Run<'_, 'a> {
                 Ok(self.new_container("dict", &types).into())
             }
             Expr::Generator(it) => self.generator(expr, it),
-            Expr::Await(it) => self.eval(&it.value).and_then(|value| self.awaited(&value)),
+            Expr::Await(it) => {
+                let value = self.eval(&it.value)?;
+                let is_kept = !it.value.is_call_expr()
+                    && !value.atoms().all(|it| it.ty == Ty::None || lists("Task Future", world.sort(&it.ty)));
+                let may_repeat = self.loop_start.is_some() || self.statement_start.is_none();
+                if is_kept && (std::mem::replace(&mut self.has_awaited, true) || may_repeat) {
+                    self.may_crash("RuntimeError", "this has not been awaited before")?;
+                }
+                self.awaited(&value)
+            }
             Expr::Yield(it) => {
                 it.value.as_deref().map_or(Ok(Val::none()), |it| self.eval(it)).and_then(|it| self.emit(&it))
             }
@@ -231,12 +240,17 @@ impl<'a> Run<'_, 'a> {
                             .iter()
                             .all(|it| matches!(self.world.member(*class, it), Member::Missing)) =>
                 {
-                    self.provided(when, &mut |this| this.inspect(&atom.ty).map(|()| TRUE))?;
+                    self.provided(when, &mut |this| this.observe(&atom.ty).map(|()| TRUE))?;
                     self.fact(atom.id, Fact::Truth)
                 }
                 _ => self.provided(when, &mut |this| {
                     if !this.is_sized(&atom.ty) {
-                        this.inspect(&atom.ty)?;
+                        this.observe(&atom.ty)?;
+                        if let Some(Member::Method(id)) =
+                            this.world.nominal(&atom.ty).map(|it| this.world.member(it.0, "__len__"))
+                        {
+                            this.require_answer(id)?;
+                        }
                     }
                     this.term(&atom, Part::Length).map(|length| t.is_positive(length))
                 })?,
@@ -257,13 +271,41 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
-    /// Tests, compares, hashes or shows a value of `ty`.
+    /// Whether a value of `ty` may be or hold a `Decimal`, whose signalling NaN refuses to be compared or hashed.
+    fn may_signal(&self, ty: &Ty, seen: &mut Vec<Ty>) -> bool {
+        self.members(ty).into_iter().any(|one| {
+            if seen.contains(&one) {
+                return false;
+            }
+            seen.push(one.clone());
+            let fields = self.world.nominal(&one).map(|it| self.world.record_fields(it.0)).unwrap_or_default();
+            matches!(&one, Ty::Foreign(path) if path.starts_with("decimal.") || path.starts_with("numbers."))
+                || one
+                    .parts()
+                    .into_iter()
+                    .chain(fields.iter().map(|it| &it.ty))
+                    .any(|it| deeper(|| self.may_signal(it, seen)))
+        })
+    }
+
+    /// Compares or hashes a value of `ty`.
     pub(super) fn inspect(&mut self, ty: &Ty) -> Flow<()> {
+        if self.may_signal(ty, &mut Vec::new()) {
+            self.may_crash("Exception", "no `Decimal` here is a signalling NaN")?;
+        }
+        self.observe(ty)
+    }
+
+    /// Runs the special methods that test, compare, hash or show a value of `ty`.
+    pub(super) fn observe(&mut self, ty: &Ty) -> Flow<()> {
         if self.is_plain(ty, 4) {
             return Ok(());
         }
         if !self.world.is_trusting && self.world.module(World::MAIN).facts.has_hooks {
             return self.unsupported("a special method of a class of this module");
+        }
+        if self.world.any_module(|it| it.has_active_hooks) {
+            self.cause(Effect::Call)?;
         }
         self.grant(Assumed::SpecialMethods);
         self.callee_may_raise()

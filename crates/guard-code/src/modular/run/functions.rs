@@ -82,7 +82,7 @@ impl<'a> Run<'_, 'a> {
         let (function, decoration) = (self.world.function(id), self.world.decoration(id));
         let (def, scope) = (function.def, function.scope);
         if let Some(decorator) = &decoration.unknown {
-            if !self.world.is_trusting {
+            if !self.world.is_trusting || decoration.is_own {
                 return self.unsupported(format_args!("the decorator `{decorator}`"));
             }
             self.grant(Assumed::Decorators);

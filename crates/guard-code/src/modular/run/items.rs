@@ -91,7 +91,7 @@ impl<'a> Run<'_, 'a> {
             Ty::Class(class) if this.world.is_enum(*class) => this
                 .may_crash("KeyError", "the enum has a member of this name")
                 .and_then(|()| this.fresh(&this.world.instance(*class))),
-            Ty::Class(class) if !this.world.parameters(*class).is_empty() => Ok(owner.clone().into()),
+            Ty::Class(class) if !this.world.parameters(*class).is_empty() => Ok(this.made(Ty::Any, None).into()),
             Ty::Named(path) if path.starts_with("typing.") => Ok(this.made(this.world.of("object", []), None).into()),
             ty if this.is_sized(ty) && (this.world.is_a(ty, "Sequence") || this.world.is_a(ty, "Mapping")) => this
                 .split(key, &mut |this, key| {

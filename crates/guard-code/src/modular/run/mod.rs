@@ -101,6 +101,8 @@ pub struct Run<'r, 'a> {
     locks: Vec<Atom>,
     /// The objects that are known to be keys.
     hashed: FxHashSet<u32>,
+    /// Whether something that was kept has been awaited.
+    has_awaited: bool,
     /// Where the outermost loop under way starts.
     loop_start: Option<u32>,
 }
@@ -138,6 +140,7 @@ impl<'r, 'a> Run<'r, 'a> {
             statement_start: Some(0),
             locks: Vec::new(),
             hashed: FxHashSet::default(),
+            has_awaited: false,
             loop_start: None,
         }
     }

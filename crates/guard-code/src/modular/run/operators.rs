@@ -26,12 +26,15 @@ impl Run<'_, '_> {
         }
     }
 
+    fn is_huge(&self, value: Term) -> Term {
+        let (t, most) = (self.t, self.t.int(IBig::ONE << FLOAT_BITS));
+        t.or(t.le(most, value), t.le(value, t.sub(t.int(0), most)))
+    }
+
     /// Makes a `float` of `atom`, if it is an integer.
     pub(super) fn make_float(&mut self, atom: &Atom) -> Flow<()> {
-        let t = self.t;
         let Some(value) = self.number(atom) else { return Ok(()) };
-        let most = t.int(IBig::ONE << FLOAT_BITS);
-        let is_huge = t.or(t.le(most, value), t.le(value, t.sub(t.int(0), most)));
+        let is_huge = self.is_huge(value);
         if self.world.is_trusting && self.is_possible(is_huge) {
             self.grant(Assumed::SmallIntegers);
             return self.callee_may_raise();
@@ -152,6 +155,10 @@ impl Run<'_, '_> {
                 self.crash_if(t.is_negative(b), "Exception", "this shift or exponent is not negative")?;
                 self.grant(Assumed::Memory);
                 any
+            }
+            (Operator::Div, Some((dividend, _))) => {
+                self.crash_if(self.is_huge(dividend), "OverflowError", "the quotient is small enough for a `float`")?;
+                return Ok(self.made(self.world.of("float", []), Some(any)).into());
             }
             (
                 Operator::Add | Operator::Sub | Operator::Mult | Operator::Div | Operator::FloorDiv | Operator::Mod,

@@ -149,13 +149,6 @@ def itertools_dropwhile(test: Callable[[Any], Any], items: list[Any], /) -> Lazy
     return listed[first_failing(test, listed) :]
 
 
-def itertools_batched(items: list[Any], n: int, /) -> Lazy:
-    if not 0 < n < 2**31:
-        unmodelled("this size of a batch")
-    listed = tuple(items)
-    return [listed[at : at + n] for at in range(0, len(listed), n)]
-
-
 def runs_of(iterable: list[Any], key: Any = None) -> Lazy:
     """What `groupby` gives, with a tuple for each group."""
     items = tuple(iterable)

@@ -1,0 +1,83 @@
+//! What the constructors of a class, and of its heirs, are sure to have done.
+
+use rustpython_ruff_python_ast::{Expr, Stmt};
+
+use super::classes::flag;
+use super::functions::statements;
+use super::{Author, Member, Record, Scope, World};
+use crate::modular::types::ClassId;
+use crate::project::Mentions;
+use crate::syntax::lists;
+
+impl World<'_> {
+    /// The other classes that derive from `class`, in its own module and in the checked one.
+    pub fn heirs(&self, class: ClassId) -> Vec<ClassId> {
+        let mut all = Vec::new();
+        for module in
+            [Self::MAIN, self.class(class).module].into_iter().filter(|_| self.author(class) == Author::Project)
+        {
+            let defs = statements(self.module(module).body).into_iter().filter_map(Stmt::as_class_def_stmt);
+            all.extend(defs.filter(|it| !it.bases().is_empty()).map(|it| self.class_of(module, it)));
+        }
+        all.retain(|&it| it != class && self.derives(it, class));
+        all
+    }
+
+    /// Whether each heir of `class` is sure to have the field `name`.
+    pub fn heirs_have(&self, class: ClassId, name: &str) -> bool {
+        self.heirs(class).into_iter().all(|heir| !matches!(self.member(heir, name), Member::Field(it) if !it.is_sure))
+    }
+
+    /// Whether a constructor is written for the record `id`, which sets what its body annotates as `name`.
+    pub(super) fn generates(&self, id: ClassId, name: &str) -> bool {
+        let class = self.class(id);
+        let scope = Scope::of(class.module);
+        let has_bare_fields = class.def.body.iter().filter_map(Stmt::as_assign_stmt).any(|it| it.value.is_call_expr());
+        let writes_it = |decorator: &Expr| {
+            let options = decorator.as_call_expr().map(|it| &it.arguments);
+            let is_on = |option, default| match options.and_then(|it| it.find_keyword(option)) {
+                Some(_) => flag(options, option) == Some(true),
+                None => default,
+            };
+            is_on("init", true)
+                && match self.path(decorator, scope).as_str() {
+                    "dataclasses.dataclass" | "pydantic.dataclasses.dataclass" | "attr.dataclass" => true,
+                    "attr.s" | "attr.attrs" => is_on("auto_attribs", false),
+                    path => path.starts_with("attr") && is_on("auto_attribs", !has_bare_fields),
+                }
+        };
+        let lineage = self.lineage(id);
+        let is_pydantic = lineage
+            .classes
+            .iter()
+            .any(|it| self.author(it.0) == Author::Library && self.class(it.0).name() == "BaseModel");
+        match lineage.record {
+            None => false,
+            Some(Record::NamedTuple | Record::TypedDict) => true,
+            Some(Record::Model) if is_pydantic => !name.starts_with('_'),
+            Some(Record::Dataclass | Record::Model) => {
+                class.def.decorator_list.iter().any(|it| writes_it(&it.expression))
+            }
+        }
+    }
+
+    /// The fields that a method may read when `__init__` calls it, and that `__init__` assigns only after that.
+    pub fn read_too_early(&self, id: ClassId) -> Vec<&str> {
+        let class = self.class(id);
+        let facts = self.module(class.module).facts;
+        let mut constructors = class.def.body.iter().filter_map(Stmt::as_function_def_stmt);
+        let Some(constructor) = constructors.rfind(|it| lists("__init__", &it.name)) else { return Vec::new() };
+        let (mut called, mut stored, mut early) = (Vec::new(), Vec::new(), Vec::new());
+        for stmt in &constructor.body {
+            let mentions = Mentions::of(std::slice::from_ref(stmt));
+            called.extend(mentions.attributes.iter().filter(|it| it.0 == "self" && class.defines(it.1)).map(|it| it.1));
+            for name in mentions.stored {
+                if !stored.contains(&name) && called.iter().any(|method| facts.may_call(method, name)) {
+                    early.push(name);
+                }
+                stored.push(name);
+            }
+        }
+        early
+    }
+}
