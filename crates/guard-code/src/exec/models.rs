@@ -66,6 +66,11 @@ impl Exec<'_> {
                 Ok(value.clone())
             }
         })?;
+        // To hold a string against bounds pydantic encodes it, which fails on a lone surrogate.
+        let may_not_encode = self.test(&value, |_, value| {
+            Ok(t.bool(!field.bounds.is_empty() && matches!(value, Val::Str(text) if t.as_string(*text).is_none())))
+        })?;
+        self.unsupported_if(may_not_encode, "a string that is worked out, for a field with bounds")?;
         let is_within = self.is_within_bounds(class, field, &value)?;
         self.raise_if(t.not(is_within), "pydantic.ValidationError", "a field is out of its bounds").map(|()| value)
     }

@@ -57,6 +57,11 @@ impl<'a> Run<'_, 'a> {
                 Ty::Any | Ty::Callable(..) => self.hand_over(value, &Ty::Any, true),
                 Ty::Parameter(..) if declared != parameter.ty => self.admit(value, &declared),
                 pattern if declared != *pattern => self.admit_parts(&actual, pattern, &held),
+                ty if world.sort(ty) == "object"
+                    && let Some(own) = own.as_ref().filter(|it| world.is_a(it, "Collection")) =>
+                {
+                    self.inspect(&actual.or(own))?
+                }
                 ty if world.sort(ty) == "object" => self.show(&actual)?,
                 ty if world.sort(ty) == "float" => {
                     drop(self.split(value, &mut |this, it| this.make_float(it).map(|()| Val::none()))?)
