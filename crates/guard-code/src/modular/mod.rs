@@ -68,7 +68,10 @@ fn find<'a>(world: &World<'a>, tree: &Tree, block: &'a [Stmt], scope: Scope<'a>,
         Stmt::FunctionDef(def) if tree.offset(def.name.range.start()) == start => {
             let namesakes =
                 all.iter().filter_map(|it| it.as_function_def_stmt()).filter(|it| it.name.id == def.name.id);
-            Some(world.function_of(scope, def, namesakes.collect()))
+            let namesakes: Vec<_> = namesakes.collect();
+            // Of several definitions under conditions, any may be the one that counts.
+            let is_sure = namesakes.len() == 1 || block.iter().any(|it| std::ptr::eq(it, *stmt));
+            is_sure.then(|| world.function_of(scope, def, namesakes))
         }
         Stmt::ClassDef(class)
             if (tree.offset(class.range.start())..tree.offset(class.range.end())).contains(&start) =>

@@ -6,11 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustpython_ruff_python_ast::name::Name;
 use rustpython_ruff_python_ast::visitor::{self, Visitor};
 use rustpython_ruff_python_ast::{Expr, ExprContext, Stmt};
+use rustpython_ruff_text_size::{Ranged, TextRange};
 
 use crate::project::{Mentions, Owner};
 use crate::syntax::{deeper, is_mutator, lists};
 
-const MAKERS: &str = "Type __class__ __init__ __new__ _make _replace cls replace type";
+const MAKERS: &str =
+    "Type __class__ __init__ __new__ _make _replace cls eval exec globals locals modules replace type vars";
+const SETTERS: &str = "setattr delattr __setattr__ __delattr__";
 
 /// The attributes that code assigns, but for those that a constructor gives its own instance.
 #[derive(Debug, Default)]
@@ -60,6 +63,8 @@ pub struct Facts {
     pub has_active_hooks: bool,
     /// What each import binds, with the name that it has in its own module.
     imported: FxHashMap<Name, Name>,
+    /// What the latest call calls.
+    callee: TextRange,
     functions: FxHashMap<Name, Doings>,
     /// The outermost function under way, and the innermost.
     within: Option<(Name, Name)>,
@@ -171,6 +176,9 @@ impl<'a> Visitor<'a> for Facts {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
+        // Under another name, a setter may assign anything.
+        self.assigns_any |= last_name(expr).is_some_and(|it| lists(SETTERS, it)) && expr.range() != self.callee;
+        self.callee = expr.as_call_expr().map_or(self.callee, |call| call.func.range());
         match expr {
             Expr::StringLiteral(text) => {
                 self.makes_any |= ["type[", "Type["].iter().any(|it| text.value.to_str().contains(it))

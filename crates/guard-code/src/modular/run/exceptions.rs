@@ -98,6 +98,10 @@ impl<'a> Run<'_, 'a> {
             };
             let message = match blame {
                 Blame::Callee => continue,
+                // A generator turns it into a `RuntimeError`.
+                Blame::Crash(claim) if class == self.world.builtin("StopIteration") => {
+                    format!("could not show that {claim}")
+                }
                 _ if self.rules.allowed.iter().any(|&allowed| self.world.derives(class, allowed)) => continue,
                 Blame::Crash(claim) if !is_named(&self.rules.documented) => format!("could not show that {claim}"),
                 Blame::Intended if !self.rules.allows_intended => {
