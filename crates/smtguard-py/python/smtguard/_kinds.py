@@ -35,6 +35,8 @@ class _Code(_Conditions, total=False):
     raises: list[str]
     equivalent_to: str | File
     floats: Literal["ieee", "real"]
+    all_raises: bool
+    modular: bool
 
 
 class _Tool(_Options, total=False):

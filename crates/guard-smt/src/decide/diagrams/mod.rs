@@ -45,8 +45,8 @@ fn input_at(level: Level) -> Inputs {
 ///
 /// let (mut terms, mut diagrams) = (Terms::default(), Diagrams::default());
 /// let (byte, three) = (terms.var("byte", Sort::Bits(8)), terms.bits(8, 3u8));
-/// let (is_small, square) = (terms.bv_ult(byte, three), terms.bv_mul(byte, byte));
-/// assert_eq!(diagrams.values(&mut terms, is_small, square, 9).unwrap().0, [0, 1, 4]);
+/// let (is_small, sum) = (terms.bv_ult(byte, three), terms.bv_add(byte, three));
+/// assert_eq!(diagrams.values(&mut terms, is_small, sum, 9).unwrap().0, [3, 4, 5]);
 /// ```
 #[derive(Debug, Default)]
 pub struct Diagrams {
