@@ -11,6 +11,9 @@ const MOST_RESHAPED: usize = 12;
 impl Logic {
     /// `term` as `var + offset`, or else as `offset - var`, which the flag tells.
     pub fn as_offset(&self, term: Term, var: Term) -> Option<(bool, Term)> {
+        if self.sort(term) != Sort::Int {
+            return None;
+        }
         let mut sum = self.linear(term);
         let (factor, offset) = (sum.remove(var), self.sum(&sum));
         let is_apart = self.is_closed(offset) && !self.has(offset, |part| part == var);

@@ -60,12 +60,12 @@ impl<'a, 'b> Lowering<'a, 'b> {
         *self.symbols.entry(var).or_insert_with(|| self.terms.var((self.labels)(self.algebra, var), Sort::Real))
     }
 
-    /// That each bound variable has its value.
+    /// That each bound variable has its value. Variables are real, so a complex value stands in for its own.
     pub fn bound(&mut self) -> Option<Term> {
         let mut equations = Vec::new();
         for (var, value) in self.bindings.clone() {
             let (var, value) = (self.variable(var), self.value(&value)?);
-            equations.push(self.terms.eq(var, value.1.is_none().then_some(value.0)?));
+            equations.extend(value.1.is_none().then(|| self.terms.eq(var, value.0)));
         }
         Some(self.terms.all(equations))
     }
@@ -181,7 +181,11 @@ impl<'a, 'b> Lowering<'a, 'b> {
     fn expr(&mut self, expr: &Expr) -> Option<Number> {
         match expr {
             Expr::Num(value, _) => Some(self.constant(value.clone())),
-            Expr::Var(var) => Some(Number(self.variable(*var), None)),
+            Expr::Var(var) => {
+                let bound = self.bindings.iter().find(|binding| binding.0 == *var).map(|binding| binding.1.clone());
+                let complex = bound.and_then(|value| self.value(&value)).filter(|number| number.1.is_some());
+                Some(complex.unwrap_or_else(|| Number(self.variable(*var), None)))
+            }
             Expr::Op(op, args) => self.operation(*op, args).or_else(|| {
                 self.is_abstracted |= !expr.vars().is_empty();
                 match self.algebra.eval(expr, &self.bindings) {
