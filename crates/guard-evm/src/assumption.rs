@@ -16,6 +16,7 @@ pub(crate) enum Surroundings {
     SameCallees,
     TestChain,
     RunnerAddresses,
+    FactoryInput,
     Deployment,
 }
 
@@ -62,16 +63,21 @@ impl From<Surroundings> for Assumption {
                 (Environment, "an array that the call finds in storage has fewer than 2**64 elements")
             }
             Surroundings::Cheatcodes => (Environment, "the code runs under Foundry, which answers its cheatcodes"),
-            Surroundings::TestChain => {
-                (Environment, "the test runs on Foundry's default chain, where only what it deploys has code")
-            }
-            Surroundings::RunnerAddresses => (
-                Scope,
-                "an address that the test leaves open is not that of Foundry's cheatcodes, console or CREATE2 factory",
+            Surroundings::TestChain => (
+                Environment,
+                "the test runs on Foundry's own chain, as its default profile sets it, where only what it deploys has code",
             ),
+            Surroundings::RunnerAddresses => (
+                Environment,
+                "as under halmos, an address that the test leaves open is not that of the cheatcodes, the console or a factory",
+            ),
+            Surroundings::FactoryInput => {
+                (Environment, "data that reaches Foundry's CREATE2 factory is no code that calls a cheatcode")
+            }
             Surroundings::Deployment => (
                 Environment,
-                "the contract is deployed by its own constructor, with well-formed arguments, and is not a proxy's delegate",
+                "the contract is deployed by its own constructor, with well-formed arguments, is not a proxy's delegate, \
+                 and gets no call from address 0",
             ),
             Surroundings::ExcludedCalls => (
                 Scope,

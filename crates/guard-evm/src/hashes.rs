@@ -242,7 +242,13 @@ impl Run<'_> {
             {
                 return Root::Variable { slot, is_hashed, is_opaque: false };
             }
-            let inner = self.decompose(key, 0).and_then(|(hash, _)| self.hashes[hash].parts.last().copied());
+            let hash = self.decompose(key, 0).map(|(hash, _)| &self.hashes[hash]);
+            // Each constant slot of a namespace is a variable of its own, and an index into it may lead to any of them.
+            let start = hash.and_then(|hash| self.terms.known(hash.value));
+            if start.is_some_and(|start| self.code.preimages.namespace(start).is_some()) {
+                return Root::Any;
+            }
+            let inner = hash.and_then(|hash| hash.parts.last().copied());
             let Some(inner) = inner else {
                 return constant.map_or(Root::Any, |slot| Root::Variable { slot, is_hashed, is_opaque: true });
             };

@@ -139,6 +139,12 @@ pub(crate) fn has_effect(opcode: u8) -> bool {
     matches!(opcode, SSTORE | TSTORE | SELFDESTRUCT) || CALLS.contains(&opcode)
 }
 
+/// Whether `opcode` neither looks beyond its frame, nor ends that with success.
+pub(crate) fn is_local(opcode: u8) -> bool {
+    matches!(opcode, ADD..=KECCAK256 | POP..=MSTORE8 | JUMP | JUMPI | JUMPDEST | MCOPY | PUSH0..=SWAP16)
+        || matches!(opcode, CALLDATALOAD..=CODECOPY | RETURNDATASIZE | RETURNDATACOPY | REVERT | INVALID)
+}
+
 /// The number of bytes that a PUSH takes from the code behind it.
 pub(crate) fn operand_size(opcode: u8) -> usize {
     if (PUSH0..=PUSH32).contains(&opcode) { usize::from(opcode - PUSH0) } else { 0 }

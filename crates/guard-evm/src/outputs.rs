@@ -51,19 +51,7 @@ pub(crate) fn metadata(json: &Value) -> Value {
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| json["metadata"].clone())
 }
 
-/// Whether the default profile in the `foundry.toml` beside `out`, if there is one, fails an invariant on a revert.
-pub(crate) fn fail_on_revert(out: &Path) -> Result<bool, Error> {
-    let file = out.join("../foundry.toml");
-    if !file.is_file() {
-        return Ok(false);
-    }
-    let settings: Value =
-        toml::from_str(&read_text(&file)?).map_err(|error| Error::artifact(error.message()).about(file.display()))?;
-    let places = [&settings["profile"]["default"], &settings];
-    Ok(places.iter().find_map(|place| place["invariant"]["fail_on_revert"].as_bool()).unwrap_or(false))
-}
-
-fn read_text(path: &Path) -> Result<String, Error> {
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let file = File::open(path).map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?;
     text::decode(input::read_all(file)?)
 }

@@ -14,6 +14,7 @@ use crate::artifact::{code_texts, decode};
 use crate::code::Code;
 use crate::outputs::{self, Listed, list};
 use crate::scenario::Convention;
+use crate::settings::{self, FAIL_ON_REVERT, Settings};
 use crate::{Bytecode, EvmSpec};
 
 /// solc leaves `__$`, so many bytes of the hash of a library's full name in hexadecimal, and `$__` for its address.
@@ -49,8 +50,8 @@ pub(crate) struct Contract {
 pub struct Project {
     contracts: Arc<[Contract]>,
     built: Vec<Built>,
-    /// The setting in `foundry.toml`.
-    fail_on_revert: bool,
+    /// Those in `foundry.toml`.
+    settings: Settings,
 }
 
 /// The rest of what is known of one of them.
@@ -65,14 +66,12 @@ struct Built {
 }
 
 impl Built {
-    /// What `forge-config` says of `fail-on-revert` on `function`, or else on its contract.
-    fn fail_on_revert(&self, function: &str) -> Option<bool> {
-        let places = [&self.notices["methods"][function], &self.documentation["methods"][function]];
-        let tags = places.into_iter().chain([&self.notices, &self.documentation]).filter_map(Value::as_object);
-        tags.flat_map(|tags| tags.values()).find_map(|text| {
-            let text = text.as_str()?.replace([' ', '"'], "").replace('_', "-");
-            Some(!text.rsplit_once("default.invariant.fail-on-revert=")?.1.starts_with("false"))
-        })
+    /// What `forge-config` sets on the contract, and then on `function`.
+    fn settings(&self, function: &str) -> impl Iterator<Item = (String, String)> {
+        let whole = [&self.documentation, &self.notices];
+        let places = whole.into_iter().chain(whole.map(|all| &all["methods"][function]));
+        let comments = places.filter_map(Value::as_object).flat_map(|tags| tags.values()).filter_map(Value::as_str);
+        comments.flat_map(settings::in_comment)
     }
 
     /// The codes in `@custom:halmos --panic-error-codes` on `function`, or else on its contract.
@@ -122,7 +121,7 @@ impl Project {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let listed = outputs::read(path)?;
         let project = Self::link(&listed).map_err(|error| error.about(path.display()))?;
-        Ok(Self { fail_on_revert: outputs::fail_on_revert(path)?, ..project })
+        Ok(Self { settings: settings::of_project(path)?, ..project })
     }
 
     pub(crate) fn is_whole_output(json: &Value) -> bool {
@@ -187,7 +186,7 @@ impl Project {
             creation: artifact.creation.clone().unwrap_or_default(),
             address: Some(address_of(one)).filter(|address| libraries.contains(address)),
         };
-        Ok(Self { contracts: listed.iter().zip(&built).map(contract).collect(), built, fail_on_revert: false })
+        Ok(Self { contracts: listed.iter().zip(&built).map(contract).collect(), built, settings: Settings::new() })
     }
 
     /// The contract with this `name`, which may follow its file and a colon.
@@ -227,16 +226,19 @@ impl Project {
             tests.extend(signatures.into_iter().map(|function| Test {
                 path: contract.path.clone(),
                 contract: contract.name.clone(),
-                spec: EvmSpec {
-                    panic_codes: built.panic_codes(&function),
-                    fail_on_revert: built.fail_on_revert(&function).unwrap_or(self.fail_on_revert),
-                    ..EvmSpec::new().test(&function)
-                },
+                spec: self.spec(built, &function),
                 function,
                 artifact: Arc::clone(&artifact),
             }));
         }
         tests
+    }
+
+    fn spec(&self, built: &Built, function: &str) -> EvmSpec {
+        let mut settings = self.settings.clone();
+        settings.extend(built.settings(function));
+        let fail_on_revert = settings.remove(FAIL_ON_REVERT).is_some_and(|value| value != "false");
+        EvmSpec { panic_codes: built.panic_codes(function), fail_on_revert, settings, ..EvmSpec::new().test(function) }
     }
 }
 

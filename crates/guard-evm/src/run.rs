@@ -271,6 +271,13 @@ impl<'a> Run<'a> {
         self.ledger.unknown_if_possible(condition, reason, self.trail_to(pc));
     }
 
+    /// Gives up where `condition` holds, and leaves only the rest in `state`, so that no replay goes on from there.
+    pub fn give_up_if(&mut self, state: &mut State, condition: Term, reason: Reason) {
+        self.cut_if(state.path, state.pc, condition, reason);
+        let is_modelled = self.terms.not(condition);
+        self.assume(state, is_modelled);
+    }
+
     pub fn facts(&self, path: Path, more: &[Term]) -> Vec<Term> {
         [self.ledger.premises(), &[self.paths.condition(path)], more].concat()
     }

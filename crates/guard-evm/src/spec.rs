@@ -1,5 +1,7 @@
 //! What must be true of one call.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Bytecode, EvmVerifier};
@@ -30,7 +32,7 @@ pub struct EvmSpec {
     /// Whether every state of storage counts, though creation code shows which ones a deployment reaches.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub any_state: bool,
-    /// The name or signature of a Foundry test in the artifact, which must pass. Only the next two fields go with it.
+    /// The name or signature of a Foundry test in the artifact, which must pass. Only the next three fields go with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
     /// The codes of the Panics that fail that test as a failed `assert` does. The default is that one's, which is 1.
@@ -39,6 +41,9 @@ pub struct EvmSpec {
     /// Whether that test, if it is an invariant, fails when a call to a target reverts.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fail_on_revert: bool,
+    /// The other settings of Foundry's that bear on that test, by their names in `foundry.toml`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
 }
 
 /// Which calldata a spec speaks of.
@@ -111,6 +116,7 @@ impl EvmSpec {
             test,
             panic_codes: _,
             fail_on_revert: _,
+            settings: _,
         } = self;
         let has_condition = !ensures.is_empty() || !invariant.is_empty() || !forbid.is_empty();
         !has_condition && equivalent_to.is_none() && !terminates && test.is_none()

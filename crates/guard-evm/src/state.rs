@@ -211,14 +211,24 @@ pub(crate) struct Marks {
     pub is_destroyed: Term,
     /// The spec's premises may have admitted a further call when the contract last got control.
     pub was_admitting: Term,
+    /// Code that is not known has run in a test, so nothing is known of the world until a revert restores it.
+    pub is_world_lost: Term,
 }
 
 impl Marks {
-    pub const COUNT: usize = 6;
+    pub const COUNT: usize = 7;
 
     pub fn all(&mut self) -> [&mut Term; Self::COUNT] {
-        let Self { late_write, contested_write, inner_panic, may_have_emitted, is_destroyed, was_admitting } = self;
-        [late_write, contested_write, inner_panic, may_have_emitted, is_destroyed, was_admitting]
+        let Self {
+            late_write,
+            contested_write,
+            inner_panic,
+            may_have_emitted,
+            is_destroyed,
+            was_admitting,
+            is_world_lost,
+        } = self;
+        [late_write, contested_write, inner_panic, may_have_emitted, is_destroyed, was_admitting, is_world_lost]
     }
 
     pub fn values(mut self) -> [Term; Self::COUNT] {
@@ -294,6 +304,7 @@ impl State {
                 may_have_emitted: Terms::FALSE,
                 is_destroyed: Terms::FALSE,
                 was_admitting: Terms::TRUE,
+                is_world_lost: Terms::FALSE,
             },
             calls: 0,
             has_acted: false,

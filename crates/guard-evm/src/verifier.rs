@@ -67,9 +67,10 @@ impl Verifier for EvmVerifier {
         if spec.calldata == Calldata::Unlisted && spec.function.is_some() {
             return Err(Error::spec("calldata: `unlisted` goes with no `function`"));
         }
-        let rest = EvmSpec { test: None, panic_codes: None, fail_on_revert: false, ..spec.clone() };
+        let rest =
+            EvmSpec { test: None, panic_codes: None, fail_on_revert: false, settings: [].into(), ..spec.clone() };
         if rest != if spec.test.is_some() { EvmSpec::new() } else { spec.clone() } {
-            return Err(Error::spec("`test`, `panic_codes` and `fail_on_revert` go only with each other"));
+            return Err(Error::spec("`test`, `panic_codes`, `fail_on_revert` and `settings` go only with each other"));
         }
         if spec.asks_nothing() {
             spec.forbid = DEFAULT_CHECKS.into();

@@ -39,6 +39,8 @@ enum Test {
     },
     /// Two arrays or strings, whose elements have this many bytes, are equal.
     EqualData(usize),
+    /// Two strings are equal. Forge reads whatever is not UTF-8 in them as one and the same character.
+    EqualText,
     /// The first two are at most the third apart.
     Near {
         is_signed: bool,
@@ -63,9 +65,8 @@ static CHEATCODES: LazyLock<FxHashMap<u64, Cheatcode>> = LazyLock::new(|| {
             assertion(name, &format!("{kind},{kind}"), Test::Equal, expected);
             assertion(name, &format!("{kind}[],{kind}[]"), Test::EqualData(32), expected);
         }
-        for kind in ["bytes", "string"] {
-            assertion(name, &format!("{kind},{kind}"), Test::EqualData(1), expected);
-        }
+        assertion(name, "bytes,bytes", Test::EqualData(1), expected);
+        assertion(name, "string,string", Test::EqualText, expected);
     }
     for (kind, is_signed) in [("uint256", false), ("int256", true)] {
         let pair = format!("{kind},{kind}");
@@ -158,6 +159,22 @@ impl Explorer<'_, '_> {
         run.refutes(path, is_malformed, Effort::Quick).then(|| Slice { source: input.source.clone(), start, size })
     }
 
+    fn is_same_text(&mut self, path: Path, texts: &[Slice; 2]) -> Term {
+        let differs = self.run.differs(path, &texts[0], &texts[1]);
+        let is_same = self.run.terms.not(differs);
+        let read = |text| self.run.known_slice(path, text).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let known = texts.each_ref().map(read);
+        let is_exact = known.iter().flatten().any(|text| !text.contains(char::REPLACEMENT_CHARACTER));
+        if is_exact || !self.is_under_forge() {
+            return is_same;
+        }
+        let reads_alike = match known {
+            [Some(ours), Some(theirs)] => self.run.terms.bool(ours == theirs),
+            _ => self.run.terms.var("two strings that are not UTF-8 read alike", Sort::Bool),
+        };
+        self.run.terms.or(is_same, reads_alike)
+    }
+
     fn test(&mut self, path: Path, input: &Slice, test: Test) -> Option<Term> {
         let less = |terms: &mut Terms, is_signed, a, b| if is_signed { terms.bv_slt(a, b) } else { terms.bv_ult(a, b) };
         let a = self.argument(path, input, 0)?;
@@ -172,6 +189,10 @@ impl Explorer<'_, '_> {
                 let theirs = self.contents(path, input, b, element_size)?;
                 let differs = self.run.differs(path, &ours, &theirs);
                 self.run.terms.not(differs)
+            }
+            Test::EqualText => {
+                let texts = [self.contents(path, input, a, 1)?, self.contents(path, input, b, 1)?];
+                self.is_same_text(path, &texts)
             }
             Test::NearInProportion { is_signed } => {
                 let most = self.argument(path, input, 64)?;

@@ -149,7 +149,7 @@ impl Explorer<'_, '_> {
         if let Some(precompile) = address.and_then(Precompile::at) {
             return self.precompile(state, call, precompile);
         }
-        if let Some(cheats) = address.and_then(Cheats::at) {
+        if let Some(cheats) = self.cheats_at(call.target) {
             return self.cheat(state, call, cheats);
         }
         let this = self.run.this();
@@ -467,6 +467,7 @@ impl Explorer<'_, '_> {
 
     /// Unknown code from `target` runs as the contract, and so can do anything.
     fn delegate(&mut self, state: &mut State, target: Term, success: Term) {
+        self.run.script.has_foreign_delegate = true;
         let is_chosen = self.is_chosen(target);
         self.breach(state, is_chosen, &[Forbidden::Delegatecall]);
         if [Forbidden::Selfdestruct, Forbidden::Reentrancy].iter().any(|one| self.plan.forbidden.contains(one)) {

@@ -7,7 +7,7 @@ use guard_core::Reason;
 use guard_smt::{Path, Sort, Term, Terms};
 
 use super::calls::{Call, Outcome};
-use super::{CHEATS, End, Explorer, Role};
+use super::{End, Explorer, Role};
 use crate::code::Code;
 use crate::forbidden::is_panic;
 use crate::memory::{Slice, Source};
@@ -123,8 +123,7 @@ impl Explorer<'_, '_> {
             // Foundry keeps no journal of such a change, so it is undone only if another entry happens to cover it.
             let reason = Reason::unsupported("a call reverts after a cheatcode has set a balance, a nonce or code");
             let is_reverted = self.run.terms.bool(end.is_reverted);
-            self.run.cut_if(state.path, state.pc, is_reverted, reason);
-            self.run.assume(&mut state, if end.is_reverted { Terms::FALSE } else { Terms::TRUE });
+            self.run.give_up_if(&mut state, is_reverted, reason);
         }
         if end.is_reverted {
             let undone = std::mem::replace(&mut state.world, before.world.clone());
@@ -274,7 +273,7 @@ impl Explorer<'_, '_> {
 
     /// The size of the code at `address`.
     pub(super) fn code_size(&mut self, state: &State, address: Term) -> Term {
-        if self.run.terms.known(address).and_then(super::foundry::Cheats::at).is_some() {
+        if self.cheats_at(address).is_some() {
             return self.run.terms.word(1u8);
         }
         let is_precompile = self.is_precompile(address);
@@ -282,7 +281,7 @@ impl Explorer<'_, '_> {
         self.by_account(
             state,
             address,
-            |this, code| this.size_of(code),
+            |this, _, code| this.size_of(code),
             |this| {
                 let size = this.run.load(&state.world.code_sizes, address);
                 this.run.terms.ite(is_precompile, zero, size)
@@ -290,28 +289,26 @@ impl Explorer<'_, '_> {
         )
     }
 
+    /// The hash of `code`, which is at `address`.
+    fn hash_of(&mut self, state: &State, address: Term, code: &Code) -> Term {
+        if let Some(hash) = self.code_hash_in_test(state, address, code) {
+            return hash;
+        }
+        if code.symbolic.is_none() && code.immutables.is_empty() && !code.points_behind_itself() {
+            return self.run.terms.word(to_ubig(alloy_primitives::keccak256(&code.bytes).into()));
+        }
+        let [start, size] = [0, code.bytes.len()].map(|number| self.run.terms.word(number));
+        let data = code.symbolic.as_ref().map(|(source, _)| Slice { source: source.clone(), start, size });
+        match data.and_then(|data| self.run.parts(state.path, &data)) {
+            Some(parts) => self.run.hash(parts),
+            None => self.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
+        }
+    }
+
     /// The hash of the code at `address`.
     pub(super) fn code_hash(&mut self, state: &mut State, address: Term) -> Term {
-        let is_fixed =
-            |code: &Code| code.symbolic.is_none() && code.immutables.is_empty() && !code.points_behind_itself();
-        let path = state.path;
-        let of_code = |this: &mut Self, code: &Code| match is_fixed(code) {
-            true => this.run.terms.word(to_ubig(alloy_primitives::keccak256(&code.bytes).into())),
-            false => {
-                let [start, size] = [0, code.bytes.len()].map(|number| this.run.terms.word(number));
-                let data = code.symbolic.as_ref().map(|(source, _)| Slice { source: source.clone(), start, size });
-                match data.and_then(|data| this.run.parts(path, &data)) {
-                    Some(parts) => this.run.hash(parts),
-                    None => this.run.terms.var("the hash of code with immutables", Sort::Bits(256)),
-                }
-            }
-        };
-        // Foundry gives its cheatcodes' account the hash of its address.
-        if self.plan.runner.is_some() && self.run.terms.known_account(address) == Some(CHEATS) {
-            return self.run.terms.word(to_ubig(alloy_primitives::keccak256(CHEATS).into()));
-        }
         if let Some(code) = self.code_at(state, address) {
-            return of_code(self, &code);
+            return self.hash_of(state, address, &code);
         }
         let world = &state.world;
         let [hash, size, funds] =
@@ -331,7 +328,7 @@ impl Explorer<'_, '_> {
         let is_new = terms.and_not(is_absent, is_unpaid);
         let hash = terms.ite(is_new, of_nothing, hash);
         self.run.assume(state, agree);
-        self.by_account(state, address, of_code, |_| hash)
+        self.by_account(state, address, |this, place, code| this.hash_of(state, place, code), |_| hash)
     }
 
     /// The known code at `address`, if it surely is some.
@@ -340,21 +337,21 @@ impl Explorer<'_, '_> {
         Some(self.code_of(state, account))
     }
 
-    /// What `known` says of the code at `address`, or `other` where that is not known.
+    /// What `known` says of the account at `address` and its code, or `other` where that is not known.
     fn by_account(
         &mut self,
         state: &State,
         address: Term,
-        known: impl Fn(&mut Self, &Code) -> Term,
+        known: impl Fn(&mut Self, Term, &Code) -> Term,
         other: impl FnOnce(&mut Self) -> Term,
     ) -> Term {
         if let Some(code) = self.code_at(state, address) {
-            return known(self, &code);
+            return known(self, address, &code);
         }
         self.accounts(state, address).into_iter().fold(other(self), |rest, account| {
             let place = self.address_of(state, account);
             let is_there = self.run.terms.eq(address, place);
-            let value = known(self, &self.code_of(state, account));
+            let value = known(self, place, &self.code_of(state, account));
             self.run.terms.ite(is_there, value, rest)
         })
     }

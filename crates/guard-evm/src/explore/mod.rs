@@ -26,7 +26,7 @@ use guard_smt::{Effort, Term, Terms};
 use rustc_hash::FxHasher;
 
 pub(crate) use self::calls::Reply;
-pub(crate) use self::foundry::{CHEATS, FACTORY, Fault, Harness, Runner};
+pub(crate) use self::foundry::{CHEATS, CONSOLE, FACTORY, Fault, Harness, Runner};
 use self::joins::Joining;
 pub(crate) use self::leftovers::leftovers;
 pub(crate) use self::nested::{Callout, check_nested};

@@ -139,6 +139,12 @@ impl Explorer<'_, '_> {
             }
             self.run.trail.push(pc);
         }
+        if self.plan.runner.is_some_and(|runner| !runner.fork.models(opcode)) {
+            return Err(Reason::unsupported(format!("the opcode {opcode:#04x} is not modelled on this `evm_version`")));
+        }
+        if state.marks.is_world_lost != Terms::FALSE && !op::is_local(opcode) {
+            return Err(Reason::unsupported("a call goes on after Foundry's CREATE2 factory has made a contract"));
+        }
         state.spent = state.spent.saturating_add(gas::price(opcode));
         state.has_acted |= op::has_effect(opcode);
         if op::needs_amsterdam(opcode) {
@@ -436,7 +442,7 @@ impl Explorer<'_, '_> {
                     }
                     let is_own_heir = self.run.terms.eq(heir, owner);
                     let reason = Reason::unsupported("whether a new contract burns its ether depends on the fork");
-                    self.run.cut_if(state.path, state.pc, is_own_heir, reason);
+                    self.run.give_up_if(state, is_own_heir, reason);
                     let reason = Reason::unsupported("a new contract that destroys itself is not compared");
                     self.run.cut_if(state.path, state.pc, self.run.terms.bool(self.plan.compares), reason);
                 }

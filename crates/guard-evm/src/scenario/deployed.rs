@@ -146,8 +146,11 @@ impl<'a> Deployed<'a> {
             }
             false => run.draw_caller(&state),
         };
-        // The contract's calls to itself run where it makes them, and no one has the key of address 0.
-        let mut conditions = vec![run.terms.ne(caller, this), run.terms.is_set(caller)];
+        // The contract's own calls to itself run where it makes them, and no one has the key of address 0.
+        let mut conditions = vec![run.terms.is_set(caller)];
+        if plan.is_search || !run.script.has_foreign_delegate {
+            conditions.push(run.terms.ne(caller, this));
+        }
         if plan.is_search {
             let [last, usual] = [precompile::LAST_ADDRESS.into(), USUAL_CALLER].map(|address| run.terms.word(address));
             conditions.push(run.terms.bv_ult(last, caller));

@@ -12,7 +12,7 @@ use super::facts::{self, Fact};
 use super::script::Handover;
 use super::{Claim, Scene, merged};
 use crate::assumption::Surroundings;
-use crate::explore::Plan;
+use crate::explore::{Harness, Plan};
 use crate::hashes::Root;
 use crate::lengths::{self, Lengths};
 use crate::run::Run;
@@ -87,16 +87,18 @@ fn close(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, base: &State, is_
     let mut written: Written = vec![Vec::new(); base.world.clone().stores().count()];
     let drifted = scene.drift(run, base);
     widen(run, &mut written, &base.world, &drifted.world);
+    let mut harness = Harness::clone(&base.harness);
     loop {
         let checkpoint = run.ledger.checkpoint();
         let (script, stores) = (run.script.extent(), run.stores.clone());
-        let mut head = generalise(run, base, &written);
+        let mut head = State { harness: harness.clone().into(), ..generalise(run, base, &written) };
         run.assume(&mut head, is_reached);
         run.script.written = written.first().map(|roots| roots[..].into());
         let mut next = scene.moves(run, plan, &head);
         next.push(scene.drift(run, &head));
         let handed: Vec<World> = run.script.handovers.iter().map(|one| one.before.world.clone()).collect();
-        let mut is_wider = false;
+        next.iter().for_each(|state| harness.widen(&state.harness));
+        let mut is_wider = harness != *head.harness;
         for world in next.iter().map(|state| &state.world).chain(&handed) {
             is_wider |= widen(run, &mut written, &head.world, world);
         }
@@ -167,7 +169,7 @@ fn file_from(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, base: &State,
     let moving = run.script.handovers.len();
     // Code that is not known covers any contract that a move creates, but a test has no such code.
     for state in next.iter().filter(|_| plan.runner.is_some()) {
-        if !state.world.has_shape_of(&head.world) || state.harness != head.harness {
+        if !state.world.has_shape_of(&head.world) || !head.harness.covers(&state.harness) {
             let reason = Reason::bound(
                 "a call creates a contract, or leaves a cheatcode in force, which no invariant describes",
             );

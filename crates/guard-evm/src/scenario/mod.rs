@@ -7,6 +7,7 @@ mod attempts;
 mod deployed;
 mod facts;
 mod induction;
+mod moves;
 mod script;
 mod targets;
 mod tests;
@@ -98,10 +99,10 @@ fn transact(run: &mut Run<'_>, plan: Plan<'_>, state: &State, frame: &Frame) -> 
 fn settle(run: &mut Run<'_>, plan: Plan<'_>, mut state: State, contracts: usize) -> State {
     if state.world.children.len() > contracts || state.step == 0 {
         let reason = Reason::unsupported("a contract may destroy itself in the transaction that creates it");
-        run.cut_if(state.path, state.pc, state.marks.is_destroyed, reason);
-        let survives = run.terms.not(state.marks.is_destroyed);
-        run.assume(&mut state, survives);
+        let is_destroyed = state.marks.is_destroyed;
+        run.give_up_if(&mut state, is_destroyed, reason);
     }
+    run.refuse_stored_zeros(&mut state);
     // Otherwise the next call may be part of the same transaction.
     if plan.runner.is_some() || plan.is_search {
         state.world.transient = Store::default();

@@ -98,6 +98,8 @@ pub(crate) struct Script {
     pub is_loose: bool,
     /// Whether its states stand for any number of transactions.
     pub is_general: bool,
+    /// Whether unknown code has run as the contract, and so could call it from its own address.
+    pub has_foreign_delegate: bool,
     pub was_bounded: bool,
     /// When the check comes to an end that shows something.
     pub passes: Vec<Term>,

@@ -7,7 +7,7 @@ use guard_smt::{Path, Term};
 
 use super::tests::{Convention, FoundryTest, TEST_ADDRESS};
 use super::{Input, Scene, changes_state};
-use crate::explore::{CHEATS, FACTORY, Plan};
+use crate::explore::{CHEATS, CONSOLE, FACTORY, Plan};
 use crate::project::{self, Contract};
 use crate::run::Run;
 use crate::search::USUAL_CALLER;
@@ -101,7 +101,8 @@ impl Lists<'_, '_> {
         let [chosen, shunned, senders, excluded] =
             ["targetContracts", "excludeContracts", "targetSenders", "excludeSenders"]
                 .map(|getter| self.get(getter, false, |one| one.address()));
-        let (chosen, shunned, mut senders, excluded) = (chosen?, shunned?, senders?, excluded?);
+        let (chosen, shunned, mut senders, mut excluded) = (chosen?, shunned?, senders?, excluded?);
+        excluded.extend([CHEATS, CONSOLE, FACTORY]);
         senders.retain(|sender| !excluded.contains(sender));
         let [selected, deselected] = ["targetSelectors", "excludeSelectors"]
             .map(|getter| self.get(getter, true, |one| one.address().zip(one.selectors())));

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use alloy_json_abi::{Function, InternalType, Param, StateMutability};
+use alloy_json_abi::{Function, InternalType, Param};
 use alloy_primitives::{Address, B256, address};
 use guard_core::{Error, Reason};
 use guard_smt::{Path, Term, Terms};
@@ -15,8 +15,10 @@ use crate::calldata;
 use crate::code::Code;
 use crate::explore::{CHEATS, End, Explorer, FACTORY, Fault, Loops, Plan, Role, Runner};
 use crate::forbidden::is_panic;
+use crate::fork::Fork;
 use crate::memory::Source;
 use crate::run::{Breach, Run};
+use crate::settings::{Genesis, Settings};
 use crate::state::{Access, Account, Chain, Child, Frame, Message, State, World};
 use crate::words::{Words, to_ubig};
 use crate::{Bytecode, EvmSpec, Forbidden, Transaction, opcode as op};
@@ -25,12 +27,7 @@ pub(crate) const TEST_ADDRESS: Address = address!("7fa9385be102ac3eac297483dd623
 pub(crate) const TEST_SENDER: Address = address!("1804c8ab1f12e6bbf3894d4083f33e07309d1f38");
 pub(crate) const TEST_CONTRACT: Account = Account::Child(0);
 const CHEATS_ACCOUNT: Account = Account::Child(1);
-/// The balance of the test contract, and of its caller.
-const FUNDS: u128 = (1 << 96) - 1;
 const FACTORY_SIZE: usize = 69;
-/// The parts of Foundry's default block that are not zero.
-const BLOCK: [(u8, u64); 5] =
-    [(op::TIMESTAMP, 1), (op::NUMBER, 1), (op::CHAINID, 31_337), (op::GASLIMIT, 1 << 30), (op::BLOBBASEFEE, 1)];
 
 /// What the name of a test says about it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +55,10 @@ impl Convention {
         ];
         PREFIXES.into_iter().find(|prefix| name.starts_with(prefix.0)).map(|prefix| prefix.1)
     }
+
+    fn may_be_halmos(self) -> bool {
+        matches!(self, Self::Symbolic | Self::Invariant)
+    }
 }
 
 pub(crate) struct FoundryTest<'a> {
@@ -67,9 +68,10 @@ pub(crate) struct FoundryTest<'a> {
     function: Function,
     convention: Convention,
     /// The codes of the Panics that count as failed assertions, if they are not the usual one.
-    panic_codes: Option<&'a [u8]>,
+    pub(super) panic_codes: Option<&'a [u8]>,
     /// Whether a call to a target fails an invariant if it reverts.
-    fail_on_revert: bool,
+    pub(super) fail_on_revert: bool,
+    genesis: Result<Genesis, Reason>,
 }
 
 impl Run<'_> {
@@ -81,7 +83,7 @@ impl Run<'_> {
 
 /// When `end`, which reverts, does so for a failed `assert`, or for a Panic with one of `codes` in its place. Before
 /// Solidity 0.8 that was INVALID, which leaves no data.
-fn fails_assert(run: &mut Run<'_>, end: &End, codes: Option<&[u8]>) -> Term {
+pub(super) fn fails_assert(run: &mut Run<'_>, end: &End, codes: Option<&[u8]>) -> Term {
     let mut panics = is_panic(run, end, if codes.is_some() { Forbidden::Panic } else { Forbidden::Assert });
     if let Some(codes) = codes.filter(|_| panics != Terms::FALSE) {
         let index = run.terms.word(4u8);
@@ -112,7 +114,11 @@ impl<'a> FoundryTest<'a> {
             .as_ref()
             .ok_or_else(|| Error::artifact("a test needs its contract's creation code, with its libraries"))?;
         let (code, panic_codes) = (Rc::new(Code::of(artifact)), spec.panic_codes.as_deref());
-        Ok(Self { artifact, code, creation, function, convention, panic_codes, fail_on_revert: spec.fail_on_revert })
+        // A prover reads none of forge's settings.
+        let defaults = Settings::new();
+        let genesis = Genesis::new(if convention == Convention::Symbolic { &defaults } else { &spec.settings });
+        let fail_on_revert = spec.fail_on_revert;
+        Ok(Self { artifact, code, creation, function, convention, panic_codes, fail_on_revert, genesis })
     }
 
     pub(super) fn function_named(&self, name: &str) -> Option<&'a Function> {
@@ -120,10 +126,10 @@ impl<'a> FoundryTest<'a> {
     }
 
     /// The chain that Foundry starts from. The test contract has no code yet.
-    fn genesis(run: &mut Run<'_>) -> State {
+    fn begin(&self, run: &mut Run<'_>, genesis: &Genesis) -> State {
         let mut world = World { chain: Some(Chain::default()), ..World::default() };
-        for (opcode, value) in BLOCK {
-            let value = run.terms.word(value);
+        for &(opcode, value) in &genesis.block {
+            let value = run.terms.word(to_ubig(value));
             run.set_block(&mut world, opcode, value);
         }
         let factory = Code::new([0; FACTORY_SIZE].into(), Some((Source::Unknown, vec![true; FACTORY_SIZE])));
@@ -132,10 +138,16 @@ impl<'a> FoundryTest<'a> {
         {
             world.children.push(Child::new(run.terms.account(address), Rc::new(code)));
         }
-        for (address, nonce) in [(TEST_ADDRESS, 1u8), (TEST_SENDER, 2)] {
-            let address = run.terms.account(address);
-            world.balances.set(address, run.terms.word(FUNDS));
-            world.chain.get_or_insert_default().nonces.set(address, run.terms.word(nonce));
+        for address in [TEST_ADDRESS, TEST_SENDER] {
+            world.balances.set(run.terms.account(address), run.terms.word(to_ubig(genesis.funds)));
+        }
+        // Forge deploys the libraries of the whole build, from the sender or through the factory.
+        let libraries = self.artifact.project.iter().filter_map(|contract| contract.address);
+        let has_libraries = libraries.clone().next().is_some();
+        let starts = [(TEST_ADDRESS, 1, false), (TEST_SENDER, 2, has_libraries), (FACTORY, 0, true)];
+        for (address, least, may_be_more) in starts.into_iter().chain(libraries.map(|address| (address, 1, false))) {
+            let more = if may_be_more { run.any("a nonce that forge has used", 16) } else { run.terms.word(0u8) };
+            world.chain.get_or_insert_default().nonces.set(run.terms.account(address), run.terms.plus(more, least));
         }
         State::start(run, world, Path::default())
     }
@@ -170,8 +182,13 @@ impl<'a> FoundryTest<'a> {
         states
     }
 
+    /// The function that halmos, but not forge, prefers to `setUp`.
+    fn symbolic_setup(&self) -> Option<&'a Function> {
+        self.function_named("setUpSymbolic").filter(|_| self.convention.may_be_halmos())
+    }
+
     fn setup_convention(&self) -> Convention {
-        let is_symbolic = self.convention == Convention::Symbolic || self.function_named("setUpSymbolic").is_some();
+        let is_symbolic = self.convention == Convention::Symbolic || self.symbolic_setup().is_some();
         if is_symbolic { Convention::Symbolic } else { Convention::Unit }
     }
 
@@ -226,18 +243,33 @@ impl<'a> FoundryTest<'a> {
         Some(vec![(asserts, Fault::Assertion), (run.terms.not(asserts), harness.fault.unwrap_or(Fault::Revert))])
     }
 
-    /// When `state`, in which a test has returned, fails it in each way.
-    fn faults_of_return(&self, run: &mut Run<'_>, plan: Plan<'_>, state: &mut State) -> Option<Vec<(Term, Fault)>> {
+    /// When each kind of expectation is not met in `state`, in which a transaction has returned.
+    pub(super) fn unmet_expectations(
+        run: &mut Run<'_>,
+        plan: Plan<'_>,
+        state: &mut State,
+    ) -> Option<Vec<(Term, Fault)>> {
         if state.harness.fault.is_some() || state.harness.no_revert.is_some() {
             let reason = Reason::unsupported("the test goes on after a cheatcode has failed, or has not been met");
             run.cut_if(state.path, state.pc, Terms::TRUE, reason);
             return None;
         }
+        let lacks_revert = run.terms.bool(state.harness.revert.is_some());
         let empty = run.empty();
         let frame = Self::frame(run, state, 0, empty);
         let mut explorer = Explorer::new(run, plan, &frame);
         let are_met = [explorer.are_logs_found(state)?, explorer.are_calls_made(state)];
         let [lacks_logs, lacks_calls] = are_met.map(|is_met| run.terms.not(is_met));
+        Some(vec![
+            (lacks_revert, Fault::ExpectedRevert),
+            (lacks_logs, Fault::ExpectedEmit),
+            (lacks_calls, Fault::ExpectedCall),
+        ])
+    }
+
+    /// When `state`, in which a test has returned, fails it in each way.
+    fn faults_of_return(&self, run: &mut Run<'_>, plan: Plan<'_>, state: &mut State) -> Option<Vec<(Term, Fault)>> {
+        let unmet = Self::unmet_expectations(run, plan, state)?;
         let slot = run.failure_slot();
         let flag = run.load(state.world.storage_of(CHEATS_ACCOUNT), slot);
         let mut has_failed = run.terms.is_set(flag);
@@ -254,13 +286,7 @@ impl<'a> FoundryTest<'a> {
             let says_so = run.terms.all(conditions);
             has_failed = run.terms.or(has_failed, says_so);
         }
-        let lacks_revert = run.terms.bool(state.harness.revert.is_some());
-        Some(vec![
-            (has_failed, Fault::Assertion),
-            (lacks_revert, Fault::ExpectedRevert),
-            (lacks_logs, Fault::ExpectedEmit),
-            (lacks_calls, Fault::ExpectedCall),
-        ])
+        Some([vec![(has_failed, Fault::Assertion)], unmet].concat())
     }
 
     /// Files how `end` fails a test, and gives the part of it that goes on.
@@ -298,10 +324,14 @@ impl Scene for FoundryTest<'_> {
     }
 
     fn plan(&self, loops: Loops) -> Plan<'_> {
-        let runner =
-            Runner { project: &self.artifact.project, stops_at_fault: self.convention == Convention::Symbolic };
+        let runner = Runner {
+            project: &self.artifact.project,
+            is_symbolic: self.convention == Convention::Symbolic,
+            may_be_halmos: self.convention.may_be_halmos(),
+            fork: self.genesis.as_ref().map_or(Fork::Osaka, |genesis| genesis.fork),
+        };
         // Memory that a number asks for may take all the gas, which fails any test that a revert fails.
-        Plan { runner: Some(runner), sees_reverts: !runner.stops_at_fault, ..Plan::new(Role::Checked, loops) }
+        Plan { runner: Some(runner), sees_reverts: !runner.is_symbolic, ..Plan::new(Role::Checked, loops) }
     }
 
     fn deploy(&self, run: &mut Run<'_>, plan: Plan<'_>) -> Vec<State> {
@@ -318,7 +348,13 @@ impl Scene for FoundryTest<'_> {
                 return Vec::new();
             }
         }
-        let mut genesis = Self::genesis(run);
+        let mut genesis = match &self.genesis {
+            Ok(genesis) => self.begin(run, genesis),
+            Err(reason) => {
+                run.cut_if(Path::default(), 0, Terms::TRUE, reason.clone());
+                return Vec::new();
+            }
+        };
         let no_delay = [run.terms.word(0u8); 2];
         let empty = run.tabulate(None, &[], 0);
         let message = Self::frame(run, &genesis, 0, empty).message;
@@ -334,7 +370,7 @@ impl Scene for FoundryTest<'_> {
         }
         states = states.iter().flat_map(|state| self.construct(run, plan, state, 0, self.creation)).collect();
         states = states.into_iter().map(|state| settle(run, plan, state, 0)).collect();
-        if let Some(setup) = self.function_named("setUpSymbolic").or(self.function_named("setUp")) {
+        if let Some(setup) = self.symbolic_setup().or(self.function_named("setUp")) {
             for state in std::mem::take(&mut states) {
                 for end in Self::send(run, plan, &state, setup, no_delay) {
                     let passed = self.judge(run, plan, end, self.setup_convention());
@@ -349,42 +385,7 @@ impl Scene for FoundryTest<'_> {
     }
 
     fn moves(&self, run: &mut Run<'_>, plan: Plan<'_>, state: &State) -> Vec<State> {
-        let Some(targets) = run.script.targets.clone() else { return Vec::new() };
-        let mut state = state.clone();
-        let zero = run.terms.word(0u8);
-        let delay = if plan.is_search { run.draw_delay(&mut state) } else { [zero; 2] };
-        let caller = targets.draw_sender(run, &mut state);
-        let given = run.given_transaction(&state);
-        let calls = targets.calls(given.map(|given| given.to));
-        let inputs: Vec<Input<'_>> = calls.iter().map(|call| call.1).collect();
-        let plan = Plan { sees_reverts: self.fail_on_revert, ..plan };
-        let mut next = Vec::new();
-        for Drawn { mut state, calldata, which, call } in
-            run.draw_inputs(&state, &inputs, given.map(|given| &given.calldata[..]))
-        {
-            let (at, input) = calls[which];
-            let to = state.world.children[at].address;
-            let is_payable =
-                !matches!(input, Input::Call(function) if function.state_mutability != StateMutability::Payable);
-            let value = if is_payable { run.draw_value(&mut state, to) } else { zero };
-            let message = Message { calldata, caller, value };
-            run.send(&mut state, to, &message, delay, call);
-            let frame =
-                Frame { account: Account::Child(at), ..Frame::outermost(&state.world.children[at].code, message) };
-            for end in transact(run, plan, &state, &frame) {
-                if end.is_reverted {
-                    let is_fault = end.state.harness.fault == Some(Fault::Assertion);
-                    let asserts = if is_fault { Terms::TRUE } else { fails_assert(run, &end, self.panic_codes) };
-                    run.breach_if(end.state.path, end.state.pc, asserts, Breach::Test(Fault::Assertion));
-                    // Foundry itself calls only the functions of the ABI.
-                    let fails = run.terms.bool(self.fail_on_revert && matches!(input, Input::Call(_)));
-                    run.breach_if(end.state.path, end.state.pc, fails, Breach::Test(Fault::Revert));
-                } else {
-                    next.push(settle(run, plan, end.state, state.world.children.len()));
-                }
-            }
-        }
-        next
+        super::moves::all(self, run, plan, state)
     }
 
     fn drift(&self, run: &mut Run<'_>, state: &State) -> State {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use guard_core::{Context, Report, Spec, Status, Verdict, Verifier};
-use guard_evm::{Address, Bytecode, Bytes, EvmCounterexample, EvmSpec, Project, Reproduction, U256};
+use guard_evm::{Address, Bytecode, Bytes, EvmCounterexample, EvmSpec, Forbidden, Project, Reproduction, U256};
 
 use crate::chain::{Chain, FAILED_ASSERT};
 
@@ -13,7 +13,11 @@ pub fn project(path: &str) -> Project {
 }
 
 fn contract(name: &str) -> Bytecode {
-    let build = if name.ends_with("Bank") { "../../examples/evm/Bank" } else { "tests/contracts/Deployed" };
+    let build = match name {
+        "Bank" | "OpenBank" => "../../examples/evm/Bank",
+        "Shelf" | "Host" => "tests/contracts/Runner.t",
+        _ => "tests/contracts/Deployed",
+    };
     project(&format!("{build}.build.json")).contract(name).unwrap()
 }
 
@@ -113,6 +117,14 @@ fn the_default_checks_report_only_what_calls_reach() {
     assert_eq!(check("Gauge", EvmSpec::new().function("far"), 3).status(), Status::Unknown);
     // A guest can look while it is busy.
     assert!(!check("Blink", EvmSpec::new().function("look"), 3).is_proved());
+}
+
+#[test]
+fn an_assertion_that_only_a_long_run_or_a_delegate_breaks_is_not_proved() {
+    // An index reaches a constant slot of a namespace, and a delegate calls the contract from its own address.
+    for (name, function) in [("Shelf", "look"), ("Host", "inner")] {
+        assert!(!check(name, EvmSpec::new().function(function).forbid(Forbidden::Assert), 1).is_proved(), "{name}");
+    }
 }
 
 #[test]

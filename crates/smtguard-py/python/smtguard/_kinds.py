@@ -93,6 +93,7 @@ class _Evm(_Conditions, total=False):
     test: str
     panic_codes: list[int]
     fail_on_revert: bool
+    settings: dict[str, str]
 
 
 def _verify(kind: Kind, artifact: object, keywords: Json) -> Report:

@@ -35,16 +35,17 @@ impl Run<'_> {
 }
 
 impl Explorer<'_, '_> {
-    /// The contracts that `address` may be. The runner's own count only where the test's code names them.
+    /// The contracts that `address` may be. Unless forge runs the test, its own count only where the code names them.
     pub(in crate::explore) fn accounts_in_test(&mut self, state: &State, address: Term) -> Vec<Account> {
         let is_open = self.run.terms.value(address).is_none();
-        if is_open {
+        let is_under_forge = self.is_under_forge();
+        if is_open && !is_under_forge {
             self.run.grant(Surroundings::RunnerAddresses);
         }
         let terms = &self.run.terms;
         let counts = |child: &Child| match terms.known_account(child.address) {
             Some(_) if !is_open => child.address == address,
-            Some(CHEATS | FACTORY) => may_choose(terms, address, child.address),
+            Some(CHEATS | FACTORY) if !is_under_forge => may_choose(terms, address, child.address),
             _ => true,
         };
         state.world.children.iter().enumerate().filter(|one| counts(one.1)).map(|one| Account::Child(one.0)).collect()
@@ -96,11 +97,12 @@ impl Explorer<'_, '_> {
         signs.extend(state.world.children.iter().map(|child| run.terms.eq(child.address, call.target)));
         let is_taken = run.terms.any(signs);
         if run.terms.value(call.target).is_some() {
-            if state.world.children.iter().any(|child| child.address == call.target && child.code.bytes.is_empty()) {
-                let is_free = run.terms.is_zero(nonce);
-                let reason = Reason::unsupported("a contract is created where a cheatcode has already made an account");
-                run.cut_if(state.path, state.pc, is_free, reason);
-            }
+            let bare = state.world.children.iter().filter(|child| child.code.bytes.is_empty());
+            let is_made = run.terms.is_among(call.target, bare.map(|child| child.address).collect());
+            let is_free = run.terms.is_zero(nonce);
+            let is_unclear = run.terms.and(is_made, is_free);
+            let reason = Reason::unsupported("a contract is created where a cheatcode has already made an account");
+            run.give_up_if(state, is_unclear, reason);
             return is_taken;
         }
         // An address is a hash, so two are equal only if what they were made from is.

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use guard_core::Reason;
-use guard_smt::{Term, Terms};
+use guard_smt::{Sort, Term, Terms};
 
-use super::harness::{Accessed, Prank};
+use super::harness::{Accessed, Harness, Leftovers, Prank};
 use super::table::{self, Cheat};
 use super::{CHEATS, Cheats, Fault, Runner};
 use crate::code::Code;
@@ -21,6 +21,12 @@ use crate::words::Words;
 
 impl Explorer<'_, '_> {
     pub(super) fn answer(&mut self, state: State, call: &Call, cheats: Cheats, runner: Runner<'_>) -> Vec<Outcome> {
+        let (missed, rest) = self.miss_cheatcodes(state, call);
+        let answers = rest.map(|state| self.answer_cheatcode(state, call, cheats, runner));
+        missed.into_iter().chain(answers.into_iter().flatten()).collect()
+    }
+
+    fn answer_cheatcode(&mut self, state: State, call: &Call, cheats: Cheats, runner: Runner<'_>) -> Vec<Outcome> {
         let selector = self.run.selector(state.path, &call.input);
         let is_plain = !call.is_delegate() && self.run.terms.as_u64(call.value) == Some(0);
         let found =
@@ -70,9 +76,7 @@ impl Explorer<'_, '_> {
     /// Foundry refuses the cheatcode where `condition` holds.
     pub(super) fn refuse_if(&mut self, state: &mut State, condition: Term, what: &str) {
         let reason = Reason::unsupported(format!("Foundry refuses {what}"));
-        self.run.cut_if(state.path, state.pc, condition, reason.hint("Rule that out with `vm.assume`."));
-        let is_accepted = self.run.terms.not(condition);
-        self.run.assume(state, is_accepted);
+        self.run.give_up_if(state, condition, reason.hint("Rule that out with `vm.assume`."));
     }
 
     /// How `cheat` comes back, unless this use of it is not modelled.
@@ -90,16 +94,29 @@ impl Explorer<'_, '_> {
         }
         match cheat {
             Cheat::Nothing => {}
-            Cheat::Prank { is_single, has_origin } => self.prank(&mut state, call, is_single, has_origin)?,
-            Cheat::StopPrank => drop(Rc::make_mut(&mut state.harness).pranks.remove(&self.frame.depth)),
+            Cheat::Prank { is_single, has_origin } => {
+                // Foundry may refuse to replace a prank that an earlier transaction has left.
+                let is_left = self.frame.depth == 0 && !state.harness.leftovers.pranksters.is_empty();
+                let is_refused =
+                    if is_left { self.run.terms.var("a prank is refused", Sort::Bool) } else { Terms::FALSE };
+                let [refused, accepted] = self.split(state, is_refused);
+                let mut accepted = accepted?;
+                self.prank(&mut accepted, call, is_single, has_origin)?;
+                let refused = refused.map(|state| self.runner_error(state));
+                return Some(refused.into_iter().chain([self.returning(accepted, &[])]).collect());
+            }
+            Cheat::StopPrank => drop(self.without_leftovers(&mut state).pranks.remove(&self.frame.depth)),
             Cheat::Deal => {
                 let account = self.address_argument(&state, call, 0)?;
                 let amount = self.word_argument(&state, call, 1)?;
                 state.world.balances.set(account, amount);
             }
+            // Forge takes it only before Paris.
+            Cheat::SetBlock(_) if signature.starts_with("difficulty") && !runner.is_symbolic => return None,
             Cheat::SetBlock(opcode) => {
                 let value = self.word_argument(&state, call, 0)?;
                 let width = match opcode {
+                    op::BASEFEE if runner.is_symbolic => 256,
                     op::BASEFEE | op::CHAINID => 64,
                     op::GASPRICE => 128,
                     _ => 256,
@@ -130,7 +147,8 @@ impl Explorer<'_, '_> {
                 let is_refused = if may_lower { Terms::FALSE } else { self.run.terms.bv_ult(nonce, old) };
                 self.refuse_if(&mut state, is_refused, "to lower a nonce");
                 // A lower nonce could lead to an address twice, which is seen only if it is known.
-                self.run.terms.known(account).and(self.run.terms.known(nonce))?;
+                // An account whose nonce is at its limit can create nothing.
+                self.run.terms.known(account).and(self.run.terms.known(nonce)).filter(|nonce| nonce.bit_len() < 64)?;
                 state.world.chain.as_mut()?.nonces.set(account, nonce);
             }
             Cheat::CreateAddress => {
@@ -203,6 +221,10 @@ impl Explorer<'_, '_> {
                 let table = self.run.environment(Environment::Storage(self.run.terms.known_account(account)?));
                 let at = self.child_at(&mut state, account)?;
                 state.world.children[at].storage.table = Some(table);
+                if signature.starts_with("setArbitrary") && !runner.is_symbolic {
+                    Rc::make_mut(&mut state.harness).arbitrary.push(at);
+                    self.run.refuse_stored_zeros(&mut state);
+                }
             }
         }
         Some(vec![self.returning(state, &words)])
@@ -220,8 +242,17 @@ impl Explorer<'_, '_> {
             is_single,
             is_used: false,
         };
-        Rc::make_mut(&mut state.harness).pranks.insert(depth, prank);
+        self.without_leftovers(state).pranks.insert(depth, prank);
         Some(())
+    }
+
+    /// The harness of `state`, in which the frame is about to replace or stop any prank that it has inherited.
+    fn without_leftovers<'s>(&self, state: &'s mut State) -> &'s mut Harness {
+        let harness = Rc::make_mut(&mut state.harness);
+        if self.frame.depth == 0 {
+            harness.leftovers = Leftovers::default();
+        }
+        harness
     }
 
     /// The index of the account at `address`, which is added if it is new. It must be plain which it is.
@@ -268,7 +299,7 @@ impl Explorer<'_, '_> {
                 continue;
             };
             let place = self.address_of(&state, account);
-            if runner.stops_at_fault && self.run.terms.known_account(place) == Some(CHEATS) {
+            if runner.is_symbolic && self.run.terms.known_account(place) == Some(CHEATS) {
                 let flag = self.run.failure_slot();
                 let fails = [self.run.terms.eq(key, flag), self.run.terms.is_set(value)];
                 let fails = self.run.terms.all(fails);

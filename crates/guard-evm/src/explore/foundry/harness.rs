@@ -106,10 +106,18 @@ pub(crate) struct Accessed {
     pub is_write: bool,
 }
 
+/// In an induction, the pranks that an earlier transaction may have left in force in its outermost frame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Leftovers {
+    pub pranksters: Vec<Term>,
+    pub has_origin: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Harness {
     /// By the depth of the frame whose calls they change.
     pub pranks: BTreeMap<usize, Prank>,
+    pub leftovers: Leftovers,
     pub revert: Option<ExpectedRevert>,
     /// The depth of the frame whose next call is assumed not to revert.
     pub no_revert: Option<usize>,
@@ -125,4 +133,28 @@ pub(crate) struct Harness {
     pub fault: Option<Fault>,
     /// The depth of the deepest open frame in which, or under which, a cheatcode has set a balance, a nonce or code.
     pub edit_depth: usize,
+    /// The children whose storage forge draws anew wherever a transaction finds a zero.
+    pub arbitrary: Vec<usize>,
+}
+
+impl Harness {
+    /// Makes this cover the prank that it has in the outermost frame, or that `later` has there, if the two differ.
+    pub fn widen(&mut self, later: &Self) {
+        if self.pranks.get(&0) != later.pranks.get(&0) {
+            for prank in self.pranks.remove(&0).iter().chain(later.pranks.get(&0)) {
+                let Leftovers { pranksters, has_origin } = &mut self.leftovers;
+                pranksters.extend((!pranksters.contains(&prank.prankster)).then_some(prank.prankster));
+                *has_origin |= prank.origin.is_some();
+            }
+        }
+    }
+
+    /// Whether this stands for `later` too, once it has been [widened](Self::widen) by that.
+    pub fn covers(&self, later: &Self) -> bool {
+        let mut later = Self { leftovers: self.leftovers.clone(), ..later.clone() };
+        if !self.pranks.contains_key(&0) {
+            later.pranks.remove(&0);
+        }
+        *self == later
+    }
 }

@@ -1,5 +1,6 @@
 //! The cheatcodes that give any value. A proof covers them all, and a counterexample says which it needs.
 
+use guard_core::Reason;
 use guard_smt::{Term, Terms};
 
 use super::Runner;
@@ -7,11 +8,36 @@ use crate::calldata::Scalar;
 use crate::explore::Explorer;
 use crate::explore::calls::{Call, Outcome};
 use crate::project;
+use crate::run::Run;
 use crate::scenario::{Input, changes_state};
 use crate::state::State;
+use crate::store::Change;
 use crate::words::Words;
 
 const LONGEST_BYTES: usize = 1 << 16;
+
+impl Run<'_> {
+    /// Gives up where a zero has been stored that forge would replace with a random word.
+    pub fn refuse_stored_zeros(&mut self, state: &mut State) {
+        let mut zeros = Vec::new();
+        for &at in &state.harness.arbitrary {
+            let storage = &state.world.children[at].storage;
+            for (guard, change) in &storage.changes {
+                let is_zero = match *change {
+                    Change::Set { key: _, value } => self.terms.is_zero(value),
+                    Change::Forget { .. } => Terms::FALSE,
+                };
+                zeros.push(self.terms.and(*guard, is_zero));
+            }
+        }
+        let has_zero = self.terms.any(zeros);
+        self.give_up_if(
+            state,
+            has_zero,
+            Reason::unsupported("`setArbitraryStorage` may replace a zero that is stored"),
+        );
+    }
+}
 
 impl Explorer<'_, '_> {
     pub(super) fn any_of_width(&mut self, state: &State, call: &Call, is_signed: bool) -> Option<Term> {

@@ -8,17 +8,20 @@ mod expectations;
 mod harness;
 mod inputs;
 mod keys;
+mod residents;
 mod table;
 
 use std::rc::Rc;
 
-use alloy_primitives::{Address, U256, address};
 use guard_core::Reason;
 use guard_smt::{Effort, Sort, Term, Terms};
 
-pub(crate) use self::harness::{Fault, Harness};
+pub(crate) use self::harness::{Fault, Harness, Leftovers};
+pub(super) use self::residents::Cheats;
+pub(crate) use self::residents::{CHEATS, CONSOLE, FACTORY};
 use super::Explorer;
 use super::calls::{Call, Outcome};
+use crate::fork::Fork;
 use crate::memory::{Slice, Source};
 use crate::opcode as op;
 use crate::precompile::Precompile;
@@ -27,31 +30,16 @@ use crate::run::Breach;
 use crate::state::State;
 use crate::words::Words;
 
-pub(crate) const CHEATS: Address = address!("7109709ecfa91a80626ff3989d68f67f5b1dd12d");
-pub(crate) const FACTORY: Address = address!("4e59b44847b379578588920ca78fbf26c0b4956c");
-const HALMOS: Address = address!("f3993a62377bcd56ae39d773740a5390411e8bc9");
-const CONSOLE: Address = address!("000000000000000000636f6e736f6c652e6c6f67");
-
-/// An address at which a test runner answers.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cheats {
-    Foundry,
-    Halmos,
-}
-
-impl Cheats {
-    pub fn at(address: U256) -> Option<Self> {
-        let address = Address::from_word(address.into());
-        [(CHEATS, Self::Foundry), (HALMOS, Self::Halmos)].into_iter().find(|one| one.0 == address).map(|one| one.1)
-    }
-}
-
 /// How a test is run.
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
     pub project: &'a [Contract],
-    /// Whether a [`Fault`] fails the test at once. Otherwise it reverts the call, and the test may catch that.
-    pub stops_at_fault: bool,
+    /// Whether only a prover runs it, as forge does not. A [`Fault`] then fails it at once. Otherwise that reverts the
+    /// call, and the test may catch it.
+    pub is_symbolic: bool,
+    /// Whether halmos may be what runs it.
+    pub may_be_halmos: bool,
+    pub fork: Fork,
 }
 
 impl Explorer<'_, '_> {
@@ -65,14 +53,38 @@ impl Explorer<'_, '_> {
     ) -> Vec<Outcome> {
         if !call.is_creation() {
             call.target = self.run.pinned(&mut state, call.target);
-            if let Some(cheats) = self.run.terms.known(call.target).and_then(Cheats::at) {
+            if let Some(cheats) = self.cheats_at(call.target) {
                 return self.answer(state, call, cheats, runner);
             }
-            if self.run.terms.known_account(call.target) == Some(CONSOLE) && self.run.terms.small(call.value) == Some(0)
-            {
-                return vec![self.bare(state, Terms::TRUE)];
+            if self.run.terms.known_account(call.target) == Some(CONSOLE) {
+                return vec![self.call_console(state, call)];
+            }
+            if self.is_under_forge() && self.run.terms.value(call.target).is_none() {
+                return self.call_open_address(state, call, runner);
             }
         }
+        self.call_account(state, call, salt)
+    }
+
+    /// Forge answers at two addresses before it looks at any prank or expectation.
+    fn call_open_address(&mut self, mut rest: State, call: &mut Call, runner: Runner<'_>) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        for resident in [CHEATS, CONSOLE] {
+            let target = self.run.terms.account(resident);
+            let is_there = self.run.terms.eq(call.target, target);
+            let [there, other] = self.split(rest, is_there);
+            let there = there.and_then(|mut state| self.run.is_reachable(&mut state, Effort::Quick).then_some(state));
+            if let Some(state) = there {
+                outcomes.extend(self.call_in_test(state, &mut Call { target, ..call.clone() }, None, runner));
+            }
+            let Some(other) = other else { return outcomes };
+            rest = other;
+        }
+        outcomes.extend(self.call_account(rest, call, None));
+        outcomes
+    }
+
+    fn call_account(&mut self, mut state: State, call: &mut Call, salt: Option<Term>) -> Vec<Outcome> {
         let depth = self.frame.depth;
         let origin = self.run.block(&state.world, op::ORIGIN);
         let expected = state.harness.revert.clone().filter(|expected| expected.depth == depth);
@@ -113,7 +125,7 @@ impl Explorer<'_, '_> {
     }
 
     fn apply_prank(&mut self, state: &mut State, call: &mut Call) -> Result<(), Reason> {
-        let Some(&prank) = state.harness.pranks.get(&self.frame.depth) else { return Ok(()) };
+        let Some(&prank) = state.harness.pranks.get(&self.frame.depth) else { return self.apply_leftover(state, call) };
         // Foundry looks at who the callee would see as its caller.
         let is_delegate = call.opcode == op::DELEGATECALL;
         let caller = if is_delegate { self.frame.message.caller } else { self.sender(state, call) };
@@ -132,6 +144,27 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
+    /// A prank that an earlier transaction may have left in force can make `call` come from anyone.
+    fn apply_leftover(&mut self, state: &mut State, call: &mut Call) -> Result<(), Reason> {
+        let Leftovers { pranksters, has_origin } = state.harness.leftovers.clone();
+        if self.frame.depth > 0 || pranksters.is_empty() {
+            return Ok(());
+        }
+        if call.is_delegate() {
+            return Err(Reason::unsupported("a prank that an earlier call has left may apply to a DELEGATECALL"));
+        }
+        let sender = self.sender(state, call);
+        let is_meant = self.run.terms.is_among(sender, pranksters);
+        if is_meant != Terms::FALSE {
+            call.prank = Some(self.run.any("the sender of an earlier prank", 160));
+            if has_origin {
+                let origin = self.run.any("the origin of an earlier prank", 160);
+                self.run.set_block(&mut state.world, op::ORIGIN, origin);
+            }
+        }
+        Ok(())
+    }
+
     fn mock_or_send(&mut self, mut rest: State, call: &Call) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
         for mock in &Rc::clone(&rest.harness).mocks {
@@ -140,9 +173,7 @@ impl Explorer<'_, '_> {
             if let Some(mut state) = mocked {
                 let carries_value = self.run.terms.is_set(call.value);
                 let reason = Reason::unsupported("whether a mocked call moves its ether depends on Foundry's release");
-                self.run.cut_if(state.path, state.pc, carries_value, reason);
-                let is_plain = self.run.terms.not(carries_value);
-                self.run.assume(&mut state, is_plain);
+                self.run.give_up_if(&mut state, carries_value, reason);
                 outcomes.push(Outcome {
                     state,
                     success: self.run.terms.bool(mock.succeeds),
@@ -157,7 +188,13 @@ impl Explorer<'_, '_> {
     }
 
     fn send_in_test(&mut self, mut state: State, call: &Call) -> Vec<Outcome> {
+        let is_there = |precompile: &Precompile| self.plan.runner.is_none_or(|runner| runner.fork.has(*precompile));
         if let Some(precompile) = self.run.terms.known(call.target).and_then(Precompile::at) {
+            if !is_there(&precompile) {
+                let success = self.is_funded(&state, call);
+                self.pay_for(&mut state, call, success);
+                return vec![self.bare(state, success)];
+            }
             state.spent = u64::MAX;
             let is_capped = call.gas.map(|_| self.run.terms.var("a limit on gas is too low", Sort::Bool));
             let [starved, fed] = self.split(state, is_capped.unwrap_or(Terms::FALSE));
@@ -170,10 +207,10 @@ impl Explorer<'_, '_> {
         let mut outcomes = Vec::new();
         for (state, account) in known {
             let target = self.address_of(&state, account);
-            if self.run.terms.known_account(target).is_some_and(|address| [CHEATS, FACTORY].contains(&address)) {
-                self.cut(&state, Reason::unsupported("a call may go to Foundry's cheatcodes or its CREATE2 factory"));
-            } else {
-                outcomes.extend(self.call_known(state, &Call { target, ..call.clone() }, account));
+            match self.run.terms.known_account(target) {
+                Some(CHEATS) => self.cut(&state, Reason::unsupported("a call may go to Foundry's cheatcodes")),
+                Some(FACTORY) if self.is_factory(&state, account) => outcomes.extend(self.call_factory(state, call)),
+                Some(_) | None => outcomes.extend(self.call_known(state, &Call { target, ..call.clone() }, account)),
             }
         }
         let Some(rest) = rest else { return outcomes };
@@ -205,7 +242,7 @@ impl Explorer<'_, '_> {
     /// The runner finds `fault`. Unless that ends the test, the present call reverts with a message.
     pub(super) fn fault(&mut self, mut state: State, fault: Fault) -> Option<Outcome> {
         match self.plan.runner {
-            Some(runner) if runner.stops_at_fault => {
+            Some(runner) if runner.is_symbolic => {
                 self.run.breach_if(state.path, state.pc, Terms::TRUE, Breach::Test(fault));
                 return None;
             }
