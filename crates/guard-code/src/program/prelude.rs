@@ -8,13 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Module;
 use crate::syntax::{At, ClassDef, Function, Origin, Stmt, StmtKind};
 
-const FILES: [&str; 15] = [
+const FILES: [&str; 19] = [
     include_str!("prelude/primitives.py"),
     include_str!("prelude/binary.py"),
+    include_str!("prelude/calendars.py"),
+    include_str!("prelude/clocks.py"),
     include_str!("prelude/containers.py"),
     include_str!("prelude/dates.py"),
     include_str!("prelude/decimals.py"),
     include_str!("prelude/documents.py"),
+    include_str!("prelude/durations.py"),
     include_str!("prelude/encodings.py"),
     include_str!("prelude/iteration.py"),
     include_str!("prelude/numeric.py"),
@@ -24,6 +27,7 @@ const FILES: [&str; 15] = [
     include_str!("prelude/samples.py"),
     include_str!("prelude/strings.py"),
     include_str!("prelude/timestamps.py"),
+    include_str!("prelude/zones.py"),
 ];
 
 static MODULE: LazyLock<Option<Module>> = LazyLock::new(|| {

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .dates import Date, DateTime, TimeZone, a_day, datetime_date, datetime_datetime
+from .dates import Date, DateTime, datetime_date, datetime_datetime
+from .durations import a_day
 from .primitives import Strict, known, pattern_fullmatch, pattern_match, pattern_matches, some, some_between, unmodelled
+from .zones import TimeZone
 
 
 def clock_text(clock: int, timespec: str) -> str:
