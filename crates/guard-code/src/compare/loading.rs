@@ -1,16 +1,17 @@
 //! Whether a module does the same as it loads, in two versions.
 
 use std::collections::BTreeSet;
+use std::slice;
 
 use guard_core::Context;
 use guard_smt::Terms;
 use rustpython_ruff_python_ast::visitor::Visitor;
 use rustpython_ruff_python_ast::{self as py, CmpOp, Expr};
 
-use super::pair::is_transparent;
+use super::pair::{is_transparent, signature_reader};
 use crate::Source;
 use crate::exec::load;
-use crate::program::{Program, Provenance, is_builtin, provenance};
+use crate::program::{Program, Provenance, is_builtin, provenance, separate_modules};
 use crate::project::{
     File, Id, Import, Meaning, Mentions, Part, Piece, Project, Sort, head_mentions, is_literal, is_special,
 };
@@ -35,7 +36,7 @@ fn is_main(test: &py::ExprCompare) -> bool {
 }
 
 /// Whether working out `expr` runs no code.
-fn is_plain(expr: &Expr) -> bool {
+pub fn is_plain(expr: &Expr) -> bool {
     match expr {
         Expr::Name(_) => true,
         Expr::Tuple(py::ExprTuple { elts, .. }) | Expr::List(py::ExprList { elts, .. }) => elts.iter().all(is_plain),
@@ -127,6 +128,71 @@ pub fn is_loaded_anyway<'a>(project: &Project<'a>, id: Id, other: &Project<'a>) 
         (_, None) => true,
     };
     is_there && other.outline(id.file).is_some_and(|outline| outline.pieces.iter().any(is_alike))
+}
+
+/// Whether the piece `id` loads a submodule that `other`, the other version, reads as an attribute and does not load.
+pub fn is_missed<'a>(project: &Project<'a>, id: Id, other: &Project<'a>) -> bool {
+    let (Sort::Import(import), Some(theirs)) = (project.piece(id).1.sort, other.outline(id.file)) else { return false };
+    let whole = |it: Import<'_>| format!("{}.{}.", it.module, it.member.unwrap_or_default());
+    let path = whole(import);
+    let is_missed = |module: &str| {
+        let Some((_, last)) = module.rsplit_once('.') else { return false };
+        let loads_it = |piece: &Piece<'a>| matches!(piece.sort, Sort::Import(it) if it.level == import.level && whole(it).starts_with(&format!("{module}.")));
+        (separate_modules(module).last() == Some(module) || project.locate(id.file, import.level, module).is_some())
+            && theirs.mentions.attributes.iter().any(|it| it.1 == last)
+            && !theirs.pieces.iter().any(loads_it)
+    };
+    path.match_indices('.').map(|(end, _)| &path[..end]).any(is_missed)
+}
+
+/// Whether the piece `id`, which is new, changes what its module or its class gave for some name.
+pub fn displaces<'a>(project: &Project<'a>, id: Id) -> bool {
+    let (outline, piece) = project.piece(id);
+    let is_bound_again = |name: &&'a str| {
+        let earlier = outline.binders(piece.owner, name).iter().filter(|&&at| at < id.piece);
+        let mut earlier = earlier.map(|&at| &outline.pieces[at]);
+        outline.sole_binder(piece.owner, name) != Some(id.piece) && earlier.any(|it| is_other_thing(it, piece))
+    };
+    let has_fallback = !outline.binders(piece.owner, "__getattr__").is_empty() && piece.owner.is_some();
+    has_fallback || piece.binds.iter().any(|name| is_bound_again(name) || lists("__all__ __getattr__ __dir__", name))
+}
+
+/// Whether two pieces that bind one name may give it different values.
+fn is_other_thing(a: &Piece<'_>, b: &Piece<'_>) -> bool {
+    !matches!((a.sort, b.sort), (Sort::Import(a), Sort::Import(b)) if a == b)
+}
+
+/// Whether code may tell where the piece `id` stands among the others, though all that it does is to bind a name.
+pub fn is_place_felt<'a>(project: &Project<'a>, id: Id) -> bool {
+    let (outline, piece) = project.piece(id);
+    let is_in_try = piece.context.iter().any(|part| matches!(part, Part::Word(word) if !lists("if else", word)));
+    let is_listed = ["vars", "globals"].iter().any(|it| outline.mentions.names.contains(it))
+        || outline.mentions.attributes.iter().any(|it| it.1 == "__dict__");
+    let is_watched =
+        |owner: usize| matches!(outline.pieces[owner].sort, Sort::Class(class) if !class.keywords().is_empty());
+    let has_meanings = |name: &&'a str| {
+        let in_class = piece.owner.map_or(0, |_| outline.binders(piece.owner, name).len());
+        in_class + outline.binders(None, name).len() + usize::from(is_builtin(name)) > 1
+    };
+    let is_read_in_time = running(piece, !outline.postpones_annotations).names.iter().any(has_meanings);
+    is_in_try
+        || is_listed
+        || is_read_in_time
+        || piece.binds.iter().any(has_meanings)
+        || piece.owner.is_some_and(is_watched)
+}
+
+/// Whether code may tell that the annotations of the piece `id` are kept as strings.
+pub fn shows_annotations(project: &Project<'_>, id: Id) -> bool {
+    let piece = project.piece(id).1;
+    let Some(def) = piece.function() else {
+        return piece.mentions().has_annotation
+            || (piece.owner.is_some() && matches!((piece.sort, &piece.parts[..]), (Sort::Value(_), [_, _])));
+    };
+    let has_inner =
+        def.body.iter().any(|it| !it.is_ann_assign_stmt() && Mentions::of(slice::from_ref(it)).has_annotation);
+    piece.mentions().has_annotation
+        && (has_inner || !has_plain_annotations(project, id) || signature_reader(project, id, def).is_some())
 }
 
 /// What is mentioned by the part of `piece` that runs as its module loads.

@@ -16,7 +16,10 @@ use std::time::{Duration, Instant};
 use guard_core::{Context, Reason, Report, guarded};
 use rustc_hash::FxHashMap;
 
-use self::loading::{has_plain_annotations, is_inert, is_loaded_anyway, is_script, loads, running, unbound_names};
+use self::loading::{
+    displaces, has_plain_annotations, is_inert, is_loaded_anyway, is_missed, is_place_felt, is_script, loads, running,
+    shows_annotations, unbound_names,
+};
 pub use self::pair::{Doubt, Pair, Same};
 use crate::assumptions::Assumed;
 use crate::project::{Broken, File, Id, Part, Piece, Place, Project, Sort, Tie, Use, is_literal, is_same, is_special};
@@ -201,6 +204,13 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 self.fail(at);
             }
         }
+        if let Some(side) =
+            (0..2).find(|&side| outlines[side].is_some() && self.projects[1 - side].sources[file].is_none())
+            && self.projects[side].is_sought_by(file, &self.projects[1 - side])
+        {
+            let message = "only one version has this module, and the other imports one of its name".to_owned();
+            self.troubles.push(Trouble { place: Place { file, ..Place::default() }, side, message });
+        }
         let [Some(_), Some(_)] = outlines else { return };
         self.check_loading(file, first);
         if let [Some(old), Some(new)] = outlines
@@ -241,7 +251,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 let is_rebound = piece.binds.iter().any(|name| outline.binders(piece.owner, name).len() > 1);
                 let is_field = piece.owner.is_some() && piece.function().is_none();
                 let is_star = piece.binds == ["*"] || !outline.binders(None, "*").is_empty();
-                if is_rebound || is_field || is_star || !is_inert(&projects[1], new) {
+                if is_rebound || is_field || is_star || is_place_felt(&projects[1], new) || !is_inert(&projects[1], new)
+                {
                     if old.piece < latest && matches!(piece.sort, Sort::Import(_)) && !is_rebound && !is_star {
                         self.trouble(at, "is imported in another order");
                     } else if old.piece < latest {
@@ -259,6 +270,16 @@ impl<'p, 'a> Comparison<'p, 'a> {
             if heads[0] != heads[1] && !has_plain_annotations(&projects[1], new) {
                 self.trouble(at, "has an annotation that runs code");
             }
+        }
+        let postpones = projects.each_ref().map(|it| it.outline(file).is_some_and(|it| it.postpones_annotations));
+        let is_shown = |pair: &&(usize, Id, Id)| {
+            shows_annotations(&projects[0], pair.1)
+                || (postpones[0] && projects[1].piece(pair.2).1.mentions().has_annotation)
+        };
+        if postpones[0] != postpones[1]
+            && let Some(&(at, ..)) = pairs.iter().find(is_shown)
+        {
+            self.trouble(at, "has annotations that only one version works out");
         }
         if !is_reshaped {
             return;
@@ -370,8 +391,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 let is_hook = piece.binds.iter().any(|name| is_special(name));
                 let is_called = outline.mentions.attributes.iter().any(|found| piece.binds.contains(&found.1));
                 let is_private = piece.function().is_some() && piece.binds[0].starts_with('_') && is_called;
-                // Python, a base or a decorator may use a member that nothing here names.
-                let is_felt = is_hook || (has_bases && !is_private);
+                // Python, a base or a decorator may use a member that nothing here names, and it may hide one of another base.
+                let is_felt = is_hook || ((has_bases || self.broken.is_mixed_in(head.binds[0])) && !is_private);
                 is_troubled |= is_felt && ids.contains(&None) && !self.is_alone;
                 if self.is_alone && (is_felt || !ids.contains(&None)) {
                     self.broken
@@ -379,6 +400,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
                     self.broken.spoil(Use::Global(id.file, head.binds[0]), at);
                 }
             }
+            let is_in_old = other.outline(id.file).is_some() && piece.owner.is_none_or(is_in_both);
+            is_troubled |= ids[0].is_none() && is_in_old && !self.is_alone && displaces(project, id);
+            is_troubled |= ids.contains(&None) && is_missed(project, id, other);
             let is_idle = is_inert(project, id) || is_loaded_anyway(project, id, other);
             if is_idle || (is_in_body && !self.is_alone) || (is_script(piece) && self.is_alone) {
                 continue;

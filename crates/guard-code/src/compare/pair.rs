@@ -6,6 +6,7 @@ use guard_core::{Context, Reason, Report};
 use rustpython_ruff_python_ast::visitor::Visitor;
 use rustpython_ruff_python_ast::{self as py, Expr};
 
+use super::loading::is_plain;
 use crate::assumptions::Assumed;
 use crate::events::lower::{self, parameters};
 use crate::events::{Inlining, Kinds, Linker, Lockstep, Parting, Value};
@@ -174,6 +175,10 @@ impl<'a> Pair<'_, 'a> {
             _ => return Err(other("the statement has changed")),
         }
 
+        if let Some(name) = lockstep.renamed.iter().find(|name| self.projects[1].may_pass(self.ids[1], name)) {
+            return Err(other(format!("only the old version's lambda takes `{name}` by that keyword")));
+        }
+        assumed.extend((!lockstep.renamed.is_empty()).then_some(Assumed::ByPosition));
         assumed.extend(linkers.iter().flat_map(|linker| linker.assumed.take()).chain(lockstep.assumed.drain(..)));
         let uses = linkers.map(|linker| linker.uses.into_inner());
         let undecided = || other("the solver could not compare the two versions");
@@ -235,20 +240,17 @@ impl<'a> Pair<'_, 'a> {
             self.values([&a.expression, &b.expression], linkers, lockstep)?;
         }
         let (theirs, mine) = (parameters(&old.parameters), parameters(&new.parameters));
-        // A decorator can read the whole signature.
-        if !old.decorator_list.iter().all(|it| is_transparent(&self.projects[0], self.ids[0], &it.expression)) {
-            let is_alike = |a: Option<&'a Expr>, b: Option<&'a Expr>| {
-                a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| self.is_same([a, b]))
-            };
-            let is_kept = theirs.len() == mine.len()
-                && is_alike(old.returns.as_deref(), new.returns.as_deref())
-                && theirs.iter().zip(&mine).all(|(a, b)| {
-                    (a.0, &a.1.name.id, a.2.is_some()) == (b.0, &b.1.name.id, b.2.is_some())
-                        && is_alike(a.1.annotation(), b.1.annotation())
-                });
-            if !is_kept {
-                return Err(other("the signature has changed, and a decorator can read it"));
-            }
+        let is_alike = |a: Option<&'a Expr>, b: Option<&'a Expr>| {
+            a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| self.is_same([a, b]))
+        };
+        let is_kept = theirs.len() == mine.len()
+            && is_alike(old.returns.as_deref(), new.returns.as_deref())
+            && theirs.iter().zip(&mine).all(|(a, b)| {
+                (a.0, &a.1.name.id, a.2.is_some()) == (b.0, &b.1.name.id, b.2.is_some())
+                    && is_alike(a.1.annotation(), b.1.annotation())
+            });
+        if !is_kept && let Some(reader) = signature_reader(&self.projects[0], self.ids[0], old) {
+            return Err(other(format!("the signature has changed, and {reader} can read it")));
         }
 
         let is_open = theirs.iter().any(|it| matches!(it.0, Passing::Rest | Passing::Keywords));
@@ -268,7 +270,8 @@ impl<'a> Pair<'_, 'a> {
             };
             let (_, former, former_default) = theirs[found];
             if passing == Passing::Either && former.name.id != *name {
-                let is_reused = mine.iter().any(|it| it.1.name.id == former.name.id);
+                let is_reused = mine.iter().any(|it| it.1.name.id == former.name.id)
+                    || self.projects[1].may_pass(self.ids[1], &former.name);
                 if is_reused || former_default.is_some() || theirs.iter().any(|it| it.0 == Passing::Keywords) {
                     return Err(other(format!("only the old version takes `{}` by that keyword", former.name)));
                 }
@@ -277,6 +280,9 @@ impl<'a> Pair<'_, 'a> {
             match (former_default, default) {
                 (Some(a), Some(b)) => self.values([a, b], linkers, lockstep)?,
                 (Some(_), None) => return Err(other(format!("`{name}` has lost its default"))),
+                (None, Some(gained)) if !is_plain(gained) => {
+                    return Err(other(format!("`{name}` has gained a default that runs code")));
+                }
                 (None, _) => {}
             }
             sources.push(Source::Old(found));
@@ -317,11 +323,11 @@ impl<'a> Pair<'_, 'a> {
                 Some(_) => return None,
             })
         };
-        let is_plain = def.decorator_list.iter().all(|it| is_transparent(project, id, &it.expression));
+        let is_bare = def.decorator_list.iter().all(|it| is_transparent(project, id, &it.expression));
         let of = |(passing, parameter, default)| match passing {
             Passing::Rest => Kinds::TUPLE,
             Passing::Keywords => Kinds::DICT,
-            _ => annotated(parameter, default).filter(|_| believes_annotations && is_plain).unwrap_or(Kinds::ANY),
+            _ => annotated(parameter, default).filter(|_| believes_annotations && is_bare).unwrap_or(Kinds::ANY),
         };
         parameters(&def.parameters).into_iter().map(of).collect()
     }
@@ -357,6 +363,14 @@ fn is_one_subscript(text: &str) -> bool {
         letter == ']' && depth == 0
     });
     closes.is_some_and(|(at, _)| at + 1 == text.len())
+}
+
+/// What may read the signature of the function `def`, which is the piece `id`.
+pub fn signature_reader<'a>(project: &Project<'a>, id: Id, def: &'a py::StmtFunctionDef) -> Option<&'static str> {
+    match def.decorator_list.iter().all(|it| is_transparent(project, id, &it.expression)) {
+        true => project.is_handed_on(id).then_some("code that is given the function"),
+        false => Some("a decorator"),
+    }
 }
 
 /// Whether `decorator` neither reads the function's signature, nor does anything but bind it.

@@ -4,15 +4,16 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use guard_core::{Context, Error, Reason, Report, Spec, Status, Verdict, guarded};
+use guard_core::{Context, Error, ErrorKind, Reason, Report, Spec, Status, Verdict, Watchdog, guarded};
 
 use super::{Change, Checked, Goal, Listed, MODULE, Review, Versions};
 use crate::assumptions::Assumed;
+use crate::compare::loading::is_inert;
 use crate::compare::verdicts::{proof, refutation, unsure};
 use crate::compare::{Comparison, Doubt, Entry, Same, Trouble};
 use crate::project::{File, Id, Meaning, Place, Project, Sort, is_special};
 use crate::runs::{Question, Search, Test};
-use crate::{CodeCounterexample, CodeSpec};
+use crate::{CodeCounterexample, CodeSpec, Source};
 
 /// A function that only reaches a change gets this much less of a search, and only so many get one.
 const AFFECTED_SHARE: usize = 10;
@@ -68,8 +69,11 @@ fn syntax_error(projects: &[Project<'_>; 2], file: File) -> Option<Error> {
     if old == new {
         return None;
     }
-    let in_old = || Some(Error::artifact(format!("in the old version, {}", old?.tree().err()?)));
-    new.and_then(|new| new.tree().err()).or_else(in_old)
+    // The executor's own limits are no fault of the file.
+    let uncompiled = |it: &Source| it.module(&Watchdog::default()).err().filter(|it| it.kind == ErrorKind::Artifact);
+    let fault = |it: &Source| it.tree().err().or_else(|| uncompiled(it));
+    let in_old = || Some(Error::artifact(format!("in the old version, {}", fault(old?)?)));
+    new.and_then(fault).or_else(in_old)
 }
 
 impl<'a> Reviewer<'_, 'a> {
@@ -151,7 +155,7 @@ impl<'a> Reviewer<'_, 'a> {
             ([Some(_), None], _) => {
                 self.list(at, Change::Removed, None);
                 let is_public = piece.binds.iter().any(|name| !name.starts_with('_') || is_special(name));
-                if is_public && !matches!(piece.sort, Sort::Import(_)) {
+                if is_public && (!matches!(piece.sort, Sort::Import(_)) || self.projects[0].is_reexport(id)) {
                     let name = if piece.function().is_some() { &piece.name } else { MODULE };
                     let message = format!("`{}` has been removed, and code outside the project may use it", piece.name);
                     self.doubt(side, place, name, Change::Removed, &message);
@@ -203,7 +207,7 @@ impl<'a> Reviewer<'_, 'a> {
         let is_free = self.review.goal == Goal::NoNewCrashes
             && matches!(piece.sort, Sort::Value(_))
             && self.projects[0].piece(ids[0]).1.function().is_none()
-            && crate::compare::loading::is_inert(&self.projects[1], ids[1]);
+            && is_inert(&self.projects[1], ids[1]);
         let report = match result {
             _ if is_relayed
                 || comparison.troubles.iter().any(|trouble| (trouble.side, trouble.place) == (1, place)) =>
@@ -246,11 +250,24 @@ impl<'a> Reviewer<'_, 'a> {
             Ok(Ok(Err(obstacle))) => obstacle,
             Ok(Err(_)) | Err(_) => None,
         };
-        // The typed executor reads one file, and would take what that imports to be the same.
-        let causes = self.comparison.causes(ids);
-        let is_local = causes.into_iter().all(|cause| self.comparison.piece(cause).1.file == ids[1].file);
-        let is_fit = |found: &Found| is_local || !found.0.is_proved();
+        let is_fit = |found: &Found| !found.0.is_proved() || self.is_self_contained(ids);
         self.by_types(ids).filter(is_fit).unwrap_or_else(|| (unsure(self.projects, doubt, obstacle), None))
+    }
+
+    /// Whether a proof by the typed executor is enough. That reads one file, takes what it imports to be the same, and does
+    /// not compare what the heads of the two functions do as they load, or show to other code.
+    fn is_self_contained(&self, ids: [Id; 2]) -> bool {
+        let (projects, causes) = (self.projects, self.comparison.causes(ids));
+        let is_local = causes.into_iter().all(|cause| self.comparison.piece(cause).1.file == ids[1].file);
+        let is_quiet = |side: usize| is_inert(&projects[side], ids[side]) && !projects[side].is_handed_on(ids[side]);
+        let [old, new] = [0, 1].map(|side| {
+            let parameters = projects[side].piece(ids[side]).1.function().into_iter().flat_map(|it| &*it.parameters);
+            parameters.map(|it| it.name().as_str()).collect::<BTreeSet<_>>()
+        });
+        is_local
+            && (projects[0].head(ids[0]) == projects[1].head(ids[1]) || (is_quiet(0) && is_quiet(1)))
+            && !old.difference(&new).any(|name| projects[1].may_pass(ids[1], name))
+            && !projects[1].is_extended_elsewhere(ids[1])
     }
 
     /// The verdict of the typed executor, if the old version has annotations and that gives one.
@@ -262,7 +279,7 @@ impl<'a> Reviewer<'_, 'a> {
             return None;
         }
         let is_defined =
-            |source: &crate::Source| source.functions().is_ok_and(|all| all.iter().any(|it| it.name == piece.name));
+            |source: &Source| source.functions().is_ok_and(|all| all.iter().any(|it| it.name == piece.name));
         let (old, new) = old.zip(new).filter(|&(old, new)| is_defined(old) && is_defined(new))?;
         let [old, new] = [(0, old), (1, new)].map(|(side, source)| {
             let imported = self.projects[side].outline(ids[side].file).into_iter().flat_map(|it| &it.mentions.imports);

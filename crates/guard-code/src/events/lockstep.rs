@@ -16,7 +16,7 @@ use super::state::{Knowledge, Side, State};
 use super::value::{Kinds, Made, Pure, Value};
 use crate::assumptions::Assumed;
 use crate::project::Place;
-use crate::syntax::Passing;
+use crate::syntax::{Name, Passing};
 
 /// A comparison that takes more steps than this is given up.
 const MOST_STEPS: usize = 600_000;
@@ -47,6 +47,8 @@ pub struct Lockstep<'c> {
     /// How many states at one pair of steps are kept apart, before the next is merged with one of them.
     patience: usize,
     pub assumed: Vec<Assumed>,
+    /// The old names of the parameters of lambdas that have new ones.
+    pub renamed: Vec<Name>,
     /// An old function of which all that is asked is that the new one does not raise where it returns.
     /// It says whether the new one may return at any time.
     pub lenient: Option<(Rc<Code>, bool)>,
@@ -60,7 +62,7 @@ pub struct Lockstep<'c> {
 
 impl<'c> Lockstep<'c> {
     pub fn new(cx: &'c Context, may_assume: bool, patience: usize) -> Self {
-        let (ledger, assumed, seen, open) = Default::default();
+        let (ledger, assumed, renamed, seen, open) = Default::default();
         Self {
             cx,
             terms: Terms::new(cx),
@@ -68,6 +70,7 @@ impl<'c> Lockstep<'c> {
             may_assume,
             patience,
             assumed,
+            renamed,
             lenient: None,
             seen,
             open,
@@ -133,7 +136,7 @@ impl<'c> Lockstep<'c> {
             (Move::Return(_) | Move::Raise(_) | Move::Event(_), _) => false,
         };
         let is_alike = is_alike && matching.escape(state, &mut self.open);
-        self.assumed.extend(matching.is_renamed.then_some(Assumed::ByPosition));
+        self.renamed.append(&mut matching.renamed);
 
         let parting = match (is_alike, &matching.numbers[..]) {
             (true, []) => Terms::FALSE,
@@ -361,7 +364,7 @@ struct Matching {
     objects: Vec<[Value; 2]>,
     /// Integers that are yet to be shown equal.
     numbers: Vec<(Value, Value)>,
-    is_renamed: bool,
+    renamed: Vec<Name>,
 }
 
 fn number_of(value: &Value) -> Option<u32> {
@@ -404,7 +407,7 @@ impl Matching {
         let mut renamed = b.clone();
         for (own, other) in renamed.parameters.iter_mut().zip(&a.parameters) {
             if self.may_assume && a.name == "<lambda>" && own.passing != Passing::Keyword && !own.has_default {
-                self.is_renamed |= own.name != other.name;
+                self.renamed.extend((own.name != other.name).then(|| other.name.clone()));
                 own.name = other.name.clone();
             }
         }

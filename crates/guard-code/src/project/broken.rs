@@ -252,6 +252,12 @@ impl<'a> Broken<'a> {
         self.classes.entry(name).or_insert_with(|| Rc::new(read())).clone()
     }
 
+    /// Whether some heir of the class `name` has a base that is no heir of it.
+    pub fn is_mixed_in(&mut self, name: &'a str) -> bool {
+        let class = self.class(name);
+        class.relatives.difference(&class.heirs).any(|it| *it != "object")
+    }
+
     /// Spoils each use of what the piece `id` binds.
     pub fn spoil_piece(&mut self, project: &Project<'a>, id: Id, cause: usize, tie: Tie) {
         let (outline, piece) = project.piece(id);

@@ -14,6 +14,9 @@ const BY_NAME: &str = "locals vars dir eval exec breakpoint";
 /// Through these, it can bind any name of its module, unless it only looks into them.
 const NAMESPACES: &str = "globals exec __builtins__ builtins __globals__ f_globals";
 
+/// These tell of a function's signature.
+const SIGNATURES: &str = "__annotations__ __annotate__ __code__ __defaults__ __kwdefaults__";
+
 /// What an import names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Import<'a> {
@@ -78,6 +81,8 @@ pub struct Mentions<'a> {
     pub accesses: BTreeSet<(Owner<'a>, &'a str)>,
     /// The names, and the last attributes of chains, that do more than name a class, as annotations, `isinstance` and `except` do.
     pub active: BTreeSet<&'a str>,
+    /// Those of them that are not just called, or whose signatures are read: other code may look at what they name.
+    pub handed: BTreeSet<&'a str>,
     /// The attributes that are assigned or deleted.
     pub stored: BTreeSet<&'a str>,
     pub keywords: BTreeSet<&'a str>,
@@ -95,9 +100,13 @@ pub struct Mentions<'a> {
     /// Whether it makes a call, or changes an object in place.
     pub has_effect: bool,
     pub has_annotation: bool,
+    /// Whether a call has `**`.
+    pub has_spread: bool,
     is_naming_class: bool,
     /// Whether the next expression is the owner of an attribute.
     is_owner: bool,
+    /// Whether the next expression is what a call calls.
+    is_callee: bool,
     /// Whether it gives another name to a builtin that can.
     has_alias: bool,
 }
@@ -207,6 +216,7 @@ impl<'a> Mentions<'a> {
     fn call(&mut self, call: &'a py::ExprCall) {
         let args = &call.arguments.args;
         self.keywords.extend(call.arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref()));
+        self.has_spread |= call.arguments.keywords.iter().any(|keyword| keyword.arg.is_none());
         match (call.func.as_name_expr().map_or("", |name| &name.id), &args[..]) {
             ("vars" | "dir", [only]) if !only.is_starred_expr() => {
                 self.names.insert(root(&call.func));
@@ -229,6 +239,7 @@ impl<'a> Mentions<'a> {
             _ => {}
         }
         let outer = std::mem::take(&mut self.is_naming_class);
+        self.is_callee = true;
         self.visit_expr(&call.func);
         self.visit_arguments(&call.arguments);
         self.is_naming_class = outer;
@@ -274,6 +285,7 @@ impl<'a> Visitor<'a> for Mentions<'a> {
         self.has_effect |=
             expr.is_call_expr() || expr.as_subscript_expr().is_some_and(|it| it.ctx != ExprContext::Load);
         let is_active = !std::mem::take(&mut self.is_owner) && !self.is_naming_class;
+        let is_handed = !std::mem::take(&mut self.is_callee) && is_active;
         self.makes_own_class |= is_active && !expr.is_name_expr() && Owner::of(expr).is_receiver();
         match expr {
             Expr::Compare(test) if matches!(*test.ops, [py::CmpOp::In | py::CmpOp::NotIn]) => {
@@ -288,11 +300,15 @@ impl<'a> Visitor<'a> for Mentions<'a> {
                 self.names.insert(&name.id);
                 self.bare.insert(&name.id);
                 self.active.extend(is_active.then_some(name.id.as_str()));
+                self.handed.extend(is_handed.then_some(name.id.as_str()));
                 self.prying.extend(Some(name.id.as_str()).filter(|name| lists(BY_NAME, name)));
             }
             Expr::Attribute(attribute) => {
                 self.access(&attribute.value, &attribute.attr);
                 self.active.extend(is_active.then_some(attribute.attr.as_str()));
+                self.handed.extend(is_handed.then_some(attribute.attr.as_str()));
+                let owner = attribute.value.as_attribute_expr().map_or(root(expr), |it| &it.attr);
+                self.handed.extend(lists(SIGNATURES, &attribute.attr).then_some(owner));
                 self.stored.extend((attribute.ctx != ExprContext::Load).then_some(attribute.attr.as_str()));
                 if lists("builtins __builtins__", root(expr)) {
                     self.prying.extend(lists(BY_NAME, &attribute.attr).then_some(root(expr)));

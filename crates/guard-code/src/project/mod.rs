@@ -1,6 +1,7 @@
 //! One version of a set of modules, and what their global names stand for.
 
 mod broken;
+mod clients;
 mod lineage;
 mod mentions;
 mod outline;

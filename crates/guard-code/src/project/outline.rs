@@ -173,6 +173,11 @@ impl<'a> Outline<'a> {
         false
     }
 
+    /// Whether some string in the module may be just `word`.
+    pub fn quotes(&self, word: &str) -> bool {
+        ['"', '\''].iter().any(|quote| self.tree.code.contains(&format!("{quote}{word}{quote}")))
+    }
+
     /// The name of the class that holds `piece`.
     pub fn class_of(&self, piece: &Piece<'a>) -> Option<&'a str> {
         piece.owner.map(|owner| self.pieces[owner].binds[0])

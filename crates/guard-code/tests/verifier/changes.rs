@@ -44,3 +44,10 @@ fn to_store_less_may_crash_another_method() {
     let files = "### a.py\nclass A:\n    def load(self):\n        {{self.n = 1|pass}}\n    def get(self):\n        return self.n\n";
     assert_ne!(review(files, Goal::NoNewCrashes).status(), Some(Status::Proved));
 }
+
+#[test]
+fn a_version_that_python_reads_otherwise_is_an_error() {
+    for code in ["def f():\n    {{pass|nonlocal n}}\n", "{{|# coding: latin-1}}\ndef f():\n    return 'é'\n"] {
+        assert_eq!(review(&format!("### a.py\n{code}"), Goal::Same).status(), None, "{code}");
+    }
+}
