@@ -9,6 +9,8 @@ pub enum Assumed {
     LoopEnds(usize),
     /// With `terminates = false`, for the function on this line.
     RecursionEnds(usize),
+    /// With `terminates = false`, for the functions of the project that a check has not shown to end.
+    CalleesEnd,
     /// With `floats = "real"`.
     RealFloats,
     Preconditions,
@@ -66,6 +68,7 @@ impl From<Assumed> for Assumption {
                 let message = format!("the recursion of the function on line {line} ends within Python's limit");
                 return Self::new(Termination, message);
             }
+            Assumed::CalleesEnd => (Termination, "the functions of the project that this one calls end"),
             Assumed::RealFloats => (AssumptionKind::RealFloats, "floats behave as real numbers"),
             Assumed::Preconditions => (Precondition, "callers meet the preconditions that the source states"),
             Assumed::DeclaredExceptions => (Contract, "callers expect the exceptions that the source declares"),
@@ -136,12 +139,13 @@ impl From<Assumed> for Assumption {
             }
             Assumed::Declarations => (
                 Scope,
-                "arguments, fields, globals and the results of callees are of their declared types, and subclasses keep \
-                to what their bases declare",
+                "arguments, the fields and globals that the function finds, and the results of code outside the project \
+                are of their declared types, and subclasses keep to what their bases declare",
             ),
-            Assumed::CalleeFaults => {
-                (Environment, "each callee ends, and what it or the system raises is no fault of this function")
-            }
+            Assumed::CalleeFaults => (
+                Environment,
+                "code outside the project ends, and what it, the system or an annotated function of the project raises is no fault of this function",
+            ),
             Assumed::Decorators => (Environment, "the function's decorators call it with arguments of its types"),
             Assumed::Undisturbed => (
                 Environment,
@@ -156,11 +160,9 @@ impl From<Assumed> for Assumption {
             Assumed::FiniteIterables => (Scope, "each iterable that the function is given or gets from a callee ends"),
             Assumed::SmallIntegers => (Scope, "an integer that meets a `float` is small enough to be one"),
             Assumed::Consumers => (Scope, "callers change nothing that the generator uses while they take its items"),
-            Assumed::ForeignClasses => (
-                Environment,
-                "a type of a package that is not there, or what it names like one, is a class with the members that \
-                the code uses",
-            ),
+            Assumed::ForeignClasses => {
+                (Environment, "a type of a package that is not there is a class with the members that the code uses")
+            }
             Assumed::Loaded => (Environment, "the module has been imported, and its top level has not raised"),
             Assumed::Moved => (Scope, "no code outside the project looks for a moved function in its old module"),
             Assumed::StandIns => (Scope, "real objects can behave as the stand-ins of the counterexample do"),

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use guard_core::{Artifact, Error, Lines, Reason, Span, Watchdog, text};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::package::{Facts, Home, Package};
+use crate::package::{Facts, Home, Package, neighbours};
 use crate::program::{Module, Provenance, provenance};
 use crate::project::with_stack;
 use crate::syntax::{Origin, Tree, lists};
@@ -18,6 +19,10 @@ const DEEPEST_PATH: usize = 64;
 
 /// The packages outside the standard library that are modelled.
 const CONTRACT_PACKAGES: &str = "attr attrs deal icontract pydantic typing_extensions";
+
+fn is_modelled(module: &str) -> bool {
+    provenance(module) != Provenance::Foreign || lists(CONTRACT_PACKAGES, module)
+}
 
 /// Python source, which may stand in a Markdown fence. It is parsed once, when first needed, and never run.
 ///
@@ -43,12 +48,17 @@ struct Among {
 
 impl Serialize for Source {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let others = self.home.as_ref().filter(|home| !home.sought().is_empty());
-        let Some(home) = others else { return self.text.serialize(serializer) };
-        let mut modules: BTreeMap<_, _> =
-            home.modules().into_iter().map(|(path, it)| (path, it.text.clone())).collect();
-        modules.insert(home.path.clone(), self.text.clone());
-        Among { main: home.path.clone(), modules }.serialize(serializer)
+        let home = self.home.as_ref().filter(|home| !home.sought().is_empty());
+        // Of a module that hides one of the library, only the name matters.
+        let hiding = self.neighbours.iter().filter(|it| is_modelled(it) && self.text.contains(it.as_str()));
+        let mut modules: BTreeMap<_, _> = hiding.map(|name| (format!("{name}.py"), "".into())).collect();
+        if home.is_none() && modules.is_empty() {
+            return self.text.serialize(serializer);
+        }
+        modules.extend(home.into_iter().flat_map(Home::modules).map(|(path, it)| (path, it.text.clone())));
+        let main = home.map_or("main.py", |home| &home.path).to_owned();
+        modules.insert(main.clone(), self.text.clone());
+        Among { main, modules }.serialize(serializer)
     }
 }
 
@@ -87,6 +97,11 @@ pub struct Definition {
     pub is_annotated: bool,
 }
 
+/// Whether a function has the types that a check needs. `params` says of each parameter but the receiver whether it has one.
+pub(crate) fn is_annotated(params: impl Iterator<Item = bool>, is_method: bool, has_result: bool) -> bool {
+    params.reduce(|all, one| all && one).unwrap_or(!is_method || has_result)
+}
+
 impl Source {
     /// The text.
     pub fn text(&self) -> &str {
@@ -99,7 +114,7 @@ impl Source {
     /// use guard_code::{CodeSpec, Source};
     /// use guard_core::{Spec, Verdict, Verifier};
     ///
-    /// let users = "def name() -> str | None: ...";
+    /// let users = "def name() -> str | None: return None";
     /// let greet = "from .users import name\ndef greet() -> str:\n    return (name() or 'you').title()";
     /// let source = Source::among("app/greet.py", [("app/users.py", users), ("app/greet.py", greet)])?;
     /// assert!(CodeSpec::new().for_scan().compile()?.verify(&source)?.is_proved());
@@ -126,7 +141,15 @@ impl Source {
         let own = modules
             .get(&plain(main))
             .ok_or_else(|| Error::artifact(format!("`main` is `{main}`, which is not among `modules`")))?;
-        Ok(own.clone().at(Home::new(Arc::new(Package::of_texts(&modules)), plain(main))))
+        let main = plain(main);
+        // Python looks first in the nearest folder around a script that is no package.
+        let mut folders = main.rmatch_indices('/').map(|(at, _)| &main[..=at]);
+        let folder = folders.find(|it| !modules.contains_key(&format!("{it}__init__.py"))).unwrap_or_default();
+        let inside = modules.iter().filter_map(|(path, it)| Some((path.strip_prefix(folder)?.to_owned(), it.clone())));
+        let siblings = Package::of_texts(&inside.collect());
+        let placed = own.clone().at(Home::new(Arc::new(Package::of_texts(&modules)), main.clone()));
+        let neighbours = [&placed.neighbours, siblings.top_level()].concat();
+        Ok(placed.beside(neighbours))
     }
 
     /// This source as a module of a project.
@@ -160,7 +183,6 @@ impl Source {
 
     /// Why the library is not what this source imports, if it is not.
     pub(crate) fn shadowing(&self, watchdog: &Watchdog) -> Result<Option<Reason>, Error> {
-        let is_modelled = |name: &str| provenance(name) != Provenance::Foreign || lists(CONTRACT_PACKAGES, name);
         let module = self.module(watchdog)?;
         let imports = if self.neighbours.is_empty() { &[][..] } else { module.imported_roots() };
         let shadowed =
@@ -201,8 +223,8 @@ impl Source {
             let is_static =
                 function.decorators.iter().any(|decorator| decorator.name().is_some_and(|name| name == "staticmethod"));
             let params = function.params.get((found.class.is_some() && !is_static).into()..).unwrap_or_default();
-            let says_nothing = params.is_empty() && found.class.is_some() && function.returns.is_none();
-            let is_annotated = !says_nothing && params.iter().all(|param| param.annotation.is_some());
+            let annotated = params.iter().map(|param| param.annotation.is_some());
+            let is_annotated = is_annotated(annotated, found.class.is_some(), function.returns.is_some());
             Definition {
                 name: found.name.clone(),
                 span: lines.span(function.at.start as usize..function.at.end as usize),
@@ -235,6 +257,10 @@ impl fmt::Debug for Source {
 impl Artifact for Source {
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
         text::decode(bytes).map(Self::from)
+    }
+
+    fn lying_at(self, path: &Path) -> Result<Self, Error> {
+        Ok(if path.is_file() { self.beside(neighbours(path)?) } else { self })
     }
 
     fn source(&self) -> Option<Cow<'_, str>> {

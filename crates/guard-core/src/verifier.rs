@@ -50,6 +50,14 @@ pub trait Artifact: Serialize + DeserializeOwned + Send + Sync {
         Self::from_bytes(bytes)
     }
 
+    /// The artifact as it acts where it lies, in the file at `path`.
+    ///
+    /// # Errors
+    /// `Io` if what is around the file matters, and cannot be read.
+    fn lying_at(self, _path: &std::path::Path) -> Result<Self, Error> {
+        Ok(self)
+    }
+
     /// Reads its serde form from JSON, as part of a check.
     ///
     /// # Errors

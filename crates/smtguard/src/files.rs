@@ -49,7 +49,8 @@ impl Files {
 
     fn read_within<A: Artifact>(&self, path: &Path, budget: &Budget) -> Result<A, Error> {
         let bytes = self.open(path).map_err(Error::from).and_then(|file| input::read_all(budget.reading(file)));
-        Self::parse(bytes.map_err(|error| error.about(format!("cannot read {}", path.display())))?, budget)
+        let bytes = bytes.map_err(|error| error.about(format!("cannot read {}", path.display())))?;
+        Self::parse::<A>(bytes, budget)?.lying_at(path)
     }
 
     /// The artifact that a file of these `bytes` holds.

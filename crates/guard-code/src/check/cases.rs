@@ -8,6 +8,7 @@ use guard_core::Reason;
 use super::task::Task;
 use crate::assumptions::Assumed;
 use crate::program::{Kind, Protocol, Type};
+use crate::syntax::Name;
 
 /// Past this many ways to share objects, one case with a pool for each type stands for them all.
 const MOST_SHARINGS: usize = 16;
@@ -218,7 +219,24 @@ fn other_reading(of: &Type) -> Option<Type> {
     (other != *of).then_some(other)
 }
 
+fn is_iterator(part: &Type) -> bool {
+    matches!(part, Type::Abstract(Protocol::Iterable | Protocol::Iterator, _))
+}
+
 impl Task<'_> {
+    /// A parameter that may be the caller's generator, while there is a mutable object among the other arguments. One among
+    /// its own items counts too, unless conditions speak of those as a list.
+    fn meddling_iterator(&self) -> Option<&Name> {
+        let can_meddle = |at: &usize| {
+            let mut others = self.types.clone();
+            let own = others.remove(*at);
+            let items = other_reading(&own).unwrap_or_else(|| own.clone());
+            others.extend((self.verifier.requires.is_empty()).then_some(items));
+            own.has(&is_iterator) && !sites(&others).is_empty()
+        };
+        (0..self.types.len()).find(can_meddle).map(|at| &self.names[at])
+    }
+
     /// The types of the inputs in each case that is known so far to be needed, and what is left to the caller.
     pub(super) fn cases(&self) -> Result<(Vec<Vec<Type>>, Option<Assumed>), Reason> {
         let mut readings = vec![self.types.clone()];
@@ -235,7 +253,11 @@ impl Task<'_> {
             readings.extend(changed);
         }
 
-        let is_iterator = |part: &Type| matches!(part, Type::Abstract(Protocol::Iterable | Protocol::Iterator, _));
+        if let Some(name) = self.meddling_iterator() {
+            let message = format!("that `{name}` may be a generator which changes a mutable argument is not modelled");
+            let reason = Reason::unsupported(message).hint(format!("Annotate `{name}` as `Sequence`."));
+            return Err(reason.at(self.span(self.target.function.at)));
+        }
         let mut is_complete = self.types.iter().filter(|of| of.has(&is_iterator)).count() < 2;
         let touched = self.touched.borrow();
         if touched.is_empty() {

@@ -47,7 +47,7 @@ struct Matching<'e, 'a> {
 
 impl Breach {
     pub fn endless() -> Self {
-        let failure = "the loop comes back to a state that it has been in, so it never ends";
+        let failure = "all that decides how the loop goes on is as it was on an earlier turn, so it never ends";
         Self::new("terminates", "no loop repeats a state".to_owned(), failure.to_owned())
     }
 }

@@ -4,6 +4,7 @@
 //! its types, and files each way in which it may crash or break a declaration. The pass is repeated until the types of its
 //! variables and containers have settled, which makes them an inductive invariant of each loop.
 
+mod callees;
 mod declared;
 mod run;
 mod types;
@@ -13,9 +14,10 @@ use guard_smt::{Effort, FrontEnd, Model, Terms};
 use rustpython_ruff_python_ast::Stmt;
 use rustpython_ruff_text_size::TextRange;
 
+use self::callees::Callees;
 pub use self::declared::surely_binds;
 use self::declared::{Scope, World, statements};
-use self::run::{Plan, Run};
+use self::run::{Ledger, Plan, Promises, Run};
 use self::types::{ClassId, FunctionId};
 use crate::assumptions::Assumed;
 use crate::logic::Logic;
@@ -28,7 +30,8 @@ const MOST_PASSES: usize = 16;
 
 /// What a function may do.
 struct Rules<'a> {
-    tree: &'a Tree,
+    /// There is none for a callee, in which no report names a place.
+    tree: Option<&'a Tree>,
     /// The exceptions that the spec lets escape, and the names of those that the docstring does.
     allowed: Vec<ClassId>,
     documented: Vec<String>,
@@ -38,8 +41,13 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    fn line(&self, range: TextRange) -> usize {
-        Lines::new(&self.tree.code).span(range.into()).line
+    fn is_for_callee(&self) -> bool {
+        self.tree.is_none()
+    }
+
+    /// That the loop or the recursion at `range` ends.
+    fn ending(&self, range: TextRange, on_line: fn(usize) -> Assumed) -> Assumed {
+        self.tree.map_or(Assumed::CalleesEnd, |tree| on_line(Lines::new(&tree.code).span(range.into()).line))
     }
 }
 
@@ -49,7 +57,7 @@ impl FrontEnd for &Rules<'_> {
     type Counterexample = CodeCounterexample;
 
     fn span(&self, place: &TextRange) -> Span {
-        self.tree.span(*place)
+        self.tree.map(|tree| tree.span(*place)).unwrap_or_default()
     }
 
     fn statement(&self, breach: &String, _: &TextRange) -> String {
@@ -95,31 +103,42 @@ pub fn check(source: &Source, defined: &Defined, spec: &CodeSpec, cx: &Context) 
         Some(world.nominal(&world.annotated(parsed.expr(), scope))?.0)
     };
     let rules = Rules {
-        tree,
+        tree: Some(tree),
         allowed: spec.raises.iter().filter_map(class).collect(),
         documented: if spec.all_raises { Vec::new() } else { defined.function.docstring.documented.clone() },
         allows_intended: !spec.all_raises,
         terminates: spec.terminates,
         postpones_annotations: source.module(cx.budget.watchdog()).ok()?.postpones_annotations,
     };
-    let own = || tree.span(world.function(id).def.name.range);
+    let callees = Callees::new(id, spec.terminates, cx);
+    Some(match settled(&world, id, &rules, &callees, || Terms::new(cx)) {
+        Ok((t, mut ledger, _)) => {
+            ledger.take_for_granted(Assumed::Imports);
+            ledger.conclude_with(&mut t.terms_mut(), Effort::Quick, cx, &mut &rules)
+        }
+        Err(reason) => Report::unknown(reason.at(tree.span(world.function(id).def.name.range))),
+    })
+}
+
+/// What is filed by the first pass over the function `id` that adds nothing to the plan.
+fn settled<'a>(
+    world: &World<'a>,
+    id: FunctionId,
+    rules: &Rules<'_>,
+    callees: &Callees<'_>,
+    terms: impl Fn() -> Terms,
+) -> Result<(Logic, Ledger, Promises), Reason> {
     let mut plan = Plan::default();
     for _ in 0..MOST_PASSES {
-        let t = Logic::new(Terms::new(cx));
+        let t = Logic::new(terms());
         plan.has_grown = false;
-        let mut run = Run::new(&t, &world, &rules, &cx.budget, &mut plan);
-        run.check(id);
-        let (mut ledger, halt) = (run.ledger, run.halt);
-        if let Some(reason) =
-            halt.or_else(|| world.is_exhausted().then(|| Reason::bound("the declarations take too long to read")))
-        {
-            return Some(Report::unknown(reason.at(own())));
+        let (ledger, promises) = Run::new(&t, world, rules, callees, &mut plan).check(id)?;
+        if world.is_exhausted() {
+            return Err(Reason::bound("the declarations take too long to read"));
         }
         if !plan.has_grown {
-            ledger.take_for_granted(Assumed::Imports);
-            ledger.over_approximate();
-            return Some(ledger.conclude_with(&mut t.terms_mut(), Effort::Quick, cx, &mut &rules));
+            return Ok((t, ledger, promises));
         }
     }
-    Some(Report::unknown(Reason::bound("the types of the function's values do not settle").at(own())))
+    Err(Reason::bound("the types of the function's values do not settle"))
 }

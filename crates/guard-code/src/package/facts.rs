@@ -112,6 +112,11 @@ impl Facts {
         all
     }
 
+    /// Whether it has a function or a method of that name.
+    pub fn defines(&self, name: &str) -> bool {
+        self.functions.contains_key(name)
+    }
+
     /// Whether a call of `function` may lead to one of `other`.
     pub fn may_call(&self, function: &str, other: &str) -> bool {
         self.reached(function).iter().any(|found| found.1.calls.contains(other))

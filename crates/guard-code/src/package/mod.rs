@@ -1,5 +1,6 @@
 //! The modules that a source can import: those of its project, and the packages that are installed for it.
 
+mod disk;
 mod facts;
 mod hooks;
 mod importing;
@@ -8,6 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+#[cfg(feature = "folders")]
+pub use disk::import_root;
+pub use disk::neighbours;
 pub use facts::{Facts, Stores};
 use guard_core::Artifact;
 pub use importing::check_imports;
@@ -88,7 +92,6 @@ pub struct Package {
 }
 
 impl Package {
-    #[cfg(feature = "folders")]
     pub fn on_disk(root: &std::path::Path, installed: &[PathBuf]) -> Self {
         Self {
             root: Node::at(root.to_owned()),

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::Program;
 use crate::syntax::{Expr, ExprKind, Function, Name, lists};
 
-/// The known decorators that take no arguments.
-const BARE: &str = "staticmethod classmethod property functools.cache abc.abstractmethod typing.final typing.override \
-    typing.no_type_check";
+/// The decorators that take no arguments, and pass each call through.
+pub const PASS_THROUGH: &str = "abc.abstractmethod typing.final typing.override typing.no_type_check";
 
 /// How a function in a class gets its first argument.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -19,6 +18,18 @@ pub enum Role {
     Property,
     /// `@name.setter`.
     Setter,
+}
+
+impl Role {
+    /// The role that the built-in decorator at `path` gives a function.
+    pub fn given_by(path: &str) -> Option<Self> {
+        match path {
+            "staticmethod" => Some(Self::Static),
+            "classmethod" => Some(Self::OfClass),
+            "property" => Some(Self::Property),
+            _ => None,
+        }
+    }
 }
 
 /// One condition that a source states.
@@ -100,7 +111,11 @@ impl Program<'_> {
         let is_called = matches!(decorator.kind, ExprKind::Call(..));
         let is_size = |size: &Expr| !matches!(size.kind, ExprKind::Str(_) | ExprKind::Float(_) | ExprKind::Lambda(_));
         match self.path(callee)?.as_str() {
-            path if is_called && lists(BARE, path) => return None,
+            path if let Some(given) = Role::given_by(path) => {
+                found.role = (!is_called && role == Role::Method).then_some(given)?;
+            }
+            path if lists(PASS_THROUGH, path) && !is_called => found.is_abstract |= path == "abc.abstractmethod",
+            "functools.cache" if is_called => return None,
             "functools.lru_cache"
                 if args.len() + keywords.len() > 2
                     || !args.iter().all(is_size)
@@ -119,14 +134,9 @@ impl Program<'_> {
                 found.raises.extend(args);
                 found.is_enforced = true;
             }
-            "staticmethod" | "classmethod" | "property" if role != Role::Method => return None,
-            "staticmethod" => found.role = Role::Static,
-            "classmethod" => found.role = Role::OfClass,
-            "property" => found.role = Role::Property,
             "functools.cache" | "functools.lru_cache" if role == Role::Method => found.is_cached = true,
-            "abc.abstractmethod" => found.is_abstract = true,
             "deal.safe" | "deal.pure" => found.is_enforced = true,
-            "deal.has" | "typing.final" | "typing.override" | "typing.no_type_check" => {}
+            "deal.has" => {}
             _ => return None,
         }
         Some(())

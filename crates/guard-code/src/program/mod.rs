@@ -21,7 +21,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use classes::{Class, Field, Style};
-pub use contracts::{Contract, Decorated, Role};
+pub use contracts::{Contract, Decorated, PASS_THROUGH, Role};
 pub use definitions::Defined;
 pub use effects::{Effects, Exposure};
 pub use escapes::{Depths, Holder, Watched, is_new, may_add};

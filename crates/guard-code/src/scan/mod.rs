@@ -27,7 +27,7 @@ use std::fmt;
 #[cfg(feature = "folders")]
 pub use self::{
     cache::Cache,
-    files::{Projects, neighbours, python_files},
+    files::{Projects, python_files},
     settings::{Failure, Settings},
 };
 use guard_core::{Context, Error, ReportOf, Spec, Status, Tally, Verifier};
@@ -35,6 +35,7 @@ pub use sarif::Sarif;
 use sha2::{Digest, Sha256};
 pub use triage::{Baseline, Item, Record, Scanned, causes, ranked, tell_apart};
 
+pub use crate::package::neighbours;
 use crate::{CodeSpec, CodeVerifier, Definition, Source};
 
 /// A name for `parts` that no other list of texts has.

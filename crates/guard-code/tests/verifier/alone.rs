@@ -1,7 +1,7 @@
 //! Checking a function on its own, held against CPython.
 
 use guard_code::{CodeSpec, Source};
-use guard_core::{Spec, Status, Verdict, Verifier};
+use guard_core::{AssumptionKind, Spec, Status, Verdict, Verifier};
 
 use crate::{check, crashes};
 
@@ -27,7 +27,43 @@ fn scan() -> CodeSpec {
 
 #[test]
 fn a_function_is_proved_just_where_it_cannot_crash() {
-    let text = include_str!("alone.txt").replace('\r', "");
+    holds_against_cpython(include_str!("alone.txt"));
+}
+
+#[test]
+fn a_declaration_counts_only_if_the_code_bears_it_out() {
+    holds_against_cpython(include_str!("callees.txt"));
+}
+
+#[test]
+fn a_callee_of_the_project_must_end() {
+    let counter = "class Count:\n    def __iter__(self): return iter(self)\n";
+    let steps = "class Steps(Iterator[int]):\n    def __next__(self) -> int: return 1\n";
+    for (callee, call) in
+        [("def spin() -> None:\n    while True: pass\n", "spin()"), (counter, "[*Count()]"), (steps, "list(Steps())")]
+    {
+        let source = format!("{HEADER}{IMPORT}{callee}def f() -> None:\n    ext.send(0)\n    {call}\n");
+        assert_eq!(check(&source, scan()).status(), Status::Unknown, "{call}");
+    }
+    let source = format!("{IMPORT}def wait() -> None:\n    while ext.is_busy(): pass\ndef f() -> None: wait()\n");
+    let report = check(&source, scan().assume_termination());
+    assert!(report.is_proved() && report.assumptions.iter().any(|it| it.kind == AssumptionKind::Termination));
+}
+
+#[test]
+fn a_module_beside_a_script_hides_the_library_in_json_too() {
+    let main = "import math\ndef f(n: int) -> int: return math.gcd(n, 2)\n";
+    let status = |source: &Source| CodeSpec::new().compile().unwrap().verify(source).unwrap().status();
+    let among = |other| Source::among("tools/run.py", [("tools/run.py", main), (other, "")]).unwrap();
+    assert_eq!(status(&among("tools/other.py")), Status::Proved);
+    for source in [among("tools/math.py"), Source::from(main).beside(["math".to_owned()])] {
+        let again = serde_json::from_value(serde_json::to_value(&source).unwrap()).unwrap();
+        assert_eq!([status(&source), status(&again)], [Status::Unknown; 2]);
+    }
+}
+
+fn holds_against_cpython(cases: &str) {
+    let text = cases.replace('\r', "");
     let (mut broken, mut wrong) = (Vec::new(), Vec::new());
     for case in text.split("\n\n").skip(1) {
         let (module, statements) = case.split_once("\n! ").unwrap_or((case, ""));
@@ -111,8 +147,10 @@ fn imports_are_followed_within_a_project() {
         assert_eq!(scan().compile().unwrap().verify(&again).unwrap().status(), status);
         status
     };
-    assert_eq!(verdict("def find() -> str: ..."), Status::Proved);
-    for users in ["def find() -> str | None: ...", "def find(): ...", "def find(name: str) -> str: ...", ""] {
+    assert_eq!(verdict("def find() -> str: return ''"), Status::Proved);
+    for users in
+        ["def find() -> str | None: ...", "def find() -> str: ...", "def find(name: str) -> str: return name", ""]
+    {
         assert_eq!(verdict(users), Status::Unknown, "{users}");
     }
 }

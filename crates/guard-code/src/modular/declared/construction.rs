@@ -13,14 +13,32 @@ impl World<'_> {
     /// The other classes that derive from `class`, in its own module and in the checked one.
     pub fn heirs(&self, class: ClassId) -> Vec<ClassId> {
         let mut all = Vec::new();
-        for module in
-            [Self::MAIN, self.class(class).module].into_iter().filter(|_| self.author(class) == Author::Project)
+        for module in [Self::MAIN, self.checked(), self.class(class).module]
+            .into_iter()
+            .filter(|_| self.author(class) == Author::Project)
         {
             let defs = statements(self.module(module).body).into_iter().filter_map(Stmt::as_class_def_stmt);
             all.extend(defs.filter(|it| !it.bases().is_empty()).map(|it| self.class_of(module, it)));
         }
+        all.sort_unstable_by_key(|it| it.0);
+        all.dedup();
         all.retain(|&it| it != class && self.derives(it, class));
         all
+    }
+
+    /// Whether code of the project decides what a call of the class gives: its `__new__`, a decorator or a metaclass.
+    pub fn has_own_maker(&self, id: ClassId) -> bool {
+        let class = self.class(id);
+        let decorators = class.def.decorator_list.iter().map(|it| &it.expression);
+        let metaclass = class.def.arguments.as_deref().and_then(|it| it.find_keyword("metaclass"));
+        let mut makers = decorators.chain(metaclass.map(|it| &it.value));
+        self.author(id) == Author::Project
+            && (class.defines("__new__") || makers.any(|it| !self.is_external(it, Scope::of(class.module))))
+    }
+
+    /// Whether the project defines the method `name` of the class.
+    pub fn has_own_method(&self, class: ClassId, name: &str) -> bool {
+        matches!(self.member(class, name), Member::Method(id) if self.module(self.function(id).scope.module).author == Author::Project)
     }
 
     /// Whether each heir of `class` is sure to have the field `name`.

@@ -5,8 +5,9 @@ use rustpython_ruff_python_ast::{self as py, Expr, Stmt};
 use super::annotations::{arguments, unquoted};
 use super::classes::flag;
 use super::functions::statements;
-use super::{Author, Class, Meaning, Parameter, Record, Role, Scope, World, surely_binds};
+use super::{Author, Class, Meaning, Parameter, Record, Scope, World, surely_binds};
 use crate::modular::types::{ClassId, FunctionId, Ty};
+use crate::program::Role;
 use crate::project::Mentions;
 use crate::syntax::{Name, Passing, lists};
 
@@ -124,7 +125,7 @@ impl<'a> World<'a> {
         let with_role = |role| defs.iter().find(|def| self.decorated(def, scope).role == role).map(|def| function(def));
         match all.last().map(|it| it.stmt) {
             Some(Stmt::ClassDef(inner)) => Member::Class(self.class_of(class.module, inner)),
-            Some(Stmt::FunctionDef(def)) => match with_role(Role::Property).or(with_role(Role::Cached)) {
+            Some(Stmt::FunctionDef(def)) => match with_role(Role::Property) {
                 Some(getter) => Member::Property(getter, with_role(Role::Setter)),
                 None if classes.iter().any(is_stored) => Member::Field(Field {
                     ty: Ty::Any,
@@ -268,6 +269,9 @@ impl<'a> World<'a> {
                         .map(|it| self.inferred(it, scope))
                         .or((has_default && (annotation.is_none() || !self.is_trusting)).then_some(Ty::Any)),
                 );
+                let factory =
+                    value.and_then(Expr::as_call_expr).and_then(|it| it.arguments.find_keyword("default_factory"));
+                values.extend(factory.filter(|_| has_default).and_then(|it| self.product(&it.value, scope)));
                 let is_left_out = value
                     .and_then(Expr::as_call_expr)
                     .is_some_and(|it| flag(Some(&it.arguments), "init") == Some(false))
@@ -342,7 +346,8 @@ impl<'a> World<'a> {
         let values = values.iter().map(|it| self.general(it));
         let (owner, ty) = match declared {
             Some((owner, ty)) if is_checked_elsewhere => {
-                (owner, Ty::union([ty].into_iter().chain(values.filter(|it| *it == Ty::None))))
+                let strays: Vec<Ty> = values.filter(|it| *it == Ty::None || self.belies(it, &ty)).collect();
+                (owner, Ty::union([ty].into_iter().chain(strays)))
             }
             Some((owner, ty)) => (owner, Ty::union([ty].into_iter().chain(values))),
             None => (id, Ty::union(values).erased()),

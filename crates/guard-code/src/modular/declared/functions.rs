@@ -8,34 +8,24 @@ use rustpython_ruff_python_ast::{self as py, Expr, Stmt};
 
 use super::{Author, Scope, World};
 use crate::modular::types::{FunctionId, Ty};
+use crate::program::{PASS_THROUGH, Role};
 use crate::project::Bindings;
 use crate::syntax::{Name, Passing, deeper, lists};
 
-/// The decorators that pass each call through.
-const TRANSPARENT: &str = "abc.abstractmethod typing.final typing.override typing.overload typing.no_type_check \
-    typing.deprecated warnings.deprecated functools.wraps";
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Role {
-    #[default]
-    Method,
-    Static,
-    OfClass,
-    Property,
-    /// A property that keeps its first value.
-    Cached,
-    Setter,
-}
+/// These decorators pass each call through too, though the executor does not take them.
+const DESCRIPTIVE: &str = "typing.overload typing.deprecated warnings.deprecated functools.wraps";
 
 #[derive(Default)]
 pub struct Decoration {
     pub role: Role,
+    /// Whether it is a property that keeps its first value.
+    pub is_cached: bool,
     pub is_abstract: bool,
     is_overload: bool,
     /// Whether its arguments are the keys of a cache.
     pub hashes: bool,
     /// Whether it is a generator that `contextlib` makes a context manager of.
-    is_manager: bool,
+    pub is_manager: bool,
     /// A decorator that is not known, as it is written.
     pub unknown: Option<Name>,
     /// Whether such a decorator may be the project's own code.
@@ -164,13 +154,12 @@ impl<'a> World<'a> {
             };
             match self.path(decorator, scope).as_str() {
                 _ if decorator.as_attribute_expr().is_some_and(is_accessor) => found.role = Role::Setter,
-                "staticmethod" => found.role = Role::Static,
-                "classmethod" => found.role = Role::OfClass,
-                "property" | "abc.abstractproperty" => found.role = Role::Property,
-                "functools.cached_property" => found.role = Role::Cached,
+                path if let Some(role) = Role::given_by(path) => found.role = role,
+                "abc.abstractproperty" => found.role = Role::Property,
+                "functools.cached_property" => (found.role, found.is_cached) = (Role::Property, true),
                 "functools.cache" | "functools.lru_cache" => found.hashes = true,
                 "contextlib.contextmanager" | "contextlib.asynccontextmanager" => found.is_manager = true,
-                path if !path.is_empty() && lists(TRANSPARENT, path) => {
+                path if !path.is_empty() && (lists(PASS_THROUGH, path) || lists(DESCRIPTIVE, path)) => {
                     found.is_abstract |= path == "abc.abstractmethod";
                     found.is_overload |= path == "typing.overload";
                 }
@@ -206,6 +195,44 @@ impl<'a> World<'a> {
             .map(|def| self.signature(def, Scope { function: Some(def), ..scope }, &decoration))
             .collect();
         function.signatures.get_or_init(|| all).clone()
+    }
+
+    /// Whether a scan checks and reports the function.
+    pub fn is_scanned(&self, id: FunctionId) -> bool {
+        let function = self.function(id);
+        let has_receiver = function.scope.class.is_some() && self.decoration(id).role != Role::Static;
+        let annotated = function.def.parameters.iter().skip(has_receiver.into()).map(|it| it.annotation().is_some());
+        crate::source::is_annotated(annotated, function.scope.class.is_some(), function.def.returns.is_some())
+    }
+
+    /// What Python demands of the result of the special method `id`, unless that is only a placeholder for its heirs'.
+    pub fn required_result(&self, id: FunctionId) -> Option<Ty> {
+        let function = self.function(id);
+        let is_interface = self.decoration(id).is_abstract || self.lineage(function.scope.class?).is_protocol;
+        Some(match function.name() {
+            _ if is_interface || Bindings::of(&function.def.body).yields => return None,
+            "__init__" => Ty::None,
+            "__bool__" => self.of("bool", []),
+            "__hash__" | "__len__" | "__int__" | "__index__" => self.of("int", []),
+            "__str__" | "__repr__" | "__format__" => self.of("str", []),
+            "__iter__" => self.of("Iterator", [Ty::Any]),
+            _ => return None,
+        })
+    }
+
+    /// What is left of the declared `result` of a function that is not shown to keep to it: what its form makes sure of.
+    pub fn undeclared_result(&self, id: FunctionId, result: &Ty) -> Ty {
+        let def = self.function(id).def;
+        match self.nominal(result) {
+            Some((class, args)) if self.decoration(id).is_manager && args.len() == 2 => {
+                Ty::Instance(class, [Ty::Any, args[1].clone()].into())
+            }
+            _ if Bindings::of(&def.body).yields => {
+                self.instance(self.builtin(if def.is_async { "AsyncGenerator" } else { "Generator" }))
+            }
+            _ if def.is_async => self.instance(self.builtin("Coroutine")),
+            _ => Ty::Any,
+        }
     }
 
     /// The parameters of `def`. A default that lies outside an annotation adds to it.

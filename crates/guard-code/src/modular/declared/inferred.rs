@@ -3,7 +3,7 @@
 use rustpython_ruff_python_ast::{self as py, Expr};
 
 use super::{Author, Meaning, Member, Scope, World};
-use crate::modular::types::{ClassId, Ty};
+use crate::modular::types::{ClassId, FunctionId, Ty};
 use crate::project::Bindings;
 use crate::syntax::{Name, lists};
 
@@ -49,6 +49,7 @@ impl<'a> World<'a> {
                 match &annotation {
                     Some(_) if meanings.len() == 1 && matches!(own, Ty::Text(_) | Ty::Number(_)) => own,
                     Some(declared) if own == Ty::None => declared.or(&own),
+                    Some(declared) if self.belies(&own, declared) => Ty::Any,
                     Some(declared) => declared.clone(),
                     None if self.is_trusting || self.module(*module).author != Author::Project => own,
                     None => self.loosened(&own),
@@ -57,6 +58,37 @@ impl<'a> World<'a> {
         };
         let all = Ty::union(meanings.iter().map(held));
         if all.members().contains(&Ty::Any) || meanings.is_empty() { Ty::Any } else { all }
+    }
+
+    /// Whether a value whose text shows it to be an `own` may plainly be no `declared`.
+    pub(super) fn belies(&self, own: &Ty, declared: &Ty) -> bool {
+        let excludes = |declared: &Ty, own: &Ty| match (self.nominal(declared), own) {
+            (None, Ty::None) => !matches!(declared, Ty::Any | Ty::None | Ty::Parameter(..)),
+            (None, _) => *declared == Ty::None && self.nominal(own).is_some(),
+            (Some(_), Ty::None) => self.sort(declared) != "object",
+            (Some(_), Ty::Tuple(parts)) if let Ty::Tuple(wanted) = declared => {
+                parts.len() != wanted.len() || parts.iter().zip(&**wanted).any(|(own, it)| self.belies(own, it))
+            }
+            (Some((class, wanted)), _) => match (self.nominal(own), self.seen_as(own, class)) {
+                (None, _) => false,
+                (_, Some(args)) => args.iter().zip(&*wanted).any(|(own, it)| self.belies(own, it)),
+                (Some((actual, _)), None) => {
+                    let is_widened = self.sort(declared) == "float" && self.is_a(own, "int");
+                    !(is_widened || self.lineage(class).is_protocol || !self.lineage(actual).foreign.is_empty())
+                }
+            },
+        };
+        own.members().iter().any(|own| declared.members().iter().all(|it| excludes(it, own)))
+    }
+
+    /// What the function or the class `factory` gives when it is called on nothing, if its text shows that.
+    pub(super) fn product(&self, factory: &Expr, scope: Scope<'a>) -> Option<Ty> {
+        match (factory, self.inferred(factory, scope)) {
+            (Expr::Lambda(lambda), _) => Some(self.inferred(&lambda.body, scope)),
+            (_, Ty::Class(class)) => Some(self.instance(class)),
+            (_, Ty::Function(id, _)) => Some(self.result_of(id, 0)),
+            _ => None,
+        }
     }
 
     fn items<'e>(&self, items: impl Iterator<Item = &'e Expr>, scope: Scope<'a>) -> Ty {
@@ -190,24 +222,23 @@ impl<'a> World<'a> {
         Some(match self.inferred(&call.func, scope) {
             Ty::Class(class) if class == self.builtin("type") => return None,
             Ty::Class(class) => self.made(class, call, scope)?,
-            Ty::Function(id, _) => {
-                let all = self.signatures(id);
-                let count = call.arguments.len();
-                let takes = |it: &&super::Signature<'a>| all.len() == 1 || it.parameters.len() >= count;
-                let result = Ty::union(all.iter().filter(takes).map(|it| it.result.clone()));
-                let open = result.replaced(&|part| matches!(part, Ty::Parameter(..)).then_some(Ty::Any));
-                Some(open).filter(|it| !it.members().is_empty())?
-            }
-            // By convention, such a name is that of a class. To take it for one says only that the result is not `None`.
-            Ty::Named(path)
-                if self.is_trusting
-                    && path.rsplit('.').next()?.starts_with(char::is_uppercase)
-                    && !path.starts_with("typing.") =>
-            {
-                Ty::Foreign(path)
-            }
+            Ty::Function(id, _) => self.result_of(id, call.arguments.len()),
             _ => return None,
         })
+    }
+
+    /// What the function `id` declares that it gives for `count` arguments.
+    fn result_of(&self, id: FunctionId, count: usize) -> Ty {
+        let (all, function) = (self.signatures(id), self.function(id));
+        let is_own = self.module(function.scope.module).author == Author::Project;
+        if is_own && self.is_trusting && function.def.returns.is_some() && !self.believed.borrow().contains(&id) {
+            self.believed.borrow_mut().push(id);
+        }
+
+        let takes = |it: &&super::Signature<'a>| all.len() == 1 || it.parameters.len() >= count;
+        let result = Ty::union(all.iter().filter(takes).map(|it| it.result.clone()));
+        let open = result.replaced(&|part| matches!(part, Ty::Parameter(..)).then_some(Ty::Any));
+        Some(open).filter(|it| !it.members().is_empty()).unwrap_or(Ty::Any)
     }
 
     fn made(&self, class: ClassId, call: &py::ExprCall, scope: Scope<'a>) -> Option<Ty> {

@@ -14,13 +14,13 @@ use std::sync::{LazyLock, OnceLock};
 
 pub use classes::{Class, Record};
 pub use fields::{Field, Member};
-pub use functions::{Function, Parameter, Role, Signature, returns, statements, written};
+pub use functions::{Function, Parameter, Signature, returns, statements, written};
 pub use names::{Meaning, surely_binds};
 use rustc_hash::FxHashMap;
 use rustpython_ruff_python_ast as py;
 
 use self::names::Binder;
-use super::types::{ClassId, ModuleId, Ty};
+use super::types::{ClassId, FunctionId, ModuleId, Ty};
 use crate::Source;
 use crate::package::{Facts, Found, Home, Stores};
 use crate::program::{Provenance, provenance};
@@ -80,6 +80,10 @@ pub struct World<'a> {
     numbers: RefCell<FxHashMap<*const (), usize>>,
     builtins: RefCell<FxHashMap<&'static str, ClassId>>,
     members: RefCell<FxHashMap<(ClassId, Name), Member>>,
+    /// The module of the function that is being run.
+    checked: Cell<ModuleId>,
+    /// The project's functions from whose annotations the type of a global or a field has been inferred.
+    believed: RefCell<Vec<FunctionId>>,
     depth: Cell<usize>,
     /// The steps that reading declarations may still take.
     fuel: Cell<u32>,
@@ -102,6 +106,8 @@ impl<'a> World<'a> {
             numbers: RefCell::default(),
             builtins: RefCell::default(),
             members: RefCell::default(),
+            checked: Cell::new(Self::MAIN),
+            believed: RefCell::default(),
             depth: Cell::new(0),
             fuel: Cell::new(200_000),
         };
@@ -128,6 +134,23 @@ impl<'a> World<'a> {
 
     pub fn module(&self, id: ModuleId) -> Rc<Module<'a>> {
         self.modules.borrow()[id.0].clone()
+    }
+
+    pub fn checked(&self) -> ModuleId {
+        self.checked.get()
+    }
+
+    /// Does `work`, which runs a function of `module`.
+    pub fn within<T>(&self, module: ModuleId, work: impl FnOnce() -> T) -> T {
+        let outer = self.checked.replace(module);
+        let result = work();
+        self.checked.set(outer);
+        result
+    }
+
+    /// Number `at` of the functions whose annotations have been believed so far.
+    pub fn believed(&self, at: usize) -> Option<FunctionId> {
+        self.believed.borrow().get(at).copied()
     }
 
     fn remembered(&self, name: &str, find: impl FnOnce() -> Option<ModuleId>) -> Option<ModuleId> {
@@ -172,7 +195,7 @@ impl<'a> World<'a> {
 
     /// Whether the stores of the project, of the checked module or of `module` pass `test`.
     pub fn stores(&self, module: ModuleId, test: impl Fn(&Stores) -> bool) -> bool {
-        [Self::MAIN, module].iter().any(|&id| test(&self.module(id).facts.stores))
+        [Self::MAIN, self.checked(), module].iter().any(|&id| test(&self.module(id).facts.stores))
             || self.home.and_then(Home::stores).is_some_and(test)
     }
 

@@ -196,10 +196,10 @@ impl<'a> World<'a> {
     }
 
     fn is_imported(&self, path: &str) -> bool {
-        let main = self.module(Self::MAIN);
+        let main = self.module(self.checked());
         let mut all = main.binders.values().flatten().filter(|it| !it.is_for_types).filter_map(|it| it.import);
         all.any(|import| {
-            let whole = format!("{}.{}.", self.origin(Self::MAIN, import), import.member.unwrap_or_default());
+            let whole = format!("{}.{}.", self.origin(self.checked(), import), import.member.unwrap_or_default());
             whole.strip_prefix(path).is_some_and(|rest| rest.starts_with('.'))
         })
     }
@@ -310,11 +310,11 @@ impl<'a> World<'a> {
 
     /// Whether the checked module's code is sure to find a value for its global `name`.
     pub fn is_bound(&self, name: &str) -> bool {
-        let module = self.module(Self::MAIN);
+        let module = self.module(self.checked());
         let Some(all) = module.binders.get(name) else {
             return !module.facts.rebound.contains(name)
                 && (is_builtin(name)
-                    || self.own(Self::MAIN, name).iter().any(|it| !matches!(it, Meaning::Is(Ty::Any))));
+                    || self.own(self.checked(), name).iter().any(|it| !matches!(it, Meaning::Is(Ty::Any))));
         };
         let binds = |stmt: &Stmt| all.iter().any(|it| std::ptr::eq(it.stmt, stmt));
         !module.facts.unbound.contains(name) && surely_binds(module.body, &binds)

@@ -8,9 +8,9 @@ use super::value::{Atom, Val};
 use super::{Flow, Run};
 use crate::assumptions::Assumed;
 use crate::logic::TRUE;
-use crate::modular::declared::{Author, Field, Member, Record, Role, World};
+use crate::modular::declared::{Author, Field, Member, Record, World};
 use crate::modular::types::{ClassId, FunctionId, Ty};
-use crate::program::{Provenance, provenance};
+use crate::program::{Provenance, Role, provenance};
 use crate::syntax::{Name, lists};
 
 const NAMES: &str = "__name__ __qualname__ __module__";
@@ -72,7 +72,10 @@ impl Run<'_, '_> {
             "AttributeError",
             format_args!("a value of type `{}` has the attribute `{name}`", self.world.shown(&owner.ty)),
         )?;
-        self.inspect(&owner.ty)?;
+        if self.rules.is_for_callee() && self.world.any_module(|it| it.defines(name)) {
+            return self.unsupported(format_args!("`.{name}` on a value of unknown type"));
+        }
+        self.observe(&owner.ty, "__getattr__ __getattribute__")?;
         self.read(owner, Part::Field(name.clone()), Exposure::Anybody, &Ty::Any)
     }
 
@@ -145,7 +148,10 @@ impl Run<'_, '_> {
             Ty::ClassOf(inner) if self.is_foreign(inner) => self.provided_outside(owner, name, is_called),
             Ty::Foreign(_) if self.is_foreign(&owner.ty) => self.provided_outside(owner, name, is_called),
             ty => match world.nominal(ty) {
-                Some((class, _)) => self.member(owner, world.member(class, name), name, is_called),
+                Some((class, _)) => {
+                    let value = self.member(owner, world.member(class, name), name, is_called)?;
+                    Ok(if self.is_redeclared(ty, name)? { self.anything() } else { value })
+                }
                 None if *ty == Ty::None => self
                     .crash_if(TRUE, "AttributeError", format_args!("the owner of `.{name}` is not `None`"))
                     .map(|()| Val::none()),
@@ -250,7 +256,7 @@ impl Run<'_, '_> {
                     );
                     match self.field_type(owner, &field) == ty {
                         true => self.member(owner, Member::Field(field), &Name::new(inner), false),
-                        false => self.fresh(&ty),
+                        false => self.invoke(getter, Some(&owner.clone().into()), &Args::default()),
                     }
                 }
                 _ => self.invoke(getter, Some(&owner.clone().into()), &Args::default()),
@@ -283,7 +289,7 @@ impl Run<'_, '_> {
                     return self.unsupported(format_args!("the field `{name}` of such a class"));
                 }
                 let (ty, exposure) = (self.field_type(owner, &field), self.exposure(owner, &field));
-                self.read(owner, Part::Field(name.clone()), exposure, &ty)
+                self.read(owner, Part::Field(name.clone()), exposure, &self.unless_spoilt(name, ty))
             }
             Member::Inherited if self.is_foreign(&owner.ty) => self.provided_outside(owner, name, is_called),
             Member::Inherited | Member::Missing => {
@@ -319,7 +325,7 @@ impl Run<'_, '_> {
                 self.invoke(*setter, Some(&owner.clone().into()), &Args::from(vec![value.clone()]))?;
                 return self.cause(Effect::Assignment(name.clone()));
             }
-            (Member::Property(getter, None), _) if world.decoration(*getter).role == Role::Cached => {}
+            (Member::Property(getter, None), _) if world.decoration(*getter).is_cached => {}
             (Member::Field(field), Some(class)) if world.takes_attribute(class, name) => {
                 declared = self.field_type(owner, field)
             }
@@ -337,6 +343,7 @@ impl Run<'_, '_> {
             }
             _ => {
                 self.hand_over(value, &Ty::Any, true);
+                self.spoil_field(name);
                 self.doubtful(refusal)?;
                 return self.cause(Effect::Assignment(name.clone()));
             }
@@ -347,6 +354,7 @@ impl Run<'_, '_> {
         }
         if is_hooked || world.record(&owner.ty) == Some(Record::Model) {
             self.trust_class(&owner.ty)?;
+            self.rely_on_special(&owner.ty, "__setattr__")?;
             self.callee_may_raise()?;
         }
         self.keep_to(value, &declared, name);

@@ -11,6 +11,7 @@ use super::{Flow, Run};
 use crate::logic::{FALSE, TRUE};
 use crate::modular::declared::{Member, Record};
 use crate::modular::types::Ty;
+use crate::syntax::lists;
 
 impl<'a> Run<'_, 'a> {
     /// A call of a function that takes another, or whose argument says more as it is written, if `name` is one.
@@ -258,6 +259,13 @@ impl<'a> Run<'_, 'a> {
             }
             ("typing.assert_never", [_]) => {
                 self.crash_if(TRUE, "AssertionError", "this is unreachable").map(|()| Val::none())
+            }
+            // Of a callee, all that is asked here is that it ends. Only `itertools` makes iterators that do not.
+            _ if self.rules.is_for_callee()
+                && path.split_once('.').is_some_and(|it| !lists("itertools builtins", it.0)) =>
+            {
+                self.release(args);
+                self.doubtful(format_args!("this call of `{path}` does not raise"))
             }
             _ => self.unsupported(format_args!("this call of `{path}`")),
         }

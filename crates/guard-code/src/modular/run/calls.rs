@@ -10,7 +10,7 @@ use crate::assumptions::Assumed;
 use crate::logic::TRUE;
 use crate::modular::declared::{Author, Member, Parameter, Signature, returns};
 use crate::modular::types::{Bindings, FunctionId, Ty};
-use crate::program::{Provenance, provenance};
+use crate::program::{Provenance, Role, provenance};
 use crate::project::Mentions;
 use crate::syntax::{Name, Passing, lists};
 
@@ -156,12 +156,7 @@ impl<'a> Run<'_, 'a> {
                 args.positional.extend(callee.parts.iter().flat_map(|parts| parts.iter().cloned()));
                 this.outside(&args, result)
             }
-            Ty::Named(path) if this.is_outside(path) && !lists(CLASS_TESTS, path) => {
-                // By convention, such a name is that of a class. To take it for one says only that the result is not `None`.
-                let is_class = this.world.is_trusting
-                    && path.rsplit('.').next().is_some_and(|it| it.starts_with(char::is_uppercase));
-                this.outside(args, &if is_class { Ty::Foreign(path.clone()) } else { Ty::Any })
-            }
+            Ty::Named(path) if this.is_outside(path) && !lists(CLASS_TESTS, path) => this.outside(args, &Ty::Any),
             Ty::Named(path) => this.builtin(path, args),
             ty => this.special(callee, "__call__", args).unwrap_or_else(|| {
                 this.release(args);
@@ -366,13 +361,12 @@ impl<'a> Run<'_, 'a> {
             if !world.is_trusting {
                 return self.unsupported(format_args!("a call of `{name}`"));
             }
-            self.rule_out_recursion(id, receiver)?;
             self.fit_overrides(id, receiver, args)?;
         }
         if is_strict
             && function.scope.class.is_some()
             && receiver.is_none()
-            && world.decoration(id).role != crate::modular::declared::Role::Static
+            && world.decoration(id).role != Role::Static
         {
             return self
                 .unsupported(format_args!("`{}` without an instance", self.library_name(&Ty::Function(id, None))));
@@ -384,6 +378,7 @@ impl<'a> Run<'_, 'a> {
         }
         let signatures = world.signatures(id);
         if signatures.is_empty() {
+            self.rely_on_method(id, receiver, false)?;
             let mut args = args.clone();
             args.positional.extend(receiver.cloned());
             return self.outside(&args, &Ty::Any);
@@ -416,6 +411,7 @@ impl<'a> Run<'_, 'a> {
             None => {
                 self.release(args);
                 receiver.into_iter().for_each(|it| self.hand_over(it, &Ty::Any, true));
+                self.rely_on_method(id, receiver, false)?;
                 let any = self.doubtful(claim)?;
                 // Whatever a function of the library is given, it returns what it declares.
                 let open = |it: &Signature<'a>| {
@@ -426,13 +422,22 @@ impl<'a> Run<'_, 'a> {
         };
         let (misfit, signature, passed, bindings) = candidates.swap_remove(chosen);
         let open = |ty: &Ty| ty.replaced(&|part| matches!(part, Ty::Parameter(..)).then_some(Ty::Any));
-        let result = open(&signature.result.with(&bindings).or(&others));
+        // Of a result whose type is a parameter, the check of the project's function shows only that it is within the bound.
+        let bound = |part: &Ty| match part {
+            Ty::Parameter(_, bound) if world.sort(bound) == "object" => Some(Ty::Any),
+            Ty::Parameter(_, bound) => Some(open(bound)),
+            _ => None,
+        };
+        let result = match author {
+            Author::Project => signature.result.replaced(&bound),
+            Author::Library | Author::Installed => open(&signature.result.with(&bindings).or(&others)),
+        };
         self.fork(misfit, &mut |this, is_misfit| {
             if is_misfit {
                 this.release(args);
-                return this
-                    .doubtful(&claim)
-                    .and_then(|_| this.fresh(&if is_strict { open(&signature.result) } else { result.clone() }));
+                this.rely_on_method(id, receiver, false)?;
+                let any = this.doubtful(&claim)?;
+                return if is_strict { this.fresh(&open(&signature.result)) } else { Ok(any) };
             }
             match is_strict {
                 true => this.described(function.scope, signature, receiver, &passed, &result),
@@ -474,6 +479,14 @@ impl<'a> Run<'_, 'a> {
                 function.name()
             ));
         }
+        let doubts: Vec<Term> = passed.iter().map(|it| self.unvouched(&it.value, &it.wanted)).collect();
+        let is_own = module.author == Author::Project;
+        let is_fitted = !is_own || !self.is_possible(self.t.any(doubts));
+        let result = match self.rely_on_method(id, receiver, is_fitted)? {
+            true => result,
+            false => &world.undeclared_result(id, result),
+        };
+        passed.iter().filter(|_| is_own).try_for_each(|it| self.lend(id, it))?;
         passed.iter().for_each(|it| self.hand_over(&it.value, &it.wanted, true));
         receiver.into_iter().for_each(|it| self.hand_over(it, &Ty::Any, true));
         if world.decoration(id).hashes {
@@ -482,10 +495,10 @@ impl<'a> Run<'_, 'a> {
         // A constructor that is called again assigns the fields that nothing else does.
         let is_remade = lists("__init__ __post_init__", function.name())
             && !receiver.is_some_and(|it| it.atoms().all(|it| it.name.as_deref() == Some(NEW)));
-        let spells_stores = module.author == Author::Project && !is_remade && !module.facts.assigns_any;
+        let spells_stores = is_own && !is_remade && !module.facts.assigns_any;
         self.run_callee(if spells_stores { Effect::Call } else { Effect::Handover })?;
         let Some((guarded, first)) = world.seen_as(result, world.builtin("TypeGuard")).zip(passed.first()) else {
-            return self.result(result);
+            return if is_own { self.fresh(result) } else { self.result(result) };
         };
         let holds = self.test(&first.value, &mut |this, atom| {
             let members = this.members(&guarded[0]);

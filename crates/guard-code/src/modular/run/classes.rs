@@ -34,6 +34,11 @@ impl<'a> Run<'_, 'a> {
             let receiver = self.made(Ty::Class(class), None).into();
             return self.invoke(id, Some(&receiver), args);
         }
+        let is_made_otherwise =
+            |&heir: &ClassId| world.class(heir).defines("__init__") || world.lineage(heir).record.is_some();
+        for heir in world.heirs(class).into_iter().filter(|_| !is_exact).filter(is_made_otherwise) {
+            self.construct(&world.instance(heir), true, args)?;
+        }
         let is_own = |name: &str| matches!(world.member(class, name), Member::Method(id) if world.module(world.function(id).scope.module).author != Author::Library);
         let is_exception = world.is_a(made, "BaseException")
             && !is_own("__init__")
@@ -61,7 +66,17 @@ impl<'a> Run<'_, 'a> {
                 self.outside(args, &Ty::None)?;
                 self.may_crash("Exception", format_args!("`{name}` accepts these arguments"))?;
             }
-            _ if lineage.is_altered || is_own("__new__") => drop(self.outside(args, &Ty::None)?),
+            _ if lineage.is_altered || is_own("__new__") => {
+                for name in ["__new__", "__init__", "__post_init__"] {
+                    if let Member::Method(id) = world.member(class, name) {
+                        self.rely_on(id, false)?;
+                    }
+                }
+                self.outside(args, &Ty::None)?;
+                if lineage.classes.iter().any(|it| world.has_own_maker(it.0)) {
+                    return self.unsupported(format_args!("making a `{name}` in the project's own way"));
+                }
+            }
             _ if is_generated => return self.record(class, made, args),
             Member::Method(id) if is_own("__init__") => {
                 if let Some(field) = lineage.classes.iter().find_map(|it| world.read_too_early(it.0).pop()) {
@@ -105,9 +120,14 @@ impl<'a> Run<'_, 'a> {
             return self.doubtful(claim).and_then(|_| self.fresh(made));
         };
         for passed in self.instantiate(dealt, &mut Bindings::new()) {
-            let misfit = self.misfit(&passed.value, &passed.wanted, false);
+            self.note_store(&passed.parameter.name, &passed.value, &passed.wanted);
+            let misfit =
+                if self.rules.is_for_callee() { FALSE } else { self.misfit(&passed.value, &passed.wanted, false) };
             self.unknown_if(misfit, |_| guard_core::Reason::opaque(format!("could not show that {claim}")));
             self.hand_over(&passed.value, &passed.wanted, true);
+        }
+        if let Member::Method(id) = world.member(class, "__post_init__") {
+            self.rely_on(id, true)?;
         }
         if !matches!(world.member(class, "__post_init__"), Member::Missing) {
             self.run_callee(Effect::Call)?;

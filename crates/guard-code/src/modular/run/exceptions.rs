@@ -64,6 +64,7 @@ impl<'a> Run<'_, 'a> {
 
     /// An operation that may raise any exception, run any code and give any value.
     pub(super) fn doubtful(&mut self, claim: impl std::fmt::Display) -> Flow<Val> {
+        self.promises.footprint.is_wild = true;
         self.cause(Effect::Handover)?;
         self.may_crash("Exception", claim)?;
         Ok(self.anything())
@@ -113,7 +114,10 @@ impl<'a> Run<'_, 'a> {
                 }
             };
             (self.state, self.at) = (state, at);
-            self.unknown_if(TRUE, |_| Reason::opaque(message));
+            match self.rules.is_for_callee() {
+                true => self.promises.safety.unknown_if_possible(self.path(), Reason::opaque(message), at),
+                false => self.unknown_if(TRUE, |_| Reason::opaque(message)),
+            }
         }
         self.at = outer;
     }
@@ -125,9 +129,9 @@ impl<'a> Run<'_, 'a> {
             Ty::Class(class) => (Some(*class), true),
             Ty::ClassOf(inner) => (self.world.nominal(inner).map(|it| it.0), false),
             Ty::Instance(class, _) => (Some(*class), false),
-            Ty::Foreign(path) | Ty::Named(path) if self.is_outside(path) || path.ends_with("Error") => {
-                return Ok((base, false));
-            }
+            Ty::Foreign(path) | Ty::Named(path) if self.is_outside(path) => return Ok((base, false)),
+            // Each class of the standard library that has such a name is an exception.
+            Ty::Foreign(path) if path.ends_with("Error") => return Ok((base, false)),
             Ty::Any if self.promised.contains(&atom.id) => return Ok((base, false)),
             _ => (None, false),
         };

@@ -14,6 +14,10 @@ use crate::modular::declared::{Member, World};
 use crate::modular::types::Ty;
 use crate::syntax::{deeper, lists};
 
+/// The special methods that test an object, and those that compare or hash it.
+const TESTS: &str = "__bool__ __len__";
+const COMPARISONS: &str = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __hash__";
+
 impl<'a> Run<'_, 'a> {
     pub(super) fn eval(&mut self, expr: &'a Expr) -> Flow<Val> {
         self.tick()?;
@@ -240,12 +244,12 @@ impl<'a> Run<'_, 'a> {
                             .iter()
                             .all(|it| matches!(self.world.member(*class, it), Member::Missing)) =>
                 {
-                    self.provided(when, &mut |this| this.observe(&atom.ty).map(|()| TRUE))?;
+                    self.provided(when, &mut |this| this.observe(&atom.ty, TESTS).map(|()| TRUE))?;
                     self.fact(atom.id, Fact::Truth)
                 }
                 _ => self.provided(when, &mut |this| {
                     if !this.is_sized(&atom.ty) {
-                        this.observe(&atom.ty)?;
+                        this.observe(&atom.ty, TESTS)?;
                         if let Some(Member::Method(id)) =
                             this.world.nominal(&atom.ty).map(|it| this.world.member(it.0, "__len__"))
                         {
@@ -271,38 +275,46 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
-    /// Whether a value of `ty` may be or hold a `Decimal`, whose signalling NaN refuses to be compared or hashed.
-    fn may_signal(&self, ty: &Ty, seen: &mut Vec<Ty>) -> bool {
-        self.members(ty).into_iter().any(|one| {
-            if seen.contains(&one) {
-                return false;
+    /// The types of what a value of `ty` may be or hold, in a container or in a field of a record.
+    fn classes_within(&self, ty: &Ty) -> Vec<Ty> {
+        let (mut all, mut pending) = (Vec::new(), self.members(ty));
+        while let Some(one) = pending.pop() {
+            if !all.contains(&one) {
+                let fields = self.world.nominal(&one).map(|it| self.world.record_fields(it.0)).unwrap_or_default();
+                let parts = one.parts().into_iter().chain(fields.iter().map(|it| &it.ty));
+                pending.extend(parts.flat_map(|it| self.members(it)));
+                all.push(one);
             }
-            seen.push(one.clone());
-            let fields = self.world.nominal(&one).map(|it| self.world.record_fields(it.0)).unwrap_or_default();
-            matches!(&one, Ty::Foreign(path) if path.starts_with("decimal.") || path.starts_with("numbers."))
-                || one
-                    .parts()
-                    .into_iter()
-                    .chain(fields.iter().map(|it| &it.ty))
-                    .any(|it| deeper(|| self.may_signal(it, seen)))
-        })
+        }
+        all
     }
 
     /// Compares or hashes a value of `ty`.
     pub(super) fn inspect(&mut self, ty: &Ty) -> Flow<()> {
-        if self.may_signal(ty, &mut Vec::new()) {
+        // A signalling NaN refuses to be compared or hashed.
+        let may_signal =
+            |it: &Ty| matches!(it, Ty::Foreign(path) if path.starts_with("decimal.") || path.starts_with("numbers."));
+        if self.classes_within(ty).iter().any(may_signal) {
             self.may_crash("Exception", "no `Decimal` here is a signalling NaN")?;
         }
-        self.observe(ty)
+        self.observe(ty, COMPARISONS)
     }
 
-    /// Runs the special methods that test, compare, hash or show a value of `ty`.
-    pub(super) fn observe(&mut self, ty: &Ty) -> Flow<()> {
+    /// Runs the special `methods` that test, compare, hash or show a value of `ty`.
+    pub(super) fn observe(&mut self, ty: &Ty, methods: &str) -> Flow<()> {
         if self.is_plain(ty, 4) {
             return Ok(());
         }
         if !self.world.is_trusting && self.world.module(World::MAIN).facts.has_hooks {
             return self.unsupported("a special method of a class of this module");
+        }
+        for class in self.classes_within(ty) {
+            if !self.rely_on_special(&class, methods)? {
+                self.may_crash(
+                    "TypeError",
+                    format_args!("Python accepts what the special methods of `{}` return", self.world.shown(&class)),
+                )?;
+            }
         }
         if self.world.any_module(|it| it.has_active_hooks) {
             self.cause(Effect::Call)?;
@@ -337,7 +349,7 @@ impl<'a> Run<'_, 'a> {
     pub(super) fn awaited(&mut self, value: &Val) -> Flow<Val> {
         let value = self.promise(value);
         self.split(&value, &mut |this, atom| match this.items_as(&atom.ty, "Awaitable") {
-            Some(args) => this.run_callee(Effect::Call).and_then(|()| this.result(&args[0])),
+            Some(args) => this.run_callee(Effect::Call).and_then(|()| this.fresh(&args[0])),
             None if let Some(result) = this.special(atom, "__await__", &Args::default()) => {
                 result.and_then(|_| this.result(&Ty::Any))
             }

@@ -7,9 +7,9 @@ use guard_smt::Term;
 use super::Run;
 use super::heap::MUTABLE;
 use super::value::{Val, nesting};
-use crate::modular::declared::{Member, Record};
-use crate::modular::types::{Bindings, ClassId, Ty};
-use crate::syntax::lists;
+use crate::modular::declared::{Member, Parameter, Record, Signature};
+use crate::modular::types::{Bindings, ClassId, FunctionId, Ty};
+use crate::syntax::{Passing, lists};
 
 /// Types are compared no deeper than this. Below it, a strict fit fails.
 const DEEPEST: usize = 8;
@@ -54,6 +54,10 @@ impl Run<'_, '_> {
             (_, Ty::Text(_) | Ty::Number(_)) => !is_strict && world.sort(actual) == world.sort(wanted),
             (Ty::Tuple(a), Ty::Tuple(b)) => all_fit(a, b),
             (_, Ty::Tuple(_)) => !is_strict && world.is_a(actual, "tuple"),
+            (Ty::Callable(Some(own), _), Ty::Callable(Some(given), _)) => own.len() == given.len(),
+            (Ty::Function(id, receiver), Ty::Callable(Some(given), _)) => {
+                self.takes(*id, receiver.is_some(), given, depth)
+            }
             (Ty::Function(..) | Ty::Class(_) | Ty::ClassOf(_) | Ty::Callable(..), Ty::Callable(..)) => true,
             (_, Ty::Callable(..)) => class.is_some_and(|it| !matches!(world.member(it, "__call__"), Member::Missing)),
             (Ty::Class(own), Ty::ClassOf(inner)) => {
@@ -79,6 +83,22 @@ impl Run<'_, '_> {
             },
             _ => false,
         }
+    }
+
+    /// Whether the function `id`, which has its receiver if it `is_bound`, takes arguments of the types `given` by position.
+    fn takes(&self, id: FunctionId, is_bound: bool, given: &[Ty], depth: usize) -> bool {
+        let takes_them = |signature: &Signature<'_>| {
+            let params = signature.parameters.get(usize::from(is_bound)..).unwrap_or_default();
+            let places =
+                params.iter().take_while(|it| matches!(it.passing, Passing::Position | Passing::Either)).count();
+            let is_optional =
+                |it: &Parameter| it.has_default || matches!(it.passing, Passing::Rest | Passing::Keywords);
+            (given.len() <= places || signature.parameters.iter().any(|it| it.passing == Passing::Rest))
+                && params[given.len().min(places)..].iter().all(is_optional)
+                && given.iter().zip(&params[..places]).all(|(given, it)| self.fits_within(given, &it.ty, false, depth))
+        };
+        let all = self.world.signatures(id);
+        all.is_empty() || all.iter().any(takes_them)
     }
 
     /// Whether `actual` has each member that `protocol` itself declares.
@@ -163,6 +183,10 @@ impl Run<'_, '_> {
         self.budget.watchdog().charge();
         let wanted = wanted.erased();
         for one in self.members(actual) {
+            // Whoever gets a function may call it.
+            if let (Ty::Function(id, _), true) = (&one, escapes && self.world.is_trusting) {
+                let _ = self.rely_on(*id, true);
+            }
             let fitting = wanted.members().iter().find(|it| !matches!(it, Ty::Site(_)) && self.fits(&one, it, false));
             let site = wanted.members().iter().find_map(|it| if let Ty::Site(site) = it { Some(*site) } else { None });
             if let Some(site) = site {

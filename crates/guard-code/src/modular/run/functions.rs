@@ -8,19 +8,24 @@ use rustpython_ruff_python_ast::{self as py, Expr, Stmt};
 use rustpython_ruff_text_size::Ranged;
 
 use super::heap::Effect;
-use super::paths::Jump;
+use super::paths::{Jump, State};
 use super::value::Val;
-use super::{Dead, Flow, Run};
+use super::{Flow, Ledger, Promises, Run};
 use crate::assumptions::Assumed;
-use crate::logic::{FALSE, TRUE};
-use crate::modular::declared::{Role, Scope, World, written};
+use crate::logic::FALSE;
+use crate::modular::declared::{Scope, written};
 use crate::modular::types::{FunctionId, Ty};
+use crate::program::Role;
 use crate::project::{Bindings, Mentions};
 use crate::syntax::{Name, Passing, deeper};
 
 /// A function, a lambda or a comprehension that is under way.
 pub struct Frame<'a> {
     pub scope: Scope<'a>,
+    /// There is none for a lambda or a comprehension.
+    pub function: Option<FunctionId>,
+    /// For a type guard, its first argument and the type that it says that has.
+    pub guard: Option<(Val, Ty)>,
     pub variables: Vec<&'a str>,
     pub globals: Vec<&'a str>,
     /// What its results must be, if they are checked.
@@ -61,21 +66,29 @@ impl<'a> Run<'_, 'a> {
     }
 
     /// Runs the checked function on any arguments.
-    pub fn check(&mut self, id: FunctionId) {
+    pub fn check(mut self, id: FunctionId) -> Result<(Ledger, Promises), Reason> {
         let (function, decoration) = (self.world.function(id), self.world.decoration(id));
         self.at = function.def.name.range;
-        self.ledger.must_be_impossible(FALSE, "no exception escapes".to_owned(), self.at);
+        for ledger in [&mut self.ledger, &mut self.promises.result, &mut self.promises.safety] {
+            ledger.must_be_impossible(FALSE, "no exception escapes".to_owned(), self.at);
+            ledger.over_approximate();
+        }
         self.shared = Mentions::of(&function.def.body).nonlocals.into_iter().collect();
         self.grant(Assumed::Declarations);
         let own = function.scope.class.map(|class| self.world.own_instance(class).erased());
         let receiver = match decoration.role {
             Role::Static => None,
             Role::OfClass => own.map(|it| Ty::ClassOf(it.into())),
-            Role::Method | Role::Property | Role::Cached | Role::Setter => own,
+            Role::Method | Role::Property | Role::Setter => own,
         };
         let _ = self.enter(id, receiver);
         let exits = mem::take(&mut self.exits);
         self.settle(exits);
+        if !self.rules.is_for_callee() {
+            (self.state, self.at) = (State::default(), function.def.name.range);
+            let _ = self.confirm_inferences();
+        }
+        self.halt.map_or(Ok((self.ledger, self.promises)), Err)
     }
 
     fn enter(&mut self, id: FunctionId, mut receiver: Option<Ty>) -> Flow<()> {
@@ -92,11 +105,17 @@ impl<'a> Run<'_, 'a> {
         let mut variables: Vec<&'a str> = bindings.bound.iter().copied().filter(|name| bindings.owns(name)).collect();
         variables.extend(def.parameters.iter().map(|it| it.name().as_str()));
         variables.iter().for_each(|name| drop(self.state.variables.remove(*name)));
-        let is_checked = self.world.is_trusting && !bindings.yields && !is_placeholder(&def.body);
+        let is_interface = decoration.is_abstract || scope.class.is_some_and(|it| self.world.lineage(it).is_protocol);
+        let is_excused = is_placeholder(&def.body) && (is_interface || !self.rules.is_for_callee());
+        let is_checked = self.world.is_trusting && !bindings.yields && !is_excused;
         let result = def.returns.as_deref().filter(|_| is_checked).map(|it| self.world.annotated(it, scope));
-        let result = result.map(|it| if self.world.is_a(&it, "TypeGuard") { self.world.of("bool", []) } else { it });
+        let guarded = result.as_ref().and_then(|it| self.world.seen_as(it, self.world.builtin("TypeGuard")));
+        let mut guarded = guarded.map(|args| args[0].clone());
+        let result = if guarded.is_some() { Some(self.world.of("bool", [])) } else { result };
         self.frames.push(Frame {
             scope,
+            function: Some(id),
+            guard: None,
             variables,
             globals: bindings.globals.into_iter().collect(),
             result,
@@ -115,8 +134,10 @@ impl<'a> Run<'_, 'a> {
                 if decoration.hashes && own.is_none() {
                     self.hash(&value)?;
                 }
-                if let (Some(frame), Some(_)) = (self.frames.last_mut(), own) {
-                    frame.receiver = Some(value.clone());
+                match (self.frames.last_mut(), own) {
+                    (Some(frame), Some(_)) => frame.receiver = Some(value.clone()),
+                    (Some(frame), None) if let Some(ty) = guarded.take() => frame.guard = Some((value.clone(), ty)),
+                    (Some(_), None) | (None, _) => {}
                 }
                 self.store(&param.name, value)?;
             }
@@ -142,14 +163,11 @@ impl<'a> Run<'_, 'a> {
     pub(super) fn returns(&mut self, value: &Val) -> Flow<()> {
         let declared = self.frame().result.clone();
         if let Some(declared) = &declared {
-            let misfit = self.misfit(value, declared, false);
-            self.unknown_if(misfit, |this| {
-                Reason::opaque(format!(
-                    "could not show that the result is of its declared type `{}`",
-                    this.world.shown(declared)
-                ))
-            });
+            self.vouch(value, declared);
+            let misfit = if self.rules.is_for_callee() { FALSE } else { self.misfit(value, declared, false) };
+            self.unknown_if(misfit, |this| this.wrong_result(declared));
         }
+        self.vouch_for_return(value);
         if self.frames.len() > 1 {
             self.hand_over(value, &declared.unwrap_or(Ty::Any), true);
         }
@@ -225,6 +243,7 @@ impl<'a> Run<'_, 'a> {
     pub(super) fn define(&mut self, def: &'a py::StmtFunctionDef) -> Flow<()> {
         let around = Scope { class: None, ..self.frames[0].scope };
         let id = self.world.function_of(around, def, vec![def]);
+        self.inner.push(id);
         for decorator in &def.decorator_list {
             self.eval(&decorator.expression)?;
             self.run_callee(Effect::Call)?;
@@ -251,7 +270,15 @@ impl<'a> Run<'_, 'a> {
     pub(super) fn scoped<T>(&mut self, variables: Vec<&'a str>, work: &mut dyn FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
         let outer: Vec<_> = variables.iter().map(|&name| (name, self.state.variables.remove(name))).collect();
         let (scope, mark) = (Scope { function: None, ..self.frame().scope }, self.exits.len());
-        self.frames.push(Frame { scope, variables, globals: Vec::new(), result: None, receiver: None });
+        self.frames.push(Frame {
+            scope,
+            function: None,
+            guard: None,
+            variables,
+            globals: Vec::new(),
+            result: None,
+            receiver: None,
+        });
         let result = work(self);
         self.frames.pop();
         for state in self.exits[mark..].iter_mut().map(|exit| &mut exit.state).chain([&mut self.state]) {
@@ -305,36 +332,12 @@ impl<'a> Run<'_, 'a> {
             .rev()
             .find_map(|it| Some(self.world.annotated(it.scope.function?.returns.as_deref()?, it.scope)));
         let item = declared.and_then(|it| self.world.nominal(&it)?.1.first().cloned());
-        self.hand_over(value, &item.unwrap_or(Ty::Any), true);
+        let item = item.unwrap_or(Ty::Any);
+        self.vouch(value, &item);
+        self.vouch_for_yield();
+        self.hand_over(value, &item, true);
         self.run_callee(Effect::Call)?;
         Ok(self.anything())
-    }
-
-    /// Gives up on a call of `id` that may come back to the checked function.
-    pub(super) fn rule_out_recursion(&mut self, id: FunctionId, receiver: Option<&Val>) -> Flow<()> {
-        let (callee, own) = (self.world.function(id), self.frames[0].scope);
-        let Some(def) = own.function.filter(|_| callee.scope.module == World::MAIN) else { return Ok(()) };
-        let is_on_self = receiver.is_none_or(|it| {
-            self.frames[0]
-                .receiver
-                .as_ref()
-                .is_some_and(|own| own.atoms().any(|own| it.atoms().any(|it| it.id == own.id)))
-        });
-        let is_related = own.class.is_none() || callee.scope.class.is_none() || is_on_self;
-        let is_inherited = callee.def.name.id == def.name.id && callee.scope.class != own.class;
-        let may_come_back =
-            is_related && !is_inherited && self.world.module(World::MAIN).facts.may_call(callee.name(), &def.name);
-        if !std::ptr::eq(callee.def, def) && !may_come_back {
-            return Ok(());
-        }
-        if self.rules.terminates {
-            self.unknown_if(TRUE, |_| {
-                Reason::bound(format!("could not show that the recursion through `{}` ends", callee.name()))
-            });
-            return Err(Dead);
-        }
-        self.grant(Assumed::RecursionEnds(self.rules.line(def.name.range)));
-        Ok(())
     }
 }
 

@@ -185,25 +185,42 @@ impl Run<'_, '_> {
         self.state.cells.retain(|cell| cell.exposure < Exposure::Anybody);
     }
 
+    /// Gives up if to resize a container of type `changed` may disturb a loop.
+    pub(super) fn resize(&mut self, changed: &Ty) -> Flow<()> {
+        let resized = &mut self.promises.footprint.resized;
+        if !changed.has(&|it| matches!(it, Ty::Site(_))) && !resized.contains(changed) {
+            resized.push(changed.clone());
+        }
+        let suspects: Vec<&Ty> =
+            self.iterating.iter().map(|it| &it.ty).filter(|it| self.may_share(changed, it)).collect();
+        let is_declared = |ty: &Ty| !ty.has(&|part| matches!(part, Ty::Site(_) | Ty::Any));
+        let may_be_it = |it: &&Ty| {
+            // An iterator may draw on any container, and one on a list goes on if that is resized.
+            let may_draw = !self.is_sized(it) && self.world.sort(changed) != "list";
+            may_draw
+                || !is_declared(it)
+                || !is_declared(changed)
+                || self.fits(changed, it, true)
+                || self.fits(it, changed, true)
+        };
+        if suspects.iter().any(may_be_it) {
+            return self.unsupported("changing a container while a loop may be going through it");
+        }
+        if !suspects.is_empty() {
+            self.grant(Assumed::DistinctObjects);
+        }
+        Ok(())
+    }
+
+    /// Whether a loop is going through a dict, a set or a deque that other code can reach, and that must keep its size.
+    pub(super) fn is_loop_exposed(&self) -> bool {
+        self.iterating.iter().any(|it| self.minds_resizing(&it.ty) && self.private_site(&it.ty).is_none())
+    }
+
     /// Does `effect`, and gives up if that may disturb a loop.
     pub(super) fn cause(&mut self, effect: Effect) -> Flow<()> {
         match &effect {
-            Effect::Change(changed, _) => {
-                let suspects: Vec<Ty> =
-                    self.iterating.iter().map(|it| it.ty.clone()).filter(|it| self.may_share(changed, it)).collect();
-                let is_declared = |ty: &Ty| !ty.has(&|part| matches!(part, Ty::Site(_) | Ty::Any));
-                if suspects.iter().any(|it| {
-                    !is_declared(it)
-                        || !is_declared(changed)
-                        || self.fits(changed, it, true)
-                        || self.fits(it, changed, true)
-                }) {
-                    return self.unsupported("changing a container while a loop may be going through it");
-                }
-                if !suspects.is_empty() {
-                    self.grant(Assumed::DistinctObjects);
-                }
-            }
+            Effect::Change(changed, _) => self.resize(changed)?,
             Effect::Call | Effect::Handover => {
                 if !self.iterating.is_empty() {
                     self.grant(Assumed::Undisturbed);

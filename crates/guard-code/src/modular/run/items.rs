@@ -43,7 +43,10 @@ impl<'a> Run<'_, 'a> {
         let (bindings, is_believed) =
             (self.world.bindings(class, &args), self.world.is_trusting || self.world.author(class) != Author::Project);
         let field = |it: Parameter| Parameter {
-            ty: if is_believed { it.ty.with(&bindings) } else { Ty::Any },
+            ty: match it.ty.with(&bindings) {
+                ty if is_believed && !self.plan.tainted.contains(&ty) => self.unless_spoilt(&it.name, ty),
+                _ => Ty::Any,
+            },
             has_default: it.has_default || !is_believed,
             ..it
         };
@@ -135,11 +138,12 @@ impl<'a> Run<'_, 'a> {
 
     /// Puts `value` among the items of a container, which are declared to be `held`.
     pub(super) fn admit(&mut self, value: &Val, held: &Ty) {
+        self.note_item(value, held);
         let misfit = self.misfit(value, held, true);
         if self.is_possible(misfit) {
             self.taint(held);
         }
-        if !self.plan.tainted.contains(held) || self.world.is_trusting {
+        if !self.rules.is_for_callee() && (!self.plan.tainted.contains(held) || self.world.is_trusting) {
             let misfit = self.misfit(value, held, false);
             let message =
                 |this: &Self| format!("could not show that an item keeps to its type `{}`", this.world.shown(held));

@@ -217,6 +217,7 @@ impl<'a> Run<'_, 'a> {
                     misfits.push(t.bool(fields.is_none() && !self.is_foreign(one)));
                     for (change, fields) in all[1..].iter().flat_map(|it| Some(it).zip(fields.as_ref())) {
                         let field = fields.iter().find(|it| it.name == change.parameter.name);
+                        field.into_iter().for_each(|it| self.note_store(&it.name, &change.value, &it.ty));
                         misfits.push(field.map_or(TRUE, |it| self.misfit(&change.value, &it.ty, false)));
                     }
                 }

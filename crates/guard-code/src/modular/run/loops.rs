@@ -38,7 +38,9 @@ impl<'a> Run<'_, 'a> {
         self.items_as(ty, protocol).map(|args| args[0].clone()).or_else(|| {
             let Member::Method(id) = world.member(world.nominal(ty)?.0, method) else { return None };
             let owner = world.function(id).scope.class?;
-            let bindings = world.bindings(owner, &self.arguments_as(ty, owner)?);
+            let mut bindings = world.bindings(owner, &self.arguments_as(ty, owner)?);
+            // The project's method is not shown to keep to a type parameter.
+            bindings.iter_mut().filter(|_| world.has_own_method(owner, method)).for_each(|it| it.1 = Ty::Any);
             let result = world.signatures(id).first().map_or(Ty::Any, |it| it.result.with(&bindings));
             Some(self.items_as(&result, protocol).map_or(Ty::Any, |args| args[0].clone()))
         })
@@ -67,10 +69,31 @@ impl<'a> Run<'_, 'a> {
         Ok(all)
     }
 
+    /// Whether the project's own code says when an iterator of `ty` ends.
+    fn steps_itself(&self, ty: &Ty) -> bool {
+        let steps = |class| ["__next__", "__anext__"].iter().any(|name| self.world.has_own_method(class, name));
+        self.world.nominal(ty).is_some_and(|it| steps(it.0))
+    }
+
     /// Takes items from `source`, which may run the code of a generator.
     pub(super) fn draw(&mut self, source: &Val) -> Flow<()> {
         let is_inert =
             |atom: &Atom| matches!(atom.ty, Ty::Class(_) | Ty::None) || (lists(INERT, self.world.sort(&atom.ty)));
+        for ty in source.atoms().map(|it| &it.ty) {
+            if lists("Iterable Iterator Generator", self.world.sort(ty)) && self.is_loop_exposed() {
+                return self.unsupported("reading a generator, which may change what a loop is going through,");
+            }
+            let has_own = self.world.nominal(ty).is_some_and(|it| self.world.has_own_method(it.0, "__iter__"));
+            if !self.rely_on_special(ty, if has_own { "__iter__" } else { "__iter__ __aiter__ __getitem__" })? {
+                self.may_crash("TypeError", "`__iter__` gives an iterator of the declared items")?;
+            }
+            if self.steps_itself(ty) && self.rules.terminates {
+                let message = format!("could not show that a `{}` comes to an end", self.world.shown(ty));
+                self.unknown_if(TRUE, |_| Reason::bound(message));
+            } else if self.steps_itself(ty) {
+                self.grant(Assumed::CalleesEnd);
+            }
+        }
         match source.atoms().all(is_inert) {
             true => Ok(()),
             false => self.run_callee(Effect::Call),
@@ -118,10 +141,12 @@ impl<'a> Run<'_, 'a> {
             self.start_iterating(&atom.into());
         }
         let sources = self.iterating.split_off(depth);
-        sources.iter().any(|it| {
-            ["Mapping", "AbstractSet"].iter().any(|class| self.world.is_a(&it.ty, class))
-                || self.world.sort(&it.ty) == "deque"
-        })
+        sources.iter().any(|it| self.minds_resizing(&it.ty))
+    }
+
+    /// Whether an iterator over a container of `ty` raises once that has changed its size.
+    pub(super) fn minds_resizing(&self, ty: &Ty) -> bool {
+        ["Mapping", "AbstractSet"].iter().any(|class| self.world.is_a(ty, class)) || self.world.sort(ty) == "deque"
     }
 
     /// The next item of `source`, which has items of the type `ty`.
@@ -248,7 +273,7 @@ impl<'a> Run<'_, 'a> {
             self.unknown_if(TRUE, |_| reason);
             self.at = outer;
         } else {
-            self.grant(Assumed::LoopEnds(self.rules.line(stmt.range)));
+            self.grant(self.rules.ending(stmt.range, Assumed::LoopEnds));
         }
         let (mut guard, mut body) =
             (|this: &mut Self| this.condition(&stmt.test), |this: &mut Self| this.block(&stmt.body));

@@ -20,6 +20,7 @@ mod loops;
 mod operators;
 mod paths;
 mod patterns;
+mod promises;
 mod statements;
 mod text;
 mod value;
@@ -33,10 +34,12 @@ use self::exceptions::Raised;
 use self::functions::Frame;
 use self::heap::Effect;
 use self::paths::{Exit, State};
+pub use self::promises::{Footprint, Promises};
 use self::value::{Atom, Fact};
 use super::Rules;
+use super::callees::Callees;
 use super::declared::World;
-use super::types::Ty;
+use super::types::{FunctionId, Ty};
 use crate::assumptions::Assumed;
 use crate::logic::Logic;
 use crate::syntax::Name;
@@ -58,6 +61,8 @@ pub struct Plan {
     escaped: FxHashMap<u32, u32>,
     /// The declared types of items, among which the function has put a value that is not known to be one.
     tainted: FxHashSet<Ty>,
+    /// The fields and the globals that may hold something outside their declared types.
+    spoilt: FxHashSet<Name>,
     /// What the turns of each loop do, and under the key 0 what the inner functions do.
     effects: FxHashMap<u32, Vec<Effect>>,
     pub has_grown: bool,
@@ -66,12 +71,16 @@ pub struct Plan {
 pub struct Run<'r, 'a> {
     t: &'r Logic,
     world: &'r World<'a>,
-    rules: &'r Rules<'a>,
+    rules: &'r Rules<'r>,
+    callees: &'r Callees<'r>,
     budget: &'r Budget,
     plan: &'r mut Plan,
-    pub ledger: Ledger,
+    ledger: Ledger,
+    promises: Promises,
+    /// The functions that are defined inside the one under way, and so are part of it.
+    inner: Vec<FunctionId>,
     /// Why the whole pass has ended early.
-    pub halt: Option<Reason>,
+    halt: Option<Reason>,
     fuel: u32,
     /// The node being run.
     at: TextRange,
@@ -111,17 +120,20 @@ impl<'r, 'a> Run<'r, 'a> {
     pub fn new(
         t: &'r Logic,
         world: &'r World<'a>,
-        rules: &'r Rules<'a>,
-        budget: &'r Budget,
+        rules: &'r Rules<'r>,
+        callees: &'r Callees<'r>,
         plan: &'r mut Plan,
     ) -> Self {
         Self {
             t,
             world,
             rules,
-            budget,
+            callees,
+            budget: &callees.cx.budget,
             plan,
             ledger: Ledger::default(),
+            promises: Promises::default(),
+            inner: Vec::new(),
             halt: None,
             fuel: 200_000,
             at: TextRange::default(),

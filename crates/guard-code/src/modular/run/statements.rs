@@ -10,8 +10,8 @@ use super::paths::Jump;
 use super::value::{Atom, Val};
 use super::{Flow, Run};
 use crate::assumptions::Assumed;
-use crate::logic::TRUE;
-use crate::modular::declared::{Meaning, World};
+use crate::logic::{FALSE, TRUE};
+use crate::modular::declared::Meaning;
 use crate::modular::types::{ModuleId, Ty};
 use crate::program::{Provenance, provenance};
 use crate::project::imports;
@@ -97,7 +97,7 @@ impl<'a> Run<'_, 'a> {
         for import in imports(stmt) {
             let path =
                 import.member.map_or_else(|| import.module.to_owned(), |member| format!("{}.{member}", import.module));
-            let meanings = self.world.import(World::MAIN, import);
+            let meanings = self.world.import(self.world.checked(), import);
             match provenance(&path) {
                 _ if meanings.is_empty() => self.crash_if(TRUE, "ImportError", format_args!("`{path}` exists"))?,
                 Provenance::Standard if import.level == 0 => {}
@@ -127,7 +127,7 @@ impl<'a> Run<'_, 'a> {
         let root = crate::project::root(expr);
         let is_global = !root.is_empty() && !self.is_variable(root) && self.world.is_bound(root);
         if is_global {
-            self.world.path(expr, crate::modular::declared::Scope::of(World::MAIN))
+            self.world.path(expr, crate::modular::declared::Scope::of(self.world.checked()))
         } else {
             Name::default()
         }
@@ -138,7 +138,7 @@ impl<'a> Run<'_, 'a> {
             if !self.world.is_bound(name) {
                 self.may_crash("NameError", format_args!("`{name}` is defined when the code runs"))?;
             }
-            return self.global(World::MAIN, name, &self.world.global(World::MAIN, name));
+            return self.global(self.world.checked(), name, &self.world.global(self.world.checked(), name));
         }
         let value = self.state.variables.get(name).cloned().unwrap_or_else(Val::unbound);
         let is_unbound = value.when(self.t, |it| *it == Ty::Unbound);
@@ -165,12 +165,12 @@ impl<'a> Run<'_, 'a> {
             meanings.iter().any(|it| matches!(it, Meaning::Variable { annotation: None, value: None, module: _ }));
         match self.world.value(meanings) {
             Ty::Named(path) if path == "__name__" || path == "__file__" => Ok(self.string()),
-            Ty::Named(path) if path == "typing.TYPE_CHECKING" => Ok(self.boolean(crate::logic::FALSE)),
+            Ty::Named(path) if path == "typing.TYPE_CHECKING" => Ok(self.boolean(FALSE)),
             ty @ (Ty::Function(..) | Ty::Class(_) | Ty::Module(_)) => Ok(self.made(ty, None).into()),
             ty => {
                 self.grant(Assumed::Constants);
                 let exposure = if is_assigned { Exposure::Anybody } else { Exposure::Nobody };
-                self.read(&namespace(module), Part::Field(Name::new(name)), exposure, &ty)
+                self.read(&namespace(module), Part::Field(Name::new(name)), exposure, &self.unless_spoilt(name, ty))
             }
         }
     }
@@ -184,16 +184,18 @@ impl<'a> Run<'_, 'a> {
             self.state.variables.insert(Name::new(name), value);
             return Ok(());
         }
-        let declared = self.world.value(&self.world.global(World::MAIN, name));
+        let declared = self.world.value(&self.world.global(self.world.checked(), name));
         self.keep_to(&value, &declared, name);
         self.cause(Effect::Assignment(Name::new(name)))?;
-        self.write(&namespace(World::MAIN), Part::Field(Name::new(name)), Exposure::Anybody, value);
+        self.write(&namespace(self.world.checked()), Part::Field(Name::new(name)), Exposure::Anybody, value);
         Ok(())
     }
 
     /// Puts `value` in a field or a global `name`, from which other code will take it for a `declared`.
     pub(super) fn keep_to(&mut self, value: &Val, declared: &Ty, name: &str) {
-        let misfit = self.misfit(value, declared, !self.world.is_trusting);
+        self.note_store(name, value, declared);
+        let is_strict = !self.world.is_trusting;
+        let misfit = if self.rules.is_for_callee() { FALSE } else { self.misfit(value, declared, is_strict) };
         self.unknown_if(misfit, |this| {
             Reason::opaque(format!("could not show that `{name}` keeps to its type `{}`", this.world.shown(declared)))
         });

@@ -31,7 +31,7 @@ impl<'a> Run<'_, 'a> {
         if !self.members(ty).iter().all(|it| *it == Ty::None || self.world.sort(it) == "str") {
             self.grant(Assumed::DigitLimit);
         }
-        self.observe(ty)
+        self.observe(ty, "__str__ __repr__ __format__")
     }
 
     /// Formats `value` by `spec`, which is nothing if it is worked out.
