@@ -129,7 +129,7 @@ fn an_ordinary_input_is_listed_before_an_extreme_one() {
 fn the_cache_follows_an_edit_of_an_imported_module() {
     let folder = project(&[
         ("app/__init__.py", ""),
-        ("app/users.py", "def find() -> str: ...\n"),
+        ("app/users.py", "def find() -> str: return ''\n"),
         ("app/view.py", "from .users import find\ndef show() -> str: return find().upper()\n"),
     ]);
     let first = guard(folder.path(), &[".", "--json"]);
