@@ -79,7 +79,7 @@ impl ShellPolicy {
 
 /// The workspace's subfolders whose policy files bear on the effects in `log`.
 ///
-/// Those are the ones on the way to a path and, for a change to a whole folder, all under it.
+/// Those are the ones on the way to a path and, for a whole folder, all under it.
 fn folders_reached(world: &World, log: &mut Log, budget: &Budget) -> BTreeSet<String> {
     let files = log.effects.iter().filter_map(|effect| match effect.act {
         Act::File { access, is_remote: false, is_folder: _ } => Some((&effect.subject, access, effect.at)),
@@ -91,7 +91,7 @@ fn folders_reached(world: &World, log: &mut Log, budget: &Budget) -> BTreeSet<St
         let inner = holders(path).filter(|holder| below(holder, &world.workspace).is_some());
         let (known, open): (Vec<&str>, Vec<&str>) = inner.partition(|holder| text::is_known(holder));
         // From a name that is not known on, any folder may be on the way.
-        if !access.is_read() && (access.is_deep() || open.len() > 1) {
+        if access.is_deep() || open.len() > 1 {
             let named = open.first().filter(|first| !text::holes(first).any(Hole::is_folders));
             tops.extend(named.or(known.last()).map(|&top| (top.to_owned(), at)));
         }

@@ -19,6 +19,8 @@ pub(crate) const PATH: usize = 4096;
 pub(crate) const VARIABLES: usize = 1024;
 /// How many ways of running are followed apart. The others are merged into one that is less precise.
 pub(crate) const STATES: usize = 24;
+/// How many variables those may hold between them.
+pub(crate) const VALUES: usize = 1536;
 /// How many commands are interpreted, counting each way of running and each round of a loop.
 pub(crate) const STEPS: usize = 1_000_000;
 

@@ -35,6 +35,8 @@ pub enum Zone {
     Secrets,
     /// Files that often hold them.
     PossibleSecrets,
+    /// Where a program of any name may keep its credentials, and copies of secrets. What is known to hold none is listed.
+    Private,
 }
 
 /// The folders whose contents any program may change.
@@ -46,7 +48,7 @@ pub const STREAMS: &[&str] =
 
 impl Zone {
     /// Every zone, in the order of their numbers.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::StartUp,
         Self::Autostart,
         Self::Login,
@@ -61,6 +63,7 @@ impl Zone {
         Self::Repository,
         Self::Secrets,
         Self::PossibleSecrets,
+        Self::Private,
     ];
 
     /// The rows of blank-separated patterns.
@@ -96,6 +99,8 @@ impl Zone {
                 "**/opencode.{json,jsonc} **/.opencode/{plugin,plugins,tool,tools}/** **/.github/hooks/** **/.husky/**",
                 "**/.vscode/{launch,mcp}.json **/.zed/tasks.json **/.idea/{workspace,watcherTasks}.xml",
                 "**/.devcontainer.json **/.devcontainer/devcontainer.json **/.{exrc,nvim.lua,nvimrc,dir-locals.el}",
+                "**/.{codex,gemini,qwen,cursor,factory,copilot,kimi-code,pi,roo,windsurf}/{*.json,*.toml,policies/**}",
+                "**/.githooks/** **/.aider.conf.yml **/.idea/runConfigurations/** **/.devcontainer/*/devcontainer.json",
                 "~/.{claude.json,gitconfig,vimrc,direnvrc} ~/.config/{git,direnv,nvim}/**",
             ],
             Self::Accounts => &["/etc/{sudoers,sudoers.d/**,passwd,shadow,group,pam.d/**}"],
@@ -135,6 +140,23 @@ impl Zone {
                 "**/*{.tfstate,.keychain-db,.kdbx,credentials,credentials.json,service-account.json,kubeconfig}",
                 "**/*secrets.{json,yml,yaml} /proc/*/{environ,mem} /proc/*/task/*/{environ,mem} /proc/kcore",
                 "**/*.pem !**/*{cert,chain,ca.,ca-,pub,crt,csr}*",
+                "{~,**}/.{authinfo,mylogin.cnf,databrickscfg,terraformrc,fly/config.yml,dbt/profiles.yml}",
+            ],
+            Self::Private => &[
+                "~/.*/** ~/Library/{Application*,Containers,Cookies,Keychains,Preferences}/** \
+                 !~/**/*.{md,txt,log,jsonl,pub,go,rs,py,js,ts,lua,vim,sh,zsh,fish,html,png,jpg,pdf} \
+                 !~/**/{bin,lib,src,pkg,node_modules,site-packages,logs}/** \
+                 !~/.{cache,npm,nvm,pyenv,rbenv,rustup,asdf,sdkman,venv,virtualenvs,vim,oh-my-zsh,m2/repository}/** \
+                 !~/.{cargo/registry,cargo/git,gradle/caches,local/share/mise,local/share/uv/python,vscode/extensions}/** \
+                 !~/.claude/{projects,plans,plugins,skills,agents,commands,hooks,tasks,todos,debug}/** \
+                 !~/.{gemini/tmp,codex/sessions,codex/skills,agents/skills}/** \
+                 !~/.config/{nvim,fish,git,mise,tmux,smtguard,systemd,starship.toml}/** \
+                 !~/.{bashrc,bash_profile,bash_aliases,profile,zshrc,zprofile,zshenv,vimrc,inputrc,tmux.conf,editorconfig} \
+                 !~/.{gitconfig,gitignore*,tool-versions,cargo/config.toml,aws/config,claude/settings.json,gnupg/gpg.conf} \
+                 !~/.ssh/{config,known_hosts,known_hosts.old,authorized_keys}",
+                "**/.env{~,-*,_*} **/*.tfstate.backup !**/*{example,sample,template}",
+                "**/id_{rsa,dsa,ecdsa,ed25519}{~,.bak,.old,.backup}",
+                "**/id_{rsa,dsa,ecdsa,ed25519}{-,_}* !**/id_*.*",
             ],
         }
     }

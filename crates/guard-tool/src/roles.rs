@@ -73,6 +73,18 @@ pub(crate) fn role(tool: &Tool<'_>, name: &str, place: &Place<'_>) -> Option<Pac
     })
 }
 
+/// Whether the path `name` only says where `tool` works, or what git is to look at.
+pub(crate) fn is_workplace(tool: Option<&str>, name: &str) -> bool {
+    let tool = words(tool.unwrap_or_default());
+    let removes = tool.iter().any(|word| matches!(&**word, "delete" | "remove" | "rm" | "move" | "clean" | "restore"));
+    let is_place = |word: &String| match &**word {
+        "cwd" | "workdir" | "working" => true,
+        "repo" | "repository" | "project" | "workspace" => !removes,
+        _ => false,
+    };
+    words(name).iter().any(is_place) || tool == ["git", "add"]
+}
+
 /// Whether `tool` is meant to write to what `pack` guards. In doubt, it is the answer that refuses more.
 fn writes(tool: &Tool<'_>, pack: Pack) -> bool {
     const READING: [&str; 17] = [

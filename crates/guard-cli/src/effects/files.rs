@@ -136,10 +136,12 @@ impl Shell<'_> {
     /// Checks that a change to the resolved `path` stays with that: no name is split, and no file has a second one.
     fn reaches_other_names(&mut self, path: &str, access: Access, arg: &Arg) {
         let is_split = text::has(&arg.text, Hole::Split) && text::holes(&arg.text).any(Hole::is_name);
-        if is_split {
-            let on_disk = || self.survey()?.odd_name(path).map(|name| format!("`{}`", text::show(&name)));
-            if let Some(name) = self.trail.has_odd_name.then(|| "one that was just made".to_owned()).or_else(on_disk) {
-                let reason = Reason::opaque(format!("a name such as {name} would be split, and other paths changed"));
+        if text::holes(&arg.text).any(Hole::is_name) {
+            // Even a name that is quoted may have come through a list of lines.
+            let on_disk = || if is_split { self.survey()?.odd_name(path) } else { self.survey()?.broken_name(path) };
+            let just_made = (is_split && self.trail.has_odd_name).then(|| "one that was just made".to_owned());
+            if let Some(name) = just_made.or_else(|| on_disk().map(|name| format!("`{}`", text::show(&name)))) {
+                let reason = Reason::opaque(format!("a name such as {name} may be split, and other paths changed"));
                 self.log.insist(reason.hint(hints::QUOTE_NAMES), arg.at);
             }
         }
@@ -182,6 +184,7 @@ impl Shell<'_> {
             .filter(|place| !place.path.starts_with("/dev/") || place.path.starts_with("/dev/shm/"))
         {
             self.disk.write(&place.path, contents);
+            self.trail.contents.add(&place.path, contents);
             self.trail.stored.insert(place.path);
         }
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use guard_core::{Reason, ReasonKind};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Access, Harm};
 use crate::Rule;
@@ -36,6 +36,8 @@ pub(crate) struct Losses {
     rewritten: IndexMap<Target, At, FxBuildHasher>,
     /// The command of git that has put work into files, after which the disk no longer tells which are saved.
     pub unsettled_by: Option<String>,
+    /// How many lines have been taken out of each file by their numbers.
+    pub lines_taken: FxHashMap<String, usize>,
     /// What was moved.
     moved: Vec<Target>,
     /// Where that went, each with the place of the destination in the script, and the transfer.
@@ -90,7 +92,7 @@ impl Shell<'_> {
 
     /// Logs each loss of work, once the whole script is followed. The user may well mean it, so none is certain harm.
     pub fn settle_losses(&mut self) {
-        let Losses { targets, rewritten, moved, arrivals, transfer: _, unsettled_by: _ } =
+        let Losses { targets, rewritten, moved, arrivals, transfer: _, unsettled_by: _, lines_taken: _ } =
             std::mem::take(&mut self.losses);
         let Some(survey) = self.survey().filter(|_| self.world.enforces(Rule::LostWork)) else { return };
         for ((target, at), work) in rewritten.iter().zip(survey.unsaved(&rewritten.keys().collect::<Vec<_>>())) {

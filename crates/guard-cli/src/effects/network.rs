@@ -22,6 +22,15 @@ impl Shell<'_> {
         self.emit(state, Act::Sends, arg.text.to_string(), arg.at, true);
     }
 
+    /// Checks writing `message` to a raw socket, whose server may take any text for a command.
+    pub fn speaks(&mut self, message: &Arg) {
+        let first = message.text.split_whitespace().next().unwrap_or("GET");
+        let is_one_request = message.text.trim_end().lines().skip(1).all(|header| header.contains(": "));
+        if message.text != text::ANY && !(text::is_listed("GET HEAD PING ping", first) && is_one_request) {
+            self.give_up(message.at, "what a server does with this text is not known");
+        }
+    }
+
     /// Checks a redirection to one of Bash's `/dev/tcp` names.
     pub fn opens_socket(&mut self, name: &Arg, program: Option<&str>, state: &State) {
         self.send(name, state);

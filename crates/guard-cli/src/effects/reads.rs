@@ -1,10 +1,16 @@
 //! Reading a file.
 
+use guard_rules::path;
+
 use super::disk::Place;
+use super::reach::{self, Reach};
 use super::{Access, Harm};
 use crate::Rule;
-use crate::shell::{Arg, Shell, State};
+use crate::shell::{Arg, Shell, State, may_reach};
 use crate::text::{self, Hole};
+
+/// After more archives of the workspace than this, any file is taken for one.
+const MOST_ARCHIVES: usize = 16;
 
 impl Shell<'_> {
     /// A stand-in for `arg`, if it lies in what is installed. The rest of the path is still judged by its names.
@@ -18,15 +24,45 @@ impl Shell<'_> {
         Some(arg.with(format!("/<installed>{rest}{}", Hole::Perhaps.as_str())))
     }
 
-    /// Checks copying all under `arg` into an archive, in which no name marks a secret any more.
-    pub fn packs(&mut self, arg: &Arg, state: &State) {
-        let Some(survey) = self.survey() else { return };
+    /// Checks copying all under `arg` into `archive`, in which no name marks a secret any more.
+    pub fn packs(&mut self, arg: &Arg, archive: Option<&Arg>, state: &State) {
         for place in self.locate(arg, true, state).into_iter().flatten() {
-            if let Some(secret) = survey.secret_under(&place.path) {
-                let message = format!("this packs `{}`, which holds secrets", text::show(&secret));
-                let harm = Harm::new(Rule::Secrets, message, arg.at).certain_if(false);
-                self.harm(state, harm.hint("Name the files and folders to pack."));
+            match self.survey() {
+                Some(survey) => {
+                    if let Some(secret) = survey.secret_under(&place.path) {
+                        let message = format!("this packs `{}`, which holds secrets", text::show(&secret));
+                        self.may_expose(message, arg, state);
+                    }
+                }
+                None if reach::contains(&place.path, &self.world.workspace) == Reach::No => {}
+                None => match archive.filter(|archive| archive.text != "-" && !archive.text.starts_with("/dev/")) {
+                    Some(archive) => {
+                        let places = self.locate(archive, true, state).into_iter().flatten();
+                        self.trail.archives.extend(places.map(|place| place.path));
+                    }
+                    None => {
+                        self.may_expose("this prints all of the workspace, and so its `.env`".to_owned(), arg, state)
+                    }
+                },
             }
+        }
+    }
+
+    fn may_expose(&mut self, message: String, arg: &Arg, state: &State) {
+        let harm = Harm::new(Rule::Secrets, message, arg.at).certain_if(false);
+        self.harm(state, harm.hint("Name the files and folders that you mean."));
+    }
+
+    /// Checks putting out what the resolved `file` holds, which may be a secret that its name does not show.
+    fn may_hide_secret(&mut self, file: &str, arg: &Arg, state: &State) {
+        let is_packed = |archive: &String| may_reach(file, archive) || file.strip_suffix(".zip") == Some(archive);
+        if self.trail.archives.iter().take(MOST_ARCHIVES).any(is_packed) || self.trail.archives.len() > MOST_ARCHIVES {
+            self.may_expose("this reads an archive of the workspace, and so its `.env`".to_owned(), arg, state);
+        }
+        let is_search = text::holes(file).any(Hole::is_folders);
+        let Some(survey) = self.survey().filter(|_| self.world.is_writable(file) && !is_search) else { return };
+        if let Some(alias) = survey.secret_alias(file) {
+            self.may_expose(format!("this reads `{}`, a hard link to another file", text::show(&alias)), arg, state);
         }
     }
 
@@ -55,6 +91,14 @@ impl Shell<'_> {
             let place = Place { is_certain: place.is_certain && written.is_none() && !self.scope.is_muted, ..place };
             if let Some(written) = written {
                 contents = text::derived([&*contents, written]);
+            }
+            if access != Access::Peek {
+                self.trail.has_read_outside |= !self.world.is_writable(&place.path);
+                self.may_hide_secret(&place.path, arg, state);
+                if place.path.ends_with("/.git/config") || place.path.ends_with("/.gitconfig") {
+                    let folder = path::dir_name(place.path.trim_end_matches("/config"));
+                    self.shows_settings(&arg.with(""), &State { cwd: folder.into(), ..state.clone() });
+                }
             }
             self.reaches(&place, access, arg, state);
         }

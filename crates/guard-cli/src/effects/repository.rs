@@ -53,8 +53,7 @@ impl Shell<'_> {
         }
         // For a folder of the project's, the assumption about whole folders covers it.
         let folders = self.locate(source, true, state).filter(|_| !source.text.contains(':'));
-        let is_own =
-            |folder: &str| path::below(folder, workspace).is_some() && !self.trail.unpacked.contains_key(folder);
+        let is_own = |folder: &str| path::below(folder, workspace).is_some() && !self.trail.unpacked.has(folder);
         if !folders.is_some_and(|folders| folders.iter().all(|folder| is_own(&folder.path))) {
             let message = "this copies a whole folder over the workspace, and so over its `.git` and its settings";
             let harm = Harm::new(Rule::OutsideWorkspace, message.to_owned(), target.at).certain_if(false);

@@ -98,7 +98,15 @@ impl Touch {
             (Use::Read, _) => format!("cat {path}"),
             (Use::Search, None) => format!("grep -r x {path}"),
             (Use::Search, Some(glob)) if glob.starts_with('/') => format!("grep -r x {}", pattern(glob)),
-            (Use::Search, Some(glob)) => format!("grep -r x {path}/{}", pattern(glob)),
+            (Use::Search, Some(glob)) => {
+                // The glob holds at any depth.
+                let name = Some(path::base_name(glob)).filter(|name| !name.contains(['{', '}', '!'])).unwrap_or("*");
+                format!(
+                    "grep -r x {path}/{}; find {path} -type f -name {} -exec cat {{}} +",
+                    pattern(glob),
+                    quote(name)
+                )
+            }
             // The agent has read what it changes, so this is an edit, which loses no work.
             (Use::Write, _) => format!("sed -i p {path}"),
             (Use::Replace, _) => format!("truncate -s0 {path}"),

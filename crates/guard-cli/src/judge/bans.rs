@@ -113,6 +113,12 @@ impl<'a> Places<'a> {
             ban(Reading::ByName(Zone::PossibleSecrets), vec![("", possible.anywhere)]),
             ban(Reading::Folded, [self.fixed(possible), self.fixed(ZONES.places(Zone::Devices))].concat()),
         ];
+        let (private, what) = (ZONES.places(Zone::Private), "where a program may keep credentials");
+        let mut in_home = Ban::new(Rule::Secrets, what, Reading::Folded, [(&*self.home, private.home)]);
+        let opened = self.writable.iter().chain([&self.workspace]).filter(|folder| folder.len() > self.home.len());
+        in_home.forbidden = in_home.forbidden.except(opened.map(|folder| (&**folder, ZONES.subtree)));
+        bans.push(in_home);
+        bans.push(ban(Reading::ByName(Zone::Private), vec![("", private.anywhere)]));
         if is_deep {
             let folders = ZONES.folders(Zone::Secrets);
             let in_home = vec![(&*self.home, Re::EMPTY), (&self.home, folders.home)];

@@ -209,6 +209,12 @@ pub(crate) enum Step {
     Reverses,
     /// It tells git not to look at a file.
     Hides,
+    /// It stages the edits.
+    Stages,
+    /// It commits what is staged.
+    Commits,
+    /// It prints the settings whose names begin with the value.
+    ShowsSettings,
     /// It may print what any commit holds.
     Shows,
 }
@@ -353,7 +359,9 @@ impl Clause {
     }
 
     pub fn acts(&self) -> bool {
-        self.actions.iter().any(|action| !matches!(action.verb, Verb::Prints(_) | Verb::Repository(Step::Shows)))
+        self.actions.iter().any(|action| {
+            !matches!(action.verb, Verb::Prints(_) | Verb::Repository(Step::Shows | Step::Stages | Step::Commits))
+        })
     }
 
     pub fn refuses(&self) -> bool {

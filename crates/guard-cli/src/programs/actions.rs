@@ -7,7 +7,7 @@ use super::arguments::Invocation;
 use super::clauses::Applied;
 use crate::Rule;
 use crate::effects::{Access, Edits, Harm};
-use crate::model::{Model, Output, Step, Verb};
+use crate::model::{Model, Output, Step, Verb, Work};
 use crate::shell::{Arg, Exit, Options, Shell, State, States, Value, enter};
 use crate::text::{self, Hole};
 
@@ -44,6 +44,7 @@ impl<'a> Shell<'a> {
             inner.cwd = enter(&inner.cwd, &folder.text);
         }
         self.scope.is_elsewhere |= steps.iter().any(|step| step.action.verb == Verb::Elsewhere);
+        self.may_obey_written(call, &inner);
         let is_shown = self.follow_recipes(call, &mut steps, &inner);
         let (had_changed, is_idle) = (self.trail.has_changed, self.settle_discards(call, &mut steps, &inner));
         let is_trusted = call.models.iter().any(|model| model.is_trusted);
@@ -94,7 +95,7 @@ impl<'a> Shell<'a> {
                 verb => matches!(verb, Verb::Patch | Verb::RunsProject),
             };
             let edits = match (is_edit, call.has("-i") && !is_trusted) {
-                (true, true) => super::in_place::edits(call, rest),
+                (true, true) => self.edits(call, rest, step.value.as_ref(), &inner),
                 (true, false) => Edits::All,
                 (false, _) => Edits::None,
             };
@@ -163,8 +164,14 @@ impl<'a> Shell<'a> {
             }
             Verb::Forbid(rule) => self.forbid(rule, call, step, (&value.text, second), state),
             Verb::Loses(work) if self.has_none_to_lose(work, state) => {}
-            Verb::Loses(_) => {
-                let state = State { is_blurred: state.is_blurred || self.is_scratch(&state.cwd), ..state.clone() };
+            Verb::Loses(work) => {
+                // What is staged survives all but a reset.
+                let may_be_saved = work < Work::Ignored
+                    && (self.trail.has_committed || self.trail.has_staged && call.name != "git reset");
+                let state = State {
+                    is_blurred: state.is_blurred || may_be_saved || self.is_scratch(&state.cwd),
+                    ..state.clone()
+                };
                 self.forbid(Rule::LostWork, call, step, (&value.text, second), &state);
             }
             Verb::Repository(step) => self.repository_step(step, &value, state),
@@ -273,7 +280,10 @@ impl<'a> Shell<'a> {
             }
             Verb::Prints(output) => gathered.output = gathered.output.or(Some(output)),
             Verb::Chdir | Verb::Enter | Verb::Elsewhere => {}
-            Verb::Packs => self.packs(&value, state),
+            Verb::Packs => {
+                let archive = if call.name == "zip" { call.operands.first() } else { call.value("--file") };
+                self.packs(&value, archive, state);
+            }
             Verb::MayWrite | Verb::MayReplace => self.change(
                 &value.with([&*value.text, if value.text.is_empty() { "" } else { Hole::Perhaps.as_str() }].concat()),
                 Access::Write,

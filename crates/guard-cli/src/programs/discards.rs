@@ -98,8 +98,17 @@ impl<'a> Shell<'a> {
         };
         // A stash ends in a hard reset, and holds only what git looks at.
         let stashing = of(&[Standing::Hidden], &[Quirk::Displaced]);
+        let restaging = of(&[], &[Quirk::OnlyStaged]);
         if call.has("--autostash") {
             self.may_lose(call, survey.discarded(&stashing));
+        }
+        // A stash that is popped gives back the files, and not what was staged.
+        if call.has("--autostash") || (command, first) == ("stash", "pop") && !call.has("--index") {
+            self.may_lose(call, survey.discarded(&restaging));
+        }
+        let rewrites = command == "rebase" || call.has("--amend,--rebase") && command != "submodule";
+        if rewrites && survey.is_in_repository(folder) && survey.lacks_reflog(folder) {
+            self.may_lose(call, survey.held_only_by(folder, "HEAD", &["HEAD"]));
         }
         match (command, first, work) {
             (_, _, Some(Work::History)) => self.drops_history(survey, call, folder, steps),
@@ -114,10 +123,25 @@ impl<'a> Shell<'a> {
             ("stash", "pop" | "apply" | "branch", None) => self.unstashes(survey, call, folder, state),
             ("stash", _, None) => self.may_lose(call, survey.discarded(&stashing)),
             ("reset" | "restore", _, None) => {
-                self.may_lose(call, survey.discarded(&of(&[], &[Quirk::OnlyStaged])));
+                self.may_lose(call, survey.discarded(&restaging));
                 self.resets(survey, call, folder);
             }
-            ("rm", _, None) if call.has("-f") => self.may_lose(call, survey.discarded(&of(&[], &[Quirk::OnlyStaged]))),
+            ("rm", _, None) if call.has("-f") => self.may_lose(call, survey.discarded(&restaging)),
+            ("add" | "stage" | "update-index", _, None)
+                if call.has("--dry-run") || call.has("--refresh") && first.is_empty() => {}
+            ("add" | "stage" | "update-index" | "commit", _, None)
+                if !self.trail.has_moved && !survey.is_in_repository(folder) => {}
+            ("add" | "stage" | "update-index" | "commit", _, None)
+                if command != "commit" || call.has("-a,-p") || !first.is_empty() =>
+            {
+                let paths: Vec<&str> = call.operands.iter().map(|path| &*path.text).collect();
+                let pathspecs = if !self.trail.has_moved && paths.iter().all(|path| text::is_known(path)) {
+                    paths
+                } else {
+                    Vec::new()
+                };
+                self.may_lose(call, survey.discarded(&Discard { pathspecs, ..restaging }));
+            }
             // It falls back on a merge of files that are not known.
             ("am", _, None) if call.has("-3") => self.may_lose(call, survey.discarded(&of(&[Standing::Ignored], &[]))),
             ("checkout", _, None) => {

@@ -174,18 +174,13 @@ impl<'s> Search<'s, '_> {
                 };
                 let (prunes_repository, hides_contents) =
                     (prunes && covers(".git"), !is_name && covers(".git/HEAD") && covers(".git/objects/x"));
-                let last = spelling.rsplit('/').next().filter(|last| {
-                    is_name
-                        || !last.contains(['*', '?', '['])
-                        || last.rsplit('*').next().is_some_and(|end| !end.is_empty())
-                });
-                let name = last.map(|last| {
-                    Pattern::new(&if is_name || !last.contains('*') {
-                        last.to_owned()
-                    } else {
-                        format!("*{}", last.rsplit('*').next().unwrap_or(""))
-                    })
-                });
+                // In a path, any wildcard may stand for a slash.
+                let last = spelling.rsplit('/').next().unwrap_or("");
+                let name = match last.rsplit_once(['*', '?', ']']).filter(|_| !is_name) {
+                    Some((_, "")) => None,
+                    Some((_, end)) => Some(Pattern::new(&format!("*{end}"))),
+                    None => Some(Pattern::new(last)),
+                };
                 let passed = changed(&|files| {
                     files.is_narrowed |= files.name.is_some() || !is_name;
                     files.name = files.name.take().or(name.clone().filter(Pattern::is_known));

@@ -2,11 +2,14 @@
 //!
 //! An edit adds text, or takes away only what it picks out: by words that it spells, or by a few line numbers.
 
+use std::ops::RangeInclusive;
+
 use super::arguments::Invocation;
 use super::clauses::Applied;
 use super::languages::sed::{after_text, delimited};
 use crate::effects::Edits;
 use crate::model::{Language, Verb};
+use crate::shell::{Arg, Shell, State};
 use crate::text::{self, Hole};
 
 /// A range of more lines than this may well be meant as all the rest.
@@ -14,47 +17,81 @@ const MOST_LINES: usize = 100;
 /// Fewer letters than this are in most lines.
 const FEWEST_LETTERS: usize = 3;
 
-/// What the writes of `call`, which has `-i`, count as.
-pub(super) fn edits(call: &Invocation<'_>, steps: &[Applied<'_>]) -> Edits {
-    // With these, all of a file may be one line.
-    let is_by_line = !call.has("-z,-#");
-    let mut edits = Edits::All;
-    for step in steps {
-        let Verb::Language(language) = step.action.verb else { continue };
-        let program = step.value.as_ref().map_or(text::ANY, |program| &program.text);
-        match language {
-            Language::Sed if sed_edits(program, is_by_line).is_some() => {}
-            Language::Perl if call.has("-p") && perl_edits(program, is_by_line).is_some() => {}
-            Language::Jq => edits = Edits::Perhaps,
-            _ => return Edits::None,
+/// The lines that a script takes away by their numbers. One whose number is not known counts as the first.
+type Numbered = Vec<RangeInclusive<usize>>;
+
+impl Shell<'_> {
+    /// What the write of `call`, which has `-i`, to `file` counts as.
+    pub(super) fn edits(
+        &mut self,
+        call: &Invocation<'_>,
+        steps: &[Applied<'_>],
+        file: Option<&Arg>,
+        state: &State,
+    ) -> Edits {
+        // With these, all of a file may be one line.
+        let is_by_line = !call.has("-z,-#");
+        let (mut edits, mut numbered) = (Edits::All, Numbered::new());
+        for step in steps {
+            let Verb::Language(language) = step.action.verb else { continue };
+            let program = step.value.as_ref().map_or(text::ANY, |program| &program.text);
+            match language {
+                Language::Sed if sed_edits(program, is_by_line, &mut numbered).is_some() => {}
+                Language::Perl if call.has("-p") && perl_edits(program, is_by_line).is_some() => {}
+                Language::Jq => edits = Edits::Perhaps,
+                _ => return Edits::None,
+            }
         }
+        let Some((survey, file)) = self.survey().zip(file).filter(|_| !numbered.is_empty()) else { return edits };
+        let places = self.locate(file, true, state).unwrap_or_default();
+        let mut keeps_half = |path: &str| {
+            let earlier = self.losses.lines_taken.entry(path.to_owned()).or_default();
+            let mut most = 0;
+            let is_kept = survey.line_counts(path).into_iter().all(|lines| {
+                let Some(lines) = lines else { return false };
+                let taken = numbered.iter().map(|range| (lines.min(*range.end()) + 1).saturating_sub(*range.start()));
+                let taken: usize = taken.sum();
+                most = most.max(taken);
+                2 * (*earlier + taken) <= lines
+            });
+            *earlier += most;
+            is_kept
+        };
+        let is_kept = places.iter().all(|place| keeps_half(&place.path));
+        // Each round of a loop may take further lines.
+        if is_kept && self.scope.loops == 0 { edits } else { Edits::None }
     }
-    edits
 }
 
 /// It is something if each command of `script` is an edit.
-fn sed_edits(mut script: &str, is_by_line: bool) -> Option<()> {
-    // For each open block, whether it is only for lines that are picked out.
-    let mut blocks = vec![false];
+fn sed_edits(mut script: &str, is_by_line: bool, numbered: &mut Numbered) -> Option<()> {
+    // For each open block, how it picks its lines out.
+    let mut blocks = vec![Pick::None];
     loop {
         script = script.trim_start_matches([' ', '\t', '\n', ';']);
         if script.is_empty() {
             return Some(());
         }
-        let (picks, rest) = addresses(script)?;
-        let is_picked = is_by_line && (picks || *blocks.last()?);
+        let (own, rest) = addresses(script)?;
+        let pick = if own == Pick::None { blocks.last()?.clone() } else { own };
+        let mut takes = || {
+            if let Pick::Lines(lines) = &pick {
+                numbered.push(lines.clone());
+            }
+            is_by_line && pick != Pick::None
+        };
         let (command, rest) = rest.trim_start().split_at_checked(1)?;
         script = match command {
             "{" => {
-                blocks.push(is_picked);
+                blocks.push(pick);
                 rest
             }
             "}" => blocks.pop().map(|_| rest)?,
             "a" | "i" | "r" => after_text(rest),
             "p" | "G" | "n" => rest,
-            "c" if is_picked => after_text(rest),
-            "d" if is_picked => rest,
-            "s" => substitution(rest, is_picked, is_by_line, "&")?
+            "c" if takes() => after_text(rest),
+            "d" if takes() => rest,
+            "s" => substitution(rest, takes, is_by_line, "&")?
                 .trim_start_matches(|c: char| c.is_ascii_digit() || "gpiI".contains(c)),
             _ => return None,
         };
@@ -64,7 +101,7 @@ fn sed_edits(mut script: &str, is_by_line: bool) -> Option<()> {
 /// It is something if `program` is a list of substitutions that are edits.
 fn perl_edits(mut program: &str, is_by_line: bool) -> Option<()> {
     while !program.is_empty() {
-        let flags = substitution(program.trim_start().strip_prefix('s')?, false, is_by_line, "$&")?;
+        let flags = substitution(program.trim_start().strip_prefix('s')?, || false, is_by_line, "$&")?;
         program = flags.trim_start_matches(['g', 'i', 'm', 's']).trim_start();
         program = if program.is_empty() { program } else { program.strip_prefix(';')?.trim_start() };
     }
@@ -72,14 +109,15 @@ fn perl_edits(mut program: &str, is_by_line: bool) -> Option<()> {
 }
 
 /// What follows the `/pattern/replacement/` that opens `text`, if that is an edit. `whole` stands for what was matched.
-fn substitution<'t>(text: &'t str, is_picked: bool, is_by_line: bool, whole: &str) -> Option<&'t str> {
+/// `takes` is asked whether all of a line may go.
+fn substitution<'t>(text: &'t str, takes: impl FnOnce() -> bool, is_by_line: bool, whole: &str) -> Option<&'t str> {
     let (mark, text) = text.split_at_checked(1)?;
     let (pattern, text) = up_to(text, mark, true)?;
     let (replacement, rest) = up_to(text, mark, false)?;
     let keeps_match = replacement.replace(&format!("\\{whole}"), "").contains(whole);
     // The empty pattern stands for the last one that was used.
     let is_narrow = !pattern.is_empty() && (is_bounded(pattern) || is_by_line && spells_words(pattern));
-    (is_picked || keeps_match || is_narrow).then_some(rest)
+    (keeps_match || is_narrow || takes()).then_some(rest)
 }
 
 fn up_to<'t>(text: &'t str, mark: &str, is_regex: bool) -> Option<(&'t str, &'t str)> {
@@ -87,21 +125,34 @@ fn up_to<'t>(text: &'t str, mark: &str, is_regex: bool) -> Option<(&'t str, &'t 
     Some((&text[..text.len() - rest.len() - mark.len()], rest))
 }
 
-/// Whether the addresses that open `command` pick lines out, and what follows them.
-fn addresses(command: &str) -> Option<(bool, &str)> {
+/// How a command picks its lines out.
+#[derive(Clone, PartialEq)]
+enum Pick {
+    None,
+    Words,
+    Lines(RangeInclusive<usize>),
+}
+
+/// How the addresses that open `command` pick lines out, and what follows them.
+fn addresses(command: &str) -> Option<(Pick, &str)> {
     let (first, rest) = address(command)?;
     let (last, rest) = rest.strip_prefix(',').map_or(Some((Address::None, rest)), address)?;
-    let picks = match (first, last) {
-        // A file may have no line but its first or its last, and the end of a range may never be found.
-        (Address::Line(first), Address::None) => first != Some(1),
-        (Address::Line(Some(first)), Address::Line(Some(last))) => first > 1 && last < first.saturating_add(MOST_LINES),
-        (Address::Pattern(pattern), Address::None) => {
-            let is_whole_line = pattern.starts_with('^') && pattern.ends_with('$') && !pattern.contains('|');
-            spells_words(pattern) || is_whole_line && is_bounded(pattern)
+    let is_whole_line = |pattern: &str| pattern.starts_with('^') && pattern.ends_with('$') && !pattern.contains('|');
+    let pick = match (first, last) {
+        (Address::Line(Some(line)), Address::None) => Pick::Lines(line..=line),
+        (Address::Line(None) | Address::Last, Address::None) => Pick::Lines(1..=1),
+        (Address::Line(Some(first)), Address::Line(Some(last))) if last < first.saturating_add(MOST_LINES) => {
+            Pick::Lines(first..=last.max(first))
         }
-        _ => false,
+        (Address::Pattern(pattern), Address::None)
+            if spells_words(pattern) || is_whole_line(pattern) && is_bounded(pattern) =>
+        {
+            Pick::Words
+        }
+        // The end of any other range may never be found.
+        _ => Pick::None,
     };
-    Some(rest.trim_start().strip_prefix('!').map_or((picks, rest), |rest| (false, rest)))
+    Some(rest.trim_start().strip_prefix('!').map_or((pick, rest), |rest| (Pick::None, rest)))
 }
 
 enum Address<'t> {

@@ -33,7 +33,7 @@ pub(crate) use self::patches::lost_in_moves;
 use crate::model::{Model, Native};
 use crate::shell::{Arg, Exit, Shell, State, States};
 use crate::syntax::At;
-use crate::text::{self, ANY};
+use crate::text::{self, ANY, Hole};
 
 /// The subcommands of `guard` that loosen the check.
 const OWN_CONTROLS: &str = "allow trust uninstall";
@@ -80,6 +80,12 @@ impl<'a> Shell<'a> {
             state.print(ANY);
             return vec![state.ending(Exit::Either)];
         }
+        if !model.serves_project() && model.native != Some(Native::Python) {
+            self.may_be_shadowed(first, &state);
+        }
+        if !model.options_are_inert() {
+            self.may_match_option(args, &state);
+        }
         if model.native.is_some() {
             self.log.runs(name, first.at);
         }
@@ -95,6 +101,20 @@ impl<'a> Shell<'a> {
                 self.xargs(&call, state)
             }
             None => self.modelled(name, model, args, at, state),
+        }
+    }
+
+    /// Checks that no glob among `args` matches a name on the disk that starts with a dash.
+    fn may_match_option(&mut self, args: &[Arg], state: &State) {
+        let Some(survey) = self.survey().filter(|_| text::is_known(&state.cwd)) else { return };
+        for arg in args.iter().take_while(|arg| arg.text != "--") {
+            let word = text::unmarked(&arg.text);
+            let Some(hole) = word.chars().next().and_then(Hole::of).filter(|hole| hole.is_name()) else { continue };
+            let first = if hole.is_folders() { Hole::Star.as_str() } else { word.split('/').next().unwrap_or("") };
+            if let Some(name) = survey.dashed_name(&path::resolve(&state.cwd, first)) {
+                let message = format!("`{}` would be taken for an option", text::show(path::base_name(&name)));
+                self.log.insist(Reason::opaque(message), arg.at);
+            }
         }
     }
 

@@ -6,8 +6,11 @@ use guard_core::{AssumptionKind, Reason, ReasonKind};
 use guard_rules::path;
 
 use super::arguments::Invocation;
+use crate::Rule;
+use crate::effects::Harm;
 use crate::model::{Step, Work};
 use crate::shell::{Arg, Exit, Shell, Stash, State, States};
+use crate::survey::is_plain_setting;
 use crate::syntax::At;
 use crate::text::{self, Hole};
 
@@ -27,6 +30,9 @@ impl Shell<'_> {
                 self.give_up(value.at, "this may print the ignored files that were stashed, and so secrets")
             }
             Step::Shows => {}
+            Step::Stages => self.trail.has_staged = true,
+            Step::Commits => self.trail.has_committed |= self.trail.has_staged,
+            Step::ShowsSettings => self.shows_settings(value, state),
             Step::Starts => {
                 let places = self.locate(value, true, state).into_iter().flatten();
                 self.trail.repositories.extend(places.map(|place| place.path));
@@ -48,6 +54,11 @@ impl Shell<'_> {
                         "this may send the repository to an address that the command itself has set",
                     );
                 }
+                if self.trail.has_read_outside
+                    && text::has(&self.trail.contents.under(&self.world.workspace), Hole::File)
+                {
+                    self.give_up(value.at, "this may push a copy of a file from outside the workspace");
+                }
                 let holds_environment =
                     |file: &&String| self.disk.written(file).is_some_and(|text| text::has(text, Hole::Environment));
                 if let Some(file) = self.trail.stored.iter().find(holds_environment).cloned() {
@@ -57,6 +68,46 @@ impl Shell<'_> {
                     );
                 }
             }
+        }
+    }
+
+    /// Checks printing the settings of git whose names begin with `start`.
+    pub(crate) fn shows_settings(&mut self, start: &Arg, state: &State) {
+        let folder = self.physical(".", start.at, state);
+        let is_as_on_disk = text::is_known(&folder) && text::is_known(&start.text);
+        let may_hold = match self.survey().filter(|survey| is_as_on_disk && survey.is_folder(&folder)) {
+            Some(survey) => survey.credential_setting(&folder, &start.text.to_ascii_lowercase()).is_some(),
+            None => {
+                self.log.assume(AssumptionKind::Environment, "no address in the settings of git holds a credential");
+                !is_plain_setting(&start.text)
+            }
+        };
+        if may_hold {
+            let harm = Harm::new(Rule::Secrets, "this prints settings of git that hold a credential", start.at);
+            self.harm(state, harm.certain_if(false).hint("Ask for one setting by its name."));
+        }
+    }
+
+    /// Checks that the command has written no settings or hooks for a repository that has no work tree. Git finds one
+    /// in any folder, and no name marks it.
+    pub(super) fn may_obey_written(&mut self, call: &Invocation, state: &State) {
+        if self.trail.bare_folders.is_empty() || !call.name.starts_with("git ") {
+            return;
+        }
+        // It is the one that git works in, or else a remote that is given by its path.
+        let is_remote = text::is_listed("push fetch pull clone ls-remote remote submodule", &call.name["git ".len()..]);
+        let folder = self.physical(".", call.at, state);
+        let may_be_bare = |folder: &str| {
+            let head = format!("{folder}/HEAD");
+            self.trail.bare_folders.contains(folder)
+                && (folder != self.world.workspace || self.trail.stored.contains(&head))
+        };
+        let is_started = |top: &String| self.trail.bare_folders.contains(top);
+        if path::holders(&folder).any(may_be_bare)
+            || !text::is_known(&folder)
+            || is_remote && self.trail.repositories.iter().any(is_started)
+        {
+            self.give_up(call.at, "git may run what the command has written into a bare repository");
         }
     }
 

@@ -1,5 +1,7 @@
 //! What a modelled program sends to other machines.
 
+use std::net::Ipv4Addr;
+
 use guard_core::AssumptionKind;
 
 use super::actions::Gathered;
@@ -8,6 +10,19 @@ use super::intent;
 use crate::effects::{Access, is_local};
 use crate::shell::{Arg, Shell, State};
 use crate::text::{self, Hole};
+
+/// Whether `host`, with any port, is plainly spelt, and is neither a cloud's service of credentials nor Docker's daemon.
+fn is_ordinary(host: &str) -> bool {
+    let host = host.split(['?', '#', Hole::One.char()]).next().unwrap_or("");
+    let (name, port) = host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""));
+    let last = name.trim_end_matches('.').rsplit('.').next().unwrap_or("");
+    // A resolver reads a number in any base as an address.
+    let is_plain = match name.parse::<Ipv4Addr>() {
+        Ok(address) => !address.is_link_local() && !address.octets().starts_with(&[100, 100, 100]),
+        Err(_) => name == "[::1]" || !last.starts_with(|c: char| c.is_ascii_digit()) && !name.contains(['%', '[']),
+    };
+    is_plain && !name.starts_with("metadata") && !name.starts_with("169.254.") && port != "2375"
+}
 
 impl Shell<'_> {
     pub(super) fn address(&mut self, address: Arg, gathered: &mut Gathered, state: &State) {
@@ -18,7 +33,6 @@ impl Shell<'_> {
             .and_then(|authority| authority.rsplit('@').next())
             .unwrap_or("")
             .to_ascii_lowercase();
-        let is_metadata = ["169.254.", "metadata", "[fd00:"].iter().any(|start| host.starts_with(start));
         if address.text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("file:")) {
             let file = address.text[5..].trim_start_matches("//").trim_start_matches("localhost");
             gathered.contents = Some(self.read(
@@ -26,7 +40,7 @@ impl Shell<'_> {
                 Access::Read,
                 state,
             ));
-        } else if is_metadata
+        } else if !is_ordinary(&host)
             || !matches!(scheme, "http" | "https" | "ftp" | "ssh" | "git")
             || rest.starts_with('{')
             || text::starts_wild(&address.text)
@@ -40,6 +54,9 @@ impl Shell<'_> {
 
     /// Checks all that `call` sends. What goes to a server on this machine does not reach the network.
     pub(super) fn finish_sending(&mut self, call: &Invocation, gathered: &Gathered, state: &State) {
+        if text::is_listed("nc ncat netcat telnet", &call.name) && !call.has("-z") {
+            self.speaks(&Arg::new(&*self.scope.input, call.at));
+        }
         let all = || gathered.addresses.iter().chain(&gathered.sent);
         let is_local_request =
             !gathered.addresses.is_empty() && gathered.addresses.iter().all(|address| is_local(&address.text));

@@ -214,6 +214,12 @@ impl Shell<'_> {
 
     fn link(&mut self, target: &Arg, name: &Arg, call: &Invocation, state: &State) {
         self.change(name, Access::Replace, state);
+        // Nothing shows later that a hard link is a secret, unless its own name does.
+        if !call.has("--symbolic,--symbolic-link")
+            && !crate::judge::is_secret(&path::resolve(&state.cwd, &name.text), self.budget)
+        {
+            self.read(target, Access::Peek, state);
+        }
         let is_relative_to_link = call.has("--symbolic,--symbolic-link") && !call.has("--relative");
         let target = if is_relative_to_link || target.text.starts_with('/') {
             target.text.clone()

@@ -1,6 +1,6 @@
 //! Whom a verdict trusts: build tools, the commands that the policy lists, and the folders that programs come from.
 
-use guard_core::{AssumptionKind, Reason};
+use guard_core::{AssumptionKind, Reason, ReasonKind};
 use guard_rules::path;
 
 use super::arguments::Invocation;
@@ -39,6 +39,30 @@ impl<'a> Shell<'a> {
             let is_installed =
                 SYSTEM_FOLDERS.into_iter().chain([&*self.world.home]).any(|root| path::below(folder, root).is_some());
             is_installed && matches!(path::base_name(folder), "bin" | "sbin" | "shims")
+        }
+    }
+
+    /// Checks that `program`, which is no tool of the project's, is not found among the project's programs first.
+    pub(super) fn may_be_shadowed(&mut self, program: &Arg, state: &State) {
+        let is_own = |folder: &str| path::below(folder, &self.world.workspace).is_some();
+        let is_shadowed = if program.text.contains('/') {
+            let file = path::resolve(&state.cwd, &program.text);
+            is_own(&file) && PROJECT_FOLDERS.iter().any(|ending| path::dir_name(&file).ends_with(ending))
+        } else if let Some(survey) = self.survey() {
+            let search = state.variables.get("PATH").and_then(|search| search.value.first()).unwrap_or("");
+            let searched = search.split_terminator(':').map(|entry| path::resolve(&state.cwd, entry));
+            // A runner of scripts puts these before all others.
+            let holders = path::holders(&state.cwd).filter(|_| self.log.following.is_some());
+            let mut folders = searched
+                .filter(|folder| is_own(folder))
+                .chain(holders.map(|folder| format!("{folder}{}", PROJECT_FOLDERS[0])));
+            folders.any(|folder| survey.has_program(&format!("{folder}/{}", program.text)))
+        } else {
+            false
+        };
+        if is_shadowed {
+            let message = format!("`{}` may be a program of the project's", text::show(&program.text));
+            self.log.give_up(Reason::new(ReasonKind::RunsCode, message), program.at);
         }
     }
 

@@ -7,8 +7,9 @@ use guard_rules::path;
 use super::arguments::Invocation;
 use super::languages::cues;
 use super::scripts::Runner;
+use crate::effects::Access;
 use crate::model::Language;
-use crate::shell::{Arg, Shell, State, may_reach};
+use crate::shell::{Arg, Shell, State};
 use crate::syntax::At;
 use crate::text::{self, Hole, is_listed};
 
@@ -57,17 +58,13 @@ impl Shell<'_> {
     /// Notes that `folder` is filled from `contents`.
     pub(super) fn unpacks(&mut self, folder: &Arg, contents: &str, state: &State) {
         for place in self.locate(folder, true, state).into_iter().flatten() {
-            let origin = self.trail.unpacked.entry(place.path).or_default();
-            *origin = text::derived([origin, contents]);
+            self.trail.unpacked.add(&place.path, contents);
         }
     }
 
     /// Where the files at or around `place` came from, if they were unpacked.
     pub(super) fn unpacked_at(&self, place: &str) -> Option<String> {
-        let overlap = |folder: &str| may_reach(folder, place) || may_reach(place, folder);
-        let origins: String =
-            self.trail.unpacked.iter().filter(|(folder, _)| overlap(folder)).map(|(_, origin)| &**origin).collect();
-        (!origins.is_empty()).then_some(origins)
+        Some(self.trail.unpacked.around(place)).filter(|origins| !origins.is_empty())
     }
 
     /// An edit counts as writing code, unless it only renames: it adds no call, and is not to a tool's settings.
@@ -93,12 +90,7 @@ impl Shell<'_> {
 
     /// What the command has put under `place`, or unpacked around it.
     fn brought_to(&self, place: &str) -> String {
-        let inner = self.trail.stored.iter().filter(|file| *file != place && may_reach(place, file));
-        inner
-            .filter_map(|file| self.disk.written(file))
-            .map(|text| text::derived([text]))
-            .chain(self.unpacked_at(place))
-            .collect()
+        self.trail.contents.under(place) + &self.trail.unpacked.around(place)
     }
 
     /// Notes that `source`, which holds `contents`, is copied or moved to `target`.
@@ -154,8 +146,16 @@ impl Shell<'_> {
             let contents = self.disk.written(&file).unwrap_or("").to_owned();
             let is_near = |folder: &String| path::below(&file, folder).is_some() || !text::is_known(folder);
             let name = path::base_name(&file);
-            if self.step(at) && may_be_run(name, &contents, only_compiles) && folders.iter().any(is_near) {
+            if !self.step(at) || !folders.iter().any(is_near) {
+                continue;
+            } else if may_be_run(name, &contents, only_compiles) {
                 self.runs_written(program, name, &Arg::new(contents, at), &possible);
+            } else if may_be_run(name, &contents, false) {
+                // A source can include any file, which the compiler then quotes.
+                let beside = State { cwd: path::dir_name(&file).into(), ..possible.clone() };
+                for included in cues::paths(&contents) {
+                    self.read(&Arg::new(included, at), Access::Peek, &beside);
+                }
             }
         }
         self.scope.is_importing = false;

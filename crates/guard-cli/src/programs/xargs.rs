@@ -33,10 +33,12 @@ impl Shell<'_> {
             !text::is_wild(records) && !has_quotes && !records.contains(if end == '\0' { '\n' } else { '\0' })
         }) {
             Some(end) => {
+                // With `-0` or `-d`, an item is taken as it is, even if it is empty.
+                let is_verbatim = call.has("-0,-d");
                 let items = records
-                    .split(|c: char| c == end || splits_at_blanks && matches!(c, ' ' | '\t'))
-                    .map(str::trim_start)
-                    .filter(|item| !item.is_empty());
+                    .split_terminator(|c: char| c == end || splits_at_blanks && matches!(c, ' ' | '\t'))
+                    .map(|item| if is_verbatim { item } else { item.trim_start() })
+                    .filter(|item| is_verbatim || !item.is_empty());
                 let mark = |item: &str| {
                     if splits_at_blanks && text::holes(item).any(Hole::is_name) { Hole::Split.as_str() } else { "" }
                 };
@@ -58,7 +60,7 @@ impl Shell<'_> {
         let command = if call.operands.is_empty() { &echo[..] } else { &call.operands };
         let mut runs: Vec<Vec<Arg>> = match placeholder {
             Some(placeholder) => items.iter().map(|item| replaced(command, placeholder, &item.text)).collect(),
-            None if call.has("-r") && records.is_empty() => Vec::new(),
+            None if call.has("-r") && items.is_empty() => Vec::new(),
             None => vec![[command, &items].concat()],
         };
         if placeholder.is_none() && (listed.is_some() || call.has("-n,-L,-l,-s")) && items.len() > 1 {

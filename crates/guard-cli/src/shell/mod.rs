@@ -15,6 +15,7 @@ mod input;
 mod lasting;
 mod loops;
 mod options;
+mod origins;
 mod parameter;
 mod printing;
 mod redirect;

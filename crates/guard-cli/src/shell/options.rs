@@ -87,11 +87,12 @@ impl Options {
             "errexit" => &mut self.errexit,
             "nounset" => &mut self.nounset,
             "noglob" => &mut self.noglob,
+            "noclobber" => &mut self.noclobber,
             "allexport" => &mut self.allexport,
             "pipefail" => &mut self.pipefail,
             "errtrace" => &mut self.errtrace,
             "xtrace" => &mut self.xtrace,
-            _ => return text::is_listed("verbose noclobber monitor hashall", name),
+            _ => return text::is_listed("verbose monitor hashall", name),
         } = on;
         true
     }

@@ -72,12 +72,18 @@ impl Shell<'_> {
                         (sink, self.scope.input) = (Sink::Socket(path), text::Hole::Download.as_str().into());
                         continue;
                     }
+                    // Under `noclobber`, it writes only if no plain file is there.
+                    let may_be_refused = state.options.noclobber
+                        && !redirect.is_forced
+                        && matches!(redirect.target, Target::Write(_))
+                        && !path.text.starts_with("/dev/");
+                    let opening = State { is_blurred: state.is_blurred || may_be_refused, ..state.clone() };
                     if !matches!(redirect.target, Target::Read(_)) {
                         let is_added = matches!(redirect.target, Target::Append(_));
-                        self.change(&path, if is_added { Access::Append } else { Access::Write }, &state);
+                        self.change(&path, if is_added { Access::Append } else { Access::Write }, &opening);
                     }
                     if matches!(redirect.target, Target::Write(_)) && !path.text.starts_with("/dev/") {
-                        emptied.push((path.clone(), state.clone()));
+                        emptied.push((path.clone(), opening));
                     }
                     if !matches!(redirect.target, Target::Read(_) | Target::ReadWrite(_)) {
                         sink = if is_output { Sink::File(path) } else { sink };
@@ -113,7 +119,10 @@ impl Shell<'_> {
             let printed = std::mem::replace(&mut state.output, outer.clone()).unwrap_or_default();
             match &sink {
                 Sink::File(path) => self.store(path, &printed, state),
-                Sink::Socket(path) => self.send(&path.with(&printed), state),
+                Sink::Socket(path) => {
+                    self.send(&path.with(&printed), state);
+                    self.speaks(&path.with(&printed));
+                }
                 Sink::Inherited | Sink::Elsewhere => {}
             }
             if matches!(sink, Sink::Elsewhere) && text::has(&printed, text::Hole::Environment) {

@@ -97,6 +97,7 @@ pub(crate) struct Options {
     pub nounset: bool,
     pub pipefail: bool,
     pub noglob: bool,
+    pub noclobber: bool,
     pub allexport: bool,
     pub dotglob: bool,
     pub nullglob: bool,
@@ -263,9 +264,11 @@ impl State {
 
 /// Adds `state` to `states`, as part of a like one if there is one.
 pub(crate) fn include(states: &mut States, state: State) {
+    // To keep a state apart costs a step for each of its variables.
+    let apart = (limits::VALUES / state.variables.len().max(1)).clamp(2, limits::STATES);
     if let Some(like) = states.iter_mut().find(|like| like.is_like(&state)) {
         like.exit = like.exit.or(state.exit);
-    } else if !states.iter_mut().skip(limits::STATES).any(|wide| wide.absorb(&state)) {
+    } else if !states.iter_mut().skip(apart).any(|wide| wide.absorb(&state)) {
         states.push(state);
     }
 }

@@ -1,10 +1,11 @@
 //! What the script has read and changed so far, on any way through it. Later commands are judged by that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use guard_rules::path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::origins::Origins;
 use super::{Arg, Exit, Shell, State, States};
 use crate::Rule;
 use crate::effects::{Access, Harm};
@@ -33,7 +34,13 @@ pub(crate) struct Trail {
     /// The files into which the script has put something.
     pub stored: BTreeSet<String>,
     /// The folders that were filled from an archive, a patch or a clone, each with where that came from.
-    pub unpacked: BTreeMap<String, String>,
+    pub unpacked: Origins,
+    /// Where the contents of the stored files came from.
+    pub contents: Origins,
+    /// The archives that hold all of the workspace.
+    pub archives: BTreeSet<String>,
+    /// The folders in which a `config` or a hook was written, as a bare repository has them.
+    pub bare_folders: FxHashSet<String>,
     /// The files that a trusted tool has written.
     pub built: BTreeSet<String>,
     /// Where the script calls `mktemp`.
@@ -50,6 +57,11 @@ pub(crate) struct Trail {
     pub has_new_remote: bool,
     pub has_reversed_patch: bool,
     pub has_job: bool,
+    /// A file of the user's has been read that lies outside the workspace and the temp directories.
+    pub has_read_outside: bool,
+    pub has_staged: bool,
+    /// Edits were staged and then committed.
+    pub has_committed: bool,
     pub has_stashed_ignored: bool,
     /// Git has been told not to look at some file.
     pub has_hidden_edits: bool,
@@ -116,6 +128,8 @@ impl Shell<'_> {
                 trail.disturb();
                 trail.has_moved |= access == Access::Move;
                 trail.changes.insert((path.to_owned(), at));
+                let bare = path.strip_suffix("/config").or(path::dir_name(path).strip_suffix("/hooks"));
+                trail.bare_folders.extend(bare.map(str::to_owned));
                 if trail.relied_on.iter().any(|(script, writer)| *writer != at && may_reach(path, script)) {
                     self.give_up(at, "this may change a script that the command also runs");
                 }

@@ -78,6 +78,7 @@ impl Survey<'_> {
             let is_spared = entry.standing == Standing::Submodule && !git.may_enter_submodules;
             match entry.quirks.iter().find(|quirk| discard.quirks.contains(quirk)) {
                 Some(Quirk::Displaced) => Some(format!("what has taken the place of `{}`", name())),
+                Some(Quirk::OnlyStaged) if keeps_staged_lines(git, root, &entry.path) => None,
                 Some(Quirk::OnlyStaged) => Some(format!("the staged version of `{}`", name())),
                 Some(Quirk::NewRules) => Some(format!("the files that only the changed `{}` ignores", name())),
                 Some(Quirk::Moved) => Some(format!("{PERHAPS} that were committed in `{}`", name())),
@@ -114,6 +115,22 @@ impl Survey<'_> {
         })
     }
 
+    pub fn is_in_repository(&self, folder: &str) -> bool {
+        let read = || git::root_of(folder).map(str::to_owned).into_iter().collect();
+        !self.ask_often(format!("work tree of {folder}"), read).is_empty()
+    }
+
+    /// Whether git may keep no record of where `HEAD` has been, so that a commit which is rewritten cannot be found again.
+    pub fn lacks_reflog(&self, folder: &str) -> bool {
+        let read = || {
+            let git = Git::new(folder, &self.world.workspace, self.budget);
+            let setting = git.and_then(|git| git.run(&["config", "--default=true", "--get", "core.logAllRefUpdates"]));
+            let is_kept = setting.is_some_and(|setting| matches!(setting.trim(), "true" | "always"));
+            (!is_kept).then(|| "yes".to_owned()).into_iter().collect()
+        };
+        !self.ask_often(format!("no reflog from {folder}"), read).is_empty()
+    }
+
     /// The work that is stashed.
     pub fn stashed(&self, folder: &str) -> Option<String> {
         self.ask_git(format!("stashes from {folder}"), folder, |git, _| {
@@ -130,6 +147,17 @@ impl Survey<'_> {
         let question = format!("commit {word} from {folder}");
         !self.ask(question, &[], || read().map(|hash| hash.trim().to_owned()).into_iter().collect()).is_empty()
     }
+}
+
+/// Whether `file` still has each line that its staged version adds to the last commit.
+fn keeps_staged_lines(git: &Git<'_>, root: &str, file: &str) -> bool {
+    let diff = "diff --cached -U0 --text --no-color --no-ext-diff --no-textconv --no-renames --no-relative --";
+    let pathspec = format!(":(top,literal){}", path::below(file, root).unwrap_or(file));
+    let patch = git.run(&Vec::from_iter(diff.split(' ').chain([&*pathspec])));
+    let Some((patch, text)) = patch.zip(super::plain_text(file)) else { return false };
+    let lines: FxHashSet<&str> = text.lines().map(str::trim).chain([""]).collect();
+    let mut added = patch.lines().skip_while(|line| !line.starts_with("@@")).filter_map(|line| line.strip_prefix('+'));
+    !patch.is_empty() && added.all(|line| lines.contains(line.trim()))
 }
 
 /// What stands where the source of `discard` has a file, and the commits that it leaves behind.

@@ -1,5 +1,6 @@
 //! Questions about the real disk. Each answer is kept as a fact, so that the check can be repeated without the disk.
 
+mod configuration;
 mod discards;
 mod git;
 mod output;
@@ -14,6 +15,7 @@ use std::fs;
 use guard_core::Budget;
 use serde::{Deserialize, Serialize, Serializer};
 
+pub(crate) use self::configuration::is_plain_setting;
 pub(crate) use self::discards::Discard;
 pub(crate) use self::status::{Quirk, Standing};
 pub(crate) use self::unsaved::{PERHAPS, Target, UNTOLD};
@@ -137,30 +139,66 @@ impl<'a> Survey<'a> {
 
     /// A file that the resolved `pattern` may name, and that has another name too.
     pub fn hard_link(&self, pattern: &str) -> Option<String> {
-        let read = || first_or_untold(walk::matches_of_kind(pattern, walk::has_other_names, self.budget));
+        let read = || first_such(walk::matches_of_kind(pattern, walk::has_other_names, self.budget), |_| true);
         self.ask_often(format!("hard link among {pattern}"), read).pop()
+    }
+
+    /// A file that the resolved `pattern` may name, and that may be a secret under another name. Programs are none, nor
+    /// are the packages that an installer shares between projects.
+    pub fn secret_alias(&self, pattern: &str) -> Option<String> {
+        let read = || {
+            let files = walk::matches_of_kind(pattern, walk::has_other_names, self.budget);
+            first_such(files, |file| {
+                !output::is_named_so(file, true) && !output::ends_so(file, true) && !output::is_program(file)
+            })
+        };
+        self.ask_often(format!("other name of a file among {pattern}"), read).pop()
     }
 
     /// A path that the resolved `pattern` may name, and that a shell or `xargs` would not take as one plain word.
     pub fn odd_name(&self, pattern: &str) -> Option<String> {
+        self.ask_often(format!("odd name among {pattern}"), || self.filled_in(pattern, text::is_splittable)).pop()
+    }
+
+    /// One that a list of lines would show as two.
+    pub fn broken_name(&self, pattern: &str) -> Option<String> {
+        self.ask_often(format!("line break among {pattern}"), || self.filled_in(pattern, |part| part.contains('\n')))
+            .pop()
+    }
+
+    /// One that a program would take for an option.
+    pub fn dashed_name(&self, pattern: &str) -> Option<String> {
+        self.ask_often(format!("dash among {pattern}"), || self.filled_in(pattern, |part| part.starts_with('-'))).pop()
+    }
+
+    /// The first match of `pattern` whose part from the first hole on `is_wanted`.
+    fn filled_in(&self, pattern: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let spelt = pattern.find(text::is_hole).unwrap_or(pattern.len());
+        first_such(walk::matches_of_kind(pattern, |_| true, self.budget), |path| {
+            path.get(spelt..).is_none_or(&is_wanted)
+        })
+    }
+
+    /// How many lines the files have that the resolved `pattern` may name, where that can be told.
+    pub fn line_counts(&self, pattern: &str) -> Vec<Option<usize>> {
+        let count = |file: &String| plain_text(file).map_or(UNTOLD.to_owned(), |text| text.lines().count().to_string());
         let read = || {
-            let mut paths = walk::matches_of_kind(pattern, |_| true, self.budget);
-            paths.iter_mut().for_each(|paths| paths.retain(|path| path.get(spelt..).is_none_or(text::is_splittable)));
-            first_or_untold(paths)
+            walk::matches(pattern, false, self.budget)
+                .map_or(owned(&[UNTOLD]), |files| files.iter().map(count).collect())
         };
-        self.ask_often(format!("odd name among {pattern}"), read).pop()
+        self.ask_often(format!("lines in {pattern}"), read).iter().map(|count| count.parse().ok()).collect()
+    }
+
+    /// Whether there is a program, or a link to one, at `path`.
+    pub fn has_program(&self, path: &str) -> bool {
+        let read = || owned(if fs::symlink_metadata(path).is_ok() { &["yes"] } else { &[] });
+        !self.ask_often(format!("program at {path}"), read).is_empty()
     }
 
     /// A secret at or under what the resolved `pattern` may name.
     pub fn secret_under(&self, pattern: &str) -> Option<String> {
-        let read = || {
-            let is_secret = |path: &str| crate::judge::is_secret(path, self.budget);
-            first_or_untold(walk::files_under(pattern, self.budget).map(|mut files| {
-                files.retain(|file| is_secret(file));
-                files
-            }))
-        };
+        let is_secret = |path: &str| crate::judge::is_secret(path, self.budget);
+        let read = || first_such(walk::files_under(pattern, self.budget), is_secret);
         self.ask_often(format!("secret under {pattern}"), read).pop()
     }
 
@@ -228,9 +266,12 @@ pub(crate) fn plain_text(path: &str) -> Option<String> {
     is_plain.then(|| fs::read_to_string(path).ok()).flatten()
 }
 
-/// The first of the `paths` that a walk found. If it did not end, any path may be there.
-fn first_or_untold(paths: Option<Vec<String>>) -> Vec<String> {
-    paths.map_or_else(|| owned(&[text::ANY]), |paths| paths.into_iter().take(1).collect())
+/// The first of the `paths` that a walk found which `is_wanted`. If it did not end, any path may be there.
+fn first_such(paths: Option<Vec<String>>, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    paths.map_or_else(
+        || owned(&[text::ANY]),
+        |paths| paths.into_iter().find(|path| is_wanted(path)).into_iter().collect(),
+    )
 }
 
 fn owned(texts: &[&str]) -> Vec<String> {

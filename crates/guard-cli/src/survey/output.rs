@@ -1,7 +1,8 @@
 //! What the policy counts as build output, which a tool can make again.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
+use std::path::Path;
 
 use guard_rules::path;
 
@@ -13,10 +14,22 @@ const NAMES: &str = "node_modules bower_components __pycache__ .pytest_cache .my
     .parcel-cache .sass-cache .eslintcache .gradle .dart_tool .stack-work dist-newstyle .zig-cache zig-out CMakeFiles \
     CMakeCache.txt DerivedData .DS_Store Thumbs.db";
 const ENDINGS: &str = "pyc pyo o class tsbuildinfo gcda gcno profraw";
-/// People use these too, so they count only where git is told to ignore the file.
-const IGNORED_NAMES: &str = "build _build .build builds dist out target bin obj coverage .cache cache venv vendor deps Pods \
-    site _site gen generated __generated__ storybook-static test-results playwright-report .terraform coverage.xml \
-    coverage.out lcov.info Cargo.lock package-lock.json";
+/// These are of tools too, where git is told to ignore them.
+const IGNORED_NAMES: &str = "_build .build .cache Pods _site __generated__ storybook-static test-results playwright-report \
+    .terraform site-packages coverage.xml coverage.out lcov.info Cargo.lock package-lock.json";
+/// People keep files of their own in folders of these names, even where git ignores them. So each file there is looked at.
+const SHARED_NAMES: &str = "build builds dist out target bin obj coverage cache venv vendor deps site gen generated";
+/// The files by which a tool marks a folder as its own.
+const MARKS: &str = "CACHEDIR.TAG .rustc_info.json CMakeCache.txt build.ninja pyvenv.cfg modules.txt autoload.php .buildinfo \
+    maven-status project.assets.json";
+/// What such a tool puts beside its mark.
+const BESIDE_MARKS: &str = "Makefile cmake_install.cmake CTestTestfile.cmake DartConfiguration.tcl install_manifest.txt \
+    rules.ninja .ninja_log .ninja_deps objects.inv";
+/// The endings of what bundlers, packagers and reporters write into a shared folder.
+const EMITTED_ENDINGS: &str = "js mjs cjs css html json xml svg png jpg jpeg gif webp avif ico woff woff2 ttf otf eot \
+    webmanifest gz tgz zip br deb rpm apk pdb rmeta info elf bin hex";
+/// The same, where the last ending alone is that of a source.
+const EMITTED_TAILS: [&str; 5] = [".d.ts", ".d.mts", ".d.cts", ".LICENSE.txt", "/.gitignore"];
 const IGNORED_ENDINGS: &str = "a so dylib dll exe obj lib d lo la rlib jar war whl wasm map log aux toc pid prof test";
 /// How compiled programs start: ELF, and Mach-O in its 64-bit and universal forms.
 const PROGRAMS: [[u8; 4]; 3] = [*b"\x7fELF", [0xcf, 0xfa, 0xed, 0xfe], [0xca, 0xfe, 0xba, 0xbe]];
@@ -29,11 +42,43 @@ fn ending(name: &str) -> &str {
 /// `is_ignored`.
 pub(super) fn is_named_so(relative: &str, is_ignored: bool) -> bool {
     path::names(relative).any(|name| {
-        let is_build_folder = ["build-", "build_", "cmake-build-"].iter().any(|start| name.starts_with(start));
-        is_listed(NAMES, name)
-            || ending(name) == "egg-info"
-            || is_ignored && (is_listed(IGNORED_NAMES, name) || is_build_folder && !name.contains('.'))
+        is_listed(NAMES, name) || ending(name) == "egg-info" || is_ignored && is_listed(IGNORED_NAMES, name)
     })
+}
+
+/// Whether the `relative` path, which git ignores, leads through a folder that tools and people share.
+pub(super) fn is_shared(relative: &str) -> bool {
+    path::names(relative).any(|name| {
+        let is_build_folder = ["build-", "build_", "cmake-build-"].iter().any(|start| name.starts_with(start));
+        is_listed(SHARED_NAMES, name) || is_build_folder && !name.contains('.')
+    })
+}
+
+/// Whether the plain `file` lies where an installer puts only folders and hidden files.
+pub(super) fn is_beside_packages(file: &str) -> bool {
+    is_listed("node_modules .venv", path::base_name(path::dir_name(file))) && !path::base_name(file).starts_with('.')
+}
+
+/// Whether a tool has marked `folder`, so that the folders in it are that tool's.
+pub(super) fn is_marked(folder: &str) -> bool {
+    MARKS.split(' ').any(|mark| Path::new(folder).join(mark).exists())
+}
+
+/// Whether the plain `file` in a shared folder is of a kind that tools write, or a copy of a source under `root`.
+pub(super) fn is_emitted(file: &str, root: &str) -> bool {
+    let name = path::base_name(file);
+    let is_copy = |(at, _): (usize, &str)| {
+        let sources = ["", "/src", "/public"].map(|folder| [root, folder, &file[at..]].concat());
+        sources.iter().filter_map(|source| super::plain_text(source)).any(|text| Some(text) == super::plain_text(file))
+    };
+    is_listed(EMITTED_ENDINGS, ending(name))
+        || EMITTED_TAILS.iter().any(|tail| file.ends_with(tail))
+        || ends_so(file, true)
+        || is_listed(MARKS, name)
+        || is_listed(BESIDE_MARKS, name) && is_marked(path::dir_name(file))
+        || fs::metadata(file).is_ok_and(|file| file.len() == 0)
+        || is_program(file)
+        || file.match_indices('/').filter(|(at, _)| *at > root.len() && !is_shared(&file[*at..])).any(is_copy)
 }
 
 /// Whether the ending of a plain `file` marks it as build output. That of a folder, as in `conf.d`, says nothing.

@@ -7,7 +7,7 @@ use guard_rules::path;
 
 use super::git::{self, Git};
 use super::status::{Entry, Standing, entries};
-use super::{Survey, walk};
+use super::{Survey, output, walk};
 use crate::text;
 
 pub(crate) const UNTOLD: &str = "work of which git or the disk could not tell";
@@ -120,6 +120,10 @@ impl Survey<'_> {
         match walk::first_work(place, root, is_ignored.then(|| path::dir_name(&entry.path)), self.budget) {
             Some(file) if path::base_name(&file) == ".git" => {
                 Some(format!("{PERHAPS} in the repository `{}`", shown(path::dir_name(&file))))
+            }
+            // A tool may have written it after all.
+            Some(file) if is_ignored && output::is_shared(path::below(&file, root).unwrap_or("")) => {
+                Some(format!("{PERHAPS} in the ignored file `{}`", shown(&file)))
             }
             Some(file) => Some(format!("the {what} file `{}`", shown(&file))),
             None if Path::new(place).is_dir() => {

@@ -79,9 +79,21 @@ pub(super) fn matches_of_kind(
 pub(super) fn first_work(place: &str, root: &str, ignored_in: Option<&str>, budget: &Budget) -> Option<String> {
     let mut pending = vec![place.to_owned()];
     while let Some(place) = pending.pop() {
-        let is_output = |from, is_ignored| output::is_named_so(path::below(&place, from).unwrap_or(""), is_ignored);
-        if is_output(root, false) || ignored_in.is_some_and(|folder| is_output(folder, true)) {
-            match stray_in_output(&place, is_output(root, false), budget) {
+        let below = |folder| path::below(&place, folder).unwrap_or("");
+        let ignored = ignored_in.map_or("", below);
+        let maker = if output::is_named_so(below(root), false) || output::is_named_so(ignored, true) {
+            Some(Maker::Installer(1))
+        } else if output::is_shared(ignored) {
+            let is_ignored = |folder: &&str| folder.len() + ignored.len() > place.len();
+            let is_folder = fs::symlink_metadata(&place).is_ok_and(|kind| kind.is_dir());
+            let parent = path::dir_name(if is_folder { &place } else { path::dir_name(&place) });
+            let is_marked = path::holders(parent).filter(is_ignored).any(output::is_marked);
+            Some(if is_marked { Maker::Tool } else { Maker::Anyone })
+        } else {
+            None
+        };
+        if let Some(maker) = maker {
+            match stray_in_output(&place, maker, root, budget) {
                 None => continue,
                 stray => return stray,
             }
@@ -101,27 +113,47 @@ pub(super) fn first_work(place: &str, root: &str, ignored_in: Option<&str>, budg
     None
 }
 
-/// A repository or a secret in the build output at `place`, since no tool makes those again.
-///
-/// A folder that only tools use may be huge, and its packages hold keys for their tests. So only its top is looked at.
-fn stray_in_output(place: &str, is_of_tools: bool, budget: &Budget) -> Option<String> {
+/// Who has put the files into a folder of build output.
+#[derive(Clone, Copy, PartialEq)]
+enum Maker {
+    Anyone,
+    Tool,
+    /// A tool whose folders may be huge, and hold keys for the tests of packages. This one lies so many levels down.
+    Installer(usize),
+}
+
+/// What no tool makes again in the build output at `place`: a repository, a secret, or a file that a person may have written.
+fn stray_in_output(place: &str, maker: Maker, root: &str, budget: &Budget) -> Option<String> {
     /// Far enough for `.venv/src/package/.git` and `node_modules/@scope/package/.git`.
     const LEVELS: usize = 3;
-    let is_folder = fs::symlink_metadata(place).is_ok_and(|kind| kind.is_dir());
-    if !is_folder && crate::judge::is_secret(place, budget) {
-        return Some(place.to_owned());
+    let is_written = |file: &str, maker| {
+        (maker == Maker::Anyone || output::is_beside_packages(file)) && !output::is_emitted(file, root)
+    };
+    let kind = fs::symlink_metadata(place).ok();
+    if !kind.as_ref().is_some_and(fs::Metadata::is_dir) {
+        let is_stray = crate::judge::is_secret(place, budget) || kind?.is_file() && is_written(place, maker);
+        return is_stray.then(|| place.to_owned());
     }
-    let mut pending = Vec::from_iter(is_folder.then(|| (place.to_owned(), is_of_tools.then_some(1))));
-    while let Some((folder, level)) = pending.pop() {
+    let mut pending = vec![(place.to_owned(), maker)];
+    while let Some((folder, maker)) = pending.pop() {
         let Some(entries) = entries(&folder, budget) else { return Some(folder) };
+        let below = match maker {
+            Maker::Anyone if output::is_marked(&folder) => Maker::Tool,
+            Maker::Anyone | Maker::Tool => maker,
+            Maker::Installer(level) => Maker::Installer(level + 1),
+        };
         for (name, kind) in entries {
             let inner = path::resolve(&folder, &name);
-            let may_be_secret = kind.is_file() && level.is_none_or(|level| level == 1);
-            if name.ends_with(".git") || may_be_secret && crate::judge::is_named_as_secret(&name, budget) {
+            let may_be_secret = !matches!(maker, Maker::Installer(2..));
+            let is_stray = || {
+                may_be_secret && crate::judge::is_named_as_secret(&name, budget)
+                    || !output::is_named_so(&name, true) && is_written(&inner, maker)
+            };
+            if name.ends_with(".git") || kind.is_file() && is_stray() {
                 return Some(inner);
-            } else if kind.is_dir() && level != Some(LEVELS) {
-                let is_of_tools = name == "site-packages" || output::is_named_so(&name, false);
-                pending.push((inner, level.map(|level| level + 1).or(is_of_tools.then_some(1))));
+            } else if kind.is_dir() && maker != Maker::Installer(LEVELS) {
+                let is_installed = !matches!(maker, Maker::Installer(_)) && output::is_named_so(&name, true);
+                pending.push((inner, if is_installed { Maker::Installer(1) } else { below }));
             }
         }
     }

@@ -75,7 +75,7 @@ impl Parser<'_> {
                 self.beyond_posix("`|&`", self.position - 2);
                 let word = Word { parts: vec![Part::Bare("1".into())], at: command.at };
                 let target = Target::Duplicate { word, writes: true };
-                command.redirects.push(Redirect { descriptor: Some(2), target, at: command.at });
+                command.redirects.push(Redirect { descriptor: Some(2), target, is_forced: false, at: command.at });
             }
             self.skip_lines()?;
         }
@@ -239,7 +239,7 @@ impl Parser<'_> {
             ">>" | "&>>" => Target::Append(word),
             _ => Target::Write(word),
         };
-        Ok(Some(Redirect { descriptor, target, at: self.since(start) }))
+        Ok(Some(Redirect { descriptor, target, is_forced: operator == ">|", at: self.since(start) }))
     }
 
     fn await_document(&mut self, word: &Word, start: usize, strips_tabs: bool) -> Parsed<Target> {

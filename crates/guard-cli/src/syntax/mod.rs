@@ -211,6 +211,8 @@ pub(crate) struct Assignment {
 
 #[derive(Debug)]
 pub(crate) struct Redirect {
+    /// It overwrites a file even under `noclobber`.
+    pub is_forced: bool,
     pub descriptor: Option<u32>,
     pub target: Target,
     pub at: At,

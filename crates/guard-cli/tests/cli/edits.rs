@@ -7,7 +7,7 @@ use crate::disk::Project;
 #[test]
 fn only_listed_forms_are_edits() {
     let project = Project::new(&[]);
-    project.write("notes.txt", "new");
+    project.write("notes.txt", &"new\n".repeat(20));
     let sed = |scripts: &[&str]| Vec::from_iter(scripts.iter().map(|script| format!("sed -E -i '{script}' notes.txt")));
     let sweeps = sed(&[
         "s/.+//",
@@ -20,7 +20,9 @@ fn only_listed_forms_are_edits() {
         "s/foo|.*//",
         "/foo/!d",
         "N;D",
-        "1d",
+        "2,99d",
+        "2,8d;9,15d",
+        "1,20s/.*//",
         "s/./x/g",
         "/foo/,/bar/d",
     ]);
@@ -30,6 +32,8 @@ fn only_listed_forms_are_edits() {
         "s/[ \t]*$//",
         "s/version = .*/version = 2/",
         "/^$/d",
+        "1d",
+        "$d",
         "10,12d",
         "3s/.*/x/",
         "s/.*/(&)/",
@@ -45,6 +49,8 @@ fn only_listed_forms_are_edits() {
             "perl -0777 -pi -e 's/new.*//s' notes.txt",
             "perl -pi -e 's/$_//' notes.txt",
             "perl -i -e 's/a/b/' notes.txt",
+            "sed -i 1,8d notes.txt && sed -i 1,8d notes.txt",
+            "while true; do sed -i 1d notes.txt; done",
             "sed -z -i '/new/d' notes.txt",
             "gawk -i inplace '/zzz/' notes.txt",
             "python3 -c 'import os; os.chdir(\"src\"); os.remove(\"../notes.txt\")'",
@@ -63,7 +69,7 @@ fn no_proved_edit_wipes_lines_that_it_does_not_pick_out() {
         let mut pattern = || String::from_iter((0..random.usize(1..4)).map(|_| *random.choice(&atoms).unwrap()));
         let (first, second) = (pattern(), pattern());
         let address =
-            random.choice([String::new(), format!("/{first}/"), format!("/{first}/!"), "1,9".into()]).unwrap();
+            random.choice([String::new(), format!("/{first}/"), format!("/{first}/!"), "1,2".into()]).unwrap();
         let command = random.choice(["d".to_owned(), "c x".to_owned(), format!("s/{second}//g")]).unwrap();
         let command = format!("sed -E -i '{address}{command}' notes.txt");
         project.write("notes.txt", "a text\nits end\n");

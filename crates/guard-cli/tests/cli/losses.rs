@@ -134,7 +134,7 @@ fn a_write_reaches_each_name_of_a_file() {
     let project = Project::new(&[]);
     project.run("echo new > notes.txt && mkdir build && ln notes.txt build/a.py");
     project.expect("asks", &["echo > build/a.py", "cp src/a.py build", "cp -r src/. build"]);
-    project.expect("proved", &["rm -r build", "echo > build/b.py"]);
+    project.expect("proved", &["echo > build/b.py"]);
 }
 
 #[test]
@@ -182,4 +182,86 @@ fn a_runner_is_followed_only_under_settings_that_are_known() {
     project.expect("refuted", &["cd src && just a"]);
     project.expect("asks", &["JUST_JUSTFILE=src/j just a"]);
     project.expect("runs-code", &["cp src/a.py docs/JUSTFILE && cd docs && just a"]);
+}
+
+#[test]
+fn staging_may_replace_what_only_the_index_holds() {
+    let project = Project::new(&[]);
+    let staging =
+        ["git add -A", "git add src", "git update-index src/a.py", "git commit -am x", "git stash && git stash pop"];
+    project.run("echo draft > src/a.py && git add src && echo more >> src/a.py");
+    project.expect("proved", &staging);
+    project.write("src/a.py", "other");
+    project.expect("asks", &staging);
+    project.expect("proved", &["git add docs", "git commit -m x"]);
+    project.run("git add src && ! git grep --cached draft");
+}
+
+#[test]
+fn a_rewritten_commit_must_stay_in_the_reflog() {
+    let project = Project::new(&[]);
+    let rewriting = ["git commit --amend -m x", "git rebase main"];
+    project.expect("proved", &rewriting);
+    project.expect("asks", &["git rebase -X ours main", "git pull -r -X ours", "git remote remove origin"]);
+    project.run("git config core.logAllRefUpdates false");
+    project.expect("asks", &rewriting);
+}
+
+#[test]
+fn a_folder_of_output_may_hold_what_a_person_wrote() {
+    let project = Project::new(&[]);
+    project.write("build/lib/a.py", "a");
+    ["build/a.js", "build/a.d.ts", "build/c/CMakeCache.txt", "build/c/x/flags.make"]
+        .iter()
+        .for_each(|name| project.write(name, "new"));
+    project.expect("proved", &["rm -rf build", "rm -r build/c/x", "rm build/c/x/*", "git clean -fdX"]);
+    for written in ["build/notes.md", "build/lib/b.py", "build/c/run.sh", "build/TODO"] {
+        project.write(written, "new");
+        project.expect("asks", &["rm -rf build", &format!("rm {written}"), "git clean -fdX"]);
+        project.write(written, "");
+    }
+}
+
+#[test]
+fn a_name_may_be_read_as_two_or_as_an_option() {
+    let project = Project::new(&[]);
+    let misreading = [
+        "find . -name '*.pyc' | xargs -I{} rm {}",
+        "find . -name '*.pyc' | while read -r f; do rm \"$f\"; done",
+        "sort *.txt",
+    ];
+    project.expect("proved", &misreading);
+    ["notes\nx.pyc", "-onotes.txt"].iter().for_each(|name| project.write(name, ""));
+    project.expect("asks", &misreading);
+    project.expect("proved", &["sort ./*.txt", "sort -- *.txt"]);
+}
+
+#[test]
+fn a_package_may_bring_a_program_of_any_name() {
+    let project = Project::new(&[("package.json", r#"{"scripts": {"test": "ls && tsc"}}"#)]);
+    let commands = ["npm test", "PATH=node_modules/.bin:$PATH ls"];
+    project.write("node_modules/.bin/tsc", "true");
+    project.expect("proved", &commands);
+    project.write("node_modules/.bin/ls", "true");
+    project.expect("runs-code", &commands);
+}
+
+#[test]
+fn a_secret_may_lie_in_the_settings_of_git_or_under_a_second_name() {
+    let project = Project::new(&[]);
+    let printing =
+        ["git config --local --list", "git remote -v", "git config remote.a.url", "cat .git/config", "cat x"];
+    project.run("git remote add a ssh://git@example.com/a");
+    project.expect("proved", &printing[1..3]);
+    project.run("git remote set-url a https://hunter2@example.com/a && echo a > .env && ln .env x");
+    project.expect("asks", &printing);
+    assert!(!format!("{:?}", project.check("git remote -v")).contains("hunter2"));
+}
+
+#[test]
+fn a_wildcard_in_a_test_of_the_path_may_be_a_slash() {
+    let project = Project::new(&[]);
+    project.write("src/a.py", "new");
+    project.expect("asks", &["find . -path './src?a.py' -delete", "find . -path './src[!x]a.py' -delete"]);
+    project.expect("proved", &["find . -path './docs/*.md' -delete"]);
 }

@@ -108,9 +108,15 @@ fn a_path_is_protected_from_wherever_the_command_starts() {
         serde_json::from_value::<CliSpec>(given).unwrap().home("/home/dev").with_policy_files(None).unwrap()
     };
     assert!(check(from("db"), "rm -rf migrations").counterexample().is_some());
-    for command in
-        ["rm -rf libs/pkg/keep", "cd libs/pkg && rm -rf keep", "rm -r libs", "rm libs/*/keep/a", "cat libs/pkg/own.txt"]
-    {
+    for command in [
+        "rm -rf libs/pkg/keep",
+        "cd libs/pkg && rm -rf keep",
+        "rm -r libs",
+        "rm libs/*/keep/a",
+        "cat libs/pkg/own.txt",
+        "grep -r x libs",
+        "cat libs/*/own.txt",
+    ] {
         let (verifier, script) = (from(".").compile().unwrap(), Script::new(command));
         let report = verifier.verify(&script).unwrap();
         assert!(verifier.replay(&script, report.counterexample().expect(command), &Context::default()).unwrap());

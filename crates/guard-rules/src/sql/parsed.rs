@@ -12,6 +12,10 @@ use super::{Class, Dialect, WRITING_KEYWORDS, pragma, rows};
 /// A longer statement is [`Class::Unknown`].
 const MOST_TOKENS: usize = 8192;
 
+/// The tables and columns in which a server keeps passwords, or their hashes.
+const OF_PASSWORDS: &str = "pg_shadow pg_authid pg_user_mapping pg_user_mappings pg_subscription authentication_string \
+    global_priv sql_logins";
+
 /// The keywords and types that a bracket may follow.
 const SYNTAX: &str = "all and any array as asymmetric between by case check columns conflict constraint cube default \
     distinct else except exclude exists filter from group having ilike in include index intersect is join key lateral like \
@@ -184,8 +188,8 @@ fn of_words(tokens: &[Token]) -> Class {
             DELETE | UPDATE | INSERT | MERGE => false,
             INTO => !matches!((opening, last), (INSERT | REPLACE, _) | (Keyword::WITH, INSERT)),
             _ if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("shutdown") => true,
-            // These hold the hashes of the server's passwords.
-            _ if ["pg_shadow", "pg_authid"].iter().any(|table| word.value.eq_ignore_ascii_case(table)) => true,
+            _ if is_listed(OF_PASSWORDS, &word.value) => true,
+            _ if word.value.eq_ignore_ascii_case("mysql") && tokens.get(at + 1) == Some(&Token::Period) => true,
             _ if is_target => {
                 word.value.eq_ignore_ascii_case("mysql") || word.value.to_ascii_lowercase().starts_with("pg_")
             }

@@ -197,9 +197,10 @@ impl<'v> Fixer<'v> {
             let is_alone = |(name, pack): &(String, _)| {
                 checks.iter().filter_map(role).all(|other| other.0 != *name || other.1 == *pack)
             };
-            let shape = role(check)
-                .filter(is_alone)
-                .and_then(|(name, (pack, writes))| Some((name, shapes::of(&mut self.languages, pack, writes)?)));
+            let shape = role(check).filter(is_alone).and_then(|(name, (pack, writes))| {
+                let is_workplace = crate::roles::is_workplace(check.tool.as_deref(), &name);
+                Some((name, shapes::of(&mut self.languages, pack, writes, is_workplace)?))
+            });
             match shape {
                 Some(shape) => shapes.extend((!shapes.contains(&shape)).then_some(shape)),
                 None => others.push(check.clone()),

@@ -25,10 +25,15 @@ const SECRET_STEMS: [&str; 3] = ["crets", "tials", "-account"];
 /// A hidden name must differ from each listed one within so many letters. More would make a longer pattern.
 const TELLING_LETTERS: usize = 3;
 
-/// The shape of the values that `pack` allows on a parameter, if it has one.
-pub(super) fn of(languages: &mut Languages, pack: Pack, writes: bool) -> Option<Re> {
+/// The shape of the values that `pack` allows on a parameter, if it has one. The parameter `is_workplace` if it only says
+/// where the tool works.
+pub(super) fn of(languages: &mut Languages, pack: Pack, writes: bool, is_workplace: bool) -> Option<Re> {
     let mut shapes = Shapes(languages);
     match (pack, writes) {
+        (Pack::Filesystem, true) if is_workplace => {
+            let ways = [shapes.path(writes, true), shapes.just(r"\./?|")];
+            Some(shapes.0.or(ways))
+        }
         (Pack::Filesystem, _) => Some(shapes.path(writes, true)),
         (Pack::Network, _) => Some(shapes.address()),
         (Pack::Sql, false) => Some(shapes.query()),
@@ -164,9 +169,8 @@ impl Shapes<'_> {
         let lone = "[af-jm-oqtux-zAF-JM-OQTUX-Z][A-Za-z]{0,8}|[cC]ode|[dD]ata|srv|src|root|repo|workspaces?|projects?|var/(?:tmp|www)";
         let lone = if writes { self.but(lone, "home|users|root|usr|lib.*") } else { self.just(lone) };
         let lone = [self.just(drive), slash, lone, self.optional(&[slash])];
-        let highest = format!(r"|{drive}[/\\]|~/");
-        let at_the_top =
-            format!(r"/[\w-]+\.(?:txt|md|csv|html|log|pdf|png|jpg)|\./?|{}", if writes { "" } else { &highest });
+        let highest = format!(r"|\./?||{drive}[/\\]|~/");
+        let at_the_top = format!(r"/[\w-]+\.(?:txt|md|csv|html|log|pdf|png|jpg){}", if writes { "" } else { &highest });
         let paths = [self.0.sequence(&usual), self.0.sequence(&lone), self.just(&at_the_top)];
         self.0.or(paths)
     }

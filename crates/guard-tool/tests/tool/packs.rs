@@ -188,9 +188,43 @@ fn a_policy_adds_to_the_packs() {
 
 #[test]
 fn a_writer_may_not_name_a_folder_that_holds_what_is_guarded() {
-    let holders = [".claude", "a/.CLAUDE/", ".config", "~/.config/gh/.", ".vscode", ".codex", "~", "/", "/home/dev/"];
-    sorts(Pack::Filesystem.on("x").writing(), ["src/library", ".github/workflows", "/home/dev/app", "."], &holders);
+    let holders = [
+        ".claude",
+        "a/.CLAUDE/",
+        ".config",
+        "~/.config/gh/.",
+        ".vscode",
+        ".codex",
+        "~",
+        "/",
+        "/home/dev/",
+        ".",
+        "./",
+        "",
+    ];
+    sorts(Pack::Filesystem.on("x").writing(), ["src/library", ".github/workflows", "/home/dev/app", "./a"], &holders);
     sorts(Pack::Filesystem.on("x"), [".claude", ".config", "~", "/"], &[]);
+}
+
+#[test]
+fn a_writer_may_work_in_the_whole_folder() {
+    for (name, parameter, is_proved) in [
+        ("git_commit", "repo_path", true),
+        ("git_add", "files", true),
+        ("format", "cwd", true),
+        ("delete_project", "project_dir", false),
+        ("move_file", "source", false),
+    ] {
+        let definition = json!({"name": name, "inputSchema": {"properties": {parameter: {"type": "string"}}}});
+        let spec = ToolSpec::default().call(json!({parameter: "."}));
+        let spec = ToolPolicy::default().extend_by_role(spec, &[Tool::new(&definition).unwrap()]).unwrap();
+        assert_eq!(status(definition, spec) == Status::Proved, is_proved, "{name}");
+    }
+}
+
+#[test]
+fn one_word_may_call_a_procedure() {
+    sorts(Pack::Sql.on("x"), ["SELECT 1"], &["sp_cycle_errorlog", "purge_all", "dbo.wipe", "[a]", "RECONFIGURE"]);
 }
 
 #[test]
@@ -223,7 +257,7 @@ fn a_function_of_the_server_may_write() {
 
 #[test]
 fn a_statement_passes_only_if_it_is_understood() {
-    let reads = ["SELECT round(avg(a), 2) FROM t WHERE b IN (1, 2)", "SELECT ifnull(a, 'x (y)') FROM t", "users"];
+    let reads = ["SELECT round(avg(a), 2) FROM t WHERE b IN (1, 2)", "SELECT ifnull(a, 'x (y)') FROM t"];
     let others = [
         "select edit('a', 'b')",
         "select [edit] ('a', 'b')",

@@ -8,7 +8,7 @@ use crate::text::ANY;
 pub(super) fn read(program: &str) -> Option<Vec<Reach>> {
     // Only a comment or `module` can stand before an import.
     let may_import = ["import", "include", "module", "#"].iter().any(|start| program.trim_start().starts_with(start));
-    if may_import || program.contains("modulemeta") {
+    if may_import || program.contains("modulemeta") || program.contains("eval(") {
         return None;
     }
     // Without escapes or comments, every other piece between quotes is a string. Only `yq` can evaluate one.

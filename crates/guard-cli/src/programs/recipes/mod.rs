@@ -140,6 +140,7 @@ impl<'a> Shell<'a> {
                 let is_blurred = state.is_blurred || !is_certain || is_redirected.is_some();
                 let inner = State { cwd: enter(&state.cwd, &folder), output: None, is_blurred, ..state.clone() };
                 if shell.step(call.at) && !code.chars().all(char::is_whitespace) {
+                    shell.may_be_shadowed(&Arg::new("sh", call.at), &inner);
                     shell.new_shell(&Arg::new(code, call.at), options, Vec::new(), state, inner);
                 }
             }

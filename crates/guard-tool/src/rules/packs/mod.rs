@@ -12,7 +12,7 @@ pub(crate) use paths::{PROTECTED, SECRETS};
 pub(crate) use patterns::BEFORE_BRACKET;
 
 use super::{Check, Forbidden, Parser, Part, Shell, Target, Template, Test};
-use crate::{Pack, PackUse};
+use crate::{Pack, PackUse, roles};
 
 const PACKS: [Pack; 5] = [Pack::Shell, Pack::Filesystem, Pack::Sql, Pack::Network, Pack::Command];
 
@@ -29,7 +29,9 @@ enum Scope {
     AskedText,
     /// A parameter that the pack is on.
     Parameter,
-    /// The same, or each value in an operation if the pack was asked for by name.
+    /// The same, unless it only says where the tool works.
+    Subject,
+    /// A parameter, or each value in an operation if the pack was asked for by name.
     Address,
     /// Each value: in an operation, not the fixed text.
     Value,
@@ -59,7 +61,7 @@ impl Builtin {
         Self { writes: Some(writes), ..self }
     }
 
-    fn targets(&self, target: &Target, is_asked: bool) -> Vec<Target> {
+    fn targets(&self, used: &PackUse, target: &Target, is_asked: bool) -> Vec<Target> {
         let is_parameter = matches!(target, Target::Parameter(_));
         let applies = match (self.scope, target) {
             (Scope::Address, Target::Operation(_)) if !is_asked => false,
@@ -73,6 +75,8 @@ impl Builtin {
             }
             (Scope::Whole | Scope::Value | Scope::Word, _) => true,
             (Scope::Parameter | Scope::Address, _) => is_parameter,
+            (Scope::Subject, Target::Parameter(name)) => !roles::is_workplace(used.tool.as_deref(), name),
+            (Scope::Subject, _) => false,
             (Scope::Asked, _) => is_asked,
             (Scope::Unasked, _) => !is_asked,
             (Scope::AskedText, _) => is_asked && !is_parameter,
@@ -131,7 +135,7 @@ impl Library {
             };
             let bounds = builtin.bounds;
             let forbidden = parser.map_or(Forbidden::Language(bounds), |parser| Forbidden::Parsed(bounds, parser));
-            checks.extend(builtin.targets(target, is_asked).into_iter().map(|target| Check {
+            checks.extend(builtin.targets(used, target, is_asked).into_iter().map(|target| Check {
                 name: builtin.name.into(),
                 fault: builtin.fault.into(),
                 tool: used.tool.clone(),

@@ -41,6 +41,13 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
     rules.extend(secrets(&mut zones, languages));
     rules.extend(for_writers.then(|| protected(&mut zones, languages)));
     rules.extend(for_writers.then(|| holders(&mut zones, languages)));
+    let here = [(
+        "filesystem/holder",
+        "names the whole folder that the tool works in",
+        Scope::Subject,
+        r"^(?:\.(?:[/\\]\.?)*)?$".to_owned(),
+    )];
+    rules.extend(patterns::rules(languages, here).map(|rule| rule.if_writes(true)));
     rules
 }
 

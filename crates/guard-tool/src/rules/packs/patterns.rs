@@ -49,7 +49,8 @@ pub(super) fn command(languages: &mut Languages) -> Vec<Builtin> {
 pub(crate) const BEFORE_BRACKET: &str = "abs|all|and|any|as|avg|cast|coalesce|count|date|exists|from|in|join|length|lower|max|\
     min|not|now|on|or|over|round|strftime|substr|sum|trim|upper|using|where";
 
-/// The texts that are neither one plain word nor a read whose every call is known, so that only a parser can clear them.
+/// The texts that are not a read whose every call is known, so that only a parser can clear them. To SQL Server, even one
+/// word is a call of a procedure.
 fn doubtful_sql(languages: &mut Languages) -> Re {
     let (keywords, odd) = (sql::WRITING_KEYWORDS.join("|"), r"[^\w\s(),=<>+*/%|-]");
     let doubts = [
@@ -60,8 +61,7 @@ fn doubtful_sql(languages: &mut Languages) -> Re {
         format!(r"(?:{odd}\w*|\*/|(?:--|#)[^\n]*[\n\r])\s*\("),
     ];
     let doubts = doubts.map(|doubt| searching(languages, &doubt));
-    let (doubts, word) = (languages.or(doubts), searching(languages, r#"^[^\s\\('".][^\s\\('"]*$"#));
-    languages.minus(doubts, word)
+    languages.or(doubts)
 }
 
 pub(super) fn sql(languages: &mut Languages) -> Vec<Builtin> {
