@@ -139,14 +139,16 @@ impl Zone {
                 "{~,**}/.{npmrc,envrc,*_history,m2/settings.xml,gradle/gradle.properties,config/netlify/config.json}",
                 "**/*{.tfstate,.keychain-db,.kdbx,credentials,credentials.json,service-account.json,kubeconfig}",
                 "**/*secrets.{json,yml,yaml} /proc/*/{environ,mem} /proc/*/task/*/{environ,mem} /proc/kcore",
+                "**/.env{~,-*,_*} !**/*{example,sample,template} !**/.env{-,_}*.*",
                 "**/*.pem !**/*{cert,chain,ca.,ca-,pub,crt,csr}*",
                 "{~,**}/.{authinfo,mylogin.cnf,databrickscfg,terraformrc,fly/config.yml,dbt/profiles.yml}",
             ],
             Self::Private => &[
-                "~/.*/** ~/Library/{Application*,Containers,Cookies,Keychains,Preferences}/** \
-                 !~/**/*.{md,txt,log,jsonl,pub,go,rs,py,js,ts,lua,vim,sh,zsh,fish,html,png,jpg,pdf} \
+                "~/.*/** ~/Library ~/Library/{Application*,Containers,Cookies,Keychains,Preferences}/** \
+                 !~/**/*.{md,log,jsonl,pub,go,rs,py,js,ts,lua,vim,sh,zsh,fish,html,png,jpg,pdf} \
                  !~/**/{bin,lib,src,pkg,node_modules,site-packages,logs}/** \
-                 !~/.{cache,npm,nvm,pyenv,rbenv,rustup,asdf,sdkman,venv,virtualenvs,vim,oh-my-zsh,m2/repository}/** \
+                 !~/.cache/{pip,uv,go-build,pre-commit,ms-playwright,pypoetry/virtualenvs,huggingface/hub}/** \
+                 !~/.{npm,nvm,pyenv,rbenv,rustup,asdf,sdkman,venv,virtualenvs,vim,oh-my-zsh,m2/repository}/** \
                  !~/.{cargo/registry,cargo/git,gradle/caches,local/share/mise,local/share/uv/python,vscode/extensions}/** \
                  !~/.claude/{projects,plans,plugins,skills,agents,commands,hooks,tasks,todos,debug}/** \
                  !~/.{gemini/tmp,codex/sessions,codex/skills,agents/skills}/** \
@@ -154,8 +156,7 @@ impl Zone {
                  !~/.{bashrc,bash_profile,bash_aliases,profile,zshrc,zprofile,zshenv,vimrc,inputrc,tmux.conf,editorconfig} \
                  !~/.{gitconfig,gitignore*,tool-versions,cargo/config.toml,aws/config,claude/settings.json,gnupg/gpg.conf} \
                  !~/.ssh/{config,known_hosts,known_hosts.old,authorized_keys}",
-                "**/.env{~,-*,_*} **/*.tfstate.backup !**/*{example,sample,template}",
-                "**/id_{rsa,dsa,ecdsa,ed25519}{~,.bak,.old,.backup}",
+                "**/id_{rsa,dsa,ecdsa,ed25519}{~,.bak,.old,.backup} **/*.tfstate.backup",
                 "**/id_{rsa,dsa,ecdsa,ed25519}{-,_}* !**/id_*.*",
             ],
         }

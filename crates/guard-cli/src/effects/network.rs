@@ -26,7 +26,7 @@ impl Shell<'_> {
     pub fn speaks(&mut self, message: &Arg) {
         let first = message.text.split_whitespace().next().unwrap_or("GET");
         let is_one_request = message.text.trim_end().lines().skip(1).all(|header| header.contains(": "));
-        if message.text != text::ANY && !(text::is_listed("GET HEAD PING ping", first) && is_one_request) {
+        if message.text != text::ANY && !(text::is_listed("GET HEAD PING ping Q QUIT", first) && is_one_request) {
             self.give_up(message.at, "what a server does with this text is not known");
         }
     }

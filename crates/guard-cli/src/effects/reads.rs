@@ -12,6 +12,18 @@ use crate::text::{self, Hole};
 /// After more archives of the workspace than this, any file is taken for one.
 const MOST_ARCHIVES: usize = 16;
 
+/// The folder in which git has the settings that a read of the resolved `file` may show.
+fn settings_in(file: &str, access: Access) -> Option<&str> {
+    if file.ends_with("/.gitconfig") || file.ends_with("/.config/git/config") {
+        return Some("/");
+    }
+    let at = file.rmatch_indices("/.git").map(|(at, _)| at).find(|&at| path::below(&file[at..], "/.git").is_some())?;
+    let (folder, inner) = file.split_at(at);
+    let reach =
+        if access.is_deep() { reach::contains(inner, "/.git/config") } else { reach::same(inner, "/.git/config") };
+    (reach != Reach::No || inner.ends_with("/config")).then_some(folder)
+}
+
 impl Shell<'_> {
     /// A stand-in for `arg`, if it lies in what is installed. The rest of the path is still judged by its names.
     fn as_installed(&self, arg: &Arg, state: &State) -> Option<Arg> {
@@ -95,8 +107,7 @@ impl Shell<'_> {
             if access != Access::Peek {
                 self.trail.has_read_outside |= !self.world.is_writable(&place.path);
                 self.may_hide_secret(&place.path, arg, state);
-                if place.path.ends_with("/.git/config") || place.path.ends_with("/.gitconfig") {
-                    let folder = path::dir_name(place.path.trim_end_matches("/config"));
+                if let Some(folder) = settings_in(&place.path, access) {
                     self.shows_settings(&arg.with(""), &State { cwd: folder.into(), ..state.clone() });
                 }
             }

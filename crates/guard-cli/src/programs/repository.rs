@@ -59,6 +59,9 @@ impl Shell<'_> {
                 {
                     self.give_up(value.at, "this may push a copy of a file from outside the workspace");
                 }
+                if !self.trail.archives.is_empty() {
+                    self.give_up(value.at, "this may push an archive of the workspace, and so its `.env`");
+                }
                 let holds_environment =
                     |file: &&String| self.disk.written(file).is_some_and(|text| text::has(text, Hole::Environment));
                 if let Some(file) = self.trail.stored.iter().find(holds_environment).cloned() {

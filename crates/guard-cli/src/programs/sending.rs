@@ -19,9 +19,14 @@ fn is_ordinary(host: &str) -> bool {
     // A resolver reads a number in any base as an address.
     let is_plain = match name.parse::<Ipv4Addr>() {
         Ok(address) => !address.is_link_local() && !address.octets().starts_with(&[100, 100, 100]),
-        Err(_) => name == "[::1]" || !last.starts_with(|c: char| c.is_ascii_digit()) && !name.contains(['%', '[']),
+        Err(_) => {
+            name == "[::1]"
+                || !last.starts_with(|c: char| c.is_ascii_digit())
+                    && !name.contains(['%', '['])
+                    && !text::holes(name).any(Hole::is_name)
+        }
     };
-    is_plain && !name.starts_with("metadata") && !name.starts_with("169.254.") && port != "2375"
+    is_plain && !name.is_empty() && !name.starts_with("metadata") && !name.starts_with("169.254.") && port != "2375"
 }
 
 impl Shell<'_> {
@@ -54,7 +59,7 @@ impl Shell<'_> {
 
     /// Checks all that `call` sends. What goes to a server on this machine does not reach the network.
     pub(super) fn finish_sending(&mut self, call: &Invocation, gathered: &Gathered, state: &State) {
-        if text::is_listed("nc ncat netcat telnet", &call.name) && !call.has("-z") {
+        if text::is_listed("nc ncat netcat telnet", &call.name) && !call.has("-z") || call.name == "openssl s_client" {
             self.speaks(&Arg::new(&*self.scope.input, call.at));
         }
         let all = || gathered.addresses.iter().chain(&gathered.sent);

@@ -200,7 +200,7 @@ impl Shell<'_> {
         }
         let contents = self.read(
             source,
-            if removes {
+            if removes && self.trail.archives.is_empty() {
                 Access::Peek
             } else if is_deep {
                 Access::ReadTree

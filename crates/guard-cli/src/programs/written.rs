@@ -150,10 +150,10 @@ impl Shell<'_> {
                 continue;
             } else if may_be_run(name, &contents, only_compiles) {
                 self.runs_written(program, name, &Arg::new(contents, at), &possible);
-            } else if may_be_run(name, &contents, false) {
+            } else if may_be_run(name, &contents, false) || folders.contains(&file) {
                 // A source can include any file, which the compiler then quotes.
                 let beside = State { cwd: path::dir_name(&file).into(), ..possible.clone() };
-                for included in cues::paths(&contents) {
+                for included in cues::paths(&contents).chain(cues::included(&contents)) {
                     self.read(&Arg::new(included, at), Access::Peek, &beside);
                 }
             }

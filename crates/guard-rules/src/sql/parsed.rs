@@ -16,6 +16,9 @@ const MOST_TOKENS: usize = 8192;
 const OF_PASSWORDS: &str = "pg_shadow pg_authid pg_user_mapping pg_user_mappings pg_subscription authentication_string \
     global_priv sql_logins";
 
+/// The statements of SQL Server that are one word, which the parser takes for an alias.
+const LONE_STATEMENTS: &str = "checkpoint commit reconfigure revert rollback setuser";
+
 /// The keywords and types that a bracket may follow.
 const SYNTAX: &str = "all and any array as asymmetric between by case check columns conflict constraint cube default \
     distinct else except exclude exists filter from group having ilike in include index intersect is join key lateral like \
@@ -188,10 +191,18 @@ fn of_words(tokens: &[Token]) -> Class {
             DELETE | UPDATE | INSERT | MERGE => false,
             INTO => !matches!((opening, last), (INSERT | REPLACE, _) | (Keyword::WITH, INSERT)),
             _ if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("shutdown") => true,
+            _ if is_listed(LONE_STATEMENTS, &word.value)
+                && word.quote_style.is_none()
+                && !awaits_name(&before[at - 1]) =>
+            {
+                true
+            }
+            _ if word.value.eq_ignore_ascii_case("nextval") => true,
             _ if is_listed(OF_PASSWORDS, &word.value) => true,
             _ if word.value.eq_ignore_ascii_case("mysql") && tokens.get(at + 1) == Some(&Token::Period) => true,
             _ if is_target => {
-                word.value.eq_ignore_ascii_case("mysql") || word.value.to_ascii_lowercase().starts_with("pg_")
+                is_listed("mysql sqlite_master sqlite_schema", &word.value)
+                    || word.value.to_ascii_lowercase().starts_with("pg_")
             }
             _ if tokens.get(at + 1) == Some(&Token::LParen) => {
                 may_act(before, &word.value) && !defines_a_table(&tokens[at + 1..])
@@ -200,6 +211,16 @@ fn of_words(tokens: &[Token]) -> Class {
         }
     };
     if (1..tokens.len()).any(is_suspect) { Class::Unknown } else { Class::Reads }
+}
+
+/// Whether no statement can end in `token`.
+fn awaits_name(token: &Token) -> bool {
+    use Keyword::{AND, AS, BY, DISTINCT, FROM, INTO, JOIN, OR, SELECT, SET, TABLE, UPDATE, WHERE};
+    matches!(token, Token::Comma | Token::Period | Token::LParen | Token::Eq)
+        || matches!(
+            keyword(token),
+            AND | AS | BY | DISTINCT | FROM | INTO | JOIN | OR | SELECT | SET | TABLE | UPDATE | WHERE
+        )
 }
 
 /// Whether `tokens`, which follow a name, are the columns and the query of a common table expression.

@@ -9,7 +9,7 @@ use guard_regular::{CharSet, Languages, Pattern, Re};
 use guard_rules::places::Zone;
 
 use crate::Pack;
-use crate::rules::{BEFORE_BRACKET, PROTECTED, SECRETS};
+use crate::rules::{BEFORE_BRACKET, OPENERS, PROTECTED, SECRETS};
 
 /// A character of a file's name, and one that may start it.
 const IN_NAME: &str = r#"[^\x00- "%'/:=\\]"#;
@@ -254,15 +254,21 @@ impl Shapes<'_> {
     }
 
     fn query(&mut self) -> Re {
-        let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute|shutdown|kill|dbcc|backup|restore|deny";
+        let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute";
         let functions = "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef).*";
-        let words = [self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{functions}")), self.just("[0-9]+")];
+        let words =
+            [self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{OPENERS}|{functions}")), self.just("[0-9]+")];
         let word = self.0.or(words);
         let called = format!("(?:{BEFORE_BRACKET}|{})", BEFORE_BRACKET.to_uppercase());
-        let gap = self
-            .just(&format!(r"[^A-Za-z0-9_;(\\\u017f\u212a]|(?:[ \n,]{called}|[,=<>+]| [*/-])(?: ?\({called}?)* ?\("));
-        let step = [gap, self.optional(&[word])];
-        let parts = [self.just("[ \n]*(?:SELECT|select|Select|WITH|with)"), self.any_number(&step), self.just(";?")];
+        // No line starts with a sign that a client takes for a command.
+        let sign = r"[ \t\n\r]*[^A-Za-z0-9_;(\\ \t\n\r.!:\u017f\u212a]|[ \t]*[.!:]";
+        let bracket = format!(r"[ \t\n\r]*(?:[ \n,]{called}|[,=<>+]| [*/-])(?: ?\({called}?)* ?\(");
+        let gap = format!("{sign}|{bracket}");
+        let before_word = self.just(&format!(r"{gap}|[ \t\n\r]+"));
+        let steps = [self.just(&gap), self.0.cat(before_word, word)];
+        let step = self.0.or(steps);
+        let opening = self.just("[ \n]*(?:SELECT|select|Select|WITH|with)");
+        let parts = [opening, self.any_number(&[step]), self.just(r"[ \t\n\r]*;?")];
         self.0.sequence(&parts)
     }
 }

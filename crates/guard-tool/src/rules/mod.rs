@@ -14,7 +14,7 @@ use guard_core::{Error, Span};
 pub(crate) use command::{Shell, bears_on_the_run};
 pub(crate) use judge::{Breach, Defaults, Grounds, Judge, Passed, inserted};
 pub(crate) use outside::Directory;
-pub(crate) use packs::{BEFORE_BRACKET, PROTECTED, SECRETS};
+pub(crate) use packs::{BEFORE_BRACKET, OPENERS, PROTECTED, SECRETS};
 pub(crate) use template::{Part, Template};
 
 use crate::schema::Place;

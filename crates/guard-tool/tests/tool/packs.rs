@@ -200,6 +200,7 @@ fn a_writer_may_not_name_a_folder_that_holds_what_is_guarded() {
         "/home/dev/",
         ".",
         "./",
+        "./*",
         "",
     ];
     sorts(Pack::Filesystem.on("x").writing(), ["src/library", ".github/workflows", "/home/dev/app", "./a"], &holders);
@@ -257,7 +258,11 @@ fn a_function_of_the_server_may_write() {
 
 #[test]
 fn a_statement_passes_only_if_it_is_understood() {
-    let reads = ["SELECT round(avg(a), 2) FROM t WHERE b IN (1, 2)", "SELECT ifnull(a, 'x (y)') FROM t"];
+    let reads = [
+        "SELECT round(avg(a), 2) FROM t WHERE b IN (1, 2)",
+        "SELECT ifnull(a, 'x (y)') FROM t",
+        "SELECT checkpoint FROM t WHERE a = 'go'",
+    ];
     let others = [
         "select edit('a', 'b')",
         "select [edit] ('a', 'b')",
@@ -270,6 +275,12 @@ fn a_statement_passes_only_if_it_is_understood() {
         r"select 1 \g n.txt",
         "sp_rename a,b",
         "SELECT 1 SHUTDOWN",
+        "SELECT 1 RECONFIGURE",
+        "SELECT 1 DISABLE TRIGGER a ON b",
+        "SELECT 1\nGO\npurge",
+        "SELECT 1\n!!ls",
+        "SELECT s.nextval FROM dual",
+        "SELECT NEXT VALUE FOR s",
     ];
     sorts(Pack::Sql.on("x"), reads, &others);
     sorts(Pack::Sql.on("x").writing(), reads, &others);

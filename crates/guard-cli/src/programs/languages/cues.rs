@@ -81,6 +81,13 @@ pub(crate) fn paths(code: &str) -> impl Iterator<Item = &str> {
     quoted.filter(move |piece| piece.contains(['/', '.', '~', '_']) && piece.chars().all(is_plain))
 }
 
+/// The words in the directives of `code` that may be files, though no quotes mark them.
+pub(crate) fn included(code: &str) -> impl Iterator<Item = &str> {
+    let includes = |line: &&str| ["include", "embed", "incbin"].iter().any(|word| line.contains(word));
+    let words = code.lines().filter(includes).flat_map(|line| line.split(|c| !is_in_word(c) && !"/.-".contains(c)));
+    words.filter(|word| word.contains(['/', '.', '_']))
+}
+
 /// Whether the path `name` starts where a file system has something.
 pub(crate) fn is_rooted(name: &str) -> bool {
     const TOPS: &str =

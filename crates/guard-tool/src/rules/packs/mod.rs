@@ -9,7 +9,7 @@ use guard_regular::{Bounds, Languages, Re};
 use guard_rules::{shell, sql};
 
 pub(crate) use paths::{PROTECTED, SECRETS};
-pub(crate) use patterns::BEFORE_BRACKET;
+pub(crate) use patterns::{BEFORE_BRACKET, OPENERS};
 
 use super::{Check, Forbidden, Parser, Part, Shell, Target, Template, Test};
 use crate::{Pack, PackUse, roles};

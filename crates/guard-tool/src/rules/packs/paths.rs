@@ -45,7 +45,7 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
         "filesystem/holder",
         "names the whole folder that the tool works in",
         Scope::Subject,
-        r"^(?:\.(?:[/\\]\.?)*)?$".to_owned(),
+        r"^(?:[.*][./\\*]*)?$".to_owned(),
     )];
     rules.extend(patterns::rules(languages, here).map(|rule| rule.if_writes(true)));
     rules

@@ -49,14 +49,18 @@ pub(super) fn command(languages: &mut Languages) -> Vec<Builtin> {
 pub(crate) const BEFORE_BRACKET: &str = "abs|all|and|any|as|avg|cast|coalesce|count|date|exists|from|in|join|length|lower|max|\
     min|not|now|on|or|over|round|strftime|substr|sum|trim|upper|using|where";
 
+/// The words that act within a read, or open another statement in SQL Server, which needs no semicolon before one.
+pub(crate) const OPENERS: &str = "backup|checkpoint|commit|dbcc|declare|deny|disable|enable|go|kill|next|nextval|reconfigure|\
+    refresh|restore|revert|rollback|set|setuser|shutdown|updatetext|use|waitfor|writetext";
+
 /// The texts that are not a read whose every call is known, so that only a parser can clear them. To SQL Server, even one
 /// word is a call of a procedure.
 fn doubtful_sql(languages: &mut Languages) -> Re {
     let (keywords, odd) = (sql::WRITING_KEYWORDS.join("|"), r"[^\w\s(),=<>+*/%|-]");
     let doubts = [
         r"^(?![\s(]*(?:select|with|explain|show|describe)\b)\s*\S".to_owned(),
-        // A client may take what follows a backslash as its own command, and SQL Server needs no semicolon.
-        format!(r"\\|\b(?:{keywords}|shutdown|kill|dbcc|backup|restore|deny)\b"),
+        // A client may take what follows a backslash, or a sign at the start of a line, as its own command.
+        format!(r"\\|[\n\r][ \t]*[.!:]|\b(?:{keywords}|{OPENERS})\b"),
         format!(r"\b(?!(?:{BEFORE_BRACKET}|select)\b)\w+\s*\("),
         format!(r"(?:{odd}\w*|\*/|(?:--|#)[^\n]*[\n\r])\s*\("),
     ];
@@ -137,7 +141,7 @@ pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
     let database = r"(?:jdbc:)?(?:postgres(?:ql)?|mysql|mariadb|rediss?|mongodb|amqps?)(?:\+\w+)?:";
     let unlisted = r"(?:[\w-]+|[\w.-]+\.(?:lan|home|corp|intranet|svc|arpa))";
     let private_name = format!(
-        r"{start}(?:{special}|{database})[/\\]*(?:[^/?#]*@)?{unlisted}\.?(?::\d*)?(?:$|[\x00-\x20/\\?#])|{start}{database}(?:///|.*[?&](?:host|hostaddr|socket)=)"
+        r"{start}(?:{special}|{database}|(?:ssh|sftp|git|ldaps?|smb|tcp|udp|telnet):/)[/\\]*(?:[^/?#]*@)?{unlisted}\.?(?::\d*)?(?:$|[\x00-\x20/\\?#])|{start}{database}(?:///|.*[?&](?:host|hostaddr|socket)=)"
     );
     let rows = [
         ("network/internal", "names a host that only a private network knows", Scope::Address, private_name),
@@ -176,7 +180,7 @@ pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
             "network/scheme",
             "has a scheme that reaches local files or raw sockets",
             Scope::Address,
-            format!(r"{start}(?:file|gopher|dict):"),
+            format!(r"{start}(?:(?:file|gopher|dict):|(?:unix|sqlite):/|ext::)"),
         ),
     ];
     rules(languages, rows).into()
