@@ -45,7 +45,7 @@ impl Shell<'_> {
                 Access::Read,
                 state,
             ));
-        } else if !is_ordinary(&host)
+        } else if !is_ordinary(&text::unmarked(&host))
             || !matches!(scheme, "http" | "https" | "ftp" | "ssh" | "git")
             || rest.starts_with('{')
             || text::starts_wild(&address.text)

@@ -60,6 +60,8 @@ fn a_search_is_judged_by_the_files_that_it_picks() {
         let reply = home.uses("claude", "Grep", json!({"pattern": "x", "glob": glob}));
         assert_eq!(reply.decision == "pass", passes, "{glob}: {}", reply.text);
     }
+    let above = home.uses("claude", "Grep", json!({"pattern": "x", "path": "~", "glob": "*.yml"}));
+    assert_ne!(above.decision, "pass", "the glob reaches `.config/gh/hosts.yml`");
     assert_eq!(home.uses("gemini", "read_many_files", json!({"include": ["a.md", ".env"]})).decision, "deny");
 }
 
