@@ -49,8 +49,8 @@ fn listed(this: &Written, other: &Written, _: Option<&str>) -> Option<Written> {
 /// `5 m` is five metres, unless the question has a letter `m` of its own.
 fn unit_symbol(this: &Written, _: &Written, problem: Option<&str>) -> Option<Written> {
     let text = &this.text[1..];
-    // No one writes a polynomial as `2.5m²`.
-    let area = text.strip_suffix("m²").filter(|number| number.contains('.')).map(|number| (number, "m^2"));
+    // A polynomial is written `25m^2`, and an area `25m²`.
+    let area = text.strip_suffix("m²").map(|number| (number, "m^2"));
     let (number, unit) = area.or_else(|| text.split_once(' '))?;
     let symbol = unit
         .split(['/', '^'])

@@ -150,7 +150,10 @@ impl Written {
 
     /// `2.74`, if it is `2,74`. A comma before a space parts a list, and one before three digits parts thousands.
     pub fn with_decimal_point(&self) -> Option<Self> {
-        let [whole, comma, places] = &self.tokens[..] else { return None };
+        let ([whole, comma, places] | [whole, comma, places, Token { kind: Tok::Currency, .. }]) = &self.tokens[..]
+        else {
+            return None;
+        };
         let is_decimal = [whole.kind, comma.kind, places.kind] == [Tok::Num, Tok::Comma, Tok::Num] && !places.spaced;
         is_decimal.then(|| Self::new(&format!("{}.{}", self.piece(whole), self.piece(places)), Mode::Math))
     }

@@ -137,12 +137,21 @@ impl Judge<'_> {
             }
             (None, Some(rest), Expr::Op(Op::Mul, args), _) if link.is_last => {
                 let [dividend, Expr::Op(Op::Inv, divisor)] = args.as_slice() else { return Some(Mark::Unread) };
+                if !matches!(link.rel, Rel::Eq | Rel::Approx) {
+                    return Some(Mark::Unread);
+                }
                 let (divisor, rest) = (divisor[0].read(0), rest.read(0));
                 let whole = Op::Add.of([divisor.clone().times(right.read(0)), rest.clone()]);
                 Formula::All(vec![
                     Formula::equal(dividend.read(0), whole),
                     Formula::Rel(rest, Rel::Lt, Op::Abs.of([divisor])),
                 ])
+            }
+            (None, None, Expr::Op(Op::Mul, args), Expr::Num(_, 0))
+                if matches!(args[..], [_, Expr::Op(Op::Inv, _)]) && self.is_called_quotient(link) =>
+            {
+                let formula = Formula::equal(Op::Floor.of([left.read(0)]), right.clone());
+                return (self.holds(&formula) == Ok(true)).then(|| Mark::Claimed(formula.into()));
             }
             (.., Expr::Op(Op::Mod, args)) if link.rel == Rel::Eq && !left.has(|op| op == Op::Mod) => {
                 congruence(left, link.rel, &args[0], &args[1])
@@ -174,6 +183,13 @@ impl Judge<'_> {
             Ok(false) => Mark::invalid("arithmetic", formula, Vec::new()),
             Err(stop) => stop.into(),
         })
+    }
+
+    /// As in `17 ÷ 5 = 3 (quotient)`.
+    fn is_called_quotient(&self, link: &Link<'_>) -> bool {
+        let start = link.right.range.start;
+        let word = self.tokens_in(&(start..link.right.range.end + 32)).get(1);
+        link.rel == Rel::Eq && word.is_some_and(|word| self.source[word.range().start..].starts_with("quotient)"))
     }
 
     fn running_total(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> Option<Mark> {

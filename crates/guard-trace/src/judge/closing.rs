@@ -18,6 +18,8 @@ use crate::reading::{BARE_PERCENT, BASE_UNITS, LOWER_SIGN};
 const LONGEST_QUESTION: usize = 2048;
 /// Words in this many bytes before a number may say how it is rounded.
 const NEAR: usize = 120;
+/// A name's value is sought among this many results.
+const MOST_RECALLED: usize = 64;
 
 /// A value that a statement arrives at.
 pub(super) struct Arrival {
@@ -168,6 +170,13 @@ impl Judge<'_> {
             is_used
         };
         this.name().is_none() && later.last().is_some_and(is_new) && later.iter().any(|it| is_new(it) && uses_it(it))
+    }
+
+    /// Whether one of the last statements before `at` arrives at a number for `name`.
+    pub(super) fn was_worked_out(&self, name: Var, at: usize) -> bool {
+        let mut earlier =
+            self.results[..self.results.partition_point(|it| it.end <= at)].iter().rev().take(MOST_RECALLED);
+        earlier.any(|it| it.name() == Some(name) && it.value.literal().is_some())
     }
 
     /// Whether `entries` are the values of `x, y, z` or `a, b, c`, in another order.

@@ -27,12 +27,16 @@ const KNOWN: [(&str, &str); 12] = [
 ];
 
 /// The numbers that one question and its solution may take for granted.
-pub(super) struct Constants(Vec<RBig>);
+pub(super) struct Constants {
+    /// Those that its words bring with them.
+    of_subject: Vec<RBig>,
+    /// Those too that a question which is not given may have brought.
+    all: Vec<RBig>,
+}
 
 impl Constants {
-    /// A question that is not given may have any of the words.
     pub fn of(problem: Option<&str>, trace: &str) -> Self {
-        let mut is_met = [problem.is_none(); KNOWN.len()];
+        let mut is_met = [false; KNOWN.len()];
         for word in problem.into_iter().chain([trace]).flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic())) {
             let mut buffer = [0; 16];
             let word = cues::lowered(word, &mut buffer);
@@ -40,13 +44,21 @@ impl Constants {
                 *is_met = *is_met || stems.split(' ').any(|stem| word.starts_with(stem.as_bytes()));
             }
         }
-        let met = KNOWN.iter().zip(is_met).filter(|(_, is_met)| *is_met).map(|((_, numbers), _)| *numbers);
-        let all = met.chain(["0.5 0.25 0.75 0.1 0.01 1.5"]).flat_map(|numbers| numbers.split(' '));
-        Self(all.filter_map(|text| Some(number(text)?.0)).collect())
+        let numbers = |is_open: bool| {
+            let met = KNOWN.iter().zip(is_met).filter(|(_, is_met)| *is_met || is_open).map(|((_, all), _)| *all);
+            let all = met.chain(["0.5 0.25 0.75 0.1 0.01 1.5"]).flat_map(|numbers| numbers.split(' '));
+            all.filter_map(|text| Some(number(text)?.0)).collect()
+        };
+        Self { of_subject: numbers(false), all: numbers(problem.is_none()) }
+    }
+
+    /// Whether the subject of the text brings `value` with it, as angles bring 180.
+    pub fn is_of_subject(&self, value: &RBig) -> bool {
+        *value > RBig::from(SMALL) && self.of_subject.contains(value)
     }
 
     pub fn has(&self, value: &RBig) -> bool {
         let whole = u64::try_from(value.numerator()).ok().filter(|_| value.is_int());
-        whole.is_some_and(|whole| whole <= SMALL || 10u64.pow(whole.ilog10()) == whole) || self.0.contains(value)
+        whole.is_some_and(|whole| whole <= SMALL || 10u64.pow(whole.ilog10()) == whole) || self.all.contains(value)
     }
 }

@@ -37,12 +37,15 @@ pub(super) fn mixes_units(left: &Expr, right: &Expr) -> bool {
     })
 }
 
-/// Whether a product of quantities in one unit is given in another, or in millions where each factor is.
+/// Whether a product of quantities in one unit is given in another, in millions where each factor is, or as a length
+/// where each factor is one.
 pub(super) fn multiplies_units_wrongly(left: &Expr, right: &Expr) -> bool {
     let (Expr::Op(Op::Mul, factors), Expr::Op(Op::Unit(result), _)) = (left, right) else { return false };
     let Expr::Op(Op::Unit(unit), _) = factors[0] else { return false };
     factors.iter().all(|factor| matches!(factor, Expr::Op(Op::Unit(other), _) if *other == unit))
-        && (units::is_count(unit) || unit != *result && units::are_akin(unit, *result))
+        && (units::is_count(unit)
+            || unit != *result && units::are_akin(unit, *result)
+            || units::is_length(unit) && right.units().len() == 1)
 }
 
 /// Whether a product is given in a unit other than its own, with no factor that is the rate between them.

@@ -75,16 +75,26 @@ impl Judge<'_> {
             // `ax + b` may become `2x + 3` on grounds that are given in words.
             let is_open = |var: &Var| !params.contains(var) && !self.facts.valued.contains(&self.facts.variable(*var));
             is_founded |= is_same.vars().iter().any(is_open) || self.follows(&is_same);
-            if chain.near & cues::SETS_UP == 0 {
+            if chain.near & cues::SETS_UP == 0 && !is_founded {
                 self.facts.functions.remove(&name);
-                return (!is_founded).then_some(Mark::Undecided(REDEFINED));
+                return Some(Mark::Undecided(REDEFINED));
             }
+            self.facts.redefined.extend((chain.near & cues::SETS_UP == 0).then_some(name));
         }
         let slope = self.names.find(&format!("{}'", self.names.name(name))).filter(|_| !was_known);
         let slope = slope.and_then(|primed| self.facts.functions.get(&primed).cloned());
         self.learn(name, Function { params, body, tainted_by: self.taint_in(&chain.sides[1].range) });
         is_founded &= chain.is_chosen || self.keeps_earlier_equations(name, slope);
         Some(if is_founded { Mark::Premise(None) } else { Mark::Undecided(REDEFINED) })
+    }
+
+    pub(super) fn calls_redefined_function(&self, link: &Link<'_>) -> bool {
+        let is_redefined = |op| {
+            let Op::Call(name, _) = op else { return false };
+            let unprimed = self.names.find(self.names.name(name).trim_end_matches('\''));
+            unprimed.is_some_and(|name| self.facts.redefined.contains(&name))
+        };
+        [link.left, link.right].iter().flat_map(|side| &side.expr).any(|side| side.has(is_redefined))
     }
 
     /// Whether `chain` comes straight after an inequality in its parameters, as in "for x > 0, f(x) = x".

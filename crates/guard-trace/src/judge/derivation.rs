@@ -7,7 +7,7 @@ use super::situation::{Situation, is_equation};
 use super::{Judge, Mark};
 use crate::kernel::algebra::{Branch, Entailment};
 use crate::kernel::expr::{Expr, Formula, Rel};
-use crate::read::{Chain, Join, Tok, Token, cues};
+use crate::read::{Chain, Join, Tok, Token, cues, is_among};
 
 pub(super) struct Statement<'a> {
     /// What it says, over names.
@@ -67,6 +67,14 @@ impl Judge<'_> {
                 Mark::Premise(None)
             };
         }
+        if entailment.never && !entailment.always && !is_new && self.is_said_to_fail(statement.chain) {
+            return Mark::Claimed(self.claim(&group, resolved.negated()));
+        }
+        if !entailment.always && self.is_quadratic_formula(formula) {
+            // It may be quoted for another equation than the latest.
+            self.facts.is_previous_tentative = true;
+            return Mark::Premise(None);
+        }
         if let Some(rounded) =
             Self::as_rounded(&resolved).filter(|_| !entailment.always && !is_new && !statement.may_be_chosen())
             && self.algebra.entails(&group.branches, &rounded).always
@@ -114,6 +122,11 @@ impl Judge<'_> {
         };
         if !statement.chain.is_chosen || formula.assignment().is_none() && !is_condition(formula) {
             self.weigh_premises(&mark, statement.chain);
+        }
+        // A value that picks one solution, or lies within bounds, has been held against them.
+        let is_open = self.problem.is_given && !group.is_solved() && group.premises.iter().all(|it| is_equation(it));
+        if matches!(mark, Mark::Premise(_)) && (group.premises.is_empty() || is_open) {
+            self.note_given(statement);
         }
         if is_boundary {
             self.provisional.retain(|premise| !premise.is_among(&group));
@@ -231,6 +244,16 @@ impl Judge<'_> {
     /// Whether the words before it name it as an equation that is there already: "both sides of 3y = 5x".
     fn is_referred_to(&self, statement: &Statement<'_>) -> bool {
         !statement.is_continued && self.lead_in(statement.chain).ends_with(" sides of")
+    }
+
+    /// Whether the words before `chain` name it as a condition that does not hold.
+    fn is_said_to_fail(&self, chain: &Chain) -> bool {
+        let lead = self.lead_in_sentence(chain);
+        let denial = [" not satisfy", " not meet", " violates"].iter().find_map(|verb| lead.rsplit_once(verb));
+        chain.rels.len() == 1
+            && denial.is_some_and(|(_, rest)| {
+                rest.split_whitespace().all(|it| is_among("the condition constraint requirement that", it))
+            })
     }
 
     /// Whether the words next to `chain` throw its value out: "we reject x = 1", "x = 1 is extraneous".

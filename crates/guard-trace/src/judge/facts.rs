@@ -69,6 +69,8 @@ pub(super) struct Facts {
     current: FxHashMap<Var, Var>,
     groups: FxHashMap<Var, Rc<Group>>,
     pub functions: FxHashMap<Var, Function>,
+    /// Those that were given a second formula, which may hold in only one case.
+    pub redefined: FxHashSet<Var>,
     /// The latest `y = ...` for each name, which `dy/dx` is the slope of.
     pub curves: FxHashMap<Var, Expr>,
     /// Where the last chain with each name starts.

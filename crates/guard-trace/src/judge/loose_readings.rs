@@ -38,6 +38,15 @@ fn is_amount_of(share: &Expr, amount: &Expr) -> bool {
         && amount.literal().is_some_and(|n| n.0 > RBig::ONE)
 }
 
+/// `expr` with `√(a/b)` for each `√a/b`.
+fn with_wide_roots(expr: &Expr) -> Expr {
+    expr.rewrite(&mut |part| {
+        let Expr::Op(Op::Mul, factors) = part else { return None };
+        let [Expr::Op(root @ Op::Root(_), above), below @ Expr::Op(Op::Inv, _)] = &factors[..] else { return None };
+        Some(root.of([above[0].clone().times(below.clone())]))
+    })
+}
+
 impl Judge<'_> {
     pub(super) fn holds_loosely(&mut self, link: &Link<'_>, left: &Expr, right: &Expr) -> bool {
         let is_supposed = link.left.is_supposed || (link.chain.near & cues::SUPPOSES != 0 && link.rel != Rel::Eq);
@@ -123,7 +132,7 @@ impl Judge<'_> {
         if is_said("bit bits") {
             meanings.push(with(Op::Log, &|args| Op::Ln.of([args[0].clone()]).over(Op::Ln.of([Expr::number(2)]))));
         }
-        if is_said("carry carrying") || is_said("units ones last") && is_said("digit") {
+        if is_said("carry carrying borrow borrowing") || is_said("units ones last") && is_said("digit") {
             meanings.push(congruence(left, link.rel, right, &Expr::number(10)));
         }
         meanings
@@ -150,6 +159,17 @@ impl Judge<'_> {
                 .then(|| relating(&grouped(left), &grouped(right)))
                 .filter(|_| count(left, Op::Add) > 0),
         );
+        // A calculation with no unit may be in cents and its result in dollars, or the other way round.
+        if let (Expr::Op(Op::Unit(unit @ (units::DOLLAR | units::CENT)), _), []) = (right, &left.units()[..]) {
+            let is_in_cents = *unit == units::DOLLAR && right.has_decimals() && !left.has_decimals();
+            let is_in_dollars = *unit == units::CENT && left.has_decimals();
+            meanings.extend(is_in_cents.then(|| relating(left, &right.read(BASE_UNITS))));
+            meanings.extend(is_in_dollars.then(|| relating(&left.clone().times(Expr::number(100)), right)));
+        }
+        // A root sign with no bar may reach over the whole of `√9/4`.
+        let is_barless = |side: &Side| self.source[side.range.clone()].contains(['√', '∛']);
+        meanings.extend(is_barless(link.left).then(|| relating(&with_wide_roots(left), right)));
+        meanings.extend(is_barless(link.right).then(|| relating(left, &with_wide_roots(right))));
         meanings.extend(self.by_local_custom(link, left, right));
         let Expr::Op(op, args) = left else { return meanings };
         // In `5 × 4 = 20 minus 2 × 3 = 6` the last term is worked out by itself.

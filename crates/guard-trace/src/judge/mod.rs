@@ -7,12 +7,16 @@ mod closing;
 mod congruences;
 mod constants;
 mod conversions;
+mod copies;
 mod corrections;
+mod customs;
 mod definitions;
 mod derivation;
 mod domains;
 mod facts;
+mod givens;
 mod identity;
+mod knowledge;
 mod likeness;
 mod loose_readings;
 mod points;
@@ -48,6 +52,7 @@ use crate::{Step, Thinking, Trace};
 use closing::Arrival;
 use derivation::Statement;
 use facts::Facts;
+use givens::Given;
 use premises::Provisional;
 use problem::Problem;
 use structured::Form;
@@ -137,6 +142,8 @@ pub(crate) struct Judge<'a> {
     mentions: Vec<Mention>,
     /// The numbers that calculations start from.
     inputs: Vec<Range<usize>>,
+    /// The numbers that are given to names, and not worked out.
+    givens: Vec<Given>,
     /// What the statements arrive at.
     results: Vec<Arrival>,
     sets: NamedSets,
@@ -164,6 +171,7 @@ impl<'a> Judge<'a> {
             provisional: Vec::new(),
             mentions: Vec::new(),
             inputs: Vec::new(),
+            givens: Vec::new(),
             results: Vec::new(),
             sets: NamedSets::default(),
         }
@@ -292,6 +300,7 @@ impl<'a> Judge<'a> {
         if let Some(meaning) = &chain.said {
             return self.saying(chain, meaning);
         }
+        self.restart_word_formula(chain);
         let mut definition = self.define(chain);
         let (mut left, mut inherited, mut is_rewriting) = (0, None, false);
         let (mut has_started, mut has_drifted) = (false, false);
@@ -311,19 +320,25 @@ impl<'a> Judge<'a> {
                     (left, is_rewriting) = (if a.expr.is_some() { left } else { at + 1 }, true);
                     continue;
                 }
+                _ if self.only_names(&link) => Mark::Premise(None),
                 _ => Mark::Unread,
             };
+            let mark = self.unless_against_custom(mark, &link);
+            let mark = self.unless_of_vectors(mark, &link);
             let mark =
                 if matches!(mark, Mark::Claimed(_)) { mark } else { self.finished_later(&link, next).unwrap_or(mark) };
             is_in_pieces |= at == 0 && matches!(mark, Mark::Invalid(_)) && self.is_worked_in_pieces(&link);
             let is_across_break = left < at && !chain.sides[at].is_label && matches!(mark, Mark::Invalid(_));
-            let is_excused = is_across_break || is_in_pieces && matches!(mark, Mark::Invalid(_));
+            let is_excused = is_across_break
+                || matches!(mark, Mark::Invalid(_)) && (is_in_pieces || self.calls_redefined_function(&link));
             let mark = if is_excused { Mark::Undecided(AMBIGUOUS) } else { mark };
             let mark = self.unless_given(mark, a.range.start..b.range.end.max(a.range.start));
             let is_constant =
                 |side: &&Side| side.expr.as_ref().is_some_and(|expr| expr.vars().is_empty() && expr.leaves() > 1);
             let input = if matches!(mark, Mark::Premise(_)) { Some(b) } else { (!has_started).then_some(a) };
-            self.inputs.extend(input.filter(is_constant).map(|side| side.range.clone()));
+            // A number that is only tried against a bound may be any.
+            let is_trial = chain.rels.len() > 1 && matches!(chain.rels.last(), Some(Rel::Lt | Rel::Gt));
+            self.inputs.extend(input.filter(|side| !is_trial && is_constant(side)).map(|side| side.range.clone()));
             has_started = true;
             let is_exact = mark.is_exact();
             is_rewriting =
@@ -340,7 +355,8 @@ impl<'a> Judge<'a> {
             && last.expr.as_ref().is_some_and(|expr| expr.literal().is_some())
         {
             let sentence = chain.sides[0].range.start..last.range.end;
-            self.mentions.push(Mention { range: last.range.clone(), sentence, role: Role::Result, property: None });
+            let range = last.range.clone();
+            self.mentions.push(Mention { range, sentence, role: Role::Result, subject: None, property: None });
         }
         if has_drifted {
             self.follow_drift(chain, inherited);
@@ -356,6 +372,10 @@ impl<'a> Judge<'a> {
         }
         if let Some([left, right]) = self.with_euler_number(link.rel, [left, right]) {
             return self.link(link, &left, &right, tainted_by);
+        }
+        if let Some(right) = self.with_capitals_multiplied(left, right) {
+            let side = Side { is_tentative: true, ..link.right.clone() };
+            return self.link(&Link { right: &side, ..*link }, left, &right, tainted_by);
         }
         if let Some(mark) = self.calculus(link, left, right) {
             return mark;

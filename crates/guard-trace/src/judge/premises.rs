@@ -78,7 +78,9 @@ impl Judge<'_> {
         let has_phrase = formula.vars().iter().any(|&var| self.names.is_phrase(var));
         let is_general = statement.has(cues::GENERALISES)
             && formula.assignment().is_none()
-            && !relations.iter().any(|(left, ..)| matches!(left, Expr::Var(_)));
+            && !relations.iter().any(|(left, _, right)| {
+                matches!(left, Expr::Var(_)) || matches!(right, Expr::Var(_)) && left.vars().is_empty()
+            });
         // An inequality that is stated and never used is meant as a law.
         let is_law = !has_phrase
             && relations.iter().any(|part| part.1 != Rel::Eq)
@@ -86,7 +88,9 @@ impl Judge<'_> {
             && !statement.has(cues::SETS_UP | cues::RESTRICTS)
             && !self.problem.is_given;
         // What is chosen is one equation. A link of a longer chain is a step, whatever words come before it.
-        let is_step = !statement.chain.is_chosen || is_two_sided && statement.chain.rels.len() > 1;
+        // So is an equation in one unknown, which is either solved or meant as an identity.
+        let is_lone = formula.vars().len() == 1 && is_equation(formula) && !has_phrase;
+        let is_step = !statement.chain.is_chosen || is_two_sided && (statement.chain.rels.len() > 1 || is_lone);
         let pins = is_step && self.pins_free_variable(group, formula);
         let is_doubtful = is_general || is_step && (is_two_sided || is_further || is_law);
         if pins || !has_phrase && is_doubtful {

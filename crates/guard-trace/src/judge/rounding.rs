@@ -156,14 +156,16 @@ impl Judge<'_> {
         let is_wrong_tie = estimate.error == half
             && estimate.given.clone().abs() < estimate.value.clone().abs()
             && !(&estimate.given / &digit / RBig::from(2)).is_int();
-        if estimate.error <= half && !is_wrong_tie && (is_approximate || !is_whole) {
+        // An equals sign allows for rounding only if that changes little: `1/4 = 0.3` is no equality.
+        if estimate.error <= half && !is_wrong_tie && (is_approximate || !is_whole && estimate.is_within_one_in(20)) {
             let formula = Formula::Rel(Op::Abs.of([estimate.exact.minus(rounded)]), Rel::Le, Expr::number(half));
             let is_shown = self.holds(&formula) == Ok(true);
             return Some(if is_shown { Mark::Claimed(formula.into()) } else { Mark::Undecided(LOOSE) });
         }
         let is_loose =
             if is_whole { estimate.is_rounded_to_whole(&number, &digit) } else { estimate.is_loosely_rounded(&digit) };
-        (is_loose || estimate.is_about_right()).then_some(Mark::Undecided(LOOSE))
+        (is_loose || estimate.error <= half && !is_whole && !is_wrong_tie || estimate.is_about_right())
+            .then_some(Mark::Undecided(LOOSE))
     }
 
     /// That `formula` holds to the digits that it shows, if it gives a variable as `x ≈ 3.33` does.

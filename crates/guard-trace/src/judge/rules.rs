@@ -101,9 +101,10 @@ const RULES: &[Rule] = &[
     },
     Rule {
         example: ["", "2x + 3 = 11\n2x = 14"],
-        fits: |_, it| {
+        fits: |judge, it| {
             it.may_be_error
                 && it.contradicts()
+                && !judge.may_have_complex_solutions(it)
                 && !it.has_phrase
                 && (!it.is_valued || it.is_from_problem)
                 && it.contradicts_line_before()

@@ -181,6 +181,15 @@ impl Judge<'_> {
         is_general && !it.has_phrase && left.sorted_vars() == right.sorted_vars() && left.vars().len() > 1
     }
 
+    /// Whether it and the statement before may be two equations of a system that is not linear, as the sum and the
+    /// product of two roots are. Those may be complex.
+    pub(super) fn may_have_complex_solutions(&mut self, it: &Situation<'_>) -> bool {
+        let is_linear = self.is_linear(it.formula);
+        let is_unlike = it.previous.as_ref().is_some_and(|previous| self.is_linear(previous) != is_linear);
+        let is_product = !is_linear && it.group.branches.iter().any(|branch| !branch.open.is_empty());
+        it.formula.vars().len() > 1 && (is_unlike || is_product)
+    }
+
     /// Whether no number stands between it and the statement before.
     fn is_adjacent(&self, it: &Situation<'_>) -> bool {
         let start = it.statement.chain.sides[0].range.start;
@@ -266,7 +275,9 @@ impl Judge<'_> {
             && !group.is_tentative
             && group.premises.len() <= 2
             && group.premises.iter().all(|premise| is_equation(premise));
+        // A product such as `vt = 120` is seldom rearranged, and often one equation of a system.
         is_certain
+            && group.branches.iter().all(|branch| branch.open.is_empty())
             && is_equation(previous)
             && [previous, formula].iter().all(|formula| self.is_polynomial(formula, 8))
             && ((statement.chain.before & cues::DERIVES != 0

@@ -73,11 +73,20 @@ impl Judge<'_> {
         let is_corrected = self.notes.iter().any(|note| matches!(note.mark, Mark::Retracted(_)));
         let mask = if is_corrected { cues::GUESSES } else { cues::GUESSES | cues::RETRACTS | cues::OBJECTS };
         let words = self.tokens.iter().filter(|token| token.cues() & mask != 0);
-        let mut sentences = words.filter(|token| !self.thinking.contains(token.start as usize)).map(|token| {
+        let sentences = words.filter(|token| !self.thinking.contains(token.start as usize)).map(|token| {
             let rest = &self.source[token.start as usize..];
             let rest = &rest[..rest.floor_char_boundary(2 * TRIAL)];
             let length = rest.find(". ").or(rest.find(".\n")).unwrap_or(rest.len());
             token.start as usize..token.start as usize + length
+        });
+        // "However" alone only turns to the next point.
+        let mut sentences = sentences.filter(|sentence| {
+            let words = self.tokens_in(sentence);
+            !self.source[sentence.clone()].starts_with(['H', 'h'])
+                || words
+                    .iter()
+                    .skip(1)
+                    .any(|word| word.cues() & (mask | cues::DENIES | cues::HESITATES | cues::SUPPOSES) != 0)
         });
         let mut checked: Vec<usize> = self.notes.iter().map(|note| note.range.start).collect();
         checked.sort_unstable();

@@ -17,7 +17,7 @@ impl Scanner<'_> {
             "The" | "the" if is_among("result discriminant", self.text(at + 1)) => Some(2),
             "which" | "It" | "it" | "结果" => Some(1),
             "a" if self.kind(at) == Tok::Letter => None,
-            "rounded" | "whose" | "a" | "an" | "是" | "为" | "能被" => Some(0),
+            "rounded" | "doubled" | "whose" | "a" | "an" | "是" | "为" | "能被" => Some(0),
             "is" if matches!(self.kind(at.wrapping_sub(1)), Tok::Num | Tok::Close(_)) => Some(0),
             _ => None,
         }

@@ -14,18 +14,21 @@ const ABSTRACT: &str = "the a an also just exactly indeed clearly always never n
     only am pm a.m. p.m.";
 const VERBS: &str = "are make come comes exceeds exceed";
 /// Verbs that say how something stands, and that only some shapes take for one.
-const STATIVE: &str = "has have form forms lie lies satisfy satisfies solves ends converges diverges exists \
-    intersect intersects passes contains meets touches divides factors";
+pub(super) const STATIVE: &str = "has have form forms lie lies satisfy satisfies solves ends converges diverges exists \
+    intersect intersects passes contains meets touches crosses opens divides factors";
 /// After its verb, each of these shows that a clause names its subject or says what to do with it.
 const NAMING: &str = "the our given defined written expressed represented called known used chosen calculated found \
     obtained needed required equal equivalent to as what how";
-const PREPOSITIONS: &str = "to through out by for in per from at on with vs versus";
+/// After an equation, these go on to another form of it, or say what it is for.
+const RESTATING: &str =
+    "becomes can will represents describes models holds means implies tells shows suggests relates applies";
+pub(super) const PREPOSITIONS: &str = "to through out by for in per from at on with vs versus";
 pub(super) const PREDICATES: &str =
     "prime primes composite even odd rational irrational divisible square cube positive negative";
 pub(super) const OPERATIONS: &str = "add adding square squaring cube cubing double doubling halve halving triple tripling \
     multiply multiplying divide dividing subtract subtracting take";
 const OUTCOMES: &str = "get gives leaves result makes produces arrive left reach";
-const CONJUNCTIONS: &str = "so since because then but therefore thus hence if when whether unless suppose assume \
+pub(super) const CONJUNCTIONS: &str = "so since because then but therefore thus hence if when whether unless suppose assume \
     where while that which";
 /// The verb "is" in other languages that are written in Latin letters.
 pub(super) const FOREIGN: &str = "es son est sont ist sind sono zijn adalah jest";
@@ -81,8 +84,9 @@ impl Clause {
             _ => false,
         };
         let subject = &self.parts[..count];
+        let is_integral = subject.iter().any(|part| is_among("integral antiderivative", scanner.text(part.0)));
         subject.last().is_some_and(|last| matches!(last.1, Part::Numeral | Part::Variable | Part::Operator))
-            && (subject.windows(3).any(is_listed) || subject.windows(2).any(is_formula))
+            && (is_integral || subject.windows(3).any(is_listed) || subject.windows(2).any(is_formula))
     }
 
     fn verb(&self) -> Option<usize> {
@@ -157,6 +161,95 @@ const SHAPES: &[Shape] = &[
                 && !it.leads_up
                 && (it.has(0..verb, &[Part::Numeral]) || is_among("it this total sum product result answer", subject))
                 && !it.has(0..it.parts.len(), &[Part::Variable])
+        },
+    },
+    // It says what a function is like. Only naming it, or saying how it is given, claims nothing.
+    Shape {
+        example: "So f is decreasing.",
+        may_depend: false,
+        fits: |scanner, it| {
+            let is_verb = |part: &(usize, Part)| part.1 == Part::Verb || scanner.text(part.0) == "has";
+            let Some(verb) = it.parts.iter().position(is_verb).filter(|_| !it.leads_up) else { return false };
+            let subject: String = it.parts[..verb].iter().map(|part| scanner.text(part.0)).collect();
+            let name = subject.trim_start_matches(['T', 't']).trim_start_matches("he").trim_start_matches("function");
+            let is_function = is_among("f g h f(x) g(x) h(x)", name) && name.starts_with(char::is_lowercase)
+                || is_among("thefunction", &subject);
+            let is_quality = |&(at, part): &(usize, Part)| {
+                let word = scanner.text(at);
+                matches!(part, Part::Thing | Part::Predicate) && !is_among(NAMING, word) && !word.ends_with("ed")
+            };
+            is_function
+                && it.parts[verb + 1..]
+                    .iter()
+                    .find(|part| !is_among("a an not always never also", scanner.text(part.0)))
+                    .is_some_and(is_quality)
+        },
+    },
+    // It says something of the curve or the equation that is its subject.
+    Shape {
+        example: "The line y = 2x passes through (1, 3).",
+        may_depend: true,
+        fits: |scanner, it| {
+            let Some(&(first, _)) = it.parts.first() else { return false };
+            let equation = scanner.extents.get(scanner.extents.partition_point(|extent| extent.end + 1 < first));
+            let Some(equation) = equation.filter(|extent| extent.end <= first) else { return false };
+            let is_named = |at: &usize| matches!(scanner.kind(*at), Tok::Edge | Tok::Of | Tok::Word(0));
+            let start = (0..equation.start).rev().take(5).take_while(is_named).last();
+            let is_subject = start.is_some_and(|at| scanner.text(at) == "The")
+                && equation.clone().any(|at| scanner.kind(at) == Tok::Letter);
+            let said = it.parts.iter().map(|part| scanner.text(part.0)).find(|word| !is_among("is a an also", word));
+            let is_harmless =
+                |word: &str| [NAMING, PREPOSITIONS, CONJUNCTIONS, RESTATING].iter().any(|words| is_among(words, word));
+            is_subject
+                && !it.leads_up
+                && matches!(scanner.kind(first), Tok::Word(_) | Tok::Is(0))
+                && said.is_some_and(|word| !is_harmless(word) && !word.ends_with("ed"))
+        },
+    },
+    // Its subject is two numbers, or it works something out in words alone.
+    Shape {
+        example: "9 and 4 share a factor.",
+        may_depend: false,
+        fits: |scanner, it| {
+            let is_pair = matches!(it.parts[..], [(first, Part::Numeral), (link, _), (_, Part::Numeral), (_, Part::Thing), _, ..]
+                if scanner.kind(link) == Tok::And && scanner.lead(first).is_none_or(|at| matches!(scanner.kind(at), Tok::Stop | Tok::Line)));
+            is_pair
+                || matches!(
+                    it.parts[..],
+                    [(_, Part::Spelled), .., (_, Part::Spelled), (_, Part::Verb), (_, Part::Spelled)]
+                )
+        },
+    },
+    // It gives a function of angles the symmetry that it does not have.
+    Shape {
+        example: "Since sine is an even function, we are done.",
+        may_depend: true,
+        fits: |scanner, it| {
+            let words: Vec<&str> = it
+                .parts
+                .iter()
+                .map(|part| scanner.text(part.0))
+                .filter(|word| !is_among("an function", word))
+                .collect();
+            words.windows(3).any(|run| {
+                run[1] == "is"
+                    && (is_among("sine tangent", run[0]) && run[2] == "even"
+                        || is_among("cosine", run[0]) && run[2] == "odd")
+            })
+        },
+    },
+    // It says that a sort of number exists, or does not.
+    Shape {
+        example: "There is a largest prime.",
+        may_depend: false,
+        fits: |scanner, it| {
+            let is_quantifier =
+                |at| is_among("no largest smallest greatest least finitely infinitely many", scanner.text(at));
+            it.parts.first().is_some_and(|first| is_among("there", scanner.text(first.0)))
+                && it.has(0..it.parts.len(), &[Part::Predicate])
+                && it.parts.iter().all(|&(at, part)| {
+                    is_quantifier(at) || matches!(part, Part::Abstract | Part::Verb | Part::Predicate)
+                })
         },
     },
     // It says what one sort of number is.
@@ -412,7 +505,7 @@ impl Scanner<'_> {
     /// The mention of `tokens` as something that is said of a number, and was not read.
     pub(super) fn asserted(&self, tokens: Range<usize>) -> Mention {
         let range = self.side(tokens, None).range;
-        Mention { sentence: range.clone(), range, role: Role::Asserted, property: None }
+        Mention { sentence: range.clone(), range, role: Role::Asserted, subject: None, property: None }
     }
 
     /// Whether the word at `at` says what a number may be.

@@ -1,7 +1,7 @@
 //! Gives each chain the cues of the words around it.
 
 use super::chains::{Join, Scanner};
-use super::{Meaning, Tok, Token, cues};
+use super::{Meaning, Tok, Token, cues, is_among};
 
 /// Whether the last word in `gap` that bears on it makes what follows a choice, and not a consequence.
 fn is_chosen(source: &str, gap: &[Token], is_listed_after_choice: bool) -> bool {
@@ -10,8 +10,10 @@ fn is_chosen(source: &str, gap: &[Token], is_listed_after_choice: bool) -> bool 
         // These choose only what comes straight after them.
         let is_passing = matches!(&source[token.range()], "for" | "at" | "take" | "Take")
             && gap[at + 1..].iter().any(|next| matches!(next.kind, Tok::Word(_) | Tok::Is(_)));
+        let is_aim =
+            at > 0 && is_among("solve solving", &source[gap[at - 1].range()]) && &source[token.range()] == "for";
         match token.kind {
-            _ if is_passing => {}
+            _ if is_passing || is_aim => {}
             Tok::Stop | Tok::Line => is_ended = true,
             // "Substituting, y = 8" gives a result, where "substituting y = 8" gives a value.
             Tok::Comma | Tok::Colon if last & cues::SUBSTITUTES != 0 => last = 0,

@@ -90,7 +90,7 @@ fn of_mathematics(word: &[u8]) -> Cues {
         | b"divisor" | b"divisors" | b"factor" | b"factors" | b"divisible" | b"multiple" | b"divides" | b"sum"
         | b"product" | b"average" | b"mean" | b"root" | b"half" | b"twice" | b"reciprocal" | b"rational" | b"irrational" | b"difference" | b"remainder" | b"median" | b"digits" | b"digit" | b"roots" | b"zeros" => PROPERTY | OF_NUMBERS,
         b"power" | b"positive" | b"negative" | b"rounds" | b"rounded" | b"larger" | b"smaller" | b"there" | b"divide" | b"goes" | b"subtract" | b"subtracting" | b"than" | b"between" | b"pythagorean" | b"zero" | b"integer" | b"factorization" | b"factorisation" => PROPERTY,
-        b"times" | b"plus" | b"minus" | b"exceeds" | b"below" | b"above" | b"undefined" | b"adding" | b"multiplying" | b"dividing" | b"doubling" | b"halving" | b"squaring" | b"lowest" | b"simplest" | b"solution" | b"solutions" => PROPERTY,
+        b"times" | b"plus" | b"minus" | b"exceeds" | b"below" | b"above" | b"undefined" | b"adding" | b"multiplying" | b"dividing" | b"doubling" | b"doubled" | b"halving" | b"squaring" | b"lowest" | b"simplest" | b"solution" | b"solutions" => PROPERTY,
         b"binary" | b"inverse" => PROPERTY | OF_NUMBERS,
         b"multiples" | b"gcd" | b"lcm" | b"minimum" | b"maximum" | b"midpoint"
         | b"powers" | b"slope" | b"distance" | b"quotient" | b"logarithm" | b"factorial"

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::assertions::{FOREIGN, OPERATIONS, is_among};
+use super::assertions::{CONJUNCTIONS, FOREIGN, OPERATIONS, PREPOSITIONS, is_among};
 use super::chains::Scanner;
 use super::{Tok, cues, units};
 use crate::kernel::expr::Op;
@@ -16,6 +16,8 @@ pub(crate) enum Role {
     Result,
     /// It gives the number as what something works out to: "leaving 12", "the slope is 12".
     Outcome,
+    /// It gives the number to each thing of a kind: "a hexagon has 6 sides".
+    General,
     /// It only uses the number: "divide by 12".
     Used,
 }
@@ -25,6 +27,8 @@ pub(crate) struct Mention {
     pub range: Range<usize>,
     pub sentence: Range<usize>,
     pub role: Role,
+    /// The words of its clause before it, if they end in a verb that says how something stands.
+    pub subject: Option<Range<usize>>,
     /// The word that names a property of numbers in its sentence.
     pub property: Option<Range<usize>>,
 }
@@ -80,9 +84,12 @@ impl Scanner<'_> {
         let bytes = |first: usize, last: usize| {
             self.tokens[first].start as usize..self.tokens[last].end.max(self.tokens[first].start) as usize
         };
+        let subject = self.subject(first..run.start).filter(|_| self.is_lone(&run));
         let role = match self.role(&run, first..last + 1) {
             Role::Result if self.has_unwritten_calculation(first..run.start) => Role::Asserted,
             Role::Result | Role::Used if self.is_outcome(&run) => Role::Outcome,
+            Role::Result | Role::Used if subject.clone().is_some_and(|it| self.is_of_a_kind(it)) => Role::General,
+            Role::Used if self.is_conclusion(&run, first..last + 1) => Role::Result,
             role => role,
         };
         let is_bare = |at: usize| {
@@ -109,8 +116,65 @@ impl Scanner<'_> {
             range: bytes(run.start, run.end - 1),
             sentence: bytes(first, last),
             role,
+            subject: subject.map(|subject| bytes(subject.start, subject.end - 1)),
             property: property.map(|at| self.tokens[at].range()),
         }
+    }
+
+    /// Whether `run` is one plain number.
+    fn is_lone(&self, run: &Range<usize>) -> bool {
+        let is_sign = |at: usize| matches!(self.kind(at), Tok::Caret | Tok::Postfix(Op::Degrees | Op::Percent));
+        self.kind(run.start) == Tok::Num && (run.start + 1..run.end).all(is_sign)
+    }
+
+    /// The last clause of `lead`, if that is not supposed and ends in a verb such as "has".
+    fn subject(&self, lead: Range<usize>) -> Option<Range<usize>> {
+        let is_filler =
+            |at: &usize| self.kind(*at) == Tok::Edge || is_among("exactly always only up to", self.text(*at));
+        let last = lead.clone().rfind(|at| !is_filler(at))?;
+        // In "has an area of 9" the number is what the verb gives, too.
+        let is_noun = |at: &usize| {
+            matches!(self.kind(*at), Tok::Word(cues) if cues & cues::BREAKS == 0) || self.kind(*at) == Tok::Of
+        };
+        let owns =
+            (lead.start..=last).rev().take(4).find(|at| !is_noun(at)).filter(|&at| is_among("has have", self.text(at)));
+        let verb = owns.unwrap_or(last);
+        let ends_clause = |at: &usize| {
+            matches!(self.kind(*at), Tok::Comma | Tok::Colon | Tok::And | Tok::Rel(_))
+                || is_among(CONJUNCTIONS, self.text(*at))
+        };
+        let start = (lead.start..verb).rfind(ends_clause).map_or(lead.start, |at| at + 1);
+        let is_supposed = lead.clone().any(|at| self.tokens[at].cues() & cues::SUPPOSES != 0);
+        let is_stated = is_among("is are has have contains contain measures add adds sum sums equals", self.text(verb));
+        (is_stated && !is_supposed && start < verb).then_some(start..verb + 1)
+    }
+
+    /// Whether `subject` is about any thing of some kind, and not about one in the story.
+    fn is_of_a_kind(&self, subject: Range<usize>) -> bool {
+        subject.clone().any(|at| {
+            is_among("a an every any", self.text(at))
+                && matches!(self.kind(at), Tok::Word(_))
+                && (at == subject.start || is_among("of in", self.text(at - 1)))
+        })
+    }
+
+    /// Whether `run` is the one number after the "so" of its `sentence`, and the object of a verb.
+    fn is_conclusion(&self, run: &Range<usize>, sentence: Range<usize>) -> bool {
+        let concludes = |at: &usize| is_among("so thus therefore hence", self.text(*at));
+        let Some((start, lead)) = (sentence.start..run.start).rfind(concludes).zip(self.lead(run.start)) else {
+            return false;
+        };
+        let is_object = matches!(self.kind(lead), Tok::Word(_))
+            && ![
+                PREPOSITIONS,
+                OPERATIONS,
+                "the these those all first last next after before than over every each base",
+            ]
+            .iter()
+            .any(|words| is_among(words, self.text(lead)));
+        let is_only = (start..sentence.end)
+            .all(|at| run.contains(&at) || !matches!(self.kind(at), Tok::Num | Tok::Rel(_) | Tok::Colon));
+        self.is_lone(run) && is_object && is_only
     }
 
     /// Whether the words before `run`, a lone number, say that it was worked out.
@@ -120,7 +184,15 @@ impl Scanner<'_> {
         let is_in_clause =
             |at: &usize| !matches!(self.kind(*at), Tok::Stop | Tok::Line | Tok::Comma | Tok::And | Tok::Num);
         let mut subject = (0..lead).rev().take(8).take_while(is_in_clause);
+        let is_in_sentence = |at: &usize| !matches!(self.kind(*at), Tok::Stop | Tok::Line | Tok::Comma);
+        let operands = (0..lead).rev().take(16).take_while(is_in_sentence).filter(|&at| self.kind(at) == Tok::Num);
+        let is_boxed = self.source[..self.tokens[run.start].start as usize].ends_with("\\boxed{");
+        let is_required = [self.text(lead.wrapping_sub(1)), self.text(lead)] == ["must", "be"]
+            && self.lead(lead.saturating_sub(1)).is_some_and(|at| self.kind(at) == Tok::Letter);
         is_among("leaving slope", self.text(lead))
+            || is_boxed && self.text(lead) == "is"
+            || is_required
+            || is_among("make makes give gives", self.text(lead)) && operands.count() > 1
             || self.text(lead) == "is" && subject.any(|at| is_among("gcd gcf lcm minimum maximum", self.text(at)))
     }
 

@@ -72,7 +72,7 @@ impl Parser<'_> {
                 let number = self.argument().filter(|number| number.has(|op| op == Op::I) || *number == z);
                 number.map(|number| Op::Conjugate.of([number]))
             }
-            Tok::Binom => Some(Op::Binomial.of([self.argument()?, self.argument()?])),
+            Tok::Binom => self.binomial(),
             Tok::Root(mut index) => {
                 let is_latex = self.source[self.tokens[self.at - 1].range()].starts_with('\\');
                 if self.eat(Tok::Open(b'[')).is_some() {
@@ -101,6 +101,18 @@ impl Parser<'_> {
             }
         }
         self.eat(Tok::Close(mark)).map(|()| Expr::Op(Op::Tuple(columns.unwrap_or(1)), entries))
+    }
+
+    /// The rest of `\binom{n}{k}`, or of the multinomial `\binom{6}{1, 2, 3}`, whose parts add up to its whole.
+    fn binomial(&mut self) -> Option<Expr> {
+        let all = self.argument()?;
+        if [self.peek(0), self.peek(2)] != [Tok::Open(b'{'), Tok::Comma] {
+            return Some(Op::Binomial.of([all, self.argument()?]));
+        }
+        let parts = self.arguments()?;
+        let total = parts.iter().try_fold(RBig::ZERO, |sum, part| Some(sum + part.literal()?.0))?;
+        let below = Expr::Op(Op::Mul, parts.into_iter().map(|part| Op::Factorial.of([part])).collect());
+        (all.literal()?.0 == total).then(|| Op::Factorial.of([all]).over(below))
     }
 
     fn fraction(&mut self) -> Option<Expr> {
@@ -174,6 +186,11 @@ impl Parser<'_> {
                 let name = self.text(0);
                 (self.at, self.is_tentative) = (self.at + 1, true);
                 return Some(selections(name, first, self.numeral()?));
+            }
+            // A recipe writes one and a half as `1-1/2 cups`.
+            (Tok::Minus, Tok::Num) if self.peek(2) == Tok::Slash && is_proper(self.text(1), self.text(3)) => {
+                self.is_tentative |= !self.is_spaced(0) && !self.is_spaced(1) && matches!(self.peek(4), Tok::Word(_));
+                return Some(first);
             }
             (Tok::Num, _) if !self.text(0).is_ascii() => self.numeral()?,
             (Tok::Num, Tok::Slash) if is_proper(self.text(0), self.text(2)) && !self.is_spaced(1) => {
@@ -263,10 +280,20 @@ impl Parser<'_> {
             return self.call(&name);
         }
         Some(match name.as_str() {
-            "i" => Op::I.of([]),
+            "i" if !self.is_ordered() => Op::I.of([]),
             "e" if matches!(self.peek(0), Tok::Caret | Tok::Raised) => Op::E.of([]),
             _ => Expr::Var(self.names.intern(&name)),
         })
+    }
+
+    /// Whether the letter just read is a whole side of an inequality, as an index can be and the imaginary unit cannot.
+    fn is_ordered(&self) -> bool {
+        let letter = self.tokens[self.at - 1].range();
+        let (before, after) = (self.source[..letter.start].trim_end(), self.source[letter.end..].trim_start());
+        let signs = ["<", ">", "≤", "≥", "\\le ", "\\ge ", "\\leq", "\\geq"];
+        self.at == 1
+            && !self.peek(0).is_operator()
+            && signs.iter().any(|sign| after.starts_with(sign) || before.ends_with(sign.trim_end()))
     }
 
     /// Whether the bracket after `name` holds arguments, as in `f(x + 1)`, or a factor, as in `n(n + 1)`.

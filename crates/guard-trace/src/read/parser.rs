@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use guard_smt::RBig;
 
+use super::assertions::{STATIVE, is_among};
 use super::{Tok, Token, cues, number, units};
 use crate::kernel::expr::{Expr, Op};
 use crate::matrices;
@@ -293,6 +294,10 @@ impl<'a> Parser<'a> {
     fn unit(&mut self, mut quantity: Expr) -> Expr {
         let (start, mut unit, mut power) = (self.at, None, 1);
         let is_number = self.tokens[start - 1].kind == Tok::Num;
+        // A verb after a formula is no unit.
+        if matches!(self.peek(0), Tok::Word(_)) && is_among(STATIVE, self.text(0)) && !quantity.vars().is_empty() {
+            return quantity;
+        }
         while self.at - start < LONGEST_UNIT {
             let is_word = |ahead: usize| match self.peek(ahead) {
                 Tok::Word(cues) => cues & cues::BREAKS == 0,

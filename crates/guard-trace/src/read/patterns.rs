@@ -79,6 +79,8 @@ impl Scanner<'_> {
         self.lead(start).is_none_or(|at| match self.kind(at) {
             Tok::Stop | Tok::Line | Tok::Colon | Tok::Implies => true,
             Tok::Comma if self.text(at) == "，" => true,
+            // In "4 is a power of 2 and 9 is a square", the first clause has had its verb.
+            Tok::And if matches!(self.kind(self.beyond_edges(start + 1)), Tok::Is(_)) && self.follows_verb(at) => true,
             Tok::Comma | Tok::And => self.lead(at).is_none_or(|at| !matches!(self.kind(at), Tok::Num | Tok::Letter)),
             Tok::Open(b'(') => !self.tokens[at].in_math,
             Tok::Word(cues) => {
@@ -92,6 +94,14 @@ impl Scanner<'_> {
             }
             _ => false,
         })
+    }
+
+    /// Whether the clause that ends at `end` has an "is", and no list or pair that the number after it may be part of.
+    fn follows_verb(&self, end: usize) -> bool {
+        let is_inside = |at: &usize| {
+            !matches!(self.kind(*at), Tok::Stop | Tok::Line | Tok::Comma) && !is_among("that between", self.text(*at))
+        };
+        (0..end).rev().take(8).take_while(is_inside).any(|at| matches!(self.kind(at), Tok::Is(_)))
     }
 
     fn saying_at(&mut self, start: usize, cue: usize) -> Option<Said> {

@@ -289,6 +289,7 @@ pub(super) const SAYINGS: &[Saying] = &[
     row("~ subtracting # ,? we? get|gives|leaves us? #", |n| is(n[0].clone().minus(n[1].clone()), &n[2]), "2 × 3 = 6. Subtracting 4 leaves 2.", "2 × 3 = 6. Subtracting 4 leaves 3."),
     row("~ multiplying by # ,? we? get|gives us? #", |n| gives(Op::Mul, n), "2 × 3 = 6. Multiplying by 4 gives 24.", "2 × 3 = 6. Multiplying by 4 gives 12."),
     row("~ dividing by # ,? we? get|gives us? #", |n| is(n[0].clone().over(n[1].clone()), &n[2]), "2 × 3 = 6. Dividing by 3, we get 2.", "2 × 3 = 6. Dividing by 3, we get 3."),
+    row("~ doubled is|= #", |n| is(n[0].clone().times(Expr::number(2)), &n[1]), "2 × 3 = 6, doubled is 12.", "2 × 3 = 6, doubled = 13."),
     row("~ whose digits sum|add up? to #", digit_sum, "6 × 7 = 42, whose digits sum to 6.", "6 × 7 = 42, whose digits sum to 7."),
     row("~ an even number|integer", |n| each(n, |n| leaves(n, &Expr::number(2), Rel::Eq)), "2 × 3 = 6, an even number.", "3 × 3 = 9, an even number."),
     row("~ an odd number|integer", |n| each(n, |n| leaves(n, &Expr::number(2), Rel::Ne)), "3 × 3 = 9, an odd number.", "2 × 3 = 6, an odd number."),

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::assertions::is_among;
+use super::assertions::{STATIVE, is_among};
 use super::chains::Scanner;
 use super::mentions::Mention;
 use super::{Tok, in_words, units};
@@ -34,6 +34,7 @@ impl Scanner<'_> {
             // Only a pronoun points to the result from another sentence, from the things that it counts, or to a letter.
             let mut needs_pronoun =
                 result.has_words && self.kind(extent.end) != Tok::Open(b'(') && self.kind(extent.end) != Tok::Or;
+            needs_pronoun |= self.kind(extent.end) == Tok::Edge && self.is_plural_noun(extent.end + 1);
             let (mut start, mut is_over) = (extent.end, false);
             // What runs into the next chain is the start of that one.
             for end in (extent.end..next).filter(|&at| self.ends_tail_clause(at)) {
@@ -60,6 +61,17 @@ impl Scanner<'_> {
             }
         }
         all
+    }
+
+    /// As "ways" is in "$4! = 24$ ways to seat 4 guests".
+    fn is_plural_noun(&self, at: usize) -> bool {
+        let word = self.text(at);
+        let is_linked = is_among("to of between in for from that with", self.text(at + 1));
+        self.kind(at) == Tok::Word(0)
+            && word.ends_with('s')
+            && is_linked
+            && !is_among(STATIVE, word)
+            && !is_among("rounds amounts corresponds adds sums belongs falls", word)
     }
 
     fn is_said(&self, at: usize) -> bool {

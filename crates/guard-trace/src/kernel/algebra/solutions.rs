@@ -2,7 +2,7 @@
 
 use super::evaluate::samples;
 use super::{Algebra, Bindings, Calc, Stop, Value};
-use crate::kernel::expr::{Formula, Rel, Var};
+use crate::kernel::expr::{Expr, Formula, Op, Rel, Var};
 
 const MOST_BRANCHES: usize = 16;
 /// A long division is given up after this many steps.
@@ -92,10 +92,18 @@ impl Algebra<'_> {
             }
             (Formula::Rel(left, Rel::Eq, right), _) => {
                 let difference = self.difference(left, right, &branch.bindings)?;
+                if difference.parts().0.as_constant().is_some_and(|above| !above.is_zero()) {
+                    return Ok(Vec::new());
+                }
                 if let Some((var, values)) = self.solve(&difference, left.vars().first().copied()) {
                     branch.solved.push(formula.clone());
                     let each = values.into_iter().map(|value| self.bind(&branch, var, value));
                     return Ok(each.collect::<Calc<Vec<_>>>()?.concat());
+                }
+                if let Some((var, value, slope)) = self.solve_product(&difference) {
+                    branch.solved.push(formula.clone());
+                    branch.open.push(Formula::Rel(self.expression(&slope), Rel::Ne, Expr::number(0)));
+                    return self.bind(&branch, var, value);
                 }
             }
             _ => {}
@@ -122,6 +130,16 @@ impl Algebra<'_> {
             }
         }
         (!roots.is_empty()).then_some((var, roots))
+    }
+
+    /// For `slope × var = c`, where the number `c` is not zero and so `slope` is not: `var`, its value and `slope`.
+    fn solve_product(&mut self, value: &Value) -> Option<(Var, Value, Value)> {
+        let poly = value.polynomial().filter(|poly| poly.symbols().iter().all(|&it| self.atom_of(it).is_none()))?;
+        self.vars(value).into_iter().find_map(|var| {
+            let [rest, slope] = <[_; 2]>::try_from(poly.coefficients(var)).ok()?.map(Value::from);
+            rest.rational().filter(|rest| !rest.is_zero())?;
+            Some((var, self.div(&rest.negated(), &slope).ok()?, slope))
+        })
     }
 
     fn bind(&mut self, branch: &Branch, var: Var, value: Value) -> Calc<Vec<Branch>> {
@@ -159,7 +177,7 @@ impl Algebra<'_> {
 
     fn entails_in(&mut self, branch: &Branch, claim: &Formula) -> Entailment {
         let truth = self.truth(claim, &branch.bindings);
-        let where_defined = truth == Ok(true) || self.restates(branch, claim);
+        let where_defined = truth == Ok(true) || self.restates(branch, claim) || self.replaces_equals(branch, claim);
         if where_defined && self.stays_defined(branch, claim) {
             return Entailment { always: true, where_defined, never: false, exception: None };
         }
@@ -235,6 +253,22 @@ impl Algebra<'_> {
             }
         }
         Ok(Some((self.truth(claim, &point)?, point)))
+    }
+
+    /// Whether `claim` holds once one side of an open equation is put for the other, as after squaring both.
+    fn replaces_equals(&mut self, branch: &Branch, claim: &Formula) -> bool {
+        let Formula::Rel(left, Rel::Eq, right) = claim else { return false };
+        // An equation holds at a point, and says nothing of a variable that is summed over or varied.
+        let is_pointwise = |op| {
+            use Op::*;
+            matches!(op, Add | Mul | Neg | Inv | Pow | Root(_) | Abs | Ln | Exp | Sin | Cos | Tan | Pi | E)
+        };
+        [left, right].iter().all(|side| !side.has(|op| !is_pointwise(op)))
+            && branch.open.iter().any(|equation| {
+                let Formula::Rel(old, Rel::Eq, new) = equation else { return false };
+                let replaced = claim.map(&mut |side| side.rewrite(&mut |part| (part == old).then(|| new.clone())));
+                replaced != *claim && self.truth(&replaced, &branch.bindings) == Ok(true)
+            })
     }
 
     /// Whether `claim` is a multiple of a condition that `branch` leaves open, or a sum of multiples of such equations.
