@@ -149,6 +149,14 @@ impl<'p, 'a> Comparison<'p, 'a> {
         };
         let has_imports = self.projects[1].piece(ids[1]).0.mentions.imports.iter().any(|it| !loading::is_standard(*it));
         let same = result.as_ref().map_err(|doubt| self.explain(ids, doubt))?;
+        let piece = self.projects[1].piece(ids[1]).1;
+        if piece.owner.is_none() && !is_inert(&self.projects[1], ids[1]) {
+            let mut causes = self.broken.causes(&self.projects[1], &[Use::Global(ids[1].file, piece.binds[0])].into());
+            causes.retain(|&at| self.entries[at].ids != ids.map(Some));
+            if !causes.is_empty() {
+                return Err(self.explain(ids, &Doubt::Depends(causes)));
+            }
+        }
         Ok(same.report.clone().assuming(has_imports.then(|| Assumed::Imports.into())))
     }
 
@@ -440,7 +448,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 }
                 Sort::Value(value) => !is_literal(value),
                 Sort::Other => true,
-                Sort::Function(_) | Sort::Class(_) | Sort::Import(_) => false,
+                // A decorator may have made an object of it that keeps what it is told, as `singledispatch` does.
+                Sort::Function(def) => self.is_alone && !def.decorator_list.is_empty() && !is_inert(project, reached),
+                Sort::Class(_) | Sort::Import(_) => false,
             };
             if is_data && (self.is_alone || self.entries[cause].is_edited) {
                 self.broken.spoil_piece(project, reached, cause, Tie::Named);

@@ -346,7 +346,9 @@ impl<'a> World<'a> {
         let values = values.iter().map(|it| self.general(it));
         let (owner, ty) = match declared {
             Some((owner, ty)) if is_checked_elsewhere => {
-                let strays: Vec<Ty> = values.filter(|it| *it == Ty::None || self.belies(it, &ty)).collect();
+                // A test may have ruled out the part of a union that does not fit.
+                let is_stray = |value: &Ty| value.members().iter().all(|it| self.belies(it, &ty));
+                let strays: Vec<Ty> = values.filter(|it| *it == Ty::None || is_stray(it)).collect();
                 (owner, Ty::union([ty].into_iter().chain(strays)))
             }
             Some((owner, ty)) => (owner, Ty::union([ty].into_iter().chain(values))),

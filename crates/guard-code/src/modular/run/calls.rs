@@ -482,6 +482,9 @@ impl<'a> Run<'_, 'a> {
         let doubts: Vec<Term> = passed.iter().map(|it| self.unvouched(&it.value, &it.wanted)).collect();
         let is_own = module.author == Author::Project;
         let is_fitted = !is_own || !self.is_possible(self.t.any(doubts));
+        if !is_fitted {
+            passed.iter().try_for_each(|it| self.require_typed(function.name(), it))?;
+        }
         let result = match self.rely_on_method(id, receiver, is_fitted)? {
             true => result,
             false => &world.undeclared_result(id, result),

@@ -198,6 +198,19 @@ impl Run<'_, '_> {
         Ok(is_fitted && summary.keeps_result.is_ok())
     }
 
+    /// May raise if a value without a type goes to a typed parameter of the project's function `name`, whose own report
+    /// is only about arguments of its types.
+    pub(super) fn require_typed(&mut self, name: &str, Passed { value, wanted, parameter }: &Passed) -> Flow<()> {
+        let is_untyped = self.alternatives(value).iter().any(|it| it.1.ty == Ty::Any);
+        let doubt = self.unvouched(value, wanted);
+        match is_untyped && self.is_possible(doubt) {
+            true => {
+                self.may_crash("Exception", format_args!("what `{name}` gets for `{}` is of its type", parameter.name))
+            }
+            false => Ok(()),
+        }
+    }
+
     /// Accounts for what the project's function `id` may do to an argument that it takes under a wider type.
     pub(super) fn lend(&mut self, id: FunctionId, Passed { value, wanted, parameter: _ }: &Passed) -> Flow<()> {
         let world = self.world;
