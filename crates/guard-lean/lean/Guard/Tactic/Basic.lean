@@ -53,6 +53,12 @@ def addFacts (proofs : Array Expr) : TacticM Unit := liftMetaTactic1 fun goal =>
   let facts ← proofs.mapM fun value => return { userName := ← mkFreshUserName `fact, type := ← inferType value, value }
   return (← goal.assertHypotheses facts).2
 
+/-- Puts a new variable in place of each of `terms`, so that nothing is known of it but what the premises say. -/
+def hide (terms : Array Expr) : TacticM Unit := liftMetaTactic1 fun goal => do
+  let (_, goal) ← goal.revert (← getPropHyps)
+  let (_, goal) ← goal.generalize (terms.map ({ expr := · })) .reducible
+  return (← goal.intros).2
+
 /-- Puts each definition in place of its name, as a shared term, and makes each binder a premise. -/
 def introduce : TacticM Unit := liftMetaTactic1 fun goal => do
   let expanded ← Core.transform (← instantiateMVars (← goal.getType)) fun

@@ -56,6 +56,25 @@ def congruences : TacticM (Array Expr) := withMainContext do
       let lemma := if a.getAppNumArgs = 1 then ``congruent else ``congruent₂
       observing? (mkAppM lemma (#[function] ++ a.getAppArgs ++ b.getAppArgs))
 
+theorem remainder_below {n : Nat} (x y : BitVec n) : (y == 0#n || (x % y).ult y) = true := by
+  by_cases zero : y = 0#n
+  · simp [zero]
+  · have : 0 < y.toNat := BitVec.toNat_pos_of_ne_zero zero
+    simp [BitVec.ult, Nat.mod_lt _ this]
+
+theorem signed_remainder {n : Nat} (x y : BitVec n) : (x.srem y == cond x.msb (-(x.abs % y.abs)) (x.abs % y.abs)) = true := by
+  simp only [BitVec.srem_eq, BitVec.abs_eq]; cases x.msb <;> cases y.msb <;> simp
+
+/-- Keeps of each remainder by an unknown only that it is below its divisor, which spares the circuit of a division. -/
+def hideRemainders : TacticM Unit := onGoal do
+  let signed := (← subterms).filter fun term => term.isAppOfArity ``BitVec.srem 3 && term.appArg!.hasFVar
+  addFacts (signed.map (mkAppN (mkConst ``signed_remainder) ·.getAppArgs))
+  let unsigned := (← subterms).filter fun term =>
+    term.isAppOfArity ``HMod.hMod 6 && term.getAppArgs[0]!.isAppOf ``BitVec && term.appArg!.hasFVar
+  if unsigned.isEmpty then throwError "there is no remainder"
+  withMainContext do addFacts (← unsigned.mapM (mkAppM ``remainder_below <| ·.getAppArgs.extract 4))
+  hide (signed ++ unsigned).reverse
+
 /-- Fails at once if the SAT solver finds values, without the cost of printing them. -/
 def blast (seconds : Nat) : TacticM Unit := onGoal <| IO.FS.withTempFile fun _ file => do
   let context ← Tactic.BVDecide.TacticContext.new file

@@ -180,6 +180,9 @@ theorem pinned {n : Nat} {x : BitVec n} {value : Int} (equal : decide (x.toInt =
 def pinRegisters : TacticM Unit := do
   for _ in [0:32] do
     let facts ← withMainContext do (← getPropHyps).filterMapM fun premise => observing? do
+      -- Unifying an order with an equation would count up to its bound in unary.
+      let some (_, claim, _) := (← instantiateMVars (← premise.getType)).eq? | failure
+      guard ((claim.app2? ``decide).any (·.1.isEq))
       let fact ← withReducible (mkAppM ``pinned #[.fvar premise])
       let some (_, register, value) := (← inferType fact).eq? | failure
       guard (register.isFVar && !value.hasFVar)

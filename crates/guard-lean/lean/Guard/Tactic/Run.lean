@@ -90,7 +90,10 @@ def within (goal : MVarId) (tactic : TacticM Unit) : TacticM Unit := do
 
 /-- Proves `False` from the path's conditions. A guess gets only the quick route. -/
 def refute (isGuess : Bool) (goal : MVarId) : TacticM Unit := within goal do
-  if isGuess then fold; onGoal (blastAll 5) else solve
+  unless isGuess do return ← solve
+  fold
+  discard <| attempt 0 hideRemainders
+  onGoal (blastAll 5)
 
 /-- Proves a goal `… = true`. -/
 def establish (simplify : Expr → MetaM Simp.Result) (isGuess : Bool) (goal : MVarId) : TacticM Unit := goal.withContext do

@@ -17,6 +17,16 @@ def blastAll (seconds : Nat) : TacticM Unit := do
   widen
   bits seconds
 
+/-- A comparison with more distinct subterms than this is large. -/
+def large := 400
+
+/-- Makes each large comparison a mere truth value. An obligation often holds whatever they say. -/
+def hideLarge : TacticM Unit := onGoal do
+  let atoms := (← subterms).filter fun term =>
+    term.isAppOfArity ``decide 2 && (collect term |>.run ({}, #[])).2.2.size > large
+  if atoms.isEmpty then throwError "no comparison is large"
+  hide atoms.reverse
+
 /-- The routes for the goal, each with its effort. An effort of zero has no limit. -/
 def routes (terms : Array Expr) : MetaM (Array (Nat × TacticM Unit)) := do
   let isConstant ← (terms.filter (·.isFVar)).allM fun term => return !(← term.fvarId!.getUserName).toString.startsWith "v"
@@ -32,7 +42,7 @@ def routes (terms : Array Expr) : MetaM (Array (Nat × TacticM Unit)) := do
     (effort, do addQuotients; addSigns; addProductsOfComparisons; linear)]
   let canBlast := hasBits || hasIntegers && !hasReals
   return when isConstant #[(0, do toRationals; evaluate)] ++
-    when hasBits #[(0, blastAll 5)] ++
+    when hasBits #[(0, do hideRemainders; blastAll 5), (0, blastAll 5)] ++
     #[(brief, search)] ++ when hasReals #[(brief, linear)] ++ nonlinear brief ++
     when (canBlast && !hasBits) #[(10 * brief, blastAll 5)] ++
     #[(15 * brief, linear)] ++ nonlinear (5 * brief) ++
@@ -65,6 +75,7 @@ def pin : TacticM Unit := onGoal do
   fold
 
 def solve : TacticM Unit := do
+  if ← attempt brief (do hideLarge; fold; search) then return
   fold
   pin
   onGoal do
