@@ -25,6 +25,8 @@ pub struct Piped {
     host: u32,
     /// The thread that started the child. It is given the child to wait for, as a large one is slow to die.
     keeper: Option<mpsc::Sender<Child>>,
+    /// See [`Self::end_group_with_host`].
+    sentry: Option<Child>,
 }
 
 impl Piped {
@@ -48,7 +50,20 @@ impl Piped {
             let _ = released.recv().map(|mut child| child.wait());
         })?;
         let child = Some(start.recv().map_err(io::Error::other)??);
-        Ok(Self { child, stream, host: process::id(), keeper: Some(keeper) })
+        Ok(Self { child, stream, host: process::id(), keeper: Some(keeper), sentry: None })
+    }
+
+    /// Has what the child starts end with the host too, even if that is killed. A shell in the child's group waits for
+    /// a pipe to close, which only the host holds open.
+    ///
+    /// # Errors
+    /// If the shell cannot be started.
+    pub fn end_group_with_host(&mut self) -> io::Result<()> {
+        let Some(child) = &self.child else { return Ok(()) };
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "read _; kill -s KILL 0"]).process_group(child.id().cast_signed());
+        self.sentry = Some(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        Ok(())
     }
 
     /// Whether the child runs, and this is the process that started it.
@@ -92,6 +107,7 @@ impl Drop for Piped {
         let Some((mut child, keeper)) = self.child.take().zip(self.keeper.take()) else { return };
         if self.host == process::id() {
             kill_group(&mut child);
+            let _ = self.sentry.as_mut().map(Child::wait);
             let _ = keeper.send(child);
         } else {
             // After a fork the child and the keeper belong to the other process.
@@ -135,5 +151,23 @@ pub fn limit_memory(command: &mut Command, bytes: u64) {
             libc::setrlimit(libc::RLIMIT_DATA, &limit);
             Ok(())
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_child_starts_ends_when_the_host_lets_go_of_the_pipe() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "sleep 600 & echo started; wait"]);
+        let mut child = Piped::start(command).unwrap();
+        let budget = Budget::new(Duration::from_secs(60));
+        child.converse("", Some("started"), &budget).unwrap().unwrap();
+        child.end_group_with_host().unwrap();
+        child.sentry.as_mut().unwrap().stdin = None;
+        // The output closes only when `sleep` has gone too.
+        assert_eq!(child.converse("", None, &budget).unwrap().as_deref(), Some(""));
     }
 }

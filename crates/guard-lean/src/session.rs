@@ -72,6 +72,8 @@ impl Lean {
         command.args(["--threads=1", "--tstack=262144", "--run", "Driver.lean", "Guard"]);
         limit_memory(&mut command, MEMORY);
         let mut child = Piped::start(command)?;
+        // Lean starts a SAT solver, which could run on for hours.
+        child.end_group_with_host()?;
         child.converse("", Some(END), &Budget::new(START))?.ok_or(io::ErrorKind::TimedOut)?;
         Ok(child)
     }
