@@ -15,6 +15,7 @@ mod budget;
 #[cfg(unix)]
 pub mod child;
 mod context;
+pub mod conversion;
 mod error;
 mod evidence;
 pub mod file;

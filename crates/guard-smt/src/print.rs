@@ -6,9 +6,10 @@ use std::fmt::{self, Write};
 
 use dashu_base::{Sign, UnsignedAbs};
 use dashu_int::IBig;
+use guard_base::conversion::Conversion;
 use guard_base::text::one_line;
 use guard_base::{Obligation, Reason};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::semantics::LAST_CODE_POINT;
 use crate::{Op, Rounding, Sort, Term, Terms, Value};
@@ -55,10 +56,10 @@ pub(crate) struct Printed {
 }
 
 impl Printed {
-    pub fn new(terms: &Terms, assertions: &[u32], wanted: &[u32], commented: bool) -> Result<Self, Reason> {
-        let mut printer = Printer { terms, names: FxHashMap::default(), functions: FxHashMap::default() };
+    pub fn new(terms: &Terms, assertions: &[u32], wanted: &[u32], is_certified: bool) -> Result<Self, Reason> {
+        let mut printer = Printer { terms, names: FxHashMap::default(), functions: FxHashMap::default(), is_certified };
         let (mut script, mut values) = (String::with_capacity(1024), String::new());
-        let printed = printer.script(&mut script, assertions, wanted, commented).and_then(|()| {
+        let printed = printer.script(&mut script, assertions, wanted).and_then(|()| {
             wanted.iter().try_for_each(|&id| printer.term(&mut values, id).and_then(|()| values.write_char(' ')))
         });
         match printed {
@@ -73,10 +74,12 @@ struct Printer<'a> {
     /// Numbers start again in each script, which lets a warm solver reuse its symbols.
     names: FxHashMap<u32, usize>,
     functions: FxHashMap<u32, usize>,
+    /// A certificate has comments, and keeps to SMT-LIB 2.6.
+    is_certified: bool,
 }
 
 impl Printer<'_> {
-    fn script(&mut self, out: &mut String, assertions: &[u32], wanted: &[u32], commented: bool) -> fmt::Result {
+    fn script(&mut self, out: &mut String, assertions: &[u32], wanted: &[u32]) -> fmt::Result {
         let terms = self.terms;
         let roots = || assertions.iter().chain(wanted).copied();
         let cone = terms.cone(roots());
@@ -85,19 +88,23 @@ impl Printer<'_> {
         for id in cone.iter().flat_map(|&id| terms.node(id).args.iter().copied()).chain(roots()) {
             shape.entry(id).or_default().0 += 1;
         }
+        let mut conversions = FxHashSet::default();
         for id in cone {
             let node = terms.node(id);
             match node.op {
                 Op::Var(symbol) => {
                     self.names.insert(id, self.names.len());
-                    self.declare(out, format_args!("x{}", self.names.len() - 1), symbol, commented)?;
+                    self.declare(out, format_args!("x{}", self.names.len() - 1), symbol)?;
                 }
                 Op::Bound(_) => drop(self.names.insert(id, self.names.len())),
                 Op::Apply(symbol) if !self.functions.contains_key(&symbol) => {
                     self.functions.insert(symbol, self.functions.len());
-                    self.declare(out, format_args!("f{}", self.functions.len() - 1), symbol, commented)?;
+                    self.declare(out, format_args!("f{}", self.functions.len() - 1), symbol)?;
                 }
                 _ => {}
+            }
+            if let Some(conversion) = self.conversion(id).filter(|&it| self.is_certified && conversions.insert(it)) {
+                writeln!(out, "{}", conversion.definition())?;
             }
             let Some(below) = node.args.iter().map(|arg| shape[arg].1).max() else { continue };
             let (uses, depth) = shape.entry(id).or_default();
@@ -115,14 +122,14 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn declare(&self, out: &mut String, name: fmt::Arguments<'_>, symbol: u32, commented: bool) -> fmt::Result {
+    fn declare(&self, out: &mut String, name: fmt::Arguments<'_>, symbol: u32) -> fmt::Result {
         let symbol = &self.terms.symbols[symbol as usize];
         write!(out, "(declare-fun {name} (")?;
         for (at, &param) in symbol.params.iter().enumerate() {
             write!(out, "{}{}", if at == 0 { "" } else { " " }, self.sort(param))?;
         }
         write!(out, ") {})", self.sort(symbol.sort))?;
-        if commented {
+        if self.is_certified {
             write!(out, " ; {}", one_line(&symbol.label))?;
         }
         out.push('\n');
@@ -148,6 +155,20 @@ impl Printer<'_> {
 
     fn sort(&self, sort: Sort) -> impl fmt::Display {
         SortName(self.terms, sort)
+    }
+
+    fn conversion(&self, id: u32) -> Option<Conversion> {
+        let node = self.terms.node(id);
+        match (node.op, node.args.as_slice()) {
+            (Op::Unsigned | Op::Signed, &[word]) => Some(Conversion::ToInteger(self.terms.width_at(word))),
+            (Op::Wrap(width), _) => Some(Conversion::ToBits(width)),
+            _ => None,
+        }
+    }
+
+    fn conversion_name(&self, id: u32) -> Result<String, fmt::Error> {
+        let conversion = self.conversion(id).ok_or(fmt::Error)?;
+        Ok(if self.is_certified { conversion.name() } else { conversion.operator() })
     }
 
     fn may_be_zero(&self, id: u32) -> bool {
@@ -210,7 +231,7 @@ impl Printer<'_> {
             (Op::Signed, &[word]) => {
                 let width = self.terms.width_at(word);
                 let half = IBig::ONE << (width as usize - 1);
-                write!(out, "(- (bv2nat (bvxor (_ bv{half} {width})")?;
+                write!(out, "(- ({} (bvxor (_ bv{half} {width})", self.conversion_name(id)?)?;
                 self.operands(out, &[word])?;
                 return write!(out, ") {half})");
             }
@@ -218,7 +239,7 @@ impl Printer<'_> {
             (Op::Extract(high, low), _) => write!(out, "((_ extract {high} {low})")?,
             (Op::ZeroExtend(extra), _) => write!(out, "((_ zero_extend {extra})")?,
             (Op::SignExtend(extra), _) => write!(out, "((_ sign_extend {extra})")?,
-            (Op::Wrap(width), _) => write!(out, "((_ int2bv {width})")?,
+            (Op::Wrap(_) | Op::Unsigned, _) => write!(out, "({}", self.conversion_name(id)?)?,
             (Op::FpToSigned(width), _) => write!(out, "((_ fp.to_sbv {width}) RTZ")?,
             (Op::ReLoop(min, max), _) => write!(out, "((_ re.loop {min} {max})")?,
             (op, _) => write!(out, "({}", name(op).ok_or(fmt::Error)?)?,
@@ -322,7 +343,6 @@ fn name(op: Op) -> Option<&'static str> {
         Op::BvUlt => "bvult",
         Op::BvSlt => "bvslt",
         Op::Concat => "concat",
-        Op::Unsigned => "bv2nat",
         Op::FpAdd => "fp.add RNE",
         Op::FpSub => "fp.sub RNE",
         Op::FpMul => "fp.mul RNE",

@@ -10,6 +10,7 @@ mod sort;
 
 use std::collections::HashMap;
 
+use guard_base::conversion::Conversion;
 use guard_base::sexp::{self, Sexp, Sexp::Atom, Sexp::List};
 
 pub use self::sort::Sort;
@@ -17,6 +18,9 @@ use crate::Unproved;
 
 /// The most bytes in a script.
 const LARGEST: usize = 16 << 20;
+
+/// The widest conversion that is known by its definition, whose length grows with the square of that.
+const WIDEST_CONVERSION: u32 = 1 << 10;
 
 /// What every script may speak of. SMT-LIB leaves open what division by zero gives, so the claim is for any choice.
 pub const GIVEN: &str = "  ∀ (divZero modZero : Int → Int),\n";
@@ -39,6 +43,8 @@ struct Symbol {
     number: usize,
     parameters: Vec<Sort>,
     sort: Sort,
+    /// What it is defined to be, if Lean has that already. The tactics know Lean's own.
+    conversion: Option<Conversion>,
 }
 
 /// The proposition that `script` is unsatisfiable.
@@ -86,7 +92,15 @@ impl<'a> Translator<'a> {
             [Atom("define-fun"), Atom(name), List(parameters), sort, body] => {
                 let sort = self.sort(sort)?;
                 let (binders, parameters, body) = self.under(parameters, body, &sort)?;
-                format!("  let {}{binders} : {sort} := {body};\n", self.introduce(name, parameters, sort.clone())?)
+                let conversion = conversion(command, &parameters, &sort);
+                let defined = self.introduce(name, parameters, sort.clone())?;
+                match self.scope.get_mut(name).and_then(|meanings| meanings.last_mut()) {
+                    Some(symbol) if conversion.is_some() => {
+                        symbol.conversion = conversion;
+                        String::new()
+                    }
+                    _ => format!("  let {defined}{binders} : {sort} := {body};\n"),
+                }
             }
             [Atom("assert"), claim] => format!("  {} = true →\n", self.of_sort(claim, &Sort::Bool)?),
             _ => return Err(Unproved::unsupported(format_args!("the command `{command}`"))),
@@ -124,7 +138,7 @@ impl<'a> Translator<'a> {
         }
         let number = self.symbols;
         self.symbols += 1;
-        self.scope.entry(name).or_default().push(Symbol { number, parameters, sort });
+        self.scope.entry(name).or_default().push(Symbol { number, parameters, sort, conversion: None });
         Ok(format!("v{number}"))
     }
 
@@ -236,9 +250,24 @@ fn pairs<'a, 's>(items: &'s [Sexp<'a>]) -> Result<Vec<(&'a str, &'s Sexp<'a>)>, 
     items.iter().map(pair).collect()
 }
 
-fn call(Symbol { number, parameters, sort }: &Symbol, operands: &[Term]) -> Result<Term, Unproved> {
+/// The conversion of which `command` is the very definition.
+fn conversion(command: &Sexp<'_>, parameters: &[Sort], sort: &Sort) -> Option<Conversion> {
+    let conversion = match (parameters, sort) {
+        (&[Sort::Bits(width @ ..=WIDEST_CONVERSION)], Sort::Int) => Conversion::ToInteger(width),
+        ([Sort::Int], &Sort::Bits(width @ ..=WIDEST_CONVERSION)) => Conversion::ToBits(width),
+        _ => return None,
+    };
+    (command.to_string() == conversion.definition()).then_some(conversion)
+}
+
+fn call(Symbol { number, parameters, sort, conversion }: &Symbol, operands: &[Term]) -> Result<Term, Unproved> {
     if !parameters.iter().eq(operands.iter().map(|operand| &operand.sort)) {
         return Err(Unproved::unsupported("a call with the wrong sorts"));
+    }
+    match conversion {
+        Some(Conversion::ToInteger(_)) => return operator::apply("bv2nat", &[], operands),
+        Some(Conversion::ToBits(width)) => return operator::apply("int2bv", &[*width], operands),
+        None => {}
     }
     let operands: String = operands.iter().map(|operand| format!(" {}", operand.text)).collect();
     let text = if operands.is_empty() { format!("v{number}") } else { format!("(v{number}{operands})") };

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use guard_base::conversion::Conversion;
 use guard_lean::{Trust, Unproved};
 
 use crate::{assert_unproved, check, lean, theorem};
@@ -32,6 +33,15 @@ fn false_claims_are_refuted() {
         let result = check(&mut lean, &format!("{NAMES} (assert {claim})"));
         assert!(result.is_ok(), "{claim}: {result:?}");
     }
+}
+
+#[test]
+fn a_conversion_is_known_by_its_whole_definition() {
+    let Some(mut lean) = lean() else { return };
+    let definitions = Conversion::ToInteger(8).definition() + &Conversion::ToBits(8).definition();
+    let script = format!("{NAMES} {definitions} (assert (distinct (w8 (u8 v)) v))");
+    assert!(check(&mut lean, &script).is_ok());
+    assert_unproved(&mut lean, &script.replacen(" 128 0)", " 127 0)", 1));
 }
 
 #[test]

@@ -1,15 +1,18 @@
 //! The project's own corpus: each verdict, and each certificate under two solvers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use serde_json::Value;
-use smtguard::certificate::{Auditor, Bundle, Store, find_bundles};
-use smtguard::{Runner, Verdict};
+use smtguard::certificate::{Auditor, Store};
+use smtguard::{Error, Runner, Verdict, Workers};
 
 use crate::{guard, is_installed, run};
+
+const CVC5: [&str; 2] = ["--strings-exp", "--tlimit=1000"];
 
 fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -34,27 +37,31 @@ pub fn requests() -> Vec<(Value, String)> {
     requests
 }
 
-/// Runs every request of the corpus, and checks its verdict.
-fn run_corpus(store: Option<Store>) {
-    let is_certified = store.is_some();
+/// Runs every request of the corpus on all cores, checks its verdict, and gives its certificate to `inspect`.
+fn run_corpus(store: Option<Store>, inspect: impl Fn(&Path) + Sync) {
     let runner = Runner { store, ..Runner::default() };
-    let mut wrong = Vec::new();
-    for ((request, expected), number) in requests().into_iter().zip(1..) {
+    let complaint = |((request, expected), number): ((Value, String), usize)| {
         let response = runner.run_json(&request.to_string(), Some(number));
         let verdict =
             response.result.as_ref().map_or_else(|_| "error".to_owned(), |report| report.status().to_string());
-        let lacks_certificate =
-            is_certified && matches!(&*verdict, "proved" | "refuted") && !matches!(response.certificate, Some(Ok(_)));
-        if expected != verdict || lacks_certificate {
-            wrong.push(format!("{}: {}", request["kind"], serde_json::to_string(&response).unwrap()));
-        }
-    }
+        let bundle = response.certificate.as_ref().and_then(|written| written.as_deref().ok());
+        bundle.into_iter().for_each(&inspect);
+        let lacks_certificate = runner.store.is_some() && matches!(&*verdict, "proved" | "refuted") && bundle.is_none();
+        (expected != verdict || lacks_certificate)
+            .then(|| format!("{}: {}", request["kind"], serde_json::to_string(&response).unwrap()))
+    };
+    let mut wrong = Vec::new();
+    let collect = |complaint: Option<String>| {
+        wrong.extend(complaint);
+        Ok::<_, Error>(())
+    };
+    Workers::default().for_each(requests().into_iter().zip(1..), complaint, collect).unwrap();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
 fn every_verdict_is_the_expected_one() {
-    run_corpus(None);
+    run_corpus(None, |_| {});
 }
 
 /// The shell kind keeps its automata from one check to the next.
@@ -77,34 +84,32 @@ fn a_certificate_does_not_depend_on_the_checks_before_it() {
 #[ignore = "it takes minutes; CI runs it"]
 fn every_certificate_passes_and_no_solver_finds_it_satisfiable() {
     let folder = tempfile::tempdir().unwrap();
-    run_corpus(Some(Store { folder: folder.path().to_owned(), key: None }));
-    let bundles = find_bundles(folder.path()).unwrap();
-    let scripts =
-        || bundles.iter().flat_map(|bundle| files_in(bundle, "smt2").into_iter().map(move |script| (bundle, script)));
+    let z3 = smtguard::solver::find_z3().expect("run `guard setup`");
+    let has_cvc5 = is_installed("cvc5");
     let printed = |command: &mut Command| String::from_utf8(command.output().unwrap().stdout).unwrap();
+    // Many bundles share a script. This holds whether cvc5 confirms each, by kind.
+    let confirmed: Mutex<BTreeMap<String, HashMap<String, bool>>> = Mutex::default();
 
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            let z3 = smtguard::solver::find_z3().expect("run `guard setup`");
-            for (_, script) in scripts() {
-                let text = fs::read_to_string(&script).unwrap();
-                assert!(!text.contains("(assert false)") && text.starts_with("; Claim: "), "{text}");
-                assert_eq!(printed(Command::new(&z3).arg("-T:120").arg(&script)), "unsat\n", "{text}");
+    run_corpus(Some(Store { folder: folder.path().to_owned(), key: None }), |bundle| {
+        let audit = Auditor::default().verify(bundle);
+        assert!(audit.passed(), "{audit:#?}");
+        let kind = audit.kind.unwrap().to_string();
+        for script in files_in(bundle, "smt2") {
+            let text = fs::read_to_string(&script).unwrap();
+            assert!(!text.contains("(assert false)") && text.starts_with("; Claim: "), "{text}");
+            assert!(!text.contains("(bv2nat ") && !text.contains("(_ int2bv "), "{text}");
+            let commands: String = text.split_inclusive('\n').filter(|line| !line.starts_with(';')).collect();
+            if confirmed.lock().unwrap().entry(kind.clone()).or_default().contains_key(&commands) {
+                continue;
             }
-        });
-        let failed: Vec<_> =
-            bundles.iter().map(|bundle| Auditor::default().verify(bundle)).filter(|audit| !audit.passed()).collect();
-        assert!(failed.is_empty(), "{failed:#?}");
-
-        let mut shares: BTreeMap<String, (u32, u32)> = BTreeMap::new();
-        for (bundle, script) in scripts().take(if is_installed("cvc5") { usize::MAX } else { 0 }) {
-            let answer = printed(Command::new("cvc5").args(["--strings-exp", "--tlimit=1000"]).arg(&script));
-            assert_ne!(answer, "sat\n", "{}", fs::read_to_string(&script).unwrap());
-            let share = shares.entry(Bundle::read(bundle).unwrap().manifest().kind.to_string()).or_default();
-            *share = (share.0 + u32::from(answer == "unsat\n"), share.1 + 1);
+            assert_eq!(printed(Command::new(&z3).arg("-T:120").arg(&script)), "unsat\n", "{text}");
+            let answer = has_cvc5.then(|| printed(Command::new("cvc5").args(CVC5).arg(&script))).unwrap_or_default();
+            assert_ne!(answer, "sat\n", "{text}");
+            confirmed.lock().unwrap().entry(kind.clone()).or_default().insert(commands, answer == "unsat\n");
         }
-        shares
-            .iter()
-            .for_each(|(kind, (confirmed, all))| println!("cvc5 confirms {confirmed} of {all} {kind} scripts"));
     });
+    for (kind, scripts) in confirmed.into_inner().unwrap() {
+        let count = scripts.values().filter(|&&is_confirmed| is_confirmed).count();
+        println!("cvc5 confirms {count} of {} distinct {kind} scripts", scripts.len());
+    }
 }
