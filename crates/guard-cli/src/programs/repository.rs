@@ -81,8 +81,9 @@ impl Shell<'_> {
         let may_hold = match self.survey().filter(|survey| is_as_on_disk && survey.is_folder(&folder)) {
             Some(survey) => survey.credential_setting(&folder, &start.text.to_ascii_lowercase()).is_some(),
             None => {
-                self.log.assume(AssumptionKind::Environment, "no address in the settings of git holds a credential");
-                !is_plain_setting(&start.text)
+                self.log.assume(AssumptionKind::Environment, "the user keeps no credential among the settings of git");
+                // To ask for a setting that may be one is another matter.
+                !start.text.is_empty() && !is_plain_setting(&start.text)
             }
         };
         if may_hold {
