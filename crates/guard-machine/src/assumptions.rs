@@ -7,8 +7,10 @@ use crate::Image;
 /// A fact about the CPU, the kernel, the linker or the caller, which the code cannot tell us.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Surroundings {
-    /// Where code with no address of its own is loaded, and what its symbols are bound to.
+    /// Which addresses a spec means in code that has none of its own, and what its symbols are bound to.
     Placement,
+    /// Where assembly text that runs as a process is linked.
+    LinkedText,
     /// Nothing outside the code changes it or its constants.
     ConstantsStay,
     /// What the caller's pointers lead to.
@@ -84,7 +86,15 @@ impl From<Surroundings> for Assumption {
         match fact {
             Surroundings::Placement => Self::new(
                 Environment,
-                format!("the code is loaded at {:#x}, and no other file overrides its symbols", Image::CODE),
+                format!(
+                    "no other file overrides the code's symbols, and the spec means its addresses as they are when it \
+                     is loaded at {:#x}",
+                    Image::CODE
+                ),
+            ),
+            Surroundings::LinkedText => Self::new(
+                Environment,
+                format!("the text is linked with its code at {:#x} and its data at {:#x}", Image::CODE, Image::DATA),
             ),
             Surroundings::ConstantsStay => Self::new(Environment, "nothing else changes the code or its constants"),
             Surroundings::CallersMemory => Self::new(
@@ -155,8 +165,8 @@ impl From<Surroundings> for Assumption {
             Surroundings::Cpu(cpu) => Self::new(Environment, format!("the CPU is {cpu}")),
             Surroundings::Launch => Self::new(
                 Scope,
-                "the launch loads no other code, as LD_PRELOAD would, it has one of the two placements that were \
-                 followed, and the C library does on every environment what it does on those that were followed",
+                "the launch loads no other code, as LD_PRELOAD would, and the C library does on every environment, \
+                 and wherever its data lies, what it does on the launches that were followed",
             ),
             Surroundings::Kernel => Self::new(
                 Environment,

@@ -83,7 +83,23 @@ impl Cpu<'_, '_> {
         if let Some(footprint) = &mut self.run.footprint {
             footprint.disguise(self.run.image, address);
         }
-        address
+        if self.is_process() { self.code_address(address) } else { self.run.taken_in(address) }
+    }
+
+    /// `address`, which is at a fixed distance from this instruction, as a return address is.
+    #[inline]
+    pub fn code_address(&self, address: Word) -> Word {
+        if self.is_process() { address.drifting(self.run.alu.drifts.at(self.state.pc)) } else { address }
+    }
+
+    /// `address`, after parting the path of a process by its value if that is not known.
+    ///
+    /// # Errors
+    /// [`Stop::Split`], which does the parting.
+    pub fn known_address(&mut self, address: Word) -> Result<Word, Stop> {
+        let value = Word::new(address.width(), self.known(address.here())?);
+        let value = value.drifting(address.drift());
+        Ok(if self.is_process() { self.run.settled_drift(self.state, value) } else { value })
     }
 
     /// A register, by its index in the layout.
@@ -93,7 +109,7 @@ impl Cpu<'_, '_> {
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_read(self.run.image, self.run.layout, self.state, register);
         }
-        self.state.registers[register]
+        self.run.taken_in(self.state.registers[register])
     }
 
     /// Whether the layout has this register, and a process has [grown](Self::grow) to it.
@@ -114,6 +130,7 @@ impl Cpu<'_, '_> {
     pub fn set(&mut self, register: usize, word: Word) {
         debug_assert_eq!(word.width(), self.run.layout.registers[register].width);
         self.run.registers_written.insert(register);
+        let word = self.run.given_out(word);
         self.state.registers[register] = word;
         self.run.note_value(register, word);
         if let Some(footprint) = &mut self.run.footprint {
@@ -148,11 +165,13 @@ impl Cpu<'_, '_> {
         if self.is_process() {
             return self.run.load_flat(self.state, address, size, reach);
         }
+        let address = self.run.given_out(address);
         let address = self.run.choose_space(self.state, address)?;
         if self.run.footprint.is_some() {
             self.run.note_load(address, size);
         }
-        self.run.load(self.state, address, size)
+        let word = self.run.load(self.state, address, size)?;
+        Ok(self.run.loaded(self.state, address, word))
     }
 
     /// Reads a lane of a vector as [`load`](Self::load) does, if `flag` is set. If it is not, nothing is touched, and this gives `other`.
@@ -183,6 +202,7 @@ impl Cpu<'_, '_> {
         if self.is_process() {
             return self.load(address, self.run.layout.bits);
         }
+        let address = self.run.given_out(address);
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_canary(self.state);
         }
@@ -198,7 +218,14 @@ impl Cpu<'_, '_> {
         if self.is_process() {
             return self.run.store_flat(self.state, address, word);
         }
+        let address = self.run.given_out(address);
         let address = self.run.choose_space(self.state, address)?;
+        let word = self.run.given_out(word);
+        // A call's own return address is only for its return.
+        if word.known() != Some(self.next) {
+            self.run.note_handled(word);
+        }
+        self.run.note_stored_address(address, word);
         if self.run.footprint.is_some() {
             self.run.note_store(self.state, address, word, self.next);
         }

@@ -213,6 +213,11 @@ impl Image {
         self.end.is_some()
     }
 
+    /// Whether it is text that runs as a process.
+    pub(crate) fn is_linked_text(&self) -> bool {
+        self.launch.as_ref().is_some_and(|launch| launch.header_count == 0)
+    }
+
     /// Whether it was written by hand, perhaps for a machine that has memory and devices at any address.
     pub(crate) fn may_be_firmware(&self) -> bool {
         self.is_bare() && !self.names_compiler && !self.is_hosted

@@ -9,6 +9,7 @@ pub mod assembly;
 mod assumptions;
 mod counterexample;
 mod cpu;
+mod drift;
 mod elf;
 mod equivalence;
 mod explore;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::equivalence::Footprint;
 use crate::linux::World;
 use crate::memory::{Accesses, Bounds, Given, Makings, Origin};
+use crate::placement::Addresses;
 use crate::register_set::RegisterSet;
 use crate::state::State;
 use crate::{Alu, Image, Layout, Trap, Word};
@@ -94,6 +95,7 @@ pub(crate) struct Run<'a> {
     /// How far below the entry stack pointer the frame has been used.
     pub frame_depth: u64,
     pub accesses: Accesses,
+    pub addresses: Addresses,
     pub given: Given,
     pub makings: Makings,
     /// Whether the stack pointer may have led to memory outside the frame, such as an argument.
@@ -143,6 +145,7 @@ impl<'a> Run<'a> {
             world: World::default(),
             frame_depth: 0,
             accesses: Accesses::default(),
+            addresses: Addresses::default(),
             given: Given::default(),
             makings: Makings::default(),
             has_left_frame: false,

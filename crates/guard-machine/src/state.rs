@@ -17,6 +17,8 @@ pub(crate) struct Frame {
     /// The call instruction.
     pub site: u64,
     pub returns_to: u64,
+    /// Whether it has come to a function that a static C library chose for the CPU.
+    pub is_dispatched: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -135,11 +135,9 @@ impl<I: Isa> MachineVerifier<I> {
             }
             Err(error) => error.to_string(),
         };
-        let message = format!(
-            "it depends on where the code is put. Above 4 GiB, or with only the alignment that it asks for, {trouble}"
-        );
+        let message = format!("it may depend on where the code is put. In another place, {trouble}");
         Ok(Report::unknown(
-            Reason::opaque(message).hint("Align its data with `.p2align`, and keep its addresses whole."),
+            Reason::opaque(message).hint("Align its data with `.p2align`, and keep its addresses whole and do not test their bits."),
         ))
     }
 
@@ -275,6 +273,7 @@ impl<I: Isa> MachineVerifier<I> {
             assumes_aligned_stack: false,
             wants_plausible: false,
             data: spec.data.unwrap_or_default(),
+            placement,
             wants_summary: false,
         };
         act(problem).map(Ok)

@@ -1,7 +1,11 @@
 //! Machine values. An instruction's semantics is written once over these, and runs at an interpreter's speed for as
 //! long as its data is known.
 
+use std::hash::{Hash, Hasher};
+
 use guard_smt::{Bits, Op, Sort, Term, Terms, Value};
+
+use crate::drift::{Drift, Drifts};
 
 /// A bit-vector of up to 128 bits, or a flag, which has width 0.
 #[derive(Clone, Copy, Debug)]
@@ -11,16 +15,38 @@ pub struct Word {
     term: Option<Term>,
     width: u32,
     is_known: bool,
+    /// What it is on other placements than the one that the rest describes.
+    drift: Drift,
 }
 
 impl PartialEq for Word {
     fn eq(&self, other: &Self) -> bool {
-        self.is_known == other.is_known && if self.is_known { self.bits == other.bits } else { self.term == other.term }
+        (self.is_known, self.drift) == (other.is_known, other.drift)
+            && if self.is_known { self.bits == other.bits } else { self.term == other.term }
+    }
+}
+
+/// A word as the key of a table, where its width counts too.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Key(pub Word);
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 && self.0.width == other.0.width
+    }
+}
+
+impl Eq for Key {}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Word { bits, term, width, is_known, drift } = self.0;
+        (bits, term.filter(|_| !is_known), width, drift).hash(hasher);
     }
 }
 
 #[inline]
-fn mask(width: u32) -> u128 {
+pub(crate) fn mask(width: u32) -> u128 {
     u128::MAX >> (128 - width.max(1))
 }
 
@@ -28,7 +54,7 @@ impl Word {
     /// The low `width` bits of `bits`.
     #[inline]
     pub fn new(width: u32, bits: impl Into<u128>) -> Self {
-        Self { bits: bits.into() & mask(width), term: None, width, is_known: true }
+        Self { bits: bits.into() & mask(width), term: None, width, is_known: true, drift: Drift::NONE }
     }
 
     /// The low `width` bits of `value` in two's complement.
@@ -52,12 +78,12 @@ impl Word {
     /// The low 64 bits, if the value is known. A flag is 0 or 1.
     #[inline]
     pub fn known(self) -> Option<u64> {
-        self.is_known.then_some(self.bits as u64)
+        self.is_constant().then_some(self.bits as u64)
     }
 
     /// The value of at most 64 bits as a signed number, if it is known. A flag is 0 or 1.
     pub fn known_signed(self) -> Option<i64> {
-        self.is_known.then(|| if self.width == 0 { self.bits as i64 } else { self.as_signed() as i64 })
+        self.is_constant().then(|| if self.width == 0 { self.bits as i64 } else { self.as_signed() as i64 })
     }
 
     /// A constant of the same width.
@@ -66,9 +92,30 @@ impl Word {
         Self::signed(self.width, value)
     }
 
-    /// The term that stands behind the word, unless it is a bare constant.
+    /// The term that stands behind the word, unless it is a bare constant or drifts.
     pub(crate) fn written(self) -> Option<Term> {
-        self.term
+        self.term.filter(|_| self.drift == Drift::NONE)
+    }
+
+    #[inline]
+    fn is_constant(self) -> bool {
+        self.is_known && self.drift == Drift::NONE
+    }
+
+    #[inline]
+    pub(crate) fn drift(self) -> Drift {
+        self.drift
+    }
+
+    #[inline]
+    pub(crate) fn drifting(self, drift: Drift) -> Self {
+        Self { drift, ..self }
+    }
+
+    /// The word on the placement that is followed.
+    #[inline]
+    pub(crate) fn here(self) -> Self {
+        self.drifting(Drift::NONE)
     }
 
     /// Whether one can stand for the other in a certificate too.
@@ -90,6 +137,7 @@ pub struct Alu {
     pub terms: Terms,
     /// Whether operations on known words are recorded too, for a certificate.
     pub(crate) is_recording: bool,
+    pub(crate) drifts: Drifts,
 }
 
 macro_rules! operations {
@@ -97,23 +145,24 @@ macro_rules! operations {
         $(#[$doc])*
         #[inline]
         pub fn $name(&mut self, $a: Word, $b: Word) -> Word {
-            if self.is_direct($a) && $b.is_known { $known } else { self.apply(Op::$op, &[$a, $b]) }
+            if self.is_direct($a) && $b.is_constant() { $known } else { self.apply(Op::$op, &[$a, $b]) }
         }
     )*};
 }
 
 impl Alu {
     pub(crate) fn new(terms: Terms) -> Self {
-        Self { is_recording: terms.is_certifying(), terms }
+        Self { is_recording: terms.is_certifying(), terms, drifts: Drifts::default() }
     }
 
     #[inline]
     fn is_direct(&self, word: Word) -> bool {
-        word.is_known && !self.is_recording
+        word.is_constant() && !self.is_recording
     }
 
     /// The word as a bit-vector term, or as a truth value if it is a flag.
     pub fn term(&mut self, word: Word) -> Term {
+        let word = self.anywhere(word);
         match (word.term, word.width) {
             (Some(term), _) => term,
             (None, 0) => self.terms.bool(word.bits == 1),
@@ -129,7 +178,7 @@ impl Alu {
             _ => (self.terms.width(term), None),
         };
         let term = (bits.is_none() || self.is_recording).then_some(term);
-        Word { bits: bits.unwrap_or_default(), term, width, is_known: bits.is_some() }
+        Word { bits: bits.unwrap_or_default(), term, width, is_known: bits.is_some(), drift: Drift::NONE }
     }
 
     pub(crate) fn fresh(&mut self, label: impl Into<String>, width: u32) -> Word {
@@ -137,8 +186,10 @@ impl Alu {
         self.word(var)
     }
 
-    #[cold]
-    fn apply(&mut self, op: Op, args: &[Word]) -> Word {
+    pub(crate) fn apply(&mut self, op: Op, args: &[Word]) -> Word {
+        if args.iter().any(|arg| arg.drift != Drift::NONE) {
+            return self.apply_drifting(op, args);
+        }
         let op = match (op, args[0].width) {
             (Op::BvAnd, 0) => Op::And,
             (Op::BvOr, 0) => Op::Or,
@@ -277,6 +328,9 @@ impl Alu {
 
     /// `a` rotated left by `count`, which is at most the width.
     pub fn rotate_left(&mut self, a: Word, count: Word) -> Word {
+        if a.drift != Drift::NONE {
+            return self.rotate_drifting(a, count);
+        }
         let rest = self.sub(a.like(a.width.into()), count);
         let upper = self.shl(a, count);
         let lower = self.lshr(a, rest);

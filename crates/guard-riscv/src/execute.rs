@@ -14,7 +14,7 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
     let Instruction { row, registers: [rd, rs1, rs2], immediate, .. } = *instruction;
     let constant = |value: i64| Word::signed(xlen, value);
     let here = cpu.pc().cast_signed();
-    let next = constant(cpu.next.cast_signed());
+    let next = cpu.code_address(constant(cpu.next.cast_signed()));
     let reads_for_itself = matches!(
         row.action,
         Action::FromFloat(_) | Action::Float(..) | Action::Vector(_) | Action::Exchange(_) | Action::System
@@ -43,7 +43,7 @@ pub(crate) fn execute(instruction: &Instruction, xlen: u32, cpu: &mut Cpu<'_, '_
             }
         }
         Action::Jal => {
-            let target = constant(here.wrapping_add(immediate));
+            let target = cpu.code_address(constant(here.wrapping_add(immediate)));
             flow = if rd == RA { Flow::Call(target) } else { Flow::Jump(target) };
             next
         }

@@ -97,7 +97,7 @@ impl Execution<'_, '_, '_> {
         let width = self.width(0) / 2;
         let mut address = self.address()?;
         if self.is_process() {
-            address = Word::new(64, self.known(address)?);
+            address = self.known_address(address)?;
         }
         if width == 64 {
             self.require_aligned(address, 16, Trap::MisalignedAtomic)?;

@@ -174,7 +174,7 @@ impl Execution<'_, '_, '_> {
             }
             Code::Call_rel32_64 | Code::Call_rm64 => {
                 let target = self.read(0)?;
-                self.push(Word::new(64, self.next))?;
+                self.push(self.code_address(Word::new(64, self.next)))?;
                 Flow::Call(target)
             }
             Code::Retnq | Code::Retnq_imm16 => Flow::Return(self.pop(RSP, instruction.stack_pointer_increment())?),
@@ -193,7 +193,7 @@ impl Execution<'_, '_, '_> {
                 Flow::Branch(repeats, instruction.near_branch_target())
             }
             Code::Syscall => {
-                let next = Word::new(64, self.next);
+                let next = self.code_address(Word::new(64, self.next));
                 let saved_flags = self.undefined(64);
                 self.set(RCX, next);
                 self.set(R11, saved_flags);

@@ -139,7 +139,7 @@ impl Execution<'_, '_, '_> {
             (OpKind::Memory, width @ (8 | 16 | 32 | 64)) => {
                 self.address().and_then(|address| self.load(address, width))
             }
-            (OpKind::NearBranch64, _) => Ok(Word::new(64, self.instruction.near_branch64())),
+            (OpKind::NearBranch64, _) => Ok(self.code_address(Word::new(64, self.instruction.near_branch64()))),
             _ => {
                 self.instruction.try_immediate(operand).map(|value| Word::new(64, value)).map_err(|_| self.unmodelled())
             }

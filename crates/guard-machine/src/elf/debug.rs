@@ -1,14 +1,16 @@
 //! What a file's DWARF says of a function's type.
 
-use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, EndianSlice, SectionId, Unit};
+use std::ops::Range;
+
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, EndianSlice, Operation, SectionId, Unit};
 use guard_core::Budget;
 use object::read::elf::{ElfFile, ElfSection, FileHeader};
-use object::{LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
+use object::{Architecture, LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
 
 use crate::signature::{Signature, Type};
 
-/// The sections that hold types and names, and those that a unit's header leads to.
-const SECTIONS: [SectionId; 7] = [
+/// The sections that hold types, names and locations, and those that a unit's header leads to.
+const SECTIONS: [SectionId; 9] = [
     SectionId::DebugInfo,
     SectionId::DebugAbbrev,
     SectionId::DebugStr,
@@ -16,6 +18,8 @@ const SECTIONS: [SectionId; 7] = [
     SectionId::DebugLine,
     SectionId::DebugLineStr,
     SectionId::DebugAddr,
+    SectionId::DebugLoc,
+    SectionId::DebugLocLists,
 ];
 /// A type is followed through this many aliases and qualifiers.
 const MOST_ALIASES: usize = 32;
@@ -37,6 +41,11 @@ const LANGUAGES: [gimli::DwLang; 9] = [
     gimli::DW_LANG_C_plus_plus_14,
 ];
 
+/// DWARF's numbers for the registers of integer arguments, in the System V ABI for x86-64.
+const X86_ARGUMENTS: [u16; 6] = [5, 4, 1, 2, 8, 9];
+/// Those of `xmm0` to `xmm7`.
+const X86_FLOAT_ARGUMENTS: Range<u16> = 17..25;
+
 type Entry<'d> = DebuggingInformationEntry<Reader<'d>>;
 type Reader<'d> = EndianSlice<'d, gimli::LittleEndian>;
 
@@ -51,13 +60,17 @@ pub(crate) enum Returns {
 
 /// A file's debugging sections, with their relocations applied.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct DebugInfo(Vec<(SectionId, Vec<u8>)>);
+pub(crate) struct DebugInfo {
+    sections: Vec<(SectionId, Vec<u8>)>,
+    /// Whether a function may have another calling convention that GCC does not declare, as with `ms_abi`.
+    is_x86: bool,
+}
 
 impl DebugInfo {
     /// A section that is compressed is left out.
     pub(super) fn read<E: FileHeader<Endian = Little>>(file: &ElfFile<'_, E>) -> Self {
         let section = |id: SectionId| Some((id, relocated(file, &file.section_by_name(id.name())?)?));
-        Self(SECTIONS.into_iter().filter_map(section).collect())
+        Self { sections: SECTIONS.into_iter().filter_map(section).collect(), is_x86: file.architecture() == Architecture::X86_64 }
     }
 
     /// What `read` makes of each function with one of `names`, if it makes something of all.
@@ -69,7 +82,7 @@ impl DebugInfo {
         read: impl for<'d> Fn(&Source<'_, 'd>, &Entry<'d>) -> Option<T>,
     ) -> Option<Vec<T>> {
         let section = |id: SectionId| {
-            let bytes = self.0.iter().find(|section| section.0 == id).map_or(&[][..], |section| &section.1);
+            let bytes = self.sections.iter().find(|section| section.0 == id).map_or(&[][..], |section| &section.1);
             Ok::<_, gimli::Error>(Reader::new(bytes, gimli::LittleEndian))
         };
         let dwarf = Dwarf::load(section).ok()?;
@@ -77,7 +90,7 @@ impl DebugInfo {
         let mut headers = dwarf.units();
         while let Some(header) = headers.next().ok()? {
             let unit = dwarf.unit(header).ok()?;
-            let mut source = Source { dwarf: &dwarf, unit: &unit, is_like_c: false };
+            let mut source = Source { dwarf: &dwarf, unit: &unit, is_like_c: false, is_x86: self.is_x86 };
             let mut entries = unit.entries();
             while let Some(entry) = entries.next_dfs().ok()? {
                 budget.watchdog().charge();
@@ -135,6 +148,7 @@ struct Source<'a, 'd> {
     dwarf: &'a Dwarf<Reader<'d>>,
     unit: &'a Unit<Reader<'d>>,
     is_like_c: bool,
+    is_x86: bool,
 }
 
 fn size_of(entry: &Entry<'_>) -> Option<u64> {
@@ -199,6 +213,25 @@ impl<'d> Source<'_, 'd> {
         (is_compound || size > word).then_some(Returns::Parts)
     }
 
+    /// The first operation of where `parameter` is when its function begins.
+    fn first_location(&self, parameter: &Entry<'d>) -> Option<Operation<Reader<'d>>> {
+        let expression = match parameter.attr_value(gimli::DW_AT_location)? {
+            AttributeValue::Exprloc(expression) => expression,
+            list => self.dwarf.attr_locations(self.unit, list).ok()??.next().ok()??.data,
+        };
+        expression.operations(self.unit.encoding()).next().ok()?
+    }
+
+    /// Whether `parameter`, which the ABI passes in `register`, is said to arrive elsewhere.
+    fn arrives_elsewhere(&self, parameter: &Entry<'d>, register: u16) -> bool {
+        match self.first_location(parameter) {
+            Some(Operation::Register { register: found }) => found.0 != register,
+            // Only another convention gives a callee room above its frame for its registers.
+            Some(Operation::FrameOffset { offset }) => offset >= 0,
+            _ => false,
+        }
+    }
+
     fn signature(&self, function: &Entry<'d>) -> Option<Signature> {
         if !self.is_like_c
             || !function.has_attr(gimli::DW_AT_external)
@@ -211,10 +244,21 @@ impl<'d> Source<'_, 'd> {
         let mut signature = Signature { name, result, parameters: Vec::new(), names: Vec::new() };
         let mut tree = self.unit.entries_tree(Some(function.offset())).ok()?;
         let mut children = tree.root().ok()?.children();
+        let mut integers = X86_ARGUMENTS.into_iter();
+        let mut floats = X86_FLOAT_ARGUMENTS;
         while let Some(child) = children.next().ok()? {
             match child.entry().tag() {
                 gimli::DW_TAG_formal_parameter => {
-                    signature.parameters.push(self.scalar(child.entry())?);
+                    let parameter = self.scalar(child.entry())?;
+                    let register = match parameter {
+                        Type::Float { bits: _ } => floats.next(),
+                        Type::Integer { bits: u128::BITS, is_signed: _ } => integers.next().and(integers.next()).and(None),
+                        _ => integers.next(),
+                    };
+                    if self.is_x86 && register.is_some_and(|it| self.arrives_elsewhere(child.entry(), it)) {
+                        return None;
+                    }
+                    signature.parameters.push(parameter);
                     signature.names.push(self.name(child.entry()).map(str::to_owned));
                 }
                 gimli::DW_TAG_unspecified_parameters | gimli::DW_TAG_GNU_formal_parameter_pack => return None,

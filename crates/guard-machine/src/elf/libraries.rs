@@ -43,6 +43,11 @@ impl Launch {
             "free" | "__libc_free" => Allocation::Free,
             "pthread_getattr_np" => return self.stack_finders.push(range),
             "getauxval" | "__getauxval2" => return self.auxiliary_searches.push(range),
+            "memchr" | "memcmp" | "memcpy" | "memmove" | "memrchr" | "stpcpy" | "stpncpy" | "strchr" | "strchrnul"
+            | "strcmp" | "strcpy" | "strlen" | "strncmp" | "strnlen" | "__memrchr" | "__stpcpy" | "__strchrnul" => {
+                self.string_functions.insert(range.start);
+                return;
+            }
             _ => return self.names_c_library |= name == "__libc_start_main",
         };
         if !self.allocator.contains(&(range.start, allocation)) {

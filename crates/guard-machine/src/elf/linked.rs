@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader};
 use object::{LittleEndian as Little, Object, ObjectSymbol, SymbolKind, SymbolSection, elf};
+use rustc_hash::FxHashSet;
 
 use super::libraries::{Allocation, Library};
 use super::{Failure, HIGHEST, PAGE, define, holds_constructors, malformed};
@@ -32,6 +33,10 @@ pub(crate) struct Launch {
     pub constructors: Option<Vec<Range<u64>>>,
     /// The functions that choose the code of indirect functions.
     pub resolvers: Vec<u64>,
+    /// Where the choice of each is stored.
+    pub resolved_slots: Vec<u64>,
+    /// Where symbols say that the C library's functions on strings start.
+    pub string_functions: FxHashSet<u64>,
     /// Where symbols say that `malloc` and its like start.
     pub allocator: Vec<(u64, Allocation)>,
     /// Where they say that `pthread_getattr_np` lies, and `getauxval`.
@@ -162,6 +167,7 @@ fn read_sections<I: Isa, E: FileHeader<Endian = Little>>(
             for relocation in relocations {
                 if isa.dynamic_relocation(relocation.r_type(Little, false)) == Some(DynamicRelocation::Indirect) {
                     launch.resolvers.push(bias.wrapping_add_signed(relocation.r_addend(Little).into()));
+                    launch.resolved_slots.push(bias.wrapping_add(relocation.r_offset(Little).into()));
                 }
             }
         } else {

@@ -69,7 +69,7 @@ impl Comparer<'_, '_> {
     /// Whether `register` may hold part of a result, given what each side's DWARF has `declared`.
     pub(super) fn is_in_doubt(&self, register: usize, declared: [Option<Returns>; 2]) -> bool {
         let is_compiled = self.images.both.iter().any(|image| !image.is_bare() || image.names_compiler)
-            || (self.are_functions && self.may_be_half_of_pair(register));
+            || self.may_be_half_of_pair(register);
         let is_spare = |side: usize| declared[side] == Some(Returns::Word) || self.has_no_use_for(side, register);
         declared.contains(&Some(Returns::Parts))
             || self.is_result(register)

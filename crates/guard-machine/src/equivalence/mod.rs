@@ -148,7 +148,6 @@ impl<'r> Run<'r> {
                 return Err(variables::moved());
             }
         }
-        let are_functions = (0..2).all(|side| ends[side].iter().any(|end| images.both[side].end != Some(end.pc)));
         let [ours, theirs] = ends;
         let ends = [self.returned(ours, images.both[0]), self.returned(theirs, images.both[1])];
         let returns =
@@ -167,7 +166,6 @@ impl<'r> Run<'r> {
                 footprints: &footprints,
                 images,
                 are_identical,
-                are_functions,
                 stores_addresses,
                 stored: Default::default(),
                 ends: [ours, theirs],
@@ -293,8 +291,6 @@ struct Comparer<'c, 'r> {
     footprints: &'c [Footprint; 2],
     images: Images<'r>,
     are_identical: bool,
-    /// Whether both return, as a compiled function does, rather than fall off their text.
-    are_functions: bool,
     /// Whether either may store an address in its own image.
     stores_addresses: bool,
     /// The addresses that each side's memory may hold, and that may mean something else to the other.

@@ -39,6 +39,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         {
             return self.stop(state, stop, forks);
         }
+        self.run.follow_trust(state);
         let isa = self.program.isa;
         let bits = self.run.layout.bits;
         let next = state.pc.wrapping_add(length.into()) & last_address(bits);
@@ -46,7 +47,14 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             footprint.begin_instruction();
         }
         let stack = state.registers[self.run.layout.stack];
-        let flow = isa.execute(&instruction, &mut Cpu { run: self.run, state, next });
+        self.run.note_running(true);
+        let flow = isa.execute(&instruction, &mut Cpu { run: self.run, state, next }).map(|flow| match flow {
+            Flow::Jump(target) => Flow::Jump(self.run.given_out(target)),
+            Flow::Call(target) => Flow::Call(self.run.given_out(target)),
+            Flow::Return(target) => Flow::Return(self.run.given_out(target)),
+            Flow::Next | Flow::Branch(..) | Flow::Syscall => flow,
+        });
+        self.run.note_running(false);
         if stack != state.registers[self.run.layout.stack] {
             self.run.note_stack_move(state, stack);
         }
@@ -60,7 +68,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             Flow::Branch(flag, target) => Ok(self.branch(state, flag, [next, target], forks)),
             Flow::Syscall => self.system_call(state, next),
             Flow::Jump(target) if isa.control(&instruction, state.pc).target.is_some() => {
-                Ok(self.go(state, target.known().unwrap_or(next)))
+                Ok(self.go(state, target.here().known().unwrap_or(next)))
             }
             Flow::Return(target) if state.kernel.is_none() => Ok(self.go_back(state, target)),
             Flow::Jump(target) | Flow::Return(target) => self.transfer(state, target, None, forks),
@@ -239,6 +247,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         returns_to: Option<u64>,
         forks: &mut Vec<State>,
     ) -> Result<bool, Stop> {
+        let target = if state.kernel.is_some() { self.run.locate(state, target)? } else { target };
         if returns_to.is_none() && self.caller == Some(target) {
             self.found.ends.push(state.clone());
             return Ok(false);
@@ -276,6 +285,9 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
                 state.pc = target;
                 return Ok(!self.waits_in_main(state));
             }
+            if let Some(frame) = state.calls.last_mut().filter(|_| self.run.world.dispatched.contains(&target)) {
+                frame.is_dispatched = true;
+            }
             // The loader's jump to a function that it has bound stands for that of the stub which called it.
             let function = self.function(state);
             let is_binding = self.run.is_in_interpreter(state.pc) && !self.run.is_in_interpreter(target);
@@ -306,7 +318,8 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         }
         let is_recursive = state.path != state.turns.1 && state.calls.iter().any(|frame| frame.function == target);
         let goes_on = !is_recursive || self.turn(state);
-        state.calls.push(Frame { function: target, site: state.pc, returns_to });
+        let is_dispatched = self.run.world.dispatched.contains(&target);
+        state.calls.push(Frame { function: target, site: state.pc, returns_to, is_dispatched });
         state.pc = target;
         Ok(goes_on)
     }

@@ -50,10 +50,14 @@ impl Run<'_> {
             }
             Syscall::Exit => {
                 let status = cpu.state.registers[layout.syscall[1]];
-                cpu.kernel().exit_code = Some(cpu.field(status, 0, 8));
+                let code = cpu.field(status, 0, 8);
+                cpu.kernel().exit_code = Some(cpu.anywhere(code));
                 return Ok(Called::Exited);
             }
             Syscall::Getpid | Syscall::SetTidAddress => cpu.run.process_id(),
+            Syscall::Brk => cpu.move_break()?,
+            Syscall::Mmap => cpu.map()?,
+            Syscall::Mremap => cpu.remap()?,
             Syscall::Time => cpu.time()?,
             Syscall::Poll => cpu.poll()?,
             call => Word::signed(layout.bits, cpu.known_result(call)?.ok_or_else(unknown)?),
@@ -66,11 +70,8 @@ impl Run<'_> {
 impl Cpu<'_, '_> {
     /// Makes a call whose result is a known number, if this use of it is modelled.
     fn known_result(&mut self, call: Syscall) -> Result<Option<i64>, Stop> {
-        let is_standard = |cpu: &Self| cpu.standard_stream().map(|stream| stream.is_some());
+        let is_standard = |cpu: &mut Self| cpu.standard_stream().map(|stream| stream.is_some());
         Ok(Some(match call {
-            Syscall::Brk => self.move_break()?,
-            Syscall::Mmap => self.map()?,
-            Syscall::Mremap => self.remap()?,
             Syscall::Munmap => self.unmap()?,
             Syscall::Mprotect => self.protect()?,
             // The kernel may then drop what the allocator has no use for.
@@ -79,7 +80,7 @@ impl Cpu<'_, '_> {
             }
             Syscall::Open { path } => self.open(path)?,
             Syscall::Access { path } => self.test_access(path)?,
-            Syscall::Pread => self.read_file(Some(self.argument(4)?))?,
+            Syscall::Pread => self.argument(4).and_then(|offset| self.read_file(Some(offset)))?,
             Syscall::Close if is_standard(self)? => self.close_stream()?,
             Syscall::Close => self.close_file()?,
             Syscall::Fstat => self.describe_descriptor(2)?,
@@ -97,11 +98,12 @@ impl Cpu<'_, '_> {
             Syscall::Prlimit => self.give_stack_limit()?,
             // With one thread, nobody waits.
             Syscall::Futex if self.argument(2)? as u32 == FUTEX_WAKE_PRIVATE && self.argument(1)?.is_multiple_of(4) => {
-                self.buffer(self.argument(1)?, 4, false).map(|_| 0)?
+                self.argument(1).and_then(|word| self.buffer(word, 4, false)).map(|_| 0)?
             }
             Syscall::ArchPrctl if self.argument(1)? == ARCH_SET_FS => {
                 let Some(thread) = self.run.layout.thread else { return Ok(None) };
-                self.state.registers[thread] = self.buffer(self.argument(2)?, 1, false)?;
+                self.argument(2).and_then(|block| self.buffer(block, 1, false))?;
+                self.state.registers[thread] = self.state.registers[self.run.layout.syscall[2]];
                 0
             }
             Syscall::ArchPrctl if self.is_library_start_up() => EINVAL,
@@ -119,11 +121,11 @@ impl Cpu<'_, '_> {
     }
 
     /// The call's number if `at` is 0, else its argument.
-    pub(super) fn argument(&self, at: usize) -> Result<u64, Stop> {
-        self.known(self.state.registers[self.run.layout.syscall[at]])
+    pub(super) fn argument(&mut self, at: usize) -> Result<u64, Stop> {
+        self.run.value_for_kernel(self.state, self.state.registers[self.run.layout.syscall[at]])
     }
 
-    pub(super) fn arguments<const N: usize>(&self, places: [usize; N]) -> Result<[u64; N], Stop> {
+    pub(super) fn arguments<const N: usize>(&mut self, places: [usize; N]) -> Result<[u64; N], Stop> {
         let mut values = [0; N];
         for (value, at) in values.iter_mut().zip(places) {
             *value = self.argument(at)?;
@@ -140,6 +142,6 @@ impl Cpu<'_, '_> {
         if !self.state.kernel().mappings.allows(start, size, is_write) {
             return Err(not_mapped().into());
         }
-        Ok(Word::new(self.run.layout.bits, start))
+        Ok(self.run.placed(start))
     }
 }

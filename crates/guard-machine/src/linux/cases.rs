@@ -82,12 +82,14 @@ impl Run<'_> {
 
     /// `word`, or its value if it is a choice that the path of `state` has settled.
     pub(super) fn settled(&mut self, state: &State, word: Word) -> Word {
+        let here = state.resolve(word.here());
         let is_merged =
-            word.known().is_none() && word.width() >= 32 && word.written().is_some_and(|term| self.is_choice(term));
-        match is_merged.then(|| self.plain_cases(state, word, 1)).flatten().as_deref() {
+            here.known().is_none() && here.width() >= 32 && here.written().is_some_and(|term| self.is_choice(term));
+        let here = match is_merged.then(|| self.plain_cases(state, here, 1)).flatten().as_deref() {
             Some(&[only]) => Word::new(word.width(), only),
-            _ => word,
-        }
+            _ => here,
+        };
+        self.settled_drift(state, here.drifting(word.drift()))
     }
 
     /// `word`, after parting the path by its value if it has few.

@@ -111,7 +111,7 @@ impl Cpu<'_, '_> {
     }
 
     /// The file that argument `at` is the descriptor of.
-    pub(super) fn opened(&self, at: usize) -> Result<Rc<File>, Stop> {
+    pub(super) fn opened(&mut self, at: usize) -> Result<Rc<File>, Stop> {
         let number = self.argument(at)? as u32;
         let descriptor = self.state.kernel().file.as_ref().filter(|_| number == DESCRIPTOR);
         descriptor

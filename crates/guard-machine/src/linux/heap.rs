@@ -110,7 +110,7 @@ impl Run<'_> {
 
     #[cold]
     fn note_request(&mut self, state: &mut State, function: Allocation) -> Result<(), Stop> {
-        let argument = |at: usize| state.known(state.registers[self.layout.arguments[at]]);
+        let argument = |at: usize| state.known(state.registers[self.layout.arguments[at]].here());
         // Where blocks are not noted, every call is taken for one that neither gives nor takes one.
         let function = if self.world.rules.guards_heap { function } else { Allocation::Free };
         let (size, pointer) = match function {
@@ -143,13 +143,13 @@ impl Run<'_> {
     #[cold]
     fn note_result(&mut self, state: &mut State, request: Request) -> Result<(), Stop> {
         let Request { function, depth: _, size, pointer } = request;
-        let result = state.registers[self.layout.result];
+        let result = state.registers[self.layout.result].here();
         let start = match function {
             Allocation::Free => 0,
             Allocation::PosixAligned if state.known(result)? as u32 != 0 => 0,
             Allocation::PosixAligned => {
                 let stored = self.peek(state, pointer, (self.layout.bits / 8) as u8);
-                state.known(stored)?
+                state.known(stored.here())?
             }
             Allocation::Malloc | Allocation::Calloc | Allocation::Aligned | Allocation::Realloc => {
                 state.known(result)?

@@ -11,7 +11,9 @@ use super::streams::Streams;
 use super::strings::{Strings, pointers};
 use super::world::Launched;
 use super::{Kernel, records};
+use crate::drift::Base;
 use crate::elf::{Launch, PAGE};
+use crate::memory::STACK_ALIGNMENT;
 use crate::run::Run;
 use crate::state::State;
 use crate::{CpuLevel, Image, Surroundings, Word};
@@ -20,6 +22,9 @@ pub(super) const STACK_SIZE: u64 = 8 << 20;
 const NAME: &[u8] = b"program\0";
 /// What the C library's start-up sees for each variable of an environment that may be anything.
 const PLACEHOLDER: &[u8] = b"_=\0";
+
+/// The launch's own strings, and what a string function may read before them, take fewer bytes than this.
+const OTHER_STRINGS: u64 = 240;
 
 /// What Linux chooses at random for each launch.
 struct Placement {
@@ -45,6 +50,8 @@ pub(crate) struct Scenario {
     pub cpu: CpuLevel,
     /// Whether it has the second of the two placements.
     pub is_moved: bool,
+    /// How far the stack is lowered besides. That is 0 in a replay.
+    pub stack_step: u64,
     /// Those after the program's name.
     pub arguments: Strings,
     pub environment: Strings,
@@ -56,6 +63,8 @@ pub(crate) fn program_bias(bits: u32) -> u64 {
 }
 
 impl Scenario {
+    /// The size of a cache line and of the longest vector, to which a program may align its frame.
+    pub const LINE: u64 = 64;
     /// The variable with which glibc gives each block of the heap a mapping of its own.
     pub const SCATTERING: &[u8] = b"MALLOC_MMAP_THRESHOLD_=0";
 }
@@ -81,8 +90,12 @@ impl Stacker<'_, '_> {
         self.push(&bytes.iter().map(|&byte| Word::new(8, byte)).collect::<Vec<_>>())
     }
 
+    fn number(&self, value: u64) -> Word {
+        Word::new(self.run.layout.bits, value)
+    }
+
     fn address(&self, at: u64) -> Word {
-        Word::new(self.run.layout.bits, at)
+        self.run.placed(at)
     }
 
     /// Pushes the strings, and gives their addresses. The path goes on only where there are that many.
@@ -100,20 +113,26 @@ impl Stacker<'_, '_> {
     /// Each tag of the auxiliary vector and its value. There is no vDSO.
     fn auxiliary_vector(&mut self, launch: &Launch, placement: &Placement) -> Vec<Word> {
         let file_name = self.push_bytes(NAME).start;
-        let random = self.push_bytes(&placement.random.to_le_bytes()).start;
+        let halves = [0, 64].map(|low| self.run.alu.drifts.random(Word::new(64, placement.random >> low)));
+        let random = self.push(&halves).start;
         let platform = self.run.layout.platform.map(|name| [15, self.push_bytes(name).start]);
         let interpreter = launch.libraries.first().map_or(0, |interpreter| interpreter.range.start);
         let of_the_file = [[3, launch.headers], [4, launch.header_size], [5, launch.header_count], [9, launch.entry]];
         let of_the_kernel = [[6, PAGE], [17, 100], [7, interpreter], [8, 0], [23, 0], [25, random], [31, file_name]];
         let of_the_user = [11, 12, 13, 14].map(|tag| [tag, 1000]);
         let marks = records::MARKS.iter().map(|mark| [mark.tag, mark.value]);
-        let entries = marks.chain(of_the_file).chain(of_the_kernel).chain(of_the_user).chain(platform).chain([[0, 0]]);
-        entries.flatten().map(|value| self.address(value)).collect()
+        let entries = of_the_file.into_iter().chain(of_the_kernel).chain(of_the_user).chain(platform).chain([[0, 0]]);
+        marks.flatten().map(|value| self.number(value)).chain(entries.flatten().map(|at| self.address(at))).collect()
     }
 
-    fn fill(&mut self, launch: &Launch, launched: &Launched) -> Vectors {
+    fn fill(&mut self, launch: &Launch, launched: &Launched, stack: &Range<u64>) -> Vectors {
         let Launched { scenario, is_taken: _, arguments, environment } = launched;
         let placement = &PLACEMENTS[usize::from(scenario.is_moved)];
+        // The strings lie at a random distance above all the rest, and their lengths settle their alignment.
+        let text = (environment.len() + arguments.len()) as u64 + OTHER_STRINGS;
+        self.run.alu.drifts.add_base(Base { extent: self.next - text..stack.end, alignment: 0 });
+        let unit = if self.run.world.rules.steps_stack { Scenario::LINE } else { STACK_ALIGNMENT };
+        self.run.alu.drifts.add_base(Base { extent: stack.start..self.next - text, alignment: unit.ilog2() });
         let variables = self.push(environment);
         let slots = scenario.environment.slots();
         let variable_pointers = match scenario.environment {
@@ -136,7 +155,7 @@ impl Stacker<'_, '_> {
         let argv = [&[self.address(argc), self.address(name.start)], &argument_pointers[..], &[null]].concat();
         let envp = [&variable_pointers[..], &[null]].concat();
         let size = (argv.len() + envp.len() + auxiliary.len()) as u64 * u64::from(null.width() / 8);
-        self.next = (self.next - size) / (2 * PAGE) * (2 * PAGE) - placement.stack_gap + size;
+        self.next = (self.next - size) / (2 * PAGE) * (2 * PAGE) - placement.stack_gap - scenario.stack_step + size;
         let [auxiliary, envp, argv] = [auxiliary, envp, argv].map(|words| self.push(&words));
         Vectors { argc, argv, envp, auxiliary, name, arguments: argument_area, variables }
     }
@@ -157,17 +176,20 @@ impl Run<'_> {
             .collect();
         let mut state = State::new(image.start, registers);
         self.alu.is_recording = false;
+        self.world.dispatched.clear();
         let launched = self.name_launch(&mut state, scenario);
 
         let shift = PLACEMENTS[usize::from(scenario.is_moved)].shift;
         let (top, ceiling) =
             if layout.bits == 64 { (0x3f_ffff_f000, 0x3f_0000_0000) } else { (0x7fff_f000, 0x7f00_0000) };
         let stack = top - shift - STACK_SIZE..top - shift;
-        let vectors = Stacker { run: self, state: &mut state, next: stack.end - 8 }.fill(launch, &launched);
-        state.registers[layout.stack] = Word::new(layout.bits, vectors.argv.start);
+        let heap = launch.heap + HEAP_GAP + shift;
+        self.place_files(heap);
+        let vectors = Stacker { run: self, state: &mut state, next: stack.end - 8 }.fill(launch, &launched, &stack);
+        state.registers[layout.stack] = self.placed(vectors.argv.start);
         self.world.launches.push(launched);
 
-        let mut mappings = Mappings::new(launch.heap + HEAP_GAP + shift, ceiling - shift);
+        let mut mappings = Mappings::new(heap, ceiling - shift);
         // The loader maps the other libraries itself.
         let is_mapped = |at: u64| !launch.libraries.iter().skip(1).any(|library| library.range.contains(&at));
         for segment in image.segments.iter().rev().filter(|segment| is_mapped(segment.range.start)) {
@@ -225,7 +247,8 @@ impl Run<'_> {
         let Vectors { envp, variables, .. } = state.kernel().start_up.vectors.clone();
         let bytes = self.world.launches.last().map(|launched| launched.environment.clone()).unwrap_or_default();
         let slots: Vec<u64> = envp.step_by(bits as usize / 8).collect();
-        let pointers = pointers(&mut self.alu, &bytes, Word::new(bits, variables.start), slots.len());
+        let start = self.placed(variables.start);
+        let pointers = pointers(&mut self.alu, &bytes, start, slots.len());
         let mut has_ended = Word::flag(false);
         for (slot, pointer) in slots.into_iter().zip(pointers) {
             let own = self.alu.ite(pointer.is_empty, Word::new(bits, 0u8), pointer.address);

@@ -8,10 +8,10 @@ use guard_core::Reason;
 use super::calls::unsupported;
 use super::sysroot::File;
 use crate::elf::PAGE;
-use crate::{Cpu, Stop};
+use crate::{Cpu, Stop, Word};
 
 /// The heap and each mapping may have at most this many bytes.
-const MOST_MEMORY: u64 = 1 << 29;
+pub(super) const MOST_MEMORY: u64 = 1 << 29;
 const MOST_REGIONS: usize = 4096;
 const MAP_PRIVATE: u32 = 0x2;
 const MAP_FIXED: u32 = 0x10;
@@ -172,11 +172,11 @@ impl Cpu<'_, '_> {
         Ok(if is_arena { Backing::Arena } else { Backing::Zeros })
     }
 
-    pub(super) fn move_break(&mut self) -> Result<i64, Stop> {
+    pub(super) fn move_break(&mut self) -> Result<Word, Stop> {
         let wanted = self.argument(1)?;
         let heap = self.state.kernel().mappings.heap.clone();
         if wanted < heap.start {
-            return Ok(heap.end.cast_signed());
+            return Ok(self.run.placed(heap.end));
         }
         if wanted - heap.start > MOST_MEMORY {
             return Err(Reason::bound(format!("the heap grows past {} MiB", MOST_MEMORY >> 20)).into());
@@ -191,10 +191,10 @@ impl Cpu<'_, '_> {
             self.mappings_mut().insert(Region::new(heap.end..after, Some(true), backing));
         }
         self.mappings_mut().heap.end = wanted;
-        Ok(wanted.cast_signed())
+        Ok(self.run.placed(wanted))
     }
 
-    pub(super) fn map(&mut self) -> Result<i64, Stop> {
+    pub(super) fn map(&mut self) -> Result<Word, Stop> {
         let [wish, size, protection, flags, offset] = self.arguments([1, 2, 3, 4, 6])?;
         let flags = flags as u32 & !IGNORED_FLAGS;
         let is_fixed = flags & MAP_FIXED != 0;
@@ -214,6 +214,11 @@ impl Cpu<'_, '_> {
             _ => self.free_place(size)?,
         };
         let pages = start..start + size;
+        let address = match &file {
+            _ if is_fixed => self.state.registers[self.run.layout.syscall[1]],
+            Some(file) if file.is_elf() => self.run.placed(start),
+            _ => self.run.place_pages(pages.clone()),
+        };
         let mut protection = protection as u32;
         if let Some(file) = file.as_ref().filter(|_| protection & PROT_EXEC != 0) {
             self.run.check_code_is_file(&pages, file, offset)?;
@@ -228,7 +233,7 @@ impl Cpu<'_, '_> {
         let region = Region::new(pages.clone(), access(protection)?, backing);
         self.state.memory.cells.forget(pages);
         self.mappings_mut().insert(region);
-        Ok(start.cast_signed())
+        Ok(address)
     }
 
     pub(super) fn protect(&mut self) -> Result<i64, Stop> {
@@ -254,7 +259,7 @@ impl Cpu<'_, '_> {
     }
 
     /// `mremap` of anonymous memory. It grows in place if the pages above are free, and else moves.
-    pub(super) fn remap(&mut self) -> Result<i64, Stop> {
+    pub(super) fn remap(&mut self) -> Result<Word, Stop> {
         let [start, old_size, new_size, flags] = self.arguments([1, 2, 3, 4])?;
         let (old, new) = (self.pages(start, old_size)?, self.pages(start, new_size)?);
         let region = match self.changed(&old)?.as_slice() {
@@ -265,7 +270,7 @@ impl Cpu<'_, '_> {
         };
         if new.end <= old.end {
             self.release(new.end..old.end);
-            return Ok(start.cast_signed());
+            return Ok(self.state.registers[self.run.layout.syscall[1]]);
         }
         let mappings = &self.state.kernel().mappings;
         let is_free = mappings.regions.iter().all(|other| other.range.end <= old.end || other.range.start >= new.end);
@@ -274,7 +279,8 @@ impl Cpu<'_, '_> {
             self.state.memory.cells.copy(&old, target);
             self.release(old);
         }
-        self.mappings_mut().insert(Region { range: target..target + (new.end - new.start), ..region });
-        Ok(target.cast_signed())
+        let range = target..target + (new.end - new.start);
+        self.mappings_mut().insert(Region { range: range.clone(), ..region });
+        Ok(self.run.place_pages(range))
     }
 }

@@ -136,15 +136,17 @@ impl Run<'_> {
 
     #[inline]
     pub(crate) fn load_flat(&mut self, state: &mut State, address: Word, size: u8, reach: Reach) -> Result<Word, Stop> {
+        let address = self.locate(state, address)?;
         let word = match state.resolve(address).known() {
             Some(known) => self.load_known(state, known, size, reach)?,
             None => self.load_among(state, address, size, reach)?,
         };
-        Ok(if word.known().is_some() { word } else { self.settled(state, word) })
+        Ok(if word.here().known().is_some() { word } else { self.settled(state, word) })
     }
 
     #[inline]
     pub(crate) fn store_flat(&mut self, state: &mut State, address: Word, word: Word) -> Result<(), Stop> {
+        let address = self.locate(state, address)?;
         match state.resolve(address).known() {
             Some(known) => self.store_known(state, known, word),
             None => self.store_among(state, address, word),

@@ -73,7 +73,7 @@ impl Run<'_> {
 
     pub(super) fn note_merged(&mut self, pc: u64, place: Place, merged: Word) {
         let terms = &self.alu.terms;
-        let choice = merged.written().map(|term| unextended(terms, term)).filter(|&term| terms.op(term) == Op::Ite);
+        let choice = merged.here().written().map(|term| unextended(terms, term)).filter(|&term| terms.op(term) == Op::Ite);
         if let Some(choice) = choice {
             self.world.merges.made.entry(terms.args(choice)[0]).or_default().push(Made { pc, place, choice });
         }
@@ -102,7 +102,7 @@ impl Run<'_> {
         let Some(kernel) = &state.kernel else { return state.can_merge(other) };
         let is_in_one_buffer = |(this, that): (&Word, &Word)| {
             let both =
-                this.known().zip(that.known()).filter(|(this, that)| (1..BUFFER).contains(&this.abs_diff(*that)));
+                this.here().known().zip(that.here().known()).filter(|(this, that)| (1..BUFFER).contains(&this.abs_diff(*that)));
             both.is_some_and(|(this, _)| kernel.mappings.allows(this, 1, true))
         };
         !state.registers.iter().zip(&other.registers).take(self.layout.general_registers).any(is_in_one_buffer)
@@ -121,7 +121,7 @@ impl Run<'_> {
     /// Whether `state` and `other` keep different bytes of the input in a place that may be read again. String
     /// functions are slow on a choice of those.
     fn mixes_text(&mut self, state: &State, other: &State) -> bool {
-        let top = state.registers[self.layout.stack].known().unwrap_or(0);
+        let top = state.registers[self.layout.stack].here().known().unwrap_or(0);
         let dead = state.kernel().start_up.stack.start..top;
         state.memory.cells.differences(&other.memory.cells).into_iter().any(|(address, size)| {
             let is_stale = dead.contains(&address) || self.world.merges.filled.iter().any(|it| it.contains(&address));

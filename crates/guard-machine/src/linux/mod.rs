@@ -9,6 +9,7 @@ mod mappings;
 mod memory;
 mod merges;
 mod parked;
+mod placement;
 mod records;
 mod retries;
 mod signals;

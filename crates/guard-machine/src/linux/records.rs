@@ -65,6 +65,9 @@ impl Run<'_> {
             let at = *copies(self, state, (*mark).into(), 4).first()?;
             Some(at.wrapping_add_signed(around.start)..at.wrapping_add_signed(around.end))
         });
+        if let Some(description) = &description {
+            self.find_dispatched(state, description);
+        }
         let mut records = Vec::from_iter(description.as_ref().map(|features| features.end..features.end + CACHE_SIZES));
         for mark in &MARKS {
             for at in copies(self, state, mark.value, bits / 8) {
@@ -81,6 +84,9 @@ impl Run<'_> {
     #[inline]
     pub(super) fn check_launch_read(&mut self, state: &mut State, read: &Range<u64>) -> Result<(), Stop> {
         let start_up = &state.kernel().start_up;
+        if start_up.entered.is_empty() {
+            self.note_resolver_read(state, read.start);
+        }
         let overlaps = |range: &Range<u64>| read.start < range.end && range.start < read.end;
         // glibc's loader looks at the CPU whenever it binds a symbol. musl's binds them all at once, and is the library.
         let is_asking =

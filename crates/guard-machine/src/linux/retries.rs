@@ -42,15 +42,15 @@ impl Run<'_> {
     /// R of `done`.
     fn retry_at(&mut self, retry: &Retry, done: Word) -> Vec<(Place, Word)> {
         let replacement = [retry.done, done].map(|word| self.alu.term(word));
-        let open: Vec<Term> = retry.values.iter().filter_map(|value| value.1.written()).collect();
+        let open: Vec<Term> = retry.values.iter().filter_map(|value| value.1.here().written()).collect();
         let mut new = self.alu.terms.substitute(&open, &[replacement.into()]).into_iter();
-        let mut replaced = |old: Word| old.written().and_then(|_| new.next()).map_or(old, |term| self.alu.word(term));
+        let mut replaced = |old: Word| old.here().written().and_then(|_| new.next()).map_or(old, |term| self.alu.word(term).drifting(old.drift()));
         retry.values.iter().map(|&(place, old)| (place, replaced(old))).collect()
     }
 
     fn are_equal(&mut self, a: Word, b: Word) -> bool {
-        a == b || {
-            let terms = [a, b].map(|word| self.alu.term(word));
+        a == b || a.drift() == b.drift() && {
+            let terms = [a, b].map(|word| self.alu.term(word.here()));
             let terms = self.alu.terms.canonical(&terms);
             terms[0] == terms[1]
         }
@@ -78,7 +78,7 @@ impl Run<'_> {
         let expected = [
             (number, first.registers[number]),
             (descriptor, first.registers[descriptor]),
-            (buffer, self.alu.add(done, Word::new(done.width(), start))),
+            (buffer, self.alu.add(done, first.registers[buffer])),
             (length, self.alu.sub(Word::new(done.width(), count), done)),
         ];
         let stored = first.memory.cells.differences(&state.memory.cells);
@@ -95,7 +95,7 @@ impl Run<'_> {
     /// Whether the write of `asking` is one that a [`Retry`] could shorten.
     pub(crate) fn may_be_retried(&self, asking: &Asking) -> bool {
         let [_, _, buffer, ..] = self.layout.syscall;
-        let is_plain = matches!(asking.transfer.buffers[..], [(start, _)] if asking.state.registers[buffer].known() == Some(start));
+        let is_plain = matches!(asking.transfer.buffers[..], [(start, _)] if asking.state.registers[buffer].here().known() == Some(start));
         is_plain
             && !self.is_replay
             && self.world.rules.io == Io::Any

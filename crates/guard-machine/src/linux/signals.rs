@@ -54,7 +54,7 @@ impl State {
 }
 
 impl Cpu<'_, '_> {
-    fn check_set_size(&self) -> Result<(), Stop> {
+    fn check_set_size(&mut self) -> Result<(), Stop> {
         if self.argument(4)? == SET_SIZE { Ok(()) } else { Err(unsupported("a set of signals of this size")) }
     }
 
@@ -114,7 +114,7 @@ impl Cpu<'_, '_> {
             let address = self.buffer(new, 3 * u64::from(bits / 8), false)?;
             let mut field = |at: u32, width: u32| {
                 let address = self.offset(address, (at * bits / 8).into());
-                self.load(address, width).and_then(|word| self.known(word))
+                self.load(address, width).and_then(|word| self.run.value_for_kernel(self.state, word))
             };
             stack = match (field(0, bits)?, field(1, 32)?, field(2, bits)?) {
                 (_, SS_DISABLE, _) => None,
@@ -122,12 +122,12 @@ impl Cpu<'_, '_> {
                 _ => return Err(unsupported("this stack for signals")),
             };
         }
-        let top = self.known(self.state.registers[self.run.layout.stack])?;
+        let top = self.known(self.state.registers[self.run.layout.stack].here())?;
         if top.wrapping_sub(before[0]) <= before[2] {
             return Err(unsupported("running on the stack for signals"));
         }
         if old != 0 {
-            self.give(2, &before.map(|field| Word::new(bits, field)))?;
+            self.give(2, &[self.run.placed(before[0]), Word::new(bits, before[1]), Word::new(bits, before[2])])?;
         }
         Rc::make_mut(&mut self.kernel().signals).stack = stack;
         Ok(0)

@@ -144,7 +144,7 @@ impl<'a> Run<'a> {
         // Without the table of sections, the program's constructors would pass for the library's own code.
         self.file().constructors.as_ref()?;
         let vectors = &state.kernel().start_up.vectors;
-        let [main, argc, argv] = [0, 1, 2].map(|at| state.registers[self.layout.arguments[at]].known());
+        let [main, argc, argv] = [0, 1, 2].map(|at| state.registers[self.layout.arguments[at]].here().known());
         let is_launch =
             argc == Some(vectors.argc) && argv == Some(vectors.argv.start + u64::from(self.layout.bits / 8));
         main.filter(|&main| is_launch && self.image.code(main).is_some())
@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
         }
         // What start-up has left below the stack pointer depends on the launch, so to the program it is anything.
         if let Some(top) =
-            state.registers[self.layout.stack].known().filter(|_| !self.is_replay && (is_first || is_main))
+            state.registers[self.layout.stack].here().known().filter(|_| !self.is_replay && (is_first || is_main))
         {
             let bottom = state.kernel().start_up.stack.start;
             state.memory.cells.forget(bottom..top);
@@ -202,7 +202,7 @@ impl<'a> Run<'a> {
         let further = self.alu.zext(further, bits);
         state.registers[argc] = self.alu.offset(further, 1);
         // The environment follows the arguments.
-        if state.registers[environment].known() == Some(state.kernel().start_up.vectors.envp.start) {
+        if state.registers[environment].here().known() == Some(state.kernel().start_up.vectors.envp.start) {
             let skipped = self.alu.mul(further, Word::new(bits, bits / 8));
             state.registers[environment] = self.alu.add(state.registers[environment], skipped);
         }
@@ -213,7 +213,7 @@ impl<'a> Run<'a> {
         let arrays = self.file().constructors.iter().flatten();
         arrays.flat_map(|array| array.clone().step_by(size as usize)).any(|slot| {
             self.cx.budget.watchdog().charge();
-            self.peek(state, slot, size as u8).known() == Some(target)
+            self.peek(state, slot, size as u8).here().known() == Some(target)
         })
     }
 }

@@ -93,8 +93,8 @@ impl Cpu<'_, '_> {
     }
 
     /// The standard stream that the call's first argument names, if it is one and is open.
-    pub(super) fn standard_stream(&self) -> Result<Option<usize>, Stop> {
-        Ok(self.open_stream(self.argument(1)? as u32))
+    pub(super) fn standard_stream(&mut self) -> Result<Option<usize>, Stop> {
+        self.argument(1).map(|descriptor| self.open_stream(descriptor as u32))
     }
 
     pub(super) fn close_stream(&mut self) -> Result<i64, Stop> {
@@ -118,8 +118,8 @@ impl Cpu<'_, '_> {
             }
             self.buffer(start, 2 * count * u64::from(bits / 8), false)?;
             let mut field = |at: u64| {
-                let word = self.load(Word::new(bits, start.wrapping_add(at * u64::from(bits / 8))), bits)?;
-                self.known(word)
+                let word = self.load(self.run.placed(start.wrapping_add(at * u64::from(bits / 8))), bits)?;
+                self.run.value_for_kernel(self.state, word)
             };
             buffers = (0..count).map(|at| Ok((field(2 * at)?, field(2 * at + 1)?))).collect::<Result<_, Stop>>()?;
         }

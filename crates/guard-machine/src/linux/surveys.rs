@@ -1,6 +1,7 @@
 //! Which launches are followed for a spec: those that a proof needs, and those on which a counterexample is sought.
 
 use super::{Rules, Scenario, Sightings, Strings};
+use crate::memory::STACK_ALIGNMENT;
 use crate::{CpuLevel, Hex, Io, MachineCounterexample, Process};
 
 /// Most faults show on this many bytes of input.
@@ -65,6 +66,8 @@ impl Survey {
             io: process.io,
             hides_arguments: process.args.is_none() && process.args_max.is_none(),
             hides_environment: process.env_max.is_none(),
+            covers_placement: true,
+            steps_stack: false,
             guards_heap: process.env_max != Some(0),
             fixes_cpu: process.cpu != CpuLevel::Any,
             is_observed: [true; 3],
@@ -82,7 +85,7 @@ impl Survey {
                 size => free_environment(size.unwrap_or(0)),
             };
             let scenario =
-                |arguments| (Scenario { cpu, is_moved, arguments, environment: environment.clone() }, at > 1);
+                |arguments| (Scenario { cpu, is_moved, stack_step: 0, arguments, environment: environment.clone() }, at > 1);
             scenarios.extend(arguments(process).into_iter().map(scenario));
         }
         Self {
@@ -95,11 +98,25 @@ impl Survey {
         }
     }
 
+    /// The same launches, with each offset of the stack in a cache line.
+    pub fn with_every_stack(self) -> Self {
+        let steps = (0..Scenario::LINE).step_by(STACK_ALIGNMENT as usize);
+        let stepped = |stack_step| {
+            self.scenarios.iter().map(move |(scenario, flag)| (Scenario { stack_step, ..scenario.clone() }, *flag))
+        };
+        Self {
+            name: "every launch and stack".to_owned(),
+            scenarios: steps.flat_map(stepped).collect(),
+            rules: Rules { steps_stack: true, ..self.rules },
+            ..self
+        }
+    }
+
     /// A search among launches that are followed just as they are, with reliable calls.
     fn search(name: &str, process: &Process, arguments: Vec<Strings>, environment: &Strings) -> Self {
         let cpu = lowest_level(process);
         let scenario =
-            |arguments| (Scenario { cpu, is_moved: false, arguments, environment: environment.clone() }, false);
+            |arguments| (Scenario { cpu, is_moved: false, stack_step: 0, arguments, environment: environment.clone() }, false);
         Self {
             name: name.to_owned(),
             can_prove: false,
@@ -162,7 +179,7 @@ impl Scenario {
             && cpu != CpuLevel::Any
             && [CpuLevel::Any, cpu].contains(&process.cpu);
         let [arguments, environment] = [arguments, environment].map(Strings::Fixed);
-        is_admitted.then_some(Self { cpu, is_moved: input.moved, arguments, environment })
+        is_admitted.then_some(Self { cpu, is_moved: input.moved, stack_step: 0, arguments, environment })
     }
 
     /// A counterexample with just this launch, in which nothing is free.

@@ -208,6 +208,7 @@ impl Run<'_> {
             state.kernel_mut().streams.note_read();
         } else {
             let byte = self.load_known(state, address, 1, Reach::Scalar)?;
+            let byte = self.alu.anywhere(byte);
             state.kernel_mut().streams.note_written(stream, byte);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use guard_smt::{Diagrams, Evaluator, Term};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merges::Merges;
 use super::tables::Entry;
@@ -26,6 +26,10 @@ pub(crate) struct Rules {
     pub hides_environment: bool,
     /// Whether it stands for any layout of the heap, so that the program must keep to its blocks.
     pub guards_heap: bool,
+    /// Whether it stands for any placement of memory.
+    pub covers_placement: bool,
+    /// Whether each offset of the stack in a cache line is a launch of its own.
+    pub steps_stack: bool,
     /// Whether the spec names the CPU's level, so that nothing may be assumed of it.
     pub fixes_cpu: bool,
     /// Whether each standard stream's bytes are kept.
@@ -39,10 +43,11 @@ pub(crate) struct Sightings {
     pub reads_environment: bool,
     pub allocates: bool,
     pub asks_cpu: bool,
+    pub aligns_stack: bool,
 }
 
 impl Sightings {
-    pub const ALL: Self = Self { reads_arguments: true, reads_environment: true, allocates: true, asks_cpu: true };
+    pub const ALL: Self = Self { reads_arguments: true, reads_environment: true, allocates: true, asks_cpu: true, aligns_stack: true };
 }
 
 /// A launch that was followed, with the bytes of its free arguments and variables.
@@ -67,6 +72,10 @@ pub(crate) struct World {
     pub(super) launch: Option<Term>,
     process_id: Option<Word>,
     pub(super) merges: Merges,
+    /// Each resolver of an indirect function, and an address that it has read.
+    pub(super) resolver_reads: Vec<(u64, u64)>,
+    /// The functions that a static C library has chosen for the CPU.
+    pub dispatched: FxHashSet<u64>,
     /// The entries of constant tables, by their addresses and sizes.
     pub(super) entries: FxHashMap<(Term, u8), Entry>,
     /// For each term that has been looked at, whether it is a choice among constants.

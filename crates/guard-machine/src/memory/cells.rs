@@ -6,6 +6,7 @@ use std::rc::Rc;
 use guard_smt::Term;
 use rustc_hash::FxHashMap;
 
+use crate::drift::Drift;
 use crate::{Alu, Word};
 
 const PAGE: u64 = 64;
@@ -19,6 +20,7 @@ struct Cell {
     at: u8,
     /// 0 if nothing was stored here.
     size: u8,
+    drift: Drift,
 }
 
 type Page = [Cell; PAGE as usize];
@@ -73,34 +75,56 @@ impl Cells {
     pub fn whole(&self, alu: &Alu, offset: u64, size: u8) -> Option<Word> {
         let start = (offset % PAGE) as usize;
         let cells = self.page(offset / PAGE)?.get(start..start + usize::from(size))?;
-        let Some(term) = cells[0].term else {
-            let join = |above: u128, cell: &Cell| {
-                (cell.size != 0 && cell.term.is_none()).then(|| above << 8 | u128::from(cell.byte))
-            };
-            return Some(Word::new(8 * u32::from(size), cells.iter().rev().try_fold(0, join)?));
+        Self::joined(alu, cells)
+    }
+
+    #[inline]
+    fn joined(alu: &Alu, cells: &[Cell]) -> Option<Word> {
+        let Cell { term, drift, .. } = cells[0];
+        let size = cells.len() as u8;
+        let is_as_stored = || {
+            cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.drift, cell.at, cell.size) == (term, drift, at, size))
         };
-        let is_as_stored =
-            cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.at, cell.size) == (Some(term), at, size));
-        is_as_stored.then(|| alu.word(term))
+        if let Some(term) = term {
+            return is_as_stored().then(|| alu.word(term).drifting(drift));
+        }
+        let join = |above: u128, cell: &Cell| {
+            (cell.size != 0 && cell.term.is_none() && cell.drift == drift).then(|| above << 8 | u128::from(cell.byte))
+        };
+        let word = Word::new(8 * u32::from(size), cells.iter().rev().try_fold(0, join)?);
+        (drift == Drift::NONE || is_as_stored()).then_some(word.drifting(drift))
     }
 
     pub fn byte(&self, alu: &mut Alu, offset: u64) -> Option<Word> {
         let cell = Some(self.cell(offset)).filter(|cell| cell.size != 0)?;
-        Some(cell.term.map_or(Word::new(8, cell.byte), |term| alu.field(alu.word(term), 8 * u32::from(cell.at), 8)))
+        let low = 8 * u32::from(cell.at);
+        if let Some(term) = cell.term {
+            return Some(alu.field(alu.word(term).drifting(cell.drift), low, 8));
+        }
+        let byte = Word::new(8, cell.byte);
+        if cell.drift == Drift::NONE {
+            return Some(byte);
+        }
+        let start = offset.wrapping_sub(cell.at.into());
+        let cells: Vec<Cell> = (0..cell.size).map(|at| self.cell(start.wrapping_add(at.into()))).collect();
+        Some(match Self::joined(alu, &cells).filter(|word| word.drift() == cell.drift) {
+            Some(word) => alu.field(word, low, 8),
+            None => alu.remnant(byte, cell.drift, cell.at.into(), 8 * u32::from(cell.size)),
+        })
     }
 
     /// Stores a word of at most 8 bytes. Offsets wrap at `last`, which is all ones.
     #[inline]
     pub fn store(&mut self, offset: u64, word: Word, last: u64) {
         let size = (word.width() / 8) as u8;
-        let bytes = word.known().unwrap_or(0).to_le_bytes();
-        let term = word.written();
+        let bytes = word.here().known().unwrap_or(0).to_le_bytes();
+        let term = word.here().written();
         let mut at = 0;
         while at < size {
             let place = offset.wrapping_add(at.into()) & last;
             let page = self.page_mut(place / PAGE);
             for cell in page[(place % PAGE) as usize..].iter_mut().take((size - at).into()) {
-                *cell = Cell { term, byte: bytes[usize::from(at)], at, size };
+                *cell = Cell { term, byte: bytes[usize::from(at)], at, size, drift: word.drift() };
                 at += 1;
             }
         }
@@ -171,7 +195,7 @@ impl Cells {
                         .count()
                 };
                 let size = size_in(this).max(size_in(that)).max(1);
-                let content = |cell: &Cell| (cell.size != 0, cell.byte, cell.term.map(|term| (term, cell.at)));
+                let content = |cell: &Cell| (cell.size != 0, cell.byte, cell.drift, cell.term.map(|term| (term, cell.at)));
                 if (start..start + size).any(|at| content(&this[at]) != content(&that[at])) {
                     words.push((number * PAGE + start as u64, size as u8));
                 }

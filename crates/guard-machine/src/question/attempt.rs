@@ -14,7 +14,7 @@ use crate::explore::{Explored, Plan, Repetition};
 use crate::run::{Breach, Run, Site};
 use crate::signature::Named;
 use crate::state::State;
-use crate::{Data, Image, Isa, Start, Surroundings, Word};
+use crate::{Data, Image, Isa, Placement, Start, Surroundings, Word};
 
 const FEW_ENDS: usize = 12;
 
@@ -76,6 +76,9 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
         let terms = if is_replay { Terms::uncertified(cx) } else { Terms::new(cx) };
         let mut run = Run::new(terms, cx, self.isa.layout(), self.first.image);
         run.is_replay = is_replay;
+        if self.placement == Placement::Awkward && !is_replay {
+            run.follow_addresses();
+        }
         run.footprint = self.second.map(|_| self.footprint());
         run.hypothesis = plan.recursive.and(self.results());
         if let Some(second) = self.second.filter(|_| self.data == Data::Any && plan.recursive.is_none()) {

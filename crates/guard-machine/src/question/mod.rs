@@ -23,7 +23,7 @@ use crate::equivalence::{Moves, Reading};
 use crate::explore::{Callee, Plan, Program, Summary, may_not_end};
 use crate::run::Site;
 use crate::signature::Convention;
-use crate::{Data, Image, Isa, MachineCounterexample};
+use crate::{Data, Image, Isa, MachineCounterexample, Placement};
 
 /// The turns of the first, the second and the last unrolling.
 const TURNS: [u32; 3] = [8, 34, 1100];
@@ -125,6 +125,7 @@ pub(crate) struct Problem<'a, 'p, I: Isa> {
     /// Whether only inputs with their data at ordinary addresses count. A proof then says nothing.
     pub wants_plausible: bool,
     pub data: Data,
+    pub placement: Placement,
     /// Whether a caller will use the proof.
     pub wants_summary: bool,
 }

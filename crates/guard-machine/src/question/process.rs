@@ -46,12 +46,19 @@ impl<I: Isa> Launcher<'_, '_, '_, I> {
         if let Some(report) = search(Survey::first_searches(self.process))? {
             return Ok(report);
         }
-        let (report, seen) = self.stage(&Survey::of_every_launch(self.process, has_levels), self.cx)?;
-        if is_final(&report) || report.reason().is_none_or(|reason| reason.kind == ReasonKind::Budget) {
-            return Ok(report);
-        }
+        let is_over = |report: &MachineReport| {
+            is_final(report) || report.reason().is_none_or(|reason| reason.kind == ReasonKind::Budget)
+        };
+        let survey = Survey::of_every_launch(self.process, has_levels);
+        let (mut report, seen) = self.stage(&survey, self.cx)?;
         // A certificate's stage is found again whatever was seen.
         let seen = if self.cx.witness.is_some() { Sightings::ALL } else { seen };
+        if seen.aligns_stack && !is_over(&report) {
+            (report, _) = self.stage(&survey.with_every_stack(), self.cx)?;
+        }
+        if is_over(&report) {
+            return Ok(report);
+        }
         Ok(search(Survey::later_searches(self.process, seen))?.unwrap_or(report))
     }
 
@@ -64,7 +71,8 @@ impl<I: Isa> Launcher<'_, '_, '_, I> {
                 |at| survey.filler.map_or_else(|| run.alu.fresh(format!("stdin[{at}]"), 8), |byte| Word::new(8, byte));
             run.world.stdin = (0..survey.stdin_max).map(byte).collect();
             let followed = self.follow_all(&mut run, survey);
-            seen = run.world.seen;
+            let aligns_stack = (1..=Scenario::LINE.ilog2()).contains(&run.alu.drifts.cleared_bits);
+            seen = Sightings { aligns_stack, ..run.world.seen };
             match followed {
                 Ok(()) => self.conclude(run, if survey.can_prove { Effort::Full } else { Effort::Quick }),
                 Err(Failure::Unknown(reason)) => Report::unknown(reason),
@@ -253,7 +261,7 @@ impl<I: Isa> FrontEnd for Lowered<'_, '_, '_, '_, I> {
 
     fn unconfirmed(&mut self, reason: Reason) -> Reason {
         reason.hint(
-            "It may depend on memory that was never written, the number of arguments, the process id or the time.",
+            "It may depend on unwritten memory, the bits of an address, the number of arguments, the process id or the time.",
         )
     }
 }

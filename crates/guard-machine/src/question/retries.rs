@@ -12,18 +12,23 @@ const PLAUSIBLE: &str = "plausible addresses";
 
 impl<I: Isa> Problem<'_, '_, I> {
     /// Decides the question for any stack pointer. If only one that the ABI rules out breaks the spec, it decides it
-    /// again for the others, unless `requires` has its own say in that.
+    /// again for the others. If `requires` has its own say in that, those can refute the spec and cannot prove it.
     pub fn decide(&self, cx: &Context) -> Result<Decided, Error> {
         let aligned = || Ok(marked(Self { assumes_aligned_stack: true, ..*self }.decide_plausibly(cx)?, ALIGNED_STACK));
         if self.is_marked(ALIGNED_STACK, cx) {
             return aligned();
         }
         let any = self.decide_plausibly(cx)?;
-        if any.traits.is_alignment_stated || !self.breaks_only_with_misaligned_stack(&any) {
+        if !self.breaks_only_with_misaligned_stack(&any) {
             return Ok(any);
         }
-        // `requires` may name one such stack.
-        aligned().map(|decided| if decided.stopped_by() == Some(ReasonKind::Vacuous) { any } else { decided })
+        let decided = aligned()?;
+        let is_stated = any.traits.is_alignment_stated && decided.report.counterexample().is_none();
+        if is_stated || decided.stopped_by() == Some(ReasonKind::Vacuous) {
+            let reason = Reason::opaque("the spec is broken with a stack that `requires` allows and the ABI does not");
+            return Ok(Decided::unknown(reason.hint("Check what `requires` says of the stack pointer.")));
+        }
+        Ok(decided)
     }
 
     fn is_marked(&self, name: &str, cx: &Context) -> bool {

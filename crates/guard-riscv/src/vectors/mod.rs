@@ -211,7 +211,7 @@ fn transfer(
     let is_strided = instruction.row.format.operands.contains(&Operand::Rs2);
     let stride = if is_strided { cpu.get(stride.into()) } else { base.like((width / 8).into()) };
     let [base, stride] = match cpu.is_process() {
-        true => [Word::new(base.width(), cpu.known(base)?), Word::new(base.width(), cpu.known(stride)?)],
+        true => [cpu.known_address(base)?, Word::new(base.width(), cpu.known(stride)?)],
         false => [base, stride],
     };
     let address = |cpu: &mut Cpu<'_, '_>, at: usize| {

@@ -66,7 +66,7 @@ impl Execution<'_, '_, '_> {
         let width = access.selection.map_or(bits.min(64), |selection| selection.0);
         let mut address = self.address()?;
         if self.is_process() && bits > width {
-            address = Word::new(64, self.known(address)?);
+            address = self.known_address(address)?;
         }
         if access.must_be_aligned {
             self.require_aligned(address, bits / 8, Trap::MisalignedVector)?;

@@ -2,9 +2,15 @@
 //!
 //! A linker and a loader may put it anywhere that keeps each section's alignment. So a proof in which the code handles
 //! an address of its own is made twice, the second time in a place that shares as little as it may with the first.
+//! That time its [addresses are followed](addresses), so that the proof holds in any other place too.
+
+mod addresses;
 
 use std::ops::Range;
 
+pub(crate) use addresses::Addresses;
+
+use crate::drift::Drift;
 use crate::run::Run;
 use crate::{Cpu, Image, Stop, Trap, Word};
 
@@ -48,13 +54,24 @@ impl Run<'_> {
     /// A register has been given `word`.
     #[inline]
     pub(crate) fn note_value(&mut self, register: usize, word: Word) {
-        if let Some(value @ Image::LOWEST..) = word.known()
-            && !self.image.has_own_address
-            && self.layout.link != Some(register)
-        {
-            let is_near = |range: &Range<u64>| (range.start - NEAR..range.end + NEAR).contains(&value);
-            self.accesses.depends_on_placement |= self.image.segments.iter().any(|segment| is_near(&segment.range));
+        if self.layout.link != Some(register) {
+            self.note_handled(word);
         }
+    }
+
+    /// A function has put `word` in a register or in memory.
+    #[inline]
+    pub(crate) fn note_handled(&mut self, word: Word) {
+        if self.image.has_own_address || self.accesses.depends_on_placement || self.entry_stack.written().is_none() {
+            return;
+        }
+        self.accesses.depends_on_placement = match word.known() {
+            Some(value) => {
+                let is_near = |range: &Range<u64>| (range.start - NEAR..range.end + NEAR).contains(&value);
+                value >= Image::LOWEST && self.image.segments.iter().any(|segment| is_near(&segment.range))
+            }
+            None => word.width() >= u32::BITS && self.origin(word).is_in_image(),
+        };
     }
 }
 
@@ -64,6 +81,12 @@ impl Cpu<'_, '_> {
     /// # Errors
     /// [`Stop::Fault`] if it is known not to be.
     pub fn require_aligned(&mut self, address: Word, bytes: u32, trap: Trap) -> Result<(), Stop> {
+        if address.drift() != Drift::NONE && (self.is_process() || address.here().known().is_some()) {
+            let low = self.and(address, address.like(i64::from(bytes - 1)));
+            let is_misaligned = self.ne(low, low.like(0));
+            return self.fault_if(is_misaligned, trap);
+        }
+        let address = address.here();
         let is_settled = address.known().is_some_and(|at| self.run.image.settles_alignment(at, bytes.into()));
         if !self.is_process() && !is_settled && self.run.origin(address).is_in_image() {
             self.run.accesses.depends_on_placement = true;
