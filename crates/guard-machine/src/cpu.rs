@@ -86,6 +86,13 @@ impl Cpu<'_, '_> {
         if self.is_process() { self.code_address(address) } else { self.run.taken_in(address) }
     }
 
+    /// `number`, which is part of this instruction, and which a linker may have made an address.
+    #[inline]
+    pub fn immediate(&mut self, number: Word) -> Word {
+        self.run.note_handled(number);
+        self.run.taken_in(number)
+    }
+
     /// `address`, which is at a fixed distance from this instruction, as a return address is.
     #[inline]
     pub fn code_address(&self, address: Word) -> Word {
@@ -221,8 +228,8 @@ impl Cpu<'_, '_> {
         let address = self.run.given_out(address);
         let address = self.run.choose_space(self.state, address)?;
         let word = self.run.given_out(word);
-        // A call's own return address is only for its return.
-        if word.known() != Some(self.next) {
+        // A return address is only for the return.
+        if word.known() != Some(self.next) && !self.state.returns_to(word) {
             self.run.note_handled(word);
         }
         self.run.note_stored_address(address, word);

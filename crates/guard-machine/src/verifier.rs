@@ -137,7 +137,8 @@ impl<I: Isa> MachineVerifier<I> {
         };
         let message = format!("it may depend on where the code is put. In another place, {trouble}");
         Ok(Report::unknown(
-            Reason::opaque(message).hint("Align its data with `.p2align`, and keep its addresses whole and do not test their bits."),
+            Reason::opaque(message)
+                .hint("Align its data with `.p2align`, and keep its addresses whole and do not test their bits."),
         ))
     }
 

@@ -107,8 +107,15 @@ impl Execution<'_, '_, '_> {
             address = Some(address.map_or(scaled, |base| self.add(base, scaled)));
         }
         let displacement = instruction.memory_displacement64();
-        let address =
-            address.map_or(Word::new(64, displacement), |address| self.offset(address, displacement.cast_signed()));
+        let displacement = self.cpu.immediate(Word::new(64, displacement));
+        let address = match address {
+            Some(address) if displacement.known() == Some(0) => address,
+            Some(address) => {
+                let displacement = self.field(displacement, 0, address.width());
+                self.add(address, displacement)
+            }
+            None => displacement,
+        };
         Ok(self.zext(address, 64))
     }
 
@@ -141,7 +148,8 @@ impl Execution<'_, '_, '_> {
             }
             (OpKind::NearBranch64, _) => Ok(self.code_address(Word::new(64, self.instruction.near_branch64()))),
             _ => {
-                self.instruction.try_immediate(operand).map(|value| Word::new(64, value)).map_err(|_| self.unmodelled())
+                let value = self.instruction.try_immediate(operand).map_err(|_| self.unmodelled())?;
+                Ok(self.cpu.immediate(Word::new(64, value)))
             }
         }
     }

@@ -40,9 +40,12 @@ impl Alu {
         let is_trusted = drifts.trust == Trust::Full && op != Op::BvSlt && is_whole(a) && is_whole(b);
         // An offset that is not known is shown to stay in the image where it is followed.
         let is_open = drifts.is_of_function && [a, b].iter().any(|word| word.here().known().is_none());
-        let is_number = |word: Word| word.known().is_some_and(|number| (MARGIN..BEYOND).contains(&number));
+        let is_number = |word: Word| word.known().is_some_and(|number| number != 0 && number < BEYOND);
         let is_plain = |word: Word| drifts.is_address(word.drift(), drifts.bits) && !is_number(word);
-        if is_trusted || (is_open && is_plain(a) && is_plain(b)) || (is_alike && (op == Op::Eq || a.drift() == Drift::NONE || a == b)) {
+        if is_trusted
+            || (is_open && is_plain(a) && is_plain(b))
+            || (is_alike && (op == Op::Eq || a.drift() == Drift::NONE || a == b))
+        {
             return Word::flag(true);
         }
         // An address of 32 bits may have either sign.

@@ -10,7 +10,7 @@ mod operations;
 use std::ops::Range;
 
 use guard_smt::{Op, Term, Terms};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use crate::word::{Key, mask};
@@ -52,9 +52,17 @@ enum Step {
 enum Motion {
     Still,
     /// The low `bits` bits move with one base and against another. The rest are zero.
-    Linear { plus: Option<usize>, minus: Option<usize>, bits: u32 },
+    Linear {
+        plus: Option<usize>,
+        minus: Option<usize>,
+        bits: u32,
+    },
     /// It is just what `step` makes of `operands`, and only the bits of `varying` can differ.
-    Derived { step: Step, operands: [Key; 2], varying: u128 },
+    Derived {
+        step: Step,
+        operands: [Key; 2],
+        varying: u128,
+    },
     /// One of the others, by conditions of which exactly one holds.
     Choice(Cases),
 }
@@ -84,6 +92,8 @@ pub(crate) struct Drifts {
     handles: FxHashMap<Motion, Drift>,
     /// The word with variables that stands for each drifting one.
     numbers: FxHashMap<Key, Word>,
+    /// The variables in those.
+    variables: FxHashSet<Term>,
     /// Whether the words that are not known stand for a caller's, which may be any address too.
     is_of_function: bool,
     /// The most low bits that code has cleared in an address, where its base does not settle them.
@@ -108,6 +118,11 @@ impl Drifts {
             Motion::Linear { plus, minus, bits } => plus.is_some() && minus.is_none() && bits >= least,
             Motion::Derived { .. } | Motion::Choice(_) => false,
         })
+    }
+
+    /// Whether `term` stands for bits that depend on placement.
+    pub fn is_variable(&self, term: Term) -> bool {
+        self.variables.contains(&term)
     }
 
     /// Whether placement is followed at all.
@@ -156,7 +171,11 @@ impl Drifts {
     }
 
     fn derived(&mut self, step: Step, operands: [Word; 2], varying: u128) -> Drift {
-        if varying == 0 { Drift::NONE } else { self.handle(Motion::Derived { step, operands: operands.map(Key), varying }) }
+        if varying == 0 {
+            Drift::NONE
+        } else {
+            self.handle(Motion::Derived { step, operands: operands.map(Key), varying })
+        }
     }
 
     /// The base that a whole address with this drift moves with.
@@ -234,6 +253,7 @@ impl Alu {
             let low = varying.trailing_zeros();
             let top = u128::BITS - varying.leading_zeros();
             let mut number = self.fresh("bits that depend on placement", top - low);
+            self.drifts.variables.extend(number.written());
             if low > 0 {
                 let below = self.field(word.here(), 0, low);
                 number = self.concat(number, below);

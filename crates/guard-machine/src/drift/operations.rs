@@ -122,7 +122,8 @@ impl Alu {
             [(a, b, _)] => self.drift_of(step, a, b, result),
             ref pairs if pairs.len() > MOST_CASES => self.drifts.derived(step, [a, b], mask(result.width())),
             ref pairs => {
-                let cases: Vec<_> = pairs.iter().map(|&(a, b, when)| (self.drift_of(step, a, b, result), when)).collect();
+                let cases: Vec<_> =
+                    pairs.iter().map(|&(a, b, when)| (self.drift_of(step, a, b, result), when)).collect();
                 self.choice(cases)
             }
         };
@@ -184,18 +185,20 @@ impl Alu {
                     _ => None,
                 }
             }
-            Op::Extract(high, 0) if self.drifts.varying(a, self.trust_for(op)) & mask(high + 1) != 0 => {
+            Op::Extract(high, 0) if self.drifts.varying(a, self.trust_for(op, a, b)) & mask(high + 1) != 0 => {
                 Some(self.drifts.handle(Motion::Linear { plus, minus, bits: bits.min(high + 1) }))
             }
             Op::Concat if a.known() == Some(0) && a.width() <= 64 => Some(b.drift()),
             Op::BvAnd | Op::BvOr | Op::BvXor => {
                 let (address, other) = if a.drift() == Drift::NONE { (b, a) } else { (a, b) };
-                let varying = self.drifts.varying(address, self.drifts.trust);
+                let varying = self.drifts.varying(address, self.trust_for(op, address, other));
                 if op == Op::BvXor && a.drift() == b.drift() {
-                    return (u128::from(result.known()?) & carried(varying) == 0 && varying != 0).then_some(Drift::NONE);
+                    return (u128::from(result.known()?) & carried(varying) == 0 && varying != 0)
+                        .then_some(Drift::NONE);
                 }
                 let constant = u128::from(other.known().filter(|_| other.width() <= 64 && varying != 0)?);
-                let keeps = if op == Op::BvAnd { constant & varying == varying } else { constant & carried(varying) == 0 };
+                let keeps =
+                    if op == Op::BvAnd { constant & varying == varying } else { constant & carried(varying) == 0 };
                 if op == Op::BvAnd && !keeps && constant == mask(a.width()) & carried(constant) {
                     self.drifts.cleared_bits = self.drifts.cleared_bits.max(constant.trailing_zeros());
                 }
@@ -228,17 +231,25 @@ impl Alu {
         };
         match (op, earlier) {
             (Op::BvShl, Op::BvLshr) if by == b && self.bases_of(word).is_some() => {
-                loses_nothing(1u64.checked_shl(u32::try_from(by.known()?).ok()?).map(|unit| unit - 1)).then_some(word.drift())
+                loses_nothing(1u64.checked_shl(u32::try_from(by.known()?).ok()?).map(|unit| unit - 1))
+                    .then_some(word.drift())
             }
             (Op::BvMul, Op::BvLshr) if self.bases_of(word).is_some() => {
                 let unit = 1u64.checked_shl(u32::try_from(by.known()?).ok()?);
                 (b.known() == unit && loses_nothing(unit.map(|unit| unit - 1))).then_some(word.drift())
             }
             (Op::BvMul, Op::BvUdiv) if by == b && self.bases_of(word).is_some() => {
-                loses_nothing(by.known().filter(|unit| unit.is_power_of_two()).map(|unit| unit - 1)).then_some(word.drift())
+                loses_nothing(by.known().filter(|unit| unit.is_power_of_two()).map(|unit| unit - 1))
+                    .then_some(word.drift())
             }
             (Op::Extract(high, low), Op::Extract(_, start)) => {
                 Some(self.field(word, start + low, high + 1 - low).drift())
+            }
+            (Op::Extract(high, low), Op::BvLshr | Op::BvShl | Op::SignExtend(_)) => {
+                let count = u32::try_from(by.known()?).ok().filter(|&count| count < word.width())?;
+                let start = if earlier == Op::BvShl { low.checked_sub(count)? } else { low + count };
+                let width = high + 1 - low;
+                (start + width <= word.width()).then(|| self.field(word, start, width).drift())
             }
             (Op::Extract(high, low), Op::Concat) if high < by.width() => {
                 Some(self.field(by, low, high + 1 - low).drift())
@@ -249,7 +260,8 @@ impl Alu {
             (Op::Concat, Op::Extract(_, start)) => {
                 let low = start.checked_sub(b.width())?;
                 let below = self.field(word, low, b.width());
-                let is_same = self.identity(below) == self.identity(b) && (self.source(word).is_none() || b.drift() != Drift::NONE);
+                let is_same = self.identity(below) == self.identity(b)
+                    && (self.source(word).is_none() || b.drift() != Drift::NONE);
                 is_same.then(|| self.field(word, low, a.width() + b.width()).drift())
             }
             _ => None,
@@ -257,16 +269,17 @@ impl Alu {
     }
 
     /// Trusted code tests an offset in a page with masks and shifts. What it computes in other ways may be for the program.
-    fn trust_for(&self, op: Op) -> Trust {
+    fn trust_for(&self, op: Op, a: Word, b: Word) -> Trust {
         let is_count = matches!(op, Op::Extract(..6, 0));
+        let takes_byte = b.known() == Some(if op == Op::BvShl { u64::from(a.width()).saturating_sub(8) } else { 0xff });
         let tests_offset = is_count || matches!(op, Op::BvAnd | Op::BvOr | Op::BvXor | Op::BvShl | Op::BvUrem);
-        if tests_offset { self.drifts.trust } else { Trust::None }
+        if tests_offset && !takes_byte { self.drifts.trust } else { Trust::None }
     }
 
     /// The bits of the result that can differ between placements.
     fn varying_in(&self, step: Step, a: Word, b: Word) -> u128 {
         let Step::Apply(op) = step else { return u128::MAX };
-        let [first, second] = [a, b].map(|word| self.drifts.varying(word, self.trust_for(op)));
+        let [first, second] = [a, b].map(|word| self.drifts.varying(word, self.trust_for(op, a, b)));
         let constant = |word: Word| word.known().filter(|_| word.width() <= 64).map(u128::from);
         let count = constant(b).map(|count| count.min(127) as u32);
         match (op, count) {

@@ -5,7 +5,9 @@ use std::ops::Range;
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, EndianSlice, Operation, SectionId, Unit};
 use guard_core::Budget;
 use object::read::elf::{ElfFile, ElfSection, FileHeader};
-use object::{Architecture, LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget};
+use object::{
+    Architecture, LittleEndian as Little, Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget,
+};
 
 use crate::signature::{Signature, Type};
 
@@ -70,7 +72,10 @@ impl DebugInfo {
     /// A section that is compressed is left out.
     pub(super) fn read<E: FileHeader<Endian = Little>>(file: &ElfFile<'_, E>) -> Self {
         let section = |id: SectionId| Some((id, relocated(file, &file.section_by_name(id.name())?)?));
-        Self { sections: SECTIONS.into_iter().filter_map(section).collect(), is_x86: file.architecture() == Architecture::X86_64 }
+        Self {
+            sections: SECTIONS.into_iter().filter_map(section).collect(),
+            is_x86: file.architecture() == Architecture::X86_64,
+        }
     }
 
     /// What `read` makes of each function with one of `names`, if it makes something of all.
@@ -252,7 +257,9 @@ impl<'d> Source<'_, 'd> {
                     let parameter = self.scalar(child.entry())?;
                     let register = match parameter {
                         Type::Float { bits: _ } => floats.next(),
-                        Type::Integer { bits: u128::BITS, is_signed: _ } => integers.next().and(integers.next()).and(None),
+                        Type::Integer { bits: u128::BITS, is_signed: _ } => {
+                            integers.next().and(integers.next()).and(None)
+                        }
                         _ => integers.next(),
                     };
                     if self.is_x86 && register.is_some_and(|it| self.arrives_elsewhere(child.entry(), it)) {

@@ -73,7 +73,8 @@ impl Run<'_> {
 
     pub(super) fn note_merged(&mut self, pc: u64, place: Place, merged: Word) {
         let terms = &self.alu.terms;
-        let choice = merged.here().written().map(|term| unextended(terms, term)).filter(|&term| terms.op(term) == Op::Ite);
+        let choice =
+            merged.here().written().map(|term| unextended(terms, term)).filter(|&term| terms.op(term) == Op::Ite);
         if let Some(choice) = choice {
             self.world.merges.made.entry(terms.args(choice)[0]).or_default().push(Made { pc, place, choice });
         }
@@ -101,8 +102,11 @@ impl Run<'_> {
     pub(crate) fn should_merge_on_the_way(&mut self, state: &State, other: &State) -> bool {
         let Some(kernel) = &state.kernel else { return state.can_merge(other) };
         let is_in_one_buffer = |(this, that): (&Word, &Word)| {
-            let both =
-                this.here().known().zip(that.here().known()).filter(|(this, that)| (1..BUFFER).contains(&this.abs_diff(*that)));
+            let both = this
+                .here()
+                .known()
+                .zip(that.here().known())
+                .filter(|(this, that)| (1..BUFFER).contains(&this.abs_diff(*that)));
             both.is_some_and(|(this, _)| kernel.mappings.allows(this, 1, true))
         };
         !state.registers.iter().zip(&other.registers).take(self.layout.general_registers).any(is_in_one_buffer)

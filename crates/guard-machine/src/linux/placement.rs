@@ -76,7 +76,9 @@ impl Run<'_> {
         let word = self.settled_drift(state, word);
         let drifts = &self.alu.drifts;
         let is_steady = match drifts.extent(word.drift()) {
-            _ if word.drift() == Drift::NONE => drifts.at(value) == Drift::NONE || !state.kernel().mappings.allows(value, 1, false),
+            _ if word.drift() == Drift::NONE => {
+                drifts.at(value) == Drift::NONE || !state.kernel().mappings.allows(value, 1, false)
+            }
             Some(extent) => (extent.start..=extent.end).contains(&value),
             None => false,
         };
@@ -99,7 +101,7 @@ impl Run<'_> {
     /// Notes whether the instruction of `state` is one of the C library's, which may look at where its data lies.
     #[inline]
     pub(crate) fn follow_trust(&mut self, state: &State) {
-        if !self.alu.drifts.is_on() {
+        if !self.world.rules.covers_placement {
             return;
         }
         let launch = self.file();
@@ -109,7 +111,8 @@ impl Run<'_> {
             || self.is_library_start_up(state)
         {
             Trust::Full
-        } else if frame.is_some_and(|frame| launch.names_c_library && launch.string_functions.contains(&frame.function)) {
+        } else if frame.is_some_and(|frame| launch.names_c_library && launch.string_functions.contains(&frame.function))
+        {
             Trust::Unaligned
         } else {
             Trust::None

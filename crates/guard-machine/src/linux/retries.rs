@@ -44,16 +44,19 @@ impl Run<'_> {
         let replacement = [retry.done, done].map(|word| self.alu.term(word));
         let open: Vec<Term> = retry.values.iter().filter_map(|value| value.1.here().written()).collect();
         let mut new = self.alu.terms.substitute(&open, &[replacement.into()]).into_iter();
-        let mut replaced = |old: Word| old.here().written().and_then(|_| new.next()).map_or(old, |term| self.alu.word(term).drifting(old.drift()));
+        let mut replaced = |old: Word| {
+            old.here().written().and_then(|_| new.next()).map_or(old, |term| self.alu.word(term).drifting(old.drift()))
+        };
         retry.values.iter().map(|&(place, old)| (place, replaced(old))).collect()
     }
 
     fn are_equal(&mut self, a: Word, b: Word) -> bool {
-        a == b || a.drift() == b.drift() && {
-            let terms = [a, b].map(|word| self.alu.term(word.here()));
-            let terms = self.alu.terms.canonical(&terms);
-            terms[0] == terms[1]
-        }
+        a == b
+            || a.drift() == b.drift() && {
+                let terms = [a, b].map(|word| self.alu.term(word.here()));
+                let terms = self.alu.terms.canonical(&terms);
+                terms[0] == terms[1]
+            }
     }
 
     /// `state` after its call has moved the bytes from `from` up to `to`, on a path that says only that some are left.

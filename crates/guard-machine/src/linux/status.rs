@@ -133,7 +133,7 @@ impl Cpu<'_, '_> {
         let is_key = self.is_library_start_up() || (count == 8 && self.state.kernel().heap.is_in_allocator());
         let byte = |at: u64| {
             let usual = Word::new(8, 0x9d * at + 0x5b);
-            if is_key { usual } else { self.run.outside("a random byte", usual) }
+            if is_key { self.run.alu.drifts.random(usual) } else { self.run.outside("a random byte", usual) }
         };
         let bytes: Vec<Word> = (0..count).map(byte).collect();
         self.give(1, &bytes).map(|()| count.cast_signed())

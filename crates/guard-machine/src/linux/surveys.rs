@@ -84,8 +84,9 @@ impl Survey {
                 None if is_moved => Strings::Fixed(vec![Scenario::SCATTERING.to_vec()]),
                 size => free_environment(size.unwrap_or(0)),
             };
-            let scenario =
-                |arguments| (Scenario { cpu, is_moved, stack_step: 0, arguments, environment: environment.clone() }, at > 1);
+            let scenario = |arguments| {
+                (Scenario { cpu, is_moved, stack_step: 0, arguments, environment: environment.clone() }, at > 1)
+            };
             scenarios.extend(arguments(process).into_iter().map(scenario));
         }
         Self {
@@ -115,8 +116,9 @@ impl Survey {
     /// A search among launches that are followed just as they are, with reliable calls.
     fn search(name: &str, process: &Process, arguments: Vec<Strings>, environment: &Strings) -> Self {
         let cpu = lowest_level(process);
-        let scenario =
-            |arguments| (Scenario { cpu, is_moved: false, stack_step: 0, arguments, environment: environment.clone() }, false);
+        let scenario = |arguments| {
+            (Scenario { cpu, is_moved: false, stack_step: 0, arguments, environment: environment.clone() }, false)
+        };
         Self {
             name: name.to_owned(),
             can_prove: false,

@@ -47,7 +47,8 @@ pub(crate) struct Sightings {
 }
 
 impl Sightings {
-    pub const ALL: Self = Self { reads_arguments: true, reads_environment: true, allocates: true, asks_cpu: true, aligns_stack: true };
+    pub const ALL: Self =
+        Self { reads_arguments: true, reads_environment: true, allocates: true, asks_cpu: true, aligns_stack: true };
 }
 
 /// A launch that was followed, with the bytes of its free arguments and variables.

@@ -83,7 +83,10 @@ impl Cells {
         let Cell { term, drift, .. } = cells[0];
         let size = cells.len() as u8;
         let is_as_stored = || {
-            cells.iter().zip(0..).all(|(cell, at)| (cell.term, cell.drift, cell.at, cell.size) == (term, drift, at, size))
+            cells
+                .iter()
+                .zip(0..)
+                .all(|(cell, at)| (cell.term, cell.drift, cell.at, cell.size) == (term, drift, at, size))
         };
         if let Some(term) = term {
             return is_as_stored().then(|| alu.word(term).drifting(drift));
@@ -195,7 +198,8 @@ impl Cells {
                         .count()
                 };
                 let size = size_in(this).max(size_in(that)).max(1);
-                let content = |cell: &Cell| (cell.size != 0, cell.byte, cell.drift, cell.term.map(|term| (term, cell.at)));
+                let content =
+                    |cell: &Cell| (cell.size != 0, cell.byte, cell.drift, cell.term.map(|term| (term, cell.at)));
                 if (start..start + size).any(|at| content(&this[at]) != content(&that[at])) {
                     words.push((number * PAGE + start as u64, size as u8));
                 }

@@ -29,6 +29,8 @@ pub(crate) struct Origin {
     pub writable: bool,
     /// In a comparison, memory in which the code has stored such an address.
     pub reloaded: bool,
+    /// Bits of an address that another placement would change.
+    pub placed: bool,
     /// Memory that the code has written, and that may so hold a table of its own.
     is_written: bool,
     /// At most how many more values than one it takes as the stack pointer varies, and all other inputs stay. This
@@ -44,6 +46,7 @@ impl Origin {
         read_only: false,
         writable: false,
         reloaded: false,
+        placed: false,
         is_written: false,
         variety: MANY,
     };
@@ -69,6 +72,7 @@ impl Origin {
             read_only: self.read_only || other.read_only,
             writable: self.writable || other.writable,
             reloaded: self.reloaded || other.reloaded,
+            placed: self.placed || other.placed,
             is_written: self.is_written || other.is_written,
             variety: self.variety.max(other.variety),
         }
@@ -214,6 +218,7 @@ impl Run<'_> {
             Op::Ite => of[1].or(of[2]),
             _ => of.iter().fold(Origin::default(), |all, one| all.or(*one)),
         };
+        origin.placed |= self.alu.drifts.is_variable(term);
         let may_be_compared_address =
             self.footprint.is_some() && self.alu.terms.sort(term) == Sort::Bits(self.layout.bits);
         if op == Op::BvAdd && may_be_compared_address {

@@ -65,7 +65,8 @@ impl Run<'_> {
     /// The drift of the section that holds `value` or is nearest to it.
     fn drift_of_number(&mut self, value: u64) -> Drift {
         let image = self.image;
-        let distance = |range: &Range<u64>| value.abs_diff(value.clamp(range.start, range.end.max(range.start + 1) - 1));
+        let distance =
+            |range: &Range<u64>| value.abs_diff(value.clamp(range.start, range.end.max(range.start + 1) - 1));
         let segment = image.segments.iter().min_by_key(|segment| distance(&segment.range));
         let Some(segment) = segment.filter(|segment| !image.has_own_address && distance(&segment.range) <= NEAR) else {
             return Drift::NONE;
@@ -128,7 +129,9 @@ impl Run<'_> {
             return word;
         }
         let bits = if self.image.shift == 0 { LOW_BITS } else { self.layout.bits };
-        if self.alu.drifts.is_address(word.drift(), bits) { word.here() } else { self.alu.anywhere(word) }
+        // An address less a multiple that was computed from it is a remainder.
+        let is_address = self.alu.drifts.is_address(word.drift(), bits) && !self.origin(word.here()).placed;
+        if is_address { word.here() } else { self.alu.anywhere(word) }
     }
 
     /// An instruction stores `word` at `address`.
@@ -139,10 +142,27 @@ impl Run<'_> {
         }
     }
 
+    /// Whether `word`, at `address`, is only a part of an address that the file itself holds.
+    fn is_part_of_stored_address(&self, address: Word, word: Word) -> bool {
+        let image = self.image;
+        let size = u64::from(self.layout.bits / 8);
+        let is_part = |at: &u64| word.width() != self.layout.bits || !at.is_multiple_of(size);
+        let place = address.known().filter(|at| !image.has_own_address && word.known().is_some() && is_part(at));
+        place.is_some_and(|at| image.segment(image.word(at - at % size, size)).is_some())
+    }
+
     /// `word`, which an instruction has loaded from `address`. A part of a stored address may be anything.
     pub(crate) fn loaded(&mut self, state: &mut State, address: Word, word: Word) -> Word {
+        let is_stored_address = self.is_part_of_stored_address(address, word);
+        self.accesses.depends_on_placement |= is_stored_address;
+        if word.known().is_some() && !state.returns_to(word) {
+            self.note_handled(word);
+        }
         if !self.is_following() {
             return word;
+        }
+        if is_stored_address {
+            return self.alu.fresh("a part of an address", word.width());
         }
         let size = i64::from(self.layout.bits / 8);
         for place in self.addresses.places.clone() {

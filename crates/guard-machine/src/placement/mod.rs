@@ -59,7 +59,7 @@ impl Run<'_> {
         }
     }
 
-    /// A function has put `word` in a register or in memory.
+    /// A function has come by `word`.
     #[inline]
     pub(crate) fn note_handled(&mut self, word: Word) {
         if self.image.has_own_address || self.accesses.depends_on_placement || self.entry_stack.written().is_none() {

@@ -213,7 +213,7 @@ fn a_run_that_is_followed_to_no_end_proves_nothing() {
 fn a_compilers_text_may_return_an_argument_in_place() {
     let spec = RiscvSpec::new().equivalent_to("add a0, a0, a1\n slli a0, a0, 1");
     let text = "add a1, a0, a1\n slli a0, a1, 1";
-    assert!(check(text, spec.clone()).is_proved());
+    assert_eq!(check(text, spec.clone()).status(), Status::Unknown);
     let compiled = format!("{text}\n .ident \"GCC\"");
     assert_eq!(check(&compiled, spec.clone()).status(), Status::Unknown);
     assert_eq!(check(&compiled, spec.clone().signature("int f(int a, int b)")).status(), Status::Proved);

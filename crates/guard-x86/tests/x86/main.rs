@@ -5,6 +5,7 @@ mod generate;
 mod launches;
 mod library;
 mod loops;
+mod placements;
 mod pointers;
 mod processes;
 mod results;

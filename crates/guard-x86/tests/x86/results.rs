@@ -105,3 +105,22 @@ fn a_signature_that_cannot_be_followed_is_refused() {
         assert!(error.to_string().contains("signature"), "{signature}");
     }
 }
+
+#[test]
+fn text_that_falls_off_its_end_may_give_a_pair() {
+    let spec = X86Spec::new().equivalent_to("mov %rdi, %rdx; lea (%rdx,%rsi), %rax");
+    let report = spec.compile().unwrap().verify(&"mov %rsi, %rdx; lea (%rdx,%rdi), %rax".into()).unwrap();
+    assert_eq!(report.status(), Status::Unknown);
+}
+
+#[test]
+fn dwarf_names_no_argument_of_another_calling_convention() {
+    let source = "__attribute__((ms_abi)) long other(long a, long b) { return a; }
+        long usual(long a, double d, long b) { return a; }";
+    for level in ["-O0", "-O2"] {
+        let Some(built) = crate::tools::build("in.c", source, &["-c", "-g", level]) else { return };
+        let check = |entry| X86Spec::new().entry(entry).ensures("result == a").compile().unwrap().verify(&built.code());
+        assert!(check("other").is_err(), "{level}");
+        assert!(check("usual").unwrap().is_proved(), "{level}");
+    }
+}

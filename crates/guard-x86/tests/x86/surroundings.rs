@@ -130,7 +130,7 @@ fn bytes_and_text_may_return_a_pair() {
 fn a_weaker_or_an_empty_spec_gains_no_proof() {
     for alignment in ["rsp % 16 == 0", "rsp % 8 == 0", "rsp % 16 == 0 or rdi == 5", "rsp & 7 == 0"] {
         let report = check(X86Spec::new().requires(alignment).ensures("True"), "movaps %xmm0, -24(%rsp); ret");
-        assert_eq!(report.status(), Status::Refuted, "{alignment}");
+        assert_eq!(report.status(), Status::Unknown, "{alignment}");
     }
     let mut observes_nothing = X86Spec::new().equivalent_to("mov $2, %eax; ret").terminates();
     observes_nothing.observe = Some(Vec::new());

@@ -146,9 +146,7 @@ fn renaming_changes_no_verdict() {
 fn weakening_a_precondition_gains_no_proof() {
     hold(25, (any::<prop::sample::Index>(), any::<bool>()), |mut request, expected, (place, is_dropped)| {
         let requires = request.pointer_mut("/spec/requires")?.as_array_mut()?;
-        // A precondition on the stack pointer takes the place of what the ABI says of it, so dropping one is no weakening.
-        let replaces_abi = requires.iter().any(|condition| condition.to_string().contains("sp % "));
-        if expected != "refuted" || requires.is_empty() || replaces_abi {
+        if expected != "refuted" || requires.is_empty() {
             return None;
         }
         let weakened = requires.remove(place.index(requires.len()));

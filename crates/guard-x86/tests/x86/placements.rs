@@ -1,0 +1,80 @@
+//! Code that looks at its own addresses, which differ from one run to the next.
+
+use std::time::Duration;
+
+use guard_core::Status::{Proved, Unknown};
+use guard_core::{Context, Spec, Status, Verdict, Verifier};
+use guard_x86::{Code, CpuLevel, Io, Process, X86Spec};
+
+use crate::tools::{Built, build};
+
+fn status(spec: X86Spec, code: &Code) -> Status {
+    spec.compile().unwrap().check(code, &Context::within(Duration::from_secs(300))).unwrap().status()
+}
+
+/// The verdict on whether `built` exits with 0, given `argument`.
+fn exits_well(built: &Built, argument: &str) -> Status {
+    let args = Some(vec![argument.to_owned()]);
+    let process = Process { args, env_max: Some(0), cpu: CpuLevel::V3, io: Io::Reliable, ..Process::default() };
+    status(X86Spec::new().launched(process).ensures("exit_code == 0"), &built.code())
+}
+
+#[test]
+fn a_process_is_proved_for_every_placement() {
+    let source = r#"#include <setjmp.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        typedef unsigned long word;
+        int global;
+        __attribute__((noipa)) int aligned(void) { volatile char b[64] __attribute__((aligned(64))); return b[1] = 0; }
+        int main(int argc, char **argv) {
+            char local[40], *volatile p = local, *volatile q;
+            word canary;
+            jmp_buf place;
+            switch (argv[1][0]) {
+                case 's': return ((word)p >> 4 & 255) == 77;
+                case 'g': return (word)&global % 251 == 77;
+                case 'h': return ((word)malloc(1) >> 12 & 255) == 77;
+                case 'm': return ((word)mmap(0, 9, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) >> 12 & 255) == 77;
+                case 'c': asm("mov %%fs:40, %0" : "=r"(canary)); return (canary >> 8 & 255) == 77;
+                case 'b': return ((volatile char *)&p)[2] == 77;
+                case 'd': return (word)(argv[1] - p) % 251 == 77;
+                case 'a': return aligned();
+            }
+            q = malloc(40), free(q), q = malloc(40);
+            for (int at = 0; at < 8; at++) ((volatile char *)&q)[at] = ((volatile char *)&p)[at];
+            if (!setjmp(place)) longjmp(place, 1);
+            return strlen(strcpy(q, argv[1])) != 4 || q != local || (word)&global % 4;
+        }"#;
+    let Some(built) = build("in.c", source, &["-O1", "-w", "-static-pie", "-fstack-protector-all"]) else { return };
+    for argument in ["stack", "global", "heap", "mapping", "canary", "byte", "distance"] {
+        assert_eq!(exits_well(&built, argument), Unknown, "{argument}");
+    }
+    assert_eq!(["aligned", "fine"].map(|argument| exits_well(&built, argument)), [Proved; 2]);
+}
+
+#[test]
+fn a_function_is_proved_for_every_placement() {
+    let source = "typedef unsigned long word;
+        int global, table[40], *const pointers[1] = {&global};
+        const int constant = 2;
+        int bits(int i) { volatile word p = (word)&global; return (p >> 12 & 255) == 77; }
+        int remainder_of(int i) { return (word)&global % 251 == 77; }
+        int indexed(int i) { return ((word)(table + (i & 7)) >> 12 & 255) == 77; }
+        int stored(int i) { int *volatile p = &global; return ((volatile char *)&p)[2] == 77; }
+        int linked(int i) { return ((volatile char *)pointers)[2] == 77; }
+        int order(int i) { const int *volatile p = &global, *volatile q = &constant; return p < q; }
+        int walk(int i) { volatile int *p = table; while (p < table + 40) *p++ = i; return p - table - 40; }
+        int null(int i) { int *volatile p = i ? &global : 0; return p ? i == 0 : i; }";
+    for flags in [&["-c", "-O0"][..], &["-c", "-O2", "-fno-pic"]] {
+        let Some(built) = build("in.c", source, flags) else { return };
+        let returns_zero = |name: &str| {
+            status(X86Spec::new().signature(format!("int {name}(int i)")).ensures("result == 0"), &built.code())
+        };
+        for name in ["bits", "remainder_of", "indexed", "stored", "linked", "order"] {
+            assert_eq!(returns_zero(name), Unknown, "{name} {flags:?}");
+        }
+        assert_eq!(["walk", "null"].map(returns_zero), [Proved; 2], "{flags:?}");
+    }
+}
