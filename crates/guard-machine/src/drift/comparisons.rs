@@ -14,6 +14,9 @@ const BEYOND: u64 = 1 << 57;
 impl Alu {
     /// The flag `a op b`, where one of them drifts.
     pub(super) fn compare_drifting(&mut self, op: Op, a: Word, b: Word) -> Word {
+        if self.are_plainly_ordered(a, b) {
+            return self.plainly(op, a.here(), b.here());
+        }
         let mut is_steady = Word::flag(false);
         for (a, b, condition) in self.pairs(a, b) {
             let here = self.is_steady(op, a, b);
@@ -27,6 +30,21 @@ impl Alu {
         let [a, b] = [a, b].map(|word| self.anywhere(word));
         let anywhere = self.plainly(op, a, b);
         self.ite(is_steady, here, anywhere)
+    }
+
+    /// The commonest case: `a` is a known address in its region, and `b` is another there or is small.
+    #[inline]
+    fn are_plainly_ordered(&self, a: Word, b: Word) -> bool {
+        let (Some(base), Some(first), Some(second)) = (self.drifts.base(a.drift()), a.here().known(), b.here().known())
+        else {
+            return false;
+        };
+        let is_near = if b.drift() == Drift::NONE { second < MARGIN } else { base.extent.contains(&second) };
+        a.width() == u64::BITS
+            && self.drifts.bits == u64::BITS
+            && base.extent.contains(&first)
+            && is_near
+            && [Drift::NONE, a.drift()].contains(&b.drift())
     }
 
     fn is_steady(&mut self, op: Op, a: Word, b: Word) -> Word {
