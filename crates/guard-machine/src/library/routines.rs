@@ -228,7 +228,7 @@ impl Routine {
             Memcmp | Strcmp | Strncmp => {
                 let order = if has_stopped {
                     let bytes = [cpu.byte(0, index)?, cpu.byte(1, index)?];
-                    cpu.order(bytes)
+                    cpu.order(self, bytes)
                 } else {
                     Word::new(32, 0u8)
                 };
@@ -263,12 +263,15 @@ impl Cpu<'_, '_> {
     }
 
     /// A number with the sign of the bytes' difference. A replay gives that difference, as glibc and musl do.
-    fn order(&mut self, bytes: [Word; 2]) -> Word {
+    fn order(&mut self, routine: Routine, bytes: [Word; 2]) -> Word {
         let [ours, theirs] = bytes.map(|byte| self.zext(byte, 32));
         if self.run.is_replay {
             return self.sub(ours, theirs);
         }
-        let size = self.run.library_function("how far apart two bytes compare", &bytes, 31);
+        // Another function, or the same with another limit, may give another size.
+        let arguments: Vec<Word> = bytes.into_iter().chain(routine.limit().map(|at| self.parameter(at))).collect();
+        let size =
+            self.run.library_function(&format!("how far apart two bytes compare in {routine:?}"), &arguments, 31);
         self.calculate([ours, theirs, size], |[ours, theirs, size]| {
             let size = size.zext(32);
             let positive = size.is_zero().ite(size.like(1), size);

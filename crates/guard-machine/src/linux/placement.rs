@@ -30,7 +30,8 @@ impl Run<'_> {
         }
         self.alu.drifts = Drifts::new(self.layout.bits, if is_fixed { program.clone() } else { 0..0 });
         let libraries = launch.libraries.iter().map(|library| library.range.clone());
-        for extent in (!is_fixed).then_some(program).into_iter().chain(libraries).chain([heap..heap + MOST_MEMORY]) {
+        for extent in (!is_fixed).then_some(program).into_iter().chain(libraries).chain(Some(heap..heap + MOST_MEMORY))
+        {
             self.place_pages(extent);
         }
     }

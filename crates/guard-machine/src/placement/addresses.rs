@@ -96,7 +96,8 @@ impl Run<'_> {
             // No other operation keeps an address whole, but a variable or memory may hold one.
             Op::Var(_) | Op::Select | Op::Concat | Op::BvAdd | Op::BvSub | Op::Ite if origin.is_in_image() => {
                 let last = self.addresses.last;
-                last[usize::from(origin.writable)].or(last[usize::from(!origin.writable)])
+                let seen = last[usize::from(origin.writable)].or(last[usize::from(!origin.writable)]);
+                if seen == Drift::NONE { self.drift_of_number(self.image.start) } else { seen }
             }
             _ => Drift::NONE,
         };
@@ -112,14 +113,16 @@ impl Run<'_> {
     /// `word`, as an instruction reads it.
     #[inline]
     pub(crate) fn taken_in(&mut self, word: Word) -> Word {
-        if !self.is_following() || word.width() != self.layout.bits {
-            return word;
-        }
-        word.drifting(match (word.known(), word.written()) {
+        if self.is_following() { word.drifting(self.drift_of(word)) } else { word }
+    }
+
+    fn drift_of(&mut self, word: Word) -> Drift {
+        match (word.known(), word.written()) {
+            _ if word.width() != self.layout.bits => word.drift(),
             (Some(value), _) => self.drift_of_number(value),
             (None, Some(term)) => self.drift_of_term(term, DEEPEST),
             (None, None) => word.drift(),
-        })
+        }
     }
 
     /// `word`, as an instruction leaves it.
@@ -136,7 +139,7 @@ impl Run<'_> {
 
     /// An instruction stores `word` at `address`.
     pub(crate) fn note_stored_address(&mut self, address: Word, word: Word) {
-        let is_address = self.is_following() && self.taken_in(word).drift() != Drift::NONE;
+        let is_address = self.is_following() && self.drift_of(word) != Drift::NONE;
         if is_address && !self.addresses.places.contains(&address) {
             self.addresses.places.push(address);
         }
@@ -151,14 +154,14 @@ impl Run<'_> {
         place.is_some_and(|at| image.segment(image.word(at - at % size, size)).is_some())
     }
 
-    /// `word`, which an instruction has loaded from `address`. A part of a stored address may be anything.
+    /// `word`, which has been loaded from `address`. A part of a stored address may be anything.
     pub(crate) fn loaded(&mut self, state: &mut State, address: Word, word: Word) -> Word {
         let is_stored_address = self.is_part_of_stored_address(address, word);
         self.accesses.depends_on_placement |= is_stored_address;
         if word.known().is_some() && !state.returns_to(word) {
             self.note_handled(word);
         }
-        if !self.is_following() {
+        if !self.addresses.is_on {
             return word;
         }
         if is_stored_address {
@@ -170,7 +173,7 @@ impl Run<'_> {
             let overlaps = offset.is_some_and(|offset| (1 - i64::from(word.width() / 8)..size).contains(&offset));
             if overlaps && (offset != Some(0) || word.width() != self.layout.bits) {
                 let whole = self.read(state, place, size as u8);
-                if self.taken_in(whole).drift() != Drift::NONE {
+                if self.drift_of(whole) != Drift::NONE {
                     return self.alu.fresh("a part of an address", word.width());
                 }
             }

@@ -135,3 +135,13 @@ fn both_artifacts_must_make_the_same_calls() {
         assert_eq!(compare(source, "1", 2), Some(mutant), "{source}");
     }
 }
+
+#[test]
+fn two_routines_may_give_a_difference_in_other_sizes() {
+    let source = "int f(char *a, char *b) { return (V ? strncmp : memcmp)(a, b, 1); }";
+    let with = |value| compile(&format!("{HEADERS}{source}"), &["-c", "-w", "-g", "-O1", "-fno-builtin", value]);
+    let Some((ours, theirs)) = with("-DV=0").zip(with("-DV=1")) else { return };
+    let status =
+        |other| X86Spec::new().entry("f").equivalent_to(other).compile().unwrap().verify(&ours).unwrap().status();
+    assert_eq!([ours.clone(), theirs].map(status), [Status::Proved, Status::Unknown]);
+}
