@@ -138,7 +138,7 @@ fn both_artifacts_must_make_the_same_calls() {
 
 #[test]
 fn two_routines_may_give_a_difference_in_other_sizes() {
-    let source = "int f(char *a, char *b) { return (V ? strncmp : memcmp)(a, b, 1); }";
+    let source = "int f(char *a, char *b) { return V ? strncmp(a, b, 1) : memcmp(a, b, 1); }";
     let with = |value| compile(&format!("{HEADERS}{source}"), &["-c", "-w", "-g", "-O1", "-fno-builtin", value]);
     let Some((ours, theirs)) = with("-DV=0").zip(with("-DV=1")) else { return };
     let status =
