@@ -229,7 +229,8 @@ impl Cpu<'_, '_> {
         let address = self.run.choose_space(self.state, address)?;
         let word = self.run.given_out(word);
         // A return address is only for the return.
-        if word.known() != Some(self.next) && !self.state.returns_to(word) {
+        let link = self.run.layout.link.map(|link| self.state.registers[link]);
+        if word.known() != Some(self.next) && Some(word) != link {
             self.run.note_handled(word);
         }
         self.run.note_stored_address(address, word);

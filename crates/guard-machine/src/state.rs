@@ -56,12 +56,6 @@ impl State {
         !self.pins.is_empty()
     }
 
-    /// Whether `word` is the address at which the last call goes on.
-    #[inline]
-    pub fn returns_to(&self, word: Word) -> bool {
-        self.calls.last().is_some_and(|frame| word.known() == Some(frame.returns_to))
-    }
-
     /// The terms in its registers and its memories.
     pub fn terms(&mut self, alu: &mut Alu, bits: u32) -> Vec<Term> {
         let spaces = [&mut self.memory, &mut self.frame].map(|space| space.joined(alu, bits));

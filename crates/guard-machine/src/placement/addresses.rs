@@ -158,7 +158,8 @@ impl Run<'_> {
     pub(crate) fn loaded(&mut self, state: &mut State, address: Word, word: Word) -> Word {
         let is_stored_address = self.is_part_of_stored_address(address, word);
         self.accesses.depends_on_placement |= is_stored_address;
-        if word.known().is_some() && !state.returns_to(word) {
+        // What the code stored itself was noted then.
+        if address.known().is_some() && word.known().is_some() {
             self.note_handled(word);
         }
         if !self.addresses.is_on {
