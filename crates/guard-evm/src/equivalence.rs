@@ -11,7 +11,6 @@ use crate::explore::End;
 use crate::opcode as op;
 use crate::run::{Breach, Run};
 use crate::state::{Access, Account, Event, Outgoing, World};
-use crate::store::Store;
 
 /// Something on which two contracts must agree.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,9 +138,9 @@ impl Comparison<'_, '_> {
         let World { storage, transient, balances, code_sizes: _, code_hashes: _, children, creators, events, chain: _ } =
             a;
         let aspects = [
-            (Aspect::Storage, self.stores(storage, &b.storage)),
-            (Aspect::Transient, self.stores(transient, &b.transient)),
-            (Aspect::Balances, self.stores(balances, &b.balances)),
+            (Aspect::Storage, self.run.stores_differ(storage, &b.storage)),
+            (Aspect::Transient, self.run.stores_differ(transient, &b.transient)),
+            (Aspect::Balances, self.run.stores_differ(balances, &b.balances)),
             (Aspect::Events, self.events(events, &b.events)),
         ];
         let mut differences = vec![self.run.terms.bool(*creators != b.creators || children.len() != b.children.len())];
@@ -149,23 +148,11 @@ impl Comparison<'_, '_> {
             differences.extend([
                 self.run.terms.bool(a.code != b.code),
                 self.run.terms.ne(a.address, b.address),
-                self.stores(&a.storage, &b.storage),
-                self.stores(&a.transient, &b.transient),
+                self.run.stores_differ(&a.storage, &b.storage),
+                self.run.stores_differ(&a.transient, &b.transient),
             ]);
         }
         (aspects, self.run.terms.any(differences))
-    }
-
-    fn stores(&mut self, a: &Store, b: &Store) -> Term {
-        let is_summarised = self.run.is_summarised(a) || self.run.is_summarised(b);
-        self.cut_if(self.run.terms.bool(is_summarised), Reason::bound("what a loop stores is not compared"));
-        let mut differs = Terms::FALSE;
-        for key in a.keys().chain(b.keys()) {
-            let [ours, theirs] = [a, b].map(|store| self.run.load(store, key));
-            let here = self.run.terms.ne(ours, theirs);
-            differs = self.run.terms.or(differs, here);
-        }
-        differs
     }
 
     fn events(&mut self, a: &[Event], b: &[Event]) -> Term {

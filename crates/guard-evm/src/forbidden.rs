@@ -1,5 +1,6 @@
 //! What `forbid` asks of the end of a path, and of the opcodes of a contract.
 
+use alloy_primitives::U256;
 use guard_core::Reason;
 use guard_smt::{Term, Terms};
 
@@ -11,7 +12,7 @@ use crate::{Forbidden, opcode as op};
 
 /// The selector of `Panic(uint256)`, the size of its data, and the code of a failed `assert`.
 const PANIC: u32 = 0x4e48_7b71;
-const PANIC_SIZE: u8 = 36;
+pub(crate) const PANIC_SIZE: u8 = 36;
 const FAILED_ASSERT: u8 = 1;
 
 impl Forbidden {
@@ -94,6 +95,13 @@ pub(crate) fn check_end(run: &mut Run<'_>, plan: Plan<'_>, end: &End) {
             Reason::opaque("a call to the contract's own code, or to a child's, panics, and its caller catches that");
         run.cut_if(path, pc, is_caught, reason);
     }
+}
+
+/// Whether data of a Panic's size, with each `byte` that is known, may be one that `rule` forbids.
+pub(crate) fn may_be_panic(byte: impl Fn(usize) -> Option<u8>, rule: Forbidden) -> bool {
+    let code = (rule == Forbidden::Assert).then(|| U256::from(FAILED_ASSERT).to_be_bytes::<32>());
+    let expected = PANIC.to_be_bytes().into_iter().chain(code.into_iter().flatten());
+    expected.enumerate().all(|(at, expected)| byte(at).is_none_or(|found| found == expected))
 }
 
 /// When `end` reverts with a Panic that `rule` forbids. One that is copied from what unknown code returned is not ours.

@@ -132,6 +132,14 @@ impl Run<'_> {
         }
     }
 
+    /// That each count of turns on which `word` depends is one that gas can pay for.
+    pub fn is_paid_for(&mut self, word: Term) -> Term {
+        let most = self.terms.word(UBig::ONE << COUNT_BITS);
+        let counts = self.terms.variables(&[word]).into_iter().filter(|var| self.turn_counts.contains(var));
+        let bounds: Vec<Term> = counts.map(|turns| self.terms.bv_ult(turns, most)).collect();
+        self.terms.all(bounds)
+    }
+
     /// `key` is used as a slot on `path`. Unless its offset from its hash is shown to be small, it may be any slot.
     pub fn check_reach(&mut self, path: Path, key: Term) {
         if self.terms.value(key).is_some() {
@@ -141,14 +149,12 @@ impl Run<'_> {
         let terms = &mut self.terms;
         let [reach, span, most] = [REACH_BITS, REACH_BITS + 1, COUNT_BITS].map(|bits| terms.word(UBig::ONE << bits));
         let moved = terms.bv_add(offset, reach);
-        let mut is_far = terms.bv_ule(span, moved);
+        let is_far = terms.bv_ule(span, moved);
         if is_far == Terms::FALSE {
             return;
         }
-        for turns in terms.variables(&[offset]).into_iter().filter(|var| self.turn_counts.contains(var)) {
-            let is_paid_for = terms.bv_ult(turns, most);
-            is_far = terms.and(is_far, is_paid_for);
-        }
+        let is_paid_for = self.is_paid_for(offset);
+        let is_far = self.terms.and(is_far, is_paid_for);
         if self.rules_out(path, is_far) {
             return;
         }

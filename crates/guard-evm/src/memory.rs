@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use guard_smt::{Path, Sort, Term, Terms};
+use guard_smt::{Effort, Path, Sort, Term, Terms};
 
 use crate::opcode as op;
 use crate::run::Run;
+use crate::store::Origin;
 use crate::words::{Words, possible_ones};
 
 pub(crate) const DEEPEST_COPY: u32 = 40;
@@ -233,14 +234,15 @@ impl Run<'_> {
             let meets =
                 [self.terms.bv_ult(at, write_end), self.terms.bv_ult(write.offset, end), self.terms.is_set(write.size)];
             let meets = self.terms.all(meets);
-            if at != write.offset && self.rules_out(path, meets) || meets == Terms::FALSE {
+            let effort = if self.is_rough && place.is_none() { Effort::Minimal } else { Effort::Cheap };
+            if at != write.offset && self.refutes(path, meets, effort) || meets == Terms::FALSE {
                 continue;
             }
             let sticks_out = [self.terms.bv_ult(at, write.offset), self.terms.bv_ult(write_end, end)];
             let sticks_out = self.terms.any(sticks_out);
             if at == write.offset && self.terms.small(write.size) == Some(32)
                 || (self.is_at_most(path, write.offset, at) && self.is_at_most(path, end, write_end))
-                || self.rules_out(path, sticks_out)
+                || self.refutes(path, sticks_out, if self.is_rough { Effort::Minimal } else { Effort::Cheap })
             {
                 let inside = self.terms.bv_sub(at, write.offset);
                 let from = self.terms.bv_add(write.start, inside);
@@ -253,9 +255,18 @@ impl Run<'_> {
                 layers.push((write.guard, value, None));
                 continue;
             }
-            // An induction needs no counterexample, and hardly ever the bytes of a string.
+            // A summary's table stands for all of memory as a turn found it, even below where the loop writes.
+            if let Source::Table { table, .. } = write.source
+                && self.tables[table].origin == Origin::Loop
+                && self.terms.value(write.offset).is_none()
+                && write.guard == Terms::TRUE
+            {
+                word = self.read(path, &write.source, at);
+                break;
+            }
+            // A proof hardly ever needs the bytes of a string.
             let distance = self.terms.bv_sub(at, write.offset);
-            if self.script.is_general && self.terms.value(distance).is_none() {
+            if self.is_rough && self.terms.value(distance).is_none() {
                 word = self.terms.var("bytes that are not followed", Sort::Bits(256));
                 break;
             }

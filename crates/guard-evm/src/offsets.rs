@@ -1,7 +1,7 @@
 //! Comparing offsets in memory as sums, which is far quicker than asking about the whole path.
 
 use alloy_primitives::I256;
-use guard_smt::{Effort, IBig, Op, Path, Term, UBig};
+use guard_smt::{IBig, Op, Path, Term, UBig};
 
 use crate::opcode as op;
 use crate::run::Run;
@@ -96,14 +96,22 @@ impl Run<'_> {
         }
         let bound = self.terms.word(limit.clone());
         let is_above = self.terms.bv_ult(bound, word);
-        self.refutes(path, is_above, Effort::Minimal).then(|| limit.into())
+        // Code checks a length before it makes an offset of it, so asking again further on would hardly help.
+        if self.unbounded.get(&word).is_some_and(|&asked| self.paths.is_within(path, asked)) {
+            return None;
+        }
+        if !self.rules_out(path, is_above) {
+            self.unbounded.insert(word, path);
+            return None;
+        }
+        Some(limit.into())
     }
 
     /// Whether `low` is plainly at most `high` on `path`. A certificate needs a decider's word instead.
     ///
-    /// It pays only among several transactions, whose paths are long.
+    /// It pays only where paths are long: among several transactions, and in a rough attempt.
     pub fn is_at_most(&mut self, path: Path, low: Term, high: Term) -> bool {
-        if self.terms.is_certifying() || self.script.sent.is_empty() {
+        if self.terms.is_certifying() || (self.script.sent.is_empty() && !self.is_rough) {
             return false;
         }
         let Some((low, mut gap)) = self.as_sum(path, low).and_then(|low| Some((low, self.as_sum(path, high)?))) else {

@@ -40,6 +40,8 @@ pub(crate) struct Question<'a> {
     pub trusts_lengths: bool,
     /// The transient storage that may hold anything on entry. The rest is empty.
     pub leftovers: &'a [Root],
+    /// See [`Run::is_rough`].
+    pub is_rough: bool,
 }
 
 pub(crate) enum Failure {
@@ -75,6 +77,10 @@ impl<'a> Question<'a> {
     ) -> Result<Attempt<'a>, Failure> {
         let mut run = Run::new(self.code, given, cx);
         run.trusts_lengths = self.trusts_lengths;
+        run.is_rough = self.is_rough && given.is_none();
+        if run.is_rough {
+            run.ledger.over_approximate();
+        }
         let entry = self.begin(&mut run);
         self.assume_premises(&mut run, &entry).map_err(Failure::Malformed)?;
         let demands_revert = self.demands_revert(&mut run, &entry).map_err(Failure::Malformed)?;
@@ -98,6 +104,11 @@ impl<'a> Question<'a> {
     /// The code to compare with, unless it is the contract's own, which does the same on every input.
     pub fn differing(&self) -> Option<&'a Rc<Code>> {
         self.other.filter(|&other| other != self.code)
+    }
+
+    pub fn only_forbids(&self) -> bool {
+        let Conditions { requires: _, ensures, invariants } = self.conditions;
+        ensures.is_empty() && invariants.is_empty() && self.differing().is_none() && !self.spec.terminates
     }
 
     fn covers_every_function(&self) -> bool {
@@ -152,7 +163,7 @@ impl<'a> Question<'a> {
         let [mut surely, maybe] = self.bounds(run, requires.iter().chain(invariants), message, state);
         let transient = &state.world.transient;
         if transient.table.is_none() && self.code.has(op::TLOAD) {
-            let mut is_empty = vec![surely, run.terms.bool(!run.is_summarised(transient))];
+            let mut is_empty = vec![surely, run.terms.bool(run.summaries(transient).next().is_none())];
             for key in transient.keys() {
                 let word = run.load(transient, key);
                 is_empty.push(run.terms.is_zero(word));
@@ -183,6 +194,8 @@ impl<'a> Question<'a> {
         let plan = Plan {
             invariant: self.is_inductive().then_some(&invariant),
             admits: may_be_exposed.then_some(&admits),
+            // A certificate accounts for every path.
+            only_forbids: self.only_forbids() && !may_be_exposed && run.given.is_none() && !run.terms.is_certifying(),
             ..plan
         };
         let mut start = State::start(run, entry.world.clone(), Path::default());
@@ -213,6 +226,7 @@ impl<'a> Question<'a> {
                 let start = State::start(run, entry.world.clone(), end.state.path);
                 let start = State { example: Rc::clone(&end.state.example), ..start };
                 let filed = run.ledger.entries().len();
+                run.lockstep.follow(end.state.path);
                 let (twins, is_bounded) = explore(run, plan, &entry.message, start)?;
                 if twins.is_empty() {
                     self.leave_unanswered(run, end.state.path, filed);
@@ -264,11 +278,7 @@ impl<'a> Question<'a> {
     /// Whether the spec only forbids what no opcode of the contract can do. If so, that is filed.
     fn is_settled_by_opcodes(&self, run: &mut Run<'_>) -> bool {
         let needed: Vec<u8> = self.spec.forbid.iter().copied().flat_map(Forbidden::opcodes).collect();
-        let asks_more = !self.conditions.ensures.is_empty()
-            || !self.conditions.invariants.is_empty()
-            || self.differing().is_some()
-            || self.spec.terminates;
-        if asks_more || needed.iter().any(|&opcode| self.code.has(opcode)) {
+        if !self.only_forbids() || needed.iter().any(|&opcode| self.code.has(opcode)) {
             return false;
         }
         let opcode = run.any("an opcode", 8);

@@ -1,7 +1,8 @@
 //! Remainders, on which solvers are slow. forge-std's `bound` puts one in most tests, where only its range matters.
 
+use alloy_primitives::U256;
 use guard_smt::dashu_base::BitTest;
-use guard_smt::{Op, Term, Terms, UBig};
+use guard_smt::{Effort, Op, Path, Term, Terms, UBig};
 
 use crate::opcode as op;
 use crate::run::Run;
@@ -42,6 +43,16 @@ impl Run<'_> {
         self.assume(state, fits);
         self.ledger.over_approximate();
         rest
+    }
+
+    /// `a * b`, if it is shown to be below `modulus`. A `mulDiv` takes it modulo the greatest word to learn whether it
+    /// fits in one, and a solver cannot follow what comes if it does not.
+    pub fn product_below(&mut self, path: Path, a: Term, b: Term, modulus: Term) -> Option<Term> {
+        self.terms.known(modulus).filter(|&known| known == U256::MAX)?;
+        let [x, y, limit] = [a, b, modulus].map(|word| self.terms.unsigned(word));
+        let exact = self.terms.mul(x, y);
+        let is_beyond = self.terms.le(limit, exact);
+        self.refutes(path, is_beyond, Effort::Quick).then(|| self.terms.compute(op::MUL, &[a, b]))?
     }
 
     /// `a % modulus` as the EVM has it. A solver is told that this distributes over a sum or a product that does not wrap.

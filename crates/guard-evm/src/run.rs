@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::assumption::{Reliance, Surroundings};
 use crate::code::Code;
 use crate::equivalence::Aspect;
-use crate::explore::{Application, Callout, Fault, Reply};
+use crate::explore::{Application, Callout, Fault, Lockstep, Reply};
 use crate::hashes::Hash;
 use crate::laws::OpenHash;
 use crate::lengths::Stored;
@@ -103,6 +103,8 @@ pub(crate) struct Run<'a> {
     refuted: FxHashMap<Term, Vec<(Path, Unsat)>>,
     /// Words that are others rounded down to a multiple of 32, each with that other.
     pub roundings: FxHashMap<Term, Term>,
+    /// The words for which no small bound was found, each with the last path on which one was sought.
+    pub unbounded: FxHashMap<Term, Path>,
     /// The constants whose preimages have been looked for.
     pub searched: FxHashSet<Term>,
     /// The slots that may lie any distance from their hash.
@@ -113,6 +115,12 @@ pub(crate) struct Run<'a> {
     pub stores: Option<Vec<Stored>>,
     /// If only those matter, this finds the paths that have none ahead.
     pub reach: Option<Reach>,
+    /// If only what is forbidden matters, this finds the paths that have none of it ahead.
+    pub breaches: Option<Reach>,
+    /// Whether bytes in memory that are hard to follow may be anything. That suits a proof, but no counterexample.
+    pub is_rough: bool,
+    /// In a comparison, the loops of the first contract.
+    pub lockstep: Lockstep,
     /// The variables that count the turns of loops.
     pub turn_counts: FxHashSet<Term>,
     /// The words that GAS has pushed.
@@ -161,11 +169,15 @@ impl<'a> Run<'a> {
             readings: FxHashMap::default(),
             refuted: FxHashMap::default(),
             roundings: FxHashMap::default(),
+            unbounded: FxHashMap::default(),
             searched: FxHashSet::default(),
             strays: FxHashSet::default(),
             trusts_lengths: true,
             stores: None,
             reach: None,
+            breaches: None,
+            is_rough: false,
+            lockstep: Lockstep::default(),
             turn_counts: FxHashSet::default(),
             gas_readings: FxHashSet::default(),
             is_data_ordinary: Terms::TRUE,

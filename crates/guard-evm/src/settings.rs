@@ -119,12 +119,20 @@ pub(crate) fn in_comment(comment: &str) -> impl Iterator<Item = (String, String)
 pub(crate) struct Genesis {
     /// What opcodes read, where that is not zero.
     pub block: Vec<(u8, U256)>,
-    /// The balance of the test contract, and of its caller.
+    /// The balance of the test contract.
     pub funds: U256,
+    /// Whether its caller has that balance too, and a nonce.
+    pub has_sender: bool,
     pub fork: Fork,
 }
 
 impl Genesis {
+    /// The chain of halmos, which reads none of Foundry's settings.
+    pub fn of_halmos() -> Result<Self, Reason> {
+        let settings = [("gas_limit".to_owned(), i64::MAX.to_string())].into();
+        Ok(Self { has_sender: false, ..Self::new(&settings)? })
+    }
+
     /// The chain that `settings` describe, unless one of them is not modelled.
     pub fn new(settings: &Settings) -> Result<Self, Reason> {
         let refusal = |name: &str| Reason::unsupported(format!("this value of Foundry's `{name}` is not modelled"));
@@ -142,7 +150,7 @@ impl Genesis {
         let funds = number("initial_balance")?.unwrap_or(U256::from(FUNDS));
         match left.keys().next() {
             Some(name) => Err(refusal(name)),
-            None => Ok(Self { block, funds, fork: fork.ok_or_else(|| refusal("evm_version"))? }),
+            None => Ok(Self { block, funds, has_sender: true, fork: fork.ok_or_else(|| refusal("evm_version"))? }),
         }
     }
 }

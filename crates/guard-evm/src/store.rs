@@ -164,12 +164,23 @@ impl Run<'_> {
         self.terms.bv_ule(before, after)
     }
 
-    /// Whether some change to `store` comes from a summary of a loop.
-    pub fn is_summarised(&self, store: &Store) -> bool {
-        store.changes.iter().any(|(_, change)| match change {
+    /// The changes to `store` that come from summaries of loops.
+    pub fn summaries<'s>(&'s self, store: &'s Store) -> impl Iterator<Item = &'s (Term, Change)> {
+        store.changes.iter().filter(|(_, change)| match change {
             Change::Forget { table, .. } => self.tables[*table].origin == Origin::Loop,
             Change::Set { .. } => false,
         })
+    }
+
+    /// When `a` and `b` may differ. They start from one table, and have been through the same calls.
+    pub fn stores_differ(&mut self, a: &Store, b: &Store) -> Term {
+        let mut differs = self.terms.bool(!self.summaries(a).eq(self.summaries(b)));
+        for key in a.keys().chain(b.keys()) {
+            let [ours, theirs] = [a, b].map(|store| self.load(store, key));
+            let here = self.terms.ne(ours, theirs);
+            differs = self.terms.or(differs, here);
+        }
+        differs
     }
 
     /// The slots that were read from the contract's own storage, each with its word.

@@ -29,6 +29,8 @@ const WELL_FORMED_SHARE: u32 = 4;
 /// Each doubt about the lengths of arrays or about transient storage gets this share of the time that a proof has left.
 const STRONGER_SHARE: u32 = 4;
 
+/// A proof that follows memory only roughly gets this share of the time, before exact attempts are made.
+const ROUGH_SHARE: u32 = 2;
 /// A proof for every state gets this share of the time, before the states that a deployment reaches are looked at.
 const ANY_STATE_SHARE: u32 = 2;
 
@@ -146,6 +148,7 @@ impl EvmVerifier {
             calldata: self.spec.calldata,
             trusts_lengths: true,
             leftovers: &[],
+            is_rough: false,
         })
     }
 }
@@ -241,8 +244,24 @@ fn decide_with_proved_lengths(question: &Question<'_>, cx: &Context) -> Result<D
     Ok(Decided::unknown(reason.hint("Bound its length in `requires`.")))
 }
 
+/// A proof that does not follow each byte of dynamic data, on which what is forbidden hardly ever depends.
+fn prove_roughly(question: &Question<'_>, cx: &Context) -> Option<Decided> {
+    let is_dynamic = question.declared.function.is_some_and(|function| calldata::has_dynamic_argument(function.0));
+    if !is_dynamic || !question.only_forbids() || cx.certify {
+        return None;
+    }
+    let cx = cx.slice(cx.budget.remaining() / ROUGH_SHARE);
+    let rough = Question { is_rough: true, ..*question };
+    let attempt = rough.attempt(Loops::Forgotten, false, None, &cx).ok()?;
+    let reliance = attempt.run.reliance;
+    Some(Decided { report: rough.conclude(attempt, Effort::Quick, &cx), reliance }).filter(Decided::is_proved)
+}
+
 /// Decides `question`, with a well-formed counterexample if there is one.
 fn decide_any_encoding(question: &Question<'_>, cx: &Context) -> Result<Decided, Failure> {
+    if let Some(proof) = prove_roughly(question, cx) {
+        return Ok(proof);
+    }
     if question.calldata != Calldata::Any || question.declared.function.is_none() {
         return decide(question, cx);
     }

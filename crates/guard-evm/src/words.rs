@@ -215,11 +215,24 @@ fn pack(terms: &mut Terms, fields: &[(Term, UBig)]) -> Option<Term> {
     terms.join(&pieces)
 }
 
+/// The count by which one was shifted left to give `word`.
+fn shift_of(terms: &Terms, word: Term) -> Option<Term> {
+    let (Op::BvShl, &[one, count]) = (terms.op(word), terms.args(word).as_slice()) else { return None };
+    (terms.as_u64(one) == Some(1)).then_some(count)
+}
+
 fn arithmetic(terms: &mut Terms, opcode: u8, args: &[Term]) -> Option<Term> {
     let zero = terms.word(0u8);
     Some(match (opcode, args) {
         (op::ADD, &[a, b]) => terms.bv_add(a, b),
-        (op::MUL, &[a, b]) => terms.bv_mul(a, b),
+        // Solidity reaches an element of a packed array by a power of 256, where a solver does far better with a shift.
+        (op::MUL, &[a, b]) => {
+            match [(a, b), (b, a)].into_iter().find_map(|(value, by)| Some((value, shift_of(terms, by)?))) {
+                Some((value, count)) => terms.bv_shl(value, count),
+                None => terms.bv_mul(a, b),
+            }
+        }
+        (op::DIV, &[a, b]) if shift_of(terms, b).is_some() => terms.apply(Op::BvLshr, &[a, shift_of(terms, b)?]),
         (op::SUB, &[a, b]) => terms.bv_sub(a, b),
         (op::DIV..=op::SMOD, &[a, b]) => {
             let result =

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use guard_core::{Exhausted, Reason};
 use guard_smt::induction::{Loop, LoopRule, Sketch, Turn};
-use guard_smt::{Effort, Sort, Term, Terms};
+use guard_smt::{Effort, Path, Sort, Term, Terms};
 
 use super::{End, Explorer, Loops, Role};
 use crate::hashes::Root;
@@ -17,23 +17,33 @@ use crate::words::Words;
 pub(super) const FREE_POINTER: u8 = 0x40;
 
 /// What a turn changes.
-#[derive(Clone, Default, PartialEq)]
-struct Changes {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Changes {
     /// Places on the stack, each with the constant that a turn adds, if there is one.
-    slots: Vec<(usize, Option<Term>)>,
+    pub slots: Vec<(usize, Option<Term>)>,
     /// Memory below the free pointer, that pointer, and memory above it.
-    memory: [bool; 3],
+    pub memory: [bool; 3],
+    /// Where the last of those starts, if no turn writes between the free pointer and there.
+    pub floor: Option<Term>,
     /// For each of the world's stores, the roots that are written, each with the keys under it that are kept.
-    roots: Vec<Vec<(Root, Rc<[Term]>)>>,
+    pub roots: Vec<Vec<(Root, Rc<[Term]>)>>,
     /// Whether it makes a call.
-    calls: bool,
+    pub calls: bool,
     /// The kinds of call that could re-enter, each taken to have the gas.
-    openings: Vec<Opening>,
-    marks: [bool; Marks::COUNT],
+    pub openings: Vec<Opening>,
+    pub marks: [bool; Marks::COUNT],
 }
 
 /// The state at the start of an arbitrary turn, the count of turns, and each changing place's variable.
-type Head = (State, Term, Vec<Option<Term>>);
+pub(super) type Head = (State, Term, Vec<Option<Term>>);
+
+/// What has been written to memory on the way from `head` to `back`.
+///
+/// A write may have removed an earlier one to the same place, but those that remain are in their old order.
+fn new_writes<'s>(head: &'s State, back: &'s State) -> impl Iterator<Item = &'s Write> {
+    let mut earlier = head.memory.iter();
+    back.memory.iter().skip_while(move |write| earlier.any(|old| old == *write))
+}
 
 impl Explorer<'_, '_> {
     /// Runs everything from the loop head that `entry` has reached. It gives the states that repeat an outer loop.
@@ -52,6 +62,9 @@ impl Explorer<'_, '_> {
             }
             changes = wider;
         }
+        if let Some(outer) = self.follow_partner(&entry, &changes.slots)? {
+            return Ok(outer);
+        }
         // Closed forms and an invariant say where a pointer leads, so less may be written than it seemed.
         let (mut changes, zero) = (Changes { slots: changes.slots, ..Changes::default() }, self.run.terms.word(0u8));
         let (mut head, first, invariant) = loop {
@@ -62,7 +75,10 @@ impl Explorer<'_, '_> {
             let invariant = if is_inferred { self.infer(&changes, &entry, &head, &back, &first) } else { Terms::TRUE };
             self.run.assume(&mut back, invariant);
             let before = self.run.ledger.checkpoint();
-            let wider = self.widen(&changes, &head.0, &back);
+            let mut wider = self.widen(&changes, &head.0, &back);
+            if wider.memory[2] && !changes.memory[2] && !self.plan.compares {
+                wider.floor = self.guess_floor(&entry, &head, &back, &first);
+            }
             self.run.ledger.roll_back(before);
             if wider == changes {
                 break (head, first, invariant);
@@ -74,13 +90,15 @@ impl Explorer<'_, '_> {
         LoopRule { invariant: &[invariant] }.initiation(&mut run.ledger, &mut run.terms, path, &first, &trail);
 
         self.run.assume(&mut head.0, invariant);
+        let summary = self.lead(&entry, &changes, &head);
         let (repeats, outer) = self.run_body(&head.0)?;
+        summary.into_iter().for_each(|at| self.run.lockstep.close(at, &repeats));
         repeats.iter().for_each(|back| self.file_induction(&changes, &entry, &head, back, invariant));
         Ok(outer)
     }
 
     /// The states that come back to `head`, and those that come back to an outer loop.
-    fn run_body(&mut self, head: &State) -> Result<(Vec<State>, Vec<State>), Exhausted> {
+    pub(super) fn run_body(&mut self, head: &State) -> Result<(Vec<State>, Vec<State>), Exhausted> {
         self.heads.push(head.place());
         let repeats = self.explore(State { pc: head.pc + 1, ..head.clone() });
         self.heads.pop();
@@ -88,13 +106,14 @@ impl Explorer<'_, '_> {
     }
 
     /// The state that comes back to `head`, from a run that leaves no trace.
-    fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
+    pub(super) fn try_body(&mut self, head: &State) -> Result<Option<State>, Exhausted> {
         let before = self.run.ledger.checkpoint();
         let callees = self.run.callees.len();
         let callouts = self.run.callouts.len();
         let ends = self.ends.len();
         let stores = self.run.stores.take();
         let script = self.run.script.extent();
+        let lockstep = std::mem::take(&mut self.run.lockstep);
         // The last label on the stack is where the loop's function returns to.
         let frame = head.stack.iter().rposition(|item| item.is_label).map_or(0, |at| at + 1);
         let outer = std::mem::replace(&mut self.shallowest, frame.min(head.stack.len().saturating_sub(2)));
@@ -106,6 +125,7 @@ impl Explorer<'_, '_> {
         self.ends.truncate(ends);
         self.run.stores = stores;
         self.run.script.truncate(script);
+        self.run.lockstep = lockstep;
         let is_alike = |back: &State| {
             back.stack.len() == head.stack.len() && back.world.children.len() == head.world.children.len()
         };
@@ -117,18 +137,39 @@ impl Explorer<'_, '_> {
         }))
     }
 
-    fn closed_form(&mut self, start: Term, step: Term, count: Term) -> Term {
+    pub(super) fn closed_form(&mut self, start: Term, step: Term, count: Term) -> Term {
         let moved = self.run.terms.bv_mul(count, step);
         self.run.terms.bv_add(start, moved)
     }
 
-    /// The start and the end of the three parts of memory.
-    fn memory_parts(&mut self) -> [[Term; 2]; 3] {
+    /// The start and the end of the three parts of memory. The last may start only at a `floor`.
+    pub(super) fn memory_parts(&mut self, floor: Option<Term>) -> [[Term; 2]; 3] {
         let ends = [0, FREE_POINTER.into(), u64::from(FREE_POINTER) + 32, 1 << 34].map(|end| self.run.terms.word(end));
-        [0, 1, 2].map(|at| [ends[at], ends[at + 1]])
+        [[ends[0], ends[1]], [ends[1], ends[2]], [floor.unwrap_or(ends[2]), ends[3]]]
     }
 
-    fn generalise(&mut self, entry: &State, changes: &Changes) -> Head {
+    /// Where the turn from `head` to `back` first writes above the free pointer, if it is the loop's `first`.
+    fn guess_floor(&mut self, entry: &State, head: &Head, back: &State, first: &[(Term, Term)]) -> Option<Term> {
+        let [start, end] = self.memory_parts(None)[2];
+        let terms = &mut self.run.terms;
+        let write = new_writes(&head.0, back).find(|write| terms.value(write.offset).is_none())?;
+        let floor = terms.substitute(&[write.offset], first)[0].simplified();
+        terms.variables(&[floor]).iter().all(|var| var.is_older_than(head.1)).then_some(())?;
+        let is_outside = [terms.bv_ult(floor, start), terms.bv_ult(end, floor)];
+        let is_outside = terms.any(is_outside);
+        self.run.rules_out(entry.path, is_outside).then_some(floor)
+    }
+
+    fn may_write(&mut self, path: Path, write: &Write, [start, end]: [Term; 2]) -> bool {
+        let is_paid_for = self.run.is_paid_for(write.offset);
+        let terms = &mut self.run.terms;
+        let write_end = terms.bv_add(write.offset, write.size);
+        let meets = [terms.bv_ult(write.offset, end), terms.bv_ult(start, write_end), write.guard, is_paid_for];
+        let meets = terms.all(meets);
+        !self.run.rules_out(path, meets)
+    }
+
+    pub(super) fn generalise(&mut self, entry: &State, changes: &Changes) -> Head {
         let mut state = entry.clone();
         state.spent = u64::MAX;
         state.has_acted = true;
@@ -141,7 +182,8 @@ impl Explorer<'_, '_> {
                 var.unwrap_or_else(|| self.closed_form(entry.stack[at].word, step.unwrap_or(count), count));
             vars.push(var);
         }
-        for ([offset, end], _) in self.memory_parts().into_iter().zip(changes.memory).filter(|part| part.1) {
+        for ([offset, end], _) in self.memory_parts(changes.floor).into_iter().zip(changes.memory).filter(|part| part.1)
+        {
             let (size, table) = (self.run.terms.bv_sub(end, offset), self.run.table(Origin::Loop));
             let source = Source::Table { prefix: None, table, size: end };
             Rc::make_mut(&mut state.memory).push(Write { guard: Terms::TRUE, offset, size, source, start: offset });
@@ -166,7 +208,7 @@ impl Explorer<'_, '_> {
     }
 
     /// `changes`, with whatever else the turn from `head` to `back` changes.
-    fn widen(&mut self, changes: &Changes, head: &State, back: &State) -> Changes {
+    pub(super) fn widen(&mut self, changes: &Changes, head: &State, back: &State) -> Changes {
         let mut wider = changes.clone();
         let is_new =
             |&at: &usize| head.stack[at].word != back.stack[at].word && changes.slots.iter().all(|slot| slot.0 != at);
@@ -179,16 +221,12 @@ impl Explorer<'_, '_> {
         for ((is_changed, before), after) in wider.marks.iter_mut().zip(head.marks.values()).zip(back.marks.values()) {
             *is_changed |= before != after;
         }
-        // A write may have removed an earlier one to the same place, but those that remain are in their old order.
-        let mut earlier = head.memory.iter();
-        for write in back.memory.iter().skip_while(|write| earlier.any(|old| old == *write)) {
-            let write_end = self.run.terms.bv_add(write.offset, write.size);
-            for (is_changed, [start, end]) in wider.memory.iter_mut().zip(self.memory_parts()).filter(|part| !*part.0) {
-                let meets =
-                    [self.run.terms.bv_ult(write.offset, end), self.run.terms.bv_ult(start, write_end), write.guard];
-                let meets = self.run.terms.all(meets);
-                *is_changed = !self.run.rules_out(back.path, meets);
+        let parts = self.memory_parts(None);
+        for write in new_writes(head, back) {
+            for (is_changed, part) in wider.memory.iter_mut().zip(parts).filter(|part| !*part.0) {
+                *is_changed = self.may_write(back.path, write, part);
             }
+            wider.floor = wider.floor.filter(|&floor| !self.may_write(back.path, write, [parts[2][0], floor]));
         }
         let (mut before, mut after) = (head.world.clone(), back.world.clone());
         wider.roots.resize(before.stores().count(), Vec::new());
@@ -231,15 +269,24 @@ impl Explorer<'_, '_> {
         terms.all(parts)
     }
 
-    fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {
-        let is_plain = head.0.has_place_of(back)
-            && head.0.world.has_shape_of(&back.world)
-            && head.0.memory_size == back.memory_size
-            && head.0.outgoing == back.outgoing
-            && head.0.harness == back.harness;
-        if !is_plain || self.widen(changes, &head.0, back) != *changes {
+    /// Whether the turn from `head` to `back` makes only these `changes`. If not, that is filed.
+    pub(super) fn is_described(&mut self, changes: &Changes, head: &State, back: &State) -> bool {
+        let is_plain = head.has_place_of(back)
+            && head.world.has_shape_of(&back.world)
+            && head.memory_size == back.memory_size
+            && head.outgoing == back.outgoing
+            && head.harness == back.harness;
+        let is_described = is_plain && self.widen(changes, head, back) == *changes;
+        if !is_described {
             let reason = Reason::bound("no invariant describes what this loop does");
-            return self.cut(back, reason.hint("Bound its count in `requires`."));
+            self.cut(back, reason.hint("Bound its count in `requires`."));
+        }
+        is_described
+    }
+
+    fn file_induction(&mut self, changes: &Changes, entry: &State, head: &Head, back: &State, invariant: Term) {
+        if !self.is_described(changes, &head.0, back) {
+            return;
         }
         let next = self.run.terms.plus(head.1, 1);
         let after = self.bindings(changes, head, back, next);

@@ -12,6 +12,7 @@ mod frames;
 mod gas;
 mod joins;
 mod leftovers;
+mod lockstep;
 mod loops;
 mod nested;
 mod precompiles;
@@ -29,6 +30,7 @@ pub(crate) use self::calls::Reply;
 pub(crate) use self::foundry::{CHEATS, CONSOLE, FACTORY, Fault, Harness, Runner};
 use self::joins::Joining;
 pub(crate) use self::leftovers::leftovers;
+pub(crate) use self::lockstep::Lockstep;
 pub(crate) use self::nested::{Callout, check_nested};
 pub(crate) use self::precompiles::Application;
 pub(crate) use self::reentry::stores_of_any_call;
@@ -102,6 +104,8 @@ pub(crate) struct Plan<'a> {
     pub is_search: bool,
     /// Whether a path that can have no effect is left out.
     pub skips_readers: bool,
+    /// Whether nothing is asked but what is forbidden, so that a path may end once it can do none of that.
+    pub only_forbids: bool,
     /// What it may call back with.
     pub callbacks: &'a [Input<'a>],
 }
@@ -123,6 +127,7 @@ impl Plan<'_> {
             runner: None,
             is_search: false,
             skips_readers: false,
+            only_forbids: false,
             callbacks: &[],
         }
     }

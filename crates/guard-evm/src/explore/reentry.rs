@@ -9,7 +9,7 @@ use crate::Forbidden;
 use crate::hashes::Root;
 use crate::lengths::Stored;
 use crate::memory::{Slice, Source};
-use crate::reach::Reach;
+use crate::reach::{Reach, Sought};
 use crate::run::Run;
 use crate::state::{Frame, Message, Opening, State, World};
 use crate::store::Change;
@@ -162,7 +162,7 @@ pub(super) fn reenter(run: &mut Run<'_>, locks: &Locks) -> Option<[Vec<State>; 2
 /// Every SSTORE that any call can make in any world, unless some path was not followed.
 pub(crate) fn stores_of_any_call(run: &mut Run<'_>) -> Option<Vec<Stored>> {
     run.stores = Some(Vec::new());
-    run.reach = Some(Reach::default());
+    run.reach = Some(Reach::of(Sought::Store));
     run_any_call(run, &Locks::default())?;
     run.stores.take()
 }

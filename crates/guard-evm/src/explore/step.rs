@@ -11,7 +11,7 @@ use crate::code::Code;
 use crate::lengths::Stored;
 use crate::memory::{Slice, Source, Write};
 use crate::opcode::{self as op, Shuffle};
-use crate::reach::Reach;
+use crate::reach::{Reach, Sought};
 use crate::state::{Access, Account, Event, Item, State};
 use crate::store::Environment;
 use crate::words::{Words, to_ubig};
@@ -37,6 +37,12 @@ const RECENT_BLOCKS: u16 = 256;
 /// A replay keeps between this many of its last instructions and twice as many.
 const TRAIL: usize = 2000;
 
+/// The place of `state`, and the labels on its stack, before a JUMPI to `target` has taken its operands.
+fn point(terms: &Terms, code: &Code, state: &State, target: Term) -> (usize, Vec<Option<usize>>) {
+    let words = state.stack.iter().map(|item| Some(item.word)).chain([None, Some(target)]);
+    (state.pc, words.map(|word| terms.small(word?).filter(|&offset| code.is_label(offset))).collect())
+}
+
 impl Explorer<'_, '_> {
     /// An exceptional halt.
     pub(super) fn fail(&mut self) -> Next {
@@ -46,7 +52,7 @@ impl Explorer<'_, '_> {
     /// The path halts exceptionally where `condition` holds. It says whether anything is left of the path.
     pub(super) fn survives(&mut self, state: &mut State, condition: Term) -> bool {
         // An induction meets many of these in loops, where they are possible but hard to show so.
-        let effort = if self.run.script.is_general { Effort::Minimal } else { Effort::Cheap };
+        let effort = if self.run.is_rough { Effort::Minimal } else { Effort::Cheap };
         if !self.run.refutes(state.path, condition, effort) {
             let (mut failed, output, holds) = (state.clone(), self.run.empty(), self.run.terms.not(condition));
             self.run.assume(&mut failed, condition);
@@ -69,7 +75,11 @@ impl Explorer<'_, '_> {
         let (limit, is_used) = (terms.word(MEMORY_LIMIT), terms.is_set(size));
         let is_huge = [terms.bv_ule(limit, offset), terms.bv_ule(limit, size)];
         let is_huge = terms.any(is_huge);
-        let is_huge = terms.and(is_used, is_huge);
+        let mut is_huge = terms.and(is_used, is_huge);
+        let last = terms.word(MEMORY_LIMIT - 1);
+        if [offset, size].into_iter().all(|word| self.run.is_at_most(state.path, word, last)) {
+            is_huge = Terms::FALSE;
+        }
         let end = self.run.terms.bv_add(offset, size);
         let is_unaffordable = self.run.terms.as_u64(end).is_some_and(|end| end > AFFORDABLE_MEMORY);
         if is_unaffordable && is_used == Terms::TRUE && is_huge == Terms::FALSE {
@@ -318,14 +328,21 @@ impl Explorer<'_, '_> {
     /// Whether only SSTOREs or effects matter, and none lies ahead of a JUMPI to `target` either way.
     fn is_past_stores(&mut self, state: &State, target: Term) -> bool {
         let reach = match self.plan.skips_readers && !state.has_acted {
-            true => Some(self.run.script.readers.get_or_insert_with(Reach::of_effects)),
+            true => Some(self.run.script.readers.get_or_insert_with(|| Reach::of(Sought::Effect))),
             false => self.run.reach.as_mut(),
         };
         let Some(reach) = reach.filter(|_| self.frame.depth == 0) else { return false };
-        let code = &self.frame.code;
-        let words = state.stack.iter().map(|item| Some(item.word)).chain([None, Some(target)]);
-        let labels = words.map(|word| self.run.terms.small(word?).filter(|&offset| code.is_label(offset)));
-        !reach.may_store(code, (state.pc, labels.collect()))
+        !reach.may_find(&self.frame.code, point(&self.run.terms, &self.frame.code, state, target))
+    }
+
+    /// Whether only what is forbidden matters, none of it is under way, and none lies ahead of a JUMPI to `target`.
+    fn is_past_breaches(&mut self, state: &State, target: Term) -> bool {
+        let is_clean = self.frame.depth == 0 && state.openings.is_empty() && state.marks.inner_panic == Terms::FALSE;
+        if !self.plan.only_forbids || !is_clean || self.run.has_discarded {
+            return false;
+        }
+        let reach = self.run.breaches.get_or_insert_with(|| Reach::of(Sought::Breach(self.plan.panic_rule())));
+        !reach.may_find(&self.frame.code, point(&self.run.terms, &self.frame.code, state, target))
     }
 
     fn jump(&mut self, state: &mut State, args: &[Term], forks: &mut Vec<State>) -> Result<Next, Reason> {
@@ -340,6 +357,9 @@ impl Explorer<'_, '_> {
         } else {
             if self.is_past_stores(state, args[0]) {
                 return Ok(Next::Gone);
+            }
+            if self.is_past_breaches(state, args[0]) {
+                return Ok(Next::Halt { is_reverted: false, output: self.run.empty() });
             }
             let mut passed = State { pc: state.pc + 1, ..state.clone() };
             self.run.assume(&mut passed, is_passed);
@@ -513,6 +533,11 @@ impl Explorer<'_, '_> {
         if let Some(word) = run.block(&state.world, opcode) {
             return Ok(Some(word));
         }
+        if let (op::MULMOD, &[a, b, modulus]) = (opcode, args)
+            && let Some(product) = run.product_below(path, a, b, modulus)
+        {
+            return Ok(Some(product));
+        }
         Ok(Some(match (opcode, args) {
             (op::AND, &[a, b]) if [a, b].iter().any(|&mask| run.terms.known(mask) == Some(!U256::from(31))) => {
                 run.round_down(if run.terms.known(a) == Some(!U256::from(31)) { b } else { a })
@@ -520,7 +545,7 @@ impl Explorer<'_, '_> {
             (op::MOD, &[a, b]) => run.remainder(state, a, b),
             (op::ADD..=op::CLZ, _) => run.terms.compute(opcode, args).unwrap_or_else(|| run.any("a power", 256)),
             (op::KECCAK256, &[offset, size]) => {
-                let size = run.pinned(state, size);
+                let size = if run.is_rough { run.terms.canonical_sum(size) } else { run.pinned(state, size) };
                 let Some(data) = self.region(state, offset, size) else { return Ok(None) };
                 match self.run.parts(state.path, &data) {
                     Some(parts) => {

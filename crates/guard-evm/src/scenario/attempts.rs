@@ -70,11 +70,11 @@ const AT_ONCE: &[(Attempt, u32)] = &[
 const IN_SEQUENCE: &[(Attempt, u32)] = &[
     (sized(0, 1, 1), 4),
     (sized(1, 1, 1), 12),
+    (induction(Loops::Forgotten, false, false), 2),
     (induction(Loops::Unrolled(12), false, false), 4),
-    (induction(Loops::Forgotten, false, false), 4),
     (sized(2, 1, 1), 8),
-    (induction(Loops::Unrolled(12), true, false), 3),
     (induction(Loops::Forgotten, true, false), 3),
+    (induction(Loops::Unrolled(12), true, false), 3),
     (induction(Loops::Forgotten, true, true), 3),
     (reentering(0, 256), 12),
     (reentering(1, 256), 12),
@@ -122,6 +122,8 @@ pub(super) fn search(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, moves
 struct Progress {
     has_dynamic: bool,
     has_loops: bool,
+    /// Whether unrolling has not come to the end of some loop.
+    has_long_loops: bool,
     has_remainders: bool,
     has_callees: bool,
     /// Whether the last attempt to prove followed every path, and only lacked time or a counterexample.
@@ -141,9 +143,9 @@ impl Progress {
                 self.has_dynamic || (sizes.elements == 1 && scene.claim() != Claim::AtOnce)
             }
             Attempt::Induction { loops, follows_reentry, .. } => match loops {
-                Loops::Unrolled(_) => !self.has_loops,
-                Loops::Forgotten if follows_reentry => self.has_callees,
-                Loops::Forgotten | Loops::Inferred => self.has_loops,
+                Loops::Unrolled(_) => self.has_loops && !self.has_long_loops,
+                Loops::Forgotten => !follows_reentry || self.has_callees,
+                Loops::Inferred => self.has_loops,
             },
         }
     }
@@ -236,7 +238,8 @@ fn make(
         Attempt::Induction { loops, infers, follows_reentry } => {
             induction::file(scene, &mut run, Plan { follows_reentry, ..scene.plan(loops) }, infers);
             is_exact = false;
-            progress.has_loops |= run.script.was_bounded || cx.budget.check().is_err();
+            progress.has_loops |= !run.turn_counts.is_empty();
+            progress.has_long_loops |= run.script.was_bounded || (loops.is_exact() && cx.budget.check().is_err());
             if run.script.was_bounded {
                 effort = Effort::Minimal;
             }

@@ -25,6 +25,7 @@ type Written = Vec<Vec<Root>>;
 /// Files that the scene's claim holds after any number of moves. If it `infers`, facts are looked for that help.
 pub(super) fn file(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, infers: bool) {
     run.script.is_general = true;
+    run.is_rough = true;
     run.stores = Some(Vec::new());
     let deployed = scene.deploy(run, plan);
     for base in merged(run, deployed) {
@@ -165,7 +166,10 @@ impl Point {
 
 fn file_from(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, base: &State, infers: bool) {
     let is_reached = run.terms.var("some calls have led to this state", Sort::Bool);
-    let (head, next) = close(scene, run, plan, base, is_reached);
+    // What a constructor learns of its strings would slow every question about a move, so it serves only where facts are inferred.
+    let path = if run.script.has_dynamic { Path::default() } else { base.path };
+    let is_deployed = if infers { run.terms.all(run.paths.since(base.path, path)) } else { Terms::TRUE };
+    let (head, next) = close(scene, run, plan, &State { path, ..base.clone() }, is_reached);
     let moving = run.script.handovers.len();
     // Code that is not known covers any contract that a move creates, but a test has no such code.
     for state in next.iter().filter(|_| plan.runner.is_some()) {
@@ -197,7 +201,7 @@ fn file_from(scene: &dyn Scene, run: &mut Run<'_>, plan: Plan<'_>, base: &State,
         returns.push([Point::new(run, &candidates, &before, surely), Point::new(run, &candidates, &after, maybe)]);
     }
     let hypotheses = |terms: &mut Terms, kept: &[usize]| {
-        let mut all = vec![assumed.holds(terms, kept)];
+        let mut all = vec![is_deployed, assumed.holds(terms, kept)];
         for [before, after] in &returns {
             let [held, holds] = [before, after].map(|point| point.holds(terms, kept));
             let held = terms.and(before.path, held);

@@ -18,7 +18,7 @@ use crate::forbidden::is_panic;
 use crate::fork::Fork;
 use crate::memory::Source;
 use crate::run::{Breach, Run};
-use crate::settings::{Genesis, Settings};
+use crate::settings::Genesis;
 use crate::state::{Access, Account, Chain, Child, Frame, Message, State, World};
 use crate::words::{Words, to_ubig};
 use crate::{Bytecode, EvmSpec, Forbidden, Transaction, opcode as op};
@@ -114,9 +114,8 @@ impl<'a> FoundryTest<'a> {
             .as_ref()
             .ok_or_else(|| Error::artifact("a test needs its contract's creation code, with its libraries"))?;
         let (code, panic_codes) = (Rc::new(Code::of(artifact)), spec.panic_codes.as_deref());
-        // A prover reads none of forge's settings.
-        let defaults = Settings::new();
-        let genesis = Genesis::new(if convention == Convention::Symbolic { &defaults } else { &spec.settings });
+        let genesis =
+            if convention == Convention::Symbolic { Genesis::of_halmos() } else { Genesis::new(&spec.settings) };
         let fail_on_revert = spec.fail_on_revert;
         Ok(Self { artifact, code, creation, function, convention, panic_codes, fail_on_revert, genesis })
     }
@@ -138,14 +137,15 @@ impl<'a> FoundryTest<'a> {
         {
             world.children.push(Child::new(run.terms.account(address), Rc::new(code)));
         }
-        for address in [TEST_ADDRESS, TEST_SENDER] {
+        for address in [TEST_ADDRESS].into_iter().chain(genesis.has_sender.then_some(TEST_SENDER)) {
             world.balances.set(run.terms.account(address), run.terms.word(to_ubig(genesis.funds)));
         }
         // Forge deploys the libraries of the whole build, from the sender or through the factory.
         let libraries = self.artifact.project.iter().filter_map(|contract| contract.address);
         let has_libraries = libraries.clone().next().is_some();
-        let starts = [(TEST_ADDRESS, 1, false), (TEST_SENDER, 2, has_libraries), (FACTORY, 0, true)];
-        for (address, least, may_be_more) in starts.into_iter().chain(libraries.map(|address| (address, 1, false))) {
+        let sender = genesis.has_sender.then_some((TEST_SENDER, 2, has_libraries));
+        let starts = [(TEST_ADDRESS, 1, false), (FACTORY, 0, true)].into_iter().chain(sender);
+        for (address, least, may_be_more) in starts.chain(libraries.map(|address| (address, 1, false))) {
             let more = if may_be_more { run.any("a nonce that forge has used", 16) } else { run.terms.word(0u8) };
             world.chain.get_or_insert_default().nonces.set(run.terms.account(address), run.terms.plus(more, least));
         }

@@ -12,4 +12,5 @@ mod mutants;
 mod opcodes;
 mod oracle;
 mod realism;
+mod turns;
 mod types;

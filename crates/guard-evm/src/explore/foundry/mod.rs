@@ -225,7 +225,10 @@ impl Explorer<'_, '_> {
                 if !self.run.is_reachable(&mut state, Effort::Quick) {
                     continue;
                 }
-                // This covers every precompile. A replay knows which it is.
+                // This covers every precompile. A replay knows which it is, and can compute SHA-256 of anything.
+                let sha256 = self.run.terms.word(2u8);
+                let is_computed = self.run.terms.eq(call.target, sha256);
+                self.run.ledger.prefer(self.run.terms.implies(is_precompile, is_computed));
                 let accepts = self.run.terms.var("a precompile succeeds", Sort::Bool);
                 success = self.run.terms.and(success, accepts);
                 let (data, _) = self.run.any_data(None);
