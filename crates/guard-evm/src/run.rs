@@ -323,8 +323,17 @@ impl<'a> Run<'a> {
         if earlier.is_some_and(|earlier| earlier.iter().rev().take(RECENT_ANSWERS).any(|one| still_holds(&one))) {
             return true;
         }
-        let decision = Question::new(&self.facts(path, &[condition])).decide(&self.terms, effort, self.cx);
-        let Some(unsat) = decision.unsat() else { return false };
+        let facts = self.facts(path, &[condition]);
+        let question = Question::new(&facts);
+        // On the long paths of a rough attempt, a search for values costs more than the reasoning that it could save.
+        let is_linear = self.is_rough && effort == Effort::Cheap;
+        let unsat = match question.decide(&self.terms, if is_linear { Effort::Minimal } else { effort }, self.cx) {
+            Decision::Undecided(_) if is_linear && self.cx.budget.check().is_ok() => {
+                question.plainly_unsat(&self.terms)
+            }
+            decision => decision.unsat(),
+        };
+        let Some(unsat) = unsat else { return false };
         self.refuted.entry(condition).or_default().push((path, unsat.clone()));
         self.rely_on(unsat);
         true

@@ -121,8 +121,8 @@ pub(crate) struct Genesis {
     pub block: Vec<(u8, U256)>,
     /// The balance of the test contract.
     pub funds: U256,
-    /// Whether its caller has that balance too, and a nonce.
-    pub has_sender: bool,
+    /// Whether its caller has that balance too, and that and the CREATE2 factory have nonces.
+    pub has_deployers: bool,
     pub fork: Fork,
 }
 
@@ -130,7 +130,7 @@ impl Genesis {
     /// The chain of halmos, which reads none of Foundry's settings.
     pub fn of_halmos() -> Result<Self, Reason> {
         let settings = [("gas_limit".to_owned(), i64::MAX.to_string())].into();
-        Ok(Self { has_sender: false, ..Self::new(&settings)? })
+        Ok(Self { has_deployers: false, ..Self::new(&settings)? })
     }
 
     /// The chain that `settings` describe, unless one of them is not modelled.
@@ -150,7 +150,7 @@ impl Genesis {
         let funds = number("initial_balance")?.unwrap_or(U256::from(FUNDS));
         match left.keys().next() {
             Some(name) => Err(refusal(name)),
-            None => Ok(Self { block, funds, has_sender: true, fork: fork.ok_or_else(|| refusal("evm_version"))? }),
+            None => Ok(Self { block, funds, has_deployers: true, fork: fork.ok_or_else(|| refusal("evm_version"))? }),
         }
     }
 }

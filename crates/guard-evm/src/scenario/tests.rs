@@ -137,14 +137,14 @@ impl<'a> FoundryTest<'a> {
         {
             world.children.push(Child::new(run.terms.account(address), Rc::new(code)));
         }
-        for address in [TEST_ADDRESS].into_iter().chain(genesis.has_sender.then_some(TEST_SENDER)) {
+        for address in [TEST_ADDRESS].into_iter().chain(genesis.has_deployers.then_some(TEST_SENDER)) {
             world.balances.set(run.terms.account(address), run.terms.word(to_ubig(genesis.funds)));
         }
         // Forge deploys the libraries of the whole build, from the sender or through the factory.
         let libraries = self.artifact.project.iter().filter_map(|contract| contract.address);
         let has_libraries = libraries.clone().next().is_some();
-        let sender = genesis.has_sender.then_some((TEST_SENDER, 2, has_libraries));
-        let starts = [(TEST_ADDRESS, 1, false), (FACTORY, 0, true)].into_iter().chain(sender);
+        let deployers = genesis.has_deployers.then_some([(TEST_SENDER, 2, has_libraries), (FACTORY, 0, true)]);
+        let starts = deployers.into_iter().flatten().chain([(TEST_ADDRESS, 1, false)]);
         for (address, least, may_be_more) in starts.chain(libraries.map(|address| (address, 1, false))) {
             let more = if may_be_more { run.any("a nonce that forge has used", 16) } else { run.terms.word(0u8) };
             world.chain.get_or_insert_default().nonces.set(run.terms.account(address), run.terms.plus(more, least));

@@ -62,6 +62,16 @@ fn invariants_are_proved_from_the_constructor() {
 }
 
 #[test]
+fn a_certificate_states_a_sum_in_integers_alone() {
+    let verifier = EvmSpec::new().invariant("balance(this) >= sum(owed)").compile().unwrap();
+    let report = verifier.check(&contract("Bank"), &Context::within(Duration::from_secs(300)).certifying()).unwrap();
+    let obligations = report.evidence.unwrap().obligations;
+    assert!(obligations.iter().any(|one| one.script.contains("the sum of a mapping")));
+    // No solver gets through a word of 256 bits that is turned into an integer.
+    assert!(obligations.iter().all(|one| !one.script.contains("bv2nat")));
+}
+
+#[test]
 fn what_is_false_of_some_reachable_state_is_never_proved() {
     for (name, invariant) in [
         // Time passes, ether is forced on it, a delegate writes, other code is deployed, and 500 calls are made.

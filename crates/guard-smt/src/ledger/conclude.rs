@@ -5,7 +5,7 @@ use guard_base::{Context, Reason, Span};
 use super::evidence::{self, Stated};
 use super::{Entry, Goal, Inhabited, Ledger, Proof};
 use crate::encode::Encoding;
-use crate::{Decision, Effort, Evaluator, Finding, Model, Outcome, Question, Report, Term, Terms};
+use crate::{Decision, Effort, Evaluator, Finding, Model, Outcome, Question, Report, Sort, Term, Terms};
 
 /// Up to this many entries are each put to the solver, even once a proof is out of reach.
 const FEW_ENTRIES: usize = 6;
@@ -345,6 +345,19 @@ impl<F: FrontEnd> Conclusion<'_, F> {
         Stated { violation, statement: self.statement(at), encoding: self.encodings[at] }
     }
 
+    /// The encoding in which a solver rules out `violation`, if that mixes words with an integer of any size. Linear
+    /// reasoning takes such a mixture as it is, where a solver needs it all as integers.
+    fn encoding_for_mixture(&self, violation: Term) -> Option<Encoding> {
+        let assertions = self.ledger.facts(&[violation]);
+        let variables = self.terms.variables(&assertions);
+        let has_word = variables.iter().any(|&var| matches!(self.terms.sort(var), Sort::Bits(_)));
+        let is_unbounded = |&var: &Term| self.terms.sort(var) == Sort::Int && self.terms.range(var).high.is_none();
+        (has_word && variables.iter().any(is_unbounded)).then_some(())?;
+        let (decision, encoding) =
+            Question::new(&assertions).solve(self.terms, Effort::Quick, Effort::Quick, self.cx).ok()??;
+        decision.is_impossible().then_some(encoding)
+    }
+
     fn certify(&mut self, witness: &Model) -> Option<guard_base::Evidence> {
         let ledger = self.ledger;
         let mut all: Vec<Stated> = (0..ledger.entries.len()).map(|at| self.stated(at)).collect();
@@ -353,6 +366,9 @@ impl<F: FrontEnd> Conclusion<'_, F> {
         for (unsat, statement) in &ledger.relied {
             let violation = self.terms.all(unsat.assertions().iter().copied().filter(is_new));
             all.push(Stated { violation, statement: statement.to_string(), encoding: None });
+        }
+        for stated in all.iter_mut().filter(|stated| stated.encoding.is_none()) {
+            stated.encoding = self.encoding_for_mixture(stated.violation);
         }
         evidence::proof(self.terms, &ledger.premises, &all, witness)
     }
