@@ -15,6 +15,8 @@ use crate::{EvmCounterexample, Transaction};
 const MOST_STATES: usize = 8;
 /// A recheck spends at most this share of its time on showing that there is a run.
 const RECHECK_SHARE: u32 = 4;
+/// The first inductions do without the laws of hashes if there are more than these. They slow a solver, and seldom help.
+const FEW_LAWS: usize = 40;
 const NARROW_BITS: u32 = 4;
 /// The turns of loops that a search follows.
 const SEARCHED_TURNS: Loops = Loops::Unrolled(12);
@@ -259,7 +261,8 @@ fn make(
     if let Err(exhausted) = cx.budget.check() {
         return Report::unknown(exhausted);
     }
-    conclude(scene, run, is_exact, effort, cx, whole)
+    let most_laws = if matches!(attempt, Attempt::Induction { infers: false, .. }) { FEW_LAWS } else { usize::MAX };
+    conclude(scene, run, is_exact, effort, most_laws, cx, whole)
 }
 
 fn conclude(
@@ -267,13 +270,17 @@ fn conclude(
     mut run: Run<'_>,
     is_exact: bool,
     effort: Effort,
+    most_laws: usize,
     cx: &Context,
     whole: &Context,
 ) -> Report<EvmCounterexample> {
     let mut ledger = std::mem::take(&mut run.ledger);
     let conditions: Vec<Term> = ledger.entries().iter().map(|entry| entry.condition).collect();
     run.sum_laws().into_iter().for_each(|law| ledger.assume(law));
-    run.hash_laws(&ledger.facts(&conditions)).into_iter().for_each(|law| ledger.assume(law));
+    let laws = run.hash_laws(&ledger.facts(&conditions));
+    if laws.len() <= most_laws {
+        laws.into_iter().for_each(|law| ledger.assume(law));
+    }
     run.granted.iter().for_each(|&fact| ledger.take_for_granted(fact));
     if run.script.is_loose {
         ledger.over_approximate();
