@@ -1,11 +1,11 @@
 //! Whether one artifact can replace another: how their runs end, and what they leave.
 
 mod bases;
-mod doubts;
 mod footprint;
 mod lockstep;
 mod objects;
 mod pointers;
+mod result_signs;
 mod results;
 mod spills;
 mod touches;

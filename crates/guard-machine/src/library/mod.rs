@@ -55,18 +55,18 @@ impl External<'_> {
                 cpu.assuming(Surroundings::LibraryFunction(self.name.to_owned()));
                 routine.execute(cpu, self.start, self.stage)?
             }
-            None if self.stage == 0 => Step::Return(cpu.call_undefined(isa, self.name)?),
+            None if self.stage == 0 => StageEnd::Return(cpu.call_undefined(isa, self.name)?),
             None => return Err(undefined(self.name)),
         };
         match flow {
-            Step::Go(flow) => Ok(flow),
-            Step::Return(results) => cpu.return_from_call(isa, &results),
+            StageEnd::Go(flow) => Ok(flow),
+            StageEnd::Return(results) => cpu.return_from_call(isa, &results),
         }
     }
 }
 
 /// What a stage of a model does last.
-enum Step {
+enum StageEnd {
     Go(Flow),
     /// It returns, with these values in the low bits of these registers.
     Return(Vec<(usize, Word)>),

@@ -5,7 +5,7 @@
 
 use guard_core::Reason;
 
-use super::Step;
+use super::StageEnd;
 use crate::{Cpu, Flow, Stop, Word};
 
 /// The argument register that counts the bytes.
@@ -89,10 +89,10 @@ impl Routine {
     }
 
     /// Runs `stage` of the routine at `start`. A branch that is not taken goes to the stage after.
-    pub(super) fn execute(self, cpu: &mut Cpu<'_, '_>, start: u64, stage: u64) -> Result<Step, Stop> {
+    pub(super) fn execute(self, cpu: &mut Cpu<'_, '_>, start: u64, stage: u64) -> Result<StageEnd, Stop> {
         let index = cpu.state.registers[cpu.run.layout.arguments[INDEX]];
         let jump = |stage: u64| Flow::Branch(Word::flag(true), start + stage);
-        Ok(Step::Go(match stage {
+        Ok(StageEnd::Go(match stage {
             ENTRY => {
                 let takes_other_loop = self.enter(cpu)?;
                 Flow::Branch(takes_other_loop, start + OTHER_TEST)
@@ -128,7 +128,7 @@ impl Routine {
             }
             EXHAUSTED | STOPPED | OTHER_END => {
                 let result = self.result(cpu, index, stage == STOPPED)?;
-                return Ok(Step::Return(vec![(cpu.run.layout.result, result)]));
+                return Ok(StageEnd::Return(vec![(cpu.run.layout.result, result)]));
             }
             _ => return Err(Reason::unsupported("the code jumps into the middle of a library function").into()),
         }))

@@ -26,7 +26,7 @@ pub(super) struct Pair {
 }
 
 /// The turns that both sides take from some state.
-struct Step {
+struct Stride {
     turns: [Vec<Turn>; 2],
     stretch: Stretch,
     /// For each side, when all its turns repeat, and the state after them.
@@ -58,7 +58,7 @@ impl Product<'_, '_> {
         loops: [&Recurrence; 2],
         from: [(Term, Vec<Term>); 2],
         counts: [usize; 2],
-    ) -> Option<Step> {
+    ) -> Option<Stride> {
         let mut ends = from;
         let mut turns = [Vec::new(), Vec::new()];
         for side in 0..2 {
@@ -74,7 +74,7 @@ impl Product<'_, '_> {
                 *end = (last.goes_on(self.terms()), last.next.clone());
             }
         }
-        Some(Step { turns, stretch, ends })
+        Some(Stride { turns, stretch, ends })
     }
 
     /// A state of which nothing is known but `relation`, and what is left of that to assume.
