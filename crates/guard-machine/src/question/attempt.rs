@@ -193,12 +193,17 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
     fn instantiate(run: &mut Run<'_>) {
         let mut ledger = std::mem::take(&mut run.ledger);
         let premises = ledger.premises().to_vec();
+        // A place of which `requires` speaks, such as a terminator's, is one where an invariant matters.
+        let terms = &run.alu.terms;
+        let reads_memory = |premise: Term| terms.parts_of(&[premise]).into_iter().any(|it| terms.op(it) == Op::Select);
+        let of_memory: Vec<Term> =
+            premises.iter().copied().filter(|&it| reads_memory(it) && !terms.quantifies_over_memory(&[it])).collect();
         ledger.weaken(|entry| {
             let facts = [&premises[..], &[entry.condition]].concat();
             let own = run.with_quantifiers(&facts).split_off(premises.len());
             let terms = &mut run.alu.terms;
             if terms.quantifies_over_memory(&own) && Question::new(&facts).plainly_unsat(terms).is_none() {
-                terms.instantiate(&own)
+                terms.instantiate(&[own, of_memory.clone()].concat())
             } else {
                 entry.condition
             }
