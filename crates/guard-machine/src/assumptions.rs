@@ -7,7 +7,7 @@ use crate::Image;
 /// A fact about the CPU, the kernel, the linker or the caller, which the code cannot tell us.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Surroundings {
-    /// Which addresses a spec means in code that has none of its own, and what its symbols are bound to.
+    /// What the symbols of code with no address of its own are bound to.
     Placement,
     /// Where assembly text that runs as a process is linked.
     LinkedText,
@@ -84,14 +84,7 @@ impl From<Surroundings> for Assumption {
     fn from(fact: Surroundings) -> Self {
         use AssumptionKind::{Environment, NoAliasing, Resources, Scope, Termination};
         match fact {
-            Surroundings::Placement => Self::new(
-                Environment,
-                format!(
-                    "no other file overrides the code's symbols, and the spec means its addresses as they are when it \
-                     is loaded at {:#x}",
-                    Image::CODE
-                ),
-            ),
+            Surroundings::Placement => Self::new(Environment, "no other file overrides the code's symbols"),
             Surroundings::LinkedText => Self::new(
                 Environment,
                 format!("the text is linked with its code at {:#x} and its data at {:#x}", Image::CODE, Image::DATA),

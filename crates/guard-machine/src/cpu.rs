@@ -116,6 +116,7 @@ impl Cpu<'_, '_> {
         if let Some(footprint) = &mut self.run.footprint {
             footprint.note_read(self.run.image, self.run.layout, self.state, register);
         }
+        self.run.note_register_read(register, self.state.registers[register]);
         self.run.taken_in(self.state.registers[register])
     }
 
@@ -228,9 +229,10 @@ impl Cpu<'_, '_> {
         let address = self.run.given_out(address);
         let address = self.run.choose_space(self.state, address)?;
         let word = self.run.given_out(word);
-        // A return address is only for the return.
         let link = self.run.layout.link.map(|link| self.state.registers[link]);
-        if word.known() != Some(self.next) && Some(word) != link {
+        if word.known() == Some(self.next) || Some(word) == link {
+            self.run.note_saved_return(word);
+        } else {
             self.run.note_handled(word);
         }
         self.run.note_stored_address(address, word);

@@ -107,13 +107,13 @@ impl<I: Isa> Verifier for MachineVerifier<I> {
 }
 
 impl<I: Isa> MachineVerifier<I> {
-    /// The verdict, and whether the code handles an address that its placement gives it.
+    /// The verdict, and whether the code or the spec handles an address that its placement gives it.
     fn decide(&self, artifact: &Code, placement: Placement, cx: &Context) -> Result<(MachineReport, bool), Error> {
         let decided = self.with_problem(artifact, None, placement, cx, |problem| {
             let (report, handles_addresses) = check_modularly(&problem, cx)?;
-            // A spec that spells out an address in the image has chosen the place.
+            let image = problem.first.image;
             let mut conditions = self.contracts.iter().chain([&self.conditions]);
-            Ok((report, handles_addresses && !conditions.any(|it| it.names_address_in(problem.first.image))))
+            Ok((report, handles_addresses || conditions.any(|it| !image.has_own_address && it.names_address_in(image))))
         })?;
         Ok(decided.unwrap_or_else(|refusal| (Report::unknown(refusal), false)))
     }
@@ -138,7 +138,7 @@ impl<I: Isa> MachineVerifier<I> {
         let message = format!("it may depend on where the code is put. In another place, {trouble}");
         Ok(Report::unknown(
             Reason::opaque(message)
-                .hint("Align its data with `.p2align`, and keep its addresses whole and do not test their bits."),
+                .hint("Align its data with `.p2align`, name its addresses by symbols, and do not test their bits."),
         ))
     }
 

@@ -55,13 +55,15 @@ impl Alu {
             Motion::Derived { .. } | Motion::Choice(_) => false,
         };
         let is_alike = a.drift() == b.drift();
-        let is_trusted = drifts.trust == Trust::Full && op != Op::BvSlt && is_whole(a) && is_whole(b);
+        let is_trusted =
+            matches!(drifts.trust, Trust::Order | Trust::Full) && op != Op::BvSlt && is_whole(a) && is_whole(b);
         // An offset that is not known is shown to stay in the image where it is followed.
         let is_open = drifts.is_of_function && [a, b].iter().any(|word| word.here().known().is_none());
         let is_number = |word: Word| word.known().is_some_and(|number| number != 0 && number < BEYOND);
         let is_plain = |word: Word| drifts.is_address(word.drift(), drifts.bits) && !is_number(word);
+        let orders_two_bases = op != Op::Eq && !is_alike && ![a.drift(), b.drift()].contains(&Drift::NONE);
         if is_trusted
-            || (is_open && is_plain(a) && is_plain(b))
+            || (is_open && is_plain(a) && is_plain(b) && !orders_two_bases)
             || (is_alike && (op == Op::Eq || a.drift() == Drift::NONE || a == b))
         {
             return Word::flag(true);

@@ -38,6 +38,15 @@ pub(crate) struct Base {
     pub extent: Range<u64>,
     /// It moves by a multiple of two to this power.
     pub alignment: u32,
+    /// How many ranges the process had unmapped when it got this one.
+    pub generation: usize,
+}
+
+impl Base {
+    /// One that is there from the start.
+    pub fn new(extent: Range<u64>, alignment: u32) -> Self {
+        Self { extent, alignment, generation: 0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +85,8 @@ pub(crate) enum Trust {
     None,
     /// Only as to the alignment of a base that has none.
     Unaligned,
+    /// Only as to the order of two addresses.
+    Order,
     /// As to any address's offset in its page, and to the order of two addresses.
     Full,
 }
@@ -180,7 +191,7 @@ impl Drifts {
 
     /// The base that a whole address with this drift moves with.
     #[inline]
-    fn base(&self, drift: Drift) -> Option<&Base> {
+    pub fn base(&self, drift: Drift) -> Option<&Base> {
         match *self.motion(drift) {
             Motion::Linear { plus: Some(base), minus: None, bits } if bits == self.bits => Some(&self.bases[base].0),
             Motion::Still | Motion::Linear { .. } | Motion::Derived { .. } | Motion::Choice(_) => None,
@@ -205,7 +216,7 @@ impl Drifts {
     fn varying(&self, word: Word, trust: Trust) -> u128 {
         let alignment = |base: usize| match (self.bases[base].0.alignment, trust) {
             (own, Trust::Full) | (own @ 0, Trust::Unaligned) => own.max(PAGE_BITS),
-            (own, Trust::None | Trust::Unaligned) => own,
+            (own, Trust::None | Trust::Unaligned | Trust::Order) => own,
         };
         match *self.motion(word.drift()) {
             Motion::Still => 0,
@@ -233,6 +244,20 @@ impl Alu {
             [(only, _)] => only,
             _ => self.drifts.handle(Motion::Choice(joined)),
         }
+    }
+
+    /// The drift that is `yes` where `condition` holds, and `no` elsewhere.
+    pub(crate) fn either(&mut self, condition: Term, yes: Drift, no: Drift) -> Drift {
+        if yes == no {
+            return yes;
+        }
+        let mut cases = Vec::new();
+        for (side, is_taken) in [(yes, condition), (no, self.terms.not(condition))] {
+            cases.extend(
+                self.drifts.cases(side).into_iter().map(|(drift, when)| (drift, self.terms.and(is_taken, when))),
+            );
+        }
+        self.choice(cases)
     }
 
     /// A word that does not drift, and can have each value that `word` has on any placement.
@@ -283,7 +308,7 @@ impl Alu {
 
     /// The flag that `word` lies in `range` on this placement.
     #[inline]
-    fn is_within(&mut self, word: Word, range: Range<u64>) -> Word {
+    pub(crate) fn is_within(&mut self, word: Word, range: Range<u64>) -> Word {
         let word = word.here();
         if let Some(value) = word.known() {
             return Word::flag(range.contains(&value));

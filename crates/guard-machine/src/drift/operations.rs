@@ -104,11 +104,7 @@ impl Alu {
             return self.ite(flag, yes, no);
         }
         let is_set = self.term(flag);
-        let mut cases = Vec::new();
-        for (side, is_taken) in sides.into_iter().zip([is_set, self.terms.not(is_set)]) {
-            cases.extend(side.into_iter().map(|(drift, condition)| (drift, self.terms.and(is_taken, condition))));
-        }
-        let drift = self.choice(cases);
+        let drift = self.either(is_set, yes.drift(), no.drift());
         self.ite(flag, yes.here(), no.here()).drifting(drift)
     }
 

@@ -29,6 +29,7 @@ pub(crate) enum Allocation {
 pub(crate) struct Library {
     pub range: Range<u64>,
     is_runtime: bool,
+    is_c_library: bool,
 }
 
 impl Launch {
@@ -57,6 +58,11 @@ impl Launch {
 
     pub fn is_interpreter(&self, address: u64) -> bool {
         self.libraries.first().is_some_and(|interpreter| interpreter.range.contains(&address))
+    }
+
+    /// Whether `address` is in a loader that is not also the C library, as musl's is.
+    pub fn is_only_loader(&self, address: u64) -> bool {
+        self.libraries.first().is_some_and(|loader| !loader.is_c_library && loader.range.contains(&address))
     }
 
     pub fn is_runtime(&self, address: u64) -> bool {
@@ -93,9 +99,9 @@ pub(crate) fn add_library<I: Isa>(
     if is_interpreter {
         image.start = library.start;
     }
-    launch
-        .libraries
-        .push(Library { range: room.start..own.heap, is_runtime: is_interpreter || RUNTIME.contains(&name) });
+    let is_runtime = is_interpreter || RUNTIME.contains(&name);
+    launch.libraries.push(Library { range: room.start..own.heap, is_runtime, is_c_library: own.names_c_library });
+    launch.shared_string_functions.extend(own.string_functions.into_iter().filter(|_| is_runtime));
     launch.allocator.extend(own.allocator);
     launch.stack_finders.extend(own.stack_finders);
     launch.auxiliary_searches.extend(own.auxiliary_searches);

@@ -37,6 +37,8 @@ pub(crate) struct Launch {
     pub resolved_slots: Vec<u64>,
     /// Where symbols say that the C library's functions on strings start.
     pub string_functions: FxHashSet<u64>,
+    /// The same in the C runtime's shared libraries.
+    pub shared_string_functions: FxHashSet<u64>,
     /// Where symbols say that `malloc` and its like start.
     pub allocator: Vec<(u64, Allocation)>,
     /// Where they say that `pthread_getattr_np` lies, and `getauxval`.

@@ -55,6 +55,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             Flow::Next | Flow::Branch(..) | Flow::Syscall => flow,
         });
         self.run.note_running(false);
+        self.run.note_flow(*flow.as_ref().unwrap_or(&Flow::Next));
         if stack != state.registers[self.run.layout.stack] {
             self.run.note_stack_move(state, stack);
         }
@@ -114,7 +115,10 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
         let next = state.pc + 1;
         let goes_on = match external.execute(self.program.isa, &mut Cpu { run: self.run, state, next }) {
             Ok(Flow::Branch(flag, target)) => Ok(self.branch(state, flag, [next, target], forks)),
-            Ok(Flow::Return(target)) => Ok(self.go_back(state, target)),
+            Ok(Flow::Return(target)) => {
+                self.run.note_flow(Flow::Return(target));
+                Ok(self.go_back(state, target))
+            }
             Ok(Flow::Next | Flow::Jump(_) | Flow::Call(_) | Flow::Syscall) => Ok(self.go(state, next)),
             Err(stop) => Err(stop),
         };
@@ -281,6 +285,7 @@ impl<I: Isa> Explorer<'_, '_, '_, I> {
             // A process may unwind several calls at once, with `longjmp`.
             let reach = if state.kernel.is_some() { 0 } else { state.calls.len().saturating_sub(1) };
             if let Some(depth) = state.calls[reach..].iter().rposition(|frame| frame.returns_to == target) {
+                self.run.note_choice(state, target);
                 state.calls.truncate(reach + depth);
                 state.pc = target;
                 return Ok(!self.waits_in_main(state));

@@ -130,9 +130,9 @@ impl Stacker<'_, '_> {
         let placement = &PLACEMENTS[usize::from(scenario.is_moved)];
         // The strings lie at a random distance above all the rest, and their lengths settle their alignment.
         let text = (environment.len() + arguments.len()) as u64 + OTHER_STRINGS;
-        self.run.alu.drifts.add_base(Base { extent: self.next - text..stack.end, alignment: 0 });
+        self.run.alu.drifts.add_base(Base::new(self.next - text..stack.end, 0));
         let unit = if self.run.world.rules.steps_stack { Scenario::LINE } else { STACK_ALIGNMENT };
-        self.run.alu.drifts.add_base(Base { extent: stack.start..self.next - text, alignment: unit.ilog2() });
+        self.run.alu.drifts.add_base(Base::new(stack.start..self.next - text, unit.ilog2()));
         let variables = self.push(environment);
         let slots = scenario.environment.slots();
         let variable_pointers = match scenario.environment {
@@ -176,7 +176,7 @@ impl Run<'_> {
             .collect();
         let mut state = State::new(image.start, registers);
         self.alu.is_recording = false;
-        self.world.dispatched.clear();
+        self.world.dispatched.clone_from(&self.file().shared_string_functions);
         let launched = self.name_launch(&mut state, scenario);
 
         let shift = PLACEMENTS[usize::from(scenario.is_moved)].shift;

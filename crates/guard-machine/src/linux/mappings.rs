@@ -60,11 +60,13 @@ pub(super) struct Mappings {
     heap: Range<u64>,
     /// What `mmap` gives lies below this.
     ceiling: u64,
+    /// What has been unmapped, in order.
+    pub released: Vec<Range<u64>>,
 }
 
 impl Mappings {
     pub fn new(heap: u64, ceiling: u64) -> Self {
-        Self { regions: Vec::new(), heap: heap..heap, ceiling }
+        Self { regions: Vec::new(), heap: heap..heap, ceiling, released: Vec::new() }
     }
 
     #[inline]
@@ -161,6 +163,11 @@ impl Cpu<'_, '_> {
         Ok(regions.iter().map(part).collect())
     }
 
+    /// The start of the new mapping `pages`, to which no earlier pointer leads.
+    fn place_mapping(&mut self, pages: Range<u64>) -> Word {
+        self.run.place_pages(pages, self.state.kernel().mappings.released.len())
+    }
+
     fn free_place(&self, size: u64) -> Result<u64, Stop> {
         self.state.kernel().mappings.place(size).ok_or_else(|| unsupported("mapping so much memory"))
     }
@@ -217,7 +224,7 @@ impl Cpu<'_, '_> {
         let address = match &file {
             _ if is_fixed => self.state.registers[self.run.layout.syscall[1]],
             Some(file) if file.is_elf() => self.run.placed(start),
-            _ => self.run.place_pages(pages.clone()),
+            _ => self.place_mapping(pages.clone()),
         };
         let mut protection = protection as u32;
         if let Some(file) = file.as_ref().filter(|_| protection & PROT_EXEC != 0) {
@@ -255,6 +262,9 @@ impl Cpu<'_, '_> {
 
     fn release(&mut self, pages: Range<u64>) {
         self.mappings_mut().remove(&pages);
+        if self.drifts.is_on() && !pages.is_empty() {
+            self.mappings_mut().released.push(pages.clone());
+        }
         self.state.memory.cells.forget(pages);
     }
 
@@ -281,6 +291,6 @@ impl Cpu<'_, '_> {
         }
         let range = target..target + (new.end - new.start);
         self.mappings_mut().insert(Region { range: range.clone(), ..region });
-        Ok(self.run.place_pages(range))
+        Ok(self.place_mapping(range))
     }
 }

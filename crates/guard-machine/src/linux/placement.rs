@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use guard_core::Reason;
-use guard_smt::Terms;
+use guard_smt::{Term, Terms};
 
 use super::mappings::MOST_MEMORY;
 use crate::drift::{Base, Drift, Drifts, PAGE_BITS, Trust};
@@ -32,14 +32,14 @@ impl Run<'_> {
         let libraries = launch.libraries.iter().map(|library| library.range.clone());
         for extent in (!is_fixed).then_some(program).into_iter().chain(libraries).chain(Some(heap..heap + MOST_MEMORY))
         {
-            self.place_pages(extent);
+            self.place_pages(extent, 0);
         }
     }
 
     /// The start of `pages`, which the kernel may have put anywhere.
-    pub(super) fn place_pages(&mut self, pages: Range<u64>) -> Word {
+    pub(super) fn place_pages(&mut self, pages: Range<u64>, generation: usize) -> Word {
         let start = Word::new(self.layout.bits, pages.start);
-        start.drifting(self.alu.drifts.add_base(Base { extent: pages, alignment: PAGE_BITS }))
+        start.drifting(self.alu.drifts.add_base(Base { extent: pages, alignment: PAGE_BITS, generation }))
     }
 
     /// `address`, as the kernel or the CPU gives it.
@@ -56,10 +56,13 @@ impl Run<'_> {
             return Ok(address);
         }
         match state.resolve(address.here()).known().zip(drifts.extent(address.drift())) {
-            Some((at, extent)) if extent.contains(&at) || state.kernel().mappings.region(at).is_none() => {}
+            Some((at, extent)) if extent.contains(&at) && !self.dangles(state, address.drift(), at) => {}
+            Some((at, _)) if state.kernel().mappings.region(at).is_none() => {}
             Some(_) => return Err(strays().into()),
             None => {
                 let may_stray = self.alu.strays(address);
+                let may_dangle = self.may_dangle(state, address);
+                let may_stray = self.alu.terms.or(may_stray, may_dangle);
                 if may_stray == Terms::TRUE {
                     return Err(strays().into());
                 }
@@ -71,6 +74,33 @@ impl Run<'_> {
         Ok(address.here())
     }
 
+    /// The parts of the region with `drift` that have been unmapped. Only by chance is a later mapping there.
+    #[inline]
+    fn released<'s>(&'s self, state: &'s State, drift: Drift) -> impl Iterator<Item = Range<u64>> {
+        self.alu.drifts.base(drift).into_iter().flat_map(|Base { extent, alignment: _, generation }| {
+            let since = state.kernel().mappings.released.iter().skip(*generation);
+            since.map(|gone| gone.start.max(extent.start)..gone.end.min(extent.end)).filter(|part| !part.is_empty())
+        })
+    }
+
+    #[inline]
+    fn dangles(&self, state: &State, drift: Drift, at: u64) -> bool {
+        self.released(state, drift).any(|part| part.contains(&at))
+    }
+
+    /// The condition that `address` leads to a part of its region that has been unmapped.
+    fn may_dangle(&mut self, state: &State, address: Word) -> Term {
+        let mut ways = Vec::new();
+        for (drift, condition) in self.alu.drifts.cases(address.drift()) {
+            for part in self.released(state, drift).collect::<Vec<_>>() {
+                let is_there = self.alu.is_within(address, part);
+                let is_there = self.alu.term(is_there);
+                ways.push(self.alu.terms.and(condition, is_there));
+            }
+        }
+        self.alu.terms.any(ways)
+    }
+
     /// The value of a word that the kernel takes for an address or for a number.
     pub(super) fn value_for_kernel(&mut self, state: &State, word: Word) -> Result<u64, Stop> {
         let value = state.known(word.here())?;
@@ -80,7 +110,11 @@ impl Run<'_> {
             _ if word.drift() == Drift::NONE => {
                 drifts.at(value) == Drift::NONE || !state.kernel().mappings.allows(value, 1, false)
             }
-            Some(extent) => (extent.start..=extent.end).contains(&value),
+            Some(extent) => {
+                let is_reused =
+                    self.dangles(state, word.drift(), value) && state.kernel().mappings.region(value).is_some();
+                (extent.start..=extent.end).contains(&value) && !is_reused
+            }
             None => false,
         };
         if is_steady { Ok(value) } else { Err(strays().into()) }
@@ -107,17 +141,28 @@ impl Run<'_> {
         }
         let launch = self.file();
         let frame = state.calls.last();
-        self.alu.drifts.trust = if launch.is_runtime(state.pc)
+        self.alu.drifts.trust = if launch.is_only_loader(state.pc)
             || frame.is_some_and(|frame| frame.is_dispatched)
             || self.is_library_start_up(state)
         {
             Trust::Full
+        } else if launch.is_runtime(state.pc) {
+            Trust::Order
         } else if frame.is_some_and(|frame| launch.names_c_library && launch.string_functions.contains(&frame.function))
         {
             Trust::Unaligned
         } else {
             Trust::None
         };
+    }
+
+    /// Notes a return to `target`. A function of the C library that gives the loader the address of code has chosen it.
+    pub(crate) fn note_choice(&mut self, state: &State, target: u64) {
+        let Some(launch) = self.image.launch.as_ref().filter(|launch| launch.is_only_loader(target)) else { return };
+        if launch.is_runtime(state.pc) && !launch.is_interpreter(state.pc) {
+            let chosen = state.registers[self.layout.result].here().known();
+            self.world.dispatched.extend(chosen.filter(|&at| launch.is_runtime(at) && self.image.code(at).is_some()));
+        }
     }
 
     /// Notes that a resolver reads `address`. Those of the C library read its description of the CPU.

@@ -27,7 +27,7 @@ impl Run<'_> {
             let place = self.alu.offset(address, at.into());
             let index = self.alu.term(place);
             let original = self.alu.terms.select(first, index);
-            let value = self.loaded_at(place, self.alu.word(original));
+            let value = self.loaded_at(place, self.alu.word(original), word.width() < self.layout.bits);
             let value = self.alu.term(value);
             let is_so = self.alu.terms.eq(original, value);
             if !self.ledger.premises().contains(&is_so) {
@@ -40,8 +40,8 @@ impl Run<'_> {
         self.alu.word(folded)
     }
 
-    /// The byte that was loaded at `place`, or `other` if none was.
-    fn loaded_at(&mut self, place: Word, other: Word) -> Word {
+    /// The byte that was loaded at `place`, or `other` if none was. A read that `is_narrow` holds no whole address.
+    fn loaded_at(&mut self, place: Word, other: Word, is_narrow: bool) -> Word {
         if let Some(address) = place.known() {
             return self.loaded_byte(address).map_or(other, |byte| Word::new(8, byte));
         }
@@ -57,7 +57,9 @@ impl Run<'_> {
             let is_inside = self.alu.ult(offset, Word::new(place.width(), segment.range.end - segment.range.start));
             let inside = special.into_iter().fold(Word::new(8, 0u8), |rest, (at, byte)| {
                 let is_here = self.alu.eq(place, Word::new(place.width(), at));
-                self.alu.ite(is_here, byte.map_or(other, |byte| Word::new(8, byte)), rest)
+                let byte = byte.map_or(other, |byte| Word::new(8, byte));
+                let byte = if is_narrow { self.read_from_file(&[at], byte) } else { byte };
+                self.alu.ite(is_here, byte, rest)
             });
             value = self.alu.ite(is_inside, inside, value);
         }

@@ -227,7 +227,7 @@ impl Run<'_> {
     }
 
     /// Whether the code can make two addresses meet. If only its caller can, what it finds there is the caller's doing.
-    fn are_related(&mut self, one: Word, other: Word) -> bool {
+    pub(crate) fn are_related(&mut self, one: Word, other: Word) -> bool {
         let [ours, theirs] = [one, other].map(|place| self.alu.terms.variables(place.written().as_slice()));
         ours.iter().chain(&theirs).any(|&input| self.makings.stands_in(input))
             || ours.iter().any(|input| theirs.contains(input))

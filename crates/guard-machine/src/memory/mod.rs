@@ -128,7 +128,8 @@ impl Run<'_> {
         }
         table.iter().for_each(|&at| self.note_constant_load(at, size));
         if is_complete {
-            return Ok(self.look_up(state, address, &table, size));
+            let entry = self.look_up(state, address, &table, size);
+            return Ok(self.read_from_file(&table, entry));
         }
         // Two artifacts share their memory, but each has its own constants there.
         let is_own = is_table && self.footprint.is_some();
@@ -139,9 +140,10 @@ impl Run<'_> {
             self.read(state, address, size)
         };
         Ok(table.into_iter().fold(other, |other, at| {
-            let at = Word::new(address.width(), at);
-            let entry = self.read_bytes(state, at, size);
-            let is_here = self.alu.eq(address, at);
+            let place = Word::new(address.width(), at);
+            let entry = self.read_bytes(state, place, size);
+            let entry = self.read_from_file(&[at], entry);
+            let is_here = self.alu.eq(address, place);
             self.alu.ite(is_here, entry, other)
         }))
     }

@@ -3,6 +3,7 @@
 //! A word that an instruction reads is given the drift of its section, if it is an address in the image. What it writes
 //! is such an address again, or else has a variable in place of each bit that another placement could change.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use guard_smt::{Op, Term};
@@ -11,7 +12,6 @@ use rustc_hash::FxHashMap;
 use super::NEAR;
 use crate::drift::{Base, Drift, Drifts, PAGE_BITS};
 use crate::run::Run;
-use crate::state::State;
 use crate::{Image, Word};
 
 /// An image that is not moved up lies where this many bits hold an address.
@@ -22,22 +22,32 @@ const DEEPEST: u32 = 64;
 #[derive(Debug, Default)]
 pub(crate) struct Addresses {
     /// Whether they are followed at all.
-    is_on: bool,
+    pub(super) is_on: bool,
     /// Whether they are just now, since an instruction is running and no model of a library's function.
     is_running: bool,
     /// The drift of each term that has been looked at, and whether that was in the spec's second artifact.
     drifts: FxHashMap<(Term, bool), Drift>,
-    /// That of the last known address in constants, and in variables. A loop's variable is taken to point there.
-    last: [Drift; 2],
-    /// Where an address has been stored.
-    places: Vec<Word>,
+    /// Each section of which an address has been seen, by whether it is in the second artifact and by its start.
+    seen: BTreeMap<(bool, u64), Seen>,
+    /// Where an address has been stored, and the last one that was.
+    pub(super) places: Vec<(Word, Word)>,
+    /// A return address that this instruction has read, and has not just passed on.
+    pub(super) held: Option<Word>,
+    /// Whether a return address has been stored.
+    pub(super) has_saved_return: bool,
+}
+
+#[derive(Debug)]
+struct Seen {
+    drift: Drift,
+    is_writable: bool,
 }
 
 impl Image {
     /// The parts that a linker and a loader place one by one. An awkward one is just as aligned as it asks to be.
     fn bases(&self) -> Vec<Base> {
         let ranges = || self.segments.iter().map(|segment| segment.range.clone());
-        let base = |range: Range<u64>, alignment: u32| Base { extent: range.start..range.end + 1, alignment };
+        let base = |range: Range<u64>, alignment: u32| Base::new(range.start..range.end + 1, alignment);
         if self.launch.is_some() {
             let whole = ranges().reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
             return whole.map(|whole| base(whole, PAGE_BITS)).into_iter().collect();
@@ -72,9 +82,27 @@ impl Run<'_> {
             return Drift::NONE;
         };
         let base = image.bases().into_iter().min_by_key(|base| distance(&(base.extent.start..base.extent.end - 1)));
-        let drift = base.map_or(Drift::NONE, |base| self.alu.drifts.add_base(base));
-        self.addresses.last[usize::from(segment.is_writable)] = drift;
+        let Some(base) = base else { return Drift::NONE };
+        let key = (self.is_second, base.extent.start);
+        let drift = self.alu.drifts.add_base(base);
+        self.addresses.seen.insert(key, Seen { drift, is_writable: segment.is_writable });
         drift
+    }
+
+    /// The drift of a pointer into the image whose term does not show its section. Its value says which that is.
+    fn drift_by_value(&mut self, pointer: Word) -> Drift {
+        let origin = self.origin(pointer);
+        let own = self.addresses.seen.range((self.is_second, 0)..=(self.is_second, u64::MAX));
+        let possible = own.filter(|(_, seen)| if seen.is_writable { origin.writable } else { origin.read_only });
+        let sections: Vec<_> = possible.map(|(key, seen)| (key.1, seen.drift)).collect();
+        let Some((&(_, lowest), higher)) = sections.split_first() else {
+            return self.drift_of_number(self.image.start);
+        };
+        higher.iter().fold(lowest, |below, &(start, drift)| {
+            let is_below = self.alu.ult(pointer, Word::new(pointer.width(), start));
+            let is_below = self.alu.term(is_below);
+            self.alu.either(is_below, below, drift)
+        })
     }
 
     fn drift_of_term(&mut self, term: Term, depth: u32) -> Drift {
@@ -90,14 +118,17 @@ impl Run<'_> {
         let mut of = |at: usize| self.drift_of_term(args[at], depth - 1);
         let drift = match op {
             Op::BvAdd | Op::BvAnd | Op::BvOr if depth > 0 => of(0).or(of(1)),
-            Op::Ite if depth > 0 => of(1).or(of(2)),
+            Op::Ite if depth > 0 => {
+                let [yes, no] = [1, 2].map(of);
+                self.alu.either(args[0], yes, no)
+            }
             Op::BvSub if depth > 0 && of(1) != Drift::NONE => Drift::NONE,
             Op::BvSub | Op::ZeroExtend(_) | Op::SignExtend(_) | Op::Extract(_, 0) if depth > 0 => of(0),
             // No other operation keeps an address whole, but a variable or memory may hold one.
-            Op::Var(_) | Op::Select | Op::Concat | Op::BvAdd | Op::BvSub | Op::Ite if origin.is_in_image() => {
-                let last = self.addresses.last;
-                let seen = last[usize::from(origin.writable)].or(last[usize::from(!origin.writable)]);
-                if seen == Drift::NONE { self.drift_of_number(self.image.start) } else { seen }
+            Op::Var(_) | Op::Select | Op::Concat | Op::BvAdd | Op::BvSub | Op::Ite
+                if origin.is_in_image() && self.alu.terms.width(term) >= LOW_BITS =>
+            {
+                self.drift_by_value(self.alu.word(term))
             }
             _ => Drift::NONE,
         };
@@ -106,7 +137,7 @@ impl Run<'_> {
     }
 
     #[inline]
-    fn is_following(&self) -> bool {
+    pub(super) fn is_following(&self) -> bool {
         self.addresses.is_running
     }
 
@@ -116,7 +147,7 @@ impl Run<'_> {
         if self.is_following() { word.drifting(self.drift_of(word)) } else { word }
     }
 
-    fn drift_of(&mut self, word: Word) -> Drift {
+    pub(super) fn drift_of(&mut self, word: Word) -> Drift {
         match (word.known(), word.written()) {
             _ if word.width() != self.layout.bits => word.drift(),
             (Some(value), _) => self.drift_of_number(value),
@@ -131,54 +162,14 @@ impl Run<'_> {
         if !self.is_following() {
             return word;
         }
-        let bits = if self.image.shift == 0 { LOW_BITS } else { self.layout.bits };
+        let bits = self.image_address_bits();
         // An address less a multiple that was computed from it is a remainder.
         let is_address = self.alu.drifts.is_address(word.drift(), bits) && !self.origin(word.here()).placed;
         if is_address { word.here() } else { self.alu.anywhere(word) }
     }
 
-    /// An instruction stores `word` at `address`.
-    pub(crate) fn note_stored_address(&mut self, address: Word, word: Word) {
-        let is_address = self.is_following() && self.drift_of(word) != Drift::NONE;
-        if is_address && !self.addresses.places.contains(&address) {
-            self.addresses.places.push(address);
-        }
-    }
-
-    /// Whether `word`, at `address`, is only a part of an address that the file itself holds.
-    fn is_part_of_stored_address(&self, address: Word, word: Word) -> bool {
-        let image = self.image;
-        let size = u64::from(self.layout.bits / 8);
-        let is_part = |at: &u64| word.width() != self.layout.bits || !at.is_multiple_of(size);
-        let place = address.known().filter(|at| !image.has_own_address && word.known().is_some() && is_part(at));
-        place.is_some_and(|at| image.segment(image.word(at - at % size, size)).is_some())
-    }
-
-    /// `word`, which has been loaded from `address`. A part of a stored address may be anything.
-    pub(crate) fn loaded(&mut self, state: &mut State, address: Word, word: Word) -> Word {
-        let is_stored_address = self.is_part_of_stored_address(address, word);
-        self.accesses.depends_on_placement |= is_stored_address;
-        // What the code stored itself was noted then.
-        if address.known().is_some() && word.known().is_some() {
-            self.note_handled(word);
-        }
-        if !self.addresses.is_on {
-            return word;
-        }
-        if is_stored_address {
-            return self.alu.fresh("a part of an address", word.width());
-        }
-        let size = i64::from(self.layout.bits / 8);
-        for place in self.addresses.places.clone() {
-            let offset = self.alu.sub(address, place).known_signed();
-            let overlaps = offset.is_some_and(|offset| (1 - i64::from(word.width() / 8)..size).contains(&offset));
-            if overlaps && (offset != Some(0) || word.width() != self.layout.bits) {
-                let whole = self.read(state, place, size as u8);
-                if self.drift_of(whole) != Drift::NONE {
-                    return self.alu.fresh("a part of an address", word.width());
-                }
-            }
-        }
-        self.taken_in(word)
+    /// How many bits hold an address in the image.
+    pub(super) fn image_address_bits(&self) -> u32 {
+        if self.image.shift == 0 { LOW_BITS } else { self.layout.bits }
     }
 }

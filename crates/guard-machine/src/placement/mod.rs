@@ -5,10 +5,14 @@
 //! That time its [addresses are followed](addresses), so that the proof holds in any other place too.
 
 mod addresses;
+mod elsewhere;
+mod returns;
+mod stored;
 
 use std::ops::Range;
 
 pub(crate) use addresses::Addresses;
+pub(crate) use elsewhere::Elsewhere;
 
 use crate::drift::Drift;
 use crate::run::Run;
@@ -54,7 +58,9 @@ impl Run<'_> {
     /// A register has been given `word`.
     #[inline]
     pub(crate) fn note_value(&mut self, register: usize, word: Word) {
-        if self.layout.link != Some(register) {
+        if self.layout.link == Some(register) {
+            self.addresses.held.take_if(|held| *held == word);
+        } else {
             self.note_handled(word);
         }
     }

@@ -293,7 +293,7 @@ impl<'p, I: Isa> Problem<'_, 'p, I> {
             let mut anywhere = Terms::FALSE;
             for end in ends.iter_mut() {
                 let mut view = View::on_exit(run, self.isa, start, end).naming(self.names());
-                let fails = view.fails(condition)?;
+                let fails = view.fails_anywhere(condition)?;
                 let seen = view.seen;
                 let value = |value: Val| {
                     value

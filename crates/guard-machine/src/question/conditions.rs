@@ -5,6 +5,7 @@ use guard_expr::{Call, Condition, Expr, ExprKind, Lowered, Scope, Val};
 use guard_smt::{Question, Term, Terms};
 
 use crate::memory::Bounds;
+use crate::placement::Elsewhere;
 use crate::run::Run;
 use crate::signature::Named;
 use crate::state::State;
@@ -68,13 +69,15 @@ pub(crate) struct View<'v, 'r, I> {
     exit: Option<&'v mut State>,
     /// What `signature` names, unless these are a contract's conditions.
     names: &'v [Named],
+    /// The other placement on which a postcondition is judged.
+    elsewhere: Option<Elsewhere>,
     /// The names that were read on exit, and their values.
     pub seen: Vec<(String, Val)>,
 }
 
 impl<'v, 'r, I: Isa> View<'v, 'r, I> {
     pub fn on_entry(run: &'v mut Run<'r>, isa: &'v I, entry: &'v mut State) -> Self {
-        Self { run, isa, entry, exit: None, names: &[], seen: Vec::new() }
+        Self { run, isa, entry, exit: None, names: &[], elsewhere: None, seen: Vec::new() }
     }
 
     pub fn on_exit(run: &'v mut Run<'r>, isa: &'v I, entry: &'v mut State, exit: &'v mut State) -> Self {
@@ -85,6 +88,11 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
         Self { names, ..self }
     }
 
+    /// `word`, as the condition sees it.
+    fn placed(&mut self, word: Word) -> Word {
+        self.elsewhere.as_mut().map_or(word, |elsewhere| elsewhere.moved(self.run, word))
+    }
+
     /// What `name` means, if it is no register: an argument as it was on entry, the result, or a symbol's address.
     fn other_name(&mut self, name: &str, old: bool) -> Result<Val, String> {
         let Some(&Named { name: _, register, width, is_signed, is_result }) =
@@ -93,14 +101,17 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
             let unknown =
                 |_| format!("`{name}` is not a register, one symbol, nor an integer or a pointer of `signature`");
             let address = self.run.image.symbol(name).map_err(unknown)?;
-            return Ok(Val::Int(self.terms().int(address)));
+            let address = self.placed(Word::new(self.run.layout.bits, address));
+            let address = self.run.alu.term(address);
+            return Ok(Val::Int(self.terms().unsigned(address)));
         };
         let state = match self.exit.as_deref().filter(|_| !old) {
             Some(exit) if is_result => exit,
             None if is_result => return Err("there is a `result` only at the end".to_owned()),
             _ => &*self.entry,
         };
-        let word = self.run.alu.field(state.registers[register], 0, width);
+        let word = self.placed(state.registers[register]);
+        let word = self.run.alu.field(word, 0, width);
         if !is_result || !self.run.registers_written.contains(register) {
             self.run.registers_read.insert(register);
         }
@@ -123,6 +134,13 @@ impl<'v, 'r, I: Isa> View<'v, 'r, I> {
         let lowered = condition.lower(self)?;
         self.file_gaps(&lowered);
         Ok(lowered.fails(self.terms()))
+    }
+
+    /// When a function's postcondition is false or raises, wherever the code is put.
+    pub fn fails_anywhere(&mut self, condition: &Condition) -> Result<Term, Error> {
+        self.elsewhere = Some(Elsewhere::default());
+        let fails = self.fails(condition)?;
+        Ok(self.elsewhere.take().map_or(fails, |elsewhere| elsewhere.with_rules(self.run, fails)))
     }
 
     /// When the precondition `condition` admits an input. One that can raise gives no proof.
@@ -227,6 +245,7 @@ impl<I: Isa> Scope for View<'_, '_, I> {
         if !is_on_exit || !self.run.registers_written.contains(register) {
             self.run.registers_read.insert(register);
         }
+        let word = self.placed(word);
         let word = self.run.alu.field(word, low, width);
         let term = self.run.alu.term(word);
         let value = if width == 0 { Val::Bool(term) } else { Val::Int(self.terms().signed(term)) };
@@ -254,15 +273,20 @@ impl<I: Isa> Scope for View<'_, '_, I> {
         let mut term = self.terms().wrap(argument, width);
         if let Some(size) = size {
             self.run.conditions_read_memory = true;
-            let address = self.run.alu.word(term);
             let state = match &mut self.exit {
                 Some(exit) if !call.old => exit,
                 _ => &mut *self.entry,
             };
             // A replay's memory is flat, so an address under a very long quantifier stays open.
-            let is_open = state.memory.array.is_none() && address.known().is_none();
-            let word =
-                if is_open { self.run.undefined(8 * u32::from(size)) } else { self.run.read(state, address, size) };
+            let read = |run: &mut Run<'_>, state: &mut State, address: Word| {
+                let is_open = state.memory.array.is_none() && address.known().is_none();
+                if is_open { run.undefined(8 * u32::from(size)) } else { run.read(state, address, size) }
+            };
+            let address = self.run.alu.word(term);
+            let word = match &mut self.elsewhere {
+                Some(elsewhere) => elsewhere.read(self.run, state, term, read),
+                None => read(self.run, state, address),
+            };
             term = self.run.alu.term(word);
         }
         Ok(Val::Int(if is_signed { self.terms().signed(term) } else { self.terms().unsigned(term) }))

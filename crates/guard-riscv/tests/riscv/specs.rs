@@ -267,3 +267,29 @@ fn a_signature_may_have_floats() {
     );
     assert!(spec("fabs.s fa0, fa0\nret").verify(&negated).unwrap().counterexample().is_some());
 }
+
+#[test]
+fn no_proof_rests_on_where_the_code_is() {
+    let status = |text: &str, ensures: &str| check(text, RiscvSpec::new().ensures(ensures)).status();
+    let calling = |inner: &str| format!("mv t1, ra\n jal 1f\n jr t1\n1: {inner}\n ret");
+    assert_eq!(status(&calling("srli a0, ra, 24"), "a0 != 77"), Status::Unknown);
+    let saved = "addi sp, sp, -16; sw ra, 0(sp); lbu a0, 3(sp); addi sp, sp, 16";
+    assert_eq!(status(&calling(saved), "a0 != 77"), Status::Unknown);
+    assert_eq!(status(&calling("andi a0, ra, 1"), "a0 == 0"), Status::Proved);
+
+    let address = "la a0, x\n ret\n.data\nx: .word 1";
+    assert_eq!(status(address, "a0 == 0x4e5c0000"), Status::Unknown);
+    assert_eq!(status(address, "u(a0) == x"), Status::Proved);
+}
+
+#[test]
+fn a_copy_stops_at_a_terminator_that_it_cannot_overwrite() {
+    let copy = "1: lbu t1, 0(a1); addi a1, a1, 1; sb t1, 0(a0); addi a0, a0, 1; bnez t1, 1b; ret";
+    let status = |source: &str| {
+        let spec = RiscvSpec::new().requires("0x100000 <= a0 < 0x200000 and 0 <= a2 <= 50000").requires(source);
+        check(copy, spec.requires("mem8(a1 + a2) == 0").writable("a0", "a0 + a2 + 1").readable("a1", "a1 + a2 + 1"))
+            .status()
+    };
+    assert_eq!(status("0x300000 <= a1 < 0x400000"), Status::Proved);
+    assert_eq!(status("0x100000 <= a1 < 0x400000"), Status::Refuted);
+}

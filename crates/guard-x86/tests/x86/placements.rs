@@ -41,6 +41,10 @@ fn a_process_is_proved_for_every_placement() {
                 case 'b': return ((volatile char *)&p)[2] == 77;
                 case 'd': return (word)(argv[1] - p) % 251 == 77;
                 case 'a': return aligned();
+                case 'r':
+                    munmap(p = mmap(0, 9, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 9);
+                    q = mmap(0, 9, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                    return argv[1][1] == 'e' ? *p : *q;
             }
             q = malloc(40), free(q), q = malloc(40);
             for (int at = 0; at < 8; at++) ((volatile char *)&q)[at] = ((volatile char *)&p)[at];
@@ -48,10 +52,10 @@ fn a_process_is_proved_for_every_placement() {
             return strlen(strcpy(q, argv[1])) != 4 || q != local || (word)&global % 4;
         }"#;
     let Some(built) = build("in.c", source, &["-O1", "-w", "-static-pie", "-fstack-protector-all"]) else { return };
-    for argument in ["stack", "global", "heap", "mapping", "canary", "byte", "distance"] {
+    for argument in ["stack", "global", "heap", "mapping", "canary", "byte", "distance", "reused"] {
         assert_eq!(exits_well(&built, argument), Unknown, "{argument}");
     }
-    assert_eq!(["aligned", "fine"].map(|argument| exits_well(&built, argument)), [Proved; 2]);
+    assert_eq!(["aligned", "right", "fine"].map(|argument| exits_well(&built, argument)), [Proved; 3]);
 }
 
 #[test]
@@ -65,6 +69,12 @@ fn a_function_is_proved_for_every_placement() {
         int stored(int i) { int *volatile p = &global; return ((volatile char *)&p)[2] == 77; }
         int linked(int i) { return ((volatile char *)pointers)[2] == 77; }
         int order(int i) { const int *volatile p = &global, *volatile q = &constant; return p < q; }
+        int any_stored(int i) { int *volatile p = &global; return ((volatile char *)&p)[i & 7] == 77; }
+        int any_linked(int i) { return ((volatile char *)pointers)[i & 7] == 77; }
+        int any_order(int i) { const int *volatile p = table + (i & 7), *volatile q = &constant; return p < q; }
+        int either(int i) { const int *volatile p = i ? &global : &constant; return (word)(p - &global) % 251 == 77; }
+        __attribute__((noipa)) int inner(void) { return ((volatile char *)__builtin_frame_address(0))[10] == 77; }
+        int returning(int i) { return inner() * 2; }
         int walk(int i) { volatile int *p = table; while (p < table + 40) *p++ = i; return p - table - 40; }
         int null(int i) { int *volatile p = i ? &global : 0; return p ? i == 0 : i; }";
     for flags in [&["-c", "-O0"][..], &["-c", "-O2", "-fno-pic"]] {
@@ -72,9 +82,57 @@ fn a_function_is_proved_for_every_placement() {
         let returns_zero = |name: &str| {
             status(X86Spec::new().signature(format!("int {name}(int i)")).ensures("result == 0"), &built.code())
         };
-        for name in ["bits", "remainder_of", "indexed", "stored", "linked", "order"] {
+        let plain = ["bits", "remainder_of", "indexed", "stored", "linked", "order"];
+        for name in plain.into_iter().chain(["any_stored", "any_linked", "any_order", "either", "returning"]) {
             assert_eq!(returns_zero(name), Unknown, "{name} {flags:?}");
         }
         assert_eq!(["walk", "null"].map(returns_zero), [Proved; 2], "{flags:?}");
+    }
+}
+
+#[test]
+fn the_c_library_prints_any_low_bits_of_an_address() {
+    let source = r#"#include <stdio.h>
+        #include <string.h>
+        int main(int argc, char **argv) {
+            char text[40];
+            int length = argv[1][0] == 'x' ? sprintf(text, "%lx", argv[1]) : sprintf(text, "%s", argv[1]);
+            return text[length - 1] == '0';
+        }"#;
+    let Some(built) = build("in.c", source, &["-O1", "-w", "-fno-builtin"]) else { return };
+    assert_eq!(["x", "string"].map(|argument| exits_well(&built, argument)), [Unknown, Proved]);
+}
+
+#[test]
+fn a_postcondition_holds_for_every_placement() {
+    let source = "int flag, table[40];
+        const int constant = 2;
+        int *address(int i) { return &flag; }
+        const int *choice(int i) { return i > 0 ? table + (i & 7) : i ? &constant : 0; }
+        int *store(int **p, int *q) { *p = &flag; *q = 1; table[3] = 5; return 0; }";
+    for flags in [&["-c", "-O0"][..], &["-c", "-O2", "-fno-pic"]] {
+        let Some(built) = build("in.c", source, flags) else { return };
+        let store = "int *store(int **p, int *q)";
+        for (signature, ensures, expected) in [
+            ("int *address(int i)", "result % 251 != 77", Unknown),
+            ("int *address(int i)", "result > 0x40000000", Unknown),
+            (
+                "int *address(int i)",
+                "result == flag and result != 0 and result % 4 == 0 and result != constant",
+                Proved,
+            ),
+            ("int *choice(int i)", "i <= 0 or table <= result < table + 32", Proved),
+            ("int *choice(int i)", "(result == 0) == (i == 0) and (i >= 0 or result == constant)", Proved),
+            (store, "constant % 251 != 77", Unknown),
+            (store, "mem8(p + 2) != 77", Unknown),
+            (store, "mem64(p) % 251 != 77", Unknown),
+            (store, "mem64(p) == flag and mem32(table + 12) == 5", Proved),
+        ] {
+            let mut spec = X86Spec::new().signature(signature).ensures(ensures);
+            if signature == store {
+                spec = spec.requires("0x1000 <= p < 0x2000 and 0x3000 <= q < 0x4000");
+            }
+            assert_eq!(status(spec, &built.code()), expected, "{ensures} {flags:?}");
+        }
     }
 }

@@ -224,9 +224,10 @@ fn a_system_call_does_what_the_kernel_does_or_is_unknown() {
         ("return syscall(SYS_mmap, 0L, 4096L, 3L, 0x22L, -1L, 1L) < 0;", Unknown),
         (
             "p = MAP(0, 65536); MAP(0, 65536); *p = 7; munmap(p, 65536); q = MAP(0, 65536);
-          return p == q && *p == 0;",
+          return *q == 0;",
             Proved,
         ),
+        ("munmap(p = MAP(0, 65536), 65536); return p == MAP(0, 65536);", Unknown),
     ] {
         let source = format!("{START} int main(void) {{ sigfillset(&all); {body} }}");
         let Some(built) = program(&source, "-O1") else { return };
