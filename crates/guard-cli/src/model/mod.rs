@@ -150,7 +150,7 @@ pub(crate) enum Verb {
     RunsCode,
     /// What it runs, it runs on another machine.
     Elsewhere,
-    Repository(Step),
+    Repository(GitAct),
     Save,
     Copy,
     Move,
@@ -197,7 +197,7 @@ pub(crate) enum Work {
 
 /// What a command does to a repository, as far as later commands depend on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum GitAct {
     /// It puts this work, and all kinds before it, in a stash.
     Stashes(Work),
     Starts,
@@ -360,7 +360,7 @@ impl Clause {
 
     pub fn acts(&self) -> bool {
         self.actions.iter().any(|action| {
-            !matches!(action.verb, Verb::Prints(_) | Verb::Repository(Step::Shows | Step::Stages | Step::Commits))
+            !matches!(action.verb, Verb::Prints(_) | Verb::Repository(GitAct::Shows | GitAct::Stages | GitAct::Commits))
         })
     }
 

@@ -7,7 +7,7 @@ use super::arguments::Invocation;
 use super::clauses::Applied;
 use crate::Rule;
 use crate::effects::{Access, Edits, Harm};
-use crate::model::{Model, Output, Step, Verb, Work};
+use crate::model::{GitAct, Model, Output, Verb, Work};
 use crate::shell::{Arg, Exit, Options, Shell, State, States, Value, enter};
 use crate::text::{self, Hole};
 
@@ -125,7 +125,7 @@ impl<'a> Shell<'a> {
             state.print(&printed);
         }
         let stashed = rest.iter().find_map(|step| match step.action.verb {
-            Verb::Repository(Step::Stashes(work)) => Some(work),
+            Verb::Repository(GitAct::Stashes(work)) => Some(work),
             _ => None,
         });
         match stashed {

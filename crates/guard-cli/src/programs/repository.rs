@@ -8,46 +8,46 @@ use guard_rules::path;
 use super::arguments::Invocation;
 use crate::Rule;
 use crate::effects::Harm;
-use crate::model::{Step, Work};
+use crate::model::{GitAct, Work};
 use crate::shell::{Arg, Exit, Shell, Stash, State, States};
 use crate::survey::is_plain_setting;
 use crate::syntax::At;
 use crate::text::{self, Hole};
 
 impl Shell<'_> {
-    pub(super) fn repository_step(&mut self, step: Step, value: &Arg, state: &State) {
+    pub(super) fn repository_step(&mut self, step: GitAct, value: &Arg, state: &State) {
         match step {
             // It counts only where it succeeds, which is settled once the command has ended.
-            Step::Stashes(work) => {
+            GitAct::Stashes(work) => {
                 self.trail.has_stashed_ignored |= work == Work::Ignored;
                 if self.trail.has_hidden_edits {
                     self.give_up(value.at, "a stash discards the edits that git was told not to look at");
                 }
             }
-            Step::Hides => self.trail.has_hidden_edits = true,
+            GitAct::Hides => self.trail.has_hidden_edits = true,
             // A stash keeps those files in its third parent.
-            Step::Shows if self.trail.has_stashed_ignored || value.text.contains("^3") => {
+            GitAct::Shows if self.trail.has_stashed_ignored || value.text.contains("^3") => {
                 self.give_up(value.at, "this may print the ignored files that were stashed, and so secrets")
             }
-            Step::Shows => {}
-            Step::Stages => self.trail.has_staged = true,
-            Step::Commits => self.trail.has_committed |= self.trail.has_staged,
-            Step::ShowsSettings => self.shows_settings(value, state),
-            Step::Starts => {
+            GitAct::Shows => {}
+            GitAct::Stages => self.trail.has_staged = true,
+            GitAct::Commits => self.trail.has_committed |= self.trail.has_staged,
+            GitAct::ShowsSettings => self.shows_settings(value, state),
+            GitAct::Starts => {
                 let places = self.locate(value, true, state).into_iter().flatten();
                 self.trail.repositories.extend(places.map(|place| place.path));
             }
-            Step::AddsWorktree => {
+            GitAct::AddsWorktree => {
                 let places = self.locate(value, true, state).into_iter().flatten();
                 self.trail.worktrees.extend(places.map(|place| place.path));
             }
-            Step::NamesRemote => self.trail.has_new_remote = true,
-            Step::Reverses => self.trail.has_reversed_patch = true,
-            Step::Fetches if self.trail.has_new_remote => {
+            GitAct::NamesRemote => self.trail.has_new_remote = true,
+            GitAct::Reverses => self.trail.has_reversed_patch = true,
+            GitAct::Fetches if self.trail.has_new_remote => {
                 self.unpacks(&value.with("."), Hole::Download.as_str(), state)
             }
-            Step::Fetches => {}
-            Step::Pushes => {
+            GitAct::Fetches => {}
+            GitAct::Pushes => {
                 if self.trail.has_new_remote {
                     self.give_up(
                         value.at,

@@ -18,15 +18,15 @@ pub(super) struct Objection {
 }
 
 /// What the calls of one definition answer to.
-struct Gate {
+struct CallRules {
     checker: CallChecker,
     spellings: Spellings,
 }
 
 /// A tool that is offered. If it has changed since it was pinned, a call must pass as both.
 struct Offer {
-    pinned: Option<Gate>,
-    current: Gate,
+    pinned: Option<CallRules>,
+    current: CallRules,
     /// How it has widened, if it has.
     widening: Option<String>,
 }
@@ -149,21 +149,21 @@ impl Catalogue {
         notices.extend(
             (old.description() != new.description()).then(|| format!("the description of `{name}` has changed")),
         );
-        let current = self.gate(new, notices)?;
+        let current = self.call_rules(new, notices)?;
         // Roles come from descriptions, so the pinned ones still count. One that cannot be read matters only if it is served.
-        let (earlier, widening) = ((old != new).then(|| self.gate(old, notices)), lock.widening(new));
+        let (earlier, widening) = ((old != new).then(|| self.call_rules(old, notices)), lock.widening(new));
         let Some(how) = &widening else { return Ok(Offer { pinned: earlier.and_then(Result::ok), current, widening }) };
         notices.push(format!("`{name}` keeps its pinned schema, because {how}, which {ACCEPT}"));
         *definition = new.with_schema(old.schema.clone());
         Ok(Offer { pinned: earlier.transpose()?, current, widening })
     }
 
-    fn gate(&self, tool: Tool<'_>, notices: &mut Vec<String>) -> Result<Gate, Error> {
+    fn call_rules(&self, tool: Tool<'_>, notices: &mut Vec<String>) -> Result<CallRules, Error> {
         let (mut spec, roles) = self.policy.spec_for(tool)?;
         self.policy.add_unassigned(&mut spec, tool);
         let roles: Vec<String> =
             roles.iter().map(|used| format!("{} on `{}`", used.pack, used.on.as_deref().unwrap_or("*"))).collect();
         notices.extend((!roles.is_empty()).then(|| format!("`{}` is checked for {}", tool.name, roles.join(", "))));
-        Ok(Gate { checker: spec.compile()?.gate(tool)?, spellings: Spellings::new(tool) })
+        Ok(CallRules { checker: spec.compile()?.gate(tool)?, spellings: Spellings::new(tool) })
     }
 }

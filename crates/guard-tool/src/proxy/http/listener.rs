@@ -41,13 +41,13 @@ const HEADER_MISMATCH: i32 = -32020;
 type Reply = Response<UnsyncBoxBody<Bytes, Infallible>>;
 
 /// A request that goes no further: its status, and the JSON-RPC error.
-struct Refusal(StatusCode, String);
+struct HttpError(StatusCode, String);
 
-fn refusal(status: StatusCode, why: &str) -> Refusal {
-    Refusal(status, failure(Value::Null, INVALID_REQUEST, why))
+fn http_error(status: StatusCode, why: &str) -> HttpError {
+    HttpError(status, failure(Value::Null, INVALID_REQUEST, why))
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         Self(StatusCode::INTERNAL_SERVER_ERROR, failure(Value::Null, INTERNAL_ERROR, &error.message))
     }
@@ -176,14 +176,14 @@ impl Service {
     }
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Infallible> {
-        let mut reply = self.route(request).await.unwrap_or_else(|Refusal(status, error)| reply(status, error));
+        let mut reply = self.route(request).await.unwrap_or_else(|HttpError(status, error)| reply(status, error));
         if reply.status() == StatusCode::METHOD_NOT_ALLOWED {
             reply.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
         }
         Ok(reply)
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Result<Reply, Refusal> {
+    async fn route(&self, request: Request<Incoming>) -> Result<Reply, HttpError> {
         let (head, body) = request.into_parts();
         let is_allowed = |origin: &HeaderValue| {
             is_loopback(origin)
@@ -193,22 +193,23 @@ impl Service {
                     .any(|allowed| origin.as_bytes().eq_ignore_ascii_case(allowed.trim_end_matches('/').as_bytes()))
         };
         if !head.headers.get_all(ORIGIN).iter().all(is_allowed) {
-            return Err(refusal(StatusCode::FORBIDDEN, "this origin is not allowed"));
+            return Err(http_error(StatusCode::FORBIDDEN, "this origin is not allowed"));
         }
         // A page whose name was rebound to this machine sends no `Origin` with a GET.
         if self.is_local && !head.headers.get_all(HOST).iter().all(is_loopback) {
-            return Err(refusal(StatusCode::FORBIDDEN, "this host is not allowed"));
+            return Err(http_error(StatusCode::FORBIDDEN, "this host is not allowed"));
         }
         if head.uri.path().trim_end_matches('/') != "/mcp" {
-            return Err(refusal(StatusCode::NOT_FOUND, "the endpoint is /mcp"));
+            return Err(http_error(StatusCode::NOT_FOUND, "the endpoint is /mcp"));
         }
         match (head.method, head.headers.get(SESSION)) {
             (Method::POST, _) if !headers::has_type(&head.headers, JSON) => {
-                Err(refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body must be application/json"))
+                Err(http_error(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body must be application/json"))
             }
             (Method::POST, _) => {
                 let body = Limited::new(body, LONGEST_LINE as usize - 1).collect().await;
-                let body = body.map_err(|error| refusal(StatusCode::PAYLOAD_TOO_LARGE, &error.to_string()))?.to_bytes();
+                let body =
+                    body.map_err(|error| http_error(StatusCode::PAYLOAD_TOO_LARGE, &error.to_string()))?.to_bytes();
                 self.post(&head.headers, &body).await
             }
             (Method::GET, Some(id)) => {
@@ -220,15 +221,15 @@ impl Service {
                 lock(&self.links).remove(&Key::Session(id.clone()));
                 Ok(reply(StatusCode::OK, String::new()))
             }
-            _ => Err(refusal(StatusCode::METHOD_NOT_ALLOWED, "without a session, there is only POST")),
+            _ => Err(http_error(StatusCode::METHOD_NOT_ALLOWED, "without a session, there is only POST")),
         }
     }
 
-    fn session(&self, id: &HeaderValue, headers: &HeaderMap) -> Result<Arc<Link>, Refusal> {
+    fn session(&self, id: &HeaderValue, headers: &HeaderMap) -> Result<Arc<Link>, HttpError> {
         let link = lock(&self.links).get(&Key::Session(id.clone())).cloned().filter(|link| !link.has_ended());
-        let link = link.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "there is no such session"))?;
+        let link = link.ok_or_else(|| http_error(StatusCode::NOT_FOUND, "there is no such session"))?;
         if !headers.get_all(VERSION).iter().all(|given| WITH_SESSIONS.iter().any(|known| given == known)) {
-            return Err(refusal(
+            return Err(http_error(
                 StatusCode::BAD_REQUEST,
                 "this revision of the protocol is not supported in a session",
             ));
@@ -238,7 +239,7 @@ impl Service {
     }
 
     /// The link with this key, which is opened if there is none.
-    fn link(&self, key: Key, headers: &HeaderMap) -> Result<Arc<Link>, Refusal> {
+    fn link(&self, key: Key, headers: &HeaderMap) -> Result<Arc<Link>, HttpError> {
         let mut links = lock(&self.links);
         links.retain(|_, link| !link.has_ended());
         if !links.contains_key(&key) {
@@ -247,7 +248,7 @@ impl Service {
                     links.iter().filter(|(_, link)| !link.is_busy()).min_by_key(|(_, link)| *lock(&link.last_used));
                 let idle = idle.map(|(key, _)| key.clone());
                 let idle = idle.and_then(|key| links.remove(&key));
-                idle.ok_or_else(|| refusal(StatusCode::SERVICE_UNAVAILABLE, "there are too many sessions"))?.close();
+                idle.ok_or_else(|| http_error(StatusCode::SERVICE_UNAVAILABLE, "there are too many sessions"))?.close();
             }
             let session = Session::new(self.policy.clone(), self.lock_file.clone())?;
             let is_shared = matches!(key, Key::Shared(_));
@@ -262,15 +263,15 @@ impl Service {
         Ok(links[&key].clone())
     }
 
-    async fn post(&self, headers: &HeaderMap, body: &[u8]) -> Result<Reply, Refusal> {
+    async fn post(&self, headers: &HeaderMap, body: &[u8]) -> Result<Reply, HttpError> {
         let messages = messages(body)
-            .map_err(|error| Refusal(StatusCode::BAD_REQUEST, failure(Value::Null, PARSE_ERROR, &error.message)))?;
+            .map_err(|error| HttpError(StatusCode::BAD_REQUEST, failure(Value::Null, PARSE_ERROR, &error.message)))?;
         let is_sessionless = matches!(&messages[..], [(_, only)] if headers::version(only).is_some());
         let (key, is_new) = match (headers.get(SESSION), &messages[..]) {
             (_, [(_, only)]) if is_sessionless => {
                 if let Some(name) = headers::mismatch(headers, only).filter(|_| only.get("id").is_some()) {
                     let why = format!("the header {name} does not match the body");
-                    return Err(Refusal(StatusCode::BAD_REQUEST, failure(only["id"].clone(), HEADER_MISMATCH, &why)));
+                    return Err(HttpError(StatusCode::BAD_REQUEST, failure(only["id"].clone(), HEADER_MISMATCH, &why)));
                 }
                 (Key::Shared(headers.get(AUTHORIZATION).cloned()), false)
             }
@@ -279,7 +280,7 @@ impl Service {
                 (Key::Session(id.ok_or_else(|| Error::io("the system gives no random numbers"))?), true)
             }
             (Some(id), _) => (Key::Session(id.clone()), false),
-            (None, _) => return Err(refusal(StatusCode::BAD_REQUEST, "the request has no session")),
+            (None, _) => return Err(http_error(StatusCode::BAD_REQUEST, "the request has no session")),
         };
         let link = match &key {
             Key::Session(id) if !is_new => self.session(id, headers)?,
