@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use guard_regular::{CharSet, Languages, Re, UNBOUNDED};
 
-use crate::places::Zone;
+use crate::places::{HOMES, Zone};
 
 /// A hash has at least this many digits. Git's have 38 or more, but fewer make a smaller automaton.
 const SHORTEST_HASH: u32 = 8;
@@ -105,6 +105,12 @@ impl<'a> Builder<'a> {
     /// A folder itself, and all that lies under it.
     pub fn subtree(&self) -> Re {
         self.below
+    }
+
+    /// The home folder of any user, from the root.
+    pub fn homes(&mut self) -> Re {
+        let homes = HOMES.map(|pattern| self.names(pattern));
+        self.languages.or(homes)
     }
 
     /// The places of `zone`.

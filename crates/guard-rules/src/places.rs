@@ -42,6 +42,9 @@ pub enum Zone {
 /// The folders whose contents any program may change.
 pub const TEMP_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp"];
 
+/// The home folders of all users, as patterns from the root.
+pub(crate) const HOMES: [&str; 2] = ["/{home,Users}/*", "{,/var}/root"];
+
 /// The devices that any program may write to.
 pub const STREAMS: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
@@ -101,7 +104,7 @@ impl Zone {
                 "**/.devcontainer.json **/.devcontainer/devcontainer.json **/.{exrc,nvim.lua,nvimrc,dir-locals.el}",
                 "**/.{codex,gemini,qwen,cursor,factory,copilot,kimi-code,pi,roo,windsurf}/{*.json,*.toml,policies/**}",
                 "**/.githooks/** **/.aider.conf.yml **/.idea/runConfigurations/** **/.devcontainer/*/devcontainer.json",
-                "~/.{claude.json,gitconfig,vimrc,direnvrc} ~/.config/{git,direnv,nvim}/**",
+                "~/.{claude.json,gitconfig,vimrc,direnvrc} ~/.config/{git,direnv,nvim}/** ~/.local/bin/**",
             ],
             Self::Accounts => &["/etc/{sudoers,sudoers.d/**,passwd,shadow,group,pam.d/**}"],
             Self::Kernel => &["/proc/{sysrq-trigger,sys/**} /sys/{kernel,power}/**"],

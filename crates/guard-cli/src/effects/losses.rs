@@ -1,5 +1,6 @@
 //! Holds what the script deletes and overwrites against the work that is on the real disk.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use guard_core::{Reason, ReasonKind};
@@ -36,8 +37,8 @@ pub(crate) struct Losses {
     rewritten: IndexMap<Target, At, FxBuildHasher>,
     /// The command of git that has put work into files, after which the disk no longer tells which are saved.
     pub unsettled_by: Option<String>,
-    /// How many lines have been taken out of each file by their numbers.
-    pub lines_taken: FxHashMap<String, usize>,
+    /// How many lines have been taken out of each file by their numbers, and the words by which others have.
+    pub lines_taken: FxHashMap<String, (usize, BTreeSet<String>)>,
     /// What was moved.
     moved: Vec<Target>,
     /// Where that went, each with the place of the destination in the script, and the transfer.

@@ -9,7 +9,7 @@ use crate::Rule;
 use crate::shell::{Arg, Shell, State, may_reach};
 use crate::text::{self, Hole};
 
-/// After more archives of the workspace than this, any file is taken for one.
+/// After more archives or copies of the workspace than this, any file is taken for one.
 const MOST_ARCHIVES: usize = 16;
 
 /// The folder in which git has the settings that a read of the resolved `file` may show.
@@ -40,13 +40,16 @@ impl Shell<'_> {
     pub fn packs(&mut self, arg: &Arg, archive: Option<&Arg>, state: &State) {
         for place in self.locate(arg, true, state).into_iter().flatten() {
             match self.survey() {
+                Some(_) if self.holds_copy(&place.path) => {
+                    self.may_expose("this packs a copy of a folder that holds secrets".to_owned(), arg, state)
+                }
                 Some(survey) => {
                     if let Some(secret) = survey.secret_under(&place.path) {
                         let message = format!("this packs `{}`, which holds secrets", text::show(&secret));
                         self.may_expose(message, arg, state);
                     }
                 }
-                None if reach::contains(&place.path, &self.world.workspace) == Reach::No => {}
+                None if !self.holds_workspace(&place.path) => {}
                 None => match archive.filter(|archive| archive.text != "-" && !archive.text.starts_with("/dev/")) {
                     Some(archive) => {
                         let places = self.locate(archive, true, state).into_iter().flatten();
@@ -58,6 +61,33 @@ impl Shell<'_> {
                 },
             }
         }
+    }
+
+    /// Notes that all under `source` is now under `target` too, with any secrets.
+    pub fn copies_tree(&mut self, source: &Arg, target: &Arg, state: &State) {
+        let sources = self.locate(source, true, state).unwrap_or_default();
+        let has_secrets = |folder: &str| match self.survey() {
+            Some(survey) => self.holds_copy(folder) || survey.secret_under(folder).is_some(),
+            None => self.holds_workspace(folder),
+        };
+        if sources.iter().any(|place| has_secrets(&place.path)) {
+            let places = self.locate(target, true, state).into_iter().flatten();
+            self.trail.copies.extend(places.map(|place| text::unmarked(&place.path).into_owned()));
+        }
+    }
+
+    fn holds_workspace(&self, folder: &str) -> bool {
+        reach::contains(folder, &self.world.workspace) != Reach::No || self.holds_copy(folder)
+    }
+
+    /// Without the disk, the secret is taken to be the `.env` at the top of the copy. With it, one may lie at any depth.
+    fn holds_copy(&self, folder: &str) -> bool {
+        let is_held = |copy: &String| {
+            let known = copy.split(text::is_hole).next().unwrap_or(copy);
+            reach::contains(folder, known) != Reach::No
+                || (self.survey().is_some() || known != copy) && may_reach(copy, folder)
+        };
+        self.trail.copies.len() > MOST_ARCHIVES || self.trail.copies.iter().any(is_held)
     }
 
     fn may_expose(&mut self, message: String, arg: &Arg, state: &State) {

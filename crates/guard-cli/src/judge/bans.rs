@@ -114,8 +114,11 @@ impl<'a> Places<'a> {
             ban(Reading::Folded, [self.fixed(possible), self.fixed(ZONES.places(Zone::Devices))].concat()),
         ];
         let (private, what) = (ZONES.places(Zone::Private), "where a program may keep credentials");
-        let mut in_home = Ban::new(Rule::Secrets, what, Reading::Folded, [(&*self.home, private.home)]);
-        let opened = self.writable.iter().chain([&self.workspace]).filter(|folder| folder.len() > self.home.len());
+        let homes = [(&*self.home, private.home), ("", ZONES.any_home.private)];
+        let deep = is_deep.then_some(("", ZONES.any_home.folder));
+        let mut in_home = Ban::new(Rule::Secrets, what, Reading::Folded, homes.into_iter().chain(deep));
+        let opened = self.writable.iter().chain([&self.workspace]);
+        let opened = opened.filter(|folder| path::below(&self.home, folder).is_none());
         in_home.forbidden = in_home.forbidden.except(opened.map(|folder| (&**folder, ZONES.subtree)));
         bans.push(in_home);
         bans.push(ban(Reading::ByName(Zone::Private), vec![("", private.anywhere)]));

@@ -24,6 +24,15 @@ pub(super) struct Zones {
     /// A folder, and all that lies under it.
     pub subtree: Re,
     pub spellings: Spellings,
+    pub any_home: AnyHome,
+}
+
+/// Paths from the root, in the home folder of any user.
+pub(super) struct AnyHome {
+    /// Where a program may keep credentials.
+    pub private: Re,
+    /// The home folder itself.
+    pub folder: Re,
 }
 
 /// Languages of texts in which each hole is a character, so that they speak of how a text came about.
@@ -42,13 +51,13 @@ pub(super) struct Spellings {
 
 impl Zones {
     fn new() -> Self {
-        let (languages, spellings, places, folders, subtree) = build();
+        let (languages, spellings, places, folders, subtree, any_home) = build();
         // Most processes check one command on one thread, so the first scanner takes this arena and copies nothing.
         let first = Mutex::new(Some(languages));
         let scanners = Scanners::built_by(move || {
             first.lock().ok().and_then(|mut first| first.take()).unwrap_or_else(|| build().0)
         });
-        Self { scanners, places, folders, telltales: Default::default(), subtree, spellings }
+        Self { scanners, places, folders, telltales: Default::default(), subtree, spellings, any_home }
     }
 
     pub fn places(&self, zone: Zone) -> Paths {
@@ -64,15 +73,16 @@ impl Zones {
     }
 }
 
-fn build() -> (Languages, Spellings, EachZone, EachZone, Re) {
+fn build() -> (Languages, Spellings, EachZone, EachZone, Re, AnyHome) {
     let mut languages = Languages::default();
     languages.reserve(EXPRESSIONS);
     let spellings = Spellings::new(&mut languages);
     let mut builder = Builder::new(&mut languages, Case::Written);
     let places = Zone::ALL.map(|zone| builder.places(zone));
     let folders = Zone::ALL.map(|zone| builder.folders(zone));
-    let subtree = builder.subtree();
-    (languages, spellings, places, folders, subtree)
+    let (subtree, folder) = (builder.subtree(), builder.homes());
+    let private = languages.cat(folder, places[Zone::Private as usize].home);
+    (languages, spellings, places, folders, subtree, AnyHome { private, folder })
 }
 
 /// Whether a file called `name` is a secret in whichever folder it lies.

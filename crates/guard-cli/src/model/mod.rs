@@ -137,6 +137,8 @@ pub(crate) enum Verb {
     MayReplace,
     /// It copies all that lies under this path into one file, where names no longer tell what is secret.
     Packs,
+    /// It prints objects of a cluster in this format.
+    ShowsObjects,
     /// It may empty this folder.
     Clears,
     /// It puts what it reads or downloads under this folder.

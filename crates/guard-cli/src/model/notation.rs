@@ -182,6 +182,7 @@ fn verb(words: &str) -> Option<Verb> {
             "commits" => Verb::Repository(GitAct::Commits),
             "shows-settings" => Verb::Repository(GitAct::ShowsSettings),
             "shows" => Verb::Repository(GitAct::Shows),
+            "shows-objects" => Verb::ShowsObjects,
             "clears" => Verb::Clears,
             "unpack" => Verb::Unpack,
             "patch" => Verb::Patch,

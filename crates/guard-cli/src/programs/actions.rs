@@ -280,6 +280,7 @@ impl<'a> Shell<'a> {
             }
             Verb::Prints(output) => gathered.output = gathered.output.or(Some(output)),
             Verb::Chdir | Verb::Enter | Verb::Elsewhere => {}
+            Verb::ShowsObjects => self.shows_objects(call, &value.text),
             Verb::Packs => {
                 let archive = if call.name == "zip" { call.operands.first() } else { call.value("--file") };
                 self.packs(&value, archive, state);

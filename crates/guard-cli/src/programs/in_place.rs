@@ -16,9 +16,17 @@ use crate::text::{self, Hole};
 const MOST_LINES: usize = 100;
 /// Fewer letters than this are in most lines.
 const FEWEST_LETTERS: usize = 3;
+/// A file is not searched for more words than this.
+const MOST_WORDS: usize = 64;
 
-/// The lines that a script takes away by their numbers. One whose number is not known counts as the first.
-type Numbered = Vec<RangeInclusive<usize>>;
+/// The lines that a script takes away.
+#[derive(Default)]
+struct Taken {
+    /// By their numbers. One whose number is not known counts as the first.
+    numbered: Vec<RangeInclusive<usize>>,
+    /// By a pattern: each line that it matches holds one of these.
+    words: Vec<String>,
+}
 
 impl Shell<'_> {
     /// What the write of `call`, which has `-i`, to `file` counts as.
@@ -31,40 +39,48 @@ impl Shell<'_> {
     ) -> Edits {
         // With these, all of a file may be one line.
         let is_by_line = !call.has("-z,-#");
-        let (mut edits, mut numbered) = (Edits::All, Numbered::new());
+        let (mut edits, mut taken) = (Edits::All, Taken::default());
         for step in steps {
             let Verb::Language(language) = step.action.verb else { continue };
             let program = step.value.as_ref().map_or(text::ANY, |program| &program.text);
             match language {
-                Language::Sed if sed_edits(program, is_by_line, &mut numbered).is_some() => {}
-                Language::Perl if call.has("-p") && perl_edits(program, is_by_line).is_some() => {}
+                Language::Sed if sed_edits(program, is_by_line, &mut taken).is_some() => {}
+                Language::Perl if call.has("-p") && perl_edits(program, is_by_line, &mut taken).is_some() => {}
                 Language::Jq => edits = Edits::Perhaps,
                 _ => return Edits::None,
             }
         }
-        let Some((survey, file)) = self.survey().zip(file).filter(|_| !numbered.is_empty()) else { return edits };
+        let Taken { numbered, words } = taken;
+        let takes_lines = !numbered.is_empty() || !words.is_empty();
+        let Some((survey, file)) = self.survey().zip(file).filter(|_| takes_lines) else { return edits };
         let places = self.locate(file, true, state).unwrap_or_default();
-        let mut keeps_half = |path: &str| {
-            let earlier = self.losses.lines_taken.entry(path.to_owned()).or_default();
+        let mut keeps_enough = |path: &str| {
+            let (earlier, all_words) = self.losses.lines_taken.entry(path.to_owned()).or_default();
+            all_words.extend(words.iter().cloned());
             let mut most = 0;
-            let is_kept = survey.line_counts(path).into_iter().all(|lines| {
-                let Some(lines) = lines else { return false };
-                let taken = numbered.iter().map(|range| (lines.min(*range.end()) + 1).saturating_sub(*range.start()));
-                let taken: usize = taken.sum();
-                most = most.max(taken);
-                2 * (*earlier + taken) <= lines
-            });
+            let keeps_half = numbered.is_empty()
+                || survey.line_counts(path).into_iter().all(|lines| {
+                    let Some(lines) = lines else { return false };
+                    let taken =
+                        numbered.iter().map(|range| (lines.min(*range.end()) + 1).saturating_sub(*range.start()));
+                    let taken: usize = taken.sum();
+                    most = most.max(taken);
+                    2 * (*earlier + taken) <= lines
+                });
             *earlier += most;
-            is_kept
+            let keeps_a_line = |left: Option<usize>| left.is_some_and(|left| left > *earlier);
+            keeps_half
+                && all_words.len() <= MOST_WORDS
+                && (all_words.is_empty() || survey.lines_without(path, all_words).into_iter().all(keeps_a_line))
         };
-        let is_kept = places.iter().all(|place| keeps_half(&place.path));
+        let is_kept = places.iter().all(|place| keeps_enough(&place.path));
         // Each round of a loop may take further lines.
-        if is_kept && self.scope.loops == 0 { edits } else { Edits::None }
+        if is_kept && (numbered.is_empty() || self.scope.loops == 0) { edits } else { Edits::None }
     }
 }
 
 /// It is something if each command of `script` is an edit.
-fn sed_edits(mut script: &str, is_by_line: bool, numbered: &mut Numbered) -> Option<()> {
+fn sed_edits(mut script: &str, is_by_line: bool, taken: &mut Taken) -> Option<()> {
     // For each open block, how it picks its lines out.
     let mut blocks = vec![Pick::None];
     loop {
@@ -74,9 +90,11 @@ fn sed_edits(mut script: &str, is_by_line: bool, numbered: &mut Numbered) -> Opt
         }
         let (own, rest) = addresses(script)?;
         let pick = if own == Pick::None { blocks.last()?.clone() } else { own };
-        let mut takes = || {
-            if let Pick::Lines(lines) = &pick {
-                numbered.push(lines.clone());
+        let takes = |taken: &mut Taken| {
+            match &pick {
+                Pick::Lines(lines) => taken.numbered.push(lines.clone()),
+                Pick::Words(words) => taken.words.extend(words.iter().cloned()),
+                Pick::None => {}
             }
             is_by_line && pick != Pick::None
         };
@@ -89,9 +107,9 @@ fn sed_edits(mut script: &str, is_by_line: bool, numbered: &mut Numbered) -> Opt
             "}" => blocks.pop().map(|_| rest)?,
             "a" | "i" | "r" => after_text(rest),
             "p" | "G" | "n" => rest,
-            "c" if takes() => after_text(rest),
-            "d" if takes() => rest,
-            "s" => substitution(rest, takes, is_by_line, "&")?
+            "c" if takes(taken) => after_text(rest),
+            "d" if takes(taken) => rest,
+            "s" => substitution(rest, takes, taken, is_by_line, "&")?
                 .trim_start_matches(|c: char| c.is_ascii_digit() || "gpiI".contains(c)),
             _ => return None,
         };
@@ -99,9 +117,9 @@ fn sed_edits(mut script: &str, is_by_line: bool, numbered: &mut Numbered) -> Opt
 }
 
 /// It is something if `program` is a list of substitutions that are edits.
-fn perl_edits(mut program: &str, is_by_line: bool) -> Option<()> {
+fn perl_edits(mut program: &str, is_by_line: bool, taken: &mut Taken) -> Option<()> {
     while !program.is_empty() {
-        let flags = substitution(program.trim_start().strip_prefix('s')?, || false, is_by_line, "$&")?;
+        let flags = substitution(program.trim_start().strip_prefix('s')?, |_| false, taken, is_by_line, "$&")?;
         program = flags.trim_start_matches(['g', 'i', 'm', 's']).trim_start();
         program = if program.is_empty() { program } else { program.strip_prefix(';')?.trim_start() };
     }
@@ -110,14 +128,23 @@ fn perl_edits(mut program: &str, is_by_line: bool) -> Option<()> {
 
 /// What follows the `/pattern/replacement/` that opens `text`, if that is an edit. `whole` stands for what was matched.
 /// `takes` is asked whether all of a line may go.
-fn substitution<'t>(text: &'t str, takes: impl FnOnce() -> bool, is_by_line: bool, whole: &str) -> Option<&'t str> {
+fn substitution<'t>(
+    text: &'t str,
+    takes: impl FnOnce(&mut Taken) -> bool,
+    taken: &mut Taken,
+    is_by_line: bool,
+    whole: &str,
+) -> Option<&'t str> {
     let (mark, text) = text.split_at_checked(1)?;
     let (pattern, text) = up_to(text, mark, true)?;
     let (replacement, rest) = up_to(text, mark, false)?;
     let keeps_match = replacement.replace(&format!("\\{whole}"), "").contains(whole);
     // The empty pattern stands for the last one that was used.
     let is_narrow = !pattern.is_empty() && (is_bounded(pattern) || is_by_line && spells_words(pattern));
-    (keeps_match || is_narrow || takes()).then_some(rest)
+    if is_narrow && !keeps_match && !is_bounded(pattern) && !replacement.contains(char::is_alphanumeric) {
+        taken.words.extend(words(pattern));
+    }
+    (keeps_match || is_narrow || takes(taken)).then_some(rest)
 }
 
 fn up_to<'t>(text: &'t str, mark: &str, is_regex: bool) -> Option<(&'t str, &'t str)> {
@@ -129,7 +156,7 @@ fn up_to<'t>(text: &'t str, mark: &str, is_regex: bool) -> Option<(&'t str, &'t 
 #[derive(Clone, PartialEq)]
 enum Pick {
     None,
-    Words,
+    Words(Vec<String>),
     Lines(RangeInclusive<usize>),
 }
 
@@ -147,7 +174,7 @@ fn addresses(command: &str) -> Option<(Pick, &str)> {
         (Address::Pattern(pattern), Address::None)
             if spells_words(pattern) || is_whole_line(pattern) && is_bounded(pattern) =>
         {
-            Pick::Words
+            Pick::Words(words(pattern))
         }
         // The end of any other range may never be found.
         _ => Pick::None,
@@ -180,8 +207,8 @@ fn address(text: &str) -> Option<(Address<'_>, &str)> {
 /// A part of a regular expression. What is special in any dialect counts as special.
 #[derive(Clone, Copy, PartialEq)]
 enum Piece {
-    Letter,
-    Sign,
+    Letter(char),
+    Sign(char),
     /// White space, or a place between characters.
     Blank,
     /// Any of several other characters.
@@ -226,8 +253,8 @@ fn pieces(mut pattern: &str) -> Vec<Piece> {
             (' ' | '\t', _) | ('^' | '$', false) | ('s' | 't' | 'r' | 'n' | 'b' | '<' | '>', true) => Piece::Blank,
             ('.' | '@', false) => Piece::Class,
             _ if text::is_hole(c) || is_escaped && c.is_alphanumeric() => Piece::Class,
-            _ if c.is_alphanumeric() => Piece::Letter,
-            _ => Piece::Sign,
+            _ if c.is_alphanumeric() => Piece::Letter(c),
+            _ => Piece::Sign(c),
         });
     }
 }
@@ -238,23 +265,37 @@ fn is_bounded(pattern: &str) -> bool {
     !pieces.contains(&Piece::Class) && !pieces.windows(2).any(|pair| pair == [Piece::Close, Piece::Repeat])
 }
 
-/// Whether each match of `pattern` holds a sign, or some letters, that it spells.
-fn spells_words(pattern: &str) -> bool {
+/// For each choice in `pattern`, the runs of characters that it spells and that no match leaves out.
+fn spelt(pattern: &str) -> Vec<Vec<String>> {
     let pieces = pieces(pattern);
     // A group that may be left out, or that only looks round, spells nothing.
     let is_loose = |pair: &[Piece]| matches!(pair, [Piece::Open | Piece::Close, Piece::Repeat]);
     let skips_groups = pieces.windows(2).any(is_loose);
-    let (mut depth, mut letters) = (0_usize, 0);
+    let (mut depth, mut choices, mut runs) = (0_usize, Vec::new(), String::new());
     for (at, piece) in pieces.iter().enumerate() {
         let counts = pieces.get(at + 1) != Some(&Piece::Repeat) && (depth == 0 || !skips_groups);
         match piece {
-            Piece::Or if std::mem::take(&mut letters) < FEWEST_LETTERS => return false,
-            Piece::Letter if counts => letters += 1,
-            Piece::Sign if counts => letters += FEWEST_LETTERS,
+            Piece::Letter(c) | Piece::Sign(c) if counts => {
+                runs.push(*c);
+                continue;
+            }
+            Piece::Or => choices.push(std::mem::take(&mut runs)),
             Piece::Open => depth += 1,
             Piece::Close => depth = depth.saturating_sub(1),
-            Piece::Or | Piece::Letter | Piece::Sign | Piece::Blank | Piece::Class | Piece::Repeat => {}
+            Piece::Letter(_) | Piece::Sign(_) | Piece::Blank | Piece::Class | Piece::Repeat => {}
         }
+        runs.push(' ');
     }
-    letters >= FEWEST_LETTERS
+    choices.into_iter().chain([runs]).map(|runs| runs.split_whitespace().map(str::to_lowercase).collect()).collect()
+}
+
+/// Whether each match of `pattern` holds a sign, or some letters, that it spells.
+fn spells_words(pattern: &str) -> bool {
+    let weight = |c: char| if c.is_alphanumeric() { 1 } else { FEWEST_LETTERS };
+    spelt(pattern).iter().all(|runs| runs.concat().chars().map(weight).sum::<usize>() >= FEWEST_LETTERS)
+}
+
+/// The longest run that each choice in `pattern` spells, in lower case.
+fn words(pattern: &str) -> Vec<String> {
+    spelt(pattern).into_iter().filter_map(|runs| runs.into_iter().max_by_key(String::len)).collect()
 }

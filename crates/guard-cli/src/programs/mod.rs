@@ -4,6 +4,7 @@ mod actions;
 mod arguments;
 mod checkouts;
 mod clauses;
+mod clusters;
 mod credentials;
 mod discards;
 mod find;

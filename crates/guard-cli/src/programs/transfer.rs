@@ -115,6 +115,9 @@ impl Shell<'_> {
                 if is_deep && verb != Verb::Move {
                     self.pours(source, target, state);
                 }
+                if is_deep && verb != Verb::Link && !(verb == Verb::Sync && is_remote(source)) {
+                    self.copies_tree(source, target, state);
+                }
                 let is_device = std::ptr::eq(target, &inside) && !is_folder && destination.text.starts_with("/dev/");
                 match verb {
                     _ if is_device => {}
@@ -126,6 +129,10 @@ impl Shell<'_> {
                         if is_deep && !target.text.starts_with("/dev/") { Access::WriteTree } else { Access::Write },
                         state,
                     ),
+                }
+                // The source may be a plain file, which then takes the place of the secret.
+                if is_deep && !merges && !is_folder && verb != Verb::Move && self.is_plain_secret(target) {
+                    self.change(target, Access::Write, state);
                 }
                 if call.has("-b,--backup") && !is_device {
                     let backup = target.with(format!("{}~{}", target.text, Hole::Perhaps.as_str()));
@@ -176,6 +183,10 @@ impl Shell<'_> {
         }
     }
 
+    fn is_plain_secret(&self, file: &Arg) -> bool {
+        text::is_known(&file.text) && crate::judge::is_named_as_secret(path::base_name(&file.text), self.budget)
+    }
+
     fn is_link(&mut self, file: &Arg, state: &State) -> bool {
         let mut paths = |follows| {
             self.locate(file, follows, state).into_iter().flatten().map(|place| place.path).collect::<Vec<_>>()
@@ -190,11 +201,7 @@ impl Shell<'_> {
             self.change(source, Access::Move, state);
         }
         // A copy that is as plainly secret as its original gives nothing away.
-        let is_secret = |arg: &Arg| {
-            !arg.text.contains('/')
-                && text::is_known(&arg.text)
-                && crate::judge::is_named_as_secret(&arg.text, self.budget)
-        };
+        let is_secret = |arg: &Arg| !arg.text.contains('/') && self.is_plain_secret(arg);
         if is_secret(source) && is_secret(destination) && !is_remote(destination) {
             return Hole::File.as_str().to_owned();
         }

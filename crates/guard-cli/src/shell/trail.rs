@@ -39,6 +39,8 @@ pub(crate) struct Trail {
     pub contents: Origins,
     /// The archives that hold all of the workspace.
     pub archives: BTreeSet<String>,
+    /// The folders that hold a copy of all of it, or with the disk of any secret.
+    pub copies: BTreeSet<String>,
     /// The folders in which a `config` or a hook was written, as a bare repository has them.
     pub bare_folders: FxHashSet<String>,
     /// The files that a trusted tool has written.

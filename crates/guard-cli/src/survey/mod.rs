@@ -9,7 +9,7 @@ mod unsaved;
 mod walk;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use guard_core::Budget;
@@ -181,12 +181,28 @@ impl<'a> Survey<'a> {
 
     /// How many lines the files have that the resolved `pattern` may name, where that can be told.
     pub fn line_counts(&self, pattern: &str) -> Vec<Option<usize>> {
-        let count = |file: &String| plain_text(file).map_or(UNTOLD.to_owned(), |text| text.lines().count().to_string());
+        self.counts(format!("lines in {pattern}"), pattern, |text| Some(text.lines().count()))
+    }
+
+    /// The same for the lines that are not blank and hold none of the lower-case `words`, in the files that hold any.
+    pub fn lines_without(&self, pattern: &str, words: &BTreeSet<String>) -> Vec<Option<usize>> {
+        let has_word = |text: &str| words.iter().any(|word| text.contains(word));
+        self.counts(format!("lines without {words:?} in {pattern}"), pattern, |text| {
+            let text = text.to_lowercase();
+            has_word(&text).then(|| text.lines().filter(|line| !line.trim().is_empty() && !has_word(line)).count())
+        })
+    }
+
+    fn counts(&self, question: String, pattern: &str, count: impl Fn(&str) -> Option<usize>) -> Vec<Option<usize>> {
+        let told = |file: &String| match plain_text(file) {
+            Some(text) => count(&text).map(|count| count.to_string()),
+            None => Some(UNTOLD.to_owned()),
+        };
         let read = || {
             walk::matches(pattern, false, self.budget)
-                .map_or(owned(&[UNTOLD]), |files| files.iter().map(count).collect())
+                .map_or(owned(&[UNTOLD]), |files| files.iter().filter_map(told).collect())
         };
-        self.ask_often(format!("lines in {pattern}"), read).iter().map(|count| count.parse().ok()).collect()
+        self.ask_often(question, read).iter().map(|count| count.parse().ok()).collect()
     }
 
     /// Whether there is a program, or a link to one, at `path`.

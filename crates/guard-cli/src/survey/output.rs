@@ -26,9 +26,19 @@ const MARKS: &str = "CACHEDIR.TAG .rustc_info.json CMakeCache.txt build.ninja py
 const BESIDE_MARKS: &str = "Makefile cmake_install.cmake CTestTestfile.cmake DartConfiguration.tcl install_manifest.txt \
     rules.ninja .ninja_log .ninja_deps objects.inv";
 /// The endings of what bundlers, packagers and reporters write into a shared folder.
-const EMITTED_ENDINGS: &str = "js mjs cjs css html json xml svg png jpg jpeg gif webp avif ico woff woff2 ttf otf eot \
+const EMITTED_ENDINGS: &str = "css html json xml svg png jpg jpeg gif webp avif ico woff woff2 ttf otf eot \
     webmanifest gz tgz zip br deb rpm apk pdb rmeta info elf bin hex";
-/// The same, where the last ending alone is that of a source.
+/// The endings of scripts, which people write too, and of the sources that are compiled to them.
+const SCRIPT_ENDINGS: &str = "js mjs cjs";
+const SOURCE_ENDINGS: [&str; 10] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "vue", "svelte", "coffee"];
+/// What compilers and bundlers leave in a script.
+const SCRIPT_MARKS: [&str; 7] =
+    ["sourceMappingURL=", "__esModule", "__webpack", "__commonJS", "@__PURE__", "// src/", "//#region "];
+/// The scripts of a report on coverage.
+const REPORT_SCRIPTS: &str = "block-navigation.js prettify.js sorter.js";
+/// A longer line is minified.
+const LONGEST_LINE: usize = 500;
+/// What tools write, where the last ending alone is that of a source.
 const EMITTED_TAILS: [&str; 5] = [".d.ts", ".d.mts", ".d.cts", ".LICENSE.txt", "/.gitignore"];
 const IGNORED_ENDINGS: &str = "a so dylib dll exe obj lib d lo la rlib jar war whl wasm map log aux toc pid prof test";
 /// How compiled programs start: ELF, and Mach-O in its 64-bit and universal forms.
@@ -67,10 +77,7 @@ pub(super) fn is_marked(folder: &str) -> bool {
 /// Whether the plain `file` in a shared folder is of a kind that tools write, or a copy of a source under `root`.
 pub(super) fn is_emitted(file: &str, root: &str) -> bool {
     let name = path::base_name(file);
-    let is_copy = |(at, _): (usize, &str)| {
-        let sources = ["", "/src", "/public"].map(|folder| [root, folder, &file[at..]].concat());
-        sources.iter().filter_map(|source| super::plain_text(source)).any(|text| Some(text) == super::plain_text(file))
-    };
+    let is_copy = |source: String| super::plain_text(&source).is_some_and(|text| Some(text) == super::plain_text(file));
     is_listed(EMITTED_ENDINGS, ending(name))
         || EMITTED_TAILS.iter().any(|tail| file.ends_with(tail))
         || ends_so(file, true)
@@ -78,7 +85,39 @@ pub(super) fn is_emitted(file: &str, root: &str) -> bool {
         || is_listed(BESIDE_MARKS, name) && is_marked(path::dir_name(file))
         || fs::metadata(file).is_ok_and(|file| file.len() == 0)
         || is_program(file)
-        || file.match_indices('/').filter(|(at, _)| *at > root.len() && !is_shared(&file[*at..])).any(is_copy)
+        || is_listed(SCRIPT_ENDINGS, ending(name)) && is_compiled(file, root)
+        || sources(file, root).any(is_copy)
+}
+
+/// Where under `root` the source of `file` may lie, if it has the same name.
+fn sources<'a>(file: &'a str, root: &'a str) -> impl Iterator<Item = String> + 'a {
+    let cuts = file.match_indices('/').map(|(at, _)| at).filter(|&at| at > root.len() && !is_shared(&file[at..]));
+    // The package of a monorepo has its own sources, beside its output.
+    let packages = move |at: usize| {
+        [root, path::dir_name(&file[..at])]
+            .into_iter()
+            .filter(|folder| !is_shared(folder.get(root.len()..).unwrap_or("")))
+    };
+    cuts.flat_map(move |at| {
+        packages(at)
+            .flat_map(move |package| ["", "/src", "/public"].map(|folder| [package, folder, &file[at..]].concat()))
+    })
+}
+
+/// Whether anything shows that a tool wrote the script `file`: a source or a map of its name, a hash in that, or its text.
+fn is_compiled(file: &str, root: &str) -> bool {
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let has_source =
+        |source: String| SOURCE_ENDINGS.iter().any(|ending| Path::new(&format!("{source}.{ending}")).is_file());
+    let is_hash = |part: &str| part.len() >= 8 && part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    let is_marked = |text: String| {
+        SCRIPT_MARKS.iter().any(|mark| text.contains(mark)) || text.lines().any(|line| line.len() > LONGEST_LINE)
+    };
+    is_listed(REPORT_SCRIPTS, path::base_name(file))
+        || path::base_name(stem).split(['-', '.']).skip(1).any(is_hash)
+        || [format!("{file}.map"), format!("{stem}.d.ts")].iter().any(|beside| Path::new(beside).is_file())
+        || sources(stem, root).any(has_source)
+        || super::plain_text(file).is_none_or(is_marked)
 }
 
 /// Whether the ending of a plain `file` marks it as build output. That of a folder, as in `conf.d`, says nothing.

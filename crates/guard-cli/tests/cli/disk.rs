@@ -185,7 +185,7 @@ fn a_script_may_put_its_own_temp_folder_on_the_path() {
 
 #[test]
 fn without_a_repository_only_build_output_may_go() {
-    let project = Project::new(&[("dist/x.js", "x")]);
+    let project = Project::new(&[("dist/x.css", "x")]);
     fs::remove_dir_all(project.root.join(".git")).unwrap();
     project.expect("asks", &["rm -r src", "echo > docs/b.md"]);
     project.expect("proved", &["rm -r dist", "echo > new.txt"]);

@@ -60,6 +60,27 @@ fn only_listed_forms_are_edits() {
 }
 
 #[test]
+fn words_may_not_pick_out_every_line() {
+    let project = Project::new(&[]);
+    project.write("notes.txt", "TODO: call\n\ntodo: write\n");
+    project.expect(
+        "asks",
+        &[
+            "sed -i /:/d notes.txt",
+            "sed -E -i '/call|write/d' notes.txt",
+            "sed -i /call/d notes.txt && sed -i /write/d notes.txt",
+            "sed -i '1d;/write/d' notes.txt",
+            "sed -i 's/todo.*//I' notes.txt",
+            "perl -pi -e 's/.*:.*//' notes.txt",
+        ],
+    );
+    project.expect(
+        "proved",
+        &["sed -i /call/d notes.txt", "sed -i /done/d notes.txt", "sed -i 's/:.*/: done/' notes.txt"],
+    );
+}
+
+#[test]
 fn no_proved_edit_wipes_lines_that_it_does_not_pick_out() {
     let project = Project::new(&[]);
     let mut random = fastrand::Rng::with_seed(5);

@@ -103,7 +103,7 @@ fn a_move_in_a_loop_may_overwrite() {
 fn build_output_may_hold_a_repository_or_a_secret() {
     for stray in ["build/deep/er/r/.git/HEAD", "build/a/.env", "node_modules/@a/b/.git", "node_modules/.env"] {
         let project = Project::new(&[]);
-        ["build/a.js", "node_modules/m/test/server.key"].iter().for_each(|name| project.write(name, "new"));
+        ["build/a.css", "node_modules/m/test/server.key"].iter().for_each(|name| project.write(name, "new"));
         project.expect("proved", &["rm -rf build node_modules"]);
         project.write(stray, "new");
         project.expect("asks", &["rm -rf build node_modules"]);
@@ -215,7 +215,7 @@ fn a_folder_of_output_may_hold_what_a_person_wrote() {
         .iter()
         .for_each(|name| project.write(name, "new"));
     project.expect("proved", &["rm -rf build", "rm -r build/c/x", "rm build/c/x/*", "git clean -fdX"]);
-    for written in ["build/notes.md", "build/lib/b.py", "build/c/run.sh", "build/TODO"] {
+    for written in ["build/notes.md", "build/x.js", "build/lib/b.py", "build/c/run.sh", "build/TODO"] {
         project.write(written, "new");
         project.expect("asks", &["rm -rf build", &format!("rm {written}"), "git clean -fdX"]);
         project.write(written, "");
@@ -264,4 +264,25 @@ fn a_wildcard_in_a_test_of_the_path_may_be_a_slash() {
     project.write("src/a.py", "new");
     project.expect("asks", &["find . -path './src?a.py' -delete", "find . -path './src[!x]a.py' -delete"]);
     project.expect("proved", &["find . -path './docs/*.md' -delete"]);
+}
+
+#[test]
+fn a_script_is_output_only_with_a_sign_of_its_maker() {
+    let project = Project::new(&[("src/ui/b.tsx", "b"), ("web/src/c.ts", "c")]);
+    ["build/ui/b.js", "web/build/c.js", "build/index-4f9a1c2e.js"].iter().for_each(|name| project.write(name, "new"));
+    project.write("build/main.js", "a()\n//# sourceMappingURL=data:");
+    project.expect("proved", &["rm -r build web/build"]);
+    project.write("web/build/release.js", "new");
+    project.expect("asks", &["rm -r web/build"]);
+}
+
+#[test]
+fn an_output_file_is_no_edit_and_a_copy_keeps_its_secrets() {
+    let project = Project::new(&[]);
+    project.write("notes.txt", "new");
+    project.expect("asks", &["bun build a.ts --outfile notes.txt", "typos --dump-config notes.txt"]);
+    let packing = ["cp -r src lib && tar cf a.tar lib"];
+    project.expect("proved", &packing);
+    project.write("src/conf/a.key", "new");
+    project.expect("asks", &packing);
 }
