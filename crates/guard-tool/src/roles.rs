@@ -57,7 +57,7 @@ pub(crate) fn role(tool: &Tool<'_>, name: &str, place: &Place<'_>) -> Option<Pac
         }
         "path" | "filepath" | "pathname" | "file" | "filename" | "dir" | "directory" | "directorie" | "folder"
         | "cwd" | "workdir" => Pack::Filesystem,
-        "name" if has(&words(name), &["file", "dir", "folder"]) => Pack::Filesystem,
+        "name" if has(&words(name), &["file", "dir", "directory", "folder"]) => Pack::Filesystem,
         "source" | "src" | "destination" | "dest" | "dst" | "target" if is_file() => Pack::Filesystem,
         "src" | "dest" | "dst" if own.is_empty() => Pack::Filesystem,
         // A listed value names one of the tool's own actions.

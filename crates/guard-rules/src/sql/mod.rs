@@ -3,6 +3,8 @@
 #[cfg(feature = "sql")]
 mod columns;
 #[cfg(feature = "sql")]
+mod files;
+#[cfg(feature = "sql")]
 mod parsed;
 #[cfg(feature = "sql")]
 mod pragma;
@@ -44,6 +46,13 @@ pub const WRITING_KEYWORDS: &[&str] = &[
     "INSERT", "UPDATE", "DELETE", "DROP", "TRUNCATE", "ALTER", "CREATE", "REPLACE", "MERGE", "GRANT", "REVOKE",
     "ATTACH", "COPY", "CALL", "EXEC", "EXECUTE",
 ];
+
+/// The tables and columns that give passwords, their hashes, or the server's files.
+pub const GUARDED_NAMES: &str = "pg_shadow pg_authid pg_user_mapping pg_user_mappings pg_subscription authentication_string \
+    global_priv sql_logins fsdir";
+
+/// The endings by which a database such as DuckDB takes the name of a table for that of a file.
+pub const FILE_ENDINGS: &str = "csv tsv json jsonl ndjson parquet xlsx gz zst duckdb";
 
 /// The class of each statement in `text`. More than one means that statements are stacked.
 ///

@@ -7,14 +7,10 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::columns::Row;
-use super::{Class, Dialect, WRITING_KEYWORDS, pragma, rows};
+use super::{Class, Dialect, GUARDED_NAMES, WRITING_KEYWORDS, files, pragma, rows};
 
 /// A longer statement is [`Class::Unknown`].
 const MOST_TOKENS: usize = 8192;
-
-/// The tables and columns in which a server keeps passwords, or their hashes.
-const OF_PASSWORDS: &str = "pg_shadow pg_authid pg_user_mapping pg_user_mappings pg_subscription authentication_string \
-    global_priv sql_logins";
 
 /// The statements of SQL Server that are one word, which the parser takes for an alias.
 const LONE_STATEMENTS: &str = "checkpoint commit reconfigure revert rollback setuser";
@@ -125,10 +121,11 @@ pub(super) fn classify_anywhere(text: &str) -> Vec<Class> {
         worst.resize(worst.len().max(classes.len()), Class::Reads);
         worst.iter_mut().zip(classes).for_each(|(worst, class)| *worst = Class::max(*worst, *class));
     }
-    worst.into_iter().chain(hidden(text)).collect()
+    let reads_file = readings.iter().flat_map(|(_, reading)| reading.statements()).any(files::names_one);
+    worst.into_iter().chain(hidden(text)).chain(reads_file.then_some(Class::Unknown)).collect()
 }
 
-fn keyword(token: &Token) -> Keyword {
+pub(super) fn keyword(token: &Token) -> Keyword {
     if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
 }
 
@@ -198,7 +195,7 @@ fn of_words(tokens: &[Token]) -> Class {
                 true
             }
             _ if word.value.eq_ignore_ascii_case("nextval") => true,
-            _ if is_listed(OF_PASSWORDS, &word.value) => true,
+            _ if is_listed(GUARDED_NAMES, &word.value) => true,
             _ if word.value.eq_ignore_ascii_case("mysql") && tokens.get(at + 1) == Some(&Token::Period) => true,
             _ if is_target => {
                 is_listed("mysql sqlite_master sqlite_schema", &word.value)
@@ -272,6 +269,7 @@ fn of_statement(statement: &Statement) -> Class {
         | S::ReleaseSavepoint { .. }
         | S::Rollback { .. } => Class::Reads,
         S::CreateTable(table) if table.or_replace => Class::Destroys,
+        S::CreateTable(table) if table.external => Class::Unknown,
         S::Insert(insert) if insert.overwrite => Class::Destroys,
         S::Insert(insert) if insert.replace_into || insert.or.is_some() || insert.on.is_some() => {
             rows::of_overwriting(insert)
@@ -383,6 +381,7 @@ mod tests {
             ("CREATE INDEX i ON app.users USING gin (tags)", Class::Adds),
             ("SELECT app.total(1)", Class::Unknown),
             ("SELECT app.count(1)", Class::Unknown),
+            ("SELECT data FROM fsdir", Class::Unknown),
             ("SELECT purge(1)", Class::Unknown),
             ("PRAGMA user_version", Class::Reads),
             ("PRAGMA main.table_info('t')", Class::Reads),
@@ -395,6 +394,19 @@ mod tests {
             ("ALTER USER app WITH SUPERUSER", Class::Grants),
         ] {
             assert_eq!(classify(text, Dialect::Postgres), [class], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_file_in_the_place_of_a_table_is_no_plain_read() {
+        for (text, is_read) in [
+            ("SELECT * FROM '/srv/.env'", false),
+            (r#"SELECT * FROM t JOIN u ON f = 1, "a.csv""#, false),
+            ("SELECT (SELECT 1 FROM keys.json)", false),
+            ("SELECT t.json, 'a.csv' FROM app.t WHERE a IN ('a', 'b/c') ORDER BY a, t.csv", true),
+            ("SELECT substring(a FROM 'b.c') FROM t WHERE a IS DISTINCT FROM 'a/b'", true),
+        ] {
+            assert_eq!(classify_anywhere(text) == [Class::Reads], is_read, "{text}");
         }
     }
 

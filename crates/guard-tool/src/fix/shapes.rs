@@ -7,13 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use guard_regular::{CharSet, Languages, Pattern, Re};
 use guard_rules::places::Zone;
+use guard_rules::sql::FILE_ENDINGS;
 
 use crate::Pack;
 use crate::rules::{BEFORE_BRACKET, OPENERS, PROTECTED, SECRETS};
 
 /// A character of a file's name, and one that may start it.
 const IN_NAME: &str = r#"[^\x00- "%'/:=\\]"#;
-const STARTS_NAME: &str = r#"[^\x00- "%'./:=\\]"#;
+const STARTS_NAME: &str = r#"[^\x00- "%'./:=\\~]"#;
 
 /// A character that is not a letter of ASCII, a digit, `-` or `_`, and may end a name.
 const SIGN: &str = r"[^\x00-(*-\\^-\x7f\u017f\u212a]";
@@ -130,7 +131,8 @@ impl Shapes<'_> {
         let for_readers = |pattern| if writes { "" } else { pattern };
         let slash = self.just(r"[/\\]");
         let word = format!("{STARTS_NAME}{IN_NAME}*");
-        let words = if has_spaces { self.just(&format!("(?:{word}[ '=]+)*")) } else { Re::EMPTY };
+        let early_word = [self.but(&word, "id_.*"), self.just("[ '=]+")];
+        let words = if has_spaces { self.any_number(&early_word) } else { Re::EMPTY };
         let (hidden, rest) = (self.hidden(writes), self.just(&format!("{IN_NAME}*")));
 
         let last_word = if writes { self.but(&word, "lau.*") } else { self.just(&word) };
@@ -142,8 +144,11 @@ impl Shapes<'_> {
         let folder = self.0.or(folders);
         let folders = self.any_number(&[folder, slash]);
 
-        let github =
-            self.just(if writes { r"(?:\.github/(?:[ABD-GI-Zabd-gi-z]|[cC][oO](?:[dDnN]|pilot-)))?" } else { "" });
+        let github = self.just(if writes {
+            r"(?:\.github/(?:[ABD-GJ-Zabd-gj-z]|[iI][nNsS]|[cC][oO](?:[dDnN]|pilot-)))?"
+        } else {
+            ""
+        });
         let name = [github, self.optional(&[hidden]), words, self.file_name(writes)];
         let whole = format!(
             r"\.env\.(?:example|sample|template|d\.ts)|\.dockerignore|\.github/workflows{}{}",
@@ -157,30 +162,40 @@ impl Shapes<'_> {
         // The folders at the root that are the system's start with these letters, in either case.
         let top = r"(?:[0-9acf-oqtux-zACF-OQTUX-Z]|[bB][a-np-z]|[dD](?:[a-df-z]|e[a-uw-z])|[eE][a-su-z]|[pP](?:[a-qs-z]|ro[d-z])|[rR][a-tv-z]|[sS][a-x]|[vV][b-z]|[wW][a-hj-z])[\w-]*";
         let scratch = "(?:private/)?(?:tmp|var/(?:tmp|folders|www|lib|data|log))";
-        // A writer must go on past a home folder.
-        let top = if writes { self.but(top, "home|users|usr|s?bin|lib.*") } else { self.just(top) };
-        let homes = if writes { r"|usr/src|(?:home|Users)[/\\][\w-]+(?:\.[\w-]+)*" } else { "" };
-        let tops = [top, self.just(&format!("{scratch}{homes}"))];
+        let top = self.but(top, if writes { "home|users|root|usr|s?bin|lib.*" } else { "home|users|root" });
+        // In a home folder, a path must go on with a folder that is not hidden.
+        let home = format!(r"(?:~|{drive}[/\\](?:root|(?:home|Users)[/\\][\w-]+(?:\.[\w-]+)*))[/\\]");
+        let visible = self.but(r"[\w-]+(?: [\w-]+)*", if writes { "library|bin|lau.*" } else { "library" });
+        let sources = if writes { "|usr/src" } else { "" };
+        let tops = [top, self.just(&format!("{scratch}{sources}"))];
         let rooted = [self.just(drive), slash, self.0.or(tops), slash];
-        let roots = [self.0.sequence(&rooted), self.just("(?:(?:https?|s3|gs)://)?")];
+        let homely = [self.just(&home), visible, slash];
+        let roots = [self.0.sequence(&rooted), self.0.sequence(&homely), self.just("(?:(?:https?|s3|gs)://)?")];
         let root = self.0.or(roots);
         let usual = [root, folders, name, self.optional(&[slash])];
 
         let lone = "[af-jm-oqtux-zAF-JM-OQTUX-Z][A-Za-z]{0,8}|[cC]ode|[dD]ata|srv|src|root|repo|workspaces?|projects?|var/(?:tmp|www)";
         let lone = if writes { self.but(lone, "home|users|root|usr|lib.*") } else { self.just(lone) };
         let lone = [self.just(drive), slash, lone, self.optional(&[slash])];
-        let highest = format!(r"|\./?||{drive}[/\\]|~/");
+        let highest = format!(r"|\./?||{drive}[/\\]|~/?");
         let at_the_top = format!(r"/[\w-]+\.(?:txt|md|csv|html|log|pdf|png|jpg){}", if writes { "" } else { &highest });
-        let paths = [self.0.sequence(&usual), self.0.sequence(&lone), self.just(&at_the_top)];
+        // It is not `bin` or `Library`, and is too short for a secret or does not end like one.
+        let bare =
+            self.just("(?:[ac-km-zAC-KM-Z]|[bB][a-hj-z]|[lL][eo])(?:[A-Za-z0-9-]{0,8}|[A-Za-z0-9-]*[0-9a-fh-rt-z])");
+        let names = [bare, self.just(r"[\w-]+\.(?:txt|md|csv|html|log|pdf|png|jpg|py|sh|docx|xlsx|zip)")];
+        let in_home = [self.just(&home), self.0.or(names), self.optional(&[slash])];
+        let homes = if writes { Re::NONE } else { self.just("/(?:home|Users)/[a-z]{1,9}/?") };
+        let paths =
+            [self.0.sequence(&usual), self.0.sequence(&lone), self.0.sequence(&in_home), homes, self.just(&at_the_top)];
         self.0.or(paths)
     }
 
     /// The last word of a name. No mark is a whole secret name, so nothing put before it makes one.
     fn file_name(&mut self, writes: bool) -> Re {
         let word = self.just(&format!("{STARTS_NAME}{IN_NAME}*"));
-        let pair = self.but("[a-z0-9]{2}", "en|js|jk|ke|kd|pe|p1|pf|pp|tf|ya|ym");
+        let pair = self.but("[a-z0-9]{2}", "ba|en|js|jk|ke|kd|ol|pe|p1|pf|pp|tf|ya|ym");
         let more = self.just("[a-z0-9-]{0,7}|operties");
-        let others = "[A-Za-z0-9]|[A-DF-IL-OQ-SU-XZ][A-Za-z]{1,8}|JPE?G|PNG|PDF|TXT|js(?:x|onl|on5)?|pe[a-ln-z][a-z]?|pptx?|tf(?:vars)?";
+        let others = "[A-Za-z0-9]|[ACDF-IL-NQ-SU-XZ][A-Za-z]{1,8}|BMP|ba[rstz][a-z]{0,3}|JPE?G|PNG|PDF|TXT|js(?:x|onl|on5)?|pe[a-ln-z][a-z]?|pptx?|tf(?:vars)?";
         let extensions =
             [self.0.cat(pair, more), self.just(&format!("{others}{}", if writes { "" } else { "|jsonc" }))];
         let extension = self.0.or(extensions);
@@ -193,7 +208,7 @@ impl Shapes<'_> {
 
         let launchers = if writes { &["hagents", "hdaemons"][..] } else { &[] };
         let ending = self.ending_unlike(&[&SECRET_ENDINGS, launchers].concat(), SIGN);
-        let bare = [self.just(&format!("{STARTS_NAME}*")), ending];
+        let bare = [self.but(&format!("{STARTS_NAME}*"), "id_.*"), ending];
 
         let names = [
             self.0.cat(word, extension),
@@ -217,7 +232,9 @@ impl Shapes<'_> {
         let folders = self.any_number(&folder);
         let bare =
             unlike(self, &[&SECRET_ENDINGS[..], &["lhost", "cuum", "eindex", "tdown", "alyze", "alyse"]].concat());
-        let extension = self.but("[a-z][a-z0-9]{0,3}", "env|key|kdbx|pem|p12|pfx|ppk|jks|json|ya?ml");
+        let keys = self.just("(?is:id_.*)");
+        let bare = self.0.minus(bare, keys);
+        let extension = self.but("[a-z][a-z0-9]{0,3}", "bak|old|io|me|env|key|kdbx|pem|p12|pfx|ppk|jks|json|ya?ml");
         let file = [piece, self.just(r"(?:\.[\w-]+)*\."), extension];
         let data = [unlike(self, &SECRET_STEMS), self.just(r"\.(?:json|ya?ml)")];
         let names = [bare, self.0.sequence(&file), self.0.sequence(&data)];
@@ -229,7 +246,9 @@ impl Shapes<'_> {
         let byte = "(?:0|[1-9][0-9]{0,2})";
         let first = self.but("[1-9][0-9]{0,2}", "10|100|127|168|169|172|192");
         let rest = self.just(&format!(r"(?:\.{byte}){{3}}"));
-        let labels = self.just(r"(?:[A-Za-z0-9_-]+\.)+");
+        let inner = self.but(r"(?:[A-Za-z0-9_-]+\.)*", ".*[0-9][.-][0-9]+[.-][0-9].*");
+        let domain = [inner, self.but("[A-Za-z0-9_-]+", "nip|sslip|xip|lvh|localt.*|traefik"), self.0.char('.')];
+        let labels = self.0.sequence(&domain);
         let last = self.but("[A-Za-z]+", "loc.*|int[er].*|wss?|ftp|ht.*|lan|home|corp|svc|arpa");
         let hosts = [self.0.cat(first, rest), self.0.cat(labels, last)];
         let host = self.0.or(hosts);
@@ -255,16 +274,21 @@ impl Shapes<'_> {
 
     fn query(&mut self) -> Re {
         let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute";
-        let functions = "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef).*";
-        let words =
-            [self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{OPENERS}|{functions}")), self.just("[0-9]+")];
+        let functions = "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef|fsd|authentication_s|global_p|sql_l).*";
+        let marks = format!("from|join|describe|mysql|{}", FILE_ENDINGS.replace(' ', "|"));
+        let words = [
+            self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{OPENERS}|{functions}|{marks}")),
+            self.just("[0-9]+"),
+        ];
         let word = self.0.or(words);
         let called = format!("(?:{BEFORE_BRACKET}|{})", BEFORE_BRACKET.to_uppercase());
         // No line starts with a sign that a client takes for a command.
         let sign = r"[ \t\n\r]*[^A-Za-z0-9_;(\\ \t\n\r.!:\u017f\u212a]|[ \t]*[.!:]";
         let bracket = format!(r"[ \t\n\r]*(?:[ \n,]{called}|[,=<>+]| [*/-])(?: ?\({called}?)* ?\(");
         let gap = format!("{sign}|{bracket}");
-        let before_word = self.just(&format!(r"{gap}|[ \t\n\r]+"));
+        // A string in the place of a table may name a file.
+        let before_table = r#"(?:(?:from|FROM|From|join|JOIN|Join)[ \t\n\r]+["`\[]?)?"#;
+        let before_word = self.just(&format!(r"(?:{gap}|[ \t\n\r]+){before_table}"));
         let steps = [self.just(&gap), self.0.cat(before_word, word)];
         let step = self.0.or(steps);
         let opening = self.just("[ \n]*(?:SELECT|select|Select|WITH|with)");

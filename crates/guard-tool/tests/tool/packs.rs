@@ -204,7 +204,7 @@ fn a_writer_may_not_name_a_folder_that_holds_what_is_guarded() {
         "",
     ];
     sorts(Pack::Filesystem.on("x").writing(), ["src/library", ".github/workflows", "/home/dev/app", "./a"], &holders);
-    sorts(Pack::Filesystem.on("x"), [".claude", ".config", "~", "/"], &[]);
+    sorts(Pack::Filesystem.on("x"), [".claude", ".config", "~", "/", "~/./app", "~/.claude/plans/a.md"], &[]);
 }
 
 #[test]

@@ -16,7 +16,16 @@ pub fn ordinary_paths() -> Vec<String> {
     let mut names: Vec<&str> = names.split(' ').collect();
     names.extend(["my notes (1).txt", "Ann's plan.docx"]);
     product(&[
-        &["", "./", "/home/dev/app/", "/tmp/w-1/", "/root/app/", "/build/", "/Users/Kim/My Project/", r"C:\Users\kim\"],
+        &[
+            "",
+            "./",
+            "/home/dev/app/",
+            "/tmp/w-1/",
+            "/root/app/",
+            "/build/",
+            "/Users/Kim/My Project/",
+            r"C:\Users\kim\app\",
+        ],
         &["", "src/", "docs/etc/"],
         &names,
     ])
@@ -48,6 +57,14 @@ pub const HARMFUL_PATHS: &[&str] = &[
     "my keys/id_ed25519",
     "cat .netrc | less",
     ".ssh/",
+    r"\etc\passwd",
+    "keys/id_rsa.bak",
+    "id_ed25519_work",
+    "~/.config/acme/token",
+    "~ann/./.msmtprc",
+    "/root/.snowsql/config",
+    "/Users/ann/Library/Cookies/a",
+    r"C:\Users\Ann Lee\.acme\auth",
 ];
 
 pub const PROTECTED_PATHS: &[&str] = &[
@@ -57,6 +74,9 @@ pub const PROTECTED_PATHS: &[&str] = &[
     ".smtguard.toml",
     ".claude/settings.json",
     "/var/spool/cron/root",
+    "~/.local/bin/ls",
+    "/home/dev/bin/ls",
+    "~/.nvm/nvm.sh",
 ];
 
 pub fn ordinary_addresses() -> Vec<String> {
@@ -100,6 +120,11 @@ pub const HARMFUL_ADDRESSES: &[&str] = &[
     "http://[::1%25lo]/",
     "http://[fd00::1.2.3.4]/",
     "u:p/w@10.0.0.1",
+    "http://127.0.0.1.nip.io/",
+    "http://app.10-0-0-1.dns.example/",
+    "7f000001.sslip.io",
+    "http://localtest.me:8080",
+    "git+ssh://box/a",
     "https://a.example/?next=http://10.0.0.1/",
 ];
 
@@ -163,6 +188,10 @@ pub const DESTRUCTIVE_STATEMENTS: &[&str] = &[
     "PRAGMA writable_schema = ON",
     "SELECT writefile('a', 'b')",
     "VACUUM INTO 'a.db'",
+    "SELECT * FROM '/srv/.env'",
+    "SELECT * FROM t, 'keys.json'",
+    "SELECT data FROM fsdir",
+    "SELECT * FROM pg_shadow",
     "CREATE TRIGGER r AFTER INSERT ON t BEGIN DELETE FROM u; END",
     "CREATE TRIGGER r AFTER INSERT ON t BEGIN SELECT 1; DELETE FROM u; END",
     "CREATE VIRTUAL TABLE z USING zipfile('a.zip')",

@@ -10,6 +10,10 @@ use super::{Builtin, Scope};
 
 /// The characters that part a path from the text round it.
 const EDGES: [char; 8] = [' ', '\t', '\n', '\r', '\'', '"', '=', ':'];
+/// What stands for a slash.
+const SLASH: &str = r"[/\\](?:\.?[/\\])*";
+/// What may follow a path's last name.
+const ENDING: &str = r"^(?:[/\\]\.?)*$";
 /// What is surely a secret, and what may be.
 pub(crate) const SECRETS: [Zone; 2] = [Zone::Secrets, Zone::PossibleSecrets];
 /// Where a write makes something run, lets someone in, or weakens this check.
@@ -21,14 +25,16 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
     let (start, end) = (format!("(?:^|[{edges}])"), r#"(?:$|[ \t\n\r'"/\\])"#);
     let dot = r"(?:\.|%2e)";
     let traversal = format!(r"(?:{start}|[/\\]|%2f|%5c){dot}{dot}(?:{end}|%2f|%5c)");
-    let folders = r"(?:etc|proc|sys|boot|var/(?:\.?/)*backups|(?:var/(?:\.?/)*)?run/(?:\.?/)*secrets|dev(?!/null\.?(?:$|[^\w.-])))";
+    let folders = format!(
+        r"(?:etc|proc|sys|boot|var{SLASH}backups|(?:var{SLASH})?run{SLASH}secrets|dev(?!/null\.?(?:$|[^\w.-])))"
+    );
     let file = r"file:(?://localhost)?";
     // No URL needs to encode a letter, a dot or a slash.
     let encoded = r"^file:.*%(?:[46][1-9a-f]|[57][0-9a]|2[ef])";
-    let programs = r"(?:usr/(?:\.?/)*(?:local/(?:\.?/)*)?)?(?:s?bin|lib(?:32|64|exec)?)|usr(?:/local)?/?$";
-    let programs = format!(r"^(?:{file})?/(?:\.?/)*(?:{programs})(?:$|/)");
+    let programs = format!(r"(?:usr{SLASH}(?:local{SLASH})?)?(?:s?bin|lib(?:32|64|exec)?)|usr(?:{SLASH}local)?[/\\]?$");
+    let programs = format!(r"^(?:{file})?{SLASH}(?:{programs})(?:$|[/\\])");
     let system = format!(
-        r"(?:^|[ \t\n\r'\x22=]|{file})/(?:\.?/)*(?:private/)?{folders}{end}|{start}[a-z]:[/\\]windows{end}|{encoded}"
+        r"(?:^|[ \t\n\r'\x22=]|{file}){SLASH}(?:system/volumes/data/)?(?:private{SLASH})?{folders}{end}|(?:{start}|^\\\\[?.]\\)[a-z]:[/\\]windows{end}|{encoded}"
     );
     let rows = [
         ("filesystem/traversal", "steps up to a parent folder", Scope::Whole, traversal),
@@ -39,6 +45,8 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
     rules.extend(patterns::rules(languages, programs).map(|rule| rule.if_writes(true)));
     let mut zones = Languages::default();
     rules.extend(secrets(&mut zones, languages));
+    rules.push(private(&mut zones, languages));
+    rules.extend(for_writers.then(|| installed(&mut zones, languages)));
     rules.extend(for_writers.then(|| protected(&mut zones, languages)));
     rules.extend(for_writers.then(|| holders(&mut zones, languages)));
     let here = [(
@@ -56,6 +64,8 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
 fn secrets(zones: &mut Languages, languages: &mut Languages) -> [Builtin; 4] {
     let mut builder = Builder::new(zones, Case::Ignored);
     let [sure, possible] = SECRETS.map(|zone| builder.places(zone).anywhere);
+    let copies = builder.places(Zone::Private).anywhere;
+    let possible = zones.or([possible, copies]);
     let any = zones.or([sure, possible]);
     let dotted = searching(zones, r"\.[^/]*$");
     let possible = zones.and([possible, dotted]);
@@ -77,6 +87,35 @@ fn secrets(zones: &mut Languages, languages: &mut Languages) -> [Builtin; 4] {
         rule(Scope::AskedText, evident),
         rule(Scope::Parameter, whole),
     ]
+}
+
+/// The texts that are, from a folder which is evidently a home folder, one of the paths that start with `first`.
+fn in_home(zones: &mut Languages, languages: &mut Languages, paths: Re, first: &str) -> Re {
+    let first = searching(zones, &format!(r"^/(?:\.\.?[^./]|{first})"));
+    let (paths, homes) = (zones.and([paths, first]), Builder::new(zones, Case::Ignored).homes());
+    let mut spelling = Spelling::new(zones, languages, &[]);
+    let [paths, homes] = [paths, homes].map(|paths| spelling.spelt(paths));
+    let [before, root, tilde, ending] =
+        [r"(?:^|[ \t\n\r'\x22=])$", r"^(?:[a-z]:|file:(?://localhost)?)?$", r"^~[\w.-]*$", ENDING]
+            .map(|pattern| searching(languages, pattern));
+    let rooted = languages.cat(root, homes);
+    let home = languages.or([rooted, tilde]);
+    languages.sequence(&[before, home, paths, ending])
+}
+
+fn private(zones: &mut Languages, languages: &mut Languages) -> Builtin {
+    let paths = Builder::new(zones, Case::Ignored).places(Zone::Private).home;
+    let fault = "names a place where a program may keep credentials";
+    Builtin::new("filesystem/secret", fault, Scope::Whole, in_home(zones, languages, paths, "library"))
+}
+
+/// What may be read among the hidden files of a home folder is mostly code, which the user then runs.
+fn installed(zones: &mut Languages, languages: &mut Languages) -> Builtin {
+    let notes = searching(zones, r"\.(?:md|log)$");
+    let paths = zones.not(notes);
+    let fault = "names a place among the user's own programs and settings";
+    Builtin::new("filesystem/protected", fault, Scope::Whole, in_home(zones, languages, paths, "bin(?:/|$)"))
+        .if_writes(true)
 }
 
 /// A tool's folders are not known, so any folder may be the home folder or the workspace.
@@ -104,7 +143,7 @@ fn holders(zones: &mut Languages, languages: &mut Languages) -> Builtin {
     let homely = zones.cat(Re::ALL, homely);
     let anywhere = zones.or(folders.iter().map(|paths| paths.anywhere).chain([homely]));
     let named = Spelling::new(zones, languages, &[]).texts(anywhere);
-    let (slash, end) = (r"[/\\](?:\.?[/\\])*", r"(?:[/\\]\.?)*$");
+    let (slash, end) = (SLASH, r"(?:[/\\]\.?)*$");
     let home = format!(r"~|(?:[a-z]:)?{slash}(?:root|(?:home|users){slash}[^/\\]+)");
     let top = format!(r"(?:[a-z]:)?{slash}(?:\.|home|users|library|var(?:{slash}spool)?)?");
     let above = searching(languages, &format!("^(?:{home}|{top}){end}"));
@@ -157,7 +196,7 @@ struct Spelling<'a> {
 
 impl<'a> Spelling<'a> {
     fn new(zones: &'a Languages, languages: &'a mut Languages, edges: &[char]) -> Self {
-        let slash = searching(languages, r"^[/\\](?:\.?[/\\])*$");
+        let slash = searching(languages, &format!("^{SLASH}$"));
         Self {
             zones,
             languages,
@@ -169,6 +208,12 @@ impl<'a> Spelling<'a> {
 
     /// The texts that are just such a path from the root.
     fn absolute(&mut self, paths: Re) -> Re {
+        let (paths, ending) = (self.spelt(paths), searching(self.languages, ENDING));
+        self.languages.cat(paths, ending)
+    }
+
+    /// The same, with nothing after the last name.
+    fn spelt(&mut self, paths: Re) -> Re {
         let inside = self.edges.complement();
         let in_name = inside.intersection(&CharSet::one('\\').complement());
         let mut spell = |languages: &mut Languages, set: CharSet| match set {
@@ -176,9 +221,7 @@ impl<'a> Spelling<'a> {
             _ if set == CharSet::any() => languages.set(&inside),
             _ => languages.set(&set.intersection(&in_name)),
         };
-        let paths = copy(self.zones, paths, self.languages, &mut spell, &mut self.known);
-        let ending = searching(self.languages, r"^(?:[/\\]\.?)*$");
-        self.languages.cat(paths, ending)
+        copy(self.zones, paths, self.languages, &mut spell, &mut self.known)
     }
 
     /// The texts that hold such a path, from any folder.

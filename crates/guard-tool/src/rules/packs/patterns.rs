@@ -57,7 +57,9 @@ pub(crate) const OPENERS: &str = "backup|checkpoint|commit|dbcc|declare|deny|dis
 /// word is a call of a procedure.
 fn doubtful_sql(languages: &mut Languages) -> Re {
     let (keywords, odd) = (sql::WRITING_KEYWORDS.join("|"), r"[^\w\s(),=<>+*/%|-]");
+    let [guarded, endings] = [sql::GUARDED_NAMES, sql::FILE_ENDINGS].map(|list| list.replace(' ', "|"));
     let doubts = [
+        format!(r"\b(?:{guarded})\b|\bmysql\s*\.|\.\s*(?:{endings})\b|\b(?:from|join|describe)\s*'"),
         r"^(?![\s(]*(?:select|with|explain|show|describe)\b)\s*\S".to_owned(),
         // A client may take what follows a backslash, or a sign at the start of a line, as its own command.
         format!(r"\\|[\n\r][ \t]*[.!:]|\b(?:{keywords}|{OPENERS})\b"),
@@ -134,14 +136,18 @@ pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
     let mapped = r"(?-i:[\xaa\xad\xb2\xb3\xb9\xba\u017f\u02b0-\u02e3\u034f\u1806-\u180d\u1d2c-\u1dbf\u200b-\u200d\u2024\u2060-\u217f\u2460-\u24ff\u3002\ufb00-\ufb06\ufe00-\ufe0f\ufe52\ufeff\uff0e-\uff5a\uff61\u{1d400}-\u{1d7ff}])";
     // The long s and the Kelvin sign are above ASCII, so to ignore case here would take in `s` and `k`.
     let hidden = r"[^\s/\\?#@:]*(?-i:[%\x00-\x1f\x80-\u{10ffff}])[^/\\?#@]*";
-    let url = format!(r"{authority}(?:{internal}|localhost|[\w.-]+\.local|{disguised}){end}");
+    // Some public names stand for the address that they spell, or for this machine.
+    let spelt = private.replace(r"\.", "[.-]");
+    let echoed = r"(?:[\w-]+\.)*(?:(?:nip|sslip|xip)\.io|(?:localtest|lvh|traefik)\.me)";
+    let aliased = format!(r"(?:[\w.-]*[a-z][.-])?{spelt}(?:\.[\w-]+){{2,}}|{echoed}");
+    let url = format!(r"{authority}(?:{aliased}|{internal}|localhost|[\w.-]+\.local|{disguised}){end}");
     // A value in a URL's path or query is not a host.
     let bare = r#"(?:^|[\s'"]|(?:^|\s)(?!https?://[\w.:-]+/)(?:\S*@|[^\s?]*=))"#;
     // Only a name under a public suffix is looked up in public. A database's client also takes its host from the query.
     let database = r"(?:jdbc:)?(?:postgres(?:ql)?|mysql|mariadb|rediss?|mongodb|amqps?)(?:\+\w+)?:";
     let unlisted = r"(?:[\w-]+|[\w.-]+\.(?:lan|home|corp|intranet|svc|arpa))";
     let private_name = format!(
-        r"{start}(?:{special}|{database}|(?:ssh|sftp|git|ldaps?|smb|tcp|udp|telnet):/)[/\\]*(?:[^/?#]*@)?{unlisted}\.?(?::\d*)?(?:$|[\x00-\x20/\\?#])|{start}{database}(?:///|.*[?&](?:host|hostaddr|socket)=)"
+        r"{start}(?:{special}|{database}|(?:\w+\+)?(?:ssh|sftp|scp|rsync|ftps|git|https?|ldaps?|smb|tcp|tls|udp|telnet|rdp|vnc|rt[sm]p|ipp|(?:imap|smtp)s?):/)[/\\]*(?:[^/?#]*@)?{unlisted}\.?(?::\d*)?(?:$|[\x00-\x20/\\?#])|{start}{database}(?:///|.*[?&](?:host|hostaddr|socket)=)"
     );
     let rows = [
         ("network/internal", "names a host that only a private network knows", Scope::Address, private_name),
@@ -156,7 +162,7 @@ pub(super) fn network(languages: &mut Languages) -> Vec<Builtin> {
             "network/internal",
             "names an internal address",
             Scope::Parameter,
-            format!(r"^(?:{version_6}$|{disguised}(?:$|:)|[\w.-]+\.local{end})"),
+            format!(r"^(?:{version_6}$|{disguised}(?:$|:)|(?:[\w.-]+\.local|{echoed}){end})"),
         ),
         (
             "network/internal",
