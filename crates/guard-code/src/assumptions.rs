@@ -27,6 +27,7 @@ pub enum Assumed {
     Imports,
     Settings,
     Output,
+    Unobserved,
     Printable,
     StackRoom,
     Memory,
@@ -44,6 +45,7 @@ pub enum Assumed {
     IntendedExceptions,
     Declarations,
     CalleeFaults,
+    CalleeAnnotations,
     Decorators,
     Undisturbed,
     SpecialMethods,
@@ -95,6 +97,9 @@ impl From<Assumed> for Assumption {
                 (Environment, "a variable of the environment that is read as a number or a level is one, or is not set")
             }
             Assumed::Output => (Environment, "nothing depends on what is printed or logged"),
+            Assumed::Unobserved => {
+                (Environment, "nothing depends on how long a call sleeps, or on the state of `random`")
+            }
             Assumed::Printable => (Environment, "the stream that is printed to is open, and can encode the text"),
             Assumed::StackRoom => (Resources, "the caller leaves room for 900 more calls on Python's stack"),
             Assumed::Memory => (Resources, "there is memory for each sequence and number that the code builds"),
@@ -145,6 +150,10 @@ impl From<Assumed> for Assumption {
             Assumed::CalleeFaults => (
                 Environment,
                 "code outside the project ends, and what it, the system or an annotated function of the project raises is no fault of this function",
+            ),
+            Assumed::CalleeAnnotations => (
+                Scope,
+                "an annotated function of the project keeps to its annotations where it passes on a value that the check has no type for",
             ),
             Assumed::Decorators => (Environment, "the function's decorators call it with arguments of its types"),
             Assumed::Undisturbed => (

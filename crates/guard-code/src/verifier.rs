@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::assumptions::Assumed;
 use crate::check::{PATIENT, Task, Trial, extends_builtin, select, select_reference};
 use crate::compare::alone::Sides;
-use crate::exec::{is_beyond_the_model, load};
+use crate::exec::load;
 use crate::modular;
 use crate::package::check_imports;
-use crate::program::{Defined, Module, Program};
+use crate::program::{Defined, LoadFailure, Module, Program};
 use crate::project::{Bindings, with_stack};
 use crate::syntax::{At, Expr, Name, Origin, Parsed, parse_expression};
 use crate::{CodeSpec, Floats, Source};
@@ -44,6 +44,9 @@ impl fmt::Display for CodeCounterexample {
 pub struct CodeDetails {
     /// The function that was checked.
     pub function: String,
+    /// The call that shows each finding, by its position among them, where that is not the counterexample.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub further_calls: BTreeMap<usize, String>,
 }
 
 /// A condition, an annotation or an exception's name in the spec.
@@ -64,6 +67,8 @@ pub struct CodeVerifier {
     pub(crate) reference: Option<Module>,
     /// Whether all that a comparison asks is that the function raises only where its reference does.
     pub(crate) only_crashes: bool,
+    /// Whether the message and the cause of an exception count in a comparison.
+    pub(crate) compares_messages: bool,
     /// The field and the text behind each [`Origin::Spec`].
     pub(crate) texts: Vec<(String, String)>,
 }
@@ -91,14 +96,18 @@ impl CodeVerifier {
         Ok(Some(([(reference, &old.function), (source, &new.function)], new.name.clone())))
     }
 
-    /// The verdict of the typed executor, and the name of the function.
-    pub(crate) fn decide(&self, source: &Source, cx: &Context) -> Result<(Report<CodeCounterexample>, String), Error> {
-        match self.shadowing(source, cx)? {
-            Some(reason) => {
-                Ok((Report::unknown(reason), self.target(source.module(cx.budget.watchdog())?)?.name.clone()))
-            }
-            None => self.ask(source, cx, |task| task.map_or_else(Report::unknown, |task| task.decide(cx))),
-        }
+    /// The verdict of the typed executor.
+    pub(crate) fn decide(
+        &self,
+        source: &Source,
+        cx: &Context,
+    ) -> Result<(Report<CodeCounterexample>, CodeDetails), Error> {
+        let unknown = |reason| (Report::unknown(reason), BTreeMap::new());
+        let ((report, further_calls), function) = match self.shadowing(source, cx)? {
+            Some(reason) => (unknown(reason), self.target(source.module(cx.budget.watchdog())?)?.name.clone()),
+            None => self.ask(source, cx, |task| task.map_or_else(unknown, |task| task.decide(cx)))?,
+        };
+        Ok((report, CodeDetails { function, further_calls }))
     }
 
     /// Why the library is not what the source or the reference imports, if it is not.
@@ -138,7 +147,7 @@ impl CodeVerifier {
         let loaded = load(&program, Origin::Artifact, Terms::uncertified(cx), &cx.budget);
         let is_loaded = match &loaded {
             Ok(_) => self.spec.modular || !extends_builtin(&program),
-            Err(stop) => self.spec.modular && is_beyond_the_model(&stop.reason),
+            Err(unloaded) => self.spec.modular && unloaded.failure == LoadFailure::BeyondTheModel,
         };
         let defined = self.target(module)?;
         let Some(alone) = with_stack(|| is_loaded.then(|| modular::check(source, defined, &self.spec, cx))).flatten()
@@ -189,6 +198,7 @@ impl CodeVerifier {
     ) -> Result<(T, String), Error> {
         let mut program = Program::new(source.module(cx.budget.watchdog())?, self.reference.as_ref());
         program.is_comparison = self.reference.is_some() && self.ensures.is_empty();
+        program.compares_messages = self.compares_messages;
         let defined = self.target(program.artifact)?;
         Ok((answer(Task::new(self, &program, defined, cx)?), defined.name.clone()))
     }
@@ -235,7 +245,17 @@ impl Verifier for CodeVerifier {
             .as_ref()
             .map(|source| source.parse_as(Origin::Reference, &Watchdog::default()))
             .transpose()?;
-        Ok(Self { spec, requires, ensures, raises, types, reference, only_crashes: false, texts })
+        Ok(Self {
+            spec,
+            requires,
+            ensures,
+            raises,
+            types,
+            reference,
+            only_crashes: false,
+            compares_messages: false,
+            texts,
+        })
     }
 
     fn spec(&self) -> &CodeSpec {
@@ -243,7 +263,7 @@ impl Verifier for CodeVerifier {
     }
 
     fn examine(&self, source: &Source, cx: &Context) -> Result<Report<CodeCounterexample, CodeDetails>, Error> {
-        let (report, function) = match self.sides(source, cx)? {
+        let (report, details) = match self.sides(source, cx)? {
             _ if self.shadowing(source, cx)?.is_some() => self.decide(source, cx)?,
             Some((sides, function)) => {
                 let report = self.compare(sides, cx)?;
@@ -251,20 +271,20 @@ impl Verifier for CodeVerifier {
                 // Only the typed executor takes in the module's own subclasses of `str` or `dict`.
                 match report.assumptions.contains(&Assumed::Annotations.into()) && extends_builtin(&program) {
                     true => self.decide(source, cx)?,
-                    false => (report, function),
+                    false => (report, CodeDetails { function, ..CodeDetails::default() }),
                 }
             }
             None => {
                 // Where callees are trusted, some time is kept for checking the function on its own.
                 let kept = if self.spec.modular { cx.budget.remaining() / 4 } else { Duration::ZERO };
                 let exact = cx.slice(cx.budget.remaining().saturating_sub(kept));
-                let (report, function) = self.decide(source, &exact)?;
+                let (report, details) = self.decide(source, &exact)?;
                 // With more time the executor might have refuted it.
                 let alone = if exact.budget.check().is_ok() { self.checked_alone(source, &report, cx)? } else { None };
-                (self.among_modules(source, alone.unwrap_or(report), cx)?, function)
+                (self.among_modules(source, alone.unwrap_or(report), cx)?, details)
             }
         };
-        Ok(report.with_details(CodeDetails { function }))
+        Ok(report.with_details(details))
     }
 
     fn execute(&self, source: &Source, counterexample: &CodeCounterexample, cx: &Context) -> Result<bool, Error> {

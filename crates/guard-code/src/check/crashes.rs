@@ -1,7 +1,7 @@
 //! What a scan asks beyond a contract: which exceptions are meant, whether the result is of its declared type, and what
 //! else can go wrong once one crash has been found.
 
-use guard_core::{Context, Finding, Outcome};
+use guard_core::{Context, Outcome};
 
 use super::replay::Refutation;
 use super::task::Task;
@@ -9,8 +9,6 @@ use crate::exec::{Breach, Exec, Raised, Val};
 use crate::program::Type;
 use crate::syntax::{At, ExprKind, Origin, StmtKind};
 
-/// How the hint of a finding starts if another call than the report's counterexample shows it.
-pub const FURTHER_CALL: &str = "Another call shows this: ";
 /// No more crashes than this are looked for in one function.
 const MOST_CRASHES: usize = 4;
 
@@ -47,8 +45,9 @@ impl Task<'_> {
             StmtKind::Expr(only) => matches!(only.kind, ExprKind::Ellipsis),
             other => matches!(other, StmtKind::Pass),
         });
+        let is_excused = is_placeholder && self.program.decorated(function).is_abstract;
         let is_checked =
-            self.verifier.spec.modular && !function.is_generator && !is_placeholder && !self.excused.contains(&at);
+            self.verifier.spec.modular && !function.is_generator && !is_excused && !self.excused.contains(&at);
         let Some(annotation) = function.returns.as_ref().filter(|_| is_checked) else { return };
         let declared = self.program.annotated(annotation);
         for (when, value) in result.alternatives() {
@@ -92,8 +91,11 @@ impl Task<'_> {
         all.sort_by_key(|found| is_extreme(&call(found)));
         let mut first = all.remove(0);
         for further in all {
-            let hint = format!("{FURTHER_CALL}{}", call(&further));
-            first.findings.extend(further.findings.into_iter().map(|found: Finding| found.hint(&hint)));
+            let call = call(&further);
+            for found in further.findings {
+                first.further_calls.insert(first.findings.len(), call.clone());
+                first.findings.push(found.hint(format!("Another call shows this: {call}")));
+            }
         }
         first
     }

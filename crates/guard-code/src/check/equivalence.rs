@@ -91,10 +91,11 @@ fn is_exit(class: &Rc<Class>) -> bool {
     class.lineage().any(|class| class.def.is_none() && class.name == "SystemExit")
 }
 
-/// Whether the exceptions of `class` may carry more than a message.
+/// Whether the exceptions of `class` may carry more than a message, or that counts too.
 fn has_attributes(program: &Program<'_>, class: &Rc<Class>) -> bool {
     let assigns_any = program.modules().any(|module| !module.effects.assigned.is_empty());
-    assigns_any || is_exit(class) || class.find("__init__").is_some()
+    let takes_a_code = class.lineage().any(|class| class.name == "OSError");
+    program.compares_messages || assigns_any || is_exit(class) || takes_a_code || class.def.is_some()
 }
 
 /// Those attributes, each after its name.
@@ -107,7 +108,15 @@ fn attributes(exec: &Exec<'_>, raised: &Raised) -> Val {
         Some(Val::Ref(object)) if let Data::Object(_, fields) = exec.data(object) => fields,
         _ => Vec::new(),
     };
-    fields.retain(|field| field.0 != "args" || is_exit(&raised.class));
+    let is_message = |args: &Val| match args {
+        Val::Tuple(items, _) => matches!(items.exactly(t), Some([] | [Val::Str(_)])),
+        _ => false,
+    };
+    let has_constructor = raised.class.find("__init__").is_some();
+    let is_left_out = |args: &Val| {
+        !exec.program.compares_messages && !is_exit(&raised.class) && (has_constructor || is_message(args))
+    };
+    fields.retain(|field| field.0 != "args" || !is_left_out(&field.1));
     fields.sort_by(|a, b| a.0.cmp(&b.0));
     Val::tuple(t, fields.into_iter().flat_map(|(name, value)| [Val::Str(t.text(&name)), value]).collect())
 }

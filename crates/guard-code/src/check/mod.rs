@@ -26,10 +26,10 @@ mod task;
 mod texts;
 mod trials;
 
-pub use crashes::{FURTHER_CALL, is_extreme};
+pub use crashes::is_extreme;
 use guard_core::{Context, Outcome, Report};
 use replay::Refutation;
-pub use replay::{PATIENT, Trial};
+pub use replay::{FurtherCalls, PATIENT, Trial};
 pub use select::{select, select_reference};
 pub use subclasses::extends_builtin;
 pub use task::Task;
@@ -38,7 +38,7 @@ use crate::assumptions::Assumed;
 use crate::verifier::CodeCounterexample;
 
 impl Task<'_> {
-    pub fn decide(&self, cx: &Context) -> Report<CodeCounterexample> {
+    pub fn decide(&self, cx: &Context) -> (Report<CodeCounterexample>, FurtherCalls) {
         let recorded = cx.witness.as_ref().and_then(|texts| self.parse_inputs(texts, cx));
         let found = match recorded.map(|inputs| self.replay(&inputs, PATIENT, cx)) {
             Some(Trial::Refuted(found)) => found,
@@ -48,15 +48,20 @@ impl Task<'_> {
                     if self.verifier.spec.modular { self.with_further_crashes(found, cx) } else { found }
                 }
                 _ if let Some(param) = self.untyped_input() => {
-                    return Report::unknown(self.reason(guesses::untyped(param)));
+                    return (Report::unknown(self.reason(guesses::untyped(param))), FurtherCalls::new());
                 }
-                other => return other.map(|found| self.counterexample(&found.inputs), |details| details),
+                other => {
+                    return (
+                        other.map(|found| self.counterexample(&found.inputs), |details| details),
+                        FurtherCalls::new(),
+                    );
+                }
             },
         };
         let evidence = cx.certify.then(|| self.evidence(&found.inputs, cx)).flatten();
         let outcome = Outcome::Refuted { counterexample: self.counterexample(&found.inputs), findings: found.findings };
-        Report { evidence, ..Report::new(outcome) }
-            .assuming(self.verifier.is_real().then(|| Assumed::RealFloats.into()))
+        let report = Report { evidence, ..Report::new(outcome) };
+        (report.assuming(self.verifier.is_real().then(|| Assumed::RealFloats.into())), found.further_calls)
     }
 
     /// A proof takes one of every case. Deciding a case can show that more are needed.

@@ -18,12 +18,16 @@ use crate::verifier::CodeCounterexample;
 pub const BRIEF: u64 = 30_000;
 pub const PATIENT: u64 = 8_000_000;
 
+/// The call that shows each finding, by its position, where that is not the counterexample.
+pub type FurtherCalls = std::collections::BTreeMap<usize, String>;
+
 /// An input that breaks the spec.
 pub struct Refutation {
     pub inputs: Vec<Sample>,
     pub findings: Vec<Finding>,
     /// Where each of those is.
     pub places: Vec<At>,
+    pub further_calls: FurtherCalls,
     /// The steps that its run took.
     steps: u64,
     /// Whether all that it does wrong is to recurse too deeply.
@@ -89,7 +93,14 @@ impl Task<'_> {
         }
         let is_overflow = exec.ledger.certain_breaches().all(|(breach, _)| breach.is_overflow);
         let places = exec.ledger.certain_breaches().map(|(_, place)| place.at).collect();
-        Trial::Refuted(Refutation { inputs: inputs.to_vec(), findings, places, steps: fuel - exec.fuel, is_overflow })
+        Trial::Refuted(Refutation {
+            inputs: inputs.to_vec(),
+            findings,
+            places,
+            further_calls: FurtherCalls::new(),
+            steps: fuel - exec.fuel,
+            is_overflow,
+        })
     }
 
     /// The same in a search, which does not look for what the spec takes for granted.

@@ -6,6 +6,7 @@
 //! call is an event that both sides make, that is sound for recursion as well.
 
 pub mod alone;
+mod docstrings;
 pub mod loading;
 mod pair;
 pub mod verdicts;
@@ -20,7 +21,8 @@ use self::loading::{
     displaces, has_plain_annotations, is_inert, is_loaded_anyway, is_missed, is_place_felt, is_script, loads, running,
     shows_annotations, unbound_names,
 };
-pub use self::pair::{Doubt, Pair, Same};
+pub use self::pair::{Pair, Same, Unproved};
+use crate::Source;
 use crate::assumptions::Assumed;
 use crate::project::{Broken, File, Id, Part, Piece, Place, Project, Sort, Tie, Use, is_literal, is_same, is_special};
 
@@ -30,7 +32,7 @@ pub struct Entry<'a> {
     /// Whether its own text differs.
     pub is_edited: bool,
     /// What came of comparing it, if it was edited or reached a change.
-    pub result: Option<Result<Same<'a>, Doubt>>,
+    pub result: Option<Result<Same<'a>, Unproved>>,
     /// The entries, not proved the same, that its text reaches.
     pub causes: BTreeSet<usize>,
     /// The time that its proofs have taken.
@@ -55,6 +57,8 @@ pub struct Comparison<'p, 'a> {
     pub broken: Broken<'a>,
     /// Whether just one verdict will be given, which must then answer for changes that it reaches only through others' code.
     is_alone: bool,
+    /// The files in which a docstring has changed.
+    redocumented: Vec<File>,
     context: &'p dyn Fn() -> Context,
 }
 
@@ -64,10 +68,21 @@ impl<'p, 'a> Comparison<'p, 'a> {
     /// Each proof gets a new `context`.
     pub fn new(projects: &'p [Project<'a>; 2], is_alone: bool, context: &'p dyn Fn() -> Context) -> Self {
         let broken = Broken::new(projects, is_alone);
-        let mut this = Self { projects, entries: Vec::new(), troubles: Vec::new(), broken, is_alone, context };
         let is_changed = |&file: &File| projects[0].sources[file] != projects[1].sources[file];
         let (changed, mut unread): (Vec<File>, Vec<File>) = (0..projects[0].paths.len()).partition(is_changed);
-        changed.into_iter().for_each(|file| this.read(file));
+        let is_redocumented = |&file: &File| {
+            let versions = projects[0].outline(file).zip(projects[1].outline(file));
+            versions.is_some_and(|(old, new)| docstrings::differ(&old.tree.body, &new.tree.body))
+        };
+        let redocumented: Vec<File> = changed.iter().copied().filter(is_redocumented).collect();
+        let may_read_one = |file: &mut File| {
+            let mentions_one = |source: &Source| ["__doc__", "getdoc"].iter().any(|it| source.text().contains(it));
+            !redocumented.is_empty() && projects[1].sources[*file].as_ref().is_some_and(mentions_one)
+        };
+        let readers: Vec<File> = unread.extract_if(.., may_read_one).collect();
+        let mut this =
+            Self { projects, entries: Vec::new(), troubles: Vec::new(), broken, is_alone, redocumented, context };
+        changed.into_iter().chain(readers).for_each(|file| this.read(file));
         loop {
             while this.settle() {}
             let is_reached = |file: &mut File| {
@@ -100,7 +115,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         pair::causes(self.projects, &self.broken, &uses)
     }
 
-    pub fn explain(&self, ids: [Id; 2], doubt: &Doubt) -> Reason {
+    pub fn explain(&self, ids: [Id; 2], doubt: &Unproved) -> Reason {
         self.pair(ids).explain(doubt, |cause| self.name(cause))
     }
 
@@ -119,20 +134,20 @@ impl<'p, 'a> Comparison<'p, 'a> {
         same.report.clone().assuming(may_meet.then(|| Assumed::Objects.into()))
     }
 
-    pub fn prove(&self, ids: [Id; 2]) -> Result<Same<'a>, Doubt> {
+    pub fn prove(&self, ids: [Id; 2]) -> Result<Same<'a>, Unproved> {
         self.guarded(&self.pair(ids))
     }
 
     /// Proves only that the new version raises on no input that the old one handles.
-    pub fn prove_no_crash(&self, ids: [Id; 2]) -> Result<Same<'a>, Doubt> {
+    pub fn prove_no_crash(&self, ids: [Id; 2]) -> Result<Same<'a>, Unproved> {
         self.guarded(&Pair { only_crashes: true, ..self.pair(ids) })
     }
 
-    fn guarded(&self, pair: &Pair<'_, 'a>) -> Result<Same<'a>, Doubt> {
+    fn guarded(&self, pair: &Pair<'_, 'a>) -> Result<Same<'a>, Unproved> {
         match guarded(&(self.context)(), |cx| pair.prove(cx)) {
             Ok(Ok(result)) => result,
-            Ok(Err(exhausted)) => Err(Doubt::Other(exhausted.into())),
-            Err(error) => Err(Doubt::Other(Reason::unsupported(error.message))),
+            Ok(Err(exhausted)) => Err(Unproved::Other(exhausted.into())),
+            Err(error) => Err(Unproved::Other(Reason::unsupported(error.message))),
         }
     }
 
@@ -154,7 +169,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
             let mut causes = self.broken.causes(&self.projects[1], &[Use::Global(ids[1].file, piece.binds[0])].into());
             causes.retain(|&at| self.entries[at].ids != ids.map(Some));
             if !causes.is_empty() {
-                return Err(self.explain(ids, &Doubt::Depends(causes)));
+                return Err(self.explain(ids, &Unproved::Depends(causes)));
             }
         }
         Ok(same.report.clone().assuming(has_imports.then(|| Assumed::Imports.into())))
@@ -221,14 +236,14 @@ impl<'p, 'a> Comparison<'p, 'a> {
         }
         let [Some(_), Some(_)] = outlines else { return };
         self.check_loading(file, first);
-        if let [Some(old), Some(new)] = outlines
-            && first < self.entries.len()
-            && old.docstrings != new.docstrings
-        {
-            let reads = |at: &usize| self.piece(*at).2.mentions().reads_docstrings();
-            for at in (first..self.entries.len()).filter(reads).collect::<Vec<_>>() {
-                let doubt = Doubt::Other(Reason::opaque("it reads a docstring, and one in its file has changed"));
-                self.entries[at].result = Some(Err(doubt));
+        let reads_a_changed_docstring = |at: &usize| {
+            let mentions = self.piece(*at).2.mentions();
+            mentions.reads_docstrings() && (self.redocumented.contains(&file) || mentions.reads_docstrings_of_objects())
+        };
+        if !self.redocumented.is_empty() {
+            for at in (first..self.entries.len()).filter(reads_a_changed_docstring).collect::<Vec<_>>() {
+                let reason = Reason::opaque("it reads a docstring, and one has changed");
+                self.entries[at].result = Some(Err(Unproved::Other(reason)));
                 self.fail(at);
             }
         }
@@ -331,7 +346,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
             }
             let is_hopeless = !entry.is_edited && !entry.causes.iter().all(|&it| self.broken.is_worth_inlining(it));
             if is_hopeless {
-                entry.result = Some(Err(Doubt::Depends(entry.causes.clone())));
+                entry.result = Some(Err(Unproved::Depends(entry.causes.clone())));
                 self.fail(at);
                 has_grown = true;
                 continue;
@@ -339,8 +354,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
             let started = Instant::now();
             let result = match self.prove([old, new]) {
                 // A callee that differs has been put in place of its call, but this text is not the cause.
-                Err(Doubt::Parts(_) | Doubt::Other(_)) if self.is_follower(at) => {
-                    Err(Doubt::Depends(self.entries[at].causes.clone()))
+                Err(Unproved::Parts(_) | Unproved::Other(_)) if self.is_follower(at) => {
+                    Err(Unproved::Depends(self.entries[at].causes.clone()))
                 }
                 result => result,
             };
@@ -365,7 +380,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
 
     fn mark(&mut self, at: usize) {
         let tie = match &self.entries[at] {
-            Entry { result: Some(Err(Doubt::Depends(_))), uses: Some([_, uses]), .. } => {
+            Entry { result: Some(Err(Unproved::Depends(_))), uses: Some([_, uses]), .. } => {
                 self.broken.tie(&self.projects[1], uses)
             }
             _ => Tie::Root,

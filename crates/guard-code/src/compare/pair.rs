@@ -39,7 +39,8 @@ pub struct Same<'a> {
     pub is_unconditional: bool,
 }
 
-pub enum Doubt {
+/// Why two definitions are not proved the same.
+pub enum Unproved {
     Parts(Parting),
     /// It would be the same, but for these changes.
     Depends(BTreeSet<usize>),
@@ -62,12 +63,12 @@ enum Source {
     Default(Value),
 }
 
-fn other(message: impl Into<String>) -> Doubt {
-    Doubt::Other(Reason::opaque(message))
+fn other(message: impl Into<String>) -> Unproved {
+    Unproved::Other(Reason::opaque(message))
 }
 
 impl<'a> Pair<'_, 'a> {
-    pub fn prove(&self, cx: &Context) -> Result<Same<'a>, Doubt> {
+    pub fn prove(&self, cx: &Context) -> Result<Same<'a>, Unproved> {
         let written = [0, 1].map(|side| self.projects[side].uses(self.ids[side]).into_iter().collect());
         let reached = causes(self.projects, self.broken, &written);
         let has_changes = reached.iter().any(|&cause| self.broken.is_worth_inlining(cause));
@@ -75,29 +76,29 @@ impl<'a> Pair<'_, 'a> {
         for attempt in [Attempt::Strict, Attempt::Liberal, Attempt::Inlined, Attempt::Typed] {
             // The function's own text is tried first, and then with the bodies of the callees that differ.
             for inlines_changes in [false, true] {
-                let is_known = matches!(first, Some(Doubt::Depends(_)));
+                let is_known = matches!(first, Some(Unproved::Depends(_)));
                 if if inlines_changes { !has_changes } else { is_known } {
                     continue;
                 }
                 match self.attempt(attempt, inlines_changes, cx) {
                     Ok(same) => return Ok(same),
-                    Err(Doubt::Depends(all)) if !all.iter().all(|&cause| self.broken.is_worth_inlining(cause)) => {
-                        return Err(Doubt::Depends(all));
+                    Err(Unproved::Depends(all)) if !all.iter().all(|&cause| self.broken.is_worth_inlining(cause)) => {
+                        return Err(Unproved::Depends(all));
                     }
                     Err(_) if is_known => {}
-                    Err(doubt @ Doubt::Depends(_)) => first = Some(doubt),
+                    Err(doubt @ Unproved::Depends(_)) => first = Some(doubt),
                     Err(doubt) if attempt <= Attempt::Liberal => first = Some(doubt),
                     Err(_) => {}
                 }
             }
-            if attempt >= Attempt::Liberal && matches!(first, Some(Doubt::Depends(_))) {
+            if attempt >= Attempt::Liberal && matches!(first, Some(Unproved::Depends(_))) {
                 break;
             }
         }
         Err(first.unwrap_or_else(|| other("the two versions were not compared")))
     }
 
-    fn attempt(&self, attempt: Attempt, inlines_changes: bool, cx: &Context) -> Result<Same<'a>, Doubt> {
+    fn attempt(&self, attempt: Attempt, inlines_changes: bool, cx: &Context) -> Result<Same<'a>, Unproved> {
         let pieces = [0, 1].map(|side| self.projects[side].piece(self.ids[side]).1);
         let words = pieces.map(|piece| {
             let mentions = piece.mentions();
@@ -152,7 +153,7 @@ impl<'a> Pair<'_, 'a> {
                     old.decorator_list.iter().all(|it| is_transparent(&self.projects[0], self.ids[0], &it.expression));
                 let is_relied_on = pieces[0].is_relied_on(pieces[1]);
                 lockstep.lenient = (self.only_crashes && is_bare).then(|| (codes[0].clone(), !is_relied_on));
-                lockstep.relate(codes, arguments).map_err(Doubt::Parts)?;
+                lockstep.relate(codes, arguments).map_err(Unproved::Parts)?;
             }
             (Sort::Value(old), Sort::Value(new)) if attempt <= Attempt::Liberal => {
                 let rest =
@@ -170,7 +171,7 @@ impl<'a> Pair<'_, 'a> {
             {
                 let codes = [(0, old), (1, new)].map(|(side, it)| lower::statement(&linkers[side], self.ids[side], it));
                 (0..2).for_each(|side| linkers[side].note(self.projects[side].implicit_uses(self.ids[side])));
-                lockstep.relate(codes, |_| Default::default()).map_err(Doubt::Parts)?;
+                lockstep.relate(codes, |_| Default::default()).map_err(Unproved::Parts)?;
             }
             _ => return Err(other("the statement has changed")),
         }
@@ -182,10 +183,10 @@ impl<'a> Pair<'_, 'a> {
         assumed.extend(linkers.iter().flat_map(|linker| linker.assumed.take()).chain(lockstep.assumed.drain(..)));
         let uses = linkers.map(|linker| linker.uses.into_inner());
         let undecided = || other("the solver could not compare the two versions");
-        let report = lockstep.conclude().map_err(|parting| parting.map_or_else(undecided, Doubt::Parts))?;
+        let report = lockstep.conclude().map_err(|parting| parting.map_or_else(undecided, Unproved::Parts))?;
         let causes = causes(self.projects, self.broken, &uses);
         if !causes.is_empty() {
-            return Err(Doubt::Depends(causes));
+            return Err(Unproved::Depends(causes));
         }
         assumed.dedup();
         Ok(Same { report: report.assuming(assumed.into_iter().map(Into::into)), uses, is_unconditional })
@@ -202,7 +203,7 @@ impl<'a> Pair<'_, 'a> {
         exprs: [&'a Expr; 2],
         linkers: &[Linker<'_, 'a>; 2],
         lockstep: &mut Lockstep<'_>,
-    ) -> Result<(), Doubt> {
+    ) -> Result<(), Unproved> {
         let is_in_class = self.projects[0].piece(self.ids[0]).1.owner.is_some();
         let is_function = self.projects[0].piece(self.ids[0]).1.function().is_some();
         if is_in_class && is_function && self.is_same(exprs) && self.ids[0].file == self.ids[1].file {
@@ -215,7 +216,7 @@ impl<'a> Pair<'_, 'a> {
             return Ok(());
         }
         let codes = [0, 1].map(|side| lower::value(&linkers[side], self.ids[side], exprs[side]));
-        lockstep.relate(codes, |_| Default::default()).map_err(Doubt::Parts)
+        lockstep.relate(codes, |_| Default::default()).map_err(Unproved::Parts)
     }
 
     /// Shows that the new version takes each call of the old one in the same sense.
@@ -225,7 +226,7 @@ impl<'a> Pair<'_, 'a> {
         linkers: &[Linker<'_, 'a>; 2],
         lockstep: &mut Lockstep<'_>,
         assumed: &mut Vec<Assumed>,
-    ) -> Result<Vec<Source>, Doubt> {
+    ) -> Result<Vec<Source>, Unproved> {
         let [old, new] = defs;
         let contexts = [0, 1].map(|side| self.projects[side].piece(self.ids[side]));
         let generics =
@@ -305,7 +306,8 @@ impl<'a> Pair<'_, 'a> {
             let more = [("dict", Kinds::DICT), ("set", Kinds::SET), ("tuple", Kinds::TUPLE), ("None", Kinds::NONE)];
             let is_it = |name: &str| text == name || (text.starts_with(&format!("{name}[")) && is_one_subscript(text));
             let (name, kinds) = kinds.into_iter().chain(more).find(|known| is_it(known.0))?;
-            (name == "None" || project.meaning(id.file, name) == Meaning::Builtin).then_some(kinds)
+            let is_extended = (0..2).any(|side| self.projects[side].extends(self.ids[side].file, name));
+            (name == "None" || (project.meaning(id.file, name) == Meaning::Builtin && !is_extended)).then_some(kinds)
         };
         let annotated = |parameter: &py::Parameter, default: Option<&Expr>| {
             let written = || parameter.annotation().map(|it| tree.text(rustpython_ruff_text_size::Ranged::range(it)));
@@ -333,16 +335,16 @@ impl<'a> Pair<'_, 'a> {
     }
 
     /// Why there is no proof, in words. `name` says what each change is called.
-    pub fn explain(&self, doubt: &Doubt, name: impl Fn(usize) -> String) -> Reason {
+    pub fn explain(&self, doubt: &Unproved, name: impl Fn(usize) -> String) -> Reason {
         let own = Place { file: self.ids[1].file, range: self.projects[1].piece(self.ids[1]).1.range };
         let (reason, place) = match doubt {
-            Doubt::Other(reason) => (reason.clone(), own),
-            Doubt::Depends(causes) => {
+            Unproved::Other(reason) => (reason.clone(), own),
+            Unproved::Depends(causes) => {
                 let names: BTreeSet<String> = causes.iter().map(|&cause| format!("`{}`", name(cause))).collect();
                 let names = names.into_iter().take(5).collect::<Vec<_>>().join(", ");
                 (Reason::opaque(format!("it depends on what is not proved the same: {names}")), own)
             }
-            Doubt::Parts(Parting { places, reason }) => {
+            Unproved::Parts(Parting { places, reason }) => {
                 let [old, new] = [0, 1].map(|side| self.projects[side].excerpt(places[side]));
                 let line = self.projects[0].span(places[0]).line;
                 let message =

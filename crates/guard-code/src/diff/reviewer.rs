@@ -10,7 +10,7 @@ use super::{Change, Checked, Goal, Listed, MODULE, Review, Versions};
 use crate::assumptions::Assumed;
 use crate::compare::loading::is_inert;
 use crate::compare::verdicts::{proof, refutation, unsure};
-use crate::compare::{Comparison, Doubt, Entry, Same, Trouble};
+use crate::compare::{Comparison, Entry, Same, Trouble, Unproved};
 use crate::project::{File, Id, Meaning, Place, Project, Sort, is_special};
 use crate::runs::{Question, Search, Test};
 use crate::{CodeCounterexample, CodeSpec, Source};
@@ -190,7 +190,7 @@ impl<'a> Reviewer<'_, 'a> {
     }
 
     /// What is in both versions, and is not a function in both.
-    fn statement(&mut self, at: usize, ids: [Id; 2], result: &Result<Same<'a>, Doubt>, change: Change) {
+    fn statement(&mut self, at: usize, ids: [Id; 2], result: &Result<Same<'a>, Unproved>, change: Change) {
         let comparison = self.comparison;
         let (entry, piece) = (&comparison.entries[at], comparison.piece(at).2);
         let place = Place { file: ids[1].file, range: piece.range };
@@ -226,7 +226,7 @@ impl<'a> Reviewer<'_, 'a> {
     }
 
     /// The verdict on two functions, of which `result` is what events have shown.
-    fn decide(&self, ids: [Id; 2], result: &Result<Same<'a>, Doubt>, is_edited: bool) -> Found {
+    fn decide(&self, ids: [Id; 2], result: &Result<Same<'a>, Unproved>, is_edited: bool) -> Found {
         let only_crashes = self.review.goal == Goal::NoNewCrashes;
         let doubt = match result {
             Ok(same) => return (proof(self.comparison.report(same)), None),
@@ -235,7 +235,7 @@ impl<'a> Reviewer<'_, 'a> {
             }
             Err(doubt) => self.comparison.explain(ids, doubt),
         };
-        let is_own = is_edited && !matches!(result, Err(Doubt::Depends(_)));
+        let is_own = is_edited && !matches!(result, Err(Unproved::Depends(_)));
         if !is_own && self.searched.replace(self.searched.get() + 1) >= MOST_AFFECTED {
             return (unsure(self.projects, doubt, None), None);
         }
@@ -290,12 +290,16 @@ impl<'a> Reviewer<'_, 'a> {
         });
         let mut verifier = CodeSpec::new().function(&piece.name).equivalent_to(old).compile().ok()?;
         verifier.only_crashes = self.review.goal == Goal::NoNewCrashes;
+        verifier.compares_messages = !verifier.only_crashes;
         let report = guarded(&(self.context)(), |cx| verifier.decide(&new, cx)).ok()?.ok()?.ok()?.0;
-        // To a review, what is printed or logged is behaviour.
+        // To a review, what is printed, logged, drawn or waited for is behaviour.
+        let assumes = |assumed: Assumed| report.assumptions.contains(&assumed.into());
         let is_partial = match self.review.goal {
-            Goal::Same => report.assumptions.contains(&Assumed::Output.into()),
+            Goal::Same => assumes(Assumed::Output) || assumes(Assumed::Unobserved),
             Goal::NoNewCrashes => piece.is_relied_on(self.projects[1].piece(ids[1]).1),
         };
+        let is_exposed = |project: &Project<'_>| project.has_constant_in_other_hands(ids[1].file);
+        let is_partial = is_partial || (assumes(Assumed::Constants) && self.projects.iter().any(is_exposed));
         let test = report.counterexample().map(|found| Test::against_source(self.projects, ids[1].file, &found.call));
         (report.status() != Status::Unknown && !(report.is_proved() && is_partial)).then_some((report, test))
     }

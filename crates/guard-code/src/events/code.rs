@@ -171,7 +171,7 @@ pub struct Guard {
 }
 
 #[derive(Debug)]
-pub struct Step {
+pub struct Instruction {
     pub action: Action,
     pub guard: Guard,
     pub place: Place,
@@ -201,7 +201,7 @@ pub struct Head {
 #[derive(Debug, Default)]
 pub struct Code {
     pub head: Head,
-    pub steps: Vec<Step>,
+    pub instructions: Vec<Instruction>,
     pub registers: usize,
     /// The handler of a step that has none, which only raises again.
     pub escape: (Label, Register),
@@ -240,7 +240,7 @@ impl Action {
 impl Code {
     /// The steps that can follow step `at`, unless it raises.
     fn successors(&self, at: Label) -> impl Iterator<Item = Label> + use<> {
-        let labels = match self.steps[at].action {
+        let labels = match self.instructions[at].action {
             Action::Jump(to) => [Some(to), None],
             Action::Branch(_, yes, no) => [Some(yes), Some(no)],
             Action::Return(_) | Action::Throw(_) | Action::Unsupported(_) => [None, None],
@@ -260,14 +260,16 @@ impl Code {
 
     /// Whether `variable` can be assigned after step `from`, and before its life starts anew.
     fn is_stored_after(&self, from: Label, variable: Register) -> bool {
-        let mut seen = vec![false; self.steps.len()];
+        let mut seen = vec![false; self.instructions.len()];
         let mut open = vec![from];
         while let Some(at) = open.pop() {
-            match self.steps[at].action {
+            match self.instructions[at].action {
                 _ if std::mem::replace(&mut seen[at], true) => {}
                 Action::Store(stored, _) if stored == variable => return true,
                 Action::Declare(declared, _) if declared == variable => {}
-                _ => open.extend(self.successors(at).chain(self.steps[at].guard.handler.map(|handler| handler.0))),
+                _ => {
+                    open.extend(self.successors(at).chain(self.instructions[at].guard.handler.map(|handler| handler.0)))
+                }
             }
         }
         false
@@ -276,7 +278,7 @@ impl Code {
     /// Works out `cells` and `live` from the steps.
     pub fn analyse(&mut self) {
         self.cells = self.captured.iter().filter(|captured| captured.1).map(|captured| captured.0).collect();
-        for (at, step) in self.steps.iter().enumerate() {
+        for (at, step) in self.instructions.iter().enumerate() {
             let Action::Close(_, inner, _, captured) = &step.action else { continue };
             for (&variable, &(_, is_stored)) in captured.iter().zip(&inner.captured) {
                 if !self.cells.contains(&variable) && (is_stored || self.is_stored_after(at, variable)) {
@@ -285,10 +287,10 @@ impl Code {
             }
         }
 
-        let mut live = vec![vec![0u64; self.registers.div_ceil(64)]; self.steps.len()];
+        let mut live = vec![vec![0u64; self.registers.div_ceil(64)]; self.instructions.len()];
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
-            for (at, Step { action, guard, place: _ }) in self.steps.iter().enumerate().rev() {
+            for (at, Instruction { action, guard, place: _ }) in self.instructions.iter().enumerate().rev() {
                 let mut bits = vec![0u64; live[at].len()];
                 let mut join = |next: Label, written: &[Register]| {
                     let mut after = live[next].clone();

@@ -114,7 +114,8 @@ impl<'c> Lockstep<'c> {
 
         let Side { code, at, .. } = &state.sides[0];
         let old_raises = matches!(old, Move::Raise(_))
-            || (matches!(old, Move::Event(Event { gives: None, .. })) && code.steps[*at].guard.handler.is_none());
+            || (matches!(old, Move::Event(Event { gives: None, .. }))
+                && code.instructions[*at].guard.handler.is_none());
         if let Some((lenient, may_return)) = &self.lenient
             && Rc::ptr_eq(lenient, code)
             && (old_raises || (*may_return && matches!(new, Move::Return(_))))
@@ -125,7 +126,7 @@ impl<'c> Lockstep<'c> {
         }
 
         let mut matching = Matching { may_assume: self.may_assume, ..Matching::default() };
-        let handled = |side: &Side| side.code.steps[side.at].guard.handling.map(|at| side.registers[at].clone());
+        let handled = |side: &Side| side.code.instructions[side.at].guard.handling.map(|at| side.registers[at].clone());
         let is_alike = match (&old, &new) {
             (Move::Return(a), Move::Return(b)) | (Move::Raise(a), Move::Raise(b)) => matching.values(a, b),
             (Move::Event(a), Move::Event(b)) => {
@@ -160,7 +161,7 @@ impl<'c> Lockstep<'c> {
         state.known.last = None;
         state.sides.iter_mut().for_each(|side| side.turns = 0);
         let event = &events[0];
-        let handlers = state.sides.each_ref().map(|side| side.code.steps[side.at].guard.handler);
+        let handlers = state.sides.each_ref().map(|side| side.code.instructions[side.at].guard.handler);
         if !event.is_total && handlers != [None, None] {
             let mut raised = state.clone();
             let exception = raised.known.symbol(Kinds::OTHER);
@@ -173,7 +174,7 @@ impl<'c> Lockstep<'c> {
         let mut results = Vec::new();
         for (side, event) in state.sides.iter_mut().zip(&events) {
             let code = side.code.clone();
-            let registers = match &code.steps[side.at].action {
+            let registers = match &code.instructions[side.at].action {
                 Action::Do(registers, ..) => &registers[..],
                 Action::Load(register, _) => std::slice::from_ref(register),
                 _ => &[],
@@ -263,7 +264,7 @@ impl<'c> Lockstep<'c> {
 }
 
 fn places(state: &State) -> [Place; 2] {
-    state.sides.each_ref().map(|side| side.code.steps[side.at].place)
+    state.sides.each_ref().map(|side| side.code.instructions[side.at].place)
 }
 
 fn start(code: &Rc<Code>, mut registers: Vec<Value>, captured: &[Value]) -> Side {
@@ -282,7 +283,7 @@ impl Side {
     /// Takes one step, unless that ends the run.
     fn step(&mut self, evaluation: &mut Evaluation<'_>) -> Result<Option<Move>, Pause> {
         let code = self.code.clone();
-        let step = &code.steps[self.at];
+        let step = &code.instructions[self.at];
         let registers = &mut self.registers;
         let read = |registers: &[Value], all: &[usize]| all.iter().map(|&at| registers[at].clone()).collect::<Vec<_>>();
         let mut next = self.at + 1;

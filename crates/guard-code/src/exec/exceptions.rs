@@ -1,6 +1,6 @@
 //! `raise`, `try` and `with`.
 
-use super::{Args, Callable, Data, Dead, Exec, Exit, Flow, Jump, Raised, State, Val};
+use super::{Args, Callable, Data, Dead, Exec, Exit, Flow, Jump, Mode, Raised, State, Val};
 use crate::logic::{FALSE, TRUE};
 use crate::program::Style;
 use crate::syntax::{Expr, Handler, Stmt, Try};
@@ -17,6 +17,9 @@ impl Exec<'_> {
                 Val::None => Ok(Val::None),
                 _ => this.exception(cause).map(|_| Val::None),
             })?;
+            if self.program.compares_messages && self.mode != Mode::Concrete {
+                self.unsupported_if(TRUE, "comparing the cause of an exception")?;
+            }
         }
         let leave =
             |this: &mut Self, exception: &Val| this.exception(exception).and_then(|it| this.leave(Jump::Raise(it)));

@@ -49,7 +49,7 @@ use guard_core::Budget;
 use guard_smt::Term;
 pub use heap::Heap;
 pub use iterate::{Order, Source};
-pub use loading::{is_beyond_the_model, load};
+pub use loading::load;
 pub use log::{Breach, Ledger, Listed, Log, Place, Plan, Point, Predicate, Stop, Subject, Vocabulary};
 pub use names::Scope;
 pub use opaque::{Made, Opaque};

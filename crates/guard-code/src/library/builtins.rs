@@ -99,6 +99,7 @@ impl Exec<'_> {
                 self.unsupported_if(t.bool(!is_known), "logging with these keyword arguments")?;
                 return self.print(Args { positional: args.positional, keywords: Vec::new() });
             }
+            "math.prod" if args.positional.len() > 1 => return self.raise("TypeError", "`start` is passed by keyword"),
             "enumerate" | "sum" | "math.prod" => "start",
             "itertools.count" => "step",
             "round" => "ndigits",
@@ -170,7 +171,10 @@ impl Exec<'_> {
             ("typing.assert_never", [_]) => self.raise("AssertionError", "code that was to be unreachable is reached"),
             ("isinstance", [value, classes]) => self.is_instance(value, classes).map(Val::Bool),
             ("next", [items, default @ ..]) if default.len() <= 1 => self.next(items, default.first()),
-            (_, all) if module == "random" => self.split_all(all, &mut |this, all| this.random(member, all)),
+            (_, all) if module == "random" => {
+                self.leave_unobserved();
+                self.split_all(all, &mut |this, all| this.random(member, all))
+            }
             (_, all) => {
                 let value = self.split_all_openly(all, &mut |this, all| this.builtin(name, all))?;
                 all.iter()

@@ -94,8 +94,19 @@ impl Exec<'_> {
         })
     }
 
+    /// Notes an effect that a comparison leaves out.
+    pub(super) fn leave_unobserved(&mut self) {
+        if self.program.reference.is_some() {
+            self.ledger.take_for_granted(Assumed::Unobserved);
+        }
+    }
+
     fn grant(&mut self, what: &str) -> Flow<()> {
         let assumed = match what {
+            "sleep" => {
+                self.leave_unobserved();
+                return Ok(());
+            }
             "clock" => Assumed::Clock,
             "decimal" => {
                 let is_changed = self.program.modules().any(|module| module.mentions(DECIMAL_CONTEXT));

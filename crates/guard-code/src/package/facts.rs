@@ -22,7 +22,7 @@ pub struct Stores {
     /// Those of them that it assigns on something other than `self`.
     pub on_others: BTreeSet<Name>,
     pub deleted: BTreeSet<Name>,
-    /// The variables of other modules whose containers it changes.
+    /// The variables of other modules that it assigns, or whose containers it changes.
     pub resized: BTreeSet<Name>,
 }
 
@@ -148,6 +148,9 @@ impl Facts {
         let is_own = owner.as_name_expr().is_some_and(|it| it.id == "self");
         let is_constructor = self.within.as_ref().is_some_and(|it| lists("__init__ __post_init__", &it.1));
         self.stores.assigned.extend((!(is_own && is_constructor) || is_deleted).then(|| name.clone()));
+        if self.imported.contains_key(crate::project::root(owner)) {
+            self.stores.resized.insert(name.clone());
+        }
         self.stores.on_others.extend((!is_own).then(|| name.clone()));
         self.stores.deleted.extend(is_deleted.then(|| name.clone()));
     }

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use rustpython_ruff_python_ast::{Expr, Stmt};
 
 use super::{Found, Home};
-use crate::exec::{is_beyond_the_model, load};
+use crate::exec::load;
 use crate::modular::surely_binds;
-use crate::program::{Program, Provenance, provenance};
+use crate::program::{LoadFailure, Program, Provenance, provenance};
 use crate::project::{Bindings, Import, Mentions, imports};
 use crate::syntax::{Origin, deeper};
 
@@ -78,7 +78,7 @@ impl<'a> Importer<'a> {
         self.cx.budget.check()?;
         let program = Program::new(module.map_err(unread)?, None);
         match load(&program, Origin::Artifact, Terms::uncertified(self.cx), &self.cx.budget) {
-            Err(stop) if stop.reason.kind == ReasonKind::Budget || !is_beyond_the_model(&stop.reason) => {
+            Err(stop) if stop.reason.kind == ReasonKind::Budget || stop.failure == LoadFailure::Fault => {
                 Err(Reason::new(stop.reason.kind, format!("in `{name}`: {}", stop.reason.message)))
             }
             Ok(_) | Err(_) => Ok(()),

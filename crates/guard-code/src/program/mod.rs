@@ -26,7 +26,7 @@ pub use definitions::Defined;
 pub use effects::{Effects, Exposure};
 pub use escapes::{Depths, Holder, Watched, is_new, may_add};
 pub use models::{Bound, Maker};
-pub use module::{Global, Module};
+pub use module::{Global, LoadFailure, Loaded, Module, Unloaded};
 pub use names::{exception, has_attribute, is_builtin};
 use rustc_hash::FxHashMap;
 pub use sites::{Site, Surroundings};
@@ -45,13 +45,22 @@ pub struct Program<'a> {
     pub reference: Option<&'a Module>,
     /// Whether the artifact's own contracts are no part of the question, which only compares it with the reference.
     pub is_comparison: bool,
+    /// Whether the message and the cause of an exception count in a comparison.
+    pub compares_messages: bool,
     classes: RefCell<FxHashMap<At, Result<Rc<Class>, &'static str>>>,
     exceptions: RefCell<Vec<Rc<Class>>>,
 }
 
 impl<'a> Program<'a> {
     pub fn new(artifact: &'a Module, reference: Option<&'a Module>) -> Self {
-        Self { artifact, reference, is_comparison: false, classes: RefCell::default(), exceptions: RefCell::default() }
+        Self {
+            artifact,
+            reference,
+            is_comparison: false,
+            compares_messages: false,
+            classes: RefCell::default(),
+            exceptions: RefCell::default(),
+        }
     }
 
     pub fn module(&self, origin: Origin) -> &'a Module {

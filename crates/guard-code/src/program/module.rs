@@ -58,8 +58,23 @@ pub struct Module {
     pub(super) changeable: Mutex<FxHashMap<Watched, bool>>,
 }
 
-/// What the top level relies on to run, or else why it is not known to run, and where.
-pub type Loaded = Result<Vec<Assumed>, (Reason, At)>;
+/// What the top level relies on to run, or else why it is not known to run.
+pub type Loaded = Result<Vec<Assumed>, Unloaded>;
+
+#[derive(Clone, Debug)]
+pub struct Unloaded {
+    pub failure: LoadFailure,
+    pub reason: Reason,
+    pub at: At,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadFailure {
+    /// The top level could not be followed to its end.
+    BeyondTheModel,
+    /// It was seen to raise, or to break a contract.
+    Fault,
+}
 
 fn is_main_guard(stmt: &Stmt) -> bool {
     let StmtKind::If(arms, otherwise) = &stmt.kind else { return false };

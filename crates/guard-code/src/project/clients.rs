@@ -1,7 +1,8 @@
 //! What the rest of a project does with one of its definitions or files, beside calling it.
 
-use super::{File, Id, Import, Outline, Project, Sort};
+use super::{File, Id, Import, Outline, Project, Sort, is_literal};
 use crate::program::{Provenance, provenance};
+use crate::syntax::lists;
 
 impl<'a> Project<'a> {
     /// Each file whose text has `word`.
@@ -48,6 +49,40 @@ impl<'a> Project<'a> {
                 let mut heads = other.pieces.iter().filter(|it| matches!(it.sort, Sort::Class(_)));
                 heads.any(|head| names.iter().any(|name| head.mentions().active.contains(name)))
             })
+        })
+    }
+
+    /// Whether another file may assign a variable of `file`, or change the object that one holds.
+    pub fn has_constant_in_other_hands(&self, file: File) -> bool {
+        let pieces = self.outline(file).into_iter().flat_map(|it| &it.pieces);
+        let mut variables = pieces.filter(|it| matches!(it.sort, Sort::Value(_) | Sort::Other));
+        variables.any(|piece| {
+            let is_fixed = matches!(piece.sort, Sort::Value(value) if is_literal(value));
+            piece.binds.iter().any(|&name| {
+                self.spelling(name).filter(|it| it.0 != file).any(|(_, other @ Outline { mentions, .. })| {
+                    let is_read = mentions.attributes.iter().any(|it| it.1 == name)
+                        || mentions.imports.iter().any(|it| it.member == Some(name) || it.name == "*");
+                    mentions.stored.contains(name) || other.quotes(name) || (is_read && !is_fixed)
+                })
+            })
+        })
+    }
+
+    /// Whether a class of `file` derives from the built-in class `name`.
+    pub fn extends(&self, file: File, name: &str) -> bool {
+        let relatives = match name {
+            "int" => "IntEnum IntFlag",
+            "str" => "StrEnum",
+            "tuple" => "NamedTuple namedtuple Tuple",
+            "dict" => "Counter Dict OrderedDict defaultdict",
+            "list" => "List",
+            "set" => "Set",
+            _ => "",
+        };
+        let pieces = self.outline(file).into_iter().flat_map(|it| &it.pieces);
+        pieces.filter(|it| matches!(it.sort, Sort::Class(_))).map(|it| it.mentions()).any(|head| {
+            let mut bases = head.names.iter().copied().chain(head.attributes.iter().map(|it| it.1));
+            bases.any(|base| base == name || lists(relatives, base))
         })
     }
 

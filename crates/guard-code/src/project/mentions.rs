@@ -180,6 +180,12 @@ impl<'a> Mentions<'a> {
         self.has_any("__doc__ getdoc") && !self.stored.contains("__doc__")
     }
 
+    /// Whether it may read another docstring than that of its own module.
+    pub fn reads_docstrings_of_objects(&self) -> bool {
+        let is_imported = self.imports.iter().any(|it| it.member == Some("__doc__"));
+        is_imported || self.has_any("getdoc") || self.attributes.iter().any(|it| it.1 == "__doc__")
+    }
+
     pub fn reads_frames(&self) -> bool {
         self.has_any(FRAMES) || self.attributes.contains(&("inspect", "stack"))
     }

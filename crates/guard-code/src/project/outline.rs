@@ -111,8 +111,6 @@ pub struct Outline<'a> {
     /// Whether some function may read the variables of its caller.
     pub exposes_variables: bool,
     pub postpones_annotations: bool,
-    /// Those of the module, its classes and their functions.
-    pub docstrings: Vec<&'a str>,
     binders: FxHashMap<(Option<usize>, &'a str), Vec<usize>>,
     /// How many pieces have each name.
     counts: FxHashMap<String, usize>,
@@ -125,7 +123,6 @@ impl<'a> Outline<'a> {
         let mut outline = Self {
             tree,
             pieces: Vec::new(),
-            docstrings: Vec::new(),
             is_dynamic: mentions.binds_any_name,
             exposes_variables: mentions.exposes_variables(),
             postpones_annotations: mentions.imports.iter().any(is_postponing),
@@ -191,9 +188,6 @@ impl<'a> Outline<'a> {
 
     fn statement(&mut self, stmt: &'a Stmt, owner: Option<usize>, context: &[Part<'a>]) {
         let tree = self.tree;
-        let first = stmt.as_function_def_stmt().and_then(|def| def.body.first()).unwrap_or(stmt);
-        self.docstrings
-            .extend(first.as_expr_stmt().and_then(|it| Some(it.value.as_string_literal_expr()?.value.to_str())));
         let mut add = |sort, parts, binds, range| {
             let (name, mentions) = (String::new(), OnceCell::new());
             self.add(Piece { sort, owner, context: context.to_vec(), parts, binds, name, range, mentions })

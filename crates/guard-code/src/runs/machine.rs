@@ -165,7 +165,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         self.nested(|this| {
             loop {
                 this.charge(1)?;
-                let step = &code.steps[frame.at];
+                let step = &code.instructions[frame.at];
                 if !frame.is_library {
                     this.place = step.place;
                     this.has_met_edit |= step.place.file == this.edit.file
@@ -191,7 +191,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         let get = |at: usize| registers.borrow()[at].clone();
         let all = |all: &[usize]| all.iter().map(|&at| get(at)).collect::<Vec<_>>();
         let set = |at: usize, value: Val| registers.borrow_mut()[at] = value;
-        let action = &code.steps[frame.at].action;
+        let action = &code.instructions[frame.at].action;
         frame.at += 1;
         match action {
             Action::Constant(to, constant) => set(*to, known(Val::of(constant))?),

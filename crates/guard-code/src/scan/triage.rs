@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::digest;
-use crate::check::{FURTHER_CALL, is_extreme};
+use crate::check::{FurtherCalls, is_extreme};
 
 /// The report of one check, as it is printed in JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,10 +91,13 @@ impl Record {
                 vec![Finding::new("error", message, self.field("span").unwrap_or(own.clone()))]
             }
         };
-        let item = |mut finding: Finding| {
-            let further = finding.hint.take_if(|hint| hint.starts_with(FURTHER_CALL));
+        let further_calls: FurtherCalls = self.field("further_calls").unwrap_or_default();
+        let item = |(at, mut finding): (usize, Finding)| {
+            let further = further_calls.get(&at).cloned();
+            // Such a finding's hint only repeats the call.
+            finding.hint.take_if(|_| further.is_some());
             let first = || self.report["counterexample"]["call"].as_str().unwrap_or_default().to_owned();
-            let call = further.map_or_else(first, |hint| hint[FURTHER_CALL.len()..].to_owned());
+            let call = further.unwrap_or_else(first);
             let line = |span: &Span| span.line.checked_sub(1).and_then(|at| source.lines().nth(at)).unwrap_or_default();
             let written = if finding.span.field.is_none() { line(&finding.span) } else { "" };
             let code = written.split_whitespace().collect::<String>();
@@ -107,7 +110,7 @@ impl Record {
             let is_suppressed = is_ignored || baseline.known.contains_key(&fingerprint);
             Item { status: self.status(), finding, function: function.clone(), call, fingerprint, is_suppressed }
         };
-        findings.into_iter().map(item).collect()
+        findings.into_iter().enumerate().map(item).collect()
     }
 }
 

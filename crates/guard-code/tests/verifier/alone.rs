@@ -3,7 +3,7 @@
 use guard_code::{CodeSpec, Source};
 use guard_core::{AssumptionKind, Spec, Status, Verdict, Verifier};
 
-use crate::{check, crashes};
+use crate::{check, crashes, python};
 
 const HEADER: &str =
     "import json, logging\nfrom dataclasses import dataclass\nfrom enum import Enum\nfrom typing import *\n";
@@ -48,6 +48,39 @@ fn a_callee_of_the_project_must_end() {
     let source = format!("{IMPORT}def wait() -> None:\n    while ext.is_busy(): pass\ndef f() -> None: wait()\n");
     let report = check(&source, scan().assume_termination());
     assert!(report.is_proved() && report.assumptions.iter().any(|it| it.kind == AssumptionKind::Termination));
+}
+
+#[test]
+fn a_while_loop_ends_if_a_measure_falls_on_every_turn() {
+    let head = "from collections import deque\ndef g(i: int, n: int, xs: list[int], q: deque[int]) -> None:\n    ext.send(0)\n";
+    let is_proved = |body: &str| {
+        let caller = "def f(q: deque[int]) -> None: g(0, 1, [1], q)\n";
+        check(&format!("{IMPORT}{head}    {body}\n{caller}"), scan()).is_proved()
+    };
+    for body in [
+        "while i < n: ext.send(i); i += 1",
+        "while n >= 0 and ext.is_busy(): n -= 2",
+        "while i < len(xs): i += 1",
+        "while xs: xs.pop()",
+        "while q: q.popleft()",
+        "while True: break",
+    ] {
+        assert!(is_proved(body), "{body}");
+    }
+    for body in [
+        "while i < n: i += 1; n += 1",
+        "while i != n: i += 1",
+        "while n: n -= 1",
+        "while i < n or xs: i += 1",
+        "while i < n:\n        if xs: continue\n        i += 1",
+        "while i < n and i < len(xs):\n        if ext.is_busy(): n -= 1; xs.append(0)\n        else: n += 1; xs.pop()",
+        "while i < len(xs): i += 1; xs.append(0)",
+        "while xs: xs.pop(); ext.send(xs)",
+        "while i < n and (n := n + 1): i += 1",
+        "while q: q.append(q.popleft())",
+    ] {
+        assert!(!is_proved(body), "{body}");
+    }
 }
 
 #[test]
@@ -118,9 +151,39 @@ fn the_imports_of_a_project_must_work() {
         ("", named, "if __name__ == '__main__': size = 1"),
         ("", named, "size = [][0]"),
         ("", named, "from .main import f\nsize = 1"),
+        ("from . import main\nmain.SIZES = []", "", ""),
         ("from .main import SIZES as all_sizes\nall_sizes.pop()", "", ""),
     ] {
         assert_eq!(is_proved(package, main, other), [false; 2], "{package} | {main} | {other}");
+    }
+}
+
+#[test]
+fn a_scan_passes_over_a_top_level_that_is_beyond_the_model_but_not_a_faulty_one() {
+    let is_proved =
+        |top: &str| check(&format!("{HEADER}{IMPORT}{top}\ndef f() -> None: ext.send(0)\n"), scan()).is_proved();
+    assert!(is_proved("import shlex\nLEXER = shlex.shlex('a')"));
+    for top in ["[][0]", "@dataclass\nclass A:\n    a: int = 0\n    b: int", "def g(x: Missing): pass"] {
+        assert!(!is_proved(top), "{top}");
+    }
+}
+
+#[test]
+fn the_description_of_the_library_takes_no_call_that_cpython_refuses() {
+    let description = include_str!("../../src/modular/declared/library.stub");
+    let refused = python::<String>(&[include_str!("signatures.py")], &description).unwrap_or_default();
+    assert!(refused.is_empty(), "{refused:#?}");
+}
+
+#[test]
+fn only_an_interface_may_leave_its_body_empty() {
+    let status = |source: &str, function: &str| {
+        check(&format!("{HEADER}import abc\n{source}\n"), CodeSpec::new().function(function).for_scan()).status()
+    };
+    assert_eq!(status("def f(n: int) -> int: pass", "f"), Status::Refuted);
+    assert_ne!(status("from vendor import Ext\ndef f(client: Ext) -> int: ...", "f"), Status::Proved);
+    for class in ["class A(Protocol):", "class A(abc.ABC):\n    @abc.abstractmethod"] {
+        assert_eq!(status(&format!("{class}\n    def f(self) -> int: ..."), "A.f"), Status::Proved, "{class}");
     }
 }
 
@@ -159,6 +222,7 @@ fn imports_are_followed_within_a_project() {
 fn a_scan_reports_each_crash_and_a_wrong_result_but_no_refusal() {
     let source = "def f(xs: list[int], n: int) -> int:\n    if n < 0:\n        raise ValueError\n    if n != 7:\n        return xs[0] // n\n";
     let report = check(source, scan());
+    assert_eq!(Vec::from_iter(report.details.further_calls.keys()), [&1, &2]);
     let mut found: Vec<_> = report.findings().iter().map(|it| it.message.split(':').next().unwrap()).collect();
     found.sort_unstable();
     assert_eq!(

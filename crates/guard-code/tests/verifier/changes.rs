@@ -51,3 +51,11 @@ fn a_version_that_python_reads_otherwise_is_an_error() {
         assert_eq!(review(&format!("### a.py\n{code}"), Goal::Same).status(), None, "{code}");
     }
 }
+
+#[test]
+fn a_callback_of_sub_may_return_none() {
+    let files = "### a.py\nimport re\ndef blank(match):\n    return {{''|None}}\ndef f(text):\n    return re.sub('a', blank, 'banana')\n";
+    let review = review(files, Goal::Same);
+    let caller = review.checked.iter().find(|it| it.function == "f").unwrap();
+    assert_ne!(caller.status(), Some(Status::Refuted), "{review}");
+}

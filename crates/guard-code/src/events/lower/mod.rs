@@ -14,7 +14,7 @@ use rustpython_ruff_python_ast::{self as py, Expr, Stmt};
 use rustpython_ruff_text_size::{Ranged, TextRange};
 
 pub use self::functions::parameters;
-use super::code::{Action, Code, Constant, Guard, Head, Label, Op, Reach, Register, Step};
+use super::code::{Action, Code, Constant, Guard, Head, Instruction, Label, Op, Reach, Register};
 use super::link::{Global, Linker};
 use crate::project::{Bindings, File, Id, Place, Use};
 use crate::syntax::Name;
@@ -123,8 +123,8 @@ pub fn statement<'a>(linker: &Linker<'_, 'a>, id: Id, stmt: &'a Stmt) -> Rc<Code
 /// The value of `expr`, which stands in the piece `id`, if it is plainly a constant.
 pub fn constant<'a>(linker: &Linker<'_, 'a>, id: Id, expr: &'a Expr) -> Option<Constant> {
     let code = value(linker, id, expr);
-    let Action::Return(result) = code.steps.get(2)?.action else { return None };
-    match &code.steps[1].action {
+    let Action::Return(result) = code.instructions.get(2)?.action else { return None };
+    match &code.instructions[1].action {
         Action::Constant(register, constant) if *register == result => Some(constant.clone()),
         _ => None,
     }
@@ -147,11 +147,11 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let Unit { mut code, labels, outer, .. } =
             std::mem::replace(&mut self.unit, self.enclosing.pop().unwrap_or_default());
         if self.steps > MOST_STEPS {
-            code.steps.truncate(1);
-            code.steps[0].action = Action::Unsupported("so long a function");
-            code.steps[0].guard = Guard::default();
+            code.instructions.truncate(1);
+            code.instructions[0].action = Action::Unsupported("so long a function");
+            code.instructions[0].guard = Guard::default();
         }
-        for Step { action, guard, place: _ } in &mut code.steps {
+        for Instruction { action, guard, place: _ } in &mut code.instructions {
             guard.handler.iter_mut().for_each(|handler| handler.0 = labels[handler.0]);
             match action {
                 Action::Jump(to) => *to = labels[*to],
@@ -159,10 +159,10 @@ impl<'l, 'a> Lowering<'l, 'a> {
                 _ => {}
             }
         }
-        code.escape = (code.steps.len(), code.registers);
+        code.escape = (code.instructions.len(), code.registers);
         code.registers += 1;
-        let place = Place { range: self.range, ..code.steps[0].place };
-        code.steps.push(Step { action: Action::Throw(code.escape.1), guard: Guard::default(), place });
+        let place = Place { range: self.range, ..code.instructions[0].place };
+        code.instructions.push(Instruction { action: Action::Throw(code.escape.1), guard: Guard::default(), place });
         code.analyse();
         (Rc::new(code), outer)
     }
@@ -190,7 +190,11 @@ impl<'l, 'a> Lowering<'l, 'a> {
             self.linker.watchdog.look();
         }
         let file = self.unit.frames.last().map_or(0, |frame| frame.id.file);
-        self.unit.code.steps.push(Step { action, guard: self.unit.guard, place: Place { file, range: self.range } });
+        self.unit.code.instructions.push(Instruction {
+            action,
+            guard: self.unit.guard,
+            place: Place { file, range: self.range },
+        });
     }
 
     /// Runs `work` with its steps placed at `node`.
@@ -220,7 +224,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
     }
 
     fn place(&mut self, label: Label) {
-        self.unit.labels[label] = self.unit.code.steps.len();
+        self.unit.labels[label] = self.unit.code.instructions.len();
     }
 
     /// A register that is free again after the statement under way.
@@ -312,9 +316,9 @@ impl<'l, 'a> Lowering<'l, 'a> {
         match self.linker.global(self.file(), name) {
             Global::Named(named) => self.emit(Action::Named(result, named)),
             Global::Literal(literal) => {
-                let first = self.unit.code.steps.len();
+                let first = self.unit.code.instructions.len();
                 let result = self.value(literal);
-                self.unit.code.steps[first..].iter_mut().for_each(|step| step.place.range = self.range);
+                self.unit.code.instructions[first..].iter_mut().for_each(|step| step.place.range = self.range);
                 return result;
             }
             Global::Variable => return self.apply(Op::Global(self.file(), Name::new(name)), &[]),

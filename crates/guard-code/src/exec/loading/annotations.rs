@@ -79,7 +79,8 @@ impl Exec<'_> {
         if let Some(fault) = fault {
             self.at = annotation.at;
             let reason = Reason::unsupported(format!("this annotation raises before Python 3.14, since {fault}"));
-            return self.give_up(reason.hint("Import the name, or add `from __future__ import annotations`."));
+            return self
+                .refuse_definition(reason.hint("Import the name, or add `from __future__ import annotations`."));
         }
         annotation.operands().into_iter().try_for_each(|part| deeper(|| self.evaluate_annotation(part, generics)))
     }

@@ -93,7 +93,7 @@ impl Exec<'_> {
         self.undo(&journal);
         ran?;
         if let Some(fault) = self.program.class_fault(def) {
-            return self.give_up(Reason::unsupported(fault));
+            return self.refuse_definition(Reason::unsupported(fault));
         }
         match self.program.class(def) {
             Ok(class) => Ok(Val::class(class)),

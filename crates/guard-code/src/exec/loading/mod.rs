@@ -12,15 +12,16 @@ mod signatures;
 mod values;
 
 use guard_core::{Budget, Reason};
-use guard_smt::{Sort, Terms};
+use guard_smt::{Goal, Sort, Terms};
 use rustc_hash::FxHashMap;
 
 use self::choices::Choices;
 use super::{Exec, Flow, Halt, Jump, Made, Mode, Opaque, Stop, Val};
 use crate::assumptions::Assumed;
-use crate::logic::Logic;
+use crate::logic::{FALSE, Logic};
 use crate::program::{
-    Global, Holds, Program, Provenance, ability, first_version, is_builtin, provenance, separate_modules,
+    Global, Holds, LoadFailure, Loaded, Program, Provenance, Unloaded, ability, first_version, is_builtin, provenance,
+    separate_modules,
 };
 use crate::syntax::{At, Expr, ExprKind, Name, Origin, Stmt, StmtKind, deeper};
 
@@ -50,6 +51,8 @@ pub(super) struct Namespace {
     imported: Vec<Name>,
     assumed: Vec<Assumed>,
     choices: Choices,
+    /// Whether a definition has been found that Python refuses.
+    is_refused: bool,
 }
 
 impl Namespace {
@@ -77,26 +80,25 @@ impl Namespace {
 }
 
 /// Runs the top level of `origin`, and says what that relies on.
-pub fn load(program: &Program<'_>, origin: Origin, terms: Terms, budget: &Budget) -> Result<Vec<Assumed>, Stop> {
+pub fn load(program: &Program<'_>, origin: Origin, terms: Terms, budget: &Budget) -> Loaded {
     let module = program.module(origin);
-    let loaded = module.loaded.get().cloned().unwrap_or_else(|| {
+    module.loaded.get().cloned().unwrap_or_else(|| {
         let loaded = run_every_way(program, origin, &Logic::new(terms), budget);
-        let loaded = loaded.map_err(|Stop { reason, at }| (reason, at));
         // A reference may borrow classes from the artifact, and a comparison reads contracts in its own way.
         if program.reference.is_none() && budget.check().is_ok() {
             let _ = module.loaded.set(loaded.clone());
         }
         loaded
-    });
-    loaded.map_err(|(reason, at)| Stop { reason, at })
+    })
 }
 
-/// Whether [`load`] has failed because the top level is beyond the model, and not because it was seen to go wrong.
-pub fn is_beyond_the_model(reason: &Reason) -> bool {
-    reason.kind != guard_core::ReasonKind::Unsupported || reason.message.ends_with("is not modelled")
+impl From<Unloaded> for Stop {
+    fn from(Unloaded { failure: _, reason, at }: Unloaded) -> Self {
+        Self { reason, at }
+    }
 }
 
-fn run_every_way(program: &Program<'_>, origin: Origin, t: &Logic, budget: &Budget) -> Result<Vec<Assumed>, Stop> {
+fn run_every_way(program: &Program<'_>, origin: Origin, t: &Logic, budget: &Budget) -> Loaded {
     let mut assumed = Vec::new();
     let mut choices = Choices::default();
     for _ in 0..MOST_RUNS {
@@ -109,7 +111,8 @@ fn run_every_way(program: &Program<'_>, origin: Origin, t: &Logic, budget: &Budg
         }
     }
     let message = "could not show that the module can be imported: too much of its top level depends on where it runs";
-    Err(Stop { reason: Reason::bound(message).hint("Move some of its tests into functions."), at: At::default() })
+    let reason = Reason::bound(message).hint("Move some of its tests into functions.");
+    Err(Unloaded { failure: LoadFailure::BeyondTheModel, reason, at: At::default() })
 }
 
 fn foreign() -> Val {
@@ -126,7 +129,7 @@ pub(super) fn inert() -> Val {
 }
 
 impl Exec<'_> {
-    fn run_top_level(&mut self, origin: Origin, choices: Choices, assumed: Vec<Assumed>) -> Result<(), Stop> {
+    fn run_top_level(&mut self, origin: Origin, choices: Choices, assumed: Vec<Assumed>) -> Result<(), Unloaded> {
         let start = self.ledger.checkpoint();
         self.loading = Some(Namespace {
             origin,
@@ -138,6 +141,7 @@ impl Exec<'_> {
             imported: Vec::new(),
             assumed,
             choices,
+            is_refused: false,
         });
         let ran = self.program.module(origin).statements.iter().try_for_each(|top| {
             self.at = top.stmt.at;
@@ -151,7 +155,13 @@ impl Exec<'_> {
         if let Some(Stop { reason, at }) = stop {
             let message = format!("could not show that the module can be imported: {}", reason.message);
             let hint = "Move this into a function, or under `if __name__ == \"__main__\":`.";
-            return Err(Stop { reason: Reason::new(reason.kind, message).hint(hint), at });
+            let mut possible = self.ledger.entries_since(&start).iter().filter(|it| it.condition != FALSE);
+            let is_broken = possible.any(|it| !matches!(it.goal, Goal::Cut(_)));
+            let failure = match is_broken || self.with_namespace(|namespace| namespace.is_refused) {
+                true => LoadFailure::Fault,
+                false => LoadFailure::BeyondTheModel,
+            };
+            return Err(Unloaded { failure, reason: Reason::new(reason.kind, message).hint(hint), at });
         }
         if ran.is_ok() {
             return Ok(());
@@ -161,7 +171,14 @@ impl Exec<'_> {
             Some(Jump::Raise(raised)) => (format!("{}: {}", raised.class.name, raised.cause), raised.at),
             _ => ("an exception".to_owned(), self.at),
         };
-        Err(Stop { reason: Reason::unsupported(format!("importing the module raises {what}")), at })
+        let reason = Reason::unsupported(format!("importing the module raises {what}"));
+        Err(Unloaded { failure: LoadFailure::Fault, reason, at })
+    }
+
+    /// Gives up on a definition that Python refuses.
+    fn refuse_definition<T>(&mut self, reason: Reason) -> Flow<T> {
+        self.with_namespace(|namespace| namespace.is_refused = true);
+        self.give_up(reason)
     }
 
     fn with_namespace<T: Default>(&mut self, work: impl FnOnce(&mut Namespace) -> T) -> T {
@@ -191,7 +208,7 @@ impl Exec<'_> {
         }
         let value = self.imported(path)?;
         Ok(match (path, &value, ability(path).holds) {
-            ("typing.TYPE_CHECKING", ..) => Val::Bool(crate::logic::FALSE),
+            ("typing.TYPE_CHECKING", ..) => Val::Bool(FALSE),
             ("__doc__" | "__package__", ..) => Made::Setting.value(),
             (_, Val::Opaque(_), _) if provenance(path) == Provenance::Foreign => self.trusted(),
             (_, Val::Opaque(_), Some(Holds::Text)) => self.any(Sort::Str),

@@ -13,7 +13,7 @@ pub use syntax::flag;
 
 use self::letters::Letters;
 use self::matcher::Spans;
-use self::syntax::Refusal;
+use self::syntax::PatternError;
 use super::Instance;
 use crate::exec::{Exec, Flow, Seq, Val};
 use crate::program::Standard;
@@ -126,8 +126,8 @@ impl Exec<'_> {
         };
         self.tick_for(pieces.iter().flatten().map(String::len).sum())?;
         Pattern::parse_pieces(&pieces, flags).or_else(|refusal| match refusal {
-            Refusal::Invalid => self.raise("re.error", "the pattern is not valid"),
-            Refusal::Unmodelled => self.unsupported("this pattern"),
+            PatternError::Invalid => self.raise("re.error", "the pattern is not valid"),
+            PatternError::Unmodelled => self.unsupported("this pattern"),
         })
     }
 

@@ -28,14 +28,14 @@ const ESCAPED: char = '\u{e000}';
 
 /// Why a pattern is not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum PatternError {
     /// Python raises `re.error`.
     Invalid,
     /// Python may take it.
     Unmodelled,
 }
 
-type Parsed<T> = Result<T, Refusal>;
+type Parsed<T> = Result<T, PatternError>;
 
 pub fn flag(name: &str) -> Option<i64> {
     FLAGS.iter().find(|flag| crate::syntax::lists(flag.1, name)).map(|flag| flag.2)
@@ -61,13 +61,13 @@ impl<'t> Parser<'t> {
     }
 
     fn next(&mut self) -> Parsed<char> {
-        let letter = self.rest.chars().next().ok_or(Refusal::Invalid)?;
+        let letter = self.rest.chars().next().ok_or(PatternError::Invalid)?;
         self.rest = &self.rest[letter.len_utf8()..];
         Ok(letter)
     }
 
     fn until(&mut self, end: char) -> Parsed<&'t str> {
-        let (found, rest) = self.rest.split_once(end).ok_or(Refusal::Unmodelled)?;
+        let (found, rest) = self.rest.split_once(end).ok_or(PatternError::Unmodelled)?;
         self.rest = rest;
         Ok(found)
     }
@@ -106,14 +106,14 @@ impl<'t> Parser<'t> {
             'U' => 8,
             '0' if !self.rest.starts_with(|next: char| next.is_ascii_digit()) => return Ok(0),
             name if let Some(at) = "abtnvfr".find(name) => return Ok(7 + at as u32),
-            'N' | 'z' | '0'..='9' => return Err(Refusal::Unmodelled),
-            other if other.is_ascii_alphabetic() => return Err(Refusal::Invalid),
+            'N' | 'z' | '0'..='9' => return Err(PatternError::Unmodelled),
+            other if other.is_ascii_alphabetic() => return Err(PatternError::Invalid),
             other => return Ok(other.into()),
         };
-        let (code, rest) = self.rest.split_at_checked(digits).ok_or(Refusal::Unmodelled)?;
+        let (code, rest) = self.rest.split_at_checked(digits).ok_or(PatternError::Unmodelled)?;
         self.rest = rest;
         let value = u32::from_str_radix(code, 16).ok();
-        value.filter(|&value| !code.starts_with('+') && value <= char::MAX.into()).ok_or(Refusal::Unmodelled)
+        value.filter(|&value| !code.starts_with('+') && value <= char::MAX.into()).ok_or(PatternError::Unmodelled)
     }
 
     /// What follows `[`.
@@ -123,12 +123,12 @@ impl<'t> Parser<'t> {
         let is_range = |rest: &str| rest.starts_with('-') && !rest.starts_with("-]");
         loop {
             match self.category() {
-                Some(_) if is_range(self.rest) => return Err(Refusal::Invalid),
+                Some(_) if is_range(self.rest) => return Err(PatternError::Invalid),
                 Some(category) => categories.push(category),
                 None => {
                     let low = self.letter()?;
                     let high = if is_range(self.rest) && self.eat("-") { self.letter()? } else { low };
-                    ranges.push((low <= high).then_some((low, high)).ok_or(Refusal::Invalid)?);
+                    ranges.push((low <= high).then_some((low, high)).ok_or(PatternError::Invalid)?);
                 }
             }
             if self.eat("]") {
@@ -140,7 +140,7 @@ impl<'t> Parser<'t> {
     /// The inside of a group, and its `)`.
     fn inner(&mut self, depth: usize) -> Parsed<Node> {
         let body = self.options(depth + 1)?;
-        if self.eat(")") { Ok(body) } else { Err(Refusal::Invalid) }
+        if self.eat(")") { Ok(body) } else { Err(PatternError::Invalid) }
     }
 
     /// What follows `(`.
@@ -150,25 +150,25 @@ impl<'t> Parser<'t> {
             let back = match body.widths() {
                 _ if !look.contains('<') => None,
                 (least, Some(most)) if least == most && most <= LARGEST_COUNT => Some(most),
-                _ => return Err(Refusal::Unmodelled),
+                _ => return Err(PatternError::Unmodelled),
             };
             return Ok(Node::Look { body, back, is_wanted: look.ends_with('=') });
         } else if self.eat("?P=") {
             let name = self.until(')')?;
             let at = self.names.iter().position(|it| it.as_deref() == Some(name));
-            return self.again(at.ok_or(Refusal::Unmodelled)? + 1);
+            return self.again(at.ok_or(PatternError::Unmodelled)? + 1);
         }
         let name = if self.eat("?P<") { Some(self.until('>')?.to_owned()) } else { None };
         if let Some(name) = &name {
             let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_plain || self.names.iter().flatten().any(|known| known == name) {
-                return Err(Refusal::Unmodelled);
+                return Err(PatternError::Unmodelled);
             }
         } else if self.eat("?") {
             let added = bits(self.until(':')?).filter(|added| added & (ASCII | UNICODE) == 0);
             let outer = self.flags;
-            self.flags |= added.ok_or(Refusal::Unmodelled)?;
+            self.flags |= added.ok_or(PatternError::Unmodelled)?;
             let body = self.inner(depth);
             self.flags = outer;
             return body;
@@ -180,7 +180,10 @@ impl<'t> Parser<'t> {
     }
 
     fn again(&self, number: usize) -> Parsed<Node> {
-        self.closed.contains(&number).then_some(Node::Again(number, self.has(IGNORE_CASE))).ok_or(Refusal::Unmodelled)
+        self.closed
+            .contains(&number)
+            .then_some(Node::Again(number, self.has(IGNORE_CASE)))
+            .ok_or(PatternError::Unmodelled)
     }
 
     fn atom(&mut self, depth: usize) -> Parsed<Node> {
@@ -198,7 +201,7 @@ impl<'t> Parser<'t> {
                 self.escaped -= 1;
                 self.next().map(|_| Node::Escaped)?
             }
-            _ if self.counts()?.is_some() => return Err(Refusal::Invalid),
+            _ if self.counts()?.is_some() => return Err(PatternError::Invalid),
             _ if self.eat("^") => Node::Anchor(if has_lines { Anchor::LineStart } else { Anchor::Start }),
             _ if self.eat("$") => Node::Anchor(if has_lines { Anchor::LineEnd } else { Anchor::End }),
             _ if self.eat("\\A") => Node::Anchor(Anchor::Start),
@@ -229,7 +232,7 @@ impl<'t> Parser<'t> {
         let (low, high) = inside.split_once(',').unwrap_or((inside, inside));
         let read = |text: &str, usual: usize| match text {
             "" => Ok(usual),
-            _ => text.parse().ok().filter(|&count| count <= LARGEST_COUNT).ok_or(Refusal::Unmodelled),
+            _ => text.parse().ok().filter(|&count| count <= LARGEST_COUNT).ok_or(PatternError::Unmodelled),
         };
         self.rest = &after[1..];
         Ok(Some(read(low, 0)?..=read(high, usize::MAX)?))
@@ -244,7 +247,7 @@ impl<'t> Parser<'t> {
             let (comment, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
             // A backslash takes the end of the line with it.
             if comment.ends_with('\\') {
-                return Err(Refusal::Unmodelled);
+                return Err(PatternError::Unmodelled);
             }
             self.rest = rest;
         }
@@ -262,17 +265,17 @@ impl<'t> Parser<'t> {
                 options.push(std::mem::take(&mut option));
                 continue;
             } else if depth > DEEPEST {
-                return Err(Refusal::Unmodelled);
+                return Err(PatternError::Unmodelled);
             }
             let node = self.atom(depth)?;
             self.skip_blanks()?;
             option.push(match self.counts()? {
                 None => node,
-                Some(_) if matches!(node, Node::Escaped) => return Err(Refusal::Unmodelled),
+                Some(_) if matches!(node, Node::Escaped) => return Err(PatternError::Unmodelled),
                 Some(counts) if counts.is_empty() || matches!(node, Node::Anchor(_) | Node::Boundary(..)) => {
-                    return Err(Refusal::Invalid);
+                    return Err(PatternError::Invalid);
                 }
-                Some(_) if self.rest.starts_with('+') => return Err(Refusal::Unmodelled),
+                Some(_) if self.rest.starts_with('+') => return Err(PatternError::Unmodelled),
                 Some(counts) => Node::Repeat { body: node.into(), counts, is_greedy: !self.eat("?") },
             });
         }
@@ -280,12 +283,12 @@ impl<'t> Parser<'t> {
 }
 
 impl Pattern {
-    pub fn parse(source: &str, flags: i64) -> Result<Self, Refusal> {
+    pub fn parse(source: &str, flags: i64) -> Result<Self, PatternError> {
         Self::parse_with(source, flags, 0)
     }
 
     /// The pattern that has a text from `re.escape` for each piece that is `None`.
-    pub(super) fn parse_pieces(pieces: &[Option<String>], flags: i64) -> Result<Self, Refusal> {
+    pub(super) fn parse_pieces(pieces: &[Option<String>], flags: i64) -> Result<Self, PatternError> {
         let source: String = pieces.iter().map(|piece| piece.clone().unwrap_or(ESCAPED.into())).collect();
         let escaped = pieces.iter().filter(|piece| piece.is_none()).count();
         if escaped == 0 {
@@ -296,10 +299,10 @@ impl Pattern {
             |before: &str| before.ends_with(|c: char| c.is_ascii_digit()) || before.rfind('{') > before.rfind('}');
         let places: Vec<usize> = source.match_indices(ESCAPED).map(|found| found.0).collect();
         let is_plain = places.len() == escaped && !places.iter().any(|&at| is_open(&source[..at]));
-        Self::parse_with(&source, flags, escaped).ok().filter(|_| is_plain).ok_or(Refusal::Unmodelled)
+        Self::parse_with(&source, flags, escaped).ok().filter(|_| is_plain).ok_or(PatternError::Unmodelled)
     }
 
-    fn parse_with(source: &str, mut flags: i64, escaped: usize) -> Result<Self, Refusal> {
+    fn parse_with(source: &str, mut flags: i64, escaped: usize) -> Result<Self, PatternError> {
         let mut rest = source;
         if let Some((letters, after)) = source.strip_prefix("(?").and_then(|rest| rest.split_once(')'))
             && let Some(more) = bits(letters).filter(|_| !letters.is_empty())
@@ -307,14 +310,14 @@ impl Pattern {
             (flags, rest) = (flags | more, after);
         }
         if Some(flags) != bits("imsxua").map(|all| flags & all) || flags & (ASCII | UNICODE) == ASCII | UNICODE {
-            return Err(Refusal::Unmodelled);
+            return Err(PatternError::Unmodelled);
         }
         let mut parser = Parser { rest, flags, names: Vec::new(), closed: Vec::new(), escaped };
         let root = parser.options(0)?;
         if parser.rest.is_empty() && parser.escaped == 0 {
             Ok(Self { root, names: parser.names })
         } else {
-            Err(Refusal::Invalid)
+            Err(PatternError::Invalid)
         }
     }
 }

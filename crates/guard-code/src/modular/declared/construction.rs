@@ -1,11 +1,11 @@
 //! What the constructors of a class, and of its heirs, are sure to have done.
 
-use rustpython_ruff_python_ast::{Expr, Stmt};
+use rustpython_ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
 
 use super::classes::flag;
 use super::functions::statements;
 use super::{Author, Member, Record, Scope, World};
-use crate::modular::types::ClassId;
+use crate::modular::types::{ClassId, FunctionId, ModuleId, Ty};
 use crate::project::Mentions;
 use crate::syntax::lists;
 
@@ -26,6 +26,32 @@ impl World<'_> {
         all
     }
 
+    /// Whether an object may be an instance of `base` that gets its members from `class`.
+    pub fn may_share_instances(&self, class: ClassId, base: ClassId) -> bool {
+        self.heirs(class).into_iter().chain([class]).any(|it| self.derives(it, base))
+    }
+
+    /// The functions, methods and getters that go by `name` in the modules of the project that have been read.
+    pub fn functions_named(&self, name: &str) -> Vec<FunctionId> {
+        let mut found = Vec::new();
+        let count = self.modules.borrow().len();
+        for (id, module) in (0..count).map(ModuleId).map(|id| (id, self.module(id))) {
+            let may_have_it = module.author == Author::Project && module.facts.defines(name);
+            let mut pending = Vec::from_iter(may_have_it.then_some((Scope::of(id), module.body)));
+            while let Some((scope, body)) = pending.pop() {
+                let all = statements(body);
+                let defs: Vec<_> =
+                    all.iter().filter_map(|it| it.as_function_def_stmt()).filter(|it| it.name.id == name).collect();
+                let runs = |def: &&&StmtFunctionDef| !self.decorated(def, scope).is_overload;
+                found.extend(defs.iter().filter(runs).map(|def| self.function_of(scope, def, defs.clone())));
+                for class in all.iter().filter_map(|it| it.as_class_def_stmt()) {
+                    pending.push((Scope { class: Some(self.class_of(id, class)), ..scope }, &class.body));
+                }
+            }
+        }
+        found
+    }
+
     /// Whether code of the project decides what a call of the class gives: its `__new__`, a decorator or a metaclass.
     pub fn has_own_maker(&self, id: ClassId) -> bool {
         let class = self.class(id);
@@ -39,6 +65,17 @@ impl World<'_> {
     /// Whether the project defines the method `name` of the class.
     pub fn has_own_method(&self, class: ClassId, name: &str) -> bool {
         matches!(self.member(class, name), Member::Method(id) if self.module(self.function(id).scope.module).author == Author::Project)
+    }
+
+    /// Whether `ty` and each of its heirs has a `__str__` of the project's that leaves nothing to another class's.
+    pub fn has_own_text(&self, ty: &Ty) -> bool {
+        let is_whole = |class| match self.member(class, "__str__") {
+            Member::Method(id) if self.has_own_method(class, "__str__") => {
+                !Mentions::of(&self.function(id).def.body).attributes.iter().any(|it| it.1 == "__str__")
+            }
+            _ => false,
+        };
+        self.nominal(ty).is_some_and(|(class, _)| is_whole(class) && self.heirs(class).into_iter().all(is_whole))
     }
 
     /// Whether each heir of `class` is sure to have the field `name`.

@@ -8,7 +8,7 @@ use super::functions::statements;
 use super::{Author, Class, Meaning, Parameter, Record, Scope, World, surely_binds};
 use crate::modular::types::{ClassId, FunctionId, Ty};
 use crate::program::Role;
-use crate::project::Mentions;
+use crate::project::{Bindings, Mentions};
 use crate::syntax::{Name, Passing, lists};
 
 const CONSTRUCTORS: &str = "__init__ __post_init__ __attrs_post_init__ model_post_init";
@@ -39,6 +39,8 @@ pub struct Field {
     pub is_bare: bool,
     /// Whether some code assigns it after the constructor.
     pub is_assigned: bool,
+    /// Whether it lacks a type only because nothing could be inferred from the values that its class gives it.
+    pub is_unread: bool,
 }
 
 #[derive(Clone)]
@@ -86,6 +88,17 @@ fn stores<'a>(class: &Class<'a>) -> Vec<Store<'a>> {
     found
 }
 
+/// Whether each run of `caller` that does not raise runs the body of `method` on its own receiver.
+fn surely_calls(caller: &py::StmtFunctionDef, method: &py::StmtFunctionDef) -> bool {
+    let calls_it = |stmt: &Stmt| {
+        let callee = stmt.as_expr_stmt().and_then(|it| it.value.as_call_expr()?.func.as_attribute_expr());
+        callee.is_some_and(|it| {
+            it.attr.id == method.name.id && it.value.as_name_expr().is_some_and(|owner| owner.id == "self")
+        })
+    };
+    surely_binds(&caller.body, &calls_it) && !method.is_async && !Bindings::of(&method.body).yields
+}
+
 impl<'a> World<'a> {
     pub fn member(&self, class: ClassId, name: &str) -> Member {
         let key = (class, Name::new(name));
@@ -99,6 +112,7 @@ impl<'a> World<'a> {
                 is_on_class: false,
                 is_bare: false,
                 is_assigned: true,
+                is_unread: false,
             };
             self.members.borrow_mut().insert(key.clone(), Member::Field(unread));
             let found = self.member_after(class, 0, name);
@@ -134,6 +148,7 @@ impl<'a> World<'a> {
                     is_on_class: true,
                     is_bare: false,
                     is_assigned: true,
+                    is_unread: false,
                 }),
                 None => Member::Method(function(def)),
             },
@@ -156,7 +171,7 @@ impl<'a> World<'a> {
     pub fn takes_attribute(&self, class: ClassId, name: &str) -> bool {
         let lineage = self.lineage(class);
         let is_free = |id: ClassId| match self.author(id) {
-            Author::Library => lists("BaseException BaseModel Logger", self.class(id).name()),
+            Author::Library => lists("BaseException BaseModel Logger local", self.class(id).name()),
             Author::Project | Author::Installed => {
                 let class = self.class(id);
                 let is_listed = |it: &Expr| it.as_string_literal_expr().is_some_and(|it| it.value.to_str() == name);
@@ -243,6 +258,8 @@ impl<'a> World<'a> {
         let mut is_constructed = true;
         // Whether one of them is generated, and so calls no other.
         let mut is_replaced = false;
+        // Whether it is given a parameter as it is.
+        let mut is_given = false;
         for &owner in classes {
             let class = self.class(owner);
             let scope = Scope { class: Some(owner), ..Scope::of(class.module) };
@@ -297,6 +314,12 @@ impl<'a> World<'a> {
                     && !(is_replaced && store.method.name.as_str() == "__init__")
                     && self.runs_at_construction(&class, store.method)
                     && surely_binds(&store.method.body, &binds);
+                is_sure |= self.is_called_by_constructor(classes, owner, store.method)
+                    && surely_binds(&store.method.body, &binds);
+                is_given |= store.value.and_then(Expr::as_name_expr).is_some_and(|it| {
+                    store.method.parameters.includes(&it.id)
+                        && !Bindings::of(&store.method.body).bound.contains(it.id.as_str())
+                });
                 is_stored = true;
             }
             let constructor = class.binders.get("__init__").and_then(|all| all.last()?.stmt.as_function_def_stmt());
@@ -315,6 +338,7 @@ impl<'a> World<'a> {
         is_sure &= !self.stores(module, |it| it.deleted.contains(name));
         let facts = self.module(module).facts;
         is_sure &= self.is_trusting || self.author(id) != Author::Project || !(facts.assigns_any || facts.makes_any);
+        let is_inferred = is_stored && !is_given && declared.is_none() && values.iter().all(|it| *it == Ty::Any);
         let (owner, ty) = self.held(id, name, declared, values);
         Field {
             ty,
@@ -322,21 +346,26 @@ impl<'a> World<'a> {
             is_sure,
             is_on_class,
             is_bare,
+            is_unread: is_inferred,
             is_assigned: is_assigned && (!lineage.is_frozen || self.stores(module, |it| it.assigned.contains(name))),
         }
     }
 
     /// Whether `method` is a constructor, or one is sure to call it.
     fn runs_at_construction(&self, class: &Class<'a>, method: &py::StmtFunctionDef) -> bool {
-        let calls_it = |stmt: &Stmt| {
-            let callee = stmt.as_expr_stmt().and_then(|it| it.value.as_call_expr()?.func.as_attribute_expr());
-            callee.is_some_and(|it| {
-                it.attr.id == method.name.id && it.value.as_name_expr().is_some_and(|owner| owner.id == "self")
-            })
-        };
         let constructor = |name: &str| class.binders.get(name)?.last()?.stmt.as_function_def_stmt();
         lists(CONSTRUCTORS, &method.name)
-            || CONSTRUCTORS.split(' ').filter_map(constructor).any(|it| surely_binds(&it.body, &calls_it))
+            || CONSTRUCTORS.split(' ').filter_map(constructor).any(|it| surely_calls(it, method))
+    }
+
+    /// Whether the constructor that runs first for the lineage `classes` is sure to call `method`, which `owner` defines.
+    fn is_called_by_constructor(&self, classes: &[ClassId], owner: ClassId, method: &py::StmtFunctionDef) -> bool {
+        let definer = |name: &str| classes.iter().copied().find(|&it| self.class(it).defines(name));
+        let constructor = definer("__init__")
+            .and_then(|it| self.class(it).binders.get("__init__")?.last()?.stmt.as_function_def_stmt());
+        classes.iter().all(|&it| self.lineage(it).record.is_none() && self.lineage(it).foreign.is_empty())
+            && definer(&method.name) == Some(owner)
+            && constructor.is_some_and(|it| surely_calls(it, method))
     }
 
     /// What a field holds that has the annotation `declared`, and to which its class gives `values`.

@@ -21,7 +21,7 @@ pub struct Decoration {
     /// Whether it is a property that keeps its first value.
     pub is_cached: bool,
     pub is_abstract: bool,
-    is_overload: bool,
+    pub is_overload: bool,
     /// Whether its arguments are the keys of a cache.
     pub hashes: bool,
     /// Whether it is a generator that `contextlib` makes a context manager of.

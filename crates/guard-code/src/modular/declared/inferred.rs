@@ -4,7 +4,6 @@ use rustpython_ruff_python_ast::{self as py, Expr};
 
 use super::{Author, Meaning, Member, Scope, World};
 use crate::modular::types::{ClassId, FunctionId, Ty};
-use crate::project::Bindings;
 use crate::syntax::{Name, lists};
 
 impl<'a> World<'a> {
@@ -142,15 +141,7 @@ impl<'a> World<'a> {
             }
             Expr::BinOp(it) => self.operation(it.op, of(&it.left), of(&it.right))?,
             Expr::Call(call) => self.result(call, scope)?,
-            Expr::Name(name) if let Some(function) = scope.function => {
-                let is_rebound = Bindings::of(&function.body).bound.contains(name.id.as_str());
-                let params = self.declared_parameters(&function.parameters, scope);
-                match params.into_iter().find(|it| it.name == name.id) {
-                    _ if is_rebound => return None,
-                    Some(param) => self.received(param),
-                    None => self.value(&self.global(scope.module, &name.id)),
-                }
-            }
+            Expr::Name(name) if let Some(function) = scope.function => self.variable(name, function, scope)?,
             Expr::Name(name) if scope.class.is_some_and(|class| self.class(class).defines(&name.id)) => return None,
             Expr::Name(name) if name.id == "__name__" || name.id == "__file__" => self.of("str", []),
             Expr::Name(_) => self.value(&self.resolve(expr, scope)),
@@ -249,8 +240,12 @@ impl<'a> World<'a> {
         {
             return None;
         }
-        let copied =
-            call.arguments.args.first().filter(|_| call.arguments.len() == 1).map(|it| self.inferred(it, scope));
+        let copied = call
+            .arguments
+            .args
+            .first()
+            .filter(|_| call.arguments.len() == 1)
+            .map(|it| self.inferred(it, scope).without_none());
         let args = match (self.sort(&whole), copied) {
             (sort, Some(copied)) if !sort.is_empty() && lists("list set frozenset tuple", sort) => {
                 self.seen_as(&copied, self.builtin("Iterable"))

@@ -6,6 +6,7 @@ mod construction;
 mod fields;
 mod functions;
 mod inferred;
+mod locals;
 mod names;
 
 use std::cell::{Cell, RefCell};

@@ -72,11 +72,17 @@ impl Run<'_, '_> {
             "AttributeError",
             format_args!("a value of type `{}` has the attribute `{name}`", self.world.shown(&owner.ty)),
         )?;
-        if self.rules.is_for_callee() && self.world.any_module(|it| it.defines(name)) {
-            return self.unsupported(format_args!("`.{name}` on a value of unknown type"));
+        // To hold an object's `__call__` is no more than to hold the object.
+        if self.world.is_trusting && name != "__call__" {
+            self.rely_on_namesakes(&owner.ty, name)?;
         }
         self.observe(&owner.ty, "__getattr__ __getattribute__")?;
-        self.read(owner, Part::Field(name.clone()), Exposure::Anybody, &Ty::Any)
+        let read = |this: &mut Self| this.read(owner, Part::Field(name.clone()), Exposure::Anybody, &Ty::Any);
+        match self.world.sort(&owner.ty) {
+            _ if self.plan.spoilt.contains(name) => read(self),
+            "" | "object" => self.derived_from(owner, read),
+            _ => self.beyond_the_model(read),
+        }
     }
 
     /// An attribute that another package's code provides.
@@ -90,7 +96,9 @@ impl Run<'_, '_> {
                 ..self.made(Ty::Callable(None, Ty::Any.into()), None)
             }
             .into()),
-            false => self.read(owner, Part::Field(name.clone()), Exposure::Anybody, &Ty::Any),
+            false => {
+                self.beyond_the_model(|this| this.read(owner, Part::Field(name.clone()), Exposure::Anybody, &Ty::Any))
+            }
         }
     }
 
@@ -125,8 +133,13 @@ impl Run<'_, '_> {
             },
             _ if name == "__class__" => Ok(self.class_of(owner)),
             Ty::Class(_) | Ty::ClassOf(_) | Ty::Function(..) if lists(NAMES, name) => Ok(self.string()),
-            Ty::Class(_) | Ty::ClassOf(_) | Ty::Function(..) | Ty::Module(_) if name == "__doc__" => {
+            Ty::Class(_) | Ty::ClassOf(_) | Ty::Function(..) | Ty::Callable(..) | Ty::Module(_)
+                if name == "__doc__" =>
+            {
                 self.fresh(&world.of("str", []).or(&Ty::None))
+            }
+            Ty::Class(_) | Ty::ClassOf(_) if name == "__mro__" => {
+                self.fresh(&world.of("tuple", [Ty::ClassOf(Ty::Any.into())]))
             }
             Ty::Module(module) => match world.attribute_of_module(*module, name) {
                 all if all.is_empty() || world.is_for_types_only(*module, name) => {
@@ -289,7 +302,13 @@ impl Run<'_, '_> {
                     return self.unsupported(format_args!("the field `{name}` of such a class"));
                 }
                 let (ty, exposure) = (self.field_type(owner, &field), self.exposure(owner, &field));
-                self.read(owner, Part::Field(name.clone()), exposure, &self.unless_spoilt(name, ty))
+                let ty = self.unless_spoilt(name, ty);
+                let read = |this: &mut Self| this.read(owner, Part::Field(name.clone()), exposure, &ty);
+                if field.is_unread && !self.plan.spoilt.contains(name) {
+                    self.beyond_the_model(read)
+                } else {
+                    read(self)
+                }
             }
             Member::Inherited if self.is_foreign(&owner.ty) => self.provided_outside(owner, name, is_called),
             Member::Inherited | Member::Missing => {

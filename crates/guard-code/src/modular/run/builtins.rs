@@ -6,7 +6,7 @@ use rustpython_ruff_text_size::Ranged;
 use super::calls::Args;
 use super::functions::mentioned;
 use super::heap::Effect;
-use super::value::{Atom, Val};
+use super::value::{Atom, Fact, Val};
 use super::{Flow, Run};
 use crate::logic::{FALSE, TRUE};
 use crate::modular::declared::{Member, Record};
@@ -129,6 +129,9 @@ impl<'a> Run<'_, 'a> {
             [_, _, ..] if is_extreme && option.is_none() => self.tuple(given.clone()),
             _ => return self.unsupported(format_args!("`{name}` with these arguments")),
         };
+        if !is_extreme {
+            self.narrowed(&source).and_then(|it| self.ask_length(&it))?;
+        }
         let mut keys = Ty::never();
         let mut rank = |this: &mut Self, item: Val| {
             let rank = key.map_or(Ok(item.clone()), |key| this.apply_written(key, function.as_ref(), item))?;
@@ -265,7 +268,7 @@ impl<'a> Run<'_, 'a> {
                 && path.split_once('.').is_some_and(|it| !lists("itertools builtins", it.0)) =>
             {
                 self.release(args);
-                self.doubtful(format_args!("this call of `{path}` does not raise"))
+                self.beyond_the_model(|this| this.doubtful(format_args!("this call of `{path}` does not raise")))
             }
             _ => self.unsupported(format_args!("this call of `{path}`")),
         }
@@ -320,6 +323,16 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
+    /// What the method `name` of a deque, a set or a dict raises if that is empty, and the type of what it else takes out.
+    fn last_item(&self, ty: &Ty, name: &str) -> Option<(&'static str, Ty)> {
+        match (self.world.sort(ty), name) {
+            ("deque", "pop" | "popleft") => Some(("IndexError", self.iterated(ty)?)),
+            ("set", "pop") => Some(("KeyError", self.iterated(ty)?)),
+            ("dict" | "OrderedDict", "popitem") => Some(("KeyError", Ty::Tuple(self.items_as(ty, "Mapping")?))),
+            _ => None,
+        }
+    }
+
     /// A call of the method `name` of a container of the library, if it raises or returns according to what that holds.
     pub(super) fn container_method(&mut self, owner: &Atom, name: &str, args: &Args) -> Option<Flow<Val>> {
         let (t, world, ty) = (self.t, self.world, &owner.ty);
@@ -360,6 +373,28 @@ impl<'a> Run<'_, 'a> {
                     shrink(self)?;
                     self.set_length(owner, t.plus(length, -1));
                     self.fresh(&self.iterated(ty).unwrap_or(Ty::Any))
+                })()
+            }
+            ("pop" | "popleft" | "popitem", []) if let Some((class, taken)) = self.last_item(ty, name) => (|| {
+                let length = self.length(owner)?;
+                self.crash_if(t.is_zero(length), class, "there is an item to take")?;
+                shrink(self)?;
+                self.set_length(owner, t.plus(length, -1));
+                self.fresh(&taken)
+            })(
+            ),
+            ("split" | "rsplit", [separator, count])
+                if let ("str" | "bytes", Some(separator), Some(Ty::Number(1))) =
+                    (world.sort(ty), separator.only(), count.only().map(|it| &it.ty))
+                    && world.sort(&separator.ty) == world.sort(ty) =>
+            {
+                (|| {
+                    let is_empty = self.length(separator).map(|it| t.is_zero(it))?;
+                    self.crash_if(is_empty, "ValueError", "the separator is not empty")?;
+                    let is_found = self.fact(owner.id, Fact::Contains(self.key(separator)));
+                    let parts = self.new_container("list", &[world.general(ty)]);
+                    self.set_length(&parts, t.ite(is_found, t.int(2), t.int(1)));
+                    Ok(parts.into())
                 })()
             }
             ("append", [item]) if world.sort(ty) == "list" => (|| {

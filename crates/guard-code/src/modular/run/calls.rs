@@ -158,9 +158,12 @@ impl<'a> Run<'_, 'a> {
             }
             Ty::Named(path) if this.is_outside(path) && !lists(CLASS_TESTS, path) => this.outside(args, &Ty::Any),
             Ty::Named(path) => this.builtin(path, args),
+            Ty::None => this.crash_if(TRUE, "TypeError", "what is called is not `None`").map(|()| Val::none()),
             ty => this.special(callee, "__call__", args).unwrap_or_else(|| {
                 this.release(args);
-                this.doubtful(format_args!("a value of type `{}` can be called", this.world.shown(ty)))
+                this.derived_from(callee, |this| {
+                    this.doubtful(format_args!("a value of type `{}` can be called", this.world.shown(ty)))
+                })
             }),
         })
     }
@@ -188,9 +191,7 @@ impl<'a> Run<'_, 'a> {
 
     /// Any result of a callee that declares `ty`.
     pub(super) fn result(&mut self, ty: &Ty) -> Flow<Val> {
-        let value = self.fresh(ty)?;
-        self.promised.extend(value.atoms().filter(|it| it.ty == Ty::Any).map(|it| it.id));
-        Ok(value)
+        self.promising(|this| this.fresh(ty))
     }
 
     /// Calls the special method `name`, if `owner` has it. An item of another package's type may be that of a plain dict.

@@ -212,7 +212,11 @@ impl Run<'_, '_> {
                     Some(result) => result.map(drop)?,
                     None => drop(self.drained(&container.clone().into())?),
                 }
-                Ok(self.choice())
+                let part = key.only().filter(|_| matches!(world.sort(&container.ty), "str" | "bytes"));
+                Ok(match part {
+                    Some(part) => self.fact(container.id, Fact::Contains(self.key(part))),
+                    None => self.choice(),
+                })
             }
             _ => self.test(key, &mut |this, key| {
                 if is_hashed { this.hash_one(key) } else { this.inspect(&key.ty.or(&container.ty)) }?;

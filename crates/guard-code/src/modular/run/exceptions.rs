@@ -16,6 +16,9 @@ use crate::assumptions::Assumed;
 use crate::logic::TRUE;
 use crate::modular::types::{ClassId, Ty};
 
+/// The exceptions that end an iteration, and an asynchronous one.
+const STOPS: [&str; 2] = ["StopIteration", "StopAsyncIteration"];
+
 #[derive(Clone)]
 pub enum Blame {
     /// The function may crash. The phrase says what would have to be shown.
@@ -78,6 +81,27 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
+    /// The same for an exception of `class`, which is followed even where nothing can catch it.
+    pub(super) fn callee_may_stop(&mut self, class: ClassId) -> Flow<()> {
+        self.throw_if(self.choice(), class, false, || Blame::Callee)
+    }
+
+    /// Runs `work` as the body of a generator or a coroutine, which turns a `StopIteration` into a `RuntimeError`. An
+    /// asynchronous generator does that to a `StopAsyncIteration` too.
+    pub(super) fn in_generator<T>(&mut self, is_async: bool, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (world, mark) = (self.world, self.exits.len());
+        let ended = work(self);
+        for Exit { jump, state: _ } in &mut self.exits[mark..] {
+            let Jump::Raise(Raised { class, is_exact, blame, at: _ }) = jump else { continue };
+            let mut turned = STOPS.iter().take(1 + usize::from(is_async));
+            if let Some(stop) = turned.find(|it| world.derives(*class, world.builtin(it))) {
+                (*class, *is_exact) = (world.builtin("RuntimeError"), true);
+                *blame = Blame::Crash(format!("no `{stop}` leaves the generator").into());
+            }
+        }
+        ended
+    }
+
     /// Other code runs here.
     pub(super) fn run_callee(&mut self, effect: Effect) -> Flow<()> {
         self.grant(Assumed::CalleeFaults);
@@ -97,12 +121,10 @@ impl<'a> Run<'_, 'a> {
                     .iter()
                     .any(|it| names.iter().any(|name| name == self.world.class(it.0).name()))
             };
+            let stops = STOPS.map(|it| self.world.builtin(it)).into_iter().filter(|&it| self.world.derives(class, it));
+            self.promises.footprint.stops.extend(stops);
             let message = match blame {
                 Blame::Callee => continue,
-                // A generator turns it into a `RuntimeError`.
-                Blame::Crash(claim) if class == self.world.builtin("StopIteration") => {
-                    format!("could not show that {claim}")
-                }
                 _ if self.rules.allowed.iter().any(|&allowed| self.world.derives(class, allowed)) => continue,
                 Blame::Crash(claim) if !is_named(&self.rules.documented) => format!("could not show that {claim}"),
                 Blame::Intended if !self.rules.allows_intended => {
@@ -132,7 +154,7 @@ impl<'a> Run<'_, 'a> {
             Ty::Foreign(path) | Ty::Named(path) if self.is_outside(path) => return Ok((base, false)),
             // Each class of the standard library that has such a name is an exception.
             Ty::Foreign(path) if path.ends_with("Error") => return Ok((base, false)),
-            Ty::Any if self.promised.contains(&atom.id) => return Ok((base, false)),
+            Ty::Any if self.promised.contains_key(&atom.id) => return Ok((base, false)),
             _ => (None, false),
         };
         match class {

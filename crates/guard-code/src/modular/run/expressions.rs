@@ -265,7 +265,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     /// Whether no special method of a class is run to test, compare, hash or show a value of `ty`.
-    fn is_plain(&self, ty: &Ty, depth: usize) -> bool {
+    pub(super) fn is_plain(&self, ty: &Ty, depth: usize) -> bool {
         self.members(ty).iter().all(|one| match one {
             Ty::Any | Ty::Foreign(_) | Ty::Named(_) | Ty::Callable(..) => false,
             Ty::Instance(..) if self.world.sort(one).is_empty() || lists("object Iterable", self.world.sort(one)) => {
@@ -309,12 +309,7 @@ impl<'a> Run<'_, 'a> {
             return self.unsupported("a special method of a class of this module");
         }
         for class in self.classes_within(ty) {
-            if !self.rely_on_special(&class, methods)? {
-                self.may_crash(
-                    "TypeError",
-                    format_args!("Python accepts what the special methods of `{}` return", self.world.shown(&class)),
-                )?;
-            }
+            self.rely_on_special(&class, methods)?;
         }
         if self.world.any_module(|it| it.has_active_hooks) {
             self.cause(Effect::Call)?;
@@ -340,7 +335,8 @@ impl<'a> Run<'_, 'a> {
 
     /// `value` as what the code goes on to await, enter or raise. Another package's result is taken to be fit for that.
     pub(super) fn promise(&mut self, value: &Val) -> Val {
-        match value.atoms().any(|atom| atom.ty == Ty::Any && self.promised.contains(&atom.id)) && value.0.len() <= 2 {
+        match value.atoms().any(|atom| atom.ty == Ty::Any && self.promised.contains_key(&atom.id)) && value.0.len() <= 2
+        {
             true => self.made(Ty::Foreign("a result".into()), None).into(),
             false => value.clone(),
         }

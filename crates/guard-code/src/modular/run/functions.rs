@@ -106,7 +106,8 @@ impl<'a> Run<'_, 'a> {
         variables.extend(def.parameters.iter().map(|it| it.name().as_str()));
         variables.iter().for_each(|name| drop(self.state.variables.remove(*name)));
         let is_interface = decoration.is_abstract || scope.class.is_some_and(|it| self.world.lineage(it).is_protocol);
-        let is_excused = is_placeholder(&def.body) && (is_interface || !self.rules.is_for_callee());
+        let is_excused =
+            is_placeholder(&def.body) && (is_interface || (decoration.is_overload && !self.rules.is_for_callee()));
         let is_checked = self.world.is_trusting && !bindings.yields && !is_excused;
         let result = def.returns.as_deref().filter(|_| is_checked).map(|it| self.world.annotated(it, scope));
         let guarded = result.as_ref().and_then(|it| self.world.seen_as(it, self.world.builtin("TypeGuard")));
@@ -141,7 +142,10 @@ impl<'a> Run<'_, 'a> {
                 }
                 self.store(&param.name, value)?;
             }
-            self.body(&def.body)?;
+            match bindings.yields || def.is_async {
+                true => self.in_generator(bindings.yields && def.is_async, |this| this.body(&def.body))?,
+                false => self.body(&def.body)?,
+            }
             self.at = def.name.range;
             self.returns(&Val::none())
         })();

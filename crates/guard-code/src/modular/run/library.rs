@@ -48,6 +48,9 @@ impl<'a> Run<'_, 'a> {
                 value
                     .atoms()
                     .try_for_each(|it| if world.sort(&it.ty).is_empty() { self.trust_class(&it.ty) } else { Ok(()) })?;
+                if !signature.has("draws") && !signature.has("tests") {
+                    self.ask_length(&value)?;
+                }
                 self.draw(&value)?;
                 if changes && !value.atoms().all(|it| self.is_sized(&it.ty)) {
                     self.start_iterating(&value);
@@ -62,6 +65,7 @@ impl<'a> Run<'_, 'a> {
                 {
                     self.inspect(&actual.or(own))?
                 }
+                _ if scope.class.is_none() && lists("repr ascii", name) => self.show_by(&actual, "__repr__")?,
                 ty if world.sort(ty) == "object" => self.show(&actual)?,
                 ty if world.sort(ty) == "float" => {
                     drop(self.split(value, &mut |this, it| this.make_float(it).map(|()| Val::none()))?)

@@ -100,10 +100,26 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
+    /// Asks `source` for its length, as Python may before it collects the items.
+    pub(super) fn ask_length(&mut self, source: &Val) -> Flow<()> {
+        let world = self.world;
+        for ty in source.atoms().map(|it| &it.ty) {
+            self.rely_on_special(ty, "__len__ __length_hint__")?;
+            let classes = world.nominal(ty).into_iter().flat_map(|it| world.heirs(it.0).into_iter().chain([it.0]));
+            for class in classes {
+                if let Member::Method(id) = world.member(class, "__len__") {
+                    self.require_answer(id)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The type of the items of `source`, all of which are taken now.
     pub(super) fn drained(&mut self, source: &Val) -> Flow<Ty> {
         let item = self.item_type(source, false)?;
         let source = self.narrowed(source)?;
+        self.ask_length(&source)?;
         self.draw(&source).map(|()| item)
     }
 
@@ -178,12 +194,13 @@ impl<'a> Run<'_, 'a> {
         self.put(owner, key, None);
     }
 
-    /// Runs a loop, which goes by `key` in the plan and binds `names`.
+    /// Runs a loop, which goes by `key` in the plan and binds `names`. If its guard comes with the test of a `while`,
+    /// it must be shown to end.
     fn repeat(
         &mut self,
         key: u32,
         names: &[&str],
-        guard: Work<'_, Self, Term>,
+        (guard, test): (Work<'_, Self, Term>, Option<&'a Expr>),
         body: Work<'_, Self, ()>,
         otherwise: &'a [Stmt],
     ) -> Flow<()> {
@@ -202,6 +219,7 @@ impl<'a> Run<'_, 'a> {
         let (effects, mark, outer) = (self.effects.len(), self.exits.len(), self.loop_start);
         self.loop_start = self.moment().or(outer).or(Some(0));
         let mut done = None;
+        let mut ranking = test.map(|test| self.ranking(test));
         let turned = guard(self).and_then(|goes_on| {
             let head = self.state.clone();
             let ended = self.assume(self.t.not(goes_on));
@@ -214,7 +232,9 @@ impl<'a> Run<'_, 'a> {
         for state in again.chain(turned) {
             self.state = state;
             names.iter().for_each(|name| drop(widen(self, name)));
+            ranking.iter_mut().for_each(|ranking| self.note_turn(ranking));
         }
+        ranking.into_iter().for_each(|ranking| self.require_descent(ranking));
         self.record_effects(key, effects);
         self.loop_start = outer;
         let mut ends: Vec<_> =
@@ -251,7 +271,7 @@ impl<'a> Run<'_, 'a> {
             this.iterating.truncate(depth);
             ended
         };
-        self.repeat(key, names, &mut guard, &mut turn, otherwise)
+        self.repeat(key, names, (&mut guard, None), &mut turn, otherwise)
     }
 
     pub(super) fn for_loop(&mut self, stmt: &'a py::StmtFor) -> Flow<()> {
@@ -267,17 +287,13 @@ impl<'a> Run<'_, 'a> {
     pub(super) fn while_loop(&mut self, stmt: &'a py::StmtWhile) -> Flow<()> {
         let mut bound = Bindings::of(&stmt.body);
         bound.visit_expr(&stmt.test);
-        if self.rules.terminates {
-            let reason = Reason::bound("could not show that this `while` loop ends").hint("Set `terminates` to false.");
-            let outer = std::mem::replace(&mut self.at, stmt.test.range());
-            self.unknown_if(TRUE, |_| reason);
-            self.at = outer;
-        } else {
+        if !self.rules.terminates {
             self.grant(self.rules.ending(stmt.range, Assumed::LoopEnds));
         }
         let (mut guard, mut body) =
             (|this: &mut Self| this.condition(&stmt.test), |this: &mut Self| this.block(&stmt.body));
-        self.repeat(stmt.start().to_u32(), &Vec::from_iter(bound.bound), &mut guard, &mut body, &stmt.orelse)
+        let ranked = self.rules.terminates.then_some(&*stmt.test);
+        self.repeat(stmt.start().to_u32(), &Vec::from_iter(bound.bound), (&mut guard, ranked), &mut body, &stmt.orelse)
     }
 
     /// The types that `elements` have, over all the turns of a comprehension whose first source is `first`.
@@ -338,15 +354,17 @@ impl<'a> Run<'_, 'a> {
         match expr {
             Expr::Generator(it) if is_immediate && !it.generators.iter().any(|it| it.is_async) => {
                 let first = self.eval(&it.generators[0].iter)?;
-                // Python turns a `StopIteration` in it into another exception, which no handler for the first may hide.
-                if mentioned(expr).contains(&"next") && self.guarded > 0 {
-                    return self.unsupported("`next` inside a generator expression");
-                }
-                let item = self.comprehended(&first, &it.generators, &[&it.elt], false)?.remove(0);
+                let item = self.generated(&first, it)?;
                 Ok(Atom { parts: Some([first].into()), ..self.made(self.world.of("_Iterator", [item]), None) }.into())
             }
             _ => self.eval(expr),
         }
+    }
+
+    /// The type of the items of a generator expression whose first source is `first`.
+    fn generated(&mut self, first: &Val, of: &'a py::ExprGenerator) -> Flow<Ty> {
+        let is_async = of.generators.iter().any(|it| it.is_async);
+        self.in_generator(is_async, |this| Ok(this.comprehended(first, &of.generators, &[&of.elt], false)?.remove(0)))
     }
 
     pub(super) fn generator(&mut self, expr: &'a Expr, of: &'a py::ExprGenerator) -> Flow<Val> {
@@ -358,9 +376,7 @@ impl<'a> Run<'_, 'a> {
         }
         let held = self.type_of(&first);
         self.expose(&held);
-        let item =
-            self.later(&mentioned(expr), &mut |this| this.comprehended(&first, &of.generators, &[&of.elt], false));
-        let item = item.map_or(Ty::Any, |mut types| types.remove(0));
+        let item = self.later(&mentioned(expr), &mut |this| this.generated(&first, of)).unwrap_or(Ty::Any);
         let class = if of.generators.iter().any(|it| it.is_async) { "AsyncIterator" } else { "Iterator" };
         Ok(Atom { parts: Some([first].into()), ..self.made(self.world.of(class, [item]), None) }.into())
     }

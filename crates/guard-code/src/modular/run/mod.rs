@@ -21,6 +21,7 @@ mod operators;
 mod paths;
 mod patterns;
 mod promises;
+mod ranking;
 mod statements;
 mod text;
 mod value;
@@ -96,7 +97,8 @@ pub struct Run<'r, 'a> {
     /// The narrower types that each atom has, each with its condition.
     views: FxHashMap<u32, Vec<(Term, Atom)>>,
     /// The results of other packages' functions, which may be awaited or entered.
-    promised: FxHashSet<u32>,
+    /// Each comes with the condition under which it is `None` instead.
+    promised: FxHashMap<u32, Term>,
     effects: Vec<Effect>,
     /// The containers that loops are going through.
     iterating: Vec<Atom>,
@@ -144,7 +146,7 @@ impl<'r, 'a> Run<'r, 'a> {
             next_atom: 1,
             facts: FxHashMap::default(),
             views: FxHashMap::default(),
-            promised: FxHashSet::default(),
+            promised: FxHashMap::default(),
             effects: Vec::new(),
             iterating: Vec::new(),
             guarded: 0,

@@ -11,7 +11,7 @@ use super::{Flow, Ledger, Run};
 use crate::assumptions::Assumed;
 use crate::logic::TRUE;
 use crate::modular::declared::{Author, Member, Record};
-use crate::modular::types::{FunctionId, Ty};
+use crate::modular::types::{ClassId, FunctionId, Ty};
 use crate::syntax::{Name, lists};
 
 /// What a pass has found that the function's callers would rely on.
@@ -34,6 +34,10 @@ pub struct Footprint {
     pub resized: Vec<Ty>,
     /// Whether it does something to a value whose type does not say what that is.
     pub is_wild: bool,
+    /// Whether it is a special method that may return what Python refuses.
+    pub may_misanswer: bool,
+    /// Which it may raise of the exceptions that end an iteration.
+    pub stops: FxHashSet<ClassId>,
 }
 
 /// Where values are kept under a declared type.
@@ -59,18 +63,48 @@ impl Run<'_, '_> {
     /// When `value` is not shown to be of the type `wanted`. Of what comes from code that we do not have, the project's
     /// word is taken.
     pub(super) fn unvouched(&mut self, value: &Val, wanted: &Ty) -> Term {
-        let is_promised = value.atoms().any(|it| it.ty == Ty::Any && self.promised.contains(&it.id));
+        let promised = value.atoms().filter(|it| it.ty == Ty::Any).filter_map(|it| self.promised.get(&it.id));
+        let is_their_none = self.t.any(promised.copied());
         let has_result = |it: &Ty| matches!(it, Ty::Callable(_, result) if **result != Ty::Any);
         let all = self.alternatives(value);
         let is_vouched = |Atom { id, ty, .. }: &Atom| match ty {
-            Ty::Any if self.promised.contains(id) => true,
-            Ty::None if is_promised => true,
+            Ty::Any if self.promised.contains_key(id) => true,
             Ty::Function(..) | Ty::Callable(..) | Ty::Class(_) | Ty::ClassOf(_) if wanted.has(&has_result) => {
                 wanted.erased().members().contains(ty)
             }
             _ => self.fits(ty, wanted, !self.is_foreign(ty)),
         };
-        self.t.any(all.iter().filter(|it| !is_vouched(&it.1)).map(|it| it.0))
+        let doubt = |(when, atom): &(Term, Atom)| match atom.ty {
+            Ty::None => self.t.and(*when, self.t.not(is_their_none)),
+            _ => *when,
+        };
+        self.t.any(all.iter().filter(|it| !is_vouched(&it.1)).map(doubt))
+    }
+
+    /// The value that `work` gives. If that is new and has no type, it comes from code that we do not have.
+    pub(super) fn promising(&mut self, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+        let known = self.next_atom;
+        let value = work(self)?;
+        if value.atoms().all(|it| it.id > known || it.ty == Ty::None) {
+            let is_none = value.when(self.t, |it| *it == Ty::None);
+            self.promised.extend(value.atoms().filter(|it| it.ty == Ty::Any).map(|it| (it.id, is_none)));
+        }
+        Ok(value)
+    }
+
+    /// The value that `work` gives, which lacks a type only because the model has none for it. An annotated callee is
+    /// taken at its word for such a value.
+    pub(super) fn beyond_the_model(&mut self, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+        if !self.rules.is_for_callee() || !self.frames[0].function.is_some_and(|id| self.world.is_scanned(id)) {
+            return work(self);
+        }
+        self.grant(Assumed::CalleeAnnotations);
+        self.promising(work)
+    }
+
+    /// The value that `work` gets out of `source`, which is beyond the model if that is.
+    pub(super) fn derived_from(&mut self, source: &Atom, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+        if self.promised.contains_key(&source.id) { self.beyond_the_model(work) } else { work(self) }
     }
 
     /// Files that callers cannot rely on the declared result, if `value` may be no `wanted`.
@@ -133,7 +167,7 @@ impl Run<'_, '_> {
         }
         if let Some(required) = world.required_result(id) {
             let doubt = self.unvouched(value, &required);
-            self.unknown_if(doubt, |_| Reason::opaque("could not show that Python accepts the result"));
+            self.promises.footprint.may_misanswer |= self.is_possible(doubt);
         }
         if world.decoration(id).is_manager {
             self.unknown_if(self.is_yet_to_yield(), |_| Reason::opaque("could not show that it yields"));
@@ -190,7 +224,12 @@ impl Run<'_, '_> {
         }
         let shown = [&summary.ends, &summary.keeps_result, &summary.is_safe];
         shown.into_iter().flatten().flatten().for_each(|it| self.ledger.take_for_granted(it.clone()));
-        let Footprint { stores, spoilt, resized, is_wild } = &summary.footprint;
+        let Footprint { stores, spoilt, resized, is_wild, may_misanswer, stops } = &summary.footprint;
+        let is_asked = || function.name() != "__init__" && self.world.required_result(id).is_some();
+        if *may_misanswer || (summary.ends.is_err() && is_asked()) {
+            self.may_crash("TypeError", format_args!("Python accepts what `{}` returns", function.name()))?;
+        }
+        stops.iter().try_for_each(|&class| self.callee_may_stop(class))?;
         self.promises.footprint.stores.include(stores);
         self.promises.footprint.is_wild |= is_wild;
         self.spoil(if is_fitted { spoilt } else { stores });
@@ -217,7 +256,8 @@ impl Run<'_, '_> {
         if self.inner.contains(&id) {
             return Ok(());
         }
-        let Footprint { stores, spoilt: _, resized, is_wild } = &self.callees.summary(world, id).footprint;
+        let Footprint { stores, spoilt: _, resized, is_wild, may_misanswer: _, stops: _ } =
+            &self.callees.summary(world, id).footprint;
         if !is_wild && resized.is_empty() && stores.items.is_empty() {
             return Ok(());
         }
@@ -297,6 +337,21 @@ impl Run<'_, '_> {
             }
         }
         Ok(is_kept)
+    }
+
+    /// Accounts for each function of the project that may be the attribute `name` of a value of `ty`, which declares none.
+    pub(super) fn rely_on_namesakes(&mut self, ty: &Ty, name: &str) -> Flow<()> {
+        let world = self.world;
+        let base =
+            world.nominal(ty).map(|it| it.0).filter(|&it| !world.lineage(it).is_protocol && world.sort(ty) != "object");
+        for id in world.functions_named(name) {
+            if base
+                .is_none_or(|base| world.function(id).scope.class.is_some_and(|it| world.may_share_instances(it, base)))
+            {
+                self.rely_on(id, false)?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives up unless the annotations from which the types of globals and fields have been inferred are borne out.

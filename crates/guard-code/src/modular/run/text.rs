@@ -28,10 +28,16 @@ fn takers(spec: &str) -> &'static [&'static str] {
 impl<'a> Run<'_, 'a> {
     /// Turns a value of `ty` into text.
     pub(super) fn show(&mut self, ty: &Ty) -> Flow<()> {
+        let needs_no_repr = self.members(ty).iter().all(|it| self.is_plain(it, 0) || self.world.has_own_text(it));
+        self.show_by(ty, if needs_no_repr { "__str__ __format__" } else { "__str__ __repr__ __format__" })
+    }
+
+    /// The same, where only the special `methods` run.
+    pub(super) fn show_by(&mut self, ty: &Ty, methods: &str) -> Flow<()> {
         if !self.members(ty).iter().all(|it| *it == Ty::None || self.world.sort(it) == "str") {
             self.grant(Assumed::DigitLimit);
         }
-        self.observe(ty, "__str__ __repr__ __format__")
+        self.observe(ty, methods)
     }
 
     /// Formats `value` by `spec`, which is nothing if it is worked out.
@@ -75,7 +81,8 @@ impl<'a> Run<'_, 'a> {
         for field in pieces.interpolations() {
             let mut value = self.eval(&field.expression)?;
             if !field.conversion.is_none() {
-                self.format(&value, Some(""))?;
+                let ty = self.type_of(&value);
+                if field.conversion.is_str() { self.show(&ty) } else { self.show_by(&ty, "__repr__") }?;
                 value = self.string();
             }
             let spec = match field.format_spec.as_ref().map(|it| (it, &it.elements[..])) {

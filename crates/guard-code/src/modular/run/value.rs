@@ -50,6 +50,8 @@ pub enum Fact {
     IsA(Ty),
     Is(Key),
     Equals(Key),
+    /// Whether a string has this part.
+    Contains(Key),
 }
 
 impl From<Atom> for Val {

@@ -50,6 +50,7 @@ def time_perf_counter() -> float:
 
 
 def time_sleep(seconds: Strict[float], /) -> None:
+    granted("sleep")
     if isinstance(seconds, float) and math.isnan(seconds):
         raise ValueError("the time to sleep is NaN")
     if abs(seconds) >= 10**10:

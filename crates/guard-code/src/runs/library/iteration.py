@@ -171,7 +171,7 @@ def _sliced(source: Value, start: Value, stop: Value, step: Value) -> Value:
 def py_itertools_islice(items: Value, start: Value, stop: Value = ..., step: Value = None, /) -> Value:
     start, stop = (0, start) if stop is ... else (0 if start is None else start, stop)
     step = 1 if step is None else step
-    _require(_int(start) >= 0 and _int(step) > 0 and (stop is None or _int(stop) >= 0))
+    _require(all(isinstance(it, int) and it >= 0 for it in (start, step, 0 if stop is None else stop)) and step > 0)
     return _sliced(iter(items), start, stop, step)
 
 

@@ -87,7 +87,8 @@ def _expanded(match: Value, template: Value) -> Value:
 def py_re_Pattern_sub(self: Value, repl: Value, string: Value, count: Value = 0) -> Value:
     text, at = "", 0
     for match in _every(self, string, count):
-        text += string[at : match.start()] + _str(repl(match) if callable(repl) else _expanded(match, _str(repl)))
+        new = repl(match) if callable(repl) else _expanded(match, _str(repl))
+        text += string[at : match.start()] + ("" if new is None else _str(new))
         at = match.end()
     _require(at or callable(repl) or "\\" not in _str(repl))
     return text + string[at:]
@@ -126,6 +127,7 @@ def py_re_escape(pattern: Value) -> Value:
 
 
 def py_re_Match_span(self: Value, group: Value = 0, /) -> Value:
+    _require(isinstance(group, (int, str)))
     number = self.re.groupindex.get(group, -1) if isinstance(group, str) else _int(group)
     return self.regs[number] if 0 <= number < len(self.regs) else _raise(IndexError)
 

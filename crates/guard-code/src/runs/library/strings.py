@@ -131,6 +131,7 @@ def py_str_split(self: Value, /, sep: Value = None, maxsplit: Value = -1) -> Val
             return words[:1] + rest.split(None, maxsplit - 1) if words and maxsplit else [self] * bool(self)
         spaced = "".join([" " if _is_space(letter) else letter for letter in _str(self)])
         return [word for word in spaced.split(" ") if word]
+    _int(maxsplit)
     if not _str(sep):
         _raise(ValueError)
     parts: Value = []
@@ -147,6 +148,7 @@ def py_str_rsplit(self: Value, /, sep: Value, maxsplit: Value = -1) -> Value:
 
 def py_str_splitlines(self: Value, /, keepends: Value = False) -> Value:
     _require(all(letter >= " " or letter in "\t\n" for letter in _ascii(self)))
+    _require(isinstance(keepends, int))
     lines = self.split("\n")
     lines[:-1] = [line + "\n" * bool(_int(keepends)) for line in lines[:-1]]
     return lines if lines[-1] else lines[:-1]
