@@ -1,5 +1,7 @@
 //! A function's own addresses in memory. One that is read whole is an address again, and a part of one may be anything.
 
+use std::collections::BTreeSet;
+
 use guard_smt::Op;
 
 use crate::drift::Drift;
@@ -41,10 +43,34 @@ impl Run<'_> {
         if is_part && self.addresses.is_on { self.alu.fresh("a part of an address", word.width()) } else { word }
     }
 
+    /// `word`, which has been read at an index into the loaded variables, written so that it shows an address there.
+    fn among_loaded(&mut self, word: Word) -> Word {
+        let (image, size) = (self.image, u64::from(self.layout.bits / 8));
+        let places = image.segments.iter().filter(|segment| segment.is_writable).flat_map(|segment| {
+            let start = segment.range.start;
+            (start.next_multiple_of(size)..start + segment.bytes.len() as u64).step_by(size as usize)
+        });
+        let held = places.map(|at| image.word(at, size)).filter(|&value| image.segment(value).is_some());
+        let mut shown = word;
+        for address in held.collect::<BTreeSet<_>>() {
+            let address = Word::new(word.width(), address);
+            self.note_handled(address);
+            if self.addresses.is_on {
+                let is_this = self.alu.eq(word, address);
+                shown = self.alu.ite(is_this, address, shown);
+            }
+        }
+        shown
+    }
+
     /// `word`, which has been read from `address`, with anything in the place of a part of an address.
     pub(super) fn without_parts(&mut self, state: &mut State, address: Word, mut word: Word) -> Word {
         if let Some(at) = address.known().filter(|_| word.known().is_some()) {
             word = self.read_from_file(&[at], word);
+        }
+        let is_indexed = self.given.loaded.is_some() && !self.image.has_own_address && address.known().is_none();
+        if is_indexed && word.width() == self.layout.bits && self.origin(address).writable {
+            word = self.among_loaded(word);
         }
         for (place, stored) in self.addresses.places.clone() {
             let offset = self.alu.sub(address, place);

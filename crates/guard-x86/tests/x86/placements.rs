@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use guard_core::Status::{Proved, Unknown};
 use guard_core::{Context, Spec, Status, Verdict, Verifier};
-use guard_x86::{Code, CpuLevel, Io, Process, X86Spec};
+use guard_x86::{Code, CpuLevel, Data, Io, Process, X86Spec};
 
 use crate::tools::{Built, build};
 
@@ -135,4 +135,18 @@ fn a_postcondition_holds_for_every_placement() {
             assert_eq!(status(spec, &built.code()), expected, "{ensures} {flags:?}");
         }
     }
+}
+
+#[test]
+fn a_loaded_table_of_addresses_moves_with_them() {
+    let source = "int first = 1, second = 2, *table[2] = {&first, &second};
+        int whole(int i) { return (unsigned long)table[i & 1] % 251 == 77; }
+        int byte(int i) { return ((char *)table)[i & 7] == 77; }
+        int null(int i) { return !table[i & 1]; }";
+    let Some(built) = build("in.c", source, &["-c", "-O1"]) else { return };
+    let returns_zero = |name: &str| {
+        let spec = X86Spec::new().signature(format!("int {name}(int i)")).data(Data::Loaded).ensures("result == 0");
+        status(spec, &built.code())
+    };
+    assert_eq!(["whole", "byte", "null"].map(returns_zero), [Unknown, Unknown, Proved]);
 }
