@@ -50,7 +50,7 @@ impl Base {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Step {
+enum Derivation {
     Apply(Op),
     RotateLeft,
     /// The value is chosen anew with each placement.
@@ -68,7 +68,7 @@ enum Motion {
     },
     /// It is just what `step` makes of `operands`, and only the bits of `varying` can differ.
     Derived {
-        step: Step,
+        step: Derivation,
         operands: [Key; 2],
         varying: u128,
     },
@@ -178,10 +178,10 @@ impl Drifts {
 
     /// `word`, as a value that is chosen anew with each placement.
     pub fn random(&mut self, word: Word) -> Word {
-        if self.is_on() { word.drifting(self.derived(Step::Random, [word; 2], mask(word.width()))) } else { word }
+        if self.is_on() { word.drifting(self.derived(Derivation::Random, [word; 2], mask(word.width()))) } else { word }
     }
 
-    fn derived(&mut self, step: Step, operands: [Word; 2], varying: u128) -> Drift {
+    fn derived(&mut self, step: Derivation, operands: [Word; 2], varying: u128) -> Drift {
         if varying == 0 {
             Drift::NONE
         } else {

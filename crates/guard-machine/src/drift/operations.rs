@@ -3,7 +3,7 @@
 use guard_smt::{Op, Term, Terms};
 use smallvec::SmallVec;
 
-use super::{Drift, Motion, Step, Trust};
+use super::{Derivation, Drift, Motion, Trust};
 use crate::word::mask;
 use crate::{Alu, Word};
 
@@ -28,14 +28,14 @@ impl Alu {
             (Op::Eq | Op::BvUlt | Op::BvSlt, &[a, b]) => self.compare_drifting(op, a, b),
             (Op::BvAnd | Op::BvOr, &[a, b]) if a == b => a,
             (Op::BvSub | Op::BvXor, &[a, b]) if a == b => a.like(0),
-            (Op::ZeroExtend(extra), &[a]) => self.follow(Step::Apply(Op::Concat), Word::new(extra, 0u8), a),
-            (Op::BvNot, &[a]) => self.follow(Step::Apply(Op::BvSub), a.like(-1), a),
+            (Op::ZeroExtend(extra), &[a]) => self.follow(Derivation::Apply(Op::Concat), Word::new(extra, 0u8), a),
+            (Op::BvNot, &[a]) => self.follow(Derivation::Apply(Op::BvSub), a.like(-1), a),
             (Op::BvAdd | Op::BvSub, &[a, b]) => {
                 let [a, b] = [a, b].map(|word| if self.is_index(word) { self.anywhere(word) } else { word });
-                self.follow(Step::Apply(op), a, b)
+                self.follow(Derivation::Apply(op), a, b)
             }
-            (_, &[a]) => self.follow(Step::Apply(op), a, a.like(0)),
-            (_, &[a, b]) => self.follow(Step::Apply(op), a, b),
+            (_, &[a]) => self.follow(Derivation::Apply(op), a, a.like(0)),
+            (_, &[a, b]) => self.follow(Derivation::Apply(op), a, b),
             _ => {
                 let numbers: Vec<Word> = args.iter().map(|&arg| self.anywhere(arg)).collect();
                 self.apply(op, &numbers)
@@ -44,7 +44,7 @@ impl Alu {
     }
 
     pub(crate) fn rotate_drifting(&mut self, a: Word, count: Word) -> Word {
-        self.follow(Step::RotateLeft, a, count)
+        self.follow(Derivation::RotateLeft, a, count)
     }
 
     #[inline]
@@ -108,11 +108,11 @@ impl Alu {
         self.ite(flag, yes.here(), no.here()).drifting(drift)
     }
 
-    fn follow(&mut self, step: Step, a: Word, b: Word) -> Word {
+    fn follow(&mut self, step: Derivation, a: Word, b: Word) -> Word {
         let result = match step {
-            Step::Apply(op) => self.plainly(op, a.here(), b.here()),
-            Step::RotateLeft => self.rotate_left(a.here(), b.here()),
-            Step::Random => a.here(),
+            Derivation::Apply(op) => self.plainly(op, a.here(), b.here()),
+            Derivation::RotateLeft => self.rotate_left(a.here(), b.here()),
+            Derivation::Random => a.here(),
         };
         let drift = match self.pairs(a, b)[..] {
             [(a, b, _)] => self.drift_of(step, a, b, result),
@@ -126,11 +126,11 @@ impl Alu {
         result.drifting(drift)
     }
 
-    fn drift_of(&mut self, step: Step, a: Word, b: Word, result: Word) -> Drift {
+    fn drift_of(&mut self, step: Derivation, a: Word, b: Word, result: Word) -> Drift {
         if a.drift() == Drift::NONE && b.drift() == Drift::NONE {
             return Drift::NONE;
         }
-        let linear = if let Step::Apply(op) = step { self.linear(op, a, b, result) } else { None };
+        let linear = if let Derivation::Apply(op) = step { self.linear(op, a, b, result) } else { None };
         linear.or_else(|| self.undone(step, a, b)).unwrap_or_else(|| {
             let varying = self.varying_in(step, a, b) & mask(result.width());
             let operands = [a, b].map(|word| self.identity(word));
@@ -143,7 +143,7 @@ impl Alu {
         if self.source(word).is_some() { word.like(0).drifting(word.drift()) } else { word }
     }
 
-    fn source(&self, word: Word) -> Option<(Step, [Word; 2])> {
+    fn source(&self, word: Word) -> Option<(Derivation, [Word; 2])> {
         match *self.drifts.motion(word.drift()) {
             Motion::Derived { step, operands, varying: _ } => Some((step, operands.map(|key| key.0))),
             Motion::Still | Motion::Linear { .. } | Motion::Choice(_) => None,
@@ -206,19 +206,19 @@ impl Alu {
 
     /// The drift of what `step` gives back of an earlier word. That is how the C library unmasks its pointers, how an
     /// address is rounded, and how one is copied in pieces.
-    fn undone(&mut self, step: Step, a: Word, b: Word) -> Option<Drift> {
-        if step == Step::Apply(Op::BvXor) {
+    fn undone(&mut self, step: Derivation, a: Word, b: Word) -> Option<Drift> {
+        if step == Derivation::Apply(Op::BvXor) {
             let [a, b] = [a, b].map(|word| self.identity(word));
             let unmasked = |masked: Word, key: Word| match self.source(masked)? {
                 _ if masked == key => Some(Drift::NONE),
                 _ if key.known() == Some(0) && key.width() <= 64 => Some(masked.drift()),
-                (Step::Apply(Op::BvXor), [word, used] | [used, word]) if used == key => Some(word.drift()),
+                (Derivation::Apply(Op::BvXor), [word, used] | [used, word]) if used == key => Some(word.drift()),
                 _ => None,
             };
             return unmasked(a, b).or_else(|| unmasked(b, a));
         }
         let (earlier, [word, by]) = self.source(a)?;
-        let (Step::Apply(op), Step::Apply(earlier)) = (step, earlier) else {
+        let (Derivation::Apply(op), Derivation::Apply(earlier)) = (step, earlier) else {
             let turns_back = step == earlier && by.known()? + b.known()? == u64::from(a.width());
             return turns_back.then_some(word.drift());
         };
@@ -273,8 +273,8 @@ impl Alu {
     }
 
     /// The bits of the result that can differ between placements.
-    fn varying_in(&self, step: Step, a: Word, b: Word) -> u128 {
-        let Step::Apply(op) = step else { return u128::MAX };
+    fn varying_in(&self, step: Derivation, a: Word, b: Word) -> u128 {
+        let Derivation::Apply(op) = step else { return u128::MAX };
         let [first, second] = [a, b].map(|word| self.drifts.varying(word, self.trust_for(op, a, b)));
         let constant = |word: Word| word.known().filter(|_| word.width() <= 64).map(u128::from);
         let count = constant(b).map(|count| count.min(127) as u32);

@@ -55,14 +55,14 @@ pub(crate) struct Theorem<'a> {
 }
 
 /// Why a claim is no theorem.
-pub(crate) enum Doubt {
+pub(crate) enum Unproved {
     /// No values were found at which its premises all hold.
     Unwitnessed,
     Stopped(Stop),
     Unsolved(Reason),
 }
 
-impl From<Stop> for Doubt {
+impl From<Stop> for Unproved {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
     }
@@ -90,7 +90,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     /// Decides `claim`.
-    pub fn prove<'c>(&mut self, claim: &'c Claim, domain: &'c Domain) -> Result<Theorem<'c>, Doubt> {
+    pub fn prove<'c>(&mut self, claim: &'c Claim, domain: &'c Domain) -> Result<Theorem<'c>, Unproved> {
         self.algebra.enter(domain);
         let Claim { premises, formula, is_for_solver } = claim;
         let solutions = if premises.is_empty() { self.everywhere.clone() } else { self.solutions(claim)? };
@@ -108,7 +108,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
             _ if *is_for_solver && !domain.is_complex => match lower::exception(claim, self.algebra, self.cx) {
                 Ok(None) => Ok(theorem),
                 Ok(Some(_)) => Err(Stop::Unsupported.into()),
-                Err(reason) => Err(Doubt::Unsolved(reason)),
+                Err(reason) => Err(Unproved::Unsolved(reason)),
             },
             Ok(false) => Err(Stop::Unsupported.into()),
             Err(stop) => Err(stop.into()),
@@ -123,7 +123,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     /// The solutions of the premises of `claim`, of which there is at least one.
-    fn solutions(&mut self, claim: &Claim) -> Result<Rc<[Branch]>, Doubt> {
+    fn solutions(&mut self, claim: &Claim) -> Result<Rc<[Branch]>, Unproved> {
         let key = (self.algebra.is_complex, claim.premises.iter().map(Rc::as_ptr).collect());
         let solved = match self.solved.get(&key) {
             Some(solved) => solved.clone(),
@@ -140,7 +140,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
         let all = || Formula::All(claim.premises.iter().map(|premise| Formula::clone(premise)).collect());
         let is_possible =
             solved.is_witnessed || claim.is_for_solver && lower::is_satisfiable(&all(), self.algebra, self.cx);
-        if is_possible { Ok(solved.branches) } else { Err(Doubt::Unwitnessed) }
+        if is_possible { Ok(solved.branches) } else { Err(Unproved::Unwitnessed) }
     }
 
     /// Whether `formula` holds wherever it is defined, which is somewhere.

@@ -10,7 +10,7 @@ use guard_core::{Context, Report, ReportOf};
 
 use crate::answer::Comparison;
 use crate::judge::{Judge, Mark, Note};
-use crate::kernel::{Claim, Docket, Doubt, Kernel, certificate};
+use crate::kernel::{Claim, Docket, Kernel, Unproved, certificate};
 use crate::{AnswerMatch, TraceSpec, TraceVerifier};
 
 /// A refutation lists this many false claims at most, and a proof this many premises.
@@ -24,12 +24,12 @@ pub(crate) struct Review<'a> {
     pub cx: &'a Context,
 }
 
-impl From<Doubt> for Mark {
-    fn from(doubt: Doubt) -> Self {
-        match doubt {
-            Doubt::Unwitnessed => Self::Undecided("rests on equations that were not shown to have a solution"),
-            Doubt::Stopped(stop) => stop.into(),
-            Doubt::Unsolved(reason) => Self::Unsolved(reason),
+impl From<Unproved> for Mark {
+    fn from(unproved: Unproved) -> Self {
+        match unproved {
+            Unproved::Unwitnessed => Self::Undecided("rests on equations that were not shown to have a solution"),
+            Unproved::Stopped(stop) => stop.into(),
+            Unproved::Unsolved(reason) => Self::Unsolved(reason),
         }
     }
 }
@@ -78,7 +78,7 @@ impl Review<'_> {
             match mark {
                 Mark::Claimed(claim) => match kernel.prove(claim, domain) {
                     Ok(theorem) => theorems.push(theorem),
-                    Err(doubt) => lowered.push((at, doubt.into())),
+                    Err(unproved) => lowered.push((at, unproved.into())),
                 },
                 Mark::Invalid(fault) if !kernel.refutes(&fault.claim, domain, &fault.point) => {
                     lowered.push((at, Mark::Undecided("could not be decided")));
