@@ -30,8 +30,8 @@ def py_logging_getLogger(name: Value = None) -> Value:
     return _outside("logging")
 
 
-def py_typing_cast(of: Value, value: Value) -> Value:
-    return value
+def py_typing_cast(typ: Value, val: Value) -> Value:
+    return val
 
 
 def py_object___init__(self: Value) -> None:

@@ -77,20 +77,20 @@ def _bisect(items: Value, low: Value, high: Value, is_before: Value) -> Value:
     return low
 
 
-def py_bisect_bisect_left(items: Value, item: Value, lo: Value = 0, hi: Value = None) -> Value:
-    return _bisect(items, lo, hi, lambda other: other < item)
+def py_bisect_bisect_left(a: Value, x: Value, lo: Value = 0, hi: Value = None) -> Value:
+    return _bisect(a, lo, hi, lambda other: other < x)
 
 
-def py_bisect_bisect_right(items: Value, item: Value, lo: Value = 0, hi: Value = None) -> Value:
-    return _bisect(items, lo, hi, lambda other: not item < other)
+def py_bisect_bisect_right(a: Value, x: Value, lo: Value = 0, hi: Value = None) -> Value:
+    return _bisect(a, lo, hi, lambda other: not x < other)
 
 
-def py_bisect_bisect(items: Value, item: Value, lo: Value = 0, hi: Value = None) -> Value:
-    return py_bisect_bisect_right(items, item, lo, hi)
+def py_bisect_bisect(a: Value, x: Value, lo: Value = 0, hi: Value = None) -> Value:
+    return py_bisect_bisect_right(a, x, lo, hi)
 
 
-def py_bisect_insort(items: Value, item: Value, lo: Value = 0, hi: Value = None) -> None:
-    items.insert(py_bisect_bisect_right(items, item, lo, hi), item)
+def py_bisect_insort(a: Value, x: Value, lo: Value = 0, hi: Value = None) -> None:
+    a.insert(py_bisect_bisect_right(a, x, lo, hi), x)
 
 
 def _rise(heap: Value, at: Value, top: Value) -> None:
@@ -150,8 +150,8 @@ def _running(source: Value, function: Value) -> Value:
         yield total
 
 
-def py_itertools_accumulate(items: Value, func: Value = None) -> Value:
-    return _running(iter(items), func)
+def py_itertools_accumulate(iterable: Value, func: Value = None) -> Value:
+    return _running(iter(iterable), func)
 
 
 def _while(test: Value, source: Value, is_taken: Value) -> Value:
@@ -188,8 +188,8 @@ def _groups(source: Value, key: Value) -> Value:
             pass
 
 
-def py_itertools_groupby(items: Value, key: Value = None) -> Value:
-    return _groups(iter(items), key)
+def py_itertools_groupby(iterable: Value, key: Value = None) -> Value:
+    return _groups(iter(iterable), key)
 
 
 def py_itertools_permutations(items: Value, size: Value = None, /) -> Value:

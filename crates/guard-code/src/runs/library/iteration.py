@@ -235,7 +235,7 @@ def py_functools_partial(function: Value, /, *first: Value, **named: Value) -> V
     return lambda *rest, **more: function(*first, *rest, **{**named, **more})
 
 
-def py_functools_wraps(function: Value) -> Value:
+def py_functools_wraps(wrapped: Value) -> Value:
     return lambda wrapper: wrapper
 
 
@@ -255,11 +255,11 @@ def py_operator_getitem(owner: Value, key: Value, /) -> Value:
     return owner[key]
 
 
-def py_heapq_nlargest(count: Value, items: Value, key: Value = None) -> Value:
-    _require(_int(count) > 0)
-    return sorted(items, key=key, reverse=True)[:count]
+def py_heapq_nlargest(n: Value, iterable: Value, key: Value = None) -> Value:
+    _require(_int(n) > 0)
+    return sorted(iterable, key=key, reverse=True)[:n]
 
 
-def py_heapq_nsmallest(count: Value, items: Value, key: Value = None) -> Value:
-    _require(_int(count) > 0)
-    return sorted(items, key=key)[:count]
+def py_heapq_nsmallest(n: Value, iterable: Value, key: Value = None) -> Value:
+    _require(_int(n) > 0)
+    return sorted(iterable, key=key)[:n]

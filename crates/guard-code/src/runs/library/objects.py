@@ -54,9 +54,9 @@ def py_record___eq__(self: Value, other: Value, /) -> Value:
     return all(getattr(self, field[0]) == getattr(other, field[0]) for field in _fields(self))
 
 
-def py_functools_cached_property(function: Value) -> Value:
+def py_functools_cached_property(func: Value) -> Value:
     made = _new("functools.cached_property")
-    made.function = function
+    made.function = func
     return made
 
 
@@ -110,9 +110,9 @@ def py_operator_index(value: Value, /) -> Value:
     return _int(value)
 
 
-def py_copy_copy(value: Value) -> Value:
-    _require(type(value) in (list, dict, set))
-    return value.copy()
+def py_copy_copy(x: Value) -> Value:
+    _require(type(x) in (list, dict, set))
+    return x.copy()
 
 
 def py_contextlib_suppress(*classes: Value) -> Value:
