@@ -245,4 +245,7 @@ fn a_name_that_a_supported_python_lacks_stops_the_import() {
     assert_eq!(with("if sys.version_info >= (3, 12):\n    from typing import TypeIs"), [Status::Unknown; 2]);
     assert_eq!(with("if sys.version_info >= (3, 13):\n    from typing import TypeIs"), [Status::Proved; 2]);
     assert_eq!(with("try:\n    from typing import TypeIs\nexcept ImportError:\n    pass"), [Status::Proved; 2]);
+    let on = |test: &str| with(&format!("if sys.platform {test}:\n    from signal import SIGBREAK"));
+    assert_eq!(on("== 'win32'"), [Status::Proved, Status::Unknown]);
+    assert_eq!(on("!= 'win32'"), [Status::Unknown; 2]);
 }

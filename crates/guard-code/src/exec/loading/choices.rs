@@ -18,6 +18,8 @@ pub(super) struct Choices {
     asked: usize,
     conditions: Vec<(Term, bool)>,
     minor_version: Option<i64>,
+    /// Whether this run is on some system other than Linux, once the module has asked.
+    is_elsewhere: Option<bool>,
     takes_defaults: Option<bool>,
     /// The variables of the environment that are set in this run, and at their defaults in another.
     settings: Vec<Symbol>,
@@ -28,6 +30,11 @@ impl Choices {
         self.asked += 1;
         self.answers.resize(self.answers.len().max(self.asked), false);
         self.answers[self.asked - 1]
+    }
+
+    /// Whether the standard library may have names in this run that our list, which is that of Linux, lacks.
+    pub(super) fn may_have_other_names(&self) -> bool {
+        self.is_elsewhere == Some(true)
     }
 
     /// The way of the next run, unless this was the last.
@@ -88,6 +95,16 @@ impl Exec<'_> {
             ".minor" => minor,
             _ => Val::tuple(t, vec![major, minor, zero.clone(), Val::Str(t.text("final")), zero]),
         })
+    }
+
+    /// `sys.platform` or `os.name`, in the run that is on Linux. In the others it may be any text.
+    pub(super) fn platform(&mut self, path: &str) -> Option<Val> {
+        let (_, on_linux) = [("sys.platform", "linux"), ("os.name", "posix")].into_iter().find(|it| it.0 == path)?;
+        let is_elsewhere = self.with_choices(|choices| {
+            let answer = choices.is_elsewhere.unwrap_or_else(|| choices.ask());
+            *choices.is_elsewhere.insert(answer)
+        });
+        (!is_elsewhere).then(|| Val::Str(self.t.text(on_linux)))
     }
 
     /// A variable of the environment, with the default that the module gives it.

@@ -53,6 +53,8 @@ pub(super) struct Namespace {
     choices: Choices,
     /// Whether a definition has been found that Python refuses.
     is_refused: bool,
+    /// Where a name was last found missing that another system may have.
+    unlisted_at: Option<At>,
 }
 
 impl Namespace {
@@ -142,6 +144,7 @@ impl Exec<'_> {
             assumed,
             choices,
             is_refused: false,
+            unlisted_at: None,
         });
         let ran = self.program.module(origin).statements.iter().try_for_each(|top| {
             self.at = top.stmt.at;
@@ -171,6 +174,11 @@ impl Exec<'_> {
             Some(Jump::Raise(raised)) => (format!("{}: {}", raised.class.name, raised.cause), raised.at),
             _ => ("an exception".to_owned(), self.at),
         };
+        if self.with_namespace(|namespace| namespace.unlisted_at == Some(at)) {
+            let reason =
+                Reason::unsupported("could not show that the module can be imported on systems that may lack this");
+            return Err(Unloaded { failure: LoadFailure::BeyondTheModel, reason, at });
+        }
         let reason = Reason::unsupported(format!("importing the module raises {what}"));
         Err(Unloaded { failure: LoadFailure::Fault, reason, at })
     }
@@ -203,8 +211,8 @@ impl Exec<'_> {
 
     /// What the dotted `path` names.
     fn imported_value(&mut self, path: &str) -> Flow<Val> {
-        if let Some(version) = self.version(path) {
-            return Ok(version);
+        if let Some(chosen) = self.version(path).or_else(|| self.platform(path)) {
+            return Ok(chosen);
         }
         let value = self.imported(path)?;
         Ok(match (path, &value, ability(path).holds) {
@@ -290,7 +298,11 @@ impl Exec<'_> {
             }
             Provenance::Versioned | Provenance::Foreign => drop(self.trusted()),
             Provenance::Unlisted => return self.unsupported(format_args!("`{path}`")),
-            Provenance::Missing => return self.raise(class, "the standard library has no such name"),
+            Provenance::Missing => {
+                let at = self.at;
+                self.with_namespace(|it| it.unlisted_at = it.choices.may_have_other_names().then_some(at));
+                return self.raise(class, "the standard library has no such name");
+            }
         }
         Ok(())
     }
