@@ -268,6 +268,7 @@ impl<'a> Reviewer<'_, 'a> {
             && (projects[0].head(ids[0]) == projects[1].head(ids[1]) || (is_quiet(0) && is_quiet(1)))
             && !old.difference(&new).any(|name| projects[1].may_pass(ids[1], name))
             && !projects[1].is_extended_elsewhere(ids[1])
+            && !projects.iter().any(|it| it.is_patched_elsewhere(ids[1].file))
     }
 
     /// The verdict of the typed executor, if the old version has annotations and that gives one.

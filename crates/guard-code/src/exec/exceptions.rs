@@ -21,9 +21,24 @@ impl Exec<'_> {
                 self.unsupported_if(TRUE, "comparing the cause of an exception")?;
             }
         }
+        if self.program.compares_messages && self.mode != Mode::Concrete && !self.handling.is_empty() {
+            self.unsupported_if(TRUE, "comparing the context of an exception")?;
+        }
         let leave =
             |this: &mut Self, exception: &Val| this.exception(exception).and_then(|it| this.leave(Jump::Raise(it)));
         self.split(&exception, leave).map(drop)
+    }
+
+    /// The message of an `assert` that fails. Where messages are compared, it is raised with its exception.
+    pub(super) fn assertion_message(&mut self, message: &Expr) -> Flow<Val> {
+        let message = self.eval(message)?;
+        match self.program.exception("AssertionError").filter(|_| self.program.compares_messages) {
+            Some(class) => {
+                let made = self.call(&Val::class(class), [message].into())?;
+                self.exception(&made).and_then(|it| self.leave(Jump::Raise(it)))
+            }
+            None => Ok(message),
+        }
     }
 
     /// The object of an exception.

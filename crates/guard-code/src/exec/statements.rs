@@ -58,7 +58,7 @@ impl Exec<'_> {
             StmtKind::Assert(test, message) => {
                 let fails = self.t.not(self.condition(test)?);
                 if let Some(message) = message {
-                    self.when(fails, |this| this.eval(message))?;
+                    self.when(fails, |this| this.assertion_message(message))?;
                 }
                 self.raise_if(fails, "AssertionError", "an assertion fails")
             }

@@ -103,7 +103,7 @@ impl Exec<'_> {
 
     fn grant(&mut self, what: &str) -> Flow<()> {
         let assumed = match what {
-            "sleep" => {
+            "draw" | "sleep" => {
                 self.leave_unobserved();
                 return Ok(());
             }

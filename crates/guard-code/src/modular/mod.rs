@@ -15,8 +15,8 @@ use rustpython_ruff_python_ast::Stmt;
 use rustpython_ruff_text_size::TextRange;
 
 use self::callees::Callees;
-pub use self::declared::surely_binds;
 use self::declared::{Scope, World, statements};
+pub use self::declared::{returns, surely_binds};
 use self::run::{Ledger, Plan, Promises, Run};
 use self::types::{ClassId, FunctionId};
 use crate::assumptions::Assumed;

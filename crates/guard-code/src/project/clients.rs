@@ -1,6 +1,7 @@
 //! What the rest of a project does with one of its definitions or files, beside calling it.
 
 use super::{File, Id, Import, Outline, Project, Sort, is_literal};
+use crate::modular::returns;
 use crate::program::{Provenance, provenance};
 use crate::syntax::lists;
 
@@ -52,13 +53,32 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// Whether another file may replace something that `file` defines and uses, be it a member of a class.
+    pub fn is_patched_elsewhere(&self, file: File) -> bool {
+        let Some(Outline { pieces, mentions, .. }) = self.outline(file) else { return true };
+        let is_used = |name: &&str| mentions.names.contains(name) || mentions.attributes.iter().any(|it| it.1 == *name);
+        pieces.iter().flat_map(|it| it.binds.iter().copied()).filter(is_used).any(|name| {
+            self.spelling(name).any(|(at, other)| at != file && (other.mentions.patches(name) || other.may_set(name)))
+        })
+    }
+
+    /// The functions of `file` that return its variable `name` as it is.
+    fn getters(&self, file: File, name: &str) -> Vec<&'a str> {
+        let defs = self.outline(file).into_iter().flat_map(|it| &it.pieces).filter_map(|it| it.function());
+        let getters = defs.filter(|def| {
+            returns(&def.body).filter_map(|it| it.value.as_deref()?.as_name_expr()).any(|it| it.id == name)
+        });
+        getters.map(|def| def.name.as_str()).collect()
+    }
+
     /// Whether another file may assign a variable of `file`, or change the object that one holds.
     pub fn has_constant_in_other_hands(&self, file: File) -> bool {
         let pieces = self.outline(file).into_iter().flat_map(|it| &it.pieces);
         let mut variables = pieces.filter(|it| matches!(it.sort, Sort::Value(_) | Sort::Other));
         variables.any(|piece| {
             let is_fixed = matches!(piece.sort, Sort::Value(value) if is_literal(value));
-            piece.binds.iter().any(|&name| {
+            let getters = piece.binds.iter().filter(|_| !is_fixed).flat_map(|name| self.getters(file, name));
+            piece.binds.iter().copied().chain(getters).any(|name| {
                 self.spelling(name).filter(|it| it.0 != file).any(|(_, other @ Outline { mentions, .. })| {
                     let is_read = mentions.attributes.iter().any(|it| it.1 == name)
                         || mentions.imports.iter().any(|it| it.member == Some(name) || it.name == "*");

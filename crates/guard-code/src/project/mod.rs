@@ -190,6 +190,9 @@ impl<'a> Project<'a> {
             let mut found: FxHashMap<&str, Vec<File>> = FxHashMap::default();
             for (file, source) in self.sources.iter().enumerate() {
                 let text = source.as_ref().map_or("", Source::text);
+                if text.contains("setattr") {
+                    found.entry("setattr").or_default().push(file);
+                }
                 for (at, _) in text.match_indices('=').filter(|found| !text[found.0 + 1..].starts_with('=')) {
                     let target = text[..at].trim_end_matches(['+', '-', '*', '/', '|', '&', '%', '^']).trim_end();
                     let owner = target.trim_end_matches(lineage::is_word);
@@ -200,11 +203,9 @@ impl<'a> Project<'a> {
             }
             found
         };
-        let files = self.assigned.get_or_init(scan).get(name);
-        files
-            .into_iter()
-            .flatten()
-            .any(|&file| self.outline(file).is_some_and(|outline| outline.mentions.patches(name)))
+        let outlines =
+            |key| self.assigned.get_or_init(scan).get(key).into_iter().flatten().filter_map(|&file| self.outline(file));
+        outlines(name).any(|it| it.mentions.patches(name)) || outlines("setattr").any(|it| it.may_set(name))
     }
 
     /// Whether some `import *` of `file` may bind `name`.

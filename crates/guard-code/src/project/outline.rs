@@ -175,6 +175,11 @@ impl<'a> Outline<'a> {
         ['"', '\''].iter().any(|quote| self.tree.code.contains(&format!("{quote}{word}{quote}")))
     }
 
+    /// Whether it may assign the attribute `name` through `setattr`.
+    pub fn may_set(&self, name: &str) -> bool {
+        self.mentions.names.contains("setattr") && self.quotes(name)
+    }
+
     /// The name of the class that holds `piece`.
     pub fn class_of(&self, piece: &Piece<'a>) -> Option<&'a str> {
         piece.owner.map(|owner| self.pieces[owner].binds[0])

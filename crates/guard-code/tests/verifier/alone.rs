@@ -182,6 +182,8 @@ fn only_an_interface_may_leave_its_body_empty() {
     };
     assert_eq!(status("def f(n: int) -> int: pass", "f"), Status::Refuted);
     assert_ne!(status("from vendor import Ext\ndef f(client: Ext) -> int: ...", "f"), Status::Proved);
+    let overload = format!("{HEADER}@overload\ndef f(n: int) -> int: ...\n");
+    assert_eq!(check(&overload, CodeSpec::new().function("f")).status(), Status::Unknown);
     for class in ["class A(Protocol):", "class A(abc.ABC):\n    @abc.abstractmethod"] {
         assert_eq!(status(&format!("{class}\n    def f(self) -> int: ..."), "A.f"), Status::Proved, "{class}");
     }

@@ -115,6 +115,14 @@ impl<'a> World<'a> {
                     Ty::Tuple(parts.iter().map(read).collect())
                 }
             }
+            // Only patterns on text are described.
+            Some([text])
+                if self.author(class) == Author::Library
+                    && matches!(self.class(class).name(), "Pattern" | "Match")
+                    && self.sort(&read(text)) != "str" =>
+            {
+                return None;
+            }
             _ if class == self.builtin("type") => {
                 Ty::ClassOf(args.and_then(<[Expr]>::first).map_or(Ty::Any, read).into())
             }

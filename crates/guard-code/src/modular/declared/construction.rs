@@ -9,7 +9,42 @@ use crate::modular::types::{ClassId, FunctionId, ModuleId, Ty};
 use crate::project::Mentions;
 use crate::syntax::lists;
 
+/// The abstract classes of the library, and the methods that each leaves to its heirs.
+const ABSTRACT: [(&str, &str); 20] = [
+    ("Hashable", "__hash__"),
+    ("Sized", "__len__"),
+    ("Iterable", "__iter__"),
+    ("Iterator", "__next__"),
+    ("Generator", "send throw"),
+    ("Collection", "__contains__ __iter__ __len__"),
+    ("Sequence", "__getitem__ __len__"),
+    ("MutableSequence", "__getitem__ __setitem__ __delitem__ __len__ insert"),
+    ("AbstractSet", "__contains__ __iter__ __len__"),
+    ("MutableSet", "__contains__ __iter__ __len__ add discard"),
+    ("Mapping", "__getitem__ __iter__ __len__"),
+    ("MutableMapping", "__getitem__ __setitem__ __delitem__ __iter__ __len__"),
+    ("Awaitable", "__await__"),
+    ("Coroutine", "__await__ send throw"),
+    ("AsyncIterable", "__aiter__"),
+    ("AsyncIterator", "__anext__"),
+    ("AsyncGenerator", "asend athrow"),
+    ("AbstractContextManager", "__exit__"),
+    ("AbstractAsyncContextManager", "__aexit__"),
+    ("PathLike", "__fspath__"),
+];
+
 impl World<'_> {
+    /// Whether `class` leaves out a method that its ancestor `base`, a class of the library, demands.
+    pub fn lacks_method_of(&self, class: ClassId, base: ClassId) -> bool {
+        let lineage = self.lineage(class);
+        let (library, own): (Vec<_>, Vec<_>) = (lineage.classes.iter().map(|it| it.0))
+            .take_while(|&it| it != base)
+            .partition(|&it| self.author(it) == Author::Library);
+        let demanded = ABSTRACT.iter().filter(|it| it.0 == self.class(base).name()).flat_map(|it| it.1.split(' '));
+        !library.iter().any(|&it| self.derives(it, base))
+            && demanded.into_iter().any(|name| !own.iter().any(|&it| self.class(it).defines(name)))
+    }
+
     /// The other classes that derive from `class`, in its own module and in the checked one.
     pub fn heirs(&self, class: ClassId) -> Vec<ClassId> {
         let mut all = Vec::new();
@@ -119,15 +154,35 @@ impl World<'_> {
     /// The fields that a method may read when `__init__` calls it, and that `__init__` assigns only after that.
     pub fn read_too_early(&self, id: ClassId) -> Vec<&str> {
         let class = self.class(id);
-        let facts = self.module(class.module).facts;
+        let lineage = self.lineage(id);
+        let written = lineage.classes.iter().filter(|it| self.author(it.0) != Author::Library);
+        let classes: Vec<_> = written.map(|it| self.class(it.0)).collect();
+        let defs: Vec<_> = classes.iter().flat_map(|it| &it.def.body).filter_map(Stmt::as_function_def_stmt).collect();
+        let methods = |name: &str| Vec::from_iter(defs.iter().copied().filter(|it| it.name.id == name)).into_iter();
+        let may_read =
+            |method: &str, name: &str| classes.iter().any(|it| self.module(it.module).facts.may_call(method, name));
         let mut constructors = class.def.body.iter().filter_map(Stmt::as_function_def_stmt);
         let Some(constructor) = constructors.rfind(|it| lists("__init__", &it.name)) else { return Vec::new() };
         let (mut called, mut stored, mut early) = (Vec::new(), Vec::new(), Vec::new());
         for stmt in &constructor.body {
             let mentions = Mentions::of(std::slice::from_ref(stmt));
-            called.extend(mentions.attributes.iter().filter(|it| it.0 == "self" && class.defines(it.1)).map(|it| it.1));
+            let mut pending: Vec<_> = mentions.attributes.iter().filter(|it| it.0 == "self").map(|it| it.1).collect();
+            if mentions.attributes.iter().any(|it| it.1 == "__init__") {
+                for inherited in methods("__init__").filter(|it| !std::ptr::eq(*it, constructor)) {
+                    let inherited = Mentions::of(&inherited.body);
+                    pending.extend(inherited.attributes.iter().filter(|it| it.0 == "self").map(|it| it.1));
+                    stored.extend(inherited.stored);
+                }
+            }
+            while let Some(name) = pending.pop() {
+                if !called.contains(&name) && methods(name).next().is_some() {
+                    called.push(name);
+                    let uses = methods(name).flat_map(|it| Mentions::of(&it.body).attributes);
+                    pending.extend(uses.filter(|it| it.0 == "self").map(|it| it.1));
+                }
+            }
             for name in mentions.stored {
-                if !stored.contains(&name) && called.iter().any(|method| facts.may_call(method, name)) {
+                if !stored.contains(&name) && called.iter().any(|method| may_read(method, name)) {
                     early.push(name);
                 }
                 stored.push(name);

@@ -193,9 +193,8 @@ impl<'a> World<'a> {
                 }
             }
         };
-        !lineage.is_frozen
-            && lineage.record != Some(Record::TypedDict)
-            && lineage.classes.iter().any(|it| is_free(it.0))
+        let is_fixed = lineage.is_frozen || (self.is_enum(class) && lists("name value", name));
+        !is_fixed && lineage.record != Some(Record::TypedDict) && lineage.classes.iter().any(|it| is_free(it.0))
     }
 
     /// Whether the module of the class of `ty` may derive another from it, or make an instance of it.
@@ -280,6 +279,11 @@ impl<'a> World<'a> {
                         || !lists("typing.Final typing.ClassVar", &self.path(it, scope))
                         || self.path(it, scope).is_empty()
                 });
+                // An instance binds a function that it finds on its class.
+                let is_bound = lineage.record.is_none()
+                    && default
+                        .is_some_and(|it| it.is_lambda_expr() || matches!(self.inferred(it, scope), Ty::Function(..)));
+                declared = declared.or(is_bound.then_some((owner, Ty::Any)));
                 declared = declared.or_else(|| Some((owner, self.annotated(annotation?, scope))));
                 values.extend(
                     default
@@ -313,6 +317,7 @@ impl<'a> World<'a> {
                 is_sure |= is_constructed
                     && !(is_replaced && store.method.name.as_str() == "__init__")
                     && self.runs_at_construction(&class, store.method)
+                    && self.outlasts_overrides(classes, owner, store)
                     && surely_binds(&store.method.body, &binds);
                 is_sure |= self.is_called_by_constructor(classes, owner, store.method)
                     && surely_binds(&store.method.body, &binds);
@@ -328,7 +333,9 @@ impl<'a> World<'a> {
                 constructor.is_none_or(|it| Mentions::of(&it.body).attributes.iter().any(|it| it.1 == "__init__"));
         }
         let is_bare = !is_sure && declared.is_some() && !is_stored;
-        let is_interface = |owner: ClassId| self.author(owner) != Author::Project || self.lineage(owner).is_protocol;
+        let is_interface = |owner: ClassId| {
+            self.author(owner) != Author::Project || (self.lineage(owner).is_protocol && lineage.is_protocol)
+        };
         is_sure |= self.is_trusting && is_bare && declared.as_ref().is_some_and(|it| is_interface(it.0));
         is_sure &= is_on_class || !classes.iter().any(|&it| self.read_too_early(it).contains(&name));
         let module = self.class(id).module;
@@ -356,6 +363,35 @@ impl<'a> World<'a> {
         let constructor = |name: &str| class.binders.get(name)?.last()?.stmt.as_function_def_stmt();
         lists(CONSTRUCTORS, &method.name)
             || CONSTRUCTORS.split(' ').filter_map(constructor).any(|it| surely_calls(it, method))
+    }
+
+    /// Whether each method that the lineage `classes` puts before that of `store`, which is in `owner`, is sure to call
+    /// the next one or to assign the field itself.
+    fn outlasts_overrides(&self, classes: &[ClassId], owner: ClassId, store: &Store<'a>) -> bool {
+        let name = store.method.name.as_str();
+        let calls_next = |stmt: &Stmt| {
+            let callee = stmt.as_expr_stmt().and_then(|it| it.value.as_call_expr()?.func.as_attribute_expr());
+            let maker = callee.filter(|it| it.attr.id == name).and_then(|it| it.value.as_call_expr());
+            maker.and_then(|it| it.func.as_name_expr()).is_some_and(|it| it.id == "super")
+        };
+        let keeps_it = |&id: &ClassId| {
+            let class = self.class(id);
+            let Some(binder) = class.binders.get(name).and_then(|all| all.last()) else { return true };
+            let assigns = |stmt: &Stmt| {
+                self.stores_of(&class).iter().any(|it| it.name == store.name && std::ptr::eq(it.stmt, stmt))
+            };
+            let def = binder.stmt.as_function_def_stmt();
+            def.is_some_and(|def| surely_binds(&def.body, &|stmt: &Stmt| calls_next(stmt) || assigns(stmt)))
+        };
+        name == "__init__" || classes.iter().take_while(|&&it| it != owner).all(keeps_it)
+    }
+
+    /// Whether `class`, and none of its ancestors, defines or assigns `name`.
+    pub fn is_sole_owner(&self, class: ClassId, name: &str) -> bool {
+        self.lineage(class).classes.iter().all(|&(id, _)| {
+            let other = self.class(id);
+            (other.defines(name) || self.stores_of(&other).iter().any(|it| it.name == name)) == (id == class)
+        })
     }
 
     /// Whether the constructor that runs first for the lineage `classes` is sure to call `method`, which `owner` defines.

@@ -197,6 +197,13 @@ impl<'a> World<'a> {
         function.signatures.get_or_init(|| all).clone()
     }
 
+    /// Whether each definition of the function is an overload, so that any call of it raises.
+    pub fn lacks_implementation(&self, id: FunctionId) -> bool {
+        let function = self.function(id);
+        self.decoration(id).is_overload
+            && function.namesakes.iter().all(|def| self.decorated(def, function.scope).is_overload)
+    }
+
     /// Whether a scan checks and reports the function.
     pub fn is_scanned(&self, id: FunctionId) -> bool {
         let function = self.function(id);

@@ -176,7 +176,7 @@ impl Run<'_, '_> {
     fn has_private(&self, ty: &Ty, own: ClassId, name: &str) -> bool {
         let is_own = match self.world.member(own, name) {
             Member::Method(id) | Member::Property(id, _) => self.world.function(id).scope.class == Some(own),
-            Member::Field(field) => field.owner == own,
+            Member::Field(_) => self.world.is_sole_owner(own, name),
             Member::Class(_) | Member::Inherited | Member::Missing => false,
         };
         is_own && (matches!(ty, Ty::Class(_) | Ty::ClassOf(_)) || self.world.nominal(ty).is_some_and(|it| it.0 == own))
@@ -252,6 +252,17 @@ impl Run<'_, '_> {
         match member {
             Member::Method(id) => Ok(self.bound(id, owner)),
             Member::Class(inner) => Ok(self.made(Ty::Class(inner), None).into()),
+            Member::Property(getter, _)
+                if world.decoration(getter).is_cached
+                    && world
+                        .function(getter)
+                        .scope
+                        .class
+                        .map(|it| world.class(it))
+                        .is_some_and(|it| it.defines("__slots__") || it.has_slots()) =>
+            {
+                self.unsupported("a cached property in a class with slots")
+            }
             Member::Property(getter, _) => match world.returned_field(getter).filter(|_| world.is_trusting) {
                 Some(inner)
                     if let Some(Member::Field(field)) =

@@ -205,6 +205,9 @@ impl<'a> Run<'_, 'a> {
                 self.is_instance(value, &class.into()).map(|holds| self.boolean(holds))
             }
             ("len", [value]) => self.split(value, &mut |this, it| {
+                if world.sort(&it.ty) == "range" {
+                    this.may_crash("OverflowError", "the length of the range fits a machine word")?;
+                }
                 if this.is_sized(&it.ty) {
                     return this.length(it).map(|length| this.integer(length));
                 }

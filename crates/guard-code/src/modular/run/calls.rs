@@ -156,7 +156,14 @@ impl<'a> Run<'_, 'a> {
                 args.positional.extend(callee.parts.iter().flat_map(|parts| parts.iter().cloned()));
                 this.outside(&args, result)
             }
-            Ty::Named(path) if this.is_outside(path) && !lists(CLASS_TESTS, path) => this.outside(args, &Ty::Any),
+            Ty::Named(path) if this.is_outside(path) && !lists(CLASS_TESTS, path) => {
+                let result = this.outside(args, &Ty::Any)?;
+                // The project's word is not taken for what the standard library returns.
+                for atom in result.atoms().filter(|_| provenance(path) != Provenance::Foreign) {
+                    this.undescribed.extend(this.promised.remove(&atom.id).map(|_| atom.id));
+                }
+                Ok(result)
+            }
             Ty::Named(path) => this.builtin(path, args),
             Ty::None => this.crash_if(TRUE, "TypeError", "what is called is not `None`").map(|()| Val::none()),
             ty => this.special(callee, "__call__", args).unwrap_or_else(|| {

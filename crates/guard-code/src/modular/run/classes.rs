@@ -15,6 +15,7 @@ use crate::syntax::{Name, lists};
 /// No object is an instance of two of these.
 const DISJOINT: [&str; 10] =
     ["str", "bytes", "int", "float", "list", "tuple", "dict", "set", "frozenset", "BaseException"];
+const IMMUTABLE: [&str; 6] = ["str", "bytes", "int", "float", "tuple", "frozenset"];
 
 impl<'a> Run<'_, 'a> {
     /// Calls a class whose instances are of type `made`. Unless it `is_exact`, it may be a subclass.
@@ -82,6 +83,10 @@ impl<'a> Run<'_, 'a> {
                 if let Some(field) = lineage.classes.iter().find_map(|it| world.read_too_early(it.0).pop()) {
                     self.may_crash("AttributeError", format_args!("`{name}` assigns `{field}` before it is read"))?;
                 }
+                // The `__new__` of an immutable base gets the arguments too.
+                if let Some(base) = IMMUTABLE.into_iter().find(|it| world.is_a(made, it)) {
+                    self.construct(&world.instance(world.builtin(base)), true, args)?;
+                }
                 let instance = Atom { name: Some(NEW.into()), ..self.made(world.instance(class), None) }.into();
                 self.invoke(id, Some(&instance), args)?;
             }
@@ -109,7 +114,10 @@ impl<'a> Run<'_, 'a> {
     fn is_abstract(&self, class: ClassId, owner: ClassId) -> bool {
         let world = self.world;
         let is_left = |name: &str| matches!(world.member(class, name), Member::Method(id) | Member::Property(id, _) if world.decoration(id).is_abstract);
-        world.author(owner) != Author::Library && world.class(owner).names().into_iter().any(is_left)
+        match world.author(owner) {
+            Author::Library => world.lacks_method_of(class, owner),
+            Author::Project | Author::Installed => world.class(owner).names().into_iter().any(is_left),
+        }
     }
 
     fn record(&mut self, class: ClassId, made: &Ty, args: &Args) -> Flow<Val> {
@@ -155,6 +163,13 @@ impl<'a> Run<'_, 'a> {
         };
         let is_generated =
             name == "__init__" && lineage.classes.iter().skip(1).any(|it| world.lineage(it.0).record.is_some());
+        let next = |heir: ClassId| {
+            let after = world.lineage(heir).classes.iter().position(|it| it.0 == class)? + 1;
+            if let Member::Method(id) = world.member_after(heir, after, name) { Some(id) } else { None }
+        };
+        if world.heirs(class).into_iter().any(|heir| next(heir) != next(class)) {
+            return self.unsupported("a `super` that a subclass leads to another of its bases");
+        }
         match world.member_after(class, 1, name) {
             _ if is_generated && world.is_trusting => callee(self),
             Member::Inherited if self.is_foreign(&world.instance(class)) => callee(self),

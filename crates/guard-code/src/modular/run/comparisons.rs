@@ -201,6 +201,17 @@ impl Run<'_, '_> {
             .filter(|_| world.sort(&container.ty) == "KeysView")
             .and_then(|it| it.first()?.only());
         let container = viewed.unwrap_or(container);
+        // A string or a set may stand behind such a type, and each refuses some keys.
+        let (sort, keys) = (world.sort(&container.ty), self.type_of(key));
+        if lists("Sequence Collection Iterable", sort)
+            && self.iterated(&container.ty).is_some_and(|it| self.members(&it).iter().any(|it| world.sort(it) == "str"))
+            && !self.members(&keys).iter().all(|it| world.is_a(it, "str"))
+        {
+            self.may_crash("TypeError", "what is looked for in a string is a string")?;
+        }
+        if lists("Collection Iterable", sort) {
+            self.hash(key)?;
+        }
         let is_hashed = ["Mapping", "AbstractSet"].iter().any(|it| world.is_a(&container.ty, it));
         match &container.parts {
             Some(parts) if matches!(container.ty, Ty::Tuple(_)) => self.is_among(key, parts),

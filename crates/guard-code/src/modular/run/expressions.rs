@@ -335,7 +335,9 @@ impl<'a> Run<'_, 'a> {
 
     /// `value` as what the code goes on to await, enter or raise. Another package's result is taken to be fit for that.
     pub(super) fn promise(&mut self, value: &Val) -> Val {
-        match value.atoms().any(|atom| atom.ty == Ty::Any && self.promised.contains_key(&atom.id)) && value.0.len() <= 2
+        match value.atoms().any(|atom| {
+            atom.ty == Ty::Any && (self.promised.contains_key(&atom.id) || self.undescribed.contains(&atom.id))
+        }) && value.0.len() <= 2
         {
             true => self.made(Ty::Foreign("a result".into()), None).into(),
             false => value.clone(),

@@ -7,8 +7,9 @@ use guard_smt::Term;
 use super::Run;
 use super::heap::MUTABLE;
 use super::value::{Val, nesting};
-use crate::modular::declared::{Member, Parameter, Record, Signature};
+use crate::modular::declared::{Author, Member, Parameter, Record, Signature};
 use crate::modular::types::{Bindings, ClassId, FunctionId, Ty};
+use crate::program::Role;
 use crate::syntax::{Passing, lists};
 
 /// Types are compared no deeper than this. Below it, a strict fit fails.
@@ -101,10 +102,27 @@ impl Run<'_, '_> {
         all.is_empty() || all.iter().any(takes_them)
     }
 
+    /// Whether the method `own` takes as many positional arguments as the method `wanted` does.
+    fn stands_in_for(&self, own: FunctionId, wanted: FunctionId) -> bool {
+        let counts = |id: FunctionId| {
+            let all = &self.world.function(id).def.parameters;
+            let receiver = usize::from(self.world.decoration(id).role != Role::Static);
+            let places = || all.posonlyargs.iter().chain(&all.args).skip(receiver);
+            (places().filter(|it| it.default.is_none()).count(), places().count(), all.vararg.is_some())
+        };
+        let is_described = |id| self.world.module(self.world.function(id).scope.module).author == Author::Library;
+        let ((least, most, has_rest), (fewest, all, _)) = (counts(own), counts(wanted));
+        is_described(own) || is_described(wanted) || (least <= fewest && (has_rest || most >= all))
+    }
+
     /// Whether `actual` has each member that `protocol` itself declares.
     fn has_members(&self, actual: &Ty, protocol: ClassId) -> bool {
         let has = |name: &str| {
-            self.world.nominal(actual).is_some_and(|it| !matches!(self.world.member(it.0, name), Member::Missing))
+            let own = self.world.nominal(actual).map_or(Member::Missing, |it| self.world.member(it.0, name));
+            match (own, self.world.member(protocol, name)) {
+                (Member::Method(own), Member::Method(wanted)) => self.stands_in_for(own, wanted),
+                (own, _) => !matches!(own, Member::Missing),
+            }
         };
         self.world.class(protocol).names().into_iter().all(|name| has(name) || name == "__slots__")
     }
@@ -315,17 +333,18 @@ impl Run<'_, '_> {
             Ty::Tuple(parts) => all(parts),
             Ty::Instance(_, args) if world.sort(one) == "tuple" => all(args),
             Ty::Instance(..)
-                if lists("object Sequence Mapping Collection Iterable AbstractSet Set", world.sort(one)) =>
+                if lists("object Hashable Sequence Mapping Collection Iterable AbstractSet Set", world.sort(one)) =>
             {
                 false
             }
-            Ty::Instance(class, _) => {
+            Ty::Instance(class, _) => world.heirs(*class).iter().chain([class]).all(|class| {
                 let lineage = world.lineage(*class);
+                let compares_items = |it: &str| lists("Mapping AbstractSet", it);
                 let deciding = lineage
                     .classes
                     .iter()
                     .map(|it| world.class(it.0))
-                    .find(|it| it.defines("__hash__") || it.defines("__eq__"));
+                    .find(|it| it.defines("__hash__") || it.defines("__eq__") || compares_items(it.name()));
                 let is_own = deciding.as_ref().is_some_and(|it| it.name() != "object");
                 match world.member(*class, "__hash__") {
                     _ if !deciding.is_some_and(|it| it.defines("__hash__")) => false,
@@ -339,7 +358,7 @@ impl Run<'_, '_> {
                     Member::Method(_) | Member::Inherited => true,
                     Member::Property(..) | Member::Field(_) | Member::Class(_) | Member::Missing => false,
                 }
-            }
+            }),
             _ => true,
         })
     }

@@ -56,7 +56,7 @@ impl<'a> Visitor<'a> for Later<'a> {
 }
 
 /// Whether a body only stands for those of subclasses.
-fn is_placeholder(body: &[Stmt]) -> bool {
+pub(super) fn is_placeholder(body: &[Stmt]) -> bool {
     body.iter().all(|stmt| stmt.is_pass_stmt() || stmt.as_expr_stmt().is_some_and(|it| it.value.is_literal_expr()))
 }
 
@@ -106,6 +106,9 @@ impl<'a> Run<'_, 'a> {
         variables.extend(def.parameters.iter().map(|it| it.name().as_str()));
         variables.iter().for_each(|name| drop(self.state.variables.remove(*name)));
         let is_interface = decoration.is_abstract || scope.class.is_some_and(|it| self.world.lineage(it).is_protocol);
+        if !is_interface && self.world.lacks_implementation(id) {
+            return self.unsupported("an overload without an implementation");
+        }
         let is_excused =
             is_placeholder(&def.body) && (is_interface || (decoration.is_overload && !self.rules.is_for_callee()));
         let is_checked = self.world.is_trusting && !bindings.yields && !is_excused;

@@ -126,10 +126,19 @@ impl<'a> Run<'_, 'a> {
         self.stored_item(owner, Key::Number(index), &ty)
     }
 
+    /// Whether the function's callers give it a `defaultdict`, which need not have a factory.
+    fn is_handed_defaultdict(&self) -> bool {
+        let signatures = self.frames[0].function.map(|id| self.world.signatures(id));
+        let mut parameters = signatures.iter().flat_map(|all| all.iter()).flat_map(|it| &it.parameters);
+        parameters.any(|it| it.ty.has(&|part| self.world.sort(part) == "defaultdict"))
+    }
+
     fn mapped(&mut self, owner: &Atom, key: &Atom) -> Flow<Val> {
         let (has, held) = self.entry(owner, key)?;
         match self.world.sort(&owner.ty) {
-            "defaultdict" => self.insert(owner, key, None).and_then(|()| self.callee_may_raise())?,
+            "defaultdict" if !self.is_handed_defaultdict() => {
+                self.insert(owner, key, None).and_then(|()| self.callee_may_raise())?
+            }
             "Counter" => {}
             _ => self.crash_if(self.t.not(has), "KeyError", "the key is there")?,
         }

@@ -8,7 +8,7 @@ use super::value::{Atom, Val};
 use super::{Flow, Run};
 use crate::assumptions::Assumed;
 use crate::library::Pattern;
-use crate::logic::TRUE;
+use crate::logic::{FALSE, TRUE};
 use crate::modular::declared::{Record, Scope, Signature};
 use crate::modular::types::{Bindings, Ty};
 use crate::syntax::lists;
@@ -16,6 +16,9 @@ use crate::syntax::lists;
 /// The names that `logging` refuses in `extra`.
 const RECORD_FIELDS: &str = "args asctime created exc_info exc_text filename funcName levelname levelno lineno message module \
     msecs msg name pathname process processName relativeCreated stack_info taskName thread threadName";
+/// The library's types that have values which `copy` refuses.
+const UNCOPIED: &str = "object Iterable Iterator Generator Awaitable Coroutine AsyncIterable AsyncIterator AsyncGenerator IO \
+    TextIO BinaryIO KeysView ValuesView ItemsView Lock RLock";
 
 impl<'a> Run<'_, 'a> {
     /// A call of a function of the library, which does what its marks say and no more.
@@ -183,6 +186,11 @@ impl<'a> Run<'_, 'a> {
             "repl" if is("substitutes") && value.text().is_none_or(|it| it.contains('\\')) => {
                 self.may_crash("Exception", "the replacement is valid")
             }
+            "maxsplit" => {
+                let is_within = |it| t.and(t.le(t.int(i32::MIN), it), t.le(it, t.int(i32::MAX)));
+                let fits = self.test(value, &mut |this, it| Ok(this.number(it).map_or(FALSE, is_within)))?;
+                self.crash_if(t.not(fits), "OverflowError", "`maxsplit` fits a machine word")
+            }
             _ if at > 0 => Ok(()),
             _ if is("hashes") => self.hash(value),
             _ if is("tests") => {
@@ -211,6 +219,10 @@ impl<'a> Run<'_, 'a> {
             }
             _ if is("copies") || is("replaces") => {
                 let ty = self.type_of(value);
+                let may_be_running = |it: &Ty| lists(UNCOPIED, world.sort(it));
+                if self.members(&ty).iter().any(may_be_running) {
+                    self.may_crash("TypeError", "the value can be copied")?;
+                }
                 // A copy has the sites of the original, which then stand for two containers.
                 self.expose(&ty);
                 self.inspect(&ty)?;

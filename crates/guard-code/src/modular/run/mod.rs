@@ -99,6 +99,8 @@ pub struct Run<'r, 'a> {
     /// The results of other packages' functions, which may be awaited or entered.
     /// Each comes with the condition under which it is `None` instead.
     promised: FxHashMap<u32, Term>,
+    /// The results of the functions of the standard library that are not described.
+    undescribed: Vec<u32>,
     effects: Vec<Effect>,
     /// The containers that loops are going through.
     iterating: Vec<Atom>,
@@ -147,6 +149,7 @@ impl<'r, 'a> Run<'r, 'a> {
             facts: FxHashMap::default(),
             views: FxHashMap::default(),
             promised: FxHashMap::default(),
+            undescribed: Vec::new(),
             effects: Vec::new(),
             iterating: Vec::new(),
             guarded: 0,

@@ -5,6 +5,7 @@ use guard_smt::Term;
 use rustc_hash::FxHashSet;
 
 use super::calls::Passed;
+use super::functions::is_placeholder;
 use super::heap::MUTABLE;
 use super::value::{Atom, Val};
 use super::{Flow, Ledger, Run};
@@ -226,7 +227,13 @@ impl Run<'_, '_> {
         shown.into_iter().flatten().flatten().for_each(|it| self.ledger.take_for_granted(it.clone()));
         let Footprint { stores, spoilt, resized, is_wild, may_misanswer, stops } = &summary.footprint;
         let is_asked = || function.name() != "__init__" && self.world.required_result(id).is_some();
-        if *may_misanswer || (summary.ends.is_err() && is_asked()) {
+        let is_inherited = |class| {
+            let finds_it = |heir| matches!(self.world.member(heir, function.name()), Member::Method(it) | Member::Property(it, _) if it == id);
+            self.world.heirs(class).into_iter().any(|heir| !self.world.lineage(heir).is_protocol && finds_it(heir))
+        };
+        let is_left_empty = self.is_empty_in_protocol(id) && function.scope.class.is_some_and(is_inherited);
+        if *may_misanswer || (is_left_empty && function.name().ends_with("__")) || (summary.ends.is_err() && is_asked())
+        {
             self.may_crash("TypeError", format_args!("Python accepts what `{}` returns", function.name()))?;
         }
         stops.iter().try_for_each(|&class| self.callee_may_stop(class))?;
@@ -234,7 +241,15 @@ impl Run<'_, '_> {
         self.promises.footprint.is_wild |= is_wild;
         self.spoil(if is_fitted { spoilt } else { stores });
         resized.iter().try_for_each(|ty| self.resize(ty))?;
-        Ok(is_fitted && summary.keeps_result.is_ok())
+        Ok(is_fitted && summary.keeps_result.is_ok() && !is_left_empty)
+    }
+
+    /// Whether `id` is a method of a protocol that has no body, and that a class may inherit as it is.
+    fn is_empty_in_protocol(&self, id: FunctionId) -> bool {
+        let (world, function) = (self.world, self.world.function(id));
+        function.scope.class.is_some_and(|it| world.author(it) == Author::Project && world.lineage(it).is_protocol)
+            && is_placeholder(&function.def.body)
+            && !world.decoration(id).is_abstract
     }
 
     /// May raise if a value without a type goes to a typed parameter of the project's function `name`, whose own report
@@ -301,6 +316,8 @@ impl Run<'_, '_> {
     /// The same as [`rely_on`](Self::rely_on) for the method `id` of `receiver`, and for each that an heir of its class puts in its place.
     pub(super) fn rely_on_method(&mut self, id: FunctionId, receiver: Option<&Val>, is_fitted: bool) -> Flow<bool> {
         let mut is_kept = self.rely_on(id, is_fitted)?;
+        let mut classes = receiver.into_iter().flat_map(Val::atoms).filter_map(|it| self.world.nominal(&it.ty));
+        is_kept &= !self.is_empty_in_protocol(id) || classes.all(|it| self.world.lineage(it.0).is_protocol);
         let declared = |id| self.world.signatures(id).first().map_or(Ty::Any, |it| it.result.erased());
         let overrides: Vec<_> =
             receiver.into_iter().flat_map(Val::atoms).flat_map(|it| self.overrides(&it.ty, id)).collect();
@@ -332,6 +349,13 @@ impl Run<'_, '_> {
         for class in class.into_iter().flat_map(|it| world.heirs(it).into_iter().chain([it])) {
             for name in methods.split_whitespace() {
                 if let Member::Method(id) = world.member(class, name) {
+                    let is_narrow =
+                        |it: &Ty| !it.members().iter().any(|it| *it == Ty::Any || world.sort(it) == "object");
+                    if lists("__eq__ __ne__", name)
+                        && world.signatures(id).iter().filter_map(|it| it.parameters.get(1)).any(|it| is_narrow(&it.ty))
+                    {
+                        self.may_crash("Exception", format_args!("what `{name}` is given is of its declared type"))?;
+                    }
                     is_kept &= self.rely_on(id, true)?;
                 }
             }

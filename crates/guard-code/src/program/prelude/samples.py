@@ -10,7 +10,7 @@ from typing import Any
 
 from .containers import stir
 from .numeric import Fraction, math_fsum
-from .primitives import Strict, assume, exactly, floor, known, nearest, some, unmodelled
+from .primitives import Strict, assume, exactly, floor, granted, known, nearest, some, unmodelled
 
 
 def data_points(data: Any, least: int) -> list[Any]:
@@ -172,6 +172,7 @@ def random_uniform(a: Strict[float], b: Strict[float]) -> float:
 def random_shuffle(x: Any) -> None:
     if not isinstance(x, list):
         unmodelled("shuffling this value")
+    granted("draw")
     if len(x) > 1:
         stir(x)
 
@@ -183,6 +184,7 @@ def random_sample(population: object, k: int) -> list[Any]:
         unmodelled("a sample of this value")
     if not 0 <= k <= len(population):
         raise ValueError("the sample is larger than the population, or negative")
+    granted("draw")
     items = list(population)
     stir(items)
     return items[:k]
