@@ -276,7 +276,9 @@ fn hold_against_the_cpu(extension: Extension) {
         let denial = X86Spec::new().ensures(format!("not ({outcome})")).compile().unwrap();
         let prove = || {
             let spec = describe(&after).into_iter().fold(X86Spec::new(), X86Spec::ensures);
-            spec.requires(describe(before).join(" and ")).compile().unwrap().verify(&code).unwrap()
+            // A slow machine must not change a verdict.
+            let cx = Context::new(guard_core::Budget::unlimited());
+            spec.requires(describe(before).join(" and ")).compile().unwrap().check(&code, &cx).unwrap()
         };
         if !denial.replay(&code, &input, &Context::default()).unwrap() || (number % 41 == 0 && !prove().is_proved()) {
             failures.push(format!("{text}: {before:x?}: {:?}", prove().outcome));
