@@ -64,7 +64,7 @@ impl<'a> Machine<'_, 'a> {
                 }
                 let is_plain = !names.contains("KW_ONLY") && !text.contains("InitVar") && member.context.is_empty();
                 require(is_plain && !fields.iter().any(|it| it.sequence().is_some_and(|it| it[0].is_text(name))))?;
-                let absent = Val::builtin("Ellipsis");
+                let absent = Val::absent();
                 let [default, factory] = match self.own_or_inherited(owner, name, 0)? {
                     Some(Val::Object(given)) if given.class.is_builtin("dataclasses.Field") => {
                         ["default", "default_factory"].map(|part| field(&given.fields, part).unwrap_or(Val::None))

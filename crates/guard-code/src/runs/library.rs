@@ -40,7 +40,7 @@ fn read() -> FxHashMap<String, Rc<Function>> {
         let defaults = lower::parameters(&def.parameters).into_iter().filter_map(|parameter| parameter.2);
         let value = |default| lower::constant(&linker, id, default).and_then(|constant| Val::of(&constant));
         // The only default that is no constant is `()`.
-        let defaults = defaults.map(|default| value(default).unwrap_or(Val::Tuple([].into()))).collect();
+        let defaults = defaults.map(|default| value(default).map_or(Val::Tuple([].into()), Val::in_library)).collect();
         let code = lower::function(&linker, id, def);
         let function = Function { code, defaults, captured: Vec::new(), is_library: true };
         Some((found.name.strip_prefix("py_").unwrap_or(&found.name).to_owned(), Rc::new(function)))

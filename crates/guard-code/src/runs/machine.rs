@@ -194,6 +194,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         let action = &code.instructions[frame.at].action;
         frame.at += 1;
         match action {
+            Action::Constant(to, constant) if frame.is_library => set(*to, known(Val::of(constant))?.in_library()),
             Action::Constant(to, constant) => set(*to, known(Val::of(constant))?),
             Action::Named(to, Named::Builtin(name)) => set(*to, super::library::builtin(name)),
             Action::Named(to, Named::Class(file, name)) => set(*to, self.global(*file, name)?),

@@ -158,7 +158,7 @@ impl Machine<'_, '_> {
                 }
                 Val::Class(class) => Shown::word(format!("{}()", class.name)),
                 Val::Builtin(name) if &**name == "collections.deque" => {
-                    self.shown(&known(field(&object.fields, "items"))?, depth)?
+                    self.shown(&known(field(&object.fields, "held"))?, depth)?
                 }
                 Val::Builtin(name) if let Some(name) = name.strip_prefix("re.") => Shown::word(format!("{name}()")),
                 Val::Builtin(name) if &**name == "threading.RLock" => Shown::word("RLock()"),

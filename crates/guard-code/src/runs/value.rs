@@ -189,6 +189,16 @@ impl Val {
         })
     }
 
+    /// What the library writes as `...`: an argument that is left out, or the end of some items. No other code has it.
+    pub fn absent() -> Self {
+        Self::builtin("absent")
+    }
+
+    /// This constant, as the library means it.
+    pub fn in_library(self) -> Self {
+        if self.is_builtin("Ellipsis") { Self::absent() } else { self }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Str(text) = self { Some(text) } else { None }
     }

@@ -42,6 +42,7 @@ fn each_listed_pair_has_its_verdict() {
             "proved" => report.is_proved(),
             "refuted" => report.status() == Status::Refuted,
             "unknown" => report.status() == Status::Unknown,
+            "agrees" => report.status() != Status::Refuted,
             _ => !report.is_proved(),
         };
         wrong.extend((!is_right).then(|| format!("{title}: {}", report.feedback())));

@@ -22,6 +22,7 @@ def py_abs(x: Value, /) -> Value:
 
 
 def py_divmod(a: Value, b: Value, /) -> Value:
+    _require(not isinstance(a, float) or a != 0)
     return _number(a) // _number(b), a % b
 
 

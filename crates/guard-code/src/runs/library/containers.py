@@ -14,21 +14,21 @@ _sliced: Value
 def py_collections_deque(items: Value = (), maxlen: Value = None) -> Value:
     _require(maxlen is None or _int(maxlen) >= 0)
     made = _new("collections.deque")
-    made.items, made.maxlen = [], maxlen
+    made.held, made.maxlen = [], maxlen
     made.extend(items)
     return made
 
 
 def py_collections_deque_append(self: Value, item: Value, /) -> None:
-    self.items.append(item)
-    if self.maxlen is not None and len(self.items) > self.maxlen:
-        del self.items[0]
+    self.held.append(item)
+    if self.maxlen is not None and len(self.held) > self.maxlen:
+        del self.held[0]
 
 
 def py_collections_deque_appendleft(self: Value, item: Value, /) -> None:
-    self.items.insert(0, item)
-    if self.maxlen is not None and len(self.items) > self.maxlen:
-        del self.items[-1]
+    self.held.insert(0, item)
+    if self.maxlen is not None and len(self.held) > self.maxlen:
+        del self.held[-1]
 
 
 def py_collections_deque_extend(self: Value, items: Value, /) -> None:
@@ -38,23 +38,23 @@ def py_collections_deque_extend(self: Value, items: Value, /) -> None:
 
 
 def py_collections_deque_pop(self: Value, /) -> Value:
-    return self.items.pop()
+    return self.held.pop()
 
 
 def py_collections_deque_popleft(self: Value, /) -> Value:
-    return self.items.pop(0)
+    return self.held.pop(0)
 
 
 def py_collections_deque_clear(self: Value, /) -> None:
-    self.items.clear()
+    self.held.clear()
 
 
 def py_collections_deque___len__(self: Value, /) -> Value:
-    return len(self.items)
+    return len(self.held)
 
 
 def py_collections_deque___getitem__(self: Value, at: Value, /) -> Value:
-    return self.items[_int(at)]
+    return self.held[_int(at)]
 
 
 def _unchanged(items: Value, before: Value) -> Value:
@@ -65,12 +65,13 @@ def _unchanged(items: Value, before: Value) -> Value:
 
 
 def py_collections_deque___iter__(self: Value, /) -> Value:
-    return _unchanged(self.items, self.items[:])
+    return _unchanged(self.held, self.held[:])
 
 
 def _bisect(items: Value, low: Value, high: Value, is_before: Value) -> Value:
     _require(_int(low) >= 0)
     high = len(items) if high is None else _int(high)
+    _require(high >= 0)
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if is_before(items[middle]) else (low, middle)

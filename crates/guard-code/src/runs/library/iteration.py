@@ -10,6 +10,7 @@ _int: Value
 _is_object: Value
 _is_stand_in: Value
 _members: Value
+_number: Value
 _raise: Value
 _require: Value
 
@@ -182,7 +183,7 @@ def _counting(value: Value, step: Value) -> Value:
 
 
 def py_itertools_count(start: Value = 0, step: Value = 1) -> Value:
-    return _counting(_int(start), _int(step))
+    return _counting(_number(start), _number(step))
 
 
 def py_itertools_repeat(value: Value, times: Value = ..., /) -> Value:

@@ -40,7 +40,7 @@ def py_record___init__(self: Value, /, *values: Value, **named: Value) -> None:
     fields = _fields(self)
     _require(len(values) <= len(fields))
     for at, (name, default, factory) in enumerate(fields):
-        value = values[at] if at < len(values) else named.pop(name, default)
+        value = values[at] if at < len(values) else named.pop(name) if name in named else default
         _require(value is not ... or factory is not ...)
         _set_field(self, name, factory() if value is ... else value)
     _require(not named)
@@ -75,6 +75,8 @@ def py_functools_cache(function: Value, /) -> Value:
     seen: Value = {}
 
     def cached(*values: Value) -> Value:
+        # A lone integer is a key by itself, which an equal float or truth value does not find.
+        _require(len(values) != 1 or not isinstance(values[0], (bool, float)))
         if values not in seen:
             seen[values] = function(*values)
         return seen[values]

@@ -97,7 +97,7 @@ def py_str_endswith(self: Value, ends: Value, /) -> Value:
 
 def _stretch(text: Value, start: Value, end: Value) -> Value:
     """Where the stretch that is searched starts, and its text, unless it starts past its end."""
-    start = max(start + len(text), 0) if _int(start) < 0 else start
+    start = 0 if start is None else max(start + len(text), 0) if _int(start) < 0 else start
     return start, text[start:end] if start <= len(text[:end]) else None
 
 
