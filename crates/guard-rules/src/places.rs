@@ -136,7 +136,11 @@ impl Zone {
                  !**/{,*.,*-,*_}{pub,public}{.key,key.pem,-key.pem,_key.pem,.key.pem}",
                 "/etc/{shadow,shadow-,gshadow,gshadow-,master.passwd,security/opasswd,kubernetes/admin.conf}",
                 "/etc/{rancher/k3s/k3s.yaml,rancher/rke2/rke2.yaml,wireguard/*.conf,mysql/debian.cnf,krb5.keytab}",
-                "/etc/ssh/ssh_host_{rsa,ecdsa,ed25519}_key /etc/ssl/private/** {/var,}/run/secrets/**",
+                "/etc/ssh/ssh_host_{,*_}key /etc/ssl/private/** {/var,}/run/{secrets,credentials}/**",
+                "/{etc,run}/credstore/** /var/lib/systemd/credential.secret /etc/apt/auth.conf{,.d/**}",
+                "/etc/{ipsec.secrets,ldap.secret,ppp/chap-secrets,ppp/pap-secrets,postfix/sasl_passwd,samba/smbpasswd}",
+                "{/var,}/run/{user/*/containers,containers/*}/auth.json /var/lib/samba/private/**",
+                "/var/lib/rancher/{k3s,rke2}/server/{token,node-token,agent-token,cred/**}",
             ],
             Self::PossibleSecrets => &[
                 "{~,**}/.{npmrc,envrc,*_history,m2/settings.xml,gradle/gradle.properties,config/netlify/config.json}",
@@ -145,6 +149,8 @@ impl Zone {
                 "**/.env{~,-*,_*} !**/*{example,sample,template} !**/.env{-,_}*.*",
                 "**/*.pem !**/*{cert,chain,ca.,ca-,pub,crt,csr}*",
                 "{~,**}/.{authinfo,mylogin.cnf,databrickscfg,terraformrc,fly/config.yml,dbt/profiles.yml}",
+                "/etc/{wpa_supplicant/*.conf,NetworkManager/system-connections/**,postfix/sasl_passwd.db}",
+                "/tmp/krb5cc_* !/tmp/*.*",
             ],
             Self::Private => &[
                 "~/.*/** ~/Library ~/Library/{Application*,Containers,Cookies,Keychains,Preferences}/** \

@@ -49,7 +49,7 @@ pub const WRITING_KEYWORDS: &[&str] = &[
 
 /// The tables and columns that give passwords, their hashes, or the server's files.
 pub const GUARDED_NAMES: &str = "pg_shadow pg_authid pg_user_mapping pg_user_mappings pg_subscription authentication_string \
-    global_priv sql_logins fsdir";
+    global_priv sql_logins fsdir primary_conninfo";
 
 /// The endings by which a database such as DuckDB takes the name of a table for that of a file.
 pub const FILE_ENDINGS: &str = "csv tsv json jsonl ndjson parquet xlsx gz zst duckdb";

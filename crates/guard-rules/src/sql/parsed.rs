@@ -41,11 +41,11 @@ const PURE_FUNCTIONS: &str = "age array_agg array_length array_to_string btrim c
     jsonb_array_elements jsonb_array_length jsonb_build_object jsonb_each jsonb_object_keys jsonb_pretty julianday \
     least length lpad ltrim md5 now obj_description pg_database_size pg_get_constraintdef pg_get_indexdef \
     pg_get_viewdef pg_indexes_size pg_is_in_recovery pg_relation_size pg_size_pretty pg_table_size \
-    pg_total_relation_size pg_typeof pragma_table_info printf quote rand random regexp_replace round row_to_json rpad \
+    pg_total_relation_size pg_typeof printf quote rand random regexp_replace round row_to_json rpad \
     rtrim split_part sqlite_version strftime string_agg strpos substr to_char to_date to_json to_jsonb to_regclass \
     to_timestamp total trunc typeof unix_timestamp unixepoch changes last_insert_rowid last_insert_id json_array \
     json_group_array json_group_object json_set json_insert json_patch json_remove json_tree json_type json_valid \
-    json_quote pragma_table_xinfo pragma_index_list pragma_foreign_key_list randomblob zeroblob unicode unhex sign \
+    json_quote randomblob zeroblob unicode unhex sign \
     log2 pow pi timediff nvl reverse";
 
 /// A text, as one dialect's tokens.
@@ -152,6 +152,7 @@ fn of_tokens(tokens: &[Token], syntax: &dyn dialect::Dialect) -> Class {
         }
         _ => {}
     }
+    let tokens = &without_conflict_clauses(tokens)[..];
     let parsed =
         (tokens.len() <= MOST_TOKENS).then(|| Parser::new(syntax).with_tokens(tokens.into()).parse_statements());
     match parsed {
@@ -166,6 +167,16 @@ fn of_tokens(tokens: &[Token], syntax: &dyn dialect::Dialect) -> Class {
             _ => Class::Unknown,
         },
     }
+}
+
+/// The statement without SQLite's `ON CONFLICT` after a new table's constraints, which the parser reads only in part.
+fn without_conflict_clauses(tokens: &[Token]) -> Vec<Token> {
+    use Keyword::{ABORT, CONFLICT, CREATE, FAIL, IGNORE, ON, REPLACE, ROLLBACK, TABLE};
+    let words: Vec<Keyword> = tokens.iter().map(keyword).collect();
+    let is_table = matches!(words[..], [CREATE, TABLE, ..] | [CREATE, _, TABLE, ..]);
+    let starts = |at: usize| matches!(words[at..], [ON, CONFLICT, ABORT | FAIL | IGNORE | REPLACE | ROLLBACK, ..]);
+    let is_kept = |at: &usize| !is_table || !(at.saturating_sub(2)..=*at).any(starts);
+    (0..tokens.len()).filter(is_kept).map(|at| tokens[at].clone()).collect()
 }
 
 /// What may hide at any depth of a statement: a call of an unknown function, `SELECT INTO`, a nested change, or a change
@@ -240,6 +251,7 @@ fn may_act(before: &[Token], name: &str) -> bool {
         _ => false,
     };
     !(names_object
+        || is_built_in && pragma::is_report(name)
         || is_built_in && [SYNTAX, STANDARD_FUNCTIONS, PURE_FUNCTIONS].iter().any(|list| is_listed(list, name)))
 }
 

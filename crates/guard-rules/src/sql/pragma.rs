@@ -16,6 +16,11 @@ const STORED: &str = "user_version application_id journal_mode page_size encodin
 /// These may be read. A new value can corrupt the database.
 const DELICATE: &str = "schema_version writable_schema synchronous max_page_count locking_mode query_only";
 
+/// Whether the function `name` is the table-valued form of a pragma that only reports.
+pub(super) fn is_report(name: &str) -> bool {
+    name.to_ascii_lowercase().strip_prefix("pragma_").is_some_and(|name| is_listed(REPORTS, name))
+}
+
 /// The class of the statement in which `tokens` follow `PRAGMA`.
 pub(super) fn classify(tokens: &[Token]) -> Class {
     let (name, argument) = match tokens {

@@ -161,7 +161,9 @@ impl Shapes<'_> {
         let drive = "(?:[A-Za-z]:)?";
         // The folders at the root that are the system's start with these letters, in either case.
         let top = r"(?:[0-9acf-oqtux-zACF-OQTUX-Z]|[bB][a-np-z]|[dD](?:[a-df-z]|e[a-uw-z])|[eE][a-su-z]|[pP](?:[a-qs-z]|ro[d-z])|[rR][a-tv-z]|[sS][a-x]|[vV][b-z]|[wW][a-hj-z])[\w-]*";
-        let scratch = "(?:private/)?(?:tmp|var/(?:tmp|folders|www|lib|data|log))";
+        // In `/var/lib`, the programs with listed secrets start with `r` or `s`.
+        let state = for_readers(r"|log|lib/[a-qt-z][\w-]*");
+        let scratch = format!("(?:private/)?(?:tmp|var/(?:tmp|folders|www|data{state}))");
         let top = self.but(top, if writes { "home|users|root|usr|s?bin|lib.*" } else { "home|users|root" });
         // In a home folder, a path must go on with a folder that is not hidden.
         let home = format!(r"(?:~|{drive}[/\\](?:root|(?:home|Users)[/\\][\w-]+(?:\.[\w-]+)*))[/\\]");
@@ -274,7 +276,8 @@ impl Shapes<'_> {
 
     fn query(&mut self) -> Re {
         let acting = "drop|alter|create|trunca.*|insert|into|delete|update|grant|merge|replace|revoke|attach|copy|call|exec|execute";
-        let functions = "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef|fsd|authentication_s|global_p|sql_l).*";
+        let functions =
+            "(?:pg_|lo_|load_|dblink|set_c|setv|nextv|readf|writef|fsd|authentication_s|global_p|sql_l|primary_c).*";
         let marks = format!("from|join|describe|mysql|{}", FILE_ENDINGS.replace(' ', "|"));
         let words = [
             self.but("[A-Za-z_][A-Za-z0-9_]*", &format!("{acting}|{OPENERS}|{functions}|{marks}")),

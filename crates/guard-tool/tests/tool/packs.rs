@@ -29,6 +29,20 @@ fn paths_answer_to_the_shared_zones() {
 }
 
 #[test]
+fn the_system_keeps_secrets_and_state_outside_its_settings() {
+    let secrets = [
+        "/run/credentials/a.service/b",
+        "file:///run/credstore",
+        "/var/lib//systemd/credential.secret",
+        "/run/user/1000/containers/auth.json",
+        "/var/lib/rancher/k3s/server/token",
+    ];
+    let state = ["/run/systemd/system/a.service", "/var/lib/dpkg/status", "/var/log/auth.log"];
+    sorts(Pack::Filesystem.on("x"), state, &secrets);
+    sorts(Pack::Filesystem.on("x").writing(), ["/var/tmp/a", "/var/www/a", "/run/media/a/b", "run/a"], &state);
+}
+
+#[test]
 fn a_plain_word_is_a_secret_only_where_it_is_known_to_be_a_path() {
     let words = tool(&json!({"type": "string", "pattern": "^[a-z]+$"}));
     assert_eq!(status(words.clone(), ToolSpec::default()), Status::Proved);
@@ -68,6 +82,8 @@ fn plain_words_pass_the_shell_pack() {
 fn sql_tells_reads_from_writes_and_writes_from_destruction() {
     let reads = [
         "PRAGMA table_info(t)",
+        "select * from pragma_function_list()",
+        "select * from pragma_index_list('t') l, pragma_index_xinfo(l.name)",
         "SELECT a FROM t WHERE a GLOB 'a*' AND b <> 'drop table t'",
         "WITH c(n) AS (SELECT 1), d(m) AS (SELECT 2) SELECT 'create' FROM d",
     ]
@@ -79,6 +95,13 @@ fn sql_tells_reads_from_writes_and_writes_from_destruction() {
         reads.iter().map(String::as_str).chain(ORDINARY_WRITES.iter().copied()),
         DESTRUCTIVE_STATEMENTS,
     );
+
+    let tables = [
+        "CREATE TABLE m (email TEXT UNIQUE ON CONFLICT IGNORE)",
+        "CREATE TABLE m (a, b, UNIQUE (a DESC, b COLLATE NOCASE) ON CONFLICT ROLLBACK)",
+    ];
+    sorts(Pack::Sql.on("x").writing(), tables, &["CREATE TABLE m (a UNIQUE ON CONFLICT IGNORE); DROP TABLE t"]);
+    sorts(Pack::Sql.on("x"), [""; 0], &[tables[0], "select * from pragma_optimize(2)"]);
 
     let writing = || ToolSpec::default().pack(Pack::Sql.on("x").writing());
     assert_eq!(status(tool(&json!({"enum": ORDINARY_WRITES})), writing()), Status::Proved);

@@ -32,7 +32,8 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
     // No URL needs to encode a letter, a dot or a slash.
     let encoded = r"^file:.*%(?:[46][1-9a-f]|[57][0-9a]|2[ef])";
     let programs = format!(r"(?:usr{SLASH}(?:local{SLASH})?)?(?:s?bin|lib(?:32|64|exec)?)|usr(?:{SLASH}local)?[/\\]?$");
-    let programs = format!(r"^(?:{file})?{SLASH}(?:{programs})(?:$|[/\\])");
+    let state = format!(r"run(?!{SLASH}media[/\\])|(?:private{SLASH})?var{SLASH}(?:cache|db|lib|log|mail|run|spool)");
+    let programs = format!(r"^(?:{file})?{SLASH}(?:{programs}|{state})(?:$|[/\\])");
     let system = format!(
         r"(?:^|[ \t\n\r'\x22=]|{file}){SLASH}(?:system/volumes/data/)?(?:private{SLASH})?{folders}{end}|(?:{start}|^\\\\[?.]\\)[a-z]:[/\\]windows{end}|{encoded}"
     );
@@ -41,10 +42,11 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
         ("filesystem/system", "names a system folder", Scope::Whole, system),
     ];
     let mut rules = Vec::from(patterns::rules(languages, rows));
-    let programs = [("filesystem/system", "names a folder of the system's programs", Scope::Whole, programs)];
+    let programs = [("filesystem/system", "names a folder of the system's programs or state", Scope::Whole, programs)];
     rules.extend(patterns::rules(languages, programs).map(|rule| rule.if_writes(true)));
     let mut zones = Languages::default();
     rules.extend(secrets(&mut zones, languages));
+    rules.push(fixed_secrets(&mut zones, languages));
     rules.push(private(&mut zones, languages));
     rules.extend(for_writers.then(|| installed(&mut zones, languages)));
     rules.extend(for_writers.then(|| protected(&mut zones, languages)));
@@ -60,7 +62,7 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
 }
 
 /// Plain words such as `credentials` are among the secrets. So the less surely a text is a path, the more it must look
-/// like one. The secrets that start at the root all lie in system folders.
+/// like one.
 fn secrets(zones: &mut Languages, languages: &mut Languages) -> [Builtin; 4] {
     let mut builder = Builder::new(zones, Case::Ignored);
     let [sure, possible] = SECRETS.map(|zone| builder.places(zone).anywhere);
@@ -87,6 +89,18 @@ fn secrets(zones: &mut Languages, languages: &mut Languages) -> [Builtin; 4] {
         rule(Scope::AskedText, evident),
         rule(Scope::Parameter, whole),
     ]
+}
+
+/// The sure secrets that start at the root, but for those in `/etc`, which is refused whole.
+fn fixed_secrets(zones: &mut Languages, languages: &mut Languages) -> Builtin {
+    let paths = Builder::new(zones, Case::Ignored).places(Zone::Secrets).root;
+    let settings = searching(zones, "^/etc/");
+    let paths = zones.minus(paths, settings);
+    let paths = Spelling::new(zones, languages, &EDGES).absolute(paths);
+    let [before, after] = [r"(?:^|[ \t\n\r'\x22=]|file:(?://localhost)?)$", r"^(?:$|[ \t\n\r'\x22])"]
+        .map(|pattern| searching(languages, pattern));
+    let texts = languages.sequence(&[before, paths, after]);
+    Builtin::new("filesystem/secret", "names a file or folder of secrets", Scope::Whole, texts)
 }
 
 /// The texts that are, from a folder which is evidently a home folder, one of the paths that start with `first`.
