@@ -5,9 +5,9 @@ use crate::text::is_listed;
 const DESTROYS: &str =
     "drop reset wipe purge destroy nuke truncate erase teardown flush rollback delete terminate obliterate";
 /// These destroy only along with something that holds data.
-const TIDIES: &str = "clean clear remove rm prune fresh refresh recreate down empty";
-const STORES: &str =
-    "db database databases schema table tables data volume volumes bucket cluster prod production migrate infra";
+const TIDIES: &str = "clean clear remove rm prune fresh refresh recreate redo down empty";
+const STORES: &str = "db database databases schema table tables data volume volumes bucket cluster prod production migrate \
+    infra log logs queue queues jobs";
 const SHIPS: &str = "deploy publish push upload ship promote";
 /// A task that starts with one of these is about the thing that it goes on to name.
 const INSPECTS: &str = "test tests lint check build compile assemble bundle format fmt typecheck e2e";
@@ -79,4 +79,10 @@ pub(super) fn names_output(option: &str) -> bool {
 /// Whether `option` seems to name a file that a tool may write.
 pub(super) fn names_file(option: &str) -> bool {
     words(option).iter().any(|word| is_listed("file log logfile outfile report", word))
+}
+
+/// Whether `option` seems to name a file that a tool makes anew, whatever it held.
+pub(super) fn names_product(option: &str) -> bool {
+    const PRODUCTS: &str = "log logfile outfile metafile report html graph image sarif junit";
+    words(option).iter().rfind(|word| !is_listed("file path", word)).is_some_and(|word| is_listed(PRODUCTS, word))
 }

@@ -8,7 +8,7 @@ use super::clauses::Applied;
 use super::intent;
 use crate::Rule;
 use crate::effects::reach::{self, Reach};
-use crate::effects::{Access, Harm};
+use crate::effects::{Access, Edits, Harm};
 use crate::shell::{Arg, SEARCH_PATHS, Shell, State};
 use crate::syntax::At;
 use crate::text;
@@ -109,9 +109,13 @@ impl<'a> Shell<'a> {
         {
             self.clears(&value.with(value.text.rsplit('=').next().unwrap_or("")), state);
         }
-        for (_, value) in call.other_values.iter().filter(|(option, _)| intent::names_file(option)) {
-            if value.text.contains(['.', '_']) && !value.text.starts_with('-') && !self.scope.is_remote {
-                self.change(value, Access::Write, &State { is_blurred: true, ..state.clone() });
+        for (option, value) in &call.other_values {
+            let is_product = intent::names_product(option);
+            let is_file = value.text.contains(['.', '_']) && !value.text.starts_with('-');
+            if is_file && (is_product || intent::names_file(option)) && !self.scope.is_remote {
+                let edits = if is_product { Edits::None } else { self.scope.edits };
+                let state = State { is_blurred: true, ..state.clone() };
+                self.editing(edits, |shell| shell.change(value, Access::Write, &state));
             }
         }
         self.confine_variables(program, call.at, state);

@@ -286,3 +286,26 @@ fn an_output_file_is_no_edit_and_a_copy_keeps_its_secrets() {
     project.write("src/conf/a.key", "new");
     project.expect("asks", &packing);
 }
+
+#[test]
+fn an_output_replaces_what_its_file_held() {
+    let project = Project::new(&[]);
+    let writing = [
+        "ffmpeg -y -i a.mp4 notes.txt",
+        "sass a.scss notes.txt",
+        "sass a.scss:notes.txt",
+        "webpack app.js notes.txt",
+        "kotlinc a.kt -include-runtime -d notes.txt",
+        "turbo run t --graph=notes.txt",
+        "esbuild a.js --metafile=notes.txt",
+        "go test -trace notes.txt",
+        "pytest --log-file notes.txt",
+        "pytest --html=notes.txt",
+        "madge src --image notes.txt",
+        "go mod vendor -o data",
+    ];
+    project.expect("proved", &writing);
+    ["notes.txt", "data/rows"].iter().for_each(|name| project.write(name, "new"));
+    project.expect("asks", &writing);
+    project.expect("proved", &["mypy --config-file notes.txt", "sass notes.txt a.css"]);
+}
