@@ -63,32 +63,32 @@ pub(super) fn rules(languages: &mut Languages, for_writers: bool) -> Vec<Builtin
 
 /// Plain words such as `credentials` are among the secrets. So the less surely a text is a path, the more it must look
 /// like one.
-fn secrets(zones: &mut Languages, languages: &mut Languages) -> [Builtin; 4] {
+fn secrets(zones: &mut Languages, languages: &mut Languages) -> Vec<Builtin> {
     let mut builder = Builder::new(zones, Case::Ignored);
     let [sure, possible] = SECRETS.map(|zone| builder.places(zone).anywhere);
     let copies = builder.places(Zone::Private).anywhere;
+    // Z3 is slow to confirm a certificate that has all of these in one language.
+    let hidden = [(sure, &SECRETS[..1]), (possible, &SECRETS[1..]), (copies, &SECRETS[..])].map(|(paths, marking)| {
+        let marks = marking.iter().copied().flat_map(Zone::telltales);
+        let starts: Vec<String> = marks.filter(|mark| mark.is_start).map(|mark| format!("/{}", mark.text)).collect();
+        let marked = zones.searching(&Pattern::any_of(&starts, true)).map_or(Re::ALL, |bounds| bounds.upper);
+        zones.and([paths, marked])
+    });
     let possible = zones.or([possible, copies]);
     let any = zones.or([sure, possible]);
     let dotted = searching(zones, r"\.[^/]*$");
     let possible = zones.and([possible, dotted]);
     let evident = zones.or([sure, possible]);
-    let marks = SECRETS.into_iter().flat_map(Zone::telltales);
-    let starts: Vec<String> = marks.filter(|mark| mark.is_start).map(|mark| format!("/{}", mark.text)).collect();
-    let marked = zones.searching(&Pattern::any_of(&starts, true)).map_or(Re::ALL, |bounds| bounds.upper);
-    let hidden = zones.and([any, marked]);
 
     let mut words = Spelling::new(zones, languages, &EDGES);
-    let [hidden, evident] = [hidden, evident].map(|paths| words.texts(paths));
+    let hidden = hidden.map(|paths| words.texts(paths));
+    let evident = words.texts(evident);
     let whole = Spelling::new(zones, languages, &[]).texts(any);
     let rooted = searching(languages, "^[/~]");
     let rooted = languages.and([rooted, evident]);
     let rule = |scope, texts| Builtin::new("filesystem/secret", "names a file or folder of secrets", scope, texts);
-    [
-        rule(Scope::Whole, hidden),
-        rule(Scope::Unasked, rooted),
-        rule(Scope::AskedText, evident),
-        rule(Scope::Parameter, whole),
-    ]
+    let others = [rule(Scope::Unasked, rooted), rule(Scope::AskedText, evident), rule(Scope::Parameter, whole)];
+    hidden.map(|texts| rule(Scope::Whole, texts)).into_iter().chain(others).collect()
 }
 
 /// The sure secrets that start at the root, but for those in `/etc`, which is refused whole.
