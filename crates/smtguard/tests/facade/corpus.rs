@@ -103,7 +103,7 @@ fn every_certificate_passes_and_no_solver_finds_it_satisfiable() {
                 continue;
             }
             assert_eq!(printed(Command::new(&z3).arg("-T:120").arg(&script)), "unsat\n", "{text}");
-            let answer = has_cvc5.then(|| printed(Command::new("cvc5").args(CVC5).arg(&script))).unwrap_or_default();
+            let answer = if has_cvc5 { printed(Command::new("cvc5").args(CVC5).arg(&script)) } else { String::new() };
             assert_ne!(answer, "sat\n", "{text}");
             confirmed.lock().unwrap().entry(kind.clone()).or_default().insert(commands, answer == "unsat\n");
         }
